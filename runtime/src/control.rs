@@ -1,0 +1,101 @@
+//! The tracer API as C sees it: null checks in front of the registry.
+
+use std::ffi::{c_char, c_void};
+
+use crate::error::Error;
+use crate::extension;
+use crate::function::RawFn;
+use crate::process::registry;
+use crate::registry::{InFlight, TracerId};
+use crate::site::{Phase, Site, UserData};
+use crate::thread;
+
+/// Reads the C enumerator: 0 for a prologue, 1 for an epilogue.
+pub fn phase(value: u32) -> Result<Phase, Error> {
+    match value {
+        0 => Ok(Phase::Prologue),
+        1 => Ok(Phase::Epilogue),
+        _ => Err(Error::InvalidArgument),
+    }
+}
+
+/// `user_data` is `None` for a null descriptor.
+///
+/// # Safety
+/// `handle` is null or writable.
+pub unsafe fn create(user_data: Option<*mut c_void>, handle: *mut *mut c_void) -> Result<(), Error> {
+    // SAFETY: the caller's contract.
+    let (user_data, handle) = user_data.zip(unsafe { handle.as_mut() }).ok_or(Error::NullPointer)?;
+    *handle = registry().create(UserData(user_data)).handle();
+    Ok(())
+}
+
+pub fn destroy(tracer: *mut c_void) -> Result<(), Error> {
+    let in_flight = if thread::is_inside_call() { InFlight::Refuse } else { InFlight::Wait };
+    registry().destroy(TracerId::from_handle(tracer), in_flight)?;
+    extension::update_drivers();
+    Ok(())
+}
+
+pub fn set_enabled(tracer: *mut c_void, enabled: bool) -> Result<(), Error> {
+    registry().set_enabled(TracerId::from_handle(tracer), enabled)
+}
+
+pub fn reset(tracer: *mut c_void) -> Result<(), Error> {
+    registry().reset(TracerId::from_handle(tracer))?;
+    extension::update_drivers();
+    Ok(())
+}
+
+/// Sets one callback, or clears it.
+///
+/// # Safety
+/// `callback` has the callback type of the site's function.
+#[inline(never)]
+pub unsafe fn register(
+    tracer: *mut c_void,
+    site: &'static Site,
+    when: u32,
+    callback: Option<RawFn>,
+) -> Result<(), Error> {
+    registry().set_callbacks(TracerId::from_handle(tracer), phase(when)?, &[(site, callback)])
+}
+
+/// Sets one phase from a table of callbacks. `sites` has `None` for a function that is not traced.
+///
+/// # Safety
+/// `table` is null or holds one optional callback for each of `sites`, of that function's type.
+pub unsafe fn register_table<T, const N: usize>(
+    tracer: *mut c_void,
+    phase: Phase,
+    table: *const T,
+    sites: [Option<&'static Site>; N],
+) -> Result<(), Error> {
+    const { assert!(size_of::<T>() == size_of::<[Option<RawFn>; N]>()) };
+    if tracer.is_null() {
+        return Err(Error::InvalidHandle);
+    }
+    // SAFETY: the caller's contract.
+    let table = unsafe { table.cast::<[Option<RawFn>; N]>().as_ref() }.ok_or(Error::NullPointer)?;
+    let changes: Vec<_> =
+        sites.iter().zip(table).filter_map(|(&site, &callback)| Some((site?, callback))).collect();
+    registry().set_callbacks(TracerId::from_handle(tracer), phase, &changes)
+}
+
+/// Writes `value`, unless the caller passed null.
+///
+/// # Safety
+/// `out` is null or writable.
+pub unsafe fn report<T>(out: *mut T, value: T) -> Result<(), Error> {
+    if out.is_null() {
+        return Err(Error::NullPointer);
+    }
+    // SAFETY: the caller's contract.
+    unsafe { out.write(value) };
+    Ok(())
+}
+
+/// `text` as a C array, cut to leave room for its terminator.
+pub fn c_array<const N: usize>(text: &str) -> [c_char; N] {
+    std::array::from_fn(|at| text.as_bytes().get(at).filter(|_| at + 1 < N).map_or(0, |&byte| byte as c_char))
+}

@@ -1,0 +1,99 @@
+//! What the runtime keeps for each traced function.
+
+use std::ffi::c_void;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::function::RawFn;
+use crate::registry::TracerId;
+use crate::sync::{AtomicPtr, constructor, repeat};
+
+/// How many different addresses of one looked-up function get a wrapper.
+pub(crate) const LOOKUP_LANES: usize = 4;
+
+/// The state of one function. Calls only read it.
+pub struct Site {
+    /// The next function down, as found in a table.
+    pub(crate) next: AtomicPtr<()>,
+    /// Null while no enabled tracer has a callback here. Written under the registry's lock.
+    pub(crate) subscribers: AtomicPtr<Subscribers>,
+    /// The addresses that look-ups by name returned. Each is set once.
+    pub(crate) lanes: [AtomicPtr<()>; LOOKUP_LANES],
+}
+
+impl Site {
+    constructor! {
+        /// No next function and no subscriber.
+        #[allow(clippy::new_without_default, reason = "a site is only ever a static")]
+        pub fn new() -> Self {
+            Self {
+                next: AtomicPtr::new(ptr::null_mut()),
+                subscribers: AtomicPtr::new(ptr::null_mut()),
+                lanes: repeat![AtomicPtr::new(ptr::null_mut())],
+            }
+        }
+    }
+
+    /// The current list's address, which only `Slot::protect` makes safe to follow.
+    #[inline(always)]
+    pub(crate) fn peek(&self) -> Option<NonNull<Subscribers>> {
+        // Relaxed, no partner: a guess that `Slot::protect` checks again.
+        NonNull::new(self.subscribers.load(Relaxed))
+    }
+}
+
+/// Before or after the driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Before.
+    Prologue,
+    /// After.
+    Epilogue,
+}
+
+/// One tracer's callbacks for one function.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Callbacks {
+    pub prologue: Option<RawFn>,
+    pub epilogue: Option<RawFn>,
+}
+
+/// A tool's pointer, handed back to its callbacks.
+#[derive(Clone, Copy)]
+pub(crate) struct UserData(pub *mut c_void);
+
+// SAFETY: the runtime never follows the pointer.
+unsafe impl Send for UserData {}
+
+/// A copy of all that a call needs from a tracer, so that a call never touches the tracer.
+#[derive(Clone, Copy)]
+pub(crate) struct Subscriber {
+    pub callbacks: Callbacks,
+    pub user_data: UserData,
+    pub tracer: TracerId,
+}
+
+/// A function's subscribers, in the order in which they were enabled. Never changed once published.
+pub(crate) enum Subscribers {
+    /// Held inline, which saves the commonest case a load.
+    One(Subscriber),
+    Many(Box<[Subscriber]>),
+}
+
+impl Subscribers {
+    pub fn new(list: Vec<Subscriber>) -> Option<Box<Self>> {
+        match list[..] {
+            [] => None,
+            [only] => Some(Box::new(Self::One(only))),
+            _ => Some(Box::new(Self::Many(list.into()))),
+        }
+    }
+
+    #[inline]
+    pub fn as_slice(&self) -> &[Subscriber] {
+        match self {
+            Self::One(only) => std::slice::from_ref(only),
+            Self::Many(list) => list,
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! The few C library calls that std lacks, as Linux declares them. Declared
+//! here so that a vendored layer builds offline, with no dependency at all.
+
+use std::ffi::{c_char, c_int, c_uint, c_void};
+
+pub(crate) const RTLD_NOW: c_int = 2;
+
+#[repr(C)]
+pub(crate) struct DlInfo {
+    pub file: *const c_char,
+    pub base: *mut c_void,
+    pub symbol: *const c_char,
+    pub address: *mut c_void,
+}
+
+unsafe extern "C" {
+    pub(crate) fn pthread_once(control: *mut c_int, run: extern "C" fn()) -> c_int;
+    pub(crate) safe fn pthread_atfork(
+        prepare: extern "C" fn(),
+        parent: extern "C" fn(),
+        child: extern "C" fn(),
+    ) -> c_int;
+    pub(crate) safe fn pthread_key_create(key: &mut c_uint, end: extern "C" fn(*mut c_void)) -> c_int;
+    pub(crate) fn pthread_setspecific(key: c_uint, value: *const c_void) -> c_int;
+    pub(crate) fn dlopen(file: *const c_char, mode: c_int) -> *mut c_void;
+    pub(crate) fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
+    pub(crate) fn dladdr(address: *const c_void, info: *mut DlInfo) -> c_int;
+}

@@ -1,0 +1,271 @@
+//! The safe API for tools: closures in place of C callbacks.
+//!
+//! A closure may run on many threads at once. A panic in it is caught and goes
+//! no further; after one in a prologue, the matching epilogue is skipped.
+
+use std::any::Any;
+use std::ffi::{CStr, c_void};
+use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+use crate::control;
+use crate::dispatch::Callback;
+use crate::error::Error;
+use crate::function::{Api, Function, RawFn, Visitor, erase};
+use crate::site::{Phase, Site};
+
+/// A layer that tracers can attach to.
+///
+/// # Safety
+/// It calls callbacks as the C tracer API does, and never after `destroy` has succeeded.
+pub unsafe trait Host: Send + Sync + 'static {
+    #[doc(hidden)]
+    fn create(&self, user_data: *mut c_void) -> Result<*mut c_void, Error>;
+    /// # Safety
+    /// `callback` has the callback type of the function that `target` names.
+    #[doc(hidden)]
+    unsafe fn register(
+        &self,
+        tracer: *mut c_void,
+        target: Target,
+        phase: Phase,
+        callback: RawFn,
+    ) -> Result<(), Error>;
+    #[doc(hidden)]
+    fn set_enabled(&self, tracer: *mut c_void, enabled: bool) -> Result<(), Error>;
+    #[doc(hidden)]
+    fn destroy(&self, tracer: *mut c_void) -> Result<(), Error>;
+}
+
+/// A function, as either kind of [`Host`] knows it.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub site: &'static Site,
+    pub setter: Option<&'static CStr>,
+}
+
+impl Target {
+    pub fn of<F: Function>() -> Self {
+        Self { site: F::site(), setter: F::SETTER }
+    }
+}
+
+/// The layer that is linked into this program or library.
+#[derive(Clone, Copy, Debug)]
+pub struct Embedded;
+
+// SAFETY: this is the runtime itself.
+unsafe impl Host for Embedded {
+    fn create(&self, user_data: *mut c_void) -> Result<*mut c_void, Error> {
+        let mut tracer = ptr::null_mut();
+        // SAFETY: `tracer` is writable.
+        unsafe { control::create(Some(user_data), &raw mut tracer) }.map(|()| tracer)
+    }
+
+    unsafe fn register(
+        &self,
+        tracer: *mut c_void,
+        target: Target,
+        phase: Phase,
+        callback: RawFn,
+    ) -> Result<(), Error> {
+        // SAFETY: the caller's contract.
+        unsafe { control::register(tracer, target.site, phase as u32, Some(callback)) }
+    }
+
+    fn set_enabled(&self, tracer: *mut c_void, enabled: bool) -> Result<(), Error> {
+        control::set_enabled(tracer, enabled)
+    }
+
+    fn destroy(&self, tracer: *mut c_void) -> Result<(), Error> {
+        control::destroy(tracer)
+    }
+}
+
+/// A call to any function, as [`Builder::on_all`] sees it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Call<'call> {
+    /// The function's C name.
+    pub name: &'static str,
+    /// The arguments, to print.
+    pub arguments: &'call dyn Debug,
+}
+
+/// The closures of one function, and the C callbacks that know their type.
+struct Subscription {
+    target: Target,
+    prologue: RawFn,
+    epilogue: RawFn,
+    closures: Box<dyn Any + Send + Sync>,
+}
+
+/// Collects closures for a [`Tracer`]. For each function, the last ones given count.
+#[derive(Default)]
+#[must_use]
+pub struct Builder {
+    /// By `Function::INDEX`. This is the tracer's user data.
+    subscriptions: Vec<Option<Subscription>>,
+}
+
+impl Builder {
+    /// Traces `F`. What `prologue` returns goes to `epilogue`, boxed unless it has no size.
+    pub fn on<F: Function, S: 'static>(
+        self,
+        prologue: impl Fn(&F) -> S + Send + Sync + 'static,
+        epilogue: impl Fn(&F, F::Output, S) + Send + Sync + 'static,
+    ) -> Self {
+        // SAFETY: the arguments are only read.
+        unsafe { self.rewrite(move |params| prologue(&F::read(params)), epilogue) }
+    }
+
+    /// As [`Self::on`], but `prologue` gets pointers through which it may change the arguments.
+    ///
+    /// # Safety
+    /// The changed arguments keep the function's contract.
+    pub unsafe fn rewrite<F, S, P, E>(mut self, prologue: P, epilogue: E) -> Self
+    where
+        F: Function,
+        S: 'static,
+        P: Fn(&F::Params) -> S + Send + Sync + 'static,
+        E: Fn(&F, F::Output, S) + Send + Sync + 'static,
+    {
+        if self.subscriptions.len() <= F::INDEX {
+            self.subscriptions.resize_with(F::INDEX + 1, || None);
+        }
+        let callbacks: [Callback<F::Output>; 2] = [before::<F, S, P, E>, after::<F, S, P, E>];
+        // SAFETY: both are function pointers.
+        let [before, after] = callbacks.map(|callback| unsafe { erase(callback) });
+        let closures = Box::new((prologue, epilogue));
+        self.subscriptions[F::INDEX] =
+            Some(Subscription { target: Target::of::<F>(), prologue: before, epilogue: after, closures });
+        self
+    }
+
+    /// Traces every function of an API. `epilogue` also gets the result, to print.
+    pub fn on_all<A: Api, S: 'static>(
+        self,
+        _api: A,
+        prologue: impl Fn(Call<'_>) -> S + Send + Sync + 'static,
+        epilogue: impl Fn(Call<'_>, &dyn Debug, S) + Send + Sync + 'static,
+    ) -> Self {
+        let mut everything = Everything { builder: self, closures: Arc::new((prologue, epilogue)) };
+        A::visit(&mut everything);
+        everything.builder
+    }
+
+    /// Creates the tracer in `host`, and enables it.
+    pub fn enable(self, host: impl Host) -> Result<Tracer, Error> {
+        let subscriptions = NonNull::from(Box::leak(self.subscriptions.into_boxed_slice()));
+        let mut tracer = Tracer { host: Box::new(host), handle: None, subscriptions };
+        let handle = *tracer.handle.insert(tracer.host.create(subscriptions.as_ptr().cast())?);
+        // SAFETY: `tracer` owns the subscriptions, and each one's callbacks are for its target.
+        unsafe {
+            for Subscription { target, prologue, epilogue, .. } in subscriptions.as_ref().iter().flatten() {
+                tracer.host.register(handle, *target, Phase::Prologue, *prologue)?;
+                tracer.host.register(handle, *target, Phase::Epilogue, *epilogue)?;
+            }
+        }
+        tracer.host.set_enabled(handle, true)?;
+        Ok(tracer)
+    }
+}
+
+struct Everything<P, E> {
+    builder: Builder,
+    closures: Arc<(P, E)>,
+}
+
+impl<S: 'static, P, E> Visitor for Everything<P, E>
+where
+    P: Fn(Call<'_>) -> S + Send + Sync + 'static,
+    E: Fn(Call<'_>, &dyn Debug, S) + Send + Sync + 'static,
+{
+    fn visit<F: Function>(&mut self) {
+        let name = F::NAME.to_str().unwrap_or_default();
+        let (first, second) = (self.closures.clone(), self.closures.clone());
+        self.builder = std::mem::take(&mut self.builder).on(
+            move |arguments: &F| first.0(Call { name, arguments }),
+            move |arguments, result, state| second.1(Call { name, arguments }, &result, state),
+        );
+    }
+}
+
+/// # Safety
+/// `user_data` is a builder's subscriptions, among them one for `F`.
+unsafe fn closures<'tracer, F: Function, C: 'static>(user_data: *mut c_void) -> Option<&'tracer C> {
+    // SAFETY: the caller's contract.
+    unsafe { &*user_data.cast::<Option<Subscription>>().add(F::INDEX) }.as_ref()?.closures.downcast_ref()
+}
+
+unsafe extern "C-unwind" fn before<F: Function, S, P: Fn(&F::Params) -> S + 'static, E: 'static>(
+    params: *mut c_void,
+    _: F::Output,
+    user_data: *mut c_void,
+    instance: *mut *mut c_void,
+) {
+    // SAFETY: the host passes `F`'s params, the tracer's user data and this call's instance data.
+    unsafe {
+        if let Some((prologue, _)) = closures::<F, (P, E)>(user_data) {
+            let state = catch_unwind(AssertUnwindSafe(|| prologue(&*params.cast())));
+            *instance = state.map_or(ptr::null_mut(), |state| Box::into_raw(Box::new(state)).cast());
+        }
+    }
+}
+
+unsafe extern "C-unwind" fn after<F: Function, S, P: 'static, E: Fn(&F, F::Output, S) + 'static>(
+    params: *mut c_void,
+    result: F::Output,
+    user_data: *mut c_void,
+    instance: *mut *mut c_void,
+) {
+    // SAFETY: as in `before`, which left null or a boxed `S` in the instance data.
+    unsafe {
+        if let Some((_, epilogue)) = closures::<F, (P, E)>(user_data)
+            && !(*instance).is_null()
+        {
+            let state = *Box::from_raw((*instance).cast::<S>());
+            _ = catch_unwind(AssertUnwindSafe(|| epilogue(&F::read(&*params.cast()), result, state)));
+        }
+    }
+}
+
+/// An enabled tracer. Dropping it disables it, waits for its calls in flight and destroys it.
+///
+/// Dropped inside one of those calls it cannot wait, so it leaks its closures instead.
+#[must_use = "a tracer stops when it is dropped"]
+pub struct Tracer {
+    host: Box<dyn Host>,
+    handle: Option<*mut c_void>,
+    subscriptions: NonNull<[Option<Subscription>]>,
+}
+
+// SAFETY: the handle is opaque, and the host and the closures are `Send` and `Sync`.
+unsafe impl Send for Tracer {}
+// SAFETY: as above.
+unsafe impl Sync for Tracer {}
+
+impl Tracer {
+    /// Starts with no closures.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// Pauses or resumes. Calls in flight still get their epilogues.
+    pub fn set_enabled(&self, enabled: bool) -> Result<(), Error> {
+        self.host.set_enabled(self.handle.ok_or(Error::InvalidHandle)?, enabled)
+    }
+}
+
+impl Drop for Tracer {
+    fn drop(&mut self) {
+        let destroy = |handle| self.set_enabled(false).and_then(|()| self.host.destroy(handle));
+        if self.handle.map_or(Ok(()), destroy).is_ok() {
+            // SAFETY: they came from a box, and no callback runs after a destroy.
+            drop(unsafe { Box::from_raw(self.subscriptions.as_ptr()) });
+        }
+    }
+}
