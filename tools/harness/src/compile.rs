@@ -1,0 +1,69 @@
+//! Building C and C++ test programs.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::{Loader, Run, debian_include, root, tool};
+
+/// One compiler run, with warnings as errors. Arguments keep their order, so name libraries last.
+pub struct Cc(Command);
+
+impl Cc {
+    /// Compiles C. A relative path starts at the workspace's folder.
+    pub fn c(source: impl AsRef<Path>) -> Self {
+        Self::new(tool(&["cc"], "install a C compiler (Debian: gcc)"), "-std=gnu11", source.as_ref())
+    }
+
+    /// Compiles C++, which only conformance tests may do.
+    pub fn cxx(source: impl AsRef<Path>) -> Self {
+        let compiler = tool(&["c++", "g++"], "install a C++ compiler (Debian: g++)");
+        Self::new(compiler, "-std=gnu++17", source.as_ref())
+    }
+
+    fn new(mut compiler: Command, standard: &str, source: &Path) -> Self {
+        compiler.current_dir(root()).args([standard, "-g", "-O1", "-Wall", "-Werror", "-pthread"]);
+        Self(compiler).arg(source)
+    }
+
+    /// Adds a flag, a source or a library.
+    pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
+        self.0.arg(argument);
+        self
+    }
+
+    /// Adds several.
+    pub fn args(self, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        arguments.into_iter().fold(self, Self::arg)
+    }
+
+    /// Adds a folder of headers.
+    pub fn include(self, folder: impl AsRef<Path>) -> Self {
+        self.arg("-I").arg(folder.as_ref())
+    }
+
+    /// Adds Debian's headers, as `<level_zero/ze_api.h>` and as `<ze_api.h>`.
+    pub fn level_zero_headers(self) -> Self {
+        let folder = debian_include();
+        self.arg("-isystem").arg(folder.join("level_zero")).arg("-isystem").arg(folder)
+    }
+
+    /// Adds Debian's headers and links its loader. The program then runs under any [`Loader`].
+    pub fn level_zero(self) -> Self {
+        self.level_zero_headers().arg(Loader::debian().library())
+    }
+
+    /// Links a program, and gives its path back.
+    #[track_caller]
+    pub fn program(mut self, output: impl Into<PathBuf>) -> PathBuf {
+        let output = output.into();
+        self.0.args(["-ldl", "-lm", "-o"]).arg(&output).run();
+        output
+    }
+
+    /// Links a shared library, and gives its path back.
+    #[track_caller]
+    pub fn shared(self, output: impl Into<PathBuf>) -> PathBuf {
+        self.args(["-shared", "-fPIC"]).program(output)
+    }
+}
