@@ -1,6 +1,6 @@
 //! The primitives under `site`, `hazard` and `registry`.
 //!
-//! `tests/loom.rs` compiles those three files against its own version of this
+//! `tests/loom` compiles those three files against its own version of this
 //! module, so that the model checker runs the code that ships.
 
 use std::time::Duration;

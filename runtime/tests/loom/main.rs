@@ -1,0 +1,183 @@
+//! The registry's protocol under loom: the files that ship, on loom's atomics.
+
+#![allow(dead_code, reason = "the models use a part of the runtime")]
+
+#[path = "../../src/error.rs"]
+mod error;
+#[path = "../../src/function.rs"]
+mod function;
+#[path = "../../src/hazard.rs"]
+mod hazard;
+#[path = "../../src/registry.rs"]
+mod registry;
+#[path = "../../src/site.rs"]
+mod site;
+
+mod sync;
+mod watch;
+
+use std::cell::Cell;
+use std::ptr;
+
+use loom::cell::UnsafeCell;
+use loom::thread;
+
+use error::Error;
+use hazard::Slot;
+use registry::{InFlight, Registry, TracerId};
+use site::{Phase, Site, UserData};
+
+/// One registry and one function.
+#[derive(Clone, Copy)]
+struct World {
+    registry: &'static Registry,
+    site: &'static Site,
+}
+
+/// A tool's own data. Loom fails the model if two uses of it race.
+type ToolData = UnsafeCell<u32>;
+
+fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
+impl World {
+    fn new() -> Self {
+        Self { registry: leak(Registry::new()), site: leak(Site::new()) }
+    }
+
+    fn enabled_tracer(self) -> (TracerId, &'static ToolData) {
+        extern "C-unwind" fn callback() {}
+        let data = leak(ToolData::new(0));
+        data.with_mut(|_| ());
+        let tracer = self.registry.create(UserData(ptr::from_ref(data).cast_mut().cast()));
+        self.registry.set_callbacks(tracer, Phase::Prologue, &[(self.site, Some(callback))]).unwrap();
+        self.registry.set_enabled(tracer, true).unwrap();
+        (tracer, data)
+    }
+
+    /// Stands for a traced call, whose callbacks read their tools' data. Gives their number.
+    fn call(self, slot: &Slot) -> usize {
+        // SAFETY: each model thread claims its own slot.
+        let Some(list) = (unsafe { slot.protect(self.site) }) else { return 0 };
+        for subscriber in list.as_slice() {
+            // SAFETY: it is a leaked `ToolData`.
+            unsafe { &*subscriber.user_data.0.cast::<ToolData>() }.with(|_| ());
+        }
+        list.as_slice().len()
+    }
+
+    /// What a tool does at its end: it frees its data as soon as destroy has succeeded.
+    fn finish(self, (tracer, data): (TracerId, &ToolData), in_flight: InFlight) -> Result<(), Error> {
+        self.registry.set_enabled(tracer, false)?;
+        self.registry.destroy(tracer, in_flight).map(|()| data.with_mut(|_| ()))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Call,
+    Registry,
+}
+
+/// Whether some execution frees a list that a call is holding.
+fn frees_a_list_in_use(weakened: Option<Side>) -> bool {
+    thread_local!(static CAUGHT: Cell<bool> = const { Cell::new(false) });
+    CAUGHT.set(false);
+    loom::model(move || {
+        let world = World::new();
+        let (tracer, _) = world.enabled_tracer();
+        watch::start(world.site.peek().unwrap().addr().get());
+        let caller = thread::spawn(move || {
+            if weakened == Some(Side::Call) {
+                sync::weaken_fences();
+            }
+            // SAFETY: the slot is this thread's.
+            if let Some(list) = unsafe { world.registry.slots.claim().protect(world.site) } {
+                thread::yield_now();
+                CAUGHT.set(CAUGHT.get() || watch::is_freed(ptr::from_ref(&*list).addr()));
+            }
+        });
+        if weakened == Some(Side::Registry) {
+            sync::weaken_fences();
+        }
+        world.registry.set_enabled(tracer, false).unwrap();
+        caller.join().unwrap();
+    });
+    CAUGHT.get()
+}
+
+#[test]
+fn a_list_in_use_is_never_freed() {
+    assert!(!frees_a_list_in_use(None));
+}
+
+#[test]
+fn the_model_fails_when_either_fence_is_weakened() {
+    assert!(frees_a_list_in_use(Some(Side::Call)));
+    assert!(frees_a_list_in_use(Some(Side::Registry)));
+}
+
+#[test]
+fn callbacks_run_after_the_enable_and_before_the_destroy_returns() {
+    loom::model(|| {
+        let world = World::new();
+        let slot = world.registry.slots.claim();
+        let caller = thread::spawn(move || [world.call(slot), world.call(slot)]);
+        world.finish(world.enabled_tracer(), InFlight::Wait).unwrap();
+        caller.join().unwrap();
+    });
+}
+
+#[test]
+fn a_destroy_that_cannot_wait_succeeds_only_with_no_call_in_flight() {
+    loom::model(|| {
+        let world = World::new();
+        let tool = world.enabled_tracer();
+        let caller = thread::spawn(move || world.call(world.registry.slots.claim()));
+        let early = world.finish(tool, InFlight::Refuse);
+        caller.join().unwrap();
+        if early.is_err() {
+            assert_eq!((early, world.finish(tool, InFlight::Refuse)), (Err(Error::InUse), Ok(())));
+        }
+    });
+}
+
+#[test]
+fn a_tracer_that_stays_enabled_misses_no_call() {
+    loom::model(|| {
+        let world = World::new();
+        world.enabled_tracer();
+        let leaving = world.enabled_tracer();
+        let caller = thread::spawn(move || world.call(world.registry.slots.claim()));
+        world.finish(leaving, InFlight::Wait).unwrap();
+        assert!(caller.join().unwrap() >= 1);
+    });
+}
+
+#[test]
+fn a_destroy_sees_a_slot_in_a_block_that_was_just_added() {
+    loom::model(|| {
+        let world = World::new();
+        let tool = world.enabled_tracer();
+        world.registry.slots.claim();
+        let caller = thread::spawn(move || {
+            let slot = world.registry.slots.claim();
+            world.call(slot);
+            // SAFETY: this thread is done with it.
+            unsafe { slot.release() };
+        });
+        world.finish(tool, InFlight::Wait).unwrap();
+        caller.join().unwrap();
+    });
+}
+
+#[test]
+fn two_threads_never_get_the_same_slot() {
+    loom::model(|| {
+        let slots = &World::new().registry.slots;
+        slots.claim();
+        let other = thread::spawn(|| slots.claim());
+        assert!(!ptr::eq(slots.claim(), other.join().unwrap()));
+    });
+}

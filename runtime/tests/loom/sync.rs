@@ -1,0 +1,39 @@
+//! Loom's stand-in for `src/sync.rs`.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering;
+
+pub(crate) use loom::sync::atomic::{AtomicBool, AtomicPtr};
+pub(crate) use loom::sync::{Mutex, MutexGuard};
+
+/// So that a second thread already makes the table grow.
+pub(crate) const SLOTS_PER_BLOCK: usize = 1;
+
+loom::thread_local!(static WEAKENED: Cell<bool> = Cell::new(false));
+
+/// From now on, this thread's fences are `AcqRel`, whatever the code asks for.
+pub(crate) fn weaken_fences() {
+    WEAKENED.with(|weakened| weakened.set(true));
+}
+
+pub(crate) fn fence(order: Ordering) {
+    loom::sync::atomic::fence(if WEAKENED.with(Cell::get) { Ordering::AcqRel } else { order });
+}
+
+pub(crate) fn pause(_attempt: u32) {
+    loom::thread::yield_now();
+}
+
+macro_rules! constructor {
+    ($function:item) => {
+        $function
+    };
+}
+
+macro_rules! repeat {
+    ($value:expr) => {
+        std::array::from_fn(|_| $value)
+    };
+}
+
+pub(crate) use {constructor, repeat};
