@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 
 use crate::error::Error;
 use crate::extension;
-use crate::function::RawFn;
+use crate::function::{Function, RawFn, erase};
 use crate::process::registry;
 use crate::registry::{InFlight, TracerId};
 use crate::site::{Phase, Site, UserData};
@@ -59,6 +59,19 @@ pub unsafe fn register(
     callback: Option<RawFn>,
 ) -> Result<(), Error> {
     registry().set_callbacks(TracerId::from_handle(tracer), phase(when)?, &[(site, callback)])
+}
+
+/// [`register`] for a setter, which knows its function and its callback's type.
+///
+/// # Safety
+/// `C` is the callback type of `F`.
+pub unsafe fn register_for<F: Function, C: Copy>(
+    tracer: *mut c_void,
+    when: u32,
+    callback: Option<C>,
+) -> Result<(), Error> {
+    // SAFETY: the caller's contract.
+    unsafe { register(tracer, F::site(), when, callback.map(|callback| erase(callback))) }
 }
 
 /// Sets one phase from a table of callbacks. `sites` has `None` for a function that is not traced.

@@ -74,6 +74,12 @@ pub trait Visitor {
     fn visit<F: Function>(&mut self);
 }
 
+/// Null, or whatever else zeroes are as the function's result.
+pub const fn zeroed<F: Function>() -> F::Output {
+    // SAFETY: `Function` vouches that this is a valid value.
+    unsafe { std::mem::zeroed() }
+}
+
 /// A function pointer whose type is known elsewhere.
 pub type RawFn = unsafe extern "C-unwind" fn();
 

@@ -39,7 +39,7 @@ pub use function::{Api, Function, Visitor};
 #[doc(hidden)]
 pub use {
     dispatch::{Traced, route},
-    function::{Handler, RawFn, erase, restore},
+    function::{Handler, RawFn, erase, restore, zeroed},
     library::{Library, switched_on},
     registry::TracerId,
     site::{Phase, Site},

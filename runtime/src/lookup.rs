@@ -71,15 +71,16 @@ impl Visitor for Search<'_> {
     }
 }
 
-/// Replaces `*address` by a wrapper, if `A` has a function of that name.
+/// Replaces `*address` by a wrapper, if `A` has a function of that name and the switch, if any, is on.
 ///
 /// # Safety
 /// Each pointer is null or valid, and `*address` is null or the function of that name.
-pub unsafe fn wrap<A: Api>(name: *const c_char, address: *mut *mut c_void) {
+pub unsafe fn wrap<A: Api>(switch: Option<&str>, name: *const c_char, address: *mut *mut c_void) {
     // SAFETY: the caller's contract.
     if let Some(address) = unsafe { address.as_mut() }
         && !address.is_null()
         && !name.is_null()
+        && switch.is_none_or(crate::switched_on)
     {
         // SAFETY: the caller's contract.
         let mut search = Search { name: unsafe { CStr::from_ptr(name) }, address: *address };
