@@ -1,0 +1,260 @@
+//! The manifest: which layer to make, and what the YAML does not say about its API.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::diagnostic::{Diagnostic, Origin, Source};
+use crate::embedded;
+use crate::load::{self, Folder};
+use crate::syntax::{CType, FileName, Ident, Value, Version};
+
+const FORMAT: u32 = 1;
+
+/// Declares a table of the manifest, in which an unknown key is an error.
+macro_rules! tables {
+    ($($item:item)*) => {$(
+        #[derive(Debug, Deserialize)]
+        #[serde(deny_unknown_fields, rename_all = "kebab-case")]
+        $item
+    )*};
+}
+
+tables! {
+    struct File {
+        #[serde(rename = "format")]
+        _format: u32,
+        upstream: Option<Upstream>,
+        #[serde(default)]
+        layer: Options,
+        api: Option<Description>,
+        tools: Option<Tools>,
+    }
+
+    /// The pin. `cargo xtask spec` acts on it; the generator only needs to know that there is one.
+    struct Upstream {
+        #[serde(rename = "repository")]
+        _repository: String,
+        #[serde(rename = "tag")]
+        _tag: Option<FileName>,
+        #[serde(rename = "commit")]
+        _commit: Option<FileName>,
+    }
+
+    #[derive(Default)]
+    #[serde(default)]
+    pub(crate) struct Options {
+        pub api_version: Option<Version>,
+        #[serde(rename = "crate")]
+        pub crate_name: Option<Spanned<String>>,
+        pub namespaces: Option<Vec<Spanned<Ident>>>,
+        pub include: Option<Vec<Spanned<String>>>,
+        pub exclude: Vec<Spanned<String>>,
+        pub extra: Vec<Yaml>,
+        pub templates: Option<String>,
+    }
+
+    /// A folder of YAML beside the spec's.
+    pub(crate) struct Yaml {
+        pub folder: String,
+        pub namespace: Ident,
+    }
+
+    pub(crate) struct Description {
+        /// Makes the spec a plain folder of YAML, with no config.ini.
+        pub namespace: Option<Ident>,
+        #[serde(rename = "crate")]
+        pub crate_name: Option<Ident>,
+        pub result: Spanned<CType>,
+        pub status: Status,
+        pub version_enum: Option<Ident>,
+        /// A spec that has a document for this class weighs its files by integers, not floats.
+        pub integer_weights_with_class: Option<Ident>,
+        pub driver_tables_since: Option<Version>,
+        pub lookup_switch: Option<Ident>,
+        /// Functions that the layer provides instead of tracing.
+        pub provided: Option<Yaml>,
+        #[serde(default)]
+        pub roles: BTreeMap<Spanned<Ident>, Role>,
+        #[serde(default)]
+        pub doubtful: Vec<Doubtful>,
+        pub callback_table: Option<CallbackTable>,
+        pub loader: Option<Loader>,
+        pub driver: Option<Driver>,
+        pub headers: Option<Headers>,
+    }
+
+    /// Upstream's C headers, beside which ours are compiled. They may be older than the spec.
+    pub(crate) struct Headers {
+        pub version_macro: Ident,
+        /// The version of headers that lack the macro.
+        pub assumed_version: Version,
+        /// By namespace.
+        pub files: BTreeMap<Ident, Vec<FileName>>,
+    }
+
+    /// The API's result codes. One that is left out is `unsupported`.
+    pub(crate) struct Status {
+        pub success: Spanned<Value>,
+        pub unsupported: Spanned<Value>,
+        pub null_pointer: Option<Spanned<Value>>,
+        pub invalid_handle: Option<Spanned<Value>>,
+        pub invalid_argument: Option<Spanned<Value>>,
+        pub in_use: Option<Spanned<Value>>,
+        pub unsupported_version: Option<Spanned<Value>>,
+    }
+
+    /// What a function means to the layer.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub(crate) enum Role {
+        Create,
+        Destroy,
+        SetPrologues,
+        SetEpilogues,
+        SetEnabled,
+        Reset,
+        RegisterExtension,
+        ReportVersion,
+        LookUp,
+    }
+
+    /// Slots that callers of these versions may lack, or have elsewhere.
+    pub(crate) struct Doubtful {
+        pub functions: Vec<Spanned<String>>,
+        pub versions: Vec<Version>,
+        #[serde(rename = "reason")]
+        _reason: String,
+    }
+
+    pub(crate) struct CallbackTable {
+        pub name: Ident,
+        pub groups: Vec<Ident>,
+    }
+
+    /// The shared library that a loader opens.
+    pub(crate) struct Loader {
+        pub library: Ident,
+        pub soname: FileName,
+        pub component: String,
+        pub setters: Setters,
+        pub extension_hook: Option<Ident>,
+        pub side_slot: Option<SideSlot>,
+    }
+
+    pub(crate) struct Setters {
+        pub prefix: Ident,
+        /// The namespaces that upstream traces: their setters carry no mark, and its headers declare them.
+        pub unmarked: Vec<Ident>,
+        pub tracer: Spanned<Ident>,
+        pub phase: Spanned<Ident>,
+    }
+
+    /// Another layer's place, through which alone the loader passes some tables.
+    #[derive(serde::Serialize)]
+    pub(crate) struct SideSlot {
+        pub folder: Ident,
+        pub library: Ident,
+        pub soname: FileName,
+        pub namespaces: Vec<Ident>,
+        pub switch: Ident,
+        pub chain: Ident,
+    }
+
+    pub(crate) struct Driver {
+        pub switch: Ident,
+    }
+
+    /// Asks for what the simulated driver and zetrace are built from.
+    pub(crate) struct Tools {
+        pub creates: Vec<Spanned<String>>,
+        /// Parameters that are released though the spec does not say so.
+        pub releases: BTreeMap<Ident, Ident>,
+        /// Pointers that a recorder must not follow, as `function.parameter`.
+        #[serde(default)]
+        pub unread: Vec<String>,
+    }
+}
+
+/// A part of a manifest, with the file and folder that it came from.
+pub(crate) struct Part<T> {
+    value: T,
+    source: Arc<Source>,
+    pub folder: Folder,
+}
+
+impl<T> Part<T> {
+    pub fn origin<V>(&self, value: &Spanned<V>) -> Origin {
+        Origin::at(&self.source, value.span().start)
+    }
+}
+
+impl<T> std::ops::Deref for Part<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+pub(crate) struct Manifest {
+    pub layer: Part<Options>,
+    pub api: Part<Description>,
+    pub tools: Option<Part<Tools>>,
+    /// The description serves many releases, so it may name what this one lacks.
+    pub follows_upstream: bool,
+}
+
+impl Manifest {
+    /// With no manifest, or no `[api]` in it, the API is Level Zero.
+    pub fn load(path: Option<&Path>) -> Result<Self, Diagnostic> {
+        let built_in = Self::level_zero()?;
+        let Some(path) = path else { return Ok(built_in) };
+        let source = load::read(path, load::LARGEST_FILE)?;
+        let file = parse(&source)?;
+        let folder = Folder::Disk(path.parent().unwrap_or(path).to_owned());
+        let follows_upstream = file.api.is_none() || file.upstream.is_some();
+        Ok(Self {
+            layer: part(file.layer, &source, &folder),
+            api: file.api.map_or(built_in.api, |api| part(api, &source, &folder)),
+            tools: file.tools.map(|tools| part(tools, &source, &folder)),
+            follows_upstream,
+        })
+    }
+
+    fn level_zero() -> Result<Self, Diagnostic> {
+        let path = "level-zero/manifest.toml";
+        let source = Arc::new(Source { path: path.into(), text: embedded::file(path).into() });
+        let folder = Folder::Embedded("level-zero".into());
+        let api = parse(&source)?.api.expect("the built-in manifest describes its API");
+        let layer = part(Options::default(), &source, &folder);
+        Ok(Self { layer, api: part(api, &source, &folder), tools: None, follows_upstream: true })
+    }
+}
+
+fn part<T>(value: T, source: &Arc<Source>, folder: &Folder) -> Part<T> {
+    Part { value, source: source.clone(), folder: folder.clone() }
+}
+
+fn parse(source: &Arc<Source>) -> Result<File, Diagnostic> {
+    #[derive(Deserialize)]
+    struct Head {
+        format: Option<Spanned<u32>>,
+    }
+
+    let invalid = |error: toml::de::Error| {
+        Diagnostic::error(&Origin::at(source, error.span().map_or(0, |span| span.start)), error.message())
+    };
+    // The format comes first: a newer one has keys that would be reported as unknown.
+    match toml::from_str::<Head>(&source.text).map_err(invalid)?.format {
+        Some(format) if *format.get_ref() == FORMAT => toml::from_str(&source.text).map_err(invalid),
+        Some(format) => {
+            let message = format_args!("this layergen reads manifests of format {FORMAT}");
+            Err(Diagnostic::error(&Origin::at(source, format.span().start), message))
+        }
+        None => Err(Diagnostic::error(&Origin::at(source, 0), "missing field `format`")
+            .help(format_args!("start the manifest with `format = {FORMAT}`"))),
+    }
+}

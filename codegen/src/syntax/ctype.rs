@@ -1,0 +1,174 @@
+//! C types, as the spec spells them.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use super::Ident;
+
+const DEEPEST_POINTER: usize = 8;
+
+/// A type that C itself provides. Sizes are those of 64-bit Linux.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Primitive {
+    Void,
+    Bool,
+    Char,
+    Integer { c: &'static str, rust: &'static str, size: u8, signed: bool },
+    Float,
+    Double,
+}
+
+impl Primitive {
+    pub const U32: Self = Self::integer("uint32_t", "u32", 4, false);
+    pub const I32: Self = Self::integer("int32_t", "i32", 4, true);
+
+    pub const ALL: &[Self] = &[
+        Self::Void,
+        Self::Bool,
+        Self::Char,
+        Self::Float,
+        Self::Double,
+        Self::U32,
+        Self::I32,
+        Self::integer("uint8_t", "u8", 1, false),
+        Self::integer("int8_t", "i8", 1, true),
+        Self::integer("uint16_t", "u16", 2, false),
+        Self::integer("int16_t", "i16", 2, true),
+        Self::integer("uint64_t", "u64", 8, false),
+        Self::integer("int64_t", "i64", 8, true),
+        Self::integer("size_t", "usize", 8, false),
+        Self::integer("ssize_t", "isize", 8, true),
+        Self::integer("ptrdiff_t", "isize", 8, true),
+        Self::integer("uintptr_t", "usize", 8, false),
+        Self::integer("intptr_t", "isize", 8, true),
+        Self::integer("unsigned char", "u8", 1, false),
+        Self::integer("short", "i16", 2, true),
+        Self::integer("unsigned short", "u16", 2, false),
+        Self::integer("int", "i32", 4, true),
+        Self::integer("unsigned", "u32", 4, false),
+        Self::integer("unsigned int", "u32", 4, false),
+        Self::integer("long", "i64", 8, true),
+        Self::integer("unsigned long", "u64", 8, false),
+        Self::integer("long long", "i64", 8, true),
+        Self::integer("unsigned long long", "u64", 8, false),
+    ];
+
+    const fn integer(c: &'static str, rust: &'static str, size: u8, signed: bool) -> Self {
+        Self::Integer { c, rust, size, signed }
+    }
+
+    pub fn c_name(self) -> &'static str {
+        match self {
+            Self::Void => "void",
+            Self::Bool => "bool",
+            Self::Char => "char",
+            Self::Integer { c, .. } => c,
+            Self::Float => "float",
+            Self::Double => "double",
+        }
+    }
+
+    pub fn rust_name(self) -> &'static str {
+        match self {
+            Self::Void => "c_void",
+            Self::Bool => "bool",
+            Self::Char => "c_char",
+            Self::Integer { rust, .. } => rust,
+            Self::Float => "f32",
+            Self::Double => "f64",
+        }
+    }
+
+    /// Also the alignment. `None` for `void`.
+    pub fn size(self) -> Option<u8> {
+        match self {
+            Self::Void => None,
+            Self::Bool | Self::Char => Some(1),
+            Self::Integer { size, .. } => Some(size),
+            Self::Float => Some(4),
+            Self::Double => Some(8),
+        }
+    }
+
+    /// The values of an integer type.
+    pub fn range(self) -> Option<RangeInclusive<i128>> {
+        let Self::Integer { size, signed, .. } = self else { return None };
+        let count = 1i128 << (size * 8);
+        Some(if signed { -count / 2..=count / 2 - 1 } else { 0..=count - 1 })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Base {
+    Primitive(Primitive),
+    Named(Ident),
+}
+
+/// `[const] base [*...] [[length]]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct CType {
+    pub base: Base,
+    /// Of the base. A `const` on a pointer or on a value is no part of the ABI, and is dropped.
+    pub is_const: bool,
+    pub pointers: usize,
+    pub array: Option<u32>,
+}
+
+impl CType {
+    pub fn plain(base: Base) -> Self {
+        Self { base, is_const: false, pointers: 0, array: None }
+    }
+
+    pub fn named(name: &Ident) -> Self {
+        Self::plain(Base::Named(name.clone()))
+    }
+
+    pub fn name(&self) -> Option<&Ident> {
+        match &self.base {
+            Base::Named(name) => Some(name),
+            Base::Primitive(_) => None,
+        }
+    }
+
+    /// Whether this is `primitive` behind that many pointers.
+    pub fn is(&self, primitive: Primitive, pointers: usize) -> bool {
+        self.base == Base::Primitive(primitive) && self.pointers == pointers
+    }
+}
+
+impl FromStr for CType {
+    type Err = String;
+
+    fn from_str(whole: &str) -> Result<Self, String> {
+        let bad = || format!("`{whole}` is not a C type of the form `const name*`");
+        let (text, array) = match whole.trim().strip_suffix(']').and_then(|text| text.split_once('[')) {
+            Some((text, length)) => (text, Some(length.parse().map_err(|_| bad())?)),
+            None => (whole, None),
+        };
+        let (head, tail) = text.split_at(text.find('*').unwrap_or(text.len()));
+        let pointers = tail.matches('*').count();
+        if pointers > DEEPEST_POINTER || !tail.split('*').all(|word| matches!(word.trim(), "" | "const")) {
+            return Err(bad());
+        }
+        let (qualifiers, words): (Vec<_>, Vec<_>) =
+            head.split_whitespace().partition(|&word| word == "const");
+        let name = words.join(" ");
+        let base = match Primitive::ALL.iter().find(|primitive| primitive.c_name() == name) {
+            Some(&primitive) => Base::Primitive(primitive),
+            None => Base::Named(name.parse().map_err(|_| bad())?),
+        };
+        Ok(Self { base, is_const: !qualifiers.is_empty() && pointers > 0, pointers, array })
+    }
+}
+
+impl fmt::Display for CType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = match &self.base {
+            Base::Primitive(primitive) => primitive.c_name(),
+            Base::Named(name) => name,
+        };
+        write!(f, "{}{name}{}", if self.is_const { "const " } else { "" }, "*".repeat(self.pointers))?;
+        self.array.map_or(Ok(()), |length| write!(f, "[{length}]"))
+    }
+}
