@@ -1,0 +1,74 @@
+//! The release build, laid out as it is installed.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+
+use crate::workspace::Workspace;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Part {
+    Layer,
+    Sim,
+    Zetrace,
+    Layergen,
+}
+
+/// The part, the package, its file in target/release, and that file's place in target/dist.
+const ARTIFACTS: &[(Part, &str, &str, &str)] = &[
+    (Part::Layer, "ze_tracing_layer", "libze_tracing_layer.so", "lib/libze_tracing_layer.so.1"),
+    (Part::Layer, "ze_tracing_preload", "libze_tracing_preload.so", "lib/libze_tracing_preload.so"),
+    (Part::Layer, "ze_tracing_embed", "libze_tracing_embed.a", "lib/libze_tracing_embed.a"),
+    // In a folder of its own, so that nobody shadows Intel's by accident.
+    (
+        Part::Layer,
+        "ze_tracing_validation",
+        "libze_validation_layer.so",
+        "lib/validation/libze_validation_layer.so.1",
+    ),
+    (Part::Sim, "ze_sim", "libze_sim.so", "lib/libze_sim.so.1"),
+    (Part::Zetrace, "zetrace", "zetrace", "bin/zetrace"),
+    (Part::Zetrace, "zetrace-recorder", "libzetrace_recorder.so", "lib/libzetrace_recorder.so"),
+    (Part::Layergen, "layergen", "layergen", "bin/layergen"),
+];
+
+pub fn build(workspace: &Workspace, parts: &[Part]) -> Result<()> {
+    let wanted = |part: Part| parts.is_empty() || parts.contains(&part);
+    let artifacts = || ARTIFACTS.iter().filter(|artifact| wanted(artifact.0));
+    let (release, dist) = (workspace.target().join("release"), workspace.target().join("dist"));
+
+    // Tests run this side by side, and cargo's own lock ends before the copying.
+    fs::create_dir_all(&dist)?;
+    let turn = File::create(workspace.target().join("dist.lock"))?;
+    turn.lock()?;
+    workspace.cargo(
+        ["build", "--release"].into_iter().chain(artifacts().flat_map(|artifact| ["--package", artifact.1])),
+    )?;
+    for (_, _, built, installed) in artifacts() {
+        install(&release.join(built), &dist.join(installed))?;
+    }
+    if wanted(Part::Layer) {
+        for header in fs::read_dir(workspace.generated().join("include"))? {
+            let header = header?;
+            install(&header.path(), &dist.join("include").join(header.file_name()))?;
+        }
+    }
+    println!("{}", dist.display());
+    Ok(())
+}
+
+/// By renaming, since writing into a library that is loaded would crash its process.
+fn install(from: &Path, to: &Path) -> Result<()> {
+    let copy = || {
+        if fs::read(to).ok() != Some(fs::read(from)?) {
+            let draft = to.with_added_extension("draft");
+            to.parent().map_or(Ok(()), fs::create_dir_all)?;
+            fs::copy(from, &draft)?;
+            fs::rename(draft, to)?;
+        }
+        std::io::Result::Ok(())
+    };
+    copy().with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
+}

@@ -1,0 +1,110 @@
+//! `cargo xtask`: thin commands over the generator and cargo.
+
+mod dist;
+mod generate;
+mod spec;
+mod workspace;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use layergen::{Diagnostics, cli};
+
+use workspace::Workspace;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+struct Arguments {
+    /// The checkout to work on, for tests
+    #[arg(long, hide = true, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/.."))]
+    root: PathBuf,
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Regenerate generated/
+    Gen {
+        /// Write nothing, and fail on a difference
+        #[arg(long)]
+        check: bool,
+        /// A checkout of the spec or its scripts/ folder [default: the fetched one, or else the lock]
+        #[arg(long, value_name = "DIR")]
+        spec: Option<PathBuf>,
+    },
+    /// Fetch, update or compare specs
+    #[command(subcommand)]
+    Spec(spec::Task),
+    /// Write a self-contained copy of the layer
+    Vendor {
+        /// A spec folder or a lock [default: as for gen]
+        #[arg(long, value_name = "DIR")]
+        spec: Option<PathBuf>,
+        #[command(flatten)]
+        vendor: cli::Vendor,
+    },
+    /// Build for release into target/dist
+    Dist {
+        /// What to build [default: all]
+        parts: Vec<dist::Part>,
+    },
+    /// Test against the real spec and Intel's loaders, which are fetched into target/
+    Conformance {
+        /// Run real clients instead: dpctl, dpnp and intel-pti, about 1 GB
+        #[arg(long)]
+        clients: bool,
+        /// Only the tests whose names hold this
+        filter: Option<String>,
+    },
+    /// Run the benchmarks, beside Intel's layer
+    Bench {
+        /// Only the benchmark of this name
+        #[arg(default_value = "*")]
+        name: String,
+    },
+}
+
+fn run(Arguments { root, task }: Arguments) -> Result<ExitCode> {
+    let workspace = Workspace::at(&root)?;
+    match task {
+        Task::Gen { check, spec } => {
+            let output = workspace.generator(spec)?.generate_in_workspace()?;
+            return if check {
+                generate::check(&workspace, &output)
+            } else {
+                generate::write(&workspace, &output)
+            };
+        }
+        Task::Spec(task) => return task.run(&workspace),
+        Task::Vendor { spec, mut vendor } => {
+            if spec.is_none() && vendor.api_version.is_none() && vendor.manifest.is_none() {
+                vendor.api_version = spec::Pin::read(&workspace)?.api_version()?;
+            }
+            return Ok(vendor.run(&spec.map_or_else(|| workspace.spec(), Ok)?)?);
+        }
+        Task::Dist { parts } => dist::build(&workspace, &parts)?,
+        Task::Conformance { clients, filter } => {
+            let target = if clients { "clients" } else { "conformance" };
+            workspace.cargo(
+                ["test", "--workspace", "--no-fail-fast", "--test", target, "--"]
+                    .into_iter()
+                    .chain(filter.as_deref()),
+            )?;
+        }
+        Task::Bench { name } => workspace.cargo(["bench", "--workspace", "--bench", &name])?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn main() -> ExitCode {
+    run(Arguments::parse()).unwrap_or_else(|error| {
+        match error.downcast_ref::<Diagnostics>() {
+            Some(diagnostics) => eprint!("{diagnostics}"),
+            None => eprintln!("error: {error:#}"),
+        }
+        cli::FAILED.into()
+    })
+}

@@ -1,0 +1,60 @@
+//! Fetching a release with git.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::workspace::Workspace;
+
+fn git(command: &mut Command) -> Result<String> {
+    let output = command.env("GIT_TERMINAL_PROMPT", "0").output().context("cannot run git")?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+fn git_in(folder: &Path, arguments: &[&str]) -> Result<String> {
+    git(Command::new("git").arg("-C").arg(folder).args(arguments))
+}
+
+/// The tag and commit of a clean checkout whose top this is.
+pub fn identify(top: &Path) -> (Option<String>, Option<String>) {
+    let is_clean = top.join(".git").exists()
+        && git_in(top, &["status", "--porcelain"]).is_ok_and(|changes| changes.is_empty());
+    let ask = |arguments| git_in(top, arguments).ok().filter(|_| is_clean);
+    (ask(&["describe", "--tags", "--exact-match"]), ask(&["rev-parse", "HEAD"]))
+}
+
+/// A fresh clone, which is deleted unless it is kept.
+pub struct Checkout {
+    pub folder: PathBuf,
+    pub commit: String,
+}
+
+impl Checkout {
+    pub fn fetch(workspace: &Workspace, repository: &str, tag: &str) -> Result<Self> {
+        let folder = workspace.upstream().join(format!("draft-{}", std::process::id()));
+        let mut checkout = Self { folder, commit: String::new() };
+        let clone = ["clone", "--quiet", "--depth=1", &format!("--branch={tag}"), "--", repository];
+        git(Command::new("git").args(clone).arg(&checkout.folder))
+            .with_context(|| format!("cannot fetch {tag} from {repository}, so nothing was changed"))?;
+        checkout.commit = git_in(&checkout.folder, &["rev-parse", "HEAD"])?;
+        Ok(checkout)
+    }
+
+    pub fn keep(self, place: &Path) -> Result<()> {
+        if !place.is_dir() {
+            fs::rename(&self.folder, place).with_context(|| format!("cannot create {}", place.display()))?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Checkout {
+    fn drop(&mut self) {
+        _ = fs::remove_dir_all(&self.folder);
+        // Only goes if it is empty.
+        _ = self.folder.parent().map(fs::remove_dir);
+    }
+}

@@ -1,0 +1,58 @@
+//! Where things are in the checkout.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use layergen::Generator;
+
+use crate::spec::Pin;
+
+pub struct Workspace {
+    root: PathBuf,
+}
+
+impl Workspace {
+    pub fn at(root: &Path) -> Result<Self> {
+        Ok(Self { root: root.canonicalize().with_context(|| format!("no checkout at {}", root.display()))? })
+    }
+
+    pub fn generated(&self) -> PathBuf {
+        self.root.join("generated")
+    }
+
+    pub fn target(&self) -> PathBuf {
+        self.root.join("target")
+    }
+
+    pub fn manifest(&self) -> PathBuf {
+        self.root.join("spec/level-zero/manifest.toml")
+    }
+
+    pub fn lock(&self) -> PathBuf {
+        self.root.join("spec/level-zero/api.lock.yml")
+    }
+
+    /// Where fetched releases go, each in a folder of its own. Git ignores it.
+    pub fn upstream(&self) -> PathBuf {
+        self.root.join("spec/level-zero/upstream")
+    }
+
+    /// The pinned release if it was fetched, or else the lock.
+    pub fn spec(&self) -> Result<PathBuf> {
+        let fetched = Pin::read(self)?.checkout(self).filter(|folder| folder.is_dir());
+        Ok(fetched.unwrap_or_else(|| self.lock()))
+    }
+
+    pub fn generator(&self, spec: Option<PathBuf>) -> Result<Generator> {
+        Ok(Generator::new(spec.map_or_else(|| self.spec(), Ok)?).manifest(self.manifest()))
+    }
+
+    pub fn cargo<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+        command.args(arguments).current_dir(&self.root).env("CARGO_TARGET_DIR", self.target());
+        let status = command.status().context("cannot run cargo")?;
+        ensure!(status.success(), "cargo failed ({status})");
+        Ok(())
+    }
+}
