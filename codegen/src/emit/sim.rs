@@ -33,12 +33,18 @@ pub(super) fn exports(layer: &Layer) -> TokenStream {
         }
     });
     let answers = layer.traced().map(|planned| answer(layer, planned));
+    let functions = layer.traced().map(|planned| &planned.function.name);
     quote! {
         #![allow(unsafe_op_in_unsafe_fn, reason = "each function passes its own contract on")]
 
         use #api::rt::Function;
         use #api::*;
-        use crate::{Plain, Sim, hand_out};
+        use crate::{Plain, Sim, hand_out, named};
+
+        /// The function that has this name.
+        pub fn address(name: &std::ffi::CStr) -> Option<rt::RawFn> {
+            [#(named::<#functions>),*].into_iter().find_map(|named| named(name))
+        }
 
         #(#getters)*
         #(#answers)*

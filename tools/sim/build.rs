@@ -1,0 +1,5 @@
+//! Names the library, and keeps it loaded for its fork handlers and for threads that outlive the loader.
+
+fn main() {
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libze_sim.so.1,-z,nodelete");
+}
