@@ -9,7 +9,7 @@ mod version;
 
 pub(crate) use ctype::{Base, CType, Primitive};
 pub(crate) use ident::{FileName, Ident};
-pub(crate) use notes::{Direction, Notes};
+pub(crate) use notes::{Count, Direction, Notes};
 pub(crate) use value::{Value, integer};
 pub use version::Version;
 

@@ -1,0 +1,91 @@
+//! `zetrace export`: a timeline, in one of two formats.
+
+mod chrome;
+mod lanes;
+mod perfetto;
+mod proto;
+mod timeline;
+
+use std::fs::Permissions;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use tempfile::NamedTempFile;
+use zetrace_format::Value;
+
+use crate::read::{Reader, Source};
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    #[command(flatten)]
+    source: Source,
+    /// The file to write: .pftrace for Perfetto's protobuf, .json for Chrome's JSON
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
+
+pub(crate) fn write(options: &Options) -> anyhow::Result<()> {
+    let path = &options.output;
+    let draw: fn(&Reader, &mut BufWriter<NamedTempFile>) -> _ =
+        match path.extension().and_then(|end| end.to_str()) {
+            Some("pftrace" | "perfetto-trace") => {
+                |reader, out| timeline::draw(reader, perfetto::Perfetto::new(out))
+            }
+            Some("json") => |reader, out| timeline::draw(reader, chrome::Chrome::new(out)?),
+            _ => bail!("{} ends in neither .pftrace nor .json", path.display()),
+        };
+    let reader = options.source.open()?;
+    let write = || -> io::Result<()> {
+        let mut out = BufWriter::with_capacity(1 << 16, temporary_in(path.parent().unwrap_or(path))?);
+        draw(&reader, &mut out)?;
+        out.flush()?;
+        out.into_inner()?.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A file that gets its name once it is whole, with the permissions of any other.
+pub(crate) fn temporary_in(folder: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)
+}
+
+/// A row of the timeline.
+#[derive(Clone, Copy)]
+struct Track {
+    /// Unique in the timeline, and never a process's id.
+    id: u64,
+    pid: u32,
+    /// The kernel's id, if the row is a thread's.
+    thread: Option<u32>,
+}
+
+/// Times are nanoseconds since the trace began.
+struct Slice<'a> {
+    track: Track,
+    name: &'a str,
+    start: u64,
+    end: u64,
+    arguments: &'a [(&'a str, Value<'a>)],
+    cause: Option<Arrow>,
+}
+
+/// Where an arrow to a slice comes from.
+#[derive(Clone, Copy)]
+struct Arrow {
+    id: u64,
+    track: Track,
+    time: u64,
+}
+
+/// A file format. Processes and tracks are declared before they are used.
+trait Canvas {
+    fn process(&mut self, pid: u32, name: &str) -> io::Result<()>;
+    fn track(&mut self, track: Track, name: &str) -> io::Result<()>;
+    fn counter_track(&mut self, track: Track, name: &str, unit: &str) -> io::Result<()>;
+    fn slice(&mut self, slice: &Slice<'_>) -> io::Result<()>;
+    fn counter(&mut self, track: Track, name: &str, time: u64, value: f64) -> io::Result<()>;
+    fn finish(self) -> io::Result<()>;
+}

@@ -1,0 +1,176 @@
+//! Lays a trace out as tracks and slices, in no particular format.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io;
+
+use zetrace_format::note::{Command, Note, Number, Queue, Work};
+use zetrace_format::{Call, Event, Process, Value};
+
+use super::lanes::Lanes;
+use super::{Arrow, Canvas, Slice, Track};
+use crate::read::Reader;
+use crate::text::{Invocation, Names, labels, tell};
+
+/// Linux gives no process or thread an id this high.
+const FIRST_FREE_ID: u32 = 1 << 22;
+
+#[derive(PartialEq, Eq, Hash)]
+enum Row {
+    Thread(u32),
+    Queue(Queue, usize),
+    Counter(String),
+}
+
+struct Unfinished {
+    track: Track,
+    name: String,
+    start: u64,
+    call: String,
+}
+
+struct Timeline<C> {
+    canvas: C,
+    /// By process.
+    pids: Vec<u32>,
+    tracks: HashMap<(usize, Row), Track>,
+    lanes: HashMap<(usize, Queue), Lanes>,
+    /// By track. Such a call is drawn up to its thread's next one, or to the end.
+    unfinished: BTreeMap<u64, Unfinished>,
+    names: Names,
+    arrows: u64,
+    latest: u64,
+}
+
+pub(super) fn draw(reader: &Reader, mut canvas: impl Canvas) -> io::Result<()> {
+    let (mut pids, mut taken) = (Vec::new(), HashSet::new());
+    for (process, label) in reader.trace.processes.iter().zip(labels(&reader.trace)) {
+        // An id repeats on another host, and after an `exec`.
+        let pid = if taken.insert(process.pid) { process.pid } else { FIRST_FREE_ID + process.index as u32 };
+        canvas.process(pid, &format!("{} {label}", process.program))?;
+        pids.push(pid);
+    }
+    let mut timeline = Timeline {
+        canvas,
+        pids,
+        tracks: HashMap::new(),
+        lanes: HashMap::new(),
+        unfinished: BTreeMap::new(),
+        names: Names::default(),
+        arrows: 0,
+        latest: 0,
+    };
+    let mut untimed = 0u64;
+    reader.each(|process, event| {
+        match event {
+            Event::Call(call) => timeline.call(process, &call)?,
+            Event::Note(Note::Work(work)) => timeline.work(process, &work)?,
+            Event::Note(Note::Untimed { count, .. }) => untimed = untimed.saturating_add(count),
+            Event::Note(Note::Message(text)) => tell(text),
+        }
+        Ok(())
+    })?;
+    if untimed > 0 {
+        tell(format_args!("warning: {untimed} device commands were not timed; `zetrace summary` says why"));
+    }
+    while let Some((_, call)) = timeline.unfinished.pop_first() {
+        timeline.close(&call, timeline.latest)?;
+    }
+    timeline.canvas.finish()
+}
+
+impl<C: Canvas> Timeline<C> {
+    /// `unit` is a counter's.
+    fn track(&mut self, process: &Process, row: Row, unit: &str) -> io::Result<Track> {
+        let key = (process.index, row);
+        if let Some(&track) = self.tracks.get(&key) {
+            return Ok(track);
+        }
+        let id = u64::from(2 * FIRST_FREE_ID) + self.tracks.len() as u64;
+        let mut track = Track { id, pid: self.pids[process.index], thread: None };
+        match &key.1 {
+            Row::Thread(thread) => {
+                track.thread = Some(*thread);
+                self.canvas.track(track, &format!("thread {thread}"))?;
+            }
+            Row::Queue(queue, 0) => self.canvas.track(track, &queue.to_string())?,
+            Row::Queue(queue, lane) => self.canvas.track(track, &format!("{queue} ({})", lane + 1))?,
+            Row::Counter(name) => self.canvas.counter_track(track, name, unit)?,
+        }
+        self.tracks.insert(key, track);
+        Ok(track)
+    }
+
+    fn call(&mut self, process: &Process, call: &Call<'_>) -> io::Result<()> {
+        let track = self.track(process, Row::Thread(call.thread), "")?;
+        let (name, start) = (&call.function.name, process.elapsed(call.start));
+        if let Some(earlier) = self.unfinished.remove(&track.id) {
+            self.close(&earlier, start)?;
+        }
+        let end = start.saturating_add(call.duration().unwrap_or(0));
+        self.latest = self.latest.max(end);
+        if call.end.is_none() {
+            let call = Invocation(call).to_string();
+            self.unfinished.insert(track.id, Unfinished { track, name: name.clone(), start, call });
+            return Ok(());
+        }
+        let (mut arguments, outputs) = (call.arguments(), call.outputs());
+        arguments.extend((!outputs.is_empty()).then_some(("outputs", Value::Struct(outputs))));
+        arguments.extend(call.result().map(|result| ("result", result)));
+        self.canvas.slice(&Slice { track, name, start, end, arguments: &arguments, cause: None })
+    }
+
+    fn close(&mut self, Unfinished { track, name, start, call }: &Unfinished, end: u64) -> io::Result<()> {
+        let arguments = &[("call", Value::Name(call)), ("result", Value::Name("never returned"))];
+        self.canvas.slice(&Slice {
+            track: *track,
+            name,
+            start: *start,
+            end: end.max(*start),
+            arguments,
+            cause: None,
+        })
+    }
+
+    fn work(&mut self, process: &Process, work: &Work<'_>) -> io::Result<()> {
+        let start = process.elapsed(work.start);
+        let end = start.saturating_add(work.duration());
+        self.latest = self.latest.max(end);
+        let lane = self.lanes.entry((process.index, work.queue)).or_default().place(start, end);
+        let track = self.track(process, Row::Queue(work.queue, lane), "")?;
+
+        let mut arguments = match work.command {
+            Command::Kernel { groups: Some(groups), .. } => {
+                vec![("groups", Value::List(groups.map(|count| Value::Unsigned(count.into())).into()))]
+            }
+            Command::Copy { bytes: Some(bytes), .. } | Command::Fill { bytes, .. } => {
+                vec![("bytes", Value::Unsigned(bytes))]
+            }
+            _ => Vec::new(),
+        };
+        for counter in &work.counters {
+            let track = self.track(process, Row::Counter(counter.name.into()), counter.unit)?;
+            self.canvas.counter(track, counter.name, start, counter.value.to_f64())?;
+            // A nanosecond early, so as not to hide the value of a kernel that starts just then.
+            self.canvas.counter(track, counter.name, end.saturating_sub(1).max(start), 0.0)?;
+            let value = match counter.value {
+                Number::Integer(count) => Value::Unsigned(count),
+                Number::Float(ratio) => Value::Float(ratio),
+            };
+            arguments.push((counter.name, value));
+        }
+        let mut cause = None;
+        if let Some(call) = work.appended_by {
+            self.arrows += 1;
+            let track = self.track(process, Row::Thread(call.thread), "")?;
+            cause = Some(Arrow { id: self.arrows, track, time: process.elapsed(call.start) });
+        }
+        self.canvas.slice(&Slice {
+            track,
+            name: &self.names.of(work.command),
+            start,
+            end,
+            arguments: &arguments,
+            cause,
+        })
+    }
+}

@@ -1,0 +1,51 @@
+//! `zetrace`: records the Level Zero calls of a program, and shows them.
+
+mod export;
+mod filter;
+mod install;
+mod json;
+mod log;
+mod read;
+mod run;
+mod summary;
+mod text;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Records the Level Zero calls of a program, and shows them.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Run a command, and record its calls
+    Run(run::Options),
+    /// Print one line for each call
+    Log(log::Options),
+    /// Print counts and times for each function, kernel and kind of copy
+    Summary(summary::Options),
+    /// Write a timeline for Perfetto or Chrome
+    Export(export::Options),
+}
+
+fn main() -> ExitCode {
+    let done = match Command::parse() {
+        Command::Run(options) => return run::run(&options),
+        Command::Log(options) => log::print(&options),
+        Command::Summary(options) => summary::print(&options),
+        Command::Export(options) => export::write(&options),
+    };
+    match done {
+        Err(error) if !is_broken_pipe(&error) => {
+            text::tell(format_args!("{error:#}"));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// As after `zetrace log | head`.
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}

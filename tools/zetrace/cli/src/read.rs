@@ -1,0 +1,104 @@
+//! Reads a trace to its end, with a filter, warnings and a sign of progress.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use zetrace_format::{Event, Process, Trace};
+
+use crate::filter::Filter;
+use crate::text::tell;
+
+#[derive(clap::Args)]
+pub(crate) struct Source {
+    /// The folder that `zetrace run` wrote, or one file of it
+    #[arg(value_name = "DIR")]
+    path: PathBuf,
+    #[command(flatten)]
+    filter: Filter,
+    /// Only this process
+    #[arg(long)]
+    pid: Option<u32>,
+    /// Only this MPI rank
+    #[arg(long)]
+    rank: Option<u32>,
+}
+
+pub(crate) struct Reader {
+    pub trace: Trace,
+    /// For each process that is wanted, whether each function is.
+    wanted: Vec<Option<Vec<bool>>>,
+    pub shows_progress: bool,
+}
+
+impl Source {
+    pub fn open(&self) -> Result<Reader> {
+        let trace = Trace::open(&self.path)?;
+        self.filter.check(&trace.processes.iter().map(|process| &*process.schema).collect::<Vec<_>>())?;
+        let is_wanted = |process: &Process| {
+            self.pid.is_none_or(|pid| pid == process.pid)
+                && self.rank.is_none_or(|rank| Some(rank) == process.rank)
+        };
+        anyhow::ensure!(trace.processes.iter().any(is_wanted), "{} has no such process", self.path.display());
+        Ok(Reader::new(trace, is_wanted, |function| self.filter.admits(function)))
+    }
+}
+
+impl Reader {
+    pub fn new(trace: Trace, process: impl Fn(&Process) -> bool, function: impl Fn(&str) -> bool) -> Self {
+        let functions = |of: &Process| of.schema.functions.iter().map(|each| function(&each.name)).collect();
+        let wanted = trace.processes.iter().map(|each| process(each).then(|| functions(each))).collect();
+        Self { trace, wanted, shows_progress: io::stderr().is_terminal() }
+    }
+
+    pub fn each<'trace>(
+        &'trace self,
+        mut visit: impl FnMut(&'trace Process, Event<'_>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut events = self.trace.events();
+        let mut progress = Progress { due: Instant::now() + Progress::PERIOD, shown: false };
+        let mut count = 0u64;
+        while let Some((process, event)) = events.read() {
+            match (&self.wanted[process.index], &event) {
+                (Some(functions), Event::Call(call)) if !functions[call.function_index] => {}
+                (Some(_), _) => visit(process, event)?,
+                (None, _) => {}
+            }
+            count += 1;
+            if self.shows_progress && count.is_multiple_of(1 << 14) {
+                progress.show(events.progress());
+            }
+        }
+        drop(progress);
+        for warning in self.trace.warnings.iter().chain(events.warnings()) {
+            tell(format_args!("warning: {warning}"));
+        }
+        Ok(())
+    }
+}
+
+/// A line on the terminal that appears only if the work is long, and is wiped afterwards.
+struct Progress {
+    due: Instant,
+    shown: bool,
+}
+
+impl Progress {
+    const PERIOD: Duration = Duration::from_millis(250);
+
+    fn show(&mut self, fraction: f64) {
+        if Instant::now() >= self.due {
+            _ = write!(io::stderr(), "\rzetrace: reading, {:.0}%", 100.0 * fraction);
+            (self.due, self.shown) = (Instant::now() + Self::PERIOD, true);
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if self.shown {
+            _ = write!(io::stderr(), "\r\x1b[K");
+        }
+    }
+}

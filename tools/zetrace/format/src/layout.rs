@@ -1,0 +1,202 @@
+//! The bytes of a trace file: a header, the schema, then chunks of records.
+
+use bytemuck::{Pod, Zeroable};
+
+const _: () = assert!(cfg!(target_endian = "little"), "the format is little-endian");
+
+/// The version that this release writes, and the newest that it reads.
+pub const VERSION: u32 = 1;
+/// What the name of a trace file ends in.
+pub const EXTENSION: &str = "zetrace";
+/// The schema starts at this offset, and each chunk at a multiple of it.
+pub const PAGE: u64 = 4096;
+/// The size of the largest chunk.
+pub const LARGEST_CHUNK: usize = 2 << 20;
+/// The most that the records of one call take together.
+pub const LARGEST_CALL: usize = 1 << 14;
+
+/// The start of a file. One process writes one file.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct FileHeader {
+    /// [`Self::MAGIC`].
+    pub magic: [u8; 8],
+    /// The format's [`VERSION`].
+    pub version: u32,
+    /// The process's id.
+    pub pid: u32,
+    /// The length of the schema's JSON text, or 0 if there was no room for it.
+    pub schema_length: u32,
+    /// Its CRC-32.
+    pub schema_checksum: u32,
+    /// How long the file is, so that a reader can tell if it was cut.
+    pub length: u64,
+    /// The calls and notes for which there was no room.
+    pub dropped: u64,
+    /// When the file was made, on the clock of its records.
+    pub started: u64,
+    /// The same moment, in nanoseconds since 1970.
+    pub started_unix: u64,
+    /// The MPI rank, or -1.
+    pub rank: i64,
+    /// The host's name, padded with zeroes.
+    pub host: [u8; 64],
+    /// The program's name, padded with zeroes.
+    pub program: [u8; 128],
+}
+
+impl FileHeader {
+    /// The first bytes of every version of the format.
+    pub const MAGIC: [u8; 8] = *b"ZETRACE\0";
+}
+
+/// The start of a chunk. One thread at a time appends to one chunk.
+#[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct ChunkHeader {
+    magic: [u8; 8],
+    /// No record in the chunk is earlier.
+    pub opened: u64,
+    /// With this header.
+    pub size: u32,
+    checksum: u32,
+}
+
+impl ChunkHeader {
+    /// A header with its checksum.
+    pub fn new(opened: u64, size: u32) -> Self {
+        let header = Self { magic: *b"ZECHUNK\0", opened, size, checksum: 0 };
+        let checked = &bytemuck::bytes_of(&header)[..std::mem::offset_of!(Self, checksum)];
+        Self { checksum: crc32fast::hash(checked), ..header }
+    }
+
+    pub(crate) fn is_sound(&self) -> bool {
+        *self == Self::new(self.opened, self.size)
+            && (PAGE as usize..=LARGEST_CHUNK).contains(&(self.size as usize))
+    }
+}
+
+/// The checksum of a schema's text.
+pub fn checksum(schema: &[u8]) -> u32 {
+    crc32fast::hash(schema)
+}
+
+/// The first four bytes of a record. They are written last, so a record is whole or absent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tag {
+    /// A call begins: its time, its thread and its arguments, packed.
+    Call {
+        /// The function's place in the schema.
+        function: u16,
+    },
+    /// The memory behind one of the call's pointers.
+    Block {
+        /// Where that pointer is stored, counted from the call's tag.
+        pointer: u16,
+        /// Whether there was more than this.
+        cut: bool,
+    },
+    /// The call returns: its time and its result. The blocks after it are outputs.
+    Return,
+    /// A time, the length of a note, and then, past the record's own length, that note.
+    Note,
+}
+
+impl Tag {
+    /// Its own size, and the alignment of records.
+    pub const SIZE: usize = 4;
+    /// Where the time is, in all records but blocks.
+    pub const TIME: usize = 4;
+    /// Where a call's thread, a return's result and a note's length are.
+    pub const AFTER_TIME: usize = 12;
+    /// Where a call's arguments and a note's bytes are.
+    pub const PAYLOAD: usize = 16;
+
+    const CUT: u16 = 1 << 15;
+
+    /// The word for a record of `length` bytes, counting the tag and no padding.
+    #[inline]
+    pub const fn encode(self, length: usize) -> u32 {
+        let (kind, detail) = match self {
+            Self::Call { function } => (0, function),
+            Self::Block { pointer, cut } => (1, pointer | if cut { Self::CUT } else { 0 }),
+            Self::Return => (2, 0),
+            Self::Note => (3, 0),
+        };
+        length as u32 | kind << 14 | (detail as u32) << 16
+    }
+
+    #[inline]
+    fn decode(word: u32) -> Option<(Self, usize)> {
+        let (length, detail) = (word as usize % LARGEST_CALL, (word >> 16) as u16);
+        let (tag, shortest) = match ((word >> 14) & 3, detail) {
+            (0, function) => (Self::Call { function }, Self::PAYLOAD),
+            (1, _) => {
+                (Self::Block { pointer: detail & !Self::CUT, cut: detail & Self::CUT != 0 }, Self::SIZE)
+            }
+            (2, 0) => (Self::Return, Self::AFTER_TIME),
+            (3, 0) => (Self::Note, Self::PAYLOAD),
+            _ => return None,
+        };
+        (length >= shortest).then_some((tag, length))
+    }
+}
+
+/// One record, within the bytes that it was found in.
+#[derive(Clone, Copy, Debug)]
+pub struct Record<'a> {
+    /// What it is.
+    pub tag: Tag,
+    /// Where it starts.
+    pub offset: usize,
+    /// All of it, from the tag on.
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Record<'a> {
+    /// The record at `offset`, if there is a whole one.
+    #[inline]
+    pub fn at(bytes: &'a [u8], offset: usize) -> Option<Self> {
+        let bytes = bytes.get(offset..)?;
+        let (tag, length) = Tag::decode(u32::from_le_bytes(*bytes.first_chunk()?))?;
+        Some(Self { tag, offset, bytes: bytes.get(..length)? })
+    }
+
+    /// The records that follow one another from the start of `bytes`.
+    #[inline]
+    pub fn all(bytes: &'a [u8]) -> impl Iterator<Item = Self> {
+        std::iter::successors(Self::at(bytes, 0), move |record| Self::at(bytes, record.end()))
+    }
+
+    /// Where the next one starts.
+    #[inline]
+    pub fn end(&self) -> usize {
+        self.offset + self.bytes.len().next_multiple_of(Tag::SIZE)
+    }
+
+    /// Of a record that is not a block.
+    #[inline]
+    pub(crate) fn time(&self) -> u64 {
+        integer(&self.bytes[Tag::TIME..Tag::AFTER_TIME])
+    }
+
+    /// A call's thread, or a note's length.
+    #[inline]
+    pub(crate) fn after_time(&self) -> u32 {
+        integer(&self.bytes[Tag::AFTER_TIME..Tag::PAYLOAD]) as u32
+    }
+}
+
+/// The unsigned number in the first eight bytes, or in fewer.
+#[inline]
+pub fn integer(bytes: &[u8]) -> u64 {
+    match bytes.first_chunk() {
+        Some(&word) => u64::from_le_bytes(word),
+        None => bytes.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte)),
+    }
+}
+
+/// The bytes before the first zero.
+pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
+    bytes.split(|&byte| byte == 0).next().unwrap_or_default()
+}

@@ -1,0 +1,75 @@
+//! Loads the layer, and subscribes to the functions that were asked for.
+
+use std::collections::HashSet;
+use std::ffi::c_void;
+use std::ptr;
+
+use ze_tracing::rt::{self, Api, Function, Library, Phase, Visitor};
+use ze_tracing::tool::{Host, Target};
+
+use crate::thread;
+
+/// A loader asks for these by SONAME, and gets the copy that is loaded already, whatever its RPATH says.
+const LIBRARIES: [&str; 2] = ["libze_tracing_layer.so.1", "validation/libze_validation_layer.so.1"];
+
+/// `functions` are names between commas. `device` says that [`thread::current_call`] will be asked.
+pub(crate) fn attach(functions: Option<&str>, device: bool) -> Option<()> {
+    let folder = Library::own_folder()?;
+    for library in LIBRARIES {
+        // SAFETY: these are our own libraries, which do nothing when they are loaded.
+        unsafe { Library::open(folder.join(library)) }?;
+    }
+    let host = ze_tracing::Loaded::open().ok()?;
+    let tracer = host.create(ptr::dangling_mut()).ok()?;
+    let wanted = functions.map(|names| names.split(',').map(str::as_bytes).collect());
+    ze_tracing::Api::visit(&mut Subscriber { host: &host, tracer, wanted, device });
+    host.set_enabled(tracer, true).ok()
+}
+
+struct Subscriber<'a> {
+    host: &'a dyn Host,
+    tracer: *mut c_void,
+    wanted: Option<HashSet<&'a [u8]>>,
+    device: bool,
+}
+
+type Callback<R> = unsafe extern "C-unwind" fn(*mut c_void, R, *mut c_void, *mut *mut c_void);
+
+impl Visitor for Subscriber<'_> {
+    fn visit<F: Function>(&mut self) {
+        let register = |phase, callback: Callback<F::Output>| {
+            // SAFETY: it has the type of `F`'s callbacks. Only a function without a setter is refused.
+            _ = unsafe { self.host.register(self.tracer, Target::of::<F>(), phase, rt::erase(callback)) };
+        };
+        if self.wanted.as_ref().is_none_or(|wanted| wanted.contains(F::NAME.to_bytes())) {
+            register(Phase::Prologue, prologue::<F>);
+            register(Phase::Epilogue, epilogue);
+        } else if self.device {
+            register(Phase::Prologue, excluded);
+        }
+    }
+}
+
+extern "C-unwind" fn excluded<R>(_: *mut c_void, _: R, _: *mut c_void, _: *mut *mut c_void) {
+    thread::pass_over();
+}
+
+unsafe extern "C-unwind" fn prologue<F: Function>(
+    params: *mut c_void,
+    _: F::Output,
+    _: *mut c_void,
+    _: *mut *mut c_void,
+) {
+    // SAFETY: the layer passes a pointer to each of `F`'s arguments, and runs one callback at a time on a thread.
+    unsafe { thread::begin(F::INDEX, params.cast()) }
+}
+
+unsafe extern "C-unwind" fn epilogue<R: Copy>(
+    _: *mut c_void,
+    result: R,
+    _: *mut c_void,
+    _: *mut *mut c_void,
+) {
+    // SAFETY: the layer runs this after the prologue of the same call, on the same thread.
+    unsafe { thread::end(result) }
+}

@@ -1,0 +1,60 @@
+//! A mapped piece of the trace file, to which records are appended.
+
+use std::sync::atomic::{AtomicU32, Ordering::Release};
+
+use memmap2::MmapRaw;
+use zetrace_format::layout::{ChunkHeader, Tag};
+
+/// Everything past the cursor is zero, and a zero tag ends the records.
+pub(crate) struct Chunk {
+    map: MmapRaw,
+    used: usize,
+}
+
+impl Chunk {
+    pub const HEADER: usize = size_of::<ChunkHeader>();
+
+    /// `map` is at least a page of zeroes.
+    pub fn new(map: MmapRaw, opened: u64) -> Self {
+        // SAFETY: the header fits in a page, which is aligned for it.
+        unsafe { map.as_mut_ptr().cast::<ChunkHeader>().write(ChunkHeader::new(opened, map.len() as u32)) };
+        Self { map, used: Self::HEADER }
+    }
+
+    pub fn size(&self) -> usize {
+        self.map.len()
+    }
+
+    #[inline(always)]
+    pub fn room(&self) -> usize {
+        self.map.len() - self.used
+    }
+
+    /// Where the next record starts.
+    #[inline(always)]
+    pub fn cursor(&self) -> *mut u8 {
+        self.map.as_mut_ptr().wrapping_add(self.used)
+    }
+
+    /// Writes a part of the next record.
+    ///
+    /// # Safety
+    /// There is room for it.
+    #[inline(always)]
+    pub unsafe fn put<T>(&mut self, offset: usize, value: T) {
+        // SAFETY: the caller's contract.
+        unsafe { self.cursor().add(offset).cast::<T>().write_unaligned(value) }
+    }
+
+    /// Makes the next record count. It is `length` bytes long, and `trailing` more belong to it.
+    ///
+    /// # Safety
+    /// There is room for them.
+    #[inline(always)]
+    pub unsafe fn commit(&mut self, tag: Tag, length: usize, trailing: usize) {
+        // Release: the partner is a reader of the file, which must not see the tag without the rest.
+        // SAFETY: the cursor is within the map and aligned, and only this thread writes there.
+        unsafe { AtomicU32::from_ptr(self.cursor().cast()) }.store(tag.encode(length), Release);
+        self.used += (length + trailing).next_multiple_of(Tag::SIZE);
+    }
+}
