@@ -112,7 +112,8 @@ pub unsafe fn register(
     // SAFETY: the caller's contract.
     let (name, install) = unsafe { (CStr::from_ptr(name), restore(find_hook().cast())) };
     let index = hooks().bind(driver, name, install.ok_or(Error::Unsupported)?);
-    let site = &hooks().0[index].hook.site;
+    let hook = hooks().0[index].hook;
+    let site = &hook.site;
     registry().set_callbacks(tracer, phase, &[(site, callback)])?;
     update_driver(index).inspect_err(|_| _ = registry().set_callbacks(tracer, phase, &[(site, None)]))
 }
