@@ -6,6 +6,7 @@
 mod compile;
 mod fetch;
 mod loader;
+pub mod oracle;
 mod run;
 
 use std::collections::BTreeSet;

@@ -1,0 +1,54 @@
+//! Older releases: layers generated from their specs, and their tables under today's layer.
+
+use std::path::PathBuf;
+
+use layergen_harness::oracle::Oracle;
+use layergen_harness::{PATIENCE, Run, cargo, dist, root, scratch};
+
+use crate::guarded::{fill, getter};
+
+/// Each release, with its minor version.
+const RELEASES: [(&str, u32); 2] = [("1.4.8", 4), ("1.13.1", 13)];
+
+fn reference(path: &str) -> PathBuf {
+    let path = root().join("../shared").join(path);
+    assert!(path.exists(), "{} is missing: see tools/harness/fixtures/README.md", path.display());
+    path
+}
+
+fn oracle(release: &str) -> Oracle {
+    Oracle::read(&reference(&format!("abi/level-zero-{release}.json")))
+}
+
+#[test]
+fn a_layer_from_an_older_spec_agrees_with_that_releases_headers() {
+    for (release, minor) in RELEASES {
+        let out = scratch(&format!("conformance/spec-{release}")).join("layer");
+        let mut generate = cargo();
+        generate.args(["run", "--quiet", "--package", "layergen", "--", "gen", "--spec"]);
+        generate.arg(reference(&format!("spec/v{release}"))).args(["--api-version", &format!("1.{minor}")]);
+        generate.arg("--out").arg(&out).finish_within(PATIENCE).success();
+
+        oracle(release).check_crate(&out.join("api"), &format!("abi-1-{minor}")).success();
+        let mismatch = Oracle::pinned().check_crate(&out.join("api"), "abi-mismatch");
+        assert!(mismatch.stderr.contains("assertion failed: size_of::<ze_dditable_t>"), "the check can fail");
+    }
+}
+
+#[test]
+fn an_older_releases_tables_are_not_overrun_and_their_slots_have_not_moved() {
+    let (lib, today) = (dist(&["layer"]).join("lib"), Oracle::pinned());
+    for (release, minor) in RELEASES {
+        for (name, table) in oracle(release).traced_tables() {
+            let layer = getter(&lib.join("libze_tracing_layer.so.1"), name);
+            let validation = getter(&lib.join("validation/libze_validation_layer.so.1"), name);
+            for getter in [layer, validation] {
+                let (result, changed) = fill(getter, 1 << 16 | minor, table.slots.len());
+                assert_eq!(result, 0, "{name} in {release}");
+                for at in changed {
+                    assert_eq!(table.slots[at].function, today.tables[name].slots[at].function, "{release}");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! C programs that load the layer themselves, with headers written from the oracle.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use layergen_harness::oracle::Oracle;
+use layergen_harness::{Cc, layer, scratch};
+
+/// The path of a file under `tests/c`.
+pub fn source(file: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/c").join(file)
+}
+
+/// Compiles a file under `tests/c`, in a folder of its own.
+pub fn compile(file: &str) -> PathBuf {
+    let folder = scratch(&format!("{}/{file}", env!("CARGO_CRATE_NAME")));
+    let oracle = Oracle::pinned();
+    fs::write(folder.join("oracle.h"), oracle.c_header()).unwrap();
+    fs::write(folder.join("functions.h"), oracle.c_function_list()).unwrap();
+    let compiler = if file.ends_with(".cpp") { Cc::cxx(source(file)) } else { Cc::c(source(file)) };
+    compiler.include(&folder).arg("-O0").program(folder.join("program"))
+}
+
+/// Tells a program where the layer is.
+pub fn on_layer(mut command: Command) -> Command {
+    command.env("LAYER", layer());
+    command
+}
+
+/// Compiles a file, to be run against the layer.
+pub fn program(file: &str) -> Command {
+    on_layer(Command::new(compile(file)))
+}
