@@ -66,7 +66,11 @@ unsafe fn properties(call: zeDriverGetProperties) -> Answer {
 
 unsafe fn extensions(call: zeDriverGetExtensionProperties) -> Answer {
     check_driver(call.hDriver)?;
-    let names = [ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME, ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME];
+    let names = [
+        ZE_MODULE_PROGRAM_EXP_NAME,
+        ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME,
+        ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME,
+    ];
     let describe = |name: &std::ffi::CStr| ze_driver_extension_properties_t {
         name: text(name.to_bytes()),
         version: ZE_API_VERSION_1_0.0,

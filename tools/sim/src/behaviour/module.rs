@@ -42,15 +42,27 @@ fn entry_points(binary: &[u8]) -> Vec<CString> {
     names
 }
 
+/// The module's one binary, or the several that are to be linked into it.
+unsafe fn parts(desc: &ze_module_desc_t) -> Answer<Vec<&[u8]>> {
+    let program =
+        chained::<ze_module_program_exp_desc_t>(desc.pNext, ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC);
+    let Some(program) = program.map(|program| *program) else {
+        return Ok(vec![array(desc.pInputModule, desc.inputSize)?]);
+    };
+    let count = program.count as usize;
+    let parts = array(program.pInputModules, count)?.iter().zip(array(program.inputSizes, count)?);
+    parts.map(|(&part, &size)| array(part, size)).collect()
+}
+
 unsafe fn create_module(call: zeModuleCreate) -> Answer {
     check_device(call.hDevice)?;
-    let desc = input(call.desc)?;
-    Refusal::size("an empty module").unless(desc.inputSize > 0)?;
-    let binary = array(desc.pInputModule, desc.inputSize)?.to_vec();
+    let parts = parts(input(call.desc)?)?;
+    let kernel_names = parts.iter().copied().flat_map(entry_points).collect();
+    let module = Module { binary: parts.concat(), kernel_names };
+    Refusal::size("an empty module").unless(!module.binary.is_empty())?;
     let mut model = model();
     model.contexts.get(call.hContext)?;
     crate::hand_out(call.phBuildLog.cast());
-    let module = Module { kernel_names: entry_points(&binary), binary };
     create(call.phModule, || Ok(model.modules.add(ze_module_handle_t, module)))
 }
 

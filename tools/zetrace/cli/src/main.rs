@@ -5,6 +5,7 @@ mod filter;
 mod install;
 mod json;
 mod log;
+mod metrics;
 mod read;
 mod run;
 mod summary;
@@ -27,6 +28,8 @@ enum Command {
     Summary(summary::Options),
     /// Write a timeline for Perfetto or Chrome
     Export(export::Options),
+    /// List the metric groups that `run --metrics` takes
+    Metrics(metrics::Options),
 }
 
 fn main() -> ExitCode {
@@ -35,6 +38,7 @@ fn main() -> ExitCode {
         Command::Log(options) => log::print(&options),
         Command::Summary(options) => summary::print(&options),
         Command::Export(options) => export::write(&options),
+        Command::Metrics(options) => metrics::print(&options),
     };
     match done {
         Err(error) if !is_broken_pipe(&error) => {

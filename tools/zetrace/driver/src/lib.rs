@@ -2,6 +2,7 @@
 
 pub mod metrics;
 
+use std::ffi::c_char;
 use std::ptr;
 use std::sync::OnceLock;
 
@@ -81,4 +82,10 @@ where
         items.truncate(length(count));
     }
     Ok(items)
+}
+
+/// A fixed-size C string in a structure.
+pub fn text(field: &[c_char]) -> String {
+    let bytes: Vec<u8> = field.iter().map(|&byte| byte as u8).take_while(|&byte| byte != 0).collect();
+    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -1,10 +1,8 @@
 //! The metric groups that can be read around a kernel.
 
-use std::ffi::c_char;
-
 use ze_tracing::*;
 
-use crate::{Outcome, fill, list};
+use crate::{Outcome, fill, list, text};
 
 /// Why [`groups`] may find none.
 pub const NONE_OFFERED: &str = "the driver offers no event-based metric groups";
@@ -27,11 +25,6 @@ pub struct Metric {
     pub unit: String,
     /// In the driver's words.
     pub description: String,
-}
-
-fn text(field: &[c_char]) -> String {
-    let bytes: Vec<u8> = field.iter().map(|&byte| byte as u8).take_while(|&byte| byte != 0).collect();
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// The device's event-based groups. A time-based one may have the same name, and is left out.

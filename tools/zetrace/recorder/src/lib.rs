@@ -7,6 +7,7 @@ mod attach;
 mod capture;
 mod chunk;
 mod clock;
+mod device;
 mod file;
 mod peek;
 mod plan;
@@ -29,6 +30,6 @@ extern "C" fn start() {
     process::prepare(folder.into());
     let device = env::var_os(settings::DEVICE).is_some();
     if attach::attach(env::var(settings::FUNCTIONS).ok().as_deref(), device).is_some() && device {
-        // device::start(env::var(settings::METRICS).ok());
+        device::start(env::var(settings::METRICS).ok());
     }
 }

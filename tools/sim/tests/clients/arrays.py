@@ -1,0 +1,33 @@
+"""A round trip through device memory, a fill and two kernels, on the first Level Zero GPU.
+
+Given the library built from pti.c, it runs them under intel-pti.
+"""
+
+import ctypes
+import sys
+
+import dpctl
+import dpctl.memory
+import dpnp
+
+profiler = ctypes.CDLL(sys.argv[1]) if sys.argv[1:] else None
+assert not profiler or profiler.start() == 0
+
+queue = dpctl.SyclQueue("level_zero:gpu")
+assert queue.sycl_device.name == "Simulated GPU"
+
+sent = bytes(range(256)) * 16
+memory = dpctl.memory.MemoryUSMDevice(len(sent), queue=queue)
+memory.copy_from_host(sent)
+assert bytes(memory.copy_to_host()) == sent
+memory.memset(7)
+assert bytes(memory.copy_to_host()) == b"\7" * len(sent)
+
+numbers = dpnp.arange(1000, dtype="f4", sycl_queue=queue)
+queue.wait()
+signs = dpnp.negative(numbers)
+queue.wait()
+
+assert not profiler or profiler.stop() == 0
+with open("/proc/self/maps") as maps:
+    print(*{line.split(None, 5)[5] for line in maps if "libze_tracing_layer" in line}, file=sys.stderr)

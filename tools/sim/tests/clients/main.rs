@@ -1,0 +1,122 @@
+//! dpctl and dpnp on the simulated driver, traced by zetrace and by intel-pti.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use layergen_harness::{Cc, Loader, Run, layer, root, scratch, venv};
+use serde_json::Value;
+use support::{Lines, number};
+
+/// SYCL has two Level Zero back ends: one with queues and event pools, and
+/// one with immediate lists and counter-based events.
+const BACK_ENDS: [&str; 2] = ["0", "1"];
+/// Each tool rounds a duration to the device's ticks.
+const TWO_TICKS_NS: u64 = 105;
+
+static PYTHON: LazyLock<PathBuf> =
+    LazyLock::new(|| venv("clients", &["dpctl==0.22.1", "dpnp==0.20.0", "intel-pti==1.2.0"]));
+
+static PROFILER: LazyLock<PathBuf> = LazyLock::new(|| {
+    let compiler = Cc::c("tools/sim/tests/clients/pti.c").arg(PYTHON.join("lib/libpti_view.so.1"));
+    compiler.shared(scratch("clients-pti").join("libprofiler.so"))
+});
+
+/// Completes a command that runs its arguments.
+fn arrays<'a>(command: &'a mut Command, back_end: &str) -> &'a mut Command {
+    let libraries =
+        env::join_paths([Loader::newest().lib, PYTHON.join("lib")]).expect("paths without colons");
+    command.arg(PYTHON.join("bin/python")).arg(root().join("tools/sim/tests/clients/arrays.py"));
+    command.env("LD_LIBRARY_PATH", libraries).env("SYCL_UR_USE_LEVEL_ZERO_V2", back_end)
+}
+
+/// The driver's journal, and zetrace's log.
+fn trace(name: &str, back_end: &str, options: &[&str]) -> (Lines, Lines) {
+    let folder = scratch(&format!("clients-{name}"));
+    let (trace, journal) = (folder.join("trace"), folder.join("journal"));
+    arrays(&mut support::trace(&Loader::newest(), &trace, options), back_end)
+        .env("ZE_SIM_JOURNAL", &journal)
+        .run();
+    (Lines::journal(&journal), Lines::log(&trace))
+}
+
+/// intel-pti's records, from a run that loaded `layer` and no other.
+fn profile(mut command: Command, layer: PathBuf, back_end: &str) -> Lines {
+    let finished = arrays(&mut command, back_end).arg(&*PROFILER).finish();
+    let loaded = PathBuf::from(finished.stderr.trim());
+    let records = Lines::parse(&finished.success());
+    assert_eq!(loaded, layer.canonicalize().expect("the layer exists"));
+    records
+}
+
+fn profile_on_intels_layer(back_end: &str) -> Lines {
+    let loader = Loader::newest();
+    profile(loader.command("env"), loader.intel_layer(), back_end)
+}
+
+#[track_caller]
+fn assert_same_work(left: &Lines, right: &Lines) {
+    // The two demanglers spell a template's numbers differently.
+    let template =
+        |record: &Value| record["name"].as_str().and_then(|name| name.split('<').next()).map(str::to_owned);
+    let identity = |record: &Value| {
+        let name = template(record).filter(|_| record["type"] == "kernel");
+        (name, ["type", "from", "to", "bytes"].map(|field| record[field].clone()))
+    };
+    assert_eq!((left.work().len(), right.work().len()), (6, 6));
+    for (left, right) in left.work().into_iter().zip(right.work()) {
+        assert_eq!(identity(left), identity(right));
+        assert!(
+            number(&left["duration_ns"]).abs_diff(number(&right["duration_ns"])) <= TWO_TICKS_NS,
+            "{left} {right}"
+        );
+    }
+}
+
+#[test]
+fn zetrace_reports_what_the_driver_ran_for_dpnp() {
+    for back_end in BACK_ENDS {
+        let (journal, log) = trace("metrics", back_end, &["--metrics", "ComputeBasic"]);
+        assert_eq!(journal.texts("violation", "rule"), [""; 0]);
+        assert_eq!(support::pair(&journal, &log).len(), 6);
+        for kernel in log.of(&["kernel"]) {
+            assert_eq!(kernel["counters"][1]["value"], kernel["groups"][0]);
+        }
+        let calls = log.texts("call", "function");
+        assert!(calls[0].starts_with("zeInit"), "{calls:?}");
+        assert_eq!(
+            calls.iter().filter(|name| name.starts_with("zeCommandListAppendLaunchKernel")).count(),
+            2
+        );
+    }
+}
+
+#[test]
+fn intel_pti_gets_the_same_records_from_our_layer_as_from_intels() {
+    for back_end in BACK_ENDS {
+        let intels = profile_on_intels_layer(back_end);
+        let ours = profile(Loader::newest().command_with_our_layer("env"), layer(), back_end);
+        assert_same_work(&ours, &intels);
+        let [ours, intels] = [&ours, &intels].map(|records| {
+            // How often SYCL polls depends on timing.
+            let mut calls = records.texts("call", "function");
+            calls.retain(|name| !name.ends_with("QueryStatus"));
+            calls.sort_unstable();
+            calls
+        });
+        assert!(intels.contains(&"zeModuleCreate"), "{intels:?}");
+        assert_eq!(ours, intels);
+        println!("back end {back_end}: {} calls", ours.len());
+    }
+}
+
+#[test]
+fn intel_pti_and_zetrace_report_the_same_kernels_and_copies() {
+    for back_end in BACK_ENDS {
+        assert_same_work(&trace("device", back_end, &["--device"]).1, &profile_on_intels_layer(back_end));
+    }
+}
