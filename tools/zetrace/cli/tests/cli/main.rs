@@ -1,0 +1,32 @@
+//! zetrace as its users run it, on a program that needs no loader.
+
+mod arguments;
+mod damage;
+mod reading;
+mod running;
+mod survival;
+mod traced;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use layergen_harness::{PATIENCE, Run, cargo, target};
+
+use crate::traced::{Traced, zetrace};
+
+static SUBJECT: LazyLock<PathBuf> = LazyLock::new(|| {
+    cargo().args(["build", "--package", "zetrace", "--example", "subject"]).finish_within(PATIENCE).success();
+    target().join("debug/examples/subject")
+});
+
+/// Traces a scenario of the subject, which first makes `count` numbered calls.
+fn trace(name: &str, options: &[&str], scenario: &str, count: u64) -> Traced {
+    let count = count.to_string();
+    Traced::new(name, zetrace(), options, &[SUBJECT.as_os_str(), OsStr::new(scenario), OsStr::new(&count)])
+}
+
+/// `examples/zetrace/saxpy.c` under `--sim --metrics`, as the first version of the format has it. Never record it anew.
+fn fixture() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/version-1.zetrace")
+}
