@@ -5,7 +5,6 @@ use std::sync::atomic::Ordering::Acquire;
 use std::{mem, ptr};
 
 use crate::function::{Function, Handler, RawFn, restore};
-use crate::hazard::Protected;
 use crate::process::REGISTRY;
 use crate::site::{Site, Subscriber, Subscribers};
 use crate::thread::Entered;
@@ -39,30 +38,40 @@ pub struct Traced;
 impl<F: Function> Handler<F> for Traced {
     #[inline(always)]
     unsafe fn handle(mut call: F) -> F::Output {
-        let entered = Entered::outermost();
         let Some(next) = next::<F>() else { return F::UNSUPPORTED };
-        let (Some(entered), Some(guess)) = (&entered, F::site().peek()) else {
-            // SAFETY: the caller's contract.
-            return unsafe { call.forward(next) };
-        };
         let call = &raw mut call;
-        // SAFETY: `call` is live until we return, and is only used through this
-        // pointer. The guard makes this the slot's only user. The subscribers
-        // of `F`'s site have `F`'s callback type, and answer for their rewrites.
+        // SAFETY: the caller's contract. `call` is live until we return, and is only used through this pointer.
+        let driver = unsafe { forwarder(call, next) };
+        let Some(entered) = Entered::outermost() else { return driver() };
+        let Some(guess) = F::site().peek() else { return driver() };
+        // SAFETY: the guard makes this the slot's only user. The subscribers
+        // of `F`'s site have `F`'s callback type.
         unsafe {
+            let list = entered.slot().and_then(|slot| slot.try_protect(F::site(), guess));
             let mut params = F::params(call);
             let params = (&raw mut params).cast();
-            let list = entered.slot().and_then(|slot| slot.try_protect(F::site(), guess));
-            let Some(Subscribers::One(only)) = list.as_deref() else {
-                return fan_out(entered, F::site(), list, params, &mut move || call.read().forward(next));
+            let Some(list) = list else { return fan_out(entered, F::site(), params, &mut { driver }) };
+            let only = match &*list {
+                Subscribers::One(only) => only,
+                Subscribers::Many(all) => return run(all, params, &mut { driver }),
             };
             let mut instance = ptr::null_mut();
             only.prologue::<F::Output>(params, &mut instance);
-            let result = call.read().forward(next);
+            let result = driver();
             only.epilogue(params, result, &mut instance);
             result
         }
     }
+}
+
+/// Passes the arguments on as they are when it runs, so that a prologue's rewrites arrive.
+///
+/// # Safety
+/// Whenever it runs, `call` is live and keeps the function's contract.
+#[inline(always)]
+unsafe fn forwarder<F: Function>(call: *mut F, next: F::Pointer) -> impl Fn() -> F::Output + Copy {
+    // SAFETY: the caller's contract.
+    move || unsafe { call.read().forward(next) }
 }
 
 /// Traces a call to `next`, in as little code for each function as may be.
@@ -75,7 +84,7 @@ pub(crate) unsafe fn trace_via<F: Function>(next: F::Pointer, mut call: F) -> F:
     // SAFETY: as in `Traced::handle`.
     unsafe {
         let mut params = F::params(call);
-        enter(F::site(), (&raw mut params).cast(), &mut move || call.read().forward(next))
+        enter(F::site(), (&raw mut params).cast(), &mut forwarder(call, next))
     }
 }
 
@@ -87,29 +96,26 @@ pub(crate) unsafe fn trace_via<F: Function>(next: F::Pointer, mut call: F) -> F:
 pub(crate) unsafe fn enter<R: Copy>(site: &Site, params: *mut c_void, driver: &mut dyn FnMut() -> R) -> R {
     match REGISTRY.any_enabled().then(Entered::outermost).flatten() {
         // SAFETY: the caller's contract.
-        Some(entered) => unsafe { fan_out(&entered, site, None, params, driver) },
+        Some(entered) => unsafe { fan_out(entered, site, params, driver) },
         None => driver(),
     }
 }
 
-/// The general case: any number of subscribers, a thread's first call, a list that just changed.
+/// The general case, which also serves a thread's first call and a list that just changed.
 ///
 /// # Safety
-/// As for [`enter`]. `list`, if any, is the site's and is held by this thread's slot.
+/// As for [`enter`].
+#[cold]
 #[inline(never)]
 unsafe fn fan_out<R: Copy>(
-    entered: &Entered,
+    entered: Entered,
     site: &Site,
-    list: Option<Protected<'_>>,
     params: *mut c_void,
     driver: &mut dyn FnMut() -> R,
 ) -> R {
-    // SAFETY: the caller's contract. With no `list`, the guard makes this the slot's only user.
+    let lease = entered.lease();
+    // SAFETY: the guard makes this the slot's only user. The rest is the caller's contract.
     unsafe {
-        if let Some(list) = list {
-            return run(list.as_slice(), params, driver);
-        }
-        let lease = entered.lease();
         match lease.slot.protect(site) {
             Some(list) => run(list.as_slice(), params, driver),
             None => driver(),
@@ -123,6 +129,7 @@ unsafe fn fan_out<R: Copy>(
 ///
 /// # Safety
 /// The callbacks accept `params` and `R`.
+#[inline(never)]
 unsafe fn run<R: Copy>(list: &[Subscriber], params: *mut c_void, driver: &mut dyn FnMut() -> R) -> R {
     let (batch, rest) = list.split_at(list.len().min(BATCH));
     let mut instances = [ptr::null_mut(); BATCH];

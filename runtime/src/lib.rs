@@ -16,6 +16,7 @@ mod dispatch;
 mod error;
 mod function;
 mod hazard;
+mod home;
 mod library;
 mod process;
 mod registry;

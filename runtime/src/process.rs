@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::extension::Hooks;
 use crate::registry::{Registry, State};
-use crate::{sys, thread};
+use crate::{home, sys, thread};
 
 /// Calls use this directly. Whatever takes its lock goes through [`registry`].
 pub(crate) static REGISTRY: Registry = Registry::new();
@@ -60,5 +60,7 @@ extern "C" fn after_fork_in_child() {
         // SAFETY: no other thread exists in the child.
         unsafe { slot.release() };
     }
+    // SAFETY: as above.
+    unsafe { home::evict_others() };
     after_fork();
 }

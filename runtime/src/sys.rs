@@ -21,6 +21,8 @@ unsafe extern "C" {
         child: extern "C" fn(),
     ) -> c_int;
     pub(crate) safe fn pthread_key_create(key: &mut c_uint, end: extern "C" fn(*mut c_void)) -> c_int;
+    #[cfg(not(target_arch = "x86_64"))]
+    pub(crate) safe fn pthread_self() -> usize;
     pub(crate) fn pthread_setspecific(key: c_uint, value: *const c_void) -> c_int;
     pub(crate) fn dlopen(file: *const c_char, mode: c_int) -> *mut c_void;
     pub(crate) fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;

@@ -151,8 +151,8 @@ fn unwinding_releases_the_guard_and_the_list() {
 }
 
 #[test]
-fn more_threads_than_one_block_of_slots_are_in_a_call_at_once() {
-    const THREADS: usize = 200;
+fn more_threads_than_there_are_homes_or_slots_at_first_are_in_a_call_at_once() {
+    const THREADS: usize = 300;
     static ALL_INSIDE: Barrier = Barrier::new(THREADS);
     extern "C-unwind" fn meeting(value: u32) -> u32 {
         ALL_INSIDE.wait();
