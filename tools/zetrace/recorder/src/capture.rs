@@ -68,8 +68,13 @@ impl<'a> Capture<'a> {
     #[inline(always)]
     fn follow(&mut self, link: &Link, base: usize, depth: usize) {
         let address = self.number(base + link.offset, size_of::<usize>()) as *const u8;
-        if !address.is_null() {
-            self.read(link, base, address, depth);
+        match link.target {
+            _ if address.is_null() => {}
+            Target::Plain { size } if depth == 0 => {
+                // SAFETY: the function's contract vouches for an argument.
+                self.block(base + link.offset, unsafe { Source::trusted(address) }, size, false);
+            }
+            _ => _ = self.read(link, base, address, depth),
         }
     }
 
@@ -81,6 +86,7 @@ impl<'a> Capture<'a> {
         let room =
             if depth < DEEPEST { self.room().saturating_sub(ROOM_FOR_MARKS).min(LARGEST_BLOCK) } else { 0 };
         let (ty, size, count) = match link.target {
+            Target::Plain { size } => return self.block(pointer, source, size, false).map(drop),
             Target::Text => {
                 let length = source.text_length(LONGEST_TEXT + 1)?;
                 let kept = length.min(LONGEST_TEXT).min(room);

@@ -36,6 +36,17 @@ impl Chunk {
         self.map.as_mut_ptr().wrapping_add(self.used)
     }
 
+    /// Fetches the cache lines that later calls will write, which the kernel zeroed long ago.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        #[cfg(target_arch = "x86_64")]
+        for ahead in [1024, 1024 + 64] {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            // SAFETY: a prefetch never faults.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(self.cursor().wrapping_add(ahead).cast()) };
+        }
+    }
+
     /// Writes a part of the next record.
     ///
     /// # Safety

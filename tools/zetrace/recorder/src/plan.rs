@@ -36,9 +36,17 @@ pub(crate) struct Link {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Target {
+    /// One small value with no pointer in it: the common case, which has a short path.
+    Plain {
+        size: usize,
+    },
     Text,
     Chain(ChainId),
-    Values { ty: TypeId, size: usize, count: Count },
+    Values {
+        ty: TypeId,
+        size: usize,
+        count: Count,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -141,6 +149,7 @@ fn link(schema: &Schema, field: &Field, siblings: &[Field], base: usize) -> Opti
     let target = match extent {
         Extent::Text => Target::Text,
         Extent::Chain(chain) => Target::Chain(chain),
+        Extent::One if is_plain(schema, ty) => Target::Plain { size: schema[ty].size as usize },
         Extent::One => values(Count::Fixed(1)),
         Extent::Fixed(count) => values(Count::Fixed(count)),
         Extent::Count(place) => {
@@ -150,4 +159,12 @@ fn link(schema: &Schema, field: &Field, siblings: &[Field], base: usize) -> Opti
         Extent::CountBehind(place) => values(Count::Behind { offset: offset(&siblings[place]) }),
     };
     Some(Link { offset: offset(field), when, target })
+}
+
+fn is_plain(schema: &Schema, ty: TypeId) -> bool {
+    schema[ty].size <= 64
+        && match &schema[ty].is {
+            Shape::Struct(members) => members.iter().all(|member| is_plain(schema, member.ty)),
+            shape => !matches!(shape, Shape::Pointer(_)),
+        }
 }

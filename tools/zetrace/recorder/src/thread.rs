@@ -82,6 +82,7 @@ pub(crate) unsafe fn begin(index: usize, params: *const *const u8) {
     }
     let (Some(chunk), Some(plans)) = (&mut thread.chunk, thread.plans) else { return };
     let Some(plan) = plans.function(index) else { return };
+    chunk.prefetch();
     let (call, start) = (chunk.cursor(), thread.clock.read());
     // SAFETY: the chunk has room for a whole call, and the plan has the size of each argument.
     unsafe {
