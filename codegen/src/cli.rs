@@ -58,7 +58,11 @@ fn generator(spec: &Path, manifest: Option<&Path>, api_version: Option<Version>)
 pub fn write(output: &Output, folder: &Path) -> Result<(), Diagnostics> {
     eprint!("{}", output.warnings);
     let summary = output.write(folder)?.summary();
-    say(format_args!("API {}, {} functions traced: {summary}\n", output.api_version, output.traced));
+    say(format_args!(
+        "API {}, {} functions traced: {summary}\n",
+        output.api_version,
+        output.traced_functions()
+    ));
     Ok(())
 }
 

@@ -253,6 +253,11 @@ impl Output {
         self.api_version
     }
 
+    /// How many functions have a wrapper.
+    pub fn traced_functions(&self) -> usize {
+        self.traced
+    }
+
     /// What is odd in the input, though no error.
     pub fn warnings(&self) -> &Diagnostics {
         &self.warnings

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::Serialize;
 
 use crate::model::{Api, Constant, Enum, Field, Index, Item, Record, Signature, Slot, Type};
+use crate::names;
 use crate::syntax::{CType, Ident, Version};
 
 /// The differences between two specs. `Display` lists them as text.
@@ -82,6 +83,18 @@ pub(crate) fn compare(old: &Api, new: &Api) -> Diff {
             .then(|| Break(format!("the frozen table grew from {} to {} callbacks", old.len(), new.len())));
         grown.into_iter().chain(of.slots(old, new)).collect()
     });
+    // No table is passed to a layer inside its container, and most releases insert into one.
+    let (old_containers, new_containers) = (containers(old), containers(new));
+    for (name, (old, new)) in
+        old_containers.iter().filter_map(|(name, old)| Some((name, (old, new_containers.get(name)?))))
+    {
+        let shifted = old.iter().zip(new).position(|(old, new)| old != new).map(|at| {
+            let detail =
+                format!("its tables shifted from position {at} on, where {} replaces {}", new[at], old[at]);
+            Change { kind: Kind::Table, change: Action::Changed, name: name.clone(), detail, breaking: false }
+        });
+        changes.0.extend(shifted);
+    }
     changes.between(Kind::Type, by_name(&old.types), by_name(&new.types), |old, new| {
         of.definition(&old.is, &new.is)
     });
@@ -116,6 +129,14 @@ fn enumerators(api: &Api) -> BTreeMap<&Ident, i128> {
         if let Type::Enum(Enum { entries, .. }) = &item.is { Some(entries) } else { None }
     });
     enums.flatten().map(|entry| (&entry.name, entry.value)).collect()
+}
+
+fn containers(api: &Api) -> BTreeMap<Ident, Vec<&Ident>> {
+    let mut containers = BTreeMap::<_, Vec<_>>::new();
+    for table in &api.tables {
+        containers.entry(names::container(&table.namespace)).or_default().extend(&table.is.member);
+    }
+    containers
 }
 
 fn callback_slots(api: &Api) -> BTreeMap<&Ident, Vec<Slot>> {

@@ -67,6 +67,7 @@ fn arguments(layer: &Layer, planned: &Planned) -> TokenStream {
         #[derive(Clone, Copy, Debug)]
         pub struct #name { #(#members),* }
 
+        /// Safety: all of these come from one prototype.
         unsafe impl rt::Function for #name {
             type Pointer = #pointer;
             type Params = #params;

@@ -61,6 +61,13 @@ pub(super) enum Kind {
     Inert,
 }
 
+impl Kind {
+    /// Whether other documents can refer to it as a type or a length.
+    pub fn declares_a_name(self) -> bool {
+        !matches!(self, Self::Header | Self::Function | Self::Table | Self::Class | Self::Inert)
+    }
+}
+
 const KINDS: &[(&str, Kind)] = &[
     ("header", Kind::Header),
     ("macro", Kind::Macro),

@@ -1,8 +1,8 @@
 //! Lowers functions.
 
-use super::Lowering;
 use super::document::{Document, Kind};
 use super::types::Lengths;
+use super::{Lowering, Slotting};
 use crate::diagnostic::Diagnostic;
 use crate::load::yaml::{Map, Node};
 use crate::model::{Function, Signature};
@@ -17,30 +17,23 @@ pub(super) struct Lowered {
 }
 
 impl Lowering<'_> {
-    pub(super) fn functions(&mut self, documents: &[&Document]) -> Vec<Lowered> {
+    pub(super) fn functions(&mut self, documents: &[&Document], slotting: Slotting) -> Vec<Lowered> {
         let documents = documents.iter().filter(|document| document.kind == Kind::Function);
         let lower = |document: &&Document| {
-            let function = self.function(document);
+            let function = self.function(document, slotting);
             self.take(document, function)
         };
         documents.filter_map(lower).collect()
     }
 
-    fn function(&mut self, document: &Document) -> Result<Lowered, Diagnostic> {
+    fn function(&mut self, document: &Document, slotting: Slotting) -> Result<Lowered, Diagnostic> {
         let params = self.fields(document, "params", &Lengths::new())?;
         let short_name: Ident = document.required("name")?;
-        // Upstream's functions all have a class; only a user's own API names functions outright.
-        let class = match document.optional::<Ident>("class")? {
-            None if self.description.namespace.is_none()
-                && self
-                    .api
-                    .namespaces
-                    .iter()
-                    .any(|known| known.name == *document.namespace && known.tag.is_some()) =>
-            {
-                Some(document.required("class")?)
-            }
-            class => class,
+        // Upstream's functions all have a class. Only the user's own YAML names functions outright.
+        let class: Option<Ident> = match slotting == Slotting::ByClass && self.description.namespace.is_none()
+        {
+            true => Some(document.required("class")?),
+            false => document.optional("class")?,
         };
         let name = format!("{}{short_name}", class.as_deref().unwrap_or_default());
         let name = name.parse().map_err(|cause| Diagnostic::error(&document.map.origin, cause))?;

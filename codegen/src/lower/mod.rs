@@ -2,6 +2,7 @@
 //! Whether the result makes sense is for `check`.
 
 mod document;
+mod filter;
 mod functions;
 mod order;
 mod tables;
@@ -61,8 +62,9 @@ impl Lowering<'_> {
         let tags = Tags::new(&self.api.namespaces);
         *self.broken = self.broken.drain().map(|name| tags.substitute(&name)).collect();
 
-        let listings: Vec<_> = sections.iter().map(|section| self.documents(section, &tags)).collect();
+        let mut listings: Vec<_> = sections.iter().map(|section| self.documents(section, &tags)).collect();
         let weights = order::Weights::of(listings.iter().flatten().flatten(), self.description);
+        filter::by_version(&mut listings);
         let sections: Vec<_> =
             listings.iter().map(|files| order::sort(files, weights, self.diagnostics)).collect();
         let all = || sections.iter().flat_map(|section| section.documents.iter().copied());
@@ -70,7 +72,7 @@ impl Lowering<'_> {
         all().filter(|document| document.kind == Kind::Macro).for_each(|document| self.constant(document));
         self.types(all());
         for section in &sections {
-            let functions = self.functions(&section.documents);
+            let functions = self.functions(&section.documents, slotting);
             self.tables(section, functions, slotting);
         }
         if slotting == Slotting::ByClass {
@@ -78,7 +80,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// The documents that are no newer than the API, file by file.
+    /// The section's documents, file by file.
     fn documents<'doc>(&mut self, section: &'doc Section, tags: &'doc Tags) -> Vec<Vec<Document<'doc>>> {
         let target = self.api.version;
         let mut read = |map| {
@@ -88,7 +90,7 @@ impl Lowering<'_> {
                     map.get("name").and_then(|name| name.text().ok()).map(|name| tags.substitute(name)),
                 );
             }
-            self.diagnostics.take(document).filter(|document| document.since <= target)
+            self.diagnostics.take(document)
         };
         section.files.iter().map(|maps| maps.iter().filter_map(&mut read).collect()).collect()
     }

@@ -188,12 +188,19 @@ fn field(document: &Document, map: &Map, lengths: &Lengths) -> Result<Option<Fie
     let declarator = document.text(name_entry)?;
     let mut name = &*declarator;
     if let Some((bare, length)) = declarator.strip_suffix(']').and_then(|text| text.split_once('[')) {
-        let Some(value) = integer(length).or_else(|| lengths.get(length.trim()).copied()) else {
+        name = bare.trim_end();
+        if let Kind::Function | Kind::Callback = document.kind {
+            // As in C, a parameter that is written as an array is a pointer.
+            ty = format!("{}*", document.text(type_entry)?)
+                .parse()
+                .map_err(|cause| type_entry.error(cause))?;
+        } else if let Some(value) = integer(length).or_else(|| lengths.get(length.trim()).copied()) {
+            ty.array =
+                Some(value.try_into().map_err(|_| name_entry.error("the array length is out of range"))?);
+        } else {
             let error = name_entry.error(format_args!("unknown array length `{length}`"));
             return Err(error.suggest(length, lengths.keys().map(|name| &**name)));
-        };
-        ty.array = Some(value.try_into().map_err(|_| name_entry.error("the array length is out of range"))?);
-        name = bare.trim_end();
+        }
     }
     let name = name.parse().map_err(|cause| name_entry.error(cause))?;
     Ok(Some(Field {
@@ -208,8 +215,6 @@ fn field(document: &Document, map: &Map, lengths: &Lengths) -> Result<Option<Fie
 fn enumerator(document: &Document, map: &Map, prefix: &str, next: i128) -> Result<Enumerator, Diagnostic> {
     let entry = map.require("name")?;
     let suffix = document.text(entry)?;
-    // Upstream writes entries in capitals whatever the YAML has. An enum with its own prefix is taken as written.
-    let suffix = if document.map.get("prefix").is_some() { suffix } else { suffix.to_ascii_uppercase() };
     let name = format!("{prefix}{suffix}").parse().map_err(|cause| entry.error(cause))?;
     let value = match map.get("value") {
         None => next,

@@ -12,6 +12,8 @@
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals, unsafe_op_in_unsafe_fn)]
 #![allow(dead_code, missing_docs, unused_imports, unused_variables)]
 #![allow(clippy::enum_variant_names, clippy::too_many_arguments, clippy::unused_unit, clippy::upper_case_acronyms)]
+// Generated safety arguments are doc comments, since token streams keep no others.
+#![allow(clippy::undocumented_unsafe_blocks)]
 
 pub use ::core::ffi::{c_char, c_void};
 

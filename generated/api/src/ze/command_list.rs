@@ -564,6 +564,7 @@ pub struct zeCommandListCreate {
     pub phCommandList: *mut ze_command_list_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListCreate {
     type Pointer = ze_pfnCommandListCreate_t;
     type Params = ze_command_list_create_params_t;
@@ -671,6 +672,7 @@ pub struct zeCommandListCreateImmediate {
     pub phCommandList: *mut ze_command_list_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListCreateImmediate {
     type Pointer = ze_pfnCommandListCreateImmediate_t;
     type Params = ze_command_list_create_immediate_params_t;
@@ -768,6 +770,7 @@ pub struct zeCommandListDestroy {
     pub hCommandList: ze_command_list_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListDestroy {
     type Pointer = ze_pfnCommandListDestroy_t;
     type Params = ze_command_list_destroy_params_t;
@@ -848,6 +851,7 @@ pub struct zeCommandListClose {
     pub hCommandList: ze_command_list_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListClose {
     type Pointer = ze_pfnCommandListClose_t;
     type Params = ze_command_list_close_params_t;
@@ -926,6 +930,7 @@ pub struct zeCommandListReset {
     pub hCommandList: ze_command_list_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListReset {
     type Pointer = ze_pfnCommandListReset_t;
     type Params = ze_command_list_reset_params_t;
@@ -1020,6 +1025,7 @@ pub struct zeCommandListAppendWriteGlobalTimestamp {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendWriteGlobalTimestamp {
     type Pointer = ze_pfnCommandListAppendWriteGlobalTimestamp_t;
     type Params = ze_command_list_append_write_global_timestamp_params_t;
@@ -1142,6 +1148,7 @@ pub struct zeCommandListAppendBarrier {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendBarrier {
     type Pointer = ze_pfnCommandListAppendBarrier_t;
     type Params = ze_command_list_append_barrier_params_t;
@@ -1263,6 +1270,7 @@ pub struct zeCommandListAppendMemoryRangesBarrier {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendMemoryRangesBarrier {
     type Pointer = ze_pfnCommandListAppendMemoryRangesBarrier_t;
     type Params = ze_command_list_append_memory_ranges_barrier_params_t;
@@ -1417,6 +1425,7 @@ pub struct zeCommandListAppendMemoryCopy {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendMemoryCopy {
     type Pointer = ze_pfnCommandListAppendMemoryCopy_t;
     type Params = ze_command_list_append_memory_copy_params_t;
@@ -1565,6 +1574,7 @@ pub struct zeCommandListAppendMemoryFill {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendMemoryFill {
     type Pointer = ze_pfnCommandListAppendMemoryFill_t;
     type Params = ze_command_list_append_memory_fill_params_t;
@@ -1744,6 +1754,7 @@ pub struct zeCommandListAppendMemoryCopyRegion {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendMemoryCopyRegion {
     type Pointer = ze_pfnCommandListAppendMemoryCopyRegion_t;
     type Params = ze_command_list_append_memory_copy_region_params_t;
@@ -1937,6 +1948,7 @@ pub struct zeCommandListAppendMemoryCopyFromContext {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendMemoryCopyFromContext {
     type Pointer = ze_pfnCommandListAppendMemoryCopyFromContext_t;
     type Params = ze_command_list_append_memory_copy_from_context_params_t;
@@ -2094,6 +2106,7 @@ pub struct zeCommandListAppendImageCopy {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendImageCopy {
     type Pointer = ze_pfnCommandListAppendImageCopy_t;
     type Params = ze_command_list_append_image_copy_params_t;
@@ -2236,6 +2249,7 @@ pub struct zeCommandListAppendImageCopyRegion {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendImageCopyRegion {
     type Pointer = ze_pfnCommandListAppendImageCopyRegion_t;
     type Params = ze_command_list_append_image_copy_region_params_t;
@@ -2397,6 +2411,7 @@ pub struct zeCommandListAppendImageCopyToMemory {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendImageCopyToMemory {
     type Pointer = ze_pfnCommandListAppendImageCopyToMemory_t;
     type Params = ze_command_list_append_image_copy_to_memory_params_t;
@@ -2551,6 +2566,7 @@ pub struct zeCommandListAppendImageCopyFromMemory {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemory {
     type Pointer = ze_pfnCommandListAppendImageCopyFromMemory_t;
     type Params = ze_command_list_append_image_copy_from_memory_params_t;
@@ -2689,6 +2705,7 @@ pub struct zeCommandListAppendMemoryPrefetch {
     pub size: usize,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendMemoryPrefetch {
     type Pointer = ze_pfnCommandListAppendMemoryPrefetch_t;
     type Params = ze_command_list_append_memory_prefetch_params_t;
@@ -2797,6 +2814,7 @@ pub struct zeCommandListAppendMemAdvise {
     pub advice: ze_memory_advice_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendMemAdvise {
     type Pointer = ze_pfnCommandListAppendMemAdvise_t;
     type Params = ze_command_list_append_mem_advise_params_t;
@@ -2901,6 +2919,7 @@ pub struct zeCommandListAppendSignalEvent {
     pub hEvent: ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendSignalEvent {
     type Pointer = ze_pfnCommandListAppendSignalEvent_t;
     type Params = ze_command_list_append_signal_event_params_t;
@@ -2996,6 +3015,7 @@ pub struct zeCommandListAppendWaitOnEvents {
     pub phEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendWaitOnEvents {
     type Pointer = ze_pfnCommandListAppendWaitOnEvents_t;
     type Params = ze_command_list_append_wait_on_events_params_t;
@@ -3092,6 +3112,7 @@ pub struct zeCommandListAppendEventReset {
     pub hEvent: ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendEventReset {
     type Pointer = ze_pfnCommandListAppendEventReset_t;
     type Params = ze_command_list_append_event_reset_params_t;
@@ -3205,6 +3226,7 @@ pub struct zeCommandListAppendQueryKernelTimestamps {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendQueryKernelTimestamps {
     type Pointer = ze_pfnCommandListAppendQueryKernelTimestamps_t;
     type Params = ze_command_list_append_query_kernel_timestamps_params_t;
@@ -3362,6 +3384,7 @@ pub struct zeCommandListAppendLaunchKernel {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendLaunchKernel {
     type Pointer = ze_pfnCommandListAppendLaunchKernel_t;
     type Params = ze_command_list_append_launch_kernel_params_t;
@@ -3505,6 +3528,7 @@ pub struct zeCommandListAppendLaunchCooperativeKernel {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendLaunchCooperativeKernel {
     type Pointer = ze_pfnCommandListAppendLaunchCooperativeKernel_t;
     type Params = ze_command_list_append_launch_cooperative_kernel_params_t;
@@ -3648,6 +3672,7 @@ pub struct zeCommandListAppendLaunchKernelIndirect {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendLaunchKernelIndirect {
     type Pointer = ze_pfnCommandListAppendLaunchKernelIndirect_t;
     type Params = ze_command_list_append_launch_kernel_indirect_params_t;
@@ -3799,6 +3824,7 @@ pub struct zeCommandListAppendLaunchMultipleKernelsIndirect {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendLaunchMultipleKernelsIndirect {
     type Pointer = ze_pfnCommandListAppendLaunchMultipleKernelsIndirect_t;
     type Params = ze_command_list_append_launch_multiple_kernels_indirect_params_t;
@@ -3969,6 +3995,7 @@ pub struct zeCommandListAppendImageCopyToMemoryExt {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendImageCopyToMemoryExt {
     type Pointer = ze_pfnCommandListAppendImageCopyToMemoryExt_t;
     type Params = ze_command_list_append_image_copy_to_memory_ext_params_t;
@@ -4145,6 +4172,7 @@ pub struct zeCommandListAppendImageCopyFromMemoryExt {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemoryExt {
     type Pointer = ze_pfnCommandListAppendImageCopyFromMemoryExt_t;
     type Params = ze_command_list_append_image_copy_from_memory_ext_params_t;
@@ -4293,6 +4321,7 @@ pub struct zeCommandListHostSynchronize {
     pub timeout: u64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListHostSynchronize {
     type Pointer = ze_pfnCommandListHostSynchronize_t;
     type Params = ze_command_list_host_synchronize_params_t;
@@ -4382,6 +4411,7 @@ pub struct zeCommandListCreateCloneExp {
     pub phClonedCommandList: *mut ze_command_list_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListCreateCloneExp {
     type Pointer = ze_pfnCommandListCreateCloneExp_t;
     type Params = ze_command_list_create_clone_exp_params_t;
@@ -4471,6 +4501,7 @@ pub struct zeCommandListGetDeviceHandle {
     pub phDevice: *mut ze_device_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListGetDeviceHandle {
     type Pointer = ze_pfnCommandListGetDeviceHandle_t;
     type Params = ze_command_list_get_device_handle_params_t;
@@ -4560,6 +4591,7 @@ pub struct zeCommandListGetContextHandle {
     pub phContext: *mut ze_context_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListGetContextHandle {
     type Pointer = ze_pfnCommandListGetContextHandle_t;
     type Params = ze_command_list_get_context_handle_params_t;
@@ -4649,6 +4681,7 @@ pub struct zeCommandListGetOrdinal {
     pub pOrdinal: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListGetOrdinal {
     type Pointer = ze_pfnCommandListGetOrdinal_t;
     type Params = ze_command_list_get_ordinal_params_t;
@@ -4738,6 +4771,7 @@ pub struct zeCommandListImmediateGetIndex {
     pub pIndex: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListImmediateGetIndex {
     type Pointer = ze_pfnCommandListImmediateGetIndex_t;
     type Params = ze_command_list_immediate_get_index_params_t;
@@ -4829,6 +4863,7 @@ pub struct zeCommandListIsImmediate {
     pub pIsImmediate: *mut ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListIsImmediate {
     type Pointer = ze_pfnCommandListIsImmediate_t;
     type Params = ze_command_list_is_immediate_params_t;
@@ -4934,6 +4969,7 @@ pub struct zeCommandListImmediateAppendCommandListsExp {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListImmediateAppendCommandListsExp {
     type Pointer = ze_pfnCommandListImmediateAppendCommandListsExp_t;
     type Params = ze_command_list_immediate_append_command_lists_exp_params_t;
@@ -5065,6 +5101,7 @@ pub struct zeCommandListGetNextCommandIdExp {
     pub pCommandId: *mut u64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListGetNextCommandIdExp {
     type Pointer = ze_pfnCommandListGetNextCommandIdExp_t;
     type Params = ze_command_list_get_next_command_id_exp_params_t;
@@ -5161,6 +5198,7 @@ pub struct zeCommandListUpdateMutableCommandsExp {
     pub desc: *const ze_mutable_commands_exp_desc_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListUpdateMutableCommandsExp {
     type Pointer = ze_pfnCommandListUpdateMutableCommandsExp_t;
     type Params = ze_command_list_update_mutable_commands_exp_params_t;
@@ -5256,6 +5294,7 @@ pub struct zeCommandListUpdateMutableCommandSignalEventExp {
     pub hSignalEvent: ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListUpdateMutableCommandSignalEventExp {
     type Pointer = ze_pfnCommandListUpdateMutableCommandSignalEventExp_t;
     type Params = ze_command_list_update_mutable_command_signal_event_exp_params_t;
@@ -5363,6 +5402,7 @@ pub struct zeCommandListUpdateMutableCommandWaitEventsExp {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListUpdateMutableCommandWaitEventsExp {
     type Pointer = ze_pfnCommandListUpdateMutableCommandWaitEventsExp_t;
     type Params = ze_command_list_update_mutable_command_wait_events_exp_params_t;
@@ -5479,6 +5519,7 @@ pub struct zeCommandListGetNextCommandIdWithKernelsExp {
     pub pCommandId: *mut u64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListGetNextCommandIdWithKernelsExp {
     type Pointer = ze_pfnCommandListGetNextCommandIdWithKernelsExp_t;
     type Params = ze_command_list_get_next_command_id_with_kernels_exp_params_t;
@@ -5601,6 +5642,7 @@ pub struct zeCommandListUpdateMutableCommandKernelsExp {
     pub phKernels: *mut ze_kernel_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListUpdateMutableCommandKernelsExp {
     type Pointer = ze_pfnCommandListUpdateMutableCommandKernelsExp_t;
     type Params = ze_command_list_update_mutable_command_kernels_exp_params_t;
@@ -5724,6 +5766,7 @@ pub struct zeCommandListAppendSignalExternalSemaphoreExt {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendSignalExternalSemaphoreExt {
     type Pointer = ze_pfnCommandListAppendSignalExternalSemaphoreExt_t;
     type Params = ze_command_list_append_signal_external_semaphore_ext_params_t;
@@ -5879,6 +5922,7 @@ pub struct zeCommandListAppendWaitExternalSemaphoreExt {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendWaitExternalSemaphoreExt {
     type Pointer = ze_pfnCommandListAppendWaitExternalSemaphoreExt_t;
     type Params = ze_command_list_append_wait_external_semaphore_ext_params_t;
@@ -6033,6 +6077,7 @@ pub struct zeCommandListAppendLaunchKernelWithParameters {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendLaunchKernelWithParameters {
     type Pointer = ze_pfnCommandListAppendLaunchKernelWithParameters_t;
     type Params = ze_command_list_append_launch_kernel_with_parameters_params_t;
@@ -6196,6 +6241,7 @@ pub struct zeCommandListAppendLaunchKernelWithArguments {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendLaunchKernelWithArguments {
     type Pointer = ze_pfnCommandListAppendLaunchKernelWithArguments_t;
     type Params = ze_command_list_append_launch_kernel_with_arguments_params_t;
@@ -6368,6 +6414,7 @@ pub struct zeCommandListAppendMemoryCopyWithParameters {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendMemoryCopyWithParameters {
     type Pointer = ze_pfnCommandListAppendMemoryCopyWithParameters_t;
     type Params = ze_command_list_append_memory_copy_with_parameters_params_t;
@@ -6537,6 +6584,7 @@ pub struct zeCommandListAppendMemoryFillWithParameters {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendMemoryFillWithParameters {
     type Pointer = ze_pfnCommandListAppendMemoryFillWithParameters_t;
     type Params = ze_command_list_append_memory_fill_with_parameters_params_t;
@@ -6705,6 +6753,7 @@ pub struct zeCommandListImmediateAppendCommandListsWithParameters {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListImmediateAppendCommandListsWithParameters {
     type Pointer = ze_pfnCommandListImmediateAppendCommandListsWithParameters_t;
     type Params = ze_command_list_immediate_append_command_lists_with_parameters_params_t;
@@ -6840,6 +6889,7 @@ pub struct zeCommandListGetFlags {
     pub pFlags: *mut ze_command_list_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListGetFlags {
     type Pointer = ze_pfnCommandListGetFlags_t;
     type Params = ze_command_list_get_flags_params_t;
@@ -6929,6 +6979,7 @@ pub struct zeCommandListImmediateGetFlags {
     pub pFlags: *mut ze_command_queue_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListImmediateGetFlags {
     type Pointer = ze_pfnCommandListImmediateGetFlags_t;
     type Params = ze_command_list_immediate_get_flags_params_t;
@@ -7020,6 +7071,7 @@ pub struct zeCommandListImmediateGetMode {
     pub pMode: *mut ze_command_queue_mode_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListImmediateGetMode {
     type Pointer = ze_pfnCommandListImmediateGetMode_t;
     type Params = ze_command_list_immediate_get_mode_params_t;
@@ -7109,6 +7161,7 @@ pub struct zeCommandListImmediateGetPriority {
     pub pPriority: *mut ze_command_queue_priority_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListImmediateGetPriority {
     type Pointer = ze_pfnCommandListImmediateGetPriority_t;
     type Params = ze_command_list_immediate_get_priority_params_t;
@@ -7200,6 +7253,7 @@ pub struct zeCommandListIsMutableExp {
     pub pIsMutable: *mut ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListIsMutableExp {
     type Pointer = ze_pfnCommandListIsMutableExp_t;
     type Params = ze_command_list_is_mutable_exp_params_t;
@@ -7289,6 +7343,7 @@ pub struct zeCommandListBeginGraphCaptureExt {
     pub pNext: *const c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListBeginGraphCaptureExt {
     type Pointer = ze_pfnCommandListBeginGraphCaptureExt_t;
     type Params = ze_command_list_begin_graph_capture_ext_params_t;
@@ -7381,6 +7436,7 @@ pub struct zeCommandListBeginCaptureIntoGraphExt {
     pub pNext: *const c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListBeginCaptureIntoGraphExt {
     type Pointer = ze_pfnCommandListBeginCaptureIntoGraphExt_t;
     type Params = ze_command_list_begin_capture_into_graph_ext_params_t;
@@ -7473,6 +7529,7 @@ pub struct zeCommandListIsGraphCaptureEnabledExt {
     pub hCommandList: ze_command_list_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListIsGraphCaptureEnabledExt {
     type Pointer = ze_pfnCommandListIsGraphCaptureEnabledExt_t;
     type Params = ze_command_list_is_graph_capture_enabled_ext_params_t;
@@ -7561,6 +7618,7 @@ pub struct zeCommandListEndGraphCaptureExt {
     pub phGraph: *mut ze_graph_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListEndGraphCaptureExt {
     type Pointer = ze_pfnCommandListEndGraphCaptureExt_t;
     type Params = ze_command_list_end_graph_capture_ext_params_t;
@@ -7657,6 +7715,7 @@ pub struct zeCommandListGetGraphExt {
     pub phGraph: *mut ze_graph_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListGetGraphExt {
     type Pointer = ze_pfnCommandListGetGraphExt_t;
     type Params = ze_command_list_get_graph_ext_params_t;
@@ -7762,6 +7821,7 @@ pub struct zeCommandListAppendGraphExt {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendGraphExt {
     type Pointer = ze_pfnCommandListAppendGraphExt_t;
     type Params = ze_command_list_append_graph_ext_params_t;
@@ -7900,6 +7960,7 @@ pub struct zeCommandListAppendHostFunction {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandListAppendHostFunction {
     type Pointer = ze_pfnCommandListAppendHostFunction_t;
     type Params = ze_command_list_append_host_function_params_t;

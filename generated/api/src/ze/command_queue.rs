@@ -185,6 +185,7 @@ pub struct zeCommandQueueCreate {
     pub phCommandQueue: *mut ze_command_queue_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandQueueCreate {
     type Pointer = ze_pfnCommandQueueCreate_t;
     type Params = ze_command_queue_create_params_t;
@@ -280,6 +281,7 @@ pub struct zeCommandQueueDestroy {
     pub hCommandQueue: ze_command_queue_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandQueueDestroy {
     type Pointer = ze_pfnCommandQueueDestroy_t;
     type Params = ze_command_queue_destroy_params_t;
@@ -372,6 +374,7 @@ pub struct zeCommandQueueExecuteCommandLists {
     pub hFence: ze_fence_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandQueueExecuteCommandLists {
     type Pointer = ze_pfnCommandQueueExecuteCommandLists_t;
     type Params = ze_command_queue_execute_command_lists_params_t;
@@ -475,6 +478,7 @@ pub struct zeCommandQueueSynchronize {
     pub timeout: u64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandQueueSynchronize {
     type Pointer = ze_pfnCommandQueueSynchronize_t;
     type Params = ze_command_queue_synchronize_params_t;
@@ -564,6 +568,7 @@ pub struct zeCommandQueueGetOrdinal {
     pub pOrdinal: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandQueueGetOrdinal {
     type Pointer = ze_pfnCommandQueueGetOrdinal_t;
     type Params = ze_command_queue_get_ordinal_params_t;
@@ -653,6 +658,7 @@ pub struct zeCommandQueueGetIndex {
     pub pIndex: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandQueueGetIndex {
     type Pointer = ze_pfnCommandQueueGetIndex_t;
     type Params = ze_command_queue_get_index_params_t;
@@ -742,6 +748,7 @@ pub struct zeCommandQueueGetFlags {
     pub pFlags: *mut ze_command_queue_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandQueueGetFlags {
     type Pointer = ze_pfnCommandQueueGetFlags_t;
     type Params = ze_command_queue_get_flags_params_t;
@@ -831,6 +838,7 @@ pub struct zeCommandQueueGetMode {
     pub pMode: *mut ze_command_queue_mode_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandQueueGetMode {
     type Pointer = ze_pfnCommandQueueGetMode_t;
     type Params = ze_command_queue_get_mode_params_t;
@@ -920,6 +928,7 @@ pub struct zeCommandQueueGetPriority {
     pub pPriority: *mut ze_command_queue_priority_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeCommandQueueGetPriority {
     type Pointer = ze_pfnCommandQueueGetPriority_t;
     type Params = ze_command_queue_get_priority_params_t;

@@ -252,6 +252,7 @@ pub struct zeContextCreate {
     pub phContext: *mut ze_context_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeContextCreate {
     type Pointer = ze_pfnContextCreate_t;
     type Params = ze_context_create_params_t;
@@ -342,6 +343,7 @@ pub struct zeContextDestroy {
     pub hContext: ze_context_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeContextDestroy {
     type Pointer = ze_pfnContextDestroy_t;
     type Params = ze_context_destroy_params_t;
@@ -420,6 +422,7 @@ pub struct zeContextGetStatus {
     pub hContext: ze_context_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeContextGetStatus {
     type Pointer = ze_pfnContextGetStatus_t;
     type Params = ze_context_get_status_params_t;
@@ -502,6 +505,7 @@ pub struct zeContextSystemBarrier {
     pub hDevice: ze_device_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeContextSystemBarrier {
     type Pointer = ze_pfnContextSystemBarrier_t;
     type Params = ze_context_system_barrier_params_t;
@@ -599,6 +603,7 @@ pub struct zeContextMakeMemoryResident {
     pub size: usize,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeContextMakeMemoryResident {
     type Pointer = ze_pfnContextMakeMemoryResident_t;
     type Params = ze_context_make_memory_resident_params_t;
@@ -706,6 +711,7 @@ pub struct zeContextEvictMemory {
     pub size: usize,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeContextEvictMemory {
     type Pointer = ze_pfnContextEvictMemory_t;
     type Params = ze_context_evict_memory_params_t;
@@ -809,6 +815,7 @@ pub struct zeContextMakeImageResident {
     pub hImage: ze_image_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeContextMakeImageResident {
     type Pointer = ze_pfnContextMakeImageResident_t;
     type Params = ze_context_make_image_resident_params_t;
@@ -907,6 +914,7 @@ pub struct zeContextEvictImage {
     pub hImage: ze_image_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeContextEvictImage {
     type Pointer = ze_pfnContextEvictImage_t;
     type Params = ze_context_evict_image_params_t;
@@ -1013,6 +1021,7 @@ pub struct zeContextCreateEx {
     pub phContext: *mut ze_context_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeContextCreateEx {
     type Pointer = ze_pfnContextCreateEx_t;
     type Params = ze_context_create_ex_params_t;

@@ -1816,6 +1816,7 @@ pub struct zeDeviceGet {
     pub phDevices: *mut ze_device_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGet {
     type Pointer = ze_pfnDeviceGet_t;
     type Params = ze_device_get_params_t;
@@ -1914,6 +1915,7 @@ pub struct zeDeviceGetSubDevices {
     pub phSubdevices: *mut ze_device_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetSubDevices {
     type Pointer = ze_pfnDeviceGetSubDevices_t;
     type Params = ze_device_get_sub_devices_params_t;
@@ -2008,6 +2010,7 @@ pub struct zeDeviceGetProperties {
     pub pDeviceProperties: *mut ze_device_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetProperties {
     type Pointer = ze_pfnDeviceGetProperties_t;
     type Params = ze_device_get_properties_params_t;
@@ -2097,6 +2100,7 @@ pub struct zeDeviceGetComputeProperties {
     pub pComputeProperties: *mut ze_device_compute_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetComputeProperties {
     type Pointer = ze_pfnDeviceGetComputeProperties_t;
     type Params = ze_device_get_compute_properties_params_t;
@@ -2186,6 +2190,7 @@ pub struct zeDeviceGetModuleProperties {
     pub pModuleProperties: *mut ze_device_module_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetModuleProperties {
     type Pointer = ze_pfnDeviceGetModuleProperties_t;
     type Params = ze_device_get_module_properties_params_t;
@@ -2279,6 +2284,7 @@ pub struct zeDeviceGetCommandQueueGroupProperties {
     pub pCommandQueueGroupProperties: *mut ze_command_queue_group_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetCommandQueueGroupProperties {
     type Pointer = ze_pfnDeviceGetCommandQueueGroupProperties_t;
     type Params = ze_device_get_command_queue_group_properties_params_t;
@@ -2381,6 +2387,7 @@ pub struct zeDeviceGetMemoryProperties {
     pub pMemProperties: *mut ze_device_memory_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetMemoryProperties {
     type Pointer = ze_pfnDeviceGetMemoryProperties_t;
     type Params = ze_device_get_memory_properties_params_t;
@@ -2475,6 +2482,7 @@ pub struct zeDeviceGetMemoryAccessProperties {
     pub pMemAccessProperties: *mut ze_device_memory_access_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetMemoryAccessProperties {
     type Pointer = ze_pfnDeviceGetMemoryAccessProperties_t;
     type Params = ze_device_get_memory_access_properties_params_t;
@@ -2570,6 +2578,7 @@ pub struct zeDeviceGetCacheProperties {
     pub pCacheProperties: *mut ze_device_cache_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetCacheProperties {
     type Pointer = ze_pfnDeviceGetCacheProperties_t;
     type Params = ze_device_get_cache_properties_params_t;
@@ -2664,6 +2673,7 @@ pub struct zeDeviceGetImageProperties {
     pub pImageProperties: *mut ze_device_image_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetImageProperties {
     type Pointer = ze_pfnDeviceGetImageProperties_t;
     type Params = ze_device_get_image_properties_params_t;
@@ -2753,6 +2763,7 @@ pub struct zeDeviceGetExternalMemoryProperties {
     pub pExternalMemoryProperties: *mut ze_device_external_memory_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetExternalMemoryProperties {
     type Pointer = ze_pfnDeviceGetExternalMemoryProperties_t;
     type Params = ze_device_get_external_memory_properties_params_t;
@@ -2850,6 +2861,7 @@ pub struct zeDeviceGetP2PProperties {
     pub pP2PProperties: *mut ze_device_p2p_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetP2PProperties {
     type Pointer = ze_pfnDeviceGetP2PProperties_t;
     type Params = ze_device_get_p2_p_properties_params_t;
@@ -2948,6 +2960,7 @@ pub struct zeDeviceCanAccessPeer {
     pub value: *mut ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceCanAccessPeer {
     type Pointer = ze_pfnDeviceCanAccessPeer_t;
     type Params = ze_device_can_access_peer_params_t;
@@ -3038,6 +3051,7 @@ pub struct zeDeviceGetStatus {
     pub hDevice: ze_device_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetStatus {
     type Pointer = ze_pfnDeviceGetStatus_t;
     type Params = ze_device_get_status_params_t;
@@ -3122,6 +3136,7 @@ pub struct zeDeviceGetGlobalTimestamps {
     pub deviceTimestamp: *mut u64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetGlobalTimestamps {
     type Pointer = ze_pfnDeviceGetGlobalTimestamps_t;
     type Params = ze_device_get_global_timestamps_params_t;
@@ -3220,6 +3235,7 @@ pub struct zeDeviceReserveCacheExt {
     pub cacheReservationSize: usize,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceReserveCacheExt {
     type Pointer = ze_pfnDeviceReserveCacheExt_t;
     type Params = ze_device_reserve_cache_ext_params_t;
@@ -3322,6 +3338,7 @@ pub struct zeDeviceSetCacheAdviceExt {
     pub cacheRegion: ze_cache_ext_region_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceSetCacheAdviceExt {
     type Pointer = ze_pfnDeviceSetCacheAdviceExt_t;
     type Params = ze_device_set_cache_advice_ext_params_t;
@@ -3421,6 +3438,7 @@ pub struct zeDevicePciGetPropertiesExt {
     pub pPciProperties: *mut ze_pci_ext_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDevicePciGetPropertiesExt {
     type Pointer = ze_pfnDevicePciGetPropertiesExt_t;
     type Params = ze_device_pci_get_properties_ext_params_t;
@@ -3510,6 +3528,7 @@ pub struct zeDeviceGetFabricVertexExp {
     pub phVertex: *mut ze_fabric_vertex_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetFabricVertexExp {
     type Pointer = ze_pfnDeviceGetFabricVertexExp_t;
     type Params = ze_device_get_fabric_vertex_exp_params_t;
@@ -3599,6 +3618,7 @@ pub struct zeDeviceGetRootDevice {
     pub phRootDevice: *mut ze_device_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetRootDevice {
     type Pointer = ze_pfnDeviceGetRootDevice_t;
     type Params = ze_device_get_root_device_params_t;
@@ -3692,6 +3712,7 @@ pub struct zeDeviceImportExternalSemaphoreExt {
     pub phSemaphore: *mut ze_external_semaphore_ext_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceImportExternalSemaphoreExt {
     type Pointer = ze_pfnDeviceImportExternalSemaphoreExt_t;
     type Params = ze_device_import_external_semaphore_ext_params_t;
@@ -3784,6 +3805,7 @@ pub struct zeDeviceReleaseExternalSemaphoreExt {
     pub hSemaphore: ze_external_semaphore_ext_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceReleaseExternalSemaphoreExt {
     type Pointer = ze_pfnDeviceReleaseExternalSemaphoreExt_t;
     type Params = ze_device_release_external_semaphore_ext_params_t;
@@ -3872,6 +3894,7 @@ pub struct zeDeviceGetVectorWidthPropertiesExt {
     pub pVectorWidthProperties: *mut ze_device_vector_width_properties_ext_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetVectorWidthPropertiesExt {
     type Pointer = ze_pfnDeviceGetVectorWidthPropertiesExt_t;
     type Params = ze_device_get_vector_width_properties_ext_params_t;
@@ -3966,6 +3989,7 @@ pub struct zeDeviceSynchronize {
     pub hDevice: ze_device_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceSynchronize {
     type Pointer = ze_pfnDeviceSynchronize_t;
     type Params = ze_device_synchronize_params_t;
@@ -4046,6 +4070,7 @@ pub struct zeDeviceGetAggregatedCopyOffloadIncrementValue {
     pub incrementValue: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetAggregatedCopyOffloadIncrementValue {
     type Pointer = ze_pfnDeviceGetAggregatedCopyOffloadIncrementValue_t;
     type Params = ze_device_get_aggregated_copy_offload_increment_value_params_t;
@@ -4145,6 +4170,7 @@ pub struct zeDeviceGetRuntimeRequirements {
     pub pRequirements: *mut c_char,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetRuntimeRequirements {
     type Pointer = ze_pfnDeviceGetRuntimeRequirements_t;
     type Params = ze_device_get_runtime_requirements_params_t;
@@ -4248,6 +4274,7 @@ pub struct zeDeviceGetRuntimeRequirementsKey {
     pub pKey: *mut *const c_char,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetRuntimeRequirementsKey {
     type Pointer = ze_pfnDeviceGetRuntimeRequirementsKey_t;
     type Params = ze_device_get_runtime_requirements_key_params_t;
@@ -4340,6 +4367,7 @@ pub struct zeDeviceValidateRuntimeRequirements {
     pub pOut: *mut ze_validate_runtime_requirements_output_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceValidateRuntimeRequirements {
     type Pointer = ze_pfnDeviceValidateRuntimeRequirements_t;
     type Params = ze_device_validate_runtime_requirements_params_t;
@@ -4436,6 +4464,7 @@ pub struct zeDeviceGetCounterBasedEventMaxValue {
     pub maxValue: *mut u64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDeviceGetCounterBasedEventMaxValue {
     type Pointer = ze_pfnDeviceGetCounterBasedEventMaxValue_t;
     type Params = ze_device_get_counter_based_event_max_value_params_t;

@@ -287,6 +287,7 @@ pub struct zeDriverGet {
     pub phDrivers: *mut ze_driver_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDriverGet {
     type Pointer = ze_pfnDriverGet_t;
     type Params = ze_driver_get_params_t;
@@ -373,6 +374,7 @@ pub struct zeDriverGetApiVersion {
     pub version: *mut ze_api_version_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDriverGetApiVersion {
     type Pointer = ze_pfnDriverGetApiVersion_t;
     type Params = ze_driver_get_api_version_params_t;
@@ -462,6 +464,7 @@ pub struct zeDriverGetProperties {
     pub pDriverProperties: *mut ze_driver_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDriverGetProperties {
     type Pointer = ze_pfnDriverGetProperties_t;
     type Params = ze_driver_get_properties_params_t;
@@ -551,6 +554,7 @@ pub struct zeDriverGetIpcProperties {
     pub pIpcProperties: *mut ze_driver_ipc_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDriverGetIpcProperties {
     type Pointer = ze_pfnDriverGetIpcProperties_t;
     type Params = ze_driver_get_ipc_properties_params_t;
@@ -644,6 +648,7 @@ pub struct zeDriverGetExtensionProperties {
     pub pExtensionProperties: *mut ze_driver_extension_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDriverGetExtensionProperties {
     type Pointer = ze_pfnDriverGetExtensionProperties_t;
     type Params = ze_driver_get_extension_properties_params_t;
@@ -744,6 +749,7 @@ pub struct zeDriverGetExtensionFunctionAddress {
     pub ppFunctionAddress: *mut *mut c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDriverGetExtensionFunctionAddress {
     type Pointer = ze_pfnDriverGetExtensionFunctionAddress_t;
     type Params = ze_driver_get_extension_function_address_params_t;
@@ -848,6 +854,7 @@ pub struct zeDriverGetLastErrorDescription {
     pub ppString: *mut *const c_char,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDriverGetLastErrorDescription {
     type Pointer = ze_pfnDriverGetLastErrorDescription_t;
     type Params = ze_driver_get_last_error_description_params_t;
@@ -940,6 +947,7 @@ pub struct zeDriverRTASFormatCompatibilityCheckExp {
     pub rtasFormatB: ze_rtas_format_exp_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDriverRTASFormatCompatibilityCheckExp {
     type Pointer = ze_pfnDriverRTASFormatCompatibilityCheckExp_t;
     type Params = ze_driver_rtas_format_compatibility_check_exp_params_t;
@@ -1042,6 +1050,7 @@ pub struct zeDriverRTASFormatCompatibilityCheckExt {
     pub rtasFormatB: ze_rtas_format_ext_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDriverRTASFormatCompatibilityCheckExt {
     type Pointer = ze_pfnDriverRTASFormatCompatibilityCheckExt_t;
     type Params = ze_driver_rtas_format_compatibility_check_ext_params_t;
@@ -1136,6 +1145,7 @@ pub struct zeDriverGetDefaultContext {
     pub hDriver: ze_driver_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeDriverGetDefaultContext {
     type Pointer = ze_pfnDriverGetDefaultContext_t;
     type Params = ze_driver_get_default_context_params_t;

@@ -426,6 +426,7 @@ pub struct zeEventCreate {
     pub phEvent: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventCreate {
     type Pointer = ze_pfnEventCreate_t;
     type Params = ze_event_create_params_t;
@@ -516,6 +517,7 @@ pub struct zeEventDestroy {
     pub hEvent: ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventDestroy {
     type Pointer = ze_pfnEventDestroy_t;
     type Params = ze_event_destroy_params_t;
@@ -592,6 +594,7 @@ pub struct zeEventHostSignal {
     pub hEvent: ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventHostSignal {
     type Pointer = ze_pfnEventHostSignal_t;
     type Params = ze_event_host_signal_params_t;
@@ -672,6 +675,7 @@ pub struct zeEventHostSynchronize {
     pub timeout: u64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventHostSynchronize {
     type Pointer = ze_pfnEventHostSynchronize_t;
     type Params = ze_event_host_synchronize_params_t;
@@ -757,6 +761,7 @@ pub struct zeEventQueryStatus {
     pub hEvent: ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventQueryStatus {
     type Pointer = ze_pfnEventQueryStatus_t;
     type Params = ze_event_query_status_params_t;
@@ -833,6 +838,7 @@ pub struct zeEventHostReset {
     pub hEvent: ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventHostReset {
     type Pointer = ze_pfnEventHostReset_t;
     type Params = ze_event_host_reset_params_t;
@@ -913,6 +919,7 @@ pub struct zeEventQueryKernelTimestamp {
     pub dstptr: *mut ze_kernel_timestamp_result_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventQueryKernelTimestamp {
     type Pointer = ze_pfnEventQueryKernelTimestamp_t;
     type Params = ze_event_query_kernel_timestamp_params_t;
@@ -1010,6 +1017,7 @@ pub struct zeEventQueryTimestampsExp {
     pub pTimestamps: *mut ze_kernel_timestamp_result_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventQueryTimestampsExp {
     type Pointer = ze_pfnEventQueryTimestampsExp_t;
     type Params = ze_event_query_timestamps_exp_params_t;
@@ -1117,6 +1125,7 @@ pub struct zeEventQueryKernelTimestampsExt {
     pub pResults: *mut ze_event_query_kernel_timestamps_results_ext_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventQueryKernelTimestampsExt {
     type Pointer = ze_pfnEventQueryKernelTimestampsExt_t;
     type Params = ze_event_query_kernel_timestamps_ext_params_t;
@@ -1218,6 +1227,7 @@ pub struct zeEventGetEventPool {
     pub phEventPool: *mut ze_event_pool_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventGetEventPool {
     type Pointer = ze_pfnEventGetEventPool_t;
     type Params = ze_event_get_event_pool_params_t;
@@ -1307,6 +1317,7 @@ pub struct zeEventGetSignalScope {
     pub pSignalScope: *mut ze_event_scope_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventGetSignalScope {
     type Pointer = ze_pfnEventGetSignalScope_t;
     type Params = ze_event_get_signal_scope_params_t;
@@ -1396,6 +1407,7 @@ pub struct zeEventGetWaitScope {
     pub pWaitScope: *mut ze_event_scope_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventGetWaitScope {
     type Pointer = ze_pfnEventGetWaitScope_t;
     type Params = ze_event_get_wait_scope_params_t;
@@ -1493,6 +1505,7 @@ pub struct zeEventCounterBasedCreate {
     pub phEvent: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventCounterBasedCreate {
     type Pointer = ze_pfnEventCounterBasedCreate_t;
     type Params = ze_event_counter_based_create_params_t;
@@ -1592,6 +1605,7 @@ pub struct zeEventCounterBasedGetIpcHandle {
     pub phIpc: *mut ze_ipc_event_counter_based_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventCounterBasedGetIpcHandle {
     type Pointer = ze_pfnEventCounterBasedGetIpcHandle_t;
     type Params = ze_event_counter_based_get_ipc_handle_params_t;
@@ -1687,6 +1701,7 @@ pub struct zeEventCounterBasedOpenIpcHandle {
     pub phEvent: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventCounterBasedOpenIpcHandle {
     type Pointer = ze_pfnEventCounterBasedOpenIpcHandle_t;
     type Params = ze_event_counter_based_open_ipc_handle_params_t;
@@ -1779,6 +1794,7 @@ pub struct zeEventCounterBasedCloseIpcHandle {
     pub hEvent: ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventCounterBasedCloseIpcHandle {
     type Pointer = ze_pfnEventCounterBasedCloseIpcHandle_t;
     type Params = ze_event_counter_based_close_ipc_handle_params_t;
@@ -1865,6 +1881,7 @@ pub struct zeEventCounterBasedGetDeviceAddress {
     pub deviceAddress: *mut u64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventCounterBasedGetDeviceAddress {
     type Pointer = ze_pfnEventCounterBasedGetDeviceAddress_t;
     type Params = ze_event_counter_based_get_device_address_params_t;
@@ -1963,6 +1980,7 @@ pub struct zeEventGetCounterBasedFlags {
     pub pFlags: *mut ze_event_counter_based_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventGetCounterBasedFlags {
     type Pointer = ze_pfnEventGetCounterBasedFlags_t;
     type Params = ze_event_get_counter_based_flags_params_t;

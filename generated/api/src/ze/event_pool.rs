@@ -183,6 +183,7 @@ pub struct zeEventPoolCreate {
     pub phEventPool: *mut ze_event_pool_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventPoolCreate {
     type Pointer = ze_pfnEventPoolCreate_t;
     type Params = ze_event_pool_create_params_t;
@@ -283,6 +284,7 @@ pub struct zeEventPoolDestroy {
     pub hEventPool: ze_event_pool_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventPoolDestroy {
     type Pointer = ze_pfnEventPoolDestroy_t;
     type Params = ze_event_pool_destroy_params_t;
@@ -365,6 +367,7 @@ pub struct zeEventPoolGetIpcHandle {
     pub phIpc: *mut ze_ipc_event_pool_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventPoolGetIpcHandle {
     type Pointer = ze_pfnEventPoolGetIpcHandle_t;
     type Params = ze_event_pool_get_ipc_handle_params_t;
@@ -458,6 +461,7 @@ pub struct zeEventPoolOpenIpcHandle {
     pub phEventPool: *mut ze_event_pool_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventPoolOpenIpcHandle {
     type Pointer = ze_pfnEventPoolOpenIpcHandle_t;
     type Params = ze_event_pool_open_ipc_handle_params_t;
@@ -548,6 +552,7 @@ pub struct zeEventPoolCloseIpcHandle {
     pub hEventPool: ze_event_pool_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventPoolCloseIpcHandle {
     type Pointer = ze_pfnEventPoolCloseIpcHandle_t;
     type Params = ze_event_pool_close_ipc_handle_params_t;
@@ -632,6 +637,7 @@ pub struct zeEventPoolPutIpcHandle {
     pub hIpc: ze_ipc_event_pool_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventPoolPutIpcHandle {
     type Pointer = ze_pfnEventPoolPutIpcHandle_t;
     type Params = ze_event_pool_put_ipc_handle_params_t;
@@ -721,6 +727,7 @@ pub struct zeEventPoolGetContextHandle {
     pub phContext: *mut ze_context_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventPoolGetContextHandle {
     type Pointer = ze_pfnEventPoolGetContextHandle_t;
     type Params = ze_event_pool_get_context_handle_params_t;
@@ -810,6 +817,7 @@ pub struct zeEventPoolGetFlags {
     pub pFlags: *mut ze_event_pool_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeEventPoolGetFlags {
     type Pointer = ze_pfnEventPoolGetFlags_t;
     type Params = ze_event_pool_get_flags_params_t;

@@ -51,6 +51,7 @@ pub struct zeExecutableGraphGetSourceGraphExt {
     pub phSourceGraph: *mut ze_graph_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeExecutableGraphGetSourceGraphExt {
     type Pointer = ze_pfnExecutableGraphGetSourceGraphExt_t;
     type Params = ze_executable_graph_get_source_graph_ext_params_t;
@@ -138,6 +139,7 @@ pub struct zeExecutableGraphDestroyExt {
     pub hGraph: ze_executable_graph_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeExecutableGraphDestroyExt {
     type Pointer = ze_pfnExecutableGraphDestroyExt_t;
     type Params = ze_executable_graph_destroy_ext_params_t;

@@ -109,6 +109,7 @@ pub struct zeFabricEdgeGetExp {
     pub phEdges: *mut ze_fabric_edge_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeFabricEdgeGetExp {
     type Pointer = ze_pfnFabricEdgeGetExp_t;
     type Params = ze_fabric_edge_get_exp_params_t;
@@ -212,6 +213,7 @@ pub struct zeFabricEdgeGetVerticesExp {
     pub phVertexB: *mut ze_fabric_vertex_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeFabricEdgeGetVerticesExp {
     type Pointer = ze_pfnFabricEdgeGetVerticesExp_t;
     type Params = ze_fabric_edge_get_vertices_exp_params_t;
@@ -306,6 +308,7 @@ pub struct zeFabricEdgeGetPropertiesExp {
     pub pEdgeProperties: *mut ze_fabric_edge_exp_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeFabricEdgeGetPropertiesExp {
     type Pointer = ze_pfnFabricEdgeGetPropertiesExp_t;
     type Params = ze_fabric_edge_get_properties_exp_params_t;

@@ -123,6 +123,7 @@ pub struct zeFabricVertexGetExp {
     pub phVertices: *mut ze_fabric_vertex_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeFabricVertexGetExp {
     type Pointer = ze_pfnFabricVertexGetExp_t;
     type Params = ze_fabric_vertex_get_exp_params_t;
@@ -221,6 +222,7 @@ pub struct zeFabricVertexGetSubVerticesExp {
     pub phSubvertices: *mut ze_fabric_vertex_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeFabricVertexGetSubVerticesExp {
     type Pointer = ze_pfnFabricVertexGetSubVerticesExp_t;
     type Params = ze_fabric_vertex_get_sub_vertices_exp_params_t;
@@ -317,6 +319,7 @@ pub struct zeFabricVertexGetPropertiesExp {
     pub pVertexProperties: *mut ze_fabric_vertex_exp_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeFabricVertexGetPropertiesExp {
     type Pointer = ze_pfnFabricVertexGetPropertiesExp_t;
     type Params = ze_fabric_vertex_get_properties_exp_params_t;
@@ -408,6 +411,7 @@ pub struct zeFabricVertexGetDeviceExp {
     pub phDevice: *mut ze_device_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeFabricVertexGetDeviceExp {
     type Pointer = ze_pfnFabricVertexGetDeviceExp_t;
     type Params = ze_fabric_vertex_get_device_exp_params_t;

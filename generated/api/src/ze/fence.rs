@@ -105,6 +105,7 @@ pub struct zeFenceCreate {
     pub phFence: *mut ze_fence_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeFenceCreate {
     type Pointer = ze_pfnFenceCreate_t;
     type Params = ze_fence_create_params_t;
@@ -195,6 +196,7 @@ pub struct zeFenceDestroy {
     pub hFence: ze_fence_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeFenceDestroy {
     type Pointer = ze_pfnFenceDestroy_t;
     type Params = ze_fence_destroy_params_t;
@@ -275,6 +277,7 @@ pub struct zeFenceHostSynchronize {
     pub timeout: u64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeFenceHostSynchronize {
     type Pointer = ze_pfnFenceHostSynchronize_t;
     type Params = ze_fence_host_synchronize_params_t;
@@ -360,6 +363,7 @@ pub struct zeFenceQueryStatus {
     pub hFence: ze_fence_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeFenceQueryStatus {
     type Pointer = ze_pfnFenceQueryStatus_t;
     type Params = ze_fence_query_status_params_t;
@@ -436,6 +440,7 @@ pub struct zeFenceReset {
     pub hFence: ze_fence_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeFenceReset {
     type Pointer = ze_pfnFenceReset_t;
     type Params = ze_fence_reset_params_t;

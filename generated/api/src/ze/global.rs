@@ -117,6 +117,7 @@ pub struct zeInit {
     pub flags: ze_init_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeInit {
     type Pointer = ze_pfnInit_t;
     type Params = ze_init_params_t;
@@ -197,6 +198,7 @@ pub struct zeInitDrivers {
     pub desc: *mut ze_init_driver_type_desc_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeInitDrivers {
     type Pointer = ze_pfnInitDrivers_t;
     type Params = ze_init_drivers_params_t;

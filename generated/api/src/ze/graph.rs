@@ -55,6 +55,7 @@ pub struct zeGraphCreateExt {
     pub phGraph: *mut ze_graph_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeGraphCreateExt {
     type Pointer = ze_pfnGraphCreateExt_t;
     type Params = ze_graph_create_ext_params_t;
@@ -149,6 +150,7 @@ pub struct zeGraphGetPrimaryCommandListExt {
     pub phCommandList: *mut ze_command_list_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeGraphGetPrimaryCommandListExt {
     type Pointer = ze_pfnGraphGetPrimaryCommandListExt_t;
     type Params = ze_graph_get_primary_command_list_ext_params_t;
@@ -248,6 +250,7 @@ pub struct zeGraphSetDestructionCallbackExt {
     pub pNext: *const c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeGraphSetDestructionCallbackExt {
     type Pointer = ze_pfnGraphSetDestructionCallbackExt_t;
     type Params = ze_graph_set_destruction_callback_ext_params_t;
@@ -355,6 +358,7 @@ pub struct zeGraphInstantiateExt {
     pub phExecutableGraph: *mut ze_executable_graph_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeGraphInstantiateExt {
     type Pointer = ze_pfnGraphInstantiateExt_t;
     type Params = ze_graph_instantiate_ext_params_t;
@@ -445,6 +449,7 @@ pub struct zeGraphIsEmptyExt {
     pub hGraph: ze_graph_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeGraphIsEmptyExt {
     type Pointer = ze_pfnGraphIsEmptyExt_t;
     type Params = ze_graph_is_empty_ext_params_t;
@@ -529,6 +534,7 @@ pub struct zeGraphDumpContentsExt {
     pub pNext: *const c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeGraphDumpContentsExt {
     type Pointer = ze_pfnGraphDumpContentsExt_t;
     type Params = ze_graph_dump_contents_ext_params_t;
@@ -619,6 +625,7 @@ pub struct zeGraphDestroyExt {
     pub hGraph: ze_graph_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeGraphDestroyExt {
     type Pointer = ze_pfnGraphDestroyExt_t;
     type Params = ze_graph_destroy_ext_params_t;

@@ -610,6 +610,7 @@ pub struct zeImageGetProperties {
     pub pImageProperties: *mut ze_image_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeImageGetProperties {
     type Pointer = ze_pfnImageGetProperties_t;
     type Params = ze_image_get_properties_params_t;
@@ -712,6 +713,7 @@ pub struct zeImageCreate {
     pub phImage: *mut ze_image_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeImageCreate {
     type Pointer = ze_pfnImageCreate_t;
     type Params = ze_image_create_params_t;
@@ -807,6 +809,7 @@ pub struct zeImageDestroy {
     pub hImage: ze_image_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeImageDestroy {
     type Pointer = ze_pfnImageDestroy_t;
     type Params = ze_image_destroy_params_t;
@@ -887,6 +890,7 @@ pub struct zeImageGetMemoryPropertiesExp {
     pub pMemoryProperties: *mut ze_image_memory_properties_exp_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeImageGetMemoryPropertiesExp {
     type Pointer = ze_pfnImageGetMemoryPropertiesExp_t;
     type Params = ze_image_get_memory_properties_exp_params_t;
@@ -988,6 +992,7 @@ pub struct zeImageViewCreateExp {
     pub phImageView: *mut ze_image_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeImageViewCreateExp {
     type Pointer = ze_pfnImageViewCreateExp_t;
     type Params = ze_image_view_create_exp_params_t;
@@ -1096,6 +1101,7 @@ pub struct zeImageGetAllocPropertiesExt {
     pub pImageAllocProperties: *mut ze_image_allocation_ext_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeImageGetAllocPropertiesExt {
     type Pointer = ze_pfnImageGetAllocPropertiesExt_t;
     type Params = ze_image_get_alloc_properties_ext_params_t;
@@ -1202,6 +1208,7 @@ pub struct zeImageViewCreateExt {
     pub phImageView: *mut ze_image_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeImageViewCreateExt {
     type Pointer = ze_pfnImageViewCreateExt_t;
     type Params = ze_image_view_create_ext_params_t;
@@ -1306,6 +1313,7 @@ pub struct zeImageGetDeviceOffsetExp {
     pub pDeviceOffset: *mut u64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeImageGetDeviceOffsetExp {
     type Pointer = ze_pfnImageGetDeviceOffsetExp_t;
     type Params = ze_image_get_device_offset_exp_params_t;

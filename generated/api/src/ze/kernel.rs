@@ -353,6 +353,7 @@ pub struct zeKernelCreate {
     pub phKernel: *mut ze_kernel_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelCreate {
     type Pointer = ze_pfnKernelCreate_t;
     type Params = ze_kernel_create_params_t;
@@ -443,6 +444,7 @@ pub struct zeKernelDestroy {
     pub hKernel: ze_kernel_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelDestroy {
     type Pointer = ze_pfnKernelDestroy_t;
     type Params = ze_kernel_destroy_params_t;
@@ -523,6 +525,7 @@ pub struct zeKernelSetCacheConfig {
     pub flags: ze_cache_config_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelSetCacheConfig {
     type Pointer = ze_pfnKernelSetCacheConfig_t;
     type Params = ze_kernel_set_cache_config_params_t;
@@ -620,6 +623,7 @@ pub struct zeKernelSetGroupSize {
     pub groupSizeZ: u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelSetGroupSize {
     type Pointer = ze_pfnKernelSetGroupSize_t;
     type Params = ze_kernel_set_group_size_params_t;
@@ -739,6 +743,7 @@ pub struct zeKernelSuggestGroupSize {
     pub groupSizeZ: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelSuggestGroupSize {
     type Pointer = ze_pfnKernelSuggestGroupSize_t;
     type Params = ze_kernel_suggest_group_size_params_t;
@@ -871,6 +876,7 @@ pub struct zeKernelSuggestMaxCooperativeGroupCount {
     pub totalGroupCount: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelSuggestMaxCooperativeGroupCount {
     type Pointer = ze_pfnKernelSuggestMaxCooperativeGroupCount_t;
     type Params = ze_kernel_suggest_max_cooperative_group_count_params_t;
@@ -967,6 +973,7 @@ pub struct zeKernelSetArgumentValue {
     pub pArgValue: *const c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelSetArgumentValue {
     type Pointer = ze_pfnKernelSetArgumentValue_t;
     type Params = ze_kernel_set_argument_value_params_t;
@@ -1066,6 +1073,7 @@ pub struct zeKernelSetIndirectAccess {
     pub flags: ze_kernel_indirect_access_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelSetIndirectAccess {
     type Pointer = ze_pfnKernelSetIndirectAccess_t;
     type Params = ze_kernel_set_indirect_access_params_t;
@@ -1155,6 +1163,7 @@ pub struct zeKernelGetIndirectAccess {
     pub pFlags: *mut ze_kernel_indirect_access_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelGetIndirectAccess {
     type Pointer = ze_pfnKernelGetIndirectAccess_t;
     type Params = ze_kernel_get_indirect_access_params_t;
@@ -1248,6 +1257,7 @@ pub struct zeKernelGetSourceAttributes {
     pub pString: *mut *mut c_char,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelGetSourceAttributes {
     type Pointer = ze_pfnKernelGetSourceAttributes_t;
     type Params = ze_kernel_get_source_attributes_params_t;
@@ -1342,6 +1352,7 @@ pub struct zeKernelGetProperties {
     pub pKernelProperties: *mut ze_kernel_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelGetProperties {
     type Pointer = ze_pfnKernelGetProperties_t;
     type Params = ze_kernel_get_properties_params_t;
@@ -1435,6 +1446,7 @@ pub struct zeKernelGetName {
     pub pName: *mut c_char,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelGetName {
     type Pointer = ze_pfnKernelGetName_t;
     type Params = ze_kernel_get_name_params_t;
@@ -1537,6 +1549,7 @@ pub struct zeKernelSetGlobalOffsetExp {
     pub offsetZ: u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelSetGlobalOffsetExp {
     type Pointer = ze_pfnKernelSetGlobalOffsetExp_t;
     type Params = ze_kernel_set_global_offset_exp_params_t;
@@ -1636,6 +1649,7 @@ pub struct zeKernelSchedulingHintExp {
     pub pHint: *mut ze_scheduling_hint_exp_desc_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelSchedulingHintExp {
     type Pointer = ze_pfnKernelSchedulingHintExp_t;
     type Params = ze_kernel_scheduling_hint_exp_params_t;
@@ -1729,6 +1743,7 @@ pub struct zeKernelGetBinaryExp {
     pub pKernelBinary: *mut u8,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelGetBinaryExp {
     type Pointer = ze_pfnKernelGetBinaryExp_t;
     type Params = ze_kernel_get_binary_exp_params_t;
@@ -1827,6 +1842,7 @@ pub struct zeKernelGetAllocationPropertiesExp {
     pub pAllocationProperties: *mut ze_kernel_allocation_exp_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeKernelGetAllocationPropertiesExp {
     type Pointer = ze_pfnKernelGetAllocationPropertiesExp_t;
     type Params = ze_kernel_get_allocation_properties_exp_params_t;

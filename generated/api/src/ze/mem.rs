@@ -719,6 +719,7 @@ pub struct zeMemAllocShared {
     pub pptr: *mut *mut c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemAllocShared {
     type Pointer = ze_pfnMemAllocShared_t;
     type Params = ze_mem_alloc_shared_params_t;
@@ -859,6 +860,7 @@ pub struct zeMemAllocDevice {
     pub pptr: *mut *mut c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemAllocDevice {
     type Pointer = ze_pfnMemAllocDevice_t;
     type Params = ze_mem_alloc_device_params_t;
@@ -989,6 +991,7 @@ pub struct zeMemAllocHost {
     pub pptr: *mut *mut c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemAllocHost {
     type Pointer = ze_pfnMemAllocHost_t;
     type Params = ze_mem_alloc_host_params_t;
@@ -1093,6 +1096,7 @@ pub struct zeMemFree {
     pub ptr: *mut c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemFree {
     type Pointer = ze_pfnMemFree_t;
     type Params = ze_mem_free_params_t;
@@ -1185,6 +1189,7 @@ pub struct zeMemGetAllocProperties {
     pub phDevice: *mut ze_device_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemGetAllocProperties {
     type Pointer = ze_pfnMemGetAllocProperties_t;
     type Params = ze_mem_get_alloc_properties_params_t;
@@ -1292,6 +1297,7 @@ pub struct zeMemGetAddressRange {
     pub pSize: *mut usize,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemGetAddressRange {
     type Pointer = ze_pfnMemGetAddressRange_t;
     type Params = ze_mem_get_address_range_params_t;
@@ -1395,6 +1401,7 @@ pub struct zeMemGetIpcHandle {
     pub pIpcHandle: *mut ze_ipc_mem_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemGetIpcHandle {
     type Pointer = ze_pfnMemGetIpcHandle_t;
     type Params = ze_mem_get_ipc_handle_params_t;
@@ -1501,6 +1508,7 @@ pub struct zeMemOpenIpcHandle {
     pub pptr: *mut *mut c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemOpenIpcHandle {
     type Pointer = ze_pfnMemOpenIpcHandle_t;
     type Params = ze_mem_open_ipc_handle_params_t;
@@ -1605,6 +1613,7 @@ pub struct zeMemCloseIpcHandle {
     pub ptr: *const c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemCloseIpcHandle {
     type Pointer = ze_pfnMemCloseIpcHandle_t;
     type Params = ze_mem_close_ipc_handle_params_t;
@@ -1698,6 +1707,7 @@ pub struct zeMemFreeExt {
     pub ptr: *mut c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemFreeExt {
     type Pointer = ze_pfnMemFreeExt_t;
     type Params = ze_mem_free_ext_params_t;
@@ -1796,6 +1806,7 @@ pub struct zeMemGetIpcHandleFromFileDescriptorExp {
     pub pIpcHandle: *mut ze_ipc_mem_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemGetIpcHandleFromFileDescriptorExp {
     type Pointer = ze_pfnMemGetIpcHandleFromFileDescriptorExp_t;
     type Params = ze_mem_get_ipc_handle_from_file_descriptor_exp_params_t;
@@ -1896,6 +1907,7 @@ pub struct zeMemGetFileDescriptorFromIpcHandleExp {
     pub pHandle: *mut u64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemGetFileDescriptorFromIpcHandleExp {
     type Pointer = ze_pfnMemGetFileDescriptorFromIpcHandleExp_t;
     type Params = ze_mem_get_file_descriptor_from_ipc_handle_exp_params_t;
@@ -1992,6 +2004,7 @@ pub struct zeMemPutIpcHandle {
     pub handle: ze_ipc_mem_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemPutIpcHandle {
     type Pointer = ze_pfnMemPutIpcHandle_t;
     type Params = ze_mem_put_ipc_handle_params_t;
@@ -2093,6 +2106,7 @@ pub struct zeMemSetAtomicAccessAttributeExp {
     pub attr: ze_memory_atomic_attr_exp_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemSetAtomicAccessAttributeExp {
     type Pointer = ze_pfnMemSetAtomicAccessAttributeExp_t;
     type Params = ze_mem_set_atomic_access_attribute_exp_params_t;
@@ -2211,6 +2225,7 @@ pub struct zeMemGetAtomicAccessAttributeExp {
     pub pAttr: *mut ze_memory_atomic_attr_exp_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemGetAtomicAccessAttributeExp {
     type Pointer = ze_pfnMemGetAtomicAccessAttributeExp_t;
     type Params = ze_mem_get_atomic_access_attribute_exp_params_t;
@@ -2333,6 +2348,7 @@ pub struct zeMemGetPitchFor2dImage {
     pub rowPitch: *mut usize,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemGetPitchFor2dImage {
     type Pointer = ze_pfnMemGetPitchFor2dImage_t;
     type Params = ze_mem_get_pitch_for2d_image_params_t;
@@ -2459,6 +2475,7 @@ pub struct zeMemGetIpcHandleWithProperties {
     pub pIpcHandle: *mut ze_ipc_mem_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeMemGetIpcHandleWithProperties {
     type Pointer = ze_pfnMemGetIpcHandleWithProperties_t;
     type Params = ze_mem_get_ipc_handle_with_properties_params_t;

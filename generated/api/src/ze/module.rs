@@ -263,6 +263,7 @@ pub struct zeModuleCreate {
     pub phBuildLog: *mut ze_module_build_log_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeModuleCreate {
     type Pointer = ze_pfnModuleCreate_t;
     type Params = ze_module_create_params_t;
@@ -363,6 +364,7 @@ pub struct zeModuleDestroy {
     pub hModule: ze_module_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeModuleDestroy {
     type Pointer = ze_pfnModuleDestroy_t;
     type Params = ze_module_destroy_params_t;
@@ -447,6 +449,7 @@ pub struct zeModuleDynamicLink {
     pub phLinkLog: *mut ze_module_build_log_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeModuleDynamicLink {
     type Pointer = ze_pfnModuleDynamicLink_t;
     type Params = ze_module_dynamic_link_params_t;
@@ -545,6 +548,7 @@ pub struct zeModuleGetNativeBinary {
     pub pModuleNativeBinary: *mut u8,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeModuleGetNativeBinary {
     type Pointer = ze_pfnModuleGetNativeBinary_t;
     type Params = ze_module_get_native_binary_params_t;
@@ -647,6 +651,7 @@ pub struct zeModuleGetGlobalPointer {
     pub pptr: *mut *mut c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeModuleGetGlobalPointer {
     type Pointer = ze_pfnModuleGetGlobalPointer_t;
     type Params = ze_module_get_global_pointer_params_t;
@@ -750,6 +755,7 @@ pub struct zeModuleGetKernelNames {
     pub pNames: *mut *const c_char,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeModuleGetKernelNames {
     type Pointer = ze_pfnModuleGetKernelNames_t;
     type Params = ze_module_get_kernel_names_params_t;
@@ -844,6 +850,7 @@ pub struct zeModuleGetProperties {
     pub pModuleProperties: *mut ze_module_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeModuleGetProperties {
     type Pointer = ze_pfnModuleGetProperties_t;
     type Params = ze_module_get_properties_params_t;
@@ -937,6 +944,7 @@ pub struct zeModuleGetFunctionPointer {
     pub pfnFunction: *mut *mut c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeModuleGetFunctionPointer {
     type Pointer = ze_pfnModuleGetFunctionPointer_t;
     type Params = ze_module_get_function_pointer_params_t;
@@ -1039,6 +1047,7 @@ pub struct zeModuleInspectLinkageExt {
     pub phLog: *mut ze_module_build_log_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeModuleInspectLinkageExt {
     type Pointer = ze_pfnModuleInspectLinkageExt_t;
     type Params = ze_module_inspect_linkage_ext_params_t;

@@ -47,6 +47,7 @@ pub struct zeModuleBuildLogDestroy {
     pub hModuleBuildLog: ze_module_build_log_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeModuleBuildLogDestroy {
     type Pointer = ze_pfnModuleBuildLogDestroy_t;
     type Params = ze_module_build_log_destroy_params_t;
@@ -135,6 +136,7 @@ pub struct zeModuleBuildLogGetString {
     pub pBuildLog: *mut c_char,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeModuleBuildLogGetString {
     type Pointer = ze_pfnModuleBuildLogGetString_t;
     type Params = ze_module_build_log_get_string_params_t;

@@ -140,6 +140,7 @@ pub struct zePhysicalMemCreate {
     pub phPhysicalMemory: *mut ze_physical_mem_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zePhysicalMemCreate {
     type Pointer = ze_pfnPhysicalMemCreate_t;
     type Params = ze_physical_mem_create_params_t;
@@ -239,6 +240,7 @@ pub struct zePhysicalMemDestroy {
     pub hPhysicalMemory: ze_physical_mem_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zePhysicalMemDestroy {
     type Pointer = ze_pfnPhysicalMemDestroy_t;
     type Params = ze_physical_mem_destroy_params_t;
@@ -332,6 +334,7 @@ pub struct zePhysicalMemGetProperties {
     pub pMemProperties: *mut ze_physical_mem_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zePhysicalMemGetProperties {
     type Pointer = ze_pfnPhysicalMemGetProperties_t;
     type Params = ze_physical_mem_get_properties_params_t;

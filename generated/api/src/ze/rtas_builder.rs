@@ -961,6 +961,7 @@ pub struct zeRTASBuilderCreateExp {
     pub phBuilder: *mut ze_rtas_builder_exp_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASBuilderCreateExp {
     type Pointer = ze_pfnRTASBuilderCreateExp_t;
     type Params = ze_rtas_builder_create_exp_params_t;
@@ -1059,6 +1060,7 @@ pub struct zeRTASBuilderGetBuildPropertiesExp {
     pub pProperties: *mut ze_rtas_builder_exp_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASBuilderGetBuildPropertiesExp {
     type Pointer = ze_pfnRTASBuilderGetBuildPropertiesExp_t;
     type Params = ze_rtas_builder_get_build_properties_exp_params_t;
@@ -1189,6 +1191,7 @@ pub struct zeRTASBuilderBuildExp {
     pub pRtasBufferSizeBytes: *mut usize,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASBuilderBuildExp {
     type Pointer = ze_pfnRTASBuilderBuildExp_t;
     type Params = ze_rtas_builder_build_exp_params_t;
@@ -1338,6 +1341,7 @@ pub struct zeRTASBuilderDestroyExp {
     pub hBuilder: ze_rtas_builder_exp_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASBuilderDestroyExp {
     type Pointer = ze_pfnRTASBuilderDestroyExp_t;
     type Params = ze_rtas_builder_destroy_exp_params_t;
@@ -1426,6 +1430,7 @@ pub struct zeRTASBuilderCreateExt {
     pub phBuilder: *mut ze_rtas_builder_ext_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASBuilderCreateExt {
     type Pointer = ze_pfnRTASBuilderCreateExt_t;
     type Params = ze_rtas_builder_create_ext_params_t;
@@ -1524,6 +1529,7 @@ pub struct zeRTASBuilderGetBuildPropertiesExt {
     pub pProperties: *mut ze_rtas_builder_ext_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASBuilderGetBuildPropertiesExt {
     type Pointer = ze_pfnRTASBuilderGetBuildPropertiesExt_t;
     type Params = ze_rtas_builder_get_build_properties_ext_params_t;
@@ -1654,6 +1660,7 @@ pub struct zeRTASBuilderBuildExt {
     pub pRtasBufferSizeBytes: *mut usize,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASBuilderBuildExt {
     type Pointer = ze_pfnRTASBuilderBuildExt_t;
     type Params = ze_rtas_builder_build_ext_params_t;
@@ -1827,6 +1834,7 @@ pub struct zeRTASBuilderCommandListAppendCopyExt {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASBuilderCommandListAppendCopyExt {
     type Pointer = ze_pfnRTASBuilderCommandListAppendCopyExt_t;
     type Params = ze_rtas_builder_command_list_append_copy_ext_params_t;
@@ -1949,6 +1957,7 @@ pub struct zeRTASBuilderDestroyExt {
     pub hBuilder: ze_rtas_builder_ext_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASBuilderDestroyExt {
     type Pointer = ze_pfnRTASBuilderDestroyExt_t;
     type Params = ze_rtas_builder_destroy_ext_params_t;

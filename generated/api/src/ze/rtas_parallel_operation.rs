@@ -181,6 +181,7 @@ pub struct zeRTASParallelOperationCreateExp {
     pub phParallelOperation: *mut ze_rtas_parallel_operation_exp_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASParallelOperationCreateExp {
     type Pointer = ze_pfnRTASParallelOperationCreateExp_t;
     type Params = ze_rtas_parallel_operation_create_exp_params_t;
@@ -272,6 +273,7 @@ pub struct zeRTASParallelOperationGetPropertiesExp {
     pub pProperties: *mut ze_rtas_parallel_operation_exp_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASParallelOperationGetPropertiesExp {
     type Pointer = ze_pfnRTASParallelOperationGetPropertiesExp_t;
     type Params = ze_rtas_parallel_operation_get_properties_exp_params_t;
@@ -361,6 +363,7 @@ pub struct zeRTASParallelOperationJoinExp {
     pub hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASParallelOperationJoinExp {
     type Pointer = ze_pfnRTASParallelOperationJoinExp_t;
     type Params = ze_rtas_parallel_operation_join_exp_params_t;
@@ -441,6 +444,7 @@ pub struct zeRTASParallelOperationDestroyExp {
     pub hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASParallelOperationDestroyExp {
     type Pointer = ze_pfnRTASParallelOperationDestroyExp_t;
     type Params = ze_rtas_parallel_operation_destroy_exp_params_t;
@@ -525,6 +529,7 @@ pub struct zeRTASParallelOperationCreateExt {
     pub phParallelOperation: *mut ze_rtas_parallel_operation_ext_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASParallelOperationCreateExt {
     type Pointer = ze_pfnRTASParallelOperationCreateExt_t;
     type Params = ze_rtas_parallel_operation_create_ext_params_t;
@@ -616,6 +621,7 @@ pub struct zeRTASParallelOperationGetPropertiesExt {
     pub pProperties: *mut ze_rtas_parallel_operation_ext_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASParallelOperationGetPropertiesExt {
     type Pointer = ze_pfnRTASParallelOperationGetPropertiesExt_t;
     type Params = ze_rtas_parallel_operation_get_properties_ext_params_t;
@@ -705,6 +711,7 @@ pub struct zeRTASParallelOperationJoinExt {
     pub hParallelOperation: ze_rtas_parallel_operation_ext_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASParallelOperationJoinExt {
     type Pointer = ze_pfnRTASParallelOperationJoinExt_t;
     type Params = ze_rtas_parallel_operation_join_ext_params_t;
@@ -785,6 +792,7 @@ pub struct zeRTASParallelOperationDestroyExt {
     pub hParallelOperation: ze_rtas_parallel_operation_ext_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeRTASParallelOperationDestroyExt {
     type Pointer = ze_pfnRTASParallelOperationDestroyExt_t;
     type Params = ze_rtas_parallel_operation_destroy_ext_params_t;

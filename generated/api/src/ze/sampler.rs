@@ -122,6 +122,7 @@ pub struct zeSamplerCreate {
     pub phSampler: *mut ze_sampler_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeSamplerCreate {
     type Pointer = ze_pfnSamplerCreate_t;
     type Params = ze_sampler_create_params_t;
@@ -217,6 +218,7 @@ pub struct zeSamplerDestroy {
     pub hSampler: ze_sampler_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeSamplerDestroy {
     type Pointer = ze_pfnSamplerDestroy_t;
     type Params = ze_sampler_destroy_params_t;

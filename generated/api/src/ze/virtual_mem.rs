@@ -59,6 +59,7 @@ pub struct zeVirtualMemReserve {
     pub pptr: *mut *mut c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeVirtualMemReserve {
     type Pointer = ze_pfnVirtualMemReserve_t;
     type Params = ze_virtual_mem_reserve_params_t;
@@ -162,6 +163,7 @@ pub struct zeVirtualMemFree {
     pub size: usize,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeVirtualMemFree {
     type Pointer = ze_pfnVirtualMemFree_t;
     type Params = ze_virtual_mem_free_params_t;
@@ -264,6 +266,7 @@ pub struct zeVirtualMemQueryPageSize {
     pub pagesize: *mut usize,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeVirtualMemQueryPageSize {
     type Pointer = ze_pfnVirtualMemQueryPageSize_t;
     type Params = ze_virtual_mem_query_page_size_params_t;
@@ -379,6 +382,7 @@ pub struct zeVirtualMemMap {
     pub access: ze_memory_access_attribute_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeVirtualMemMap {
     type Pointer = ze_pfnVirtualMemMap_t;
     type Params = ze_virtual_mem_map_params_t;
@@ -499,6 +503,7 @@ pub struct zeVirtualMemUnmap {
     pub size: usize,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeVirtualMemUnmap {
     type Pointer = ze_pfnVirtualMemUnmap_t;
     type Params = ze_virtual_mem_unmap_params_t;
@@ -601,6 +606,7 @@ pub struct zeVirtualMemSetAccessAttribute {
     pub access: ze_memory_access_attribute_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeVirtualMemSetAccessAttribute {
     type Pointer = ze_pfnVirtualMemSetAccessAttribute_t;
     type Params = ze_virtual_mem_set_access_attribute_params_t;
@@ -714,6 +720,7 @@ pub struct zeVirtualMemGetAccessAttribute {
     pub outSize: *mut usize,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zeVirtualMemGetAccessAttribute {
     type Pointer = ze_pfnVirtualMemGetAccessAttribute_t;
     type Params = ze_virtual_mem_get_access_attribute_params_t;

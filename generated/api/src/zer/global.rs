@@ -29,6 +29,7 @@ pub struct zerGetLastErrorDescription {
     pub ppString: *mut *const c_char,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zerGetLastErrorDescription {
     type Pointer = zer_pfnGetLastErrorDescription_t;
     type Params = zer_get_last_error_description_params_t;
@@ -109,6 +110,7 @@ pub struct zerTranslateDeviceHandleToIdentifier {
     pub hDevice: ze_device_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zerTranslateDeviceHandleToIdentifier {
     type Pointer = zer_pfnTranslateDeviceHandleToIdentifier_t;
     type Params = zer_translate_device_handle_to_identifier_params_t;
@@ -187,6 +189,7 @@ pub struct zerTranslateIdentifierToDeviceHandle {
     pub identifier: u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zerTranslateIdentifierToDeviceHandle {
     type Pointer = zer_pfnTranslateIdentifierToDeviceHandle_t;
     type Params = zer_translate_identifier_to_device_handle_params_t;
@@ -260,6 +263,7 @@ pub type zer_pfnGetDefaultContextCb_t = unsafe extern "C-unwind" fn(
 #[derive(Clone, Copy, Debug)]
 pub struct zerGetDefaultContext {}
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zerGetDefaultContext {
     type Pointer = zer_pfnGetDefaultContext_t;
     type Params = zer_get_default_context_params_t;

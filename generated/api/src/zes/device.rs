@@ -965,6 +965,7 @@ pub struct zesDeviceGetProperties {
     pub pProperties: *mut zes_device_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceGetProperties {
     type Pointer = zes_pfnDeviceGetProperties_t;
     type Params = zes_device_get_properties_params_t;
@@ -1054,6 +1055,7 @@ pub struct zesDeviceGetState {
     pub pState: *mut zes_device_state_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceGetState {
     type Pointer = zes_pfnDeviceGetState_t;
     type Params = zes_device_get_state_params_t;
@@ -1143,6 +1145,7 @@ pub struct zesDeviceReset {
     pub force: ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceReset {
     type Pointer = zes_pfnDeviceReset_t;
     type Params = zes_device_reset_params_t;
@@ -1233,6 +1236,7 @@ pub struct zesDeviceProcessesGetState {
     pub pProcesses: *mut zes_process_state_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceProcessesGetState {
     type Pointer = zes_pfnDeviceProcessesGetState_t;
     type Params = zes_device_processes_get_state_params_t;
@@ -1327,6 +1331,7 @@ pub struct zesDevicePciGetProperties {
     pub pProperties: *mut zes_pci_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDevicePciGetProperties {
     type Pointer = zes_pfnDevicePciGetProperties_t;
     type Params = zes_device_pci_get_properties_params_t;
@@ -1416,6 +1421,7 @@ pub struct zesDevicePciGetState {
     pub pState: *mut zes_pci_state_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDevicePciGetState {
     type Pointer = zes_pfnDevicePciGetState_t;
     type Params = zes_device_pci_get_state_params_t;
@@ -1509,6 +1515,7 @@ pub struct zesDevicePciGetBars {
     pub pProperties: *mut zes_pci_bar_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDevicePciGetBars {
     type Pointer = zes_pfnDevicePciGetBars_t;
     type Params = zes_device_pci_get_bars_params_t;
@@ -1603,6 +1610,7 @@ pub struct zesDevicePciGetStats {
     pub pStats: *mut zes_pci_stats_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDevicePciGetStats {
     type Pointer = zes_pfnDevicePciGetStats_t;
     type Params = zes_device_pci_get_stats_params_t;
@@ -1696,6 +1704,7 @@ pub struct zesDeviceEnumDiagnosticTestSuites {
     pub phDiagnostics: *mut zes_diag_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumDiagnosticTestSuites {
     type Pointer = zes_pfnDeviceEnumDiagnosticTestSuites_t;
     type Params = zes_device_enum_diagnostic_test_suites_params_t;
@@ -1796,6 +1805,7 @@ pub struct zesDeviceEnumEngineGroups {
     pub phEngine: *mut zes_engine_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumEngineGroups {
     type Pointer = zes_pfnDeviceEnumEngineGroups_t;
     type Params = zes_device_enum_engine_groups_params_t;
@@ -1890,6 +1900,7 @@ pub struct zesDeviceEventRegister {
     pub events: zes_event_type_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEventRegister {
     type Pointer = zes_pfnDeviceEventRegister_t;
     type Params = zes_device_event_register_params_t;
@@ -1983,6 +1994,7 @@ pub struct zesDeviceEnumFabricPorts {
     pub phPort: *mut zes_fabric_port_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumFabricPorts {
     type Pointer = zes_pfnDeviceEnumFabricPorts_t;
     type Params = zes_device_enum_fabric_ports_params_t;
@@ -2081,6 +2093,7 @@ pub struct zesDeviceEnumFans {
     pub phFan: *mut zes_fan_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumFans {
     type Pointer = zes_pfnDeviceEnumFans_t;
     type Params = zes_device_enum_fans_params_t;
@@ -2179,6 +2192,7 @@ pub struct zesDeviceEnumFirmwares {
     pub phFirmware: *mut zes_firmware_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumFirmwares {
     type Pointer = zes_pfnDeviceEnumFirmwares_t;
     type Params = zes_device_enum_firmwares_params_t;
@@ -2277,6 +2291,7 @@ pub struct zesDeviceEnumFrequencyDomains {
     pub phFrequency: *mut zes_freq_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumFrequencyDomains {
     type Pointer = zes_pfnDeviceEnumFrequencyDomains_t;
     type Params = zes_device_enum_frequency_domains_params_t;
@@ -2375,6 +2390,7 @@ pub struct zesDeviceEnumLeds {
     pub phLed: *mut zes_led_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumLeds {
     type Pointer = zes_pfnDeviceEnumLeds_t;
     type Params = zes_device_enum_leds_params_t;
@@ -2473,6 +2489,7 @@ pub struct zesDeviceEnumMemoryModules {
     pub phMemory: *mut zes_mem_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumMemoryModules {
     type Pointer = zes_pfnDeviceEnumMemoryModules_t;
     type Params = zes_device_enum_memory_modules_params_t;
@@ -2571,6 +2588,7 @@ pub struct zesDeviceEnumPerformanceFactorDomains {
     pub phPerf: *mut zes_perf_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumPerformanceFactorDomains {
     type Pointer = zes_pfnDeviceEnumPerformanceFactorDomains_t;
     type Params = zes_device_enum_performance_factor_domains_params_t;
@@ -2671,6 +2689,7 @@ pub struct zesDeviceEnumPowerDomains {
     pub phPower: *mut zes_pwr_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumPowerDomains {
     type Pointer = zes_pfnDeviceEnumPowerDomains_t;
     type Params = zes_device_enum_power_domains_params_t;
@@ -2765,6 +2784,7 @@ pub struct zesDeviceGetCardPowerDomain {
     pub phPower: *mut zes_pwr_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceGetCardPowerDomain {
     type Pointer = zes_pfnDeviceGetCardPowerDomain_t;
     type Params = zes_device_get_card_power_domain_params_t;
@@ -2858,6 +2878,7 @@ pub struct zesDeviceEnumPsus {
     pub phPsu: *mut zes_psu_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumPsus {
     type Pointer = zes_pfnDeviceEnumPsus_t;
     type Params = zes_device_enum_psus_params_t;
@@ -2956,6 +2977,7 @@ pub struct zesDeviceEnumRasErrorSets {
     pub phRas: *mut zes_ras_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumRasErrorSets {
     type Pointer = zes_pfnDeviceEnumRasErrorSets_t;
     type Params = zes_device_enum_ras_error_sets_params_t;
@@ -3054,6 +3076,7 @@ pub struct zesDeviceEnumSchedulers {
     pub phScheduler: *mut zes_sched_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumSchedulers {
     type Pointer = zes_pfnDeviceEnumSchedulers_t;
     type Params = zes_device_enum_schedulers_params_t;
@@ -3152,6 +3175,7 @@ pub struct zesDeviceEnumStandbyDomains {
     pub phStandby: *mut zes_standby_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumStandbyDomains {
     type Pointer = zes_pfnDeviceEnumStandbyDomains_t;
     type Params = zes_device_enum_standby_domains_params_t;
@@ -3250,6 +3274,7 @@ pub struct zesDeviceEnumTemperatureSensors {
     pub phTemperature: *mut zes_temp_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumTemperatureSensors {
     type Pointer = zes_pfnDeviceEnumTemperatureSensors_t;
     type Params = zes_device_enum_temperature_sensors_params_t;
@@ -3346,6 +3371,7 @@ pub struct zesDeviceEccAvailable {
     pub pAvailable: *mut ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEccAvailable {
     type Pointer = zes_pfnDeviceEccAvailable_t;
     type Params = zes_device_ecc_available_params_t;
@@ -3435,6 +3461,7 @@ pub struct zesDeviceEccConfigurable {
     pub pConfigurable: *mut ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEccConfigurable {
     type Pointer = zes_pfnDeviceEccConfigurable_t;
     type Params = zes_device_ecc_configurable_params_t;
@@ -3524,6 +3551,7 @@ pub struct zesDeviceGetEccState {
     pub pState: *mut zes_device_ecc_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceGetEccState {
     type Pointer = zes_pfnDeviceGetEccState_t;
     type Params = zes_device_get_ecc_state_params_t;
@@ -3617,6 +3645,7 @@ pub struct zesDeviceSetEccState {
     pub pState: *mut zes_device_ecc_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceSetEccState {
     type Pointer = zes_pfnDeviceSetEccState_t;
     type Params = zes_device_set_ecc_state_params_t;
@@ -3715,6 +3744,7 @@ pub struct zesDeviceGet {
     pub phDevices: *mut zes_device_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceGet {
     type Pointer = zes_pfnDeviceGet_t;
     type Params = zes_device_get_params_t;
@@ -3805,6 +3835,7 @@ pub struct zesDeviceSetOverclockWaiver {
     pub hDevice: zes_device_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceSetOverclockWaiver {
     type Pointer = zes_pfnDeviceSetOverclockWaiver_t;
     type Params = zes_device_set_overclock_waiver_params_t;
@@ -3887,6 +3918,7 @@ pub struct zesDeviceGetOverclockDomains {
     pub pOverclockDomains: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceGetOverclockDomains {
     type Pointer = zes_pfnDeviceGetOverclockDomains_t;
     type Params = zes_device_get_overclock_domains_params_t;
@@ -3980,6 +4012,7 @@ pub struct zesDeviceGetOverclockControls {
     pub pAvailableControls: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceGetOverclockControls {
     type Pointer = zes_pfnDeviceGetOverclockControls_t;
     type Params = zes_device_get_overclock_controls_params_t;
@@ -4074,6 +4107,7 @@ pub struct zesDeviceResetOverclockSettings {
     pub onShippedState: ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceResetOverclockSettings {
     type Pointer = zes_pfnDeviceResetOverclockSettings_t;
     type Params = zes_device_reset_overclock_settings_params_t;
@@ -4178,6 +4212,7 @@ pub struct zesDeviceReadOverclockState {
     pub pPendingReset: *mut ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceReadOverclockState {
     type Pointer = zes_pfnDeviceReadOverclockState_t;
     type Params = zes_device_read_overclock_state_params_t;
@@ -4307,6 +4342,7 @@ pub struct zesDeviceEnumOverclockDomains {
     pub phDomainHandle: *mut zes_overclock_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumOverclockDomains {
     type Pointer = zes_pfnDeviceEnumOverclockDomains_t;
     type Params = zes_device_enum_overclock_domains_params_t;
@@ -4401,6 +4437,7 @@ pub struct zesDeviceResetExt {
     pub pProperties: *mut zes_reset_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceResetExt {
     type Pointer = zes_pfnDeviceResetExt_t;
     type Params = zes_device_reset_ext_params_t;
@@ -4494,6 +4531,7 @@ pub struct zesDeviceGetSubDevicePropertiesExp {
     pub pSubdeviceProps: *mut zes_subdevice_exp_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceGetSubDevicePropertiesExp {
     type Pointer = zes_pfnDeviceGetSubDevicePropertiesExp_t;
     type Params = zes_device_get_sub_device_properties_exp_params_t;
@@ -4594,6 +4632,7 @@ pub struct zesDeviceEnumActiveVFExp {
     pub phVFhandle: *mut zes_vf_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumActiveVFExp {
     type Pointer = zes_pfnDeviceEnumActiveVFExp_t;
     type Params = zes_device_enum_active_vf_exp_params_t;
@@ -4692,6 +4731,7 @@ pub struct zesDeviceEnumEnabledVFExp {
     pub phVFhandle: *mut zes_vf_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDeviceEnumEnabledVFExp {
     type Pointer = zes_pfnDeviceEnumEnabledVFExp_t;
     type Params = zes_device_enum_enabled_vf_exp_params_t;
@@ -4790,6 +4830,7 @@ pub struct zesDevicePciLinkSpeedUpdateExt {
     pub pendingAction: *mut zes_device_action_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDevicePciLinkSpeedUpdateExt {
     type Pointer = zes_pfnDevicePciLinkSpeedUpdateExt_t;
     type Params = zes_device_pci_link_speed_update_ext_params_t;

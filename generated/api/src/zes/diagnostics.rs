@@ -107,6 +107,7 @@ pub struct zesDiagnosticsGetProperties {
     pub pProperties: *mut zes_diag_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDiagnosticsGetProperties {
     type Pointer = zes_pfnDiagnosticsGetProperties_t;
     type Params = zes_diagnostics_get_properties_params_t;
@@ -200,6 +201,7 @@ pub struct zesDiagnosticsGetTests {
     pub pTests: *mut zes_diag_test_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDiagnosticsGetTests {
     type Pointer = zes_pfnDiagnosticsGetTests_t;
     type Params = zes_diagnostics_get_tests_params_t;
@@ -302,6 +304,7 @@ pub struct zesDiagnosticsRunTests {
     pub pResult: *mut zes_diag_result_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDiagnosticsRunTests {
     type Pointer = zes_pfnDiagnosticsRunTests_t;
     type Params = zes_diagnostics_run_tests_params_t;

@@ -148,6 +148,7 @@ pub struct zesDriverEventListen {
     pub pEvents: *mut zes_event_type_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDriverEventListen {
     type Pointer = zes_pfnDriverEventListen_t;
     type Params = zes_driver_event_listen_params_t;
@@ -282,6 +283,7 @@ pub struct zesDriverEventListenEx {
     pub pEvents: *mut zes_event_type_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDriverEventListenEx {
     type Pointer = zes_pfnDriverEventListenEx_t;
     type Params = zes_driver_event_listen_ex_params_t;
@@ -400,6 +402,7 @@ pub struct zesDriverGet {
     pub phDrivers: *mut zes_driver_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDriverGet {
     type Pointer = zes_pfnDriverGet_t;
     type Params = zes_driver_get_params_t;
@@ -490,6 +493,7 @@ pub struct zesDriverGetExtensionProperties {
     pub pExtensionProperties: *mut zes_driver_extension_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDriverGetExtensionProperties {
     type Pointer = zes_pfnDriverGetExtensionProperties_t;
     type Params = zes_driver_get_extension_properties_params_t;
@@ -590,6 +594,7 @@ pub struct zesDriverGetExtensionFunctionAddress {
     pub ppFunctionAddress: *mut *mut c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDriverGetExtensionFunctionAddress {
     type Pointer = zes_pfnDriverGetExtensionFunctionAddress_t;
     type Params = zes_driver_get_extension_function_address_params_t;
@@ -706,6 +711,7 @@ pub struct zesDriverGetDeviceByUuidExp {
     pub subdeviceId: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesDriverGetDeviceByUuidExp {
     type Pointer = zes_pfnDriverGetDeviceByUuidExp_t;
     type Params = zes_driver_get_device_by_uuid_exp_params_t;

@@ -146,6 +146,7 @@ pub struct zesEngineGetProperties {
     pub pProperties: *mut zes_engine_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesEngineGetProperties {
     type Pointer = zes_pfnEngineGetProperties_t;
     type Params = zes_engine_get_properties_params_t;
@@ -235,6 +236,7 @@ pub struct zesEngineGetActivity {
     pub pStats: *mut zes_engine_stats_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesEngineGetActivity {
     type Pointer = zes_pfnEngineGetActivity_t;
     type Params = zes_engine_get_activity_params_t;
@@ -328,6 +330,7 @@ pub struct zesEngineGetActivityExt {
     pub pStats: *mut zes_engine_stats_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesEngineGetActivityExt {
     type Pointer = zes_pfnEngineGetActivityExt_t;
     type Params = zes_engine_get_activity_ext_params_t;

@@ -330,6 +330,7 @@ pub struct zesFabricPortGetProperties {
     pub pProperties: *mut zes_fabric_port_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFabricPortGetProperties {
     type Pointer = zes_pfnFabricPortGetProperties_t;
     type Params = zes_fabric_port_get_properties_params_t;
@@ -419,6 +420,7 @@ pub struct zesFabricPortGetLinkType {
     pub pLinkType: *mut zes_fabric_link_type_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFabricPortGetLinkType {
     type Pointer = zes_pfnFabricPortGetLinkType_t;
     type Params = zes_fabric_port_get_link_type_params_t;
@@ -508,6 +510,7 @@ pub struct zesFabricPortGetConfig {
     pub pConfig: *mut zes_fabric_port_config_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFabricPortGetConfig {
     type Pointer = zes_pfnFabricPortGetConfig_t;
     type Params = zes_fabric_port_get_config_params_t;
@@ -597,6 +600,7 @@ pub struct zesFabricPortSetConfig {
     pub pConfig: *const zes_fabric_port_config_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFabricPortSetConfig {
     type Pointer = zes_pfnFabricPortSetConfig_t;
     type Params = zes_fabric_port_set_config_params_t;
@@ -686,6 +690,7 @@ pub struct zesFabricPortGetState {
     pub pState: *mut zes_fabric_port_state_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFabricPortGetState {
     type Pointer = zes_pfnFabricPortGetState_t;
     type Params = zes_fabric_port_get_state_params_t;
@@ -775,6 +780,7 @@ pub struct zesFabricPortGetThroughput {
     pub pThroughput: *mut zes_fabric_port_throughput_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFabricPortGetThroughput {
     type Pointer = zes_pfnFabricPortGetThroughput_t;
     type Params = zes_fabric_port_get_throughput_params_t;
@@ -864,6 +870,7 @@ pub struct zesFabricPortGetFabricErrorCounters {
     pub pErrors: *mut zes_fabric_port_error_counters_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFabricPortGetFabricErrorCounters {
     type Pointer = zes_pfnFabricPortGetFabricErrorCounters_t;
     type Params = zes_fabric_port_get_fabric_error_counters_params_t;
@@ -963,6 +970,7 @@ pub struct zesFabricPortGetMultiPortThroughput {
     pub pThroughput: *mut *mut zes_fabric_port_throughput_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFabricPortGetMultiPortThroughput {
     type Pointer = zes_pfnFabricPortGetMultiPortThroughput_t;
     type Params = zes_fabric_port_get_multi_port_throughput_params_t;

@@ -181,6 +181,7 @@ pub struct zesFanGetProperties {
     pub pProperties: *mut zes_fan_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFanGetProperties {
     type Pointer = zes_pfnFanGetProperties_t;
     type Params = zes_fan_get_properties_params_t;
@@ -270,6 +271,7 @@ pub struct zesFanGetConfig {
     pub pConfig: *mut zes_fan_config_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFanGetConfig {
     type Pointer = zes_pfnFanGetConfig_t;
     type Params = zes_fan_get_config_params_t;
@@ -352,6 +354,7 @@ pub struct zesFanSetDefaultMode {
     pub hFan: zes_fan_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFanSetDefaultMode {
     type Pointer = zes_pfnFanSetDefaultMode_t;
     type Params = zes_fan_set_default_mode_params_t;
@@ -432,6 +435,7 @@ pub struct zesFanSetFixedSpeedMode {
     pub speed: *const zes_fan_speed_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFanSetFixedSpeedMode {
     type Pointer = zes_pfnFanSetFixedSpeedMode_t;
     type Params = zes_fan_set_fixed_speed_mode_params_t;
@@ -521,6 +525,7 @@ pub struct zesFanSetSpeedTableMode {
     pub speedTable: *const zes_fan_speed_table_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFanSetSpeedTableMode {
     type Pointer = zes_pfnFanSetSpeedTableMode_t;
     type Params = zes_fan_set_speed_table_mode_params_t;
@@ -614,6 +619,7 @@ pub struct zesFanGetState {
     pub pSpeed: *mut i32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFanGetState {
     type Pointer = zes_pfnFanGetState_t;
     type Params = zes_fan_get_state_params_t;

@@ -79,6 +79,7 @@ pub struct zesFirmwareGetProperties {
     pub pProperties: *mut zes_firmware_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFirmwareGetProperties {
     type Pointer = zes_pfnFirmwareGetProperties_t;
     type Params = zes_firmware_get_properties_params_t;
@@ -172,6 +173,7 @@ pub struct zesFirmwareFlash {
     pub size: u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFirmwareFlash {
     type Pointer = zes_pfnFirmwareFlash_t;
     type Params = zes_firmware_flash_params_t;
@@ -266,6 +268,7 @@ pub struct zesFirmwareGetFlashProgress {
     pub pCompletionPercent: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFirmwareGetFlashProgress {
     type Pointer = zes_pfnFirmwareGetFlashProgress_t;
     type Params = zes_firmware_get_flash_progress_params_t;
@@ -359,6 +362,7 @@ pub struct zesFirmwareGetConsoleLogs {
     pub pFirmwareLog: *mut c_char,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFirmwareGetConsoleLogs {
     type Pointer = zes_pfnFirmwareGetConsoleLogs_t;
     type Params = zes_firmware_get_console_logs_params_t;
@@ -453,6 +457,7 @@ pub struct zesFirmwareGetSecurityVersionExp {
     pub pVersion: *mut c_char,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFirmwareGetSecurityVersionExp {
     type Pointer = zes_pfnFirmwareGetSecurityVersionExp_t;
     type Params = zes_firmware_get_security_version_exp_params_t;
@@ -537,6 +542,7 @@ pub struct zesFirmwareSetSecurityVersionExp {
     pub hFirmware: zes_firmware_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFirmwareSetSecurityVersionExp {
     type Pointer = zes_pfnFirmwareSetSecurityVersionExp_t;
     type Params = zes_firmware_set_security_version_exp_params_t;

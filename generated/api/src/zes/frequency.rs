@@ -263,6 +263,7 @@ pub struct zesFrequencyGetProperties {
     pub pProperties: *mut zes_freq_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyGetProperties {
     type Pointer = zes_pfnFrequencyGetProperties_t;
     type Params = zes_frequency_get_properties_params_t;
@@ -356,6 +357,7 @@ pub struct zesFrequencyGetAvailableClocks {
     pub phFrequency: *mut f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyGetAvailableClocks {
     type Pointer = zes_pfnFrequencyGetAvailableClocks_t;
     type Params = zes_frequency_get_available_clocks_params_t;
@@ -452,6 +454,7 @@ pub struct zesFrequencyGetRange {
     pub pLimits: *mut zes_freq_range_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyGetRange {
     type Pointer = zes_pfnFrequencyGetRange_t;
     type Params = zes_frequency_get_range_params_t;
@@ -541,6 +544,7 @@ pub struct zesFrequencySetRange {
     pub pLimits: *const zes_freq_range_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencySetRange {
     type Pointer = zes_pfnFrequencySetRange_t;
     type Params = zes_frequency_set_range_params_t;
@@ -630,6 +634,7 @@ pub struct zesFrequencyGetState {
     pub pState: *mut zes_freq_state_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyGetState {
     type Pointer = zes_pfnFrequencyGetState_t;
     type Params = zes_frequency_get_state_params_t;
@@ -719,6 +724,7 @@ pub struct zesFrequencyGetThrottleTime {
     pub pThrottleTime: *mut zes_freq_throttle_time_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyGetThrottleTime {
     type Pointer = zes_pfnFrequencyGetThrottleTime_t;
     type Params = zes_frequency_get_throttle_time_params_t;
@@ -808,6 +814,7 @@ pub struct zesFrequencyOcGetCapabilities {
     pub pOcCapabilities: *mut zes_oc_capabilities_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyOcGetCapabilities {
     type Pointer = zes_pfnFrequencyOcGetCapabilities_t;
     type Params = zes_frequency_oc_get_capabilities_params_t;
@@ -897,6 +904,7 @@ pub struct zesFrequencyOcGetFrequencyTarget {
     pub pCurrentOcFrequency: *mut f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyOcGetFrequencyTarget {
     type Pointer = zes_pfnFrequencyOcGetFrequencyTarget_t;
     type Params = zes_frequency_oc_get_frequency_target_params_t;
@@ -985,6 +993,7 @@ pub struct zesFrequencyOcSetFrequencyTarget {
     pub CurrentOcFrequency: f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyOcSetFrequencyTarget {
     type Pointer = zes_pfnFrequencyOcSetFrequencyTarget_t;
     type Params = zes_frequency_oc_set_frequency_target_params_t;
@@ -1077,6 +1086,7 @@ pub struct zesFrequencyOcGetVoltageTarget {
     pub pCurrentVoltageOffset: *mut f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyOcGetVoltageTarget {
     type Pointer = zes_pfnFrequencyOcGetVoltageTarget_t;
     type Params = zes_frequency_oc_get_voltage_target_params_t;
@@ -1179,6 +1189,7 @@ pub struct zesFrequencyOcSetVoltageTarget {
     pub CurrentVoltageOffset: f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyOcSetVoltageTarget {
     type Pointer = zes_pfnFrequencyOcSetVoltageTarget_t;
     type Params = zes_frequency_oc_set_voltage_target_params_t;
@@ -1277,6 +1288,7 @@ pub struct zesFrequencyOcSetMode {
     pub CurrentOcMode: zes_oc_mode_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyOcSetMode {
     type Pointer = zes_pfnFrequencyOcSetMode_t;
     type Params = zes_frequency_oc_set_mode_params_t;
@@ -1366,6 +1378,7 @@ pub struct zesFrequencyOcGetMode {
     pub pCurrentOcMode: *mut zes_oc_mode_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyOcGetMode {
     type Pointer = zes_pfnFrequencyOcGetMode_t;
     type Params = zes_frequency_oc_get_mode_params_t;
@@ -1455,6 +1468,7 @@ pub struct zesFrequencyOcGetIccMax {
     pub pOcIccMax: *mut f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyOcGetIccMax {
     type Pointer = zes_pfnFrequencyOcGetIccMax_t;
     type Params = zes_frequency_oc_get_icc_max_params_t;
@@ -1544,6 +1558,7 @@ pub struct zesFrequencyOcSetIccMax {
     pub ocIccMax: f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyOcSetIccMax {
     type Pointer = zes_pfnFrequencyOcSetIccMax_t;
     type Params = zes_frequency_oc_set_icc_max_params_t;
@@ -1633,6 +1648,7 @@ pub struct zesFrequencyOcGetTjMax {
     pub pOcTjMax: *mut f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyOcGetTjMax {
     type Pointer = zes_pfnFrequencyOcGetTjMax_t;
     type Params = zes_frequency_oc_get_tj_max_params_t;
@@ -1722,6 +1738,7 @@ pub struct zesFrequencyOcSetTjMax {
     pub ocTjMax: f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesFrequencyOcSetTjMax {
     type Pointer = zes_pfnFrequencyOcSetTjMax_t;
     type Params = zes_frequency_oc_set_tj_max_params_t;

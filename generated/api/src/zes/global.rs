@@ -59,6 +59,7 @@ pub struct zesInit {
     pub flags: zes_init_flags_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesInit {
     type Pointer = zes_pfnInit_t;
     type Params = zes_init_params_t;

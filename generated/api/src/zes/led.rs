@@ -118,6 +118,7 @@ pub struct zesLedGetProperties {
     pub pProperties: *mut zes_led_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesLedGetProperties {
     type Pointer = zes_pfnLedGetProperties_t;
     type Params = zes_led_get_properties_params_t;
@@ -207,6 +208,7 @@ pub struct zesLedGetState {
     pub pState: *mut zes_led_state_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesLedGetState {
     type Pointer = zes_pfnLedGetState_t;
     type Params = zes_led_get_state_params_t;
@@ -293,6 +295,7 @@ pub struct zesLedSetState {
     pub enable: ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesLedSetState {
     type Pointer = zes_pfnLedSetState_t;
     type Params = zes_led_set_state_params_t;
@@ -379,6 +382,7 @@ pub struct zesLedSetColor {
     pub pColor: *const zes_led_color_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesLedSetColor {
     type Pointer = zes_pfnLedSetColor_t;
     type Params = zes_led_set_color_params_t;

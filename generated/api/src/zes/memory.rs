@@ -241,6 +241,7 @@ pub struct zesMemoryGetProperties {
     pub pProperties: *mut zes_mem_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesMemoryGetProperties {
     type Pointer = zes_pfnMemoryGetProperties_t;
     type Params = zes_memory_get_properties_params_t;
@@ -330,6 +331,7 @@ pub struct zesMemoryGetState {
     pub pState: *mut zes_mem_state_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesMemoryGetState {
     type Pointer = zes_pfnMemoryGetState_t;
     type Params = zes_memory_get_state_params_t;
@@ -419,6 +421,7 @@ pub struct zesMemoryGetBandwidth {
     pub pBandwidth: *mut zes_mem_bandwidth_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesMemoryGetBandwidth {
     type Pointer = zes_pfnMemoryGetBandwidth_t;
     type Params = zes_memory_get_bandwidth_params_t;

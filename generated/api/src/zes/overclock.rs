@@ -260,6 +260,7 @@ pub struct zesOverclockGetDomainProperties {
     pub pDomainProperties: *mut zes_overclock_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesOverclockGetDomainProperties {
     type Pointer = zes_pfnOverclockGetDomainProperties_t;
     type Params = zes_overclock_get_domain_properties_params_t;
@@ -351,6 +352,7 @@ pub struct zesOverclockGetDomainVFProperties {
     pub pVFProperties: *mut zes_vf_property_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesOverclockGetDomainVFProperties {
     type Pointer = zes_pfnOverclockGetDomainVFProperties_t;
     type Params = zes_overclock_get_domain_vf_properties_params_t;
@@ -446,6 +448,7 @@ pub struct zesOverclockGetDomainControlProperties {
     pub pControlProperties: *mut zes_control_property_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesOverclockGetDomainControlProperties {
     type Pointer = zes_pfnOverclockGetDomainControlProperties_t;
     type Params = zes_overclock_get_domain_control_properties_params_t;
@@ -548,6 +551,7 @@ pub struct zesOverclockGetControlCurrentValue {
     pub pValue: *mut f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesOverclockGetControlCurrentValue {
     type Pointer = zes_pfnOverclockGetControlCurrentValue_t;
     type Params = zes_overclock_get_control_current_value_params_t;
@@ -650,6 +654,7 @@ pub struct zesOverclockGetControlPendingValue {
     pub pValue: *mut f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesOverclockGetControlPendingValue {
     type Pointer = zes_pfnOverclockGetControlPendingValue_t;
     type Params = zes_overclock_get_control_pending_value_params_t;
@@ -756,6 +761,7 @@ pub struct zesOverclockSetControlUserValue {
     pub pPendingAction: *mut zes_pending_action_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesOverclockSetControlUserValue {
     type Pointer = zes_pfnOverclockSetControlUserValue_t;
     type Params = zes_overclock_set_control_user_value_params_t;
@@ -867,6 +873,7 @@ pub struct zesOverclockGetControlState {
     pub pPendingAction: *mut zes_pending_action_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesOverclockGetControlState {
     type Pointer = zes_pfnOverclockGetControlState_t;
     type Params = zes_overclock_get_control_state_params_t;
@@ -985,6 +992,7 @@ pub struct zesOverclockGetVFPointValues {
     pub PointValue: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesOverclockGetVFPointValues {
     type Pointer = zes_pfnOverclockGetVFPointValues_t;
     type Params = zes_overclock_get_vf_point_values_params_t;
@@ -1105,6 +1113,7 @@ pub struct zesOverclockSetVFPointValues {
     pub PointValue: u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesOverclockSetVFPointValues {
     type Pointer = zes_pfnOverclockSetVFPointValues_t;
     type Params = zes_overclock_set_vf_point_values_params_t;

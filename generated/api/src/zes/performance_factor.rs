@@ -75,6 +75,7 @@ pub struct zesPerformanceFactorGetProperties {
     pub pProperties: *mut zes_perf_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPerformanceFactorGetProperties {
     type Pointer = zes_pfnPerformanceFactorGetProperties_t;
     type Params = zes_performance_factor_get_properties_params_t;
@@ -166,6 +167,7 @@ pub struct zesPerformanceFactorGetConfig {
     pub pFactor: *mut f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPerformanceFactorGetConfig {
     type Pointer = zes_pfnPerformanceFactorGetConfig_t;
     type Params = zes_performance_factor_get_config_params_t;
@@ -255,6 +257,7 @@ pub struct zesPerformanceFactorSetConfig {
     pub factor: f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPerformanceFactorSetConfig {
     type Pointer = zes_pfnPerformanceFactorSetConfig_t;
     type Params = zes_performance_factor_set_config_params_t;

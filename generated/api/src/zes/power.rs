@@ -301,6 +301,7 @@ pub struct zesPowerGetProperties {
     pub pProperties: *mut zes_power_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPowerGetProperties {
     type Pointer = zes_pfnPowerGetProperties_t;
     type Params = zes_power_get_properties_params_t;
@@ -390,6 +391,7 @@ pub struct zesPowerGetEnergyCounter {
     pub pEnergy: *mut zes_power_energy_counter_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPowerGetEnergyCounter {
     type Pointer = zes_pfnPowerGetEnergyCounter_t;
     type Params = zes_power_get_energy_counter_params_t;
@@ -487,6 +489,7 @@ pub struct zesPowerGetLimits {
     pub pPeak: *mut zes_power_peak_limit_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPowerGetLimits {
     type Pointer = zes_pfnPowerGetLimits_t;
     type Params = zes_power_get_limits_params_t;
@@ -594,6 +597,7 @@ pub struct zesPowerSetLimits {
     pub pPeak: *const zes_power_peak_limit_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPowerSetLimits {
     type Pointer = zes_pfnPowerSetLimits_t;
     type Params = zes_power_set_limits_params_t;
@@ -693,6 +697,7 @@ pub struct zesPowerGetEnergyThreshold {
     pub pThreshold: *mut zes_energy_threshold_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPowerGetEnergyThreshold {
     type Pointer = zes_pfnPowerGetEnergyThreshold_t;
     type Params = zes_power_get_energy_threshold_params_t;
@@ -782,6 +787,7 @@ pub struct zesPowerSetEnergyThreshold {
     pub threshold: f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPowerSetEnergyThreshold {
     type Pointer = zes_pfnPowerSetEnergyThreshold_t;
     type Params = zes_power_set_energy_threshold_params_t;
@@ -875,6 +881,7 @@ pub struct zesPowerGetLimitsExt {
     pub pSustained: *mut zes_power_limit_ext_desc_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPowerGetLimitsExt {
     type Pointer = zes_pfnPowerGetLimitsExt_t;
     type Params = zes_power_get_limits_ext_params_t;
@@ -973,6 +980,7 @@ pub struct zesPowerSetLimitsExt {
     pub pSustained: *mut zes_power_limit_ext_desc_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPowerSetLimitsExt {
     type Pointer = zes_pfnPowerSetLimitsExt_t;
     type Params = zes_power_set_limits_ext_params_t;
@@ -1071,6 +1079,7 @@ pub struct zesPowerGetUsage {
     pub pAveragePower: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPowerGetUsage {
     type Pointer = zes_pfnPowerGetUsage_t;
     type Params = zes_power_get_usage_params_t;
@@ -1165,6 +1174,7 @@ pub struct zesPowerGetLimitsExt2 {
     pub pLimit: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPowerGetLimitsExt2 {
     type Pointer = zes_pfnPowerGetLimitsExt2_t;
     type Params = zes_power_get_limits_ext2_params_t;
@@ -1254,6 +1264,7 @@ pub struct zesPowerSetLimitsExt2 {
     pub limit: u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPowerSetLimitsExt2 {
     type Pointer = zes_pfnPowerSetLimitsExt2_t;
     type Params = zes_power_set_limits_ext2_params_t;

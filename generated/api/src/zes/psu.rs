@@ -124,6 +124,7 @@ pub struct zesPsuGetProperties {
     pub pProperties: *mut zes_psu_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPsuGetProperties {
     type Pointer = zes_pfnPsuGetProperties_t;
     type Params = zes_psu_get_properties_params_t;
@@ -213,6 +214,7 @@ pub struct zesPsuGetState {
     pub pState: *mut zes_psu_state_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesPsuGetState {
     type Pointer = zes_pfnPsuGetState_t;
     type Params = zes_psu_get_state_params_t;

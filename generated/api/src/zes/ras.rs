@@ -257,6 +257,7 @@ pub struct zesRasGetProperties {
     pub pProperties: *mut zes_ras_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesRasGetProperties {
     type Pointer = zes_pfnRasGetProperties_t;
     type Params = zes_ras_get_properties_params_t;
@@ -346,6 +347,7 @@ pub struct zesRasGetConfig {
     pub pConfig: *mut zes_ras_config_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesRasGetConfig {
     type Pointer = zes_pfnRasGetConfig_t;
     type Params = zes_ras_get_config_params_t;
@@ -432,6 +434,7 @@ pub struct zesRasSetConfig {
     pub pConfig: *const zes_ras_config_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesRasSetConfig {
     type Pointer = zes_pfnRasSetConfig_t;
     type Params = zes_ras_set_config_params_t;
@@ -522,6 +525,7 @@ pub struct zesRasGetState {
     pub pState: *mut zes_ras_state_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesRasGetState {
     type Pointer = zes_pfnRasGetState_t;
     type Params = zes_ras_get_state_params_t;
@@ -620,6 +624,7 @@ pub struct zesRasGetStateExp {
     pub pState: *mut zes_ras_state_exp_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesRasGetStateExp {
     type Pointer = zes_pfnRasGetStateExp_t;
     type Params = zes_ras_get_state_exp_params_t;
@@ -714,6 +719,7 @@ pub struct zesRasClearStateExp {
     pub category: zes_ras_error_category_exp_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesRasClearStateExp {
     type Pointer = zes_pfnRasClearStateExp_t;
     type Params = zes_ras_clear_state_exp_params_t;
@@ -807,6 +813,7 @@ pub struct zesRasGetSupportedCategoriesExp {
     pub pCategories: *mut zes_ras_error_category_exp_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesRasGetSupportedCategoriesExp {
     type Pointer = zes_pfnRasGetSupportedCategoriesExp_t;
     type Params = zes_ras_get_supported_categories_exp_params_t;
@@ -911,6 +918,7 @@ pub struct zesRasGetStateExp2 {
     pub pState: *mut zes_ras_state_exp2_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesRasGetStateExp2 {
     type Pointer = zes_pfnRasGetStateExp2_t;
     type Params = zes_ras_get_state_exp2_params_t;
@@ -1014,6 +1022,7 @@ pub struct zesRasGetConfigExp {
     pub pConfig: *mut zes_ras_config_exp_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesRasGetConfigExp {
     type Pointer = zes_pfnRasGetConfigExp_t;
     type Params = zes_ras_get_config_exp_params_t;
@@ -1112,6 +1121,7 @@ pub struct zesRasSetConfigExp {
     pub pConfig: *const zes_ras_config_exp_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesRasSetConfigExp {
     type Pointer = zes_pfnRasSetConfigExp_t;
     type Params = zes_ras_set_config_exp_params_t;

@@ -79,6 +79,7 @@ pub struct zesSchedulerGetProperties {
     pub pProperties: *mut zes_sched_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesSchedulerGetProperties {
     type Pointer = zes_pfnSchedulerGetProperties_t;
     type Params = zes_scheduler_get_properties_params_t;
@@ -168,6 +169,7 @@ pub struct zesSchedulerGetCurrentMode {
     pub pMode: *mut zes_sched_mode_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesSchedulerGetCurrentMode {
     type Pointer = zes_pfnSchedulerGetCurrentMode_t;
     type Params = zes_scheduler_get_current_mode_params_t;
@@ -261,6 +263,7 @@ pub struct zesSchedulerGetTimeoutModeProperties {
     pub pConfig: *mut zes_sched_timeout_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesSchedulerGetTimeoutModeProperties {
     type Pointer = zes_pfnSchedulerGetTimeoutModeProperties_t;
     type Params = zes_scheduler_get_timeout_mode_properties_params_t;
@@ -361,6 +364,7 @@ pub struct zesSchedulerGetTimesliceModeProperties {
     pub pConfig: *mut zes_sched_timeslice_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesSchedulerGetTimesliceModeProperties {
     type Pointer = zes_pfnSchedulerGetTimesliceModeProperties_t;
     type Params = zes_scheduler_get_timeslice_mode_properties_params_t;
@@ -463,6 +467,7 @@ pub struct zesSchedulerSetTimeoutMode {
     pub pNeedReload: *mut ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesSchedulerSetTimeoutMode {
     type Pointer = zes_pfnSchedulerSetTimeoutMode_t;
     type Params = zes_scheduler_set_timeout_mode_params_t;
@@ -561,6 +566,7 @@ pub struct zesSchedulerSetTimesliceMode {
     pub pNeedReload: *mut ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesSchedulerSetTimesliceMode {
     type Pointer = zes_pfnSchedulerSetTimesliceMode_t;
     type Params = zes_scheduler_set_timeslice_mode_params_t;
@@ -655,6 +661,7 @@ pub struct zesSchedulerSetExclusiveMode {
     pub pNeedReload: *mut ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesSchedulerSetExclusiveMode {
     type Pointer = zes_pfnSchedulerSetExclusiveMode_t;
     type Params = zes_scheduler_set_exclusive_mode_params_t;
@@ -744,6 +751,7 @@ pub struct zesSchedulerSetComputeUnitDebugMode {
     pub pNeedReload: *mut ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesSchedulerSetComputeUnitDebugMode {
     type Pointer = zes_pfnSchedulerSetComputeUnitDebugMode_t;
     type Params = zes_scheduler_set_compute_unit_debug_mode_params_t;

@@ -100,6 +100,7 @@ pub struct zesStandbyGetProperties {
     pub pProperties: *mut zes_standby_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesStandbyGetProperties {
     type Pointer = zes_pfnStandbyGetProperties_t;
     type Params = zes_standby_get_properties_params_t;
@@ -189,6 +190,7 @@ pub struct zesStandbyGetMode {
     pub pMode: *mut zes_standby_promo_mode_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesStandbyGetMode {
     type Pointer = zes_pfnStandbyGetMode_t;
     type Params = zes_standby_get_mode_params_t;
@@ -278,6 +280,7 @@ pub struct zesStandbySetMode {
     pub mode: zes_standby_promo_mode_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesStandbySetMode {
     type Pointer = zes_pfnStandbySetMode_t;
     type Params = zes_standby_set_mode_params_t;

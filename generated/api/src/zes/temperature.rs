@@ -144,6 +144,7 @@ pub struct zesTemperatureGetProperties {
     pub pProperties: *mut zes_temp_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesTemperatureGetProperties {
     type Pointer = zes_pfnTemperatureGetProperties_t;
     type Params = zes_temperature_get_properties_params_t;
@@ -233,6 +234,7 @@ pub struct zesTemperatureGetConfig {
     pub pConfig: *mut zes_temp_config_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesTemperatureGetConfig {
     type Pointer = zes_pfnTemperatureGetConfig_t;
     type Params = zes_temperature_get_config_params_t;
@@ -322,6 +324,7 @@ pub struct zesTemperatureSetConfig {
     pub pConfig: *const zes_temp_config_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesTemperatureSetConfig {
     type Pointer = zes_pfnTemperatureSetConfig_t;
     type Params = zes_temperature_set_config_params_t;
@@ -411,6 +414,7 @@ pub struct zesTemperatureGetState {
     pub pTemperature: *mut f64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesTemperatureGetState {
     type Pointer = zes_pfnTemperatureGetState_t;
     type Params = zes_temperature_get_state_params_t;

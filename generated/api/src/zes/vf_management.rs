@@ -301,6 +301,7 @@ pub struct zesVFManagementGetVFPropertiesExp {
     pub pProperties: *mut zes_vf_exp_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesVFManagementGetVFPropertiesExp {
     type Pointer = zes_pfnVFManagementGetVFPropertiesExp_t;
     type Params = zes_vf_management_get_vf_properties_exp_params_t;
@@ -396,6 +397,7 @@ pub struct zesVFManagementGetVFMemoryUtilizationExp {
     pub pMemUtil: *mut zes_vf_util_mem_exp_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesVFManagementGetVFMemoryUtilizationExp {
     type Pointer = zes_pfnVFManagementGetVFMemoryUtilizationExp_t;
     type Params = zes_vf_management_get_vf_memory_utilization_exp_params_t;
@@ -496,6 +498,7 @@ pub struct zesVFManagementGetVFEngineUtilizationExp {
     pub pEngineUtil: *mut zes_vf_util_engine_exp_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesVFManagementGetVFEngineUtilizationExp {
     type Pointer = zes_pfnVFManagementGetVFEngineUtilizationExp_t;
     type Params = zes_vf_management_get_vf_engine_utilization_exp_params_t;
@@ -598,6 +601,7 @@ pub struct zesVFManagementSetVFTelemetryModeExp {
     pub enable: ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesVFManagementSetVFTelemetryModeExp {
     type Pointer = zes_pfnVFManagementSetVFTelemetryModeExp_t;
     type Params = zes_vf_management_set_vf_telemetry_mode_exp_params_t;
@@ -698,6 +702,7 @@ pub struct zesVFManagementSetVFTelemetrySamplingIntervalExp {
     pub samplingInterval: u64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesVFManagementSetVFTelemetrySamplingIntervalExp {
     type Pointer = zes_pfnVFManagementSetVFTelemetrySamplingIntervalExp_t;
     type Params = zes_vf_management_set_vf_telemetry_sampling_interval_exp_params_t;
@@ -797,6 +802,7 @@ pub struct zesVFManagementGetVFCapabilitiesExp {
     pub pCapability: *mut zes_vf_exp_capabilities_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesVFManagementGetVFCapabilitiesExp {
     type Pointer = zes_pfnVFManagementGetVFCapabilitiesExp_t;
     type Params = zes_vf_management_get_vf_capabilities_exp_params_t;
@@ -892,6 +898,7 @@ pub struct zesVFManagementGetVFMemoryUtilizationExp2 {
     pub pMemUtil: *mut zes_vf_util_mem_exp2_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesVFManagementGetVFMemoryUtilizationExp2 {
     type Pointer = zes_pfnVFManagementGetVFMemoryUtilizationExp2_t;
     type Params = zes_vf_management_get_vf_memory_utilization_exp2_params_t;
@@ -992,6 +999,7 @@ pub struct zesVFManagementGetVFEngineUtilizationExp2 {
     pub pEngineUtil: *mut zes_vf_util_engine_exp2_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesVFManagementGetVFEngineUtilizationExp2 {
     type Pointer = zes_pfnVFManagementGetVFEngineUtilizationExp2_t;
     type Params = zes_vf_management_get_vf_engine_utilization_exp2_params_t;
@@ -1090,6 +1098,7 @@ pub struct zesVFManagementGetVFCapabilitiesExp2 {
     pub pCapability: *mut zes_vf_exp2_capabilities_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zesVFManagementGetVFCapabilitiesExp2 {
     type Pointer = zes_pfnVFManagementGetVFCapabilitiesExp2_t;
     type Params = zes_vf_management_get_vf_capabilities_exp2_params_t;

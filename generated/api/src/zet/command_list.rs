@@ -40,6 +40,7 @@ pub struct zetCommandListAppendMetricStreamerMarker {
     pub value: u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetCommandListAppendMetricStreamerMarker {
     type Pointer = zet_pfnCommandListAppendMetricStreamerMarker_t;
     type Params = zet_command_list_append_metric_streamer_marker_params_t;
@@ -138,6 +139,7 @@ pub struct zetCommandListAppendMetricQueryBegin {
     pub hMetricQuery: zet_metric_query_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetCommandListAppendMetricQueryBegin {
     type Pointer = zet_pfnCommandListAppendMetricQueryBegin_t;
     type Params = zet_command_list_append_metric_query_begin_params_t;
@@ -241,6 +243,7 @@ pub struct zetCommandListAppendMetricQueryEnd {
     pub phWaitEvents: *mut ze_event_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetCommandListAppendMetricQueryEnd {
     type Pointer = zet_pfnCommandListAppendMetricQueryEnd_t;
     type Params = zet_command_list_append_metric_query_end_params_t;
@@ -351,6 +354,7 @@ pub struct zetCommandListAppendMetricMemoryBarrier {
     pub hCommandList: zet_command_list_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetCommandListAppendMetricMemoryBarrier {
     type Pointer = zet_pfnCommandListAppendMetricMemoryBarrier_t;
     type Params = zet_command_list_append_metric_memory_barrier_params_t;
@@ -439,6 +443,7 @@ pub struct zetCommandListAppendMarkerExp {
     pub value: u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetCommandListAppendMarkerExp {
     type Pointer = zet_pfnCommandListAppendMarkerExp_t;
     type Params = zet_command_list_append_marker_exp_params_t;

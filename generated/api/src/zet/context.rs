@@ -44,6 +44,7 @@ pub struct zetContextActivateMetricGroups {
     pub phMetricGroups: *mut zet_metric_group_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetContextActivateMetricGroups {
     type Pointer = zet_pfnContextActivateMetricGroups_t;
     type Params = zet_context_activate_metric_groups_params_t;

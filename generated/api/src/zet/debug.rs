@@ -401,6 +401,7 @@ pub struct zetDebugAttach {
     pub phDebug: *mut zet_debug_session_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDebugAttach {
     type Pointer = zet_pfnDebugAttach_t;
     type Params = zet_debug_attach_params_t;
@@ -491,6 +492,7 @@ pub struct zetDebugDetach {
     pub hDebug: zet_debug_session_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDebugDetach {
     type Pointer = zet_pfnDebugDetach_t;
     type Params = zet_debug_detach_params_t;
@@ -575,6 +577,7 @@ pub struct zetDebugReadEvent {
     pub event: *mut zet_debug_event_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDebugReadEvent {
     type Pointer = zet_pfnDebugReadEvent_t;
     type Params = zet_debug_read_event_params_t;
@@ -669,6 +672,7 @@ pub struct zetDebugAcknowledgeEvent {
     pub event: *const zet_debug_event_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDebugAcknowledgeEvent {
     type Pointer = zet_pfnDebugAcknowledgeEvent_t;
     type Params = zet_debug_acknowledge_event_params_t;
@@ -758,6 +762,7 @@ pub struct zetDebugInterrupt {
     pub thread: ze_device_thread_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDebugInterrupt {
     type Pointer = zet_pfnDebugInterrupt_t;
     type Params = zet_debug_interrupt_params_t;
@@ -847,6 +852,7 @@ pub struct zetDebugResume {
     pub thread: ze_device_thread_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDebugResume {
     type Pointer = zet_pfnDebugResume_t;
     type Params = zet_debug_resume_params_t;
@@ -945,6 +951,7 @@ pub struct zetDebugReadMemory {
     pub buffer: *mut c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDebugReadMemory {
     type Pointer = zet_pfnDebugReadMemory_t;
     type Params = zet_debug_read_memory_params_t;
@@ -1061,6 +1068,7 @@ pub struct zetDebugWriteMemory {
     pub buffer: *const c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDebugWriteMemory {
     type Pointer = zet_pfnDebugWriteMemory_t;
     type Params = zet_debug_write_memory_params_t;
@@ -1169,6 +1177,7 @@ pub struct zetDebugGetRegisterSetProperties {
     pub pRegisterSetProperties: *mut zet_debug_regset_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDebugGetRegisterSetProperties {
     type Pointer = zet_pfnDebugGetRegisterSetProperties_t;
     type Params = zet_debug_get_register_set_properties_params_t;
@@ -1283,6 +1292,7 @@ pub struct zetDebugReadRegisters {
     pub pRegisterValues: *mut c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDebugReadRegisters {
     type Pointer = zet_pfnDebugReadRegisters_t;
     type Params = zet_debug_read_registers_params_t;
@@ -1417,6 +1427,7 @@ pub struct zetDebugWriteRegisters {
     pub pRegisterValues: *mut c_void,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDebugWriteRegisters {
     type Pointer = zet_pfnDebugWriteRegisters_t;
     type Params = zet_debug_write_registers_params_t;
@@ -1543,6 +1554,7 @@ pub struct zetDebugGetThreadRegisterSetProperties {
     pub pRegisterSetProperties: *mut zet_debug_regset_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDebugGetThreadRegisterSetProperties {
     type Pointer = zet_pfnDebugGetThreadRegisterSetProperties_t;
     type Params = zet_debug_get_thread_register_set_properties_params_t;

@@ -90,6 +90,7 @@ pub struct zetDeviceGetDebugProperties {
     pub pDebugProperties: *mut zet_device_debug_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDeviceGetDebugProperties {
     type Pointer = zet_pfnDeviceGetDebugProperties_t;
     type Params = zet_device_get_debug_properties_params_t;
@@ -191,6 +192,7 @@ pub struct zetDeviceGetConcurrentMetricGroupsExp {
     pub pConcurrentGroupCount: *mut u32,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDeviceGetConcurrentMetricGroupsExp {
     type Pointer = zet_pfnDeviceGetConcurrentMetricGroupsExp_t;
     type Params = zet_device_get_concurrent_metric_groups_exp_params_t;
@@ -333,6 +335,7 @@ pub struct zetDeviceCreateMetricGroupsFromMetricsExp {
     pub phMetricGroup: *mut zet_metric_group_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDeviceCreateMetricGroupsFromMetricsExp {
     type Pointer = zet_pfnDeviceCreateMetricGroupsFromMetricsExp_t;
     type Params = zet_device_create_metric_groups_from_metrics_exp_params_t;
@@ -463,6 +466,7 @@ pub struct zetDeviceEnableMetricsExp {
     pub hDevice: zet_device_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDeviceEnableMetricsExp {
     type Pointer = zet_pfnDeviceEnableMetricsExp_t;
     type Params = zet_device_enable_metrics_exp_params_t;
@@ -541,6 +545,7 @@ pub struct zetDeviceDisableMetricsExp {
     pub hDevice: zet_device_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetDeviceDisableMetricsExp {
     type Pointer = zet_pfnDeviceDisableMetricsExp_t;
     type Params = zet_device_disable_metrics_exp_params_t;

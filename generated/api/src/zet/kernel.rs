@@ -143,6 +143,7 @@ pub struct zetKernelGetProfileInfo {
     pub pProfileProperties: *mut zet_profile_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetKernelGetProfileInfo {
     type Pointer = zet_pfnKernelGetProfileInfo_t;
     type Params = zet_kernel_get_profile_info_params_t;

@@ -187,6 +187,7 @@ pub struct zetMetricGet {
     pub phMetrics: *mut zet_metric_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricGet {
     type Pointer = zet_pfnMetricGet_t;
     type Params = zet_metric_get_params_t;
@@ -281,6 +282,7 @@ pub struct zetMetricGetProperties {
     pub pProperties: *mut zet_metric_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricGetProperties {
     type Pointer = zet_pfnMetricGetProperties_t;
     type Params = zet_metric_get_properties_params_t;
@@ -390,6 +392,7 @@ pub struct zetMetricCreateFromProgrammableExp {
     pub phMetricHandles: *mut zet_metric_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricCreateFromProgrammableExp {
     type Pointer = zet_pfnMetricCreateFromProgrammableExp_t;
     type Params = zet_metric_create_from_programmable_exp_params_t;
@@ -520,6 +523,7 @@ pub struct zetMetricDestroyExp {
     pub hMetric: zet_metric_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricDestroyExp {
     type Pointer = zet_pfnMetricDestroyExp_t;
     type Params = zet_metric_destroy_exp_params_t;
@@ -620,6 +624,7 @@ pub struct zetMetricCreateFromProgrammableExp2 {
     pub phMetricHandles: *mut zet_metric_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricCreateFromProgrammableExp2 {
     type Pointer = zet_pfnMetricCreateFromProgrammableExp2_t;
     type Params = zet_metric_create_from_programmable_exp2_params_t;

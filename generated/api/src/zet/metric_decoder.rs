@@ -51,6 +51,7 @@ pub struct zetMetricDecoderCreateExp {
     pub phMetricDecoder: *mut zet_metric_decoder_exp_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricDecoderCreateExp {
     type Pointer = zet_pfnMetricDecoderCreateExp_t;
     type Params = zet_metric_decoder_create_exp_params_t;
@@ -136,6 +137,7 @@ pub struct zetMetricDecoderDestroyExp {
     pub phMetricDecoder: zet_metric_decoder_exp_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricDecoderDestroyExp {
     type Pointer = zet_pfnMetricDecoderDestroyExp_t;
     type Params = zet_metric_decoder_destroy_exp_params_t;
@@ -224,6 +226,7 @@ pub struct zetMetricDecoderGetDecodableMetricsExp {
     pub phMetrics: *mut zet_metric_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricDecoderGetDecodableMetricsExp {
     type Pointer = zet_pfnMetricDecoderGetDecodableMetricsExp_t;
     type Params = zet_metric_decoder_get_decodable_metrics_exp_params_t;

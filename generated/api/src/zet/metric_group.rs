@@ -221,6 +221,7 @@ pub struct zetMetricGroupGet {
     pub phMetricGroups: *mut zet_metric_group_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricGroupGet {
     type Pointer = zet_pfnMetricGroupGet_t;
     type Params = zet_metric_group_get_params_t;
@@ -315,6 +316,7 @@ pub struct zetMetricGroupGetProperties {
     pub pProperties: *mut zet_metric_group_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricGroupGetProperties {
     type Pointer = zet_pfnMetricGroupGetProperties_t;
     type Params = zet_metric_group_get_properties_params_t;
@@ -420,6 +422,7 @@ pub struct zetMetricGroupCalculateMetricValues {
     pub pMetricValues: *mut zet_typed_value_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricGroupCalculateMetricValues {
     type Pointer = zet_pfnMetricGroupCalculateMetricValues_t;
     type Params = zet_metric_group_calculate_metric_values_params_t;
@@ -564,6 +567,7 @@ pub struct zetMetricGroupCalculateMultipleMetricValuesExp {
     pub pMetricValues: *mut zet_typed_value_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricGroupCalculateMultipleMetricValuesExp {
     type Pointer = zet_pfnMetricGroupCalculateMultipleMetricValuesExp_t;
     type Params = zet_metric_group_calculate_multiple_metric_values_exp_params_t;
@@ -714,6 +718,7 @@ pub struct zetMetricGroupGetGlobalTimestampsExp {
     pub metricTimestamp: *mut u64,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricGroupGetGlobalTimestampsExp {
     type Pointer = zet_pfnMetricGroupGetGlobalTimestampsExp_t;
     type Params = zet_metric_group_get_global_timestamps_exp_params_t;
@@ -834,6 +839,7 @@ pub struct zetMetricGroupGetExportDataExp {
     pub pExportData: *mut u8,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricGroupGetExportDataExp {
     type Pointer = zet_pfnMetricGroupGetExportDataExp_t;
     type Params = zet_metric_group_get_export_data_exp_params_t;
@@ -976,6 +982,7 @@ pub struct zetMetricGroupCalculateMetricExportDataExp {
     pub pMetricValues: *mut zet_typed_value_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricGroupCalculateMetricExportDataExp {
     type Pointer = zet_pfnMetricGroupCalculateMetricExportDataExp_t;
     type Params = zet_metric_group_calculate_metric_export_data_exp_params_t;
@@ -1136,6 +1143,7 @@ pub struct zetMetricGroupCreateExp {
     pub phMetricGroup: *mut zet_metric_group_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricGroupCreateExp {
     type Pointer = zet_pfnMetricGroupCreateExp_t;
     type Params = zet_metric_group_create_exp_params_t;
@@ -1256,6 +1264,7 @@ pub struct zetMetricGroupAddMetricExp {
     pub pErrorString: *mut c_char,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricGroupAddMetricExp {
     type Pointer = zet_pfnMetricGroupAddMetricExp_t;
     type Params = zet_metric_group_add_metric_exp_params_t;
@@ -1357,6 +1366,7 @@ pub struct zetMetricGroupRemoveMetricExp {
     pub hMetric: zet_metric_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricGroupRemoveMetricExp {
     type Pointer = zet_pfnMetricGroupRemoveMetricExp_t;
     type Params = zet_metric_group_remove_metric_exp_params_t;
@@ -1442,6 +1452,7 @@ pub struct zetMetricGroupCloseExp {
     pub hMetricGroup: zet_metric_group_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricGroupCloseExp {
     type Pointer = zet_pfnMetricGroupCloseExp_t;
     type Params = zet_metric_group_close_exp_params_t;
@@ -1522,6 +1533,7 @@ pub struct zetMetricGroupDestroyExp {
     pub hMetricGroup: zet_metric_group_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricGroupDestroyExp {
     type Pointer = zet_pfnMetricGroupDestroyExp_t;
     type Params = zet_metric_group_destroy_exp_params_t;

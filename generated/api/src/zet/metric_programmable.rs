@@ -184,6 +184,7 @@ pub struct zetMetricProgrammableGetExp {
     pub phMetricProgrammables: *mut zet_metric_programmable_exp_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricProgrammableGetExp {
     type Pointer = zet_pfnMetricProgrammableGetExp_t;
     type Params = zet_metric_programmable_get_exp_params_t;
@@ -278,6 +279,7 @@ pub struct zetMetricProgrammableGetPropertiesExp {
     pub pProperties: *mut zet_metric_programmable_exp_properties_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricProgrammableGetPropertiesExp {
     type Pointer = zet_pfnMetricProgrammableGetPropertiesExp_t;
     type Params = zet_metric_programmable_get_properties_exp_params_t;
@@ -375,6 +377,7 @@ pub struct zetMetricProgrammableGetParamInfoExp {
     pub pParameterInfo: *mut zet_metric_programmable_param_info_exp_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricProgrammableGetParamInfoExp {
     type Pointer = zet_pfnMetricProgrammableGetParamInfoExp_t;
     type Params = zet_metric_programmable_get_param_info_exp_params_t;
@@ -481,6 +484,7 @@ pub struct zetMetricProgrammableGetParamValueInfoExp {
     pub pValueInfo: *mut zet_metric_programmable_param_value_info_exp_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricProgrammableGetParamValueInfoExp {
     type Pointer = zet_pfnMetricProgrammableGetParamValueInfoExp_t;
     type Params = zet_metric_programmable_get_param_value_info_exp_params_t;

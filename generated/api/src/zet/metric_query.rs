@@ -55,6 +55,7 @@ pub struct zetMetricQueryCreate {
     pub phMetricQuery: *mut zet_metric_query_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricQueryCreate {
     type Pointer = zet_pfnMetricQueryCreate_t;
     type Params = zet_metric_query_create_params_t;
@@ -145,6 +146,7 @@ pub struct zetMetricQueryDestroy {
     pub hMetricQuery: zet_metric_query_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricQueryDestroy {
     type Pointer = zet_pfnMetricQueryDestroy_t;
     type Params = zet_metric_query_destroy_params_t;
@@ -225,6 +227,7 @@ pub struct zetMetricQueryReset {
     pub hMetricQuery: zet_metric_query_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricQueryReset {
     type Pointer = zet_pfnMetricQueryReset_t;
     type Params = zet_metric_query_reset_params_t;
@@ -313,6 +316,7 @@ pub struct zetMetricQueryGetData {
     pub pRawData: *mut u8,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricQueryGetData {
     type Pointer = zet_pfnMetricQueryGetData_t;
     type Params = zet_metric_query_get_data_params_t;

@@ -100,6 +100,7 @@ pub struct zetMetricQueryPoolCreate {
     pub phMetricQueryPool: *mut zet_metric_query_pool_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricQueryPoolCreate {
     type Pointer = zet_pfnMetricQueryPoolCreate_t;
     type Params = zet_metric_query_pool_create_params_t;
@@ -208,6 +209,7 @@ pub struct zetMetricQueryPoolDestroy {
     pub hMetricQueryPool: zet_metric_query_pool_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricQueryPoolDestroy {
     type Pointer = zet_pfnMetricQueryPoolDestroy_t;
     type Params = zet_metric_query_pool_destroy_params_t;

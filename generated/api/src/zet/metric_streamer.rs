@@ -89,6 +89,7 @@ pub struct zetMetricStreamerOpen {
     pub phMetricStreamer: *mut zet_metric_streamer_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricStreamerOpen {
     type Pointer = zet_pfnMetricStreamerOpen_t;
     type Params = zet_metric_streamer_open_params_t;
@@ -203,6 +204,7 @@ pub struct zetMetricStreamerClose {
     pub hMetricStreamer: zet_metric_streamer_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricStreamerClose {
     type Pointer = zet_pfnMetricStreamerClose_t;
     type Params = zet_metric_streamer_close_params_t;
@@ -295,6 +297,7 @@ pub struct zetMetricStreamerReadData {
     pub pRawData: *mut u8,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricStreamerReadData {
     type Pointer = zet_pfnMetricStreamerReadData_t;
     type Params = zet_metric_streamer_read_data_params_t;

@@ -91,6 +91,7 @@ pub struct zetMetricTracerCreateExp {
     pub phMetricTracer: *mut zet_metric_tracer_exp_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricTracerCreateExp {
     type Pointer = zet_pfnMetricTracerCreateExp_t;
     type Params = zet_metric_tracer_create_exp_params_t;
@@ -219,6 +220,7 @@ pub struct zetMetricTracerDestroyExp {
     pub hMetricTracer: zet_metric_tracer_exp_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricTracerDestroyExp {
     type Pointer = zet_pfnMetricTracerDestroyExp_t;
     type Params = zet_metric_tracer_destroy_exp_params_t;
@@ -303,6 +305,7 @@ pub struct zetMetricTracerEnableExp {
     pub synchronous: ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricTracerEnableExp {
     type Pointer = zet_pfnMetricTracerEnableExp_t;
     type Params = zet_metric_tracer_enable_exp_params_t;
@@ -392,6 +395,7 @@ pub struct zetMetricTracerDisableExp {
     pub synchronous: ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricTracerDisableExp {
     type Pointer = zet_pfnMetricTracerDisableExp_t;
     type Params = zet_metric_tracer_disable_exp_params_t;
@@ -485,6 +489,7 @@ pub struct zetMetricTracerReadDataExp {
     pub pRawData: *mut u8,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricTracerReadDataExp {
     type Pointer = zet_pfnMetricTracerReadDataExp_t;
     type Params = zet_metric_tracer_read_data_exp_params_t;
@@ -607,6 +612,7 @@ pub struct zetMetricTracerDecodeExp {
     pub pMetricEntries: *mut zet_metric_entry_exp_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetMetricTracerDecodeExp {
     type Pointer = zet_pfnMetricTracerDecodeExp_t;
     type Params = zet_metric_tracer_decode_exp_params_t;

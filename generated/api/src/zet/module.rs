@@ -56,6 +56,7 @@ pub struct zetModuleGetDebugInfo {
     pub pDebugInfo: *mut u8,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetModuleGetDebugInfo {
     type Pointer = zet_pfnModuleGetDebugInfo_t;
     type Params = zet_module_get_debug_info_params_t;

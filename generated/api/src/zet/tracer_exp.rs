@@ -78,6 +78,7 @@ pub struct zetTracerExpCreate {
     pub phTracer: *mut zet_tracer_exp_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetTracerExpCreate {
     type Pointer = zet_pfnTracerExpCreate_t;
     type Params = zet_tracer_exp_create_params_t;
@@ -168,6 +169,7 @@ pub struct zetTracerExpDestroy {
     pub hTracer: zet_tracer_exp_handle_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetTracerExpDestroy {
     type Pointer = zet_pfnTracerExpDestroy_t;
     type Params = zet_tracer_exp_destroy_params_t;
@@ -248,6 +250,7 @@ pub struct zetTracerExpSetPrologues {
     pub pCoreCbs: *mut zet_core_callbacks_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetTracerExpSetPrologues {
     type Pointer = zet_pfnTracerExpSetPrologues_t;
     type Params = zet_tracer_exp_set_prologues_params_t;
@@ -337,6 +340,7 @@ pub struct zetTracerExpSetEpilogues {
     pub pCoreCbs: *mut zet_core_callbacks_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetTracerExpSetEpilogues {
     type Pointer = zet_pfnTracerExpSetEpilogues_t;
     type Params = zet_tracer_exp_set_epilogues_params_t;
@@ -426,6 +430,7 @@ pub struct zetTracerExpSetEnabled {
     pub enable: ze_bool_t,
 }
 
+/// Safety: all of these come from one prototype.
 unsafe impl rt::Function for zetTracerExpSetEnabled {
     type Pointer = zet_pfnTracerExpSetEnabled_t;
     type Params = zet_tracer_exp_set_enabled_params_t;
