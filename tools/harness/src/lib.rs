@@ -17,7 +17,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 pub use compile::Cc;
-pub use fetch::{conda_packages, debian_packages, venv};
+pub use fetch::{conda_packages, debian_packages, every_release, reference, venv};
 pub use loader::{Loader, debian_include};
 pub use run::{Finished, Run};
 

@@ -1,20 +1,12 @@
 //! Older releases: layers generated from their specs, and their tables under today's layer.
 
-use std::path::PathBuf;
-
 use layergen_harness::oracle::Oracle;
-use layergen_harness::{PATIENCE, Run, cargo, dist, root, scratch};
+use layergen_harness::{PATIENCE, Run, cargo, dist, reference, scratch};
 
 use crate::guarded::{fill, getter};
 
 /// Each release, with its minor version.
 const RELEASES: [(&str, u32); 2] = [("1.4.8", 4), ("1.13.1", 13)];
-
-fn reference(path: &str) -> PathBuf {
-    let path = root().join("../shared").join(path);
-    assert!(path.exists(), "{} is missing: see tools/harness/fixtures/README.md", path.display());
-    path
-}
 
 fn oracle(release: &str) -> Oracle {
     Oracle::read(&reference(&format!("abi/level-zero-{release}.json")))
