@@ -67,15 +67,18 @@ pub unsafe fn fill<T>(own: Version, asked: Version, table: *mut T, slots: &[Slot
     }
     for slot in slots.iter().filter(|slot| slot.since <= asked && !slot.except.contains(&asked)) {
         let ours = slot.function as *mut ();
-        // SAFETY: a table of this version has this slot.
-        let place = unsafe { &mut *table.cast::<*mut ()>().add(slot.index) };
-        // A wrapper that became its own next function would call itself for ever.
-        if *place != ours {
-            if let Some(site) = slot.site {
+        // SAFETY: a table of this version has this slot. It is read only
+        // for a wrapper, since loaders pass other tables uninitialised.
+        unsafe {
+            let place = table.cast::<*mut ()>().add(slot.index);
+            // A wrapper that became its own next function would call itself for ever.
+            if let Some(site) = slot.site
+                && place.read() != ours
+            {
                 // Release, for the Acquire in `dispatch::next`.
-                site.next.store(*place, Release);
+                site.next.store(place.read(), Release);
             }
-            *place = ours;
+            place.write(ours);
         }
     }
     Ok(())
