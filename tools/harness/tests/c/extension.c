@@ -75,6 +75,12 @@ int main(void) {
 
     detach(&tools[0]);
     CHECK(sample(&first, NULL) == 1);
-    detach(&tools[1]);
+    disable(&tools[1]);
+    OK(EXPORT(zelTracerResetAllCallbacks)(b));
     CHECK(!first.prologue && !first.epilogue && !second.prologue && !second.epilogue);
+
+    OK(REGISTER(b, &second, "zexSample", ZEL_REGISTER_EPILOGUE, epilogue));
+    CHECK(!second.prologue && second.epilogue);
+    detach(&tools[1]);
+    CHECK(!second.epilogue);
 }

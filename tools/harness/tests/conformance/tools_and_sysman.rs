@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::process::Command;
 
-use layergen_harness::{Loader, layer};
+use layergen_harness::{Loader, layer, scratch};
 
-use crate::{client, log_of};
+use crate::{c, client, log_of};
 
 fn through_validation_slot(loader: &Loader, program: &Path) -> Command {
     let mut command = loader.command_with_our_layer(program);
@@ -44,5 +44,19 @@ fn intels_validation_layer_still_refuses_a_bad_argument_when_chained() {
         let mut command = through_validation_slot(&loader, &program);
         command.env("ZEL_CHAIN_VALIDATION_LAYER", loader.lib.join("libze_validation_layer.so.1"));
         assert_eq!(log_of(&mut command, &layer()), expected_log(INVALID_ENUMERATION), "{loader}");
+    }
+}
+
+#[test]
+fn the_loader_can_be_opened_again_with_the_chain_in_place() {
+    let program = c("reopen.c").level_zero_headers().program(scratch("conformance/rechain").join("program"));
+    for loader in Loader::all() {
+        let mut command = through_validation_slot(&loader, &program);
+        command.env("ZEL_CHAIN_VALIDATION_LAYER", loader.lib.join("libze_validation_layer.so.1"));
+        assert_eq!(
+            log_of(&mut command, &layer()),
+            "tool > DriverGet\ntool < DriverGet 0\n".repeat(3),
+            "{loader}"
+        );
     }
 }

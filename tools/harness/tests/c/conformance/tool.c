@@ -53,9 +53,8 @@ int main(int argc, char **argv) {
     OK(zeEventQueryStatus(unsignalled));
 
     OK(zelTracerSetEnabled(single, false));
-    /* Loader 1.8.12 declares this function but does not export it. */
-    void *layer = dlopen("libze_tracing_layer.so.1", RTLD_NOW | RTLD_NOLOAD);
-    OK(((__typeof__(&zelTracerResetAllCallbacks))dlsym(layer, "zelTracerResetAllCallbacks"))(single));
+    OK(zelTracerEventHostSignalRegisterCallback(single, ZEL_REGISTER_PROLOGUE, NULL));
+    OK(zelTracerEventHostSignalRegisterCallback(single, ZEL_REGISTER_EPILOGUE, NULL));
     OK(zelTracerSetEnabled(single, true));
     OK(zeEventHostSignal(signalled));
 
