@@ -9,21 +9,15 @@ mod traced;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-
-use layergen_harness::{PATIENCE, Run, cargo, target};
 
 use crate::traced::{Traced, zetrace};
 
-static SUBJECT: LazyLock<PathBuf> = LazyLock::new(|| {
-    cargo().args(["build", "--package", "zetrace", "--example", "subject"]).finish_within(PATIENCE).success();
-    target().join("debug/examples/subject")
-});
+const SUBJECT: &str = env!("CARGO_BIN_EXE_zetrace-subject");
 
 /// Traces a scenario of the subject, which first makes `count` numbered calls.
 fn trace(name: &str, options: &[&str], scenario: &str, count: u64) -> Traced {
     let count = count.to_string();
-    Traced::new(name, zetrace(), options, &[SUBJECT.as_os_str(), OsStr::new(scenario), OsStr::new(&count)])
+    Traced::new(name, zetrace(), options, &[SUBJECT, scenario, &count].map(OsStr::new))
 }
 
 /// `examples/zetrace/saxpy.c` under `--sim --metrics`, as the first version of the format has it. Never record it anew.

@@ -10,12 +10,7 @@ use crate::traced::{Traced, read, zetrace};
 use crate::{SUBJECT, trace};
 
 fn script(name: &str, script: &str) -> Traced {
-    Traced::new(
-        name,
-        zetrace(),
-        &[],
-        &["sh".as_ref(), "-c".as_ref(), OsStr::new(script), SUBJECT.as_os_str()],
-    )
+    Traced::new(name, zetrace(), &[], &["sh".as_ref(), "-c".as_ref(), OsStr::new(script), SUBJECT.as_ref()])
 }
 
 #[test]
@@ -42,7 +37,7 @@ fn the_program_gains_no_handler_thread_or_descriptor() {
     let mut plain = Command::new("sh");
     plain
         .args(["-c", r#"exec "$0" footprint 10"#])
-        .arg(&*SUBJECT)
+        .arg(SUBJECT)
         .env("LD_LIBRARY_PATH", dist(&["layer"]).join("lib"));
     // Signals 32 and 33 are the C library's own, and depend on how a process was spawned.
     let visible = |text: String| {
@@ -74,13 +69,7 @@ fn filters_choose_what_is_recorded() {
 fn an_earlier_trace_is_kept() {
     let folder = scratch("zetrace-earlier");
     let run = |options: &[&str], count| {
-        zetrace()
-            .current_dir(&folder)
-            .arg("run")
-            .args(options)
-            .arg(&*SUBJECT)
-            .args(["return", count])
-            .finish()
+        zetrace().current_dir(&folder).arg("run").args(options).arg(SUBJECT).args(["return", count]).finish()
     };
     run(&[], "1").success();
     run(&[], "2").success();
@@ -109,6 +98,6 @@ fn it_runs_from_any_folder() {
         // By another process, so that no child of this one inherits a program open for writing.
         Command::new("cp").arg(from.join(file)).arg(to.join(file)).run();
     }
-    let command = [SUBJECT.as_os_str(), "return".as_ref(), "4".as_ref()];
+    let command = [SUBJECT.as_ref(), "return".as_ref(), "4".as_ref()];
     assert_eq!(Traced::new("moved", Command::new(to.join("bin/zetrace")), &[], &command).log().len(), 4);
 }
