@@ -110,7 +110,6 @@ fn intel_pti_gets_the_same_records_from_our_layer_as_from_intels() {
         });
         assert!(intels.contains(&"zeModuleCreate"), "{intels:?}");
         assert_eq!(ours, intels);
-        println!("back end {back_end}: {} calls", ours.len());
     }
 }
 

@@ -55,7 +55,9 @@ fn runs_of_a_list_that_overlap_are_counted() {
 }
 
 #[test]
-fn a_list_that_may_be_cloned_is_left_alone_and_counted() {
+fn lists_that_may_change_and_graphs_are_left_alone_and_counted() {
+    trap("mutable_list").run().misses(0, 1, "mutable");
+    trap("captured").run().misses(1, 1, "graph");
     trap("cloneable").run().misses(0, 3, "cloned");
 }
 
@@ -133,6 +135,26 @@ fn a_refused_launch_leaves_no_record() {
 #[test]
 fn a_forked_child_times_its_own_work() {
     assert_eq!(trap("forked").is_exact(3).stdout, "child 0\n");
+}
+
+#[test]
+fn handles_that_the_loader_wraps() {
+    let log = trap("closed_list").with("ZE_ENABLE_LOADER_INTERCEPT", "1").counting("ComputeBasic").run().log;
+    assert_eq!(log.work().iter().filter(|record| record["counters"][2].is_object()).count(), 30);
+}
+
+#[test]
+fn intels_validation_layer_accepts_the_calls_that_timing_adds() {
+    for (name, count) in [("closed_list", 30), ("transfers", 4), ("reset_elsewhere", 1)] {
+        let validated =
+            trap(name).with("ZE_ENABLE_VALIDATION_LAYER", "1").with("ZE_ENABLE_PARAMETER_VALIDATION", "1");
+        let outcome = validated.counting("ComputeBasic").is_exact(count);
+        assert!(
+            !outcome.stderr.contains("warning") && outcome.log.of(&["message"]).is_empty(),
+            "{}",
+            outcome.stderr
+        );
+    }
 }
 
 #[test]

@@ -122,6 +122,27 @@ static void cloneable(void) {
   }
 }
 
+static void mutable_list(void) {
+  struct { uint32_t stype; void *next; uint32_t flags; } mutable = {0x20016};
+  ze_command_queue_handle_t queue = new_queue();
+  list_t list;
+  OK(zeCommandListCreate(context, device, &(ze_command_list_desc_t){ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC, &mutable}, &list));
+  launch(own(zeCommandListDestroy, list), 1000, NULL);
+  OK(zeCommandListClose(list));
+  execute(queue, list);
+  OK(zeCommandQueueSynchronize(queue, FOREVER));
+}
+
+static void captured(void) {
+  list_t list = new_immediate(0);
+  void *graph;
+  OK(NEWER(zeCommandListBeginGraphCaptureExt)(list, NULL));
+  launch(list, 1000, NULL);
+  OK(NEWER(zeCommandListEndGraphCaptureExt)(list, NULL, &graph));
+  launch(list, 2000, NULL);
+  drain(list);
+}
+
 static void host_reset(void) {
   list_t list = new_immediate(0);
   event_t events[] = {new_event(0), new_event(TIMESTAMPS)};
@@ -315,7 +336,7 @@ static const struct { const char *name; void (*run)(void); } traps[] = {
     TRAP(overlapped), TRAP(appended_lists), TRAP(cloneable), TRAP(host_reset), TRAP(device_reset),
     TRAP(reset_elsewhere), TRAP(erased), TRAP(counter_based), TRAP(ipc), TRAP(long_run),
     TRAP(pending_at_destroy), TRAP(pending_at_context_end), TRAP(pending_at_exit), TRAP(never_ends),
-    TRAP(refused), TRAP(forked), TRAP(threads), TRAP(names),
+    TRAP(refused), TRAP(forked), TRAP(threads), TRAP(names), TRAP(mutable_list), TRAP(captured),
 };
 
 int main(int argc, char **argv) {
