@@ -25,6 +25,7 @@ pub fn replace(path: &Path, text: &str) -> Result<(), Diagnostics> {
 }
 
 #[derive(Args)]
+#[group(skip)]
 pub struct Vendor {
     /// The folder to write
     #[arg(long, value_name = "DIR")]

@@ -1,4 +1,5 @@
 // Traces one function with the tracer API of Intel's headers.
+#include <level_zero/layers/zel_tracing_api.h>
 #include <level_zero/layers/zel_tracing_register_cb.h>
 #include <stdio.h>
 

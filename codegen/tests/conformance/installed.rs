@@ -8,6 +8,7 @@ use layergen::Generator;
 use layergen_harness::{PATIENCE, Run, cargo, reference, root, target, tool};
 
 fn build(command: &mut Command) {
+    command.env("CARGO_PROFILE_DEV_DEBUG", "false");
     command.env("CARGO_TARGET_DIR", target().join("installed")).finish_within(PATIENCE).success();
 }
 
