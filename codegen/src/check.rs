@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::model::{Api, Enum, Field, Index, Item, Signature, Slot, Type};
-use crate::syntax::{Base, CType, Ident, Primitive};
+use crate::syntax::{CType, Ident, Primitive};
 use crate::{layout, names};
 
 /// Reports faults, works out layouts, and drops ranges that lead nowhere.
@@ -175,11 +175,7 @@ impl<'a> Checker<'a> {
     }
 
     fn enumeration(&mut self, enumeration: &Enum, owner: &Owner) {
-        let range = match enumeration.integer {
-            CType { base: Base::Primitive(primitive), pointers: 0, array: None, .. } => primitive.range(),
-            _ => None,
-        };
-        let Some(range) = range else {
+        let Some(range) = enumeration.integer.range() else {
             return self
                 .diagnostics
                 .push(owner.error(owner.origin, "an enum's `base` must be one of C's integer types"));

@@ -31,8 +31,10 @@ pub unsafe fn create(user_data: Option<*mut c_void>, handle: *mut *mut c_void) -
 }
 
 pub fn destroy(tracer: *mut c_void) -> Result<(), Error> {
+    // First, since the thread's state needs what this prepares.
+    let registry = registry();
     let in_flight = if thread::is_inside_call() { InFlight::Refuse } else { InFlight::Wait };
-    registry().destroy(TracerId::from_handle(tracer), in_flight)?;
+    registry.destroy(TracerId::from_handle(tracer), in_flight)?;
     extension::update_drivers();
     Ok(())
 }

@@ -25,6 +25,22 @@ pub fn route<F: Function>() -> F::Pointer {
     }
 }
 
+/// As [`route`], for a function whose `forward` has work to do even with no tracer enabled.
+#[inline(always)]
+pub fn route_through<F: Function>() -> F::Pointer {
+    if REGISTRY.any_enabled() { F::entry::<Traced>() } else { F::entry::<Untraced>() }
+}
+
+/// Leaves the thread's state alone. Set up before the first tracer, that would stay on the slow path for good.
+struct Untraced;
+
+impl<F: Function> Handler<F> for Untraced {
+    unsafe fn handle(call: F) -> F::Output {
+        // SAFETY: the caller's contract.
+        next::<F>().map_or(F::UNSUPPORTED, |next| unsafe { call.forward(next) })
+    }
+}
+
 #[inline(always)]
 pub(crate) fn next<F: Function>() -> Option<F::Pointer> {
     // Acquire, for the Release in `table::fill`.
@@ -33,7 +49,7 @@ pub(crate) fn next<F: Function>() -> Option<F::Pointer> {
 }
 
 /// Traces a call that came through a table.
-pub struct Traced;
+struct Traced;
 
 impl<F: Function> Handler<F> for Traced {
     #[inline(always)]

@@ -39,7 +39,7 @@ pub use error::Error;
 pub use function::{Api, Function, Visitor};
 #[doc(hidden)]
 pub use {
-    dispatch::{Traced, route},
+    dispatch::{route, route_through},
     function::{Handler, RawFn, erase, restore, zeroed},
     library::{Library, switched_on},
     registry::TracerId,

@@ -18,8 +18,8 @@ use workspace::Workspace;
 #[command(bin_name = "cargo xtask")]
 struct Arguments {
     /// The checkout to work on, for tests
-    #[arg(long, hide = true, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/.."))]
-    root: PathBuf,
+    #[arg(long, hide = true)]
+    root: Option<PathBuf>,
     #[command(subcommand)]
     task: Task,
 }
@@ -68,7 +68,7 @@ enum Task {
 }
 
 fn run(Arguments { root, task }: Arguments) -> Result<ExitCode> {
-    let workspace = Workspace::at(&root)?;
+    let workspace = Workspace::find(root)?;
     match task {
         Task::Gen { check, spec } => {
             let output = workspace.generator(spec)?.generate_in_workspace()?;

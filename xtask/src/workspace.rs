@@ -13,7 +13,10 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn at(root: &Path) -> Result<Self> {
+    /// Cargo says where this crate is now. A path from compile time would be wrong in a copied checkout.
+    pub fn find(root: Option<PathBuf>) -> Result<Self> {
+        let own = || Some(Path::new(&std::env::var_os("CARGO_MANIFEST_DIR")?).join(".."));
+        let root = root.or_else(own).context("run this as `cargo xtask`")?;
         Ok(Self { root: root.canonicalize().with_context(|| format!("no checkout at {}", root.display()))? })
     }
 

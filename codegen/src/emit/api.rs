@@ -137,9 +137,12 @@ fn loaded(layer: &Layer) -> Option<serde_json::Value> {
                     .stypes
                     .first()
                     .map(|stype| json!({ "member": record.members[0].name, "value": stype.name }));
-                create = Some(
-                    json!({ "slot": slot, "descriptor": descriptor.ty.name(), "user_data": user_data.name, "stype": stype }),
-                );
+                create = Some(json!({
+                    "slot": slot,
+                    "descriptor": descriptor.ty.name(),
+                    "user_data": user_data.name,
+                    "stype": stype,
+                }));
             }
             Some(Duty::Destroy { .. }) => destroy = Some(slot),
             Some(Duty::SetEnabled { .. }) => enable = Some(slot),

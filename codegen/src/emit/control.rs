@@ -46,7 +46,10 @@ fn site(planned: &Planned) -> TokenStream {
 
 /// An expression of type `Result<(), rt::Error>`.
 fn request(layer: &Layer, duty: &Duty) -> Option<TokenStream> {
-    let set_table = |Field { name: tracer, .. }: &Field, phase, Field { name: table, .. }: &Field| quote!(rt::control::register_table(#tracer.0, rt::Phase::#phase, #table, table_sites()));
+    let set_table = |tracer: &Field, phase, table: &Field| {
+        let (tracer, table) = (&tracer.name, &table.name);
+        quote!(rt::control::register_table(#tracer.0, rt::Phase::#phase, #table, table_sites()))
+    };
     Some(match *duty {
         Duty::Create { descriptor, user_data, out, .. } => {
             let (descriptor, user_data, out) = (&descriptor.name, &user_data.name, &out.name);
@@ -64,7 +67,8 @@ fn request(layer: &Layer, duty: &Duty) -> Option<TokenStream> {
             let [tracer, driver, name, phase, callback] =
                 [tracer, driver, name, phase, callback].map(|param| &param.name);
             let find_hook = find_hook(layer, driver).unwrap_or(quote!(::core::ptr::null_mut));
-            quote!(rt::extension::register(#tracer.0, #driver.0, #name, #phase.0, #callback.map(|given| rt::erase(given)), #find_hook))
+            let callback = quote!(#callback.map(|given| rt::erase(given)));
+            quote!(rt::extension::register(#tracer.0, #driver.0, #name, #phase.0, #callback, #find_hook))
         }
         Duty::ReportVersion { out, report, numbers } => {
             let (out, value) = (&out.name, version_report(layer, report, numbers));

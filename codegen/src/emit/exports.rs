@@ -12,7 +12,7 @@ use super::tokens::{FILL_CONTRACT, safety_doc};
 use super::{Place, by_namespace, place};
 use crate::diagnostic::Diagnostic;
 use crate::manifest::{Driver, Loader, Setters};
-use crate::model::{Item, Table};
+use crate::model::Item;
 use crate::names;
 use crate::plan::{Layer, Planned, Treatment};
 use crate::render::Files;
@@ -60,13 +60,19 @@ pub(super) fn emit<'a>(layer: &'a Layer, files: &mut Files<'a>) -> Result<(), Di
             "The shared library that the loader opens.",
             files,
         )?;
-        let side_slot = loader.side_slot.as_ref();
-        let context = json!({ "soname": loader.soname, "library": loader.library, "side": side_slot, "api": layer.crate_name });
+        let mut context = json!({
+            "api": layer.crate_name,
+            "library": loader.library,
+            "soname": loader.soname,
+            "side": loader.side_slot,
+        });
         files.template("preload/src/lib.rs", "preload.rs", &context)?;
-        if let Some(side) = side_slot {
-            let getter = |(table, _): (&Item<Table>, _)| json!({ "name": table.is.getter, "traced": side.namespaces.contains(&table.namespace) });
-            let getters: Vec<_> = layer.class_tables().map(getter).collect();
-            let context = json!({ "soname": loader.soname, "library": loader.library, "side": side, "api": layer.crate_name, "getters": getters });
+        if let Some(side) = &loader.side_slot {
+            let getters = layer.class_tables().map(|(table, _)| {
+                let traced = side.namespaces.contains(&table.namespace);
+                json!({ "name": table.is.getter, "traced": traced })
+            });
+            context["getters"] = getters.collect();
             files.template(format!("{}/src/lib.rs", side.folder), "side_slot.rs", &context)?;
         }
     }

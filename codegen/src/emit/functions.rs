@@ -146,8 +146,7 @@ fn wrapper(Planned { function, duty, .. }: &Planned) -> TokenStream {
     let (name, wrapper, prototype, arguments) =
         (&function.name, function.wrapper(), function.is.prototype(), function.is.arguments());
     let target = match duty {
-        // It has work to do even while no tracer is enabled.
-        Some(Duty::LookUp { .. }) => quote!(<#name as rt::Function>::entry::<rt::Traced>()),
+        Some(Duty::LookUp { .. }) => quote!(rt::route_through::<#name>()),
         _ => quote!(rt::route::<#name>()),
     };
     let docs = wrapper_doc(function);

@@ -180,7 +180,8 @@ impl<'a> Schema<'a> {
             self.field("stype", stype, 0, None),
             self.field("pNext", &next, POINTER_SIZE, Some(("both", json!({ "chain": id })))),
         ];
-        self.types[header] = json!({ "name": format!("{stype} header"), "size": 2 * POINTER_SIZE, "is": { "struct": members } });
+        let name = format!("{stype} header");
+        self.types[header] = json!({ "name": name, "size": 2 * POINTER_SIZE, "is": { "struct": members } });
 
         let mut links = BTreeMap::new();
         for item in &self.layer.api.types {

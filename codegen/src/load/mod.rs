@@ -99,8 +99,13 @@ impl Loader<'_> {
         }
         let folders = [root.join("scripts"), root.to_owned()];
         let Some(scripts) = folders.iter().find(|folder| folder.join("config.ini").is_file()) else {
-            return Err(Diagnostic::error(&Origin::path(root), "this folder is no spec: it has no config.ini").help(
-                "give a checkout of the spec or its scripts/ folder; for your own YAML, give a manifest with `api.namespace`",
+            return Err(Diagnostic::error(
+                &Origin::path(root),
+                "this folder is no spec: it has no config.ini",
+            )
+            .help(
+                "give a checkout of the spec or its scripts/ folder; \
+                 for your own YAML, give a manifest with `api.namespace`",
             ));
         };
         let sections = config::sections(&read(&scripts.join("config.ini"), LARGEST_FILE)?)?;

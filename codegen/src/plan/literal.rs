@@ -22,7 +22,7 @@ pub(crate) enum Literal {
 impl Literal {
     fn new(value: &Value, ty: &CType, index: &Index) -> Result<Self, String> {
         let ty = index.resolve(ty);
-        let fits = |ty: &CType, number| matches!(ty.base, Base::Primitive(primitive) if primitive.range().is_some_and(|range| range.contains(number)));
+        let fits = |ty: &CType, number| ty.range().is_some_and(|range| range.contains(number));
         let literal = match (value, &ty.base, index.definition(&ty)) {
             _ if ty.pointers > 0 => (*value == Value::Number(0)).then_some(Self::Zeroed),
             (Value::Name(name), _, Some(Type::Enum(enumeration))) => {
@@ -56,7 +56,7 @@ impl StatusCodes {
     pub(super) fn resolve(description: &Part<Description>, index: &Index) -> Result<Self, Diagnostic> {
         let ty = description.result.get_ref().clone();
         let resolved = index.resolve(&ty);
-        let is_integer = matches!(resolved.base, Base::Primitive(primitive) if primitive.range().is_some());
+        let is_integer = resolved.range().is_some();
         if resolved.pointers > 0
             || ty.array.is_some()
             || !(is_integer || matches!(index.definition(&resolved), Some(Type::Enum(_))))

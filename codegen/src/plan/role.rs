@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::manifest::{Manifest, Role};
 use crate::model::{Api, Field, Function, Index, Item, Record, Type};
-use crate::syntax::{Base, CType, Primitive};
+use crate::syntax::Primitive;
 
 /// A role, with the parameters that play each part in it.
 pub(crate) enum Duty<'a> {
@@ -131,10 +131,7 @@ impl<'a> Shapes<'a, '_> {
     }
 
     fn is_integer(&self, field: &Field) -> bool {
-        matches!(
-            self.index.resolve(&field.ty),
-            CType { base: Base::Primitive(Primitive::Integer { .. }), pointers: 0, array: None, .. }
-        )
+        self.index.resolve(&field.ty).range().is_some()
     }
 
     fn is_callback_table(&self, field: &Field) -> bool {
@@ -192,7 +189,8 @@ impl<'a> Shapes<'a, '_> {
                 let report = self.behind(1, out)?;
                 let [name, version, numbers] = report.is.fields() else { return None };
                 let numbers = self.behind(0, numbers)?;
-                let three = matches!(numbers.is.fields(), all @ [_, _, _] if all.iter().all(|number| self.is_integer(number)));
+                let parts = numbers.is.fields();
+                let three = parts.len() == 3 && parts.iter().all(|part| self.is_integer(part));
                 let fits = three
                     && name.ty.is(Primitive::Char, 0)
                     && name.ty.array.is_some()

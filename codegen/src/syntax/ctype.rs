@@ -91,8 +91,7 @@ impl Primitive {
         }
     }
 
-    /// The values of an integer type.
-    pub fn range(self) -> Option<RangeInclusive<i128>> {
+    fn range(self) -> Option<RangeInclusive<i128>> {
         let Self::Integer { size, signed, .. } = self else { return None };
         let count = 1i128 << (size * 8);
         Some(if signed { -count / 2..=count / 2 - 1 } else { 0..=count - 1 })
@@ -128,6 +127,14 @@ impl CType {
         match &self.base {
             Base::Named(name) => Some(name),
             Base::Primitive(_) => None,
+        }
+    }
+
+    /// The values of a plain integer type.
+    pub fn range(&self) -> Option<RangeInclusive<i128>> {
+        match self {
+            Self { base: Base::Primitive(primitive), pointers: 0, array: None, .. } => primitive.range(),
+            _ => None,
         }
     }
 

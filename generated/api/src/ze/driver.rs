@@ -818,8 +818,8 @@ pub unsafe extern "C-unwind" fn zeDriverGetExtensionFunctionAddress_Tracing(
     name: *const c_char,
     ppFunctionAddress: *mut *mut c_void,
 ) -> ze_result_t {
-    <zeDriverGetExtensionFunctionAddress as rt::Function>::entry::<
-        rt::Traced,
+    rt::route_through::<
+        zeDriverGetExtensionFunctionAddress,
     >()(hDriver, name, ppFunctionAddress)
 }
 

@@ -663,8 +663,8 @@ pub unsafe extern "C-unwind" fn zesDriverGetExtensionFunctionAddress_Tracing(
     name: *const c_char,
     ppFunctionAddress: *mut *mut c_void,
 ) -> ze_result_t {
-    <zesDriverGetExtensionFunctionAddress as rt::Function>::entry::<
-        rt::Traced,
+    rt::route_through::<
+        zesDriverGetExtensionFunctionAddress,
     >()(hDriver, name, ppFunctionAddress)
 }
 

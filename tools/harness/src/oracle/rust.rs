@@ -58,9 +58,7 @@ impl Oracle {
         }
         for (name, enumerators) in self.enums.iter().filter(|(name, _)| wanted(name)) {
             facts.push(layout(name, 4, 4));
-            // A newtype is four bytes wide without the help of `FORCE_UINT32`.
-            for (enumerator, value) in enumerators.iter().filter(|(name, _)| !name.ends_with("_FORCE_UINT32"))
-            {
+            for (enumerator, value) in enumerators {
                 facts.push(format!("assert!({enumerator}.0 == {value})"));
             }
         }

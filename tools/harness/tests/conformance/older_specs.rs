@@ -1,7 +1,8 @@
 //! Older releases: layers generated from their specs, and their tables under today's layer.
 
+use layergen::Generator;
 use layergen_harness::oracle::Oracle;
-use layergen_harness::{PATIENCE, Run, cargo, dist, reference, scratch};
+use layergen_harness::{dist, reference, scratch};
 
 use crate::guarded::{fill, getter};
 
@@ -16,10 +17,8 @@ fn oracle(release: &str) -> Oracle {
 fn a_layer_from_an_older_spec_agrees_with_that_releases_headers() {
     for (release, minor) in RELEASES {
         let out = scratch(&format!("conformance/spec-{release}")).join("layer");
-        let mut generate = cargo();
-        generate.args(["run", "--quiet", "--package", "layergen", "--", "gen", "--spec"]);
-        generate.arg(reference(&format!("spec/v{release}"))).args(["--api-version", &format!("1.{minor}")]);
-        generate.arg("--out").arg(&out).finish_within(PATIENCE).success();
+        let generator = Generator::new(reference(&format!("spec/v{release}")));
+        generator.api_version(format!("1.{minor}").parse().unwrap()).generate().unwrap().write(&out).unwrap();
 
         oracle(release).check_crate(&out.join("api"), &format!("abi-1-{minor}")).success();
         let mismatch = Oracle::pinned().check_crate(&out.join("api"), "abi-mismatch");
