@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::Acquire;
-use std::{mem, ptr};
+use std::{hint, mem, ptr};
 
 use crate::function::{Function, Handler, RawFn, restore};
 use crate::process::REGISTRY;
@@ -19,10 +19,9 @@ const BATCH: usize = 8;
 /// function itself, so the wrapper is two loads and a jump.
 #[inline(always)]
 pub fn route<F: Function>() -> F::Pointer {
-    match next::<F>() {
-        Some(next) if !REGISTRY.any_enabled() => next,
-        _ => F::entry::<Traced>(),
-    }
+    // Chosen without a branch, so that the jump is the only one that either way takes.
+    let traced = F::entry::<Traced>();
+    hint::select_unpredictable(REGISTRY.any_enabled(), traced, next::<F>().unwrap_or(traced))
 }
 
 /// As [`route`], for a function whose `forward` has work to do even with no tracer enabled.
