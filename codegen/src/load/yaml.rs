@@ -110,7 +110,7 @@ pub(super) fn documents(
 /// A marker at the start of a line ends a document wherever it stands.
 fn split(text: &str) -> Vec<Range<usize>> {
     let (mut ranges, mut start, mut offset, mut has_content) = (Vec::new(), 0, 0, false);
-    for line in text.split_inclusive('\n') {
+    for line in text.split_inclusive(['\n', '\r']) {
         let marker =
             line.strip_prefix("---").filter(|rest| rest.chars().next().is_none_or(char::is_whitespace));
         if marker.is_some() {

@@ -45,6 +45,7 @@ fn the_ways_people_save_a_file_change_nothing() {
     let expected = Project::with_spec(SPEC).generate();
     let variants = [
         SPEC.replace('\n', "\r\n"),
+        SPEC.replace('\n', "\r"),
         format!("\u{feff}{SPEC}"),
         format!("%YAML 1.2\n{SPEC}...\n"),
         SPEC.replace("\"1.10\"", "1.10")
