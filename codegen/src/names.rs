@@ -126,6 +126,10 @@ pub(crate) fn callback_slot(slot: &str) -> Ident {
     name!("{slot}Cb")
 }
 
+pub(crate) fn structure_type(namespace: &str) -> Ident {
+    name!("{namespace}_structure_type_t")
+}
+
 /// `ze_fence_flags_t` has its bits in `ze_fence_flag_t`.
 pub(crate) fn flag_bits(flags: &str) -> Option<Ident> {
     flags.strip_suffix("_flags_t").map(|stem| name!("{stem}_flag_t"))

@@ -3,7 +3,7 @@
 #![allow(unsafe_op_in_unsafe_fn, reason = "each function passes its own contract on")]
 use ze_tracing::rt::Function;
 use ze_tracing::*;
-use crate::{Plain, Sim, hand_out, named};
+use crate::{Plain, Sim, hand_out, named, report_none};
 
 /// The function that has this name.
 pub fn address(name: &std::ffi::CStr) -> Option<rt::RawFn> {
@@ -486,6 +486,48 @@ pub fn address(name: &std::ffi::CStr) -> Option<rt::RawFn> {
         named::<zerTranslateDeviceHandleToIdentifier>,
         named::<zerTranslateIdentifierToDeviceHandle>,
         named::<zerGetDefaultContext>,
+        named::<zexCommandListAppendWaitOnMemory>,
+        named::<zexCommandListAppendWaitOnMemory64>,
+        named::<zexCommandListAppendWriteToMemory>,
+        named::<zexCommandListAppendMemoryCopyWithParameters>,
+        named::<zexCommandListAppendMemoryFillWithParameters>,
+        named::<zexCommandListAppendCustomOperation>,
+        named::<zexCommandListAppendVariableLaunchKernel>,
+        named::<zexCommandListAppendJump>,
+        named::<zexCommandListAppendLoadRegVariable>,
+        named::<zexCommandListAppendStoreRegVariable>,
+        named::<zexCommandListAppendMILoadRegReg>,
+        named::<zexCommandListAppendMILoadRegMem>,
+        named::<zexCommandListAppendMILoadRegImm>,
+        named::<zexCommandListAppendMIStoreRegMem>,
+        named::<zexCommandListAppendMIMath>,
+        named::<zeCommandListBeginGraphCaptureExp>,
+        named::<zeCommandListBeginCaptureIntoGraphExp>,
+        named::<zeCommandListEndGraphCaptureExp>,
+        named::<zeCommandListIsGraphCaptureEnabledExp>,
+        named::<zeCommandListGetGraphExp>,
+        named::<zeCommandListInstantiateGraphExp>,
+        named::<zeCommandListAppendGraphExp>,
+        named::<zexCounterBasedEventCreate>,
+        named::<zexCounterBasedEventCreate2>,
+        named::<zexCounterBasedEventGetIpcHandle>,
+        named::<zexCounterBasedEventOpenIpcHandle>,
+        named::<zexCounterBasedEventCloseIpcHandle>,
+        named::<zexDeviceGetAggregatedCopyOffloadIncrementValue>,
+        named::<zexDriverImportExternalPointer>,
+        named::<zexDriverReleaseImportedPointer>,
+        named::<zexDriverGetHostPointerBaseAddress>,
+        named::<zexEventGetDeviceAddress>,
+        named::<zeExecutableGraphDestroyExp>,
+        named::<zeGraphCreateExp>,
+        named::<zeGraphDestroyExp>,
+        named::<zeGraphIsEmptyExp>,
+        named::<zeGraphDumpContentsExp>,
+        named::<zeGraphSetDestructionCallbackExp>,
+        named::<zeGraphGetIdExt>,
+        named::<zeGraphPauseCaptureExt>,
+        named::<zeGraphResumeCaptureExt>,
+        named::<zeIntelGetDriverVersionString>,
     ]
         .into_iter()
         .find_map(|named| named(name))
@@ -2431,7 +2473,7 @@ impl Plain for zeCommandListReset {
 
 impl Plain for zeCommandListAppendWriteGlobalTimestamp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -2527,7 +2569,7 @@ impl Plain for zeCommandListAppendEventReset {
 
 impl Plain for zeCommandListAppendQueryKernelTimestamps {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -2596,19 +2638,19 @@ impl Plain for zeCommandListGetContextHandle {
 
 impl Plain for zeCommandListGetOrdinal {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeCommandListImmediateGetIndex {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeCommandListIsImmediate {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -2620,7 +2662,7 @@ impl Plain for zeCommandListImmediateAppendCommandListsExp {
 
 impl Plain for zeCommandListGetNextCommandIdExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -2644,7 +2686,7 @@ impl Plain for zeCommandListUpdateMutableCommandWaitEventsExp {
 
 impl Plain for zeCommandListGetNextCommandIdWithKernelsExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -2698,31 +2740,31 @@ impl Plain for zeCommandListImmediateAppendCommandListsWithParameters {
 
 impl Plain for zeCommandListGetFlags {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeCommandListImmediateGetFlags {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeCommandListImmediateGetMode {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeCommandListImmediateGetPriority {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeCommandListIsMutableExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -2797,31 +2839,31 @@ impl Plain for zeCommandQueueSynchronize {
 
 impl Plain for zeCommandQueueGetOrdinal {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeCommandQueueGetIndex {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeCommandQueueGetFlags {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeCommandQueueGetMode {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeCommandQueueGetPriority {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -2883,79 +2925,84 @@ impl Plain for zeContextCreateEx {
 
 impl Plain for zeDeviceGet {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeDeviceGetSubDevices {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeDeviceGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDeviceGetComputeProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDeviceGetModuleProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDeviceGetCommandQueueGroupProperties {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeDeviceGetMemoryProperties {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeDeviceGetMemoryAccessProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDeviceGetCacheProperties {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeDeviceGetImageProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDeviceGetExternalMemoryProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDeviceGetP2PProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDeviceCanAccessPeer {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -2967,7 +3014,7 @@ impl Plain for zeDeviceGetStatus {
 
 impl Plain for zeDeviceGetGlobalTimestamps {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -2985,7 +3032,7 @@ impl Plain for zeDeviceSetCacheAdviceExt {
 
 impl Plain for zeDevicePciGetPropertiesExt {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3018,6 +3065,7 @@ impl Plain for zeDeviceReleaseExternalSemaphoreExt {
 
 impl Plain for zeDeviceGetVectorWidthPropertiesExt {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -3030,73 +3078,75 @@ impl Plain for zeDeviceSynchronize {
 
 impl Plain for zeDeviceGetAggregatedCopyOffloadIncrementValue {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDeviceGetRuntimeRequirements {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDeviceGetRuntimeRequirementsKey {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDeviceValidateRuntimeRequirements {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDeviceGetCounterBasedEventMaxValue {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDriverGet {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeDriverGetApiVersion {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDriverGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDriverGetIpcProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDriverGetExtensionProperties {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeDriverGetExtensionFunctionAddress {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDriverGetLastErrorDescription {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3114,7 +3164,7 @@ impl Plain for zeDriverRTASFormatCompatibilityCheckExt {
 
 impl Plain for zeDriverGetDefaultContext {
     unsafe fn answer(self) -> Self::Output {
-        Default::default()
+        Self::UNSUPPORTED
     }
 }
 
@@ -3157,18 +3207,20 @@ impl Plain for zeEventHostReset {
 
 impl Plain for zeEventQueryKernelTimestamp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeEventQueryTimestampsExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeEventQueryKernelTimestampsExt {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -3182,13 +3234,13 @@ impl Plain for zeEventGetEventPool {
 
 impl Plain for zeEventGetSignalScope {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeEventGetWaitScope {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3201,7 +3253,7 @@ impl Plain for zeEventCounterBasedCreate {
 
 impl Plain for zeEventCounterBasedGetIpcHandle {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3220,13 +3272,13 @@ impl Plain for zeEventCounterBasedCloseIpcHandle {
 
 impl Plain for zeEventCounterBasedGetDeviceAddress {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeEventGetCounterBasedFlags {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3245,7 +3297,7 @@ impl Plain for zeEventPoolDestroy {
 
 impl Plain for zeEventPoolGetIpcHandle {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3277,7 +3329,7 @@ impl Plain for zeEventPoolGetContextHandle {
 
 impl Plain for zeEventPoolGetFlags {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3296,6 +3348,7 @@ impl Plain for zeExecutableGraphDestroyExt {
 
 impl Plain for zeFabricEdgeGetExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -3310,25 +3363,27 @@ impl Plain for zeFabricEdgeGetVerticesExp {
 
 impl Plain for zeFabricEdgeGetPropertiesExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeFabricVertexGetExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeFabricVertexGetSubVerticesExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeFabricVertexGetPropertiesExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3378,6 +3433,7 @@ impl Plain for zeInit {
 
 impl Plain for zeInitDrivers {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -3429,7 +3485,7 @@ impl Plain for zeGraphDestroyExt {
 
 impl Plain for zeImageGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3448,7 +3504,7 @@ impl Plain for zeImageDestroy {
 
 impl Plain for zeImageGetMemoryPropertiesExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3461,7 +3517,7 @@ impl Plain for zeImageViewCreateExp {
 
 impl Plain for zeImageGetAllocPropertiesExt {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3474,7 +3530,7 @@ impl Plain for zeImageViewCreateExt {
 
 impl Plain for zeImageGetDeviceOffsetExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3505,13 +3561,13 @@ impl Plain for zeKernelSetGroupSize {
 
 impl Plain for zeKernelSuggestGroupSize {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeKernelSuggestMaxCooperativeGroupCount {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3529,25 +3585,25 @@ impl Plain for zeKernelSetIndirectAccess {
 
 impl Plain for zeKernelGetIndirectAccess {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeKernelGetSourceAttributes {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeKernelGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeKernelGetName {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3565,31 +3621,32 @@ impl Plain for zeKernelSchedulingHintExp {
 
 impl Plain for zeKernelGetBinaryExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeKernelGetAllocationPropertiesExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeMemAllocShared {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeMemAllocDevice {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeMemAllocHost {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3601,26 +3658,25 @@ impl Plain for zeMemFree {
 
 impl Plain for zeMemGetAllocProperties {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phDevice.cast());
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeMemGetAddressRange {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeMemGetIpcHandle {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeMemOpenIpcHandle {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3638,13 +3694,13 @@ impl Plain for zeMemFreeExt {
 
 impl Plain for zeMemGetIpcHandleFromFileDescriptorExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeMemGetFileDescriptorFromIpcHandleExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3662,19 +3718,19 @@ impl Plain for zeMemSetAtomicAccessAttributeExp {
 
 impl Plain for zeMemGetAtomicAccessAttributeExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeMemGetPitchFor2dImage {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeMemGetIpcHandleWithProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3701,31 +3757,32 @@ impl Plain for zeModuleDynamicLink {
 
 impl Plain for zeModuleGetNativeBinary {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeModuleGetGlobalPointer {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeModuleGetKernelNames {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeModuleGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeModuleGetFunctionPointer {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3744,7 +3801,7 @@ impl Plain for zeModuleBuildLogDestroy {
 
 impl Plain for zeModuleBuildLogGetString {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3763,7 +3820,7 @@ impl Plain for zePhysicalMemDestroy {
 
 impl Plain for zePhysicalMemGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3776,13 +3833,13 @@ impl Plain for zeRTASBuilderCreateExp {
 
 impl Plain for zeRTASBuilderGetBuildPropertiesExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeRTASBuilderBuildExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3801,13 +3858,13 @@ impl Plain for zeRTASBuilderCreateExt {
 
 impl Plain for zeRTASBuilderGetBuildPropertiesExt {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeRTASBuilderBuildExt {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3832,7 +3889,7 @@ impl Plain for zeRTASParallelOperationCreateExp {
 
 impl Plain for zeRTASParallelOperationGetPropertiesExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3857,7 +3914,7 @@ impl Plain for zeRTASParallelOperationCreateExt {
 
 impl Plain for zeRTASParallelOperationGetPropertiesExt {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3888,7 +3945,7 @@ impl Plain for zeSamplerDestroy {
 
 impl Plain for zeVirtualMemReserve {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3900,7 +3957,7 @@ impl Plain for zeVirtualMemFree {
 
 impl Plain for zeVirtualMemQueryPageSize {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3924,7 +3981,7 @@ impl Plain for zeVirtualMemSetAccessAttribute {
 
 impl Plain for zeVirtualMemGetAccessAttribute {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -3979,7 +4036,7 @@ impl Plain for zetDebugDetach {
 
 impl Plain for zetDebugReadEvent {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4003,7 +4060,7 @@ impl Plain for zetDebugResume {
 
 impl Plain for zetDebugReadMemory {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4015,43 +4072,45 @@ impl Plain for zetDebugWriteMemory {
 
 impl Plain for zetDebugGetRegisterSetProperties {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zetDebugReadRegisters {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zetDebugWriteRegisters {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zetDebugGetThreadRegisterSetProperties {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zetDeviceGetDebugProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zetDeviceGetConcurrentMetricGroupsExp {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phMetricGroups.cast());
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zetDeviceCreateMetricGroupsFromMetricsExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pMetricGroupCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -4070,24 +4129,26 @@ impl Plain for zetDeviceDisableMetricsExp {
 
 impl Plain for zetKernelGetProfileInfo {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zetMetricGet {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zetMetricGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zetMetricCreateFromProgrammableExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pMetricHandleCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -4100,6 +4161,7 @@ impl Plain for zetMetricDestroyExp {
 
 impl Plain for zetMetricCreateFromProgrammableExp2 {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pMetricHandleCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -4119,48 +4181,56 @@ impl Plain for zetMetricDecoderDestroyExp {
 
 impl Plain for zetMetricDecoderGetDecodableMetricsExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zetMetricGroupGet {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zetMetricGroupGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zetMetricGroupCalculateMetricValues {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pMetricValueCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zetMetricGroupCalculateMultipleMetricValuesExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pSetCount);
+        report_none(self.pTotalMetricValueCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zetMetricGroupGetGlobalTimestampsExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zetMetricGroupGetExportDataExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pExportDataSize);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zetMetricGroupCalculateMetricExportDataExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pSetCount);
+        report_none(self.pTotalMetricValueCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -4174,6 +4244,7 @@ impl Plain for zetMetricGroupCreateExp {
 
 impl Plain for zetMetricGroupAddMetricExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pErrorStringSize);
         ZE_RESULT_SUCCESS
     }
 }
@@ -4198,24 +4269,27 @@ impl Plain for zetMetricGroupDestroyExp {
 
 impl Plain for zetMetricProgrammableGetExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zetMetricProgrammableGetPropertiesExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zetMetricProgrammableGetParamInfoExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pParameterCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zetMetricProgrammableGetParamValueInfoExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pValueInfoCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -4241,6 +4315,7 @@ impl Plain for zetMetricQueryReset {
 
 impl Plain for zetMetricQueryGetData {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pRawDataSize);
         ZE_RESULT_SUCCESS
     }
 }
@@ -4260,8 +4335,7 @@ impl Plain for zetMetricQueryPoolDestroy {
 
 impl Plain for zetMetricStreamerOpen {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phMetricStreamer.cast());
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4273,14 +4347,14 @@ impl Plain for zetMetricStreamerClose {
 
 impl Plain for zetMetricStreamerReadData {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pRawDataSize);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zetMetricTracerCreateExp {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phMetricTracer.cast());
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4304,19 +4378,23 @@ impl Plain for zetMetricTracerDisableExp {
 
 impl Plain for zetMetricTracerReadDataExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pRawDataSize);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zetMetricTracerDecodeExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pRawDataSize);
+        report_none(self.pSetCount);
+        report_none(self.pMetricEntriesCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zetModuleGetDebugInfo {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4353,13 +4431,13 @@ impl Plain for zetTracerExpSetEnabled {
 
 impl Plain for zesDeviceGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDeviceGetState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4371,42 +4449,46 @@ impl Plain for zesDeviceReset {
 
 impl Plain for zesDeviceProcessesGetState {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDevicePciGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDevicePciGetState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDevicePciGetBars {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDevicePciGetStats {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDeviceEnumDiagnosticTestSuites {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEnumEngineGroups {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -4419,48 +4501,56 @@ impl Plain for zesDeviceEventRegister {
 
 impl Plain for zesDeviceEnumFabricPorts {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEnumFans {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEnumFirmwares {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEnumFrequencyDomains {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEnumLeds {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEnumMemoryModules {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEnumPerformanceFactorDomains {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEnumPowerDomains {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -4474,60 +4564,66 @@ impl Plain for zesDeviceGetCardPowerDomain {
 
 impl Plain for zesDeviceEnumPsus {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEnumRasErrorSets {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEnumSchedulers {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEnumStandbyDomains {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEnumTemperatureSensors {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEccAvailable {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDeviceEccConfigurable {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDeviceGetEccState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDeviceSetEccState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDeviceGet {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -4540,13 +4636,13 @@ impl Plain for zesDeviceSetOverclockWaiver {
 
 impl Plain for zesDeviceGetOverclockDomains {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDeviceGetOverclockControls {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4558,12 +4654,13 @@ impl Plain for zesDeviceResetOverclockSettings {
 
 impl Plain for zesDeviceReadOverclockState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDeviceEnumOverclockDomains {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -4576,116 +4673,122 @@ impl Plain for zesDeviceResetExt {
 
 impl Plain for zesDeviceGetSubDevicePropertiesExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEnumActiveVFExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDeviceEnumEnabledVFExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDevicePciLinkSpeedUpdateExt {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDiagnosticsGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDiagnosticsGetTests {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDiagnosticsRunTests {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDriverEventListen {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDriverEventListenEx {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDriverGet {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDriverGetExtensionProperties {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesDriverGetExtensionFunctionAddress {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDriverGetDeviceByUuidExp {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phDevice.cast());
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesEngineGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesEngineGetActivity {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesEngineGetActivityExt {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesFabricPortGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFabricPortGetLinkType {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFabricPortGetConfig {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4697,37 +4800,37 @@ impl Plain for zesFabricPortSetConfig {
 
 impl Plain for zesFabricPortGetState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFabricPortGetThroughput {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFabricPortGetFabricErrorCounters {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFabricPortGetMultiPortThroughput {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFanGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFanGetConfig {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4751,13 +4854,13 @@ impl Plain for zesFanSetSpeedTableMode {
 
 impl Plain for zesFanGetState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFirmwareGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4769,19 +4872,19 @@ impl Plain for zesFirmwareFlash {
 
 impl Plain for zesFirmwareGetFlashProgress {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFirmwareGetConsoleLogs {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFirmwareGetSecurityVersionExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4793,19 +4896,20 @@ impl Plain for zesFirmwareSetSecurityVersionExp {
 
 impl Plain for zesFrequencyGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFrequencyGetAvailableClocks {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesFrequencyGetRange {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4817,25 +4921,25 @@ impl Plain for zesFrequencySetRange {
 
 impl Plain for zesFrequencyGetState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFrequencyGetThrottleTime {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFrequencyOcGetCapabilities {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFrequencyOcGetFrequencyTarget {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4847,7 +4951,7 @@ impl Plain for zesFrequencyOcSetFrequencyTarget {
 
 impl Plain for zesFrequencyOcGetVoltageTarget {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4865,13 +4969,13 @@ impl Plain for zesFrequencyOcSetMode {
 
 impl Plain for zesFrequencyOcGetMode {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesFrequencyOcGetIccMax {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4883,7 +4987,7 @@ impl Plain for zesFrequencyOcSetIccMax {
 
 impl Plain for zesFrequencyOcGetTjMax {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4901,13 +5005,13 @@ impl Plain for zesInit {
 
 impl Plain for zesLedGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesLedGetState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4925,67 +5029,67 @@ impl Plain for zesLedSetColor {
 
 impl Plain for zesMemoryGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesMemoryGetState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesMemoryGetBandwidth {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesOverclockGetDomainProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesOverclockGetDomainVFProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesOverclockGetDomainControlProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesOverclockGetControlCurrentValue {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesOverclockGetControlPendingValue {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesOverclockSetControlUserValue {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesOverclockGetControlState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesOverclockGetVFPointValues {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4997,13 +5101,13 @@ impl Plain for zesOverclockSetVFPointValues {
 
 impl Plain for zesPerformanceFactorGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesPerformanceFactorGetConfig {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -5015,19 +5119,19 @@ impl Plain for zesPerformanceFactorSetConfig {
 
 impl Plain for zesPowerGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesPowerGetEnergyCounter {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesPowerGetLimits {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -5039,7 +5143,7 @@ impl Plain for zesPowerSetLimits {
 
 impl Plain for zesPowerGetEnergyThreshold {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -5051,6 +5155,7 @@ impl Plain for zesPowerSetEnergyThreshold {
 
 impl Plain for zesPowerGetLimitsExt {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -5063,13 +5168,13 @@ impl Plain for zesPowerSetLimitsExt {
 
 impl Plain for zesPowerGetUsage {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesPowerGetLimitsExt2 {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -5081,25 +5186,25 @@ impl Plain for zesPowerSetLimitsExt2 {
 
 impl Plain for zesPsuGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesPsuGetState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesRasGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesRasGetConfig {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -5111,12 +5216,13 @@ impl Plain for zesRasSetConfig {
 
 impl Plain for zesRasGetState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesRasGetStateExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -5129,19 +5235,20 @@ impl Plain for zesRasClearStateExp {
 
 impl Plain for zesRasGetSupportedCategoriesExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesRasGetStateExp2 {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesRasGetConfigExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -5153,61 +5260,61 @@ impl Plain for zesRasSetConfigExp {
 
 impl Plain for zesSchedulerGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesSchedulerGetCurrentMode {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesSchedulerGetTimeoutModeProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesSchedulerGetTimesliceModeProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesSchedulerSetTimeoutMode {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesSchedulerSetTimesliceMode {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesSchedulerSetExclusiveMode {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesSchedulerSetComputeUnitDebugMode {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesStandbyGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesStandbyGetMode {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -5219,13 +5326,13 @@ impl Plain for zesStandbySetMode {
 
 impl Plain for zesTemperatureGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesTemperatureGetConfig {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -5237,24 +5344,26 @@ impl Plain for zesTemperatureSetConfig {
 
 impl Plain for zesTemperatureGetState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesVFManagementGetVFPropertiesExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesVFManagementGetVFMemoryUtilizationExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesVFManagementGetVFEngineUtilizationExp {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -5273,48 +5382,310 @@ impl Plain for zesVFManagementSetVFTelemetrySamplingIntervalExp {
 
 impl Plain for zesVFManagementGetVFCapabilitiesExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesVFManagementGetVFMemoryUtilizationExp2 {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesVFManagementGetVFEngineUtilizationExp2 {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zesVFManagementGetVFCapabilitiesExp2 {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zerGetLastErrorDescription {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zerTranslateDeviceHandleToIdentifier {
     unsafe fn answer(self) -> Self::Output {
-        Default::default()
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zerTranslateIdentifierToDeviceHandle {
     unsafe fn answer(self) -> Self::Output {
-        Default::default()
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zerGetDefaultContext {
     unsafe fn answer(self) -> Self::Output {
-        Default::default()
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zexCommandListAppendWaitOnMemory {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendWaitOnMemory64 {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendWriteToMemory {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendMemoryCopyWithParameters {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendMemoryFillWithParameters {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendCustomOperation {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendVariableLaunchKernel {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendJump {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendLoadRegVariable {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendStoreRegVariable {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendMILoadRegReg {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendMILoadRegMem {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendMILoadRegImm {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendMIStoreRegMem {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendMIMath {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListBeginGraphCaptureExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListBeginCaptureIntoGraphExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListEndGraphCaptureExp {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phGraph.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListIsGraphCaptureEnabledExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListGetGraphExp {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phGraph.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListInstantiateGraphExp {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phExecutableGraph.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListAppendGraphExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCounterBasedEventCreate {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phEvent.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCounterBasedEventCreate2 {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phEvent.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCounterBasedEventGetIpcHandle {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zexCounterBasedEventOpenIpcHandle {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phEvent.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCounterBasedEventCloseIpcHandle {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexDeviceGetAggregatedCopyOffloadIncrementValue {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zexDriverImportExternalPointer {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexDriverReleaseImportedPointer {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexDriverGetHostPointerBaseAddress {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zexEventGetDeviceAddress {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeExecutableGraphDestroyExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphCreateExp {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phGraph.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphDestroyExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphIsEmptyExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphDumpContentsExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphSetDestructionCallbackExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphGetIdExt {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeGraphPauseCaptureExt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphResumeCaptureExt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeIntelGetDriverVersionString {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pVersionSize);
+        ZE_RESULT_SUCCESS
     }
 }

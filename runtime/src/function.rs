@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 use std::fmt::Debug;
 
+use crate::place::Place;
 use crate::site::Site;
 
 /// One function of an API. The implementing struct holds a call's arguments.
@@ -26,6 +27,9 @@ pub unsafe trait Function: Copy + Debug + 'static {
     /// The export that registers a C callback for it, if the layer has one.
     #[doc(hidden)]
     const SETTER: Option<&'static CStr>;
+    /// Its slot, if it has one in a table that a loader hands out.
+    #[doc(hidden)]
+    const PLACE: Option<Place> = None;
     /// What a call returns when there is no next function.
     #[doc(hidden)]
     const UNSUPPORTED: Self::Output;

@@ -32,6 +32,8 @@ pub mod extension;
 #[doc(hidden)]
 pub mod lookup;
 #[doc(hidden)]
+pub mod place;
+#[doc(hidden)]
 pub mod table;
 pub mod tool;
 

@@ -34,6 +34,20 @@ impl Library {
         NonNull::new(unsafe { sys::dlopen(file.as_ptr(), sys::RTLD_NOW) }).map(Self)
     }
 
+    /// Keeps a library that is loaded from ever being unloaded.
+    pub fn keep_if_loaded(file: &str) {
+        if let Ok(file) = CString::new(file) {
+            // SAFETY: with this flag nothing is loaded, so no constructor runs.
+            unsafe { sys::dlopen(file.as_ptr(), sys::RTLD_LAZY | sys::RTLD_NOLOAD) };
+        }
+    }
+
+    /// The program and the libraries in its global scope, preloaded ones among them.
+    pub fn global() -> Option<Self> {
+        // SAFETY: a null name loads nothing.
+        NonNull::new(unsafe { sys::dlopen(std::ptr::null(), sys::RTLD_NOW) }).map(Self)
+    }
+
     /// # Safety
     /// `P` is the function's pointer type.
     pub unsafe fn function<P: Copy>(self, name: &CStr) -> Option<P> {

@@ -4,6 +4,7 @@
 //! resolves to needs a wrapper of its own. Every function has a few: its lanes.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::marker::PhantomData;
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
@@ -11,21 +12,72 @@ use crate::dispatch::trace_via;
 use crate::function::{Api, Function, Handler, RawFn, Visitor, erase, restore};
 use crate::site::{LOOKUP_LANES, Site};
 
-struct Lane<const N: usize>;
+/// The body of a wrapper around a looked-up function.
+pub trait Around<F: Function> {
+    /// # Safety
+    /// The arguments keep the function's contract.
+    unsafe fn call(next: F::Pointer, call: F) -> F::Output;
+}
 
-impl<F: Function, const N: usize> Handler<F> for Lane<N> {
+struct Trace;
+
+impl<F: Function> Around<F> for Trace {
+    #[inline(always)]
+    unsafe fn call(next: F::Pointer, call: F) -> F::Output {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { trace_via(next, call) }
+    }
+}
+
+struct Lane<A, const N: usize>(PhantomData<A>);
+
+impl<F: Function, A: Around<F>, const N: usize> Handler<F> for Lane<A, N> {
     #[inline(always)]
     unsafe fn handle(call: F) -> F::Output {
         // Acquire, for the exchange in `choose_lane`.
         let address = F::site().lanes[N].load(Acquire);
         // SAFETY: a lane's wrapper is handed out only after the lane got the
         // address of an `F`. The rest is the caller's contract.
-        unsafe { trace_via(restore(address).unwrap_unchecked(), call) }
+        unsafe { A::call(restore(address).unwrap_unchecked(), call) }
     }
+}
+
+/// A function that runs `A` around the one at `address`, or `address` itself if other addresses have every lane.
+///
+/// # Safety
+/// `address` is that of an `F`.
+#[inline]
+pub unsafe fn wrapper<F: Function, A: Around<F>>(address: *mut c_void) -> *mut c_void {
+    // SAFETY: `Function` vouches that these are function pointers.
+    let wrappers = unsafe {
+        [
+            erase(F::entry::<Lane<A, 0>>()),
+            erase(F::entry::<Lane<A, 1>>()),
+            erase(F::entry::<Lane<A, 2>>()),
+            erase(F::entry::<Lane<A, 3>>()),
+        ]
+    };
+    choose_lane(F::site(), wrappers, address.cast()).cast()
+}
+
+#[inline(never)]
+fn choose_lane(site: &Site, wrappers: [RawFn; LOOKUP_LANES], address: *mut ()) -> *mut () {
+    if wrappers.iter().any(|&wrapper| wrapper as *mut () == address) {
+        return address;
+    }
+    for (lane, wrapper) in site.lanes.iter().zip(wrappers) {
+        // Release for `Lane::handle`; Acquire for the thread that won this same exchange.
+        let taken = lane.compare_exchange(ptr::null_mut(), address, AcqRel, Acquire);
+        if taken.is_ok() || taken == Err(address) {
+            return wrapper as *mut ();
+        }
+    }
+    address
 }
 
 struct Search<'name> {
     name: &'name CStr,
+    /// Of the function of that name.
     address: *mut c_void,
 }
 
@@ -34,39 +86,14 @@ impl Search<'_> {
     fn is(&self, name: &CStr) -> bool {
         self.name == name
     }
-
-    /// With every lane taken by other addresses, the address stays as it is.
-    #[inline(never)]
-    fn choose_lane(&mut self, site: &Site, wrappers: [RawFn; LOOKUP_LANES]) {
-        let address = self.address.cast::<()>();
-        if wrappers.iter().any(|&wrapper| wrapper as *mut () == address) {
-            return;
-        }
-        for (lane, wrapper) in site.lanes.iter().zip(wrappers) {
-            // Release for `Lane::handle`; Acquire for the thread that won this same exchange.
-            let taken = lane.compare_exchange(ptr::null_mut(), address, AcqRel, Acquire);
-            if taken.err().is_none_or(|held| held == address) {
-                self.address = wrapper as *mut c_void;
-                return;
-            }
-        }
-    }
 }
 
 impl Visitor for Search<'_> {
     #[inline]
     fn visit<F: Function>(&mut self) {
         if self.is(F::NAME) {
-            // SAFETY: `Function` vouches that these are function pointers.
-            let wrappers = unsafe {
-                [
-                    erase(F::entry::<Lane<0>>()),
-                    erase(F::entry::<Lane<1>>()),
-                    erase(F::entry::<Lane<2>>()),
-                    erase(F::entry::<Lane<3>>()),
-                ]
-            };
-            self.choose_lane(F::site(), wrappers);
+            // SAFETY: the address is that of the function of this name.
+            self.address = unsafe { wrapper::<F, Trace>(self.address) };
         }
     }
 }

@@ -3,7 +3,9 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
+pub(crate) const RTLD_LAZY: c_int = 1;
 pub(crate) const RTLD_NOW: c_int = 2;
+pub(crate) const RTLD_NOLOAD: c_int = 4;
 
 #[repr(C)]
 pub(crate) struct DlInfo {

@@ -1,29 +1,20 @@
 //! Putting wrappers into a caller's table of function pointers.
 
+use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::Ordering::Release;
 
 use crate::error::Error;
 use crate::function::{Function, RawFn, erase};
+use crate::library::Library;
+pub use crate::place::{Place, Version};
 use crate::site::Site;
-
-/// An API version as callers pass it: the major number in the upper half.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub u32);
-
-impl Version {
-    pub const fn new(major: u16, minor: u16) -> Self {
-        Self((major as u32) << 16 | minor as u32)
-    }
-}
 
 /// What goes into one slot of a table.
 pub struct Slot {
-    index: usize,
+    place: Place,
     function: RawFn,
     /// Where the slot's old content is kept, if `function` is a wrapper.
     site: Option<&'static Site>,
-    since: Version,
-    except: &'static [Version],
 }
 
 impl Slot {
@@ -39,17 +30,33 @@ impl Slot {
     /// `P` is a function pointer type.
     pub unsafe fn provide<P: Copy>(index: usize, function: P) -> Self {
         // SAFETY: the caller's contract.
-        Self { index, function: unsafe { erase(function) }, site: None, since: Version(0), except: &[] }
+        Self { place: Place::new(c"", index), function: unsafe { erase(function) }, site: None }
     }
 
-    /// Older callers' tables end before this slot.
+    /// See [`Place::since`].
     pub fn since(self, major: u16, minor: u16) -> Self {
-        Self { since: Version::new(major, minor), ..self }
+        Self { place: self.place.since(major, minor), ..self }
     }
 
-    /// Callers that ask for these versions disagree on what is here, if anything.
+    /// See [`Place::except`].
     pub fn except(self, except: &'static [Version]) -> Self {
-        Self { except, ..self }
+        Self { place: self.place.except(except), ..self }
+    }
+}
+
+/// Lets a preloaded tool put its own functions into a table before any layer does, and so beneath them all.
+///
+/// # Safety
+/// `table` is the one that `getter` fills, for a caller of that version.
+pub unsafe fn offer_to_interposer(getter: &CStr, version: u32, table: *mut c_void) {
+    type Interposer = unsafe extern "C" fn(*const c_char, u32, *mut c_void);
+    // SAFETY: a function of this name has this type, and the caller vouches for the table.
+    unsafe {
+        if let Some(program) = Library::global()
+            && let Some(interpose) = program.function::<Interposer>(c"layergen_interpose")
+        {
+            interpose(getter.as_ptr(), version, table);
+        }
     }
 }
 
@@ -65,12 +72,12 @@ pub unsafe fn fill<T>(own: Version, asked: Version, table: *mut T, slots: &[Slot
     if asked.0 >> 16 != own.0 >> 16 {
         return Err(Error::UnsupportedVersion);
     }
-    for slot in slots.iter().filter(|slot| slot.since <= asked && !slot.except.contains(&asked)) {
+    for slot in slots.iter().filter(|slot| slot.place.is_in(asked)) {
         let ours = slot.function as *mut ();
         // SAFETY: a table of this version has this slot. It is read only
         // for a wrapper, since loaders pass other tables uninitialised.
         unsafe {
-            let place = table.cast::<*mut ()>().add(slot.index);
+            let place = table.cast::<*mut ()>().add(slot.place.index);
             // A wrapper that became its own next function would call itself for ever.
             if let Some(site) = slot.site
                 && place.read() != ours

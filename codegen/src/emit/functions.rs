@@ -3,7 +3,8 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::tokens::{c_string, doc, safety_doc};
+use super::tables::versions;
+use super::tokens::{c_string, doc, number, safety_doc};
 use super::types::documented;
 use crate::model::Function;
 use crate::names;
@@ -61,6 +62,13 @@ fn arguments(layer: &Layer, planned: &Planned) -> TokenStream {
     let setter = planned.setter.as_deref().map(c_string).map_or(quote!(None), |setter| quote!(Some(#setter)));
     let (call, read) =
         if arguments.is_empty() { (quote!(_), quote!(_)) } else { (quote!(call), quote!(params)) };
+    let place = match layer.slot_of(&function.name) {
+        Some((getter, at)) => {
+            let (getter, at, versions) = (c_string(getter), number(at), versions(planned));
+            quote!(Some(rt::table::Place::new(#getter, #at) #versions))
+        }
+        None => quote!(None),
+    };
     let summary = doc(format_args!("A call to `{name}`. Since {}.", function.since));
     quote! {
         #summary
@@ -75,6 +83,7 @@ fn arguments(layer: &Layer, planned: &Planned) -> TokenStream {
             const NAME: &::core::ffi::CStr = #text;
             const INDEX: usize = Position::#name as usize;
             const SETTER: Option<&::core::ffi::CStr> = #setter;
+            const PLACE: Option<rt::table::Place> = #place;
             const UNSUPPORTED: #output = #unsupported;
 
             #[inline]

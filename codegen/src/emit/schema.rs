@@ -2,11 +2,12 @@
 //!
 //! The spec's notes are loose, so a pointer is marked to be read only where they leave no doubt.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
 use crate::model::{Enum, Field, Record, Type};
+use crate::names;
 use crate::plan::{Layer, Planned};
 use crate::syntax::{Base, CType, Count, Direction, Ident, Primitive};
 
@@ -40,8 +41,13 @@ impl<'a> Schema<'a> {
     fn function(&mut self, planned: &Planned) -> Value {
         let (name, signature) = (&planned.function.name, &planned.function.is);
         let unread = self.layer.tools.map_or(&[][..], |tools| &tools.unread);
-        let extents: Vec<_> =
-            (0..signature.params.len()).map(|place| self.argument_extent(&signature.params, place)).collect();
+        let mut extents = Vec::new();
+        for (place, param) in signature.params.iter().enumerate() {
+            extents.push(match self.chain_parameter(planned, param) {
+                Some(stype) => Some(json!({ "chain": self.chain(&stype) })),
+                None => self.argument_extent(&signature.params, place),
+            });
+        }
         let (mut params, mut offset) = (Vec::new(), 0);
         for (place, param) in signature.params.iter().enumerate() {
             let is_count = extents.contains(&Some(json!({ "count-behind": place })));
@@ -64,6 +70,16 @@ impl<'a> Schema<'a> {
             offset += self.size(&ty);
         }
         json!({ "name": name, "returns": self.id(&signature.returns), "params": params })
+    }
+
+    /// The type of `stype` in the chain that a `pNext` parameter starts: its namespace's, or else the first one's.
+    fn chain_parameter(&self, planned: &Planned, param: &Field) -> Option<CType> {
+        if &*param.name != "pNext" || !param.ty.is(Primitive::Void, 1) {
+            return None;
+        }
+        let first = &self.layer.api.namespaces.first()?.name;
+        let names = [&planned.function.namespace, first].map(|namespace| names::structure_type(namespace));
+        names.iter().find(|name| self.layer.index.types.contains_key(&***name)).map(CType::named)
     }
 
     /// An array parameter is a pointer.
@@ -172,34 +188,53 @@ impl<'a> Schema<'a> {
         if let Some(id) = self.chains.iter().position(|(known, _)| known == stype) {
             return id;
         }
-        let (id, header) = (self.chains.len(), self.types.len());
+        let id = self.chains.len();
         self.chains.push((stype.clone(), Value::Null));
-        self.types.push(Value::Null);
-        let next = CType { pointers: 1, ..CType::plain(Base::Primitive(Primitive::Void)) };
-        let members = [
-            self.field("stype", stype, 0, None),
-            self.field("pNext", &next, POINTER_SIZE, Some(("both", json!({ "chain": id })))),
-        ];
-        let name = format!("{stype} header");
-        self.types[header] = json!({ "name": name, "size": 2 * POINTER_SIZE, "is": { "struct": members } });
+        let stype_id = self.id(stype);
+        let header = self.chain_header(&format!("{stype} header"), stype_id, id);
 
-        let mut links = BTreeMap::new();
+        let mut announced = HashMap::new();
         for item in &self.layer.api.types {
-            let Some(record) = item.is.record().filter(|record| self.stype(record).as_ref() == Some(stype))
-            else {
-                continue;
-            };
-            for announcer in &record.stypes {
-                let ty = self.id(&CType::named(&item.name));
-                // Of two structs that claim one value, only what they share is safe to read.
-                links
-                    .entry(announcer.value as u32)
-                    .and_modify(|known| *known = if *known == ty { ty } else { header })
-                    .or_insert(ty);
+            if let Some(record) = item.is.record().filter(|record| self.stype(record).as_ref() == Some(stype))
+            {
+                announced.extend(record.stypes.iter().map(|announcer| (&announcer.name, &item.name)));
+            }
+        }
+        // For each value, the struct that each of its names announces, if any.
+        let mut claims = BTreeMap::<u32, BTreeSet<Option<&Ident>>>::new();
+        if let Some(Type::Enum(definition)) = self.layer.index.definition(stype) {
+            for entry in &definition.entries {
+                claims.entry(entry.value as u32).or_default().insert(announced.get(&entry.name).copied());
+            }
+        }
+        let (mut links, mut ambiguous) = (BTreeMap::new(), None);
+        for (value, structs) in claims {
+            if structs.len() > 1 {
+                links.insert(value, *ambiguous.get_or_insert_with(|| self.ambiguous_header(stype, id)));
+            } else if let Some(Some(name)) = structs.first() {
+                links.insert(value, self.id(&CType::named(name)));
             }
         }
         self.chains[id].1 = json!({ "header": header, "links": links });
         id
+    }
+
+    /// What all structs of a chain start with.
+    fn chain_header(&mut self, name: &str, stype: usize, chain: usize) -> usize {
+        let next = CType { pointers: 1, ..CType::plain(Base::Primitive(Primitive::Void)) };
+        let members = [
+            json!({ "name": "stype", "type": stype, "offset": 0 }),
+            self.field("pNext", &next, POINTER_SIZE, Some(("both", json!({ "chain": chain })))),
+        ];
+        self.types.push(json!({ "name": name, "size": 2 * POINTER_SIZE, "is": { "struct": members } }));
+        self.types.len() - 1
+    }
+
+    /// For a value that two structs claim. Its `stype` shows as a number, since either name could be wrong.
+    fn ambiguous_header(&mut self, stype: &CType, chain: usize) -> usize {
+        let name = format!("ambiguous {stype}");
+        self.types.push(json!({ "name": name, "size": self.size(stype), "is": { "enum": {} } }));
+        self.chain_header(&format!("{name} header"), self.types.len() - 1, chain)
     }
 
     fn size(&self, ty: &CType) -> u64 {

@@ -8,7 +8,7 @@ use super::tokens::number;
 use crate::model::{Field, Type};
 use crate::names;
 use crate::plan::{Layer, Planned};
-use crate::syntax::Direction;
+use crate::syntax::{Direction, Ident};
 
 pub(super) fn exports(layer: &Layer) -> TokenStream {
     let (api, embed) = (&layer.crate_name, names::rust(&format!("{}_embed", layer.crate_name)));
@@ -39,7 +39,7 @@ pub(super) fn exports(layer: &Layer) -> TokenStream {
 
         use #api::rt::Function;
         use #api::*;
-        use crate::{Plain, Sim, hand_out, named};
+        use crate::{Plain, Sim, hand_out, named, report_none};
 
         /// The function that has this name.
         pub fn address(name: &std::ffi::CStr) -> Option<rt::RawFn> {
@@ -51,24 +51,42 @@ pub(super) fn exports(layer: &Layer) -> TokenStream {
     }
 }
 
-/// Hands out a handle wherever the caller left room for one, and succeeds.
+/// Succeeds only where it can write every output: a fresh handle, or a count of zero for an array.
 fn answer(layer: &Layer, Planned { function, .. }: &Planned) -> TokenStream {
-    let takes_a_handle = |param: &&Field| {
-        let ty = layer.index.resolve(&param.ty);
-        let is_single_output = param.notes.direction != Direction::In && param.notes.range.is_none();
-        is_single_output && ty.pointers == 1 && matches!(layer.index.definition(&ty), Some(Type::Handle))
-    };
-    let (name, places) =
-        (&function.name, function.is.params.iter().filter(takes_a_handle).map(|param| &param.name));
+    let (name, params) = (&function.name, &function.is.params);
+    let is_output =
+        |param: &Field| param.notes.direction != Direction::In && layer.index.resolve(&param.ty).pointers > 0;
+    let mut writes = Vec::new();
+    let mut can_answer = function.is.returns == layer.status.ty;
+    for param in params {
+        let (place, ty) = (&param.name, layer.index.resolve(&param.ty));
+        if !is_output(param) {
+            continue;
+        }
+        let is_handle = ty.pointers == 1 && matches!(layer.index.definition(&ty), Some(Type::Handle));
+        if let Some(count) = count_of(param) {
+            // The array is left alone, which is right only if its count is an output too.
+            can_answer &= params.iter().any(|other| other.name == *count && is_output(other));
+        } else if params.iter().any(|array| count_of(array) == Some(place)) {
+            writes.push(quote!(report_none(self.#place);));
+        } else if is_handle && param.notes.range.is_none() {
+            writes.push(quote!(hand_out(self.#place.cast());));
+        } else {
+            can_answer = false;
+        }
+    }
     let success = &layer.status.success;
-    let result =
-        if function.is.returns == layer.status.ty { quote!(#success) } else { quote!(Default::default()) };
+    let body = if can_answer { quote!(#(#writes)* #success) } else { quote!(Self::UNSUPPORTED) };
     quote! {
         impl Plain for #name {
             unsafe fn answer(self) -> Self::Output {
-                #(hand_out(self.#places.cast());)*
-                #result
+                #body
             }
         }
     }
+}
+
+/// The parameter that holds an array's length.
+fn count_of(array: &Field) -> Option<&Ident> {
+    array.notes.range.as_ref()?.end.sibling()
 }

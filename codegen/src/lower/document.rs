@@ -134,6 +134,13 @@ impl<'a> Document<'a> {
         self.map.get(key).map(|entry| self.parse(entry)).transpose()
     }
 
+    /// A key that is false unless it is given.
+    pub fn flag(&self, key: &str) -> Result<bool, Diagnostic> {
+        let Some(entry) = self.map.get(key) else { return Ok(false) };
+        let text = entry.text()?.to_ascii_lowercase();
+        text.parse().map_err(|_| entry.error(format_args!("`{key}` must be true or false")))
+    }
+
     pub fn ordinal(&self, default: i64) -> Result<i64, Diagnostic> {
         let Some(entry) = self.map.get("ordinal") else { return Ok(default) };
         entry.text()?.parse::<i32>().map(i64::from).map_err(|_| entry.error("`ordinal` must be an integer"))

@@ -6,7 +6,7 @@ use super::Lowering;
 use super::document::{Document, Kind, version};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::load::yaml::Map;
-use crate::model::{Constant, DEEPEST_TYPE, Enum, Enumerator, Field, Index, Record, Signature, Type};
+use crate::model::{Constant, DEEPEST_TYPE, Enum, Enumerator, Field, Index, Item, Record, Signature, Type};
 use crate::names;
 use crate::syntax::{Base, CType, Ident, Notes, Primitive, integer};
 
@@ -19,6 +19,8 @@ struct Pending<'a> {
     bases: Vec<(usize, Ident, &'a Document<'a>)>,
     /// Each structure-type enumerator, and the struct that it announces.
     stypes: Vec<(Ident, Enumerator)>,
+    /// Enums that only add entries to the enum of their name.
+    extensions: Vec<Item<Type>>,
 }
 
 impl Lowering<'_> {
@@ -35,12 +37,19 @@ impl Lowering<'_> {
             else {
                 continue;
             };
+            if document.kind == Kind::Enum && self.take(document, document.flag("extend")) == Some(true) {
+                pending.extensions.push(item);
+                continue;
+            }
             if document.kind == Kind::Struct
                 && let Some(Some(base)) = self.take(document, document.optional("base"))
             {
                 pending.bases.push((self.api.types.len(), base, document));
             }
             self.api.types.push(item);
+        }
+        for extension in pending.extensions {
+            self.extend(extension);
         }
         self.inherit(&pending.bases);
         self.attach_stypes(pending.stypes);
@@ -128,6 +137,20 @@ impl Lowering<'_> {
             imply("FORCE_UINT32", i32::MAX.into());
         }
         Ok(Enum { integer: integer.unwrap_or(usual), bits, entries, implied })
+    }
+
+    fn extend(&mut self, extension: Item<Type>) {
+        let base = self.api.types.iter_mut().find(|item| item.name == extension.name);
+        if let Some(Item { is: Type::Enum(base), .. }) = base
+            && let Type::Enum(added) = extension.is
+        {
+            base.entries.extend(added.entries);
+        } else if !self.broken.contains(&*extension.name) {
+            let message = format_args!("there is no enum `{}` to extend", extension.name);
+            let known = self.api.types.iter().map(|item| &*item.name);
+            self.diagnostics
+                .push(Diagnostic::error(&extension.origin, message).suggest(&extension.name, known));
+        }
     }
 
     /// Puts each base's members first.

@@ -57,6 +57,8 @@ pub(crate) struct Layer<'a> {
     pub functions: Vec<Planned<'a>>,
     pub tools: Option<&'a Tools>,
     places: HashMap<&'a str, usize>,
+    /// For each function in a loader's table, that table's getter and the function's position.
+    slots: HashMap<&'a Ident, (&'a Ident, usize)>,
 }
 
 impl<'a> Layer<'a> {
@@ -120,8 +122,18 @@ impl<'a> Layer<'a> {
         }
         check_setters(description, &index, &functions, diagnostics);
 
+        let mut slots = HashMap::new();
+        for table in &api.tables {
+            for (at, slot) in table.is.slots.iter().enumerate() {
+                if let (Some(getter), Some(function)) = (&table.is.getter, &slot.function) {
+                    slots.insert(function, (getter, at));
+                }
+            }
+        }
+
         Some(Self {
             api,
+            slots,
             index,
             description,
             options: &manifest.layer,
@@ -135,6 +147,11 @@ impl<'a> Layer<'a> {
 
     pub fn function(&self, name: &str) -> &Planned<'a> {
         &self.functions[self.places[name]]
+    }
+
+    /// The getter of the function's table, and its position there.
+    pub fn slot_of(&self, function: &Ident) -> Option<(&'a Ident, usize)> {
+        self.slots.get(function).copied()
     }
 
     pub fn traced(&self) -> impl Iterator<Item = &Planned<'a>> {

@@ -82,3 +82,14 @@ fn spec_text_stays_text() {
     assert_has(file(&output, "api/src/wi/common.rs"), &[r#"c"a\"; fn evil() {} \n*/ ";"#]);
     assert!(!file(&output, "api/src/wi/widget.rs").contains("evil"));
 }
+
+#[test]
+fn an_enum_may_extend_another() {
+    let extension =
+        "--- { type: enum, name: $x_result_t, extend: true, etors: [{ name: SOGGY, value: 77 }] }\n";
+    let output = Project::with_spec(format!("{extension}{SPEC}")).generate();
+    assert_has(output.lock(), &["WI_RESULT_OK = 0", "WI_RESULT_SOGGY = 77"]);
+
+    let misspelt = Project::with_spec(format!("{}{SPEC}", extension.replace("result", "resolt"))).errors();
+    assert_has(&misspelt, &["there is no enum `wi_resolt_t` to extend", "widget.yml:1", "`wi_result_t`"]);
+}

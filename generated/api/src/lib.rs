@@ -32,6 +32,7 @@ pub mod zel;
 pub mod zer;
 pub mod zes;
 pub mod zet;
+pub mod zex;
 
 pub use self::loaded::Loaded;
 pub use self::whole_api::*;
@@ -40,3 +41,4 @@ pub use self::zel::*;
 pub use self::zer::*;
 pub use self::zes::*;
 pub use self::zet::*;
+pub use self::zex::*;

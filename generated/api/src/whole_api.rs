@@ -502,6 +502,48 @@ impl rt::Api for Api {
         visitor.visit::<zerTranslateDeviceHandleToIdentifier>();
         visitor.visit::<zerTranslateIdentifierToDeviceHandle>();
         visitor.visit::<zerGetDefaultContext>();
+        visitor.visit::<zexCommandListAppendWaitOnMemory>();
+        visitor.visit::<zexCommandListAppendWaitOnMemory64>();
+        visitor.visit::<zexCommandListAppendWriteToMemory>();
+        visitor.visit::<zexCommandListAppendMemoryCopyWithParameters>();
+        visitor.visit::<zexCommandListAppendMemoryFillWithParameters>();
+        visitor.visit::<zexCommandListAppendCustomOperation>();
+        visitor.visit::<zexCommandListAppendVariableLaunchKernel>();
+        visitor.visit::<zexCommandListAppendJump>();
+        visitor.visit::<zexCommandListAppendLoadRegVariable>();
+        visitor.visit::<zexCommandListAppendStoreRegVariable>();
+        visitor.visit::<zexCommandListAppendMILoadRegReg>();
+        visitor.visit::<zexCommandListAppendMILoadRegMem>();
+        visitor.visit::<zexCommandListAppendMILoadRegImm>();
+        visitor.visit::<zexCommandListAppendMIStoreRegMem>();
+        visitor.visit::<zexCommandListAppendMIMath>();
+        visitor.visit::<zeCommandListBeginGraphCaptureExp>();
+        visitor.visit::<zeCommandListBeginCaptureIntoGraphExp>();
+        visitor.visit::<zeCommandListEndGraphCaptureExp>();
+        visitor.visit::<zeCommandListIsGraphCaptureEnabledExp>();
+        visitor.visit::<zeCommandListGetGraphExp>();
+        visitor.visit::<zeCommandListInstantiateGraphExp>();
+        visitor.visit::<zeCommandListAppendGraphExp>();
+        visitor.visit::<zexCounterBasedEventCreate>();
+        visitor.visit::<zexCounterBasedEventCreate2>();
+        visitor.visit::<zexCounterBasedEventGetIpcHandle>();
+        visitor.visit::<zexCounterBasedEventOpenIpcHandle>();
+        visitor.visit::<zexCounterBasedEventCloseIpcHandle>();
+        visitor.visit::<zexDeviceGetAggregatedCopyOffloadIncrementValue>();
+        visitor.visit::<zexDriverImportExternalPointer>();
+        visitor.visit::<zexDriverReleaseImportedPointer>();
+        visitor.visit::<zexDriverGetHostPointerBaseAddress>();
+        visitor.visit::<zexEventGetDeviceAddress>();
+        visitor.visit::<zeExecutableGraphDestroyExp>();
+        visitor.visit::<zeGraphCreateExp>();
+        visitor.visit::<zeGraphDestroyExp>();
+        visitor.visit::<zeGraphIsEmptyExp>();
+        visitor.visit::<zeGraphDumpContentsExp>();
+        visitor.visit::<zeGraphSetDestructionCallbackExp>();
+        visitor.visit::<zeGraphGetIdExt>();
+        visitor.visit::<zeGraphPauseCaptureExt>();
+        visitor.visit::<zeGraphResumeCaptureExt>();
+        visitor.visit::<zeIntelGetDriverVersionString>();
     }
 }
 
@@ -985,4 +1027,46 @@ pub(crate) enum Position {
     zerTranslateDeviceHandleToIdentifier,
     zerTranslateIdentifierToDeviceHandle,
     zerGetDefaultContext,
+    zexCommandListAppendWaitOnMemory,
+    zexCommandListAppendWaitOnMemory64,
+    zexCommandListAppendWriteToMemory,
+    zexCommandListAppendMemoryCopyWithParameters,
+    zexCommandListAppendMemoryFillWithParameters,
+    zexCommandListAppendCustomOperation,
+    zexCommandListAppendVariableLaunchKernel,
+    zexCommandListAppendJump,
+    zexCommandListAppendLoadRegVariable,
+    zexCommandListAppendStoreRegVariable,
+    zexCommandListAppendMILoadRegReg,
+    zexCommandListAppendMILoadRegMem,
+    zexCommandListAppendMILoadRegImm,
+    zexCommandListAppendMIStoreRegMem,
+    zexCommandListAppendMIMath,
+    zeCommandListBeginGraphCaptureExp,
+    zeCommandListBeginCaptureIntoGraphExp,
+    zeCommandListEndGraphCaptureExp,
+    zeCommandListIsGraphCaptureEnabledExp,
+    zeCommandListGetGraphExp,
+    zeCommandListInstantiateGraphExp,
+    zeCommandListAppendGraphExp,
+    zexCounterBasedEventCreate,
+    zexCounterBasedEventCreate2,
+    zexCounterBasedEventGetIpcHandle,
+    zexCounterBasedEventOpenIpcHandle,
+    zexCounterBasedEventCloseIpcHandle,
+    zexDeviceGetAggregatedCopyOffloadIncrementValue,
+    zexDriverImportExternalPointer,
+    zexDriverReleaseImportedPointer,
+    zexDriverGetHostPointerBaseAddress,
+    zexEventGetDeviceAddress,
+    zeExecutableGraphDestroyExp,
+    zeGraphCreateExp,
+    zeGraphDestroyExp,
+    zeGraphIsEmptyExp,
+    zeGraphDumpContentsExp,
+    zeGraphSetDestructionCallbackExp,
+    zeGraphGetIdExt,
+    zeGraphPauseCaptureExt,
+    zeGraphResumeCaptureExt,
+    zeIntelGetDriverVersionString,
 }

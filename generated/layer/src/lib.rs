@@ -148,3 +148,23 @@ pub use self::zet::metric_streamer::*;
 pub use self::zet::metric_tracer::*;
 pub use self::zet::module::*;
 pub use self::zet::tracer_exp::*;
+
+mod zex {
+    pub mod command_list;
+    pub mod counter_based_event;
+    pub mod device;
+    pub mod driver;
+    pub mod event;
+    pub mod executable_graph;
+    pub mod graph;
+    pub mod intel;
+}
+
+pub use self::zex::command_list::*;
+pub use self::zex::counter_based_event::*;
+pub use self::zex::device::*;
+pub use self::zex::driver::*;
+pub use self::zex::event::*;
+pub use self::zex::executable_graph::*;
+pub use self::zex::graph::*;
+pub use self::zex::intel::*;

@@ -39,6 +39,10 @@ unsafe fn fill(name: &CStr, route: Route, version: u32, table: *mut c_void) -> C
     if table.is_null() {
         return status(Err(Error::NullPointer)).0;
     }
+    if !CHAINING.get() {
+        // SAFETY: the loader's table goes with this name and version.
+        unsafe { ze_tracing::rt::table::offer_to_interposer(name, version, table) };
+    }
     // The chained library may be this very one.
     if let Some(path) = std::env::var_os("ZEL_CHAIN_VALIDATION_LAYER").filter(|path| !path.is_empty() && !CHAINING.get()) {
         CHAINING.set(true);

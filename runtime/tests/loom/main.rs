@@ -8,6 +8,8 @@ mod error;
 mod function;
 #[path = "../../src/hazard.rs"]
 mod hazard;
+#[path = "../../src/place.rs"]
+mod place;
 #[path = "../../src/registry.rs"]
 mod registry;
 #[path = "../../src/site.rs"]

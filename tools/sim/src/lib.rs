@@ -2,7 +2,7 @@
 //! refuses what the spec forbids. Its kernels take time but compute nothing.
 //!
 //! Every function exists. Those in [`behaviour`] act on the [`model`]; the rest
-//! hand out fresh handles and succeed.
+//! succeed if fresh handles and empty lists are all that they would have to write.
 
 mod behaviour;
 mod clock;
@@ -32,7 +32,7 @@ trait Plain: rt::Function {
 
 impl<F: Plain> rt::Handler<F> for Sim {
     unsafe fn handle(call: F) -> F::Output {
-        // SAFETY: the caller's contract.
+        // SAFETY: the caller vouches for the arguments.
         unsafe { behaviour::perform(call).unwrap_or_else(|| call.answer()) }
     }
 }
@@ -48,6 +48,17 @@ fn fresh_handle() -> *mut c_void {
     static NEXT: AtomicUsize = AtomicUsize::new(0x5100_0000);
     // Relaxed: only uniqueness matters.
     ptr::without_provenance_mut(NEXT.fetch_add(0x10, Ordering::Relaxed))
+}
+
+/// Says that an enumeration is empty.
+///
+/// # Safety
+/// `count` is null or writable.
+unsafe fn report_none<N: Default>(count: *mut N) {
+    // SAFETY: the caller vouches for `count`.
+    if let Some(count) = unsafe { count.as_mut() } {
+        *count = N::default();
+    }
 }
 
 /// # Safety

@@ -1,7 +1,9 @@
 //! The environment variables that vary the driver.
 
 use std::env;
+use std::ffi::OsString;
 use std::ops::RangeInclusive;
+use std::os::unix::ffi::OsStringExt;
 use std::sync::LazyLock;
 
 use ze_tracing::rt::switched_on;
@@ -14,6 +16,10 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     wrap_after: number("ZE_SIM_WRAP_AFTER_NS", 0..=u64::MAX).unwrap_or(1_000_000),
     old_timer: switched_on("ZE_SIM_OLD_TIMER"),
     metrics: switched_on("ZET_ENABLE_METRICS") && !switched_on("ZE_SIM_NO_METRICS"),
+    tiles: number("ZE_SIM_TILES", 1..=8).unwrap_or(1) as usize,
+    blocking_polls: switched_on("ZE_SIM_BLOCKING_POLLS"),
+    silent_kernel: env::var_os("ZE_SIM_SILENT_KERNEL").map(OsString::into_vec),
+    failing_function: env::var_os("ZE_SIM_FAIL").map(OsString::into_vec),
 });
 
 pub struct Settings {
@@ -24,6 +30,14 @@ pub struct Settings {
     /// Whether `timerResolution` is nanoseconds under either structure type, as before API 1.2.
     pub old_timer: bool,
     pub metrics: bool,
+    /// How many reports a metric query gives.
+    pub tiles: usize,
+    /// Whether a poll of a kernel's timestamp event on an in-order immediate list waits for the kernel.
+    pub blocking_polls: bool,
+    /// The name of a kernel that runs, but never signals its event.
+    pub silent_kernel: Option<Vec<u8>>,
+    /// The name of a function that always runs out of memory.
+    pub failing_function: Option<Vec<u8>>,
 }
 
 fn number(variable: &str, range: RangeInclusive<u64>) -> Option<u64> {

@@ -574,6 +574,9 @@ unsafe impl rt::Function for zeCommandListCreate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListCreateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -682,6 +685,9 @@ unsafe impl rt::Function for zeCommandListCreateImmediate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListCreateImmediateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -780,6 +786,9 @@ unsafe impl rt::Function for zeCommandListDestroy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListDestroyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 2),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -861,6 +870,9 @@ unsafe impl rt::Function for zeCommandListClose {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListCloseRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 3),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -939,6 +951,9 @@ unsafe impl rt::Function for zeCommandListReset {
     const INDEX: usize = Position::zeCommandListReset as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListResetRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1034,6 +1049,9 @@ unsafe impl rt::Function for zeCommandListAppendWriteGlobalTimestamp {
     const INDEX: usize = Position::zeCommandListAppendWriteGlobalTimestamp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendWriteGlobalTimestampRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1158,6 +1176,9 @@ unsafe impl rt::Function for zeCommandListAppendBarrier {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendBarrierRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 6),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1279,6 +1300,9 @@ unsafe impl rt::Function for zeCommandListAppendMemoryRangesBarrier {
     const INDEX: usize = Position::zeCommandListAppendMemoryRangesBarrier as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendMemoryRangesBarrierRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1435,6 +1459,9 @@ unsafe impl rt::Function for zeCommandListAppendMemoryCopy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendMemoryCopyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 8),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1583,6 +1610,9 @@ unsafe impl rt::Function for zeCommandListAppendMemoryFill {
     const INDEX: usize = Position::zeCommandListAppendMemoryFill as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendMemoryFillRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1763,6 +1793,9 @@ unsafe impl rt::Function for zeCommandListAppendMemoryCopyRegion {
     const INDEX: usize = Position::zeCommandListAppendMemoryCopyRegion as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendMemoryCopyRegionRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 10),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1958,6 +1991,9 @@ unsafe impl rt::Function for zeCommandListAppendMemoryCopyFromContext {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendMemoryCopyFromContextRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 11),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2116,6 +2152,9 @@ unsafe impl rt::Function for zeCommandListAppendImageCopy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendImageCopyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 12),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2258,6 +2297,9 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyRegion {
     const INDEX: usize = Position::zeCommandListAppendImageCopyRegion as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendImageCopyRegionRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 13),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2421,6 +2463,9 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyToMemory {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendImageCopyToMemoryRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 14),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2576,6 +2621,9 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemory {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendImageCopyFromMemoryRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 15),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2715,6 +2763,9 @@ unsafe impl rt::Function for zeCommandListAppendMemoryPrefetch {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendMemoryPrefetchRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 16),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2824,6 +2875,9 @@ unsafe impl rt::Function for zeCommandListAppendMemAdvise {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendMemAdviseRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 17),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2929,6 +2983,9 @@ unsafe impl rt::Function for zeCommandListAppendSignalEvent {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendSignalEventRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 18),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3024,6 +3081,9 @@ unsafe impl rt::Function for zeCommandListAppendWaitOnEvents {
     const INDEX: usize = Position::zeCommandListAppendWaitOnEvents as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendWaitOnEventsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 19),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -3121,6 +3181,9 @@ unsafe impl rt::Function for zeCommandListAppendEventReset {
     const INDEX: usize = Position::zeCommandListAppendEventReset as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendEventResetRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 20),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -3235,6 +3298,9 @@ unsafe impl rt::Function for zeCommandListAppendQueryKernelTimestamps {
     const INDEX: usize = Position::zeCommandListAppendQueryKernelTimestamps as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendQueryKernelTimestampsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 21),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -3394,6 +3460,9 @@ unsafe impl rt::Function for zeCommandListAppendLaunchKernel {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendLaunchKernelRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 22),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3538,6 +3607,9 @@ unsafe impl rt::Function for zeCommandListAppendLaunchCooperativeKernel {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendLaunchCooperativeKernelRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 23),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3681,6 +3753,9 @@ unsafe impl rt::Function for zeCommandListAppendLaunchKernelIndirect {
     const INDEX: usize = Position::zeCommandListAppendLaunchKernelIndirect as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendLaunchKernelIndirectRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 24),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -3834,6 +3909,9 @@ unsafe impl rt::Function for zeCommandListAppendLaunchMultipleKernelsIndirect {
         as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendLaunchMultipleKernelsIndirectRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 25),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4004,6 +4082,9 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyToMemoryExt {
     const INDEX: usize = Position::zeCommandListAppendImageCopyToMemoryExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendImageCopyToMemoryExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 26).since(1, 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4182,6 +4263,9 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemoryExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendImageCopyFromMemoryExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 27).since(1, 3),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -4331,6 +4415,9 @@ unsafe impl rt::Function for zeCommandListHostSynchronize {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListHostSynchronizeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 28).since(1, 6),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -4420,6 +4507,9 @@ unsafe impl rt::Function for zeCommandListCreateCloneExp {
     const INDEX: usize = Position::zeCommandListCreateCloneExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListCreateCloneExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 0).since(1, 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4511,6 +4601,9 @@ unsafe impl rt::Function for zeCommandListGetDeviceHandle {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListGetDeviceHandleRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 29).since(1, 9),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -4600,6 +4693,9 @@ unsafe impl rt::Function for zeCommandListGetContextHandle {
     const INDEX: usize = Position::zeCommandListGetContextHandle as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListGetContextHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 30).since(1, 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4691,6 +4787,9 @@ unsafe impl rt::Function for zeCommandListGetOrdinal {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListGetOrdinalRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 31).since(1, 9),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -4780,6 +4879,9 @@ unsafe impl rt::Function for zeCommandListImmediateGetIndex {
     const INDEX: usize = Position::zeCommandListImmediateGetIndex as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListImmediateGetIndexRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 32).since(1, 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4872,6 +4974,9 @@ unsafe impl rt::Function for zeCommandListIsImmediate {
     const INDEX: usize = Position::zeCommandListIsImmediate as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListIsImmediateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 33).since(1, 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4978,6 +5083,11 @@ unsafe impl rt::Function for zeCommandListImmediateAppendCommandListsExp {
     const INDEX: usize = Position::zeCommandListImmediateAppendCommandListsExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListImmediateAppendCommandListsExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 1)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -5111,6 +5221,11 @@ unsafe impl rt::Function for zeCommandListGetNextCommandIdExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListGetNextCommandIdExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 2)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -5208,6 +5323,11 @@ unsafe impl rt::Function for zeCommandListUpdateMutableCommandsExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListUpdateMutableCommandsExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 3)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -5304,6 +5424,11 @@ unsafe impl rt::Function for zeCommandListUpdateMutableCommandSignalEventExp {
         as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListUpdateMutableCommandSignalEventExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 4)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -5412,6 +5537,11 @@ unsafe impl rt::Function for zeCommandListUpdateMutableCommandWaitEventsExp {
         as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListUpdateMutableCommandWaitEventsExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 5)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -5528,6 +5658,11 @@ unsafe impl rt::Function for zeCommandListGetNextCommandIdWithKernelsExp {
     const INDEX: usize = Position::zeCommandListGetNextCommandIdWithKernelsExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListGetNextCommandIdWithKernelsExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 6)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -5651,6 +5786,11 @@ unsafe impl rt::Function for zeCommandListUpdateMutableCommandKernelsExp {
     const INDEX: usize = Position::zeCommandListUpdateMutableCommandKernelsExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListUpdateMutableCommandKernelsExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 7)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -5776,6 +5916,9 @@ unsafe impl rt::Function for zeCommandListAppendSignalExternalSemaphoreExt {
         as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendSignalExternalSemaphoreExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 34).since(1, 12),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -5932,6 +6075,9 @@ unsafe impl rt::Function for zeCommandListAppendWaitExternalSemaphoreExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendWaitExternalSemaphoreExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 35).since(1, 12),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -6087,6 +6233,9 @@ unsafe impl rt::Function for zeCommandListAppendLaunchKernelWithParameters {
         as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendLaunchKernelWithParametersRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 36).since(1, 14),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -6250,6 +6399,9 @@ unsafe impl rt::Function for zeCommandListAppendLaunchKernelWithArguments {
     const INDEX: usize = Position::zeCommandListAppendLaunchKernelWithArguments as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendLaunchKernelWithArgumentsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 37).since(1, 14),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -6424,6 +6576,9 @@ unsafe impl rt::Function for zeCommandListAppendMemoryCopyWithParameters {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendMemoryCopyWithParametersRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 38).since(1, 16),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -6593,6 +6748,9 @@ unsafe impl rt::Function for zeCommandListAppendMemoryFillWithParameters {
     const INDEX: usize = Position::zeCommandListAppendMemoryFillWithParameters as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendMemoryFillWithParametersRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 39).since(1, 16),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -6764,6 +6922,9 @@ unsafe impl rt::Function for zeCommandListImmediateAppendCommandListsWithParamet
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListImmediateAppendCommandListsWithParametersRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 40).since(1, 16),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -6899,6 +7060,9 @@ unsafe impl rt::Function for zeCommandListGetFlags {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListGetFlagsRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 41).since(1, 17),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -6988,6 +7152,9 @@ unsafe impl rt::Function for zeCommandListImmediateGetFlags {
     const INDEX: usize = Position::zeCommandListImmediateGetFlags as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListImmediateGetFlagsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 42).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -7081,6 +7248,9 @@ unsafe impl rt::Function for zeCommandListImmediateGetMode {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListImmediateGetModeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 43).since(1, 17),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -7170,6 +7340,9 @@ unsafe impl rt::Function for zeCommandListImmediateGetPriority {
     const INDEX: usize = Position::zeCommandListImmediateGetPriority as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListImmediateGetPriorityRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 44).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -7263,6 +7436,9 @@ unsafe impl rt::Function for zeCommandListIsMutableExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListIsMutableExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 8).since(1, 17),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -7352,6 +7528,9 @@ unsafe impl rt::Function for zeCommandListBeginGraphCaptureExt {
     const INDEX: usize = Position::zeCommandListBeginGraphCaptureExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListBeginGraphCaptureExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 45).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -7446,6 +7625,9 @@ unsafe impl rt::Function for zeCommandListBeginCaptureIntoGraphExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListBeginCaptureIntoGraphExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 46).since(1, 17),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -7539,6 +7721,9 @@ unsafe impl rt::Function for zeCommandListIsGraphCaptureEnabledExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListIsGraphCaptureEnabledExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 47).since(1, 17),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -7627,6 +7812,9 @@ unsafe impl rt::Function for zeCommandListEndGraphCaptureExt {
     const INDEX: usize = Position::zeCommandListEndGraphCaptureExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListEndGraphCaptureExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 48).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -7724,6 +7912,9 @@ unsafe impl rt::Function for zeCommandListGetGraphExt {
     const INDEX: usize = Position::zeCommandListGetGraphExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListGetGraphExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 49).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -7830,6 +8021,9 @@ unsafe impl rt::Function for zeCommandListAppendGraphExt {
     const INDEX: usize = Position::zeCommandListAppendGraphExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendGraphExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 50).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -7969,6 +8163,9 @@ unsafe impl rt::Function for zeCommandListAppendHostFunction {
     const INDEX: usize = Position::zeCommandListAppendHostFunction as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandListAppendHostFunctionRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 51).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

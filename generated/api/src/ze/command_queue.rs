@@ -195,6 +195,9 @@ unsafe impl rt::Function for zeCommandQueueCreate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandQueueCreateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -291,6 +294,9 @@ unsafe impl rt::Function for zeCommandQueueDestroy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandQueueDestroyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -383,6 +389,9 @@ unsafe impl rt::Function for zeCommandQueueExecuteCommandLists {
     const INDEX: usize = Position::zeCommandQueueExecuteCommandLists as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandQueueExecuteCommandListsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -488,6 +497,9 @@ unsafe impl rt::Function for zeCommandQueueSynchronize {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandQueueSynchronizeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 3),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -577,6 +589,9 @@ unsafe impl rt::Function for zeCommandQueueGetOrdinal {
     const INDEX: usize = Position::zeCommandQueueGetOrdinal as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandQueueGetOrdinalRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 4).since(1, 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -668,6 +683,9 @@ unsafe impl rt::Function for zeCommandQueueGetIndex {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandQueueGetIndexRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 5).since(1, 9),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -757,6 +775,9 @@ unsafe impl rt::Function for zeCommandQueueGetFlags {
     const INDEX: usize = Position::zeCommandQueueGetFlags as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandQueueGetFlagsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 6).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -848,6 +869,9 @@ unsafe impl rt::Function for zeCommandQueueGetMode {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandQueueGetModeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 7).since(1, 17),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -937,6 +961,9 @@ unsafe impl rt::Function for zeCommandQueueGetPriority {
     const INDEX: usize = Position::zeCommandQueueGetPriority as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerCommandQueueGetPriorityRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 8).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

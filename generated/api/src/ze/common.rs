@@ -208,6 +208,13 @@ pub const ZE_RESULT_ERROR_COMMAND_LIST_NOT_CAPTURING: ze_result_t = ze_result_t(
 pub const ZE_RESULT_ERROR_GRAPH_UNJOINED_FORKS: ze_result_t = ze_result_t(0x78000029);
 pub const ZE_RESULT_ERROR_GRAPH_INTERNAL_EVENT: ze_result_t = ze_result_t(0x7800002a);
 pub const ZE_RESULT_ERROR_UNKNOWN: ze_result_t = ze_result_t(0x7ffffffe);
+pub const ZE_INTEL_RESULT_WARNING_TIME_PARAMS_IGNORED_EXP: ze_result_t = ze_result_t(
+    0x40000000,
+);
+pub const ZE_RESULT_QUERY_TRUE_EXP: ze_result_t = ze_result_t(0x7fff0000);
+pub const ZE_RESULT_QUERY_FALSE_EXP: ze_result_t = ze_result_t(0x7fff0001);
+pub const ZE_RESULT_ERROR_INVALID_GRAPH_EXP: ze_result_t = ze_result_t(0x7fff0002);
+pub const ZE_RESULT_ERROR_INCOMPATIBLE_RESOURCE: ze_result_t = ze_result_t(0x7fff0003);
 pub const ZE_RESULT_FORCE_UINT32: ze_result_t = ze_result_t(0x7fffffff);
 
 /// Since 1.0.
@@ -569,6 +576,45 @@ pub const ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_PROPERTIES: ze_structure_typ
 );
 pub const ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_DUMP_DESC: ze_structure_type_t = ze_structure_type_t(
     0x20048,
+);
+pub const ZE_STRUCTURE_TYPE_SYNCHRONIZED_DISPATCH_EXP_DESC: ze_structure_type_t = ze_structure_type_t(
+    0x20020,
+);
+pub const ZE_INTEL_STRUCTURE_TYPE_DEVICE_READONLY_MEMORY_EXT_PROPERTIES: ze_structure_type_t = ze_structure_type_t(
+    0x20030,
+);
+pub const ZEX_STRUCTURE_TYPE_OPERAND_DESCRIPTOR: ze_structure_type_t = ze_structure_type_t(
+    0x30003,
+);
+pub const ZE_INTEL_DEVICE_BLOCK_ARRAY_EXP_PROPERTIES: ze_structure_type_t = ze_structure_type_t(
+    0x30007,
+);
+pub const ZE_STRUCTURE_INTEL_DEVICE_MODULE_DP_EXP_PROPERTIES: ze_structure_type_t = ze_structure_type_t(
+    0x30013,
+);
+pub const ZEX_INTEL_STRUCTURE_TYPE_EVENT_SYNC_MODE_EXP_DESC: ze_structure_type_t = ze_structure_type_t(
+    0x30016,
+);
+pub const ZEX_INTEL_STRUCTURE_TYPE_QUEUE_COPY_OPERATIONS_OFFLOAD_HINT_EXP_PROPERTIES: ze_structure_type_t = ze_structure_type_t(
+    0x3001b,
+);
+pub const ZEX_STRUCTURE_COUNTER_BASED_EVENT_DESC: ze_structure_type_t = ze_structure_type_t(
+    0x3001c,
+);
+pub const ZEX_STRUCTURE_COUNTER_BASED_EVENT_EXTERNAL_SYNC_ALLOC_PROPERTIES: ze_structure_type_t = ze_structure_type_t(
+    0x3001d,
+);
+pub const ZE_STRUCTURE_TYPE_INTEL_XE_DEVICE_EXP_PROPERTIES: ze_structure_type_t = ze_structure_type_t(
+    0x30021,
+);
+pub const ZEX_STRUCTURE_COUNTER_BASED_EVENT_EXTERNAL_STORAGE_ALLOC_PROPERTIES: ze_structure_type_t = ze_structure_type_t(
+    0x30027,
+);
+pub const ZE_STRUCTURE_TYPE_QUEUE_PRIORITY_DESC: ze_structure_type_t = ze_structure_type_t(
+    0x30028,
+);
+pub const ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXP_PROPERTIES: ze_structure_type_t = ze_structure_type_t(
+    0x30029,
 );
 pub const ZE_STRUCTURE_TYPE_FORCE_UINT32: ze_structure_type_t = ze_structure_type_t(
     0x7fffffff,

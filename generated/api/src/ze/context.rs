@@ -262,6 +262,9 @@ unsafe impl rt::Function for zeContextCreate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerContextCreateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -353,6 +356,9 @@ unsafe impl rt::Function for zeContextDestroy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerContextDestroyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -431,6 +437,9 @@ unsafe impl rt::Function for zeContextGetStatus {
     const INDEX: usize = Position::zeContextGetStatus as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerContextGetStatusRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -514,6 +523,9 @@ unsafe impl rt::Function for zeContextSystemBarrier {
     const INDEX: usize = Position::zeContextSystemBarrier as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerContextSystemBarrierRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -612,6 +624,9 @@ unsafe impl rt::Function for zeContextMakeMemoryResident {
     const INDEX: usize = Position::zeContextMakeMemoryResident as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerContextMakeMemoryResidentRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -721,6 +736,9 @@ unsafe impl rt::Function for zeContextEvictMemory {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerContextEvictMemoryRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -825,6 +843,9 @@ unsafe impl rt::Function for zeContextMakeImageResident {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerContextMakeImageResidentRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 6),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -923,6 +944,9 @@ unsafe impl rt::Function for zeContextEvictImage {
     const INDEX: usize = Position::zeContextEvictImage as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerContextEvictImageRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1030,6 +1054,9 @@ unsafe impl rt::Function for zeContextCreateEx {
     const INDEX: usize = Position::zeContextCreateEx as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerContextCreateExRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 8).since(1, 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

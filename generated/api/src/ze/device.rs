@@ -1826,6 +1826,9 @@ unsafe impl rt::Function for zeDeviceGet {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1925,6 +1928,9 @@ unsafe impl rt::Function for zeDeviceGetSubDevices {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetSubDevicesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2020,6 +2026,9 @@ unsafe impl rt::Function for zeDeviceGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 2),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2110,6 +2119,9 @@ unsafe impl rt::Function for zeDeviceGetComputeProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetComputePropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 3),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2199,6 +2211,9 @@ unsafe impl rt::Function for zeDeviceGetModuleProperties {
     const INDEX: usize = Position::zeDeviceGetModuleProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetModulePropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2293,6 +2308,9 @@ unsafe impl rt::Function for zeDeviceGetCommandQueueGroupProperties {
     const INDEX: usize = Position::zeDeviceGetCommandQueueGroupProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetCommandQueueGroupPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2397,6 +2415,9 @@ unsafe impl rt::Function for zeDeviceGetMemoryProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetMemoryPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 6),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2491,6 +2512,9 @@ unsafe impl rt::Function for zeDeviceGetMemoryAccessProperties {
     const INDEX: usize = Position::zeDeviceGetMemoryAccessProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetMemoryAccessPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2588,6 +2612,9 @@ unsafe impl rt::Function for zeDeviceGetCacheProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetCachePropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 8),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2683,6 +2710,9 @@ unsafe impl rt::Function for zeDeviceGetImageProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetImagePropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 9),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2772,6 +2802,9 @@ unsafe impl rt::Function for zeDeviceGetExternalMemoryProperties {
     const INDEX: usize = Position::zeDeviceGetExternalMemoryProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetExternalMemoryPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 10),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2870,6 +2903,9 @@ unsafe impl rt::Function for zeDeviceGetP2PProperties {
     const INDEX: usize = Position::zeDeviceGetP2PProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetP2PPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 11),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2970,6 +3006,9 @@ unsafe impl rt::Function for zeDeviceCanAccessPeer {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceCanAccessPeerRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 12),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3061,6 +3100,9 @@ unsafe impl rt::Function for zeDeviceGetStatus {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetStatusRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 13),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3145,6 +3187,9 @@ unsafe impl rt::Function for zeDeviceGetGlobalTimestamps {
     const INDEX: usize = Position::zeDeviceGetGlobalTimestamps as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetGlobalTimestampsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 14).since(1, 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -3244,6 +3289,9 @@ unsafe impl rt::Function for zeDeviceReserveCacheExt {
     const INDEX: usize = Position::zeDeviceReserveCacheExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceReserveCacheExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 15).since(1, 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -3348,6 +3396,9 @@ unsafe impl rt::Function for zeDeviceSetCacheAdviceExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceSetCacheAdviceExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 16).since(1, 2),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3448,6 +3499,9 @@ unsafe impl rt::Function for zeDevicePciGetPropertiesExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDevicePciGetPropertiesExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 17).since(1, 3),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3538,6 +3592,9 @@ unsafe impl rt::Function for zeDeviceGetFabricVertexExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetFabricVertexExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceExpProcAddrTable", 0).since(1, 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3627,6 +3684,9 @@ unsafe impl rt::Function for zeDeviceGetRootDevice {
     const INDEX: usize = Position::zeDeviceGetRootDevice as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetRootDeviceRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 18).since(1, 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -3722,6 +3782,9 @@ unsafe impl rt::Function for zeDeviceImportExternalSemaphoreExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceImportExternalSemaphoreExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 19).since(1, 12),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3815,6 +3878,9 @@ unsafe impl rt::Function for zeDeviceReleaseExternalSemaphoreExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceReleaseExternalSemaphoreExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 20).since(1, 12),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3903,6 +3969,9 @@ unsafe impl rt::Function for zeDeviceGetVectorWidthPropertiesExt {
     const INDEX: usize = Position::zeDeviceGetVectorWidthPropertiesExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetVectorWidthPropertiesExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 21).since(1, 13),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -3999,6 +4068,9 @@ unsafe impl rt::Function for zeDeviceSynchronize {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceSynchronizeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 22).since(1, 14),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -4080,6 +4152,9 @@ unsafe impl rt::Function for zeDeviceGetAggregatedCopyOffloadIncrementValue {
         as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetAggregatedCopyOffloadIncrementValueRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 23).since(1, 15),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4179,6 +4254,9 @@ unsafe impl rt::Function for zeDeviceGetRuntimeRequirements {
     const INDEX: usize = Position::zeDeviceGetRuntimeRequirements as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetRuntimeRequirementsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 24).since(1, 16),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4284,6 +4362,9 @@ unsafe impl rt::Function for zeDeviceGetRuntimeRequirementsKey {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetRuntimeRequirementsKeyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 25).since(1, 16),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -4376,6 +4457,9 @@ unsafe impl rt::Function for zeDeviceValidateRuntimeRequirements {
     const INDEX: usize = Position::zeDeviceValidateRuntimeRequirements as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceValidateRuntimeRequirementsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 26).since(1, 16),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4473,6 +4557,9 @@ unsafe impl rt::Function for zeDeviceGetCounterBasedEventMaxValue {
     const INDEX: usize = Position::zeDeviceGetCounterBasedEventMaxValue as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDeviceGetCounterBasedEventMaxValueRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 27).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -297,6 +297,9 @@ unsafe impl rt::Function for zeDriverGet {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDriverGetRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDriverProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -383,6 +386,9 @@ unsafe impl rt::Function for zeDriverGetApiVersion {
     const INDEX: usize = Position::zeDriverGetApiVersion as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDriverGetApiVersionRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDriverProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -474,6 +480,9 @@ unsafe impl rt::Function for zeDriverGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDriverGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDriverProcAddrTable", 2),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -563,6 +572,9 @@ unsafe impl rt::Function for zeDriverGetIpcProperties {
     const INDEX: usize = Position::zeDriverGetIpcProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDriverGetIpcPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDriverProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -657,6 +669,9 @@ unsafe impl rt::Function for zeDriverGetExtensionProperties {
     const INDEX: usize = Position::zeDriverGetExtensionProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDriverGetExtensionPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDriverProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -758,6 +773,9 @@ unsafe impl rt::Function for zeDriverGetExtensionFunctionAddress {
     const INDEX: usize = Position::zeDriverGetExtensionFunctionAddress as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDriverGetExtensionFunctionAddressRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDriverProcAddrTable", 5).since(1, 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -864,6 +882,9 @@ unsafe impl rt::Function for zeDriverGetLastErrorDescription {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDriverGetLastErrorDescriptionRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDriverProcAddrTable", 6).since(1, 6),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -956,6 +977,9 @@ unsafe impl rt::Function for zeDriverRTASFormatCompatibilityCheckExp {
     const INDEX: usize = Position::zeDriverRTASFormatCompatibilityCheckExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDriverRTASFormatCompatibilityCheckExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDriverExpProcAddrTable", 0).since(1, 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1060,6 +1084,9 @@ unsafe impl rt::Function for zeDriverRTASFormatCompatibilityCheckExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDriverRTASFormatCompatibilityCheckExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDriverProcAddrTable", 7).since(1, 13),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1154,6 +1181,9 @@ unsafe impl rt::Function for zeDriverGetDefaultContext {
     const INDEX: usize = Position::zeDriverGetDefaultContext as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerDriverGetDefaultContextRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDriverProcAddrTable", 8).since(1, 14),
     );
     const UNSUPPORTED: ze_context_handle_t = rt::zeroed::<Self>();
     #[inline]

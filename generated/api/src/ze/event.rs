@@ -436,6 +436,9 @@ unsafe impl rt::Function for zeEventCreate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventCreateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -527,6 +530,9 @@ unsafe impl rt::Function for zeEventDestroy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventDestroyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -603,6 +609,9 @@ unsafe impl rt::Function for zeEventHostSignal {
     const INDEX: usize = Position::zeEventHostSignal as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventHostSignalRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -684,6 +693,9 @@ unsafe impl rt::Function for zeEventHostSynchronize {
     const INDEX: usize = Position::zeEventHostSynchronize as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventHostSynchronizeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -771,6 +783,9 @@ unsafe impl rt::Function for zeEventQueryStatus {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventQueryStatusRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -847,6 +862,9 @@ unsafe impl rt::Function for zeEventHostReset {
     const INDEX: usize = Position::zeEventHostReset as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventHostResetRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -928,6 +946,9 @@ unsafe impl rt::Function for zeEventQueryKernelTimestamp {
     const INDEX: usize = Position::zeEventQueryKernelTimestamp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventQueryKernelTimestampRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 6),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1026,6 +1047,9 @@ unsafe impl rt::Function for zeEventQueryTimestampsExp {
     const INDEX: usize = Position::zeEventQueryTimestampsExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventQueryTimestampsExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventExpProcAddrTable", 0).since(1, 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1135,6 +1159,9 @@ unsafe impl rt::Function for zeEventQueryKernelTimestampsExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventQueryKernelTimestampsExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 7).since(1, 6),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1237,6 +1264,9 @@ unsafe impl rt::Function for zeEventGetEventPool {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventGetEventPoolRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 8).since(1, 9),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1327,6 +1357,9 @@ unsafe impl rt::Function for zeEventGetSignalScope {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventGetSignalScopeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 9).since(1, 9),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1416,6 +1449,9 @@ unsafe impl rt::Function for zeEventGetWaitScope {
     const INDEX: usize = Position::zeEventGetWaitScope as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventGetWaitScopeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 10).since(1, 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1514,6 +1550,9 @@ unsafe impl rt::Function for zeEventCounterBasedCreate {
     const INDEX: usize = Position::zeEventCounterBasedCreate as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventCounterBasedCreateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 11).since(1, 15),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1615,6 +1654,9 @@ unsafe impl rt::Function for zeEventCounterBasedGetIpcHandle {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventCounterBasedGetIpcHandleRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 12).since(1, 15),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1711,6 +1753,9 @@ unsafe impl rt::Function for zeEventCounterBasedOpenIpcHandle {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventCounterBasedOpenIpcHandleRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 13).since(1, 15),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1804,6 +1849,9 @@ unsafe impl rt::Function for zeEventCounterBasedCloseIpcHandle {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventCounterBasedCloseIpcHandleRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 14).since(1, 15),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1890,6 +1938,9 @@ unsafe impl rt::Function for zeEventCounterBasedGetDeviceAddress {
     const INDEX: usize = Position::zeEventCounterBasedGetDeviceAddress as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventCounterBasedGetDeviceAddressRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 15).since(1, 15),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1989,6 +2040,9 @@ unsafe impl rt::Function for zeEventGetCounterBasedFlags {
     const INDEX: usize = Position::zeEventGetCounterBasedFlags as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventGetCounterBasedFlagsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 16).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

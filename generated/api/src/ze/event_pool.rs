@@ -193,6 +193,9 @@ unsafe impl rt::Function for zeEventPoolCreate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventPoolCreateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventPoolProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -294,6 +297,9 @@ unsafe impl rt::Function for zeEventPoolDestroy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventPoolDestroyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventPoolProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -376,6 +382,9 @@ unsafe impl rt::Function for zeEventPoolGetIpcHandle {
     const INDEX: usize = Position::zeEventPoolGetIpcHandle as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventPoolGetIpcHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventPoolProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -471,6 +480,9 @@ unsafe impl rt::Function for zeEventPoolOpenIpcHandle {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventPoolOpenIpcHandleRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventPoolProcAddrTable", 3),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -562,6 +574,9 @@ unsafe impl rt::Function for zeEventPoolCloseIpcHandle {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventPoolCloseIpcHandleRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventPoolProcAddrTable", 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -646,6 +661,9 @@ unsafe impl rt::Function for zeEventPoolPutIpcHandle {
     const INDEX: usize = Position::zeEventPoolPutIpcHandle as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventPoolPutIpcHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventPoolProcAddrTable", 5).since(1, 6),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -737,6 +755,9 @@ unsafe impl rt::Function for zeEventPoolGetContextHandle {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventPoolGetContextHandleRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventPoolProcAddrTable", 6).since(1, 9),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -826,6 +847,9 @@ unsafe impl rt::Function for zeEventPoolGetFlags {
     const INDEX: usize = Position::zeEventPoolGetFlags as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerEventPoolGetFlagsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventPoolProcAddrTable", 7).since(1, 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -61,6 +61,9 @@ unsafe impl rt::Function for zeExecutableGraphGetSourceGraphExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerExecutableGraphGetSourceGraphExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetExecutableGraphProcAddrTable", 0).since(1, 17),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -148,6 +151,9 @@ unsafe impl rt::Function for zeExecutableGraphDestroyExt {
     const INDEX: usize = Position::zeExecutableGraphDestroyExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerExecutableGraphDestroyExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetExecutableGraphProcAddrTable", 1).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

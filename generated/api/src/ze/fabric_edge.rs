@@ -119,6 +119,9 @@ unsafe impl rt::Function for zeFabricEdgeGetExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerFabricEdgeGetExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFabricEdgeExpProcAddrTable", 0).since(1, 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -223,6 +226,9 @@ unsafe impl rt::Function for zeFabricEdgeGetVerticesExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerFabricEdgeGetVerticesExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFabricEdgeExpProcAddrTable", 1).since(1, 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -317,6 +323,9 @@ unsafe impl rt::Function for zeFabricEdgeGetPropertiesExp {
     const INDEX: usize = Position::zeFabricEdgeGetPropertiesExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerFabricEdgeGetPropertiesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFabricEdgeExpProcAddrTable", 2).since(1, 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -133,6 +133,9 @@ unsafe impl rt::Function for zeFabricVertexGetExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerFabricVertexGetExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFabricVertexExpProcAddrTable", 0).since(1, 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -232,6 +235,9 @@ unsafe impl rt::Function for zeFabricVertexGetSubVerticesExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerFabricVertexGetSubVerticesExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFabricVertexExpProcAddrTable", 1).since(1, 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -329,6 +335,9 @@ unsafe impl rt::Function for zeFabricVertexGetPropertiesExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerFabricVertexGetPropertiesExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFabricVertexExpProcAddrTable", 2).since(1, 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -420,6 +429,9 @@ unsafe impl rt::Function for zeFabricVertexGetDeviceExp {
     const INDEX: usize = Position::zeFabricVertexGetDeviceExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerFabricVertexGetDeviceExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFabricVertexExpProcAddrTable", 3).since(1, 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

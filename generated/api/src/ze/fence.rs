@@ -115,6 +115,9 @@ unsafe impl rt::Function for zeFenceCreate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerFenceCreateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFenceProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -206,6 +209,9 @@ unsafe impl rt::Function for zeFenceDestroy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerFenceDestroyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFenceProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -286,6 +292,9 @@ unsafe impl rt::Function for zeFenceHostSynchronize {
     const INDEX: usize = Position::zeFenceHostSynchronize as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerFenceHostSynchronizeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFenceProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -373,6 +382,9 @@ unsafe impl rt::Function for zeFenceQueryStatus {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerFenceQueryStatusRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFenceProcAddrTable", 3),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -449,6 +461,9 @@ unsafe impl rt::Function for zeFenceReset {
     const INDEX: usize = Position::zeFenceReset as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerFenceResetRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFenceProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -125,6 +125,9 @@ unsafe impl rt::Function for zeInit {
     const NAME: &::core::ffi::CStr = c"zeInit";
     const INDEX: usize = Position::zeInit as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(c"zelTracerInitRegisterCallback");
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetGlobalProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -207,6 +210,9 @@ unsafe impl rt::Function for zeInitDrivers {
     const INDEX: usize = Position::zeInitDrivers as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerInitDriversRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetGlobalProcAddrTable", 1).since(1, 10),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

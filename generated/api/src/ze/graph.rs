@@ -65,6 +65,9 @@ unsafe impl rt::Function for zeGraphCreateExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerGraphCreateExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetGraphProcAddrTable", 0).since(1, 17),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -159,6 +162,9 @@ unsafe impl rt::Function for zeGraphGetPrimaryCommandListExt {
     const INDEX: usize = Position::zeGraphGetPrimaryCommandListExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerGraphGetPrimaryCommandListExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetGraphProcAddrTable", 1).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -259,6 +265,9 @@ unsafe impl rt::Function for zeGraphSetDestructionCallbackExt {
     const INDEX: usize = Position::zeGraphSetDestructionCallbackExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerGraphSetDestructionCallbackExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetGraphProcAddrTable", 2).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -368,6 +377,9 @@ unsafe impl rt::Function for zeGraphInstantiateExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerGraphInstantiateExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetGraphProcAddrTable", 3).since(1, 17),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -459,6 +471,9 @@ unsafe impl rt::Function for zeGraphIsEmptyExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerGraphIsEmptyExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetGraphProcAddrTable", 4).since(1, 17),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -543,6 +558,9 @@ unsafe impl rt::Function for zeGraphDumpContentsExt {
     const INDEX: usize = Position::zeGraphDumpContentsExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerGraphDumpContentsExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetGraphProcAddrTable", 5).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -634,6 +652,9 @@ unsafe impl rt::Function for zeGraphDestroyExt {
     const INDEX: usize = Position::zeGraphDestroyExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerGraphDestroyExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetGraphProcAddrTable", 6).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -620,6 +620,9 @@ unsafe impl rt::Function for zeImageGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerImageGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetImageProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -723,6 +726,9 @@ unsafe impl rt::Function for zeImageCreate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerImageCreateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetImageProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -819,6 +825,9 @@ unsafe impl rt::Function for zeImageDestroy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerImageDestroyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetImageProcAddrTable", 2),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -899,6 +908,9 @@ unsafe impl rt::Function for zeImageGetMemoryPropertiesExp {
     const INDEX: usize = Position::zeImageGetMemoryPropertiesExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerImageGetMemoryPropertiesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetImageExpProcAddrTable", 0).since(1, 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1001,6 +1013,9 @@ unsafe impl rt::Function for zeImageViewCreateExp {
     const INDEX: usize = Position::zeImageViewCreateExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerImageViewCreateExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetImageExpProcAddrTable", 1).since(1, 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1111,6 +1126,9 @@ unsafe impl rt::Function for zeImageGetAllocPropertiesExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerImageGetAllocPropertiesExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetImageProcAddrTable", 3).since(1, 3),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1218,6 +1236,9 @@ unsafe impl rt::Function for zeImageViewCreateExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerImageViewCreateExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetImageProcAddrTable", 4).since(1, 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1322,6 +1343,9 @@ unsafe impl rt::Function for zeImageGetDeviceOffsetExp {
     const INDEX: usize = Position::zeImageGetDeviceOffsetExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerImageGetDeviceOffsetExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetImageExpProcAddrTable", 2).since(1, 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -363,6 +363,9 @@ unsafe impl rt::Function for zeKernelCreate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelCreateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -454,6 +457,9 @@ unsafe impl rt::Function for zeKernelDestroy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelDestroyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -534,6 +540,9 @@ unsafe impl rt::Function for zeKernelSetCacheConfig {
     const INDEX: usize = Position::zeKernelSetCacheConfig as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelSetCacheConfigRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -632,6 +641,9 @@ unsafe impl rt::Function for zeKernelSetGroupSize {
     const INDEX: usize = Position::zeKernelSetGroupSize as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelSetGroupSizeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -752,6 +764,9 @@ unsafe impl rt::Function for zeKernelSuggestGroupSize {
     const INDEX: usize = Position::zeKernelSuggestGroupSize as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelSuggestGroupSizeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -886,6 +901,9 @@ unsafe impl rt::Function for zeKernelSuggestMaxCooperativeGroupCount {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelSuggestMaxCooperativeGroupCountRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -982,6 +1000,9 @@ unsafe impl rt::Function for zeKernelSetArgumentValue {
     const INDEX: usize = Position::zeKernelSetArgumentValue as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelSetArgumentValueRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 6),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1083,6 +1104,9 @@ unsafe impl rt::Function for zeKernelSetIndirectAccess {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelSetIndirectAccessRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 7),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1172,6 +1196,9 @@ unsafe impl rt::Function for zeKernelGetIndirectAccess {
     const INDEX: usize = Position::zeKernelGetIndirectAccess as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelGetIndirectAccessRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 8),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1266,6 +1293,9 @@ unsafe impl rt::Function for zeKernelGetSourceAttributes {
     const INDEX: usize = Position::zeKernelGetSourceAttributes as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelGetSourceAttributesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1362,6 +1392,9 @@ unsafe impl rt::Function for zeKernelGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 10),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1455,6 +1488,9 @@ unsafe impl rt::Function for zeKernelGetName {
     const INDEX: usize = Position::zeKernelGetName as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelGetNameRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 11),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1559,6 +1595,9 @@ unsafe impl rt::Function for zeKernelSetGlobalOffsetExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelSetGlobalOffsetExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelExpProcAddrTable", 0).since(1, 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1659,6 +1698,9 @@ unsafe impl rt::Function for zeKernelSchedulingHintExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelSchedulingHintExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelExpProcAddrTable", 1).since(1, 2),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1752,6 +1794,11 @@ unsafe impl rt::Function for zeKernelGetBinaryExp {
     const INDEX: usize = Position::zeKernelGetBinaryExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelGetBinaryExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelExpProcAddrTable", 2)
+            .since(1, 11)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1851,6 +1898,9 @@ unsafe impl rt::Function for zeKernelGetAllocationPropertiesExp {
     const INDEX: usize = Position::zeKernelGetAllocationPropertiesExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerKernelGetAllocationPropertiesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelExpProcAddrTable", 3).since(1, 14),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -729,6 +729,9 @@ unsafe impl rt::Function for zeMemAllocShared {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemAllocSharedRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -870,6 +873,9 @@ unsafe impl rt::Function for zeMemAllocDevice {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemAllocDeviceRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1001,6 +1007,9 @@ unsafe impl rt::Function for zeMemAllocHost {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemAllocHostRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 2),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1104,6 +1113,9 @@ unsafe impl rt::Function for zeMemFree {
     const NAME: &::core::ffi::CStr = c"zeMemFree";
     const INDEX: usize = Position::zeMemFree as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(c"zelTracerMemFreeRegisterCallback");
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 3),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1198,6 +1210,9 @@ unsafe impl rt::Function for zeMemGetAllocProperties {
     const INDEX: usize = Position::zeMemGetAllocProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemGetAllocPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1307,6 +1322,9 @@ unsafe impl rt::Function for zeMemGetAddressRange {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemGetAddressRangeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1410,6 +1428,9 @@ unsafe impl rt::Function for zeMemGetIpcHandle {
     const INDEX: usize = Position::zeMemGetIpcHandle as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemGetIpcHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 6),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1518,6 +1539,9 @@ unsafe impl rt::Function for zeMemOpenIpcHandle {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemOpenIpcHandleRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 7),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1623,6 +1647,9 @@ unsafe impl rt::Function for zeMemCloseIpcHandle {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemCloseIpcHandleRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 8),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1716,6 +1743,9 @@ unsafe impl rt::Function for zeMemFreeExt {
     const INDEX: usize = Position::zeMemFreeExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemFreeExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 9).since(1, 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1815,6 +1845,9 @@ unsafe impl rt::Function for zeMemGetIpcHandleFromFileDescriptorExp {
     const INDEX: usize = Position::zeMemGetIpcHandleFromFileDescriptorExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemGetIpcHandleFromFileDescriptorExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemExpProcAddrTable", 0).since(1, 6),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1917,6 +1950,9 @@ unsafe impl rt::Function for zeMemGetFileDescriptorFromIpcHandleExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemGetFileDescriptorFromIpcHandleExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemExpProcAddrTable", 1).since(1, 6),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2013,6 +2049,9 @@ unsafe impl rt::Function for zeMemPutIpcHandle {
     const INDEX: usize = Position::zeMemPutIpcHandle as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemPutIpcHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 10).since(1, 6),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2115,6 +2154,9 @@ unsafe impl rt::Function for zeMemSetAtomicAccessAttributeExp {
     const INDEX: usize = Position::zeMemSetAtomicAccessAttributeExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemSetAtomicAccessAttributeExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemExpProcAddrTable", 2).since(1, 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2234,6 +2276,9 @@ unsafe impl rt::Function for zeMemGetAtomicAccessAttributeExp {
     const INDEX: usize = Position::zeMemGetAtomicAccessAttributeExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemGetAtomicAccessAttributeExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemExpProcAddrTable", 3).since(1, 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2357,6 +2402,9 @@ unsafe impl rt::Function for zeMemGetPitchFor2dImage {
     const INDEX: usize = Position::zeMemGetPitchFor2dImage as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemGetPitchFor2dImageRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 11).since(1, 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2484,6 +2532,9 @@ unsafe impl rt::Function for zeMemGetIpcHandleWithProperties {
     const INDEX: usize = Position::zeMemGetIpcHandleWithProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerMemGetIpcHandleWithPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 12).since(1, 15),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -273,6 +273,9 @@ unsafe impl rt::Function for zeModuleCreate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerModuleCreateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetModuleProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -374,6 +377,9 @@ unsafe impl rt::Function for zeModuleDestroy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerModuleDestroyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetModuleProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -458,6 +464,9 @@ unsafe impl rt::Function for zeModuleDynamicLink {
     const INDEX: usize = Position::zeModuleDynamicLink as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerModuleDynamicLinkRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetModuleProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -557,6 +566,9 @@ unsafe impl rt::Function for zeModuleGetNativeBinary {
     const INDEX: usize = Position::zeModuleGetNativeBinary as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerModuleGetNativeBinaryRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetModuleProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -660,6 +672,9 @@ unsafe impl rt::Function for zeModuleGetGlobalPointer {
     const INDEX: usize = Position::zeModuleGetGlobalPointer as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerModuleGetGlobalPointerRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetModuleProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -765,6 +780,9 @@ unsafe impl rt::Function for zeModuleGetKernelNames {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerModuleGetKernelNamesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetModuleProcAddrTable", 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -860,6 +878,9 @@ unsafe impl rt::Function for zeModuleGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerModuleGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetModuleProcAddrTable", 6),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -953,6 +974,9 @@ unsafe impl rt::Function for zeModuleGetFunctionPointer {
     const INDEX: usize = Position::zeModuleGetFunctionPointer as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerModuleGetFunctionPointerRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetModuleProcAddrTable", 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1056,6 +1080,9 @@ unsafe impl rt::Function for zeModuleInspectLinkageExt {
     const INDEX: usize = Position::zeModuleInspectLinkageExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerModuleInspectLinkageExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetModuleProcAddrTable", 8).since(1, 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -57,6 +57,9 @@ unsafe impl rt::Function for zeModuleBuildLogDestroy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerModuleBuildLogDestroyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetModuleBuildLogProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -145,6 +148,9 @@ unsafe impl rt::Function for zeModuleBuildLogGetString {
     const INDEX: usize = Position::zeModuleBuildLogGetString as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerModuleBuildLogGetStringRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetModuleBuildLogProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -150,6 +150,9 @@ unsafe impl rt::Function for zePhysicalMemCreate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerPhysicalMemCreateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetPhysicalMemProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -250,6 +253,9 @@ unsafe impl rt::Function for zePhysicalMemDestroy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerPhysicalMemDestroyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetPhysicalMemProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -343,6 +349,9 @@ unsafe impl rt::Function for zePhysicalMemGetProperties {
     const INDEX: usize = Position::zePhysicalMemGetProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerPhysicalMemGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetPhysicalMemProcAddrTable", 2).since(1, 15),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -971,6 +971,9 @@ unsafe impl rt::Function for zeRTASBuilderCreateExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASBuilderCreateExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASBuilderExpProcAddrTable", 0).since(1, 7),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1069,6 +1072,9 @@ unsafe impl rt::Function for zeRTASBuilderGetBuildPropertiesExp {
     const INDEX: usize = Position::zeRTASBuilderGetBuildPropertiesExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASBuilderGetBuildPropertiesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASBuilderExpProcAddrTable", 1).since(1, 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1200,6 +1206,9 @@ unsafe impl rt::Function for zeRTASBuilderBuildExp {
     const INDEX: usize = Position::zeRTASBuilderBuildExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASBuilderBuildExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASBuilderExpProcAddrTable", 2).since(1, 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1351,6 +1360,9 @@ unsafe impl rt::Function for zeRTASBuilderDestroyExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASBuilderDestroyExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASBuilderExpProcAddrTable", 3).since(1, 7),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1439,6 +1451,9 @@ unsafe impl rt::Function for zeRTASBuilderCreateExt {
     const INDEX: usize = Position::zeRTASBuilderCreateExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASBuilderCreateExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASBuilderProcAddrTable", 0).since(1, 13),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1538,6 +1553,9 @@ unsafe impl rt::Function for zeRTASBuilderGetBuildPropertiesExt {
     const INDEX: usize = Position::zeRTASBuilderGetBuildPropertiesExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASBuilderGetBuildPropertiesExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASBuilderProcAddrTable", 1).since(1, 13),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1669,6 +1687,9 @@ unsafe impl rt::Function for zeRTASBuilderBuildExt {
     const INDEX: usize = Position::zeRTASBuilderBuildExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASBuilderBuildExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASBuilderProcAddrTable", 2).since(1, 13),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1844,6 +1865,9 @@ unsafe impl rt::Function for zeRTASBuilderCommandListAppendCopyExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASBuilderCommandListAppendCopyExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASBuilderProcAddrTable", 3).since(1, 13),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1966,6 +1990,9 @@ unsafe impl rt::Function for zeRTASBuilderDestroyExt {
     const INDEX: usize = Position::zeRTASBuilderDestroyExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASBuilderDestroyExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASBuilderProcAddrTable", 4).since(1, 13),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

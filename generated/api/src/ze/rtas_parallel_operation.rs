@@ -191,6 +191,10 @@ unsafe impl rt::Function for zeRTASParallelOperationCreateExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASParallelOperationCreateExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASParallelOperationExpProcAddrTable", 0)
+            .since(1, 7),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -283,6 +287,10 @@ unsafe impl rt::Function for zeRTASParallelOperationGetPropertiesExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASParallelOperationGetPropertiesExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASParallelOperationExpProcAddrTable", 1)
+            .since(1, 7),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -373,6 +381,10 @@ unsafe impl rt::Function for zeRTASParallelOperationJoinExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASParallelOperationJoinExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASParallelOperationExpProcAddrTable", 2)
+            .since(1, 7),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -453,6 +465,10 @@ unsafe impl rt::Function for zeRTASParallelOperationDestroyExp {
     const INDEX: usize = Position::zeRTASParallelOperationDestroyExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASParallelOperationDestroyExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASParallelOperationExpProcAddrTable", 3)
+            .since(1, 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -538,6 +554,9 @@ unsafe impl rt::Function for zeRTASParallelOperationCreateExt {
     const INDEX: usize = Position::zeRTASParallelOperationCreateExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASParallelOperationCreateExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASParallelOperationProcAddrTable", 0).since(1, 13),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -631,6 +650,9 @@ unsafe impl rt::Function for zeRTASParallelOperationGetPropertiesExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASParallelOperationGetPropertiesExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASParallelOperationProcAddrTable", 1).since(1, 13),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -721,6 +743,9 @@ unsafe impl rt::Function for zeRTASParallelOperationJoinExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASParallelOperationJoinExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASParallelOperationProcAddrTable", 2).since(1, 13),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -801,6 +826,9 @@ unsafe impl rt::Function for zeRTASParallelOperationDestroyExt {
     const INDEX: usize = Position::zeRTASParallelOperationDestroyExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerRTASParallelOperationDestroyExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASParallelOperationProcAddrTable", 3).since(1, 13),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

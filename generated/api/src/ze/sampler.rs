@@ -132,6 +132,9 @@ unsafe impl rt::Function for zeSamplerCreate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerSamplerCreateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetSamplerProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -227,6 +230,9 @@ unsafe impl rt::Function for zeSamplerDestroy {
     const INDEX: usize = Position::zeSamplerDestroy as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerSamplerDestroyRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetSamplerProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -69,6 +69,9 @@ unsafe impl rt::Function for zeVirtualMemReserve {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerVirtualMemReserveRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -173,6 +176,9 @@ unsafe impl rt::Function for zeVirtualMemFree {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerVirtualMemFreeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -275,6 +281,9 @@ unsafe impl rt::Function for zeVirtualMemQueryPageSize {
     const INDEX: usize = Position::zeVirtualMemQueryPageSize as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerVirtualMemQueryPageSizeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -391,6 +400,9 @@ unsafe impl rt::Function for zeVirtualMemMap {
     const INDEX: usize = Position::zeVirtualMemMap as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerVirtualMemMapRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -513,6 +525,9 @@ unsafe impl rt::Function for zeVirtualMemUnmap {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerVirtualMemUnmapRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -615,6 +630,9 @@ unsafe impl rt::Function for zeVirtualMemSetAccessAttribute {
     const INDEX: usize = Position::zeVirtualMemSetAccessAttribute as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerVirtualMemSetAccessAttributeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -729,6 +747,9 @@ unsafe impl rt::Function for zeVirtualMemGetAccessAttribute {
     const INDEX: usize = Position::zeVirtualMemGetAccessAttribute as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerVirtualMemGetAccessAttributeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 6),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

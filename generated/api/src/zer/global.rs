@@ -39,6 +39,9 @@ unsafe impl rt::Function for zerGetLastErrorDescription {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerGetLastErrorDescriptionRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zerGetGlobalProcAddrTable", 0).since(1, 14),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -120,6 +123,9 @@ unsafe impl rt::Function for zerTranslateDeviceHandleToIdentifier {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerTranslateDeviceHandleToIdentifierRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zerGetGlobalProcAddrTable", 1).since(1, 14),
+    );
     const UNSUPPORTED: u32 = 0xffffffff;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -199,6 +205,9 @@ unsafe impl rt::Function for zerTranslateIdentifierToDeviceHandle {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerTranslateIdentifierToDeviceHandleRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zerGetGlobalProcAddrTable", 2).since(1, 14),
+    );
     const UNSUPPORTED: ze_device_handle_t = rt::zeroed::<Self>();
     #[inline]
     fn site() -> &'static rt::Site {
@@ -272,6 +281,9 @@ unsafe impl rt::Function for zerGetDefaultContext {
     const INDEX: usize = Position::zerGetDefaultContext as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerGetDefaultContextRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zerGetGlobalProcAddrTable", 3).since(1, 14),
     );
     const UNSUPPORTED: ze_context_handle_t = rt::zeroed::<Self>();
     #[inline]

@@ -975,6 +975,9 @@ unsafe impl rt::Function for zesDeviceGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1064,6 +1067,9 @@ unsafe impl rt::Function for zesDeviceGetState {
     const INDEX: usize = Position::zesDeviceGetState as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceGetStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1155,6 +1161,9 @@ unsafe impl rt::Function for zesDeviceReset {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceResetRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 2),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1245,6 +1254,9 @@ unsafe impl rt::Function for zesDeviceProcessesGetState {
     const INDEX: usize = Position::zesDeviceProcessesGetState as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceProcessesGetStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1341,6 +1353,9 @@ unsafe impl rt::Function for zesDevicePciGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDevicePciGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1430,6 +1445,9 @@ unsafe impl rt::Function for zesDevicePciGetState {
     const INDEX: usize = Position::zesDevicePciGetState as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDevicePciGetStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1524,6 +1542,9 @@ unsafe impl rt::Function for zesDevicePciGetBars {
     const INDEX: usize = Position::zesDevicePciGetBars as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDevicePciGetBarsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 6),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1620,6 +1641,9 @@ unsafe impl rt::Function for zesDevicePciGetStats {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDevicePciGetStatsRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 7),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1713,6 +1737,9 @@ unsafe impl rt::Function for zesDeviceEnumDiagnosticTestSuites {
     const INDEX: usize = Position::zesDeviceEnumDiagnosticTestSuites as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumDiagnosticTestSuitesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 8),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1815,6 +1842,9 @@ unsafe impl rt::Function for zesDeviceEnumEngineGroups {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumEngineGroupsRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 9),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1910,6 +1940,9 @@ unsafe impl rt::Function for zesDeviceEventRegister {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEventRegisterRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 10),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2003,6 +2036,9 @@ unsafe impl rt::Function for zesDeviceEnumFabricPorts {
     const INDEX: usize = Position::zesDeviceEnumFabricPorts as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumFabricPortsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 11),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2103,6 +2139,9 @@ unsafe impl rt::Function for zesDeviceEnumFans {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumFansRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 12),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2201,6 +2240,9 @@ unsafe impl rt::Function for zesDeviceEnumFirmwares {
     const INDEX: usize = Position::zesDeviceEnumFirmwares as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumFirmwaresRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 13),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2301,6 +2343,9 @@ unsafe impl rt::Function for zesDeviceEnumFrequencyDomains {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumFrequencyDomainsRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 14),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2399,6 +2444,9 @@ unsafe impl rt::Function for zesDeviceEnumLeds {
     const INDEX: usize = Position::zesDeviceEnumLeds as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumLedsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 15),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2499,6 +2547,9 @@ unsafe impl rt::Function for zesDeviceEnumMemoryModules {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumMemoryModulesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 16),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2597,6 +2648,9 @@ unsafe impl rt::Function for zesDeviceEnumPerformanceFactorDomains {
     const INDEX: usize = Position::zesDeviceEnumPerformanceFactorDomains as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumPerformanceFactorDomainsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2699,6 +2753,9 @@ unsafe impl rt::Function for zesDeviceEnumPowerDomains {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumPowerDomainsRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 18),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2794,6 +2851,12 @@ unsafe impl rt::Function for zesDeviceGetCardPowerDomain {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceGetCardPowerDomainRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 19)
+            .except(const {
+                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
+            }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -2887,6 +2950,12 @@ unsafe impl rt::Function for zesDeviceEnumPsus {
     const INDEX: usize = Position::zesDeviceEnumPsus as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumPsusRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 20)
+            .except(const {
+                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
+            }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2987,6 +3056,12 @@ unsafe impl rt::Function for zesDeviceEnumRasErrorSets {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumRasErrorSetsRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 21)
+            .except(const {
+                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
+            }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3085,6 +3160,12 @@ unsafe impl rt::Function for zesDeviceEnumSchedulers {
     const INDEX: usize = Position::zesDeviceEnumSchedulers as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumSchedulersRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 22)
+            .except(const {
+                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
+            }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -3185,6 +3266,12 @@ unsafe impl rt::Function for zesDeviceEnumStandbyDomains {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumStandbyDomainsRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 23)
+            .except(const {
+                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
+            }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3284,6 +3371,12 @@ unsafe impl rt::Function for zesDeviceEnumTemperatureSensors {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumTemperatureSensorsRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 24)
+            .except(const {
+                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
+            }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3381,6 +3474,9 @@ unsafe impl rt::Function for zesDeviceEccAvailable {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEccAvailableRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 25).since(1, 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3471,6 +3567,9 @@ unsafe impl rt::Function for zesDeviceEccConfigurable {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEccConfigurableRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 26).since(1, 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3560,6 +3659,9 @@ unsafe impl rt::Function for zesDeviceGetEccState {
     const INDEX: usize = Position::zesDeviceGetEccState as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceGetEccStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 27).since(1, 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -3654,6 +3756,9 @@ unsafe impl rt::Function for zesDeviceSetEccState {
     const INDEX: usize = Position::zesDeviceSetEccState as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceSetEccStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 28).since(1, 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -3754,6 +3859,9 @@ unsafe impl rt::Function for zesDeviceGet {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceGetRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 29).since(1, 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3845,6 +3953,9 @@ unsafe impl rt::Function for zesDeviceSetOverclockWaiver {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceSetOverclockWaiverRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 30).since(1, 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -3927,6 +4038,9 @@ unsafe impl rt::Function for zesDeviceGetOverclockDomains {
     const INDEX: usize = Position::zesDeviceGetOverclockDomains as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceGetOverclockDomainsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 31).since(1, 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4022,6 +4136,9 @@ unsafe impl rt::Function for zesDeviceGetOverclockControls {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceGetOverclockControlsRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 32).since(1, 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -4116,6 +4233,9 @@ unsafe impl rt::Function for zesDeviceResetOverclockSettings {
     const INDEX: usize = Position::zesDeviceResetOverclockSettings as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceResetOverclockSettingsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 33).since(1, 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4221,6 +4341,9 @@ unsafe impl rt::Function for zesDeviceReadOverclockState {
     const INDEX: usize = Position::zesDeviceReadOverclockState as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceReadOverclockStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 34).since(1, 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4352,6 +4475,9 @@ unsafe impl rt::Function for zesDeviceEnumOverclockDomains {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumOverclockDomainsRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 35).since(1, 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -4447,6 +4573,9 @@ unsafe impl rt::Function for zesDeviceResetExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceResetExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 36).since(1, 7),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -4540,6 +4669,11 @@ unsafe impl rt::Function for zesDeviceGetSubDevicePropertiesExp {
     const INDEX: usize = Position::zesDeviceGetSubDevicePropertiesExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceGetSubDevicePropertiesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceExpProcAddrTable", 0)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4642,6 +4776,11 @@ unsafe impl rt::Function for zesDeviceEnumActiveVFExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumActiveVFExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceExpProcAddrTable", 1)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -4741,6 +4880,11 @@ unsafe impl rt::Function for zesDeviceEnumEnabledVFExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDeviceEnumEnabledVFExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceExpProcAddrTable", 2)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -4839,6 +4983,9 @@ unsafe impl rt::Function for zesDevicePciLinkSpeedUpdateExt {
     const INDEX: usize = Position::zesDevicePciLinkSpeedUpdateExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDevicePciLinkSpeedUpdateExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 37).since(1, 15),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

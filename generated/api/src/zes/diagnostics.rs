@@ -117,6 +117,9 @@ unsafe impl rt::Function for zesDiagnosticsGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDiagnosticsGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDiagnosticsProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -210,6 +213,9 @@ unsafe impl rt::Function for zesDiagnosticsGetTests {
     const INDEX: usize = Position::zesDiagnosticsGetTests as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDiagnosticsGetTestsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDiagnosticsProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -313,6 +319,9 @@ unsafe impl rt::Function for zesDiagnosticsRunTests {
     const INDEX: usize = Position::zesDiagnosticsRunTests as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDiagnosticsRunTestsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDiagnosticsProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

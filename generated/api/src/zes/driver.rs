@@ -158,6 +158,9 @@ unsafe impl rt::Function for zesDriverEventListen {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDriverEventListenRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDriverProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -293,6 +296,9 @@ unsafe impl rt::Function for zesDriverEventListenEx {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDriverEventListenExRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDriverProcAddrTable", 1).since(1, 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -412,6 +418,9 @@ unsafe impl rt::Function for zesDriverGet {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDriverGetRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDriverProcAddrTable", 2).since(1, 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -502,6 +511,9 @@ unsafe impl rt::Function for zesDriverGetExtensionProperties {
     const INDEX: usize = Position::zesDriverGetExtensionProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDriverGetExtensionPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDriverProcAddrTable", 3).since(1, 8),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -603,6 +615,9 @@ unsafe impl rt::Function for zesDriverGetExtensionFunctionAddress {
     const INDEX: usize = Position::zesDriverGetExtensionFunctionAddress as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDriverGetExtensionFunctionAddressRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDriverProcAddrTable", 4).since(1, 8),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -720,6 +735,11 @@ unsafe impl rt::Function for zesDriverGetDeviceByUuidExp {
     const INDEX: usize = Position::zesDriverGetDeviceByUuidExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesDriverGetDeviceByUuidExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDriverExpProcAddrTable", 0)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

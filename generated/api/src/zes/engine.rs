@@ -156,6 +156,9 @@ unsafe impl rt::Function for zesEngineGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesEngineGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetEngineProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -245,6 +248,9 @@ unsafe impl rt::Function for zesEngineGetActivity {
     const INDEX: usize = Position::zesEngineGetActivity as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesEngineGetActivityRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetEngineProcAddrTable", 1).since(1, 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -339,6 +345,9 @@ unsafe impl rt::Function for zesEngineGetActivityExt {
     const INDEX: usize = Position::zesEngineGetActivityExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesEngineGetActivityExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetEngineProcAddrTable", 2).since(1, 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -340,6 +340,9 @@ unsafe impl rt::Function for zesFabricPortGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFabricPortGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -429,6 +432,9 @@ unsafe impl rt::Function for zesFabricPortGetLinkType {
     const INDEX: usize = Position::zesFabricPortGetLinkType as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFabricPortGetLinkTypeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -520,6 +526,9 @@ unsafe impl rt::Function for zesFabricPortGetConfig {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFabricPortGetConfigRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 2),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -609,6 +618,9 @@ unsafe impl rt::Function for zesFabricPortSetConfig {
     const INDEX: usize = Position::zesFabricPortSetConfig as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFabricPortSetConfigRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -700,6 +712,9 @@ unsafe impl rt::Function for zesFabricPortGetState {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFabricPortGetStateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -790,6 +805,9 @@ unsafe impl rt::Function for zesFabricPortGetThroughput {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFabricPortGetThroughputRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -879,6 +897,9 @@ unsafe impl rt::Function for zesFabricPortGetFabricErrorCounters {
     const INDEX: usize = Position::zesFabricPortGetFabricErrorCounters as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFabricPortGetFabricErrorCountersRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 6).since(1, 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -979,6 +1000,9 @@ unsafe impl rt::Function for zesFabricPortGetMultiPortThroughput {
     const INDEX: usize = Position::zesFabricPortGetMultiPortThroughput as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFabricPortGetMultiPortThroughputRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 7).since(1, 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -191,6 +191,9 @@ unsafe impl rt::Function for zesFanGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFanGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFanProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -281,6 +284,9 @@ unsafe impl rt::Function for zesFanGetConfig {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFanGetConfigRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFanProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -364,6 +370,9 @@ unsafe impl rt::Function for zesFanSetDefaultMode {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFanSetDefaultModeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFanProcAddrTable", 2),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -444,6 +453,9 @@ unsafe impl rt::Function for zesFanSetFixedSpeedMode {
     const INDEX: usize = Position::zesFanSetFixedSpeedMode as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFanSetFixedSpeedModeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFanProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -534,6 +546,9 @@ unsafe impl rt::Function for zesFanSetSpeedTableMode {
     const INDEX: usize = Position::zesFanSetSpeedTableMode as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFanSetSpeedTableModeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFanProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -628,6 +643,9 @@ unsafe impl rt::Function for zesFanGetState {
     const INDEX: usize = Position::zesFanGetState as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFanGetStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFanProcAddrTable", 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

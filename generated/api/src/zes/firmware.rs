@@ -89,6 +89,9 @@ unsafe impl rt::Function for zesFirmwareGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFirmwareGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFirmwareProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -182,6 +185,9 @@ unsafe impl rt::Function for zesFirmwareFlash {
     const INDEX: usize = Position::zesFirmwareFlash as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFirmwareFlashRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFirmwareProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -278,6 +284,9 @@ unsafe impl rt::Function for zesFirmwareGetFlashProgress {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFirmwareGetFlashProgressRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFirmwareProcAddrTable", 2).since(1, 8),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -371,6 +380,9 @@ unsafe impl rt::Function for zesFirmwareGetConsoleLogs {
     const INDEX: usize = Position::zesFirmwareGetConsoleLogs as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFirmwareGetConsoleLogsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFirmwareProcAddrTable", 3).since(1, 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -467,6 +479,11 @@ unsafe impl rt::Function for zesFirmwareGetSecurityVersionExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFirmwareGetSecurityVersionExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFirmwareExpProcAddrTable", 0)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -551,6 +568,11 @@ unsafe impl rt::Function for zesFirmwareSetSecurityVersionExp {
     const INDEX: usize = Position::zesFirmwareSetSecurityVersionExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFirmwareSetSecurityVersionExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFirmwareExpProcAddrTable", 1)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

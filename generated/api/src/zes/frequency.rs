@@ -273,6 +273,9 @@ unsafe impl rt::Function for zesFrequencyGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -366,6 +369,9 @@ unsafe impl rt::Function for zesFrequencyGetAvailableClocks {
     const INDEX: usize = Position::zesFrequencyGetAvailableClocks as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyGetAvailableClocksRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -464,6 +470,9 @@ unsafe impl rt::Function for zesFrequencyGetRange {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyGetRangeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 2),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -553,6 +562,9 @@ unsafe impl rt::Function for zesFrequencySetRange {
     const INDEX: usize = Position::zesFrequencySetRange as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencySetRangeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -644,6 +656,9 @@ unsafe impl rt::Function for zesFrequencyGetState {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyGetStateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -733,6 +748,9 @@ unsafe impl rt::Function for zesFrequencyGetThrottleTime {
     const INDEX: usize = Position::zesFrequencyGetThrottleTime as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyGetThrottleTimeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -824,6 +842,9 @@ unsafe impl rt::Function for zesFrequencyOcGetCapabilities {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyOcGetCapabilitiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 6),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -914,6 +935,9 @@ unsafe impl rt::Function for zesFrequencyOcGetFrequencyTarget {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyOcGetFrequencyTargetRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 7),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1002,6 +1026,9 @@ unsafe impl rt::Function for zesFrequencyOcSetFrequencyTarget {
     const INDEX: usize = Position::zesFrequencyOcSetFrequencyTarget as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyOcSetFrequencyTargetRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 8),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1095,6 +1122,9 @@ unsafe impl rt::Function for zesFrequencyOcGetVoltageTarget {
     const INDEX: usize = Position::zesFrequencyOcGetVoltageTarget as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyOcGetVoltageTargetRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1199,6 +1229,9 @@ unsafe impl rt::Function for zesFrequencyOcSetVoltageTarget {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyOcSetVoltageTargetRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 10),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1298,6 +1331,9 @@ unsafe impl rt::Function for zesFrequencyOcSetMode {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyOcSetModeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 11),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1387,6 +1423,9 @@ unsafe impl rt::Function for zesFrequencyOcGetMode {
     const INDEX: usize = Position::zesFrequencyOcGetMode as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyOcGetModeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 12),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1478,6 +1517,9 @@ unsafe impl rt::Function for zesFrequencyOcGetIccMax {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyOcGetIccMaxRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 13),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1567,6 +1609,9 @@ unsafe impl rt::Function for zesFrequencyOcSetIccMax {
     const INDEX: usize = Position::zesFrequencyOcSetIccMax as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyOcSetIccMaxRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 14),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1658,6 +1703,9 @@ unsafe impl rt::Function for zesFrequencyOcGetTjMax {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyOcGetTjMaxRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 15),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1747,6 +1795,9 @@ unsafe impl rt::Function for zesFrequencyOcSetTjMax {
     const INDEX: usize = Position::zesFrequencyOcSetTjMax as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesFrequencyOcSetTjMaxRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 16),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

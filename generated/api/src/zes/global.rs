@@ -67,6 +67,9 @@ unsafe impl rt::Function for zesInit {
     const NAME: &::core::ffi::CStr = c"zesInit";
     const INDEX: usize = Position::zesInit as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(c"zelTracerZesInitRegisterCallback");
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetGlobalProcAddrTable", 0).since(1, 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {

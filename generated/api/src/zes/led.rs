@@ -128,6 +128,9 @@ unsafe impl rt::Function for zesLedGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesLedGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetLedProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -218,6 +221,9 @@ unsafe impl rt::Function for zesLedGetState {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesLedGetStateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetLedProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -305,6 +311,9 @@ unsafe impl rt::Function for zesLedSetState {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesLedSetStateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetLedProcAddrTable", 2),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -391,6 +400,9 @@ unsafe impl rt::Function for zesLedSetColor {
     const INDEX: usize = Position::zesLedSetColor as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesLedSetColorRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetLedProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -251,6 +251,9 @@ unsafe impl rt::Function for zesMemoryGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesMemoryGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetMemoryProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -341,6 +344,9 @@ unsafe impl rt::Function for zesMemoryGetState {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesMemoryGetStateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetMemoryProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -430,6 +436,9 @@ unsafe impl rt::Function for zesMemoryGetBandwidth {
     const INDEX: usize = Position::zesMemoryGetBandwidth as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesMemoryGetBandwidthRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetMemoryProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -270,6 +270,9 @@ unsafe impl rt::Function for zesOverclockGetDomainProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesOverclockGetDomainPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 0).since(1, 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -361,6 +364,9 @@ unsafe impl rt::Function for zesOverclockGetDomainVFProperties {
     const INDEX: usize = Position::zesOverclockGetDomainVFProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesOverclockGetDomainVFPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 1).since(1, 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -457,6 +463,9 @@ unsafe impl rt::Function for zesOverclockGetDomainControlProperties {
     const INDEX: usize = Position::zesOverclockGetDomainControlProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesOverclockGetDomainControlPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 2).since(1, 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -561,6 +570,9 @@ unsafe impl rt::Function for zesOverclockGetControlCurrentValue {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesOverclockGetControlCurrentValueRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 3).since(1, 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -663,6 +675,9 @@ unsafe impl rt::Function for zesOverclockGetControlPendingValue {
     const INDEX: usize = Position::zesOverclockGetControlPendingValue as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesOverclockGetControlPendingValueRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 4).since(1, 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -770,6 +785,9 @@ unsafe impl rt::Function for zesOverclockSetControlUserValue {
     const INDEX: usize = Position::zesOverclockSetControlUserValue as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesOverclockSetControlUserValueRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 5).since(1, 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -882,6 +900,9 @@ unsafe impl rt::Function for zesOverclockGetControlState {
     const INDEX: usize = Position::zesOverclockGetControlState as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesOverclockGetControlStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 6).since(1, 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1001,6 +1022,9 @@ unsafe impl rt::Function for zesOverclockGetVFPointValues {
     const INDEX: usize = Position::zesOverclockGetVFPointValues as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesOverclockGetVFPointValuesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 7).since(1, 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1122,6 +1146,9 @@ unsafe impl rt::Function for zesOverclockSetVFPointValues {
     const INDEX: usize = Position::zesOverclockSetVFPointValues as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesOverclockSetVFPointValuesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 8).since(1, 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

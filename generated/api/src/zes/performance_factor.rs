@@ -85,6 +85,9 @@ unsafe impl rt::Function for zesPerformanceFactorGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPerformanceFactorGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPerformanceFactorProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -177,6 +180,9 @@ unsafe impl rt::Function for zesPerformanceFactorGetConfig {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPerformanceFactorGetConfigRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPerformanceFactorProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -266,6 +272,9 @@ unsafe impl rt::Function for zesPerformanceFactorSetConfig {
     const INDEX: usize = Position::zesPerformanceFactorSetConfig as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPerformanceFactorSetConfigRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPerformanceFactorProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

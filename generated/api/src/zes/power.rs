@@ -311,6 +311,9 @@ unsafe impl rt::Function for zesPowerGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPowerGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -400,6 +403,9 @@ unsafe impl rt::Function for zesPowerGetEnergyCounter {
     const INDEX: usize = Position::zesPowerGetEnergyCounter as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPowerGetEnergyCounterRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -498,6 +504,9 @@ unsafe impl rt::Function for zesPowerGetLimits {
     const INDEX: usize = Position::zesPowerGetLimits as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPowerGetLimitsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -607,6 +616,9 @@ unsafe impl rt::Function for zesPowerSetLimits {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPowerSetLimitsRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 3),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -707,6 +719,9 @@ unsafe impl rt::Function for zesPowerGetEnergyThreshold {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPowerGetEnergyThresholdRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -796,6 +811,9 @@ unsafe impl rt::Function for zesPowerSetEnergyThreshold {
     const INDEX: usize = Position::zesPowerSetEnergyThreshold as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPowerSetEnergyThresholdRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -890,6 +908,17 @@ unsafe impl rt::Function for zesPowerGetLimitsExt {
     const INDEX: usize = Position::zesPowerGetLimitsExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPowerGetLimitsExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 6)
+            .except(const {
+                &[
+                    Version::new(1, 0),
+                    Version::new(1, 1),
+                    Version::new(1, 2),
+                    Version::new(1, 3),
+                ]
+            }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -990,6 +1019,17 @@ unsafe impl rt::Function for zesPowerSetLimitsExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPowerSetLimitsExtRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 7)
+            .except(const {
+                &[
+                    Version::new(1, 0),
+                    Version::new(1, 1),
+                    Version::new(1, 2),
+                    Version::new(1, 3),
+                ]
+            }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1089,6 +1129,9 @@ unsafe impl rt::Function for zesPowerGetUsage {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPowerGetUsageRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 8).since(1, 16),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1184,6 +1227,9 @@ unsafe impl rt::Function for zesPowerGetLimitsExt2 {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPowerGetLimitsExt2RegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 9).since(1, 16),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1273,6 +1319,9 @@ unsafe impl rt::Function for zesPowerSetLimitsExt2 {
     const INDEX: usize = Position::zesPowerSetLimitsExt2 as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPowerSetLimitsExt2RegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 10).since(1, 16),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

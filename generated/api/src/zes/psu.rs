@@ -134,6 +134,9 @@ unsafe impl rt::Function for zesPsuGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPsuGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPsuProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -223,6 +226,9 @@ unsafe impl rt::Function for zesPsuGetState {
     const INDEX: usize = Position::zesPsuGetState as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesPsuGetStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPsuProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -267,6 +267,9 @@ unsafe impl rt::Function for zesRasGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesRasGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetRasProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -357,6 +360,9 @@ unsafe impl rt::Function for zesRasGetConfig {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesRasGetConfigRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetRasProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -443,6 +449,9 @@ unsafe impl rt::Function for zesRasSetConfig {
     const INDEX: usize = Position::zesRasSetConfig as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesRasSetConfigRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetRasProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -534,6 +543,9 @@ unsafe impl rt::Function for zesRasGetState {
     const INDEX: usize = Position::zesRasGetState as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesRasGetStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetRasProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -634,6 +646,22 @@ unsafe impl rt::Function for zesRasGetStateExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesRasGetStateExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetRasExpProcAddrTable", 0)
+            .except(const {
+                &[
+                    Version::new(1, 0),
+                    Version::new(1, 1),
+                    Version::new(1, 2),
+                    Version::new(1, 3),
+                    Version::new(1, 4),
+                    Version::new(1, 5),
+                    Version::new(1, 6),
+                    Version::new(1, 7),
+                    Version::new(1, 11),
+                ]
+            }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -729,6 +757,22 @@ unsafe impl rt::Function for zesRasClearStateExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesRasClearStateExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetRasExpProcAddrTable", 1)
+            .except(const {
+                &[
+                    Version::new(1, 0),
+                    Version::new(1, 1),
+                    Version::new(1, 2),
+                    Version::new(1, 3),
+                    Version::new(1, 4),
+                    Version::new(1, 5),
+                    Version::new(1, 6),
+                    Version::new(1, 7),
+                    Version::new(1, 11),
+                ]
+            }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -822,6 +866,9 @@ unsafe impl rt::Function for zesRasGetSupportedCategoriesExp {
     const INDEX: usize = Position::zesRasGetSupportedCategoriesExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesRasGetSupportedCategoriesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetRasExpProcAddrTable", 2).since(1, 16),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -928,6 +975,9 @@ unsafe impl rt::Function for zesRasGetStateExp2 {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesRasGetStateExp2RegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetRasExpProcAddrTable", 3).since(1, 16),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1032,6 +1082,9 @@ unsafe impl rt::Function for zesRasGetConfigExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesRasGetConfigExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetRasExpProcAddrTable", 4).since(1, 16),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1130,6 +1183,9 @@ unsafe impl rt::Function for zesRasSetConfigExp {
     const INDEX: usize = Position::zesRasSetConfigExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesRasSetConfigExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetRasExpProcAddrTable", 5).since(1, 16),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -89,6 +89,9 @@ unsafe impl rt::Function for zesSchedulerGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesSchedulerGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetSchedulerProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -178,6 +181,9 @@ unsafe impl rt::Function for zesSchedulerGetCurrentMode {
     const INDEX: usize = Position::zesSchedulerGetCurrentMode as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesSchedulerGetCurrentModeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetSchedulerProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -272,6 +278,9 @@ unsafe impl rt::Function for zesSchedulerGetTimeoutModeProperties {
     const INDEX: usize = Position::zesSchedulerGetTimeoutModeProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesSchedulerGetTimeoutModePropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetSchedulerProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -373,6 +382,9 @@ unsafe impl rt::Function for zesSchedulerGetTimesliceModeProperties {
     const INDEX: usize = Position::zesSchedulerGetTimesliceModeProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesSchedulerGetTimesliceModePropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetSchedulerProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -477,6 +489,9 @@ unsafe impl rt::Function for zesSchedulerSetTimeoutMode {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesSchedulerSetTimeoutModeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetSchedulerProcAddrTable", 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -576,6 +591,9 @@ unsafe impl rt::Function for zesSchedulerSetTimesliceMode {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesSchedulerSetTimesliceModeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetSchedulerProcAddrTable", 5),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -671,6 +689,9 @@ unsafe impl rt::Function for zesSchedulerSetExclusiveMode {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesSchedulerSetExclusiveModeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetSchedulerProcAddrTable", 6),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -760,6 +781,9 @@ unsafe impl rt::Function for zesSchedulerSetComputeUnitDebugMode {
     const INDEX: usize = Position::zesSchedulerSetComputeUnitDebugMode as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesSchedulerSetComputeUnitDebugModeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetSchedulerProcAddrTable", 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -110,6 +110,9 @@ unsafe impl rt::Function for zesStandbyGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesStandbyGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetStandbyProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -200,6 +203,9 @@ unsafe impl rt::Function for zesStandbyGetMode {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesStandbyGetModeRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetStandbyProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -289,6 +295,9 @@ unsafe impl rt::Function for zesStandbySetMode {
     const INDEX: usize = Position::zesStandbySetMode as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesStandbySetModeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetStandbyProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

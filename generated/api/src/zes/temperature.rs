@@ -154,6 +154,9 @@ unsafe impl rt::Function for zesTemperatureGetProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesTemperatureGetPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetTemperatureProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -243,6 +246,9 @@ unsafe impl rt::Function for zesTemperatureGetConfig {
     const INDEX: usize = Position::zesTemperatureGetConfig as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesTemperatureGetConfigRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetTemperatureProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -334,6 +340,9 @@ unsafe impl rt::Function for zesTemperatureSetConfig {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesTemperatureSetConfigRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetTemperatureProcAddrTable", 2),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -423,6 +432,9 @@ unsafe impl rt::Function for zesTemperatureGetState {
     const INDEX: usize = Position::zesTemperatureGetState as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesTemperatureGetStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetTemperatureProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

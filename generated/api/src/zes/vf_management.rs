@@ -311,6 +311,11 @@ unsafe impl rt::Function for zesVFManagementGetVFPropertiesExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesVFManagementGetVFPropertiesExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 0)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -406,6 +411,11 @@ unsafe impl rt::Function for zesVFManagementGetVFMemoryUtilizationExp {
     const INDEX: usize = Position::zesVFManagementGetVFMemoryUtilizationExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesVFManagementGetVFMemoryUtilizationExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 1)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -507,6 +517,11 @@ unsafe impl rt::Function for zesVFManagementGetVFEngineUtilizationExp {
     const INDEX: usize = Position::zesVFManagementGetVFEngineUtilizationExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesVFManagementGetVFEngineUtilizationExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 2)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -611,6 +626,11 @@ unsafe impl rt::Function for zesVFManagementSetVFTelemetryModeExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesVFManagementSetVFTelemetryModeExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 3)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -713,6 +733,11 @@ unsafe impl rt::Function for zesVFManagementSetVFTelemetrySamplingIntervalExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesVFManagementSetVFTelemetrySamplingIntervalExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 4)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -812,6 +837,11 @@ unsafe impl rt::Function for zesVFManagementGetVFCapabilitiesExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesVFManagementGetVFCapabilitiesExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 5)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -907,6 +937,11 @@ unsafe impl rt::Function for zesVFManagementGetVFMemoryUtilizationExp2 {
     const INDEX: usize = Position::zesVFManagementGetVFMemoryUtilizationExp2 as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesVFManagementGetVFMemoryUtilizationExp2RegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 6)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1009,6 +1044,11 @@ unsafe impl rt::Function for zesVFManagementGetVFEngineUtilizationExp2 {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesVFManagementGetVFEngineUtilizationExp2RegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 7)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1107,6 +1147,9 @@ unsafe impl rt::Function for zesVFManagementGetVFCapabilitiesExp2 {
     const INDEX: usize = Position::zesVFManagementGetVFCapabilitiesExp2 as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZesVFManagementGetVFCapabilitiesExp2RegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 8).since(1, 12),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

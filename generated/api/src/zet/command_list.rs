@@ -50,6 +50,9 @@ unsafe impl rt::Function for zetCommandListAppendMetricStreamerMarker {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetCommandListAppendMetricStreamerMarkerRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetCommandListProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -148,6 +151,9 @@ unsafe impl rt::Function for zetCommandListAppendMetricQueryBegin {
     const INDEX: usize = Position::zetCommandListAppendMetricQueryBegin as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetCommandListAppendMetricQueryBeginRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetCommandListProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -252,6 +258,9 @@ unsafe impl rt::Function for zetCommandListAppendMetricQueryEnd {
     const INDEX: usize = Position::zetCommandListAppendMetricQueryEnd as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetCommandListAppendMetricQueryEndRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetCommandListProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -364,6 +373,9 @@ unsafe impl rt::Function for zetCommandListAppendMetricMemoryBarrier {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetCommandListAppendMetricMemoryBarrierRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetCommandListProcAddrTable", 3),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -452,6 +464,9 @@ unsafe impl rt::Function for zetCommandListAppendMarkerExp {
     const INDEX: usize = Position::zetCommandListAppendMarkerExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetCommandListAppendMarkerExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetCommandListExpProcAddrTable", 0).since(1, 13),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

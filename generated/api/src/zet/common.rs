@@ -95,6 +95,18 @@ pub const ZET_STRUCTURE_TYPE_METRIC_TRACER_EXP_DESC: zet_structure_type_t = zet_
 pub const ZET_STRUCTURE_TYPE_METRIC_SOURCE_ID_EXP: zet_structure_type_t = zet_structure_type_t(
     0x10009,
 );
+pub const ZET_STRUCTURE_TYPE_INTEL_METRIC_SCOPE_PROPERTIES_EXP: zet_structure_type_t = zet_structure_type_t(
+    0x10006,
+);
+pub const ZET_INTEL_STRUCTURE_TYPE_METRIC_HW_BUFFER_SIZE_EXP_DESC: zet_structure_type_t = zet_structure_type_t(
+    0x10007,
+);
+pub const ZET_INTEL_STRUCTURE_TYPE_METRIC_GROUP_CALCULATION_EXP_PROPERTIES: zet_structure_type_t = zet_structure_type_t(
+    0x10008,
+);
+pub const ZET_INTEL_STRUCTURE_TYPE_METRIC_CALCULATION_DESC_EXP: zet_structure_type_t = zet_structure_type_t(
+    0x10009,
+);
 pub const ZET_STRUCTURE_TYPE_FORCE_UINT32: zet_structure_type_t = zet_structure_type_t(
     0x7fffffff,
 );

@@ -54,6 +54,9 @@ unsafe impl rt::Function for zetContextActivateMetricGroups {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetContextActivateMetricGroupsRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetContextProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {

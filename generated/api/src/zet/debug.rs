@@ -411,6 +411,9 @@ unsafe impl rt::Function for zetDebugAttach {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDebugAttachRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -502,6 +505,9 @@ unsafe impl rt::Function for zetDebugDetach {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDebugDetachRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -586,6 +592,9 @@ unsafe impl rt::Function for zetDebugReadEvent {
     const INDEX: usize = Position::zetDebugReadEvent as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDebugReadEventRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -682,6 +691,9 @@ unsafe impl rt::Function for zetDebugAcknowledgeEvent {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDebugAcknowledgeEventRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 3),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -772,6 +784,9 @@ unsafe impl rt::Function for zetDebugInterrupt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDebugInterruptRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 4),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -861,6 +876,9 @@ unsafe impl rt::Function for zetDebugResume {
     const INDEX: usize = Position::zetDebugResume as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDebugResumeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -960,6 +978,9 @@ unsafe impl rt::Function for zetDebugReadMemory {
     const INDEX: usize = Position::zetDebugReadMemory as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDebugReadMemoryRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 6),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1078,6 +1099,9 @@ unsafe impl rt::Function for zetDebugWriteMemory {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDebugWriteMemoryRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 7),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1186,6 +1210,9 @@ unsafe impl rt::Function for zetDebugGetRegisterSetProperties {
     const INDEX: usize = Position::zetDebugGetRegisterSetProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDebugGetRegisterSetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 8),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1301,6 +1328,9 @@ unsafe impl rt::Function for zetDebugReadRegisters {
     const INDEX: usize = Position::zetDebugReadRegisters as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDebugReadRegistersRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1437,6 +1467,9 @@ unsafe impl rt::Function for zetDebugWriteRegisters {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDebugWriteRegistersRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 10),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1563,6 +1596,9 @@ unsafe impl rt::Function for zetDebugGetThreadRegisterSetProperties {
     const INDEX: usize = Position::zetDebugGetThreadRegisterSetProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDebugGetThreadRegisterSetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 11).since(1, 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -100,6 +100,9 @@ unsafe impl rt::Function for zetDeviceGetDebugProperties {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDeviceGetDebugPropertiesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDeviceProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -201,6 +204,11 @@ unsafe impl rt::Function for zetDeviceGetConcurrentMetricGroupsExp {
     const INDEX: usize = Position::zetDeviceGetConcurrentMetricGroupsExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDeviceGetConcurrentMetricGroupsExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDeviceExpProcAddrTable", 0)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -345,6 +353,11 @@ unsafe impl rt::Function for zetDeviceCreateMetricGroupsFromMetricsExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDeviceCreateMetricGroupsFromMetricsExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDeviceExpProcAddrTable", 1)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -476,6 +489,9 @@ unsafe impl rt::Function for zetDeviceEnableMetricsExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDeviceEnableMetricsExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDeviceExpProcAddrTable", 2).since(1, 13),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -554,6 +570,9 @@ unsafe impl rt::Function for zetDeviceDisableMetricsExp {
     const INDEX: usize = Position::zetDeviceDisableMetricsExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetDeviceDisableMetricsExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDeviceExpProcAddrTable", 3).since(1, 13),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -153,6 +153,9 @@ unsafe impl rt::Function for zetKernelGetProfileInfo {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetKernelGetProfileInfoRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetKernelProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {

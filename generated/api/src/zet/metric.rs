@@ -197,6 +197,9 @@ unsafe impl rt::Function for zetMetricGet {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricGetRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -291,6 +294,9 @@ unsafe impl rt::Function for zetMetricGetProperties {
     const INDEX: usize = Position::zetMetricGetProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -401,6 +407,11 @@ unsafe impl rt::Function for zetMetricCreateFromProgrammableExp {
     const INDEX: usize = Position::zetMetricCreateFromProgrammableExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricCreateFromProgrammableExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricExpProcAddrTable", 0)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -533,6 +544,11 @@ unsafe impl rt::Function for zetMetricDestroyExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricDestroyExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricExpProcAddrTable", 1)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -633,6 +649,11 @@ unsafe impl rt::Function for zetMetricCreateFromProgrammableExp2 {
     const INDEX: usize = Position::zetMetricCreateFromProgrammableExp2 as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricCreateFromProgrammableExp2RegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricExpProcAddrTable", 2)
+            .since(1, 11)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

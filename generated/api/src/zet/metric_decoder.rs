@@ -61,6 +61,11 @@ unsafe impl rt::Function for zetMetricDecoderCreateExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricDecoderCreateExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricDecoderExpProcAddrTable", 0)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -146,6 +151,11 @@ unsafe impl rt::Function for zetMetricDecoderDestroyExp {
     const INDEX: usize = Position::zetMetricDecoderDestroyExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricDecoderDestroyExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricDecoderExpProcAddrTable", 1)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -235,6 +245,11 @@ unsafe impl rt::Function for zetMetricDecoderGetDecodableMetricsExp {
     const INDEX: usize = Position::zetMetricDecoderGetDecodableMetricsExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricDecoderGetDecodableMetricsExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricDecoderExpProcAddrTable", 2)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -231,6 +231,9 @@ unsafe impl rt::Function for zetMetricGroupGet {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricGroupGetRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -325,6 +328,9 @@ unsafe impl rt::Function for zetMetricGroupGetProperties {
     const INDEX: usize = Position::zetMetricGroupGetProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricGroupGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -431,6 +437,9 @@ unsafe impl rt::Function for zetMetricGroupCalculateMetricValues {
     const INDEX: usize = Position::zetMetricGroupCalculateMetricValues as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricGroupCalculateMetricValuesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -577,6 +586,11 @@ unsafe impl rt::Function for zetMetricGroupCalculateMultipleMetricValuesExp {
         as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricGroupCalculateMultipleMetricValuesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 0)
+            .since(1, 2)
+            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -728,6 +742,11 @@ unsafe impl rt::Function for zetMetricGroupGetGlobalTimestampsExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricGroupGetGlobalTimestampsExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 1)
+            .since(1, 5)
+            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -848,6 +867,11 @@ unsafe impl rt::Function for zetMetricGroupGetExportDataExp {
     const INDEX: usize = Position::zetMetricGroupGetExportDataExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricGroupGetExportDataExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 2)
+            .since(1, 6)
+            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -991,6 +1015,11 @@ unsafe impl rt::Function for zetMetricGroupCalculateMetricExportDataExp {
     const INDEX: usize = Position::zetMetricGroupCalculateMetricExportDataExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricGroupCalculateMetricExportDataExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 3)
+            .since(1, 6)
+            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1153,6 +1182,11 @@ unsafe impl rt::Function for zetMetricGroupCreateExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricGroupCreateExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 4)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1274,6 +1308,11 @@ unsafe impl rt::Function for zetMetricGroupAddMetricExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricGroupAddMetricExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 5)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1376,6 +1415,11 @@ unsafe impl rt::Function for zetMetricGroupRemoveMetricExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricGroupRemoveMetricExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 6)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1462,6 +1506,11 @@ unsafe impl rt::Function for zetMetricGroupCloseExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricGroupCloseExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 7)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -1542,6 +1591,11 @@ unsafe impl rt::Function for zetMetricGroupDestroyExp {
     const INDEX: usize = Position::zetMetricGroupDestroyExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricGroupDestroyExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 8)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

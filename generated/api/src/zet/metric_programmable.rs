@@ -194,6 +194,11 @@ unsafe impl rt::Function for zetMetricProgrammableGetExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricProgrammableGetExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricProgrammableExpProcAddrTable", 0)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -288,6 +293,11 @@ unsafe impl rt::Function for zetMetricProgrammableGetPropertiesExp {
     const INDEX: usize = Position::zetMetricProgrammableGetPropertiesExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricProgrammableGetPropertiesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricProgrammableExpProcAddrTable", 1)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -386,6 +396,11 @@ unsafe impl rt::Function for zetMetricProgrammableGetParamInfoExp {
     const INDEX: usize = Position::zetMetricProgrammableGetParamInfoExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricProgrammableGetParamInfoExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricProgrammableExpProcAddrTable", 2)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -493,6 +508,11 @@ unsafe impl rt::Function for zetMetricProgrammableGetParamValueInfoExp {
     const INDEX: usize = Position::zetMetricProgrammableGetParamValueInfoExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricProgrammableGetParamValueInfoExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricProgrammableExpProcAddrTable", 3)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

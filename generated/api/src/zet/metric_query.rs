@@ -65,6 +65,9 @@ unsafe impl rt::Function for zetMetricQueryCreate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricQueryCreateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricQueryProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -156,6 +159,9 @@ unsafe impl rt::Function for zetMetricQueryDestroy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricQueryDestroyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricQueryProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -236,6 +242,9 @@ unsafe impl rt::Function for zetMetricQueryReset {
     const INDEX: usize = Position::zetMetricQueryReset as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricQueryResetRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricQueryProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -325,6 +334,9 @@ unsafe impl rt::Function for zetMetricQueryGetData {
     const INDEX: usize = Position::zetMetricQueryGetData as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricQueryGetDataRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricQueryProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -110,6 +110,9 @@ unsafe impl rt::Function for zetMetricQueryPoolCreate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricQueryPoolCreateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricQueryPoolProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -218,6 +221,9 @@ unsafe impl rt::Function for zetMetricQueryPoolDestroy {
     const INDEX: usize = Position::zetMetricQueryPoolDestroy as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricQueryPoolDestroyRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricQueryPoolProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

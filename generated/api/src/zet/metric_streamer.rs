@@ -99,6 +99,9 @@ unsafe impl rt::Function for zetMetricStreamerOpen {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricStreamerOpenRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricStreamerProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -214,6 +217,9 @@ unsafe impl rt::Function for zetMetricStreamerClose {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricStreamerCloseRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricStreamerProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -306,6 +312,9 @@ unsafe impl rt::Function for zetMetricStreamerReadData {
     const INDEX: usize = Position::zetMetricStreamerReadData as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricStreamerReadDataRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricStreamerProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

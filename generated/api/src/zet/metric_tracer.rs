@@ -101,6 +101,11 @@ unsafe impl rt::Function for zetMetricTracerCreateExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricTracerCreateExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricTracerExpProcAddrTable", 0)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -230,6 +235,11 @@ unsafe impl rt::Function for zetMetricTracerDestroyExp {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricTracerDestroyExpRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricTracerExpProcAddrTable", 1)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -314,6 +324,11 @@ unsafe impl rt::Function for zetMetricTracerEnableExp {
     const INDEX: usize = Position::zetMetricTracerEnableExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricTracerEnableExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricTracerExpProcAddrTable", 2)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -404,6 +419,11 @@ unsafe impl rt::Function for zetMetricTracerDisableExp {
     const INDEX: usize = Position::zetMetricTracerDisableExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricTracerDisableExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricTracerExpProcAddrTable", 3)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -498,6 +518,11 @@ unsafe impl rt::Function for zetMetricTracerReadDataExp {
     const INDEX: usize = Position::zetMetricTracerReadDataExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricTracerReadDataExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricTracerExpProcAddrTable", 4)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -621,6 +646,11 @@ unsafe impl rt::Function for zetMetricTracerDecodeExp {
     const INDEX: usize = Position::zetMetricTracerDecodeExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetMetricTracerDecodeExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricTracerExpProcAddrTable", 5)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

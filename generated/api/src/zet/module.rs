@@ -66,6 +66,9 @@ unsafe impl rt::Function for zetModuleGetDebugInfo {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetModuleGetDebugInfoRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetModuleProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {

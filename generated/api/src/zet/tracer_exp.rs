@@ -88,6 +88,9 @@ unsafe impl rt::Function for zetTracerExpCreate {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetTracerExpCreateRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetTracerExpProcAddrTable", 0),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -179,6 +182,9 @@ unsafe impl rt::Function for zetTracerExpDestroy {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetTracerExpDestroyRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetTracerExpProcAddrTable", 1),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -259,6 +265,9 @@ unsafe impl rt::Function for zetTracerExpSetPrologues {
     const INDEX: usize = Position::zetTracerExpSetPrologues as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetTracerExpSetProloguesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetTracerExpProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -350,6 +359,9 @@ unsafe impl rt::Function for zetTracerExpSetEpilogues {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetTracerExpSetEpiloguesRegisterCallback",
     );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetTracerExpProcAddrTable", 3),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -439,6 +451,9 @@ unsafe impl rt::Function for zetTracerExpSetEnabled {
     const INDEX: usize = Position::zetTracerExpSetEnabled as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerZetTracerExpSetEnabledRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetTracerExpProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use layergen_harness::oracle::Oracle;
 use layergen_harness::{Run, layer, root, tool};
+use layergen_runtime::{Api, Function, Visitor};
 
 #[test]
 fn layouts_values_and_signatures_agree_with_the_c_headers() {
@@ -20,6 +21,20 @@ fn only_the_documented_names_are_exported() {
     let others =
         ["zelLoaderGetVersion", "zelTracerDriverExtensionRegisterCallback", "zelTracerResetAllCallbacks"];
     expected.extend(others.map(String::from));
+    // No oracle has the functions that we describe ourselves. Each gets a setter, and nothing else.
+    struct Extras<'a>(&'a Oracle, &'a mut BTreeSet<String>);
+    impl Visitor for Extras<'_> {
+        fn visit<F: Function>(&mut self) {
+            let name = F::NAME.to_string_lossy();
+            if !self.0.functions.contains_key(&*name) {
+                let stem = name
+                    .strip_prefix("zex")
+                    .map_or_else(|| name[2..].to_owned(), |stem| format!("Zex{stem}"));
+                self.1.insert(format!("zelTracer{stem}RegisterCallback"));
+            }
+        }
+    }
+    ze_tracing::Api::visit(&mut Extras(&oracle, &mut expected));
 
     let mut nm = tool(&["nm"], "it comes with the C compiler (Debian: binutils)");
     let symbols = nm.args(["--dynamic", "--defined-only"]).arg(layer()).run();

@@ -4,11 +4,11 @@ use std::ffi::c_void;
 
 use ze_tracing::*;
 
-use super::Behaviours;
 use super::arguments::*;
 use super::device::{COPY_ONLY, LARGEST_PATTERN};
 use super::module::check_group_size;
 use super::queue::{contents, run};
+use super::{Behaviours, alike};
 use crate::model::command::{Action, Block, Command, HostFunction, Launch};
 use crate::model::{ListState, Model, model};
 use crate::refusal::{Answer, Refusal};
@@ -38,35 +38,37 @@ macro_rules! append {
 pub fn register(all: &mut Behaviours) {
     all.on(signal).on(wait).on(reset).on(write_clock).on(copy_timestamps).on(host_function).on(copy_region);
 
-    /// Gives one behaviour to functions whose arguments have the same names.
-    macro_rules! alike {
-        ($($function:ident),+ => |$call:ident| $body:expr) => {$({
-            unsafe fn behaviour($call: $function) -> Answer {
-                $body
-            }
-            all.on(behaviour);
-        })+};
-    }
-    alike!(zeCommandListAppendLaunchKernel, zeCommandListAppendLaunchCooperativeKernel
+    alike!(all: zeCommandListAppendLaunchKernel, zeCommandListAppendLaunchCooperativeKernel
         => |call| append!(call).launch(call.hKernel, input(call.pLaunchFuncArgs)?, None));
-    alike!(zeCommandListAppendLaunchKernelWithParameters
+    alike!(all: zeCommandListAppendLaunchKernelWithParameters
         => |call| append!(call).launch(call.hKernel, input(call.pGroupCounts)?, None));
-    alike!(zeCommandListAppendLaunchKernelWithArguments
+    alike!(all: zeCommandListAppendLaunchKernelWithArguments
         => |call| append!(call).launch(call.hKernel, &call.groupCounts, Some(call.groupSizes)));
-    alike!(zeCommandListAppendLaunchKernelIndirect
+    alike!(all: zeCommandListAppendLaunchKernelIndirect
         => |call| append!(call).launch(call.hKernel, input(call.pLaunchArgumentsBuffer)?, None));
     alike!(
+        all:
         zeCommandListAppendMemoryCopy,
         zeCommandListAppendMemoryCopyWithParameters,
-        zeCommandListAppendMemoryCopyFromContext
+        zeCommandListAppendMemoryCopyFromContext,
+        zexCommandListAppendMemoryCopyWithParameters
         => |call| append!(call).copy(call.dstptr, call.srcptr, call.size));
-    alike!(zeCommandListAppendMemoryFill, zeCommandListAppendMemoryFillWithParameters
+    alike!(all: zeCommandListAppendMemoryFill, zeCommandListAppendMemoryFillWithParameters
         => |call| append!(call).fill(call.ptr, call.size, array(call.pattern.cast(), call.pattern_size)?));
-    alike!(zeCommandListImmediateAppendCommandListsExp, zeCommandListImmediateAppendCommandListsWithParameters
+    alike!(all: zexCommandListAppendMemoryFillWithParameters => |call| {
+        let waits = array(call.phWaitEvents, call.numWaitEvents as usize)?;
+        Append { list: call.hCommandList, signal: call.hEvent, waits }
+            .fill(call.ptr, call.size, array(call.pattern.cast(), call.patternSize)?)
+    });
+    alike!(all: zexCommandListAppendWriteToMemory => |call| Append::to(call.hCommandList)
+        .action(|model| Ok(Action::Store(model.memory.range(call.ptr, size_of::<u64>())?, call.data))));
+    alike!(all: zeCommandListAppendGraphExt, zeCommandListAppendGraphExp => |call| append!(call).graph(call.hGraph));
+    alike!(all: zeCommandListImmediateAppendCommandListsExp, zeCommandListImmediateAppendCommandListsWithParameters
         => |call| append!(call, hCommandListImmediate)
             .lists(array(call.phCommandLists, call.numCommandLists as usize)?));
     // These only keep their place in the list, and their events.
     alike!(
+        all:
         zeCommandListAppendBarrier,
         zeCommandListAppendMemoryRangesBarrier,
         zeCommandListAppendLaunchMultipleKernelsIndirect,
@@ -75,8 +77,19 @@ pub fn register(all: &mut Behaviours) {
         zeCommandListAppendImageCopyToMemory,
         zeCommandListAppendImageCopyToMemoryExt,
         zeCommandListAppendImageCopyFromMemory,
-        zeCommandListAppendImageCopyFromMemoryExt
+        zeCommandListAppendImageCopyFromMemoryExt,
+        zeCommandListAppendSignalExternalSemaphoreExt,
+        zeCommandListAppendWaitExternalSemaphoreExt,
+        zeRTASBuilderCommandListAppendCopyExt,
+        zexCommandListAppendVariableLaunchKernel
         => |call| append!(call).action(|_| Ok(Action::Barrier)));
+    alike!(all: zexCommandListAppendCustomOperation => |call| {
+        let waits = array(call.phWaitEvents, call.numWaitEvents as usize)?;
+        Append { list: call.hCommandList, signal: call.hEvent, waits }.action(|_| Ok(Action::Barrier))
+    });
+    // The model cannot watch memory, and to go on at once would be wrong.
+    alike!(all: zexCommandListAppendWaitOnMemory, zexCommandListAppendWaitOnMemory64
+        => |_call| Err(Refusal::Status(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)));
 }
 
 impl Append<'_> {
@@ -89,22 +102,25 @@ impl Append<'_> {
     }
 
     /// Appends the waits, and then commands of which the last has no signal of its own.
-    fn commands(self, make: impl FnOnce(&Model) -> Answer<Vec<Command>>) -> Answer {
+    pub fn commands(self, make: impl FnOnce(&Model) -> Answer<Vec<Command>>) -> Answer {
         let mut model = model();
         let list = model.lists.get(self.list)?;
         let signal = Some(self.signal).filter(|event| !event.is_null());
         self.waits.iter().try_for_each(|&event| model.events.get(event).map(drop))?;
         if let Some(event) = signal {
-            let traits = model.events.get(event)?.traits;
-            Refusal::argument("an event of another context").unless(traits.context == list.context)?;
-            Refusal::argument("a counter-based event on a list that is not in order")
-                .unless(list.in_order || traits.counter_based.is_none())?;
+            model.events.get(event)?.check_signal_from(list)?;
         }
+        let (capture, counts) = (list.capture, list.in_order && list.is_immediate());
         let mut commands = make(&model)?;
-        if let Some(last) = commands.last_mut() {
+        if let (Some(last), Some(event)) = (commands.last_mut(), signal) {
             last.signal = signal;
+            model.events.get_mut(event)?.attach(&last.action, counts);
         }
         commands.splice(..0, self.waits.iter().map(|&event| Action::Wait(event).into()));
+        if let Some(graph) = capture {
+            model.graphs.get_mut(graph)?.append(&mut commands);
+            return Ok(());
+        }
         match &mut model.lists.get_mut(self.list)?.state {
             &mut ListState::Immediate(engine) => return run(model, engine, commands),
             ListState::Open(recorded) => recorded.append(&mut commands),
@@ -148,11 +164,19 @@ impl Append<'_> {
         self.action(|model| Ok(Action::Fill { to: model.memory.range(to, size)?, pattern: pattern.to_vec() }))
     }
 
+    fn graph(self, graph: ze_executable_graph_handle_t) -> Answer {
+        self.commands(|model| {
+            let mut commands = model.executable_graphs.get(graph)?.clone();
+            commands.push(Action::Barrier.into());
+            Ok(commands)
+        })
+    }
+
     fn lists(self, lists: &[ze_command_list_handle_t]) -> Answer {
         self.commands(|model| {
             let list = model.lists.get(self.list)?;
             Refusal::argument("lists were appended to a list that is not immediate")
-                .unless(matches!(list.state, ListState::Immediate(_)))?;
+                .unless(list.is_immediate())?;
             let mut commands = contents(model, lists, list.context, list.ordinal)?;
             commands.push(Action::Barrier.into());
             Ok(commands)
@@ -174,7 +198,9 @@ fn reset(call: zeCommandListAppendEventReset) -> Answer {
     Append::to(call.hCommandList).action(|model| {
         model.events.get(call.hEvent)?.check_settable()?;
         Ok(Action::Reset(call.hEvent))
-    })
+    })?;
+    model().events.get_mut(call.hEvent)?.stays_plain = true;
+    Ok(())
 }
 
 unsafe fn write_clock(call: zeCommandListAppendWriteGlobalTimestamp) -> Answer {
@@ -182,11 +208,15 @@ unsafe fn write_clock(call: zeCommandListAppendWriteGlobalTimestamp) -> Answer {
         .action(|model| model.memory.range(call.dstptr.cast(), size_of::<u64>()).map(Action::WriteClock))
 }
 
+/// On Intel's driver this is a kernel, with a buffer of its own.
 unsafe fn copy_timestamps(call: zeCommandListAppendQueryKernelTimestamps) -> Answer {
     const SIZE: usize = size_of::<ze_kernel_timestamp_result_t>();
+    const BUFFER: usize = 64 << 10;
     let events = array(call.phEvents, call.numEvents as usize)?;
     let offsets = array(call.pOffsets, events.len()).ok();
     append!(call).commands(|model| {
+        Refusal::argument("a timestamp query on a list that only copies, which crashes Intel's driver")
+            .unless(model.lists.get(call.hCommandList)?.ordinal != COPY_ONLY)?;
         let copy = |(index, &event)| {
             model.events.get(event)?.check_timestamps()?;
             let offset = offsets.map_or(index * SIZE, |offsets: &[usize]| offsets[index]);
@@ -194,7 +224,10 @@ unsafe fn copy_timestamps(call: zeCommandListAppendQueryKernelTimestamps) -> Ans
             Ok(Action::CopyTimestamps(event, to).into())
         };
         events.iter().enumerate().map(copy).chain([Ok(Action::Barrier.into())]).collect()
-    })
+    })?;
+    // Not zeroes, so that the pages are really there.
+    model().lists.get_mut(call.hCommandList)?.held_memory.push(vec![1; BUFFER].into());
+    Ok(())
 }
 
 unsafe fn host_function(call: zeCommandListAppendHostFunction) -> Answer {

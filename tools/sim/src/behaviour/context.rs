@@ -9,7 +9,7 @@ use super::Behaviours;
 use super::arguments::*;
 use super::driver::{DEVICE, check_device, check_driver};
 use crate::journal;
-use crate::model::{Context, model};
+use crate::model::model;
 use crate::refusal::{Answer, Refusal};
 
 pub fn register(all: &mut Behaviours) {
@@ -22,7 +22,7 @@ pub fn register(all: &mut Behaviours) {
 unsafe fn create_context(call: zeContextCreate) -> Answer {
     check_driver(call.hDriver)?;
     input(call.desc)?;
-    create(call.phContext, || Ok(model().contexts.add(ze_context_handle_t, Context::default())))
+    create(call.phContext, || Ok(model().contexts.add(ze_context_handle_t, ())))
 }
 
 unsafe fn create_for_devices(call: zeContextCreateEx) -> Answer {
@@ -33,23 +33,23 @@ unsafe fn create_for_devices(call: zeContextCreateEx) -> Answer {
 /// Drops the context's unfinished work, and notes what was left in it.
 fn destroy(zeContextDestroy { hContext: context }: zeContextDestroy) -> Answer {
     let mut model = model();
-    let active_group = model.contexts.remove(context)?.active_group;
+    model.contexts.remove(context)?;
     model.engines.0.retain(|_, engine| engine.context != context);
     journal::note(|| {
-        json!({ "entry": "context destroyed", "left": {
+        json!({ "entry": "context destroyed", "polls": model.polls, "left": {
             "allocations": model.memory.0.values().filter(|memory| memory.context == context).count(),
             "event pools": model.event_pools.count(|pool| pool.context == context),
             "events": model.events.count(|event| event.traits.context == context),
             "lists": model.lists.count(|list| list.context == context),
             "queues": model.queues.count(|queue| queue.context == context),
             "query pools": model.query_pools.count(|pool| pool.context == context),
-            "active groups": active_group.iter().count(),
+            "active groups": model.active_group.iter().count(),
         }})
     });
     Ok(())
 }
 
-fn allocate(
+pub fn allocate(
     context: ze_context_handle_t,
     kind: ze_memory_type_t,
     size: usize,
@@ -76,7 +76,7 @@ unsafe fn allocate_shared(call: zeMemAllocShared) -> Answer {
     create(call.pptr, || allocate(call.hContext, ZE_MEMORY_TYPE_SHARED, call.size, call.alignment))
 }
 
-fn free(context: ze_context_handle_t, pointer: *mut c_void) -> Answer {
+pub fn free(context: ze_context_handle_t, pointer: *mut c_void) -> Answer {
     let mut model = model();
     model.contexts.get(context)?;
     Refusal::argument("a free of what is not an allocation")

@@ -2,9 +2,9 @@
 
 use ze_tracing::*;
 
-use super::Behaviours;
 use super::arguments::*;
 use super::driver::check_device;
+use super::{Behaviours, alike};
 use crate::clock;
 use crate::model::memory::LARGEST_ALLOCATION;
 use crate::model::metrics::LARGEST_GROUP;
@@ -19,6 +19,12 @@ pub const COPY_ONLY: u32 = 1;
 pub fn register(all: &mut Behaviours) {
     all.on(properties).on(sysman_properties).on(compute).on(modules).on(queue_groups).on(memories);
     all.on(memory_access).on(caches).on(pci).on(sub_devices).on(root_device).on(timestamps);
+    // The device has no images, no memory from other APIs, and no peer but itself.
+    alike!(all: zeDeviceGetImageProperties
+        => |call| output(call.pImageProperties).map(|place| describe!(place, ze_device_image_properties_t {})));
+    alike!(all: zeDeviceGetExternalMemoryProperties => |call| output(call.pExternalMemoryProperties)
+        .map(|place| describe!(place, ze_device_external_memory_properties_t {})));
+    alike!(all: zeDeviceCanAccessPeer => |call| put(call.value, (call.hDevice == call.hPeerDevice).into()));
 }
 
 fn describe_device(properties: &mut ze_device_properties_t) {

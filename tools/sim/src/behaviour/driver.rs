@@ -13,7 +13,7 @@ pub const DEVICE: ze_device_handle_t = ze_device_handle_t(without_provenance_mut
 
 pub fn register(all: &mut Behaviours) {
     all.on(init).on(init_drivers).on(drivers).on(devices).on(sysman_drivers).on(sysman_devices);
-    all.on(api_version).on(properties).on(extensions).on(last_error);
+    all.on(api_version).on(properties).on(extensions).on(last_error).on(version_text);
 }
 
 pub fn check_driver(driver: ze_driver_handle_t) -> Answer {
@@ -64,9 +64,15 @@ unsafe fn properties(call: zeDriverGetProperties) -> Answer {
     Ok(())
 }
 
+unsafe fn version_text(call: zeIntelGetDriverVersionString) -> Answer {
+    check_driver(call.hDriver)?;
+    give_bytes(call.pVersionSize, call.pDriverVersion.cast(), b"1.6.40000")
+}
+
 unsafe fn extensions(call: zeDriverGetExtensionProperties) -> Answer {
     check_driver(call.hDriver)?;
     let names = [
+        ZE_GLOBAL_OFFSET_EXP_NAME,
         ZE_MODULE_PROGRAM_EXP_NAME,
         ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME,
         ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME,

@@ -7,7 +7,7 @@ use ze_tracing::*;
 use super::Behaviours;
 use super::arguments::*;
 use super::driver::DEVICE;
-use super::queue::{check_place, orphan, synchronize};
+use super::queue::{check_place, synchronize};
 use crate::model::engine::{Engine, EngineId};
 use crate::model::{List, ListState, model};
 use crate::refusal::{Answer, Refusal};
@@ -21,12 +21,8 @@ unsafe fn create_list(call: zeCommandListCreate) -> Answer {
     let desc = input(call.desc)?;
     let mut model = model();
     check_place(&model, call.hContext, call.hDevice, desc.commandQueueGroupOrdinal)?;
-    let list = List {
-        context: call.hContext,
-        ordinal: desc.commandQueueGroupOrdinal,
-        in_order: desc.flags.contains(ZE_COMMAND_LIST_FLAG_IN_ORDER),
-        state: ListState::Open(Vec::new()),
-    };
+    let in_order = desc.flags.contains(ZE_COMMAND_LIST_FLAG_IN_ORDER);
+    let list = List::new(call.hContext, desc.commandQueueGroupOrdinal, in_order, ListState::Open(Vec::new()));
     create(call.phCommandList, || Ok(model.lists.add(ze_command_list_handle_t, list)))
 }
 
@@ -36,12 +32,8 @@ unsafe fn create_immediate(call: zeCommandListCreateImmediate) -> Answer {
     check_place(&model, call.hContext, call.hDevice, desc.ordinal)?;
     create(call.phCommandList, || {
         let engine = model.engines.add(EngineId, Engine::new(call.hContext, desc.mode));
-        let list = List {
-            context: call.hContext,
-            ordinal: desc.ordinal,
-            in_order: desc.flags.contains(ZE_COMMAND_QUEUE_FLAG_IN_ORDER),
-            state: ListState::Immediate(engine),
-        };
+        let in_order = desc.flags.contains(ZE_COMMAND_QUEUE_FLAG_IN_ORDER);
+        let list = List::new(call.hContext, desc.ordinal, in_order, ListState::Immediate(engine));
         model.lists.0.insert(ze_command_list_handle_t(engine.0), list);
         Ok(ze_command_list_handle_t(engine.0))
     })
@@ -50,7 +42,7 @@ unsafe fn create_immediate(call: zeCommandListCreateImmediate) -> Answer {
 fn destroy(call: zeCommandListDestroy) -> Answer {
     let mut model = model();
     if let ListState::Immediate(engine) = model.lists.remove(call.hCommandList)?.state {
-        orphan(&mut model, engine);
+        model.orphan(engine);
     }
     Ok(())
 }
@@ -66,9 +58,10 @@ fn close(call: zeCommandListClose) -> Answer {
 
 fn reset(call: zeCommandListReset) -> Answer {
     let mut model = model();
-    let state = &mut model.lists.get_mut(call.hCommandList)?.state;
-    if !matches!(state, ListState::Immediate(_)) {
-        *state = ListState::Open(Vec::new());
+    let list = model.lists.get_mut(call.hCommandList)?;
+    list.held_memory.clear();
+    if !list.is_immediate() {
+        list.state = ListState::Open(Vec::new());
     }
     Ok(())
 }
@@ -94,8 +87,7 @@ unsafe fn ordinal(call: zeCommandListGetOrdinal) -> Answer {
 }
 
 unsafe fn is_immediate(call: zeCommandListIsImmediate) -> Answer {
-    let immediate = matches!(model().lists.get(call.hCommandList)?.state, ListState::Immediate(_));
-    put(call.pIsImmediate, immediate.into())
+    put(call.pIsImmediate, model().lists.get(call.hCommandList)?.is_immediate().into())
 }
 
 unsafe fn index(call: zeCommandListImmediateGetIndex) -> Answer {

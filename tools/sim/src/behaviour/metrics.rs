@@ -16,7 +16,8 @@ use crate::refusal::{Answer, Refusal};
 use crate::settings::SETTINGS;
 
 pub fn register(all: &mut Behaviours) {
-    all.on(groups).on(group_properties).on(metrics).on(metric_properties).on(activate).on(calculate);
+    all.on(groups).on(group_properties).on(metrics).on(metric_properties).on(activate);
+    all.on(calculate).on(calculate_for_tiles);
     all.on(create_pool).on(destroy_pool).on(create_query).on(reset).on(begin).on(end).on(data);
     all.on(|call: zetMetricQueryDestroy| model().queries.remove(call.hMetricQuery).map(drop));
 }
@@ -32,7 +33,7 @@ fn find<T>(definitions: &'static [T], wanted: *mut c_void) -> Answer<&'static T>
 
 unsafe fn groups(call: zetMetricGroupGet) -> Answer {
     check_device(call.hDevice)?;
-    Refusal::Status(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE).unless(SETTINGS.metrics)?;
+    Refusal::Status(ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE).unless(SETTINGS.metrics)?;
     enumerate(call.pCount, call.phMetricGroups, GROUPS.iter().map(handle).map(zet_metric_group_handle_t))
 }
 
@@ -88,7 +89,9 @@ unsafe fn activate(call: zetContextActivateMetricGroups) -> Answer {
         [group] => Some(find(&GROUPS, group.0)?),
         _ => return Err(Refusal::argument("two active groups in one domain")),
     };
-    model().contexts.get_mut(call.hContext)?.active_group = group;
+    let mut model = model();
+    model.contexts.get(call.hContext)?;
+    model.active_group = group;
     Ok(())
 }
 
@@ -104,9 +107,9 @@ unsafe fn create_pool(call: zetMetricQueryPoolCreate) -> Answer {
 }
 
 fn check_active(model: &Model, pool: &Pool) -> Answer {
-    let active = model.contexts.get(pool.context)?.active_group;
+    model.contexts.get(pool.context)?;
     Refusal::Violation(ZE_RESULT_ERROR_NOT_AVAILABLE, "a query on an inactive group")
-        .unless(active.is_some_and(|group| ptr::eq(group, pool.group)))
+        .unless(model.active_group.is_some_and(|group| ptr::eq(group, pool.group)))
 }
 
 fn destroy_pool(call: zetMetricQueryPoolDestroy) -> Answer {
@@ -160,13 +163,31 @@ unsafe fn data(call: zetMetricQueryGetData) -> Answer {
     give_bytes(call.pRawDataSize, call.pRawData, words.as_flattened())
 }
 
+/// The values of each tile's report.
+unsafe fn reports(
+    group: zet_metric_group_handle_t,
+    raw: *const u8,
+    size: usize,
+) -> Answer<Vec<Vec<zet_typed_value_t>>> {
+    let metrics = find(&GROUPS, group.0)?.metrics;
+    Refusal::size("raw data of the wrong size").unless(size == size_of::<Counters>())?;
+    let whole = array(raw, size)?.as_ptr().cast::<Counters>().read_unaligned();
+    let mut reports = Vec::new();
+    for tile in 0..SETTINGS.tiles {
+        let counters = whole.on_tile(tile, SETTINGS.tiles);
+        reports.push(metrics.iter().map(|&index| evaluate(&METRICS[index], counters)).collect());
+    }
+    Ok(reports)
+}
+
 unsafe fn calculate(call: zetMetricGroupCalculateMetricValues) -> Answer {
-    let metrics = find(&GROUPS, call.hMetricGroup.0)?.metrics.iter();
-    Refusal::size("raw data of the wrong size").unless(call.rawDataSize == size_of::<Counters>())?;
-    let counters = array(call.pRawData, call.rawDataSize)?.as_ptr().cast::<Counters>().read_unaligned();
-    enumerate(
-        call.pMetricValueCount,
-        call.pMetricValues,
-        metrics.map(|&index| evaluate(&METRICS[index], counters)),
-    )
+    let reports = reports(call.hMetricGroup, call.pRawData, call.rawDataSize)?;
+    Refusal::argument("the data of several tiles, calculated as one set").unless(reports.len() == 1)?;
+    enumerate(call.pMetricValueCount, call.pMetricValues, reports.concat())
+}
+
+unsafe fn calculate_for_tiles(call: zetMetricGroupCalculateMultipleMetricValuesExp) -> Answer {
+    let reports = reports(call.hMetricGroup, call.pRawData, call.rawDataSize)?;
+    enumerate(call.pSetCount, call.pMetricCounts, reports.iter().map(|values| values.len() as u32))?;
+    enumerate(call.pTotalMetricValueCount, call.pMetricValues, reports.concat())
 }

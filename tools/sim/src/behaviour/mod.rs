@@ -12,19 +12,23 @@ mod device;
 mod driver;
 mod event;
 mod extension;
+mod graph;
+mod ipc;
 mod list;
 mod metrics;
 mod module;
 mod queue;
+mod virtual_memory;
 
 use std::any::Any;
 use std::sync::LazyLock;
 
 use ze_tracing::rt::Function;
-use ze_tracing::{ZE_RESULT_SUCCESS, ze_result_t};
+use ze_tracing::{ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY, ZE_RESULT_SUCCESS, ze_result_t};
 
 use crate::journal;
 use crate::refusal::{Answer, Refusal};
+use crate::settings::SETTINGS;
 pub use extension::Hook;
 
 type Behaviour<F> = unsafe fn(F) -> Answer;
@@ -41,6 +45,17 @@ impl Behaviours {
     }
 }
 
+/// Gives one behaviour to functions whose arguments have the same names.
+macro_rules! alike {
+    ($all:ident: $($function:ident),+ => |$call:ident| $body:expr) => {$({
+        unsafe fn behaviour($call: $function) -> Answer {
+            $body
+        }
+        $all.on(behaviour);
+    })+};
+}
+use alike;
+
 static BEHAVIOURS: LazyLock<Behaviours> = LazyLock::new(|| {
     let mut all = Behaviours::default();
     let topics = [
@@ -50,10 +65,13 @@ static BEHAVIOURS: LazyLock<Behaviours> = LazyLock::new(|| {
         driver::register,
         event::register,
         extension::register,
+        graph::register,
+        ipc::register,
         list::register,
         metrics::register,
         module::register,
         queue::register,
+        virtual_memory::register,
     ];
     topics.iter().for_each(|register| register(&mut all));
     all
@@ -64,8 +82,12 @@ static BEHAVIOURS: LazyLock<Behaviours> = LazyLock::new(|| {
 /// # Safety
 /// The arguments keep the function's contract.
 pub unsafe fn perform<F: Function>(call: F) -> Option<F::Output> {
-    let behaviour = BEHAVIOURS.0.get(F::INDEX)?.as_ref()?.downcast_ref::<Behaviour<F>>()?;
-    let result = conclude(&F::NAME.to_string_lossy(), behaviour(call));
+    let result = if SETTINGS.failing_function.as_deref() == Some(F::NAME.to_bytes()) {
+        ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY
+    } else {
+        let behaviour = BEHAVIOURS.0.get(F::INDEX)?.as_ref()?.downcast_ref::<Behaviour<F>>()?;
+        conclude(&F::NAME.to_string_lossy(), behaviour(call))
+    };
     (&result as &dyn Any).downcast_ref().copied()
 }
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use ze_tracing::*;
 
-use super::Behaviours;
 use super::arguments::*;
 use super::driver::check_device;
+use super::{Behaviours, alike};
 use crate::model::command::volume;
 use crate::model::metrics::LARGEST_GROUP;
 use crate::model::{Kernel, Module, model};
@@ -16,6 +16,8 @@ use crate::refusal::{Answer, Refusal};
 pub fn register(all: &mut Behaviours) {
     all.on(create_module).on(build_log).on(native_binary).on(kernel_names).on(module_properties);
     all.on(create_kernel).on(name).on(properties).on(set_group_size).on(suggest_group_size);
+    alike!(all: zeKernelSuggestMaxCooperativeGroupCount => |call| put(call.totalGroupCount, 32));
+    alike!(all: zeKernelGetSourceAttributes => |call| put(call.pSize, 0));
     all.on(|call: zeModuleDestroy| model().modules.remove(call.hModule).map(drop));
     all.on(|call: zeKernelDestroy| model().kernels.remove(call.hKernel).map(drop));
 }

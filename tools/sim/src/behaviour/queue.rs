@@ -35,13 +35,9 @@ pub fn check_place(
 }
 
 pub fn synchronize(engine: EngineId, timeout: u64) -> Answer {
-    wait(timeout, |model| model.engines.get(engine).map(Engine::is_idle))
-}
-
-pub fn orphan(model: &mut Model, engine: EngineId) {
-    if let Ok(engine) = model.engines.get_mut(engine) {
-        engine.orphaned = true;
-    }
+    wait(timeout, |model| model.engines.get(engine).map(Engine::is_idle))?;
+    model().flush_output();
+    Ok(())
 }
 
 /// Hands commands to an engine, and waits for them if it is synchronous.
@@ -91,7 +87,7 @@ unsafe fn create_queue(call: zeCommandQueueCreate) -> Answer {
 fn destroy(call: zeCommandQueueDestroy) -> Answer {
     let mut model = model();
     model.queues.remove(call.hCommandQueue)?;
-    orphan(&mut model, EngineId(call.hCommandQueue.0));
+    model.orphan(EngineId(call.hCommandQueue.0));
     Ok(())
 }
 

@@ -14,6 +14,7 @@ use super::metrics::{Counters, QueryState};
 use crate::clock::{self, Span};
 use crate::journal;
 use crate::refusal::{Answer, Refusal};
+use crate::settings::SETTINGS;
 
 #[derive(Clone)]
 pub struct Command {
@@ -31,6 +32,7 @@ pub enum Action {
     Reset(ze_event_handle_t),
     CopyTimestamps(ze_event_handle_t, Range),
     WriteClock(Range),
+    Store(Range, u64),
     BeginQuery(zet_metric_query_handle_t),
     EndQuery(zet_metric_query_handle_t),
     SignalFence(ze_fence_handle_t),
@@ -88,6 +90,16 @@ impl Action {
         }
     }
 
+    /// Whether it never signals its event.
+    pub fn is_silent(&self) -> bool {
+        matches!(self, Self::Launch(launch) if SETTINGS.silent_kernel.as_deref() == Some(launch.name.as_bytes()))
+    }
+
+    /// Whether it is a kernel that calls `printf`.
+    pub fn prints(&self) -> bool {
+        matches!(self, Self::Launch(launch) if launch.name.as_bytes() == b"printf")
+    }
+
     fn describe(&self) -> Option<Value> {
         Some(match self {
             Self::Launch(Launch { name, groups, group_size }) => json!({
@@ -115,7 +127,9 @@ impl Model {
             });
         }
         match *action {
+            Action::Launch(_) if action.prints() => self.unflushed_output.extend(b"printed by a kernel\n"),
             Action::Launch(_) | Action::Barrier | Action::Call(_) => {}
+            Action::Store(to, value) => self.store(to, value)?,
             Action::Wait(event) => _ = self.events.get(event)?,
             Action::Copy { to, from, extent } => self.copy(to, from, extent)?,
             Action::Fill { to, ref pattern } => self.fill(to, pattern)?,

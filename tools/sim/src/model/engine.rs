@@ -1,6 +1,6 @@
 //! Each queue and immediate list has an engine, which runs one command at a time.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ffi::c_void;
 
 use ze_tracing::*;
@@ -21,10 +21,22 @@ pub struct Engine {
     /// The metric query that is counting.
     pub query: Option<zet_metric_query_handle_t>,
     /// Whether its queue or list is gone. It still finishes its work.
-    pub orphaned: bool,
+    orphaned: bool,
     backlog: VecDeque<Submitted>,
     free_at: Time,
-    in_host_function: bool,
+}
+
+/// What each busy engine's next command waits for, so that a call need not look at every engine.
+pub struct Agenda {
+    /// By the command's end, with its start.
+    running: BTreeSet<(Time, EngineId, Time)>,
+    blocked: BTreeMap<ze_event_handle_t, Vec<EngineId>>,
+}
+
+impl Agenda {
+    pub const fn new() -> Self {
+        Self { running: BTreeSet::new(), blocked: BTreeMap::new() }
+    }
 }
 
 struct Submitted {
@@ -43,7 +55,6 @@ impl Engine {
             orphaned: false,
             backlog: VecDeque::new(),
             free_at: 0,
-            in_host_function: false,
         }
     }
 
@@ -63,38 +74,69 @@ impl Model {
             (None, Action::Wait(event)) => self.events.get(*event)?.promised,
             (None, _) => 0,
         };
-        self.engines.get_mut(engine)?.backlog.push_back(Submitted { command, at: self.now, promise });
+        let backlog = &mut self.engines.get_mut(engine)?.backlog;
+        backlog.push_back(Submitted { command, at: self.now, promise });
+        if backlog.len() == 1 {
+            self.schedule(engine);
+        }
         Ok(())
     }
 
-    /// When the engine's next command runs, unless something holds it up.
-    fn schedule(&self, engine: &Engine) -> Option<Span> {
-        let next = engine.backlog.front().filter(|_| !engine.in_host_function)?;
-        let mut start = next.at.max(engine.free_at);
-        if let Action::Wait(event) = next.command.action
-            && let Ok(event) = self.events.get(event)
-        {
-            event.satisfies(next.promise).then_some(())?;
-            start = start.max(event.signal.map_or(0, |signal| signal.end));
+    /// Lets an engine finish its work, though its queue or list is gone.
+    pub fn orphan(&mut self, id: EngineId) {
+        if let Ok(engine) = self.engines.get_mut(id) {
+            engine.orphaned = true;
+            if engine.is_idle() {
+                self.engines.0.remove(&id);
+            }
         }
-        Some(Span { start, end: start.saturating_add(next.command.action.duration()) })
+    }
+
+    /// Has the engines that wait for an event look at it again.
+    pub fn wake(&mut self, event: ze_event_handle_t) {
+        for engine in self.agenda.blocked.remove(&event).unwrap_or_default() {
+            self.schedule(engine);
+        }
+    }
+
+    /// Puts the engine's next command on the agenda.
+    fn schedule(&mut self, id: EngineId) {
+        let Ok(engine) = self.engines.get(id) else { return };
+        let Some(next) = engine.backlog.front() else {
+            if engine.orphaned {
+                self.engines.0.remove(&id);
+            }
+            return;
+        };
+        let mut start = next.at.max(engine.free_at);
+        if let Action::Wait(handle) = next.command.action {
+            match self.events.get(handle) {
+                Ok(event) if !event.satisfies(next.promise) => {
+                    return self.agenda.blocked.entry(handle).or_default().push(id);
+                }
+                Ok(event) => start = start.max(event.signal.map_or(0, |signal| signal.end)),
+                Err(_) => start = self.now,
+            }
+        }
+        self.agenda.running.insert((start.saturating_add(next.command.action.duration()), id, start));
     }
 
     /// Completes the commands that end by `now`, earliest first. It stops at a host
     /// function, which the caller runs without the lock before it calls [`Self::resume`].
     pub(super) fn advance(&mut self, now: Time) -> Option<(EngineId, HostFunction)> {
         self.now = now;
-        self.engines.0.retain(|_, engine| !(engine.orphaned && engine.is_idle()));
-        loop {
-            let due = self.engines.0.iter().filter_map(|(&id, engine)| Some((id, self.schedule(engine)?)));
-            let (id, span) = due.filter(|(_, span)| span.end <= now).min_by_key(|(_, span)| span.end)?;
-            let engine = self.engines.get_mut(id).ok()?;
-            if let Action::Call(function) = engine.backlog.front()?.command.action {
-                engine.in_host_function = true;
+        while let Some(&(end, id, start)) = self.agenda.running.first()
+            && end <= now
+        {
+            self.agenda.running.pop_first();
+            if let Ok(engine) = self.engines.get(id)
+                && let Action::Call(function) = engine.backlog.front()?.command.action
+            {
                 return Some((id, function));
             }
-            self.retire(id, span);
+            self.retire(id, Span { start, end });
         }
+        None
     }
 
     pub(super) fn resume(&mut self, engine: EngineId) {
@@ -104,15 +146,23 @@ impl Model {
     fn retire(&mut self, id: EngineId, span: Span) {
         let Ok(engine) = self.engines.get_mut(id) else { return };
         let Some(Submitted { command, promise, .. }) = engine.backlog.pop_front() else { return };
-        (engine.free_at, engine.in_host_function) = (span.end, false);
-        let completed = self.complete(id, &command.action, span);
-        let signalled = command.signal.map_or(Ok(()), |event| {
-            let event = self.events.get_mut(event)?;
-            (event.signal, event.delivered) = (Some(span), event.delivered.max(promise));
-            Ok(())
-        });
-        if let Err(Refusal::Violation(_, rule)) = completed.and(signalled) {
+        engine.free_at = span.end;
+        let mut outcome = self.complete(id, &command.action, span);
+        if let Some(event) = command.signal
+            && !command.action.is_silent()
+        {
+            outcome = outcome.and(self.deliver(event, span, promise));
+        }
+        if let Err(Refusal::Violation(_, rule)) = outcome {
             journal::violation("a running command", rule);
         }
+        self.schedule(id);
+    }
+
+    fn deliver(&mut self, handle: ze_event_handle_t, span: Span, promise: u64) -> Answer {
+        let event = self.events.get_mut(handle)?;
+        (event.signal, event.delivered) = (Some(span), event.delivered.max(promise));
+        self.wake(handle);
+        Ok(())
     }
 }

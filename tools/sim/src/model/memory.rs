@@ -24,6 +24,13 @@ impl Drop for Allocation {
     }
 }
 
+/// A range of addresses that the program has reserved.
+pub struct Reservation {
+    pub size: usize,
+    /// By page. A page that is not here has no access.
+    pub access: BTreeMap<usize, ze_memory_access_attribute_t>,
+}
+
 /// The allocations, by address.
 pub struct Memory(pub BTreeMap<usize, Allocation>);
 

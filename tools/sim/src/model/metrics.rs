@@ -11,6 +11,14 @@ pub struct Counters {
     pub items: u64,
 }
 
+impl Counters {
+    /// The share of one tile, when all work at once and the first takes what does not divide.
+    pub fn on_tile(self, tile: usize, tiles: usize) -> Self {
+        let groups = self.groups / tiles as u64 + if tile == 0 { self.groups % tiles as u64 } else { 0 };
+        Self { busy: self.busy, groups, items: groups * (self.items / self.groups.max(1)) }
+    }
+}
+
 pub enum Formula {
     Count(fn(Counters) -> u64),
     Ratio(fn(Counters) -> f32),

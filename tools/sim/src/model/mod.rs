@@ -57,11 +57,6 @@ impl<H: Ord + Copy, T> Objects<H, T> {
     }
 }
 
-#[derive(Default)]
-pub struct Context {
-    pub active_group: Option<metrics::Group>,
-}
-
 pub struct Module {
     pub binary: Vec<u8>,
     pub kernel_names: Vec<CString>,
@@ -77,6 +72,20 @@ pub struct List {
     pub ordinal: u32,
     pub in_order: bool,
     pub state: ListState,
+    /// The graph that takes its commands for now.
+    pub capture: Option<ze_graph_handle_t>,
+    /// What its timestamp queries hold until it is reset or destroyed.
+    pub held_memory: Vec<Box<[u8]>>,
+}
+
+impl List {
+    pub fn new(context: ze_context_handle_t, ordinal: u32, in_order: bool, state: ListState) -> Self {
+        Self { context, ordinal, in_order, state, capture: None, held_memory: Vec::new() }
+    }
+
+    pub fn is_immediate(&self) -> bool {
+        matches!(self.state, ListState::Immediate(_))
+    }
 }
 
 pub enum ListState {
@@ -98,8 +107,10 @@ pub struct Fence {
 pub struct Model {
     /// When the lock was taken.
     pub now: Time,
-    pub contexts: Objects<ze_context_handle_t, Context>,
+    pub contexts: Objects<ze_context_handle_t, ()>,
     pub memory: memory::Memory,
+    /// By address.
+    pub reservations: BTreeMap<usize, memory::Reservation>,
     pub modules: Objects<ze_module_handle_t, Module>,
     pub kernels: Objects<ze_kernel_handle_t, Kernel>,
     pub event_pools: Objects<ze_event_pool_handle_t, event::Traits>,
@@ -108,6 +119,15 @@ pub struct Model {
     pub queues: Objects<ze_command_queue_handle_t, Queue>,
     pub fences: Objects<ze_fence_handle_t, Fence>,
     pub engines: Objects<EngineId, Engine>,
+    pub agenda: engine::Agenda,
+    pub graphs: Objects<ze_graph_handle_t, Vec<Command>>,
+    pub executable_graphs: Objects<ze_executable_graph_handle_t, Vec<Command>>,
+    /// What kernels have printed, and no wait has shown yet.
+    pub unflushed_output: Vec<u8>,
+    /// The device's. It makes no difference through which context it was activated.
+    pub active_group: Option<metrics::Group>,
+    /// How often the status of an event was asked for.
+    pub polls: u64,
     pub query_pools: Objects<zet_metric_query_pool_handle_t, metrics::Pool>,
     pub queries: Objects<zet_metric_query_handle_t, metrics::Query>,
     pub echo: crate::behaviour::Hook,
@@ -120,6 +140,7 @@ static MODEL: Mutex<Model> = Mutex::new(Model {
     now: 0,
     contexts: Objects::new(),
     memory: memory::Memory::new(),
+    reservations: BTreeMap::new(),
     modules: Objects::new(),
     kernels: Objects::new(),
     event_pools: Objects::new(),
@@ -128,6 +149,12 @@ static MODEL: Mutex<Model> = Mutex::new(Model {
     queues: Objects::new(),
     fences: Objects::new(),
     engines: Objects::new(),
+    agenda: engine::Agenda::new(),
+    graphs: Objects::new(),
+    executable_graphs: Objects::new(),
+    unflushed_output: Vec::new(),
+    active_group: None,
+    polls: 0,
     query_pools: Objects::new(),
     queries: Objects::new(),
     echo: crate::behaviour::Hook::NONE,
@@ -137,6 +164,16 @@ pub type Guard = MutexGuard<'static, Model>;
 
 fn lock() -> Guard {
     MODEL.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Model {
+    /// Shows what kernels have printed, through C's buffer as Intel's driver does.
+    pub fn flush_output(&mut self) {
+        for byte in self.unflushed_output.drain(..) {
+            // SAFETY: it takes no pointer.
+            unsafe { libc::putchar(byte.into()) };
+        }
+    }
 }
 
 /// The model, brought up to the present.
