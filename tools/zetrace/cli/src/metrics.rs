@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use ze_tracing::*;
 use zetrace_driver::metrics::{self, NONE_OFFERED};
 use zetrace_driver::{LOADER, Outcome, call, fill, list, text};
+use zetrace_format::schema::{BUILT_IN, Schema};
 
 use crate::install::Install;
 use crate::text::Printable;
@@ -26,10 +27,12 @@ pub(crate) fn print(options: &Options) -> Result<()> {
             env::set_var("ZE_ENABLE_ALT_DRIVERS", Install::find()?.simulator()?);
         }
     }
-    zetrace_driver::loader()
+    zetrace_driver::bind_to_loader()
         .with_context(|| format!("cannot open {LOADER}: install it, or set LD_LIBRARY_PATH"))?;
-    let devices =
-        devices().map_err(|error| anyhow!("the loader found no driver ({error:?}); --sim needs no GPU"))?;
+    let schema = Schema::parse(BUILT_IN.as_bytes())?;
+    let devices = devices().map_err(|failure| {
+        anyhow!("the loader found no driver ({}); --sim needs no GPU", failure.describe(&schema))
+    })?;
 
     let mut out = io::stdout().lock();
     let mut offered = false;
@@ -39,7 +42,7 @@ pub(crate) fn print(options: &Options) -> Result<()> {
         if !groups.is_empty() {
             offered = true;
             writeln!(out, "Device {index}: {}", Printable(&name(device).unwrap_or_default()))?;
-            groups.iter().try_for_each(|group| print_group(&mut out, group))?;
+            groups.iter().try_for_each(|group| print_group(&mut out, group, &schema))?;
         }
     }
     ensure!(offered, NONE_OFFERED);
@@ -69,10 +72,11 @@ fn name(device: ze_device_handle_t) -> Outcome<String> {
         .map(|properties| text(&properties.name))
 }
 
-fn print_group(out: &mut impl Write, group: &metrics::Group) -> Result<()> {
+fn print_group(out: &mut impl Write, group: &metrics::Group, schema: &Schema) -> Result<()> {
     // SAFETY: the driver listed this group.
-    let metrics = unsafe { group.metrics() }
-        .map_err(|error| anyhow!("cannot list the metrics of {} ({error:?})", group.name))?;
+    let metrics = unsafe { group.metrics() }.map_err(|failure| {
+        anyhow!("cannot list the metrics of {} ({})", group.name, failure.describe(schema))
+    })?;
     writeln!(out, "\n{}: {}", Printable(&group.name), Printable(&group.description))?;
     let width = metrics.iter().map(|metric| metric.name.len()).max().unwrap_or(0);
     for metric in &metrics {

@@ -1,42 +1,90 @@
-//! The calls that zetrace makes itself. They go through the process's loader, as a program's do.
+//! The calls that zetrace makes itself. Whoever uses them first says where the functions are.
 
 pub mod metrics;
 
-use std::ffi::c_char;
+use std::ffi::{CStr, c_char};
 use std::ptr;
-use std::sync::OnceLock;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
-use ze_tracing::rt::{self, Function, Library, RawFn};
+use ze_tracing::rt::{self, Api, Function, Library, RawFn, Visitor};
 use ze_tracing::{ZE_RESULT_ERROR_UNSUPPORTED_FEATURE, ZE_RESULT_SUCCESS, ze_result_t};
+use zetrace_format::schema::Schema;
 
 /// The loader's SONAME.
 pub const LOADER: &str = "libze_loader.so.1";
 
-/// A value, or the code that the driver gave instead of success.
-pub type Outcome<T = ()> = Result<T, ze_result_t>;
+/// A value, or the call that did not give it.
+pub type Outcome<T = ()> = Result<T, Failure>;
 
-/// The loader, opened if the process has none yet.
-pub fn loader() -> Option<Library> {
-    // SAFETY: any Level Zero program runs the loader's constructors.
-    unsafe { Library::open(LOADER) }
+/// A call that did not succeed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// What was called.
+    pub function: &'static CStr,
+    /// What it returned.
+    pub result: ze_result_t,
 }
 
-/// Makes a call. A function that the loader lacks is an unsupported feature.
+impl Failure {
+    /// Such as "zeInit gave ZE_RESULT_ERROR_UNINITIALIZED".
+    pub fn describe(self, schema: &Schema) -> String {
+        let (function, code) = (self.function.to_string_lossy(), self.result.0);
+        match schema.status_name(code.into()) {
+            Some(name) => format!("{function} gave {name}"),
+            None => format!("{function} gave {code:#x}"),
+        }
+    }
+}
+
+const CAPACITY: usize = 1024;
+/// By `Function::INDEX`.
+static ADDRESSES: [AtomicPtr<()>; CAPACITY] = [const { AtomicPtr::new(ptr::null_mut()) }; CAPACITY];
+
+/// Sends later calls of a function to `address`.
+///
+/// # Safety
+/// `address` is null, or the function whose `Function::INDEX` is `index`.
+pub unsafe fn bind(index: usize, address: *mut ()) {
+    // Release, for the Acquire in `address`.
+    ADDRESSES[index].store(address, Release);
+}
+
+/// Opens the loader, and sends every call to it.
+pub fn bind_to_loader() -> Option<()> {
+    struct Binder(Library);
+    impl Visitor for Binder {
+        fn visit<F: Function>(&mut self) {
+            // SAFETY: the loader's export of this name is that function.
+            unsafe {
+                bind(F::INDEX, self.0.function::<RawFn>(F::NAME).map_or(ptr::null_mut(), |it| it as *mut ()))
+            };
+        }
+    }
+    // SAFETY: any Level Zero program runs the loader's constructors.
+    ze_tracing::Api::visit(&mut Binder(unsafe { Library::open(LOADER) }?));
+    Some(())
+}
+
+/// Where calls of `F` go.
+pub fn address<F: Function>() -> Option<F::Pointer> {
+    const { assert!(F::INDEX < CAPACITY) };
+    // Acquire, for the Release in `bind`.
+    // SAFETY: `bind` was given null or an `F`.
+    unsafe { rt::restore(ADDRESSES[F::INDEX].load(Acquire)) }
+}
+
+/// Makes a call. A function that is not bound is an unsupported feature.
 ///
 /// # Safety
 /// The arguments keep the function's contract.
 pub unsafe fn call<F: Function<Output = ze_result_t>>(arguments: F) -> Outcome {
-    const CAPACITY: usize = 1024;
-    static FOUND: [OnceLock<Option<RawFn>>; CAPACITY] = [const { OnceLock::new() }; CAPACITY];
-    const { assert!(F::INDEX < CAPACITY) };
-
-    // SAFETY: the export of this name is an `F::Pointer`; the rest is the caller's contract.
-    let result = unsafe {
-        let found = FOUND[F::INDEX].get_or_init(|| loader()?.function(F::NAME));
-        let function = found.and_then(|function| rt::restore(function as *mut ()));
-        function.map_or(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE, |function| arguments.forward(function))
+    let result = match address::<F>() {
+        // SAFETY: the caller vouches for the arguments.
+        Some(function) => unsafe { arguments.forward(function) },
+        None => ZE_RESULT_ERROR_UNSUPPORTED_FEATURE,
     };
-    if result == ZE_RESULT_SUCCESS { Ok(()) } else { Err(result) }
+    if result == ZE_RESULT_SUCCESS { Ok(()) } else { Err(Failure { function: F::NAME, result }) }
 }
 
 /// Makes a call that writes one value, and returns it.

@@ -188,6 +188,14 @@ impl Schema {
         (0..self.types.len() as u32).map(TypeId)
     }
 
+    /// The name of one of the API's result codes.
+    pub fn status_name(&self, code: u64) -> Option<&str> {
+        self.types.iter().find_map(|ty| match &ty.is {
+            Shape::Status(names) => names.get(&code).map(String::as_str),
+            _ => None,
+        })
+    }
+
     /// What a pointer type points to.
     pub fn pointee(&self, pointer: TypeId) -> Option<TypeId> {
         match self[pointer].is {

@@ -7,10 +7,11 @@ use std::ptr;
 use ze_tracing::rt::{self, Api, Function, Library, Phase, Visitor};
 use ze_tracing::tool::{Host, Target};
 
-use crate::thread;
+use crate::{lookups, thread};
 
+pub(crate) const LAYER: &str = "libze_tracing_layer.so.1";
 /// A loader asks for these by SONAME, and gets the copy that is loaded already, whatever its RPATH says.
-const LIBRARIES: [&str; 2] = ["libze_tracing_layer.so.1", "validation/libze_validation_layer.so.1"];
+const LIBRARIES: [&str; 2] = [LAYER, "validation/libze_validation_layer.so.1"];
 
 /// `functions` are names between commas. `device` says that [`thread::current_call`] will be asked.
 pub(crate) fn attach(functions: Option<&str>, device: bool) -> Option<()> {
@@ -23,7 +24,9 @@ pub(crate) fn attach(functions: Option<&str>, device: bool) -> Option<()> {
     let tracer = host.create(ptr::dangling_mut()).ok()?;
     let wanted = functions.map(|names| names.split(',').map(str::as_bytes).collect());
     ze_tracing::Api::visit(&mut Subscriber { host: &host, tracer, wanted, device });
-    host.set_enabled(tracer, true).ok()
+    host.set_enabled(tracer, true).ok()?;
+    lookups::watch(host);
+    Some(())
 }
 
 struct Subscriber<'a> {

@@ -1,4 +1,4 @@
-//! Copies the memory behind a call's pointers, as far as the schema says that it is valid.
+//! Copies the memory behind a call's pointers, as far as the schema says that it has a meaning.
 
 use std::slice;
 
@@ -6,7 +6,7 @@ use zetrace_format::layout::{LARGEST_CALL, Record, Tag, integer};
 use zetrace_format::schema::{Shape, TypeId, When};
 
 use crate::chunk::Chunk;
-use crate::peek::Source;
+use crate::peek::Peek;
 use crate::plan::{Count, Link, Plans, Target};
 
 const LONGEST_ARRAY: usize = 64;
@@ -26,6 +26,7 @@ pub(crate) enum Side {
 /// Offsets count from the call's tag.
 pub(crate) struct Capture<'a> {
     plans: &'a Plans,
+    memory: Peek,
     chunk: &'a mut Chunk,
     call: *const u8,
     side: Side,
@@ -33,11 +34,16 @@ pub(crate) struct Capture<'a> {
 
 impl<'a> Capture<'a> {
     /// # Safety
-    /// `call` is the last call in `chunk`, which had room for a whole one. Its
-    /// arguments keep their function's contract, and `side` is valid now.
+    /// `call` is the last call in `chunk`, which had room for a whole one.
     #[inline(always)]
-    pub unsafe fn new(plans: &'a Plans, chunk: &'a mut Chunk, call: *const u8, side: Side) -> Self {
-        Self { plans, chunk, call, side }
+    pub unsafe fn new(
+        plans: &'a Plans,
+        memory: Peek,
+        chunk: &'a mut Chunk,
+        call: *const u8,
+        side: Side,
+    ) -> Self {
+        Self { plans, memory, chunk, call, side }
     }
 
     #[inline(always)]
@@ -70,30 +76,24 @@ impl<'a> Capture<'a> {
         let address = self.number(base + link.offset, size_of::<usize>()) as *const u8;
         match link.target {
             _ if address.is_null() => {}
-            Target::Plain { size } if depth == 0 => {
-                // SAFETY: the function's contract vouches for an argument.
-                self.block(base + link.offset, unsafe { Source::trusted(address) }, size, false);
-            }
+            Target::Plain { size } if depth == 0 => _ = self.block(base + link.offset, address, size, false),
             _ => _ = self.read(link, base, address, depth),
         }
     }
 
     fn read(&mut self, link: &Link, base: usize, address: *const u8, depth: usize) -> Option<()> {
         let pointer = base + link.offset;
-        // SAFETY: the function's contract vouches for an argument. Programs are
-        // less careful with pointers inside structs, which drivers often ignore.
-        let source = if depth == 0 { unsafe { Source::trusted(address) } } else { Source::doubted(address) };
         let room =
             if depth < DEEPEST { self.room().saturating_sub(ROOM_FOR_MARKS).min(LARGEST_BLOCK) } else { 0 };
         let (ty, size, count) = match link.target {
-            Target::Plain { size } => return self.block(pointer, source, size, false).map(drop),
+            Target::Plain { size } => return self.block(pointer, address, size, false).map(drop),
             Target::Text => {
-                let length = source.text_length(LONGEST_TEXT + 1)?;
+                let length = self.memory.text_length(address, LONGEST_TEXT + 1)?;
                 let kept = length.min(LONGEST_TEXT).min(room);
-                return self.block(pointer, source, kept, kept < length).map(drop);
+                return self.block(pointer, address, kept, kept < length).map(drop);
             }
             Target::Chain(chain) => {
-                let ty = self.plans.schema[chain].link(&source.array::<4>()?);
+                let ty = self.plans.schema[chain].link(&self.memory.read::<[u8; 4]>(address.cast())?);
                 (ty, self.plans.schema[ty].size as usize, 1)
             }
             Target::Values { ty, size, count } => (ty, size, self.count(count, base)?),
@@ -104,7 +104,7 @@ impl<'a> Capture<'a> {
         if kept * size > room {
             kept = room / size;
         }
-        let start = self.block(pointer, source, kept * size, kept < count)?;
+        let start = self.block(pointer, address, kept * size, kept < count)?;
         if !self.plans.links(ty).is_empty() {
             (0..kept).for_each(|index| self.members(ty, start + index * size, depth + 1));
         }
@@ -134,14 +134,14 @@ impl<'a> Capture<'a> {
 
     /// Appends a block, and says where its bytes are.
     #[inline(always)]
-    fn block(&mut self, pointer: usize, source: Source, length: usize, cut: bool) -> Option<usize> {
+    fn block(&mut self, pointer: usize, address: *const u8, length: usize, cut: bool) -> Option<usize> {
         if Tag::SIZE + length > self.room() {
             return None;
         }
         let start = self.recorded().len() + Tag::SIZE;
-        // SAFETY: there is room, and `length` is within what the schema says is there.
+        // SAFETY: there is room for the block.
         unsafe {
-            source.copy(self.chunk.cursor().add(Tag::SIZE), length)?;
+            self.memory.copy(address, self.chunk.cursor().add(Tag::SIZE), length)?;
             self.chunk.commit(Tag::Block { pointer: pointer as u16, cut }, Tag::SIZE + length, 0);
         }
         Some(start)

@@ -9,16 +9,16 @@ mod chunk;
 mod clock;
 mod device;
 mod file;
+mod lookups;
 mod peek;
 mod plan;
 mod process;
+mod scope;
 mod thread;
 
 use std::env;
 
 use zetrace_format::settings;
-
-pub(crate) use {clock::now, process::write_note, thread::current_call};
 
 #[used]
 #[unsafe(link_section = ".init_array")]

@@ -1,60 +1,86 @@
-//! Reads the program's memory: directly, or through the kernel where a fault must not happen.
+//! The only way in which the recorder reads what a program's pointers lead to. It cannot fault.
+//!
+//! No pointer is trusted: the spec's notes may be wrong, the memory may be the device's, and a driver
+//! may ignore a `pNext` that was never set. The live part of the thread's own stack, where most
+//! arguments are, is read directly. The kernel copies all else, and refuses what is not there.
 
-use crate::process::Errno;
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use crate::scope::Scope;
 
 /// No page is smaller.
 const PAGE: usize = 4096;
 
+/// # Safety
+/// Any bytes make a value of the type.
+pub(crate) unsafe trait Plain: Copy {}
+
+// SAFETY: an array has no bytes but those of its elements.
+unsafe impl<const N: usize> Plain for [u8; N] {}
+
+/// For use on the thread that made it.
 #[derive(Clone, Copy)]
-pub(crate) struct Source {
-    address: *const u8,
-    trusted: bool,
+pub(crate) struct Peek {
+    /// The thread's id, since the process's is of no use once the main thread has ended.
+    thread: libc::pid_t,
+    stack_start: usize,
+    stack_end: usize,
 }
 
-impl Source {
-    /// # Safety
-    /// As much as will be asked for is readable.
-    #[inline(always)]
-    pub unsafe fn trusted(address: *const u8) -> Self {
-        Self { address, trusted: true }
+impl Peek {
+    /// Reads nothing.
+    pub const NOTHING: Self = Self { thread: -1, stack_start: 0, stack_end: 0 };
+
+    pub fn for_this_thread(id: u32) -> Self {
+        let (mut attributes, mut start, mut size) = (MaybeUninit::uninit(), ptr::null_mut(), 0);
+        // SAFETY: the attributes are used only once they are filled, and both places are writable.
+        unsafe {
+            if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+                libc::pthread_attr_getstack(attributes.as_ptr(), &raw mut start, &raw mut size);
+                libc::pthread_attr_destroy(attributes.as_mut_ptr());
+            }
+        }
+        Self { thread: id.cast_signed(), stack_start: start.addr(), stack_end: start.addr() + size }
     }
 
-    /// Reading gives `None` if the memory is not there, or if a sandbox forbids asking.
+    /// Whether the bytes lie between this frame and the top of the stack. On a fiber's stack none do.
     #[inline(always)]
-    pub fn doubted(address: *const u8) -> Self {
-        Self { address, trusted: false }
+    fn is_on_stack(self, address: usize, length: usize) -> bool {
+        let marker = MaybeUninit::<u8>::uninit();
+        let frame = marker.as_ptr().addr();
+        self.stack_start <= frame && frame <= address && address.saturating_add(length) <= self.stack_end
     }
 
-    /// Leaves zeroes behind if it fails.
+    /// Gives `None`, and leaves zeroes, if the memory is not there or a sandbox forbids asking.
     ///
     /// # Safety
     /// `to` has room for `length` bytes.
     #[inline(always)]
-    pub unsafe fn copy(self, to: *mut u8, length: usize) -> Option<()> {
-        // SAFETY: the caller's contract, and that of `trusted`.
+    pub unsafe fn copy(self, from: *const u8, to: *mut u8, length: usize) -> Option<()> {
+        // SAFETY: the caller vouches for `to`, and the frames of this thread's callers are readable.
         unsafe {
-            if !self.trusted {
-                return self.copy_through_kernel(to, length);
+            if !self.is_on_stack(from.addr(), length) {
+                return self.copy_through_kernel(from, to, length);
             }
-            to.copy_from_nonoverlapping(self.address, length);
+            to.copy_from_nonoverlapping(from, length);
         }
         Some(())
     }
 
     /// # Safety
-    /// As for [`Self::copy`].
-    #[cold]
-    unsafe fn copy_through_kernel(self, to: *mut u8, length: usize) -> Option<()> {
-        let _errno = Errno::save();
+    /// `to` has room for `length` bytes.
+    #[inline(never)]
+    unsafe fn copy_through_kernel(self, from: *const u8, to: *mut u8, length: usize) -> Option<()> {
+        if length == 0 {
+            return Some(());
+        }
+        let _scope = Scope::enter();
         let local = libc::iovec { iov_base: to.cast(), iov_len: length };
-        let remote = libc::iovec { iov_base: self.address.cast_mut().cast(), iov_len: length };
+        let remote = libc::iovec { iov_base: from.cast_mut().cast(), iov_len: length };
         // SAFETY: the kernel checks the source, and the caller vouches for the destination.
         unsafe {
-            // The thread's id, since the process's is of no use once the main thread has ended.
-            let id = libc::syscall(libc::SYS_gettid) as libc::pid_t;
-            if libc::process_vm_readv(id, &raw const local, 1, &raw const remote, 1, 0)
-                != length.cast_signed()
-            {
+            if libc::process_vm_readv(self.thread, &local, 1, &remote, 1, 0) != length.cast_signed() {
                 to.write_bytes(0, length);
                 return None;
             }
@@ -62,30 +88,40 @@ impl Source {
         Some(())
     }
 
-    pub fn array<const N: usize>(self) -> Option<[u8; N]> {
-        let mut bytes = [0; N];
-        // SAFETY: `bytes` has room.
-        unsafe { self.copy(bytes.as_mut_ptr(), N) }.map(|()| bytes)
+    pub fn read<T: Plain>(self, address: *const T) -> Option<T> {
+        if address.is_null() {
+            return None;
+        }
+        let mut value = MaybeUninit::<T>::uninit();
+        // SAFETY: `value` has room for a `T`, and any bytes make one.
+        unsafe {
+            self.copy(address.cast(), value.as_mut_ptr().cast(), size_of::<T>())?;
+            Some(value.assume_init())
+        }
     }
 
     /// The length of a C string, up to `limit`.
-    pub fn text_length(self, limit: usize) -> Option<usize> {
-        if self.trusted {
-            // SAFETY: the contract of `trusted`.
-            return Some(unsafe { libc::strnlen(self.address.cast(), limit) });
-        }
-        let (mut length, mut piece) = (0, [0; 256]);
+    pub fn text_length(self, text: *const u8, limit: usize) -> Option<usize> {
+        let (mut length, mut piece) = (0, [0; 512]);
         while length < limit {
             // The page after the string's end may not be there.
-            let rest = Self::doubted(self.address.wrapping_add(length));
-            let size = piece.len().min(PAGE - rest.address.addr() % PAGE);
+            let rest = text.wrapping_add(length);
+            let size = piece.len().min(PAGE - rest.addr() % PAGE);
             // SAFETY: `piece` has room.
-            unsafe { rest.copy(piece.as_mut_ptr(), size) }?;
+            unsafe { self.copy(rest, piece.as_mut_ptr(), size) }?;
             match piece[..size].iter().position(|&byte| byte == 0) {
                 Some(end) => return Some(limit.min(length + end)),
                 None => length += size,
             }
         }
         Some(limit)
+    }
+
+    /// A C string, cut at `limit` bytes.
+    pub fn text(self, text: *const u8, limit: usize) -> Option<Vec<u8>> {
+        let mut bytes = vec![0; self.text_length(text, limit)?];
+        // SAFETY: `bytes` has room.
+        unsafe { self.copy(text, bytes.as_mut_ptr(), bytes.len()) }?;
+        Some(bytes)
     }
 }

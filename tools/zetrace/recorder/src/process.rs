@@ -1,12 +1,13 @@
 //! What the threads of a process share. A forked child starts over, and so inherits no held lock.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use zetrace_format::layout::{LARGEST_CALL, LARGEST_CHUNK, Tag};
+use zetrace_format::layout::{LARGEST_CALL, LARGEST_CHUNK};
 use zetrace_format::note::Note;
 
 use crate::chunk::Chunk;
@@ -27,7 +28,7 @@ pub(crate) struct Process {
     full: AtomicBool,
     /// Chunks with room, left by threads that have ended. Its lock is also the turn to grow the file.
     spare: Mutex<Vec<Chunk>>,
-    notes: Mutex<Option<Chunk>>,
+    told: Mutex<BTreeSet<String>>,
 }
 
 /// Says where files go, once, before any call.
@@ -60,7 +61,7 @@ impl Process {
         clock::probe_counter();
         let plans = Plans::get()?;
         let file = TraceFile::create(FOLDER.get()?).ok()?;
-        Some(Self { plans, file, full: false.into(), spare: Mutex::default(), notes: Mutex::default() })
+        Some(Self { plans, file, full: false.into(), spare: Mutex::default(), told: Mutex::default() })
     }
 
     /// Replaces a chunk that lacks `needed` bytes with a larger one, or counts one record as dropped.
@@ -86,6 +87,13 @@ impl Process {
         grown.ok()
     }
 
+    /// Records a message for the user, unless this process has recorded the same one.
+    pub fn tell_once(&self, message: String) {
+        if lock(&self.told).insert(message.clone()) {
+            thread::write_note(&Note::Message(&message));
+        }
+    }
+
     /// Keeps a chunk for another thread, so that many short threads do not make a huge file.
     pub fn recycle(&self, chunk: Chunk) {
         if chunk.room() >= LARGEST_CALL {
@@ -94,42 +102,6 @@ impl Process {
     }
 }
 
-/// Records a note, from any thread at any time.
-pub(crate) fn write_note(note: &Note<'_>) {
-    let _errno = Errno::save();
-    let (Some(process), Ok(bytes)) = (Process::get(), postcard::to_allocvec(note)) else { return };
-    let needed = (Tag::PAYLOAD + bytes.len()).next_multiple_of(Tag::SIZE);
-    let mut notes = lock(&process.notes);
-    if notes.as_ref().is_none_or(|chunk| chunk.room() < needed) {
-        process.renew(&mut notes, needed);
-    }
-    let Some(chunk) = &mut *notes else { return };
-    // SAFETY: the chunk has room for `needed` bytes.
-    unsafe {
-        chunk.put(Tag::TIME, clock::now());
-        chunk.put(Tag::AFTER_TIME, bytes.len() as u32);
-        chunk.cursor().add(Tag::PAYLOAD).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-        chunk.commit(Tag::Note, Tag::PAYLOAD, bytes.len());
-    }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Gives the program its `errno` back when dropped.
-pub(crate) struct Errno(libc::c_int);
-
-impl Errno {
-    pub fn save() -> Self {
-        // SAFETY: the location is this thread's own.
-        Self(unsafe { *libc::__errno_location() })
-    }
-}
-
-impl Drop for Errno {
-    fn drop(&mut self) {
-        // SAFETY: as above.
-        unsafe { *libc::__errno_location() = self.0 };
-    }
 }

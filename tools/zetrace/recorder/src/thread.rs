@@ -6,24 +6,29 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::sync::OnceLock;
 
 use zetrace_format::layout::{LARGEST_CALL, Tag, integer};
-use zetrace_format::note::CallId;
+use zetrace_format::note::{CallId, Note};
 
 use crate::capture::{Capture, Side};
 use crate::chunk::Chunk;
-use crate::clock::Clock;
+use crate::clock::{self, Clock};
+use crate::peek::{Peek, Plain};
 use crate::plan::{FunctionPlan, Plans};
-use crate::process::{Errno, Process};
+use crate::process::Process;
+use crate::scope::Scope;
 
 struct Thread {
     chunk: Option<Chunk>,
     /// `Some` if `chunk` is.
     plans: Option<&'static Plans>,
+    /// Apart from `chunk`, since a note may be written in the middle of a call.
+    notes: Option<Chunk>,
+    /// Zero until the thread first needs it.
     id: u32,
+    memory: Peek,
     clock: Clock,
     /// The call that has begun and not returned. Its records are the last in `chunk`.
     open: Option<(&'static FunctionPlan, *mut u8)>,
     latest: Option<CallId>,
-    is_muted: bool,
 }
 
 thread_local! {
@@ -36,11 +41,12 @@ impl Thread {
         Self {
             chunk: None,
             plans: None,
+            notes: None,
             id: 0,
+            memory: Peek::NOTHING,
             clock: Clock::new(),
             open: None,
             latest: None,
-            is_muted: false,
         }
     }
 
@@ -52,15 +58,21 @@ impl Thread {
         unsafe { &mut *THREAD.with(UnsafeCell::get) }
     }
 
-    #[cold]
-    fn make_room(&mut self) {
-        let _errno = Errno::save();
-        let Some(process) = Process::get() else { return };
-        if self.plans.replace(process.plans).is_none() {
+    fn identify(&mut self) {
+        if self.id == 0 {
             // SAFETY: it has no precondition.
             self.id = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+            self.memory = Peek::for_this_thread(self.id);
             retire_at_exit();
         }
+    }
+
+    #[cold]
+    fn make_room(&mut self) {
+        let _scope = Scope::enter();
+        let Some(process) = Process::get() else { return };
+        self.identify();
+        self.plans = Some(process.plans);
         process.renew(&mut self.chunk, LARGEST_CALL);
     }
 }
@@ -68,15 +80,11 @@ impl Thread {
 /// Records that a call begins.
 ///
 /// # Safety
-/// `params` points to each argument of the layer's function number `index`,
-/// and the arguments keep that function's contract.
+/// `params` points to each argument of the layer's function number `index`.
 pub(crate) unsafe fn begin(index: usize, params: *const *const u8) {
     // SAFETY: the layer does not trace a call that is made inside a callback.
     let thread = unsafe { Thread::current() };
     (thread.open, thread.latest) = (None, None);
-    if thread.is_muted {
-        return;
-    }
     if thread.chunk.as_ref().is_none_or(|chunk| chunk.room() < LARGEST_CALL) {
         thread.make_room();
     }
@@ -98,10 +106,9 @@ pub(crate) unsafe fn begin(index: usize, params: *const *const u8) {
             }
             length += size;
         }
-        // Before any pointer is followed, so that a wild one still leaves the call in the trace.
         chunk.commit(Tag::Call { function: plan.number }, length, 0);
         if !plan.inputs.is_empty() {
-            Capture::new(plans, chunk, call, Side::Inputs).arguments(&plan.inputs);
+            Capture::new(plans, thread.memory, chunk, call, Side::Inputs).arguments(&plan.inputs);
         }
     }
     thread.open = Some((plan, call));
@@ -128,7 +135,7 @@ pub(crate) unsafe fn end<R: Copy>(result: R) {
         chunk.commit(Tag::Return, Tag::AFTER_TIME + size_of::<R>(), 0);
         let status = || integer(std::slice::from_raw_parts((&raw const result).cast(), size_of::<R>()));
         if !plan.outputs.is_empty() && plan.returns_status && status() == 0 {
-            Capture::new(plans, chunk, call, Side::Outputs).arguments(&plan.outputs);
+            Capture::new(plans, thread.memory, chunk, call, Side::Outputs).arguments(&plan.outputs);
         }
     }
 }
@@ -139,13 +146,38 @@ pub(crate) fn current_call() -> Option<CallId> {
     unsafe { Thread::current() }.latest
 }
 
-/// Keeps the calls that `work` makes out of the trace, for when they are ours and yet outside a callback.
-pub(crate) fn unrecorded(work: impl FnOnce()) {
-    // SAFETY: the reference is gone before `work` runs.
-    let mute = |muted| std::mem::replace(&mut unsafe { Thread::current() }.is_muted, muted);
-    let before = mute(true);
-    work();
-    mute(before);
+/// Reads a value of the program's, if it is there.
+pub(crate) fn peek<T: Plain>(address: *const T) -> Option<T> {
+    memory().read(address)
+}
+
+/// This thread's way to read the program's memory.
+pub(crate) fn memory() -> Peek {
+    // SAFETY: the reference ends here.
+    let thread = unsafe { Thread::current() };
+    thread.identify();
+    thread.memory
+}
+
+/// Records a note, during a call or outside one.
+pub(crate) fn write_note(note: &Note<'_>) {
+    let _scope = Scope::enter();
+    let (Some(process), Ok(bytes)) = (Process::get(), postcard::to_allocvec(note)) else { return };
+    // SAFETY: nothing below calls back into this module.
+    let thread = unsafe { Thread::current() };
+    let needed = (Tag::PAYLOAD + bytes.len()).next_multiple_of(Tag::SIZE);
+    if thread.notes.as_ref().is_none_or(|chunk| chunk.room() < needed) {
+        thread.identify();
+        process.renew(&mut thread.notes, needed);
+    }
+    let Some(chunk) = &mut thread.notes else { return };
+    // SAFETY: the chunk has room for `needed` bytes.
+    unsafe {
+        chunk.put(Tag::TIME, clock::now());
+        chunk.put(Tag::AFTER_TIME, bytes.len() as u32);
+        chunk.cursor().add(Tag::PAYLOAD).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        chunk.commit(Tag::Note, Tag::PAYLOAD, bytes.len());
+    }
 }
 
 /// Notes that a call begins which is not recorded.
@@ -166,10 +198,11 @@ fn retire_at_exit() {
         // SAFETY: a thread's destructors run outside any callback.
         let thread = unsafe { Thread::current() };
         thread.plans = None;
-        if let Some(chunk) = thread.chunk.take()
-            && let Some(process) = Process::get()
-        {
-            process.recycle(chunk);
+        thread.id = 0;
+        for chunk in [thread.chunk.take(), thread.notes.take()].into_iter().flatten() {
+            if let Some(process) = Process::get() {
+                process.recycle(chunk);
+            }
         }
     }
     static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();

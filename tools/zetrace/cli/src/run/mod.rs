@@ -3,6 +3,7 @@
 mod child;
 mod environment;
 mod folder;
+mod violations;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -14,6 +15,7 @@ use anyhow::Result;
 use zetrace_format::{Error, Trace};
 
 use self::folder::Folder;
+use self::violations::Violations;
 use crate::filter::Filter;
 use crate::read::Reader;
 use crate::summary::Summary;
@@ -61,6 +63,9 @@ fn trace(options: &Options) -> Result<u8> {
     environment::prepare(&mut command, options)?;
     let folder = Folder::claim(options.output.as_deref())?;
     command.env(zetrace_format::settings::OUTPUT, std::path::absolute(&folder.path)?);
+    let wants_report = !options.quiet && !folder.is_shared;
+    let violations =
+        if options.sim && wants_report { Some(Violations::collect(&mut command)?) } else { None };
     let status = match child::run(command) {
         Ok(status) => status,
         Err(error) => {
@@ -72,11 +77,11 @@ fn trace(options: &Options) -> Result<u8> {
         tell(format_args!("{} was killed by signal {signal}", options.command[0].display()));
     }
     // Other ranks may still be writing, and one summary for each would be noise.
-    if !options.quiet
-        && !folder.is_shared
-        && let Err(error) = report(&folder.path, options)
-    {
+    if wants_report && let Err(error) = report(&folder.path, options) {
         tell(format_args!("{error:#}"));
+    }
+    if let Some(violations) = violations {
+        violations.tell();
     }
     Ok(status.code().or(status.signal().map(|signal| 128 + signal)).map_or(OWN_FAILURE, |code| code as u8))
 }

@@ -1,214 +1,231 @@
-//! Puts a probe around each kernel, copy and fill as it is appended.
+//! Appends a command for the program, with a probe around it if that cannot change the outcome.
 
-use std::ffi::c_void;
+use std::ffi::CStr;
 use std::ptr;
-use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use ze_tracing::rt::Function;
-use ze_tracing::tool::Builder;
 use ze_tracing::*;
-use zetrace_driver::{Outcome, call, fill, list};
-use zetrace_format::note::{Command, Memory};
+use zetrace_driver::{Failure, call};
+use zetrace_format::note::Command;
 
-use super::probe::Meter;
-use super::timer::Nature;
+use super::Timing;
+use super::counters::complain;
+use super::engine::EngineId;
+use super::list::{ListKind, ListProperties};
+use super::stock::Probe;
+use super::submit::{EventUse, Job, Origin, Step};
 use super::untimed::Untimed;
 use super::work::{Source, Subject, Work};
-use super::{counters, with_timer};
+use crate::thread::current_call;
 
-/// The arguments that all appends share, and that a prologue may change.
-struct Common<'call> {
-    list: ze_command_list_handle_t,
-    signal: &'call mut ze_event_handle_t,
-    wait_count: &'call mut u32,
-    waits: &'call mut *mut ze_event_handle_t,
+const NO_QUERY: &str = "the driver refused a query around some kernels";
+
+/// The program's call, with the event that it is to signal.
+type Call<'a> = &'a mut dyn FnMut(ze_event_handle_t) -> ze_result_t;
+
+pub struct Append<'a> {
+    pub function: &'static CStr,
+    pub list: ze_command_list_handle_t,
+    pub signal: ze_event_handle_t,
+    pub purpose: Purpose<'a>,
 }
 
-/// An append between its prologue and its epilogue.
-struct Appending {
-    nature: Nature,
-    work: Work,
-    /// The program's event, if ours took its place.
-    displaced: Option<ze_event_handle_t>,
-    began: u64,
+pub enum Purpose<'a> {
+    Kernel {
+        kernel: ze_kernel_handle_t,
+        groups: Option<ze_group_count_t>,
+        waits: (u32, *mut ze_event_handle_t),
+    },
+    /// Describes the copy or fill, given the list's context.
+    Transfer(&'a dyn Fn(ze_context_handle_t) -> Command<'static>),
+    /// Work that cannot be timed.
+    Untimed(Untimed),
+    /// It ends after all that came before.
+    Barrier,
+    /// Anything else that may signal an event.
+    Signal,
+    /// It resets the event that others signal.
+    Reset,
 }
 
-pub fn subscribe(mut builder: Builder) -> Builder {
-    /// Times functions whose arguments have the same names.
-    macro_rules! time {
-        ($($function:ident),+ => |$call:pat_param, $context:pat_param| $subject:expr) => {$(
-            // SAFETY: the params belong to a call in progress, whose pointers are null or valid. Its
-            // signal becomes an event of the same context, and its waits are dropped only once appended.
-            builder = unsafe {
-                builder.rewrite::<$function, _, _, _>(
-                    |params| {
-                        let $call = $function::read(params);
-                        let common = Common {
-                            list: *params.phCommandList,
-                            signal: &mut *params.phSignalEvent,
-                            wait_count: &mut *params.pnumWaitEvents,
-                            waits: &mut *params.pphWaitEvents,
-                        };
-                        before(common, |$context| $subject)
-                    },
-                    |call, result, appending| after(call.hCommandList, result, appending),
-                )
-            };
-        )+};
+impl Append<'_> {
+    /// The job of the command as the program wrote it. `why` is for work that could have been timed.
+    fn untouched(&self, why: Untimed) -> Job {
+        match self.purpose {
+            Purpose::Kernel { .. } | Purpose::Transfer(_) => Job::Untimed(why),
+            Purpose::Untimed(why) => Job::Untimed(why),
+            Purpose::Barrier | Purpose::Signal | Purpose::Reset => Job::Other,
+        }
     }
-    time!(zeCommandListAppendLaunchKernel, zeCommandListAppendLaunchCooperativeKernel
-        => |call, _| kernel(call.hKernel, call.pLaunchFuncArgs.as_ref()));
-    time!(zeCommandListAppendLaunchKernelWithParameters => |call, _| kernel(call.hKernel, call.pGroupCounts.as_ref()));
-    time!(zeCommandListAppendLaunchKernelWithArguments => |call, _| kernel(call.hKernel, Some(&call.groupCounts)));
-    time!(zeCommandListAppendLaunchKernelIndirect => |call, _| kernel(call.hKernel, None));
-    time!(zeCommandListAppendMemoryCopy, zeCommandListAppendMemoryCopyWithParameters
-        => |call, context| copy(memory(context, call.srcptr), memory(context, call.dstptr), Some(call.size as u64)));
-    time!(zeCommandListAppendMemoryCopyFromContext => |call, context| {
-        copy(memory(call.hContextSrc, call.srcptr), memory(context, call.dstptr), Some(call.size as u64))
-    });
-    time!(zeCommandListAppendMemoryCopyRegion => |call, context| {
-        copy(memory(context, call.srcptr), memory(context, call.dstptr), call.srcRegion.as_ref().map(volume))
-    });
-    time!(zeCommandListAppendMemoryFill, zeCommandListAppendMemoryFillWithParameters
-        => |call, context| Subject::Transfer(Command::Fill { to: memory(context, call.ptr), bytes: call.size as u64 }));
-    time!(zeCommandListAppendImageCopy, zeCommandListAppendImageCopyRegion
-        => |_, _| copy(Memory::Image, Memory::Image, None));
-    time!(zeCommandListAppendImageCopyToMemory, zeCommandListAppendImageCopyToMemoryExt
-        => |call, context| copy(Memory::Image, memory(context, call.dstptr), None));
-    time!(zeCommandListAppendImageCopyFromMemory, zeCommandListAppendImageCopyFromMemoryExt
-        => |call, context| copy(memory(context, call.srcptr), Memory::Image, None));
-    builder
+
+    fn event_use(&self, list: ListProperties) -> EventUse {
+        match self.purpose {
+            _ if self.signal.is_null() => EventUse::None,
+            Purpose::Reset => EventUse::Disturbs(self.signal),
+            Purpose::Barrier => EventUse::SignalsLast(self.signal),
+            _ if list.is_in_order => EventUse::SignalsLast(self.signal),
+            _ => EventUse::Signals(self.signal),
+        }
+    }
 }
 
-fn kernel(kernel: ze_kernel_handle_t, groups: Option<&ze_group_count_t>) -> Subject {
-    let ask = || {
-        // SAFETY: the kernel is live.
-        let name = (!kernel.is_null()).then(|| unsafe {
-            list(|size, name| zeKernelGetName { hKernel: kernel, pSize: size, pName: name })
+impl Timing {
+    pub fn append(&self, append: Append<'_>, call: Call<'_>) -> ze_result_t {
+        let Some(list) = self.lists.with(append.list, |list| list.properties) else {
+            self.disturb_event(append.signal);
+            let result = call(append.signal);
+            if result == ZE_RESULT_SUCCESS {
+                self.pass_over(&[Step {
+                    job: append.untouched(Untimed::UnknownList),
+                    event: EventUse::None,
+                }]);
+            }
+            return result;
+        };
+        let step = self.plan(&append, list);
+        let Job::Timed(work) = &step.job else {
+            return self.put(&append, list, step, &mut || call(append.signal));
+        };
+
+        let (source, meter, probe) = (work.source, work.meter, work.probe);
+        let mut forwarded = ZE_RESULT_SUCCESS;
+        let result = self.put(&append, list, step, &mut || {
+            let result = call(source.event());
+            if let Some(Err(failure)) = meter.map(|meter| meter.end(append.list)) {
+                complain(NO_QUERY, failure);
+            }
+            if result == ZE_RESULT_SUCCESS && matches!(source, Source::StandIn(_)) {
+                forwarded = barrier(append.list, append.signal);
+            }
+            result
         });
-        name.into_iter().flatten().flatten().map(|byte| byte as u8).take_while(|&byte| byte != 0).collect()
-    };
-    let name = with_timer(|timer| Arc::clone(timer.kernel_names.entry(kernel).or_insert_with(ask)));
-    Subject::Kernel {
-        name,
-        groups: groups.map(|count| [count.groupCountX, count.groupCountY, count.groupCountZ]),
-    }
-}
-
-fn copy(from: Memory, to: Memory, bytes: Option<u64>) -> Subject {
-    Subject::Transfer(Command::Copy { from, to, bytes })
-}
-
-/// A depth of zero marks a flat region.
-fn volume(region: &ze_copy_region_t) -> u64 {
-    (u64::from(region.width) * u64::from(region.height)).saturating_mul(region.depth.max(1).into())
-}
-
-fn memory(context: ze_context_handle_t, pointer: *const c_void) -> Memory {
-    let blank = ze_memory_allocation_properties_t {
-        stype: ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES,
-        ..Default::default()
-    };
-    let ask = |place| zeMemGetAllocProperties {
-        hContext: context,
-        ptr: pointer,
-        pMemAllocProperties: place,
-        phDevice: ptr::null_mut(),
-    };
-    // SAFETY: the context is live, and any pointer may be asked about.
-    match unsafe { fill(blank, ask) }.map(|properties| properties.r#type) {
-        Ok(ZE_MEMORY_TYPE_HOST) => Memory::Host,
-        Ok(ZE_MEMORY_TYPE_DEVICE) => Memory::Device,
-        Ok(ZE_MEMORY_TYPE_SHARED) => Memory::Shared,
-        _ => Memory::System,
-    }
-}
-
-// These two append without the lock: on a synchronous list, an append may wait for another thread.
-
-fn before(
-    mut common: Common<'_>,
-    subject: impl FnOnce(ze_context_handle_t) -> Subject,
-) -> Result<Appending, Untimed> {
-    let (nature, source, probe) = with_timer(|timer| timer.prepare(common.list, *common.signal))?;
-    let subject = subject(nature.context);
-    let complain =
-        |error| counters::complain(&format!("the driver refused a query around some kernels ({error:?})"));
-    let meter = (probe.meter.filter(|_| matches!(subject, Subject::Kernel { .. })))
-        .filter(|&meter| begin_query(&mut common, meter).map_err(complain).is_ok());
-    // The program cannot read timestamps from an event that has none, so only those are displaced.
-    let displaced = (source == Source::Probe).then(|| std::mem::replace(common.signal, probe.event));
-    let work = Work { subject, appended_by: crate::current_call(), probe, source, meter };
-    Ok(Appending { nature, work, displaced: displaced.filter(|event| !event.is_null()), began: crate::now() })
-}
-
-fn after(list: ze_command_list_handle_t, result: ze_result_t, appending: Result<Appending, Untimed>) {
-    let appended = result == ZE_RESULT_SUCCESS;
-    let Appending { nature, mut work, displaced, began } = match appending {
-        Ok(appending) => appending,
-        Err(why) if appended => return with_timer(|timer| timer.add_untimed(list, why)),
-        Err(_) => return,
-    };
-    let prepared = work.source;
-    work.meter = work.meter.filter(|&meter| end_query(list, meter).is_ok());
-    let followed = match (prepared, displaced) {
-        _ if !appended => Err(result),
-        (Source::Program(event), _) => {
-            let ordered = if nature.in_order { Ok(()) } else { barrier(list, ze_event_handle_t::NULL) };
-            ordered.and_then(|()| work.probe.slot.append_copy(list, event, work.probe.event))
+        if result == ZE_RESULT_SUCCESS {
+            if forwarded != ZE_RESULT_SUCCESS {
+                // Nothing will signal the program's event, so the program must not think that something will.
+                self.disturb_event(append.signal);
+            }
+            return forwarded;
         }
-        (_, Some(event)) => barrier(list, event),
-        (_, None) => Ok(()),
-    };
-    if followed.is_err() && (!appended || prepared != Source::Probe) {
-        work.source = Source::Nowhere;
-    }
-    with_timer(|timer| {
-        if appended && work.source == Source::Nowhere {
-            timer.add_untimed(list, Untimed::Refused);
+        if let Some(probe) = probe.filter(|_| list.kind != ListKind::Immediate && meter.is_none()) {
+            self.lists.with(append.list, |list| list.supply.take_back(probe));
         }
-        timer.add_work(list, work, prepared, began);
-    });
+        if matches!(source, Source::Program(_)) && meter.is_none() {
+            return result;
+        }
+        // The refusal may be of what we added, so the driver is asked again about the program's own call.
+        let why = Untimed::Refused(Failure { function: append.function, result });
+        let step = Step { job: Job::Untimed(why), event: append.event_use(list) };
+        self.put(&append, list, step, &mut || call(append.signal))
+    }
+
+    /// Makes the call that appends `step`.
+    fn put(
+        &self,
+        append: &Append<'_>,
+        list: ListProperties,
+        step: Step,
+        call: &mut dyn FnMut() -> ze_result_t,
+    ) -> ze_result_t {
+        if list.kind != ListKind::Immediate {
+            let result = call();
+            if result == ZE_RESULT_SUCCESS && !matches!(step, Step { job: Job::Other, event: EventUse::None })
+            {
+                self.lists.with(append.list, |list| list.steps.push(step));
+            }
+            return result;
+        }
+        let steps = [step];
+        let submission = self.submit(EngineId::of_list(append.list), &steps, Origin::Immediate);
+        let result = call();
+        match submission {
+            Some(submission) if result == ZE_RESULT_SUCCESS => self.accept(&submission),
+            Some(submission) => self.withdraw(&submission),
+            None => {}
+        }
+        result
+    }
+
+    fn plan(&self, append: &Append<'_>, list: ListProperties) -> Step {
+        // Relaxed, no partner: a list joins a capture by waiting on an event, which the program orders.
+        let may_be_captured = list.kind == ListKind::Immediate && self.captures.load(Relaxed) > 0;
+        if may_be_captured || list.kind == ListKind::Changeable {
+            let why = if may_be_captured { Untimed::Graph } else { Untimed::Changeable };
+            return Step { job: append.untouched(why), event: EventUse::Disturbs(append.signal) };
+        }
+        let subject = match append.purpose {
+            Purpose::Kernel { kernel, groups, .. } => {
+                // Relaxed: see the hook that counts.
+                let destroyed = self.kernels_destroyed.load(Relaxed);
+                let name = self.lists.with(append.list, |list| list.kernel_names.get(kernel, destroyed));
+                let groups = groups.map(|count| [count.groupCountX, count.groupCountY, count.groupCountZ]);
+                Subject::Kernel { name: name.unwrap_or_default(), groups }
+            }
+            Purpose::Transfer(describe) => Subject::Transfer(describe(list.place.context)),
+            Purpose::Untimed(why) => return Step { job: Job::Untimed(why), event: append.event_use(list) },
+            _ => return Step { job: Job::Other, event: append.event_use(list) },
+        };
+        match self.measure(append, list, subject) {
+            Ok(work @ Work { source: Source::StandIn(_), .. }) => {
+                Step { job: Job::Timed(work), event: EventUse::SignalsLast(append.signal) }
+            }
+            Ok(work) => Step { job: Job::Timed(work), event: append.event_use(list) },
+            Err(why) => Step { job: Job::Untimed(why), event: append.event_use(list) },
+        }
+    }
+
+    /// Chooses where the timestamps go, and begins the query if there is to be one.
+    fn measure(&self, append: &Append<'_>, list: ListProperties, subject: Subject) -> Result<Work, Untimed> {
+        let mut has_timestamps = false;
+        if !append.signal.is_null() {
+            let kind = self.events.with(append.signal, |event| event.kind).ok_or(Untimed::UnknownEvent)?;
+            has_timestamps = kind.has_timestamps;
+            if !has_timestamps && !kind.suits(list) {
+                // With ours in its place, the driver would accept a call that it may refuse.
+                return Err(Untimed::UnsuitedEvent);
+            }
+        }
+        let waits = match append.purpose {
+            Purpose::Kernel { waits, .. } if self.counters.are_wanted() => Some(waits),
+            _ => None,
+        };
+        let probe =
+            if has_timestamps && waits.is_none() { None } else { Some(self.borrow(append.list, list)?) };
+        let source = match probe {
+            Some(probe) if append.signal.is_null() => Source::Lent(probe.event),
+            Some(probe) if !has_timestamps => Source::StandIn(probe.event),
+            _ => Source::Program(append.signal),
+        };
+        let meter = waits.and(probe).and_then(|probe| probe.meter);
+        let mut work = Work { subject, appended_by: current_call(), source, probe, meter };
+        work.rearm();
+        if let (Some(meter), Some(waits)) = (meter, waits)
+            && let Err(failure) = meter.begin(append.list, waits)
+        {
+            complain(NO_QUERY, failure);
+            work.meter = None;
+        }
+        Ok(work)
+    }
+
+    fn borrow(&self, handle: ze_command_list_handle_t, list: ListProperties) -> Result<Probe, Untimed> {
+        let probe = match list.kind {
+            ListKind::Immediate => {
+                self.engines.with(EngineId::of_list(handle), |engine| engine.supply.lend())
+            }
+            ListKind::Regular | ListKind::Changeable => self.lists.with(handle, |list| list.supply.lend()),
+        };
+        probe.unwrap_or(Err(Untimed::UnknownList))
+    }
 }
 
-/// Signals `signal`, unless it is null, once all that was appended before has ended.
-pub fn barrier(list: ze_command_list_handle_t, signal: ze_event_handle_t) -> Outcome {
+/// Signals the event once all that was appended before has ended.
+fn barrier(list: ze_command_list_handle_t, signal: ze_event_handle_t) -> ze_result_t {
+    let barrier = zeCommandListAppendBarrier {
+        hCommandList: list,
+        hSignalEvent: signal,
+        numWaitEvents: 0,
+        phWaitEvents: ptr::null_mut(),
+    };
     // SAFETY: the handles are live.
-    unsafe {
-        call(zeCommandListAppendBarrier {
-            hCommandList: list,
-            hSignalEvent: signal,
-            numWaitEvents: 0,
-            phWaitEvents: ptr::null_mut(),
-        })
-    }
-}
-
-/// Moves the kernel's waits ahead of the query, which then counts the kernel alone.
-fn begin_query(common: &mut Common<'_>, meter: Meter) -> Outcome {
-    // SAFETY: the handles are live, and the waits are the program's own.
-    unsafe {
-        if *common.wait_count > 0 {
-            call(zeCommandListAppendWaitOnEvents {
-                hCommandList: common.list,
-                numEvents: *common.wait_count,
-                phEvents: *common.waits,
-            })?;
-            (*common.wait_count, *common.waits) = (0, ptr::null_mut());
-        }
-        call(zetCommandListAppendMetricQueryBegin { hCommandList: common.list, hMetricQuery: meter.query })
-    }
-}
-
-fn end_query(list: ze_command_list_handle_t, meter: Meter) -> Outcome {
-    // SAFETY: the handles are live.
-    unsafe {
-        call(zetCommandListAppendMetricQueryEnd {
-            hCommandList: list,
-            hMetricQuery: meter.query,
-            hSignalEvent: meter.ended,
-            numWaitEvents: 0,
-            phWaitEvents: ptr::null_mut(),
-        })
-    }
+    unsafe { call(barrier) }.map_or_else(|failure| failure.result, |()| ZE_RESULT_SUCCESS)
 }

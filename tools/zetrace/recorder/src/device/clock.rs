@@ -6,6 +6,7 @@ use ze_tracing::*;
 use zetrace_driver::{Outcome, call, fill};
 
 use super::untimed::Untimed;
+use crate::clock::now;
 
 const SECOND: i128 = 1_000_000_000;
 /// The two clocks drift, so they are compared again after this many nanoseconds.
@@ -14,6 +15,26 @@ const FRESH_FOR: u64 = 10_000_000;
 const SLACK: i128 = 50_000;
 /// The slack grows by one part in this many: a tick given in whole nanoseconds is that inexact.
 const DRIFT: i128 = 100;
+
+/// A device's clock, which is first read when a run has ended.
+pub struct LazyClock {
+    device: ze_device_handle_t,
+    clock: Option<Clock>,
+}
+
+impl LazyClock {
+    pub fn new(device: ze_device_handle_t) -> Self {
+        Self { device, clock: None }
+    }
+
+    pub fn get(&mut self) -> Result<&mut Clock, Untimed> {
+        let clock = match self.clock.take() {
+            Some(clock) => clock,
+            None => Clock::of(self.device)?,
+        };
+        Ok(self.clock.insert(clock))
+    }
+}
 
 pub struct Clock {
     device: ze_device_handle_t,
@@ -31,12 +52,14 @@ pub struct Clock {
 struct Reading {
     host: u64,
     device: u64,
+    /// Whether the driver gave two zeroes, as Intel's does when it has no device.
+    is_blank: bool,
 }
 
 impl Reading {
     fn take(handle: ze_device_handle_t) -> Outcome<Self> {
         let (mut host, mut device) = (0, 0);
-        let before = crate::now();
+        let before = now();
         let ask = zeDeviceGetGlobalTimestamps {
             hDevice: handle,
             hostTimestamp: &raw mut host,
@@ -44,17 +67,22 @@ impl Reading {
         };
         // SAFETY: the device is live, and both places are writable.
         unsafe { call(ask) }?;
-        let after = crate::now();
+        let after = now();
         // Drivers older than the spec's choice of host clock read another one.
         Ok(Self {
             host: if (before..=after).contains(&host) { host } else { before.midpoint(after) },
             device,
+            is_blank: host == 0 && device == 0,
         })
     }
 }
 
 impl Clock {
-    pub fn of(device: ze_device_handle_t) -> Result<Self, Untimed> {
+    fn of(device: ze_device_handle_t) -> Result<Self, Untimed> {
+        let reading = Reading::take(device)?;
+        if reading.is_blank {
+            return Err(Untimed::NoTimestamps);
+        }
         let properties = |stype| {
             let blank = ze_device_properties_t { stype, ..Default::default() };
             // SAFETY: the device is live.
@@ -69,12 +97,12 @@ impl Clock {
             _ => (old.timerResolution.into(), 1),
         };
         if nanoseconds == 0 || ticks == 0 {
-            return Err(Untimed::Refused);
+            return Err(Untimed::NoTimestamps);
         }
         let [kernel_period, global_period] =
             [old.kernelTimestampValidBits, old.timestampValidBits].map(|bits| 1 << bits.min(64));
         let common_period = i128::min(kernel_period, global_period);
-        Ok(Self { device, nanoseconds, ticks, kernel_period, common_period, reading: Reading::take(device)? })
+        Ok(Self { device, nanoseconds, ticks, kernel_period, common_period, reading })
     }
 
     /// Places a run that is known to lie within `window`, if its wrapped ticks fit there in just one way.

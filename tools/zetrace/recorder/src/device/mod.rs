@@ -1,8 +1,15 @@
 //! Times kernels, copies and fills on the device, and reads counters around kernels.
 //!
-//! Each command borrows a [`probe::Probe`], whose events only we signal and reset. So whatever the
-//! program does with its own, one of ours says when the command's timestamps can be read.
-//! We never make the device wait for an event that the program did not, and so add no deadlock.
+//! The rule is that the program cannot tell. So this sits beneath every layer and tool, as if it were part
+//! of the driver: it sees their calls, and they see none of its own. `docs/device-timing.md` has the design.
+//!
+//! ```text
+//! interpose -> hooks -> append, execute, events -> submit -> engine -> work -> a note in the trace
+//! ```
+//!
+//! # Locks
+//! Each list, engine and event has its own. None is held during a call of the program's, and
+//! only a stock's is taken while another is held.
 //!
 //! # Safety
 //! Every handle here is one that the driver gave to us or to the program, and is forgotten
@@ -11,94 +18,104 @@
 mod append;
 mod clock;
 mod counters;
+mod engine;
+mod event;
+mod execute;
+mod handles;
 mod hooks;
-mod probe;
-mod timer;
+mod interpose;
+mod lifetime;
+mod list;
+mod stock;
+mod submit;
 mod untimed;
+mod wait;
 mod work;
 
-use std::cell::Cell;
+use std::collections::{BTreeMap, VecDeque};
 use std::ptr;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Mutex, Once, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use ze_tracing::tool::Tracer;
+use ze_tracing::*;
 
-use crate::process::Errno;
-use crate::thread::unrecorded;
-use timer::Timer;
+use self::counters::Counters;
+use self::engine::{Engine, EngineId};
+use self::event::{Event, Pool, Ticket};
+use self::handles::HandleMap;
+use self::list::List;
+use self::stock::{Place, Stock};
 
-/// How long a call of the program's may be held up for work that should have ended.
-const PATIENCE: Duration = Duration::from_secs(2);
-const PATIENCE_AT_EXIT: Duration = Duration::from_millis(100);
-
-static METRIC_GROUP: OnceLock<String> = OnceLock::new();
+static METRIC_GROUP: OnceLock<Option<String>> = OnceLock::new();
 /// Null or a leaked box.
-static TIMER: AtomicPtr<Mutex<Timer>> = AtomicPtr::new(ptr::null_mut());
+static TIMING: AtomicPtr<Timing> = AtomicPtr::new(ptr::null_mut());
 
-thread_local! {
-    /// Whether this thread's calls are ours although they come from no callback.
-    static FINISHING: Cell<bool> = const { Cell::new(false) };
+/// What is known of the program's objects, and the work that is in flight.
+struct Timing {
+    lists: HandleMap<ze_command_list_handle_t, List>,
+    engines: HandleMap<EngineId, Engine>,
+    pools: HandleMap<ze_event_pool_handle_t, Pool>,
+    events: HandleMap<ze_event_handle_t, Event>,
+    fences: HandleMap<ze_fence_handle_t, Option<Ticket>>,
+    stocks: Mutex<BTreeMap<Place, Arc<Stock>>>,
+    counters: Counters,
+    /// Engines that were destroyed before their work had ended.
+    orphans: Mutex<VecDeque<Engine>>,
+    /// For each thread, the engines that it has made busy. Past 64, threads share an entry.
+    busy: [Mutex<VecDeque<EngineId>>; 64],
+    /// How many graphs are being captured. Any immediate list may join a capture unseen.
+    captures: AtomicU32,
+    /// Tells lists when the kernel names that they remember may be stale.
+    kernels_destroyed: AtomicU64,
+    finishes_at_exit: AtomicBool,
 }
 
 pub(crate) fn start(metric_group: Option<String>) {
-    /// A forked child starts over: the work in flight is its parent's, and the lock may be taken.
-    extern "C" fn renew() {
-        // Release: pairs with the load in `with_timer`.
-        TIMER.store(Box::into_raw(Box::default()), Release);
+    /// A forked child starts over: the work in flight is its parent's, and any lock may be taken.
+    extern "C" fn in_child() {
+        // Relaxed, no partner: the child has one thread.
+        TIMING.store(ptr::null_mut(), Relaxed);
     }
-    if let Some(group) = metric_group {
-        _ = METRIC_GROUP.set(group);
-    }
-    renew();
-    // SAFETY: the C library makes its allocator usable before it runs a child's handlers.
-    unsafe { libc::pthread_atfork(None, None, Some(renew)) };
-    if let Ok(host) = ze_tracing::Loaded::open() {
-        // It lasts as long as the process.
-        std::mem::forget(hooks::subscribe(append::subscribe(Tracer::builder())).enable(host));
-    }
+    _ = METRIC_GROUP.set(metric_group);
+    interpose::prepare();
+    // SAFETY: the handler only stores to memory.
+    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
 }
 
-/// Whether the call in progress on this thread is one of ours that the layer's guard does not hide.
-fn is_calling() -> bool {
-    FINISHING.get()
-}
+impl Timing {
+    fn if_started() -> Option<&'static Self> {
+        // Acquire, for the exchange in `get`.
+        // SAFETY: the box is never freed.
+        unsafe { TIMING.load(Acquire).as_ref() }
+    }
 
-fn with_timer<T>(act: impl FnOnce(&mut Timer) -> T) -> T {
-    let _errno = Errno::save();
-    // Acquire: pairs with the store in `start`.
-    // SAFETY: `start` stored a box that is never freed before it enabled any callback.
-    let timer = unsafe { &*TIMER.load(Acquire) };
-    act(&mut timer.lock().unwrap_or_else(PoisonError::into_inner))
-}
-
-/// Collects finished work until `done`, or until `patience` runs out. Other threads go on meanwhile.
-fn collect_until(patience: Duration, done: impl Fn(&Timer) -> bool) {
-    let began = Instant::now();
-    let attempt = |timer: &mut Timer| {
-        done(timer) || {
-            timer.collect_all();
-            done(timer)
+    fn get() -> &'static Self {
+        if let Some(timing) = Self::if_started() {
+            return timing;
         }
-    };
-    while !with_timer(attempt) && began.elapsed() < patience {
-        std::thread::sleep(began.elapsed().min(Duration::from_millis(1)));
+        // The loser of a race leaks its own.
+        let fresh = Box::into_raw(Box::new(Self::new()));
+        // Release for the load in `if_started`; Acquire for the thread that won this same exchange.
+        let winner = TIMING.compare_exchange(ptr::null_mut(), fresh, AcqRel, Acquire).err().unwrap_or(fresh);
+        // SAFETY: the box is never freed.
+        unsafe { &*winner }
     }
-}
 
-/// Called once the driver is up, so that the handler runs before the driver's own.
-fn finish_at_exit() {
-    extern "C" fn finish() {
-        FINISHING.set(true);
-        unrecorded(|| {
-            collect_until(PATIENCE_AT_EXIT, |timer| timer.is_idle(|_| true));
-            with_timer(Timer::abandon_all);
-        });
-        FINISHING.set(false);
+    fn new() -> Self {
+        Self {
+            lists: HandleMap::new(10),
+            engines: HandleMap::new(10),
+            pools: HandleMap::new(10),
+            events: HandleMap::new(14),
+            fences: HandleMap::new(10),
+            stocks: Mutex::default(),
+            counters: Counters::new(METRIC_GROUP.get().cloned().flatten()),
+            orphans: Mutex::default(),
+            busy: [const { Mutex::new(VecDeque::new()) }; _],
+            captures: 0.into(),
+            kernels_destroyed: 0.into(),
+            finishes_at_exit: false.into(),
+        }
     }
-    static ONCE: Once = Once::new();
-    // SAFETY: a preloaded library is never unloaded.
-    ONCE.call_once(|| _ = unsafe { libc::atexit(finish) });
 }

@@ -1,45 +1,68 @@
 //! Why a run has no record. Each one is counted, so that a gap never passes for idle time.
 
+use std::borrow::Cow;
+
+use zetrace_driver::Failure;
 use zetrace_format::note::Note;
+
+use crate::plan::Plans;
+use crate::thread::write_note;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Untimed {
     UnknownList,
     UnknownEvent,
+    UnsuitedEvent,
     Changeable,
     Graph,
     SeveralKernels,
     NoProbe,
-    Refused,
+    Refused(Failure),
     Overlapped,
     Unfinished,
-    Erased,
+    EventReused,
+    NoTimestamps,
     Ambiguous,
     Implausible,
 }
 
 impl Untimed {
     pub fn report(self) {
-        let reason = match self {
+        write_note(&Note::Untimed { reason: &self.reason(), count: 1 });
+    }
+
+    /// Programs read these in JSON and CSV, so they stay as they are.
+    fn reason(self) -> Cow<'static, str> {
+        Cow::Borrowed(match self {
             Self::UnknownList => "the creation of its list was not seen",
             Self::UnknownEvent => "the driver does not say what kind of event it signals",
+            Self::UnsuitedEvent => "its event was not made for its list",
             Self::Changeable => "its list is mutable or can be cloned",
             Self::Graph => "it is a graph, or was appended while one was captured",
             Self::SeveralKernels => "it launches several kernels at once",
             Self::NoProbe => "too much work was in flight",
-            Self::Refused => "the driver refused a call that timing needs",
+            Self::Refused(failure) => {
+                return format!("the driver refused a call that timing needs: {}", describe(failure)).into();
+            }
             Self::Overlapped => "its list was executed again while it was running",
             Self::Unfinished => "it had not finished when its list, its context or the process ended",
-            Self::Erased => "its event was reset before the timestamps could be saved",
+            Self::EventReused => {
+                "its event was reset, signalled again or destroyed before its timestamps could be read"
+            }
+            Self::NoTimestamps => "the driver said that it had ended, but gave no timestamps",
             Self::Ambiguous => "the device's clock wrapped too often to place it",
             Self::Implausible => "its timestamps lie outside the time when it could have run",
-        };
-        crate::write_note(&Note::Untimed { reason, count: 1 });
+        })
     }
 }
 
-impl From<ze_tracing::ze_result_t> for Untimed {
-    fn from(_: ze_tracing::ze_result_t) -> Self {
-        Self::Refused
+impl From<Failure> for Untimed {
+    fn from(failure: Failure) -> Self {
+        Self::Refused(failure)
     }
+}
+
+/// The function and its result, by name.
+pub fn describe(failure: Failure) -> String {
+    Plans::get().map(|plans| failure.describe(&plans.schema)).unwrap_or_default()
 }

@@ -5,107 +5,148 @@ use std::sync::Arc;
 
 use ze_tracing::*;
 use zetrace_driver::{call, fetch};
-use zetrace_format::note::{self, CallId, Note, Queue};
+use zetrace_format::note::{self, CallId, Counter, Note, Queue};
 
+use super::clock::LazyClock;
 use super::counters;
-use super::probe::{Meter, Probe, Stock, is_signalled};
+use super::stock::{Meter, Probe};
 use super::untimed::Untimed;
+use crate::clock::now;
+use crate::thread::write_note;
 
 /// A [`note::Command`] that owns its name.
+#[derive(Clone)]
 pub enum Subject {
     Kernel { name: Arc<[u8]>, groups: Option<[u32; 3]> },
     Transfer(note::Command<'static>),
 }
 
-/// Where a command leaves its timestamps.
+/// The event in which a command leaves its timestamps.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Source {
-    /// In the probe's event, which the command signals.
-    Probe,
-    /// In this event of the program's, from which the device copies them to the probe's slot.
+    /// Ours, since the program gave none.
+    Lent(ze_event_handle_t),
+    /// Ours, in place of one of the program's that has no timestamps. A barrier then signals that one.
+    StandIn(ze_event_handle_t),
+    /// The program's own, which has timestamps. A poll of it could block, so it is read only once the command has ended.
     Program(ze_event_handle_t),
-    /// Nowhere, since an append failed. A query that had begun still has to end.
-    Nowhere,
 }
 
+impl Source {
+    pub fn event(self) -> ze_event_handle_t {
+        let (Self::Lent(event) | Self::StandIn(event) | Self::Program(event)) = self;
+        event
+    }
+}
+
+#[derive(Clone)]
 pub struct Work {
     pub subject: Subject,
     pub appended_by: Option<CallId>,
-    pub probe: Probe,
     pub source: Source,
-    /// The probe's meter, if it encloses the command.
+    /// What was borrowed for `source` and `meter`.
+    pub probe: Option<Probe>,
+    /// The query that encloses the command.
     pub meter: Option<Meter>,
+}
+
+impl Work {
+    /// The event of ours that the device signals last for this work.
+    pub fn last_own_event(&self) -> Option<ze_event_handle_t> {
+        match (self.meter, self.source) {
+            (Some(meter), _) => Some(meter.ended),
+            (None, Source::Lent(event) | Source::StandIn(event)) => Some(event),
+            (None, Source::Program(_)) => None,
+        }
+    }
+
+    /// Makes what was borrowed ready for a run.
+    pub fn rearm(&self) {
+        // SAFETY: the handles are ours, and the device is done with them.
+        unsafe {
+            if let Source::Lent(event) | Source::StandIn(event) = self.source {
+                _ = call(zeEventHostReset { hEvent: event });
+            }
+            if let Some(meter) = self.meter {
+                _ = call(zeEventHostReset { hEvent: meter.ended });
+                _ = call(zetMetricQueryReset { hMetricQuery: meter.query });
+            }
+        }
+    }
+}
+
+/// For our own events only.
+pub fn is_signalled(event: ze_event_handle_t) -> bool {
+    // SAFETY: the event is live.
+    unsafe { call(zeEventQueryStatus { hEvent: event }) }.is_ok()
+}
+
+/// Unlike a query of its status, this never blocks. But it shows what the event's kernel has printed.
+pub fn wait_no_time(event: ze_event_handle_t) -> bool {
+    // SAFETY: the event is live.
+    unsafe { call(zeEventHostSynchronize { hEvent: event, timeout: 0 }) }.is_ok()
 }
 
 /// Work that was handed to the device.
 pub struct Run {
     pub work: Work,
-    pub queue: Queue,
     pub submitted: u64,
-    /// Whether the probe's spare slot gets a copy too.
-    pub rescued: bool,
-}
-
-impl Work {
-    /// Those of our events that a run signals.
-    fn events(&self) -> impl Iterator<Item = ze_event_handle_t> {
-        let own = (self.source != Source::Nowhere).then_some(self.probe.event);
-        own.into_iter().chain(self.meter.map(|meter| meter.ended))
-    }
-
-    pub fn has_ended(&self) -> bool {
-        self.events().all(is_signalled)
-    }
-
-    /// Makes the probe ready for another run.
-    pub fn rearm(&self) {
-        // SAFETY: the handles are ours, and the device is done with them.
-        unsafe {
-            self.events().for_each(|event| _ = call(zeEventHostReset { hEvent: event }));
-            self.meter.map(|meter| call(zetMetricQueryReset { hMetricQuery: meter.query }));
-        }
-    }
-
-    /// Counts a run that cannot be recorded.
-    pub fn miss(&self, why: Untimed) {
-        if self.source != Source::Nowhere {
-            why.report();
-        }
-    }
+    /// When it ran, once that is settled one way or the other.
+    pub time: Option<Result<Range<u64>, Untimed>>,
+    /// Whether the engine lent the probe. Otherwise a regular list did, and keeps it.
+    pub owns_probe: bool,
+    /// Whether the program's event, if it gave one, still stands for this run.
+    pub has_event: bool,
+    /// Whether that event, once signalled, shows that this run has ended.
+    pub event_is_proof: bool,
 }
 
 impl Run {
-    /// Writes the record of a run that has ended.
-    pub fn record(&self, stock: &mut Stock) {
-        let Range { start, end } = match self.time(stock) {
+    /// Reads the timestamps of a command that has ended, unless its time is settled.
+    pub fn read_time(&mut self, clock: &mut LazyClock) {
+        if self.time.is_none() {
+            self.time = Some(self.ask_time(clock));
+        }
+    }
+
+    fn ask_time(&self, clock: &mut LazyClock) -> Result<Range<u64>, Untimed> {
+        // First, since Intel's driver waits five seconds for the timestamps of a device that runs nothing.
+        let clock = clock.get()?;
+        let event = self.work.source.event();
+        // SAFETY: the event is live, and has timestamps.
+        match unsafe { fetch(|dstptr| zeEventQueryKernelTimestamp { hEvent: event, dstptr }) } {
+            Ok(stamps) => clock.place(stamps.global, self.submitted..now()),
+            Err(failure) if failure.result == ZE_RESULT_NOT_READY => Err(Untimed::NoTimestamps),
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
+    /// Writes the run's record, or counts it as not timed.
+    pub fn record(&self, queue: Queue) {
+        let Range { start, end } = match self.time.clone().unwrap_or(Err(Untimed::Unfinished)) {
             Ok(time) => time,
-            Err(why) => return self.work.miss(why),
+            Err(why) => return why.report(),
         };
         let command = match self.work.subject {
             Subject::Kernel { ref name, groups } => note::Command::Kernel { name, groups },
             Subject::Transfer(command) => command,
         };
-        let complain =
-            |error| counters::complain(&format!("the values of some kernels could not be read ({error:?})"));
-        let counters = (self.work.meter.zip(stock.group.as_ref()))
-            .and_then(|(meter, group)| group.read(meter.query).map_err(complain).ok())
-            .unwrap_or_default();
-        let (queue, appended_by) = (self.queue, self.work.appended_by);
-        crate::write_note(&Note::Work(note::Work { command, queue, start, end, appended_by, counters }));
+        let values = self.counter_values();
+        let counters = values
+            .iter()
+            .map(|value| Counter { name: &value.name, unit: value.unit, value: value.number })
+            .collect();
+        let appended_by = self.work.appended_by;
+        write_note(&Note::Work(note::Work { command, queue, start, end, appended_by, counters }));
     }
 
-    fn time(&self, stock: &mut Stock) -> Result<Range<u64>, Untimed> {
-        let Probe { event, slot, spare, .. } = self.work.probe;
-        let stamps = match self.work.source {
-            Source::Probe => {
-                // SAFETY: the event is ours, and has timestamps.
-                unsafe { fetch(|dstptr| zeEventQueryKernelTimestamp { hEvent: event, dstptr }) }?.global
-            }
-            Source::Program(_) => {
-                slot.read().or_else(|| self.rescued.then(|| spare.read())?).ok_or(Untimed::Erased)?
-            }
-            Source::Nowhere => return Err(Untimed::Refused),
-        };
-        stock.clock.place(stamps, self.submitted..crate::now())
+    fn counter_values(&self) -> Vec<counters::Value> {
+        let Some(meter) = self.work.meter else { return Vec::new() };
+        // SAFETY: the event is ours.
+        let values = unsafe { call(zeEventQueryStatus { hEvent: meter.ended }) }.and_then(|()| meter.read());
+        values.unwrap_or_else(|failure| {
+            counters::complain("the values of some kernels could not be read", failure);
+            Vec::new()
+        })
     }
 }

@@ -1,0 +1,195 @@
+//! The beginning and the end of lists, engines and contexts, and the end of the process.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use ze_tracing::*;
+
+use super::Timing;
+use super::engine::{Engine, EngineId, Serial};
+use super::interpose::Inside;
+use super::list::{List, ListKind, ListProperties};
+use super::stock::{Place, Stock, Supply};
+use super::submit::Job;
+use super::untimed::Untimed;
+use super::wait::{PATIENCE, retry};
+use super::work::Run;
+use crate::process::lock;
+use crate::scope::Scope;
+
+const PATIENCE_AT_EXIT: Duration = Duration::from_millis(100);
+
+type Call<'a> = &'a mut dyn FnMut() -> ze_result_t;
+
+/// The end of a query is the only command of ours that can trail the last one that the program waited for.
+fn has_query(run: &Run) -> bool {
+    run.work.meter.is_some()
+}
+
+impl Timing {
+    fn supply(&self, place: Place) -> Supply {
+        let mut stocks = lock(&self.stocks);
+        let new = || Arc::new(Stock::new(place, self.counters.acquire(place)));
+        Supply::new(stocks.entry(place).or_insert_with(new).clone())
+    }
+
+    pub fn add_list(&self, list: ze_command_list_handle_t, properties: ListProperties) {
+        self.lists.insert(list, List::new(properties, self.supply(properties.place)));
+    }
+
+    pub fn clone_list(&self, original: ze_command_list_handle_t, clone: ze_command_list_handle_t) {
+        let copy = self.lists.with(original, |list| (list.properties, list.steps.clone()));
+        // Only such a list has no probes, which a clone would share.
+        if let Some((properties @ ListProperties { kind: ListKind::Changeable, .. }, steps)) = copy {
+            self.lists.insert(clone, List { steps, ..List::new(properties, self.supply(properties.place)) });
+        }
+    }
+
+    pub fn add_engine(&self, id: EngineId, place: Place, mode: ze_command_queue_mode_t, is_in_order: bool) {
+        self.engines.insert(id, Engine::new(id, self.supply(place), mode, is_in_order));
+        // Only now that the driver is up, so that the handler runs before the driver's own.
+        // Relaxed, no partner: it guards no data.
+        if !self.finishes_at_exit.swap(true, Relaxed) {
+            // SAFETY: a preloaded library is never unloaded.
+            unsafe { libc::atexit(finish_at_exit) };
+        }
+    }
+
+    pub fn set_capturing(&self, list: ze_command_list_handle_t, is_capturing: bool) {
+        let was_capturing =
+            self.lists.with(list, |list| std::mem::replace(&mut list.is_capturing, is_capturing));
+        // Relaxed: see where it is read.
+        match (was_capturing, is_capturing) {
+            (Some(false), true) => _ = self.captures.fetch_add(1, Relaxed),
+            (Some(true), false) => _ = self.captures.fetch_sub(1, Relaxed),
+            _ => {}
+        }
+    }
+
+    /// Collects a regular list's last run, and says whether the device is done with the list's probes.
+    fn finish_last_run(&self, list: ze_command_list_handle_t) -> bool {
+        let Some(Some((engine, serials))) = self.lists.with(list, |list| list.last_execution.clone()) else {
+            return true;
+        };
+        self.await_runs(engine, serials.clone(), has_query, PATIENCE);
+        self.engines.with(engine, |engine| engine.forget_held(serials.clone()));
+        self.await_runs(engine, serials, |run| run.work.last_own_event().is_some(), Duration::ZERO)
+    }
+
+    pub fn reset_list(&self, list: ze_command_list_handle_t, call: Call<'_>) -> ze_result_t {
+        let probes_are_free = self.finish_last_run(list);
+        let result = call();
+        if result == ZE_RESULT_SUCCESS {
+            self.lists.with(list, |list| list.clear(probes_are_free));
+        }
+        result
+    }
+
+    /// Objects are forgotten before the driver destroys them, since another thread may get their address at once.
+    pub fn destroy_list(&self, handle: ze_command_list_handle_t, call: Call<'_>) -> ze_result_t {
+        let probes_are_free = self.finish_last_run(handle);
+        self.set_capturing(handle, false);
+        let list = self.lists.remove(handle);
+        let result = self.destroy_engine(EngineId::of_list(handle), call);
+        match list {
+            Some(mut list) if result == ZE_RESULT_SUCCESS => list.clear(probes_are_free),
+            Some(list) => self.lists.insert(handle, list),
+            None => {}
+        }
+        result
+    }
+
+    pub fn destroy_engine(&self, id: EngineId, call: Call<'_>) -> ze_result_t {
+        self.await_runs(id, Serial::ALL, has_query, PATIENCE);
+        // While the program's events can still find the engine to say that they are going away.
+        self.engines.with(id, Engine::let_go_of_all_events);
+        let Some(mut engine) = self.engines.remove(id) else { return call() };
+        let result = call();
+        if result != ZE_RESULT_SUCCESS {
+            self.engines.insert(id, engine);
+            return result;
+        }
+        engine.sweep(Serial::ALL);
+        if !engine.is_idle() {
+            // The device goes on with the work, and we look again when another engine or the context ends.
+            let mut orphans = lock(&self.orphans);
+            if let Some(mut oldest) = orphans.pop_front() {
+                oldest.sweep(Serial::ALL);
+                if !oldest.is_idle() {
+                    orphans.push_back(oldest);
+                }
+            }
+            orphans.push_back(engine);
+        }
+        result
+    }
+
+    pub fn destroy_context(&self, context: ze_context_handle_t) {
+        let is_gone = |engine: &mut Engine| engine.supply.stock.place.context == context;
+        let mut engines = self.engines.remove_if(is_gone);
+        {
+            let mut orphans = lock(&self.orphans);
+            for mut orphan in std::mem::take(&mut *orphans) {
+                if is_gone(&mut orphan) { engines.push(orphan) } else { orphans.push_back(orphan) }
+            }
+        }
+        engines.iter_mut().for_each(give_up);
+        for list in self.lists.remove_if(|list| list.properties.place.context == context) {
+            if list.is_capturing {
+                // Relaxed: see where it is read.
+                self.captures.fetch_sub(1, Relaxed);
+            }
+        }
+        for event in self.events.remove_if(|event| event.kind.context == context) {
+            self.cancel(event.ticket);
+        }
+        self.pools.remove_if(|pool| pool.kind.context == context);
+        let stocks: Vec<_> = lock(&self.stocks).extract_if(.., |place, _| place.context == context).collect();
+        for (place, stock) in stocks {
+            stock.destroy();
+            if stock.group.is_some() {
+                self.counters.release(place);
+            }
+        }
+    }
+
+    fn each_engine(&self, mut visit: impl FnMut(&mut Engine)) {
+        self.engines.each(&mut visit);
+        lock(&self.orphans).iter_mut().for_each(visit);
+    }
+}
+
+impl List {
+    /// Probes that the device may still use stay lent until the context ends.
+    fn clear(&mut self, probes_are_free: bool) {
+        self.last_execution = None;
+        for step in self.steps.drain(..) {
+            if let Job::Timed(work) = step.job
+                && let Some(probe) = work.probe.filter(|_| probes_are_free)
+            {
+                self.supply.take_back(probe);
+            }
+        }
+    }
+}
+
+/// Records what has ended, and counts the rest.
+fn give_up(engine: &mut Engine) {
+    engine.let_go_of_all_events();
+    engine.abandon(Serial::ALL, Untimed::Unfinished);
+}
+
+extern "C" fn finish_at_exit() {
+    let (Some(timing), Some(_inside)) = (Timing::if_started(), Inside::enter()) else { return };
+    let _scope = Scope::enter();
+    retry(PATIENCE_AT_EXIT, || {
+        let mut is_done = true;
+        timing.each_engine(|engine| {
+            engine.poll();
+            is_done &= !engine.can_be_polled();
+        });
+        is_done
+    });
+    timing.each_engine(give_up);
+}
