@@ -56,6 +56,9 @@ enum Task {
         /// Run real clients instead: dpctl, dpnp and intel-pti, about 1 GB
         #[arg(long)]
         clients: bool,
+        /// Run C programs and dpnp on Intel's current driver instead, from Debian testing
+        #[arg(long)]
+        driver: bool,
         /// Only the tests whose names hold this
         filter: Option<String>,
     },
@@ -86,13 +89,18 @@ fn run(Arguments { root, task }: Arguments) -> Result<ExitCode> {
             return Ok(vendor.run(&spec.map_or_else(|| workspace.spec(), Ok)?)?);
         }
         Task::Dist { parts } => dist::build(&workspace, &parts)?,
-        Task::Conformance { clients, filter } => {
-            let target = if clients { "clients" } else { "conformance" };
-            workspace.cargo(
-                ["test", "--workspace", "--no-fail-fast", "--test", target, "--"]
-                    .into_iter()
-                    .chain(filter.as_deref()),
-            )?;
+        Task::Conformance { clients, driver, filter } => {
+            let mut arguments = vec!["test", "--workspace", "--no-fail-fast"];
+            for (target, is_wanted) in
+                [("conformance", !clients && !driver), ("clients", clients), ("driver", driver)]
+            {
+                if is_wanted {
+                    arguments.extend(["--test", target]);
+                }
+            }
+            arguments.push("--");
+            arguments.extend(filter.as_deref());
+            workspace.cargo(arguments)?;
         }
         Task::Bench { name } => workspace.cargo(["bench", "--workspace", "--bench", &name])?,
     }

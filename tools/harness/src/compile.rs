@@ -53,6 +53,13 @@ impl Cc {
         self.level_zero_headers().arg(Loader::debian().library())
     }
 
+    /// As [`Self::level_zero`], with the whole of the pinned API and no outside part. A function
+    /// is bound when it is first called, so the program runs under older loaders as far as they go.
+    pub fn stand_in_level_zero(self) -> Self {
+        let loader = Loader::stand_in();
+        self.include(&loader.lib).arg("-Wl,-z,lazy").arg(loader.library())
+    }
+
     /// Links a program, and gives its path back.
     #[track_caller]
     pub fn program(mut self, output: impl Into<PathBuf>) -> PathBuf {

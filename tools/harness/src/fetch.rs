@@ -6,21 +6,77 @@ use std::process::Command;
 
 use crate::{PATIENCE, Run, fresh_folder, target, tool};
 
+const NEEDS_DEBIAN: &str = "these tests need Debian 12, or a container of it";
+
 /// Unpacks Debian packages, without their dependencies. Gives the folder that holds `usr`.
 pub fn debian_packages(name: &str, packages: &[&str]) -> PathBuf {
     cached(name, packages, |folder| {
-        let advice = "these tests need Debian 12, or a container of it";
         let downloads = fresh_folder(folder.join("downloads"));
-        let mut apt = tool(&["apt-get"], advice);
+        let mut apt = tool(&["apt-get"], NEEDS_DEBIAN);
         let download = apt.arg("download").args(packages).current_dir(&downloads).finish_within(PATIENCE);
         assert!(
             download.status.success(),
-            "cannot download {packages:?}: {advice}, after `apt-get update`\n{}",
+            "cannot download {packages:?}: {NEEDS_DEBIAN}, after `apt-get update`\n{}",
             download.stderr
         );
-        for package in fs::read_dir(downloads).into_iter().flatten().flatten() {
-            tool(&["dpkg-deb"], advice).arg("-x").arg(package.path()).arg(folder).run();
+        unpack(&downloads, folder);
+    })
+}
+
+fn unpack(downloads: &Path, folder: &Path) {
+    for file in fs::read_dir(downloads).into_iter().flatten().flatten() {
+        if file.path().extension().is_some_and(|extension| extension == "deb") {
+            tool(&["dpkg-deb"], NEEDS_DEBIAN).arg("-x").arg(file.path()).arg(folder).run();
         }
+    }
+}
+
+/// A release of Debian.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Suite {
+    /// The system's own.
+    Installed,
+    /// Whatever Debian testing holds on the day of the first fetch, from the system's mirror.
+    Testing,
+}
+
+/// Unpacks Debian packages with what they depend on and the system lacks. For testing that is even the C library.
+pub(crate) fn debian_closure(name: &str, suite: Suite, packages: &[&str]) -> PathBuf {
+    cached(name, packages, |folder| {
+        let state = fresh_folder(folder.join("apt"));
+        let downloads = fresh_folder(state.join("archives/partial")).with_file_name("");
+        let mut options = vec!["Debug::NoLocking=1".into(), format!("Dir::Cache={}", state.display())];
+        if suite == Suite::Testing {
+            let mut mirrors = tool(&["apt-get"], NEEDS_DEBIAN);
+            let mirrors = mirrors.args(["indextargets", "--format", "$(REPO_URI)", "Label: Debian"]).run();
+            let mirror = mirrors.lines().next().expect("apt knows a mirror of Debian: run `apt-get update`");
+            let source = format!(
+                "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirror} testing main"
+            );
+            fs::write(state.join("sources.list"), source).expect("target/ is writable");
+            fs::write(state.join("status"), "").expect("target/ is writable");
+            fresh_folder(state.join("lists/partial"));
+            for (key, file) in
+                [("Etc::SourceList", "sources.list"), ("State::Lists", "lists"), ("State::Status", "status")]
+            {
+                options.push(format!("Dir::{key}={}", state.join(file).display()));
+            }
+            options.push("Dir::Etc::SourceParts=-".into());
+        }
+        let apt = |arguments: &[&str]| {
+            let mut apt = tool(&["apt-get"], NEEDS_DEBIAN);
+            apt.args(options.iter().flat_map(|option| ["-o", option]))
+                .args(arguments)
+                .finish_within(PATIENCE)
+                .success();
+        };
+        if suite == Suite::Testing {
+            apt(&["update"]);
+        }
+        apt(&[&["install", "--yes", "--reinstall", "--download-only", "--no-install-recommends"], packages]
+            .concat());
+        unpack(&downloads, folder);
+        _ = fs::remove_dir_all(state);
     })
 }
 
@@ -46,8 +102,13 @@ pub fn venv(name: &str, requirements: &[&str]) -> PathBuf {
     })
 }
 
+/// An environment with dpctl, dpnp and intel-pti.
+pub fn sycl_clients() -> PathBuf {
+    venv("clients", &["dpctl==0.22.1", "dpnp==0.20.0", "intel-pti==1.2.0"])
+}
+
 /// Runs `fetch` unless an earlier run finished with the same packages. Other processes wait meanwhile.
-fn cached(name: &str, packages: &[&str], fetch: impl FnOnce(&Path)) -> PathBuf {
+pub(crate) fn cached(name: &str, packages: &[&str], fetch: impl FnOnce(&Path)) -> PathBuf {
     let outside = target().join("outside");
     let lock = fs::create_dir_all(&outside).and_then(|()| File::create(outside.join(format!("{name}.lock"))));
     let _lock = lock.and_then(|file| file.lock().map(|()| file)).expect("target/ is writable");

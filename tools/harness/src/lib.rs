@@ -4,10 +4,12 @@
 //! Everything here panics on failure, with what a person needs to mend it.
 
 mod compile;
+mod driver;
 mod fetch;
 mod loader;
 pub mod oracle;
 mod run;
+pub mod timing;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -17,7 +19,8 @@ use std::time::Duration;
 use std::{env, fs};
 
 pub use compile::Cc;
-pub use fetch::{conda_packages, debian_packages, every_release, reference, venv};
+pub use driver::IntelDriver;
+pub use fetch::{conda_packages, debian_packages, every_release, reference, sycl_clients, venv};
 pub use loader::{Loader, debian_include};
 pub use run::{Finished, Run};
 

@@ -1,11 +1,13 @@
 //! Intel's loaders, each with Intel's own layers beside it.
 
 use std::ffi::OsStr;
-use std::fmt;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{fmt, fs};
 
-use crate::{conda_packages, debian_packages, dist, sim};
+use crate::fetch::cached;
+use crate::oracle::Oracle;
+use crate::{Cc, conda_packages, debian_packages, dist, sim};
 
 /// One release of `libze_loader.so.1`.
 #[derive(Clone, Debug)]
@@ -29,6 +31,20 @@ impl Loader {
     /// Debian's and conda-forge's three, oldest first.
     pub fn all() -> [Self; 4] {
         [Self::debian(), Self::conda([1, 21, 2]), Self::conda([1, 29, 0]), Self::newest()]
+    }
+
+    /// Our own, for tests that have only a C compiler. It has no layers beside it.
+    pub fn stand_in() -> Self {
+        let (oracle, source) = (Oracle::pinned(), include_str!("../c/loader.c"));
+        let (header, exports) = (oracle.c_header(), oracle.c_export_list());
+        let lib = cached("stand-in-loader", &[source, &header, &exports], |folder| {
+            fs::create_dir_all(folder.join("level_zero")).expect("target/ is writable");
+            fs::write(folder.join("level_zero/ze_api.h"), &header).expect("target/ is writable");
+            fs::write(folder.join("exports.h"), &exports).expect("target/ is writable");
+            let compiler = Cc::c("tools/harness/c/loader.c").include(folder);
+            compiler.args(["-O0", "-Wl,-soname,libze_loader.so.1"]).shared(folder.join("libze_loader.so.1"));
+        });
+        Self { version: [0; 3], lib }
     }
 
     /// Debian 12's 1.8.12.

@@ -89,6 +89,25 @@ impl Oracle {
         list
     }
 
+    /// The `TABLE`, `SLOT` and `SETTER` lines from which `c/loader.c` is made.
+    pub fn c_export_list(&self) -> String {
+        let mut list = String::new();
+        for (getter, table) in &self.tables {
+            list += &format!("TABLE({getter}, {})\n", table.r#struct);
+            for slot in &table.slots {
+                let signature = &self.functions[&slot.function];
+                let arguments =
+                    Vec::from_iter((0..signature.params.len()).map(|at| format!("a{at}"))).join(", ");
+                let declaration = signature.declare(&slot.function);
+                list += &format!("SLOT({getter}, {}, ({arguments}), {declaration})\n", slot.name);
+            }
+        }
+        for (setter, function) in &self.register_callbacks {
+            list += &format!("SETTER({setter}, {function})\n");
+        }
+        list
+    }
+
     /// Where `ze_callbacks_t` keeps a callback of each type.
     fn callback_table_offsets(&self) -> BTreeMap<&String, usize> {
         let groups = self.structs["ze_callbacks_t"].fields.iter();

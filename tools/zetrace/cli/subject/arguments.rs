@@ -171,6 +171,28 @@ pub fn hazards() {
     wait_on(1000);
 }
 
+pub fn chains() {
+    // Intel's descriptor for synchronized dispatch, which is shorter than the spec's struct of this `stype`.
+    let vendors = ze_host_mem_alloc_desc_t { stype: ze_structure_type_t(0x20020), ..Default::default() };
+    allocate_with((&raw const vendors).cast(), 1, &mut null_mut());
+
+    let cooperative = ze_command_list_append_launch_kernel_param_cooperative_desc_t {
+        stype: ZE_STRUCTURE_TYPE_COMMAND_LIST_APPEND_PARAM_COOPERATIVE_DESC,
+        pNext: null(),
+        isCooperative: 1,
+    };
+    let launch = behind!(
+        TRACING,
+        c"zeGetCommandListProcAddrTable",
+        ze_command_list_dditable_t.pfnAppendLaunchKernelWithParameters =
+            idle::<zeCommandListAppendLaunchKernelWithParameters>()
+    );
+    for next in [(&raw const cooperative).cast(), faulting::<c_void>().cast_const()] {
+        // SAFETY: the driver follows no pointer.
+        _ = unsafe { launch(LIST, ze_kernel_handle_t::NULL, faulting(), next, NO_EVENT, 1, faulting()) };
+    }
+}
+
 pub fn leaks() {
     let mut pointers = [null_mut(); 3];
     for (pointer, size) in pointers.iter_mut().zip([111, 222, 333]) {

@@ -83,6 +83,7 @@ fn main() {
             }
             "decode" => arguments::decode(),
             "hazards" => arguments::hazards(),
+            "chains" => arguments::chains(),
             "leaks" => arguments::leaks(),
             _ => assert_eq!(scenario, "second"),
         }

@@ -60,6 +60,16 @@ fn only_valid_memory_is_read() {
 }
 
 #[test]
+fn chains_are_followed_from_parameters_and_never_misnamed() {
+    let log = trace("chains", &[], "chains", 0).log();
+    assert_eq!(log[0]["arguments"]["host_desc"]["pNext"], json!({ "stype": 0x20020, "pNext": null }));
+    assert_eq!(log[1]["arguments"]["pNext"]["isCooperative"], 1);
+    for unreadable in ["pNext", "pGroupCounts", "phWaitEvents"] {
+        assert!(log[2]["arguments"][unreadable].is_string(), "{}", log[2]);
+    }
+}
+
+#[test]
 fn leaks_name_the_call_that_made_them() {
     let summary = trace("leaks", &[], "leaks", 0).read(&["summary", "--leaks", "--format", "json"]);
     let summary: Value = serde_json::from_str(&summary).unwrap();

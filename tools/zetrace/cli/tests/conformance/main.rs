@@ -3,6 +3,8 @@
 #[path = "../cli/traced.rs"]
 mod traced;
 
+mod device;
+
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -1,10 +1,8 @@
 //! `zetrace metrics`, and counters around kernels.
 
+use layergen_harness::timing::{Outcome, number, pair, trap, zetrace};
 use layergen_harness::{Loader, Run};
 use serde_json::{Value, json};
-
-use crate::support::{number, pair, zetrace};
-use crate::{Outcome, trap};
 
 /// Checks each kernel's counters against what docs/simulator.md says that they are.
 #[track_caller]
@@ -31,10 +29,8 @@ fn compute_basic(groups: u64, size: u64) -> [Value; 2] {
 }
 
 #[test]
-fn counters_follow_from_each_launch_under_every_loader() {
-    for loader in Loader::all() {
-        check_counters(&trap("no_event").under(loader).counting("ComputeBasic").is_exact(200), compute_basic);
-    }
+fn counters_follow_from_each_launch() {
+    check_counters(&trap("no_event").counting("ComputeBasic").is_exact(200), compute_basic);
 }
 
 #[test]
@@ -42,8 +38,9 @@ fn counters_survive_the_traps_of_timing() {
     let traps = [
         ("own_events", 2),
         ("closed_list", 30),
-        ("device_reset", 18),
-        ("counter_based", 9),
+        ("fenced", 3),
+        ("intels_events", 3),
+        ("copy_engine", 3),
         ("transfers", 4),
     ];
     for (name, count) in traps {
@@ -54,6 +51,41 @@ fn counters_survive_the_traps_of_timing() {
             ]
         });
     }
+}
+
+#[test]
+fn counters_stay_on_while_any_context_needs_them() {
+    let outcome = trap("two_contexts").run_with(&["--metrics", "ComputeBasic"]);
+    check_counters(&outcome, compute_basic);
+    let ends = outcome.journal.of(&["context destroyed"]);
+    assert_eq!(ends.iter().map(|end| number(&end["left"]["active groups"])).collect::<Vec<_>>(), [1, 0]);
+    assert_eq!(outcome.log.work().len(), 4);
+}
+
+#[test]
+fn each_tile_has_its_own_counters() {
+    let outcome = trap("own_events").counting("ComputeBasic").with("ZE_SIM_TILES", "2").is_exact(2);
+    let tile = |tile| {
+        let name = |metric| format!("{metric}[{tile}]");
+        [
+            counter(&name("GpuTime"), "ns", 11_000),
+            counter(&name("Groups"), "groups", 500),
+            counter(&name("Occupancy"), "percent", 12.5),
+        ]
+    };
+    assert_eq!(outcome.log.work()[0]["counters"], json!([tile(0), tile(1)].concat()));
+}
+
+#[test]
+fn a_program_that_activates_a_group_keeps_it() {
+    let outcome = trap("own_metrics").counting("ComputeBasic").with("ZET_ENABLE_METRICS", "1").is_exact(2);
+    let counted = outcome.log.work().into_iter().map(|kernel| kernel["counters"][0].is_object());
+    assert_eq!(counted.collect::<Vec<_>>(), [true, false]);
+    assert!(
+        outcome.stderr.contains("no counters: the program activates metric groups itself"),
+        "{}",
+        outcome.stderr
+    );
 }
 
 #[test]
@@ -68,7 +100,7 @@ fn an_unknown_group_is_reported_and_kernels_are_still_timed() {
 #[test]
 fn a_driver_without_metrics_is_reported() {
     let run = trap("own_events").counting("ComputeBasic").with("ZE_SIM_NO_METRICS", "1").is_exact(2);
-    let list = zetrace(&Loader::newest()).args(["metrics", "--sim"]).env("ZE_SIM_NO_METRICS", "1").finish();
+    let list = zetrace(&Loader::stand_in()).args(["metrics", "--sim"]).env("ZE_SIM_NO_METRICS", "1").finish();
     assert!(!list.status.success());
     for stderr in [run.stderr, list.stderr] {
         assert!(stderr.contains("the driver offers no event-based metric groups"), "{stderr}");
@@ -90,15 +122,13 @@ MemoryBasic: Memory traffic
   BytesRead     bytes     Eight for each work item
   BytesWritten  bytes     Four for each work item
 ";
-    for loader in Loader::all() {
-        assert_eq!(zetrace(&loader).args(["metrics", "--sim"]).run(), expected, "under {loader}");
-    }
+    assert_eq!(zetrace(&Loader::stand_in()).args(["metrics", "--sim"]).run(), expected);
 }
 
 #[test]
 fn the_summary_and_the_timeline_show_kernels_with_their_counters() {
     let outcome = trap("own_events").counting("ComputeBasic").is_exact(2);
-    let (loader, timeline) = (Loader::newest(), outcome.trace.with_file_name("timeline.json"));
+    let (loader, timeline) = (Loader::stand_in(), outcome.trace.with_file_name("timeline.json"));
     let summary = zetrace(&loader).arg("summary").arg(&outcome.trace).run();
     assert!(summary.contains("scale") && summary.contains("Occupancy"), "{summary}");
 

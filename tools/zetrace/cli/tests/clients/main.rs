@@ -1,16 +1,13 @@
 //! dpctl and dpnp on the simulated driver, traced by zetrace and by intel-pti.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use layergen_harness::{Cc, Loader, Run, layer, root, scratch, venv};
+use layergen_harness::timing::{self, Lines, number};
+use layergen_harness::{Cc, Loader, Run, layer, root, scratch, sycl_clients};
 use serde_json::Value;
-use support::{Lines, number};
 
 /// SYCL has two Level Zero back ends: one with queues and event pools, and
 /// one with immediate lists and counter-based events.
@@ -18,19 +15,22 @@ const BACK_ENDS: [&str; 2] = ["0", "1"];
 /// Each tool rounds a duration to the device's ticks.
 const TWO_TICKS_NS: u64 = 105;
 
-static PYTHON: LazyLock<PathBuf> =
-    LazyLock::new(|| venv("clients", &["dpctl==0.22.1", "dpnp==0.20.0", "intel-pti==1.2.0"]));
+static PYTHON: LazyLock<PathBuf> = LazyLock::new(sycl_clients);
 
 static PROFILER: LazyLock<PathBuf> = LazyLock::new(|| {
-    let compiler = Cc::c("tools/sim/tests/clients/pti.c").arg(PYTHON.join("lib/libpti_view.so.1"));
+    let compiler = Cc::c("tools/zetrace/cli/tests/clients/pti.c").arg(PYTHON.join("lib/libpti_view.so.1"));
     compiler.shared(scratch("clients-pti").join("libprofiler.so"))
 });
 
 /// Completes a command that runs its arguments.
 fn arrays<'a>(command: &'a mut Command, back_end: &str) -> &'a mut Command {
+    python(command, "clients/arrays.py", back_end)
+}
+
+fn python<'a>(command: &'a mut Command, script: &str, back_end: &str) -> &'a mut Command {
     let libraries =
         env::join_paths([Loader::newest().lib, PYTHON.join("lib")]).expect("paths without colons");
-    command.arg(PYTHON.join("bin/python")).arg(root().join("tools/sim/tests/clients/arrays.py"));
+    command.arg(PYTHON.join("bin/python")).arg(root().join("tools/zetrace/cli/tests").join(script));
     command.env("LD_LIBRARY_PATH", libraries).env("SYCL_UR_USE_LEVEL_ZERO_V2", back_end)
 }
 
@@ -38,7 +38,7 @@ fn arrays<'a>(command: &'a mut Command, back_end: &str) -> &'a mut Command {
 fn trace(name: &str, back_end: &str, options: &[&str]) -> (Lines, Lines) {
     let folder = scratch(&format!("clients-{name}"));
     let (trace, journal) = (folder.join("trace"), folder.join("journal"));
-    arrays(&mut support::trace(&Loader::newest(), &trace, options), back_end)
+    arrays(&mut timing::trace(&Loader::newest(), &trace, options), back_end)
         .env("ZE_SIM_JOURNAL", &journal)
         .run();
     (Lines::journal(&journal), Lines::log(&trace))
@@ -82,7 +82,7 @@ fn zetrace_reports_what_the_driver_ran_for_dpnp() {
     for back_end in BACK_ENDS {
         let (journal, log) = trace("metrics", back_end, &["--metrics", "ComputeBasic"]);
         assert_eq!(journal.texts("violation", "rule"), [""; 0]);
-        assert_eq!(support::pair(&journal, &log).len(), 6);
+        assert_eq!(timing::pair(&journal, &log).len(), 6);
         for kernel in log.of(&["kernel"]) {
             assert_eq!(kernel["counters"][1]["value"], kernel["groups"][0]);
         }
@@ -117,5 +117,36 @@ fn intel_pti_gets_the_same_records_from_our_layer_as_from_intels() {
 fn intel_pti_and_zetrace_report_the_same_kernels_and_copies() {
     for back_end in BACK_ENDS {
         assert_same_work(&trace("device", back_end, &["--device"]).1, &profile_on_intels_layer(back_end));
+    }
+}
+
+#[test]
+fn in_one_process_intel_pti_and_zetrace_both_keep_their_records() {
+    for back_end in BACK_ENDS {
+        let folder = timing::own_folder();
+        let (trace, journal) = (folder.join("trace"), folder.join("journal"));
+        let mut both = timing::trace(&Loader::newest(), &trace, &["--quiet", "--device"]);
+        both.env("ZE_SIM_JOURNAL", &journal);
+        let (pti, log) = (profile(both, layer(), back_end), Lines::log(&trace));
+        assert_same_work(&pti, &profile_on_intels_layer(back_end));
+        timing::pair(&Lines::journal(&journal), &log);
+        assert_same_work(&log, &pti);
+    }
+}
+
+#[test]
+fn sycls_own_profiling_figures_stay_what_they_were() {
+    for back_end in BACK_ENDS {
+        let folder = timing::own_folder();
+        let (trace, journal) = (folder.join("trace"), folder.join("journal"));
+        let mut command = timing::trace(&Loader::newest(), &trace, &["--quiet", "--device"]);
+        let printed =
+            python(&mut command, "programs/queues.py", back_end).env("ZE_SIM_JOURNAL", &journal).run();
+        let took: u64 = printed.trim().rsplit(' ').next().and_then(|time| time.parse().ok()).expect(&printed);
+        // The simulator copies a megabyte in 105,357 ns. SYCL rounds the length of a tick down to 52 ns.
+        assert!((105_000..105_500).contains(&took), "{printed}");
+        let (journal, log) = (Lines::journal(&journal), Lines::log(&trace));
+        assert_eq!(journal.texts("violation", "rule"), [""; 0]);
+        timing::pair(&journal, &log);
     }
 }

@@ -1,23 +1,16 @@
 //! One test for each trap of timing.
 
-use layergen_harness::{Loader, Run, scratch};
-
-use crate::support::{self, number, text};
-use crate::trap;
+use layergen_harness::timing::{self, text, trap};
 
 #[test]
-fn launches_without_an_event_under_every_loader() {
-    for loader in Loader::all() {
-        trap("no_event").under(loader).is_exact(200);
-    }
+fn launches_without_an_event() {
+    trap("no_event").is_exact(200);
 }
 
 #[test]
 fn the_programs_events_keep_their_order_and_timestamps() {
-    for loader in Loader::all() {
-        let outcome = trap("own_events").under(loader).is_exact(2);
-        assert_eq!(outcome.stdout, "status 0x1\nstatus 0x1\nstatus 0\n480 ticks\n");
-    }
+    let outcome = trap("own_events").is_exact(2);
+    assert_eq!(outcome.stdout, "status 0x1\nstatus 0x1\nstatus 0\n480 ticks\n");
 }
 
 #[test]
@@ -42,9 +35,7 @@ fn copies_and_fills_say_where_their_bytes_went() {
 
 #[test]
 fn each_run_of_a_closed_list_is_a_record() {
-    for loader in Loader::all() {
-        trap("closed_list").under(loader).is_exact(30);
-    }
+    trap("closed_list").is_exact(30);
     trap("back_to_back").is_exact(5);
     trap("appended_lists").is_exact(3);
 }
@@ -57,7 +48,9 @@ fn runs_of_a_list_that_overlap_are_counted() {
 #[test]
 fn lists_that_may_change_and_graphs_are_left_alone_and_counted() {
     trap("mutable_list").run().misses(0, 1, "mutable");
-    trap("captured").run().misses(1, 1, "graph");
+    // Each captures twice. A captured launch counts, and so does the graph's.
+    trap("captured").run().misses(2, 4, "graph");
+    trap("captured_under_old_names").run().misses(2, 4, "graph");
     trap("cloneable").run().misses(0, 3, "cloned");
 }
 
@@ -66,31 +59,31 @@ fn events_reset_on_the_host() {
     trap("host_reset").is_exact(200);
 }
 
+const REUSED: &str = "reset, signalled again or destroyed";
+
+/// Only a timestamp query on the device could save those of the program's own events, and we append none.
 #[test]
-fn events_reset_on_the_device() {
-    trap("device_reset").is_exact(18);
+fn timestamps_that_the_device_erases_are_counted() {
+    trap("device_reset").run().misses(9, 9, REUSED);
+    trap("reset_elsewhere").run().misses(0, 1, REUSED);
+    trap("erased").run().misses(0, 1, REUSED);
 }
 
 #[test]
-fn an_event_reset_by_another_immediate_list() {
-    trap("reset_elsewhere").is_exact(1);
+fn a_list_that_resets_its_event_first_is_read_at_its_fence() {
+    trap("fenced").is_exact(3);
 }
 
 #[test]
-fn timestamps_that_a_reset_erased_are_counted() {
-    trap("erased").run().misses(0, 1, "was reset");
-}
-
-#[test]
-fn counter_based_events() {
-    trap("counter_based").is_exact(9);
+fn counter_based_events_that_are_signalled_again_keep_the_programs_own_figures() {
+    let outcome = trap("counter_based").run();
+    outcome.misses(5, 4, REUSED);
+    assert!(outcome.stdout.ends_with("648 ticks\n672 ticks\n"), "{}", outcome.stdout);
 }
 
 #[test]
 fn ipc_pools_made_here_and_opened() {
-    for loader in [Loader::debian(), Loader::newest()] {
-        trap("ipc").under(loader).is_exact(2);
-    }
+    trap("ipc").is_exact(2);
 }
 
 #[test]
@@ -138,26 +131,6 @@ fn a_forked_child_times_its_own_work() {
 }
 
 #[test]
-fn handles_that_the_loader_wraps() {
-    let log = trap("closed_list").with("ZE_ENABLE_LOADER_INTERCEPT", "1").counting("ComputeBasic").run().log;
-    assert_eq!(log.work().iter().filter(|record| record["counters"][2].is_object()).count(), 30);
-}
-
-#[test]
-fn intels_validation_layer_accepts_the_calls_that_timing_adds() {
-    for (name, count) in [("closed_list", 30), ("transfers", 4), ("reset_elsewhere", 1)] {
-        let validated =
-            trap(name).with("ZE_ENABLE_VALIDATION_LAYER", "1").with("ZE_ENABLE_PARAMETER_VALIDATION", "1");
-        let outcome = validated.counting("ComputeBasic").is_exact(count);
-        assert!(
-            !outcome.stderr.contains("warning") && outcome.log.of(&["message"]).is_empty(),
-            "{}",
-            outcome.stderr
-        );
-    }
-}
-
-#[test]
 fn four_threads_at_once() {
     trap("threads").is_exact(2400);
 }
@@ -175,22 +148,6 @@ fn names_are_demangled_and_stay_text() {
 #[test]
 fn work_is_timed_when_its_call_is_excluded() {
     let outcome = trap("own_events").run_with(&["--device", "--exclude", "*Launch*"]);
-    let pairs = support::pair(&outcome.journal, &outcome.log);
+    let pairs = timing::pair(&outcome.journal, &outcome.log);
     assert!(pairs.len() == 2 && pairs.iter().all(|(_, record)| record["appended_by"].is_null()), "{pairs:?}");
-}
-
-#[test]
-fn memory_stays_flat_over_a_million_launches() {
-    let (loader, trace) = (Loader::newest(), scratch("device-million").join("trace"));
-    let program = support::compile("launches", "device-launches");
-    let output =
-        support::trace(&loader, &trace, &["--device", "--quiet"]).arg(program).args(["10", "none"]).run();
-    let sizes: Vec<_> = support::rounds(&output).into_iter().map(|(_, kilobytes)| kilobytes).collect();
-    // The pieces of the trace that are mapped come and go. A leak of 16 bytes a launch would be 14 MB.
-    assert!(sizes.iter().all(|&size| size < sizes[0] + 8192), "{sizes:?}");
-
-    let summary = support::zetrace(&loader).args(["summary", "--format", "json"]).arg(&trace).run();
-    let summary: serde_json::Value = serde_json::from_str(&summary).expect("JSON");
-    assert_eq!(number(&summary["kernels"][0]["launches"]), 1_000_000, "{summary}");
-    scratch("device-million");
 }

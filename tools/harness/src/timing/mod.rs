@@ -1,22 +1,40 @@
-//! Runs programs on the simulated driver, and sets what zetrace reports beside the driver's journal.
-#![allow(dead_code, reason = "each target uses a part")]
+//! What the tests of device timing share: zetrace's log beside the simulator's journal, and the same program run several ways.
+
+mod intel;
+mod trap;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
 
-use layergen_harness::{Cc, Loader, Run, dist, scratch};
 use serde_json::Value;
+
+pub use self::intel::FourWays;
+pub use self::trap::{Outcome, Trap, trap};
+use crate::{Cc, Loader, Run, dist, scratch};
 
 /// Each end is rounded down to a tick of up to 80 ns, and so is the reading that places it.
 const TOLERANCE_NS: u64 = 162;
 
-pub fn compile(program: &str, folder: &str) -> PathBuf {
-    let source = format!("tools/sim/tests/programs/{program}.c");
-    Cc::c(source).level_zero().program(scratch(folder).join(program))
+const PROGRAMS: &str = "tools/zetrace/cli/tests/programs";
+
+/// An empty folder that no other test uses, in this process or another.
+pub fn own_folder() -> PathBuf {
+    static FOLDERS: AtomicU32 = AtomicU32::new(0);
+    let test = std::env::current_exe().expect("the test's own path");
+    let test = test.file_name().unwrap_or_default().to_string_lossy();
+    // Relaxed, no partner: only uniqueness matters.
+    scratch(&format!("{test}/{}", FOLDERS.fetch_add(1, Ordering::Relaxed)))
 }
 
+/// Builds one of zetrace's test programs, which then runs under any loader.
+pub fn compile(program: &str) -> PathBuf {
+    Cc::c(format!("{PROGRAMS}/{program}.c")).stand_in_level_zero().program(own_folder().join(program))
+}
+
+/// zetrace, with no arguments yet. What it runs finds this loader.
 pub fn zetrace(loader: &Loader) -> Command {
     loader.command(dist(&["layer", "sim", "zetrace"]).join("bin/zetrace"))
 }
@@ -32,16 +50,19 @@ pub fn trace(loader: &Loader, output: &Path, options: &[&str]) -> Command {
 pub struct Lines(pub Vec<Value>);
 
 impl Lines {
+    /// One value for each line.
     pub fn parse(text: &str) -> Self {
         Self(text.lines().map(|line| serde_json::from_str(line).expect("a line of JSON")).collect())
     }
 
+    /// The simulator's, which is empty if it was never written.
     pub fn journal(file: &Path) -> Self {
         Self::parse(&fs::read_to_string(file).unwrap_or_default())
     }
 
+    /// What `zetrace log` gives.
     pub fn log(trace: &Path) -> Self {
-        Self::parse(&zetrace(&Loader::newest()).args(["log", "--format", "json"]).arg(trace).run())
+        Self::parse(&zetrace(&Loader::stand_in()).args(["log", "--format", "json"]).arg(trace).run())
     }
 
     /// A journal names each line's kind `entry`, and a log `type`.
@@ -52,14 +73,17 @@ impl Lines {
             .collect()
     }
 
+    /// Kernels, copies and fills.
     pub fn work(&self) -> Vec<&Value> {
         self.of(&["kernel", "copy", "fill"])
     }
 
+    /// One field of each line of a kind.
     pub fn texts(&self, kind: &str, field: &str) -> Vec<&str> {
         self.of(&[kind]).into_iter().map(|line| text(&line[field])).collect()
     }
 
+    /// How many runs were not timed, by reason.
     pub fn untimed(&self) -> BTreeMap<&str, u64> {
         let mut counts = BTreeMap::new();
         for line in self.of(&["untimed"]) {
@@ -69,11 +93,13 @@ impl Lines {
     }
 }
 
+/// Requires a number.
 #[track_caller]
 pub fn number(value: &Value) -> u64 {
     value.as_u64().unwrap_or_else(|| panic!("{value} is no number"))
 }
 
+/// Requires a string.
 #[track_caller]
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_else(|| panic!("{value} is no text"))

@@ -1,6 +1,8 @@
 //! The driver on its own, with no loader: it runs what it is given, and refuses what the spec forbids.
 #![allow(clippy::undocumented_unsafe_blocks, reason = "each call passes live pointers, or null")]
 
+mod every_function;
+
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::LazyLock;
@@ -233,6 +235,115 @@ fn a_metric_query_needs_an_active_event_based_group() {
     ok(zetContextActivateMetricGroups { count: 0, ..activate });
     let begin = zetCommandListAppendMetricQueryBegin { hCommandList: immediate, hMetricQuery: query };
     assert_eq!(call(begin), ZE_RESULT_ERROR_NOT_AVAILABLE);
+}
+
+#[test]
+fn timestamp_queries_are_refused_on_a_copy_engine() {
+    let (gpu, desc) = (Gpu::new(), ze_command_queue_desc_t { ordinal: 1, ..Default::default() });
+    let (_, mut event) = gpu.event(ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP);
+    let copier = make(|out| zeCommandListCreateImmediate {
+        hContext: gpu.context,
+        hDevice: gpu.device,
+        altdesc: &desc,
+        phCommandList: out,
+    });
+    let query = zeCommandListAppendQueryKernelTimestamps {
+        hCommandList: gpu.immediate,
+        numEvents: 1,
+        phEvents: &raw mut event,
+        dstptr: gpu.memory(32),
+        pOffsets: null(),
+        hSignalEvent: ze_event_handle_t::NULL,
+        numWaitEvents: 0,
+        phWaitEvents: null_mut(),
+    };
+    ok(query);
+    assert_eq!(
+        call(zeCommandListAppendQueryKernelTimestamps { hCommandList: copier, ..query }),
+        ZE_RESULT_ERROR_INVALID_ARGUMENT
+    );
+}
+
+#[test]
+fn counter_based_flags_come_back_without_their_timestamps() {
+    let gpu = Gpu::new();
+    let desc = zex_counter_based_event_desc_t {
+        flags: zex_counter_based_event_exp_flags_t(0x11),
+        ..Default::default()
+    };
+    let event = make(|out| zexCounterBasedEventCreate2 {
+        hContext: gpu.context,
+        hDevice: gpu.device,
+        desc: &desc,
+        phEvent: out,
+    });
+    assert_eq!(make(|out| zeEventGetCounterBasedFlags { hEvent: event, pFlags: out }).0, 0x1);
+}
+
+#[test]
+fn reserved_memory_is_usable_once_it_is_mapped() {
+    let Gpu { device, context, .. } = Gpu::new();
+    let page =
+        make(|pagesize| zeVirtualMemQueryPageSize { hContext: context, hDevice: device, size: 1, pagesize });
+    let size = 4 * page;
+    let ptr = make(|pptr| zeVirtualMemReserve { hContext: context, pStart: null(), size, pptr }).cast_const();
+    assert!(page == 65536 && ptr.addr().is_multiple_of(page));
+    let access = ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE;
+    ok(zeVirtualMemMap {
+        hContext: context,
+        ptr,
+        size: page,
+        hPhysicalMemory: Default::default(),
+        offset: 0,
+        access,
+    });
+    unsafe { ptr.cast_mut().write_bytes(7, page) };
+
+    let (mut found, mut alike) = (Default::default(), 0);
+    ok(zeVirtualMemGetAccessAttribute {
+        hContext: context,
+        ptr,
+        size,
+        access: &raw mut found,
+        outSize: &raw mut alike,
+    });
+    assert_eq!((found, alike), (access, page));
+    ok(zeVirtualMemFree { hContext: context, ptr, size });
+    assert_eq!(call(zeVirtualMemUnmap { hContext: context, ptr, size }), ZE_RESULT_ERROR_INVALID_ARGUMENT);
+}
+
+#[test]
+fn an_ipc_handle_starts_with_a_descriptor_that_a_program_may_replace() {
+    let gpu = Gpu::new();
+    let (pool, _) = gpu.event(ZE_EVENT_POOL_FLAG_IPC);
+    let mut handle = make(|out| zeEventPoolGetIpcHandle { hEventPool: pool, phIpc: out });
+    let mut replace = |descriptor: fn(i32) -> i32| unsafe {
+        let first = handle.data.as_mut_ptr().cast::<i32>();
+        first.write_unaligned(descriptor(first.read_unaligned()));
+        call(zeEventPoolOpenIpcHandle {
+            hContext: gpu.context,
+            hIpc: handle,
+            phEventPool: &mut Default::default(),
+        })
+    };
+    assert_eq!(replace(|descriptor| unsafe { libc::dup(descriptor) }), ZE_RESULT_SUCCESS);
+    assert_eq!(replace(|_| -1), ZE_RESULT_ERROR_INVALID_ARGUMENT);
+}
+
+#[test]
+fn the_global_offset_extension_is_listed() {
+    let mut listed = [ze_driver_extension_properties_t::default(); 8];
+    ok(zeDriverGetExtensionProperties {
+        hDriver: DRIVER.handle,
+        pCount: &mut 8,
+        pExtensionProperties: listed.as_mut_ptr(),
+    });
+    assert!(
+        listed
+            .iter()
+            .any(|it| unsafe { std::ffi::CStr::from_ptr(it.name.as_ptr()) }
+                == c"ZE_experimental_global_offset")
+    );
 }
 
 #[test]
