@@ -18,6 +18,158 @@
 extern "C" {
 #endif
 
+// Define this macro if another header has given you these types.
+#ifndef ZE_TRACING_ZEX_HAS_TYPES
+#if ZE_TRACING_HEADERS_VERSION >= 0x10000 // 1.0
+typedef struct _ze_intel_device_module_dp_exp_properties_t ze_intel_device_module_dp_exp_properties_t;
+typedef struct _ze_intel_device_block_array_exp_properties_t ze_intel_device_block_array_exp_properties_t;
+typedef struct _ze_intel_xe_device_exp_properties_t ze_intel_xe_device_exp_properties_t;
+typedef struct _zex_counter_based_event_desc_t zex_counter_based_event_desc_t;
+typedef struct _zex_counter_based_event_external_sync_alloc_properties_t zex_counter_based_event_external_sync_alloc_properties_t;
+typedef struct _zex_counter_based_event_external_storage_properties_t zex_counter_based_event_external_storage_properties_t;
+typedef struct _zex_ipc_counter_based_event_handle_t zex_ipc_counter_based_event_handle_t;
+typedef struct _zex_intel_event_sync_mode_exp_desc_t zex_intel_event_sync_mode_exp_desc_t;
+typedef struct _ze_record_replay_graph_exp_properties_t ze_record_replay_graph_exp_properties_t;
+typedef struct _zex_wait_on_mem_desc_t zex_wait_on_mem_desc_t;
+typedef struct _zex_write_to_mem_desc_t zex_write_to_mem_desc_t;
+typedef struct _zex_intel_queue_copy_operations_offload_hint_exp_desc_t zex_intel_queue_copy_operations_offload_hint_exp_desc_t;
+typedef struct _ze_queue_priority_desc_t ze_queue_priority_desc_t;
+typedef struct _zex_operand_desc_t zex_operand_desc_t;
+typedef struct _zex_mcl_alu_operation_t zex_mcl_alu_operation_t;
+typedef uint32_t ze_intel_device_module_dp_exp_flags_t;
+typedef ze_intel_device_module_dp_exp_flags_t ze_intel_device_module_dp_exp_flag_t;
+#define ZE_INTEL_DEVICE_MODULE_EXP_FLAG_DP4A ((ze_intel_device_module_dp_exp_flags_t)0x1ull)
+#define ZE_INTEL_DEVICE_MODULE_EXP_FLAG_DPAS ((ze_intel_device_module_dp_exp_flags_t)0x2ull)
+struct _ze_intel_device_module_dp_exp_properties_t {
+    ze_structure_type_t stype;
+    void* pNext;
+    ze_intel_device_module_dp_exp_flags_t flags;
+};
+typedef uint32_t ze_intel_device_block_array_exp_flags_t;
+typedef ze_intel_device_block_array_exp_flags_t ze_intel_device_block_array_exp_flag_t;
+#define ZE_INTEL_DEVICE_EXP_FLAG_2D_BLOCK_STORE ((ze_intel_device_block_array_exp_flags_t)0x1ull)
+#define ZE_INTEL_DEVICE_EXP_FLAG_2D_BLOCK_LOAD ((ze_intel_device_block_array_exp_flags_t)0x2ull)
+struct _ze_intel_device_block_array_exp_properties_t {
+    ze_structure_type_t stype;
+    void* pNext;
+    ze_intel_device_block_array_exp_flags_t flags;
+};
+struct _ze_intel_xe_device_exp_properties_t {
+    ze_structure_type_t stype;
+    void* pNext;
+    uint32_t numXeStacks;
+    uint32_t numXeRegionsPerStack;
+    uint32_t numXeClustersPerRegion;
+    uint32_t numXeCorePerCluster;
+    uint32_t numExecutionEnginesPerXeCore;
+    uint32_t maxNumHwThreadsPerExecutionEngine;
+    uint32_t maxNumLanesPerHwThread;
+};
+typedef uint32_t zex_counter_based_event_exp_flags_t;
+typedef zex_counter_based_event_exp_flags_t zex_counter_based_event_exp_flag_t;
+#define ZEX_COUNTER_BASED_EVENT_FLAG_IMMEDIATE ((zex_counter_based_event_exp_flags_t)0x1ull)
+#define ZEX_COUNTER_BASED_EVENT_FLAG_NON_IMMEDIATE ((zex_counter_based_event_exp_flags_t)0x2ull)
+#define ZEX_COUNTER_BASED_EVENT_FLAG_HOST_VISIBLE ((zex_counter_based_event_exp_flags_t)0x4ull)
+#define ZEX_COUNTER_BASED_EVENT_FLAG_IPC ((zex_counter_based_event_exp_flags_t)0x8ull)
+#define ZEX_COUNTER_BASED_EVENT_FLAG_KERNEL_TIMESTAMP ((zex_counter_based_event_exp_flags_t)0x10ull)
+#define ZEX_COUNTER_BASED_EVENT_FLAG_KERNEL_MAPPED_TIMESTAMP ((zex_counter_based_event_exp_flags_t)0x20ull)
+#define ZEX_COUNTER_BASED_EVENT_FLAG_EXTERNAL ((zex_counter_based_event_exp_flags_t)0x40ull)
+struct _zex_counter_based_event_desc_t {
+    ze_structure_type_t stype;
+    const void* pNext;
+    zex_counter_based_event_exp_flags_t flags;
+    ze_event_scope_flags_t signalScope;
+    ze_event_scope_flags_t waitScope;
+};
+struct _zex_counter_based_event_external_sync_alloc_properties_t {
+    ze_structure_type_t stype;
+    const void* pNext;
+    uint64_t* deviceAddress;
+    uint64_t* hostAddress;
+    uint64_t completionValue;
+};
+struct _zex_counter_based_event_external_storage_properties_t {
+    ze_structure_type_t stype;
+    void* pNext;
+    uint64_t* deviceAddress;
+    uint64_t incrementValue;
+    uint64_t completionValue;
+};
+struct _zex_ipc_counter_based_event_handle_t {
+    char data[64];
+};
+typedef uint32_t zex_intel_event_sync_mode_exp_flags_t;
+typedef zex_intel_event_sync_mode_exp_flags_t zex_intel_event_sync_mode_exp_flag_t;
+#define ZEX_INTEL_EVENT_SYNC_MODE_EXP_FLAG_LOW_POWER_WAIT ((zex_intel_event_sync_mode_exp_flags_t)0x1ull)
+#define ZEX_INTEL_EVENT_SYNC_MODE_EXP_FLAG_SIGNAL_INTERRUPT ((zex_intel_event_sync_mode_exp_flags_t)0x2ull)
+#define ZEX_INTEL_EVENT_SYNC_MODE_EXP_FLAG_EXTERNAL_INTERRUPT_WAIT ((zex_intel_event_sync_mode_exp_flags_t)0x4ull)
+struct _zex_intel_event_sync_mode_exp_desc_t {
+    ze_structure_type_t stype;
+    const void* pNext;
+    zex_intel_event_sync_mode_exp_flags_t syncModeFlags;
+    uint32_t externalInterruptId;
+};
+#endif
+#if ZE_TRACING_HEADERS_VERSION >= 0x10011 // 1.17
+typedef uint32_t ze_record_replay_graph_exp_flags_t;
+typedef ze_record_replay_graph_exp_flags_t ze_record_replay_graph_exp_flag_t;
+#define ZE_RECORD_REPLAY_GRAPH_EXP_FLAG_IMMUTABLE_GRAPH ((ze_record_replay_graph_exp_flags_t)0x1ull)
+#define ZE_RECORD_REPLAY_GRAPH_EXP_FLAG_MUTABLE_GRAPH ((ze_record_replay_graph_exp_flags_t)0x2ull)
+struct _ze_record_replay_graph_exp_properties_t {
+    ze_structure_type_t stype;
+    void* pNext;
+    ze_record_replay_graph_exp_flags_t graphFlags;
+};
+#endif
+#if ZE_TRACING_HEADERS_VERSION >= 0x10000 // 1.0
+typedef uint32_t zex_mem_action_scope_flags_t;
+typedef zex_mem_action_scope_flags_t zex_mem_action_scope_flag_t;
+#define ZEX_MEM_ACTION_SCOPE_FLAG_SUBDEVICE ((zex_mem_action_scope_flags_t)0x1ull)
+#define ZEX_MEM_ACTION_SCOPE_FLAG_DEVICE ((zex_mem_action_scope_flags_t)0x2ull)
+#define ZEX_MEM_ACTION_SCOPE_FLAG_HOST ((zex_mem_action_scope_flags_t)0x4ull)
+typedef uint32_t zex_wait_on_mem_action_flags_t;
+typedef zex_wait_on_mem_action_flags_t zex_wait_on_mem_action_flag_t;
+#define ZEX_WAIT_ON_MEMORY_FLAG_EQUAL ((zex_wait_on_mem_action_flags_t)0x1ull)
+#define ZEX_WAIT_ON_MEMORY_FLAG_NOT_EQUAL ((zex_wait_on_mem_action_flags_t)0x2ull)
+#define ZEX_WAIT_ON_MEMORY_FLAG_GREATER_THAN ((zex_wait_on_mem_action_flags_t)0x4ull)
+#define ZEX_WAIT_ON_MEMORY_FLAG_GREATER_THAN_EQUAL ((zex_wait_on_mem_action_flags_t)0x8ull)
+#define ZEX_WAIT_ON_MEMORY_FLAG_LESSER_THAN ((zex_wait_on_mem_action_flags_t)0x10ull)
+#define ZEX_WAIT_ON_MEMORY_FLAG_LESSER_THAN_EQUAL ((zex_wait_on_mem_action_flags_t)0x20ull)
+struct _zex_wait_on_mem_desc_t {
+    zex_wait_on_mem_action_flags_t actionFlag;
+    zex_mem_action_scope_flags_t waitScope;
+};
+struct _zex_write_to_mem_desc_t {
+    zex_mem_action_scope_flags_t writeScope;
+};
+struct _zex_intel_queue_copy_operations_offload_hint_exp_desc_t {
+    ze_structure_type_t stype;
+    const void* pNext;
+    ze_bool_t copyOffloadEnabled;
+};
+struct _ze_queue_priority_desc_t {
+    ze_structure_type_t stype;
+    const void* pNext;
+    int priority;
+};
+typedef struct _zex_label_handle_t* zex_label_handle_t;
+typedef struct _zex_variable_handle_t* zex_variable_handle_t;
+typedef uint32_t zex_operand_flags_t;
+typedef zex_operand_flags_t zex_operand_flag_t;
+#define ZEX_OPERAND_FLAG_USES_VARIABLE ((zex_operand_flags_t)0x1ull)
+#define ZEX_OPERAND_FLAG_JUMP_ON_CLEAR ((zex_operand_flags_t)0x2ull)
+struct _zex_operand_desc_t {
+    ze_structure_type_t stype;
+    const void* pNext;
+    void* memory;
+    size_t offset;
+    uint32_t size;
+    zex_operand_flags_t flags;
+};
+typedef uint32_t zex_mcl_alu_reg_t;
+#endif
+#endif
+
 static inline ze_result_t ze_tracing_zex_register(const char* name, zel_tracer_handle_t tracer, zel_tracer_reg_t phase, void (*callback)(void)) {
     ze_result_t (*setter)(zel_tracer_handle_t, zel_tracer_reg_t, void (*)(void));
     ze_result_t result = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
@@ -236,62 +388,6 @@ static inline ze_result_t zelTracerZexCommandListAppendMIMathRegisterCallback(ze
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _ze_command_list_begin_graph_capture_exp_params_t {
-    ze_command_list_handle_t* phCommandList;
-    void** ppNext;
-} ze_command_list_begin_graph_capture_exp_params_t;
-
-typedef void (*ze_pfnCommandListBeginGraphCaptureExpCb_t)(ze_command_list_begin_graph_capture_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerCommandListBeginGraphCaptureExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListBeginGraphCaptureExpCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _ze_command_list_begin_capture_into_graph_exp_params_t {
-    ze_command_list_handle_t* phCommandList;
-    ze_graph_handle_t* phGraph;
-    void** ppNext;
-} ze_command_list_begin_capture_into_graph_exp_params_t;
-
-typedef void (*ze_pfnCommandListBeginCaptureIntoGraphExpCb_t)(ze_command_list_begin_capture_into_graph_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerCommandListBeginCaptureIntoGraphExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListBeginCaptureIntoGraphExpCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _ze_command_list_end_graph_capture_exp_params_t {
-    ze_command_list_handle_t* phCommandList;
-    ze_graph_handle_t** pphGraph;
-    void** ppNext;
-} ze_command_list_end_graph_capture_exp_params_t;
-
-typedef void (*ze_pfnCommandListEndGraphCaptureExpCb_t)(ze_command_list_end_graph_capture_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerCommandListEndGraphCaptureExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListEndGraphCaptureExpCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _ze_command_list_is_graph_capture_enabled_exp_params_t {
-    ze_command_list_handle_t* phCommandList;
-} ze_command_list_is_graph_capture_enabled_exp_params_t;
-
-typedef void (*ze_pfnCommandListIsGraphCaptureEnabledExpCb_t)(ze_command_list_is_graph_capture_enabled_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerCommandListIsGraphCaptureEnabledExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListIsGraphCaptureEnabledExpCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _ze_command_list_get_graph_exp_params_t {
-    ze_command_list_handle_t* phCommandList;
-    ze_graph_handle_t** pphGraph;
-} ze_command_list_get_graph_exp_params_t;
-
-typedef void (*ze_pfnCommandListGetGraphExpCb_t)(ze_command_list_get_graph_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerCommandListGetGraphExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListGetGraphExpCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zex_counter_based_event_create_params_t {
     ze_context_handle_t* phContext;
     ze_device_handle_t* phDevice;
@@ -412,6 +508,115 @@ static inline ze_result_t zelTracerZexEventGetDeviceAddressRegisterCallback(zel_
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
+typedef struct _ze_intel_get_driver_version_string_params_t {
+    ze_driver_handle_t* phDriver;
+    char** ppDriverVersion;
+    size_t** ppVersionSize;
+} ze_intel_get_driver_version_string_params_t;
+
+typedef void (*ze_pfnIntelGetDriverVersionStringCb_t)(ze_intel_get_driver_version_string_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerIntelGetDriverVersionStringRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnIntelGetDriverVersionStringCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+#endif
+
+#if ZE_TRACING_HEADERS_VERSION >= 0x10011 // 1.17
+
+typedef struct _ze_command_list_begin_graph_capture_exp_params_t {
+    ze_command_list_handle_t* phCommandList;
+    void** ppNext;
+} ze_command_list_begin_graph_capture_exp_params_t;
+
+typedef void (*ze_pfnCommandListBeginGraphCaptureExpCb_t)(ze_command_list_begin_graph_capture_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerCommandListBeginGraphCaptureExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListBeginGraphCaptureExpCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _ze_command_list_begin_capture_into_graph_exp_params_t {
+    ze_command_list_handle_t* phCommandList;
+    ze_graph_handle_t* phGraph;
+    void** ppNext;
+} ze_command_list_begin_capture_into_graph_exp_params_t;
+
+typedef void (*ze_pfnCommandListBeginCaptureIntoGraphExpCb_t)(ze_command_list_begin_capture_into_graph_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerCommandListBeginCaptureIntoGraphExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListBeginCaptureIntoGraphExpCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _ze_command_list_end_graph_capture_exp_params_t {
+    ze_command_list_handle_t* phCommandList;
+    ze_graph_handle_t** pphGraph;
+    void** ppNext;
+} ze_command_list_end_graph_capture_exp_params_t;
+
+typedef void (*ze_pfnCommandListEndGraphCaptureExpCb_t)(ze_command_list_end_graph_capture_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerCommandListEndGraphCaptureExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListEndGraphCaptureExpCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _ze_command_list_is_graph_capture_enabled_exp_params_t {
+    ze_command_list_handle_t* phCommandList;
+} ze_command_list_is_graph_capture_enabled_exp_params_t;
+
+typedef void (*ze_pfnCommandListIsGraphCaptureEnabledExpCb_t)(ze_command_list_is_graph_capture_enabled_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerCommandListIsGraphCaptureEnabledExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListIsGraphCaptureEnabledExpCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _ze_command_list_get_graph_exp_params_t {
+    ze_command_list_handle_t* phCommandList;
+    ze_graph_handle_t** pphGraph;
+} ze_command_list_get_graph_exp_params_t;
+
+typedef void (*ze_pfnCommandListGetGraphExpCb_t)(ze_command_list_get_graph_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerCommandListGetGraphExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListGetGraphExpCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _ze_command_list_instantiate_graph_exp_params_t {
+    ze_graph_handle_t* phGraph;
+    ze_executable_graph_handle_t** pphExecutableGraph;
+    void** ppNext;
+} ze_command_list_instantiate_graph_exp_params_t;
+
+typedef void (*ze_pfnCommandListInstantiateGraphExpCb_t)(ze_command_list_instantiate_graph_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerCommandListInstantiateGraphExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListInstantiateGraphExpCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _ze_command_list_append_graph_exp_params_t {
+    ze_command_list_handle_t* phCommandList;
+    ze_executable_graph_handle_t* phGraph;
+    void** ppNext;
+    ze_event_handle_t* phSignalEvent;
+    uint32_t* pnumWaitEvents;
+    ze_event_handle_t** pphWaitEvents;
+} ze_command_list_append_graph_exp_params_t;
+
+typedef void (*ze_pfnCommandListAppendGraphExpCb_t)(ze_command_list_append_graph_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerCommandListAppendGraphExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListAppendGraphExpCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _ze_executable_graph_destroy_exp_params_t {
+    ze_executable_graph_handle_t* phGraph;
+} ze_executable_graph_destroy_exp_params_t;
+
+typedef void (*ze_pfnExecutableGraphDestroyExpCb_t)(ze_executable_graph_destroy_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerExecutableGraphDestroyExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnExecutableGraphDestroyExpCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
 typedef struct _ze_graph_create_exp_params_t {
     ze_context_handle_t* phContext;
     ze_graph_handle_t** pphGraph;
@@ -456,6 +661,19 @@ static inline ze_result_t zelTracerGraphDumpContentsExpRegisterCallback(zel_trac
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
+typedef struct _ze_graph_set_destruction_callback_exp_params_t {
+    ze_graph_handle_t* phGraph;
+    zex_mem_graph_free_callback_fn_t* ppfnCallback;
+    void** ppUserData;
+    void** ppNext;
+} ze_graph_set_destruction_callback_exp_params_t;
+
+typedef void (*ze_pfnGraphSetDestructionCallbackExpCb_t)(ze_graph_set_destruction_callback_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerGraphSetDestructionCallbackExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnGraphSetDestructionCallbackExpCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
 typedef struct _ze_graph_get_id_ext_params_t {
     ze_graph_handle_t* phGraph;
     uint64_t** ppGraphId;
@@ -484,72 +702,6 @@ typedef struct _ze_graph_resume_capture_ext_params_t {
 typedef void (*ze_pfnGraphResumeCaptureExtCb_t)(ze_graph_resume_capture_ext_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerGraphResumeCaptureExtRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnGraphResumeCaptureExtCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _ze_intel_get_driver_version_string_params_t {
-    ze_driver_handle_t* phDriver;
-    char** ppDriverVersion;
-    size_t** ppVersionSize;
-} ze_intel_get_driver_version_string_params_t;
-
-typedef void (*ze_pfnIntelGetDriverVersionStringCb_t)(ze_intel_get_driver_version_string_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerIntelGetDriverVersionStringRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnIntelGetDriverVersionStringCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-#endif
-
-#if ZE_TRACING_HEADERS_VERSION >= 0x10011 // 1.17
-
-typedef struct _ze_command_list_instantiate_graph_exp_params_t {
-    ze_graph_handle_t* phGraph;
-    ze_executable_graph_handle_t** pphExecutableGraph;
-    void** ppNext;
-} ze_command_list_instantiate_graph_exp_params_t;
-
-typedef void (*ze_pfnCommandListInstantiateGraphExpCb_t)(ze_command_list_instantiate_graph_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerCommandListInstantiateGraphExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListInstantiateGraphExpCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _ze_command_list_append_graph_exp_params_t {
-    ze_command_list_handle_t* phCommandList;
-    ze_executable_graph_handle_t* phGraph;
-    void** ppNext;
-    ze_event_handle_t* phSignalEvent;
-    uint32_t* pnumWaitEvents;
-    ze_event_handle_t** pphWaitEvents;
-} ze_command_list_append_graph_exp_params_t;
-
-typedef void (*ze_pfnCommandListAppendGraphExpCb_t)(ze_command_list_append_graph_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerCommandListAppendGraphExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListAppendGraphExpCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _ze_executable_graph_destroy_exp_params_t {
-    ze_executable_graph_handle_t* phGraph;
-} ze_executable_graph_destroy_exp_params_t;
-
-typedef void (*ze_pfnExecutableGraphDestroyExpCb_t)(ze_executable_graph_destroy_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerExecutableGraphDestroyExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnExecutableGraphDestroyExpCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _ze_graph_set_destruction_callback_exp_params_t {
-    ze_graph_handle_t* phGraph;
-    zex_mem_graph_free_callback_fn_t* ppfnCallback;
-    void** ppUserData;
-    void** ppNext;
-} ze_graph_set_destruction_callback_exp_params_t;
-
-typedef void (*ze_pfnGraphSetDestructionCallbackExpCb_t)(ze_graph_set_destruction_callback_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerGraphSetDestructionCallbackExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnGraphSetDestructionCallbackExpCb_t callback) {
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 

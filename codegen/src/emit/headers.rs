@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::c_types;
 use crate::diagnostic::Diagnostic;
 use crate::model::Field;
 use crate::names;
@@ -53,7 +54,13 @@ pub(super) fn emit(layer: &Layer, files: &mut Files) -> Result<(), Diagnostic> {
                 .push((declared_since(layer, planned), callback(planned)));
         }
         for (namespace, functions) in namespaces {
+            let mut types = Vec::new();
+            for run in c_types::definitions(layer, namespace).chunk_by(|one, next| one.0 == next.0) {
+                let lines: Vec<_> = run.iter().map(|(_, text)| text).collect();
+                types.push(json!({ "since": run[0].0, "hex": hex(run[0].0), "items": lines }));
+            }
             let setters = json!({
+                "types": types,
                 "namespace": namespace,
                 "soname": loader.soname,
                 "tracer": loader.setters.tracer.get_ref(),
@@ -78,9 +85,7 @@ pub(super) fn emit(layer: &Layer, files: &mut Files) -> Result<(), Diagnostic> {
             layer.options.extra.iter().all(|extra| extra.namespace != planned.function.namespace)
         };
         let wrappers = layer.traced().filter(is_upstream).map(|planned @ Planned { function, .. }| {
-            let params: Vec<_> =
-                function.is.params.iter().map(|Field { name, ty, .. }| format!("{ty} {name}")).collect();
-            let params = if params.is_empty() { "void".into() } else { params.join(", ") };
+            let params = c_types::parameters(&function.is.params);
             (
                 declared_since(layer, planned),
                 json!(format!("{} {}({params})", function.is.returns, function.wrapper())),

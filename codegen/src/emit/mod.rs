@@ -1,6 +1,7 @@
 //! From a planned layer to files in memory. Each emitter takes the model and returns tokens.
 
 mod api;
+mod c_types;
 mod control;
 mod exports;
 mod functions;

@@ -149,6 +149,13 @@ impl<'a> Layer<'a> {
         &self.functions[self.places[name]]
     }
 
+    /// Whether the namespace is that of one of the manifest's extra folders, and of nothing upstream.
+    pub fn is_extra(&self, namespace: &Ident) -> bool {
+        let is_upstream =
+            self.api.namespaces.iter().any(|known| known.name == *namespace && known.tag.is_some());
+        !is_upstream && self.options.extra.iter().any(|extra| extra.namespace == *namespace)
+    }
+
     /// The getter of the function's table, and its position there.
     pub fn slot_of(&self, function: &Ident) -> Option<(&'a Ident, usize)> {
         self.slots.get(function).copied()

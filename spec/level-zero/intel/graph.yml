@@ -1,10 +1,10 @@
 # Intel's graphs under the names that they had before the spec's, and three functions that the spec lacks.
 # Some parameters stand in another order than in the functions that end in Ext.
---- { type: header, version: "1.17" }
 ---
 type: enum
 class: zeGraph
 name: ze_record_replay_graph_exp_flags_t
+version: "1.17"
 prefix: ZE_RECORD_REPLAY_GRAPH_EXP_FLAG_
 etors:
   - name: IMMUTABLE_GRAPH
@@ -13,6 +13,7 @@ etors:
 type: struct
 class: zeGraph
 name: ze_record_replay_graph_exp_properties_t
+version: "1.17"
 base: ze_base_properties_t
 members:
   - { type: ze_record_replay_graph_exp_flags_t, name: graphFlags, desc: "[out]" }
@@ -20,6 +21,7 @@ members:
 type: function
 class: zeGraph
 name: CreateExp
+version: "1.17"
 params:
   - { type: ze_context_handle_t, name: hContext }
   - { type: ze_graph_handle_t*, name: phGraph, desc: "[out]" }
@@ -28,18 +30,21 @@ params:
 type: function
 class: zeGraph
 name: DestroyExp
+version: "1.17"
 params:
   - { type: ze_graph_handle_t, name: hGraph, desc: "[in][release]" }
 ---
 type: function
 class: zeGraph
 name: IsEmptyExp
+version: "1.17"
 params:
   - { type: ze_graph_handle_t, name: hGraph }
 ---
 type: function
 class: zeGraph
 name: DumpContentsExp
+version: "1.17"
 params:
   - { type: ze_graph_handle_t, name: hGraph }
   - { type: const char*, name: filePath }
@@ -48,6 +53,7 @@ params:
 type: function
 class: zeGraph
 name: SetDestructionCallbackExp
+version: "1.17"
 params:
   - { type: ze_graph_handle_t, name: hGraph }
   - { type: zex_mem_graph_free_callback_fn_t, name: pfnCallback }
@@ -57,6 +63,7 @@ params:
 type: function
 class: zeGraph
 name: GetIdExt
+version: "1.17"
 params:
   - { type: ze_graph_handle_t, name: hGraph }
   - { type: uint64_t*, name: pGraphId, desc: "[out]" }
@@ -64,24 +71,28 @@ params:
 type: function
 class: zeGraph
 name: PauseCaptureExt
+version: "1.17"
 params:
   - { type: ze_graph_handle_t, name: hGraph }
 ---
 type: function
 class: zeGraph
 name: ResumeCaptureExt
+version: "1.17"
 params:
   - { type: ze_graph_handle_t, name: hGraph }
 ---
 type: function
 class: zeExecutableGraph
 name: DestroyExp
+version: "1.17"
 params:
   - { type: ze_executable_graph_handle_t, name: hGraph, desc: "[in][release]" }
 ---
 type: function
 class: zeCommandList
 name: BeginGraphCaptureExp
+version: "1.17"
 params:
   - { type: ze_command_list_handle_t, name: hCommandList }
   - { type: void*, name: pNext, desc: "[in][optional]" }
@@ -89,6 +100,7 @@ params:
 type: function
 class: zeCommandList
 name: BeginCaptureIntoGraphExp
+version: "1.17"
 params:
   - { type: ze_command_list_handle_t, name: hCommandList }
   - { type: ze_graph_handle_t, name: hGraph }
@@ -97,6 +109,7 @@ params:
 type: function
 class: zeCommandList
 name: EndGraphCaptureExp
+version: "1.17"
 params:
   - { type: ze_command_list_handle_t, name: hCommandList }
   - { type: ze_graph_handle_t*, name: phGraph, desc: "[out][optional]" }
@@ -105,12 +118,14 @@ params:
 type: function
 class: zeCommandList
 name: IsGraphCaptureEnabledExp
+version: "1.17"
 params:
   - { type: ze_command_list_handle_t, name: hCommandList }
 ---
 type: function
 class: zeCommandList
 name: GetGraphExp
+version: "1.17"
 params:
   - { type: ze_command_list_handle_t, name: hCommandList }
   - { type: ze_graph_handle_t*, name: phGraph, desc: "[out]" }
@@ -118,6 +133,7 @@ params:
 type: function
 class: zeCommandList
 name: InstantiateGraphExp
+version: "1.17"
 params:
   - { type: ze_graph_handle_t, name: hGraph }
   - { type: ze_executable_graph_handle_t*, name: phExecutableGraph, desc: "[out]" }
@@ -126,6 +142,7 @@ params:
 type: function
 class: zeCommandList
 name: AppendGraphExp
+version: "1.17"
 params:
   - { type: ze_command_list_handle_t, name: hCommandList }
   - { type: ze_executable_graph_handle_t, name: hGraph }

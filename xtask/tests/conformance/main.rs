@@ -54,7 +54,7 @@ fn the_pin_moves_between_tags_and_folders() {
 
     // This release has no enumerator for its own version.
     assert!(
-        spec(&["update", "v1.7", "--allow-breaking"]).success().contains("API 1.7, 335 functions traced")
+        spec(&["update", "v1.7", "--allow-breaking"]).success().contains("API 1.7, 361 functions traced")
     );
     assert!(manifest().contains("tag = \"v1.7\"") && !checkout.0.join("generated/api/src/zer").exists());
     checkout.xtask(&["gen", "--check"]).success();

@@ -2065,7 +2065,7 @@ pub type ze_pfnCommandListBeginGraphCaptureExpCb_t = unsafe extern "C-unwind" fn
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListBeginGraphCaptureExp`. Since 1.0.
+/// A call to `zeCommandListBeginGraphCaptureExp`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeCommandListBeginGraphCaptureExp {
     /// In.
@@ -2157,7 +2157,7 @@ pub type ze_pfnCommandListBeginCaptureIntoGraphExpCb_t = unsafe extern "C-unwind
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListBeginCaptureIntoGraphExp`. Since 1.0.
+/// A call to `zeCommandListBeginCaptureIntoGraphExp`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeCommandListBeginCaptureIntoGraphExp {
     /// In.
@@ -2259,7 +2259,7 @@ pub type ze_pfnCommandListEndGraphCaptureExpCb_t = unsafe extern "C-unwind" fn(
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListEndGraphCaptureExp`. Since 1.0.
+/// A call to `zeCommandListEndGraphCaptureExp`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeCommandListEndGraphCaptureExp {
     /// In.
@@ -2357,7 +2357,7 @@ pub type ze_pfnCommandListIsGraphCaptureEnabledExpCb_t = unsafe extern "C-unwind
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListIsGraphCaptureEnabledExp`. Since 1.0.
+/// A call to `zeCommandListIsGraphCaptureEnabledExp`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeCommandListIsGraphCaptureEnabledExp {
     /// In.
@@ -2441,7 +2441,7 @@ pub type ze_pfnCommandListGetGraphExpCb_t = unsafe extern "C-unwind" fn(
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListGetGraphExp`. Since 1.0.
+/// A call to `zeCommandListGetGraphExp`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeCommandListGetGraphExp {
     /// In.
@@ -2534,7 +2534,7 @@ pub type ze_pfnCommandListInstantiateGraphExpCb_t = unsafe extern "C-unwind" fn(
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListInstantiateGraphExp`. Since 1.0.
+/// A call to `zeCommandListInstantiateGraphExp`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeCommandListInstantiateGraphExp {
     /// In.
@@ -2642,7 +2642,7 @@ pub type ze_pfnCommandListAppendGraphExpCb_t = unsafe extern "C-unwind" fn(
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListAppendGraphExp`. Since 1.0.
+/// A call to `zeCommandListAppendGraphExp`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeCommandListAppendGraphExp {
     /// In.

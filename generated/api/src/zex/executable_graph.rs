@@ -22,7 +22,7 @@ pub type ze_pfnExecutableGraphDestroyExpCb_t = unsafe extern "C-unwind" fn(
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeExecutableGraphDestroyExp`. Since 1.0.
+/// A call to `zeExecutableGraphDestroyExp`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeExecutableGraphDestroyExp {
     /// In, released by the call.

@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// Since 1.0.
+/// Since 1.17.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ze_record_replay_graph_exp_flags_t(pub u32);
@@ -36,7 +36,7 @@ impl ::core::ops::BitAnd for ze_record_replay_graph_exp_flags_t {
     }
 }
 
-/// Since 1.0.
+/// Since 1.17.
 /// Announced by [`ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXP_PROPERTIES`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -80,7 +80,7 @@ pub type ze_pfnGraphCreateExpCb_t = unsafe extern "C-unwind" fn(
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeGraphCreateExp`. Since 1.0.
+/// A call to `zeGraphCreateExp`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeGraphCreateExp {
     /// In.
@@ -176,7 +176,7 @@ pub type ze_pfnGraphDestroyExpCb_t = unsafe extern "C-unwind" fn(
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeGraphDestroyExp`. Since 1.0.
+/// A call to `zeGraphDestroyExp`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeGraphDestroyExp {
     /// In, released by the call.
@@ -254,7 +254,7 @@ pub type ze_pfnGraphIsEmptyExpCb_t = unsafe extern "C-unwind" fn(
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeGraphIsEmptyExp`. Since 1.0.
+/// A call to `zeGraphIsEmptyExp`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeGraphIsEmptyExp {
     /// In.
@@ -336,7 +336,7 @@ pub type ze_pfnGraphDumpContentsExpCb_t = unsafe extern "C-unwind" fn(
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeGraphDumpContentsExp`. Since 1.0.
+/// A call to `zeGraphDumpContentsExp`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeGraphDumpContentsExp {
     /// In.
@@ -438,7 +438,7 @@ pub type ze_pfnGraphSetDestructionCallbackExpCb_t = unsafe extern "C-unwind" fn(
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeGraphSetDestructionCallbackExp`. Since 1.0.
+/// A call to `zeGraphSetDestructionCallbackExp`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeGraphSetDestructionCallbackExp {
     /// In.
@@ -547,7 +547,7 @@ pub type ze_pfnGraphGetIdExtCb_t = unsafe extern "C-unwind" fn(
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeGraphGetIdExt`. Since 1.0.
+/// A call to `zeGraphGetIdExt`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeGraphGetIdExt {
     /// In.
@@ -636,7 +636,7 @@ pub type ze_pfnGraphPauseCaptureExtCb_t = unsafe extern "C-unwind" fn(
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeGraphPauseCaptureExt`. Since 1.0.
+/// A call to `zeGraphPauseCaptureExt`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeGraphPauseCaptureExt {
     /// In.
@@ -714,7 +714,7 @@ pub type ze_pfnGraphResumeCaptureExtCb_t = unsafe extern "C-unwind" fn(
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeGraphResumeCaptureExt`. Since 1.0.
+/// A call to `zeGraphResumeCaptureExt`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
 pub struct zeGraphResumeCaptureExt {
     /// In.
