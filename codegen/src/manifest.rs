@@ -161,6 +161,9 @@ tables! {
         pub namespaces: Vec<Ident>,
         pub switch: Ident,
         pub chain: Ident,
+        /// Functions of one pointer that the loader looks up there, and means for the chained library.
+        #[serde(default, rename(serialize = "passed_on"))]
+        pub passed_on: Vec<Ident>,
     }
 
     pub(crate) struct Driver {

@@ -1,14 +1,34 @@
 //! The tracer API as C sees it: null checks in front of the registry.
 
 use std::ffi::{c_char, c_void};
+use std::ptr;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::error::Error;
-use crate::extension;
-use crate::function::{Function, RawFn, erase};
+use crate::function::Function;
 use crate::process::registry;
-use crate::registry::{InFlight, TracerId};
-use crate::site::{Phase, Site, UserData};
+use crate::raw::{RawFn, erase, restore};
+use crate::registry::InFlight;
+use crate::site::{Phase, Site, TracerId, UserData};
 use crate::thread;
+
+/// Null or a `fn()`.
+static REMOVAL_LISTENER: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
+
+/// Has `listener` called whenever a tracer has lost all its callbacks.
+pub(crate) fn listen_for_removals(listener: fn()) {
+    // Relaxed, no partner: the registry's lock orders this before the removal of any later callback.
+    REMOVAL_LISTENER.store(listener as *mut (), Relaxed);
+}
+
+fn announce_removal() {
+    // Relaxed: see `listen_for_removals`.
+    // SAFETY: only a `fn()` is ever stored.
+    if let Some(listener) = unsafe { restore::<fn()>(REMOVAL_LISTENER.load(Relaxed)) } {
+        listener();
+    }
+}
 
 /// Reads the C enumerator: 0 for a prologue, 1 for an epilogue.
 pub fn phase(value: u32) -> Result<Phase, Error> {
@@ -35,7 +55,7 @@ pub fn destroy(tracer: *mut c_void) -> Result<(), Error> {
     let registry = registry();
     let in_flight = if thread::is_inside_call() { InFlight::Refuse } else { InFlight::Wait };
     registry.destroy(TracerId::from_handle(tracer), in_flight)?;
-    extension::update_drivers();
+    announce_removal();
     Ok(())
 }
 
@@ -45,7 +65,7 @@ pub fn set_enabled(tracer: *mut c_void, enabled: bool) -> Result<(), Error> {
 
 pub fn reset(tracer: *mut c_void) -> Result<(), Error> {
     registry().reset(TracerId::from_handle(tracer))?;
-    extension::update_drivers();
+    announce_removal();
     Ok(())
 }
 

@@ -4,8 +4,9 @@ use std::ffi::c_void;
 use std::sync::atomic::Ordering::Acquire;
 use std::{hint, mem, ptr};
 
-use crate::function::{Function, Handler, RawFn, restore};
+use crate::function::{Function, Handler};
 use crate::process::REGISTRY;
+use crate::raw::{RawFn, restore};
 use crate::site::{Site, Subscriber, Subscribers};
 use crate::thread::Entered;
 
@@ -19,7 +20,7 @@ const BATCH: usize = 8;
 /// function itself, so the wrapper is two loads and a jump.
 #[inline(always)]
 pub fn route<F: Function>() -> F::Pointer {
-    // Chosen without a branch, so that the jump is the only one that either way takes.
+    // Chosen without a branch, so that the wrapper's only jump is to the chosen function.
     let traced = F::entry::<Traced>();
     hint::select_unpredictable(REGISTRY.any_enabled(), traced, next::<F>().unwrap_or(traced))
 }
@@ -30,7 +31,7 @@ pub fn route_through<F: Function>() -> F::Pointer {
     if REGISTRY.any_enabled() { F::entry::<Traced>() } else { F::entry::<Untraced>() }
 }
 
-/// Leaves the thread's state alone. Set up before the first tracer, that would stay on the slow path for good.
+/// Forwards a call without touching the thread's state.
 struct Untraced;
 
 impl<F: Function> Handler<F> for Untraced {
@@ -109,11 +110,13 @@ pub(crate) unsafe fn trace_via<F: Function>(next: F::Pointer, mut call: F) -> F:
 /// The site's callbacks accept `params` and `R`.
 #[inline(never)]
 pub(crate) unsafe fn enter<R: Copy>(site: &Site, params: *mut c_void, driver: &mut dyn FnMut() -> R) -> R {
-    match REGISTRY.any_enabled().then(Entered::outermost).flatten() {
-        // SAFETY: the caller's contract.
-        Some(entered) => unsafe { fan_out(entered, site, params, driver) },
-        None => driver(),
+    if REGISTRY.any_enabled()
+        && let Some(entered) = Entered::outermost()
+    {
+        // SAFETY: the caller vouches for the callbacks.
+        return unsafe { fan_out(entered, site, params, driver) };
     }
+    driver()
 }
 
 /// The general case, which also serves a thread's first call and a list that just changed.
@@ -128,7 +131,7 @@ unsafe fn fan_out<R: Copy>(
     params: *mut c_void,
     driver: &mut dyn FnMut() -> R,
 ) -> R {
-    let lease = entered.lease();
+    let lease = entered.lease(&REGISTRY.slots);
     // SAFETY: the guard makes this the slot's only user. The rest is the caller's contract.
     unsafe {
         match lease.slot.protect(site) {

@@ -16,19 +16,21 @@ mod dispatch;
 mod error;
 mod function;
 mod hazard;
-mod home;
 mod library;
 mod process;
+mod raw;
 mod registry;
+mod signals;
 mod site;
 mod sync;
 mod sys;
 mod thread;
+mod thread_table;
 
 #[doc(hidden)]
 pub mod control;
 #[doc(hidden)]
-pub mod extension;
+pub mod loader;
 #[doc(hidden)]
 pub mod lookup;
 #[doc(hidden)]
@@ -42,8 +44,9 @@ pub use function::{Api, Function, Visitor};
 #[doc(hidden)]
 pub use {
     dispatch::{route, route_through},
-    function::{Handler, RawFn, erase, restore, zeroed},
+    function::{Handler, zeroed},
     library::{Library, switched_on},
-    registry::TracerId,
-    site::{Phase, Site},
+    raw::{RawFn, erase, restore},
+    signals::BlockedSignals,
+    site::{Phase, Site, TracerId},
 };

@@ -9,7 +9,9 @@ use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use crate::dispatch::trace_via;
-use crate::function::{Api, Function, Handler, RawFn, Visitor, erase, restore};
+use crate::function::{Api, Function, Handler, Visitor};
+use crate::library::is_one;
+use crate::raw::{RawFn, erase, restore};
 use crate::site::{LOOKUP_LANES, Site};
 
 /// The body of a wrapper around a looked-up function.
@@ -102,12 +104,12 @@ impl Visitor for Search<'_> {
 ///
 /// # Safety
 /// Each pointer is null or valid, and `*address` is null or the function of that name.
-pub unsafe fn wrap<A: Api>(switch: Option<&str>, name: *const c_char, address: *mut *mut c_void) {
+pub unsafe fn wrap<A: Api>(switch: Option<&CStr>, name: *const c_char, address: *mut *mut c_void) {
     // SAFETY: the caller's contract.
     if let Some(address) = unsafe { address.as_mut() }
         && !address.is_null()
         && !name.is_null()
-        && switch.is_none_or(crate::switched_on)
+        && switch.is_none_or(is_one)
     {
         // SAFETY: the caller's contract.
         let mut search = Search { name: unsafe { CStr::from_ptr(name) }, address: *address };

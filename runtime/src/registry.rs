@@ -7,35 +7,14 @@
 //! ```
 
 use std::collections::BTreeMap;
-use std::ffi::c_void;
 use std::ptr::{self, NonNull};
-use std::sync::PoisonError;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use crate::error::Error;
-use crate::function::RawFn;
 use crate::hazard::Slots;
-use crate::site::{Callbacks, Phase, Site, Subscriber, Subscribers, UserData};
+use crate::raw::RawFn;
+use crate::site::{Callbacks, Phase, Site, Subscriber, Subscribers, TracerId, UserData};
 use crate::sync::{AtomicBool, Mutex, MutexGuard, constructor, pause};
-
-/// A tracer's handle: a serial number, never reused and never followed as a pointer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct TracerId(usize);
-
-impl TracerId {
-    /// Far from the small integers and the addresses that a made-up handle tends to be.
-    const FIRST: usize = 0x7ace << (usize::BITS - 16);
-
-    /// Any value will do: the registry tells whether it names a tracer.
-    pub fn from_handle(handle: *mut c_void) -> Self {
-        Self(handle.addr())
-    }
-
-    /// The value that C sees.
-    pub fn handle(self) -> *mut c_void {
-        ptr::without_provenance_mut(self.0)
-    }
-}
 
 /// What a destroy does about the tracer's calls in flight.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,7 +58,8 @@ impl State {
     }
 
     fn disabled(&mut self, id: TracerId, otherwise: Error) -> Result<&mut Tracer, Error> {
-        Some(self.tracer(id)?).filter(|tracer| !tracer.enabled).ok_or(otherwise)
+        let tracer = self.tracer(id)?;
+        if tracer.enabled { Err(otherwise) } else { Ok(tracer) }
     }
 
     /// Publishes an edited copy of the site's list, and retires the old one.
@@ -137,12 +117,12 @@ impl Registry {
     }
 
     pub fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 
     pub fn create(&self, user_data: UserData) -> TracerId {
         let mut state = self.lock();
-        let id = TracerId(TracerId::FIRST + state.created);
+        let id = TracerId::new(ptr::from_ref(self).addr(), state.created);
         state.created += 1;
         state.tracers.insert(id, Tracer { user_data, enabled: false, callbacks: BTreeMap::new() });
         id

@@ -4,8 +4,7 @@ use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::function::RawFn;
-use crate::registry::TracerId;
+use crate::raw::RawFn;
 use crate::sync::{AtomicPtr, constructor, repeat};
 
 /// How many different addresses of one looked-up function get a wrapper.
@@ -39,6 +38,29 @@ impl Site {
     pub(crate) fn peek(&self) -> Option<NonNull<Subscribers>> {
         // Relaxed, no partner: a guess that `Slot::protect` checks again.
         NonNull::new(self.subscribers.load(Relaxed))
+    }
+}
+
+/// A tracer's handle: a serial number, never reused and never followed as a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TracerId(usize);
+
+impl TracerId {
+    /// Far from the small integers and the addresses that a made-up handle tends to be. The registry's
+    /// address is part of the number, so that another copy of the runtime refuses this handle.
+    pub(crate) fn new(registry_address: usize, serial: usize) -> Self {
+        let registry = (registry_address >> 12) & 0xffff;
+        Self((0x7ace << (usize::BITS - 16) | registry << (usize::BITS - 32)) + serial)
+    }
+
+    /// Any value will do: the registry tells whether it names a tracer.
+    pub fn from_handle(handle: *mut c_void) -> Self {
+        Self(handle.addr())
+    }
+
+    /// The value that C sees.
+    pub fn handle(self) -> *mut c_void {
+        ptr::without_provenance_mut(self.0)
     }
 }
 

@@ -1,15 +1,52 @@
-//! The primitives under `site`, `hazard` and `registry`.
+//! The primitives under `site`, `hazard`, `registry` and `loader::hook`.
 //!
-//! `tests/loom` compiles those three files against its own version of this
+//! `tests/loom` compiles those files against its own version of this
 //! module, so that the model checker runs the code that ships.
 
+use std::ops::{Deref, DerefMut};
+use std::sync::PoisonError;
 use std::time::Duration;
 
-pub(crate) use std::sync::atomic::{AtomicBool, AtomicPtr, fence};
-pub(crate) use std::sync::{Mutex, MutexGuard};
+pub(crate) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, fence};
+
+use crate::signals::BlockedSignals;
 
 /// This many threads are traced before the slot table has to allocate.
 pub(crate) const SLOTS_PER_BLOCK: usize = 64;
+
+/// No signal handler runs on the thread that holds this lock, so a handler may `fork` or `exit`.
+pub(crate) struct Mutex<T>(std::sync::Mutex<T>);
+
+/// The fields drop in this order.
+pub(crate) struct MutexGuard<'a, T> {
+    guard: std::sync::MutexGuard<'a, T>,
+    _signals: BlockedSignals,
+}
+
+impl<T> Mutex<T> {
+    pub const fn new(value: T) -> Self {
+        Self(std::sync::Mutex::new(value))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        let _signals = BlockedSignals::new();
+        MutexGuard { guard: self.0.lock().unwrap_or_else(PoisonError::into_inner), _signals }
+    }
+}
+
+impl<T> Deref for MutexGuard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.guard
+    }
+}
+
+impl<T> DerefMut for MutexGuard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.guard
+    }
+}
 
 /// Lets calls in flight finish: yields at first, then sleeps.
 pub(crate) fn pause(attempt: u32) {

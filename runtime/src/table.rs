@@ -1,12 +1,11 @@
 //! Putting wrappers into a caller's table of function pointers.
 
-use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::Ordering::Release;
 
 use crate::error::Error;
-use crate::function::{Function, RawFn, erase};
-use crate::library::Library;
+use crate::function::Function;
 pub use crate::place::{Place, Version};
+use crate::raw::{RawFn, erase};
 use crate::site::Site;
 
 /// What goes into one slot of a table.
@@ -41,22 +40,6 @@ impl Slot {
     /// See [`Place::except`].
     pub fn except(self, except: &'static [Version]) -> Self {
         Self { place: self.place.except(except), ..self }
-    }
-}
-
-/// Lets a preloaded tool put its own functions into a table before any layer does, and so beneath them all.
-///
-/// # Safety
-/// `table` is the one that `getter` fills, for a caller of that version.
-pub unsafe fn offer_to_interposer(getter: &CStr, version: u32, table: *mut c_void) {
-    type Interposer = unsafe extern "C" fn(*const c_char, u32, *mut c_void);
-    // SAFETY: a function of this name has this type, and the caller vouches for the table.
-    unsafe {
-        if let Some(program) = Library::global()
-            && let Some(interpose) = program.function::<Interposer>(c"layergen_interpose")
-        {
-            interpose(getter.as_ptr(), version, table);
-        }
     }
 }
 

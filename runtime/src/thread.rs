@@ -6,62 +6,88 @@ use std::ptr;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use crate::hazard::Slot;
-use crate::process::REGISTRY;
-use crate::{home, sys};
+use crate::hazard::{Slot, Slots};
+use crate::sys;
+use crate::thread_table::{Entry, ThreadTable};
 
-/// What calls keep for their thread, in its home or else in `HOMELESS`.
-pub(crate) struct Thread {
+/// What calls keep for their thread, in `TABLE` or else in `FALLBACK`.
+struct Thread {
     inside: Cell<bool>,
     slot: Cell<Option<&'static Slot>>,
 }
 
-/// Whether `thread_ends` will be called.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum End {
-    NotAsked,
-    Watched,
-    /// There is no key, or `thread_ends` has run and may not get another turn.
-    Unwatched,
+static TABLE: ThreadTable<Thread> = ThreadTable::new([const { Entry(Thread::new()) }; _]);
+
+thread_local! {
+    /// Has no destructor, so calls from `atexit` and from other destructors still find it.
+    static FALLBACK: Thread = const { Thread::new() };
 }
 
-// These have no destructor, so calls from `atexit` and from other destructors still find them.
-thread_local! {
-    static HOMELESS: Thread = const { Thread::new() };
-    static END: Cell<End> = const { Cell::new(End::NotAsked) };
+/// Whether `thread_ends` will be called. This is the value of a pthread key and not a
+/// thread-local, since the dynamic linker aborts when it has no memory for a thread-local.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum End {
+    NotAsked = 0,
+    Watched = 1,
+    /// There is no key, or the thread is ending.
+    Unwatched = 2,
 }
 
 const NO_KEY: c_uint = c_uint::MAX;
 
-/// The pthread key whose destructor hands a thread's slot and home on.
+/// The pthread key whose destructor hands a thread's slot and entry on.
 static END_KEY: AtomicU32 = AtomicU32::new(NO_KEY);
 
+impl End {
+    fn key() -> Option<c_uint> {
+        // Acquire, for the Release in `create_end_key`.
+        let key = END_KEY.load(Acquire);
+        if key == NO_KEY { None } else { Some(key) }
+    }
+
+    fn get() -> Self {
+        // SAFETY: the key was created, and is never deleted.
+        match Self::key().map(|key| unsafe { sys::pthread_getspecific(key) }.addr()) {
+            Some(0) => Self::NotAsked,
+            Some(1) => Self::Watched,
+            _ => Self::Unwatched,
+        }
+    }
+
+    /// Says whether the value was stored.
+    fn set(self) -> bool {
+        let value = ptr::without_provenance(self as usize);
+        // SAFETY: the key was created, and is never deleted.
+        Self::key().is_some_and(|key| unsafe { sys::pthread_setspecific(key, value) } == 0)
+    }
+}
+
 impl Thread {
-    pub const fn new() -> Self {
+    const fn new() -> Self {
         Self { inside: Cell::new(false), slot: Cell::new(None) }
     }
 
     /// `Thread` is not `Sync`, so the reference cannot leave this thread.
     #[inline(always)]
     fn current() -> &'static Self {
-        home::find().unwrap_or_else(Self::away_from_home)
+        TABLE.find().unwrap_or_else(Self::claim_or_fall_back)
     }
 
-    /// A thread tries for a home once, before it has any state that would have to move.
+    /// A thread tries for an entry once, before it has any state that would have to move.
     #[cold]
     #[inline(never)]
-    fn away_from_home() -> &'static Self {
-        if END.get() == End::NotAsked
-            && watch_end()
-            && let Some(home) = home::move_in()
+    fn claim_or_fall_back() -> &'static Self {
+        if End::get() == End::NotAsked
+            && End::Watched.set()
+            && let Some(entry) = TABLE.claim()
         {
-            return home;
+            return entry;
         }
         // SAFETY: the value has no destructor, and the reference stays on this thread.
-        unsafe { &*HOMELESS.with(ptr::from_ref) }
+        unsafe { &*FALLBACK.with(ptr::from_ref) }
     }
 
-    pub fn clear(&self) {
+    fn clear(&self) {
         self.inside.set(false);
         self.slot.set(None);
     }
@@ -77,38 +103,42 @@ impl Thread {
 pub(crate) fn create_end_key() {
     let mut key = NO_KEY;
     if sys::pthread_key_create(&mut key, thread_ends) == 0 {
-        // Release, for the Acquire in `watch_end`.
+        // Release, for the Acquire in `End::key`.
         END_KEY.store(key, Release);
     }
 }
 
-/// Asks for `thread_ends` to be called, and says whether it will be.
-fn watch_end() -> bool {
-    // Acquire, for the Release in `create_end_key`.
-    let key = END_KEY.load(Acquire);
-    let not_null = ptr::dangling();
-    // SAFETY: the key was created, and is never deleted.
-    let watched = key != NO_KEY && unsafe { sys::pthread_setspecific(key, not_null) } == 0;
-    END.set(if watched { End::Watched } else { End::Unwatched });
-    watched
-}
-
 /// Also ends a call that the thread left without unwinding it.
-extern "C" fn thread_ends(_: *mut c_void) {
-    END.set(End::Unwatched);
-    let thread = Thread::current();
-    thread.release_slot();
-    thread.clear();
-    // SAFETY: the thread's calls are over, and later ones start afresh.
-    unsafe { home::move_out() };
+extern "C" fn thread_ends(end: *mut c_void) {
+    // The C library clears the value before each round of destructors.
+    End::Unwatched.set();
+    if end.addr() == End::Watched as usize {
+        let thread = Thread::current();
+        thread.release_slot();
+        thread.clear();
+        // SAFETY: the thread's calls are over, and later ones use `FALLBACK`.
+        unsafe { TABLE.release() };
+    }
 }
 
 pub(crate) fn is_inside_call() -> bool {
     Thread::current().inside.get()
 }
 
-pub(crate) fn owns(slot: &Slot) -> bool {
-    Thread::current().slot.get().is_some_and(|own| ptr::eq(own, slot))
+/// Frees what other threads hold.
+///
+/// # Safety
+/// No other thread exists.
+pub(crate) unsafe fn forget_others(slots: &Slots) {
+    let own = Thread::current().slot.get();
+    for slot in slots.iter() {
+        if !own.is_some_and(|own| ptr::eq(own, slot)) {
+            // SAFETY: the slot's thread is gone.
+            unsafe { slot.release() };
+        }
+    }
+    // SAFETY: the caller vouches that the other threads are gone.
+    unsafe { TABLE.release_others(Thread::clear) };
 }
 
 /// The recursion guard. A thread has one at most, and its other calls go untraced meanwhile.
@@ -134,14 +164,14 @@ impl Entered {
     }
 
     /// A slot in any case. The thread keeps it if its end will be noticed.
-    pub fn lease(&self) -> Lease {
+    pub fn lease(&self, slots: &'static Slots) -> Lease {
         let thread = self.thread;
         if let Some(slot) = self.slot() {
             return Lease { slot, borrower: None };
         }
-        let slot = REGISTRY.slots.claim();
+        let slot = slots.claim();
         thread.slot.set(Some(slot));
-        Lease { slot, borrower: (END.get() != End::Watched).then_some(thread) }
+        Lease { slot, borrower: if End::get() == End::Watched { None } else { Some(thread) } }
     }
 }
 

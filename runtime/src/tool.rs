@@ -13,18 +13,21 @@ use std::sync::Arc;
 use crate::control;
 use crate::dispatch::Callback;
 use crate::error::Error;
-use crate::function::{Api, Function, RawFn, Visitor, erase};
+use crate::function::{Api, Function, Visitor};
+use crate::library::Library;
+use crate::raw::{RawFn, erase};
 use crate::site::{Phase, Site};
 
 /// A layer that tracers can attach to.
 ///
 /// # Safety
-/// It calls callbacks as the C tracer API does, and never after `destroy` has succeeded.
+/// It calls callbacks as the C tracer API does, and never after the tracer was destroyed.
 pub unsafe trait Host: Send + Sync + 'static {
     #[doc(hidden)]
     fn create(&self, user_data: *mut c_void) -> Result<*mut c_void, Error>;
+
     /// # Safety
-    /// `callback` has the callback type of the function that `target` names.
+    /// `tracer` is the caller's, and `callback` has the callback type of the function that `target` names.
     #[doc(hidden)]
     unsafe fn register(
         &self,
@@ -33,10 +36,32 @@ pub unsafe trait Host: Send + Sync + 'static {
         phase: Phase,
         callback: RawFn,
     ) -> Result<(), Error>;
+
+    /// # Safety
+    /// `tracer` came from this host, is not destroyed, and is the caller's.
     #[doc(hidden)]
-    fn set_enabled(&self, tracer: *mut c_void, enabled: bool) -> Result<(), Error>;
+    unsafe fn switch_tracer(&self, tracer: *mut c_void, enabled: bool) -> Result<(), Error> {
+        self.set_enabled(tracer, enabled)
+    }
+
+    /// # Safety
+    /// As for `switch_tracer`.
     #[doc(hidden)]
-    fn destroy(&self, tracer: *mut c_void) -> Result<(), Error>;
+    unsafe fn destroy_tracer(&self, tracer: *mut c_void) -> Result<(), Error> {
+        self.destroy(tracer)
+    }
+
+    /// No host of ours has this, since safe code could pass any handle. Users' copies of `loaded.rs.tera` may.
+    #[doc(hidden)]
+    fn set_enabled(&self, _tracer: *mut c_void, _enabled: bool) -> Result<(), Error> {
+        Err(Error::Unsupported)
+    }
+
+    /// See `set_enabled`.
+    #[doc(hidden)]
+    fn destroy(&self, _tracer: *mut c_void) -> Result<(), Error> {
+        Err(Error::Unsupported)
+    }
 }
 
 /// A function, as either kind of [`Host`] knows it.
@@ -60,6 +85,10 @@ pub struct Embedded;
 // SAFETY: this is the runtime itself.
 unsafe impl Host for Embedded {
     fn create(&self, user_data: *mut c_void) -> Result<*mut c_void, Error> {
+        // Threads that end later run this library's code, so a `dlclose` must not unmap it.
+        if let Some(file) = Library::own_file() {
+            Library::keep_if_loaded(file);
+        }
         let mut tracer = ptr::null_mut();
         // SAFETY: `tracer` is writable.
         unsafe { control::create(Some(user_data), &raw mut tracer) }.map(|()| tracer)
@@ -76,11 +105,11 @@ unsafe impl Host for Embedded {
         unsafe { control::register(tracer, target.site, phase as u32, Some(callback)) }
     }
 
-    fn set_enabled(&self, tracer: *mut c_void, enabled: bool) -> Result<(), Error> {
+    unsafe fn switch_tracer(&self, tracer: *mut c_void, enabled: bool) -> Result<(), Error> {
         control::set_enabled(tracer, enabled)
     }
 
-    fn destroy(&self, tracer: *mut c_void) -> Result<(), Error> {
+    unsafe fn destroy_tracer(&self, tracer: *mut c_void) -> Result<(), Error> {
         control::destroy(tracer)
     }
 }
@@ -101,14 +130,25 @@ struct Subscription {
     prologue: RawFn,
     epilogue: RawFn,
     closures: Box<dyn Any + Send + Sync>,
+    if_unsupported: IfUnsupported,
 }
+
+/// What `enable` does when the host does not trace a function.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum IfUnsupported {
+    Fail,
+    Skip,
+}
+
+/// The subscriptions of the functions that have one `Function::INDEX`: at most one for each API.
+type Bucket = Vec<Subscription>;
 
 /// Collects closures for a [`Tracer`]. For each function, the last ones given count.
 #[derive(Default)]
 #[must_use]
 pub struct Builder {
     /// By `Function::INDEX`. This is the tracer's user data.
-    subscriptions: Vec<Option<Subscription>>,
+    subscriptions: Vec<Bucket>,
 }
 
 impl Builder {
@@ -133,19 +173,28 @@ impl Builder {
         P: Fn(&F::Params) -> S + Send + Sync + 'static,
         E: Fn(&F, F::Output, S) + Send + Sync + 'static,
     {
-        if self.subscriptions.len() <= F::INDEX {
-            self.subscriptions.resize_with(F::INDEX + 1, || None);
-        }
         let callbacks: [Callback<F::Output>; 2] = [before::<F, S, P, E>, after::<F, S, P, E>];
         // SAFETY: both are function pointers.
         let [before, after] = callbacks.map(|callback| unsafe { erase(callback) });
         let closures = Box::new((prologue, epilogue));
-        self.subscriptions[F::INDEX] =
-            Some(Subscription { target: Target::of::<F>(), prologue: before, epilogue: after, closures });
+        let (target, if_unsupported) = (Target::of::<F>(), IfUnsupported::Fail);
+        self.add(
+            F::INDEX,
+            Subscription { target, prologue: before, epilogue: after, closures, if_unsupported },
+        );
         self
     }
 
-    /// Traces every function of an API. `epilogue` also gets the result, to print.
+    fn add(&mut self, index: usize, subscription: Subscription) {
+        if self.subscriptions.len() <= index {
+            self.subscriptions.resize_with(index + 1, Vec::new);
+        }
+        let bucket = &mut self.subscriptions[index];
+        bucket.retain(|other| !ptr::eq(other.target.site, subscription.target.site));
+        bucket.push(subscription);
+    }
+
+    /// Traces every function of an API that the host traces. `epilogue` also gets the result, to print.
     pub fn on_all<A: Api, S: 'static>(
         self,
         _api: A,
@@ -164,12 +213,15 @@ impl Builder {
         let handle = *tracer.handle.insert(tracer.host.create(subscriptions.as_ptr().cast())?);
         // SAFETY: `tracer` owns the subscriptions, and each one's callbacks are for its target.
         unsafe {
-            for Subscription { target, prologue, epilogue, .. } in subscriptions.as_ref().iter().flatten() {
-                tracer.host.register(handle, *target, Phase::Prologue, *prologue)?;
-                tracer.host.register(handle, *target, Phase::Epilogue, *epilogue)?;
+            for each in subscriptions.as_ref().iter().flatten() {
+                match tracer.host.register(handle, each.target, Phase::Prologue, each.prologue) {
+                    Err(Error::Unsupported) if each.if_unsupported == IfUnsupported::Skip => continue,
+                    outcome => outcome?,
+                }
+                tracer.host.register(handle, each.target, Phase::Epilogue, each.epilogue)?;
             }
         }
-        tracer.host.set_enabled(handle, true)?;
+        tracer.set_enabled(true)?;
         Ok(tracer)
     }
 }
@@ -191,14 +243,31 @@ where
             move |arguments: &F| first.0(Call { name, arguments }),
             move |arguments, result, state| second.1(Call { name, arguments }, &result, state),
         );
+        if let Some(added) = self.builder.subscriptions[F::INDEX].last_mut() {
+            added.if_unsupported = IfUnsupported::Skip;
+        }
     }
 }
 
 /// # Safety
 /// `user_data` is a builder's subscriptions, among them one for `F`.
 unsafe fn closures<'tracer, F: Function, C: 'static>(user_data: *mut c_void) -> Option<&'tracer C> {
-    // SAFETY: the caller's contract.
-    unsafe { &*user_data.cast::<Option<Subscription>>().add(F::INDEX) }.as_ref()?.closures.downcast_ref()
+    // SAFETY: the caller vouches that the subscriptions reach this far.
+    let bucket = unsafe { &*user_data.cast::<Bucket>().add(F::INDEX) };
+    bucket.iter().find(|each| ptr::eq(each.target.site, F::site()))?.closures.downcast_ref()
+}
+
+/// `None` if `closure` panics.
+fn contain<T>(closure: impl FnOnce() -> T) -> Option<T> {
+    let payload = match catch_unwind(AssertUnwindSafe(closure)) {
+        Ok(value) => return Some(value),
+        Err(payload) => payload,
+    };
+    // Dropping a panic's payload may panic again, and so may dropping the next one.
+    if let Err(next) = catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+        std::mem::forget(next);
+    }
+    None
 }
 
 unsafe extern "C-unwind" fn before<F: Function, S, P: Fn(&F::Params) -> S + 'static, E: 'static>(
@@ -210,7 +279,7 @@ unsafe extern "C-unwind" fn before<F: Function, S, P: Fn(&F::Params) -> S + 'sta
     // SAFETY: the host passes `F`'s params, the tracer's user data and this call's instance data.
     unsafe {
         if let Some((prologue, _)) = closures::<F, (P, E)>(user_data) {
-            let state = catch_unwind(AssertUnwindSafe(|| prologue(&*params.cast())));
+            let state = contain(|| prologue(&*params.cast()));
             *instance = state.map_or(ptr::null_mut(), |state| Box::into_raw(Box::new(state)).cast());
         }
     }
@@ -228,7 +297,7 @@ unsafe extern "C-unwind" fn after<F: Function, S, P: 'static, E: Fn(&F, F::Outpu
             && !(*instance).is_null()
         {
             let state = *Box::from_raw((*instance).cast::<S>());
-            _ = catch_unwind(AssertUnwindSafe(|| epilogue(&F::read(&*params.cast()), result, state)));
+            contain(|| epilogue(&F::read(&*params.cast()), result, state));
         }
     }
 }
@@ -240,7 +309,7 @@ unsafe extern "C-unwind" fn after<F: Function, S, P: 'static, E: Fn(&F, F::Outpu
 pub struct Tracer {
     host: Box<dyn Host>,
     handle: Option<*mut c_void>,
-    subscriptions: NonNull<[Option<Subscription>]>,
+    subscriptions: NonNull<[Bucket]>,
 }
 
 // SAFETY: the handle is opaque, and the host and the closures are `Send` and `Sync`.
@@ -256,16 +325,21 @@ impl Tracer {
 
     /// Pauses or resumes. Calls in flight still get their epilogues.
     pub fn set_enabled(&self, enabled: bool) -> Result<(), Error> {
-        self.host.set_enabled(self.handle.ok_or(Error::InvalidHandle)?, enabled)
+        let handle = self.handle.ok_or(Error::InvalidHandle)?;
+        // SAFETY: the host made the handle for us, and only `drop` destroys it.
+        unsafe { self.host.switch_tracer(handle, enabled) }
     }
 }
 
 impl Drop for Tracer {
     fn drop(&mut self) {
-        let destroy = |handle| self.set_enabled(false).and_then(|()| self.host.destroy(handle));
-        if self.handle.map_or(Ok(()), destroy).is_ok() {
-            // SAFETY: they came from a box, and no callback runs after a destroy.
-            drop(unsafe { Box::from_raw(self.subscriptions.as_ptr()) });
+        if let Some(handle) = self.handle {
+            // SAFETY: the host made the handle for us, and this is its last use.
+            if self.set_enabled(false).is_err() || unsafe { self.host.destroy_tracer(handle) }.is_err() {
+                return;
+            }
         }
+        // SAFETY: the subscriptions came from a box, and no callback runs after a destroy.
+        drop(unsafe { Box::from_raw(self.subscriptions.as_ptr()) });
     }
 }

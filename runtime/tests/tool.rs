@@ -9,8 +9,8 @@ use std::sync::{Arc, Barrier, Mutex};
 use std::thread;
 
 use common::{Double, call, double, install};
-use layergen_runtime::tool::{Embedded, Tracer};
-use layergen_runtime::{Api, Visitor};
+use layergen_runtime::tool::{Embedded, Host, Tracer};
+use layergen_runtime::{Api, Error, Visitor};
 
 #[test]
 fn state_goes_from_prologue_to_epilogue_until_the_tracer_is_dropped() {
@@ -122,4 +122,47 @@ fn a_drop_waits_for_another_threads_call() {
     drop(tracer);
     assert!(finished.load(SeqCst));
     caller.join().unwrap();
+}
+
+#[test]
+fn closures_of_two_apis_share_a_builder() {
+    install::<7>(double);
+    install::<15>(double);
+    let (first, seen) = channel();
+    let second = first.clone();
+    let _tracer = Tracer::builder()
+        .on(|_: &Double<7>| (), move |_, _, ()| first.send("first").unwrap())
+        .on(|_: &Double<15>| (), move |_, _, ()| second.send("second").unwrap())
+        .enable(Embedded)
+        .unwrap();
+    call::<7>(1);
+    call::<15>(1);
+    assert_eq!(Vec::from_iter(seen.try_iter()), ["first", "second"]);
+}
+
+#[test]
+fn a_payload_that_panics_when_it_is_dropped_stays_inside() {
+    struct Bomb;
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            std::panic::panic_any(Bomb);
+        }
+    }
+    install::<8>(double);
+    let explode = |condition| {
+        if condition {
+            std::panic::panic_any(Bomb);
+        }
+    };
+    let _tracer = Tracer::builder()
+        .on(move |call: &Double<8>| explode(call.value == 1), move |call, _, ()| explode(call.value == 2))
+        .enable(Embedded)
+        .unwrap();
+    assert_eq!([1, 2, 3].map(|value| call::<8>(value)), [2, 4, 6]);
+}
+
+#[test]
+fn safe_code_cannot_reach_a_tracer_by_its_handle() {
+    let tracer = Embedded.create(std::ptr::null_mut()).unwrap();
+    assert_eq!([Embedded.set_enabled(tracer, true), Embedded.destroy(tracer)], [Err(Error::Unsupported); 2]);
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::tokens::number;
 use super::{Place, by_namespace, control, functions, place, tables, types};
 use crate::diagnostic::Diagnostic;
-use crate::model::{Constant, Item, Table, Type};
+use crate::model::{Constant, Field, Item, Table, Type};
 use crate::names;
 use crate::plan::{Duty, Layer, Planned, StatusCodes};
 use crate::render::Files;
@@ -145,10 +145,13 @@ fn loaded(layer: &Layer) -> Option<serde_json::Value> {
                 }));
             }
             Some(Duty::Destroy { .. }) => destroy = Some(slot),
-            Some(Duty::SetEnabled { .. }) => enable = Some(slot),
+            Some(Duty::SetEnabled { enable: Field { ty, .. }, .. }) => {
+                enable = Some((slot, quote!(#ty).to_string()))
+            }
             _ => {}
         }
     }
+    let (enable, flag) = enable?;
     Some(json!({
         "soname": loader.soname,
         "getter": table.is.getter.as_ref()?,
@@ -157,6 +160,7 @@ fn loaded(layer: &Layer) -> Option<serde_json::Value> {
         "result": layer.status.ty.name()?,
         "create": create?,
         "destroy": destroy?,
-        "enable": enable?,
+        "enable": enable,
+        "flag": flag,
     }))
 }

@@ -68,7 +68,7 @@ fn request(layer: &Layer, duty: &Duty) -> Option<TokenStream> {
                 [tracer, driver, name, phase, callback].map(|param| &param.name);
             let find_hook = find_hook(layer, driver).unwrap_or(quote!(::core::ptr::null_mut));
             let callback = quote!(#callback.map(|given| rt::erase(given)));
-            quote!(rt::extension::register(#tracer.0, #driver.0, #name, #phase.0, #callback, #find_hook))
+            quote!(rt::loader::extension::register(#tracer.0, #driver.0, #name, #phase.0, #callback, #find_hook))
         }
         Duty::ReportVersion { out, report, numbers } => {
             let (out, value) = (&out.name, version_report(layer, report, numbers));
@@ -89,7 +89,7 @@ fn find_hook(layer: &Layer, driver: &Ident) -> Option<TokenStream> {
         (Some(Duty::LookUp { name, address: Address::Out(address) }), [handle, _, _]) if handle.ty == *registrar => {
             let (function, handle, name, address) = (&planned.function.name, &handle.name, &name.name, &address.name);
             let handle = if handle == driver { quote!(#handle) } else { quote!(#handle: #driver) };
-            Some(quote!(|| rt::extension::find_hook(|#address| #function { #handle, #name: #hook.as_ptr(), #address })))
+            Some(quote!(|| rt::loader::extension::find_hook(|#address| #function { #handle, #name: #hook.as_ptr(), #address })))
         }
         _ => None,
     })

@@ -123,8 +123,8 @@ fn forward(layer: &Layer, planned: &Planned) -> TokenStream {
     let call = quote!(next(#(self.#arguments),*));
     let Some(Duty::LookUp { name, address }) = &planned.duty else { return call };
     let name = &name.name;
-    let switch =
-        layer.description.lookup_switch.as_deref().map_or(quote!(None), |variable| quote!(Some(#variable)));
+    let switch = layer.description.lookup_switch.as_deref().map(c_string);
+    let switch = switch.map_or(quote!(None), |variable| quote!(Some(#variable)));
     match address {
         Address::Returned => quote! {
             let mut address = #call;

@@ -188,13 +188,13 @@ pub unsafe extern "C-unwind" fn zelTracerDriverExtensionRegisterCallback(
     pCallback: zel_pfnDriverExtensionFunctionCb_t,
 ) -> ze_result_t {
     status(
-        rt::extension::register(
+        rt::loader::extension::register(
             hTracer.0,
             hDriver.0,
             functionName,
             callback_type.0,
             pCallback.map(|given| rt::erase(given)),
-            || rt::extension::find_hook(|ppFunctionAddress| zeDriverGetExtensionFunctionAddress {
+            || rt::loader::extension::find_hook(|ppFunctionAddress| zeDriverGetExtensionFunctionAddress {
                 hDriver,
                 name: c"zelDriverSetLoaderCallbackForExtension".as_ptr(),
                 ppFunctionAddress,

@@ -8,139 +8,93 @@
 
 #![allow(non_snake_case)]
 
-use std::cell::Cell;
-use std::ffi::{CStr, c_void};
+use ze_tracing::rt::loader::side_slot::SideSlot;
+use ze_tracing::{rt, status};
 
-use ze_tracing::rt::{Error, Library};
-use ze_tracing::status;
+static SLOT: SideSlot = SideSlot { layer: "libze_tracing_layer.so.1", chain: "ZEL_CHAIN_VALIDATION_LAYER", code: |outcome| status(outcome).0 };
 
-/// A result code, in which zero is success.
-type Code = u32;
-type Getter = unsafe extern "C" fn(version: u32, table: *mut c_void) -> Code;
-
-#[derive(PartialEq)]
-enum Route {
-    /// The loader takes this table to the tracing layer itself.
-    Past,
-    Traced,
-}
-
-/// The one that is loaded or on the search path, as the loader would find it, or else ours.
-fn tracing_layer() -> Option<Library> {
-    // SAFETY: a library of this name is a tracing layer, which the loader opens anyway.
-    unsafe { Library::open("libze_tracing_layer.so.1").or_else(|| Library::open(Library::own_folder()?.join("../libze_tracing_layer.so.1"))) }
-}
-
-unsafe fn fill(name: &CStr, route: Route, version: u32, table: *mut c_void) -> Code {
-    thread_local!(static CHAINING: Cell<bool> = const { Cell::new(false) });
-
-    // SAFETY: a getter of this name takes this table. A library that lacks it has nothing to add.
-    let through = |library: Library| unsafe { library.function::<Getter>(name).map_or(0, |getter| getter(version, table)) };
-    if table.is_null() {
-        return status(Err(Error::NullPointer)).0;
-    }
-    if !CHAINING.get() {
-        // SAFETY: the loader's table goes with this name and version.
-        unsafe { ze_tracing::rt::table::offer_to_interposer(name, version, table) };
-    }
-    // The chained library may be this very one.
-    if let Some(path) = std::env::var_os("ZEL_CHAIN_VALIDATION_LAYER").filter(|path| !path.is_empty() && !CHAINING.get()) {
-        CHAINING.set(true);
-        // SAFETY: the user asked for this library.
-        let code = unsafe { Library::open(path) }.map_or(status(Err(Error::Unsupported)).0, through);
-        CHAINING.set(false);
-        if code != 0 {
-            return code;
-        }
-    }
-    if route == Route::Traced { tracing_layer().map_or(0, through) } else { 0 }
-}
-
-macro_rules! getters {
-    ($($name:ident $text:literal $route:ident,)*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name(version: u32, table: *mut c_void) -> Code {
-            // SAFETY: the loader passes the table that goes with this name.
-            unsafe { fill($text, Route::$route, version, table) }
-        }
-    )*};
-}
-
-getters! {
-    zeGetRTASBuilderProcAddrTable c"zeGetRTASBuilderProcAddrTable" Past,
-    zeGetRTASBuilderExpProcAddrTable c"zeGetRTASBuilderExpProcAddrTable" Past,
-    zeGetRTASParallelOperationProcAddrTable c"zeGetRTASParallelOperationProcAddrTable" Past,
-    zeGetRTASParallelOperationExpProcAddrTable c"zeGetRTASParallelOperationExpProcAddrTable" Past,
-    zeGetGlobalProcAddrTable c"zeGetGlobalProcAddrTable" Past,
-    zeGetDriverProcAddrTable c"zeGetDriverProcAddrTable" Past,
-    zeGetDriverExpProcAddrTable c"zeGetDriverExpProcAddrTable" Past,
-    zeGetDeviceProcAddrTable c"zeGetDeviceProcAddrTable" Past,
-    zeGetDeviceExpProcAddrTable c"zeGetDeviceExpProcAddrTable" Past,
-    zeGetContextProcAddrTable c"zeGetContextProcAddrTable" Past,
-    zeGetCommandQueueProcAddrTable c"zeGetCommandQueueProcAddrTable" Past,
-    zeGetCommandListProcAddrTable c"zeGetCommandListProcAddrTable" Past,
-    zeGetCommandListExpProcAddrTable c"zeGetCommandListExpProcAddrTable" Past,
-    zeGetImageProcAddrTable c"zeGetImageProcAddrTable" Past,
-    zeGetImageExpProcAddrTable c"zeGetImageExpProcAddrTable" Past,
-    zeGetMemProcAddrTable c"zeGetMemProcAddrTable" Past,
-    zeGetMemExpProcAddrTable c"zeGetMemExpProcAddrTable" Past,
-    zeGetFenceProcAddrTable c"zeGetFenceProcAddrTable" Past,
-    zeGetEventPoolProcAddrTable c"zeGetEventPoolProcAddrTable" Past,
-    zeGetEventProcAddrTable c"zeGetEventProcAddrTable" Past,
-    zeGetEventExpProcAddrTable c"zeGetEventExpProcAddrTable" Past,
-    zeGetModuleProcAddrTable c"zeGetModuleProcAddrTable" Past,
-    zeGetModuleBuildLogProcAddrTable c"zeGetModuleBuildLogProcAddrTable" Past,
-    zeGetKernelProcAddrTable c"zeGetKernelProcAddrTable" Past,
-    zeGetKernelExpProcAddrTable c"zeGetKernelExpProcAddrTable" Past,
-    zeGetSamplerProcAddrTable c"zeGetSamplerProcAddrTable" Past,
-    zeGetPhysicalMemProcAddrTable c"zeGetPhysicalMemProcAddrTable" Past,
-    zeGetVirtualMemProcAddrTable c"zeGetVirtualMemProcAddrTable" Past,
-    zeGetFabricVertexExpProcAddrTable c"zeGetFabricVertexExpProcAddrTable" Past,
-    zeGetFabricEdgeExpProcAddrTable c"zeGetFabricEdgeExpProcAddrTable" Past,
-    zeGetGraphProcAddrTable c"zeGetGraphProcAddrTable" Past,
-    zeGetExecutableGraphProcAddrTable c"zeGetExecutableGraphProcAddrTable" Past,
-    zetGetMetricProgrammableExpProcAddrTable c"zetGetMetricProgrammableExpProcAddrTable" Traced,
-    zetGetMetricTracerExpProcAddrTable c"zetGetMetricTracerExpProcAddrTable" Traced,
-    zetGetMetricDecoderExpProcAddrTable c"zetGetMetricDecoderExpProcAddrTable" Traced,
-    zetGetDeviceProcAddrTable c"zetGetDeviceProcAddrTable" Traced,
-    zetGetDeviceExpProcAddrTable c"zetGetDeviceExpProcAddrTable" Traced,
-    zetGetContextProcAddrTable c"zetGetContextProcAddrTable" Traced,
-    zetGetCommandListProcAddrTable c"zetGetCommandListProcAddrTable" Traced,
-    zetGetCommandListExpProcAddrTable c"zetGetCommandListExpProcAddrTable" Traced,
-    zetGetModuleProcAddrTable c"zetGetModuleProcAddrTable" Traced,
-    zetGetKernelProcAddrTable c"zetGetKernelProcAddrTable" Traced,
-    zetGetMetricProcAddrTable c"zetGetMetricProcAddrTable" Traced,
-    zetGetMetricExpProcAddrTable c"zetGetMetricExpProcAddrTable" Traced,
-    zetGetMetricGroupProcAddrTable c"zetGetMetricGroupProcAddrTable" Traced,
-    zetGetMetricGroupExpProcAddrTable c"zetGetMetricGroupExpProcAddrTable" Traced,
-    zetGetMetricStreamerProcAddrTable c"zetGetMetricStreamerProcAddrTable" Traced,
-    zetGetMetricQueryPoolProcAddrTable c"zetGetMetricQueryPoolProcAddrTable" Traced,
-    zetGetMetricQueryProcAddrTable c"zetGetMetricQueryProcAddrTable" Traced,
-    zetGetTracerExpProcAddrTable c"zetGetTracerExpProcAddrTable" Traced,
-    zetGetDebugProcAddrTable c"zetGetDebugProcAddrTable" Traced,
-    zesGetGlobalProcAddrTable c"zesGetGlobalProcAddrTable" Traced,
-    zesGetDeviceProcAddrTable c"zesGetDeviceProcAddrTable" Traced,
-    zesGetDeviceExpProcAddrTable c"zesGetDeviceExpProcAddrTable" Traced,
-    zesGetDriverProcAddrTable c"zesGetDriverProcAddrTable" Traced,
-    zesGetDriverExpProcAddrTable c"zesGetDriverExpProcAddrTable" Traced,
-    zesGetOverclockProcAddrTable c"zesGetOverclockProcAddrTable" Traced,
-    zesGetSchedulerProcAddrTable c"zesGetSchedulerProcAddrTable" Traced,
-    zesGetPerformanceFactorProcAddrTable c"zesGetPerformanceFactorProcAddrTable" Traced,
-    zesGetPowerProcAddrTable c"zesGetPowerProcAddrTable" Traced,
-    zesGetFrequencyProcAddrTable c"zesGetFrequencyProcAddrTable" Traced,
-    zesGetEngineProcAddrTable c"zesGetEngineProcAddrTable" Traced,
-    zesGetStandbyProcAddrTable c"zesGetStandbyProcAddrTable" Traced,
-    zesGetFirmwareProcAddrTable c"zesGetFirmwareProcAddrTable" Traced,
-    zesGetFirmwareExpProcAddrTable c"zesGetFirmwareExpProcAddrTable" Traced,
-    zesGetMemoryProcAddrTable c"zesGetMemoryProcAddrTable" Traced,
-    zesGetFabricPortProcAddrTable c"zesGetFabricPortProcAddrTable" Traced,
-    zesGetTemperatureProcAddrTable c"zesGetTemperatureProcAddrTable" Traced,
-    zesGetPsuProcAddrTable c"zesGetPsuProcAddrTable" Traced,
-    zesGetFanProcAddrTable c"zesGetFanProcAddrTable" Traced,
-    zesGetLedProcAddrTable c"zesGetLedProcAddrTable" Traced,
-    zesGetRasProcAddrTable c"zesGetRasProcAddrTable" Traced,
-    zesGetRasExpProcAddrTable c"zesGetRasExpProcAddrTable" Traced,
-    zesGetDiagnosticsProcAddrTable c"zesGetDiagnosticsProcAddrTable" Traced,
-    zesGetVFManagementExpProcAddrTable c"zesGetVFManagementExpProcAddrTable" Traced,
-    zerGetGlobalProcAddrTable c"zerGetGlobalProcAddrTable" Past,
+rt::side_slot_exports! {
+    SLOT;
+    getters: [
+        zeGetRTASBuilderProcAddrTable c"zeGetRTASBuilderProcAddrTable" Past,
+        zeGetRTASBuilderExpProcAddrTable c"zeGetRTASBuilderExpProcAddrTable" Past,
+        zeGetRTASParallelOperationProcAddrTable c"zeGetRTASParallelOperationProcAddrTable" Past,
+        zeGetRTASParallelOperationExpProcAddrTable c"zeGetRTASParallelOperationExpProcAddrTable" Past,
+        zeGetGlobalProcAddrTable c"zeGetGlobalProcAddrTable" Past,
+        zeGetDriverProcAddrTable c"zeGetDriverProcAddrTable" Past,
+        zeGetDriverExpProcAddrTable c"zeGetDriverExpProcAddrTable" Past,
+        zeGetDeviceProcAddrTable c"zeGetDeviceProcAddrTable" Past,
+        zeGetDeviceExpProcAddrTable c"zeGetDeviceExpProcAddrTable" Past,
+        zeGetContextProcAddrTable c"zeGetContextProcAddrTable" Past,
+        zeGetCommandQueueProcAddrTable c"zeGetCommandQueueProcAddrTable" Past,
+        zeGetCommandListProcAddrTable c"zeGetCommandListProcAddrTable" Past,
+        zeGetCommandListExpProcAddrTable c"zeGetCommandListExpProcAddrTable" Past,
+        zeGetImageProcAddrTable c"zeGetImageProcAddrTable" Past,
+        zeGetImageExpProcAddrTable c"zeGetImageExpProcAddrTable" Past,
+        zeGetMemProcAddrTable c"zeGetMemProcAddrTable" Past,
+        zeGetMemExpProcAddrTable c"zeGetMemExpProcAddrTable" Past,
+        zeGetFenceProcAddrTable c"zeGetFenceProcAddrTable" Past,
+        zeGetEventPoolProcAddrTable c"zeGetEventPoolProcAddrTable" Past,
+        zeGetEventProcAddrTable c"zeGetEventProcAddrTable" Past,
+        zeGetEventExpProcAddrTable c"zeGetEventExpProcAddrTable" Past,
+        zeGetModuleProcAddrTable c"zeGetModuleProcAddrTable" Past,
+        zeGetModuleBuildLogProcAddrTable c"zeGetModuleBuildLogProcAddrTable" Past,
+        zeGetKernelProcAddrTable c"zeGetKernelProcAddrTable" Past,
+        zeGetKernelExpProcAddrTable c"zeGetKernelExpProcAddrTable" Past,
+        zeGetSamplerProcAddrTable c"zeGetSamplerProcAddrTable" Past,
+        zeGetPhysicalMemProcAddrTable c"zeGetPhysicalMemProcAddrTable" Past,
+        zeGetVirtualMemProcAddrTable c"zeGetVirtualMemProcAddrTable" Past,
+        zeGetFabricVertexExpProcAddrTable c"zeGetFabricVertexExpProcAddrTable" Past,
+        zeGetFabricEdgeExpProcAddrTable c"zeGetFabricEdgeExpProcAddrTable" Past,
+        zeGetGraphProcAddrTable c"zeGetGraphProcAddrTable" Past,
+        zeGetExecutableGraphProcAddrTable c"zeGetExecutableGraphProcAddrTable" Past,
+        zetGetMetricProgrammableExpProcAddrTable c"zetGetMetricProgrammableExpProcAddrTable" Traced,
+        zetGetMetricTracerExpProcAddrTable c"zetGetMetricTracerExpProcAddrTable" Traced,
+        zetGetMetricDecoderExpProcAddrTable c"zetGetMetricDecoderExpProcAddrTable" Traced,
+        zetGetDeviceProcAddrTable c"zetGetDeviceProcAddrTable" Traced,
+        zetGetDeviceExpProcAddrTable c"zetGetDeviceExpProcAddrTable" Traced,
+        zetGetContextProcAddrTable c"zetGetContextProcAddrTable" Traced,
+        zetGetCommandListProcAddrTable c"zetGetCommandListProcAddrTable" Traced,
+        zetGetCommandListExpProcAddrTable c"zetGetCommandListExpProcAddrTable" Traced,
+        zetGetModuleProcAddrTable c"zetGetModuleProcAddrTable" Traced,
+        zetGetKernelProcAddrTable c"zetGetKernelProcAddrTable" Traced,
+        zetGetMetricProcAddrTable c"zetGetMetricProcAddrTable" Traced,
+        zetGetMetricExpProcAddrTable c"zetGetMetricExpProcAddrTable" Traced,
+        zetGetMetricGroupProcAddrTable c"zetGetMetricGroupProcAddrTable" Traced,
+        zetGetMetricGroupExpProcAddrTable c"zetGetMetricGroupExpProcAddrTable" Traced,
+        zetGetMetricStreamerProcAddrTable c"zetGetMetricStreamerProcAddrTable" Traced,
+        zetGetMetricQueryPoolProcAddrTable c"zetGetMetricQueryPoolProcAddrTable" Traced,
+        zetGetMetricQueryProcAddrTable c"zetGetMetricQueryProcAddrTable" Traced,
+        zetGetTracerExpProcAddrTable c"zetGetTracerExpProcAddrTable" Traced,
+        zetGetDebugProcAddrTable c"zetGetDebugProcAddrTable" Traced,
+        zesGetGlobalProcAddrTable c"zesGetGlobalProcAddrTable" Traced,
+        zesGetDeviceProcAddrTable c"zesGetDeviceProcAddrTable" Traced,
+        zesGetDeviceExpProcAddrTable c"zesGetDeviceExpProcAddrTable" Traced,
+        zesGetDriverProcAddrTable c"zesGetDriverProcAddrTable" Traced,
+        zesGetDriverExpProcAddrTable c"zesGetDriverExpProcAddrTable" Traced,
+        zesGetOverclockProcAddrTable c"zesGetOverclockProcAddrTable" Traced,
+        zesGetSchedulerProcAddrTable c"zesGetSchedulerProcAddrTable" Traced,
+        zesGetPerformanceFactorProcAddrTable c"zesGetPerformanceFactorProcAddrTable" Traced,
+        zesGetPowerProcAddrTable c"zesGetPowerProcAddrTable" Traced,
+        zesGetFrequencyProcAddrTable c"zesGetFrequencyProcAddrTable" Traced,
+        zesGetEngineProcAddrTable c"zesGetEngineProcAddrTable" Traced,
+        zesGetStandbyProcAddrTable c"zesGetStandbyProcAddrTable" Traced,
+        zesGetFirmwareProcAddrTable c"zesGetFirmwareProcAddrTable" Traced,
+        zesGetFirmwareExpProcAddrTable c"zesGetFirmwareExpProcAddrTable" Traced,
+        zesGetMemoryProcAddrTable c"zesGetMemoryProcAddrTable" Traced,
+        zesGetFabricPortProcAddrTable c"zesGetFabricPortProcAddrTable" Traced,
+        zesGetTemperatureProcAddrTable c"zesGetTemperatureProcAddrTable" Traced,
+        zesGetPsuProcAddrTable c"zesGetPsuProcAddrTable" Traced,
+        zesGetFanProcAddrTable c"zesGetFanProcAddrTable" Traced,
+        zesGetLedProcAddrTable c"zesGetLedProcAddrTable" Traced,
+        zesGetRasProcAddrTable c"zesGetRasProcAddrTable" Traced,
+        zesGetRasExpProcAddrTable c"zesGetRasExpProcAddrTable" Traced,
+        zesGetDiagnosticsProcAddrTable c"zesGetDiagnosticsProcAddrTable" Traced,
+        zesGetVFManagementExpProcAddrTable c"zesGetVFManagementExpProcAddrTable" Traced,
+        zerGetGlobalProcAddrTable c"zerGetGlobalProcAddrTable" Past,
+    ]
+    passed_on: [
+        zelLoaderGetVersion c"zelLoaderGetVersion",
+        zelLoaderSetLogger c"zelLoaderSetLogger",
+    ]
 }

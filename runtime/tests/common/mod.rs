@@ -26,7 +26,8 @@ unsafe impl<const N: usize> Function for Double<N> {
     type Output = u32;
 
     const NAME: &'static CStr = c"double";
-    const INDEX: usize = N;
+    /// Functions 8 and up stand for a second API, which numbers its own from zero.
+    const INDEX: usize = N % 8;
     const SETTER: Option<&'static CStr> = None;
     const UNSUPPORTED: u32 = u32::MAX;
 

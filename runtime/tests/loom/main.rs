@@ -4,17 +4,18 @@
 
 #[path = "../../src/error.rs"]
 mod error;
-#[path = "../../src/function.rs"]
-mod function;
 #[path = "../../src/hazard.rs"]
 mod hazard;
-#[path = "../../src/place.rs"]
-mod place;
+#[path = "../../src/loader/hook.rs"]
+mod hook;
+#[path = "../../src/raw.rs"]
+mod raw;
 #[path = "../../src/registry.rs"]
 mod registry;
 #[path = "../../src/site.rs"]
 mod site;
 
+mod hooks;
 mod sync;
 mod watch;
 
@@ -26,8 +27,8 @@ use loom::thread;
 
 use error::Error;
 use hazard::Slot;
-use registry::{InFlight, Registry, TracerId};
-use site::{Phase, Site, UserData};
+use registry::{InFlight, Registry};
+use site::{Phase, Site, TracerId, UserData};
 
 /// One registry and one function.
 #[derive(Clone, Copy)]

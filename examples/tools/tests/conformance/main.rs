@@ -47,8 +47,11 @@ fn the_generated_setters_reach_sysman_and_metrics() {
 
 #[test]
 fn the_rust_tool_sees_its_calls() {
+    let tool = env!("CARGO_BIN_EXE_rust-tool");
     for loader in Loader::all() {
-        let printed = traced(&loader, env!("CARGO_BIN_EXE_rust-tool")).run();
+        let printed = traced(&loader, tool).run();
+        let on_intels_layer = loader.command(tool).env("ZE_ENABLE_TRACING_LAYER", "1").run();
+        assert!(on_intels_layer.contains("zeInit = ze_result_t(0)"), "{loader}: {on_intels_layer}");
         assert!(printed.lines().any(|line| line == "zeInit = ze_result_t(0)"), "{loader}: {printed}");
         assert!(
             printed.lines().any(|line| line.starts_with("zeDriverGet, counting: true, took ")),

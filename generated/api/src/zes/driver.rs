@@ -663,7 +663,7 @@ unsafe impl rt::Function for zesDriverGetExtensionFunctionAddress {
         if result == ZE_RESULT_SUCCESS {
             rt::lookup::wrap::<
                 Api,
-            >(Some("ZEL_ENABLE_LOOKUP_TRACING"), self.name, self.ppFunctionAddress);
+            >(Some(c"ZEL_ENABLE_LOOKUP_TRACING"), self.name, self.ppFunctionAddress);
         }
         result
     }

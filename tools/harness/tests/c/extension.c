@@ -18,10 +18,17 @@ static ze_result_t hook(struct driver *driver, const char *name, callback before
     return ZE_RESULT_SUCCESS;
 }
 
+/* The hook of the same driver, loaded again at another address. */
+static ze_result_t moved_hook(struct driver *driver, const char *name, callback before, callback after, void *context) {
+    return hook(driver, name, before, after, context);
+}
+
+static void *current_hook = hook;
+
 static ze_result_t look_up(ze_driver_handle_t driver, const char *name, void **address) {
     if (!((struct driver *)driver)->has_hook || strcmp(name, "zelDriverSetLoaderCallbackForExtension"))
         return ZE_RESULT_ERROR_INVALID_ARGUMENT;
-    *address = hook;
+    *address = current_hook;
     return ZE_RESULT_SUCCESS;
 }
 
@@ -81,6 +88,16 @@ int main(void) {
 
     OK(REGISTER(b, &second, "zexSample", ZEL_REGISTER_EPILOGUE, epilogue));
     CHECK(!second.prologue && second.epilogue);
+
+    /* A driver that was loaded again has forgotten its callbacks, wherever it now is. */
+    for (int round = 0; round < 2; round++) {
+        second = (struct driver){true};
+        zel_tracer_handle_t late = create_tracer(NULL);
+        OK(REGISTER(late, &second, "zexSample", ZEL_REGISTER_EPILOGUE, epilogue));
+        CHECK(second.epilogue);
+        OK(tracers.pfnDestroy(late));
+        current_hook = moved_hook;
+    }
     detach(&tools[1]);
     CHECK(!second.epilogue);
 }

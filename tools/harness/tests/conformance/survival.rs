@@ -2,11 +2,11 @@
 
 use layergen_harness::{Run, tool};
 
-use crate::program::{compile, on_layer, program, source};
+use crate::program::{compile, on_layer, run_three_ways, source};
 
 #[test]
 fn a_cpp_exception_reaches_the_application() {
-    program("survival/exceptions.cpp").run();
+    run_three_ways("survival/exceptions.cpp", &[]);
 }
 
 fn under_valgrind(file: &str, arguments: &[&str]) {

@@ -1,11 +1,12 @@
 //! C programs that load the layer themselves, with headers written from the oracle.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use layergen_harness::oracle::Oracle;
-use layergen_harness::{Cc, layer, scratch};
+use layergen_harness::{Cc, Run, dist, layer, scratch};
 
 /// The path of a file under `tests/c`.
 pub fn source(file: &str) -> PathBuf {
@@ -31,4 +32,29 @@ pub fn on_layer(mut command: Command) -> Command {
 /// Compiles a file, to be run against the layer.
 pub fn program(file: &str) -> Command {
     on_layer(Command::new(compile(file)))
+}
+
+/// Runs a file against the layer: alone, under `zetrace run`, and with `--device`. Gives what all three print.
+pub fn run_three_ways(file: &str, arguments: &[&OsStr]) -> String {
+    let program = compile(file);
+    let alone = on_layer(Command::new(&program)).args(arguments).run();
+    for options in [&[][..], &["--device"]] {
+        let trace = scratch(&format!("{}/{file}/trace", env!("CARGO_CRATE_NAME")));
+        let mut zetrace = on_layer(Command::new(dist(&["layer", "zetrace"]).join("bin/zetrace")));
+        zetrace
+            .args(["run", "--max-size", "200MB", "-o"])
+            .arg(&trace)
+            .args(options)
+            .arg(&program)
+            .args(arguments);
+        let run = zetrace.finish();
+        assert!(
+            run.stderr.contains("zeEventQueryStatus") && !run.stderr.contains("damaged"),
+            "{}",
+            run.stderr
+        );
+        assert_eq!(run.success(), alone, "{options:?}");
+        fs::remove_dir_all(trace).unwrap();
+    }
+    alone
 }

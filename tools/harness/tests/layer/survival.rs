@@ -1,14 +1,14 @@
-//! What other people's processes do to a layer. Each program states its case.
+//! What other people's processes do to a layer and to the recorder. Each program states its case.
 
-use layergen_harness::{Cc, Run, scratch};
+use layergen_harness::{Cc, scratch};
 
-use crate::program::{program, source};
+use crate::program::{run_three_ways, source};
 
 macro_rules! cases {
     ($($case:ident),*) => {$(
         #[test]
         fn $case() {
-            program(concat!("survival/", stringify!($case), ".c")).run();
+            run_three_ways(concat!("survival/", stringify!($case), ".c"), &[]);
         }
     )*};
 }
@@ -29,10 +29,10 @@ fn at_exit() {
     let library = Cc::c(source("survival/farewell.c")).shared(scratch("farewell").join("libfarewell.so"));
     let (threads, keys, rounds) = (2, 2, 4);
     let expected = "key\n".repeat(threads * keys * rounds) + "atexit\nlibrary\n";
-    assert_eq!(program("survival/at_exit.c").arg(library).run(), expected);
+    assert_eq!(run_three_ways("survival/at_exit.c", &[library.as_ref()]), expected);
 }
 
 #[test]
 fn stress() {
-    program("survival/stress.c").arg("2000").run();
+    run_three_ways("survival/stress.c", &["2000".as_ref()]);
 }

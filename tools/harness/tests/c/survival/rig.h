@@ -45,6 +45,12 @@ static inline void start(void) {
     open_layer();
     events.pfnQueryStatus = driver_query;
     events.pfnHostSynchronize = driver_synchronize;
+    /* Under zetrace, the table goes through device timing first, as it does under a loader. */
+    void *side_slot = dlopen("libze_validation_layer.so.1", RTLD_NOW | RTLD_NOLOAD);
+    if (side_slot) {
+        __typeof__(&zeGetEventProcAddrTable) fill = (__typeof__(fill))dlsym(side_slot, "zeGetEventProcAddrTable");
+        OK(fill(ZE_API_VERSION_CURRENT, &events));
+    }
     OK(EXPORT(zeGetEventProcAddrTable)(ZE_API_VERSION_CURRENT, &events));
 }
 
