@@ -89,7 +89,8 @@ fn subscribe(targets: &[Target]) {
         // SAFETY: all of these functions have that callback type.
         unsafe { host.register(tracer, target, phase, rt::erase(callback)) }.unwrap();
     }
-    host.set_enabled(tracer, true).unwrap();
+    // SAFETY: the host has just made this tracer.
+    unsafe { host.set_enabled(tracer, true) }.unwrap();
 }
 
 fn processor_time() -> f64 {

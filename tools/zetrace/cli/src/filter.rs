@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use globset::{Glob, GlobMatcher};
+use zetrace_format::origin::Options;
 use zetrace_format::schema::Schema;
 
 #[derive(clap::Args)]
@@ -19,6 +20,19 @@ fn matcher(pattern: &str) -> Result<GlobMatcher, globset::Error> {
 }
 
 impl Filter {
+    /// The filter that a trace was recorded with.
+    pub fn of(options: &Options) -> Result<Self, globset::Error> {
+        let matchers =
+            |patterns: &[String]| patterns.iter().map(|pattern| matcher(pattern)).collect::<Result<_, _>>();
+        Ok(Self { include: matchers(&options.include)?, exclude: matchers(&options.exclude)? })
+    }
+
+    pub fn store_in(&self, options: &mut Options) {
+        let patterns =
+            |matchers: &[GlobMatcher]| matchers.iter().map(|each| each.glob().to_string()).collect();
+        (options.include, options.exclude) = (patterns(&self.include), patterns(&self.exclude));
+    }
+
     pub fn is_empty(&self) -> bool {
         self.include.is_empty() && self.exclude.is_empty()
     }

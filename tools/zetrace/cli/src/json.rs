@@ -1,9 +1,9 @@
 //! How values are written in JSON.
 
 use serde::{Serialize, Serializer};
-use zetrace_format::Value;
+use zetrace_format::{Value, decode};
 
-use crate::text::{Shown, decode};
+use crate::text::Shown;
 
 pub(crate) struct Json<'a>(pub &'a Value<'a>);
 

@@ -6,11 +6,12 @@ use std::io::{self, BufWriter, Write};
 use serde::Serialize;
 use serde_json::json;
 use zetrace_format::note::{CallId, Command, Note, Number, Work};
-use zetrace_format::{Call, Event, Outcome, Process};
+use zetrace_format::{Call, Event, Outcome, Process, Warning, decode};
 
 use crate::json::{Json, Object};
+use crate::losses;
 use crate::read::Source;
-use crate::text::{Invocation, Names, Printable, Shown, Span, decode, labels};
+use crate::text::{Invocation, Names, Printable, Shown, Span, labels};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -52,13 +53,20 @@ pub(crate) fn print(options: &Options) -> anyhow::Result<()> {
     let labels = labels(&reader.trace);
     let mut log =
         Log { out: BufWriter::with_capacity(1 << 16, io::stdout().lock()), names: Names::default() };
-    reader.each(|process, event| match (options.format, &event) {
+    match options.format {
+        Format::Text => losses::write_heading(&reader.trace.warnings, &mut log.out)?,
+        Format::Json => log.losses_json(&reader.trace.warnings)?,
+    }
+    let damage = reader.each(|process, event| match (options.format, &event) {
         _ if !options.admits(&event) => Ok(()),
         (Format::Text, Event::Call(call)) => log.call(process, &labels[process.index], call),
         (Format::Text, Event::Note(note)) => log.note(process, &labels[process.index], note),
         (Format::Json, Event::Call(call)) => log.call_json(process, call),
         (Format::Json, Event::Note(note)) => log.note_json(process, note),
     })?;
+    if let Format::Json = options.format {
+        log.losses_json(&damage)?;
+    }
     Ok(log.out.flush()?)
 }
 
@@ -105,6 +113,14 @@ impl<W: Write> Log<W> {
             write!(self.out, ", {}={}", Printable(counter.name), number(counter.value))?;
         }
         writeln!(self.out, " <{}>", Span(work.duration()))
+    }
+
+    fn losses_json(&mut self, warnings: &[Warning]) -> io::Result<()> {
+        for loss in losses::json(warnings) {
+            serde_json::to_writer(&mut self.out, &loss)?;
+            writeln!(self.out)?;
+        }
+        Ok(())
     }
 
     fn call_json(&mut self, process: &Process, call: &Call<'_>) -> io::Result<()> {

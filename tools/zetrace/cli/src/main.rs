@@ -1,10 +1,13 @@
 //! `zetrace`: records the Level Zero calls of a program, and shows them.
 
+mod draft;
 mod export;
 mod filter;
+mod info;
 mod install;
 mod json;
 mod log;
+mod losses;
 mod metrics;
 mod read;
 mod run;
@@ -28,16 +31,20 @@ enum Command {
     Summary(summary::Options),
     /// Write a timeline for Perfetto or Chrome
     Export(export::Options),
+    /// Print how a trace was made, and how its program ended
+    Info(info::Options),
     /// List the metric groups that `run --metrics` takes
     Metrics(metrics::Options),
 }
 
 fn main() -> ExitCode {
+    run::witness::serve_if_asked();
     let done = match Command::parse() {
         Command::Run(options) => return run::run(&options),
         Command::Log(options) => log::print(&options),
         Command::Summary(options) => summary::print(&options),
         Command::Export(options) => export::write(&options),
+        Command::Info(options) => info::print(&options),
         Command::Metrics(options) => metrics::print(&options),
     };
     match done {

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use zetrace_format::{Event, Process, Trace};
+use zetrace_format::{Ending, Event, Process, Trace, Warning};
 
 use crate::filter::Filter;
+use crate::losses;
 use crate::text::tell;
 
 #[derive(clap::Args)]
@@ -35,13 +36,30 @@ pub(crate) struct Reader {
 impl Source {
     pub fn open(&self) -> Result<Reader> {
         let trace = Trace::open(&self.path)?;
-        self.filter.check(&trace.processes.iter().map(|process| &*process.schema).collect::<Vec<_>>())?;
         let is_wanted = |process: &Process| {
             self.pid.is_none_or(|pid| pid == process.pid)
                 && self.rank.is_none_or(|rank| Some(rank) == process.rank)
         };
-        anyhow::ensure!(trace.processes.iter().any(is_wanted), "{} has no such process", self.path.display());
+        tell_state(&trace);
+        if !trace.processes.is_empty() {
+            self.filter.check(&trace.processes.iter().map(|process| &*process.schema).collect::<Vec<_>>())?;
+            anyhow::ensure!(
+                trace.processes.iter().any(is_wanted),
+                "{} has no such process",
+                self.path.display()
+            );
+        }
         Ok(Reader::new(trace, is_wanted, |function| self.filter.admits(function)))
+    }
+}
+
+/// Says what the trace is known to lack, and whether more is to come.
+pub(crate) fn tell_state(trace: &Trace) {
+    losses::tell_all(&trace.warnings);
+    let is_running = trace.processes.iter().any(|process| process.is_running)
+        || trace.runs.iter().any(|run| run.ending == Ending::Running);
+    if is_running {
+        tell("the program is still running, so this trace is still being written");
     }
 }
 
@@ -52,10 +70,11 @@ impl Reader {
         Self { trace, wanted, shows_progress: io::stderr().is_terminal() }
     }
 
+    /// Also tells of the damage that it met on the way, and gives that back.
     pub fn each<'trace>(
         &'trace self,
         mut visit: impl FnMut(&'trace Process, Event<'_>) -> io::Result<()>,
-    ) -> io::Result<()> {
+    ) -> io::Result<Vec<Warning>> {
         let mut events = self.trace.events();
         let mut progress = Progress { due: Instant::now() + Progress::PERIOD, shown: false };
         let mut count = 0u64;
@@ -71,10 +90,8 @@ impl Reader {
             }
         }
         drop(progress);
-        for warning in self.trace.warnings.iter().chain(events.warnings()) {
-            tell(format_args!("warning: {warning}"));
-        }
-        Ok(())
+        losses::tell_all(events.warnings());
+        Ok(events.into_warnings())
     }
 }
 

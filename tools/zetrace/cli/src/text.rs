@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter, Write as _};
 use std::io::{self, Write as _};
 
 use zetrace_format::note::Command;
-use zetrace_format::{Call, Process, Trace, Value};
+use zetrace_format::{Call, Process, Trace, Value, decode};
 
 /// Prints a line on standard error, which may well be closed.
 pub(crate) fn tell(message: impl Display) {
@@ -25,17 +25,6 @@ impl Display for Printable<'_> {
             _ => letter.escape_debug().fmt(f),
         })
     }
-}
-
-/// The bytes as text, with `\xNN` for each that is not UTF-8.
-pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let escaped = || {
-        bytes
-            .utf8_chunks()
-            .map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()))
-            .collect()
-    };
-    str::from_utf8(bytes).map_or_else(|_| Cow::Owned(escaped()), Cow::Borrowed)
 }
 
 /// Names commands. Demangling is slow, so each kernel's name is remembered.

@@ -1,9 +1,10 @@
-//! Walks the events of one chunk, and finds its feet again after damage.
+//! Walks the events of one chunk, and resumes after damage.
 
 use crate::call::Call;
-use crate::file::Process;
+use crate::file::{Process, Span};
 use crate::layout::{Record, Tag};
 use crate::note::Note;
+use crate::warning::Problem;
 
 /// Something that happened in a process.
 #[derive(Debug)]
@@ -24,9 +25,8 @@ pub(crate) struct Found<'a> {
 pub(crate) struct Cursor<'trace> {
     pub process: &'trace Process,
     pub bytes: Vec<u8>,
-    /// Of `bytes` in the file.
-    pub offset: u64,
-    pub opened: u64,
+    /// Where `bytes` are from.
+    pub span: Span,
     pub position: usize,
 }
 
@@ -45,24 +45,32 @@ impl Cursor<'_> {
                 let note = postcard::from_bytes(bytes.get(Tag::PAYLOAD..length)?).ok()?;
                 (Event::Note(note), length.next_multiple_of(Tag::SIZE))
             }
-            Tag::Block { .. } | Tag::Return => return None,
+            Tag::Block { .. } | Tag::Return | Tag::Later { .. } => return None,
         };
         let time = first.time();
-        (time >= self.opened).then_some(Found { event, time, end: self.position + length })
+        (time >= self.span.opened).then_some(Found { event, time, end: self.position + length })
     }
 
     /// Moves to the next event at or after the position, and gives its time and its end.
-    /// `damaged` is told where in the file something had to be passed over.
+    /// `problems` gets what had to be passed over.
     #[inline]
-    pub fn settle(&mut self, damaged: impl FnOnce(u64)) -> Option<(u64, usize)> {
+    pub fn advance(&mut self, problems: &mut Vec<Problem>) -> Option<(u64, usize)> {
         match self.event() {
             Some(Found { time, end, .. }) => Some((time, end)),
-            None => self.search(damaged),
+            None => self.search(problems),
         }
     }
 
     #[cold]
-    fn search(&mut self, damaged: impl FnOnce(u64)) -> Option<(u64, usize)> {
+    fn search(&mut self, problems: &mut Vec<Problem>) -> Option<(u64, usize)> {
+        if let Some(end) = self.end_of_later_record() {
+            self.position = end;
+            while let Some(end) = self.end_of_later_record() {
+                self.position = end;
+            }
+            problems.push(Problem::LaterRecords);
+            return self.advance(problems);
+        }
         let lost = self.position;
         let is_zero = |bytes: &[u8]| bytes.iter().fold(0, |any, byte| any | byte) == 0;
         let rest = self.bytes.get(lost..).filter(|rest| !is_zero(rest))?;
@@ -74,9 +82,21 @@ impl Cursor<'_> {
             let whole = |found: &Found| !matches!(&found.event, Event::Call(call) if call.end.is_none());
             self.event().filter(whole).map(|found| (found.time, found.end))
         });
-        if found.is_some() || !ends_here {
-            damaged(self.offset + lost as u64);
+        // A writer can overtake our copy of its chunk, which then has a hole that the file does not have.
+        if (found.is_none() && ends_here) || self.process.has_changed(self.span, &self.bytes) {
+            return None;
         }
+        problems.push(Problem::Damaged(self.span.offset + lost as u64));
         found
+    }
+
+    fn end_of_later_record(&self) -> Option<usize> {
+        let record = Record::at(&self.bytes, self.position)?;
+        let is_later = matches!(record.tag, Tag::Later { .. }) && record.bytes.len() == Tag::PAYLOAD;
+        if !is_later || self.process.version == 1 || record.time() < self.span.opened {
+            return None;
+        }
+        let end = record.end() + (record.after_time() as usize).next_multiple_of(Tag::SIZE);
+        if end <= self.bytes.len() { Some(end) } else { None }
     }
 }

@@ -1,17 +1,20 @@
 //! Opens the file of one process: its header, its schema, and where its chunks are.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bytemuck::Pod;
-
-use crate::layout::{self, ChunkHeader, FileHeader, LARGEST_CHUNK, PAGE, VERSION, until_nul};
+use crate::layout::{
+    self, ChunkHeader, FileHeader, HeaderExtension, LARGEST_CHUNK, PAGE, VERSION, until_nul,
+};
+use crate::loss::{Cause, Loss, Lost};
+use crate::origin::Origin;
 use crate::schema::{BUILT_IN, Schema};
+use crate::storage::{has_writer, read_pod};
+use crate::warning::{Problem, Warning, Whose, read_losses};
 
 /// A traced process. After an `exec` it is another one with the same id.
 #[derive(Debug)]
@@ -28,8 +31,14 @@ pub struct Process {
     pub pid: u32,
     /// Its MPI rank.
     pub rank: Option<u32>,
-    /// The calls and notes for which there was no room.
+    /// The calls and notes that its file counts as lost.
     pub dropped: u64,
+    /// How it was recorded. Version 1 of the format does not say.
+    pub origin: Option<Origin>,
+    /// Whether it was still writing when its file was opened.
+    pub is_running: bool,
+    /// The version of its file's format.
+    pub version: u32,
     /// The API as its recorder knew it.
     pub schema: Arc<Schema>,
     pub(crate) started: u64,
@@ -45,41 +54,8 @@ pub(crate) struct Span {
     pub offset: u64,
     pub length: usize,
     pub opened: u64,
-}
-
-/// Why a part of a trace is missing.
-#[derive(Debug)]
-pub struct Warning {
-    pub(crate) path: PathBuf,
-    pub(crate) problem: Problem,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Problem {
-    #[error("{0}")]
-    Io(#[from] io::Error),
-    #[error("is cut short of its header; was the disk full?")]
-    Headless,
-    #[error("is not a trace")]
-    Foreign,
-    #[error("has format version {0}, and this zetrace reads up to version {VERSION}")]
-    Newer(u32),
-    #[error("its schema is damaged, and there is no other copy")]
-    NoSchema,
-    #[error("its schema is damaged; using another copy")]
-    BorrowedSchema,
-    #[error("is cut: {found} of {expected} bytes are there")]
-    Cut { found: u64, expected: u64 },
-    #[error("is damaged near byte {0}; records there are left out")]
-    Damaged(u64),
-    #[error("{0} records were dropped, because the file could not grow; was the disk full?")]
-    Dropped(u64),
-}
-
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.path.display(), self.problem)
-    }
+    /// False for bytes that began with no chunk's header when the file was opened.
+    pub is_chunk: bool,
 }
 
 /// The schemas met so far, by checksum. Most traces have only one.
@@ -102,40 +78,63 @@ impl Schemas {
 }
 
 impl Process {
-    /// Reports what is wrong with a file, and fails only if none of it is of use.
-    pub(crate) fn open(
-        path: &Path,
-        schemas: &mut Schemas,
-        report: &mut impl FnMut(Problem),
-    ) -> Result<Self, Problem> {
-        let file = File::open(path)?;
-        let header: FileHeader = read_pod(&file, 0).map_err(|error| match error.kind() {
-            io::ErrorKind::UnexpectedEof => Problem::Headless,
-            _ => error.into(),
-        })?;
-        match (header.magic, header.version) {
-            (FileHeader::MAGIC, 1..=VERSION) => {}
-            (FileHeader::MAGIC, newer @ 1..) => return Err(Problem::Newer(newer)),
-            _ => return Err(Problem::Foreign),
+    /// Adds what is wrong with a file to `warnings`, and gives `None` only if none of the file is of use.
+    pub(crate) fn open(path: &Path, schemas: &mut Schemas, warnings: &mut Vec<Warning>) -> Option<Self> {
+        let mut problems = Vec::new();
+        let process =
+            Self::parse(path, schemas, &mut problems).map_err(|problem| problems.push(problem)).ok();
+        for problem in problems {
+            let whose = process.as_ref().map(Self::whose).unwrap_or_default();
+            warnings.push(Warning { path: path.to_owned(), whose, problem });
         }
+        process
+    }
+
+    fn parse(path: &Path, schemas: &mut Schemas, problems: &mut Vec<Problem>) -> Result<Self, Problem> {
+        let file = File::open(path)?;
+        let is_running = has_writer(&file);
+        let header = read_header(&file)?;
+        // A file that is cut this short is reported as cut.
+        let extension: HeaderExtension =
+            read_pod(&file, size_of::<FileHeader>() as u64).unwrap_or_else(|_| bytemuck::Zeroable::zeroed());
         // After the header, since the file of a running process grows first.
         let length = file.metadata()?.len();
         if length < header.length {
-            report(Problem::Cut { found: length, expected: header.length });
-        }
-        if header.dropped > 0 {
-            report(Problem::Dropped(header.dropped));
+            problems.push(Problem::Cut { found: length, expected: header.length });
         }
 
-        let mut json = vec![0; length.saturating_sub(PAGE).min(header.schema_length.into()) as usize];
-        file.read_exact_at(&mut json, PAGE)?;
-        let after_schema = (PAGE + json.len() as u64).next_multiple_of(PAGE);
-        let (schema, first_chunk) = match schemas.load(&json, header.schema_checksum) {
-            Some(schema) => (schema, after_schema),
+        let mut dropped = 0u64;
+        for (_, loss) in read_losses(&file, header.dropped) {
+            dropped = dropped.saturating_add(loss.count.unwrap_or(0));
+            problems.push(Problem::Lost(loss));
+        }
+        if extension.work_in_flight > 0 && !is_running {
+            let count = Some(extension.work_in_flight);
+            problems.push(Problem::Lost(Loss::new(Lost::DeviceWork, count, Cause::ProcessEnded)));
+        }
+
+        let read_text = |offset: u64, size: u32| {
+            let mut text = vec![0; length.saturating_sub(offset).min(size.into()) as usize];
+            file.read_exact_at(&mut text, offset).map(|()| text)
+        };
+        let schema_text = read_text(PAGE, header.schema_length)?;
+        let origin_text = read_text(PAGE + schema_text.len() as u64, extension.origin_length)?;
+        let mut origin = None;
+        if layout::checksum(&origin_text) == extension.origin_checksum {
+            origin = serde_json::from_slice(&origin_text).ok();
+        }
+        if origin.is_none() && header.version > 1 {
+            problems.push(Problem::NoOrigin);
+        }
+
+        let after_texts = (PAGE + (schema_text.len() + origin_text.len()) as u64).next_multiple_of(PAGE);
+        let (schema, first_chunk) = match schemas.load(&schema_text, header.schema_checksum) {
+            Some(schema) if origin.is_some() || header.version == 1 => (schema, after_texts),
+            Some(schema) => (schema, PAGE),
             None if header.schema_length == 0 && length <= PAGE => (Arc::default(), PAGE),
             None => {
                 let spare = schemas.spare(header.schema_checksum).ok_or(Problem::NoSchema)?;
-                report(Problem::BorrowedSchema);
+                problems.push(Problem::BorrowedSchema);
                 (spare, PAGE)
             }
         };
@@ -147,13 +146,20 @@ impl Process {
             program: text(&header.program),
             pid: header.pid,
             rank: header.rank.try_into().ok(),
-            dropped: header.dropped,
+            dropped,
+            origin,
+            is_running,
+            version: header.version,
             schema,
             started: header.started,
             started_unix: header.started_unix,
             shift: 0,
             chunks: find_chunks(&file, first_chunk, length, header.started)?,
         })
+    }
+
+    pub(crate) fn whose(&self) -> Whose {
+        Whose { host: Some(self.host.clone()), rank: self.rank, pid: Some(self.pid) }
     }
 
     /// Converts a time on this process's clock to nanoseconds since the trace began.
@@ -168,11 +174,29 @@ impl Process {
         File::open(&self.path)?.read_exact_at(&mut bytes, span.offset)?;
         Ok(bytes)
     }
+
+    /// Whether a writer has changed a span since the file was opened, or since `bytes` were read from the span.
+    pub(crate) fn has_changed(&self, span: Span, bytes: &[u8]) -> bool {
+        let has_new_chunk = || {
+            let mut pages = bytes.chunks_exact(PAGE as usize);
+            pages.any(|page| {
+                bytemuck::pod_read_unaligned::<ChunkHeader>(&page[..size_of::<ChunkHeader>()]).is_sound()
+            })
+        };
+        (!span.is_chunk && has_new_chunk()) || self.read(span).is_ok_and(|now| now != bytes)
+    }
 }
 
-fn read_pod<T: Pod>(file: &File, offset: u64) -> io::Result<T> {
-    let mut value = T::zeroed();
-    file.read_exact_at(bytemuck::bytes_of_mut(&mut value), offset).map(|()| value)
+fn read_header(file: &File) -> Result<FileHeader, Problem> {
+    let header: FileHeader = read_pod(file, 0).map_err(|error| match error.kind() {
+        io::ErrorKind::UnexpectedEof => Problem::Headless,
+        _ => error.into(),
+    })?;
+    match (header.magic, header.version) {
+        (FileHeader::MAGIC, 1..=VERSION) => Ok(header),
+        (FileHeader::MAGIC, newer @ 1..) => Err(Problem::Newer(newer)),
+        _ => Err(Problem::Foreign),
+    }
 }
 
 /// Bytes between chunks are zeroes, or a chunk that has lost its header. Either way they are searched.
@@ -186,12 +210,12 @@ fn find_chunks(file: &File, mut offset: u64, end: u64, mut opened: u64) -> io::R
         if header.is_sound() {
             opened = header.opened;
             let length = length_of(header.size.into()) - HEADER as usize;
-            spans.push(Span { offset: offset + HEADER, length, opened });
+            spans.push(Span { offset: offset + HEADER, length, opened, is_chunk: true });
             offset += u64::from(header.size).next_multiple_of(PAGE);
         } else {
             match spans.last_mut() {
                 Some(gap) if in_gap && gap.length < LARGEST_CHUNK => gap.length += length_of(PAGE),
-                _ => spans.push(Span { offset, length: length_of(PAGE), opened }),
+                _ => spans.push(Span { offset, length: length_of(PAGE), opened, is_chunk: false }),
             }
             offset += PAGE;
         }

@@ -1,13 +1,15 @@
-//! The bytes of a trace file: a header, the schema, then chunks of records.
+//! The bytes of a trace file: a header, the schema, the origin, then chunks of records.
 
 use bytemuck::{Pod, Zeroable};
 
 const _: () = assert!(cfg!(target_endian = "little"), "the format is little-endian");
 
 /// The version that this release writes, and the newest that it reads.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// What the name of a trace file ends in.
 pub const EXTENSION: &str = "zetrace";
+/// What the name of a run's file ends in.
+pub const RUN_EXTENSION: &str = "zetrun";
 /// The schema starts at this offset, and each chunk at a multiple of it.
 pub const PAGE: u64 = 4096;
 /// The size of the largest chunk.
@@ -31,7 +33,7 @@ pub struct FileHeader {
     pub schema_checksum: u32,
     /// How long the file is, so that a reader can tell if it was cut.
     pub length: u64,
-    /// The calls and notes for which there was no room.
+    /// The calls and notes that were lost, and that no [`LossSlot`] counts.
     pub dropped: u64,
     /// When the file was made, on the clock of its records.
     pub started: u64,
@@ -48,6 +50,58 @@ pub struct FileHeader {
 impl FileHeader {
     /// The first bytes of every version of the format.
     pub const MAGIC: [u8; 8] = *b"ZETRACE\0";
+}
+
+/// Follows the [`FileHeader`]. In version 1 it is all zeroes.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct HeaderExtension {
+    /// The length of the origin's JSON text, which follows the schema.
+    pub origin_length: u32,
+    /// Its CRC-32.
+    pub origin_checksum: u32,
+    /// The commands that a device was given, and that have no note yet.
+    pub work_in_flight: u64,
+}
+
+/// The start of the file that `zetrace run` writes. The run's JSON text follows at [`PAGE`].
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct RunHeader {
+    /// [`Self::MAGIC`].
+    pub magic: [u8; 8],
+    /// The format's [`VERSION`].
+    pub version: u32,
+    /// The command's status as `waitpid` gives it, or [`Self::NOT_ENDED`].
+    pub status: i32,
+    /// The bytes that the run's files take.
+    pub size: u64,
+    /// As [`FileHeader::dropped`].
+    pub dropped: u64,
+}
+
+impl RunHeader {
+    /// The first bytes of a run's file.
+    pub const MAGIC: [u8; 8] = *b"ZETRUN\0\0";
+    /// No status has this value.
+    pub const NOT_ENDED: i32 = -1;
+}
+
+/// One kind of loss and its count, or zeroes.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct LossSlot {
+    /// A [`LossKey`](crate::loss::LossKey).
+    pub key: u64,
+    /// How many were lost.
+    pub count: u64,
+}
+
+impl LossSlot {
+    /// Where the slots start, in a process's file and in a run's.
+    pub const OFFSET: usize = 512;
+    /// They fill the first page.
+    pub const COUNT: usize = (PAGE as usize - Self::OFFSET) / size_of::<Self>();
 }
 
 /// The start of a chunk. One thread at a time appends to one chunk.
@@ -100,6 +154,11 @@ pub enum Tag {
     Return,
     /// A time, the length of a note, and then, past the record's own length, that note.
     Note,
+    /// Laid out as a note, with contents that only a later release knows. A reader skips it.
+    Later {
+        /// Which kind of record it is: not zero.
+        kind: u16,
+    },
 }
 
 impl Tag {
@@ -122,6 +181,7 @@ impl Tag {
             Self::Block { pointer, cut } => (1, pointer | if cut { Self::CUT } else { 0 }),
             Self::Return => (2, 0),
             Self::Note => (3, 0),
+            Self::Later { kind } => (3, kind),
         };
         length as u32 | kind << 14 | (detail as u32) << 16
     }
@@ -136,6 +196,7 @@ impl Tag {
             }
             (2, 0) => (Self::Return, Self::AFTER_TIME),
             (3, 0) => (Self::Note, Self::PAYLOAD),
+            (3, kind) => (Self::Later { kind }, Self::PAYLOAD),
             _ => return None,
         };
         (length >= shortest).then_some((tag, length))

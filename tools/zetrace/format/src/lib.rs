@@ -8,15 +8,27 @@
 mod call;
 mod cursor;
 mod file;
+#[doc(hidden)]
+pub mod launcher;
 pub mod layout;
+pub mod loss;
 pub mod note;
+pub mod origin;
+mod run;
 pub mod schema;
+#[doc(hidden)]
 pub mod settings;
+mod storage;
+mod text;
 mod trace;
 mod value;
+mod warning;
 
 pub use call::{Call, Outcome};
 pub use cursor::Event;
-pub use file::{Process, Warning};
+pub use file::Process;
+pub use run::{Ending, Run};
+pub use text::decode;
 pub use trace::{Error, Events, Trace};
 pub use value::Value;
+pub use warning::{Warning, Whose};

@@ -1,7 +1,7 @@
 //! What a trace holds besides calls: work that ran on a device, and remarks about it.
 //!
 //! Notes are stored in postcard's encoding, which numbers variants in order.
-//! Add variants at the end, and leave the fields of existing ones alone.
+//! Leave these types alone: a new kind of note is a new kind of record, which older readers skip.
 
 use std::fmt;
 

@@ -1,17 +1,31 @@
-//! The environment variables through which `zetrace run` instructs the recorder.
+//! The environment variables through which `zetrace run` instructs the recorder of the same release.
+
+use serde::{Deserialize, Serialize};
+
+use crate::origin::Options;
 
 /// The absolute path of the trace's folder. Without it the recorder does nothing.
 pub const OUTPUT: &str = "ZETRACE_OUTPUT";
 /// The names of the only functions to record, between commas. Without it, all are.
 pub const FUNCTIONS: &str = "ZETRACE_FUNCTIONS";
-/// If set, work on the device is timed.
-pub const DEVICE: &str = "ZETRACE_DEVICE";
-/// The metric group to read around each kernel.
-pub const METRICS: &str = "ZETRACE_METRICS";
+/// [`Settings`] as JSON.
+pub const SETTINGS: &str = "ZETRACE_SETTINGS";
 
-/// This process's MPI rank, as its launcher tells it.
+/// What the recorder needs besides a folder.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Settings {
+    /// What the user asked for.
+    pub options: Options,
+    /// The name of the run's file in the folder.
+    pub run_file: String,
+    /// This run's share of `--max-size`.
+    pub size_limit: Option<u64>,
+    /// The bytes of the disk that stay free.
+    pub disk_reserve: u64,
+}
+
+/// This process's rank, as its launcher tells it.
 pub fn rank() -> Option<u32> {
-    ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "MV2_COMM_WORLD_RANK", "SLURM_PROCID"]
-        .iter()
-        .find_map(|name| std::env::var(name).ok()?.parse().ok())
+    crate::launcher::Task::current().map(|task| task.rank)
 }

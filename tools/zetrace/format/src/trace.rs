@@ -2,12 +2,17 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::fs::File;
+use std::mem::{Discriminant, discriminant};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::cursor::{Cursor, Event};
-use crate::file::{Problem, Process, Schemas, Span, Warning};
-use crate::layout::EXTENSION;
+use crate::file::{Process, Schemas, Span};
+use crate::layout::{EXTENSION, RUN_EXTENSION};
+use crate::loss::Cause;
+use crate::run::Run;
+use crate::warning::{Problem, Warning, Whose};
 
 /// Why nothing of a trace can be read.
 #[derive(Debug, thiserror::Error)]
@@ -30,6 +35,8 @@ pub struct Trace {
     pub processes: Vec<Process>,
     /// What was found wrong on opening. [`Events`] finds the rest.
     pub warnings: Vec<Warning>,
+    /// By rank. Version 1 of the format has none, and neither has a single file.
+    pub runs: Vec<Run>,
 }
 
 impl Trace {
@@ -38,25 +45,36 @@ impl Trace {
         let files = if path.is_file() { Ok(vec![path.to_owned()]) } else { files_in(path) };
         let files = files.map_err(|error| Error::Folder(path.to_owned(), error))?;
         let (mut processes, mut warnings, mut schemas) = (Vec::new(), Vec::new(), Schemas::default());
+        let mut runs = Vec::new();
         for path in files {
-            let mut report = |problem| warnings.push(Warning { path: path.clone(), problem });
-            match Process::open(&path, &mut schemas, &mut report) {
-                Ok(process) => processes.push(process),
-                Err(problem) => report(problem),
+            if path.extension().is_none_or(|extension| extension != RUN_EXTENSION) {
+                processes.extend(Process::open(&path, &mut schemas, &mut warnings));
+                continue;
+            }
+            match File::open(&path) {
+                Ok(file) => runs.extend(Run::read(&path, &file, &mut warnings)),
+                Err(error) => warnings.push(Warning { path, whose: Whose::default(), problem: error.into() }),
             }
         }
-        if processes.is_empty() {
-            return Err(warnings.pop().map_or_else(|| Error::Empty(path.to_owned()), Error::Unreadable));
+        runs.sort_by_key(|run| run.rank);
+        let is_counted = |warning: &Warning| warning.loss().is_some_and(|loss| loss.cause != Cause::Damage);
+        if processes.is_empty() && !warnings.iter().any(is_counted) {
+            if let Some(warning) = warnings.pop() {
+                return Err(Error::Unreadable(warning));
+            }
+            if runs.is_empty() {
+                return Err(Error::Empty(path.to_owned()));
+            }
         }
         processes.sort_by_key(|process| process.started_unix);
         // Processes of one host share a clock. Only hosts need the wall clock, which is less exact.
-        let (began, mut shifts) = (processes[0].started_unix, HashMap::new());
+        let (began, mut shifts) = (processes.first().map_or(0, |first| first.started_unix), HashMap::new());
         for (index, process) in processes.iter_mut().enumerate() {
             let shift = (process.started_unix - began).wrapping_sub(process.started);
             process.shift = *shifts.entry(process.host.clone()).or_insert(shift);
             process.index = index;
         }
-        Ok(Self { processes, warnings })
+        Ok(Self { processes, warnings, runs })
     }
 
     /// Starts reading. Only the chunks that overlap in time are in memory together.
@@ -72,14 +90,17 @@ impl Trace {
             queue: BinaryHeap::new(),
             current: None,
             warnings: Vec::new(),
-            damaged: HashSet::new(),
+            warned: HashSet::new(),
         }
     }
 }
 
 fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    files.retain(|path| path.extension().is_some_and(|extension| extension == EXTENSION) && path.is_file());
+    files.retain(|path| {
+        path.extension().is_some_and(|extension| extension == EXTENSION || extension == RUN_EXTENSION)
+            && path.is_file()
+    });
     files.sort();
     Ok(files)
 }
@@ -101,8 +122,8 @@ pub struct Events<'trace> {
     queue: BinaryHeap<Reverse<Head>>,
     current: Option<Head>,
     warnings: Vec<Warning>,
-    /// The processes that have been warned about: once is enough.
-    damaged: HashSet<usize>,
+    /// One warning of a kind is enough for a process.
+    warned: HashSet<(usize, Discriminant<Problem>)>,
 }
 
 impl<'trace> Events<'trace> {
@@ -135,17 +156,16 @@ impl<'trace> Events<'trace> {
         &self.warnings
     }
 
+    /// The same, for when reading is over.
+    pub fn into_warnings(self) -> Vec<Warning> {
+        self.warnings
+    }
+
     #[cold]
     fn load(&mut self, process: &'trace Process, span: Span) {
         match process.read(span) {
             Ok(bytes) => {
-                self.cursors.push(Cursor {
-                    process,
-                    bytes,
-                    offset: span.offset,
-                    opened: span.opened,
-                    position: 0,
-                });
+                self.cursors.push(Cursor { process, bytes, span, position: 0 });
                 self.enqueue(self.cursors.len() - 1);
             }
             Err(error) => self.warn(process, error.into()),
@@ -155,22 +175,22 @@ impl<'trace> Events<'trace> {
     #[inline]
     fn enqueue(&mut self, index: usize) {
         let cursor = &mut self.cursors[index];
-        let (process, mut damage) = (cursor.process, None);
-        match cursor.settle(|offset| damage = Some(offset)) {
+        let (process, mut problems) = (cursor.process, Vec::new());
+        match cursor.advance(&mut problems) {
             Some((time, end)) => {
                 self.queue.push(Reverse(Head { elapsed: process.elapsed(time), cursor: index, end }))
             }
             None => cursor.bytes = Vec::new(),
         }
-        if let Some(offset) = damage {
-            self.warn(process, Problem::Damaged(offset));
+        for problem in problems {
+            self.warn(process, problem);
         }
     }
 
     #[cold]
     fn warn(&mut self, process: &Process, problem: Problem) {
-        if self.damaged.insert(process.index) {
-            self.warnings.push(Warning { path: process.path.clone(), problem });
+        if self.warned.insert((process.index, discriminant(&problem))) {
+            self.warnings.push(Warning { path: process.path.clone(), whose: process.whose(), problem });
         }
     }
 }

@@ -2,31 +2,40 @@
 
 use std::collections::HashSet;
 use std::ffi::c_void;
+use std::ops::Range;
 use std::ptr;
 
-use ze_tracing::rt::{self, Api, Function, Library, Phase, Visitor};
+use once_cell::race::OnceBox;
+use ze_tracing::rt::{self, Api, Function, Phase, RawFn, Visitor};
 use ze_tracing::tool::{Host, Target};
 
-use crate::{lookups, thread};
+use crate::loader::{TRACING, VALIDATION};
+use crate::{libraries, lookups, thread};
 
-pub(crate) const LAYER: &str = "libze_tracing_layer.so.1";
-/// A loader asks for these by SONAME, and gets the copy that is loaded already, whatever its RPATH says.
-const LIBRARIES: [&str; 2] = [LAYER, "validation/libze_validation_layer.so.1"];
+static LAYER_ADDRESSES: OnceBox<Range<usize>> = OnceBox::new();
 
 /// `functions` are names between commas. `device` says that [`thread::current_call`] will be asked.
 pub(crate) fn attach(functions: Option<&str>, device: bool) -> Option<()> {
-    let folder = Library::own_folder()?;
-    for library in LIBRARIES {
-        // SAFETY: these are our own libraries, which do nothing when they are loaded.
-        unsafe { Library::open(folder.join(library)) }?;
-    }
+    let layer = TRACING.open()?;
+    VALIDATION.open()?;
+    // SAFETY: the function is never called.
+    let inside = unsafe { layer.function::<RawFn>(c"zelLoaderGetVersion") }? as usize;
+    let addresses =
+        libraries::find(|library| Some(library.addresses.clone()).filter(|all| all.contains(&inside)))?;
+    _ = LAYER_ADDRESSES.set(Box::new(addresses));
+
     let host = ze_tracing::Loaded::open().ok()?;
     let tracer = host.create(ptr::dangling_mut()).ok()?;
     let wanted = functions.map(|names| names.split(',').map(str::as_bytes).collect());
     ze_tracing::Api::visit(&mut Subscriber { host: &host, tracer, wanted, device });
-    host.set_enabled(tracer, true).ok()?;
+    // SAFETY: the host has just made this tracer for us.
+    unsafe { host.set_enabled(tracer, true) }.ok()?;
     lookups::watch(host);
     Some(())
+}
+
+pub(crate) fn layer_addresses() -> Option<&'static Range<usize>> {
+    LAYER_ADDRESSES.get()
 }
 
 struct Subscriber<'a> {

@@ -5,6 +5,29 @@ use std::sync::atomic::{AtomicU32, Ordering::Release};
 use memmap2::MmapRaw;
 use zetrace_format::layout::{ChunkHeader, Tag};
 
+/// The place of a mapping that something else owns.
+#[derive(Clone, Copy)]
+pub(crate) struct Mapping {
+    start: *mut u8,
+    length: usize,
+}
+
+impl Mapping {
+    pub fn of(map: &MmapRaw) -> Self {
+        Self { start: map.as_mut_ptr(), length: map.len() }
+    }
+
+    /// Puts private memory in the file's place, so that what a forked child still writes there goes nowhere.
+    ///
+    /// # Safety
+    /// The owner has not unmapped it.
+    pub unsafe fn detach(self) {
+        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: the caller vouches that these addresses are ours.
+        unsafe { libc::mmap(self.start.cast(), self.length, access, flags | libc::MAP_FIXED, -1, 0) };
+    }
+}
+
 /// Everything past the cursor is zero, and a zero tag ends the records.
 pub(crate) struct Chunk {
     map: MmapRaw,
@@ -19,6 +42,10 @@ impl Chunk {
         // SAFETY: the header fits in a page, which is aligned for it.
         unsafe { map.as_mut_ptr().cast::<ChunkHeader>().write(ChunkHeader::new(opened, map.len() as u32)) };
         Self { map, used: Self::HEADER }
+    }
+
+    pub fn mapping(&self) -> Mapping {
+        Mapping::of(&self.map)
     }
 
     pub fn size(&self) -> usize {

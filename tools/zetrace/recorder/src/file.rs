@@ -3,8 +3,9 @@
 //! Space is reserved before it is mapped, so a full disk is an error here and not a `SIGBUS`
 //! later. The file is not kept open: a program may close any descriptor, and reuse its number.
 
-use std::fs::File;
-use std::mem::offset_of;
+use std::fs::{self, File};
+use std::io::Read;
+use std::mem::{MaybeUninit, offset_of};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
@@ -13,97 +14,127 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::UNIX_EPOCH;
 use std::{env, io, process};
 
-use memmap2::{Advice, MmapOptions, MmapRaw};
-use zetrace_format::layout::{self, EXTENSION, FileHeader, LARGEST_CHUNK, PAGE, VERSION};
+use memmap2::{Advice, MmapOptions};
+use zetrace_format::decode;
+use zetrace_format::layout::{self, EXTENSION, FileHeader, HeaderExtension, LARGEST_CHUNK, PAGE, VERSION};
+use zetrace_format::loss::Cause;
+use zetrace_format::origin::Origin;
 use zetrace_format::schema::BUILT_IN;
-use zetrace_format::settings;
 
 use crate::chunk::Chunk;
-use crate::clock;
+use crate::header::HeaderPage;
+use crate::run::Run;
+use crate::{clock, loader};
+
+const LONGEST_COMMAND: u64 = 16 << 10;
+/// Threads only estimate the clock, so a chunk claims to be this much older than it is.
+const CLOCK_SLACK: u64 = 1_000_000;
 
 pub(crate) struct TraceFile {
     path: PathBuf,
-    header: MmapRaw,
+    /// The mapping keeps the file locked, which tells readers that the process lives.
+    pub header: HeaderPage,
 }
 
 impl TraceFile {
-    /// Makes a file with only a header, which is enough to count what is dropped.
-    pub fn create(folder: &Path) -> io::Result<Self> {
-        let header = describe_process();
-        let (path, file) = create_unique(folder, &header)?;
-        reserve(&file, 0, PAGE)?;
-        file.write_all_at(bytemuck::bytes_of(&header), 0)?;
-        Ok(Self { path, header: MmapOptions::new().len(PAGE as usize).map_raw(&file)? })
+    /// Makes a file with no chunk. It gets its name once it is whole, so that no reader meets half of it.
+    pub fn create(run: &Run) -> Result<Self, Cause> {
+        let origin = describe_origin(run);
+        let length = (PAGE + (BUILT_IN.len() + origin.len()) as u64).next_multiple_of(PAGE);
+        run.within_limit(0, length, || {
+            let header = FileHeader { length, ..describe_process(run) };
+            let (path, draft, file) = create_draft(&run.folder, &header)?;
+            let finish = || {
+                // Not every file system has locks, and only a reader's wording depends on this one.
+                _ = file.try_lock();
+                reserve(run, &file, 0, length)?;
+                write_start(&file, &header, &origin)?;
+                let header = HeaderPage::map(&file)?;
+                fs::rename(&draft, &path)?;
+                Ok(header)
+            };
+            let header = finish().inspect_err(|_: &Cause| _ = fs::remove_file(&draft))?;
+            Ok(Self { path, header })
+        })
     }
 
-    /// Appends a chunk, after the schema if it is the first. Callers take turns.
-    pub fn grow(&self, size: usize) -> io::Result<Chunk> {
-        let file = File::options().read(true).write(true).open(&self.path)?;
-        let length = self.counter(offset_of!(FileHeader, length));
-        if length.load(Relaxed) == PAGE {
-            reserve(&file, PAGE, BUILT_IN.len() as u64)?;
-            file.write_all_at(BUILT_IN.as_bytes(), PAGE)?;
-            let description = [BUILT_IN.len() as u32, layout::checksum(BUILT_IN.as_bytes())];
-            file.write_all_at(
-                bytemuck::bytes_of(&description),
-                offset_of!(FileHeader, schema_length) as u64,
-            )?;
-            length.store(PAGE + BUILT_IN.len() as u64, Relaxed);
-        }
+    /// Appends a chunk. Callers take turns, so the length needs no ordering of its own.
+    pub fn grow(&self, run: &Run, size: usize) -> Result<Chunk, Cause> {
+        let length = self.header.counter(offset_of!(FileHeader, length));
+        let old_length = length.load(Relaxed);
         // One aligned huge page costs a quarter of what its small pages would.
-        let huge = size == LARGEST_CHUNK;
-        let offset = length.load(Relaxed).next_multiple_of(if huge { size as u64 } else { PAGE });
-        reserve(&file, offset, size as u64)?;
-        let map = MmapOptions::new().offset(offset).len(size).map_raw(&file)?;
-        if huge {
-            _ = map.advise(Advice::HugePage);
-        }
-        // Faults the pages in at once. An old kernel says `EINVAL`; `EFAULT` foretells a `SIGBUS`.
-        if let Err(error) = map.advise(Advice::PopulateWrite)
-            && error.raw_os_error() == Some(libc::EFAULT)
-        {
-            return Err(error);
-        }
-        length.store(offset + size as u64, Relaxed);
-        // Early, since threads only estimate this clock.
-        Ok(Chunk::new(map, clock::now().saturating_sub(1_000_000)))
+        let is_huge = size == LARGEST_CHUNK;
+        let offset = old_length.next_multiple_of(if is_huge { size as u64 } else { PAGE });
+        let new_length = offset + size as u64;
+        run.within_limit(old_length, new_length - old_length, || {
+            let file = File::options().read(true).write(true).open(&self.path)?;
+            let map = MmapOptions::new().offset(offset).len(size).map_raw(&file)?;
+            reserve(run, &file, offset, size as u64)?;
+            if is_huge {
+                _ = map.advise(Advice::HugePage);
+            }
+            // Faults the pages in at once. An old kernel says `EINVAL`; `EFAULT` foretells a `SIGBUS`.
+            if let Err(error) = map.advise(Advice::PopulateWrite)
+                && error.raw_os_error() == Some(libc::EFAULT)
+            {
+                return Err(Cause::System(libc::ENOSPC as u16));
+            }
+            length.store(new_length, Relaxed);
+            Ok(Chunk::new(map, clock::now().saturating_sub(CLOCK_SLACK)))
+        })
     }
 
-    pub fn count_dropped(&self) {
-        self.counter(offset_of!(FileHeader, dropped)).fetch_add(1, Relaxed);
-    }
-
-    /// Relaxed is enough for these: one only counts, and the other changes under the callers' lock.
-    fn counter(&self, offset: usize) -> &AtomicU64 {
-        // SAFETY: `offset` is that of an aligned `u64` in the header, which is only accessed atomically.
-        unsafe { AtomicU64::from_ptr(self.header.as_mut_ptr().add(offset).cast()) }
+    pub fn work_in_flight(&self) -> &AtomicU64 {
+        self.header.counter(size_of::<FileHeader>() + offset_of!(HeaderExtension, work_in_flight))
     }
 }
 
-fn describe_process() -> FileHeader {
+fn write_start(file: &File, header: &FileHeader, origin: &[u8]) -> io::Result<()> {
+    let extension = HeaderExtension {
+        origin_length: origin.len() as u32,
+        origin_checksum: layout::checksum(origin),
+        work_in_flight: 0,
+    };
+    file.write_all_at(bytemuck::bytes_of(header), 0)?;
+    file.write_all_at(bytemuck::bytes_of(&extension), size_of::<FileHeader>() as u64)?;
+    file.write_all_at(BUILT_IN.as_bytes(), PAGE)?;
+    file.write_all_at(origin, PAGE + BUILT_IN.len() as u64)
+}
+
+fn describe_origin(run: &Run) -> Vec<u8> {
+    let mut line = Vec::new();
+    // The trace is of use without its command.
+    _ = File::open("/proc/self/cmdline").and_then(|file| file.take(LONGEST_COMMAND).read_to_end(&mut line));
+    let words = line.strip_suffix(b"\0").unwrap_or(&line).split(|&byte| byte == 0);
+    let command = words.map(|word| decode(word).into_owned()).collect();
+    let loader = loader::file().map(|file| decode(file.as_os_str().as_bytes()).into_owned());
+    serde_json::to_vec(&Origin::new(command, run.settings.options.clone(), loader)).unwrap_or_default()
+}
+
+fn describe_process(run: &Run) -> FileHeader {
     let mut header = FileHeader {
         magic: FileHeader::MAGIC,
         version: VERSION,
         pid: process::id(),
-        length: PAGE,
+        schema_length: BUILT_IN.len() as u32,
+        schema_checksum: layout::checksum(BUILT_IN.as_bytes()),
         started: clock::now(),
         started_unix: UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64),
-        rank: settings::rank().map_or(-1, i64::from),
+        rank: run.rank.map_or(-1, i64::from),
         ..bytemuck::Zeroable::zeroed()
     };
     // SAFETY: the buffer is as long as is claimed.
     unsafe { libc::gethostname(header.host.as_mut_ptr().cast(), header.host.len()) };
     let program = env::current_exe().unwrap_or_default();
-    header
-        .program
-        .iter_mut()
-        .zip(program.file_name().unwrap_or_default().as_bytes())
-        .for_each(|(to, from)| *to = *from);
+    for (to, from) in header.program.iter_mut().zip(program.file_name().unwrap_or_default().as_bytes()) {
+        *to = *from;
+    }
     header
 }
 
+/// Gives a free name, the draft that holds the name for us, and that draft opened. The name is
 /// `host.rank3.1234.zetrace`, with a serial number too if an `exec` has kept the process's id.
-fn create_unique(folder: &Path, header: &FileHeader) -> io::Result<(PathBuf, File)> {
+fn create_draft(folder: &Path, header: &FileHeader) -> io::Result<(PathBuf, PathBuf, File)> {
     let plain =
         |&byte: &u8| if byte.is_ascii_alphanumeric() || byte == b'-' { char::from(byte) } else { '_' };
     let host: String = header.host.iter().take_while(|&&byte| byte != 0).map(plain).collect();
@@ -112,21 +143,28 @@ fn create_unique(folder: &Path, header: &FileHeader) -> io::Result<(PathBuf, Fil
     loop {
         let suffix = if serial == 0 { String::new() } else { format!("-{serial}") };
         let path = folder.join(format!("{host}{rank}.{}{suffix}.{EXTENSION}", header.pid));
-        match File::create_new(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => serial += 1,
-            other => return other.map(|file| (path, file)),
+        let draft = path.with_extension("draft");
+        match File::create_new(&draft) {
+            Ok(_) if path.exists() => fs::remove_file(&draft)?,
+            Ok(file) => return Ok((path, draft, file)),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            Err(error) => return Err(error),
         }
+        serial += 1;
     }
 }
 
 /// Extends the file with blocks of its own, or leaves it as it was.
-fn reserve(file: &File, offset: u64, length: u64) -> io::Result<()> {
+fn reserve(run: &Run, file: &File, offset: u64, length: u64) -> Result<(), Cause> {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
     // SAFETY: `limit` is writable.
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &raw mut limit) };
     if offset + length > limit.rlim_cur {
         // To try would raise `SIGXFSZ`.
-        return Err(io::ErrorKind::FileTooLarge.into());
+        return Err(Cause::System(libc::EFBIG as u16));
+    }
+    if free_space(file).is_some_and(|free| free < run.settings.disk_reserve + length) {
+        return Err(Cause::DiskReserve);
     }
     let before = file.metadata()?.len();
     loop {
@@ -134,11 +172,24 @@ fn reserve(file: &File, offset: u64, length: u64) -> io::Result<()> {
         match unsafe { libc::posix_fallocate(file.as_raw_fd(), offset.cast_signed(), length.cast_signed()) } {
             0 => return Ok(()),
             libc::EINTR => {}
-            error => {
-                // What little was left is the program's.
+            errno => {
+                // Gives back the blocks that the failed request did get.
                 _ = file.set_len(before);
-                return Err(io::Error::from_raw_os_error(error));
+                return Err(Cause::System(errno as u16));
             }
         }
     }
+}
+
+/// `None` for a file system that does not say.
+fn free_space(file: &File) -> Option<u64> {
+    let mut disk = MaybeUninit::<libc::statvfs>::uninit();
+    // SAFETY: the descriptor is open, and a success fills `disk`.
+    let disk = unsafe {
+        if libc::fstatvfs(file.as_raw_fd(), disk.as_mut_ptr()) != 0 {
+            return None;
+        }
+        disk.assume_init()
+    };
+    if disk.f_blocks == 0 { None } else { Some(disk.f_bavail * disk.f_frsize) }
 }

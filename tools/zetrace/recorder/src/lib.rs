@@ -9,27 +9,86 @@ mod chunk;
 mod clock;
 mod device;
 mod file;
+mod header;
+mod heap;
+mod libraries;
+mod loader;
 mod lookups;
+mod losses;
 mod peek;
 mod plan;
 mod process;
+mod run;
 mod scope;
 mod thread;
 
-use std::env;
+use std::cell::Cell;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::{Duration, Instant};
 
-use zetrace_format::settings;
+use crate::run::Run;
+use crate::scope::Scope;
+
+ze_tracing::rt::preloaded_library!(on_load: start, redirect: loader::redirect);
 
 #[used]
-#[unsafe(link_section = ".init_array")]
-static CONSTRUCTOR: extern "C" fn() = start;
+#[unsafe(link_section = ".fini_array")]
+static DESTRUCTOR: extern "C" fn() = finish;
 
-/// Runs in every process that the command starts, so files and plans wait for the first call.
-extern "C" fn start() {
-    let Some(folder) = env::var_os(settings::OUTPUT) else { return };
-    process::prepare(folder.into());
-    let device = env::var_os(settings::DEVICE).is_some();
-    if attach::attach(env::var(settings::FUNCTIONS).ok().as_deref(), device).is_some() && device {
-        device::start(env::var(settings::METRICS).ok());
+const NOT_STARTED: u8 = 0;
+const STARTING: u8 = 1;
+const STARTED: u8 = 2;
+
+/// Attaches to the layer, and says whether this process is recorded. The first of these to come does the
+/// work: our constructor, and a loader that another library's constructor has started.
+fn start() -> bool {
+    static STATE: AtomicU8 = AtomicU8::new(NOT_STARTED);
+    thread_local!(static IS_STARTING: Cell<bool> = const { Cell::new(false) });
+
+    // Relaxed, no partner: it only picks one thread.
+    if STATE.compare_exchange(NOT_STARTED, STARTING, Relaxed, Relaxed).is_ok() {
+        let _scope = Scope::enter();
+        IS_STARTING.set(true);
+        // This runs in every process that the command starts, so files and plans wait for the first call.
+        if let Some(run) = Run::join() {
+            prepare(run);
+        }
+        // Release, for the Acquire below.
+        STATE.store(STARTED, Release);
+    }
+    // Not for ever, since this thread may hold the dynamic linker's lock, which the other one needs.
+    let began = Instant::now();
+    // Acquire, for the Release above.
+    while !IS_STARTING.get() && STATE.load(Acquire) != STARTED && began.elapsed() < Duration::from_secs(1) {
+        std::thread::yield_now();
+    }
+    Run::get().is_some()
+}
+
+fn prepare(run: &Run) {
+    /// A child starts over, since its parent's other threads may have held any lock.
+    extern "C" fn in_child() {
+        process::forget();
+        thread::forget();
+        losses::forget();
+        loader::forget();
+        heap::after_fork();
+    }
+    // SAFETY: the handlers take only the heap's lock, which no code holds while it can be interrupted.
+    unsafe { libc::pthread_atfork(Some(heap::before_fork), Some(heap::after_fork), Some(in_child)) };
+    thread::prepare();
+    loader::prepare();
+    let options = &run.settings.options;
+    if attach::attach(run.functions.as_deref(), options.device).is_some() && options.device {
+        device::start(options.metrics.clone());
+    }
+}
+
+extern "C" fn finish() {
+    if Run::get().is_some() {
+        let _scope = Scope::enter();
+        loader::check_layers();
+        losses::print_unstored();
     }
 }

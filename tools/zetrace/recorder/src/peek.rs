@@ -19,6 +19,32 @@ pub(crate) unsafe trait Plain: Copy {}
 // SAFETY: an array has no bytes but those of its elements.
 unsafe impl<const N: usize> Plain for [u8; N] {}
 
+/// Copies without `memcpy`, in which a sanitizer would report a read of the gaps between a frame's variables.
+///
+/// # Safety
+/// `from` has `length` readable bytes, and `to` has room for them.
+#[inline(always)]
+unsafe fn copy_unobserved(from: *const u8, to: *mut u8, length: usize) {
+    #[derive(Clone, Copy)]
+    #[repr(C, packed)]
+    struct Unaligned(u32);
+    const WORD: usize = size_of::<Unaligned>();
+
+    let words = length / WORD;
+    // SAFETY: every access is within `length`. The compiler turns no volatile read into a call.
+    unsafe {
+        for index in 0..words {
+            let word = from.cast::<MaybeUninit<Unaligned>>().add(index).read_volatile();
+            to.cast::<MaybeUninit<Unaligned>>().add(index).write(word);
+        }
+        for index in words * WORD..length {
+            to.cast::<MaybeUninit<u8>>()
+                .add(index)
+                .write(from.cast::<MaybeUninit<u8>>().add(index).read_volatile());
+        }
+    }
+}
+
 /// For use on the thread that made it.
 #[derive(Clone, Copy)]
 pub(crate) struct Peek {
@@ -63,7 +89,7 @@ impl Peek {
             if !self.is_on_stack(from.addr(), length) {
                 return self.copy_through_kernel(from, to, length);
             }
-            to.copy_from_nonoverlapping(from, length);
+            copy_unobserved(from, to, length);
         }
         Some(())
     }

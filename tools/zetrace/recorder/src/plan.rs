@@ -1,10 +1,8 @@
 //! The schema, digested into what a call has to copy.
 
 use std::collections::HashMap;
-use std::ptr;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{Acquire, Release};
 
+use once_cell::race::OnceBox;
 use ze_tracing::rt::{self, Api, Visitor};
 use zetrace_format::schema::{BUILT_IN, ChainId, Extent, Field, Function, Schema, Shape, TypeId, When};
 
@@ -59,14 +57,10 @@ pub(crate) enum Count {
 impl Plans {
     /// Made once, and inherited by forked children. Not a `OnceLock`, which a fork could find locked.
     pub fn get() -> Option<&'static Self> {
-        static PLANS: AtomicPtr<Plans> = AtomicPtr::new(ptr::null_mut());
-        // Acquire: pairs with the store below.
-        // SAFETY: it is null or a leaked box.
-        unsafe { PLANS.load(Acquire).as_ref() }.or_else(|| {
-            let plans: &Self = Box::leak(Box::new(Self::new(Schema::parse(BUILT_IN.as_bytes()).ok()?)));
-            PLANS.store(ptr::from_ref(plans).cast_mut(), Release);
-            Some(plans)
-        })
+        static PLANS: OnceBox<Plans> = OnceBox::new();
+        PLANS
+            .get_or_try_init(|| Schema::parse(BUILT_IN.as_bytes()).map(|schema| Box::new(Self::new(schema))))
+            .ok()
     }
 
     fn new(schema: Schema) -> Self {

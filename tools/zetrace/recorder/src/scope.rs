@@ -1,11 +1,33 @@
 //! Keeps the recorder's slow paths from showing in the program.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 
 const CANCEL_DISABLE: c_int = 1;
 
 unsafe extern "C" {
     fn pthread_setcancelstate(state: c_int, previous: *mut c_int) -> c_int;
+    fn _Unwind_Backtrace(
+        visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
+        data: *mut c_void,
+    ) -> c_int;
+    fn _Unwind_GetIPInfo(frame: *mut c_void, was_interrupted: *mut c_int) -> usize;
+}
+
+/// Whether a signal has interrupted one of this thread's frames.
+pub(crate) fn is_in_signal_handler() -> bool {
+    const GO_ON: c_int = 0;
+    const STOP: c_int = 4;
+    unsafe extern "C" fn visit(frame: *mut c_void, was_interrupted: *mut c_void) -> c_int {
+        // SAFETY: the unwinder passes a frame, and our pointer to an integer.
+        unsafe {
+            _Unwind_GetIPInfo(frame, was_interrupted.cast());
+            if *was_interrupted.cast::<c_int>() == 0 { GO_ON } else { STOP }
+        }
+    }
+    let mut was_interrupted: c_int = 0;
+    // SAFETY: `visit` takes a pointer to an integer.
+    unsafe { _Unwind_Backtrace(visit, (&raw mut was_interrupted).cast()) };
+    was_interrupted != 0
 }
 
 /// While it lives, the thread cannot be cancelled. When it ends, `errno` is as the program left it.

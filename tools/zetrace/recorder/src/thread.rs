@@ -1,19 +1,22 @@
 //! The path of every call: one record as it begins and one as it returns, with no lock.
 
-use std::cell::UnsafeCell;
+use std::cell::{Cell, UnsafeCell};
 use std::ffi::c_void;
 use std::mem::{ManuallyDrop, MaybeUninit};
-use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
+use ze_tracing::rt::BlockedSignals;
 use zetrace_format::layout::{LARGEST_CALL, Tag, integer};
+use zetrace_format::loss::Lost;
 use zetrace_format::note::{CallId, Note};
 
 use crate::capture::{Capture, Side};
-use crate::chunk::Chunk;
+use crate::chunk::{Chunk, Mapping};
 use crate::clock::{self, Clock};
 use crate::peek::{Peek, Plain};
 use crate::plan::{FunctionPlan, Plans};
-use crate::process::Process;
+use crate::process;
 use crate::scope::Scope;
 
 struct Thread {
@@ -31,10 +34,29 @@ struct Thread {
     latest: Option<CallId>,
 }
 
+/// What a `fork` may touch. That can come from a signal handler, while `thread` is in use.
+struct Local {
+    thread: UnsafeCell<ManuallyDrop<Thread>>,
+    /// Of the thread's two chunks.
+    mappings: Cell<[Option<Mapping>; 2]>,
+    /// Whether `thread` is still the parent's. Relaxed, no partner: no other thread uses it.
+    is_inherited: AtomicBool,
+}
+
 thread_local! {
     // Without a destructor, since programs make calls from their own destructors and `atexit` handlers.
-    static THREAD: UnsafeCell<ManuallyDrop<Thread>> = const { UnsafeCell::new(ManuallyDrop::new(Thread::new())) };
+    static LOCAL: Local = const {
+        Local {
+            thread: UnsafeCell::new(ManuallyDrop::new(Thread::new())),
+            mappings: Cell::new([None; 2]),
+            is_inherited: AtomicBool::new(false),
+        }
+    };
 }
+
+const NO_KEY: libc::pthread_key_t = libc::pthread_key_t::MAX;
+/// The pthread key whose destructor passes a thread's chunks on. Relaxed, no partner: it is set before any call.
+static KEY: AtomicU32 = AtomicU32::new(NO_KEY);
 
 impl Thread {
     const fn new() -> Self {
@@ -54,26 +76,67 @@ impl Thread {
     /// No other reference is in use. None outlives a function of this module, and those do not nest.
     #[inline(always)]
     unsafe fn current<'a>() -> &'a mut Self {
-        // SAFETY: the caller's contract; the storage lasts as long as the thread.
-        unsafe { &mut *THREAD.with(UnsafeCell::get) }
-    }
-
-    fn identify(&mut self) {
-        if self.id == 0 {
-            // SAFETY: it has no precondition.
-            self.id = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
-            self.memory = Peek::for_this_thread(self.id);
-            retire_at_exit();
+        // SAFETY: the caller vouches that this is the only reference; the storage lasts as long as the thread.
+        let (local, thread) = unsafe {
+            let local = &*LOCAL.with(std::ptr::from_ref);
+            (local, &mut **local.thread.get())
+        };
+        if local.is_inherited.load(Relaxed) {
+            thread.start_over();
         }
+        thread
     }
 
     #[cold]
-    fn make_room(&mut self) {
+    fn start_over(&mut self) {
         let _scope = Scope::enter();
-        let Some(process) = Process::get() else { return };
-        self.identify();
-        self.plans = Some(process.plans);
-        process.renew(&mut self.chunk, LARGEST_CALL);
+        self.change_chunks(|thread| {
+            *thread = Self::new();
+            LOCAL.with(|local| local.is_inherited.store(false, Relaxed));
+        });
+    }
+
+    /// Runs `change` with signals blocked, so that a `fork` in a handler finds `mappings` true.
+    fn change_chunks(&mut self, change: impl FnOnce(&mut Self)) {
+        let _signals = BlockedSignals::new();
+        change(self);
+        let mappings = [&self.chunk, &self.notes].map(|chunk| chunk.as_ref().map(Chunk::mapping));
+        LOCAL.with(|local| local.mappings.set(mappings));
+    }
+
+    fn identify(&mut self) {
+        if self.id != 0 {
+            return;
+        }
+        // Asking for the stack's place allocates, and on the main thread reads a file.
+        let (_scope, _signals) = (Scope::enter(), BlockedSignals::new());
+        // SAFETY: it has no precondition.
+        self.id = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+        self.memory = Peek::for_this_thread(self.id);
+        let key = KEY.load(Relaxed);
+        if key != NO_KEY {
+            // SAFETY: the key is valid. Any value but null has the destructor run.
+            unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
+        }
+    }
+
+    /// Replaces the chunk for calls or the one for notes, or counts one record as lost.
+    #[cold]
+    fn make_room(&mut self, what: Lost, needed: usize) {
+        let _scope = Scope::enter();
+        self.change_chunks(|thread| {
+            // After a `fork` in a handler, the chunk would be dropped with the parent's state.
+            if LOCAL.with(|local| local.is_inherited.load(Relaxed)) {
+                thread.start_over();
+            }
+            thread.identify();
+            let chunk = if what == Lost::Calls { &mut thread.chunk } else { &mut thread.notes };
+            let previous = chunk.take().map_or(0, |chunk| chunk.size());
+            match process::new_chunk(previous, needed) {
+                Ok(new) => (*chunk, thread.plans) = (Some(new), Plans::get()),
+                Err(cause) => process::count_loss(what, cause),
+            }
+        });
     }
 }
 
@@ -86,7 +149,7 @@ pub(crate) unsafe fn begin(index: usize, params: *const *const u8) {
     let thread = unsafe { Thread::current() };
     (thread.open, thread.latest) = (None, None);
     if thread.chunk.as_ref().is_none_or(|chunk| chunk.room() < LARGEST_CALL) {
-        thread.make_room();
+        thread.make_room(Lost::Calls, LARGEST_CALL);
     }
     let (Some(chunk), Some(plans)) = (&mut thread.chunk, thread.plans) else { return };
     let Some(plan) = plans.function(index) else { return };
@@ -146,6 +209,12 @@ pub(crate) fn current_call() -> Option<CallId> {
     unsafe { Thread::current() }.latest
 }
 
+/// Whether a recorded call has begun on this thread, and has not returned.
+pub(crate) fn is_in_call() -> bool {
+    // SAFETY: the reference ends here.
+    unsafe { Thread::current() }.open.is_some()
+}
+
 /// Reads a value of the program's, if it is there.
 pub(crate) fn peek<T: Plain>(address: *const T) -> Option<T> {
     memory().read(address)
@@ -161,22 +230,23 @@ pub(crate) fn memory() -> Peek {
 
 /// Records a note, during a call or outside one.
 pub(crate) fn write_note(note: &Note<'_>) {
-    let _scope = Scope::enter();
-    let (Some(process), Ok(bytes)) = (Process::get(), postcard::to_allocvec(note)) else { return };
+    let Ok(length) = postcard::experimental::serialized_size(note) else { return };
     // SAFETY: nothing below calls back into this module.
     let thread = unsafe { Thread::current() };
-    let needed = (Tag::PAYLOAD + bytes.len()).next_multiple_of(Tag::SIZE);
+    let needed = (Tag::PAYLOAD + length).next_multiple_of(Tag::SIZE);
     if thread.notes.as_ref().is_none_or(|chunk| chunk.room() < needed) {
-        thread.identify();
-        process.renew(&mut thread.notes, needed);
+        thread.make_room(Lost::Notes, needed);
     }
     let Some(chunk) = &mut thread.notes else { return };
-    // SAFETY: the chunk has room for `needed` bytes.
+    // SAFETY: the chunk has room for `needed` bytes, which only this thread writes.
     unsafe {
         chunk.put(Tag::TIME, clock::now());
-        chunk.put(Tag::AFTER_TIME, bytes.len() as u32);
-        chunk.cursor().add(Tag::PAYLOAD).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-        chunk.commit(Tag::Note, Tag::PAYLOAD, bytes.len());
+        chunk.put(Tag::AFTER_TIME, length as u32);
+        _ = postcard::to_slice(
+            note,
+            std::slice::from_raw_parts_mut(chunk.cursor().add(Tag::PAYLOAD), length),
+        );
+        chunk.commit(Tag::Note, Tag::PAYLOAD, length);
     }
 }
 
@@ -186,31 +256,31 @@ pub(crate) fn pass_over() {
     unsafe { Thread::current() }.latest = None;
 }
 
-/// In a forked child: the chunk and the call in progress are the parent's.
+/// In a forked child: the chunks and the call in progress are the parent's.
 pub(crate) fn forget() {
-    // SAFETY: nothing in this module forks.
-    *unsafe { Thread::current() } = Thread::new();
+    LOCAL.with(|local| {
+        for mapping in local.mappings.get().into_iter().flatten() {
+            // SAFETY: the thread holds these chunks.
+            unsafe { mapping.detach() };
+        }
+        local.is_inherited.store(true, Relaxed);
+    });
 }
 
-/// Has this thread's chunk passed on when it ends. A call that is made later still asks again.
-fn retire_at_exit() {
+/// Has each thread's chunks passed on when it ends. A call that it makes later still gets a chunk.
+pub(crate) fn prepare() {
     extern "C" fn retire(_: *mut c_void) {
         // SAFETY: a thread's destructors run outside any callback.
-        let thread = unsafe { Thread::current() };
-        thread.plans = None;
-        thread.id = 0;
-        for chunk in [thread.chunk.take(), thread.notes.take()].into_iter().flatten() {
-            if let Some(process) = Process::get() {
-                process.recycle(chunk);
+        unsafe { Thread::current() }.change_chunks(|thread| {
+            (thread.id, thread.open) = (0, None);
+            for chunk in [thread.notes.take(), thread.chunk.take()].into_iter().flatten() {
+                process::recycle(chunk);
             }
-        }
+        });
     }
-    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
-    let mut key = 0;
+    let mut key = NO_KEY;
     // SAFETY: `key` is writable, and a preloaded library is never unloaded.
-    let create = || (unsafe { libc::pthread_key_create(&raw mut key, Some(retire)) } == 0).then_some(key);
-    if let Some(key) = *KEY.get_or_init(create) {
-        // SAFETY: the key is valid. Any value but null has the destructor run.
-        unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
+    if unsafe { libc::pthread_key_create(&raw mut key, Some(retire)) } == 0 {
+        KEY.store(key, Relaxed);
     }
 }

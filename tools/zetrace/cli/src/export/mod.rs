@@ -6,15 +6,14 @@ mod perfetto;
 mod proto;
 mod timeline;
 
-use std::fs::Permissions;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use tempfile::NamedTempFile;
 use zetrace_format::Value;
 
+use crate::draft;
 use crate::read::{Reader, Source};
 
 #[derive(clap::Args)]
@@ -38,18 +37,13 @@ pub(crate) fn write(options: &Options) -> anyhow::Result<()> {
         };
     let reader = options.source.open()?;
     let write = || -> io::Result<()> {
-        let mut out = BufWriter::with_capacity(1 << 16, temporary_in(path.parent().unwrap_or(path))?);
+        let mut out = BufWriter::with_capacity(1 << 16, draft::create_in(path.parent().unwrap_or(path))?);
         draw(&reader, &mut out)?;
         out.flush()?;
         out.into_inner()?.persist(path)?;
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// A file that gets its name once it is whole, with the permissions of any other.
-pub(crate) fn temporary_in(folder: &Path) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)
 }
 
 /// A row of the timeline.

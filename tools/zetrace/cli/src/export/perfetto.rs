@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use std::mem::take;
 
 use prost::Message;
-use zetrace_format::Value;
+use zetrace_format::{Value, decode};
 
 use super::proto::{self, Annotation, Interned, Name, Packet, TrackDescriptor, TrackEvent, interning, kind};
 use super::{Canvas, Slice, Track};
-use crate::text::{Shown, decode};
+use crate::text::Shown;
 
 /// What starts each element of a trace's only field, its packets.
 const PACKET_KEY: u8 = 0x0a;

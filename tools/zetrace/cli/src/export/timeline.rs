@@ -8,6 +8,7 @@ use zetrace_format::{Call, Event, Process, Value};
 
 use super::lanes::Lanes;
 use super::{Arrow, Canvas, Slice, Track};
+use crate::losses;
 use crate::read::Reader;
 use crate::text::{Invocation, Names, labels, tell};
 
@@ -42,6 +43,7 @@ struct Timeline<C> {
 }
 
 pub(super) fn draw(reader: &Reader, mut canvas: impl Canvas) -> io::Result<()> {
+    draw_losses(reader, &mut canvas)?;
     let (mut pids, mut taken) = (Vec::new(), HashSet::new());
     for (process, label) in reader.trace.processes.iter().zip(labels(&reader.trace)) {
         // An id repeats on another host, and after an `exec`.
@@ -76,6 +78,21 @@ pub(super) fn draw(reader: &Reader, mut canvas: impl Canvas) -> io::Result<()> {
         timeline.close(&call, timeline.latest)?;
     }
     timeline.canvas.finish()
+}
+
+/// A timeline is passed on without its warnings, so a process of their own shows them at its start.
+fn draw_losses(reader: &Reader, canvas: &mut impl Canvas) -> io::Result<()> {
+    let lines = losses::lines(&reader.trace.warnings);
+    let pid = 2 * FIRST_FREE_ID - 1;
+    if !lines.is_empty() {
+        canvas.process(pid, "lost from this trace")?;
+    }
+    for (index, name) in (1..).zip(&lines) {
+        let track = Track { id: u64::from(pid) - index, pid, thread: None };
+        canvas.track(track, name)?;
+        canvas.slice(&Slice { track, name, start: 0, end: 0, arguments: &[], cause: None })?;
+    }
+    Ok(())
 }
 
 impl<C: Canvas> Timeline<C> {

@@ -1,56 +1,115 @@
-//! Runs the command, and passes on the signals that were meant for it.
+//! Runs the command so that each signal reaches it as it would without zetrace.
 
-use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitStatus};
-use std::{io, mem, ptr};
+use std::ffi::c_int;
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
+use std::process::{self, Command, ExitStatus};
 
-use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, sigset_t};
+use libc::{SIGCHLD, SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU, pid_t};
 
-pub(super) fn run(mut command: Command) -> io::Result<ExitStatus> {
-    // Blocked before the child exists, so that none is missed.
-    // SAFETY: zeroes are a valid set, and each call gets valid pointers.
-    let (awaited, original) = unsafe {
-        let (mut awaited, mut original) = (mem::zeroed(), mem::zeroed());
-        libc::sigemptyset(&raw mut awaited);
-        for signal in [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM] {
-            libc::sigaddset(&raw mut awaited, signal);
-        }
-        libc::sigprocmask(libc::SIG_BLOCK, &raw const awaited, &raw mut original);
-        // If it is ignored, the kernel throws the child's status away.
-        libc::signal(SIGCHLD, libc::SIG_DFL);
-        (awaited, original)
-    };
-    // SAFETY: setting the mask is safe between fork and exec.
-    let spawned = unsafe { command.pre_exec(move || set_mask(&original)) }.spawn();
-    let status = spawned.and_then(|mut child| {
-        loop {
-            if let Some(status) = child.try_wait()? {
-                return Ok(status);
-            }
-            // SAFETY: zeroes are a valid `siginfo_t`, and the child's id is its own until it is reaped.
-            unsafe {
-                let mut info: libc::siginfo_t = mem::zeroed();
-                let signal = libc::sigwaitinfo(&raw const awaited, &raw mut info);
-                // The terminal signals the whole process group, so the child has those already.
-                let from_terminal = info.si_code == libc::SI_KERNEL && matches!(signal, SIGINT | SIGQUIT);
-                if signal > 0 && signal != SIGCHLD && !from_terminal {
-                    libc::kill(child.id().cast_signed(), signal);
-                }
-            }
-        }
-    });
-    // What is still pending was for the child too, and must not cost the summary.
-    let at_once = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointers are valid, or allowed to be null.
-    while unsafe { libc::sigtimedwait(&raw const awaited, ptr::null_mut(), &raw const at_once) } > 0 {}
-    set_mask(&original)?;
-    status
+use super::inherited::Inherited;
+use super::signals;
+use super::witness::Witness;
+
+pub(super) struct Ended {
+    pub status: ExitStatus,
+    /// Whether a process that the command started is still alive, as a daemon would be.
+    pub has_left_processes: bool,
 }
 
-fn set_mask(mask: &sigset_t) -> io::Result<()> {
-    // SAFETY: `mask` is a valid set.
-    match unsafe { libc::sigprocmask(libc::SIG_SETMASK, mask, ptr::null_mut()) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
+pub(super) fn run(mut command: Command) -> io::Result<Ended> {
+    let (inherited, own_id) = (Inherited::get(), process::id());
+    // Before the child exists, so that no signal is missed.
+    signals::block_all();
+    // SAFETY: it takes no pointer. Orphans become our children, so we know whether any is left.
+    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
+    let prepare = move || {
+        // SAFETY: it takes no pointer.
+        unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
+        if parent_id() != own_id {
+            return Err(io::ErrorKind::Interrupted.into());
+        }
+        inherited.restore();
+        Ok(())
+    };
+    // Without a witness every signal is passed on, which is better than not to run.
+    let mut witness = Witness::start().ok();
+    // SAFETY: `prepare` makes only system calls.
+    let spawned = unsafe { command.pre_exec(prepare) }.spawn();
+    let status = spawned.map(|child| supervise(child.id().cast_signed(), &mut witness));
+    if let Some(witness) = witness {
+        witness.stop();
     }
+    let has_left_processes = loop {
+        match next_change() {
+            Change::Of(..) => {}
+            Change::None => break true,
+            Change::NoChildren => break false,
+        }
+    };
+    // What is still pending was for the child too, and must not cost the summary.
+    signals::discard_pending();
+    signals::set_mask(&inherited.mask);
+    Ok(Ended { status: status?, has_left_processes })
+}
+
+enum Change {
+    /// This child has ended, stopped or gone on.
+    Of(pid_t, ExitStatus),
+    None,
+    NoChildren,
+}
+
+fn next_change() -> Change {
+    let mut status = 0;
+    // SAFETY: `status` is writable.
+    match unsafe { libc::waitpid(-1, &raw mut status, libc::WNOHANG | libc::WUNTRACED | libc::WCONTINUED) } {
+        ..0 => Change::NoChildren,
+        0 => Change::None,
+        child => Change::Of(child, ExitStatus::from_raw(status)),
+    }
+}
+
+fn supervise(child: pid_t, witness: &mut Option<Witness>) -> ExitStatus {
+    let mut is_stopped = false;
+    let mut stop_request: Option<c_int> = None;
+    loop {
+        while let Change::Of(process, status) = next_change() {
+            let has_ended = status.stopped_signal().is_none() && !status.continued();
+            if process == child && has_ended {
+                return status;
+            } else if process == child {
+                is_stopped = !status.continued();
+            } else if has_ended {
+                witness.take_if(|witness| witness.id() == process);
+            } else if let Some(witness) = witness
+                && witness.id() == process
+                && !status.continued()
+            {
+                witness.resume();
+            }
+        }
+        // The shell watches zetrace, so zetrace stops once the command has obeyed.
+        if is_stopped && let Some(signal) = stop_request.take() {
+            signals::suffer(signal);
+        }
+        let Some(info) = signals::next() else { continue };
+        match info.si_signo {
+            SIGCHLD => continue,
+            SIGTSTP | SIGTTIN | SIGTTOU => stop_request = Some(info.si_signo),
+            SIGCONT => stop_request = None,
+            _ => {}
+        }
+        let was_for_all = witness.as_mut().is_some_and(|witness| witness.has_seen(&info));
+        if !was_for_all || has_left_our_group(child) {
+            signals::forward(&info, child);
+        }
+    }
+}
+
+/// Without zetrace the command would lead this group, and could not have left it for a new one.
+fn has_left_our_group(child: pid_t) -> bool {
+    // SAFETY: neither takes a pointer.
+    let (own_group, childs_group) = unsafe { (libc::getpgrp(), libc::getpgid(child)) };
+    own_group == process::id().cast_signed() && childs_group == child
 }

@@ -3,32 +3,36 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 use zetrace_format::schema::{BUILT_IN, Schema};
-use zetrace_format::settings;
+use zetrace_format::settings::{self, Settings};
 
 use super::Options;
 use crate::install::Install;
-use crate::text::tell;
 
-const VALIDATION: &str = "ZE_ENABLE_VALIDATION_LAYER";
-const CHAINED_VALIDATION: &str = "ZEL_CHAIN_VALIDATION_LAYER";
-
-pub(super) fn prepare(command: &mut Command, options: &Options) -> Result<()> {
-    let install = Install::find()?;
-    preload(command, &install.recorder()?)?;
-    command.envs([("ZE_ENABLE_TRACING_LAYER", "1"), ("ZEL_ENABLE_LOOKUP_TRACING", "1"), (VALIDATION, "1")]);
-    keep_validation(command);
+/// What every rank gets, be it recorded or not.
+pub(super) fn choose_driver(command: &mut Command, options: &Options) -> Result<()> {
     if options.sim {
-        command.env("ZE_ENABLE_ALT_DRIVERS", install.simulator()?);
+        command.env("ZE_ENABLE_ALT_DRIVERS", Install::find()?.simulator()?);
     }
+    Ok(())
+}
 
-    for inherited in [settings::FUNCTIONS, settings::DEVICE, settings::METRICS] {
-        command.env_remove(inherited);
+pub(super) fn add_recorder(command: &mut Command, options: &Options) -> Result<()> {
+    preload(command, &Install::find()?.recorder()?)?;
+    command.envs([("ZE_ENABLE_TRACING_LAYER", "1"), ("ZEL_ENABLE_LOOKUP_TRACING", "1")]);
+    if options.metrics.is_some() {
+        command.env("ZET_ENABLE_METRICS", "1");
     }
+    // The recorder gives AddressSanitizer this default too, but a program's own defaults hide the recorder's.
+    let mut sanitizer = OsString::from("verify_asan_link_order=0:");
+    sanitizer.push(env::var_os("ASAN_OPTIONS").unwrap_or_default());
+    command.env("ASAN_OPTIONS", sanitizer);
+
+    command.env_remove(settings::FUNCTIONS);
     if !options.filter.is_empty() {
         let schema = Schema::parse(BUILT_IN.as_bytes())?;
         options.filter.check(&[&schema])?;
@@ -38,12 +42,12 @@ pub(super) fn prepare(command: &mut Command, options: &Options) -> Result<()> {
             names.filter(|name| options.filter.admits(name)).collect::<Vec<_>>().join(","),
         );
     }
-    if options.device || options.metrics.is_some() {
-        command.env(settings::DEVICE, "1");
-    }
-    if let Some(group) = &options.metrics {
-        command.env(settings::METRICS, group).env("ZET_ENABLE_METRICS", "1");
-    }
+    Ok(())
+}
+
+pub(super) fn instruct_recorder(command: &mut Command, folder: &Path, instructions: &Settings) -> Result<()> {
+    command.env(settings::OUTPUT, std::path::absolute(folder)?);
+    command.env(settings::SETTINGS, serde_json::to_string(instructions)?);
     Ok(())
 }
 
@@ -67,26 +71,4 @@ fn preload(command: &mut Command, library: &Path) -> Result<()> {
         _ => append("LD_PRELOAD", library.as_os_str()),
     }
     Ok(())
-}
-
-/// We take the validation layer's place to see `zet` and `zes` calls, so one that the user wants must go behind us.
-fn keep_validation(command: &mut Command) {
-    let is_nested = env::var_os(settings::OUTPUT).is_some();
-    if env::var_os(VALIDATION).is_none_or(|value| value != "1")
-        || env::var_os(CHAINED_VALIDATION).is_some()
-        || is_nested
-    {
-        return;
-    }
-    let multiarch = format!("/usr/lib/{}-linux-gnu", env::consts::ARCH);
-    let found = env::split_paths(&env::var_os("LD_LIBRARY_PATH").unwrap_or_default())
-        .chain(env::var_os("CONDA_PREFIX").map(|prefix| Path::new(&prefix).join("lib")))
-        .chain(["/usr/local/lib", &multiarch, "/usr/lib64", "/usr/lib"].map(PathBuf::from))
-        .find_map(|folder| folder.join("libze_validation_layer.so.1").canonicalize().ok());
-    match found {
-        Some(layer) => _ = command.env(CHAINED_VALIDATION, layer),
-        None => tell(format_args!(
-            "warning: calls will not be validated unless {CHAINED_VALIDATION} is the layer's path"
-        )),
-    }
 }

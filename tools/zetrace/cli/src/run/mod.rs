@@ -3,22 +3,32 @@
 mod child;
 mod environment;
 mod folder;
+mod inherited;
+mod report;
+mod run_file;
+mod signals;
 mod violations;
+pub(crate) mod witness;
 
-use std::ffi::OsString;
-use std::io::{self, Write};
+use std::ffi::{OsStr, OsString};
+use std::ops::RangeInclusive;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
+use std::{env, io};
 
 use anyhow::Result;
-use zetrace_format::{Error, Trace};
+use bytesize::ByteSize;
+use zetrace_format::launcher::{Job, Task};
+use zetrace_format::origin::{self, Origin};
+use zetrace_format::settings::Settings;
+use zetrace_format::{Run, decode};
 
+use self::child::Ended;
 use self::folder::Folder;
 use self::violations::Violations;
 use crate::filter::Filter;
-use crate::read::Reader;
-use crate::summary::Summary;
 use crate::text::tell;
 
 /// The statuses of `env` and `timeout`, for when there is none from the command.
@@ -42,6 +52,12 @@ pub(crate) struct Options {
     /// Also read this group's counters around each kernel; implies --device
     #[arg(long, value_name = "GROUP")]
     metrics: Option<String>,
+    /// Record only these ranks of a job, such as 0,8-15
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_ranks)]
+    ranks: Vec<RangeInclusive<u32>>,
+    /// Stop recording when the trace has this size, such as 500MB or 2GiB, and count the rest
+    #[arg(long, value_name = "SIZE")]
+    max_size: Option<ByteSize>,
     /// Print no summary
     #[arg(short, long)]
     quiet: bool,
@@ -50,65 +66,110 @@ pub(crate) struct Options {
     command: Vec<OsString>,
 }
 
-pub(crate) fn run(options: &Options) -> ExitCode {
-    ExitCode::from(trace(options).unwrap_or_else(|error| {
-        tell(format_args!("{error:#}"));
-        OWN_FAILURE
-    }))
+fn parse_ranks(text: &str) -> Result<RangeInclusive<u32>, String> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.trim().parse(), last.trim().parse()) {
+        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("give a rank such as 3, or a range such as 8-15".into()),
+    }
 }
 
-fn trace(options: &Options) -> Result<u8> {
-    let mut command = Command::new(&options.command[0]);
-    command.args(&options.command[1..]);
-    environment::prepare(&mut command, options)?;
-    let folder = Folder::claim(options.output.as_deref())?;
-    command.env(zetrace_format::settings::OUTPUT, std::path::absolute(&folder.path)?);
-    let wants_report = !options.quiet && !folder.is_shared;
-    let violations =
-        if options.sim && wants_report { Some(Violations::collect(&mut command)?) } else { None };
-    let status = match child::run(command) {
-        Ok(status) => status,
-        Err(error) => {
+pub(crate) fn run(options: &Options) -> ExitCode {
+    inherited::change();
+    let status = match trace(options) {
+        Ok(Ok(ended)) => ended.status,
+        Ok(Err(error)) => {
             tell(format_args!("cannot run {}: {error}", options.command[0].display()));
-            return Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN });
+            return if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN }.into();
+        }
+        Err(error) => {
+            tell(format_args!("{error:#}"));
+            return OWN_FAILURE.into();
         }
     };
-    if let Some(signal) = status.signal() {
+    // A shell takes any exit to mean that the program dealt with Ctrl-C, and goes on with its loop.
+    if status.signal() == Some(libc::SIGINT) {
+        signals::suffer(libc::SIGINT);
+    }
+    status.code().or(status.signal().map(|signal| 128 + signal)).map_or(OWN_FAILURE, |code| code as u8).into()
+}
+
+/// The outer error is zetrace's own, and the inner one is from starting the command.
+fn trace(options: &Options) -> Result<io::Result<Ended>> {
+    let mut command = Command::new(&options.command[0]);
+    command.args(&options.command[1..]);
+    environment::choose_driver(&mut command, options)?;
+    let task = Task::current();
+    let job = task.as_ref().and_then(|task| task.job.as_ref());
+    let run = describe_run(options, task.as_ref());
+    if job.is_some() && !run.origin.options.records(run.rank) {
+        return Ok(child::run(command));
+    }
+
+    environment::add_recorder(&mut command, options)?;
+    let folder = Folder::claim(options.output.as_deref(), task.as_ref(), &run)?;
+    environment::instruct_recorder(&mut command, &folder.path, &settings(&run, &folder, job))?;
+    let shows_violations = options.sim && !options.quiet && job.is_none();
+    let violations = if shows_violations { Some(Violations::collect(&mut command)?) } else { None };
+
+    let outcome = child::run(command);
+    if let Ok(ended) = &outcome {
+        if let Err(error) = conclude(&folder, ended, job, options) {
+            tell(format_args!("{error:#}"));
+        }
+        if let Some(violations) = violations {
+            violations.tell();
+        }
+    }
+    if job.is_none() && !outcome.as_ref().is_ok_and(|ended| ended.has_left_processes) {
+        folder.release_if_empty();
+    }
+    Ok(outcome)
+}
+
+fn conclude(folder: &Folder, ended: &Ended, job: Option<&Job>, options: &Options) -> Result<()> {
+    if let Some(signal) = ended.status.signal() {
         tell(format_args!("{} was killed by signal {signal}", options.command[0].display()));
     }
-    // Other ranks may still be writing, and one summary for each would be noise.
-    if wants_report && let Err(error) = report(&folder.path, options) {
-        tell(format_args!("{error:#}"));
+    if let Some(file) = &folder.run_file {
+        file.record_ending(ended.status)?;
     }
-    if let Some(violations) = violations {
-        violations.tell();
+    if job.is_some() {
+        report::own_losses(folder);
+        return Ok(());
     }
-    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).map_or(OWN_FAILURE, |code| code as u8))
+    report::whole(folder, ended, options)
 }
 
-fn report(folder: &Path, options: &Options) -> Result<()> {
-    let trace = match Trace::open(folder) {
-        Err(Error::Empty(_)) => return Ok(explain_silence(options)?),
-        other => other?,
-    };
-    let reader = Reader::new(trace, |_| true, |_| true);
-    let summary = Summary::gather(&reader)?;
-    summary.write_brief(&mut io::stderr().lock())?;
-    tell(format_args!("{}; see `zetrace log {}`", summary.headline(), folder.display()));
-    Ok(())
+fn describe_run(options: &Options, task: Option<&Task>) -> Run {
+    let text = |word: &OsStr| decode(word.as_bytes()).into_owned();
+    let mut stored = origin::Options::default();
+    options.filter.store_in(&mut stored);
+    stored.device = options.device || options.metrics.is_some();
+    stored.metrics = options.metrics.clone();
+    stored.sim = options.sim;
+    stored.ranks = options.ranks.clone();
+    stored.max_size = options.max_size.map(|size| size.as_u64());
+
+    let mut run = Run::default();
+    run.host = text(&nix::unistd::gethostname().unwrap_or_default());
+    run.rank = task.map(|task| task.rank);
+    run.directory = text(env::current_dir().unwrap_or_default().as_os_str());
+    run.origin = Origin::new(options.command.iter().map(|word| text(word)).collect(), stored, None);
+    run
 }
 
-fn explain_silence(options: &Options) -> io::Result<()> {
-    let reasons = [
-        (true, "the program does not use Level Zero, or chose another back end"),
-        (!options.sim, "the loader found no driver (--sim needs no GPU)"),
-        (!options.filter.is_empty(), "--include and --exclude leave out all that it called"),
-        (true, "it is static or setuid, or a script cleared LD_PRELOAD or the environment"),
-        (true, "it could not create a file in the trace's folder"),
-    ];
-    tell("no Level Zero calls were recorded. It may be that");
-    reasons
-        .iter()
-        .filter(|(applies, _)| *applies)
-        .try_for_each(|(_, reason)| writeln!(io::stderr(), "  - {reason}"))
+fn settings(run: &Run, folder: &Folder, job: Option<&Job>) -> Settings {
+    let options = &run.origin.options;
+    // Ranks on different hosts share no counter, so each gets an equal part.
+    let size = job.and_then(|job| job.size).unwrap_or(1);
+    let recorded_ranks = (0..size).filter(|&rank| options.records(Some(rank))).count().max(1);
+    let name = folder.run_file.as_ref().and_then(|file| file.path.file_name()).unwrap_or_default();
+
+    let mut settings = Settings::default();
+    settings.options = options.clone();
+    settings.run_file = name.to_string_lossy().into_owned();
+    settings.size_limit = options.max_size.map(|limit| limit / recorded_ranks as u64);
+    settings.disk_reserve = folder.disk_reserve();
+    settings
 }

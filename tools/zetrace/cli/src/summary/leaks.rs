@@ -1,21 +1,39 @@
-//! Finds what was created and never released.
+//! Finds what was created and never released. An object whose release the trace might lack is left out.
 
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::io;
 
-use zetrace_format::Event;
-use zetrace_format::schema::{Life, TypeId};
+use zetrace_format::schema::{Life, Schema, TypeId};
+use zetrace_format::{Event, Process, Warning};
 
 use super::table::{Cell, Table};
+use crate::filter::Filter;
 use crate::read::Reader;
 use crate::text::{Invocation, labels};
+
+/// A handle's type, or `None` for memory, whatever its pointer's type.
+type Kind = Option<TypeId>;
+
+fn kind_of(schema: &Schema, ty: TypeId) -> Kind {
+    if schema.pointee(ty).is_some() { None } else { Some(ty) }
+}
+
+fn name(schema: &Schema, kind: Kind) -> &str {
+    kind.map_or("memory", |ty| &schema[ty].name)
+}
+
+pub(super) struct Leaks {
+    pub table: Table,
+    pub damage: Vec<Warning>,
+    /// Why the table may lack some.
+    pub unchecked: BTreeSet<String>,
+}
 
 #[derive(PartialEq, Eq, Hash)]
 struct Object {
     process: usize,
-    /// `None` for memory, whatever its pointer's type.
-    handle: Option<TypeId>,
+    kind: Kind,
     address: u64,
 }
 
@@ -25,14 +43,14 @@ struct Birth {
     call: String,
 }
 
-pub(super) fn find(reader: &Reader) -> io::Result<Table> {
+pub(super) fn find(reader: &Reader) -> io::Result<Leaks> {
     // A queue, since the call that reuses an address may begin before the one that frees it.
     let mut alive = HashMap::<Object, VecDeque<Birth>>::new();
-    reader.each(|process, event| {
+    let damage = reader.each(|process, event| {
         let Event::Call(call) = event else { return Ok(()) };
         call.lives(|life, ty, address| {
-            let handle = process.schema.pointee(ty).is_none().then_some(ty);
-            match (life, alive.entry(Object { process: process.index, handle, address })) {
+            let kind = kind_of(&process.schema, ty);
+            match (life, alive.entry(Object { process: process.index, kind, address })) {
                 (Life::Creates, entry) => {
                     let (elapsed, thread) = (process.elapsed(call.start), call.thread);
                     entry.or_default().push_back(Birth {
@@ -49,6 +67,32 @@ pub(super) fn find(reader: &Reader) -> io::Result<Table> {
         Ok(())
     })?;
 
+    let mut unchecked = BTreeSet::new();
+    let warnings = reader.trace.warnings.iter().chain(&damage);
+    let lossy = warnings.filter(|warning| warning.loss().is_some_and(|loss| loss.may_be_calls()));
+    let lossy: HashSet<_> = lossy.map(|warning| (warning.whose.host.as_deref(), warning.whose.pid)).collect();
+    let mut unrecorded = Vec::new();
+    for process in &reader.trace.processes {
+        unrecorded.push(kinds_with_unrecorded_release(process, &mut unchecked));
+    }
+    alive.retain(|object, _| {
+        let process = &reader.trace.processes[object.process];
+        let host = Some(&*process.host);
+        if lossy.contains(&(host, Some(process.pid))) || lossy.contains(&(host, None)) {
+            unchecked.insert(
+                "a process that lost calls is left out, since those may have released its objects".into(),
+            );
+            return false;
+        }
+        if unrecorded[object.process].contains(&object.kind) {
+            let name = name(&process.schema, object.kind);
+            unchecked
+                .insert(format!("{name} is left out, since a function that releases it was not recorded"));
+            return false;
+        }
+        true
+    });
+
     let mut leaks: Vec<_> =
         alive.iter().flat_map(|(object, births)| births.iter().map(move |birth| (object, birth))).collect();
     leaks.sort_by_key(|(object, birth)| (birth.elapsed, object.process, object.address));
@@ -57,7 +101,7 @@ pub(super) fn find(reader: &Reader) -> io::Result<Table> {
         let schema = &reader.trace.processes[object.process].schema;
         vec![
             Cell::text(&birth.call),
-            Cell::text(object.handle.map_or("memory", |ty| &schema[ty].name)),
+            Cell::text(name(schema, object.kind)),
             Cell::Text(format!("{:#x}", object.address)),
             Cell::text(&labels[object.process]),
             Cell::Count(birth.thread.into()),
@@ -65,5 +109,27 @@ pub(super) fn find(reader: &Reader) -> io::Result<Table> {
         ]
     };
     let columns = &["made_by", "type", "address", "process", "thread", "elapsed_ns"];
-    Ok(Table { name: "leaks", columns, rows: leaks.into_iter().map(row).collect() })
+    let table = Table { name: "leaks", columns, rows: leaks.into_iter().map(row).collect() };
+    Ok(Leaks { table, damage, unchecked })
+}
+
+/// The kinds of object that a function releases which the process's filter left out.
+fn kinds_with_unrecorded_release(process: &Process, unchecked: &mut BTreeSet<String>) -> HashSet<Kind> {
+    let mut kinds = HashSet::new();
+    let Some(origin) = &process.origin else { return kinds };
+    // Patterns that this release cannot read may have left out anything.
+    let filter = Filter::of(&origin.options).ok();
+    if filter.as_ref().is_some_and(Filter::is_empty) {
+        return kinds;
+    }
+    unchecked.insert(
+        "the trace was recorded with a filter, so objects that other functions made are not seen".into(),
+    );
+    for function in &process.schema.functions {
+        if filter.as_ref().is_none_or(|filter| !filter.admits(&function.name)) {
+            let released = function.params.iter().filter(|param| param.life == Some(Life::Releases));
+            kinds.extend(released.map(|param| kind_of(&process.schema, param.ty)));
+        }
+    }
+    kinds
 }

@@ -6,15 +6,18 @@ mod leaks;
 mod table;
 mod times;
 
+use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Write};
 
 use serde::Serializer;
 use serde::ser::SerializeMap;
-use zetrace_format::Event;
+use zetrace_format::loss::Lost;
+use zetrace_format::{Event, Warning};
 
 use self::calls::Calls;
 use self::device::Device;
 use self::table::Table;
+use crate::losses;
 use crate::read::{Reader, Source};
 use crate::text::tell;
 
@@ -44,18 +47,36 @@ enum Format {
 
 pub(crate) fn print(options: &Options) -> anyhow::Result<()> {
     let reader = options.source.open()?;
-    let mut tables =
-        if options.leaks { vec![leaks::find(&reader)?] } else { Summary::gather(&reader)?.tables() };
+    let (mut tables, damage, unchecked);
+    if options.leaks {
+        let leaks = leaks::find(&reader)?;
+        (tables, damage, unchecked) = (vec![leaks.table], leaks.damage, Some(leaks.unchecked));
+    } else {
+        let summary = Summary::gather(&reader)?;
+        (tables, damage, unchecked) = (summary.tables(), summary.damage, None);
+    }
+    for reason in unchecked.iter().flatten() {
+        tell(format_args!("warning: {reason}"));
+    }
     tables.retain(|table| options.table.as_ref().is_none_or(|name| name == table.name));
     let mut out = BufWriter::new(io::stdout().lock());
     match options.format {
-        Format::Table if options.leaks && tables[0].rows.is_empty() => writeln!(out, "no leaks")?,
-        Format::Table => write_all(&tables, &mut out, Table::write_text)?,
+        Format::Table => {
+            losses::write_heading(&reader.trace.warnings, &mut out)?;
+            match unchecked {
+                Some(unchecked) if tables[0].rows.is_empty() && unchecked.is_empty() => {
+                    writeln!(out, "no leaks")?
+                }
+                Some(_) if tables[0].rows.is_empty() => {
+                    writeln!(out, "none among the objects that could be checked")?
+                }
+                _ => write_all(&tables, &mut out, Table::write_text)?,
+            }
+        }
         Format::Csv => write_all(&tables, &mut out, Table::write_csv)?,
         Format::Json => {
-            let dropped =
-                reader.trace.processes.iter().map(|process| process.dropped).fold(0, u64::saturating_add);
-            write_json(&tables, dropped, &mut out).map_err(io::Error::from)?;
+            let warnings: Vec<_> = reader.trace.warnings.iter().chain(&damage).collect();
+            write_json(&tables, &warnings, unchecked, &mut out).map_err(io::Error::from)?;
             writeln!(out)?;
         }
     }
@@ -79,11 +100,23 @@ fn write_all<W: Write>(
     Ok(())
 }
 
-fn write_json(tables: &[Table], dropped: u64, out: &mut impl Write) -> serde_json::Result<()> {
+fn write_json(
+    tables: &[Table],
+    warnings: &[&Warning],
+    unchecked: Option<BTreeSet<String>>,
+    out: &mut impl Write,
+) -> serde_json::Result<()> {
+    let records =
+        warnings.iter().filter_map(|warning| warning.loss()).filter(|loss| loss.what != Lost::DeviceWork);
+    let dropped = records.filter_map(|loss| loss.count).fold(0, u64::saturating_add);
     let mut serializer = serde_json::Serializer::pretty(out);
     let mut object = serializer.serialize_map(None)?;
     object.serialize_entry("version", &VERSION)?;
     object.serialize_entry("dropped", &dropped)?;
+    object.serialize_entry("losses", &losses::json(warnings.iter().copied()))?;
+    if let Some(unchecked) = unchecked {
+        object.serialize_entry("unchecked", &unchecked)?;
+    }
     tables.iter().try_for_each(|table| object.serialize_entry(table.name, table))?;
     object.end()
 }
@@ -92,13 +125,14 @@ pub(crate) struct Summary<'trace> {
     calls: Calls<'trace>,
     device: Device,
     processes: usize,
+    damage: Vec<Warning>,
 }
 
 impl<'trace> Summary<'trace> {
     /// Also prints the recorder's messages, on standard error.
     pub fn gather(reader: &'trace Reader) -> io::Result<Self> {
         let (mut calls, mut device) = (Calls::new(&reader.trace), Device::default());
-        reader.each(|process, event| {
+        let damage = reader.each(|process, event| {
             match event {
                 Event::Call(call) => calls.add(process, &call),
                 Event::Note(note) => device.add(&note),
@@ -106,7 +140,7 @@ impl<'trace> Summary<'trace> {
             Ok(())
         })?;
         device.messages.iter().for_each(tell);
-        Ok(Self { calls, device, processes: reader.trace.processes.len() })
+        Ok(Self { calls, device, processes: reader.trace.processes.len(), damage })
     }
 
     fn tables(&self) -> Vec<Table> {

@@ -103,7 +103,10 @@ fn a_file_that_cannot_grow_counts_what_it_drops() {
     let kept = numbers(&lines(&log.stdout));
     assert!((1..CALLS).contains(&(kept.len() as u64)));
     assert_eq!(kept, Vec::from_iter(1..=kept.len() as u64));
-    let dropped = format!(": {} records were dropped", CALLS - kept.len() as u64);
+    let dropped = format!(
+        ", {} calls were lost: the file could not be written: File too large",
+        CALLS - kept.len() as u64
+    );
     assert!(log.stderr.contains(&dropped) && traced.run.stderr.contains(&dropped), "{}", log.stderr);
 }
 

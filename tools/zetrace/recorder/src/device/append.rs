@@ -152,6 +152,9 @@ impl Timing {
             let why = if may_be_captured { Untimed::Graph } else { Untimed::Changeable };
             return Step { job: append.untouched(why), event: EventUse::Disturbs(append.signal) };
         }
+        if crate::heap::is_short() {
+            return Step { job: append.untouched(Untimed::NoMemory), event: append.event_use(list) };
+        }
         let subject = match append.purpose {
             Purpose::Kernel { kernel, groups, .. } => {
                 // Relaxed: see the hook that counts.

@@ -13,13 +13,11 @@ use zetrace_format::note::Number;
 
 use super::stock::{Meter, Place};
 use super::untimed::describe;
-use crate::process::{Process, lock};
+use crate::process::{self, lock};
 
 /// Tells the user why counters are missing, once for each cause.
 fn tell(cause: &str) {
-    if let Some(process) = Process::get() {
-        process.tell_once(format!("no counters: {cause}"));
-    }
+    process::tell_once(format_args!("no counters: {cause}"));
 }
 
 pub fn complain(what: &str, failure: Failure) {

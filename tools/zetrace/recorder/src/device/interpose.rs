@@ -12,6 +12,7 @@ use ze_tracing::*;
 use zetrace_driver::LOADER;
 
 use super::{Timing, hooks};
+use crate::heap;
 use crate::scope::Scope;
 
 /// Makes the program's call, with these arguments.
@@ -95,6 +96,10 @@ impl<F: Function<Output = ze_result_t>, H: Hook<F>> Around<F> for Interposed<H> 
         unsafe {
             let Some(_inside) = Inside::enter() else { return call.forward(next) };
             let mut scope = Scope::enter();
+            if heap::prepare().is_err() {
+                // What this call makes stays unknown, and work on it is counted as not timed.
+                return scope.outside(|| call.forward(next));
+            }
             H::around(call, Timing::get(), &mut |call| scope.outside(|| call.forward(next)))
         }
     }
@@ -129,6 +134,8 @@ unsafe extern "C-unwind" fn look_up(
 /// `table` is the one that the function named `getter` fills, for a caller of that version.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn layergen_interpose(getter: *const c_char, version: u32, table: *mut c_void) {
+    let _scope = Scope::enter();
+    crate::loader::arrived();
     let Some(hooks) = HOOKS.get() else { return };
     // Work may still be collected at exit, when the program has closed the loader.
     Library::keep_if_loaded(LOADER);

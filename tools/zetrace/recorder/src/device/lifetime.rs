@@ -16,7 +16,8 @@ use super::untimed::Untimed;
 use super::wait::{PATIENCE, retry};
 use super::work::Run;
 use crate::process::lock;
-use crate::scope::Scope;
+use crate::scope::{Scope, is_in_signal_handler};
+use crate::thread;
 
 const PATIENCE_AT_EXIT: Duration = Duration::from_millis(100);
 
@@ -183,6 +184,10 @@ fn give_up(engine: &mut Engine) {
 extern "C" fn finish_at_exit() {
     let (Some(timing), Some(_inside)) = (Timing::if_started(), Inside::enter()) else { return };
     let _scope = Scope::enter();
+    // The interrupted code may hold a lock of the driver's or of `malloc`. The file's header counts what is left.
+    if is_in_signal_handler() || thread::is_in_call() {
+        return;
+    }
     retry(PATIENCE_AT_EXIT, || {
         let mut is_done = true;
         timing.each_engine(|engine| {

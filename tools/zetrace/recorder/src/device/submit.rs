@@ -11,7 +11,7 @@ use super::Timing;
 use super::engine::{EngineId, Serial};
 use super::event::Ticket;
 use super::untimed::Untimed;
-use super::work::{Run, Work};
+use super::work::{InFlight, Run, Work};
 use crate::clock::now;
 
 /// One append, as far as timing cares.
@@ -82,6 +82,7 @@ impl Timing {
                 if let Job::Timed(work) = &step.job {
                     let (work, owns_probe) = (work.clone(), origin == Origin::Immediate);
                     let run = Run {
+                        _in_flight: InFlight::begin(),
                         work,
                         submitted,
                         time: None,

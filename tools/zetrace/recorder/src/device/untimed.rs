@@ -17,6 +17,7 @@ pub enum Untimed {
     Graph,
     SeveralKernels,
     NoProbe,
+    NoMemory,
     Refused(Failure),
     Overlapped,
     Unfinished,
@@ -41,6 +42,7 @@ impl Untimed {
             Self::Graph => "it is a graph, or was appended while one was captured",
             Self::SeveralKernels => "it launches several kernels at once",
             Self::NoProbe => "too much work was in flight",
+            Self::NoMemory => "the process was out of memory",
             Self::Refused(failure) => {
                 return format!("the driver refused a call that timing needs: {}", describe(failure)).into();
             }

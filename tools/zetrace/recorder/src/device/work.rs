@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ze_tracing::*;
 use zetrace_driver::{call, fetch};
@@ -12,6 +14,7 @@ use super::counters;
 use super::stock::{Meter, Probe};
 use super::untimed::Untimed;
 use crate::clock::now;
+use crate::process;
 use crate::thread::write_note;
 
 /// A [`note::Command`] that owns its name.
@@ -87,8 +90,32 @@ pub fn wait_no_time(event: ze_event_handle_t) -> bool {
     unsafe { call(zeEventHostSynchronize { hEvent: event, timeout: 0 }) }.is_ok()
 }
 
+/// Counts a run in the file's header until it is dropped, so that no end of the process loses the run in silence.
+pub struct InFlight(Option<&'static AtomicU64>);
+
+impl InFlight {
+    pub fn begin() -> Self {
+        let count = process::work_in_flight();
+        if let Some(count) = count {
+            // Relaxed, no partner: it only counts.
+            count.fetch_add(1, Relaxed);
+        }
+        Self(count)
+    }
+}
+
+impl Drop for InFlight {
+    fn drop(&mut self) {
+        if let Some(count) = self.0 {
+            // Relaxed, no partner: it only counts.
+            count.fetch_sub(1, Relaxed);
+        }
+    }
+}
+
 /// Work that was handed to the device.
 pub struct Run {
+    pub _in_flight: InFlight,
     pub work: Work,
     pub submitted: u64,
     /// When it ran, once that is settled one way or the other.

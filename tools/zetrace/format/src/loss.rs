@@ -1,0 +1,211 @@
+//! What a trace lacks, and why.
+
+use std::{fmt, io};
+
+/// Something that happened and has no record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Loss {
+    /// What kind of thing.
+    pub what: Lost,
+    /// How many, if that is known.
+    pub count: Option<u64>,
+    /// Why.
+    pub cause: Cause,
+}
+
+/// The kinds of thing that can be lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Lost {
+    /// Calls or notes.
+    Records = 0,
+    /// Calls.
+    Calls = 1,
+    /// Records of work on a device, and messages.
+    Notes = 2,
+    /// The times of commands on a device.
+    DeviceWork = 3,
+}
+
+/// Why something was lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Cause {
+    /// The system refused to make or grow the file, with this `errno`.
+    System(u16),
+    /// The trace had reached `--max-size`.
+    MaxSize,
+    /// What was left of the disk was kept for the program.
+    DiskReserve,
+    /// The record was larger than a chunk.
+    TooLarge,
+    /// The loader took a tracing layer that is not ours.
+    ForeignLayer,
+    /// The loader left our validation layer out.
+    NoValidationSlot,
+    /// The process ended before the work was collected.
+    ProcessEnded,
+    /// The file is damaged, cut or unreadable.
+    Damage,
+    /// The trace does not say.
+    Unknown,
+}
+
+impl Cause {
+    /// Codes below this are values of `errno`.
+    const FIRST_OWN_CODE: u32 = 1 << 16;
+    /// In the order of their codes.
+    const STORED: [Self; 5] =
+        [Self::MaxSize, Self::DiskReserve, Self::TooLarge, Self::ForeignLayer, Self::NoValidationSlot];
+
+    /// As files store it.
+    pub fn code(self) -> u32 {
+        if let Self::System(errno) = self {
+            return errno.into();
+        }
+        let place = Self::STORED.iter().position(|&stored| stored == self);
+        place.map_or(0, |place| Self::FIRST_OWN_CODE + place as u32)
+    }
+
+    /// The reverse of [`Self::code`].
+    pub fn from_code(code: u32) -> Self {
+        match code.checked_sub(Self::FIRST_OWN_CODE) {
+            Some(place) => Self::STORED.get(place as usize).copied().unwrap_or(Self::Unknown),
+            None if code == 0 => Self::Unknown,
+            None => Self::System(code as u16),
+        }
+    }
+
+    /// A word for programs to compare.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::System(_) => "system",
+            Self::MaxSize => "max-size",
+            Self::DiskReserve => "disk-reserve",
+            Self::TooLarge => "too-large",
+            Self::ForeignLayer => "foreign-layer",
+            Self::NoValidationSlot => "no-validation-slot",
+            Self::ProcessEnded => "process-ended",
+            Self::Damage => "damage",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+impl From<io::Error> for Cause {
+    fn from(error: io::Error) -> Self {
+        error.raw_os_error().map_or(Self::Unknown, |errno| Self::System(errno as u16))
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match *self {
+            Self::System(errno) => {
+                return write!(
+                    f,
+                    "the file could not be written: {}",
+                    io::Error::from_raw_os_error(errno.into())
+                );
+            }
+            Self::MaxSize => "the trace had reached --max-size",
+            Self::DiskReserve => {
+                "the disk was nearly full, and the rest of its space was left to the program"
+            }
+            Self::TooLarge => "a record may take 2 MiB at most",
+            Self::ForeignLayer => "the loader took another tracing layer",
+            Self::NoValidationSlot => {
+                "the loader left out our validation layer, which sees zet and zes calls and device work"
+            }
+            Self::ProcessEnded => "the process ended before their times were read",
+            Self::Damage => "the file is damaged",
+            Self::Unknown => "the file could not grow, and does not say why",
+        })
+    }
+}
+
+impl Lost {
+    /// A word for programs to compare.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Records => "records",
+            Self::Calls => "calls",
+            Self::Notes => "notes",
+            Self::DeviceWork => "device-work",
+        }
+    }
+}
+
+impl Loss {
+    /// `count` is `None` if nothing could count.
+    pub fn new(what: Lost, count: Option<u64>, cause: Cause) -> Self {
+        Self { what, count, cause }
+    }
+
+    /// Whether a call may be among what was lost.
+    pub fn may_be_calls(&self) -> bool {
+        matches!(self.what, Lost::Calls | Lost::Records)
+    }
+}
+
+impl fmt::Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let noun = match self.what {
+            Lost::Records => "record",
+            Lost::Calls => "call",
+            Lost::Notes => "note",
+            Lost::DeviceWork => "device command",
+        };
+        match self.count {
+            Some(1) => write!(f, "1 {noun} was lost: {}", self.cause),
+            Some(count) => write!(f, "{count} {noun}s were lost: {}", self.cause),
+            None => write!(f, "{noun}s were lost: {}", self.cause),
+        }
+    }
+}
+
+/// Says what a [`LossSlot`](crate::layout::LossSlot) counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LossKey(pub u64);
+
+impl LossKey {
+    /// `pid` is zero in a process's own file, and for "some process".
+    pub fn new(pid: u32, what: Lost, cause: Cause) -> Self {
+        Self(u64::from(pid) << 32 | (what as u64) << 24 | u64::from(cause.code()))
+    }
+
+    /// The process, if the key names one.
+    pub fn pid(self) -> Option<u32> {
+        Some((self.0 >> 32) as u32).filter(|&pid| pid != 0)
+    }
+
+    /// The loss of a slot with this key. `None` for a slot that has counted nothing yet.
+    pub fn loss(self, count: u64) -> Option<Loss> {
+        let what = match (self.0 >> 24) as u8 {
+            1 => Lost::Calls,
+            2 => Lost::Notes,
+            3 => Lost::DeviceWork,
+            _ => Lost::Records,
+        };
+        let cause = Cause::from_code(self.0 as u32 & 0xff_ffff);
+        let is_count = !matches!(cause, Cause::ForeignLayer | Cause::NoValidationSlot);
+        if count == 0 { None } else { Some(Loss { what, count: is_count.then_some(count), cause }) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The numbers are those of docs/trace-format.md.
+    #[test]
+    fn keys_are_as_documented() {
+        assert_eq!(LossKey::new(7, Lost::Calls, Cause::System(24)), LossKey(0x7_0100_0018));
+        assert_eq!(LossKey::new(0, Lost::Notes, Cause::DiskReserve), LossKey(0x0201_0001));
+        for cause in Cause::STORED {
+            assert_eq!(LossKey::new(1, Lost::Calls, cause).loss(1).unwrap().cause, cause);
+        }
+        assert_eq!(LossKey(0x7f7f_7f7f).loss(5), Some(Loss::new(Lost::Records, Some(5), Cause::Unknown)));
+    }
+}

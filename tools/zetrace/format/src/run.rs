@@ -1,0 +1,89 @@
+//! The file of one `zetrace run`: its command, how that ended, and the losses of processes that have no file.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitStatus;
+
+use serde::{Deserialize, Serialize};
+
+use crate::layout::{PAGE, RunHeader, VERSION};
+use crate::origin::Origin;
+use crate::storage::{has_writer, read_pod};
+use crate::warning::{Problem, Warning, Whose, read_losses};
+
+/// One `zetrace run`. Under a launcher there is one for each rank.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Run {
+    /// The name of its host.
+    pub host: String,
+    /// Its rank.
+    pub rank: Option<u32>,
+    /// The working directory of its command.
+    pub directory: String,
+    /// Its command and its options.
+    #[serde(flatten)]
+    pub origin: Origin,
+    /// How its command ended.
+    #[serde(skip)]
+    pub ending: Ending,
+}
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ending {
+    /// It has not.
+    Running,
+    /// With this status.
+    Exited(i32),
+    /// By this signal.
+    Killed(i32),
+    /// zetrace was killed before it could say.
+    #[default]
+    Unknown,
+}
+
+impl Run {
+    /// Reads a run's file, which may have lost its name, and adds its losses to `warnings`.
+    pub fn read(path: &Path, file: &File, warnings: &mut Vec<Warning>) -> Option<Self> {
+        let (run, header) = match Self::parse(file) {
+            Ok(parsed) => parsed,
+            Err(problem) => {
+                warnings.push(Warning { path: path.to_owned(), whose: Whose::default(), problem });
+                return None;
+            }
+        };
+        for (pid, loss) in read_losses(file, header.dropped) {
+            let whose = Whose { host: Some(run.host.clone()), rank: run.rank, pid };
+            warnings.push(Warning { path: path.to_owned(), whose, problem: Problem::Lost(loss) });
+        }
+        Some(run)
+    }
+
+    fn parse(mut file: &File) -> Result<(Self, RunHeader), Problem> {
+        let is_running = has_writer(file);
+        let header: RunHeader = read_pod(file, 0).map_err(|_| Problem::Headless)?;
+        if header.magic != RunHeader::MAGIC {
+            return Err(Problem::Foreign);
+        }
+        if header.version > VERSION {
+            return Err(Problem::Newer(header.version));
+        }
+        let mut json = Vec::new();
+        file.seek(SeekFrom::Start(PAGE))?;
+        file.read_to_end(&mut json)?;
+        let mut run: Self = serde_json::from_slice(&json).map_err(io::Error::from)?;
+        let status = ExitStatus::from_raw(header.status);
+        run.ending = match (header.status, status.code(), status.signal()) {
+            (RunHeader::NOT_ENDED, ..) if is_running => Ending::Running,
+            (_, Some(code), _) => Ending::Exited(code),
+            (_, _, Some(signal)) => Ending::Killed(signal),
+            _ => Ending::Unknown,
+        };
+        Ok((run, header))
+    }
+}

@@ -1,0 +1,50 @@
+//! The libraries that are loaded.
+//!
+//! Listing them does not wait for another thread's constructors, as `dladdr` does. But it takes
+//! a lock that a forked child may inherit, so it is only for where the program opens libraries too.
+
+use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+pub(crate) struct LoadedLibrary<'a> {
+    pub path: &'a Path,
+    pub addresses: Range<usize>,
+}
+
+impl LoadedLibrary<'_> {
+    pub fn name_starts_with(&self, start: &str) -> bool {
+        self.path.file_name().is_some_and(|name| name.as_bytes().starts_with(start.as_bytes()))
+    }
+}
+
+/// The first answer that `look` gives.
+pub(crate) fn find<T>(mut look: impl FnMut(&LoadedLibrary<'_>) -> Option<T>) -> Option<T> {
+    type Visit<'a> = &'a mut dyn FnMut(&LoadedLibrary<'_>) -> bool;
+
+    unsafe extern "C" fn each(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the C library passes a loaded library's description, and our own pointer.
+        let (name, base, segments, visit) = unsafe {
+            let info = &*info;
+            let segments = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
+            (CStr::from_ptr(info.dlpi_name), info.dlpi_addr, segments, &mut *visit.cast::<Visit<'_>>())
+        };
+        let (mut start, mut end) = (u64::MAX, 0);
+        for segment in segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD) {
+            let address = base.wrapping_add(segment.p_vaddr);
+            (start, end) = (start.min(address), end.max(address + segment.p_memsz));
+        }
+        let path = Path::new(OsStr::from_bytes(name.to_bytes()));
+        visit(&LoadedLibrary { path, addresses: start as usize..end as usize }).into()
+    }
+
+    let mut answer = None;
+    let mut visit: Visit<'_> = &mut |library| {
+        answer = look(library);
+        answer.is_some()
+    };
+    // SAFETY: `each` takes a pointer to a `Visit`.
+    unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
+    answer
+}

@@ -1,0 +1,175 @@
+//! Makes the loader take our two layers, and says so when it has not.
+//!
+//! One of the two stands in the validation layer's place. The program must still be able to switch Intel's
+//! validation on, so its variable stays as the program has it, and only the loader is told that it is 1.
+
+use std::env;
+use std::ffi::{CStr, c_char, c_int};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use once_cell::race::OnceBox;
+use ze_tracing::rt::Library;
+use ze_tracing::rt::loader::preload::OwnLayer;
+use zetrace_format::loss::{Cause, Lost};
+
+use crate::libraries::{self, LoadedLibrary};
+use crate::process::{self, Process};
+use crate::scope::Scope;
+
+pub(crate) const TRACING: OwnLayer =
+    OwnLayer { soname: "libze_tracing_layer.so.1", files: &["libze_tracing_layer.so.1"] };
+pub(crate) const VALIDATION: OwnLayer =
+    OwnLayer { soname: "libze_validation_layer.so.1", files: &["validation/libze_validation_layer.so.1"] };
+/// What the name of the loader's file starts with.
+const LOADER: &str = "libze_loader";
+
+const TRACING_SWITCH: &CStr = c"ZE_ENABLE_TRACING_LAYER";
+const VALIDATION_SWITCH: &CStr = c"ZE_ENABLE_VALIDATION_LAYER";
+/// `putenv` keeps this very string, so its address tells our setting from the program's.
+static OWN_SETTING: &CStr = c"ZE_ENABLE_VALIDATION_LAYER=1";
+
+/// Set once the loader has come through our validation layer.
+static LOADER_FILE: OnceBox<Option<PathBuf>> = OnceBox::new();
+/// False in a forked child until it opens a library: see [`libraries`]. Relaxed, no partner: it guards no data.
+static MAY_LIST_LIBRARIES: AtomicBool = AtomicBool::new(true);
+
+unsafe extern "C" {
+    /// `getenv` by another name. It differs only in a setuid program, which preloads nothing.
+    fn secure_getenv(name: *const c_char) -> *const c_char;
+}
+
+pub(crate) fn prepare() {
+    if !cfg!(target_arch = "x86_64") {
+        switch_validation_on();
+    }
+}
+
+pub(crate) fn forget() {
+    MAY_LIST_LIBRARIES.store(false, Relaxed);
+}
+
+/// Decides what our `dlopen` opens.
+pub(crate) fn redirect(file: &CStr, mode: c_int) -> Option<&'static CStr> {
+    MAY_LIST_LIBRARIES.store(true, Relaxed);
+    let layer = [TRACING, VALIDATION].into_iter().find(|layer| layer.matches(file));
+    let binds_deeply = mode & libc::RTLD_DEEPBIND != 0;
+    if (layer.is_none() && !binds_deeply) || !crate::start() {
+        return None;
+    }
+    let _scope = Scope::enter();
+    if binds_deeply {
+        // A loader that is opened this way, as Julia does, will not call our `getenv`.
+        switch_validation_on();
+    }
+    layer?.in_place_of(file)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn getenv(name: *const c_char) -> *const c_char {
+    unsafe extern "C" fn answer(name: *const c_char, caller: usize) -> *const c_char {
+        // SAFETY: `getenv` takes a C string.
+        let (name, value) = unsafe { (CStr::from_ptr(name), secure_getenv(name)) };
+        let is_caller = |library: &LoadedLibrary<'_>| {
+            library.addresses.contains(&caller).then(|| library.name_starts_with(LOADER))
+        };
+        let is_switch = name == TRACING_SWITCH || name == VALIDATION_SWITCH;
+        if is_switch && libraries::find(is_caller) == Some(true) && crate::start() {
+            c"1".as_ptr()
+        } else {
+            value
+        }
+    }
+    // The second argument is the return address.
+    std::arch::naked_asm!("mov rsi, [rsp]", "jmp {}", sym answer)
+}
+
+fn program_wants_validation() -> bool {
+    // SAFETY: `secure_getenv` takes a C string, and gives null or a C string.
+    unsafe {
+        let value = secure_getenv(VALIDATION_SWITCH.as_ptr());
+        let own_value = OWN_SETTING.as_ptr().add(OWN_SETTING.count_bytes() - 1);
+        !value.is_null() && value != own_value && CStr::from_ptr(value) == c"1"
+    }
+}
+
+fn switch_validation_on() {
+    if !ze_tracing::rt::switched_on("ZE_ENABLE_VALIDATION_LAYER") {
+        // SAFETY: the string lasts for ever, and the C library does not write to it.
+        unsafe { libc::putenv(OWN_SETTING.as_ptr().cast_mut()) };
+    }
+}
+
+/// Notes that the loader has come through our validation layer, and gives the loader's file.
+pub(crate) fn arrived() -> Option<&'static Path> {
+    let find =
+        || libraries::find(|library| library.name_starts_with(LOADER).then(|| library.path.to_owned()));
+    LOADER_FILE.get_or_init(|| Box::new(find())).as_deref()
+}
+
+/// The loader's file, with the version that its links hide.
+pub(crate) fn file() -> Option<PathBuf> {
+    LOADER_FILE.get()?.as_ref()?.canonicalize().ok()
+}
+
+/// Our validation layer asks for the one that the loader would have opened.
+#[unsafe(no_mangle)]
+extern "C" fn layergen_chained_layer() -> Option<Library> {
+    /// Settled when the loader first asks, as the loader itself would.
+    static CHAINED: OnceBox<Option<Library>> = OnceBox::new();
+    let _scope = Scope::enter();
+    *CHAINED.get_or_init(|| Box::new(open_intels_validation()))
+}
+
+fn open_intels_validation() -> Option<Library> {
+    let own_folder = arrived().and_then(Path::parent).map(Path::to_owned);
+    if !program_wants_validation() {
+        return None;
+    }
+    let mut folders = Vec::from_iter(env::var_os("ZEL_LIBRARY_PATH").map(PathBuf::from));
+    folders.extend(own_folder);
+    folders.extend(env::split_paths(&env::var_os("LD_LIBRARY_PATH").unwrap_or_default()));
+    for folder in folders.iter().filter(|folder| !folder.as_os_str().is_empty()) {
+        // SAFETY: the program asked for this library.
+        if let Some(library) = unsafe { Library::open_exactly(folder.join(VALIDATION.soname)) } {
+            return Some(library);
+        }
+    }
+    process::tell_once(format_args!(
+        "calls are not validated: there is no {} beside the loader, and ZEL_CHAIN_VALIDATION_LAYER names none",
+        VALIDATION.soname
+    ));
+    None
+}
+
+/// Records a loss if the loader has gone past either layer. Nothing calls us when it does, so this runs at exit.
+pub(crate) fn check_layers() {
+    let has_loader = || libraries::find(|library| library.name_starts_with(LOADER).then_some(())).is_some();
+    let has_calls = Process::is_started();
+    if (has_calls && LOADER_FILE.get().is_some()) || !MAY_LIST_LIBRARIES.load(Relaxed) || !has_loader() {
+        return;
+    }
+    if has_calls {
+        return process::count_loss(Lost::Calls, Cause::NoValidationSlot);
+    }
+    let own = crate::attach::layer_addresses();
+    let is_foreign = |library: &LoadedLibrary<'_>| {
+        library.name_starts_with("libze_tracing_layer.so") && own != Some(&library.addresses)
+    };
+    if crate::heap::prepare().is_ok()
+        && let Some(foreign) = libraries::find(|library| is_foreign(library).then(|| library.path.to_owned()))
+    {
+        let way = match env::var_os("ZEL_LIBRARY_PATH") {
+            Some(folder) if foreign.starts_with(&folder) => "ZEL_LIBRARY_PATH leads there",
+            _ => "that layer was loaded before ours",
+        };
+        process::tell_once(format_args!(
+            "the loader took {}: {way}, and the loader does not call our dlopen, as when it is opened with RTLD_DEEPBIND",
+            foreign.display()
+        ));
+        process::count_loss(Lost::Calls, Cause::ForeignLayer);
+    }
+}
