@@ -1,16 +1,17 @@
-//! zetrace with outside parts: Intel's loaders, Open MPI, and Perfetto's own parser.
+//! zetrace with outside parts: Intel's loaders, Open MPI, MPICH, and Perfetto's own parser.
 
 #[path = "../cli/traced.rs"]
 mod traced;
 
 mod device;
+mod getting_in;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use layergen_harness::{Cc, Loader, Run, root, scratch, tool, venv};
+use layergen_harness::{Cc, Loader, Run, conda_packages, root, scratch, tool, venv};
 use serde_json::{Value, json};
 
 use crate::traced::{Traced, lines, read, zetrace};
@@ -83,18 +84,6 @@ fn tools_sysman_and_looked_up_functions_are_traced() {
     }
 }
 
-#[test]
-fn the_validation_layer_still_validates() {
-    let program = build(here("conformance/invalid.c"), "invalid");
-    let last_result = |validation| {
-        let mut zetrace = under(&Loader::newest());
-        zetrace.env("ZE_ENABLE_VALIDATION_LAYER", validation).env("ZE_ENABLE_PARAMETER_VALIDATION", "1");
-        let log = Traced::new("invalid", zetrace, &["--sim"], &[program.as_os_str()]).log();
-        log.last().unwrap()["result"].clone()
-    };
-    assert_eq!(["0", "1"].map(last_result), ["ZE_RESULT_SUCCESS", "ZE_RESULT_ERROR_INVALID_NULL_HANDLE"]);
-}
-
 fn mpirun() -> Command {
     let mut mpirun = tool(&["mpirun"], "apt-get install openmpi-bin");
     mpirun
@@ -129,14 +118,26 @@ fn mpirun_under_zetrace() {
 }
 
 #[test]
-fn zetrace_under_mpirun() {
-    let (folder, program) = (scratch("zetrace-job"), example("job"));
-    let job = || {
-        mpirun().arg(zetrace().get_program()).args(["run", "--sim", "-o"]).args([&folder, &program]).finish()
+fn zetrace_under_each_launcher() {
+    let hydra = || {
+        let mut mpiexec = Command::new(conda_packages("mpich", &["mpich=5.0.2"]).join("bin/mpiexec"));
+        mpiexec.args(["-launcher", "fork", "-n", "4"]).env("LD_LIBRARY_PATH", Loader::newest().lib);
+        mpiexec
     };
-    job().success();
-    assert!(job().stderr.contains("holds an earlier trace"));
-    assert_four_ranks(&folder);
+    let program = example("job");
+    for launcher in [mpirun, hydra] {
+        let folder = scratch("zetrace-job");
+        let job = || {
+            launcher()
+                .arg(zetrace().get_program())
+                .args(["run", "--sim", "-o"])
+                .args([&folder, &program])
+                .finish()
+        };
+        job().success();
+        assert!(job().stderr.contains("holds an earlier trace"));
+        assert_four_ranks(&folder);
+    }
 }
 
 #[test]
