@@ -25,7 +25,8 @@ pub fn compile(file: &str) -> PathBuf {
 
 /// Tells a program where the layer is.
 pub fn on_layer(mut command: Command) -> Command {
-    command.env("LAYER", layer());
+    // malloc counts the free blocks in a thread's cache as used, which would look like growth.
+    command.env("LAYER", layer()).env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
     command
 }
 

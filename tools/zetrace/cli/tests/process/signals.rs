@@ -60,6 +60,8 @@ fn ctrl_c_stops_a_shell_loop() {
     let run = Recording::new().command(&["--quiet"]);
     let mut shell = Command::new("bash");
     shell.args(["-c", r#"for i in 1 2; do "$@" sh -c 'kill -INT 0; sleep 5'; echo again; done"#, "bash"]);
+    // SAFETY: it is a plain system call. Tests that run in the background start with the signal ignored.
+    unsafe { shell.pre_exec(|| Ok(_ = libc::signal(SIGINT, libc::SIG_DFL))) };
     let ended = shell.arg(run.get_program()).args(run.get_args()).finish();
     assert_eq!((ended.status.signal(), &*ended.stdout), (Some(SIGINT), ""));
 }

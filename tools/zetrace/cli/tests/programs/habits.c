@@ -75,8 +75,9 @@ TRAP(fork_in_handler) {
   printf("%ld\n", count);
 }
 
-static void *call_for_ever(void *unused) {
-  for (;;) in_thread(unused);
+static void *call_for_ever(void *body) {
+  for (;;) in_thread(body);
+  return NULL;
 }
 
 static void *call_once(void *unused) { return calls(1), NULL; }
@@ -85,7 +86,7 @@ TRAP(fork_among_threads) {
   pthread_t thread;
   for (int i = 0; i < 2; i++) OK(pthread_create(&thread, NULL, call_for_ever, call_once));
   for (int i = 0, status; i < 20; i++) {
-    if (fork() == 0) OK(zeContextGetStatus(context)), exit(0);
+    if (fork() == 0) exit(zeContextGetStatus(context) != 0);
     OK(wait(&status) < 0 || status);
   }
   _exit(0);
