@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 
-use crate::{Diagnostics, Generator, Output, Version, sync};
+use crate::{Diagnostics, Generator, Output, Version, output};
 
 /// The status when a check finds a difference, or a diff a break.
 pub const DIFFERS: u8 = 1;
@@ -21,7 +21,7 @@ pub fn say(text: impl fmt::Display) {
 
 /// Writes a file whole or not at all.
 pub fn replace(path: &Path, text: &str) -> Result<(), Diagnostics> {
-    Ok(sync::replace(path, text)?)
+    Ok(output::replace(path, text)?)
 }
 
 #[derive(Args)]
@@ -57,11 +57,11 @@ fn generator(spec: &Path, manifest: Option<&Path>, api_version: Option<Version>)
 }
 
 pub fn write(output: &Output, folder: &Path) -> Result<(), Diagnostics> {
-    eprint!("{}", output.warnings);
+    eprint!("{}", output.warnings());
     let summary = output.write(folder)?.summary();
     say(format_args!(
         "API {}, {} functions traced: {summary}\n",
-        output.api_version,
+        output.api_version(),
         output.traced_functions()
     ));
     Ok(())
@@ -71,7 +71,7 @@ pub fn check(output: &Output, folder: &Path) -> Result<ExitCode, Diagnostics> {
     let changes = output.check(folder)?;
     let (verdict, status) =
         if changes.is_empty() { ("is up to date", 0) } else { ("needs generating again", DIFFERS) };
-    say(format_args!("{changes}API {}: {} {verdict}\n", output.api_version, folder.display()));
+    say(format_args!("{changes}API {}: {} {verdict}\n", output.api_version(), folder.display()));
     Ok(status.into())
 }
 

@@ -185,6 +185,16 @@ impl Diagnostics {
         }
     }
 
+    /// Searching for a near name is costly, so it is left out for errors that are only counted.
+    pub(crate) fn push_with_suggestion<'a>(
+        &mut self,
+        diagnostic: Diagnostic,
+        unknown: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) {
+        self.push(if self.is_full() { diagnostic } else { diagnostic.suggest(unknown, known) });
+    }
+
     /// Records a failure, and lets the work go on without its value.
     pub(crate) fn take<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
         result.map_err(|diagnostic| self.push(diagnostic)).ok()

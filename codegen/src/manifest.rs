@@ -1,15 +1,16 @@
 //! The manifest: which layer to make, and what the YAML does not say about its API.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::diagnostic::{Diagnostic, Origin, Source};
+use crate::diagnostic::{Diagnostic, Diagnostics, Origin, Source};
 use crate::embedded;
-use crate::load::{self, Folder};
+use crate::model::{Namespace, Provenance};
+use crate::source::{self, Folder};
 use crate::syntax::{CType, FileName, Ident, Value, Version};
 
 const FORMAT: u32 = 1;
@@ -30,7 +31,7 @@ tables! {
         upstream: Option<Upstream>,
         #[serde(default)]
         layer: Options,
-        api: Option<Description>,
+        api: Option<ApiConfig>,
         tools: Option<Tools>,
     }
 
@@ -53,17 +54,17 @@ tables! {
         pub namespaces: Option<Vec<Spanned<Ident>>>,
         pub include: Option<Vec<Spanned<String>>>,
         pub exclude: Vec<Spanned<String>>,
-        pub extra: Vec<Yaml>,
+        pub extra: Vec<YamlFolder>,
         pub templates: Option<String>,
     }
 
     /// A folder of YAML beside the spec's.
-    pub(crate) struct Yaml {
+    pub(crate) struct YamlFolder {
         pub folder: String,
         pub namespace: Ident,
     }
 
-    pub(crate) struct Description {
+    pub(crate) struct ApiConfig {
         /// Makes the spec a plain folder of YAML, with no config.ini.
         pub namespace: Option<Ident>,
         #[serde(rename = "crate")]
@@ -76,7 +77,7 @@ tables! {
         pub driver_tables_since: Option<Version>,
         pub lookup_switch: Option<Ident>,
         /// Functions that the layer provides instead of tracing.
-        pub provided: Option<Yaml>,
+        pub provided: Option<YamlFolder>,
         #[serde(default)]
         pub roles: BTreeMap<Spanned<Ident>, Role>,
         #[serde(default)]
@@ -182,19 +183,19 @@ tables! {
 }
 
 /// A part of a manifest, with the file and folder that it came from.
-pub(crate) struct Part<T> {
+pub(crate) struct Sourced<T> {
     value: T,
     source: Arc<Source>,
     pub folder: Folder,
 }
 
-impl<T> Part<T> {
+impl<T> Sourced<T> {
     pub fn origin<V>(&self, value: &Spanned<V>) -> Origin {
         Origin::at(&self.source, value.span().start)
     }
 }
 
-impl<T> std::ops::Deref for Part<T> {
+impl<T> std::ops::Deref for Sourced<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -202,10 +203,16 @@ impl<T> std::ops::Deref for Part<T> {
     }
 }
 
+/// A folder of YAML that is lowered on top of the spec.
+pub(crate) struct Addition {
+    pub namespace: Namespace,
+    pub sources: Vec<Arc<Source>>,
+}
+
 pub(crate) struct Manifest {
-    pub layer: Part<Options>,
-    pub api: Part<Description>,
-    pub tools: Option<Part<Tools>>,
+    pub layer: Sourced<Options>,
+    pub api: Sourced<ApiConfig>,
+    pub tools: Option<Sourced<Tools>>,
     /// The description serves many releases, so it may name what this one lacks.
     pub follows_upstream: bool,
 }
@@ -215,16 +222,57 @@ impl Manifest {
     pub fn load(path: Option<&Path>) -> Result<Self, Diagnostic> {
         let built_in = Self::level_zero()?;
         let Some(path) = path else { return Ok(built_in) };
-        let source = load::read(path, load::LARGEST_FILE)?;
+        let source = source::read(path, source::LARGEST_FILE)?;
         let file = parse(&source)?;
         let folder = Folder::Disk(path.parent().unwrap_or(path).to_owned());
         let follows_upstream = file.api.is_none() || file.upstream.is_some();
         Ok(Self {
-            layer: part(file.layer, &source, &folder),
-            api: file.api.map_or(built_in.api, |api| part(api, &source, &folder)),
-            tools: file.tools.map(|tools| part(tools, &source, &folder)),
+            layer: sourced(file.layer, &source, &folder),
+            api: file.api.map_or(built_in.api, |api| sourced(api, &source, &folder)),
+            tools: file.tools.map(|tools| sourced(tools, &source, &folder)),
             follows_upstream,
         })
+    }
+
+    fn added_folders(&self) -> Vec<(Folder, Namespace)> {
+        let namespace =
+            |yaml: &YamlFolder, provenance| Namespace { name: yaml.namespace.clone(), tag: None, provenance };
+        let mut folders = Vec::new();
+        if let Some(yaml) = &self.api.provided {
+            folders.push((self.api.folder.join(&yaml.folder), namespace(yaml, Provenance::Provided)));
+        }
+        for yaml in &self.layer.extra {
+            folders.push((self.layer.folder.join(&yaml.folder), namespace(yaml, Provenance::Extra)));
+        }
+        folders
+    }
+
+    fn template_folder(&self) -> Option<Folder> {
+        Some(self.layer.folder.join(self.layer.templates.as_ref()?))
+    }
+
+    /// Reads the YAML that the manifest adds to the spec.
+    pub fn additions(&self, diagnostics: &mut Diagnostics) -> Vec<Addition> {
+        let mut additions = Vec::new();
+        for (folder, namespace) in self.added_folders() {
+            additions.push(Addition { namespace, sources: folder.sources(source::YAML, diagnostics) });
+        }
+        additions
+    }
+
+    pub fn template_overrides(&self, diagnostics: &mut Diagnostics) -> Vec<Arc<Source>> {
+        self.template_folder().map_or(Vec::new(), |folder| folder.sources(&["tera"], diagnostics))
+    }
+
+    pub fn folders_on_disk(&self) -> Vec<PathBuf> {
+        let added = self.added_folders().into_iter().map(|(folder, _)| folder);
+        let mut paths = Vec::new();
+        for folder in added.chain(self.template_folder()) {
+            if let Folder::Disk(path) = folder {
+                paths.push(path);
+            }
+        }
+        paths
     }
 
     fn level_zero() -> Result<Self, Diagnostic> {
@@ -232,13 +280,13 @@ impl Manifest {
         let source = Arc::new(Source { path: path.into(), text: embedded::file(path).into() });
         let folder = Folder::Embedded("level-zero".into());
         let api = parse(&source)?.api.expect("the built-in manifest describes its API");
-        let layer = part(Options::default(), &source, &folder);
-        Ok(Self { layer, api: part(api, &source, &folder), tools: None, follows_upstream: true })
+        let layer = sourced(Options::default(), &source, &folder);
+        Ok(Self { layer, api: sourced(api, &source, &folder), tools: None, follows_upstream: true })
     }
 }
 
-fn part<T>(value: T, source: &Arc<Source>, folder: &Folder) -> Part<T> {
-    Part { value, source: source.clone(), folder: folder.clone() }
+fn sourced<T>(value: T, source: &Arc<Source>, folder: &Folder) -> Sourced<T> {
+    Sourced { value, source: source.clone(), folder: folder.clone() }
 }
 
 fn parse(source: &Arc<Source>) -> Result<File, Diagnostic> {

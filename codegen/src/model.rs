@@ -1,17 +1,10 @@
-//! The resolved API: plain data, and all that emitters see of the spec.
-//! Serialised as it stands, it is the lock.
-
-use std::collections::HashMap;
-
-use serde::{Deserialize, Serialize};
+//! An API as plain data. A front end makes the model, and no later stage changes it.
 
 use crate::diagnostic::Origin;
-use crate::syntax::{Base, CType, Ident, Notes, Value, Version};
+use crate::syntax::{CType, Ident, Notes, Primitive, Value, Version};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[derive(Clone, Debug)]
 pub(crate) struct Api {
-    pub format: u32,
     pub version: Version,
     pub namespaces: Vec<Namespace>,
     pub constants: Vec<Item<Constant>>,
@@ -22,40 +15,47 @@ pub(crate) struct Api {
     pub callback_table: Option<Item<Vec<CallbackGroup>>>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub(crate) struct Namespace {
     pub name: Ident,
     /// The letter that stands for it after a `$`.
     pub tag: Option<char>,
+    /// Of the first folder that has this namespace.
+    pub provenance: Provenance,
+}
+
+/// Which input something comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Provenance {
+    Spec,
+    /// The folder of functions that the layer itself implements.
+    Provided,
+    /// One of the manifest's extra folders.
+    Extra,
 }
 
 /// Anything that has a name in C.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub(crate) struct Item<T> {
     pub name: Ident,
     pub namespace: Ident,
     /// Without its namespace: `CommandList`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<Ident>,
     pub since: Version,
-    pub is: T,
-    #[serde(skip)]
+    pub def: T,
+    pub provenance: Provenance,
     pub origin: Origin,
 }
 
 pub(crate) type Function = Item<Signature>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Constant {
     Integer(i128),
     Text(String),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug)]
 pub(crate) enum Type {
     Alias(CType),
     Handle,
@@ -67,12 +67,10 @@ pub(crate) enum Type {
     Callback(Signature),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub(crate) struct Enum {
     pub integer: CType,
     /// For a flags word, the name of the C enum of its bits.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bits: Option<Ident>,
     pub entries: Vec<Enumerator>,
     /// `_CURRENT` and `_FORCE_UINT32`, which the dialect adds.
@@ -86,13 +84,9 @@ pub(crate) struct Enumerator {
     pub origin: Origin,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Record {
-    pub size: u64,
-    pub align: u64,
     /// The values of `stype` that announce this struct.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stypes: Vec<Enumerator>,
     pub members: Vec<Field>,
 }
@@ -103,30 +97,23 @@ pub(crate) struct Field {
     pub name: Ident,
     pub ty: CType,
     pub notes: Notes,
-    /// Of a member, once it is laid out.
-    pub offset: Option<u64>,
     pub origin: Origin,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub(crate) struct Signature {
     pub returns: CType,
     /// What to return when there is no next function, if not the API's usual code.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<Value>,
     pub params: Vec<Field>,
 }
 
 /// A struct of function pointers. The item's name is the struct's.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub(crate) struct Table {
     /// Its member in the namespace's container, such as `CommandListExp`. A `table` document has none.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub member: Option<Ident>,
     /// The function through which a loader has it filled.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub getter: Option<Ident>,
     pub slots: Vec<Slot>,
 }
@@ -140,11 +127,16 @@ pub(crate) struct Slot {
 }
 
 /// One member of the frozen table of callbacks.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub(crate) struct CallbackGroup {
     pub name: Ident,
     pub slots: Vec<Slot>,
+}
+
+impl Signature {
+    pub fn is_void(&self) -> bool {
+        self.returns.is(Primitive::Void, 0)
+    }
 }
 
 impl Enum {
@@ -173,53 +165,18 @@ impl Type {
         }
     }
 
+    pub fn enumeration(&self) -> Option<&Enum> {
+        match self {
+            Self::Enum(enumeration) => Some(enumeration),
+            _ => None,
+        }
+    }
+
     pub fn fields(&self) -> &[Field] {
         match self {
             Self::Struct(record) | Self::Union(record) => &record.members,
             Self::Callback(signature) => &signature.params,
             _ => &[],
         }
-    }
-}
-
-/// The longest chain of typedefs, bases or members within members.
-pub(crate) const DEEPEST_TYPE: usize = 64;
-
-/// Finds a model's items by name.
-pub(crate) struct Index<'api> {
-    pub types: HashMap<&'api str, &'api Item<Type>>,
-    pub functions: HashMap<&'api str, &'api Function>,
-}
-
-impl<'api> Index<'api> {
-    pub fn new(api: &'api Api) -> Self {
-        let mut types: HashMap<_, _> = api.types.iter().map(|item| (&*item.name, item)).collect();
-        for item in &api.types {
-            if let Type::Enum(Enum { bits: Some(bits), .. }) = &item.is {
-                types.entry(bits).or_insert(item);
-            }
-        }
-        Self { types, functions: api.functions.iter().map(|item| (&*item.name, item)).collect() }
-    }
-
-    /// The definition of the type's base, pointers aside.
-    pub fn definition(&self, ty: &CType) -> Option<&'api Type> {
-        Some(&self.types.get(&**ty.name()?)?.is)
-    }
-
-    /// The same type, with no typedef in it.
-    pub fn resolve(&self, ty: &CType) -> CType {
-        let mut ty = ty.clone();
-        for _ in 0..DEEPEST_TYPE {
-            let Some(item) = ty.name().and_then(|name| self.types.get(&**name)) else { break };
-            let Type::Alias(target) = &item.is else {
-                ty.base = Base::Named(item.name.clone());
-                break;
-            };
-            ty.is_const = if target.pointers > 0 { target.is_const } else { ty.is_const };
-            ty.pointers += target.pointers;
-            ty.base = target.base.clone();
-        }
-        ty
     }
 }

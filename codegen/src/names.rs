@@ -1,6 +1,6 @@
 //! Every naming rule. Upstream's public names come out exactly, odd ones included.
 
-use crate::model::Function;
+use crate::model::{Function, Item, Table};
 use crate::syntax::Ident;
 
 /// The class of the functions that have none.
@@ -97,9 +97,10 @@ pub(crate) fn table_wrapper(namespace: &str, member: &str) -> Ident {
     name!("{namespace}Wrap{member}ProcAddrTable")
 }
 
-/// The fill function of a table that has no getter.
-pub(crate) fn filler(table: &str) -> Ident {
-    name!("fill_{}", snake(table))
+impl Item<Table> {
+    pub fn fill_function(&self) -> Ident {
+        self.def.getter.clone().unwrap_or_else(|| name!("fill_{}", snake(&self.name)))
+    }
 }
 
 pub(crate) fn slot(function: &str) -> Ident {

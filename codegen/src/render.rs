@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use proc_macro2::TokenStream;
 use serde::Serialize;
 use tera::{Context, Tera};
 
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::diagnostic::{Diagnostic, Diagnostics, Origin, Source};
 use crate::embedded;
-use crate::load::Folder;
 
 /// The built-in templates, and the user's in place of some.
 pub(crate) struct Templates {
@@ -19,12 +18,12 @@ pub(crate) struct Templates {
 }
 
 impl Templates {
-    pub fn load(overrides: Option<Folder>, diagnostics: &mut Diagnostics) -> Self {
+    pub fn load(overrides: &[Arc<Source>], diagnostics: &mut Diagnostics) -> Self {
         let mut tera = Tera::new();
         tera.add_raw_templates(embedded::folder("templates")).expect("the built-in templates parse");
         let known = || embedded::folder("templates").map(|(name, _)| name);
         let mut overridden = BTreeMap::new();
-        for source in overrides.map(|folder| folder.sources(&["tera"], diagnostics)).unwrap_or_default() {
+        for source in overrides {
             let origin = Origin::path(&source.path);
             let name = source.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             if !known().any(|known| known == name) {
@@ -102,7 +101,7 @@ impl<'a> Files<'a> {
         values: &impl Serialize,
     ) -> Result<(), Diagnostic> {
         let mut context = self.shared.clone();
-        context.extend(Context::from_serialize(values).unwrap_or_default());
+        context.extend(Context::from_serialize(values).expect("a context is a struct"));
         let text = self.templates.render(name, &context)?;
         self.copy(path, &text);
         Ok(())
@@ -124,7 +123,9 @@ impl<'a> Files<'a> {
             let workers: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
             workers.into_iter().flat_map(|worker| worker.join().expect("emitters write valid Rust")).collect()
         });
-        printed.into_iter().for_each(|(path, text)| self.copy(path, &text));
+        for (path, text) in printed {
+            self.copy(path, &text);
+        }
         self.finished
     }
 }

@@ -26,9 +26,13 @@ impl Diff {
 
     /// An object with `format`, `old_version`, `new_version`, `breaking` and `changes`.
     pub fn to_json(&self) -> String {
-        let mut object = json!(self);
-        object["format"] = FORMAT.into();
-        object["breaking"] = self.is_breaking().into();
+        let object = json!({
+            "format": FORMAT,
+            "old_version": self.old_version,
+            "new_version": self.new_version,
+            "breaking": self.is_breaking(),
+            "changes": self.changes,
+        });
         format!("{object:#}\n")
     }
 

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use serde_json::json;
 
 use super::tokens::number;
-use super::{Place, by_namespace, control, functions, place, tables, types};
+use super::{Module, by_namespace, context, control, functions, rust_name, tables, types};
 use crate::diagnostic::Diagnostic;
-use crate::model::{Constant, Field, Item, Table, Type};
+use crate::manifest::Loader;
+use crate::model::{Constant, Item, Table, Type};
 use crate::names;
-use crate::plan::{Duty, Layer, Planned, StatusCodes};
+use crate::plan::{FunctionPlan, Plan, StatusCodes, TracerTable};
 use crate::render::Files;
 use crate::syntax::Ident;
 
@@ -20,59 +20,62 @@ use crate::syntax::Ident;
 struct Class<'a> {
     constants: Vec<&'a Item<Constant>>,
     types: Vec<&'a Item<Type>>,
-    functions: Vec<&'a Planned<'a>>,
+    functions: Vec<&'a FunctionPlan<'a>>,
     tables: Vec<&'a Item<Table>>,
 }
 
-pub(super) fn emit<'a>(layer: &'a Layer, files: &mut Files<'a>) -> Result<(), Diagnostic> {
-    let mut classes = BTreeMap::<Place, Class>::new();
-    layer.api.constants.iter().for_each(|item| classes.entry(place(item)).or_default().constants.push(item));
-    layer.api.types.iter().for_each(|item| classes.entry(place(item)).or_default().types.push(item));
-    layer
-        .functions
-        .iter()
-        .for_each(|planned| classes.entry(place(planned.function)).or_default().functions.push(planned));
-    layer.api.tables.iter().for_each(|item| classes.entry(place(item)).or_default().tables.push(item));
+pub(super) fn emit<'a>(plan: &'a Plan, files: &mut Files<'a>) -> Result<(), Diagnostic> {
+    let mut classes = BTreeMap::<Module, Class>::new();
+    for item in &plan.api.constants {
+        classes.entry(Module::of(item)).or_default().constants.push(item);
+    }
+    for item in &plan.api.types {
+        classes.entry(Module::of(item)).or_default().types.push(item);
+    }
+    for planned in &plan.functions {
+        classes.entry(Module::of(planned.function)).or_default().functions.push(planned);
+    }
+    for item in &plan.api.tables {
+        classes.entry(Module::of(item)).or_default().tables.push(item);
+    }
 
-    let namespaces = by_namespace(classes.keys());
-    for (&namespace, modules) in &namespaces {
-        let (namespace, modules) = (namespace.clone(), modules.iter().copied().cloned().collect::<Vec<_>>());
+    let mut root = context::ApiRoot { namespaces: Vec::new(), control: false, loaded: false };
+    for (namespace, modules) in by_namespace(classes.keys()) {
+        root.namespaces.push(rust_name(namespace));
+        let (namespace, modules) = (namespace.clone(), modules.into_iter().cloned().collect::<Vec<_>>());
         files.rust(format!("api/src/{namespace}/mod.rs"), move || {
-            namespace_module(layer, &namespace, &modules)
+            namespace_module(plan, &namespace, &modules)
         });
     }
-    let has_control = layer.functions.iter().flat_map(|planned| &planned.duty).any(|duty| !duty.is_look_up());
-    if has_control {
-        files.rust("api/src/control.rs", || control::module(layer));
+    if plan.functions.iter().any(FunctionPlan::controls_tracers) {
+        root.control = true;
+        files.rust("api/src/control.rs", || control::module(plan));
     }
-    let loaded = loaded(layer);
-    if let Some(context) = &loaded {
-        files.template("api/src/loaded.rs", "loaded.rs", context)?;
+    if let (Some(loader), Some(table)) = (&plan.config.loader, &plan.tracer_table) {
+        root.loaded = true;
+        files.template("api/src/loaded.rs", "loaded.rs", &loaded(loader, table))?;
     }
-    let modules: Vec<_> = namespaces.keys().map(|name| names::rust(name).to_string()).collect();
-    files.template(
-        "api/src/lib.rs",
-        "lib.rs",
-        &json!({ "namespaces": modules, "control": has_control, "loaded": loaded.is_some() }),
-    )?;
-    files.rust("api/src/whole_api.rs", || whole_api(layer));
+    files.template("api/src/lib.rs", "lib.rs", &root)?;
+    files.rust("api/src/whole_api.rs", || whole_api(plan));
 
-    for ((namespace, module), class) in classes {
-        files.rust(format!("api/src/{namespace}/{module}.rs"), move || {
+    for (module, class) in classes {
+        files.rust(module.path("api"), move || {
             let constants = class.constants.iter().map(|item| types::constant(item));
             let types = class.types.iter().map(|item| types::definition(item));
-            let functions = class.functions.iter().map(|planned| functions::function(layer, planned));
-            let tables = class.tables.iter().map(|table| tables::table(layer, table));
+            let functions = class.functions.iter().map(|planned| functions::function(plan, planned));
+            let tables = class.tables.iter().map(|table| tables::table(plan, table));
             quote!(use super::*; #(#constants)* #(#types)* #(#functions)* #(#tables)*)
         });
     }
     Ok(())
 }
 
-fn namespace_module(layer: &Layer, namespace: &Ident, modules: &[Ident]) -> TokenStream {
-    let containers = tables::containers(layer, namespace);
-    let callbacks = layer.api.callback_table.as_ref().filter(|table| table.namespace == *namespace);
-    let callbacks = callbacks.map(|table| tables::callback_table(layer, table));
+fn namespace_module(plan: &Plan, namespace: &Ident, modules: &[Ident]) -> TokenStream {
+    let containers = tables::containers(plan, namespace);
+    let callbacks = match &plan.api.callback_table {
+        Some(table) if table.namespace == *namespace => tables::callback_table(plan, table),
+        _ => quote!(),
+    };
     quote! {
         #(mod #modules;)*
 
@@ -85,12 +88,12 @@ fn namespace_module(layer: &Layer, namespace: &Ident, modules: &[Ident]) -> Toke
 }
 
 /// The API's version, its result codes and the list of its functions.
-fn whole_api(layer: &Layer) -> TokenStream {
-    let StatusCodes { ty, success, unsupported, others } = &layer.status;
+fn whole_api(plan: &Plan) -> TokenStream {
+    let StatusCodes { ty, success, unsupported, others } = &plan.status;
     let (errors, codes): (Vec<_>, Vec<_>) =
         others.iter().map(|(error, code)| (names::rust(error), code)).unzip();
-    let version = number(layer.api.version.packed());
-    let traced: Vec<_> = layer.traced().map(|planned| &planned.function.name).collect();
+    let version = number(plan.api.version.packed());
+    let traced: Vec<_> = plan.traced().map(|planned| &planned.function.name).collect();
     quote! {
         use super::*;
 
@@ -121,46 +124,25 @@ fn whole_api(layer: &Layer) -> TokenStream {
     }
 }
 
-/// The names with which `loaded.rs` drives the shared library, if it has a table of tracer functions.
-fn loaded(layer: &Layer) -> Option<serde_json::Value> {
-    let loader = layer.description.loader.as_ref()?;
-    let provided = &layer.description.provided.as_ref()?.namespace;
-    let table = layer.api.tables.iter().find(|table| table.namespace == *provided)?;
-    let (mut create, mut destroy, mut enable) = (None, None, None);
-    for (at, planned) in layer.slots(&table.is) {
-        let slot = names::rust(&table.is.slots[at].name).to_string();
-        match planned.duty {
-            Some(Duty::Create { descriptor, record, user_data, .. })
-                if planned.function.is.params.len() == 2 =>
-            {
-                let stype = record
-                    .stypes
-                    .first()
-                    .map(|stype| json!({ "member": record.members[0].name, "value": stype.name }));
-                create = Some(json!({
-                    "slot": slot,
-                    "descriptor": descriptor.ty.name(),
-                    "user_data": user_data.name,
-                    "stype": stype,
-                }));
-            }
-            Some(Duty::Destroy { .. }) => destroy = Some(slot),
-            Some(Duty::SetEnabled { enable: Field { ty, .. }, .. }) => {
-                enable = Some((slot, quote!(#ty).to_string()))
-            }
-            _ => {}
-        }
+fn loaded<'a>(loader: &'a Loader, table: &TracerTable<'a>) -> context::Loaded<'a> {
+    let (record, flag) = (table.record, &table.flag.ty);
+    context::Loaded {
+        soname: &loader.soname,
+        getter: table.getter,
+        table: &table.table.name,
+        tracer: loader.setters.tracer.get_ref(),
+        result: table.result,
+        create: context::Create {
+            slot: rust_name(table.create),
+            descriptor: table.descriptor.ty.name(),
+            user_data: &table.user_data.name,
+            stype: record
+                .stypes
+                .first()
+                .map(|it| context::Stype { member: &record.members[0].name, value: &it.name }),
+        },
+        destroy: rust_name(table.destroy),
+        enable: rust_name(table.enable),
+        flag: quote!(#flag).to_string(),
     }
-    let (enable, flag) = enable?;
-    Some(json!({
-        "soname": loader.soname,
-        "getter": table.is.getter.as_ref()?,
-        "table": table.name,
-        "tracer": loader.setters.tracer.get_ref(),
-        "result": layer.status.ty.name()?,
-        "create": create?,
-        "destroy": destroy?,
-        "enable": enable,
-        "flag": flag,
-    }))
 }

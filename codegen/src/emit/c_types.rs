@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 
 use crate::model::{Field, Item, Type};
-use crate::plan::Layer;
+use crate::plan::Plan;
 use crate::syntax::{CType, Ident, Version};
 
 /// Lines of C, each after those that it needs, with the first version whose headers have what it needs.
-pub(super) fn definitions(layer: &Layer, namespace: &Ident) -> Vec<(Version, String)> {
-    let mut writer = Writer { layer, namespace, versions: HashMap::new(), lines: Vec::new() };
-    let own = || layer.api.types.iter().filter(|item| item.namespace == *namespace);
-    if layer.is_extra(namespace) {
+pub(super) fn definitions(plan: &Plan, namespace: &Ident) -> Vec<(Version, String)> {
+    let mut writer = Writer { plan, namespace, versions: HashMap::new(), lines: Vec::new() };
+    let own = || plan.api.types.iter().filter(|item| item.namespace == *namespace);
+    if plan.is_extra(namespace) {
         // First, so that structs can point to one another.
         for item in own() {
-            match item.is {
+            match item.def {
                 Type::Struct(_) | Type::Opaque => writer.declare("struct", &item.name),
                 Type::Union(_) => writer.declare("union", &item.name),
                 _ => {}
@@ -27,7 +27,7 @@ pub(super) fn definitions(layer: &Layer, namespace: &Ident) -> Vec<(Version, Str
 }
 
 struct Writer<'a> {
-    layer: &'a Layer<'a>,
+    plan: &'a Plan<'a>,
     namespace: &'a Ident,
     /// Of the types that have been visited.
     versions: HashMap<&'a Ident, Version>,
@@ -40,13 +40,13 @@ impl<'a> Writer<'a> {
     }
 
     fn need(&mut self, ty: &CType) -> Version {
-        let Some(&item) = ty.name().and_then(|name| self.layer.index.types.get(&**name)) else {
+        let Some(&item) = ty.name().and_then(|name| self.plan.index.types.get(&**name)) else {
             return Version::FIRST;
         };
         if item.namespace != *self.namespace {
             return item.since;
         }
-        if ty.pointers > 0 && item.is.record().is_some() { Version::FIRST } else { self.define(item) }
+        if ty.pointers > 0 && item.def.record().is_some() { Version::FIRST } else { self.define(item) }
     }
 
     fn define(&mut self, item: &'a Item<Type>) -> Version {
@@ -54,9 +54,9 @@ impl<'a> Writer<'a> {
             return version;
         }
         self.versions.insert(&item.name, item.since);
-        let mut used: Vec<_> = item.is.fields().iter().map(|field| &field.ty).collect();
+        let mut used: Vec<_> = item.def.fields().iter().map(|field| &field.ty).collect();
         let name = &item.name;
-        let text = match &item.is {
+        let text = match &item.def {
             Type::Opaque => return item.since,
             Type::Handle => format!("typedef struct _{name}* {name};"),
             Type::Alias(target) => {
@@ -81,7 +81,7 @@ impl<'a> Writer<'a> {
             Type::Struct(record) | Type::Union(record) => {
                 let members: String =
                     record.members.iter().map(|it| format!("    {};\n", declaration(it))).collect();
-                format!("{} _{name} {{\n{members}}};", item.is.kind())
+                format!("{} _{name} {{\n{members}}};", item.def.kind())
             }
             Type::Callback(signature) => {
                 used.push(&signature.returns);

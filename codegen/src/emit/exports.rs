@@ -4,17 +4,16 @@ use std::collections::{BTreeMap, HashSet};
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use serde_json::json;
 
 use super::functions::wrapper_doc;
-use super::tables::{fill_name, provided_slot, wrapped_slot};
+use super::tables::{provided_slot, wrapped_slot};
 use super::tokens::{FILL_CONTRACT, safety_doc};
-use super::{Place, by_namespace, place};
+use super::{Module, by_namespace, context, rust_name};
 use crate::diagnostic::Diagnostic;
 use crate::manifest::{Driver, Loader, Setters};
 use crate::model::Item;
 use crate::names;
-use crate::plan::{Layer, Planned, Treatment};
+use crate::plan::{FunctionPlan, Handling, Plan};
 use crate::render::Files;
 use crate::syntax::Ident;
 
@@ -22,28 +21,22 @@ type Emitter<'a> = Box<dyn Fn() -> TokenStream + Send + Sync + 'a>;
 
 /// A crate with the same files as `api`, where it has something to put in them.
 #[derive(Default)]
-struct Shell<'a>(BTreeMap<Place, Vec<Emitter<'a>>>);
+struct Shell<'a>(BTreeMap<Module, Vec<Emitter<'a>>>);
 
 impl<'a> Shell<'a> {
     fn add<T>(&mut self, item: &Item<T>, emitter: impl Fn() -> TokenStream + Send + Sync + 'a) {
-        self.0.entry(place(item)).or_default().push(Box::new(emitter));
+        self.0.entry(Module::of(item)).or_default().push(Box::new(emitter));
     }
 
-    fn emit(
-        self,
-        layer: &Layer,
-        folder: &str,
-        summary: &str,
-        files: &mut Files<'a>,
-    ) -> Result<(), Diagnostic> {
-        let spelled = |name: &Ident| names::rust(name).to_string();
-        let namespaces: Vec<_> = (by_namespace(self.0.keys()).into_iter())
-            .map(|(name, modules)| json!({ "name": spelled(name), "modules": modules }))
-            .collect();
-        let context = json!({ "summary": summary, "api": layer.crate_name, "namespaces": namespaces });
-        files.template(format!("{folder}/src/lib.rs"), "exports.rs", &context)?;
-        for ((namespace, module), emitters) in self.0 {
-            files.rust(format!("{folder}/src/{namespace}/{module}.rs"), move || {
+    fn emit(self, plan: &Plan, folder: &str, summary: &str, files: &mut Files<'a>) -> Result<(), Diagnostic> {
+        let mut namespaces = Vec::new();
+        for (name, modules) in by_namespace(self.0.keys()) {
+            namespaces.push(context::Modules { name: rust_name(name), modules });
+        }
+        let root = context::ExportsRoot { summary, api: &plan.crate_name, namespaces };
+        files.template(format!("{folder}/src/lib.rs"), "exports.rs", &root)?;
+        for (module, emitters) in self.0 {
+            files.rust(module.path(folder), move || {
                 let items = emitters.iter().map(|emitter| emitter());
                 quote!(use crate::api::{self, *}; #(#items)*)
             });
@@ -52,37 +45,33 @@ impl<'a> Shell<'a> {
     }
 }
 
-pub(super) fn emit<'a>(layer: &'a Layer, files: &mut Files<'a>) -> Result<(), Diagnostic> {
-    if let Some(loader) = &layer.description.loader {
-        loader_library(layer, loader).emit(
-            layer,
+pub(super) fn emit<'a>(plan: &'a Plan, files: &mut Files<'a>) -> Result<(), Diagnostic> {
+    if let Some(loader) = &plan.config.loader {
+        loader_library(plan, loader).emit(
+            plan,
             "layer",
             "The shared library that the loader opens.",
             files,
         )?;
-        let mut context = json!({
-            "api": layer.crate_name,
-            "library": loader.library,
-            "soname": loader.soname,
-            "side": loader.side_slot,
-        });
-        files.template("preload/src/lib.rs", "preload.rs", &context)?;
+        let mut attachment = context::Attachment {
+            api: &plan.crate_name,
+            library: &loader.library,
+            soname: &loader.soname,
+            side: loader.side_slot.as_ref(),
+            getters: Vec::new(),
+        };
+        files.template("preload/src/lib.rs", "preload.rs", &attachment)?;
         if let Some(side) = &loader.side_slot {
-            let getters = layer.class_tables().map(|(table, _)| {
+            for (table, _) in plan.class_tables() {
                 let traced = side.namespaces.contains(&table.namespace);
-                json!({ "name": table.is.getter, "traced": traced })
-            });
-            context["getters"] = getters.collect();
-            files.template(format!("{}/src/lib.rs", side.folder), "side_slot.rs", &context)?;
+                attachment.getters.push(context::Getter { name: table.fill_function(), traced });
+            }
+            files.template(format!("{}/src/lib.rs", side.folder), "side_slot.rs", &attachment)?;
         }
     }
-    if let Some(driver) = &layer.description.driver {
-        embedded_library(layer, driver).emit(
-            layer,
-            "embed",
-            "The layer for a driver to link, from C or from Rust.",
-            files,
-        )?;
+    if let Some(driver) = &plan.config.driver {
+        let summary = "The layer for a driver to link, from C or from Rust.";
+        embedded_library(plan, driver).emit(plan, "embed", summary, files)?;
     }
     Ok(())
 }
@@ -98,33 +87,34 @@ fn export(docs: TokenStream, name: &Ident, prototype: TokenStream, body: TokenSt
 }
 
 /// The loader exports these names too, so tables are given the private functions of `api`.
-fn loader_library<'a>(layer: &'a Layer, loader: &'a Loader) -> Shell<'a> {
+fn loader_library<'a>(plan: &'a Plan, loader: &'a Loader) -> Shell<'a> {
     let mut shell = Shell::default();
-    for table in layer.api.tables.iter().filter(|table| table.is.getter.is_some()) {
+    for table in plan.api.tables.iter().filter(|table| table.def.getter.is_some()) {
         shell.add(table, move || {
-            let (name, docs) = (fill_name(table), safety_doc("Fills the loader's table.", FILL_CONTRACT));
-            export(docs, &name, layer.fill_prototype(&table.name), quote!(api::#name(version, table)))
+            let (name, docs) =
+                (table.fill_function(), safety_doc("Fills the loader's table.", FILL_CONTRACT));
+            export(docs, &name, plan.fill_prototype(&table.name), quote!(api::#name(version, table)))
         });
     }
-    let slots = layer.api.tables.iter().flat_map(|table| &table.is.slots).flat_map(|slot| &slot.function);
+    let slots = plan.api.tables.iter().flat_map(|table| &table.def.slots).flat_map(|slot| &slot.function);
     let in_tables: HashSet<_> = slots.collect();
-    for planned @ Planned { function, .. } in &layer.functions {
+    for planned @ FunctionPlan { function, .. } in &plan.functions {
         if let Some(setter) = &planned.setter {
-            shell.add(function, move || register_callback(layer, &loader.setters, planned, setter));
-        } else if planned.treatment == Treatment::Provided && !in_tables.contains(&function.name) {
+            shell.add(function, move || register_callback(plan, &loader.setters, planned, setter));
+        } else if planned.handling == Handling::Provided && !in_tables.contains(&function.name) {
             shell.add(function, move || {
-                let (name, arguments) = (&function.name, function.is.arguments());
+                let (name, arguments) = (&function.name, function.def.arguments());
                 let docs = safety_doc("Looked up by name.", "Each pointer is null or valid.");
-                export(docs, name, function.is.prototype(), quote!(api::control::#name(#arguments)))
+                export(docs, name, function.def.prototype(), quote!(api::control::#name(#arguments)))
             });
         }
     }
     shell
 }
 
-fn register_callback(layer: &Layer, setters: &Setters, planned: &Planned, setter: &Ident) -> TokenStream {
+fn register_callback(plan: &Plan, setters: &Setters, planned: &FunctionPlan, setter: &Ident) -> TokenStream {
     let (name, callback) = (&planned.function.name, planned.function.callback_type());
-    let (tracer, phase, result) = (setters.tracer.get_ref(), setters.phase.get_ref(), &layer.status.ty);
+    let (tracer, phase, result) = (setters.tracer.get_ref(), setters.phase.get_ref(), &plan.status.ty);
     let contract = "The callback may be called until the tracer is destroyed.";
     if !planned.is_traced() {
         let docs = safety_doc(
@@ -143,26 +133,30 @@ fn register_callback(layer: &Layer, setters: &Setters, planned: &Planned, setter
 }
 
 /// A driver has getters of its own, so this exports none.
-fn embedded_library<'a>(layer: &'a Layer, driver: &'a Driver) -> Shell<'a> {
+fn embedded_library<'a>(plan: &'a Plan, driver: &'a Driver) -> Shell<'a> {
     let mut shell = Shell::default();
-    for Planned { function, .. } in layer.traced() {
+    for FunctionPlan { function, .. } in plan.traced() {
         shell.add(function, move || {
-            let (wrapper, arguments) = (function.wrapper(), function.is.arguments());
+            let (wrapper, arguments) = (function.wrapper(), function.def.arguments());
             export(
                 wrapper_doc(function),
                 &wrapper,
-                function.is.prototype(),
+                function.def.prototype(),
                 quote!(api::#wrapper(#arguments)),
             )
         });
     }
-    for (table, member) in layer.class_tables() {
+    for (table, member) in plan.class_tables() {
         shell.add(table, move || {
-            let slots = layer.slots(&table.is).filter_map(|(at, planned)| match &planned.duty {
-                Some(duty) if !duty.is_look_up() => Some(provided_slot(at, planned)),
-                _ => planned.is_traced().then(|| wrapped_slot(at, planned)),
-            });
-            let (switch, fill) = (&*driver.switch, layer.fill_call());
+            let mut slots = Vec::new();
+            for (at, planned) in plan.slots(&table.def) {
+                if planned.controls_tracers() {
+                    slots.push(provided_slot(at, planned));
+                } else if planned.is_traced() {
+                    slots.push(wrapped_slot(at, planned));
+                }
+            }
+            let (switch, fill) = (&*driver.switch, plan.fill_call());
             let docs = safety_doc(
                 format_args!("Traces a table that the driver has filled, if `{switch}` is 1."),
                 FILL_CONTRACT,
@@ -177,7 +171,7 @@ fn embedded_library<'a>(layer: &'a Layer, driver: &'a Driver) -> Shell<'a> {
             export(
                 docs,
                 &names::table_wrapper(&table.namespace, member),
-                layer.fill_prototype(&table.name),
+                plan.fill_prototype(&table.name),
                 body,
             )
         });

@@ -8,16 +8,16 @@ use super::tokens::{c_string, doc, number, safety_doc};
 use super::types::documented;
 use crate::model::Function;
 use crate::names;
-use crate::plan::{Address, Duty, Layer, Planned, Treatment};
+use crate::plan::{Address, BoundRole, FunctionPlan, Handling, Plan, TablePlace};
 
-pub(super) fn function(layer: &Layer, planned: &Planned) -> TokenStream {
+pub(super) fn function(plan: &Plan, planned: &FunctionPlan) -> TokenStream {
     let function = planned.function;
-    let (pointer, prototype) = (function.pointer_type(), function.is.prototype());
+    let (pointer, prototype) = (function.pointer_type(), function.def.prototype());
     let pointer_doc = doc(format_args!("A pointer to `{}`.", function.name));
-    let rest = match planned.treatment {
-        Treatment::Provided => vec![],
-        Treatment::Excluded => vec![callback(function)],
-        Treatment::Traced => vec![callback(function), arguments(layer, planned), wrapper(planned)],
+    let rest = match planned.handling {
+        Handling::Provided => vec![],
+        Handling::Excluded => vec![callback(function)],
+        Handling::Traced => vec![callback(function), arguments(plan, planned), wrapper(planned)],
     };
     quote! {
         #pointer_doc
@@ -29,9 +29,10 @@ pub(super) fn function(layer: &Layer, planned: &Planned) -> TokenStream {
 
 fn callback(function: &Function) -> TokenStream {
     let (params, callback) = (function.params_struct(), function.callback_type());
-    let fields = function.is.params.iter().map(|param| names::params_field(&param.name));
-    let types = function.is.params.iter().map(|param| &param.ty);
-    let result = Some(&function.is.returns).filter(|_| !function.is.is_void()).into_iter();
+    let fields = function.def.params.iter().map(|param| names::params_field(&param.name));
+    let types = function.def.params.iter().map(|param| &param.ty);
+    let returns = &function.def.returns;
+    let result = if function.def.is_void() { quote!() } else { quote!(result: #returns,) };
     let params_doc = doc(format_args!("Pointers to the arguments of `{}`.", function.name));
     let callback_doc = doc(format_args!("A prologue or epilogue of `{}`.", function.name));
     quote! {
@@ -43,7 +44,7 @@ fn callback(function: &Function) -> TokenStream {
         #callback_doc
         pub type #callback = unsafe extern "C-unwind" fn(
             params: *mut #params,
-            #(result: #result,)*
+            #result
             pTracerUserData: *mut c_void,
             ppTracerInstanceUserData: *mut *mut c_void,
         );
@@ -51,20 +52,20 @@ fn callback(function: &Function) -> TokenStream {
 }
 
 /// The struct that stands for the function in the runtime.
-fn arguments(layer: &Layer, planned: &Planned) -> TokenStream {
-    let Planned { function, unsupported, .. } = planned;
+fn arguments(plan: &Plan, planned: &FunctionPlan) -> TokenStream {
+    let FunctionPlan { function, unsupported, .. } = planned;
     let (name, pointer, params) = (&function.name, function.pointer_type(), function.params_struct());
-    let (output, prototype) = (function.is.output(), function.is.prototype());
+    let (output, prototype) = (function.def.output(), function.def.prototype());
     let (members, arguments): (Vec<_>, Vec<_>) =
-        function.is.params.iter().map(|param| (documented(param), &param.name)).unzip();
+        function.def.params.iter().map(|param| (documented(param), &param.name)).unzip();
     let fields: Vec<_> = arguments.iter().map(|name| names::params_field(name)).collect();
-    let (text, forward) = (c_string(name), forward(layer, planned));
+    let (text, forward) = (c_string(name), forward(plan, planned));
     let setter = planned.setter.as_deref().map(c_string).map_or(quote!(None), |setter| quote!(Some(#setter)));
     let (call, read) =
         if arguments.is_empty() { (quote!(_), quote!(_)) } else { (quote!(call), quote!(params)) };
-    let place = match layer.slot_of(&function.name) {
-        Some((getter, at)) => {
-            let (getter, at, versions) = (c_string(getter), number(at), versions(planned));
+    let place = match planned.place {
+        Some(TablePlace { getter, position }) => {
+            let (getter, at, versions) = (c_string(getter), number(position), versions(planned));
             quote!(Some(rt::table::Place::new(#getter, #at) #versions))
         }
         None => quote!(None),
@@ -118,12 +119,12 @@ fn arguments(layer: &Layer, planned: &Planned) -> TokenStream {
 }
 
 /// A look-up's result is wrapped here, where the name is as the driver saw it.
-fn forward(layer: &Layer, planned: &Planned) -> TokenStream {
-    let arguments = planned.function.is.params.iter().map(|param| &param.name);
+fn forward(plan: &Plan, planned: &FunctionPlan) -> TokenStream {
+    let arguments = planned.function.def.params.iter().map(|param| &param.name);
     let call = quote!(next(#(self.#arguments),*));
-    let Some(Duty::LookUp { name, address }) = &planned.duty else { return call };
+    let Some(BoundRole::LookUp { name, address }) = &planned.role else { return call };
     let name = &name.name;
-    let switch = layer.description.lookup_switch.as_deref().map(c_string);
+    let switch = plan.config.lookup_switch.as_deref().map(c_string);
     let switch = switch.map_or(quote!(None), |variable| quote!(Some(#variable)));
     match address {
         Address::Returned => quote! {
@@ -132,7 +133,7 @@ fn forward(layer: &Layer, planned: &Planned) -> TokenStream {
             address
         },
         Address::Out(address) => {
-            let (address, success) = (&address.name, &layer.status.success);
+            let (address, success) = (&address.name, &plan.status.success);
             quote! {
                 let result = #call;
                 if result == #success {
@@ -151,11 +152,11 @@ pub(super) fn wrapper_doc(function: &Function) -> TokenStream {
     )
 }
 
-fn wrapper(Planned { function, duty, .. }: &Planned) -> TokenStream {
+fn wrapper(FunctionPlan { function, role, .. }: &FunctionPlan) -> TokenStream {
     let (name, wrapper, prototype, arguments) =
-        (&function.name, function.wrapper(), function.is.prototype(), function.is.arguments());
-    let target = match duty {
-        Some(Duty::LookUp { .. }) => quote!(rt::route_through::<#name>()),
+        (&function.name, function.wrapper(), function.def.prototype(), function.def.arguments());
+    let target = match role {
+        Some(BoundRole::LookUp { .. }) => quote!(rt::route_through::<#name>()),
         _ => quote!(rt::route::<#name>()),
     };
     let docs = wrapper_doc(function);

@@ -3,135 +3,148 @@
 //! Those may be older than the spec, so each declaration stands under the
 //! first version whose headers are sure to have its types.
 
-use std::collections::BTreeMap;
-
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::c_types;
+use super::context::{Callback, Callbacks, Common, Embed, Header, Since};
 use crate::diagnostic::Diagnostic;
+use crate::manifest::{Driver, Loader};
 use crate::model::Field;
 use crate::names;
-use crate::plan::{Layer, Planned};
+use crate::plan::{FunctionPlan, Plan};
 use crate::render::Files;
 use crate::syntax::{Ident, Version};
 
-pub(super) fn emit(layer: &Layer, files: &mut Files) -> Result<(), Diagnostic> {
-    let description = layer.description;
-    if description.loader.is_none() && description.driver.is_none() {
+pub(super) fn emit(plan: &Plan, files: &mut Files) -> Result<(), Diagnostic> {
+    if plan.config.loader.is_none() && plan.config.driver.is_none() {
         return Ok(());
     }
-    let name = &layer.crate_name;
-    let upstream = description.headers.as_ref();
-    let includes = layer.api.namespaces.iter().filter_map(|namespace| {
-        let members = layer.api.functions.iter().filter(|function| function.namespace == namespace.name);
-        let since = members.map(|function| function.since).min()?;
-        Some((since, json!(upstream?.files.get(&namespace.name)?)))
-    });
-    let context = |extra: Value| {
-        let mut context =
-            json!({ "name": name, "guard": name.to_ascii_uppercase(), "result": layer.status.ty });
-        context
-            .as_object_mut()
-            .into_iter()
-            .for_each(|map| map.extend(extra.as_object().cloned().unwrap_or_default()));
-        context
-    };
-    let common = json!({
-        "macro": upstream.map(|headers| &headers.version_macro),
-        "assumed": hex(upstream.map_or(layer.api.version, |headers| headers.assumed_version)),
-        "includes": by_version(includes),
-    });
-    files.template(format!("include/{name}_common.h"), "common.h", &context(common))?;
-
-    if let Some(loader) = &description.loader {
-        let mut namespaces = BTreeMap::<&Ident, Vec<_>>::new();
-        for planned in
-            layer.traced().filter(|planned| !loader.setters.unmarked.contains(&planned.function.namespace))
-        {
-            namespaces
-                .entry(&planned.function.namespace)
-                .or_default()
-                .push((declared_since(layer, planned), callback(planned)));
-        }
-        for (namespace, functions) in namespaces {
-            let mut types = Vec::new();
-            for run in c_types::definitions(layer, namespace).chunk_by(|one, next| one.0 == next.0) {
-                let lines: Vec<_> = run.iter().map(|(_, text)| text).collect();
-                types.push(json!({ "since": run[0].0, "hex": hex(run[0].0), "items": lines }));
+    write(plan, "common", "common.h", common(plan), files)?;
+    if let Some(loader) = &plan.config.loader {
+        for namespace in &plan.api.namespaces {
+            let name = &namespace.name;
+            if !loader.setters.unmarked.contains(name)
+                && plan.traced().any(|it| it.function.namespace == *name)
+            {
+                write(plan, name, "callbacks.h", callbacks(plan, loader, name), files)?;
             }
-            let setters = json!({
-                "types": types,
-                "namespace": namespace,
-                "soname": loader.soname,
-                "tracer": loader.setters.tracer.get_ref(),
-                "phase": loader.setters.phase.get_ref(),
-                "unsupported": description.status.unsupported.get_ref(),
-                "versions": by_version(functions.into_iter()),
-            });
-            files.template(format!("include/{name}_{namespace}.h"), "callbacks.h", &context(setters))?;
         }
     }
-    if let Some(driver) = &description.driver {
-        let version = layer.version_enum().map_or("uint32_t", |name| name);
-        let tables = layer.class_tables().filter_map(|(table, member)| {
-            let since = layer.slots(&table.is).map(|(_, planned)| declared_since(layer, planned)).min()?;
-            let wrap = names::table_wrapper(&table.namespace, member);
-            Some((
-                since,
-                json!(format!("{} {wrap}({version} version, {}* table)", layer.status.ty, table.name)),
-            ))
-        });
-        let is_upstream = |planned: &&Planned| {
-            layer.options.extra.iter().all(|extra| extra.namespace != planned.function.namespace)
-        };
-        let wrappers = layer.traced().filter(is_upstream).map(|planned @ Planned { function, .. }| {
-            let params = c_types::parameters(&function.is.params);
-            (
-                declared_since(layer, planned),
-                json!(format!("{} {}({params})", function.is.returns, function.wrapper())),
-            )
-        });
-        let embed = json!({ "switch": driver.switch, "versions": by_version(tables.chain(wrappers)) });
-        files.template(format!("include/{name}_embed.h"), "embed.h", &context(embed))?;
+    if let Some(driver) = &plan.config.driver {
+        write(plan, "embed", "embed.h", embed(plan, driver), files)?;
     }
     Ok(())
 }
 
-fn callback(Planned { function, setter, .. }: &Planned) -> Value {
-    let members: Vec<_> = function
-        .is
-        .params
-        .iter()
-        .map(|Field { name, ty, .. }| format!("{ty}* {}", names::params_field(name)))
-        .collect();
-    json!({
-        "name": function.name,
-        "params": function.params_struct(),
-        "members": members,
-        "callback": function.callback_type(),
-        "result": Some(&function.is.returns).filter(|_| !function.is.is_void()),
-        "setter": setter,
-    })
+fn write(
+    plan: &Plan,
+    stem: &str,
+    template: &str,
+    own: impl Serialize,
+    files: &mut Files,
+) -> Result<(), Diagnostic> {
+    let name = &plan.crate_name;
+    let header = Header { name, guard: name.to_ascii_uppercase(), result: &plan.status.ty, own };
+    files.template(format!("include/{name}_{stem}.h"), template, &header)
+}
+
+fn common<'a>(plan: &Plan<'a>) -> Common<'a> {
+    let Some(upstream) = &plan.config.headers else {
+        return Common { r#macro: None, assumed: hex(plan.api.version), includes: Vec::new() };
+    };
+    let mut includes = Vec::new();
+    for namespace in &plan.api.namespaces {
+        let functions = plan.api.functions.iter().filter(|function| function.namespace == namespace.name);
+        if let Some(since) = functions.map(|function| function.since).min()
+            && let Some(files) = upstream.files.get(&namespace.name)
+        {
+            includes.push((since, &files[..]));
+        }
+    }
+    Common {
+        r#macro: Some(&upstream.version_macro),
+        assumed: hex(upstream.assumed_version),
+        includes: by_version(includes),
+    }
+}
+
+fn callbacks<'a>(plan: &'a Plan, loader: &'a Loader, namespace: &'a Ident) -> Callbacks<'a> {
+    let functions = plan.traced().filter(|planned| planned.function.namespace == *namespace);
+    Callbacks {
+        namespace,
+        soname: &loader.soname,
+        tracer: loader.setters.tracer.get_ref(),
+        phase: loader.setters.phase.get_ref(),
+        unsupported: plan.config.status.unsupported.get_ref(),
+        types: in_runs(c_types::definitions(plan, namespace)),
+        versions: by_version(
+            functions.map(|planned| (declared_since(plan, planned), callback(planned))).collect(),
+        ),
+    }
+}
+
+fn callback<'a>(FunctionPlan { function, setter, .. }: &'a FunctionPlan) -> Callback<'a> {
+    let member = |Field { name, ty, .. }: &Field| format!("{ty}* {}", names::params_field(name));
+    Callback {
+        name: &function.name,
+        params: function.params_struct(),
+        members: function.def.params.iter().map(member).collect(),
+        callback: function.callback_type(),
+        result: if function.def.is_void() { None } else { Some(&function.def.returns) },
+        setter: setter.as_ref(),
+    }
+}
+
+fn embed<'a>(plan: &Plan, driver: &'a Driver) -> Embed<'a> {
+    let (result, version) = (&plan.status.ty, plan.version_enum().map_or("uint32_t", |name| name));
+    let mut declarations = Vec::new();
+    for (table, member) in plan.class_tables() {
+        if let Some(since) = plan.slots(&table.def).map(|(_, planned)| declared_since(plan, planned)).min() {
+            let wrap = names::table_wrapper(&table.namespace, member);
+            declarations.push((since, format!("{result} {wrap}({version} version, {}* table)", table.name)));
+        }
+    }
+    for planned @ FunctionPlan { function, .. } in plan.traced() {
+        if plan.options.extra.iter().all(|extra| extra.namespace != function.namespace) {
+            let params = c_types::parameters(&function.def.params);
+            let declaration = format!("{} {}({params})", function.def.returns, function.wrapper());
+            declarations.push((declared_since(plan, planned), declaration));
+        }
+    }
+    Embed { switch: &driver.switch, versions: by_version(declarations) }
 }
 
 /// The function's version, or its newest type's, or the first one after that which is not in doubt.
-fn declared_since(layer: &Layer, Planned { function, doubtful, .. }: &Planned) -> Version {
-    let types = function.is.params.iter().map(|param| &param.ty).chain([&function.is.returns]);
-    let newest = types
-        .filter_map(|ty| Some(layer.index.types.get(&**ty.name()?)?.since))
-        .fold(function.since, Version::max);
-    doubtful.iter().fold(newest, |since, &version| {
-        if version == since { Version { minor: since.minor.saturating_add(1), ..since } } else { since }
-    })
+fn declared_since(plan: &Plan, FunctionPlan { function, doubtful, .. }: &FunctionPlan) -> Version {
+    let mut since = function.since;
+    for ty in function.def.params.iter().map(|param| &param.ty).chain([&function.def.returns]) {
+        if let Some(item) = plan.index.item(ty) {
+            since = since.max(item.since);
+        }
+    }
+    for &version in doubtful {
+        if version == since {
+            since.minor = since.minor.saturating_add(1);
+        }
+    }
+    since
 }
 
-fn by_version(items: impl Iterator<Item = (Version, Value)>) -> Vec<Value> {
-    let mut groups = BTreeMap::<Version, Vec<Value>>::new();
-    items.for_each(|(since, item)| groups.entry(since).or_default().push(item));
-    groups
-        .into_iter()
-        .map(|(since, items)| json!({ "since": since, "hex": hex(since), "items": items }))
-        .collect()
+fn by_version<T>(mut items: Vec<(Version, T)>) -> Vec<Since<T>> {
+    items.sort_by_key(|(since, _)| *since);
+    in_runs(items)
+}
+
+/// Groups neighbours of one version, and keeps the order.
+fn in_runs<T>(items: Vec<(Version, T)>) -> Vec<Since<T>> {
+    let mut runs: Vec<Since<T>> = Vec::new();
+    for (since, item) in items {
+        match runs.last_mut() {
+            Some(run) if run.since == since => run.items.push(item),
+            _ => runs.push(Since { since, hex: hex(since), items: vec![item] }),
+        }
+    }
+    runs
 }
 
 fn hex(version: Version) -> String {

@@ -1,7 +1,8 @@
-//! From a planned layer to files in memory. Each emitter takes the model and returns tokens.
+//! From a plan to files in memory. An emitter decides nothing: it spells what the plan says.
 
 mod api;
 mod c_types;
+mod context;
 mod control;
 mod exports;
 mod functions;
@@ -18,8 +19,8 @@ use std::collections::BTreeMap;
 use crate::diagnostic::Diagnostic;
 use crate::model::Item;
 use crate::names;
-use crate::plan::Layer;
-use crate::render::Files;
+use crate::plan::Plan;
+use crate::render::{Files, Templates};
 use crate::syntax::Ident;
 
 /// What surrounds the generated Rust.
@@ -33,36 +34,60 @@ pub(crate) enum Packaging {
     Module,
 }
 
-/// `lock` is the spec alone, without what the manifest adds.
-pub(crate) fn emit<'a>(
-    layer: &'a Layer,
+/// Gives each file's text by its path. `lock` is the spec alone, without what the manifest adds.
+pub(crate) fn emit(
+    plan: &Plan,
     packaging: Packaging,
     lock: &str,
-    files: &mut Files<'a>,
-) -> Result<(), Diagnostic> {
-    api::emit(layer, files)?;
+    templates: Templates,
+) -> Result<BTreeMap<String, String>, Diagnostic> {
+    let shared = context::Shared {
+        api_version: plan.api.version,
+        layergen_version: env!("CARGO_PKG_VERSION"),
+        in_workspace: packaging == Packaging::Workspace,
+    };
+    let mut files = Files::new(templates, &shared)?;
+    api::emit(plan, &mut files)?;
     if packaging == Packaging::Module {
-        return files.template("layer.rs", "module.rs", &());
+        files.template("layer.rs", "module.rs", &context::Nothing {})?;
+        return Ok(files.finish());
     }
-    exports::emit(layer, files)?;
-    headers::emit(layer, files)?;
-    if layer.tools.is_some() {
-        files.rust("sim/exports.rs", || sim::exports(layer));
-        files.verbatim("trace/schema.json", schema::schema(layer));
+    exports::emit(plan, &mut files)?;
+    headers::emit(plan, &mut files)?;
+    if plan.tools.is_some() {
+        files.rust("sim/exports.rs", || sim::exports(plan));
+        files.verbatim("trace/schema.json", schema::schema(plan));
     }
-    package::emit(layer, packaging, lock, files)
+    package::emit(plan, packaging, lock, &mut files)?;
+    Ok(files.finish())
 }
 
-/// The namespace and the class file that an item goes to.
-type Place = (Ident, Ident);
-
-fn place<T>(item: &Item<T>) -> Place {
-    (item.namespace.clone(), names::module(item.class.as_ref()))
+/// The Rust module that an item goes to: a file for each class, in a folder for each namespace.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Module {
+    namespace: Ident,
+    name: Ident,
 }
 
-/// Each namespace's class files, from their places.
-fn by_namespace<'p>(places: impl Iterator<Item = &'p Place>) -> BTreeMap<&'p Ident, Vec<&'p Ident>> {
+impl Module {
+    fn of<T>(item: &Item<T>) -> Self {
+        Self { namespace: item.namespace.clone(), name: names::module(item.class.as_ref()) }
+    }
+
+    fn path(&self, crate_folder: &str) -> String {
+        format!("{crate_folder}/src/{}/{}.rs", self.namespace, self.name)
+    }
+}
+
+fn by_namespace<'m>(modules: impl Iterator<Item = &'m Module>) -> BTreeMap<&'m Ident, Vec<&'m Ident>> {
     let mut namespaces = BTreeMap::<_, Vec<_>>::new();
-    places.for_each(|(namespace, module)| namespaces.entry(namespace).or_default().push(module));
+    for module in modules {
+        namespaces.entry(&module.namespace).or_default().push(&module.name);
+    }
     namespaces
+}
+
+/// A name as a template must write it into Rust.
+fn rust_name(name: &Ident) -> String {
+    names::rust(name).to_string()
 }

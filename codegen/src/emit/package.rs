@@ -1,136 +1,136 @@
 //! What makes crates of the generated code, and a vendored folder of the crates.
 
 use serde::Serialize;
-use serde_json::json;
-use toml::Spanned;
 
 use super::Packaging;
+use super::context::{CargoManifest, Crate, Dependency, Nothing, Readme, Workspace};
 use crate::diagnostic::Diagnostic;
-use crate::plan::Layer;
+use crate::plan::Plan;
 use crate::render::Files;
-use crate::{embedded, sync};
+use crate::{embedded, output};
 
-#[derive(Serialize)]
-struct Crate {
-    folder: String,
-    package: String,
-    /// The file's name, between `lib` and its extension.
-    library: String,
-    types: &'static [&'static str],
-    soname: Option<String>,
-}
+const RUNTIME: &str = "layergen-runtime";
 
 pub(super) fn emit(
-    layer: &Layer,
+    plan: &Plan,
     packaging: Packaging,
     lock: &str,
     files: &mut Files,
 ) -> Result<(), Diagnostic> {
-    let name = &layer.crate_name;
-    let vendored = packaging == Packaging::Vendored;
-    let shells = shells(layer);
+    let name = &plan.crate_name;
+    let shells = shells(plan);
     for shell in &shells {
-        let context =
-            json!({ "crate": shell, "dependency": { "name": name, "package": name, "path": "../api" } });
-        files.template(format!("{}/Cargo.toml", shell.folder), "Cargo.toml", &context)?;
+        cargo_manifest(shell, Some(Dependency { name, package: name, path: "../api" }), files)?;
         if shell.soname.is_some() {
             files.template(format!("{}/build.rs", shell.folder), "build.rs", shell)?;
         }
     }
-
-    let library = |folder: &str, package: String| Crate {
-        folder: folder.into(),
-        library: package.clone(),
-        package,
-        types: &["rlib"],
-        soname: None,
-    };
-    // Under the layer's own name, so that a workspace can hold two vendored layers.
-    let (package, path) = if vendored {
-        (format!("{name}_runtime"), "../runtime")
-    } else {
-        ("layergen-runtime".into(), "../../runtime")
-    };
-    let dependency = json!({ "name": "layergen-runtime", "package": package, "path": path });
-    files.template(
-        "api/Cargo.toml",
-        "Cargo.toml",
-        &json!({ "crate": library("api", name.to_string()), "dependency": dependency }),
-    )?;
-    files.template("rustfmt.toml", "rustfmt.toml", &())?;
-    if !vendored {
-        return Ok(());
+    files.template("rustfmt.toml", "rustfmt.toml", &Nothing {})?;
+    let api = rust_library("api", name.to_string());
+    if packaging == Packaging::Workspace {
+        return cargo_manifest(
+            &api,
+            Some(Dependency { name: RUNTIME, package: RUNTIME, path: "../../runtime" }),
+            files,
+        );
     }
 
-    files.template(
-        "runtime/Cargo.toml",
-        "Cargo.toml",
-        &json!({ "crate": library("runtime", package), "dependency": null }),
+    // Under the layer's own name, so that a workspace can hold two vendored layers.
+    let runtime = rust_library("runtime", format!("{name}_runtime"));
+    cargo_manifest(
+        &api,
+        Some(Dependency { name: RUNTIME, package: &runtime.package, path: "../runtime" }),
+        files,
     )?;
-    embedded::folder("runtime").for_each(|(file, text)| files.copy(format!("runtime/src/{file}"), text));
+    cargo_manifest(&runtime, None, files)?;
+    for (file, text) in embedded::folder("runtime") {
+        files.copy(format!("runtime/src/{file}"), text);
+    }
     for file in ["LICENSE", "NOTICE"] {
         files.verbatim(file, embedded::file(file).into());
     }
     files.verbatim("api.lock.yml", lock.into());
-    files.template("Cargo.toml", "workspace.toml", &json!({ "shells": shells }))?;
-    let context = json!({
-        "name": name,
-        "shells": shells,
-        "fingerprint": sync::fingerprint(lock.as_bytes()),
-        "options": options(layer),
-        "traced": layer.traced().count(),
-        "has_manifest": !options(layer).is_empty() || layer.description.namespace.is_some(),
-    });
-    files.template("README.md", "README.md", &context)
+    files.template("Cargo.toml", "workspace.toml", &Workspace { shells: &shells })?;
+    let options = options(plan);
+    let readme = Readme {
+        name,
+        shells: &shells,
+        fingerprint: output::fingerprint(lock.as_bytes()),
+        has_manifest: !options.is_empty() || plan.config.namespace.is_some(),
+        options,
+        traced: plan.traced().count(),
+    };
+    files.template("README.md", "README.md", &readme)
+}
+
+fn cargo_manifest(
+    package: &Crate,
+    dependency: Option<Dependency>,
+    files: &mut Files,
+) -> Result<(), Diagnostic> {
+    files.template(
+        format!("{}/Cargo.toml", package.folder),
+        "Cargo.toml",
+        &CargoManifest { package, dependency },
+    )
+}
+
+fn rust_library(folder: &str, package: String) -> Crate {
+    Crate { folder: folder.into(), library: package.clone(), package, types: &["rlib"], soname: None }
 }
 
 /// The crates that export C symbols.
-fn shells(layer: &Layer) -> Vec<Crate> {
-    let shell = |folder: &str, library: Option<String>, types, soname| {
-        let package = format!("{}_{folder}", layer.crate_name);
-        Crate {
-            folder: folder.into(),
-            library: library.unwrap_or_else(|| package.clone()),
-            package,
-            types,
-            soname,
-        }
+fn shells(plan: &Plan) -> Vec<Crate> {
+    let shell = |folder: &str, types| Crate {
+        types,
+        ..rust_library(folder, format!("{}_{folder}", plan.crate_name))
     };
     let mut shells = Vec::new();
-    if let Some(loader) = &layer.description.loader {
-        shells.push(shell(
-            "layer",
-            Some(loader.library.to_string()),
-            &["cdylib"][..],
-            Some(loader.soname.to_string()),
-        ));
-        shells.push(shell("preload", None, &["cdylib"], None));
-        let side_slots = loader.side_slot.iter();
-        shells.extend(side_slots.map(|side| {
-            shell(&side.folder, Some(side.library.to_string()), &["cdylib"], Some(side.soname.to_string()))
-        }));
+    if let Some(loader) = &plan.config.loader {
+        let (library, soname) = (loader.library.to_string(), Some(loader.soname.to_string()));
+        shells.push(Crate { library, soname, ..shell("layer", &["cdylib"]) });
+        shells.push(shell("preload", &["cdylib"]));
+        if let Some(side) = &loader.side_slot {
+            let (library, soname) = (side.library.to_string(), Some(side.soname.to_string()));
+            shells.push(Crate { library, soname, ..shell(&side.folder, &["cdylib"]) });
+        }
     }
-    shells
-        .extend(layer.description.driver.iter().map(|_| shell("embed", None, &["rlib", "staticlib"], None)));
+    if plan.config.driver.is_some() {
+        shells.push(shell("embed", &["rlib", "staticlib"]));
+    }
     shells
 }
 
 /// The manifest's options that were set, each on one line and quoted.
-fn options(layer: &Layer) -> Vec<String> {
-    fn list<T: ToString>(values: &[Spanned<T>]) -> serde_json::Value {
-        values.iter().map(|value| value.get_ref().to_string()).collect()
+fn options(plan: &Plan) -> Vec<String> {
+    fn line(key: &str, value: impl Serialize) -> String {
+        format!("{key}: {}", serde_json::json!(value))
     }
-    let options = layer.options;
-    let extra: Vec<_> = options.extra.iter().map(|extra| &extra.namespace).collect();
-    [
-        ("crate", options.crate_name.as_ref().map(|_| json!(layer.crate_name))),
-        ("namespaces", options.namespaces.as_deref().map(list)),
-        ("include", options.include.as_deref().map(list)),
-        ("exclude", Some(list(&options.exclude)).filter(|_| !options.exclude.is_empty())),
-        ("extra namespaces", Some(json!(extra)).filter(|_| !extra.is_empty())),
-        ("own templates", options.templates.as_ref().map(|_| json!(true))),
-    ]
-    .into_iter()
-    .filter_map(|(key, value)| Some(format!("{key}: {}", value?)))
-    .collect()
+    fn values<T>(list: &[toml::Spanned<T>]) -> Vec<&T> {
+        list.iter().map(toml::Spanned::get_ref).collect()
+    }
+
+    let (options, mut lines) = (plan.options, Vec::new());
+    if options.crate_name.is_some() {
+        lines.push(line("crate", &plan.crate_name));
+    }
+    if let Some(namespaces) = &options.namespaces {
+        lines.push(line("namespaces", values(namespaces)));
+    }
+    if let Some(include) = &options.include {
+        lines.push(line("include", values(include)));
+    }
+    if !options.exclude.is_empty() {
+        lines.push(line("exclude", values(&options.exclude)));
+    }
+    if !options.extra.is_empty() {
+        lines.push(line(
+            "extra namespaces",
+            Vec::from_iter(options.extra.iter().map(|extra| &extra.namespace)),
+        ));
+    }
+    if options.templates.is_some() {
+        lines.push(line("own templates", true));
+    }
+    lines
 }

@@ -8,20 +8,20 @@ use serde_json::{Value, json};
 
 use crate::model::{Enum, Field, Record, Type};
 use crate::names;
-use crate::plan::{Layer, Planned};
+use crate::plan::{FunctionPlan, Plan};
 use crate::syntax::{Base, CType, Count, Direction, Ident, Primitive};
 
 const POINTER_SIZE: u64 = 8;
 
-pub(super) fn schema(layer: &Layer) -> String {
-    let mut schema = Schema { layer, ids: HashMap::new(), types: Vec::new(), chains: Vec::new() };
-    let functions: Vec<_> = layer.traced().map(|planned| schema.function(planned)).collect();
+pub(super) fn schema(plan: &Plan) -> String {
+    let mut schema = Schema { plan, ids: HashMap::new(), types: Vec::new(), chains: Vec::new() };
+    let functions: Vec<_> = plan.traced().map(|planned| schema.function(planned)).collect();
     // One item on each line, so that a spec update makes a readable diff.
     let list = |items: &[Value]| items.iter().map(Value::to_string).collect::<Vec<_>>().join(",\n");
     let chains: Vec<_> = schema.chains.into_iter().map(|(_, chain)| chain).collect();
     format!(
         "{{\"api\":\"{}\",\n\"functions\":[\n{}\n],\n\"chains\":[\n{}\n],\n\"types\":[\n{}\n]}}\n",
-        layer.api.version,
+        plan.api.version,
         list(&functions),
         list(&chains),
         list(&schema.types),
@@ -30,7 +30,7 @@ pub(super) fn schema(layer: &Layer) -> String {
 
 /// Types and chains are numbered as they are first met.
 struct Schema<'a> {
-    layer: &'a Layer<'a>,
+    plan: &'a Plan<'a>,
     ids: HashMap<String, usize>,
     types: Vec<Value>,
     /// With the type of their `stype`.
@@ -38,9 +38,9 @@ struct Schema<'a> {
 }
 
 impl<'a> Schema<'a> {
-    fn function(&mut self, planned: &Planned) -> Value {
-        let (name, signature) = (&planned.function.name, &planned.function.is);
-        let unread = self.layer.tools.map_or(&[][..], |tools| &tools.unread);
+    fn function(&mut self, planned: &FunctionPlan) -> Value {
+        let (name, signature) = (&planned.function.name, &planned.function.def);
+        let unread = self.plan.tools.map_or(&[][..], |tools| &tools.unread);
         let mut extents = Vec::new();
         for (place, param) in signature.params.iter().enumerate() {
             extents.push(match self.chain_parameter(planned, param) {
@@ -73,24 +73,24 @@ impl<'a> Schema<'a> {
     }
 
     /// The type of `stype` in the chain that a `pNext` parameter starts: its namespace's, or else the first one's.
-    fn chain_parameter(&self, planned: &Planned, param: &Field) -> Option<CType> {
+    fn chain_parameter(&self, planned: &FunctionPlan, param: &Field) -> Option<CType> {
         if &*param.name != "pNext" || !param.ty.is(Primitive::Void, 1) {
             return None;
         }
-        let first = &self.layer.api.namespaces.first()?.name;
+        let first = &self.plan.api.namespaces.first()?.name;
         let names = [&planned.function.namespace, first].map(|namespace| names::structure_type(namespace));
-        names.iter().find(|name| self.layer.index.types.contains_key(&***name)).map(CType::named)
+        names.iter().find(|name| self.plan.index.types.contains_key(&***name)).map(CType::named)
     }
 
     /// An array parameter is a pointer.
     fn parameter_type(&self, param: &Field) -> CType {
-        let ty = self.layer.index.resolve(&param.ty);
+        let ty = self.plan.index.resolve(&param.ty);
         CType { pointers: ty.pointers + usize::from(ty.array.is_some()), array: None, ..ty }
     }
 
     fn leads_to_object(&self, ty: &CType) -> bool {
         ty.is(Primitive::Void, 2)
-            || ty.pointers == 1 && matches!(self.layer.index.definition(ty), Some(Type::Handle))
+            || ty.pointers == 1 && matches!(self.plan.index.definition(ty), Some(Type::Handle))
     }
 
     fn argument_extent(&self, params: &[Field], place: usize) -> Option<Value> {
@@ -114,7 +114,7 @@ impl<'a> Schema<'a> {
     }
 
     fn member_extent(&self, member: &Field, siblings: &[Field]) -> Option<Value> {
-        let ty = self.layer.index.resolve(&member.ty);
+        let ty = self.plan.index.resolve(&member.ty);
         if self.size(&pointee(&ty)?) == 0 {
             None
         } else if member.notes.range.is_some() {
@@ -144,14 +144,14 @@ impl<'a> Schema<'a> {
     }
 
     fn is_integer(&self, field: &Field, pointers: usize) -> bool {
-        let ty = self.layer.index.resolve(&field.ty);
+        let ty = self.plan.index.resolve(&field.ty);
         matches!(ty.base, Base::Primitive(Primitive::Integer { .. }))
             && ty.pointers == pointers
             && ty.array.is_none()
     }
 
     fn record(&self, ty: &CType) -> Option<&'a Record> {
-        self.layer.index.definition(ty)?.record()
+        self.plan.index.definition(ty)?.record()
     }
 
     fn field(&mut self, name: &str, ty: &CType, offset: u64, read: Option<(&str, Value)>) -> Value {
@@ -162,7 +162,8 @@ impl<'a> Schema<'a> {
         field
     }
 
-    fn members(&mut self, record: &Record, is_union: bool) -> Vec<Value> {
+    fn members(&mut self, ty: &CType, record: &Record, is_union: bool) -> Vec<Value> {
+        let offsets = &self.plan.layouts.record(ty.name().unwrap()).offsets;
         let member = |(place, member): (usize, &Field)| {
             let read = match self.stype(record) {
                 _ if is_union => None,
@@ -172,7 +173,7 @@ impl<'a> Schema<'a> {
                     self.member_extent(member, &record.members).map(|extent| (when, extent))
                 }
             };
-            self.field(&member.name, &member.ty, member.offset.unwrap_or_default(), read)
+            self.field(&member.name, &member.ty, offsets[place], read)
         };
         record.members.iter().enumerate().map(member).collect()
     }
@@ -181,7 +182,7 @@ impl<'a> Schema<'a> {
     fn stype(&self, record: &Record) -> Option<CType> {
         let [stype, next, ..] = &record.members[..] else { return None };
         (&*stype.name == "stype" && next.ty.is(Primitive::Void, 1))
-            .then(|| self.layer.index.resolve(&stype.ty))
+            .then(|| self.plan.index.resolve(&stype.ty))
     }
 
     fn chain(&mut self, stype: &CType) -> usize {
@@ -194,15 +195,16 @@ impl<'a> Schema<'a> {
         let header = self.chain_header(&format!("{stype} header"), stype_id, id);
 
         let mut announced = HashMap::new();
-        for item in &self.layer.api.types {
-            if let Some(record) = item.is.record().filter(|record| self.stype(record).as_ref() == Some(stype))
+        for item in &self.plan.api.types {
+            if let Some(record) =
+                item.def.record().filter(|record| self.stype(record).as_ref() == Some(stype))
             {
                 announced.extend(record.stypes.iter().map(|announcer| (&announcer.name, &item.name)));
             }
         }
         // For each value, the struct that each of its names announces, if any.
         let mut claims = BTreeMap::<u32, BTreeSet<Option<&Ident>>>::new();
-        if let Some(Type::Enum(definition)) = self.layer.index.definition(stype) {
+        if let Some(Type::Enum(definition)) = self.plan.index.definition(stype) {
             for entry in &definition.entries {
                 claims.entry(entry.value as u32).or_default().insert(announced.get(&entry.name).copied());
             }
@@ -238,20 +240,22 @@ impl<'a> Schema<'a> {
     }
 
     fn size(&self, ty: &CType) -> u64 {
-        let ty = self.layer.index.resolve(ty);
-        let element = match (&ty.base, self.layer.index.definition(&ty)) {
+        let ty = self.plan.index.resolve(ty);
+        let element = match (&ty.base, self.plan.index.definition(&ty)) {
             _ if ty.pointers > 0 => POINTER_SIZE,
             (Base::Primitive(primitive), _) => primitive.size().map_or(0, u64::from),
             (_, Some(Type::Handle | Type::Callback(_))) => POINTER_SIZE,
             (_, Some(Type::Enum(definition))) => self.size(&definition.integer),
-            (_, Some(Type::Struct(record) | Type::Union(record))) => record.size,
+            (_, Some(Type::Struct(_) | Type::Union(_))) => {
+                self.plan.layouts.record(ty.name().unwrap()).whole.size
+            }
             _ => 0,
         };
         element * u64::from(ty.array.unwrap_or(1))
     }
 
     fn id(&mut self, ty: &CType) -> usize {
-        let mut ty = self.layer.index.resolve(ty);
+        let mut ty = self.plan.index.resolve(ty);
         ty.is_const &= ty.pointers > 0;
         let (name, id) = (ty.to_string(), self.types.len());
         if let Some(&known) = self.ids.get(&name) {
@@ -271,14 +275,14 @@ impl<'a> Schema<'a> {
         if let Some(target) = pointee(ty) {
             return json!({ "pointer": self.id(&target) });
         }
-        match (&ty.base, self.layer.index.definition(ty)) {
+        match (&ty.base, self.plan.index.definition(ty)) {
             (Base::Primitive(Primitive::Char), _) => "char".into(),
             (Base::Primitive(Primitive::Float | Primitive::Double), _) => "float".into(),
             (Base::Primitive(Primitive::Integer { signed: true, .. }), _) => "signed".into(),
             (Base::Primitive(Primitive::Integer { .. } | Primitive::Bool), _) => "unsigned".into(),
             (_, Some(Type::Handle | Type::Callback(_))) => "address".into(),
-            (_, Some(Type::Struct(record))) => json!({ "struct": self.members(record, false) }),
-            (_, Some(Type::Union(record))) => json!({ "union": self.members(record, true) }),
+            (_, Some(Type::Struct(record))) => json!({ "struct": self.members(ty, record, false) }),
+            (_, Some(Type::Union(record))) => json!({ "union": self.members(ty, record, true) }),
             (Base::Named(name), Some(Type::Enum(definition))) => self.enumeration(name, definition),
             _ => "opaque".into(),
         }
@@ -291,7 +295,7 @@ impl<'a> Schema<'a> {
         names.extend(definition.entries.iter().rev().map(|entry| (entry.value as u64 & mask, &entry.name)));
         match definition.bits {
             Some(_) => json!({ "flags": names }),
-            None if Some(name) == self.layer.description.result.get_ref().name() => {
+            None if Some(name) == self.plan.config.result.get_ref().name() => {
                 json!({ "status": names })
             }
             None => json!({ "enum": names }),

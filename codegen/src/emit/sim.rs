@@ -3,23 +3,21 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::tables::{fill_name, versions};
+use super::tables::versions;
 use super::tokens::number;
-use crate::model::{Field, Type};
 use crate::names;
-use crate::plan::{Layer, Planned};
-use crate::syntax::{Direction, Ident};
+use crate::plan::{Answer, FunctionPlan, Plan};
 
-pub(super) fn exports(layer: &Layer) -> TokenStream {
-    let (api, embed) = (&layer.crate_name, names::rust(&format!("{}_embed", layer.crate_name)));
-    let success = &layer.status.success;
-    let getters = layer.class_tables().map(|(table, member)| {
-        let slots = layer.slots(&table.is).filter(|(_, planned)| planned.is_traced()).map(|(at, planned)| {
+pub(super) fn exports(plan: &Plan) -> TokenStream {
+    let (api, embed) = (&plan.crate_name, names::rust(&format!("{}_embed", plan.crate_name)));
+    let success = &plan.status.success;
+    let getters = plan.class_tables().map(|(table, member)| {
+        let slots = plan.slots(&table.def).filter(|(_, planned)| planned.is_traced()).map(|(at, planned)| {
             let (at, name, versions) = (number(at), &planned.function.name, versions(planned));
             quote!(Slot::provide(#at, #name::entry::<Sim>()) #versions)
         });
         let (name, prototype, fill) =
-            (fill_name(table), layer.fill_prototype(&table.name), layer.fill_call());
+            (table.fill_function(), plan.fill_prototype(&table.name), plan.fill_call());
         let wrap = names::table_wrapper(&table.namespace, member);
         quote! {
             #[unsafe(no_mangle)]
@@ -32,8 +30,8 @@ pub(super) fn exports(layer: &Layer) -> TokenStream {
             }
         }
     });
-    let answers = layer.traced().map(|planned| answer(layer, planned));
-    let functions = layer.traced().map(|planned| &planned.function.name);
+    let answers = plan.traced().map(|planned| answer(plan, planned));
+    let functions = plan.traced().map(|planned| &planned.function.name);
     quote! {
         #![allow(unsafe_op_in_unsafe_fn, reason = "each function passes its own contract on")]
 
@@ -51,32 +49,18 @@ pub(super) fn exports(layer: &Layer) -> TokenStream {
     }
 }
 
-/// Succeeds only where it can write every output: a fresh handle, or a count of zero for an array.
-fn answer(layer: &Layer, Planned { function, .. }: &Planned) -> TokenStream {
-    let (name, params) = (&function.name, &function.is.params);
-    let is_output =
-        |param: &Field| param.notes.direction != Direction::In && layer.index.resolve(&param.ty).pointers > 0;
-    let mut writes = Vec::new();
-    let mut can_answer = function.is.returns == layer.status.ty;
-    for param in params {
-        let (place, ty) = (&param.name, layer.index.resolve(&param.ty));
-        if !is_output(param) {
-            continue;
+fn answer(plan: &Plan, planned: &FunctionPlan) -> TokenStream {
+    let (name, success) = (&planned.function.name, &plan.status.success);
+    let body = match plan.answers(planned) {
+        Some(answers) => {
+            let writes = answers.iter().map(|answer| match answer {
+                Answer::NoElements(count) => quote!(report_none(self.#count);),
+                Answer::FreshHandle(handle) => quote!(hand_out(self.#handle.cast());),
+            });
+            quote!(#(#writes)* #success)
         }
-        let is_handle = ty.pointers == 1 && matches!(layer.index.definition(&ty), Some(Type::Handle));
-        if let Some(count) = count_of(param) {
-            // The array is left alone, which is right only if its count is an output too.
-            can_answer &= params.iter().any(|other| other.name == *count && is_output(other));
-        } else if params.iter().any(|array| count_of(array) == Some(place)) {
-            writes.push(quote!(report_none(self.#place);));
-        } else if is_handle && param.notes.range.is_none() {
-            writes.push(quote!(hand_out(self.#place.cast());));
-        } else {
-            can_answer = false;
-        }
-    }
-    let success = &layer.status.success;
-    let body = if can_answer { quote!(#(#writes)* #success) } else { quote!(Self::UNSUPPORTED) };
+        None => quote!(Self::UNSUPPORTED),
+    };
     quote! {
         impl Plain for #name {
             unsafe fn answer(self) -> Self::Output {
@@ -84,9 +68,4 @@ fn answer(layer: &Layer, Planned { function, .. }: &Planned) -> TokenStream {
             }
         }
     }
-}
-
-/// The parameter that holds an array's length.
-fn count_of(array: &Field) -> Option<&Ident> {
-    array.notes.range.as_ref()?.end.sibling()
 }

@@ -6,7 +6,7 @@ use quote::quote;
 use super::tokens::{FILL_CONTRACT, doc, number, safety_doc};
 use crate::model::{CallbackGroup, Item, Table};
 use crate::names;
-use crate::plan::{Layer, Planned, Treatment};
+use crate::plan::{FunctionPlan, Handling, Plan};
 use crate::syntax::{Ident, Version};
 
 fn table_struct(
@@ -23,24 +23,20 @@ fn table_struct(
     }
 }
 
-pub(super) fn fill_name(table: &Item<Table>) -> Ident {
-    table.is.getter.clone().unwrap_or_else(|| names::filler(&table.name))
-}
-
-pub(super) fn table(layer: &Layer, table: &Item<Table>) -> TokenStream {
-    let fields = table.is.slots.iter().map(|slot| {
-        let pointer = slot.function.as_ref().map(|name| layer.function(name).function.pointer_type());
+pub(super) fn table(plan: &Plan, table: &Item<Table>) -> TokenStream {
+    let fields = table.def.slots.iter().map(|slot| {
+        let pointer = slot.function.as_ref().map(|name| plan.function(name).function.pointer_type());
         let (name, pointer) = (&slot.name, pointer.map_or(quote!(rt::RawFn), |pointer| quote!(#pointer)));
         quote!(pub #name: Option<#pointer>)
     });
     let definition = table_struct("Function pointers, in the order of the ABI.", &table.name, fields);
 
-    let slots = layer.slots(&table.is).filter_map(|(at, planned)| match planned.treatment {
-        Treatment::Traced => Some(wrapped_slot(at, planned)),
-        Treatment::Provided => Some(provided_slot(at, planned)),
-        Treatment::Excluded => None,
+    let slots = plan.slots(&table.def).filter_map(|(at, planned)| match planned.handling {
+        Handling::Traced => Some(wrapped_slot(at, planned)),
+        Handling::Provided => Some(provided_slot(at, planned)),
+        Handling::Excluded => None,
     });
-    let (name, prototype, fill) = (fill_name(table), layer.fill_prototype(&table.name), layer.fill_call());
+    let (name, prototype, fill) = (table.fill_function(), plan.fill_prototype(&table.name), plan.fill_call());
     let docs = safety_doc("Puts the layer's functions into the slots that `version` has.", FILL_CONTRACT);
     quote! {
         #definition
@@ -54,58 +50,57 @@ pub(super) fn table(layer: &Layer, table: &Item<Table>) -> TokenStream {
 }
 
 /// A slot that gets the function's wrapper, whichever is in scope under that name.
-pub(super) fn wrapped_slot(at: usize, planned: &Planned) -> TokenStream {
+pub(super) fn wrapped_slot(at: usize, planned: &FunctionPlan) -> TokenStream {
     let (at, name, wrapper, versions) =
         (number(at), &planned.function.name, planned.function.wrapper(), versions(planned));
     quote!(Slot::wrap::<#name>(#at, #wrapper) #versions)
 }
 
 /// A slot that gets the layer's own implementation.
-pub(super) fn provided_slot(at: usize, planned: &Planned) -> TokenStream {
+pub(super) fn provided_slot(at: usize, planned: &FunctionPlan) -> TokenStream {
     let (at, name, pointer, versions) =
         (number(at), &planned.function.name, planned.function.pointer_type(), versions(planned));
     quote!(Slot::provide::<#pointer>(#at, control::#name) #versions)
 }
 
 /// Narrows a slot to the callers that have it.
-pub(super) fn versions(Planned { function, doubtful, .. }: &Planned) -> TokenStream {
-    let since = Some(function.since).filter(|&since| since > Version::FIRST).into_iter();
-    let except = (!doubtful.is_empty()).then(|| quote!(.except(const { &[#(Version::new(#doubtful)),*] })));
-    quote!(#(.since(#since))* #except)
+pub(super) fn versions(FunctionPlan { function, doubtful, .. }: &FunctionPlan) -> TokenStream {
+    let (since, mut calls) = (function.since, quote!());
+    if since > Version::FIRST {
+        calls.extend(quote!(.since(#since)));
+    }
+    if !doubtful.is_empty() {
+        calls.extend(quote!(.except(const { &[#(Version::new(#doubtful)),*] })));
+    }
+    calls
 }
 
 /// The structs that hold all of a namespace's tables.
-pub(super) fn containers(layer: &Layer, namespace: &Ident) -> TokenStream {
-    let tables = layer.class_tables().filter(|(table, _)| table.namespace == *namespace);
+pub(super) fn containers(plan: &Plan, namespace: &Ident) -> TokenStream {
+    let tables = plan.class_tables().filter(|(table, _)| table.namespace == *namespace);
     let (types, members): (Vec<_>, Vec<_>) = tables.map(|(table, member)| (&table.name, member)).unzip();
     if members.is_empty() {
         return quote!();
     }
     let fields = members.iter().zip(&types).map(|(member, ty)| quote!(pub #member: #ty));
     let by_value = table_struct("Every table of the namespace.", &names::container(namespace), fields);
-    let by_pointer =
-        layer.description.driver_tables_since.filter(|&since| since <= layer.api.version).map(|_| {
-            let version = layer.version_type();
-            let fields = [
-                quote!(pub version: #version),
-                quote!(pub isValidFlag: u8),
-                quote!(#(pub #members: *mut #types),*),
-            ];
-            table_struct(
-                "A driver's own tables, as its handles point to them.",
-                &names::driver_container(namespace),
-                fields.into_iter(),
-            )
-        });
+    if plan.config.driver_tables_since.is_none_or(|since| since > plan.api.version) {
+        return by_value;
+    }
+    let version = plan.version_type();
+    let fields =
+        [quote!(pub version: #version), quote!(pub isValidFlag: u8), quote!(#(pub #members: *mut #types),*)];
+    let summary = "A driver's own tables, as its handles point to them.";
+    let by_pointer = table_struct(summary, &names::driver_container(namespace), fields.into_iter());
     quote!(#by_value #by_pointer)
 }
 
-pub(super) fn callback_table(layer: &Layer, table: &Item<Vec<CallbackGroup>>) -> TokenStream {
+pub(super) fn callback_table(plan: &Plan, table: &Item<Vec<CallbackGroup>>) -> TokenStream {
     let group_type = |group: &CallbackGroup| names::callback_group(&table.namespace, &group.name);
-    let groups = table.is.iter().map(|group| {
+    let groups = table.def.iter().map(|group| {
         let fields = group.slots.iter().filter_map(|slot| {
             let (name, callback) =
-                (&slot.name, layer.function(slot.function.as_ref()?).function.callback_type());
+                (&slot.name, plan.function(slot.function.as_ref()?).function.callback_type());
             Some(quote!(pub #name: Option<#callback>))
         });
         table_struct(
@@ -114,7 +109,7 @@ pub(super) fn callback_table(layer: &Layer, table: &Item<Vec<CallbackGroup>>) ->
             fields,
         )
     });
-    let fields = table.is.iter().map(|group| {
+    let fields = table.def.iter().map(|group| {
         let (name, ty) = (&group.name, group_type(group));
         quote!(pub #name: #ty)
     });

@@ -7,8 +7,8 @@ use quote::{ToTokens, TokenStreamExt, quote};
 
 use crate::model::{Field, Signature};
 use crate::names;
-use crate::plan::{Layer, Literal};
-use crate::syntax::{Base, CType, Ident, Primitive, Version};
+use crate::plan::{Literal, Plan};
+use crate::syntax::{Base, CType, Ident, Version};
 
 impl ToTokens for Ident {
     fn to_tokens(&self, tokens: &mut TokenStream) {
@@ -65,18 +65,14 @@ impl ToTokens for Literal {
 }
 
 impl Signature {
-    pub(super) fn is_void(&self) -> bool {
-        self.returns.is(Primitive::Void, 0)
-    }
-
     pub(super) fn output(&self) -> TokenStream {
         if self.is_void() { quote!(()) } else { self.returns.to_token_stream() }
     }
 
     /// `(name: type, ...) -> type`
     pub(super) fn prototype(&self) -> TokenStream {
-        let (params, returns) = (&self.params, Some(&self.returns).filter(|_| !self.is_void()).into_iter());
-        quote!((#(#params),*) #(-> #returns)*)
+        let Self { params, returns, .. } = self;
+        if self.is_void() { quote!((#(#params),*)) } else { quote!((#(#params),*) -> #returns) }
     }
 
     /// `name, ...`
@@ -86,7 +82,7 @@ impl Signature {
     }
 }
 
-impl Layer<'_> {
+impl Plan<'_> {
     /// The type in which a caller passes its version.
     pub(super) fn version_type(&self) -> TokenStream {
         self.version_enum().map_or(quote!(u32), ToTokens::to_token_stream)

@@ -7,8 +7,8 @@ use super::tokens::{c_string, doc, number};
 use crate::model::{Constant, Enum, Field, Item, Record, Type};
 use crate::syntax::{Direction, Ident};
 
-pub(super) fn constant(Item { name, is, .. }: &Item<Constant>) -> TokenStream {
-    match *is {
+pub(super) fn constant(Item { name, def, .. }: &Item<Constant>) -> TokenStream {
+    match *def {
         Constant::Text(ref text) => {
             let text = c_string(text);
             quote!(pub const #name: &::core::ffi::CStr = #text;)
@@ -29,7 +29,7 @@ pub(super) fn constant(Item { name, is, .. }: &Item<Constant>) -> TokenStream {
 pub(super) fn definition(item: &Item<Type>) -> TokenStream {
     let name = &item.name;
     let since = doc(format_args!("Since {}.", item.since));
-    let definition = match &item.is {
+    let definition = match &item.def {
         Type::Alias(target) => quote!(pub type #name = #target;),
         Type::Handle => handle(name),
         Type::Opaque => quote! {

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::index::Index;
 use crate::manifest::{Manifest, Role};
-use crate::model::{Api, Field, Function, Index, Item, Record, Type};
-use crate::syntax::Primitive;
+use crate::model::{Api, Field, Function, Item, Record, Type};
+use crate::syntax::{CType, Primitive};
 
 /// A role, with the parameters that play each part in it.
-pub(crate) enum Duty<'a> {
+pub(crate) enum BoundRole<'a> {
     Create {
         descriptor: &'a Field,
         record: &'a Record,
@@ -58,19 +59,13 @@ pub(crate) enum Address<'a> {
     Out(&'a Field),
 }
 
-impl Duty<'_> {
-    pub fn is_look_up(&self) -> bool {
-        matches!(self, Self::LookUp { .. })
-    }
-}
-
-pub(super) fn resolve<'a>(
+pub(super) fn bind<'a>(
     manifest: &Manifest,
     api: &'a Api,
     index: &Index<'a>,
     diagnostics: &mut Diagnostics,
-) -> HashMap<&'a str, Duty<'a>> {
-    let mut duties = HashMap::new();
+) -> HashMap<&'a str, BoundRole<'a>> {
+    let mut roles = HashMap::new();
     for (name, &role) in &manifest.api.roles {
         let origin = manifest.api.origin(name);
         let name = &**name.get_ref();
@@ -81,16 +76,16 @@ pub(super) fn resolve<'a>(
             }
             continue;
         };
-        let returns_status = function.is.returns == *manifest.api.result.get_ref();
-        match (Shapes { api, index, returns_status }).duty(role, function) {
-            Some(duty) => _ = duties.insert(&*function.name, duty),
+        let returns_status = function.def.returns == *manifest.api.result.get_ref();
+        match (Binder { api, index, returns_status }).bind(role, function) {
+            Some(bound) => _ = roles.insert(&*function.name, bound),
             None => diagnostics.push(
                 Diagnostic::error(&origin, format_args!("`{name}` does not fit its role"))
                     .help(expectation(role)),
             ),
         }
     }
-    duties
+    roles
 }
 
 fn expectation(role: Role) -> &'static str {
@@ -113,21 +108,29 @@ fn expectation(role: Role) -> &'static str {
     }
 }
 
-struct Shapes<'a, 'i> {
+struct Binder<'a, 'i> {
     api: &'a Api,
     index: &'i Index<'a>,
     returns_status: bool,
 }
 
-impl<'a> Shapes<'a, '_> {
+impl<'a> Binder<'a, '_> {
     /// The definition that lies behind exactly that many pointers.
     fn behind(&self, pointers: usize, field: &Field) -> Option<&'a Item<Type>> {
-        let ty = Some(self.index.resolve(&field.ty)).filter(|ty| ty.pointers == pointers)?;
-        self.index.types.get(&**ty.name()?).copied()
+        let ty = self.index.resolve(&field.ty);
+        if ty.pointers == pointers { self.index.item(&ty) } else { None }
     }
 
-    fn is(&self, field: &Field, pointers: usize, kind: &str) -> bool {
-        self.behind(pointers, field).is_some_and(|item| item.is.kind() == kind)
+    fn is_handle(&self, field: &Field, pointers: usize) -> bool {
+        matches!(self.behind(pointers, field), Some(Item { def: Type::Handle, .. }))
+    }
+
+    fn is_enum(&self, field: &Field) -> bool {
+        matches!(self.behind(0, field), Some(Item { def: Type::Enum(_), .. }))
+    }
+
+    fn is_callback(&self, field: &Field) -> bool {
+        matches!(self.behind(0, field), Some(Item { def: Type::Callback(_), .. }))
     }
 
     fn is_integer(&self, field: &Field) -> bool {
@@ -140,64 +143,74 @@ impl<'a> Shapes<'a, '_> {
             && self.api.callback_table.as_ref().is_some_and(|table| ty.name() == Some(&table.name))
     }
 
-    fn duty(&self, role: Role, function: &'a Function) -> Option<Duty<'a>> {
-        let params = &function.is.params[..];
-        let is_handle = |field| self.is(field, 0, "handle");
-        let is_text = |field: &Field| field.ty.is(Primitive::Char, 1);
+    fn bind(&self, role: Role, function: &'a Function) -> Option<BoundRole<'a>> {
+        let params = &function.def.params[..];
+        let is_handle = |field| self.is_handle(field, 0);
         if role == Role::LookUp {
-            let out = params
-                .iter()
-                .find(|param| param.ty.is(Primitive::Void, 2) && !param.ty.is_const && self.returns_status);
-            let returned = (function.is.returns.is(Primitive::Void, 1) && !function.is.returns.is_const)
-                .then_some(Address::Returned);
-            return Some(Duty::LookUp {
-                name: params.iter().find(|param| is_text(param))?,
-                address: out.map(Address::Out).or(returned)?,
-            });
+            return self.bind_look_up(function);
         }
         Some(match (role, params) {
             _ if !self.returns_status => return None,
-            (Role::Create, [.., descriptor, out]) if self.is(out, 1, "handle") && !out.ty.is_const => {
-                let record = self.behind(1, descriptor)?.is.record()?;
-                let user_data = record
-                    .members
-                    .last()
-                    .filter(|member| member.ty.is(Primitive::Void, 1) && !member.ty.is_const)?;
-                Duty::Create { descriptor, record, user_data, out }
+            (Role::Create, [.., descriptor, out]) if self.is_handle(out, 1) && !out.ty.is_const => {
+                let record = self.behind(1, descriptor)?.def.record()?;
+                let user_data = record.members.last()?;
+                if !is_untyped_pointer(&user_data.ty, 1) {
+                    return None;
+                }
+                BoundRole::Create { descriptor, record, user_data, out }
             }
-            (Role::Destroy, [tracer]) if is_handle(tracer) => Duty::Destroy { tracer },
-            (Role::Reset, [tracer]) if is_handle(tracer) => Duty::Reset { tracer },
+            (Role::Destroy, [tracer]) if is_handle(tracer) => BoundRole::Destroy { tracer },
+            (Role::Reset, [tracer]) if is_handle(tracer) => BoundRole::Reset { tracer },
             (Role::SetPrologues, [tracer, table]) if is_handle(tracer) && self.is_callback_table(table) => {
-                Duty::SetPrologues { tracer, table }
+                BoundRole::SetPrologues { tracer, table }
             }
             (Role::SetEpilogues, [tracer, table]) if is_handle(tracer) && self.is_callback_table(table) => {
-                Duty::SetEpilogues { tracer, table }
+                BoundRole::SetEpilogues { tracer, table }
             }
             (Role::SetEnabled, [tracer, enable]) if is_handle(tracer) && self.is_integer(enable) => {
-                Duty::SetEnabled { tracer, enable }
+                BoundRole::SetEnabled { tracer, enable }
             }
             (Role::RegisterExtension, [tracer, driver, name, phase, callback])
                 if is_handle(tracer)
                     && is_handle(driver)
                     && is_text(name)
-                    && self.is(phase, 0, "enum")
-                    && self.is(callback, 0, "callback") =>
+                    && self.is_enum(phase)
+                    && self.is_callback(callback) =>
             {
-                Duty::RegisterExtension { tracer, driver, name, phase, callback }
+                BoundRole::RegisterExtension { tracer, driver, name, phase, callback }
             }
             (Role::ReportVersion, [out]) => {
                 let report = self.behind(1, out)?;
-                let [name, version, numbers] = report.is.fields() else { return None };
+                let [name, version, numbers] = report.def.fields() else { return None };
                 let numbers = self.behind(0, numbers)?;
-                let parts = numbers.is.fields();
-                let three = parts.len() == 3 && parts.iter().all(|part| self.is_integer(part));
-                let fits = three
-                    && name.ty.is(Primitive::Char, 0)
-                    && name.ty.array.is_some()
-                    && self.is(version, 0, "enum");
-                fits.then_some(Duty::ReportVersion { out, report, numbers })?
+                let parts = numbers.def.fields();
+                let has_three_numbers = parts.len() == 3 && parts.iter().all(|part| self.is_integer(part));
+                let has_name = name.ty.is(Primitive::Char, 0) && name.ty.array.is_some();
+                if !(has_name && self.is_enum(version) && has_three_numbers) {
+                    return None;
+                }
+                BoundRole::ReportVersion { out, report, numbers }
             }
             _ => return None,
         })
     }
+
+    fn bind_look_up(&self, function: &'a Function) -> Option<BoundRole<'a>> {
+        let params = &function.def.params;
+        let address = match params.iter().find(|param| is_untyped_pointer(&param.ty, 2)) {
+            Some(out) if self.returns_status => Address::Out(out),
+            _ if is_untyped_pointer(&function.def.returns, 1) => Address::Returned,
+            _ => return None,
+        };
+        Some(BoundRole::LookUp { name: params.iter().find(|param| is_text(param))?, address })
+    }
+}
+
+fn is_text(field: &Field) -> bool {
+    field.ty.is(Primitive::Char, 1)
+}
+
+/// `void*` or `void**`, without `const`.
+fn is_untyped_pointer(ty: &CType, pointers: usize) -> bool {
+    ty.is(Primitive::Void, pointers) && !ty.is_const
 }

@@ -19,9 +19,12 @@ impl Ident {
     }
 }
 
+pub(crate) fn is_name_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
 fn is_identifier(text: &str) -> bool {
-    text.starts_with(|c: char| !c.is_ascii_digit())
-        && text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
+    text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(is_name_character)
 }
 
 impl FromStr for Ident {

@@ -8,7 +8,7 @@ mod value;
 mod version;
 
 pub(crate) use ctype::{Base, CType, Primitive};
-pub(crate) use ident::{FileName, Ident};
+pub(crate) use ident::{FileName, Ident, is_name_character};
 pub(crate) use notes::{Count, Direction, Notes};
 pub(crate) use value::{Value, integer};
 pub use version::Version;

@@ -22,15 +22,6 @@ pub(crate) enum Count {
     Pointee(Ident),
 }
 
-impl Count {
-    pub fn sibling(&self) -> Option<&Ident> {
-        match self {
-            Self::Fixed(_) => None,
-            Self::Field(name) | Self::Pointee(name) => Some(name),
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Range {
     pub start: u32,
@@ -46,6 +37,14 @@ pub(crate) struct Notes {
 }
 
 impl Notes {
+    /// The sibling that holds the length of this array.
+    pub fn count_field(&self) -> Option<&Ident> {
+        match &self.range.as_ref()?.end {
+            Count::Fixed(_) => None,
+            Count::Field(name) | Count::Pointee(name) => Some(name),
+        }
+    }
+
     /// Other brackets, and the prose after them, are passed over.
     pub fn parse(description: &str) -> Self {
         let (mut notes, mut reads, mut writes) = (Self::default(), false, false);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::document::{Document, Kind};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::manifest::Description;
+use crate::manifest::ApiConfig;
 use crate::syntax::{Ident, Version};
 
 /// How a header's version scales its ordinal. Upstream changed this once,
@@ -17,8 +17,8 @@ pub(super) enum Weights {
 }
 
 impl Weights {
-    pub fn of<'a>(mut documents: impl Iterator<Item = &'a Document<'a>>, description: &Description) -> Self {
-        let Some(landmark) = &description.integer_weights_with_class else { return Self::Integer };
+    pub fn of<'a>(mut documents: impl Iterator<Item = &'a Document<'a>>, config: &ApiConfig) -> Self {
+        let Some(landmark) = &config.integer_weights_with_class else { return Self::Integer };
         let is_landmark = |document: &Document| {
             document.kind == Kind::Class
                 && document.required::<Ident>("name").is_ok_and(|name| name == *landmark)
@@ -64,9 +64,8 @@ pub(super) fn sort<'a>(
     let mut weighed = Vec::new();
     for file in files {
         let header = file.iter().rfind(|document| document.kind == Kind::Header);
-        let weight = header
-            .and_then(|header| diagnostics.take(weights.weigh(header)))
-            .unwrap_or(weights.default_weight());
+        let stated = header.and_then(|header| diagnostics.take(weights.weigh(header)));
+        let weight = stated.unwrap_or(weights.default_weight());
         for document in file {
             let declares = document.kind == Kind::Class;
             if let Ok(Some(class)) = document.class(if declares { "name" } else { "class" }) {

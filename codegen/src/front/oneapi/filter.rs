@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::ptr;
 
-use super::document::{Document, Kind, version};
-use crate::load::yaml::Map;
+use super::document::{Document, Kind};
+use super::version;
+use crate::syntax::is_name_character;
 
 /// `sections` hold files, which hold documents.
 pub(super) fn by_version(sections: &mut [Vec<Vec<Document>>]) {
@@ -14,9 +15,10 @@ pub(super) fn by_version(sections: &mut [Vec<Vec<Document>>]) {
         for (at, document) in file.iter().enumerate() {
             if at >= start && document.since <= document.target {
                 unvisited.push(document);
-            } else if document.kind.declares_a_name() {
-                too_new
-                    .extend(document.spelled_name().map(|name| (document.tags.substitute(&name), document)));
+            } else if document.kind.declares_a_name()
+                && let Some(name) = document.full_name()
+            {
+                too_new.insert(name, document);
             }
         }
     }
@@ -35,14 +37,16 @@ pub(super) fn by_version(sections: &mut [Vec<Vec<Document>>]) {
 
 /// A header that is too new takes what follows it along, up to the first header that is not.
 fn first_in_force(file: &[Document]) -> usize {
-    let mut headers =
-        file.iter().enumerate().filter(|(_, document)| document.kind == Kind::Header).peekable();
-    let in_force = |(_, header): &(usize, &Document)| header.since <= header.target;
-    if headers.peek().is_none_or(in_force) {
-        0
-    } else {
-        headers.find(in_force).map_or(file.len(), |(at, _)| at)
+    let mut has_header = false;
+    for (at, document) in file.iter().enumerate() {
+        if document.kind == Kind::Header {
+            if document.since <= document.target {
+                return if has_header { at } else { 0 };
+            }
+            has_header = true;
+        }
     }
+    if has_header { file.len() } else { 0 }
 }
 
 /// The words in a document's types and array lengths.
@@ -50,16 +54,17 @@ fn mentions(document: &Document) -> Vec<String> {
     if let Kind::Class | Kind::Inert | Kind::Macro = document.kind {
         return Vec::new();
     }
-    let texts = |map: &Map, keys: &[&str]| -> Vec<String> {
-        keys.iter().filter_map(|key| document.text(map.get(key)?).ok()).collect()
-    };
-    let fields =
-        ["members", "params"].into_iter().filter_map(|key| document.map.get(key)?.maps().ok()).flatten();
-    let fields = fields.filter(|field| version(field).is_ok_and(|since| since <= document.target));
-    let mut all = texts(document.map, &["alias", "base", "returntype", "value"]);
-    all.extend(fields.flat_map(|field| texts(field, &["type", "name"])));
-    all.iter()
-        .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'))
-        .map(str::to_owned)
-        .collect()
+    let mut texts = Vec::from(["alias", "base", "returntype", "value"].map(|key| document.map.text(key)));
+    for key in ["members", "params"] {
+        for field in document.list(key).unwrap_or_default() {
+            if version::of(field).is_ok_and(|since| since <= document.target) {
+                texts.extend([field.text("type"), field.text("name")]);
+            }
+        }
+    }
+    let mut words = Vec::new();
+    for text in texts.into_iter().flatten() {
+        words.extend(document.tags.substitute(text).split(|c| !is_name_character(c)).map(str::to_owned));
+    }
+    words
 }

@@ -4,7 +4,6 @@
 //! straight out of the input, so a key's address is its position.
 
 use std::cell::Cell;
-use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -51,6 +50,15 @@ impl Map {
         self.entries.iter().rfind(|entry| entry.key == key).filter(|entry| !matches!(entry.value, Node::Null))
     }
 
+    pub fn has_key(&self, key: &str) -> bool {
+        self.entries.iter().any(|entry| entry.key == key)
+    }
+
+    /// `None` also if the value is not text.
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.get(key)?.text().ok()
+    }
+
     pub fn require(&self, key: &str) -> Result<&Entry, Diagnostic> {
         self.get(key).ok_or_else(|| {
             let error = Diagnostic::error(&self.origin, format_args!("missing field `{key}`"));
@@ -86,21 +94,24 @@ impl Entry {
 }
 
 /// A file's documents. Each is parsed alone, so that one fault does not hide the next.
+/// `unreadable` gets the names in those that are not valid YAML.
 pub(super) fn documents(
     source: &Arc<Source>,
     diagnostics: &mut Diagnostics,
-    broken: &mut HashSet<String>,
+    unreadable: &mut Vec<String>,
 ) -> Vec<Map> {
     let mut maps = Vec::new();
     for range in split(&source.text) {
         match document(source, range.clone()) {
             Ok(map) => maps.extend(map),
-            Err(error) => {
+            Err(mut error) => {
                 let name = source.text[range].lines().find_map(|line| line.strip_prefix("name:"));
-                let name = name.map(|name| name.trim().trim_matches(['"', '\'']));
-                broken.extend(name.map(str::to_owned));
-                diagnostics
-                    .push(name.into_iter().fold(error, |error, name| error.within(format_args!("`{name}`"))));
+                if let Some(name) = name {
+                    let name = name.trim().trim_matches(['"', '\'']);
+                    unreadable.push(name.to_owned());
+                    error = error.within(format_args!("`{name}`"));
+                }
+                diagnostics.push(error);
             }
         }
     }
@@ -114,14 +125,18 @@ fn split(text: &str) -> Vec<Range<usize>> {
         let marker =
             line.strip_prefix("---").filter(|rest| rest.chars().next().is_none_or(char::is_whitespace));
         if marker.is_some() {
-            ranges.extend(has_content.then_some(start..offset));
+            if has_content {
+                ranges.push(start..offset);
+            }
             (start, has_content) = (offset, false);
         }
         let content = marker.unwrap_or(line).trim();
         has_content |= !(content.is_empty() || content.starts_with(['#', '%']) || content == "...");
         offset += line.len();
     }
-    ranges.extend(has_content.then_some(start..offset));
+    if has_content {
+        ranges.push(start..offset);
+    }
     ranges
 }
 
@@ -149,11 +164,11 @@ fn check_brackets(source: &Arc<Source>, range: Range<usize>) -> Result<(), Diagn
     for (offset, byte) in source.text[range.clone()].bytes().enumerate() {
         match (quote, byte) {
             (Some(b'#'), b'\n') => quote = None,
-            (Some(end), _) => quote = quote.filter(|_| byte != end || end == b'#'),
+            (Some(end), _) if byte == end && end != b'#' => quote = None,
             (None, b'"' | b'\'' | b'#') if open > 0 => quote = Some(byte),
             (None, b'[' | b'{') => open += 1,
             (None, b']' | b'}') => open = open.saturating_sub(1),
-            (None, _) => {}
+            _ => {}
         }
         if open > MOST_OPEN {
             return Err(Diagnostic::error(&Origin::at(source, range.start + offset), too_deep()));
@@ -251,9 +266,11 @@ impl<'de> Visitor<'de> for Reader<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Node, A::Error> {
         let inner = self.descend()?;
-        std::iter::from_fn(|| items.next_element_seed(inner).transpose())
-            .collect::<Result<_, _>>()
-            .map(Node::List)
+        let mut list = Vec::new();
+        while let Some(item) = items.next_element_seed(inner)? {
+            list.push(item);
+        }
+        Ok(Node::List(list))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut pairs: A) -> Result<Node, A::Error> {

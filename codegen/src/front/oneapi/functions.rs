@@ -1,10 +1,11 @@
 //! Lowers functions.
 
+use super::Lowering;
 use super::document::{Document, Kind};
+use super::section::Author;
 use super::types::Lengths;
-use super::{Lowering, Slotting};
 use crate::diagnostic::Diagnostic;
-use crate::load::yaml::{Map, Node};
+use crate::front::yaml::{Map, Node};
 use crate::model::{Function, Signature};
 use crate::syntax::{Ident, Value};
 
@@ -17,23 +18,21 @@ pub(super) struct Lowered {
 }
 
 impl Lowering<'_> {
-    pub(super) fn functions(&mut self, documents: &[&Document], slotting: Slotting) -> Vec<Lowered> {
-        let documents = documents.iter().filter(|document| document.kind == Kind::Function);
-        let lower = |document: &&Document| {
-            let function = self.function(document, slotting);
-            self.take(document, function)
-        };
-        documents.filter_map(lower).collect()
+    pub(super) fn functions(&mut self, documents: &[&Document]) -> Vec<Lowered> {
+        let mut functions = Vec::new();
+        for document in documents.iter().filter(|document| document.kind == Kind::Function) {
+            let function = self.function(document);
+            functions.extend(self.take(document, function));
+        }
+        functions
     }
 
-    fn function(&mut self, document: &Document, slotting: Slotting) -> Result<Lowered, Diagnostic> {
+    fn function(&mut self, document: &Document) -> Result<Lowered, Diagnostic> {
         let params = self.fields(document, "params", &Lengths::new())?;
         let short_name: Ident = document.required("name")?;
-        // Upstream's functions all have a class. Only the user's own YAML names functions outright.
-        let class: Option<Ident> = match slotting == Slotting::ByClass && self.description.namespace.is_none()
-        {
-            true => Some(document.required("class")?),
-            false => document.optional("class")?,
+        let class: Option<Ident> = match document.author {
+            Author::Upstream => Some(document.required("class")?),
+            Author::User => document.optional("class")?,
         };
         let name = format!("{}{short_name}", class.as_deref().unwrap_or_default());
         let name = name.parse().map_err(|cause| Diagnostic::error(&document.map.origin, cause))?;
@@ -42,7 +41,7 @@ impl Lowering<'_> {
             Some(Node::Map(returns)) => {
                 (document.parse(returns.require("type")?)?, failure(document, returns)?)
             }
-            _ => (self.description.result.get_ref().clone(), None),
+            _ => (self.config.result.get_ref().clone(), None),
         };
         let function = document.item_named(name, Signature { returns, failure, params })?;
         Ok(Lowered { function, short_name, ordinal: document.ordinal(100)? })

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::Lowering;
-use super::document::{Document, Kind, version};
-use crate::diagnostic::{Diagnostic, Origin};
-use crate::load::yaml::Map;
-use crate::model::{Constant, DEEPEST_TYPE, Enum, Enumerator, Field, Index, Item, Record, Signature, Type};
+use super::document::{Document, Kind};
+use super::{Lowering, version};
+use crate::diagnostic::Diagnostic;
+use crate::front::yaml::Map;
+use crate::index::{DEEPEST_TYPE, Index};
+use crate::model::{Constant, Enum, Enumerator, Field, Item, Record, Signature, Type};
 use crate::names;
 use crate::syntax::{Base, CType, Ident, Notes, Primitive, integer};
 
@@ -24,14 +25,14 @@ struct Pending<'a> {
 }
 
 impl Lowering<'_> {
-    pub(super) fn types<'a>(&mut self, documents: impl Iterator<Item = &'a Document<'a>>) {
-        let integers = self.api.constants.iter().filter_map(|item| match item.is {
+    pub(super) fn types<'a>(&mut self, documents: &[&'a Document<'a>]) {
+        let integers = self.api.constants.iter().filter_map(|item| match item.def {
             Constant::Integer(value) => Some((item.name.clone(), value)),
             Constant::Text(_) => None,
         });
         let lengths: Lengths = integers.collect();
         let mut pending = Pending::default();
-        for document in documents {
+        for &document in documents {
             let ty = self.definition(document, &lengths, &mut pending).transpose();
             let Some(item) = ty.and_then(|ty| self.take(document, ty.and_then(|ty| document.item(ty))))
             else {
@@ -62,7 +63,7 @@ impl Lowering<'_> {
         pending: &mut Pending,
     ) -> Result<Option<Type>, Diagnostic> {
         let mut record = || {
-            self.fields(document, "members", lengths).map(|members| Record { members, ..Record::default() })
+            self.fields(document, "members", lengths).map(|members| Record { members, stypes: Vec::new() })
         };
         Ok(Some(match document.kind {
             Kind::Typedef => Type::Alias(document.required("value")?),
@@ -108,7 +109,7 @@ impl Lowering<'_> {
                 (Some(previous), Some(_)) => 2 << previous.ilog2().min(64),
             };
             let lowered =
-                enumerator(document, map, &prefix, next).and_then(|entry| Ok((entry, version(map)?)));
+                enumerator(document, map, &prefix, next).and_then(|entry| Ok((entry, version::of(map)?)));
             let Some((entry, since)) = self.take(document, lowered) else { continue };
             previous = Some(entry.value);
             if since <= document.target {
@@ -128,7 +129,7 @@ impl Lowering<'_> {
                 implied.push(Enumerator {
                     name: Ident::derived(format!("{prefix}{suffix}")),
                     value,
-                    origin: Origin::Unknown,
+                    origin: document.map.origin.clone(),
                 });
             };
             if let Some(last) = entries.last().filter(|_| name.ends_with("version_t")) {
@@ -141,8 +142,8 @@ impl Lowering<'_> {
 
     fn extend(&mut self, extension: Item<Type>) {
         let base = self.api.types.iter_mut().find(|item| item.name == extension.name);
-        if let Some(Item { is: Type::Enum(base), .. }) = base
-            && let Type::Enum(added) = extension.is
+        if let Some(Item { def: Type::Enum(base), .. }) = base
+            && let Type::Enum(added) = extension.def
         {
             base.entries.extend(added.entries);
         } else if !self.broken.contains(&*extension.name) {
@@ -162,7 +163,7 @@ impl Lowering<'_> {
         for (at, base, document) in derived {
             let origin = document.map.get("base").map_or(&document.map.origin, |entry| &entry.origin);
             let place = |name: &Ident| {
-                places.get(&**name).copied().filter(|&at| matches!(self.api.types[at].is, Type::Struct(_)))
+                places.get(&**name).copied().filter(|&at| matches!(self.api.types[at].def, Type::Struct(_)))
             };
             let chain: Vec<_> =
                 std::iter::successors(place(base), |at| place(bases.get(at)?)).take(DEEPEST_TYPE).collect();
@@ -173,7 +174,7 @@ impl Lowering<'_> {
                     .suggest(base, places.keys().copied()),
                 DEEPEST_TYPE => Diagnostic::error(origin, "the struct contains itself, through its base"),
                 _ => {
-                    let members = chain.iter().rev().flat_map(|&at| self.api.types[at].is.fields());
+                    let members = chain.iter().rev().flat_map(|&at| self.api.types[at].def.fields());
                     inherited.push((*at, members.cloned().collect::<Vec<_>>()));
                     continue;
                 }
@@ -181,21 +182,21 @@ impl Lowering<'_> {
             self.diagnostics.push(error.within(document));
         }
         for (at, members) in inherited {
-            if let Type::Struct(record) = &mut self.api.types[at].is {
+            if let Type::Struct(record) = &mut self.api.types[at].def {
                 record.members.splice(..0, members);
             }
         }
     }
 
     fn attach_stypes(&mut self, stypes: Vec<(Ident, Enumerator)>) {
-        let index = Index::new(self.api);
+        let index = Index::new(&self.api);
         let mut by_struct: HashMap<Ident, Vec<Enumerator>> = HashMap::new();
         for (name, stype) in stypes {
             let name = index.resolve(&CType::named(&name)).name().cloned().unwrap_or(name);
             by_struct.entry(name).or_default().push(stype);
         }
         for item in &mut self.api.types {
-            if let Type::Struct(record) = &mut item.is {
+            if let Type::Struct(record) = &mut item.def {
                 record.stypes.extend(by_struct.remove(&item.name).unwrap_or_default());
             }
         }
@@ -203,7 +204,7 @@ impl Lowering<'_> {
 }
 
 fn field(document: &Document, map: &Map, lengths: &Lengths) -> Result<Option<Field>, Diagnostic> {
-    if version(map)? > document.target {
+    if version::of(map)? > document.target {
         return Ok(None);
     }
     let (name_entry, type_entry) = (map.require("name")?, map.require("type")?);
@@ -230,7 +231,6 @@ fn field(document: &Document, map: &Map, lengths: &Lengths) -> Result<Option<Fie
         name,
         ty,
         notes: Notes::parse(document.description(map)?),
-        offset: None,
         origin: type_entry.origin.clone(),
     }))
 }

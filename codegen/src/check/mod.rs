@@ -1,0 +1,48 @@
+//! Whether a model makes sense, wherever it came from. The check runs once, and changes nothing.
+
+mod layout;
+mod names;
+mod uses;
+
+use std::fmt;
+
+use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::front::Unchecked;
+use crate::index::Index;
+use crate::model::{Api, Item, Provenance};
+use crate::syntax::Ident;
+pub(crate) use layout::Layouts;
+
+/// A model in which every name is declared once, and every type is known and has a layout.
+#[derive(Debug)]
+pub(crate) struct Checked {
+    pub api: Api,
+    pub layouts: Layouts,
+}
+
+/// `None` if this stage or an earlier one has found an error.
+pub(crate) fn check(Unchecked { api, broken }: Unchecked, diagnostics: &mut Diagnostics) -> Option<Checked> {
+    let index = Index::new(&api);
+    let layouts = layout::measure(&api, &index, diagnostics);
+    let declared = names::check(&api, diagnostics);
+    uses::check(&api, &index, &declared, &broken, diagnostics);
+    if diagnostics.has_errors() { None } else { Some(Checked { api, layouts }) }
+}
+
+/// The item that a fault is in.
+struct Owner<'a> {
+    kind: &'static str,
+    name: &'a Ident,
+    provenance: Provenance,
+    origin: &'a Origin,
+}
+
+impl<'a> Owner<'a> {
+    fn of<T>(kind: &'static str, item: &'a Item<T>) -> Self {
+        Self { kind, name: &item.name, provenance: item.provenance, origin: &item.origin }
+    }
+
+    fn error(&self, origin: &Origin, message: impl fmt::Display) -> Diagnostic {
+        Diagnostic::error(origin, message).within(format_args!("{} `{}`", self.kind, self.name))
+    }
+}

@@ -1,0 +1,93 @@
+//! From the model to the lock's structs.
+
+use super::stored;
+use crate::check::Layouts;
+use crate::model::{
+    Api, CallbackGroup, Constant, Enumerator, Field, Item, Record, Signature, Slot, Table, Type,
+};
+use crate::syntax::Ident;
+
+pub(super) fn lock(api: &Api, layouts: &Layouts) -> stored::Lock {
+    let namespaces = api.namespaces.iter().map(|it| stored::Namespace { name: it.name.clone(), tag: it.tag });
+    stored::Lock {
+        format: stored::FORMAT,
+        version: api.version,
+        namespaces: namespaces.collect(),
+        constants: api.constants.iter().map(|it| item(it, constant(&it.def))).collect(),
+        types: api.types.iter().map(|it| item(it, definition(it, layouts))).collect(),
+        functions: api.functions.iter().map(|it| item(it, signature(&it.def))).collect(),
+        tables: api.tables.iter().map(|it| item(it, table(&it.def))).collect(),
+        callback_table: api.callback_table.as_ref().map(|it| item(it, it.def.iter().map(group).collect())),
+    }
+}
+
+fn item<T, S>(item: &Item<T>, is: S) -> stored::Item<S> {
+    let Item { name, namespace, class, since, .. } = item;
+    stored::Item { name: name.clone(), namespace: namespace.clone(), class: class.clone(), since: *since, is }
+}
+
+fn constant(constant: &Constant) -> stored::Constant {
+    match constant {
+        Constant::Integer(value) => stored::Constant::Integer(*value),
+        Constant::Text(text) => stored::Constant::Text(text.clone()),
+    }
+}
+
+fn definition(item: &Item<Type>, layouts: &Layouts) -> stored::Type {
+    match &item.def {
+        Type::Alias(target) => stored::Type::Alias(target.clone()),
+        Type::Handle => stored::Type::Handle,
+        Type::Opaque => stored::Type::Opaque,
+        Type::Enum(enumeration) => stored::Type::Enum(stored::Enum {
+            integer: enumeration.integer.clone(),
+            bits: enumeration.bits.clone(),
+            entries: enumerators(&enumeration.entries),
+            implied: enumerators(&enumeration.implied),
+        }),
+        Type::Struct(def) => stored::Type::Struct(record(&item.name, def, layouts)),
+        Type::Union(def) => stored::Type::Union(record(&item.name, def, layouts)),
+        Type::Callback(def) => stored::Type::Callback(signature(def)),
+    }
+}
+
+fn enumerators(entries: &[Enumerator]) -> Vec<stored::Enumerator> {
+    entries.iter().map(|entry| stored::Enumerator { name: entry.name.clone(), value: entry.value }).collect()
+}
+
+fn record(name: &Ident, record: &Record, layouts: &Layouts) -> stored::Record {
+    let layout = layouts.record(name);
+    let members = record.members.iter().zip(&layout.offsets).map(|(member, &at)| field(member, Some(at)));
+    stored::Record {
+        size: layout.whole.size,
+        align: layout.whole.align,
+        stypes: enumerators(&record.stypes),
+        members: members.collect(),
+    }
+}
+
+fn field(field: &Field, offset: Option<u64>) -> stored::Field {
+    stored::Field { name: field.name.clone(), ty: field.ty.clone(), notes: field.notes.clone(), offset }
+}
+
+fn signature(signature: &Signature) -> stored::Signature {
+    stored::Signature {
+        returns: signature.returns.clone(),
+        failure: signature.failure.clone(),
+        params: signature.params.iter().map(|param| field(param, None)).collect(),
+    }
+}
+
+fn table(table: &Table) -> stored::Table {
+    stored::Table { member: table.member.clone(), getter: table.getter.clone(), slots: slots(&table.slots) }
+}
+
+fn group(group: &CallbackGroup) -> stored::CallbackGroup {
+    stored::CallbackGroup { name: group.name.clone(), slots: slots(&group.slots) }
+}
+
+fn slots(slots: &[Slot]) -> Vec<stored::Slot> {
+    slots
+        .iter()
+        .map(|slot| stored::Slot { name: slot.name.clone(), function: slot.function.clone() })
+        .collect()
+}

@@ -1,0 +1,178 @@
+//! Format 1 of the lock. Users have stored these structs, so no name or spelling here may change.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::syntax::{CType, Ident, Notes, Value, Version, integer, serde_as_text};
+
+pub(super) const FORMAT: u32 = 1;
+
+macro_rules! stored {
+    ($($item:item)*) => {$(
+        #[derive(Serialize, Deserialize)]
+        #[serde(deny_unknown_fields, rename_all = "kebab-case")]
+        $item
+    )*};
+}
+
+stored! {
+    pub(super) struct Lock {
+        pub format: u32,
+        pub version: Version,
+        pub namespaces: Vec<Namespace>,
+        pub constants: Vec<Item<Constant>>,
+        pub types: Vec<Item<Type>>,
+        pub functions: Vec<Item<Signature>>,
+        pub tables: Vec<Item<Table>>,
+        pub callback_table: Option<Item<Vec<CallbackGroup>>>,
+    }
+
+    pub(super) struct Namespace {
+        pub name: Ident,
+        pub tag: Option<char>,
+    }
+
+    pub(super) struct Item<T> {
+        pub name: Ident,
+        pub namespace: Ident,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub class: Option<Ident>,
+        pub since: Version,
+        pub is: T,
+    }
+
+    pub(super) enum Constant {
+        Integer(i128),
+        Text(String),
+    }
+
+    pub(super) enum Type {
+        Alias(CType),
+        Handle,
+        Opaque,
+        Enum(Enum),
+        Struct(Record),
+        Union(Record),
+        Callback(Signature),
+    }
+
+    pub(super) struct Enum {
+        pub integer: CType,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub bits: Option<Ident>,
+        pub entries: Vec<Enumerator>,
+        pub implied: Vec<Enumerator>,
+    }
+
+    /// Sizes and offsets are for the person who reads a diff. The generator works them out again.
+    pub(super) struct Record {
+        pub size: u64,
+        pub align: u64,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub stypes: Vec<Enumerator>,
+        pub members: Vec<Field>,
+    }
+
+    pub(super) struct Signature {
+        pub returns: CType,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub failure: Option<Value>,
+        pub params: Vec<Field>,
+    }
+
+    pub(super) struct Table {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub member: Option<Ident>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub getter: Option<Ident>,
+        pub slots: Vec<Slot>,
+    }
+
+    pub(super) struct CallbackGroup {
+        pub name: Ident,
+        pub slots: Vec<Slot>,
+    }
+}
+
+serde_as_text!(Enumerator, Field, Slot);
+
+/// `NAME = 7`
+pub(super) struct Enumerator {
+    pub name: Ident,
+    pub value: i128,
+}
+
+impl fmt::Display for Enumerator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.value {
+            ..0x1000 => write!(f, "{} = {}", self.name, self.value),
+            _ => write!(f, "{} = {:#x}", self.name, self.value),
+        }
+    }
+}
+
+impl FromStr for Enumerator {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        const EXPECTED: &str = "expected `NAME = value`";
+        let (name, value) = text.split_once(" = ").ok_or(EXPECTED)?;
+        Ok(Self { name: name.parse()?, value: integer(value).ok_or(EXPECTED)? })
+    }
+}
+
+/// `const void* pNext [in][optional] @8`
+pub(super) struct Field {
+    pub name: Ident,
+    pub ty: CType,
+    pub notes: Notes,
+    pub offset: Option<u64>,
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}", self.ty, self.name, self.notes)?;
+        if let Some(offset) = self.offset {
+            write!(f, " @{offset}")?;
+        }
+        Ok(())
+    }
+}
+
+impl FromStr for Field {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (declaration, notes) = text.split_at(text.find(" [").unwrap_or(text.len()));
+        let (ty, name) = declaration.rsplit_once(' ').ok_or("expected `type name [notes]`")?;
+        Ok(Self { name: name.parse()?, ty: ty.parse()?, notes: Notes::parse(notes), offset: None })
+    }
+}
+
+/// `pfnReset = zeFenceReset`
+pub(super) struct Slot {
+    pub name: Ident,
+    pub function: Option<Ident>,
+}
+
+impl fmt::Display for Slot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.function {
+            Some(function) => write!(f, "{} = {function}", self.name),
+            None => self.name.fmt(f),
+        }
+    }
+}
+
+impl FromStr for Slot {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Ok(match text.split_once(" = ") {
+            Some((name, function)) => Self { name: name.parse()?, function: Some(function.parse()?) },
+            None => Self { name: text.parse()?, function: None },
+        })
+    }
+}

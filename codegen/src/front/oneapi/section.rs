@@ -1,0 +1,72 @@
+//! The YAML of one namespace.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::config;
+use crate::diagnostic::{Diagnostic, Diagnostics, Origin, Source};
+use crate::front::yaml::{self, Map};
+use crate::manifest::ApiConfig;
+use crate::model::{Namespace, Provenance};
+use crate::source::{self, Folder};
+
+pub(super) struct Section {
+    pub namespace: Namespace,
+    pub author: Author,
+    /// Each file's documents.
+    pub files: Vec<Vec<Map>>,
+    /// The names in the documents that are not valid YAML, as they are spelled.
+    pub unreadable: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Author {
+    /// A released spec, which nobody here can mend.
+    Upstream,
+    User,
+}
+
+impl Section {
+    pub fn parse(namespace: Namespace, sources: &[Arc<Source>], diagnostics: &mut Diagnostics) -> Self {
+        let mut section = Self { namespace, author: Author::User, files: Vec::new(), unreadable: Vec::new() };
+        for source in sources {
+            section.files.push(yaml::documents(source, diagnostics, &mut section.unreadable));
+        }
+        section
+    }
+
+    fn read(namespace: Namespace, folder: &Path, diagnostics: &mut Diagnostics) -> Self {
+        let sources = Folder::Disk(folder.to_owned()).sources(source::YAML, diagnostics);
+        Self::parse(namespace, &sources, diagnostics)
+    }
+}
+
+/// A checkout of the spec or its `scripts/`, or else a plain folder of YAML if the manifest gives its namespace.
+pub(super) fn of_spec(
+    root: &Path,
+    api: &ApiConfig,
+    diagnostics: &mut Diagnostics,
+) -> Result<Vec<Section>, Diagnostic> {
+    if let Some(name) = &api.namespace {
+        let namespace = Namespace { name: name.clone(), tag: Some('x'), provenance: Provenance::Spec };
+        return Ok(vec![Section::read(namespace, root, diagnostics)]);
+    }
+    let folders = [root.join("scripts"), root.to_owned()];
+    let Some(scripts) = folders.iter().find(|folder| folder.join("config.ini").is_file()) else {
+        return Err(Diagnostic::error(&Origin::path(root), "this folder is no spec: it has no config.ini")
+            .help(
+                "give a checkout of the spec or its scripts/ folder; \
+             for your own YAML, give a manifest with `api.namespace`",
+            ));
+    };
+    let mut sections = Vec::new();
+    for (folder, namespace) in
+        config::sections(&source::read(&scripts.join("config.ini"), source::LARGEST_FILE)?)?
+    {
+        sections.push(Section {
+            author: Author::Upstream,
+            ..Section::read(namespace, &scripts.join(&*folder), diagnostics)
+        });
+    }
+    Ok(sections)
+}

@@ -1,0 +1,127 @@
+//! Puts functions into tables: those that a `table` document lists, and those of each class.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::document::{Document, Kind};
+use super::functions::Lowered;
+use super::order::Sorted;
+use super::{Lowering, version};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::model::{CallbackGroup, Function, Item, Provenance, Slot, Table};
+use crate::names;
+use crate::syntax::{Ident, Version};
+
+const MOST_SLOTS: usize = 10_000;
+
+impl Lowering<'_> {
+    /// Adds a section's tables, and its functions.
+    pub(super) fn tables(&mut self, section: &Sorted, mut functions: Vec<Lowered>) {
+        functions.sort_by_key(|lowered| (lowered.function.since, lowered.ordinal));
+
+        let mut listed = Vec::new();
+        for document in section.documents.iter().filter(|document| document.kind == Kind::Table) {
+            listed.extend(self.take(document, listed_table(document)));
+        }
+        let placed: HashSet<&Ident> =
+            listed.iter().flat_map(|table| &table.def.slots).flat_map(|slot| &slot.function).collect();
+
+        let mut by_class = BTreeMap::new();
+        for Lowered { function, short_name, .. } in &functions {
+            // What a manifest adds must not lengthen the tables that loaders allocate.
+            if let Some(class) = &function.class
+                && function.provenance == Provenance::Spec
+                && !placed.contains(&function.name)
+            {
+                let member = names::table_member(class, short_name);
+                let place = (section.class_ranks.get(class), member.clone());
+                let table = by_class.entry(place).or_insert_with(|| class_table(function, member));
+                table.def.slots.push(Slot {
+                    name: names::slot(short_name),
+                    function: Some(function.name.clone()),
+                    origin: function.origin.clone(),
+                });
+            }
+        }
+        self.api.tables.extend(by_class.into_values().chain(listed));
+        // Grouped by class, so that a spec update reads as local changes in the lock.
+        functions.sort_by(|a, b| a.function.class.cmp(&b.function.class));
+        self.api.functions.extend(functions.into_iter().map(|lowered| lowered.function));
+    }
+
+    /// The first version's functions of the first namespace, in the groups that the manifest names.
+    pub(super) fn callback_table(&mut self) {
+        let (Some(wanted), Some(namespace)) = (&self.config.callback_table, self.api.namespaces.first())
+        else {
+            return;
+        };
+        let functions = self.api.functions.iter().filter(|function| function.since == Version::FIRST);
+        let of_first_version: HashSet<&Ident> = functions.map(|function| &function.name).collect();
+        let mut groups = Vec::new();
+        for name in &wanted.groups {
+            let is_wanted = |table: &&Item<Table>| {
+                table.namespace == namespace.name && table.def.member.as_ref() == Some(name)
+            };
+            let Some(table) = self.api.tables.iter().find(is_wanted) else { continue };
+            let mut slots = Vec::new();
+            for slot in &table.def.slots {
+                if slot.function.as_ref().is_some_and(|function| of_first_version.contains(function)) {
+                    slots.push(Slot { name: names::callback_slot(&slot.name), ..slot.clone() });
+                }
+            }
+            groups.push(CallbackGroup { name: name.clone(), slots });
+        }
+        self.api.callback_table = Some(Item {
+            name: wanted.name.clone(),
+            namespace: namespace.name.clone(),
+            class: None,
+            since: Version::FIRST,
+            def: groups,
+            provenance: Provenance::Spec,
+            origin: Origin::Unknown,
+        });
+    }
+}
+
+/// A class's table, with no slot yet.
+fn class_table(first: &Function, member: Ident) -> Item<Table> {
+    Item {
+        name: names::table_struct(&first.namespace, &member),
+        namespace: first.namespace.clone(),
+        class: first.class.clone(),
+        since: first.since,
+        def: Table {
+            getter: Some(names::getter(&first.namespace, &member)),
+            member: Some(member),
+            slots: Vec::new(),
+        },
+        provenance: first.provenance,
+        origin: first.origin.clone(),
+    }
+}
+
+fn listed_table(document: &Document) -> Result<Item<Table>, Diagnostic> {
+    let mut slots = Vec::new();
+    for map in document.list("slots")? {
+        if version::of(map)? > document.target {
+            continue;
+        }
+        if let Some(entry) = map.get("reserved") {
+            let count = entry
+                .text()?
+                .parse::<usize>()
+                .ok()
+                .filter(|&count| count <= MOST_SLOTS.saturating_sub(slots.len()));
+            let count = count.ok_or_else(|| {
+                entry.error(format_args!("`reserved` must be a count, within {MOST_SLOTS} slots a table"))
+            })?;
+            let reserved =
+                |at| Slot { name: names::reserved_slot(at), function: None, origin: entry.origin.clone() };
+            slots.extend((slots.len()..slots.len() + count).map(reserved));
+        } else {
+            let entry = map.require("function")?;
+            let name = document.parse(map.get("name").unwrap_or(entry))?;
+            slots.push(Slot { name, function: Some(document.parse(entry)?), origin: entry.origin.clone() });
+        }
+    }
+    document.item(Table { member: None, getter: document.optional("getter")?, slots })
+}

@@ -1,0 +1,39 @@
+//! Drops ranges that name no sibling. Released specs have some, so they are only warnings.
+
+use std::collections::HashSet;
+
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::model::{Api, Field, Type};
+use crate::syntax::Ident;
+
+pub(super) fn drop_strays(api: &mut Api, diagnostics: &mut Diagnostics) {
+    for item in &mut api.types {
+        match &mut item.def {
+            Type::Struct(record) | Type::Union(record) => {
+                drop_among(&mut record.members, "member", &item.name, diagnostics);
+            }
+            Type::Callback(signature) => {
+                drop_among(&mut signature.params, "parameter", &item.name, diagnostics)
+            }
+            _ => {}
+        }
+    }
+    for function in &mut api.functions {
+        drop_among(&mut function.def.params, "parameter", &function.name, diagnostics);
+    }
+}
+
+fn drop_among(fields: &mut [Field], kind: &str, owner: &Ident, diagnostics: &mut Diagnostics) {
+    let siblings: HashSet<Ident> = fields.iter().map(|field| field.name.clone()).collect();
+    for field in fields {
+        if let Some(count) = field.notes.count_field()
+            && !siblings.contains(count)
+        {
+            let message =
+                format_args!("the range of `{}` names no {kind} `{count}`, and is ignored", field.name);
+            let warning = Diagnostic::warning(&field.origin, message).within(format_args!("`{owner}`"));
+            diagnostics.push(warning.suggest(count, siblings.iter().map(|name| &**name).take(100)));
+            field.notes.range = None;
+        }
+    }
+}
