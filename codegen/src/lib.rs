@@ -28,6 +28,8 @@ mod names;
 mod output;
 mod plan;
 mod render;
+#[allow(dead_code, reason = "the tools use the methods for reading")]
+mod schema;
 mod source;
 mod syntax;
 

@@ -91,7 +91,8 @@ impl<'a> Files<'a> {
             _ => format!("// {line}\n"),
         };
         let banner: String = self.banner.lines().map(line).collect();
-        self.verbatim(path, format!("{banner}\n{}\n", text.trim_end()));
+        // A checkout may have given the generator's own files other line ends.
+        self.verbatim(path, format!("{banner}\n{}\n", text.trim_end()).replace("\r\n", "\n"));
     }
 
     pub fn template(

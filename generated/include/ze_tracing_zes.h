@@ -35,96 +35,6 @@ static inline ze_result_t ze_tracing_zes_register(const char* name, zel_tracer_h
 
 #if ZE_TRACING_HEADERS_VERSION >= 0x10000 // 1.0
 
-typedef struct _zes_device_get_properties_params_t {
-    zes_device_handle_t* phDevice;
-    zes_device_properties_t** ppProperties;
-} zes_device_get_properties_params_t;
-
-typedef void (*zes_pfnDeviceGetPropertiesCb_t)(zes_device_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesDeviceGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceGetPropertiesCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_device_get_state_params_t {
-    zes_device_handle_t* phDevice;
-    zes_device_state_t** ppState;
-} zes_device_get_state_params_t;
-
-typedef void (*zes_pfnDeviceGetStateCb_t)(zes_device_get_state_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesDeviceGetStateRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceGetStateCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_device_reset_params_t {
-    zes_device_handle_t* phDevice;
-    ze_bool_t* pforce;
-} zes_device_reset_params_t;
-
-typedef void (*zes_pfnDeviceResetCb_t)(zes_device_reset_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesDeviceResetRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceResetCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_device_processes_get_state_params_t {
-    zes_device_handle_t* phDevice;
-    uint32_t** ppCount;
-    zes_process_state_t** ppProcesses;
-} zes_device_processes_get_state_params_t;
-
-typedef void (*zes_pfnDeviceProcessesGetStateCb_t)(zes_device_processes_get_state_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesDeviceProcessesGetStateRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceProcessesGetStateCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_device_pci_get_properties_params_t {
-    zes_device_handle_t* phDevice;
-    zes_pci_properties_t** ppProperties;
-} zes_device_pci_get_properties_params_t;
-
-typedef void (*zes_pfnDevicePciGetPropertiesCb_t)(zes_device_pci_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesDevicePciGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDevicePciGetPropertiesCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_device_pci_get_state_params_t {
-    zes_device_handle_t* phDevice;
-    zes_pci_state_t** ppState;
-} zes_device_pci_get_state_params_t;
-
-typedef void (*zes_pfnDevicePciGetStateCb_t)(zes_device_pci_get_state_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesDevicePciGetStateRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDevicePciGetStateCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_device_pci_get_bars_params_t {
-    zes_device_handle_t* phDevice;
-    uint32_t** ppCount;
-    zes_pci_bar_properties_t** ppProperties;
-} zes_device_pci_get_bars_params_t;
-
-typedef void (*zes_pfnDevicePciGetBarsCb_t)(zes_device_pci_get_bars_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesDevicePciGetBarsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDevicePciGetBarsCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_device_pci_get_stats_params_t {
-    zes_device_handle_t* phDevice;
-    zes_pci_stats_t** ppStats;
-} zes_device_pci_get_stats_params_t;
-
-typedef void (*zes_pfnDevicePciGetStatsCb_t)(zes_device_pci_get_stats_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesDevicePciGetStatsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDevicePciGetStatsCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zes_device_enum_diagnostic_test_suites_params_t {
     zes_device_handle_t* phDevice;
     uint32_t** ppCount;
@@ -146,17 +56,6 @@ typedef struct _zes_device_enum_engine_groups_params_t {
 typedef void (*zes_pfnDeviceEnumEngineGroupsCb_t)(zes_device_enum_engine_groups_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesDeviceEnumEngineGroupsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceEnumEngineGroupsCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_device_event_register_params_t {
-    zes_device_handle_t* phDevice;
-    zes_event_type_flags_t* pevents;
-} zes_device_event_register_params_t;
-
-typedef void (*zes_pfnDeviceEventRegisterCb_t)(zes_device_event_register_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesDeviceEventRegisterRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceEventRegisterCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -256,6 +155,107 @@ static inline ze_result_t zelTracerZesDeviceEnumPowerDomainsRegisterCallback(zel
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
+typedef struct _zes_device_event_register_params_t {
+    zes_device_handle_t* phDevice;
+    zes_event_type_flags_t* pevents;
+} zes_device_event_register_params_t;
+
+typedef void (*zes_pfnDeviceEventRegisterCb_t)(zes_device_event_register_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesDeviceEventRegisterRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceEventRegisterCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_device_get_properties_params_t {
+    zes_device_handle_t* phDevice;
+    zes_device_properties_t** ppProperties;
+} zes_device_get_properties_params_t;
+
+typedef void (*zes_pfnDeviceGetPropertiesCb_t)(zes_device_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesDeviceGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceGetPropertiesCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_device_get_state_params_t {
+    zes_device_handle_t* phDevice;
+    zes_device_state_t** ppState;
+} zes_device_get_state_params_t;
+
+typedef void (*zes_pfnDeviceGetStateCb_t)(zes_device_get_state_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesDeviceGetStateRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceGetStateCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_device_pci_get_bars_params_t {
+    zes_device_handle_t* phDevice;
+    uint32_t** ppCount;
+    zes_pci_bar_properties_t** ppProperties;
+} zes_device_pci_get_bars_params_t;
+
+typedef void (*zes_pfnDevicePciGetBarsCb_t)(zes_device_pci_get_bars_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesDevicePciGetBarsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDevicePciGetBarsCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_device_pci_get_properties_params_t {
+    zes_device_handle_t* phDevice;
+    zes_pci_properties_t** ppProperties;
+} zes_device_pci_get_properties_params_t;
+
+typedef void (*zes_pfnDevicePciGetPropertiesCb_t)(zes_device_pci_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesDevicePciGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDevicePciGetPropertiesCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_device_pci_get_state_params_t {
+    zes_device_handle_t* phDevice;
+    zes_pci_state_t** ppState;
+} zes_device_pci_get_state_params_t;
+
+typedef void (*zes_pfnDevicePciGetStateCb_t)(zes_device_pci_get_state_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesDevicePciGetStateRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDevicePciGetStateCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_device_pci_get_stats_params_t {
+    zes_device_handle_t* phDevice;
+    zes_pci_stats_t** ppStats;
+} zes_device_pci_get_stats_params_t;
+
+typedef void (*zes_pfnDevicePciGetStatsCb_t)(zes_device_pci_get_stats_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesDevicePciGetStatsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDevicePciGetStatsCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_device_processes_get_state_params_t {
+    zes_device_handle_t* phDevice;
+    uint32_t** ppCount;
+    zes_process_state_t** ppProcesses;
+} zes_device_processes_get_state_params_t;
+
+typedef void (*zes_pfnDeviceProcessesGetStateCb_t)(zes_device_processes_get_state_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesDeviceProcessesGetStateRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceProcessesGetStateCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_device_reset_params_t {
+    zes_device_handle_t* phDevice;
+    ze_bool_t* pforce;
+} zes_device_reset_params_t;
+
+typedef void (*zes_pfnDeviceResetCb_t)(zes_device_reset_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesDeviceResetRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceResetCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
 typedef struct _zes_diagnostics_get_properties_params_t {
     zes_diag_handle_t* phDiagnostics;
     zes_diag_properties_t** ppProperties;
@@ -318,14 +318,14 @@ static inline ze_result_t zelTracerZesEngineGetPropertiesRegisterCallback(zel_tr
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_fabric_port_get_properties_params_t {
+typedef struct _zes_fabric_port_get_config_params_t {
     zes_fabric_port_handle_t* phPort;
-    zes_fabric_port_properties_t** ppProperties;
-} zes_fabric_port_get_properties_params_t;
+    zes_fabric_port_config_t** ppConfig;
+} zes_fabric_port_get_config_params_t;
 
-typedef void (*zes_pfnFabricPortGetPropertiesCb_t)(zes_fabric_port_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnFabricPortGetConfigCb_t)(zes_fabric_port_get_config_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesFabricPortGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFabricPortGetPropertiesCb_t callback) {
+static inline ze_result_t zelTracerZesFabricPortGetConfigRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFabricPortGetConfigCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -340,25 +340,14 @@ static inline ze_result_t zelTracerZesFabricPortGetLinkTypeRegisterCallback(zel_
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_fabric_port_get_config_params_t {
+typedef struct _zes_fabric_port_get_properties_params_t {
     zes_fabric_port_handle_t* phPort;
-    zes_fabric_port_config_t** ppConfig;
-} zes_fabric_port_get_config_params_t;
+    zes_fabric_port_properties_t** ppProperties;
+} zes_fabric_port_get_properties_params_t;
 
-typedef void (*zes_pfnFabricPortGetConfigCb_t)(zes_fabric_port_get_config_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnFabricPortGetPropertiesCb_t)(zes_fabric_port_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesFabricPortGetConfigRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFabricPortGetConfigCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_fabric_port_set_config_params_t {
-    zes_fabric_port_handle_t* phPort;
-    const zes_fabric_port_config_t** ppConfig;
-} zes_fabric_port_set_config_params_t;
-
-typedef void (*zes_pfnFabricPortSetConfigCb_t)(zes_fabric_port_set_config_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesFabricPortSetConfigRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFabricPortSetConfigCb_t callback) {
+static inline ze_result_t zelTracerZesFabricPortGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFabricPortGetPropertiesCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -384,14 +373,14 @@ static inline ze_result_t zelTracerZesFabricPortGetThroughputRegisterCallback(ze
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_fan_get_properties_params_t {
-    zes_fan_handle_t* phFan;
-    zes_fan_properties_t** ppProperties;
-} zes_fan_get_properties_params_t;
+typedef struct _zes_fabric_port_set_config_params_t {
+    zes_fabric_port_handle_t* phPort;
+    const zes_fabric_port_config_t** ppConfig;
+} zes_fabric_port_set_config_params_t;
 
-typedef void (*zes_pfnFanGetPropertiesCb_t)(zes_fan_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnFabricPortSetConfigCb_t)(zes_fabric_port_set_config_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesFanGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFanGetPropertiesCb_t callback) {
+static inline ze_result_t zelTracerZesFabricPortSetConfigRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFabricPortSetConfigCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -403,6 +392,29 @@ typedef struct _zes_fan_get_config_params_t {
 typedef void (*zes_pfnFanGetConfigCb_t)(zes_fan_get_config_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesFanGetConfigRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFanGetConfigCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_fan_get_properties_params_t {
+    zes_fan_handle_t* phFan;
+    zes_fan_properties_t** ppProperties;
+} zes_fan_get_properties_params_t;
+
+typedef void (*zes_pfnFanGetPropertiesCb_t)(zes_fan_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesFanGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFanGetPropertiesCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_fan_get_state_params_t {
+    zes_fan_handle_t* phFan;
+    zes_fan_speed_units_t* punits;
+    int32_t** ppSpeed;
+} zes_fan_get_state_params_t;
+
+typedef void (*zes_pfnFanGetStateCb_t)(zes_fan_get_state_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesFanGetStateRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFanGetStateCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -438,29 +450,6 @@ static inline ze_result_t zelTracerZesFanSetSpeedTableModeRegisterCallback(zel_t
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_fan_get_state_params_t {
-    zes_fan_handle_t* phFan;
-    zes_fan_speed_units_t* punits;
-    int32_t** ppSpeed;
-} zes_fan_get_state_params_t;
-
-typedef void (*zes_pfnFanGetStateCb_t)(zes_fan_get_state_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesFanGetStateRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFanGetStateCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_firmware_get_properties_params_t {
-    zes_firmware_handle_t* phFirmware;
-    zes_firmware_properties_t** ppProperties;
-} zes_firmware_get_properties_params_t;
-
-typedef void (*zes_pfnFirmwareGetPropertiesCb_t)(zes_firmware_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesFirmwareGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFirmwareGetPropertiesCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zes_firmware_flash_params_t {
     zes_firmware_handle_t* phFirmware;
     void** ppImage;
@@ -473,14 +462,14 @@ static inline ze_result_t zelTracerZesFirmwareFlashRegisterCallback(zel_tracer_h
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_frequency_get_properties_params_t {
-    zes_freq_handle_t* phFrequency;
-    zes_freq_properties_t** ppProperties;
-} zes_frequency_get_properties_params_t;
+typedef struct _zes_firmware_get_properties_params_t {
+    zes_firmware_handle_t* phFirmware;
+    zes_firmware_properties_t** ppProperties;
+} zes_firmware_get_properties_params_t;
 
-typedef void (*zes_pfnFrequencyGetPropertiesCb_t)(zes_frequency_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnFirmwareGetPropertiesCb_t)(zes_firmware_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesFrequencyGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyGetPropertiesCb_t callback) {
+static inline ze_result_t zelTracerZesFirmwareGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFirmwareGetPropertiesCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -496,6 +485,17 @@ static inline ze_result_t zelTracerZesFrequencyGetAvailableClocksRegisterCallbac
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
+typedef struct _zes_frequency_get_properties_params_t {
+    zes_freq_handle_t* phFrequency;
+    zes_freq_properties_t** ppProperties;
+} zes_frequency_get_properties_params_t;
+
+typedef void (*zes_pfnFrequencyGetPropertiesCb_t)(zes_frequency_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesFrequencyGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyGetPropertiesCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
 typedef struct _zes_frequency_get_range_params_t {
     zes_freq_handle_t* phFrequency;
     zes_freq_range_t** ppLimits;
@@ -504,17 +504,6 @@ typedef struct _zes_frequency_get_range_params_t {
 typedef void (*zes_pfnFrequencyGetRangeCb_t)(zes_frequency_get_range_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesFrequencyGetRangeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyGetRangeCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_frequency_set_range_params_t {
-    zes_freq_handle_t* phFrequency;
-    const zes_freq_range_t** ppLimits;
-} zes_frequency_set_range_params_t;
-
-typedef void (*zes_pfnFrequencySetRangeCb_t)(zes_frequency_set_range_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesFrequencySetRangeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencySetRangeCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -562,14 +551,36 @@ static inline ze_result_t zelTracerZesFrequencyOcGetFrequencyTargetRegisterCallb
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_frequency_oc_set_frequency_target_params_t {
+typedef struct _zes_frequency_oc_get_icc_max_params_t {
     zes_freq_handle_t* phFrequency;
-    double* pCurrentOcFrequency;
-} zes_frequency_oc_set_frequency_target_params_t;
+    double** ppOcIccMax;
+} zes_frequency_oc_get_icc_max_params_t;
 
-typedef void (*zes_pfnFrequencyOcSetFrequencyTargetCb_t)(zes_frequency_oc_set_frequency_target_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnFrequencyOcGetIccMaxCb_t)(zes_frequency_oc_get_icc_max_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesFrequencyOcSetFrequencyTargetRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyOcSetFrequencyTargetCb_t callback) {
+static inline ze_result_t zelTracerZesFrequencyOcGetIccMaxRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyOcGetIccMaxCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_frequency_oc_get_mode_params_t {
+    zes_freq_handle_t* phFrequency;
+    zes_oc_mode_t** ppCurrentOcMode;
+} zes_frequency_oc_get_mode_params_t;
+
+typedef void (*zes_pfnFrequencyOcGetModeCb_t)(zes_frequency_oc_get_mode_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesFrequencyOcGetModeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyOcGetModeCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_frequency_oc_get_tj_max_params_t {
+    zes_freq_handle_t* phFrequency;
+    double** ppOcTjMax;
+} zes_frequency_oc_get_tj_max_params_t;
+
+typedef void (*zes_pfnFrequencyOcGetTjMaxCb_t)(zes_frequency_oc_get_tj_max_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesFrequencyOcGetTjMaxRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyOcGetTjMaxCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -585,48 +596,14 @@ static inline ze_result_t zelTracerZesFrequencyOcGetVoltageTargetRegisterCallbac
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_frequency_oc_set_voltage_target_params_t {
+typedef struct _zes_frequency_oc_set_frequency_target_params_t {
     zes_freq_handle_t* phFrequency;
-    double* pCurrentVoltageTarget;
-    double* pCurrentVoltageOffset;
-} zes_frequency_oc_set_voltage_target_params_t;
+    double* pCurrentOcFrequency;
+} zes_frequency_oc_set_frequency_target_params_t;
 
-typedef void (*zes_pfnFrequencyOcSetVoltageTargetCb_t)(zes_frequency_oc_set_voltage_target_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnFrequencyOcSetFrequencyTargetCb_t)(zes_frequency_oc_set_frequency_target_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesFrequencyOcSetVoltageTargetRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyOcSetVoltageTargetCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_frequency_oc_set_mode_params_t {
-    zes_freq_handle_t* phFrequency;
-    zes_oc_mode_t* pCurrentOcMode;
-} zes_frequency_oc_set_mode_params_t;
-
-typedef void (*zes_pfnFrequencyOcSetModeCb_t)(zes_frequency_oc_set_mode_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesFrequencyOcSetModeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyOcSetModeCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_frequency_oc_get_mode_params_t {
-    zes_freq_handle_t* phFrequency;
-    zes_oc_mode_t** ppCurrentOcMode;
-} zes_frequency_oc_get_mode_params_t;
-
-typedef void (*zes_pfnFrequencyOcGetModeCb_t)(zes_frequency_oc_get_mode_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesFrequencyOcGetModeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyOcGetModeCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_frequency_oc_get_icc_max_params_t {
-    zes_freq_handle_t* phFrequency;
-    double** ppOcIccMax;
-} zes_frequency_oc_get_icc_max_params_t;
-
-typedef void (*zes_pfnFrequencyOcGetIccMaxCb_t)(zes_frequency_oc_get_icc_max_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesFrequencyOcGetIccMaxRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyOcGetIccMaxCb_t callback) {
+static inline ze_result_t zelTracerZesFrequencyOcSetFrequencyTargetRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyOcSetFrequencyTargetCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -641,14 +618,14 @@ static inline ze_result_t zelTracerZesFrequencyOcSetIccMaxRegisterCallback(zel_t
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_frequency_oc_get_tj_max_params_t {
+typedef struct _zes_frequency_oc_set_mode_params_t {
     zes_freq_handle_t* phFrequency;
-    double** ppOcTjMax;
-} zes_frequency_oc_get_tj_max_params_t;
+    zes_oc_mode_t* pCurrentOcMode;
+} zes_frequency_oc_set_mode_params_t;
 
-typedef void (*zes_pfnFrequencyOcGetTjMaxCb_t)(zes_frequency_oc_get_tj_max_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnFrequencyOcSetModeCb_t)(zes_frequency_oc_set_mode_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesFrequencyOcGetTjMaxRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyOcGetTjMaxCb_t callback) {
+static inline ze_result_t zelTracerZesFrequencyOcSetModeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyOcSetModeCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -660,6 +637,29 @@ typedef struct _zes_frequency_oc_set_tj_max_params_t {
 typedef void (*zes_pfnFrequencyOcSetTjMaxCb_t)(zes_frequency_oc_set_tj_max_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesFrequencyOcSetTjMaxRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyOcSetTjMaxCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_frequency_oc_set_voltage_target_params_t {
+    zes_freq_handle_t* phFrequency;
+    double* pCurrentVoltageTarget;
+    double* pCurrentVoltageOffset;
+} zes_frequency_oc_set_voltage_target_params_t;
+
+typedef void (*zes_pfnFrequencyOcSetVoltageTargetCb_t)(zes_frequency_oc_set_voltage_target_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesFrequencyOcSetVoltageTargetRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencyOcSetVoltageTargetCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_frequency_set_range_params_t {
+    zes_freq_handle_t* phFrequency;
+    const zes_freq_range_t** ppLimits;
+} zes_frequency_set_range_params_t;
+
+typedef void (*zes_pfnFrequencySetRangeCb_t)(zes_frequency_set_range_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesFrequencySetRangeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFrequencySetRangeCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -685,6 +685,17 @@ static inline ze_result_t zelTracerZesLedGetStateRegisterCallback(zel_tracer_han
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
+typedef struct _zes_led_set_color_params_t {
+    zes_led_handle_t* phLed;
+    const zes_led_color_t** ppColor;
+} zes_led_set_color_params_t;
+
+typedef void (*zes_pfnLedSetColorCb_t)(zes_led_set_color_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesLedSetColorRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnLedSetColorCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
 typedef struct _zes_led_set_state_params_t {
     zes_led_handle_t* phLed;
     ze_bool_t* penable;
@@ -696,14 +707,14 @@ static inline ze_result_t zelTracerZesLedSetStateRegisterCallback(zel_tracer_han
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_led_set_color_params_t {
-    zes_led_handle_t* phLed;
-    const zes_led_color_t** ppColor;
-} zes_led_set_color_params_t;
+typedef struct _zes_memory_get_bandwidth_params_t {
+    zes_mem_handle_t* phMemory;
+    zes_mem_bandwidth_t** ppBandwidth;
+} zes_memory_get_bandwidth_params_t;
 
-typedef void (*zes_pfnLedSetColorCb_t)(zes_led_set_color_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnMemoryGetBandwidthCb_t)(zes_memory_get_bandwidth_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesLedSetColorRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnLedSetColorCb_t callback) {
+static inline ze_result_t zelTracerZesMemoryGetBandwidthRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnMemoryGetBandwidthCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -729,14 +740,14 @@ static inline ze_result_t zelTracerZesMemoryGetStateRegisterCallback(zel_tracer_
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_memory_get_bandwidth_params_t {
-    zes_mem_handle_t* phMemory;
-    zes_mem_bandwidth_t** ppBandwidth;
-} zes_memory_get_bandwidth_params_t;
+typedef struct _zes_performance_factor_get_config_params_t {
+    zes_perf_handle_t* phPerf;
+    double** ppFactor;
+} zes_performance_factor_get_config_params_t;
 
-typedef void (*zes_pfnMemoryGetBandwidthCb_t)(zes_memory_get_bandwidth_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnPerformanceFactorGetConfigCb_t)(zes_performance_factor_get_config_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesMemoryGetBandwidthRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnMemoryGetBandwidthCb_t callback) {
+static inline ze_result_t zelTracerZesPerformanceFactorGetConfigRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnPerformanceFactorGetConfigCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -751,17 +762,6 @@ static inline ze_result_t zelTracerZesPerformanceFactorGetPropertiesRegisterCall
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_performance_factor_get_config_params_t {
-    zes_perf_handle_t* phPerf;
-    double** ppFactor;
-} zes_performance_factor_get_config_params_t;
-
-typedef void (*zes_pfnPerformanceFactorGetConfigCb_t)(zes_performance_factor_get_config_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesPerformanceFactorGetConfigRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnPerformanceFactorGetConfigCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zes_performance_factor_set_config_params_t {
     zes_perf_handle_t* phPerf;
     double* pfactor;
@@ -773,17 +773,6 @@ static inline ze_result_t zelTracerZesPerformanceFactorSetConfigRegisterCallback
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_power_get_properties_params_t {
-    zes_pwr_handle_t* phPower;
-    zes_power_properties_t** ppProperties;
-} zes_power_get_properties_params_t;
-
-typedef void (*zes_pfnPowerGetPropertiesCb_t)(zes_power_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesPowerGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnPowerGetPropertiesCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zes_power_get_energy_counter_params_t {
     zes_pwr_handle_t* phPower;
     zes_power_energy_counter_t** ppEnergy;
@@ -792,6 +781,17 @@ typedef struct _zes_power_get_energy_counter_params_t {
 typedef void (*zes_pfnPowerGetEnergyCounterCb_t)(zes_power_get_energy_counter_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesPowerGetEnergyCounterRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnPowerGetEnergyCounterCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_power_get_energy_threshold_params_t {
+    zes_pwr_handle_t* phPower;
+    zes_energy_threshold_t** ppThreshold;
+} zes_power_get_energy_threshold_params_t;
+
+typedef void (*zes_pfnPowerGetEnergyThresholdCb_t)(zes_power_get_energy_threshold_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesPowerGetEnergyThresholdRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnPowerGetEnergyThresholdCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -808,27 +808,14 @@ static inline ze_result_t zelTracerZesPowerGetLimitsRegisterCallback(zel_tracer_
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_power_set_limits_params_t {
+typedef struct _zes_power_get_properties_params_t {
     zes_pwr_handle_t* phPower;
-    const zes_power_sustained_limit_t** ppSustained;
-    const zes_power_burst_limit_t** ppBurst;
-    const zes_power_peak_limit_t** ppPeak;
-} zes_power_set_limits_params_t;
+    zes_power_properties_t** ppProperties;
+} zes_power_get_properties_params_t;
 
-typedef void (*zes_pfnPowerSetLimitsCb_t)(zes_power_set_limits_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnPowerGetPropertiesCb_t)(zes_power_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesPowerSetLimitsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnPowerSetLimitsCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_power_get_energy_threshold_params_t {
-    zes_pwr_handle_t* phPower;
-    zes_energy_threshold_t** ppThreshold;
-} zes_power_get_energy_threshold_params_t;
-
-typedef void (*zes_pfnPowerGetEnergyThresholdCb_t)(zes_power_get_energy_threshold_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesPowerGetEnergyThresholdRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnPowerGetEnergyThresholdCb_t callback) {
+static inline ze_result_t zelTracerZesPowerGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnPowerGetPropertiesCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -840,6 +827,19 @@ typedef struct _zes_power_set_energy_threshold_params_t {
 typedef void (*zes_pfnPowerSetEnergyThresholdCb_t)(zes_power_set_energy_threshold_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesPowerSetEnergyThresholdRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnPowerSetEnergyThresholdCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_power_set_limits_params_t {
+    zes_pwr_handle_t* phPower;
+    const zes_power_sustained_limit_t** ppSustained;
+    const zes_power_burst_limit_t** ppBurst;
+    const zes_power_peak_limit_t** ppPeak;
+} zes_power_set_limits_params_t;
+
+typedef void (*zes_pfnPowerSetLimitsCb_t)(zes_power_set_limits_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesPowerSetLimitsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnPowerSetLimitsCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -865,17 +865,6 @@ static inline ze_result_t zelTracerZesPsuGetStateRegisterCallback(zel_tracer_han
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_ras_get_properties_params_t {
-    zes_ras_handle_t* phRas;
-    zes_ras_properties_t** ppProperties;
-} zes_ras_get_properties_params_t;
-
-typedef void (*zes_pfnRasGetPropertiesCb_t)(zes_ras_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesRasGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnRasGetPropertiesCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zes_ras_get_config_params_t {
     zes_ras_handle_t* phRas;
     zes_ras_config_t** ppConfig;
@@ -887,14 +876,14 @@ static inline ze_result_t zelTracerZesRasGetConfigRegisterCallback(zel_tracer_ha
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_ras_set_config_params_t {
+typedef struct _zes_ras_get_properties_params_t {
     zes_ras_handle_t* phRas;
-    const zes_ras_config_t** ppConfig;
-} zes_ras_set_config_params_t;
+    zes_ras_properties_t** ppProperties;
+} zes_ras_get_properties_params_t;
 
-typedef void (*zes_pfnRasSetConfigCb_t)(zes_ras_set_config_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnRasGetPropertiesCb_t)(zes_ras_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesRasSetConfigRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnRasSetConfigCb_t callback) {
+static inline ze_result_t zelTracerZesRasGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnRasGetPropertiesCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -910,14 +899,14 @@ static inline ze_result_t zelTracerZesRasGetStateRegisterCallback(zel_tracer_han
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_scheduler_get_properties_params_t {
-    zes_sched_handle_t* phScheduler;
-    zes_sched_properties_t** ppProperties;
-} zes_scheduler_get_properties_params_t;
+typedef struct _zes_ras_set_config_params_t {
+    zes_ras_handle_t* phRas;
+    const zes_ras_config_t** ppConfig;
+} zes_ras_set_config_params_t;
 
-typedef void (*zes_pfnSchedulerGetPropertiesCb_t)(zes_scheduler_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnRasSetConfigCb_t)(zes_ras_set_config_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesSchedulerGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnSchedulerGetPropertiesCb_t callback) {
+static inline ze_result_t zelTracerZesRasSetConfigRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnRasSetConfigCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -929,6 +918,17 @@ typedef struct _zes_scheduler_get_current_mode_params_t {
 typedef void (*zes_pfnSchedulerGetCurrentModeCb_t)(zes_scheduler_get_current_mode_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesSchedulerGetCurrentModeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnSchedulerGetCurrentModeCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_scheduler_get_properties_params_t {
+    zes_sched_handle_t* phScheduler;
+    zes_sched_properties_t** ppProperties;
+} zes_scheduler_get_properties_params_t;
+
+typedef void (*zes_pfnSchedulerGetPropertiesCb_t)(zes_scheduler_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesSchedulerGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnSchedulerGetPropertiesCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -956,6 +956,28 @@ static inline ze_result_t zelTracerZesSchedulerGetTimesliceModePropertiesRegiste
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
+typedef struct _zes_scheduler_set_compute_unit_debug_mode_params_t {
+    zes_sched_handle_t* phScheduler;
+    ze_bool_t** ppNeedReload;
+} zes_scheduler_set_compute_unit_debug_mode_params_t;
+
+typedef void (*zes_pfnSchedulerSetComputeUnitDebugModeCb_t)(zes_scheduler_set_compute_unit_debug_mode_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesSchedulerSetComputeUnitDebugModeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnSchedulerSetComputeUnitDebugModeCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_scheduler_set_exclusive_mode_params_t {
+    zes_sched_handle_t* phScheduler;
+    ze_bool_t** ppNeedReload;
+} zes_scheduler_set_exclusive_mode_params_t;
+
+typedef void (*zes_pfnSchedulerSetExclusiveModeCb_t)(zes_scheduler_set_exclusive_mode_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesSchedulerSetExclusiveModeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnSchedulerSetExclusiveModeCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
 typedef struct _zes_scheduler_set_timeout_mode_params_t {
     zes_sched_handle_t* phScheduler;
     zes_sched_timeout_properties_t** ppProperties;
@@ -980,25 +1002,14 @@ static inline ze_result_t zelTracerZesSchedulerSetTimesliceModeRegisterCallback(
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_scheduler_set_exclusive_mode_params_t {
-    zes_sched_handle_t* phScheduler;
-    ze_bool_t** ppNeedReload;
-} zes_scheduler_set_exclusive_mode_params_t;
+typedef struct _zes_standby_get_mode_params_t {
+    zes_standby_handle_t* phStandby;
+    zes_standby_promo_mode_t** ppMode;
+} zes_standby_get_mode_params_t;
 
-typedef void (*zes_pfnSchedulerSetExclusiveModeCb_t)(zes_scheduler_set_exclusive_mode_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnStandbyGetModeCb_t)(zes_standby_get_mode_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesSchedulerSetExclusiveModeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnSchedulerSetExclusiveModeCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_scheduler_set_compute_unit_debug_mode_params_t {
-    zes_sched_handle_t* phScheduler;
-    ze_bool_t** ppNeedReload;
-} zes_scheduler_set_compute_unit_debug_mode_params_t;
-
-typedef void (*zes_pfnSchedulerSetComputeUnitDebugModeCb_t)(zes_scheduler_set_compute_unit_debug_mode_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesSchedulerSetComputeUnitDebugModeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnSchedulerSetComputeUnitDebugModeCb_t callback) {
+static inline ze_result_t zelTracerZesStandbyGetModeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnStandbyGetModeCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1013,17 +1024,6 @@ static inline ze_result_t zelTracerZesStandbyGetPropertiesRegisterCallback(zel_t
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_standby_get_mode_params_t {
-    zes_standby_handle_t* phStandby;
-    zes_standby_promo_mode_t** ppMode;
-} zes_standby_get_mode_params_t;
-
-typedef void (*zes_pfnStandbyGetModeCb_t)(zes_standby_get_mode_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesStandbyGetModeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnStandbyGetModeCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zes_standby_set_mode_params_t {
     zes_standby_handle_t* phStandby;
     zes_standby_promo_mode_t* pmode;
@@ -1032,17 +1032,6 @@ typedef struct _zes_standby_set_mode_params_t {
 typedef void (*zes_pfnStandbySetModeCb_t)(zes_standby_set_mode_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesStandbySetModeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnStandbySetModeCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_temperature_get_properties_params_t {
-    zes_temp_handle_t* phTemperature;
-    zes_temp_properties_t** ppProperties;
-} zes_temperature_get_properties_params_t;
-
-typedef void (*zes_pfnTemperatureGetPropertiesCb_t)(zes_temperature_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesTemperatureGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnTemperatureGetPropertiesCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1057,14 +1046,14 @@ static inline ze_result_t zelTracerZesTemperatureGetConfigRegisterCallback(zel_t
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_temperature_set_config_params_t {
+typedef struct _zes_temperature_get_properties_params_t {
     zes_temp_handle_t* phTemperature;
-    const zes_temp_config_t** ppConfig;
-} zes_temperature_set_config_params_t;
+    zes_temp_properties_t** ppProperties;
+} zes_temperature_get_properties_params_t;
 
-typedef void (*zes_pfnTemperatureSetConfigCb_t)(zes_temperature_set_config_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnTemperatureGetPropertiesCb_t)(zes_temperature_get_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesTemperatureSetConfigRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnTemperatureSetConfigCb_t callback) {
+static inline ze_result_t zelTracerZesTemperatureGetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnTemperatureGetPropertiesCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1076,6 +1065,17 @@ typedef struct _zes_temperature_get_state_params_t {
 typedef void (*zes_pfnTemperatureGetStateCb_t)(zes_temperature_get_state_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesTemperatureGetStateRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnTemperatureGetStateCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_temperature_set_config_params_t {
+    zes_temp_handle_t* phTemperature;
+    const zes_temp_config_t** ppConfig;
+} zes_temperature_set_config_params_t;
+
+typedef void (*zes_pfnTemperatureSetConfigCb_t)(zes_temperature_set_config_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesTemperatureSetConfigRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnTemperatureSetConfigCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1101,17 +1101,6 @@ static inline ze_result_t zelTracerZesDriverEventListenExRegisterCallback(zel_tr
 #endif
 
 #if ZE_TRACING_HEADERS_VERSION >= 0x10003 // 1.3
-
-typedef struct _zes_device_get_card_power_domain_params_t {
-    zes_device_handle_t* phDevice;
-    zes_pwr_handle_t** pphPower;
-} zes_device_get_card_power_domain_params_t;
-
-typedef void (*zes_pfnDeviceGetCardPowerDomainCb_t)(zes_device_get_card_power_domain_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesDeviceGetCardPowerDomainRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceGetCardPowerDomainCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
 
 typedef struct _zes_device_enum_psus_params_t {
     zes_device_handle_t* phDevice;
@@ -1170,6 +1159,17 @@ typedef struct _zes_device_enum_temperature_sensors_params_t {
 typedef void (*zes_pfnDeviceEnumTemperatureSensorsCb_t)(zes_device_enum_temperature_sensors_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesDeviceEnumTemperatureSensorsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceEnumTemperatureSensorsCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_device_get_card_power_domain_params_t {
+    zes_device_handle_t* phDevice;
+    zes_pwr_handle_t** pphPower;
+} zes_device_get_card_power_domain_params_t;
+
+typedef void (*zes_pfnDeviceGetCardPowerDomainCb_t)(zes_device_get_card_power_domain_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesDeviceGetCardPowerDomainRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceGetCardPowerDomainCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1250,6 +1250,18 @@ static inline ze_result_t zelTracerZesPowerSetLimitsExtRegisterCallback(zel_trac
 
 #if ZE_TRACING_HEADERS_VERSION >= 0x10005 // 1.5
 
+typedef struct _zes_device_enum_overclock_domains_params_t {
+    zes_device_handle_t* phDevice;
+    uint32_t** ppCount;
+    zes_overclock_handle_t** pphDomainHandle;
+} zes_device_enum_overclock_domains_params_t;
+
+typedef void (*zes_pfnDeviceEnumOverclockDomainsCb_t)(zes_device_enum_overclock_domains_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesDeviceEnumOverclockDomainsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceEnumOverclockDomainsCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
 typedef struct _zes_device_get_params_t {
     zes_driver_handle_t* phDriver;
     uint32_t** ppCount;
@@ -1259,27 +1271,6 @@ typedef struct _zes_device_get_params_t {
 typedef void (*zes_pfnDeviceGetCb_t)(zes_device_get_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesDeviceGetRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceGetCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_device_set_overclock_waiver_params_t {
-    zes_device_handle_t* phDevice;
-} zes_device_set_overclock_waiver_params_t;
-
-typedef void (*zes_pfnDeviceSetOverclockWaiverCb_t)(zes_device_set_overclock_waiver_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesDeviceSetOverclockWaiverRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceSetOverclockWaiverCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_device_get_overclock_domains_params_t {
-    zes_device_handle_t* phDevice;
-    uint32_t** ppOverclockDomains;
-} zes_device_get_overclock_domains_params_t;
-
-typedef void (*zes_pfnDeviceGetOverclockDomainsCb_t)(zes_device_get_overclock_domains_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesDeviceGetOverclockDomainsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceGetOverclockDomainsCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1295,14 +1286,14 @@ static inline ze_result_t zelTracerZesDeviceGetOverclockControlsRegisterCallback
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_device_reset_overclock_settings_params_t {
+typedef struct _zes_device_get_overclock_domains_params_t {
     zes_device_handle_t* phDevice;
-    ze_bool_t* ponShippedState;
-} zes_device_reset_overclock_settings_params_t;
+    uint32_t** ppOverclockDomains;
+} zes_device_get_overclock_domains_params_t;
 
-typedef void (*zes_pfnDeviceResetOverclockSettingsCb_t)(zes_device_reset_overclock_settings_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnDeviceGetOverclockDomainsCb_t)(zes_device_get_overclock_domains_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesDeviceResetOverclockSettingsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceResetOverclockSettingsCb_t callback) {
+static inline ze_result_t zelTracerZesDeviceGetOverclockDomainsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceGetOverclockDomainsCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1321,15 +1312,24 @@ static inline ze_result_t zelTracerZesDeviceReadOverclockStateRegisterCallback(z
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_device_enum_overclock_domains_params_t {
+typedef struct _zes_device_reset_overclock_settings_params_t {
     zes_device_handle_t* phDevice;
-    uint32_t** ppCount;
-    zes_overclock_handle_t** pphDomainHandle;
-} zes_device_enum_overclock_domains_params_t;
+    ze_bool_t* ponShippedState;
+} zes_device_reset_overclock_settings_params_t;
 
-typedef void (*zes_pfnDeviceEnumOverclockDomainsCb_t)(zes_device_enum_overclock_domains_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnDeviceResetOverclockSettingsCb_t)(zes_device_reset_overclock_settings_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesDeviceEnumOverclockDomainsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceEnumOverclockDomainsCb_t callback) {
+static inline ze_result_t zelTracerZesDeviceResetOverclockSettingsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceResetOverclockSettingsCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_device_set_overclock_waiver_params_t {
+    zes_device_handle_t* phDevice;
+} zes_device_set_overclock_waiver_params_t;
+
+typedef void (*zes_pfnDeviceSetOverclockWaiverCb_t)(zes_device_set_overclock_waiver_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesDeviceSetOverclockWaiverRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceSetOverclockWaiverCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1351,40 +1351,6 @@ typedef struct _zes_init_params_t {
 typedef void (*zes_pfnInitCb_t)(zes_init_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesInitRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnInitCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_overclock_get_domain_properties_params_t {
-    zes_overclock_handle_t* phDomainHandle;
-    zes_overclock_properties_t** ppDomainProperties;
-} zes_overclock_get_domain_properties_params_t;
-
-typedef void (*zes_pfnOverclockGetDomainPropertiesCb_t)(zes_overclock_get_domain_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesOverclockGetDomainPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnOverclockGetDomainPropertiesCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_overclock_get_domain_vf_properties_params_t {
-    zes_overclock_handle_t* phDomainHandle;
-    zes_vf_property_t** ppVFProperties;
-} zes_overclock_get_domain_vf_properties_params_t;
-
-typedef void (*zes_pfnOverclockGetDomainVFPropertiesCb_t)(zes_overclock_get_domain_vf_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesOverclockGetDomainVFPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnOverclockGetDomainVFPropertiesCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_overclock_get_domain_control_properties_params_t {
-    zes_overclock_handle_t* phDomainHandle;
-    zes_overclock_control_t* pDomainControl;
-    zes_control_property_t** ppControlProperties;
-} zes_overclock_get_domain_control_properties_params_t;
-
-typedef void (*zes_pfnOverclockGetDomainControlPropertiesCb_t)(zes_overclock_get_domain_control_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesOverclockGetDomainControlPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnOverclockGetDomainControlPropertiesCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1412,19 +1378,6 @@ static inline ze_result_t zelTracerZesOverclockGetControlPendingValueRegisterCal
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_overclock_set_control_user_value_params_t {
-    zes_overclock_handle_t* phDomainHandle;
-    zes_overclock_control_t* pDomainControl;
-    double* ppValue;
-    zes_pending_action_t** ppPendingAction;
-} zes_overclock_set_control_user_value_params_t;
-
-typedef void (*zes_pfnOverclockSetControlUserValueCb_t)(zes_overclock_set_control_user_value_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesOverclockSetControlUserValueRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnOverclockSetControlUserValueCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zes_overclock_get_control_state_params_t {
     zes_overclock_handle_t* phDomainHandle;
     zes_overclock_control_t* pDomainControl;
@@ -1435,6 +1388,40 @@ typedef struct _zes_overclock_get_control_state_params_t {
 typedef void (*zes_pfnOverclockGetControlStateCb_t)(zes_overclock_get_control_state_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesOverclockGetControlStateRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnOverclockGetControlStateCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_overclock_get_domain_control_properties_params_t {
+    zes_overclock_handle_t* phDomainHandle;
+    zes_overclock_control_t* pDomainControl;
+    zes_control_property_t** ppControlProperties;
+} zes_overclock_get_domain_control_properties_params_t;
+
+typedef void (*zes_pfnOverclockGetDomainControlPropertiesCb_t)(zes_overclock_get_domain_control_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesOverclockGetDomainControlPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnOverclockGetDomainControlPropertiesCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_overclock_get_domain_properties_params_t {
+    zes_overclock_handle_t* phDomainHandle;
+    zes_overclock_properties_t** ppDomainProperties;
+} zes_overclock_get_domain_properties_params_t;
+
+typedef void (*zes_pfnOverclockGetDomainPropertiesCb_t)(zes_overclock_get_domain_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesOverclockGetDomainPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnOverclockGetDomainPropertiesCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_overclock_get_domain_vf_properties_params_t {
+    zes_overclock_handle_t* phDomainHandle;
+    zes_vf_property_t** ppVFProperties;
+} zes_overclock_get_domain_vf_properties_params_t;
+
+typedef void (*zes_pfnOverclockGetDomainVFPropertiesCb_t)(zes_overclock_get_domain_vf_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesOverclockGetDomainVFPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnOverclockGetDomainVFPropertiesCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1449,6 +1436,19 @@ typedef struct _zes_overclock_get_vf_point_values_params_t {
 typedef void (*zes_pfnOverclockGetVFPointValuesCb_t)(zes_overclock_get_vf_point_values_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesOverclockGetVFPointValuesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnOverclockGetVFPointValuesCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_overclock_set_control_user_value_params_t {
+    zes_overclock_handle_t* phDomainHandle;
+    zes_overclock_control_t* pDomainControl;
+    double* ppValue;
+    zes_pending_action_t** ppPendingAction;
+} zes_overclock_set_control_user_value_params_t;
+
+typedef void (*zes_pfnOverclockSetControlUserValueCb_t)(zes_overclock_set_control_user_value_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesOverclockSetControlUserValueRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnOverclockSetControlUserValueCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1531,18 +1531,6 @@ static inline ze_result_t zelTracerZesFabricPortGetMultiPortThroughputRegisterCa
 
 #if ZE_TRACING_HEADERS_VERSION >= 0x10008 // 1.8
 
-typedef struct _zes_driver_get_extension_properties_params_t {
-    zes_driver_handle_t* phDriver;
-    uint32_t** ppCount;
-    zes_driver_extension_properties_t** ppExtensionProperties;
-} zes_driver_get_extension_properties_params_t;
-
-typedef void (*zes_pfnDriverGetExtensionPropertiesCb_t)(zes_driver_get_extension_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesDriverGetExtensionPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDriverGetExtensionPropertiesCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zes_driver_get_extension_function_address_params_t {
     zes_driver_handle_t* phDriver;
     const char** pname;
@@ -1555,6 +1543,18 @@ static inline ze_result_t zelTracerZesDriverGetExtensionFunctionAddressRegisterC
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
+typedef struct _zes_driver_get_extension_properties_params_t {
+    zes_driver_handle_t* phDriver;
+    uint32_t** ppCount;
+    zes_driver_extension_properties_t** ppExtensionProperties;
+} zes_driver_get_extension_properties_params_t;
+
+typedef void (*zes_pfnDriverGetExtensionPropertiesCb_t)(zes_driver_get_extension_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesDriverGetExtensionPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDriverGetExtensionPropertiesCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
 typedef struct _zes_firmware_get_flash_progress_params_t {
     zes_firmware_handle_t* phFirmware;
     uint32_t** ppCompletionPercent;
@@ -1563,6 +1563,17 @@ typedef struct _zes_firmware_get_flash_progress_params_t {
 typedef void (*zes_pfnFirmwareGetFlashProgressCb_t)(zes_firmware_get_flash_progress_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesFirmwareGetFlashProgressRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnFirmwareGetFlashProgressCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_ras_clear_state_exp_params_t {
+    zes_ras_handle_t* phRas;
+    zes_ras_error_category_exp_t* pcategory;
+} zes_ras_clear_state_exp_params_t;
+
+typedef void (*zes_pfnRasClearStateExpCb_t)(zes_ras_clear_state_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesRasClearStateExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnRasClearStateExpCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1578,32 +1589,9 @@ static inline ze_result_t zelTracerZesRasGetStateExpRegisterCallback(zel_tracer_
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_ras_clear_state_exp_params_t {
-    zes_ras_handle_t* phRas;
-    zes_ras_error_category_exp_t* pcategory;
-} zes_ras_clear_state_exp_params_t;
-
-typedef void (*zes_pfnRasClearStateExpCb_t)(zes_ras_clear_state_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesRasClearStateExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnRasClearStateExpCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 #endif
 
 #if ZE_TRACING_HEADERS_VERSION >= 0x10009 // 1.9
-
-typedef struct _zes_device_get_sub_device_properties_exp_params_t {
-    zes_device_handle_t* phDevice;
-    uint32_t** ppCount;
-    zes_subdevice_exp_properties_t** ppSubdeviceProps;
-} zes_device_get_sub_device_properties_exp_params_t;
-
-typedef void (*zes_pfnDeviceGetSubDevicePropertiesExpCb_t)(zes_device_get_sub_device_properties_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesDeviceGetSubDevicePropertiesExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceGetSubDevicePropertiesExpCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
 
 typedef struct _zes_device_enum_active_vf_exp_params_t {
     zes_device_handle_t* phDevice;
@@ -1614,6 +1602,18 @@ typedef struct _zes_device_enum_active_vf_exp_params_t {
 typedef void (*zes_pfnDeviceEnumActiveVFExpCb_t)(zes_device_enum_active_vf_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesDeviceEnumActiveVFExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceEnumActiveVFExpCb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_device_get_sub_device_properties_exp_params_t {
+    zes_device_handle_t* phDevice;
+    uint32_t** ppCount;
+    zes_subdevice_exp_properties_t** ppSubdeviceProps;
+} zes_device_get_sub_device_properties_exp_params_t;
+
+typedef void (*zes_pfnDeviceGetSubDevicePropertiesExpCb_t)(zes_device_get_sub_device_properties_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesDeviceGetSubDevicePropertiesExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnDeviceGetSubDevicePropertiesExpCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1664,14 +1664,15 @@ static inline ze_result_t zelTracerZesFirmwareSetSecurityVersionExpRegisterCallb
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_vf_management_get_vf_properties_exp_params_t {
+typedef struct _zes_vf_management_get_vf_engine_utilization_exp_params_t {
     zes_vf_handle_t* phVFhandle;
-    zes_vf_exp_properties_t** ppProperties;
-} zes_vf_management_get_vf_properties_exp_params_t;
+    uint32_t** ppCount;
+    zes_vf_util_engine_exp_t** ppEngineUtil;
+} zes_vf_management_get_vf_engine_utilization_exp_params_t;
 
-typedef void (*zes_pfnVFManagementGetVFPropertiesExpCb_t)(zes_vf_management_get_vf_properties_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnVFManagementGetVFEngineUtilizationExpCb_t)(zes_vf_management_get_vf_engine_utilization_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesVFManagementGetVFPropertiesExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnVFManagementGetVFPropertiesExpCb_t callback) {
+static inline ze_result_t zelTracerZesVFManagementGetVFEngineUtilizationExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnVFManagementGetVFEngineUtilizationExpCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1687,15 +1688,14 @@ static inline ze_result_t zelTracerZesVFManagementGetVFMemoryUtilizationExpRegis
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_vf_management_get_vf_engine_utilization_exp_params_t {
+typedef struct _zes_vf_management_get_vf_properties_exp_params_t {
     zes_vf_handle_t* phVFhandle;
-    uint32_t** ppCount;
-    zes_vf_util_engine_exp_t** ppEngineUtil;
-} zes_vf_management_get_vf_engine_utilization_exp_params_t;
+    zes_vf_exp_properties_t** ppProperties;
+} zes_vf_management_get_vf_properties_exp_params_t;
 
-typedef void (*zes_pfnVFManagementGetVFEngineUtilizationExpCb_t)(zes_vf_management_get_vf_engine_utilization_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnVFManagementGetVFPropertiesExpCb_t)(zes_vf_management_get_vf_properties_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesVFManagementGetVFEngineUtilizationExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnVFManagementGetVFEngineUtilizationExpCb_t callback) {
+static inline ze_result_t zelTracerZesVFManagementGetVFPropertiesExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnVFManagementGetVFPropertiesExpCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1750,18 +1750,6 @@ static inline ze_result_t zelTracerZesVFManagementGetVFCapabilitiesExpRegisterCa
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_vf_management_get_vf_memory_utilization_exp2_params_t {
-    zes_vf_handle_t* phVFhandle;
-    uint32_t** ppCount;
-    zes_vf_util_mem_exp2_t** ppMemUtil;
-} zes_vf_management_get_vf_memory_utilization_exp2_params_t;
-
-typedef void (*zes_pfnVFManagementGetVFMemoryUtilizationExp2Cb_t)(zes_vf_management_get_vf_memory_utilization_exp2_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesVFManagementGetVFMemoryUtilizationExp2RegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnVFManagementGetVFMemoryUtilizationExp2Cb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zes_vf_management_get_vf_engine_utilization_exp2_params_t {
     zes_vf_handle_t* phVFhandle;
     uint32_t** ppCount;
@@ -1771,6 +1759,18 @@ typedef struct _zes_vf_management_get_vf_engine_utilization_exp2_params_t {
 typedef void (*zes_pfnVFManagementGetVFEngineUtilizationExp2Cb_t)(zes_vf_management_get_vf_engine_utilization_exp2_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesVFManagementGetVFEngineUtilizationExp2RegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnVFManagementGetVFEngineUtilizationExp2Cb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zes_vf_management_get_vf_memory_utilization_exp2_params_t {
+    zes_vf_handle_t* phVFhandle;
+    uint32_t** ppCount;
+    zes_vf_util_mem_exp2_t** ppMemUtil;
+} zes_vf_management_get_vf_memory_utilization_exp2_params_t;
+
+typedef void (*zes_pfnVFManagementGetVFMemoryUtilizationExp2Cb_t)(zes_vf_management_get_vf_memory_utilization_exp2_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesVFManagementGetVFMemoryUtilizationExp2RegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnVFManagementGetVFMemoryUtilizationExp2Cb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1809,6 +1809,17 @@ static inline ze_result_t zelTracerZesDevicePciLinkSpeedUpdateExtRegisterCallbac
 
 #if ZE_TRACING_HEADERS_VERSION >= 0x10010 // 1.16
 
+typedef struct _zes_power_get_limits_ext2_params_t {
+    zes_pwr_handle_t* phPower;
+    uint32_t** ppLimit;
+} zes_power_get_limits_ext2_params_t;
+
+typedef void (*zes_pfnPowerGetLimitsExt2Cb_t)(zes_power_get_limits_ext2_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZesPowerGetLimitsExt2RegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnPowerGetLimitsExt2Cb_t callback) {
+    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
 typedef struct _zes_power_get_usage_params_t {
     zes_pwr_handle_t* phPower;
     uint32_t** ppInstantPower;
@@ -1818,17 +1829,6 @@ typedef struct _zes_power_get_usage_params_t {
 typedef void (*zes_pfnPowerGetUsageCb_t)(zes_power_get_usage_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZesPowerGetUsageRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnPowerGetUsageCb_t callback) {
-    return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zes_power_get_limits_ext2_params_t {
-    zes_pwr_handle_t* phPower;
-    uint32_t** ppLimit;
-} zes_power_get_limits_ext2_params_t;
-
-typedef void (*zes_pfnPowerGetLimitsExt2Cb_t)(zes_power_get_limits_ext2_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZesPowerGetLimitsExt2RegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnPowerGetLimitsExt2Cb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1843,15 +1843,15 @@ static inline ze_result_t zelTracerZesPowerSetLimitsExt2RegisterCallback(zel_tra
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_ras_get_supported_categories_exp_params_t {
+typedef struct _zes_ras_get_config_exp_params_t {
     zes_ras_handle_t* phRas;
-    uint32_t** ppCount;
-    zes_ras_error_category_exp_t** ppCategories;
-} zes_ras_get_supported_categories_exp_params_t;
+    uint32_t* pcount;
+    zes_ras_config_exp_t** ppConfig;
+} zes_ras_get_config_exp_params_t;
 
-typedef void (*zes_pfnRasGetSupportedCategoriesExpCb_t)(zes_ras_get_supported_categories_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnRasGetConfigExpCb_t)(zes_ras_get_config_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesRasGetSupportedCategoriesExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnRasGetSupportedCategoriesExpCb_t callback) {
+static inline ze_result_t zelTracerZesRasGetConfigExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnRasGetConfigExpCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -1868,15 +1868,15 @@ static inline ze_result_t zelTracerZesRasGetStateExp2RegisterCallback(zel_tracer
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zes_ras_get_config_exp_params_t {
+typedef struct _zes_ras_get_supported_categories_exp_params_t {
     zes_ras_handle_t* phRas;
-    uint32_t* pcount;
-    zes_ras_config_exp_t** ppConfig;
-} zes_ras_get_config_exp_params_t;
+    uint32_t** ppCount;
+    zes_ras_error_category_exp_t** ppCategories;
+} zes_ras_get_supported_categories_exp_params_t;
 
-typedef void (*zes_pfnRasGetConfigExpCb_t)(zes_ras_get_config_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zes_pfnRasGetSupportedCategoriesExpCb_t)(zes_ras_get_supported_categories_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZesRasGetConfigExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnRasGetConfigExpCb_t callback) {
+static inline ze_result_t zelTracerZesRasGetSupportedCategoriesExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zes_pfnRasGetSupportedCategoriesExpCb_t callback) {
     return ze_tracing_zes_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 

@@ -35,15 +35,13 @@ static inline ze_result_t ze_tracing_zet_register(const char* name, zel_tracer_h
 
 #if ZE_TRACING_HEADERS_VERSION >= 0x10000 // 1.0
 
-typedef struct _zet_command_list_append_metric_streamer_marker_params_t {
+typedef struct _zet_command_list_append_metric_memory_barrier_params_t {
     zet_command_list_handle_t* phCommandList;
-    zet_metric_streamer_handle_t* phMetricStreamer;
-    uint32_t* pvalue;
-} zet_command_list_append_metric_streamer_marker_params_t;
+} zet_command_list_append_metric_memory_barrier_params_t;
 
-typedef void (*zet_pfnCommandListAppendMetricStreamerMarkerCb_t)(zet_command_list_append_metric_streamer_marker_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zet_pfnCommandListAppendMetricMemoryBarrierCb_t)(zet_command_list_append_metric_memory_barrier_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZetCommandListAppendMetricStreamerMarkerRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnCommandListAppendMetricStreamerMarkerCb_t callback) {
+static inline ze_result_t zelTracerZetCommandListAppendMetricMemoryBarrierRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnCommandListAppendMetricMemoryBarrierCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -72,13 +70,15 @@ static inline ze_result_t zelTracerZetCommandListAppendMetricQueryEndRegisterCal
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zet_command_list_append_metric_memory_barrier_params_t {
+typedef struct _zet_command_list_append_metric_streamer_marker_params_t {
     zet_command_list_handle_t* phCommandList;
-} zet_command_list_append_metric_memory_barrier_params_t;
+    zet_metric_streamer_handle_t* phMetricStreamer;
+    uint32_t* pvalue;
+} zet_command_list_append_metric_streamer_marker_params_t;
 
-typedef void (*zet_pfnCommandListAppendMetricMemoryBarrierCb_t)(zet_command_list_append_metric_memory_barrier_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zet_pfnCommandListAppendMetricStreamerMarkerCb_t)(zet_command_list_append_metric_streamer_marker_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZetCommandListAppendMetricMemoryBarrierRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnCommandListAppendMetricMemoryBarrierCb_t callback) {
+static inline ze_result_t zelTracerZetCommandListAppendMetricStreamerMarkerRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnCommandListAppendMetricStreamerMarkerCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -92,6 +92,17 @@ typedef struct _zet_context_activate_metric_groups_params_t {
 typedef void (*zet_pfnContextActivateMetricGroupsCb_t)(zet_context_activate_metric_groups_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZetContextActivateMetricGroupsRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnContextActivateMetricGroupsCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zet_debug_acknowledge_event_params_t {
+    zet_debug_session_handle_t* phDebug;
+    const zet_debug_event_t** pevent;
+} zet_debug_acknowledge_event_params_t;
+
+typedef void (*zet_pfnDebugAcknowledgeEventCb_t)(zet_debug_acknowledge_event_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetDebugAcknowledgeEventRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDebugAcknowledgeEventCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -117,26 +128,15 @@ static inline ze_result_t zelTracerZetDebugDetachRegisterCallback(zel_tracer_han
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zet_debug_read_event_params_t {
-    zet_debug_session_handle_t* phDebug;
-    uint64_t* ptimeout;
-    zet_debug_event_t** pevent;
-} zet_debug_read_event_params_t;
+typedef struct _zet_debug_get_register_set_properties_params_t {
+    zet_device_handle_t* phDevice;
+    uint32_t** ppCount;
+    zet_debug_regset_properties_t** ppRegisterSetProperties;
+} zet_debug_get_register_set_properties_params_t;
 
-typedef void (*zet_pfnDebugReadEventCb_t)(zet_debug_read_event_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zet_pfnDebugGetRegisterSetPropertiesCb_t)(zet_debug_get_register_set_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZetDebugReadEventRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDebugReadEventCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zet_debug_acknowledge_event_params_t {
-    zet_debug_session_handle_t* phDebug;
-    const zet_debug_event_t** pevent;
-} zet_debug_acknowledge_event_params_t;
-
-typedef void (*zet_pfnDebugAcknowledgeEventCb_t)(zet_debug_acknowledge_event_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetDebugAcknowledgeEventRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDebugAcknowledgeEventCb_t callback) {
+static inline ze_result_t zelTracerZetDebugGetRegisterSetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDebugGetRegisterSetPropertiesCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -151,14 +151,15 @@ static inline ze_result_t zelTracerZetDebugInterruptRegisterCallback(zel_tracer_
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zet_debug_resume_params_t {
+typedef struct _zet_debug_read_event_params_t {
     zet_debug_session_handle_t* phDebug;
-    ze_device_thread_t* pthread;
-} zet_debug_resume_params_t;
+    uint64_t* ptimeout;
+    zet_debug_event_t** pevent;
+} zet_debug_read_event_params_t;
 
-typedef void (*zet_pfnDebugResumeCb_t)(zet_debug_resume_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zet_pfnDebugReadEventCb_t)(zet_debug_read_event_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZetDebugResumeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDebugResumeCb_t callback) {
+static inline ze_result_t zelTracerZetDebugReadEventRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDebugReadEventCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -176,32 +177,6 @@ static inline ze_result_t zelTracerZetDebugReadMemoryRegisterCallback(zel_tracer
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zet_debug_write_memory_params_t {
-    zet_debug_session_handle_t* phDebug;
-    ze_device_thread_t* pthread;
-    const zet_debug_memory_space_desc_t** pdesc;
-    size_t* psize;
-    const void** pbuffer;
-} zet_debug_write_memory_params_t;
-
-typedef void (*zet_pfnDebugWriteMemoryCb_t)(zet_debug_write_memory_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetDebugWriteMemoryRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDebugWriteMemoryCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zet_debug_get_register_set_properties_params_t {
-    zet_device_handle_t* phDevice;
-    uint32_t** ppCount;
-    zet_debug_regset_properties_t** ppRegisterSetProperties;
-} zet_debug_get_register_set_properties_params_t;
-
-typedef void (*zet_pfnDebugGetRegisterSetPropertiesCb_t)(zet_debug_get_register_set_properties_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetDebugGetRegisterSetPropertiesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDebugGetRegisterSetPropertiesCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zet_debug_read_registers_params_t {
     zet_debug_session_handle_t* phDebug;
     ze_device_thread_t* pthread;
@@ -214,6 +189,31 @@ typedef struct _zet_debug_read_registers_params_t {
 typedef void (*zet_pfnDebugReadRegistersCb_t)(zet_debug_read_registers_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZetDebugReadRegistersRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDebugReadRegistersCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zet_debug_resume_params_t {
+    zet_debug_session_handle_t* phDebug;
+    ze_device_thread_t* pthread;
+} zet_debug_resume_params_t;
+
+typedef void (*zet_pfnDebugResumeCb_t)(zet_debug_resume_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetDebugResumeRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDebugResumeCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zet_debug_write_memory_params_t {
+    zet_debug_session_handle_t* phDebug;
+    ze_device_thread_t* pthread;
+    const zet_debug_memory_space_desc_t** pdesc;
+    size_t* psize;
+    const void** pbuffer;
+} zet_debug_write_memory_params_t;
+
+typedef void (*zet_pfnDebugWriteMemoryCb_t)(zet_debug_write_memory_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetDebugWriteMemoryRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDebugWriteMemoryCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -277,6 +277,21 @@ static inline ze_result_t zelTracerZetMetricGetPropertiesRegisterCallback(zel_tr
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
+typedef struct _zet_metric_group_calculate_metric_values_params_t {
+    zet_metric_group_handle_t* phMetricGroup;
+    zet_metric_group_calculation_type_t* ptype;
+    size_t* prawDataSize;
+    const uint8_t** ppRawData;
+    uint32_t** ppMetricValueCount;
+    zet_typed_value_t** ppMetricValues;
+} zet_metric_group_calculate_metric_values_params_t;
+
+typedef void (*zet_pfnMetricGroupCalculateMetricValuesCb_t)(zet_metric_group_calculate_metric_values_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetMetricGroupCalculateMetricValuesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricGroupCalculateMetricValuesCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
 typedef struct _zet_metric_group_get_params_t {
     zet_device_handle_t* phDevice;
     uint32_t** ppCount;
@@ -300,21 +315,6 @@ static inline ze_result_t zelTracerZetMetricGroupGetPropertiesRegisterCallback(z
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zet_metric_group_calculate_metric_values_params_t {
-    zet_metric_group_handle_t* phMetricGroup;
-    zet_metric_group_calculation_type_t* ptype;
-    size_t* prawDataSize;
-    const uint8_t** ppRawData;
-    uint32_t** ppMetricValueCount;
-    zet_typed_value_t** ppMetricValues;
-} zet_metric_group_calculate_metric_values_params_t;
-
-typedef void (*zet_pfnMetricGroupCalculateMetricValuesCb_t)(zet_metric_group_calculate_metric_values_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetMetricGroupCalculateMetricValuesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricGroupCalculateMetricValuesCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zet_metric_query_create_params_t {
     zet_metric_query_pool_handle_t* phMetricQueryPool;
     uint32_t* pindex;
@@ -334,16 +334,6 @@ typedef struct _zet_metric_query_destroy_params_t {
 typedef void (*zet_pfnMetricQueryDestroyCb_t)(zet_metric_query_destroy_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZetMetricQueryDestroyRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricQueryDestroyCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zet_metric_query_reset_params_t {
-    zet_metric_query_handle_t* phMetricQuery;
-} zet_metric_query_reset_params_t;
-
-typedef void (*zet_pfnMetricQueryResetCb_t)(zet_metric_query_reset_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetMetricQueryResetRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricQueryResetCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -383,6 +373,26 @@ static inline ze_result_t zelTracerZetMetricQueryPoolDestroyRegisterCallback(zel
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
+typedef struct _zet_metric_query_reset_params_t {
+    zet_metric_query_handle_t* phMetricQuery;
+} zet_metric_query_reset_params_t;
+
+typedef void (*zet_pfnMetricQueryResetCb_t)(zet_metric_query_reset_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetMetricQueryResetRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricQueryResetCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zet_metric_streamer_close_params_t {
+    zet_metric_streamer_handle_t* phMetricStreamer;
+} zet_metric_streamer_close_params_t;
+
+typedef void (*zet_pfnMetricStreamerCloseCb_t)(zet_metric_streamer_close_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetMetricStreamerCloseRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricStreamerCloseCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
 typedef struct _zet_metric_streamer_open_params_t {
     zet_context_handle_t* phContext;
     zet_device_handle_t* phDevice;
@@ -395,16 +405,6 @@ typedef struct _zet_metric_streamer_open_params_t {
 typedef void (*zet_pfnMetricStreamerOpenCb_t)(zet_metric_streamer_open_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZetMetricStreamerOpenRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricStreamerOpenCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zet_metric_streamer_close_params_t {
-    zet_metric_streamer_handle_t* phMetricStreamer;
-} zet_metric_streamer_close_params_t;
-
-typedef void (*zet_pfnMetricStreamerCloseCb_t)(zet_metric_streamer_close_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetMetricStreamerCloseRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricStreamerCloseCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -456,14 +456,14 @@ static inline ze_result_t zelTracerZetTracerExpDestroyRegisterCallback(zel_trace
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zet_tracer_exp_set_prologues_params_t {
+typedef struct _zet_tracer_exp_set_enabled_params_t {
     zet_tracer_exp_handle_t* phTracer;
-    zet_core_callbacks_t** ppCoreCbs;
-} zet_tracer_exp_set_prologues_params_t;
+    ze_bool_t* penable;
+} zet_tracer_exp_set_enabled_params_t;
 
-typedef void (*zet_pfnTracerExpSetProloguesCb_t)(zet_tracer_exp_set_prologues_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zet_pfnTracerExpSetEnabledCb_t)(zet_tracer_exp_set_enabled_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZetTracerExpSetProloguesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnTracerExpSetProloguesCb_t callback) {
+static inline ze_result_t zelTracerZetTracerExpSetEnabledRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnTracerExpSetEnabledCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -478,14 +478,14 @@ static inline ze_result_t zelTracerZetTracerExpSetEpiloguesRegisterCallback(zel_
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zet_tracer_exp_set_enabled_params_t {
+typedef struct _zet_tracer_exp_set_prologues_params_t {
     zet_tracer_exp_handle_t* phTracer;
-    ze_bool_t* penable;
-} zet_tracer_exp_set_enabled_params_t;
+    zet_core_callbacks_t** ppCoreCbs;
+} zet_tracer_exp_set_prologues_params_t;
 
-typedef void (*zet_pfnTracerExpSetEnabledCb_t)(zet_tracer_exp_set_enabled_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zet_pfnTracerExpSetProloguesCb_t)(zet_tracer_exp_set_prologues_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZetTracerExpSetEnabledRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnTracerExpSetEnabledCb_t callback) {
+static inline ze_result_t zelTracerZetTracerExpSetProloguesRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnTracerExpSetProloguesCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -548,20 +548,6 @@ static inline ze_result_t zelTracerZetMetricGroupGetGlobalTimestampsExpRegisterC
 
 #if ZE_TRACING_HEADERS_VERSION >= 0x10007 // 1.7
 
-typedef struct _zet_metric_group_get_export_data_exp_params_t {
-    zet_metric_group_handle_t* phMetricGroup;
-    const uint8_t** ppRawData;
-    size_t* prawDataSize;
-    size_t** ppExportDataSize;
-    uint8_t** ppExportData;
-} zet_metric_group_get_export_data_exp_params_t;
-
-typedef void (*zet_pfnMetricGroupGetExportDataExpCb_t)(zet_metric_group_get_export_data_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetMetricGroupGetExportDataExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricGroupGetExportDataExpCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zet_metric_group_calculate_metric_export_data_exp_params_t {
     ze_driver_handle_t* phDriver;
     zet_metric_group_calculation_type_t* ptype;
@@ -577,6 +563,20 @@ typedef struct _zet_metric_group_calculate_metric_export_data_exp_params_t {
 typedef void (*zet_pfnMetricGroupCalculateMetricExportDataExpCb_t)(zet_metric_group_calculate_metric_export_data_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZetMetricGroupCalculateMetricExportDataExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricGroupCalculateMetricExportDataExpCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zet_metric_group_get_export_data_exp_params_t {
+    zet_metric_group_handle_t* phMetricGroup;
+    const uint8_t** ppRawData;
+    size_t* prawDataSize;
+    size_t** ppExportDataSize;
+    uint8_t** ppExportData;
+} zet_metric_group_get_export_data_exp_params_t;
+
+typedef void (*zet_pfnMetricGroupGetExportDataExpCb_t)(zet_metric_group_get_export_data_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetMetricGroupGetExportDataExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricGroupGetExportDataExpCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -610,6 +610,29 @@ static inline ze_result_t zelTracerZetMetricDestroyExpRegisterCallback(zel_trace
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
+typedef struct _zet_metric_group_add_metric_exp_params_t {
+    zet_metric_group_handle_t* phMetricGroup;
+    zet_metric_handle_t* phMetric;
+    size_t** ppErrorStringSize;
+    char** ppErrorString;
+} zet_metric_group_add_metric_exp_params_t;
+
+typedef void (*zet_pfnMetricGroupAddMetricExpCb_t)(zet_metric_group_add_metric_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetMetricGroupAddMetricExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricGroupAddMetricExpCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zet_metric_group_close_exp_params_t {
+    zet_metric_group_handle_t* phMetricGroup;
+} zet_metric_group_close_exp_params_t;
+
+typedef void (*zet_pfnMetricGroupCloseExpCb_t)(zet_metric_group_close_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetMetricGroupCloseExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricGroupCloseExpCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
 typedef struct _zet_metric_group_create_exp_params_t {
     zet_device_handle_t* phDevice;
     const char** ppName;
@@ -624,16 +647,13 @@ static inline ze_result_t zelTracerZetMetricGroupCreateExpRegisterCallback(zel_t
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zet_metric_group_add_metric_exp_params_t {
+typedef struct _zet_metric_group_destroy_exp_params_t {
     zet_metric_group_handle_t* phMetricGroup;
-    zet_metric_handle_t* phMetric;
-    size_t** ppErrorStringSize;
-    char** ppErrorString;
-} zet_metric_group_add_metric_exp_params_t;
+} zet_metric_group_destroy_exp_params_t;
 
-typedef void (*zet_pfnMetricGroupAddMetricExpCb_t)(zet_metric_group_add_metric_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zet_pfnMetricGroupDestroyExpCb_t)(zet_metric_group_destroy_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZetMetricGroupAddMetricExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricGroupAddMetricExpCb_t callback) {
+static inline ze_result_t zelTracerZetMetricGroupDestroyExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricGroupDestroyExpCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -648,26 +668,6 @@ static inline ze_result_t zelTracerZetMetricGroupRemoveMetricExpRegisterCallback
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zet_metric_group_close_exp_params_t {
-    zet_metric_group_handle_t* phMetricGroup;
-} zet_metric_group_close_exp_params_t;
-
-typedef void (*zet_pfnMetricGroupCloseExpCb_t)(zet_metric_group_close_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetMetricGroupCloseExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricGroupCloseExpCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zet_metric_group_destroy_exp_params_t {
-    zet_metric_group_handle_t* phMetricGroup;
-} zet_metric_group_destroy_exp_params_t;
-
-typedef void (*zet_pfnMetricGroupDestroyExpCb_t)(zet_metric_group_destroy_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetMetricGroupDestroyExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricGroupDestroyExpCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zet_metric_programmable_get_exp_params_t {
     zet_device_handle_t* phDevice;
     uint32_t** ppCount;
@@ -677,17 +677,6 @@ typedef struct _zet_metric_programmable_get_exp_params_t {
 typedef void (*zet_pfnMetricProgrammableGetExpCb_t)(zet_metric_programmable_get_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZetMetricProgrammableGetExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricProgrammableGetExpCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zet_metric_programmable_get_properties_exp_params_t {
-    zet_metric_programmable_exp_handle_t* phMetricProgrammable;
-    zet_metric_programmable_exp_properties_t** ppProperties;
-} zet_metric_programmable_get_properties_exp_params_t;
-
-typedef void (*zet_pfnMetricProgrammableGetPropertiesExpCb_t)(zet_metric_programmable_get_properties_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetMetricProgrammableGetPropertiesExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricProgrammableGetPropertiesExpCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -716,23 +705,20 @@ static inline ze_result_t zelTracerZetMetricProgrammableGetParamValueInfoExpRegi
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
+typedef struct _zet_metric_programmable_get_properties_exp_params_t {
+    zet_metric_programmable_exp_handle_t* phMetricProgrammable;
+    zet_metric_programmable_exp_properties_t** ppProperties;
+} zet_metric_programmable_get_properties_exp_params_t;
+
+typedef void (*zet_pfnMetricProgrammableGetPropertiesExpCb_t)(zet_metric_programmable_get_properties_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetMetricProgrammableGetPropertiesExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricProgrammableGetPropertiesExpCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
 #endif
 
 #if ZE_TRACING_HEADERS_VERSION >= 0x1000a // 1.10
-
-typedef struct _zet_device_get_concurrent_metric_groups_exp_params_t {
-    zet_device_handle_t* phDevice;
-    uint32_t* pmetricGroupCount;
-    zet_metric_group_handle_t** pphMetricGroups;
-    uint32_t** ppMetricGroupsCountPerConcurrentGroup;
-    uint32_t** ppConcurrentGroupCount;
-} zet_device_get_concurrent_metric_groups_exp_params_t;
-
-typedef void (*zet_pfnDeviceGetConcurrentMetricGroupsExpCb_t)(zet_device_get_concurrent_metric_groups_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetDeviceGetConcurrentMetricGroupsExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDeviceGetConcurrentMetricGroupsExpCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
 
 typedef struct _zet_device_create_metric_groups_from_metrics_exp_params_t {
     zet_device_handle_t* phDevice;
@@ -747,6 +733,20 @@ typedef struct _zet_device_create_metric_groups_from_metrics_exp_params_t {
 typedef void (*zet_pfnDeviceCreateMetricGroupsFromMetricsExpCb_t)(zet_device_create_metric_groups_from_metrics_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZetDeviceCreateMetricGroupsFromMetricsExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDeviceCreateMetricGroupsFromMetricsExpCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zet_device_get_concurrent_metric_groups_exp_params_t {
+    zet_device_handle_t* phDevice;
+    uint32_t* pmetricGroupCount;
+    zet_metric_group_handle_t** pphMetricGroups;
+    uint32_t** ppMetricGroupsCountPerConcurrentGroup;
+    uint32_t** ppConcurrentGroupCount;
+} zet_device_get_concurrent_metric_groups_exp_params_t;
+
+typedef void (*zet_pfnDeviceGetConcurrentMetricGroupsExpCb_t)(zet_device_get_concurrent_metric_groups_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetDeviceGetConcurrentMetricGroupsExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDeviceGetConcurrentMetricGroupsExpCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -799,50 +799,6 @@ static inline ze_result_t zelTracerZetMetricTracerCreateExpRegisterCallback(zel_
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zet_metric_tracer_destroy_exp_params_t {
-    zet_metric_tracer_exp_handle_t* phMetricTracer;
-} zet_metric_tracer_destroy_exp_params_t;
-
-typedef void (*zet_pfnMetricTracerDestroyExpCb_t)(zet_metric_tracer_destroy_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetMetricTracerDestroyExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricTracerDestroyExpCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zet_metric_tracer_enable_exp_params_t {
-    zet_metric_tracer_exp_handle_t* phMetricTracer;
-    ze_bool_t* psynchronous;
-} zet_metric_tracer_enable_exp_params_t;
-
-typedef void (*zet_pfnMetricTracerEnableExpCb_t)(zet_metric_tracer_enable_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetMetricTracerEnableExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricTracerEnableExpCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zet_metric_tracer_disable_exp_params_t {
-    zet_metric_tracer_exp_handle_t* phMetricTracer;
-    ze_bool_t* psynchronous;
-} zet_metric_tracer_disable_exp_params_t;
-
-typedef void (*zet_pfnMetricTracerDisableExpCb_t)(zet_metric_tracer_disable_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetMetricTracerDisableExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricTracerDisableExpCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zet_metric_tracer_read_data_exp_params_t {
-    zet_metric_tracer_exp_handle_t* phMetricTracer;
-    size_t** ppRawDataSize;
-    uint8_t** ppRawData;
-} zet_metric_tracer_read_data_exp_params_t;
-
-typedef void (*zet_pfnMetricTracerReadDataExpCb_t)(zet_metric_tracer_read_data_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetMetricTracerReadDataExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricTracerReadDataExpCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zet_metric_tracer_decode_exp_params_t {
     zet_metric_decoder_exp_handle_t* pphMetricDecoder;
     size_t** ppRawDataSize;
@@ -858,6 +814,50 @@ typedef struct _zet_metric_tracer_decode_exp_params_t {
 typedef void (*zet_pfnMetricTracerDecodeExpCb_t)(zet_metric_tracer_decode_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZetMetricTracerDecodeExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricTracerDecodeExpCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zet_metric_tracer_destroy_exp_params_t {
+    zet_metric_tracer_exp_handle_t* phMetricTracer;
+} zet_metric_tracer_destroy_exp_params_t;
+
+typedef void (*zet_pfnMetricTracerDestroyExpCb_t)(zet_metric_tracer_destroy_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetMetricTracerDestroyExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricTracerDestroyExpCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zet_metric_tracer_disable_exp_params_t {
+    zet_metric_tracer_exp_handle_t* phMetricTracer;
+    ze_bool_t* psynchronous;
+} zet_metric_tracer_disable_exp_params_t;
+
+typedef void (*zet_pfnMetricTracerDisableExpCb_t)(zet_metric_tracer_disable_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetMetricTracerDisableExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricTracerDisableExpCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zet_metric_tracer_enable_exp_params_t {
+    zet_metric_tracer_exp_handle_t* phMetricTracer;
+    ze_bool_t* psynchronous;
+} zet_metric_tracer_enable_exp_params_t;
+
+typedef void (*zet_pfnMetricTracerEnableExpCb_t)(zet_metric_tracer_enable_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetMetricTracerEnableExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricTracerEnableExpCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zet_metric_tracer_read_data_exp_params_t {
+    zet_metric_tracer_exp_handle_t* phMetricTracer;
+    size_t** ppRawDataSize;
+    uint8_t** ppRawData;
+} zet_metric_tracer_read_data_exp_params_t;
+
+typedef void (*zet_pfnMetricTracerReadDataExpCb_t)(zet_metric_tracer_read_data_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetMetricTracerReadDataExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnMetricTracerReadDataExpCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -897,16 +897,6 @@ static inline ze_result_t zelTracerZetCommandListAppendMarkerExpRegisterCallback
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zet_device_enable_metrics_exp_params_t {
-    zet_device_handle_t* phDevice;
-} zet_device_enable_metrics_exp_params_t;
-
-typedef void (*zet_pfnDeviceEnableMetricsExpCb_t)(zet_device_enable_metrics_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZetDeviceEnableMetricsExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDeviceEnableMetricsExpCb_t callback) {
-    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zet_device_disable_metrics_exp_params_t {
     zet_device_handle_t* phDevice;
 } zet_device_disable_metrics_exp_params_t;
@@ -914,6 +904,16 @@ typedef struct _zet_device_disable_metrics_exp_params_t {
 typedef void (*zet_pfnDeviceDisableMetricsExpCb_t)(zet_device_disable_metrics_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZetDeviceDisableMetricsExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDeviceDisableMetricsExpCb_t callback) {
+    return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zet_device_enable_metrics_exp_params_t {
+    zet_device_handle_t* phDevice;
+} zet_device_enable_metrics_exp_params_t;
+
+typedef void (*zet_pfnDeviceEnableMetricsExpCb_t)(zet_device_enable_metrics_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZetDeviceEnableMetricsExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zet_pfnDeviceEnableMetricsExpCb_t callback) {
     return ze_tracing_zet_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 

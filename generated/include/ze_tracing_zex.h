@@ -21,30 +21,21 @@ extern "C" {
 // Define this macro if another header has given you these types.
 #ifndef ZE_TRACING_ZEX_HAS_TYPES
 #if ZE_TRACING_HEADERS_VERSION >= 0x10000 // 1.0
-typedef struct _ze_intel_device_module_dp_exp_properties_t ze_intel_device_module_dp_exp_properties_t;
 typedef struct _ze_intel_device_block_array_exp_properties_t ze_intel_device_block_array_exp_properties_t;
+typedef struct _ze_intel_device_module_dp_exp_properties_t ze_intel_device_module_dp_exp_properties_t;
 typedef struct _ze_intel_xe_device_exp_properties_t ze_intel_xe_device_exp_properties_t;
-typedef struct _zex_counter_based_event_desc_t zex_counter_based_event_desc_t;
-typedef struct _zex_counter_based_event_external_sync_alloc_properties_t zex_counter_based_event_external_sync_alloc_properties_t;
-typedef struct _zex_counter_based_event_external_storage_properties_t zex_counter_based_event_external_storage_properties_t;
-typedef struct _zex_ipc_counter_based_event_handle_t zex_ipc_counter_based_event_handle_t;
-typedef struct _zex_intel_event_sync_mode_exp_desc_t zex_intel_event_sync_mode_exp_desc_t;
+typedef struct _ze_queue_priority_desc_t ze_queue_priority_desc_t;
 typedef struct _ze_record_replay_graph_exp_properties_t ze_record_replay_graph_exp_properties_t;
+typedef struct _zex_counter_based_event_desc_t zex_counter_based_event_desc_t;
+typedef struct _zex_counter_based_event_external_storage_properties_t zex_counter_based_event_external_storage_properties_t;
+typedef struct _zex_counter_based_event_external_sync_alloc_properties_t zex_counter_based_event_external_sync_alloc_properties_t;
+typedef struct _zex_intel_event_sync_mode_exp_desc_t zex_intel_event_sync_mode_exp_desc_t;
+typedef struct _zex_intel_queue_copy_operations_offload_hint_exp_desc_t zex_intel_queue_copy_operations_offload_hint_exp_desc_t;
+typedef struct _zex_ipc_counter_based_event_handle_t zex_ipc_counter_based_event_handle_t;
+typedef struct _zex_mcl_alu_operation_t zex_mcl_alu_operation_t;
+typedef struct _zex_operand_desc_t zex_operand_desc_t;
 typedef struct _zex_wait_on_mem_desc_t zex_wait_on_mem_desc_t;
 typedef struct _zex_write_to_mem_desc_t zex_write_to_mem_desc_t;
-typedef struct _zex_intel_queue_copy_operations_offload_hint_exp_desc_t zex_intel_queue_copy_operations_offload_hint_exp_desc_t;
-typedef struct _ze_queue_priority_desc_t ze_queue_priority_desc_t;
-typedef struct _zex_operand_desc_t zex_operand_desc_t;
-typedef struct _zex_mcl_alu_operation_t zex_mcl_alu_operation_t;
-typedef uint32_t ze_intel_device_module_dp_exp_flags_t;
-typedef ze_intel_device_module_dp_exp_flags_t ze_intel_device_module_dp_exp_flag_t;
-#define ZE_INTEL_DEVICE_MODULE_EXP_FLAG_DP4A ((ze_intel_device_module_dp_exp_flags_t)0x1ull)
-#define ZE_INTEL_DEVICE_MODULE_EXP_FLAG_DPAS ((ze_intel_device_module_dp_exp_flags_t)0x2ull)
-struct _ze_intel_device_module_dp_exp_properties_t {
-    ze_structure_type_t stype;
-    void* pNext;
-    ze_intel_device_module_dp_exp_flags_t flags;
-};
 typedef uint32_t ze_intel_device_block_array_exp_flags_t;
 typedef ze_intel_device_block_array_exp_flags_t ze_intel_device_block_array_exp_flag_t;
 #define ZE_INTEL_DEVICE_EXP_FLAG_2D_BLOCK_STORE ((ze_intel_device_block_array_exp_flags_t)0x1ull)
@@ -53,6 +44,15 @@ struct _ze_intel_device_block_array_exp_properties_t {
     ze_structure_type_t stype;
     void* pNext;
     ze_intel_device_block_array_exp_flags_t flags;
+};
+typedef uint32_t ze_intel_device_module_dp_exp_flags_t;
+typedef ze_intel_device_module_dp_exp_flags_t ze_intel_device_module_dp_exp_flag_t;
+#define ZE_INTEL_DEVICE_MODULE_EXP_FLAG_DP4A ((ze_intel_device_module_dp_exp_flags_t)0x1ull)
+#define ZE_INTEL_DEVICE_MODULE_EXP_FLAG_DPAS ((ze_intel_device_module_dp_exp_flags_t)0x2ull)
+struct _ze_intel_device_module_dp_exp_properties_t {
+    ze_structure_type_t stype;
+    void* pNext;
+    ze_intel_device_module_dp_exp_flags_t flags;
 };
 struct _ze_intel_xe_device_exp_properties_t {
     ze_structure_type_t stype;
@@ -65,6 +65,24 @@ struct _ze_intel_xe_device_exp_properties_t {
     uint32_t maxNumHwThreadsPerExecutionEngine;
     uint32_t maxNumLanesPerHwThread;
 };
+struct _ze_queue_priority_desc_t {
+    ze_structure_type_t stype;
+    const void* pNext;
+    int priority;
+};
+#endif
+#if ZE_TRACING_HEADERS_VERSION >= 0x10011 // 1.17
+typedef uint32_t ze_record_replay_graph_exp_flags_t;
+typedef ze_record_replay_graph_exp_flags_t ze_record_replay_graph_exp_flag_t;
+#define ZE_RECORD_REPLAY_GRAPH_EXP_FLAG_IMMUTABLE_GRAPH ((ze_record_replay_graph_exp_flags_t)0x1ull)
+#define ZE_RECORD_REPLAY_GRAPH_EXP_FLAG_MUTABLE_GRAPH ((ze_record_replay_graph_exp_flags_t)0x2ull)
+struct _ze_record_replay_graph_exp_properties_t {
+    ze_structure_type_t stype;
+    void* pNext;
+    ze_record_replay_graph_exp_flags_t graphFlags;
+};
+#endif
+#if ZE_TRACING_HEADERS_VERSION >= 0x10000 // 1.0
 typedef uint32_t zex_counter_based_event_exp_flags_t;
 typedef zex_counter_based_event_exp_flags_t zex_counter_based_event_exp_flag_t;
 #define ZEX_COUNTER_BASED_EVENT_FLAG_IMMEDIATE ((zex_counter_based_event_exp_flags_t)0x1ull)
@@ -81,13 +99,6 @@ struct _zex_counter_based_event_desc_t {
     ze_event_scope_flags_t signalScope;
     ze_event_scope_flags_t waitScope;
 };
-struct _zex_counter_based_event_external_sync_alloc_properties_t {
-    ze_structure_type_t stype;
-    const void* pNext;
-    uint64_t* deviceAddress;
-    uint64_t* hostAddress;
-    uint64_t completionValue;
-};
 struct _zex_counter_based_event_external_storage_properties_t {
     ze_structure_type_t stype;
     void* pNext;
@@ -95,8 +106,12 @@ struct _zex_counter_based_event_external_storage_properties_t {
     uint64_t incrementValue;
     uint64_t completionValue;
 };
-struct _zex_ipc_counter_based_event_handle_t {
-    char data[64];
+struct _zex_counter_based_event_external_sync_alloc_properties_t {
+    ze_structure_type_t stype;
+    const void* pNext;
+    uint64_t* deviceAddress;
+    uint64_t* hostAddress;
+    uint64_t completionValue;
 };
 typedef uint32_t zex_intel_event_sync_mode_exp_flags_t;
 typedef zex_intel_event_sync_mode_exp_flags_t zex_intel_event_sync_mode_exp_flag_t;
@@ -109,24 +124,34 @@ struct _zex_intel_event_sync_mode_exp_desc_t {
     zex_intel_event_sync_mode_exp_flags_t syncModeFlags;
     uint32_t externalInterruptId;
 };
-#endif
-#if ZE_TRACING_HEADERS_VERSION >= 0x10011 // 1.17
-typedef uint32_t ze_record_replay_graph_exp_flags_t;
-typedef ze_record_replay_graph_exp_flags_t ze_record_replay_graph_exp_flag_t;
-#define ZE_RECORD_REPLAY_GRAPH_EXP_FLAG_IMMUTABLE_GRAPH ((ze_record_replay_graph_exp_flags_t)0x1ull)
-#define ZE_RECORD_REPLAY_GRAPH_EXP_FLAG_MUTABLE_GRAPH ((ze_record_replay_graph_exp_flags_t)0x2ull)
-struct _ze_record_replay_graph_exp_properties_t {
+struct _zex_intel_queue_copy_operations_offload_hint_exp_desc_t {
     ze_structure_type_t stype;
-    void* pNext;
-    ze_record_replay_graph_exp_flags_t graphFlags;
+    const void* pNext;
+    ze_bool_t copyOffloadEnabled;
 };
-#endif
-#if ZE_TRACING_HEADERS_VERSION >= 0x10000 // 1.0
+struct _zex_ipc_counter_based_event_handle_t {
+    char data[64];
+};
+typedef struct _zex_label_handle_t* zex_label_handle_t;
+typedef uint32_t zex_mcl_alu_reg_t;
 typedef uint32_t zex_mem_action_scope_flags_t;
 typedef zex_mem_action_scope_flags_t zex_mem_action_scope_flag_t;
 #define ZEX_MEM_ACTION_SCOPE_FLAG_SUBDEVICE ((zex_mem_action_scope_flags_t)0x1ull)
 #define ZEX_MEM_ACTION_SCOPE_FLAG_DEVICE ((zex_mem_action_scope_flags_t)0x2ull)
 #define ZEX_MEM_ACTION_SCOPE_FLAG_HOST ((zex_mem_action_scope_flags_t)0x4ull)
+typedef uint32_t zex_operand_flags_t;
+typedef zex_operand_flags_t zex_operand_flag_t;
+#define ZEX_OPERAND_FLAG_USES_VARIABLE ((zex_operand_flags_t)0x1ull)
+#define ZEX_OPERAND_FLAG_JUMP_ON_CLEAR ((zex_operand_flags_t)0x2ull)
+struct _zex_operand_desc_t {
+    ze_structure_type_t stype;
+    const void* pNext;
+    void* memory;
+    size_t offset;
+    uint32_t size;
+    zex_operand_flags_t flags;
+};
+typedef struct _zex_variable_handle_t* zex_variable_handle_t;
 typedef uint32_t zex_wait_on_mem_action_flags_t;
 typedef zex_wait_on_mem_action_flags_t zex_wait_on_mem_action_flag_t;
 #define ZEX_WAIT_ON_MEMORY_FLAG_EQUAL ((zex_wait_on_mem_action_flags_t)0x1ull)
@@ -142,31 +167,6 @@ struct _zex_wait_on_mem_desc_t {
 struct _zex_write_to_mem_desc_t {
     zex_mem_action_scope_flags_t writeScope;
 };
-struct _zex_intel_queue_copy_operations_offload_hint_exp_desc_t {
-    ze_structure_type_t stype;
-    const void* pNext;
-    ze_bool_t copyOffloadEnabled;
-};
-struct _ze_queue_priority_desc_t {
-    ze_structure_type_t stype;
-    const void* pNext;
-    int priority;
-};
-typedef struct _zex_label_handle_t* zex_label_handle_t;
-typedef struct _zex_variable_handle_t* zex_variable_handle_t;
-typedef uint32_t zex_operand_flags_t;
-typedef zex_operand_flags_t zex_operand_flag_t;
-#define ZEX_OPERAND_FLAG_USES_VARIABLE ((zex_operand_flags_t)0x1ull)
-#define ZEX_OPERAND_FLAG_JUMP_ON_CLEAR ((zex_operand_flags_t)0x2ull)
-struct _zex_operand_desc_t {
-    ze_structure_type_t stype;
-    const void* pNext;
-    void* memory;
-    size_t offset;
-    uint32_t size;
-    zex_operand_flags_t flags;
-};
-typedef uint32_t zex_mcl_alu_reg_t;
 #endif
 #endif
 
@@ -186,6 +186,178 @@ static inline ze_result_t ze_tracing_zex_register(const char* name, zel_tracer_h
 }
 
 #if ZE_TRACING_HEADERS_VERSION >= 0x10000 // 1.0
+
+typedef struct _ze_intel_get_driver_version_string_params_t {
+    ze_driver_handle_t* phDriver;
+    char** ppDriverVersion;
+    size_t** ppVersionSize;
+} ze_intel_get_driver_version_string_params_t;
+
+typedef void (*ze_pfnIntelGetDriverVersionStringCb_t)(ze_intel_get_driver_version_string_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerIntelGetDriverVersionStringRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnIntelGetDriverVersionStringCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zex_command_list_append_custom_operation_params_t {
+    ze_command_list_handle_t* phCommandList;
+    const void** ppNext;
+    ze_event_handle_t* phEvent;
+    uint32_t* pnumWaitEvents;
+    ze_event_handle_t** pphWaitEvents;
+} zex_command_list_append_custom_operation_params_t;
+
+typedef void (*zex_pfnCommandListAppendCustomOperationCb_t)(zex_command_list_append_custom_operation_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZexCommandListAppendCustomOperationRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendCustomOperationCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zex_command_list_append_jump_params_t {
+    ze_command_list_handle_t* phCommandList;
+    zex_label_handle_t* phLabel;
+    zex_operand_desc_t** ppCondition;
+} zex_command_list_append_jump_params_t;
+
+typedef void (*zex_pfnCommandListAppendJumpCb_t)(zex_command_list_append_jump_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZexCommandListAppendJumpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendJumpCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zex_command_list_append_load_reg_variable_params_t {
+    ze_command_list_handle_t* phCommandList;
+    zex_mcl_alu_reg_t* preg;
+    zex_variable_handle_t* phVariable;
+} zex_command_list_append_load_reg_variable_params_t;
+
+typedef void (*zex_pfnCommandListAppendLoadRegVariableCb_t)(zex_command_list_append_load_reg_variable_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZexCommandListAppendLoadRegVariableRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendLoadRegVariableCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zex_command_list_append_mi_load_reg_imm_params_t {
+    ze_command_list_handle_t* phCommandList;
+    zex_mcl_alu_reg_t* pdestination;
+    uint32_t* pval;
+} zex_command_list_append_mi_load_reg_imm_params_t;
+
+typedef void (*zex_pfnCommandListAppendMILoadRegImmCb_t)(zex_command_list_append_mi_load_reg_imm_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZexCommandListAppendMILoadRegImmRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendMILoadRegImmCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zex_command_list_append_mi_load_reg_mem_params_t {
+    ze_command_list_handle_t* phCommandList;
+    zex_mcl_alu_reg_t* preg;
+    uint64_t* paddress;
+} zex_command_list_append_mi_load_reg_mem_params_t;
+
+typedef void (*zex_pfnCommandListAppendMILoadRegMemCb_t)(zex_command_list_append_mi_load_reg_mem_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZexCommandListAppendMILoadRegMemRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendMILoadRegMemCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zex_command_list_append_mi_load_reg_reg_params_t {
+    ze_command_list_handle_t* phCommandList;
+    zex_mcl_alu_reg_t* pdestination;
+    zex_mcl_alu_reg_t* psource;
+} zex_command_list_append_mi_load_reg_reg_params_t;
+
+typedef void (*zex_pfnCommandListAppendMILoadRegRegCb_t)(zex_command_list_append_mi_load_reg_reg_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZexCommandListAppendMILoadRegRegRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendMILoadRegRegCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zex_command_list_append_mi_math_params_t {
+    ze_command_list_handle_t* phCommandList;
+    zex_mcl_alu_operation_t** popArray;
+    size_t* pnoOperations;
+} zex_command_list_append_mi_math_params_t;
+
+typedef void (*zex_pfnCommandListAppendMIMathCb_t)(zex_command_list_append_mi_math_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZexCommandListAppendMIMathRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendMIMathCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zex_command_list_append_mi_store_reg_mem_params_t {
+    ze_command_list_handle_t* phCommandList;
+    zex_mcl_alu_reg_t* preg;
+    uint64_t* paddress;
+} zex_command_list_append_mi_store_reg_mem_params_t;
+
+typedef void (*zex_pfnCommandListAppendMIStoreRegMemCb_t)(zex_command_list_append_mi_store_reg_mem_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZexCommandListAppendMIStoreRegMemRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendMIStoreRegMemCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zex_command_list_append_memory_copy_with_parameters_params_t {
+    ze_command_list_handle_t* phCommandList;
+    void** pdstptr;
+    const void** psrcptr;
+    size_t* psize;
+    const void** ppNext;
+    uint32_t* pnumWaitEvents;
+    ze_event_handle_t** pphWaitEvents;
+    ze_event_handle_t* phSignalEvent;
+} zex_command_list_append_memory_copy_with_parameters_params_t;
+
+typedef void (*zex_pfnCommandListAppendMemoryCopyWithParametersCb_t)(zex_command_list_append_memory_copy_with_parameters_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZexCommandListAppendMemoryCopyWithParametersRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendMemoryCopyWithParametersCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zex_command_list_append_memory_fill_with_parameters_params_t {
+    ze_command_list_handle_t* phCommandList;
+    void** pptr;
+    const void** ppattern;
+    size_t* ppatternSize;
+    size_t* psize;
+    const void** ppNext;
+    ze_event_handle_t* phEvent;
+    uint32_t* pnumWaitEvents;
+    ze_event_handle_t** pphWaitEvents;
+} zex_command_list_append_memory_fill_with_parameters_params_t;
+
+typedef void (*zex_pfnCommandListAppendMemoryFillWithParametersCb_t)(zex_command_list_append_memory_fill_with_parameters_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZexCommandListAppendMemoryFillWithParametersRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendMemoryFillWithParametersCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zex_command_list_append_store_reg_variable_params_t {
+    ze_command_list_handle_t* phCommandList;
+    zex_mcl_alu_reg_t* preg;
+    zex_variable_handle_t* phVariable;
+} zex_command_list_append_store_reg_variable_params_t;
+
+typedef void (*zex_pfnCommandListAppendStoreRegVariableCb_t)(zex_command_list_append_store_reg_variable_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZexCommandListAppendStoreRegVariableRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendStoreRegVariableCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zex_command_list_append_variable_launch_kernel_params_t {
+    ze_command_list_handle_t* phCommandList;
+    ze_kernel_handle_t* phKernel;
+    zex_variable_handle_t* phGroupCountVariable;
+    ze_event_handle_t* phSignalEvent;
+    uint32_t* pnumWaitEvents;
+    ze_event_handle_t** pphWaitEvents;
+} zex_command_list_append_variable_launch_kernel_params_t;
+
+typedef void (*zex_pfnCommandListAppendVariableLaunchKernelCb_t)(zex_command_list_append_variable_launch_kernel_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZexCommandListAppendVariableLaunchKernelRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendVariableLaunchKernelCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
 
 typedef struct _zex_command_list_append_wait_on_memory_params_t {
     ze_command_list_handle_t* phCommandList;
@@ -228,163 +400,13 @@ static inline ze_result_t zelTracerZexCommandListAppendWriteToMemoryRegisterCall
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zex_command_list_append_memory_copy_with_parameters_params_t {
-    ze_command_list_handle_t* phCommandList;
-    void** pdstptr;
-    const void** psrcptr;
-    size_t* psize;
-    const void** ppNext;
-    uint32_t* pnumWaitEvents;
-    ze_event_handle_t** pphWaitEvents;
-    ze_event_handle_t* phSignalEvent;
-} zex_command_list_append_memory_copy_with_parameters_params_t;
-
-typedef void (*zex_pfnCommandListAppendMemoryCopyWithParametersCb_t)(zex_command_list_append_memory_copy_with_parameters_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZexCommandListAppendMemoryCopyWithParametersRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendMemoryCopyWithParametersCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zex_command_list_append_memory_fill_with_parameters_params_t {
-    ze_command_list_handle_t* phCommandList;
-    void** pptr;
-    const void** ppattern;
-    size_t* ppatternSize;
-    size_t* psize;
-    const void** ppNext;
+typedef struct _zex_counter_based_event_close_ipc_handle_params_t {
     ze_event_handle_t* phEvent;
-    uint32_t* pnumWaitEvents;
-    ze_event_handle_t** pphWaitEvents;
-} zex_command_list_append_memory_fill_with_parameters_params_t;
+} zex_counter_based_event_close_ipc_handle_params_t;
 
-typedef void (*zex_pfnCommandListAppendMemoryFillWithParametersCb_t)(zex_command_list_append_memory_fill_with_parameters_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*zex_pfnCounterBasedEventCloseIpcHandleCb_t)(zex_counter_based_event_close_ipc_handle_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerZexCommandListAppendMemoryFillWithParametersRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendMemoryFillWithParametersCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zex_command_list_append_custom_operation_params_t {
-    ze_command_list_handle_t* phCommandList;
-    const void** ppNext;
-    ze_event_handle_t* phEvent;
-    uint32_t* pnumWaitEvents;
-    ze_event_handle_t** pphWaitEvents;
-} zex_command_list_append_custom_operation_params_t;
-
-typedef void (*zex_pfnCommandListAppendCustomOperationCb_t)(zex_command_list_append_custom_operation_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZexCommandListAppendCustomOperationRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendCustomOperationCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zex_command_list_append_variable_launch_kernel_params_t {
-    ze_command_list_handle_t* phCommandList;
-    ze_kernel_handle_t* phKernel;
-    zex_variable_handle_t* phGroupCountVariable;
-    ze_event_handle_t* phSignalEvent;
-    uint32_t* pnumWaitEvents;
-    ze_event_handle_t** pphWaitEvents;
-} zex_command_list_append_variable_launch_kernel_params_t;
-
-typedef void (*zex_pfnCommandListAppendVariableLaunchKernelCb_t)(zex_command_list_append_variable_launch_kernel_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZexCommandListAppendVariableLaunchKernelRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendVariableLaunchKernelCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zex_command_list_append_jump_params_t {
-    ze_command_list_handle_t* phCommandList;
-    zex_label_handle_t* phLabel;
-    zex_operand_desc_t** ppCondition;
-} zex_command_list_append_jump_params_t;
-
-typedef void (*zex_pfnCommandListAppendJumpCb_t)(zex_command_list_append_jump_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZexCommandListAppendJumpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendJumpCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zex_command_list_append_load_reg_variable_params_t {
-    ze_command_list_handle_t* phCommandList;
-    zex_mcl_alu_reg_t* preg;
-    zex_variable_handle_t* phVariable;
-} zex_command_list_append_load_reg_variable_params_t;
-
-typedef void (*zex_pfnCommandListAppendLoadRegVariableCb_t)(zex_command_list_append_load_reg_variable_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZexCommandListAppendLoadRegVariableRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendLoadRegVariableCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zex_command_list_append_store_reg_variable_params_t {
-    ze_command_list_handle_t* phCommandList;
-    zex_mcl_alu_reg_t* preg;
-    zex_variable_handle_t* phVariable;
-} zex_command_list_append_store_reg_variable_params_t;
-
-typedef void (*zex_pfnCommandListAppendStoreRegVariableCb_t)(zex_command_list_append_store_reg_variable_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZexCommandListAppendStoreRegVariableRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendStoreRegVariableCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zex_command_list_append_mi_load_reg_reg_params_t {
-    ze_command_list_handle_t* phCommandList;
-    zex_mcl_alu_reg_t* pdestination;
-    zex_mcl_alu_reg_t* psource;
-} zex_command_list_append_mi_load_reg_reg_params_t;
-
-typedef void (*zex_pfnCommandListAppendMILoadRegRegCb_t)(zex_command_list_append_mi_load_reg_reg_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZexCommandListAppendMILoadRegRegRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendMILoadRegRegCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zex_command_list_append_mi_load_reg_mem_params_t {
-    ze_command_list_handle_t* phCommandList;
-    zex_mcl_alu_reg_t* preg;
-    uint64_t* paddress;
-} zex_command_list_append_mi_load_reg_mem_params_t;
-
-typedef void (*zex_pfnCommandListAppendMILoadRegMemCb_t)(zex_command_list_append_mi_load_reg_mem_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZexCommandListAppendMILoadRegMemRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendMILoadRegMemCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zex_command_list_append_mi_load_reg_imm_params_t {
-    ze_command_list_handle_t* phCommandList;
-    zex_mcl_alu_reg_t* pdestination;
-    uint32_t* pval;
-} zex_command_list_append_mi_load_reg_imm_params_t;
-
-typedef void (*zex_pfnCommandListAppendMILoadRegImmCb_t)(zex_command_list_append_mi_load_reg_imm_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZexCommandListAppendMILoadRegImmRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendMILoadRegImmCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zex_command_list_append_mi_store_reg_mem_params_t {
-    ze_command_list_handle_t* phCommandList;
-    zex_mcl_alu_reg_t* preg;
-    uint64_t* paddress;
-} zex_command_list_append_mi_store_reg_mem_params_t;
-
-typedef void (*zex_pfnCommandListAppendMIStoreRegMemCb_t)(zex_command_list_append_mi_store_reg_mem_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZexCommandListAppendMIStoreRegMemRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendMIStoreRegMemCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _zex_command_list_append_mi_math_params_t {
-    ze_command_list_handle_t* phCommandList;
-    zex_mcl_alu_operation_t** popArray;
-    size_t* pnoOperations;
-} zex_command_list_append_mi_math_params_t;
-
-typedef void (*zex_pfnCommandListAppendMIMathCb_t)(zex_command_list_append_mi_math_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZexCommandListAppendMIMathRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCommandListAppendMIMathCb_t callback) {
+static inline ze_result_t zelTracerZexCounterBasedEventCloseIpcHandleRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCounterBasedEventCloseIpcHandleCb_t callback) {
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -440,16 +462,6 @@ static inline ze_result_t zelTracerZexCounterBasedEventOpenIpcHandleRegisterCall
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zex_counter_based_event_close_ipc_handle_params_t {
-    ze_event_handle_t* phEvent;
-} zex_counter_based_event_close_ipc_handle_params_t;
-
-typedef void (*zex_pfnCounterBasedEventCloseIpcHandleCb_t)(zex_counter_based_event_close_ipc_handle_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZexCounterBasedEventCloseIpcHandleRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnCounterBasedEventCloseIpcHandleCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zex_device_get_aggregated_copy_offload_increment_value_params_t {
     ze_device_handle_t* phDevice;
     uint32_t** pincrementValue;
@@ -458,6 +470,18 @@ typedef struct _zex_device_get_aggregated_copy_offload_increment_value_params_t 
 typedef void (*zex_pfnDeviceGetAggregatedCopyOffloadIncrementValueCb_t)(zex_device_get_aggregated_copy_offload_increment_value_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerZexDeviceGetAggregatedCopyOffloadIncrementValueRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnDeviceGetAggregatedCopyOffloadIncrementValueCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _zex_driver_get_host_pointer_base_address_params_t {
+    ze_driver_handle_t* phDriver;
+    void** pptr;
+    void*** pbaseAddress;
+} zex_driver_get_host_pointer_base_address_params_t;
+
+typedef void (*zex_pfnDriverGetHostPointerBaseAddressCb_t)(zex_driver_get_host_pointer_base_address_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerZexDriverGetHostPointerBaseAddressRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnDriverGetHostPointerBaseAddressCb_t callback) {
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -484,18 +508,6 @@ static inline ze_result_t zelTracerZexDriverReleaseImportedPointerRegisterCallba
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _zex_driver_get_host_pointer_base_address_params_t {
-    ze_driver_handle_t* phDriver;
-    void** pptr;
-    void*** pbaseAddress;
-} zex_driver_get_host_pointer_base_address_params_t;
-
-typedef void (*zex_pfnDriverGetHostPointerBaseAddressCb_t)(zex_driver_get_host_pointer_base_address_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerZexDriverGetHostPointerBaseAddressRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, zex_pfnDriverGetHostPointerBaseAddressCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _zex_event_get_device_address_params_t {
     ze_event_handle_t* pevent;
     uint64_t** pcompletionValue;
@@ -508,30 +520,22 @@ static inline ze_result_t zelTracerZexEventGetDeviceAddressRegisterCallback(zel_
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _ze_intel_get_driver_version_string_params_t {
-    ze_driver_handle_t* phDriver;
-    char** ppDriverVersion;
-    size_t** ppVersionSize;
-} ze_intel_get_driver_version_string_params_t;
-
-typedef void (*ze_pfnIntelGetDriverVersionStringCb_t)(ze_intel_get_driver_version_string_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerIntelGetDriverVersionStringRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnIntelGetDriverVersionStringCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 #endif
 
 #if ZE_TRACING_HEADERS_VERSION >= 0x10011 // 1.17
 
-typedef struct _ze_command_list_begin_graph_capture_exp_params_t {
+typedef struct _ze_command_list_append_graph_exp_params_t {
     ze_command_list_handle_t* phCommandList;
+    ze_executable_graph_handle_t* phGraph;
     void** ppNext;
-} ze_command_list_begin_graph_capture_exp_params_t;
+    ze_event_handle_t* phSignalEvent;
+    uint32_t* pnumWaitEvents;
+    ze_event_handle_t** pphWaitEvents;
+} ze_command_list_append_graph_exp_params_t;
 
-typedef void (*ze_pfnCommandListBeginGraphCaptureExpCb_t)(ze_command_list_begin_graph_capture_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*ze_pfnCommandListAppendGraphExpCb_t)(ze_command_list_append_graph_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerCommandListBeginGraphCaptureExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListBeginGraphCaptureExpCb_t callback) {
+static inline ze_result_t zelTracerCommandListAppendGraphExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListAppendGraphExpCb_t callback) {
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -547,6 +551,17 @@ static inline ze_result_t zelTracerCommandListBeginCaptureIntoGraphExpRegisterCa
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
+typedef struct _ze_command_list_begin_graph_capture_exp_params_t {
+    ze_command_list_handle_t* phCommandList;
+    void** ppNext;
+} ze_command_list_begin_graph_capture_exp_params_t;
+
+typedef void (*ze_pfnCommandListBeginGraphCaptureExpCb_t)(ze_command_list_begin_graph_capture_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerCommandListBeginGraphCaptureExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListBeginGraphCaptureExpCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
 typedef struct _ze_command_list_end_graph_capture_exp_params_t {
     ze_command_list_handle_t* phCommandList;
     ze_graph_handle_t** pphGraph;
@@ -556,16 +571,6 @@ typedef struct _ze_command_list_end_graph_capture_exp_params_t {
 typedef void (*ze_pfnCommandListEndGraphCaptureExpCb_t)(ze_command_list_end_graph_capture_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerCommandListEndGraphCaptureExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListEndGraphCaptureExpCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
-typedef struct _ze_command_list_is_graph_capture_enabled_exp_params_t {
-    ze_command_list_handle_t* phCommandList;
-} ze_command_list_is_graph_capture_enabled_exp_params_t;
-
-typedef void (*ze_pfnCommandListIsGraphCaptureEnabledExpCb_t)(ze_command_list_is_graph_capture_enabled_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerCommandListIsGraphCaptureEnabledExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListIsGraphCaptureEnabledExpCb_t callback) {
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -592,18 +597,13 @@ static inline ze_result_t zelTracerCommandListInstantiateGraphExpRegisterCallbac
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _ze_command_list_append_graph_exp_params_t {
+typedef struct _ze_command_list_is_graph_capture_enabled_exp_params_t {
     ze_command_list_handle_t* phCommandList;
-    ze_executable_graph_handle_t* phGraph;
-    void** ppNext;
-    ze_event_handle_t* phSignalEvent;
-    uint32_t* pnumWaitEvents;
-    ze_event_handle_t** pphWaitEvents;
-} ze_command_list_append_graph_exp_params_t;
+} ze_command_list_is_graph_capture_enabled_exp_params_t;
 
-typedef void (*ze_pfnCommandListAppendGraphExpCb_t)(ze_command_list_append_graph_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+typedef void (*ze_pfnCommandListIsGraphCaptureEnabledExpCb_t)(ze_command_list_is_graph_capture_enabled_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
-static inline ze_result_t zelTracerCommandListAppendGraphExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListAppendGraphExpCb_t callback) {
+static inline ze_result_t zelTracerCommandListIsGraphCaptureEnabledExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnCommandListIsGraphCaptureEnabledExpCb_t callback) {
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -639,16 +639,6 @@ static inline ze_result_t zelTracerGraphDestroyExpRegisterCallback(zel_tracer_ha
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _ze_graph_is_empty_exp_params_t {
-    ze_graph_handle_t* phGraph;
-} ze_graph_is_empty_exp_params_t;
-
-typedef void (*ze_pfnGraphIsEmptyExpCb_t)(ze_graph_is_empty_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerGraphIsEmptyExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnGraphIsEmptyExpCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _ze_graph_dump_contents_exp_params_t {
     ze_graph_handle_t* phGraph;
     const char** pfilePath;
@@ -661,19 +651,6 @@ static inline ze_result_t zelTracerGraphDumpContentsExpRegisterCallback(zel_trac
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
-typedef struct _ze_graph_set_destruction_callback_exp_params_t {
-    ze_graph_handle_t* phGraph;
-    zex_mem_graph_free_callback_fn_t* ppfnCallback;
-    void** ppUserData;
-    void** ppNext;
-} ze_graph_set_destruction_callback_exp_params_t;
-
-typedef void (*ze_pfnGraphSetDestructionCallbackExpCb_t)(ze_graph_set_destruction_callback_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
-
-static inline ze_result_t zelTracerGraphSetDestructionCallbackExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnGraphSetDestructionCallbackExpCb_t callback) {
-    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
-}
-
 typedef struct _ze_graph_get_id_ext_params_t {
     ze_graph_handle_t* phGraph;
     uint64_t** ppGraphId;
@@ -682,6 +659,16 @@ typedef struct _ze_graph_get_id_ext_params_t {
 typedef void (*ze_pfnGraphGetIdExtCb_t)(ze_graph_get_id_ext_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerGraphGetIdExtRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnGraphGetIdExtCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _ze_graph_is_empty_exp_params_t {
+    ze_graph_handle_t* phGraph;
+} ze_graph_is_empty_exp_params_t;
+
+typedef void (*ze_pfnGraphIsEmptyExpCb_t)(ze_graph_is_empty_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerGraphIsEmptyExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnGraphIsEmptyExpCb_t callback) {
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 
@@ -702,6 +689,19 @@ typedef struct _ze_graph_resume_capture_ext_params_t {
 typedef void (*ze_pfnGraphResumeCaptureExtCb_t)(ze_graph_resume_capture_ext_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
 
 static inline ze_result_t zelTracerGraphResumeCaptureExtRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnGraphResumeCaptureExtCb_t callback) {
+    return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
+}
+
+typedef struct _ze_graph_set_destruction_callback_exp_params_t {
+    ze_graph_handle_t* phGraph;
+    zex_mem_graph_free_callback_fn_t* ppfnCallback;
+    void** ppUserData;
+    void** ppNext;
+} ze_graph_set_destruction_callback_exp_params_t;
+
+typedef void (*ze_pfnGraphSetDestructionCallbackExpCb_t)(ze_graph_set_destruction_callback_exp_params_t* params, ze_result_t result, void* pTracerUserData, void** ppTracerInstanceUserData);
+
+static inline ze_result_t zelTracerGraphSetDestructionCallbackExpRegisterCallback(zel_tracer_handle_t tracer, zel_tracer_reg_t phase, ze_pfnGraphSetDestructionCallbackExpCb_t callback) {
     return ze_tracing_zex_register(__func__, tracer, phase, (void (*)(void))callback);
 }
 

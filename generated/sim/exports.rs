@@ -8,526 +8,526 @@ use crate::{Plain, Sim, hand_out, named, report_none};
 /// The function that has this name.
 pub fn address(name: &std::ffi::CStr) -> Option<rt::RawFn> {
     [
-        named::<zeCommandListCreate>,
-        named::<zeCommandListCreateImmediate>,
-        named::<zeCommandListDestroy>,
-        named::<zeCommandListClose>,
-        named::<zeCommandListReset>,
-        named::<zeCommandListAppendWriteGlobalTimestamp>,
         named::<zeCommandListAppendBarrier>,
-        named::<zeCommandListAppendMemoryRangesBarrier>,
-        named::<zeCommandListAppendMemoryCopy>,
-        named::<zeCommandListAppendMemoryFill>,
-        named::<zeCommandListAppendMemoryCopyRegion>,
-        named::<zeCommandListAppendMemoryCopyFromContext>,
-        named::<zeCommandListAppendImageCopy>,
-        named::<zeCommandListAppendImageCopyRegion>,
-        named::<zeCommandListAppendImageCopyToMemory>,
-        named::<zeCommandListAppendImageCopyFromMemory>,
-        named::<zeCommandListAppendMemoryPrefetch>,
-        named::<zeCommandListAppendMemAdvise>,
-        named::<zeCommandListAppendSignalEvent>,
-        named::<zeCommandListAppendWaitOnEvents>,
         named::<zeCommandListAppendEventReset>,
-        named::<zeCommandListAppendQueryKernelTimestamps>,
-        named::<zeCommandListAppendLaunchKernel>,
-        named::<zeCommandListAppendLaunchCooperativeKernel>,
-        named::<zeCommandListAppendLaunchKernelIndirect>,
-        named::<zeCommandListAppendLaunchMultipleKernelsIndirect>,
-        named::<zeCommandListAppendImageCopyToMemoryExt>,
-        named::<zeCommandListAppendImageCopyFromMemoryExt>,
-        named::<zeCommandListHostSynchronize>,
-        named::<zeCommandListCreateCloneExp>,
-        named::<zeCommandListGetDeviceHandle>,
-        named::<zeCommandListGetContextHandle>,
-        named::<zeCommandListGetOrdinal>,
-        named::<zeCommandListImmediateGetIndex>,
-        named::<zeCommandListIsImmediate>,
-        named::<zeCommandListImmediateAppendCommandListsExp>,
-        named::<zeCommandListGetNextCommandIdExp>,
-        named::<zeCommandListUpdateMutableCommandsExp>,
-        named::<zeCommandListUpdateMutableCommandSignalEventExp>,
-        named::<zeCommandListUpdateMutableCommandWaitEventsExp>,
-        named::<zeCommandListGetNextCommandIdWithKernelsExp>,
-        named::<zeCommandListUpdateMutableCommandKernelsExp>,
-        named::<zeCommandListAppendSignalExternalSemaphoreExt>,
-        named::<zeCommandListAppendWaitExternalSemaphoreExt>,
-        named::<zeCommandListAppendLaunchKernelWithParameters>,
-        named::<zeCommandListAppendLaunchKernelWithArguments>,
-        named::<zeCommandListAppendMemoryCopyWithParameters>,
-        named::<zeCommandListAppendMemoryFillWithParameters>,
-        named::<zeCommandListImmediateAppendCommandListsWithParameters>,
-        named::<zeCommandListGetFlags>,
-        named::<zeCommandListImmediateGetFlags>,
-        named::<zeCommandListImmediateGetMode>,
-        named::<zeCommandListImmediateGetPriority>,
-        named::<zeCommandListIsMutableExp>,
-        named::<zeCommandListBeginGraphCaptureExt>,
-        named::<zeCommandListBeginCaptureIntoGraphExt>,
-        named::<zeCommandListIsGraphCaptureEnabledExt>,
-        named::<zeCommandListEndGraphCaptureExt>,
-        named::<zeCommandListGetGraphExt>,
+        named::<zeCommandListAppendGraphExp>,
         named::<zeCommandListAppendGraphExt>,
         named::<zeCommandListAppendHostFunction>,
+        named::<zeCommandListAppendImageCopy>,
+        named::<zeCommandListAppendImageCopyFromMemory>,
+        named::<zeCommandListAppendImageCopyFromMemoryExt>,
+        named::<zeCommandListAppendImageCopyRegion>,
+        named::<zeCommandListAppendImageCopyToMemory>,
+        named::<zeCommandListAppendImageCopyToMemoryExt>,
+        named::<zeCommandListAppendLaunchCooperativeKernel>,
+        named::<zeCommandListAppendLaunchKernel>,
+        named::<zeCommandListAppendLaunchKernelIndirect>,
+        named::<zeCommandListAppendLaunchKernelWithArguments>,
+        named::<zeCommandListAppendLaunchKernelWithParameters>,
+        named::<zeCommandListAppendLaunchMultipleKernelsIndirect>,
+        named::<zeCommandListAppendMemAdvise>,
+        named::<zeCommandListAppendMemoryCopy>,
+        named::<zeCommandListAppendMemoryCopyFromContext>,
+        named::<zeCommandListAppendMemoryCopyRegion>,
+        named::<zeCommandListAppendMemoryCopyWithParameters>,
+        named::<zeCommandListAppendMemoryFill>,
+        named::<zeCommandListAppendMemoryFillWithParameters>,
+        named::<zeCommandListAppendMemoryPrefetch>,
+        named::<zeCommandListAppendMemoryRangesBarrier>,
+        named::<zeCommandListAppendQueryKernelTimestamps>,
+        named::<zeCommandListAppendSignalEvent>,
+        named::<zeCommandListAppendSignalExternalSemaphoreExt>,
+        named::<zeCommandListAppendWaitExternalSemaphoreExt>,
+        named::<zeCommandListAppendWaitOnEvents>,
+        named::<zeCommandListAppendWriteGlobalTimestamp>,
+        named::<zeCommandListBeginCaptureIntoGraphExp>,
+        named::<zeCommandListBeginCaptureIntoGraphExt>,
+        named::<zeCommandListBeginGraphCaptureExp>,
+        named::<zeCommandListBeginGraphCaptureExt>,
+        named::<zeCommandListClose>,
+        named::<zeCommandListCreate>,
+        named::<zeCommandListCreateCloneExp>,
+        named::<zeCommandListCreateImmediate>,
+        named::<zeCommandListDestroy>,
+        named::<zeCommandListEndGraphCaptureExp>,
+        named::<zeCommandListEndGraphCaptureExt>,
+        named::<zeCommandListGetContextHandle>,
+        named::<zeCommandListGetDeviceHandle>,
+        named::<zeCommandListGetFlags>,
+        named::<zeCommandListGetGraphExp>,
+        named::<zeCommandListGetGraphExt>,
+        named::<zeCommandListGetNextCommandIdExp>,
+        named::<zeCommandListGetNextCommandIdWithKernelsExp>,
+        named::<zeCommandListGetOrdinal>,
+        named::<zeCommandListHostSynchronize>,
+        named::<zeCommandListImmediateAppendCommandListsExp>,
+        named::<zeCommandListImmediateAppendCommandListsWithParameters>,
+        named::<zeCommandListImmediateGetFlags>,
+        named::<zeCommandListImmediateGetIndex>,
+        named::<zeCommandListImmediateGetMode>,
+        named::<zeCommandListImmediateGetPriority>,
+        named::<zeCommandListInstantiateGraphExp>,
+        named::<zeCommandListIsGraphCaptureEnabledExp>,
+        named::<zeCommandListIsGraphCaptureEnabledExt>,
+        named::<zeCommandListIsImmediate>,
+        named::<zeCommandListIsMutableExp>,
+        named::<zeCommandListReset>,
+        named::<zeCommandListUpdateMutableCommandKernelsExp>,
+        named::<zeCommandListUpdateMutableCommandSignalEventExp>,
+        named::<zeCommandListUpdateMutableCommandWaitEventsExp>,
+        named::<zeCommandListUpdateMutableCommandsExp>,
         named::<zeCommandQueueCreate>,
         named::<zeCommandQueueDestroy>,
         named::<zeCommandQueueExecuteCommandLists>,
-        named::<zeCommandQueueSynchronize>,
-        named::<zeCommandQueueGetOrdinal>,
-        named::<zeCommandQueueGetIndex>,
         named::<zeCommandQueueGetFlags>,
+        named::<zeCommandQueueGetIndex>,
         named::<zeCommandQueueGetMode>,
+        named::<zeCommandQueueGetOrdinal>,
         named::<zeCommandQueueGetPriority>,
+        named::<zeCommandQueueSynchronize>,
         named::<zeContextCreate>,
-        named::<zeContextDestroy>,
-        named::<zeContextGetStatus>,
-        named::<zeContextSystemBarrier>,
-        named::<zeContextMakeMemoryResident>,
-        named::<zeContextEvictMemory>,
-        named::<zeContextMakeImageResident>,
-        named::<zeContextEvictImage>,
         named::<zeContextCreateEx>,
-        named::<zeDeviceGet>,
-        named::<zeDeviceGetSubDevices>,
-        named::<zeDeviceGetProperties>,
-        named::<zeDeviceGetComputeProperties>,
-        named::<zeDeviceGetModuleProperties>,
-        named::<zeDeviceGetCommandQueueGroupProperties>,
-        named::<zeDeviceGetMemoryProperties>,
-        named::<zeDeviceGetMemoryAccessProperties>,
-        named::<zeDeviceGetCacheProperties>,
-        named::<zeDeviceGetImageProperties>,
-        named::<zeDeviceGetExternalMemoryProperties>,
-        named::<zeDeviceGetP2PProperties>,
+        named::<zeContextDestroy>,
+        named::<zeContextEvictImage>,
+        named::<zeContextEvictMemory>,
+        named::<zeContextGetStatus>,
+        named::<zeContextMakeImageResident>,
+        named::<zeContextMakeMemoryResident>,
+        named::<zeContextSystemBarrier>,
         named::<zeDeviceCanAccessPeer>,
-        named::<zeDeviceGetStatus>,
-        named::<zeDeviceGetGlobalTimestamps>,
-        named::<zeDeviceReserveCacheExt>,
-        named::<zeDeviceSetCacheAdviceExt>,
-        named::<zeDevicePciGetPropertiesExt>,
-        named::<zeDeviceGetFabricVertexExp>,
-        named::<zeDeviceGetRootDevice>,
-        named::<zeDeviceImportExternalSemaphoreExt>,
-        named::<zeDeviceReleaseExternalSemaphoreExt>,
-        named::<zeDeviceGetVectorWidthPropertiesExt>,
-        named::<zeDeviceSynchronize>,
+        named::<zeDeviceGet>,
         named::<zeDeviceGetAggregatedCopyOffloadIncrementValue>,
+        named::<zeDeviceGetCacheProperties>,
+        named::<zeDeviceGetCommandQueueGroupProperties>,
+        named::<zeDeviceGetComputeProperties>,
+        named::<zeDeviceGetCounterBasedEventMaxValue>,
+        named::<zeDeviceGetExternalMemoryProperties>,
+        named::<zeDeviceGetFabricVertexExp>,
+        named::<zeDeviceGetGlobalTimestamps>,
+        named::<zeDeviceGetImageProperties>,
+        named::<zeDeviceGetMemoryAccessProperties>,
+        named::<zeDeviceGetMemoryProperties>,
+        named::<zeDeviceGetModuleProperties>,
+        named::<zeDeviceGetP2PProperties>,
+        named::<zeDeviceGetProperties>,
+        named::<zeDeviceGetRootDevice>,
         named::<zeDeviceGetRuntimeRequirements>,
         named::<zeDeviceGetRuntimeRequirementsKey>,
+        named::<zeDeviceGetStatus>,
+        named::<zeDeviceGetSubDevices>,
+        named::<zeDeviceGetVectorWidthPropertiesExt>,
+        named::<zeDeviceImportExternalSemaphoreExt>,
+        named::<zeDevicePciGetPropertiesExt>,
+        named::<zeDeviceReleaseExternalSemaphoreExt>,
+        named::<zeDeviceReserveCacheExt>,
+        named::<zeDeviceSetCacheAdviceExt>,
+        named::<zeDeviceSynchronize>,
         named::<zeDeviceValidateRuntimeRequirements>,
-        named::<zeDeviceGetCounterBasedEventMaxValue>,
         named::<zeDriverGet>,
         named::<zeDriverGetApiVersion>,
-        named::<zeDriverGetProperties>,
-        named::<zeDriverGetIpcProperties>,
-        named::<zeDriverGetExtensionProperties>,
+        named::<zeDriverGetDefaultContext>,
         named::<zeDriverGetExtensionFunctionAddress>,
+        named::<zeDriverGetExtensionProperties>,
+        named::<zeDriverGetIpcProperties>,
         named::<zeDriverGetLastErrorDescription>,
+        named::<zeDriverGetProperties>,
         named::<zeDriverRTASFormatCompatibilityCheckExp>,
         named::<zeDriverRTASFormatCompatibilityCheckExt>,
-        named::<zeDriverGetDefaultContext>,
+        named::<zeEventCounterBasedCloseIpcHandle>,
+        named::<zeEventCounterBasedCreate>,
+        named::<zeEventCounterBasedGetDeviceAddress>,
+        named::<zeEventCounterBasedGetIpcHandle>,
+        named::<zeEventCounterBasedOpenIpcHandle>,
         named::<zeEventCreate>,
         named::<zeEventDestroy>,
-        named::<zeEventHostSignal>,
-        named::<zeEventHostSynchronize>,
-        named::<zeEventQueryStatus>,
-        named::<zeEventHostReset>,
-        named::<zeEventQueryKernelTimestamp>,
-        named::<zeEventQueryTimestampsExp>,
-        named::<zeEventQueryKernelTimestampsExt>,
+        named::<zeEventGetCounterBasedFlags>,
         named::<zeEventGetEventPool>,
         named::<zeEventGetSignalScope>,
         named::<zeEventGetWaitScope>,
-        named::<zeEventCounterBasedCreate>,
-        named::<zeEventCounterBasedGetIpcHandle>,
-        named::<zeEventCounterBasedOpenIpcHandle>,
-        named::<zeEventCounterBasedCloseIpcHandle>,
-        named::<zeEventCounterBasedGetDeviceAddress>,
-        named::<zeEventGetCounterBasedFlags>,
+        named::<zeEventHostReset>,
+        named::<zeEventHostSignal>,
+        named::<zeEventHostSynchronize>,
+        named::<zeEventPoolCloseIpcHandle>,
         named::<zeEventPoolCreate>,
         named::<zeEventPoolDestroy>,
-        named::<zeEventPoolGetIpcHandle>,
-        named::<zeEventPoolOpenIpcHandle>,
-        named::<zeEventPoolCloseIpcHandle>,
-        named::<zeEventPoolPutIpcHandle>,
         named::<zeEventPoolGetContextHandle>,
         named::<zeEventPoolGetFlags>,
-        named::<zeExecutableGraphGetSourceGraphExt>,
+        named::<zeEventPoolGetIpcHandle>,
+        named::<zeEventPoolOpenIpcHandle>,
+        named::<zeEventPoolPutIpcHandle>,
+        named::<zeEventQueryKernelTimestamp>,
+        named::<zeEventQueryKernelTimestampsExt>,
+        named::<zeEventQueryStatus>,
+        named::<zeEventQueryTimestampsExp>,
+        named::<zeExecutableGraphDestroyExp>,
         named::<zeExecutableGraphDestroyExt>,
+        named::<zeExecutableGraphGetSourceGraphExt>,
         named::<zeFabricEdgeGetExp>,
-        named::<zeFabricEdgeGetVerticesExp>,
         named::<zeFabricEdgeGetPropertiesExp>,
-        named::<zeFabricVertexGetExp>,
-        named::<zeFabricVertexGetSubVerticesExp>,
-        named::<zeFabricVertexGetPropertiesExp>,
+        named::<zeFabricEdgeGetVerticesExp>,
         named::<zeFabricVertexGetDeviceExp>,
+        named::<zeFabricVertexGetExp>,
+        named::<zeFabricVertexGetPropertiesExp>,
+        named::<zeFabricVertexGetSubVerticesExp>,
         named::<zeFenceCreate>,
         named::<zeFenceDestroy>,
         named::<zeFenceHostSynchronize>,
         named::<zeFenceQueryStatus>,
         named::<zeFenceReset>,
-        named::<zeInit>,
-        named::<zeInitDrivers>,
+        named::<zeGraphCreateExp>,
         named::<zeGraphCreateExt>,
-        named::<zeGraphGetPrimaryCommandListExt>,
-        named::<zeGraphSetDestructionCallbackExt>,
-        named::<zeGraphInstantiateExt>,
-        named::<zeGraphIsEmptyExt>,
-        named::<zeGraphDumpContentsExt>,
+        named::<zeGraphDestroyExp>,
         named::<zeGraphDestroyExt>,
-        named::<zeImageGetProperties>,
+        named::<zeGraphDumpContentsExp>,
+        named::<zeGraphDumpContentsExt>,
+        named::<zeGraphGetIdExt>,
+        named::<zeGraphGetPrimaryCommandListExt>,
+        named::<zeGraphInstantiateExt>,
+        named::<zeGraphIsEmptyExp>,
+        named::<zeGraphIsEmptyExt>,
+        named::<zeGraphPauseCaptureExt>,
+        named::<zeGraphResumeCaptureExt>,
+        named::<zeGraphSetDestructionCallbackExp>,
+        named::<zeGraphSetDestructionCallbackExt>,
         named::<zeImageCreate>,
         named::<zeImageDestroy>,
-        named::<zeImageGetMemoryPropertiesExp>,
-        named::<zeImageViewCreateExp>,
         named::<zeImageGetAllocPropertiesExt>,
-        named::<zeImageViewCreateExt>,
         named::<zeImageGetDeviceOffsetExp>,
+        named::<zeImageGetMemoryPropertiesExp>,
+        named::<zeImageGetProperties>,
+        named::<zeImageViewCreateExp>,
+        named::<zeImageViewCreateExt>,
+        named::<zeInit>,
+        named::<zeInitDrivers>,
+        named::<zeIntelGetDriverVersionString>,
         named::<zeKernelCreate>,
         named::<zeKernelDestroy>,
+        named::<zeKernelGetAllocationPropertiesExp>,
+        named::<zeKernelGetBinaryExp>,
+        named::<zeKernelGetIndirectAccess>,
+        named::<zeKernelGetName>,
+        named::<zeKernelGetProperties>,
+        named::<zeKernelGetSourceAttributes>,
+        named::<zeKernelSchedulingHintExp>,
+        named::<zeKernelSetArgumentValue>,
         named::<zeKernelSetCacheConfig>,
+        named::<zeKernelSetGlobalOffsetExp>,
         named::<zeKernelSetGroupSize>,
+        named::<zeKernelSetIndirectAccess>,
         named::<zeKernelSuggestGroupSize>,
         named::<zeKernelSuggestMaxCooperativeGroupCount>,
-        named::<zeKernelSetArgumentValue>,
-        named::<zeKernelSetIndirectAccess>,
-        named::<zeKernelGetIndirectAccess>,
-        named::<zeKernelGetSourceAttributes>,
-        named::<zeKernelGetProperties>,
-        named::<zeKernelGetName>,
-        named::<zeKernelSetGlobalOffsetExp>,
-        named::<zeKernelSchedulingHintExp>,
-        named::<zeKernelGetBinaryExp>,
-        named::<zeKernelGetAllocationPropertiesExp>,
-        named::<zeMemAllocShared>,
         named::<zeMemAllocDevice>,
         named::<zeMemAllocHost>,
-        named::<zeMemFree>,
-        named::<zeMemGetAllocProperties>,
-        named::<zeMemGetAddressRange>,
-        named::<zeMemGetIpcHandle>,
-        named::<zeMemOpenIpcHandle>,
+        named::<zeMemAllocShared>,
         named::<zeMemCloseIpcHandle>,
+        named::<zeMemFree>,
         named::<zeMemFreeExt>,
-        named::<zeMemGetIpcHandleFromFileDescriptorExp>,
+        named::<zeMemGetAddressRange>,
+        named::<zeMemGetAllocProperties>,
+        named::<zeMemGetAtomicAccessAttributeExp>,
         named::<zeMemGetFileDescriptorFromIpcHandleExp>,
+        named::<zeMemGetIpcHandle>,
+        named::<zeMemGetIpcHandleFromFileDescriptorExp>,
+        named::<zeMemGetIpcHandleWithProperties>,
+        named::<zeMemGetPitchFor2dImage>,
+        named::<zeMemOpenIpcHandle>,
         named::<zeMemPutIpcHandle>,
         named::<zeMemSetAtomicAccessAttributeExp>,
-        named::<zeMemGetAtomicAccessAttributeExp>,
-        named::<zeMemGetPitchFor2dImage>,
-        named::<zeMemGetIpcHandleWithProperties>,
+        named::<zeModuleBuildLogDestroy>,
+        named::<zeModuleBuildLogGetString>,
         named::<zeModuleCreate>,
         named::<zeModuleDestroy>,
         named::<zeModuleDynamicLink>,
-        named::<zeModuleGetNativeBinary>,
+        named::<zeModuleGetFunctionPointer>,
         named::<zeModuleGetGlobalPointer>,
         named::<zeModuleGetKernelNames>,
+        named::<zeModuleGetNativeBinary>,
         named::<zeModuleGetProperties>,
-        named::<zeModuleGetFunctionPointer>,
         named::<zeModuleInspectLinkageExt>,
-        named::<zeModuleBuildLogDestroy>,
-        named::<zeModuleBuildLogGetString>,
         named::<zePhysicalMemCreate>,
         named::<zePhysicalMemDestroy>,
         named::<zePhysicalMemGetProperties>,
-        named::<zeRTASBuilderCreateExp>,
-        named::<zeRTASBuilderGetBuildPropertiesExp>,
         named::<zeRTASBuilderBuildExp>,
-        named::<zeRTASBuilderDestroyExp>,
-        named::<zeRTASBuilderCreateExt>,
-        named::<zeRTASBuilderGetBuildPropertiesExt>,
         named::<zeRTASBuilderBuildExt>,
         named::<zeRTASBuilderCommandListAppendCopyExt>,
+        named::<zeRTASBuilderCreateExp>,
+        named::<zeRTASBuilderCreateExt>,
+        named::<zeRTASBuilderDestroyExp>,
         named::<zeRTASBuilderDestroyExt>,
+        named::<zeRTASBuilderGetBuildPropertiesExp>,
+        named::<zeRTASBuilderGetBuildPropertiesExt>,
         named::<zeRTASParallelOperationCreateExp>,
-        named::<zeRTASParallelOperationGetPropertiesExp>,
-        named::<zeRTASParallelOperationJoinExp>,
-        named::<zeRTASParallelOperationDestroyExp>,
         named::<zeRTASParallelOperationCreateExt>,
-        named::<zeRTASParallelOperationGetPropertiesExt>,
-        named::<zeRTASParallelOperationJoinExt>,
+        named::<zeRTASParallelOperationDestroyExp>,
         named::<zeRTASParallelOperationDestroyExt>,
+        named::<zeRTASParallelOperationGetPropertiesExp>,
+        named::<zeRTASParallelOperationGetPropertiesExt>,
+        named::<zeRTASParallelOperationJoinExp>,
+        named::<zeRTASParallelOperationJoinExt>,
         named::<zeSamplerCreate>,
         named::<zeSamplerDestroy>,
-        named::<zeVirtualMemReserve>,
         named::<zeVirtualMemFree>,
-        named::<zeVirtualMemQueryPageSize>,
-        named::<zeVirtualMemMap>,
-        named::<zeVirtualMemUnmap>,
-        named::<zeVirtualMemSetAccessAttribute>,
         named::<zeVirtualMemGetAccessAttribute>,
-        named::<zetCommandListAppendMetricStreamerMarker>,
-        named::<zetCommandListAppendMetricQueryBegin>,
-        named::<zetCommandListAppendMetricQueryEnd>,
-        named::<zetCommandListAppendMetricMemoryBarrier>,
-        named::<zetCommandListAppendMarkerExp>,
-        named::<zetContextActivateMetricGroups>,
-        named::<zetDebugAttach>,
-        named::<zetDebugDetach>,
-        named::<zetDebugReadEvent>,
-        named::<zetDebugAcknowledgeEvent>,
-        named::<zetDebugInterrupt>,
-        named::<zetDebugResume>,
-        named::<zetDebugReadMemory>,
-        named::<zetDebugWriteMemory>,
-        named::<zetDebugGetRegisterSetProperties>,
-        named::<zetDebugReadRegisters>,
-        named::<zetDebugWriteRegisters>,
-        named::<zetDebugGetThreadRegisterSetProperties>,
-        named::<zetDeviceGetDebugProperties>,
-        named::<zetDeviceGetConcurrentMetricGroupsExp>,
-        named::<zetDeviceCreateMetricGroupsFromMetricsExp>,
-        named::<zetDeviceEnableMetricsExp>,
-        named::<zetDeviceDisableMetricsExp>,
-        named::<zetKernelGetProfileInfo>,
-        named::<zetMetricGet>,
-        named::<zetMetricGetProperties>,
-        named::<zetMetricCreateFromProgrammableExp>,
-        named::<zetMetricDestroyExp>,
-        named::<zetMetricCreateFromProgrammableExp2>,
-        named::<zetMetricDecoderCreateExp>,
-        named::<zetMetricDecoderDestroyExp>,
-        named::<zetMetricDecoderGetDecodableMetricsExp>,
-        named::<zetMetricGroupGet>,
-        named::<zetMetricGroupGetProperties>,
-        named::<zetMetricGroupCalculateMetricValues>,
-        named::<zetMetricGroupCalculateMultipleMetricValuesExp>,
-        named::<zetMetricGroupGetGlobalTimestampsExp>,
-        named::<zetMetricGroupGetExportDataExp>,
-        named::<zetMetricGroupCalculateMetricExportDataExp>,
-        named::<zetMetricGroupCreateExp>,
-        named::<zetMetricGroupAddMetricExp>,
-        named::<zetMetricGroupRemoveMetricExp>,
-        named::<zetMetricGroupCloseExp>,
-        named::<zetMetricGroupDestroyExp>,
-        named::<zetMetricProgrammableGetExp>,
-        named::<zetMetricProgrammableGetPropertiesExp>,
-        named::<zetMetricProgrammableGetParamInfoExp>,
-        named::<zetMetricProgrammableGetParamValueInfoExp>,
-        named::<zetMetricQueryCreate>,
-        named::<zetMetricQueryDestroy>,
-        named::<zetMetricQueryReset>,
-        named::<zetMetricQueryGetData>,
-        named::<zetMetricQueryPoolCreate>,
-        named::<zetMetricQueryPoolDestroy>,
-        named::<zetMetricStreamerOpen>,
-        named::<zetMetricStreamerClose>,
-        named::<zetMetricStreamerReadData>,
-        named::<zetMetricTracerCreateExp>,
-        named::<zetMetricTracerDestroyExp>,
-        named::<zetMetricTracerEnableExp>,
-        named::<zetMetricTracerDisableExp>,
-        named::<zetMetricTracerReadDataExp>,
-        named::<zetMetricTracerDecodeExp>,
-        named::<zetModuleGetDebugInfo>,
-        named::<zetTracerExpCreate>,
-        named::<zetTracerExpDestroy>,
-        named::<zetTracerExpSetPrologues>,
-        named::<zetTracerExpSetEpilogues>,
-        named::<zetTracerExpSetEnabled>,
-        named::<zesDeviceGetProperties>,
-        named::<zesDeviceGetState>,
-        named::<zesDeviceReset>,
-        named::<zesDeviceProcessesGetState>,
-        named::<zesDevicePciGetProperties>,
-        named::<zesDevicePciGetState>,
-        named::<zesDevicePciGetBars>,
-        named::<zesDevicePciGetStats>,
+        named::<zeVirtualMemMap>,
+        named::<zeVirtualMemQueryPageSize>,
+        named::<zeVirtualMemReserve>,
+        named::<zeVirtualMemSetAccessAttribute>,
+        named::<zeVirtualMemUnmap>,
+        named::<zerGetDefaultContext>,
+        named::<zerGetLastErrorDescription>,
+        named::<zerTranslateDeviceHandleToIdentifier>,
+        named::<zerTranslateIdentifierToDeviceHandle>,
+        named::<zesDeviceEccAvailable>,
+        named::<zesDeviceEccConfigurable>,
+        named::<zesDeviceEnumActiveVFExp>,
         named::<zesDeviceEnumDiagnosticTestSuites>,
+        named::<zesDeviceEnumEnabledVFExp>,
         named::<zesDeviceEnumEngineGroups>,
-        named::<zesDeviceEventRegister>,
         named::<zesDeviceEnumFabricPorts>,
         named::<zesDeviceEnumFans>,
         named::<zesDeviceEnumFirmwares>,
         named::<zesDeviceEnumFrequencyDomains>,
         named::<zesDeviceEnumLeds>,
         named::<zesDeviceEnumMemoryModules>,
+        named::<zesDeviceEnumOverclockDomains>,
         named::<zesDeviceEnumPerformanceFactorDomains>,
         named::<zesDeviceEnumPowerDomains>,
-        named::<zesDeviceGetCardPowerDomain>,
         named::<zesDeviceEnumPsus>,
         named::<zesDeviceEnumRasErrorSets>,
         named::<zesDeviceEnumSchedulers>,
         named::<zesDeviceEnumStandbyDomains>,
         named::<zesDeviceEnumTemperatureSensors>,
-        named::<zesDeviceEccAvailable>,
-        named::<zesDeviceEccConfigurable>,
-        named::<zesDeviceGetEccState>,
-        named::<zesDeviceSetEccState>,
+        named::<zesDeviceEventRegister>,
         named::<zesDeviceGet>,
-        named::<zesDeviceSetOverclockWaiver>,
-        named::<zesDeviceGetOverclockDomains>,
+        named::<zesDeviceGetCardPowerDomain>,
+        named::<zesDeviceGetEccState>,
         named::<zesDeviceGetOverclockControls>,
-        named::<zesDeviceResetOverclockSettings>,
-        named::<zesDeviceReadOverclockState>,
-        named::<zesDeviceEnumOverclockDomains>,
-        named::<zesDeviceResetExt>,
+        named::<zesDeviceGetOverclockDomains>,
+        named::<zesDeviceGetProperties>,
+        named::<zesDeviceGetState>,
         named::<zesDeviceGetSubDevicePropertiesExp>,
-        named::<zesDeviceEnumActiveVFExp>,
-        named::<zesDeviceEnumEnabledVFExp>,
+        named::<zesDevicePciGetBars>,
+        named::<zesDevicePciGetProperties>,
+        named::<zesDevicePciGetState>,
+        named::<zesDevicePciGetStats>,
         named::<zesDevicePciLinkSpeedUpdateExt>,
+        named::<zesDeviceProcessesGetState>,
+        named::<zesDeviceReadOverclockState>,
+        named::<zesDeviceReset>,
+        named::<zesDeviceResetExt>,
+        named::<zesDeviceResetOverclockSettings>,
+        named::<zesDeviceSetEccState>,
+        named::<zesDeviceSetOverclockWaiver>,
         named::<zesDiagnosticsGetProperties>,
         named::<zesDiagnosticsGetTests>,
         named::<zesDiagnosticsRunTests>,
         named::<zesDriverEventListen>,
         named::<zesDriverEventListenEx>,
         named::<zesDriverGet>,
-        named::<zesDriverGetExtensionProperties>,
-        named::<zesDriverGetExtensionFunctionAddress>,
         named::<zesDriverGetDeviceByUuidExp>,
-        named::<zesEngineGetProperties>,
+        named::<zesDriverGetExtensionFunctionAddress>,
+        named::<zesDriverGetExtensionProperties>,
         named::<zesEngineGetActivity>,
         named::<zesEngineGetActivityExt>,
-        named::<zesFabricPortGetProperties>,
-        named::<zesFabricPortGetLinkType>,
+        named::<zesEngineGetProperties>,
         named::<zesFabricPortGetConfig>,
-        named::<zesFabricPortSetConfig>,
+        named::<zesFabricPortGetFabricErrorCounters>,
+        named::<zesFabricPortGetLinkType>,
+        named::<zesFabricPortGetMultiPortThroughput>,
+        named::<zesFabricPortGetProperties>,
         named::<zesFabricPortGetState>,
         named::<zesFabricPortGetThroughput>,
-        named::<zesFabricPortGetFabricErrorCounters>,
-        named::<zesFabricPortGetMultiPortThroughput>,
-        named::<zesFanGetProperties>,
+        named::<zesFabricPortSetConfig>,
         named::<zesFanGetConfig>,
+        named::<zesFanGetProperties>,
+        named::<zesFanGetState>,
         named::<zesFanSetDefaultMode>,
         named::<zesFanSetFixedSpeedMode>,
         named::<zesFanSetSpeedTableMode>,
-        named::<zesFanGetState>,
-        named::<zesFirmwareGetProperties>,
         named::<zesFirmwareFlash>,
-        named::<zesFirmwareGetFlashProgress>,
         named::<zesFirmwareGetConsoleLogs>,
+        named::<zesFirmwareGetFlashProgress>,
+        named::<zesFirmwareGetProperties>,
         named::<zesFirmwareGetSecurityVersionExp>,
         named::<zesFirmwareSetSecurityVersionExp>,
-        named::<zesFrequencyGetProperties>,
         named::<zesFrequencyGetAvailableClocks>,
+        named::<zesFrequencyGetProperties>,
         named::<zesFrequencyGetRange>,
-        named::<zesFrequencySetRange>,
         named::<zesFrequencyGetState>,
         named::<zesFrequencyGetThrottleTime>,
         named::<zesFrequencyOcGetCapabilities>,
         named::<zesFrequencyOcGetFrequencyTarget>,
-        named::<zesFrequencyOcSetFrequencyTarget>,
-        named::<zesFrequencyOcGetVoltageTarget>,
-        named::<zesFrequencyOcSetVoltageTarget>,
-        named::<zesFrequencyOcSetMode>,
-        named::<zesFrequencyOcGetMode>,
         named::<zesFrequencyOcGetIccMax>,
-        named::<zesFrequencyOcSetIccMax>,
+        named::<zesFrequencyOcGetMode>,
         named::<zesFrequencyOcGetTjMax>,
+        named::<zesFrequencyOcGetVoltageTarget>,
+        named::<zesFrequencyOcSetFrequencyTarget>,
+        named::<zesFrequencyOcSetIccMax>,
+        named::<zesFrequencyOcSetMode>,
         named::<zesFrequencyOcSetTjMax>,
+        named::<zesFrequencyOcSetVoltageTarget>,
+        named::<zesFrequencySetRange>,
         named::<zesInit>,
         named::<zesLedGetProperties>,
         named::<zesLedGetState>,
-        named::<zesLedSetState>,
         named::<zesLedSetColor>,
+        named::<zesLedSetState>,
+        named::<zesMemoryGetBandwidth>,
         named::<zesMemoryGetProperties>,
         named::<zesMemoryGetState>,
-        named::<zesMemoryGetBandwidth>,
-        named::<zesOverclockGetDomainProperties>,
-        named::<zesOverclockGetDomainVFProperties>,
-        named::<zesOverclockGetDomainControlProperties>,
         named::<zesOverclockGetControlCurrentValue>,
         named::<zesOverclockGetControlPendingValue>,
-        named::<zesOverclockSetControlUserValue>,
         named::<zesOverclockGetControlState>,
+        named::<zesOverclockGetDomainControlProperties>,
+        named::<zesOverclockGetDomainProperties>,
+        named::<zesOverclockGetDomainVFProperties>,
         named::<zesOverclockGetVFPointValues>,
+        named::<zesOverclockSetControlUserValue>,
         named::<zesOverclockSetVFPointValues>,
-        named::<zesPerformanceFactorGetProperties>,
         named::<zesPerformanceFactorGetConfig>,
+        named::<zesPerformanceFactorGetProperties>,
         named::<zesPerformanceFactorSetConfig>,
-        named::<zesPowerGetProperties>,
         named::<zesPowerGetEnergyCounter>,
-        named::<zesPowerGetLimits>,
-        named::<zesPowerSetLimits>,
         named::<zesPowerGetEnergyThreshold>,
-        named::<zesPowerSetEnergyThreshold>,
+        named::<zesPowerGetLimits>,
         named::<zesPowerGetLimitsExt>,
-        named::<zesPowerSetLimitsExt>,
-        named::<zesPowerGetUsage>,
         named::<zesPowerGetLimitsExt2>,
+        named::<zesPowerGetProperties>,
+        named::<zesPowerGetUsage>,
+        named::<zesPowerSetEnergyThreshold>,
+        named::<zesPowerSetLimits>,
+        named::<zesPowerSetLimitsExt>,
         named::<zesPowerSetLimitsExt2>,
         named::<zesPsuGetProperties>,
         named::<zesPsuGetState>,
-        named::<zesRasGetProperties>,
+        named::<zesRasClearStateExp>,
         named::<zesRasGetConfig>,
-        named::<zesRasSetConfig>,
+        named::<zesRasGetConfigExp>,
+        named::<zesRasGetProperties>,
         named::<zesRasGetState>,
         named::<zesRasGetStateExp>,
-        named::<zesRasClearStateExp>,
-        named::<zesRasGetSupportedCategoriesExp>,
         named::<zesRasGetStateExp2>,
-        named::<zesRasGetConfigExp>,
+        named::<zesRasGetSupportedCategoriesExp>,
+        named::<zesRasSetConfig>,
         named::<zesRasSetConfigExp>,
-        named::<zesSchedulerGetProperties>,
         named::<zesSchedulerGetCurrentMode>,
+        named::<zesSchedulerGetProperties>,
         named::<zesSchedulerGetTimeoutModeProperties>,
         named::<zesSchedulerGetTimesliceModeProperties>,
+        named::<zesSchedulerSetComputeUnitDebugMode>,
+        named::<zesSchedulerSetExclusiveMode>,
         named::<zesSchedulerSetTimeoutMode>,
         named::<zesSchedulerSetTimesliceMode>,
-        named::<zesSchedulerSetExclusiveMode>,
-        named::<zesSchedulerSetComputeUnitDebugMode>,
-        named::<zesStandbyGetProperties>,
         named::<zesStandbyGetMode>,
+        named::<zesStandbyGetProperties>,
         named::<zesStandbySetMode>,
-        named::<zesTemperatureGetProperties>,
         named::<zesTemperatureGetConfig>,
-        named::<zesTemperatureSetConfig>,
+        named::<zesTemperatureGetProperties>,
         named::<zesTemperatureGetState>,
-        named::<zesVFManagementGetVFPropertiesExp>,
-        named::<zesVFManagementGetVFMemoryUtilizationExp>,
+        named::<zesTemperatureSetConfig>,
+        named::<zesVFManagementGetVFCapabilitiesExp>,
+        named::<zesVFManagementGetVFCapabilitiesExp2>,
         named::<zesVFManagementGetVFEngineUtilizationExp>,
+        named::<zesVFManagementGetVFEngineUtilizationExp2>,
+        named::<zesVFManagementGetVFMemoryUtilizationExp>,
+        named::<zesVFManagementGetVFMemoryUtilizationExp2>,
+        named::<zesVFManagementGetVFPropertiesExp>,
         named::<zesVFManagementSetVFTelemetryModeExp>,
         named::<zesVFManagementSetVFTelemetrySamplingIntervalExp>,
-        named::<zesVFManagementGetVFCapabilitiesExp>,
-        named::<zesVFManagementGetVFMemoryUtilizationExp2>,
-        named::<zesVFManagementGetVFEngineUtilizationExp2>,
-        named::<zesVFManagementGetVFCapabilitiesExp2>,
-        named::<zerGetLastErrorDescription>,
-        named::<zerTranslateDeviceHandleToIdentifier>,
-        named::<zerTranslateIdentifierToDeviceHandle>,
-        named::<zerGetDefaultContext>,
+        named::<zetCommandListAppendMarkerExp>,
+        named::<zetCommandListAppendMetricMemoryBarrier>,
+        named::<zetCommandListAppendMetricQueryBegin>,
+        named::<zetCommandListAppendMetricQueryEnd>,
+        named::<zetCommandListAppendMetricStreamerMarker>,
+        named::<zetContextActivateMetricGroups>,
+        named::<zetDebugAcknowledgeEvent>,
+        named::<zetDebugAttach>,
+        named::<zetDebugDetach>,
+        named::<zetDebugGetRegisterSetProperties>,
+        named::<zetDebugGetThreadRegisterSetProperties>,
+        named::<zetDebugInterrupt>,
+        named::<zetDebugReadEvent>,
+        named::<zetDebugReadMemory>,
+        named::<zetDebugReadRegisters>,
+        named::<zetDebugResume>,
+        named::<zetDebugWriteMemory>,
+        named::<zetDebugWriteRegisters>,
+        named::<zetDeviceCreateMetricGroupsFromMetricsExp>,
+        named::<zetDeviceDisableMetricsExp>,
+        named::<zetDeviceEnableMetricsExp>,
+        named::<zetDeviceGetConcurrentMetricGroupsExp>,
+        named::<zetDeviceGetDebugProperties>,
+        named::<zetKernelGetProfileInfo>,
+        named::<zetMetricCreateFromProgrammableExp>,
+        named::<zetMetricCreateFromProgrammableExp2>,
+        named::<zetMetricDecoderCreateExp>,
+        named::<zetMetricDecoderDestroyExp>,
+        named::<zetMetricDecoderGetDecodableMetricsExp>,
+        named::<zetMetricDestroyExp>,
+        named::<zetMetricGet>,
+        named::<zetMetricGetProperties>,
+        named::<zetMetricGroupAddMetricExp>,
+        named::<zetMetricGroupCalculateMetricExportDataExp>,
+        named::<zetMetricGroupCalculateMetricValues>,
+        named::<zetMetricGroupCalculateMultipleMetricValuesExp>,
+        named::<zetMetricGroupCloseExp>,
+        named::<zetMetricGroupCreateExp>,
+        named::<zetMetricGroupDestroyExp>,
+        named::<zetMetricGroupGet>,
+        named::<zetMetricGroupGetExportDataExp>,
+        named::<zetMetricGroupGetGlobalTimestampsExp>,
+        named::<zetMetricGroupGetProperties>,
+        named::<zetMetricGroupRemoveMetricExp>,
+        named::<zetMetricProgrammableGetExp>,
+        named::<zetMetricProgrammableGetParamInfoExp>,
+        named::<zetMetricProgrammableGetParamValueInfoExp>,
+        named::<zetMetricProgrammableGetPropertiesExp>,
+        named::<zetMetricQueryCreate>,
+        named::<zetMetricQueryDestroy>,
+        named::<zetMetricQueryGetData>,
+        named::<zetMetricQueryPoolCreate>,
+        named::<zetMetricQueryPoolDestroy>,
+        named::<zetMetricQueryReset>,
+        named::<zetMetricStreamerClose>,
+        named::<zetMetricStreamerOpen>,
+        named::<zetMetricStreamerReadData>,
+        named::<zetMetricTracerCreateExp>,
+        named::<zetMetricTracerDecodeExp>,
+        named::<zetMetricTracerDestroyExp>,
+        named::<zetMetricTracerDisableExp>,
+        named::<zetMetricTracerEnableExp>,
+        named::<zetMetricTracerReadDataExp>,
+        named::<zetModuleGetDebugInfo>,
+        named::<zetTracerExpCreate>,
+        named::<zetTracerExpDestroy>,
+        named::<zetTracerExpSetEnabled>,
+        named::<zetTracerExpSetEpilogues>,
+        named::<zetTracerExpSetPrologues>,
+        named::<zexCommandListAppendCustomOperation>,
+        named::<zexCommandListAppendJump>,
+        named::<zexCommandListAppendLoadRegVariable>,
+        named::<zexCommandListAppendMILoadRegImm>,
+        named::<zexCommandListAppendMILoadRegMem>,
+        named::<zexCommandListAppendMILoadRegReg>,
+        named::<zexCommandListAppendMIMath>,
+        named::<zexCommandListAppendMIStoreRegMem>,
+        named::<zexCommandListAppendMemoryCopyWithParameters>,
+        named::<zexCommandListAppendMemoryFillWithParameters>,
+        named::<zexCommandListAppendStoreRegVariable>,
+        named::<zexCommandListAppendVariableLaunchKernel>,
         named::<zexCommandListAppendWaitOnMemory>,
         named::<zexCommandListAppendWaitOnMemory64>,
         named::<zexCommandListAppendWriteToMemory>,
-        named::<zexCommandListAppendMemoryCopyWithParameters>,
-        named::<zexCommandListAppendMemoryFillWithParameters>,
-        named::<zexCommandListAppendCustomOperation>,
-        named::<zexCommandListAppendVariableLaunchKernel>,
-        named::<zexCommandListAppendJump>,
-        named::<zexCommandListAppendLoadRegVariable>,
-        named::<zexCommandListAppendStoreRegVariable>,
-        named::<zexCommandListAppendMILoadRegReg>,
-        named::<zexCommandListAppendMILoadRegMem>,
-        named::<zexCommandListAppendMILoadRegImm>,
-        named::<zexCommandListAppendMIStoreRegMem>,
-        named::<zexCommandListAppendMIMath>,
-        named::<zeCommandListBeginGraphCaptureExp>,
-        named::<zeCommandListBeginCaptureIntoGraphExp>,
-        named::<zeCommandListEndGraphCaptureExp>,
-        named::<zeCommandListIsGraphCaptureEnabledExp>,
-        named::<zeCommandListGetGraphExp>,
-        named::<zeCommandListInstantiateGraphExp>,
-        named::<zeCommandListAppendGraphExp>,
+        named::<zexCounterBasedEventCloseIpcHandle>,
         named::<zexCounterBasedEventCreate>,
         named::<zexCounterBasedEventCreate2>,
         named::<zexCounterBasedEventGetIpcHandle>,
         named::<zexCounterBasedEventOpenIpcHandle>,
-        named::<zexCounterBasedEventCloseIpcHandle>,
         named::<zexDeviceGetAggregatedCopyOffloadIncrementValue>,
+        named::<zexDriverGetHostPointerBaseAddress>,
         named::<zexDriverImportExternalPointer>,
         named::<zexDriverReleaseImportedPointer>,
-        named::<zexDriverGetHostPointerBaseAddress>,
         named::<zexEventGetDeviceAddress>,
-        named::<zeExecutableGraphDestroyExp>,
-        named::<zeGraphCreateExp>,
-        named::<zeGraphDestroyExp>,
-        named::<zeGraphIsEmptyExp>,
-        named::<zeGraphDumpContentsExp>,
-        named::<zeGraphSetDestructionCallbackExp>,
-        named::<zeGraphGetIdExt>,
-        named::<zeGraphPauseCaptureExt>,
-        named::<zeGraphResumeCaptureExt>,
-        named::<zeIntelGetDriverVersionString>,
     ]
         .into_iter()
         .find_map(|named| named(name))
@@ -2439,81 +2439,49 @@ unsafe extern "C" fn zerGetGlobalProcAddrTable(
     }
 }
 
-impl Plain for zeCommandListCreate {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phCommandList.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListCreateImmediate {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phCommandList.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListDestroy {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListClose {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListReset {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListAppendWriteGlobalTimestamp {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
 impl Plain for zeCommandListAppendBarrier {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListAppendMemoryRangesBarrier {
+impl Plain for zeCommandListAppendEventReset {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListAppendMemoryCopy {
+impl Plain for zeCommandListAppendGraphExp {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListAppendMemoryFill {
+impl Plain for zeCommandListAppendGraphExt {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListAppendMemoryCopyRegion {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListAppendMemoryCopyFromContext {
+impl Plain for zeCommandListAppendHostFunction {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeCommandListAppendImageCopy {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListAppendImageCopyFromMemory {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListAppendImageCopyFromMemoryExt {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -2531,49 +2499,7 @@ impl Plain for zeCommandListAppendImageCopyToMemory {
     }
 }
 
-impl Plain for zeCommandListAppendImageCopyFromMemory {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListAppendMemoryPrefetch {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListAppendMemAdvise {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListAppendSignalEvent {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListAppendWaitOnEvents {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListAppendEventReset {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListAppendQueryKernelTimestamps {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeCommandListAppendLaunchKernel {
+impl Plain for zeCommandListAppendImageCopyToMemoryExt {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -2585,7 +2511,25 @@ impl Plain for zeCommandListAppendLaunchCooperativeKernel {
     }
 }
 
+impl Plain for zeCommandListAppendLaunchKernel {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
 impl Plain for zeCommandListAppendLaunchKernelIndirect {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListAppendLaunchKernelWithArguments {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListAppendLaunchKernelWithParameters {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -2597,100 +2541,67 @@ impl Plain for zeCommandListAppendLaunchMultipleKernelsIndirect {
     }
 }
 
-impl Plain for zeCommandListAppendImageCopyToMemoryExt {
+impl Plain for zeCommandListAppendMemAdvise {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListAppendImageCopyFromMemoryExt {
+impl Plain for zeCommandListAppendMemoryCopy {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListHostSynchronize {
+impl Plain for zeCommandListAppendMemoryCopyFromContext {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListCreateCloneExp {
+impl Plain for zeCommandListAppendMemoryCopyRegion {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phClonedCommandList.cast());
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListGetDeviceHandle {
+impl Plain for zeCommandListAppendMemoryCopyWithParameters {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phDevice.cast());
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListGetContextHandle {
+impl Plain for zeCommandListAppendMemoryFill {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phContext.cast());
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListGetOrdinal {
+impl Plain for zeCommandListAppendMemoryFillWithParameters {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListAppendMemoryPrefetch {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListAppendMemoryRangesBarrier {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListAppendQueryKernelTimestamps {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zeCommandListImmediateGetIndex {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeCommandListIsImmediate {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeCommandListImmediateAppendCommandListsExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListGetNextCommandIdExp {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeCommandListUpdateMutableCommandsExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListUpdateMutableCommandSignalEventExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListUpdateMutableCommandWaitEventsExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListGetNextCommandIdWithKernelsExp {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeCommandListUpdateMutableCommandKernelsExp {
+impl Plain for zeCommandListAppendSignalEvent {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -2708,25 +2619,148 @@ impl Plain for zeCommandListAppendWaitExternalSemaphoreExt {
     }
 }
 
-impl Plain for zeCommandListAppendLaunchKernelWithParameters {
+impl Plain for zeCommandListAppendWaitOnEvents {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListAppendLaunchKernelWithArguments {
+impl Plain for zeCommandListAppendWriteGlobalTimestamp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeCommandListBeginCaptureIntoGraphExp {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListAppendMemoryCopyWithParameters {
+impl Plain for zeCommandListBeginCaptureIntoGraphExt {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListAppendMemoryFillWithParameters {
+impl Plain for zeCommandListBeginGraphCaptureExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListBeginGraphCaptureExt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListClose {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListCreate {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phCommandList.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListCreateCloneExp {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phClonedCommandList.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListCreateImmediate {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phCommandList.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListDestroy {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListEndGraphCaptureExp {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phGraph.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListEndGraphCaptureExt {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phGraph.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListGetContextHandle {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phContext.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListGetDeviceHandle {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phDevice.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListGetFlags {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeCommandListGetGraphExp {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phGraph.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListGetGraphExt {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phGraph.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListGetNextCommandIdExp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeCommandListGetNextCommandIdWithKernelsExp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeCommandListGetOrdinal {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeCommandListHostSynchronize {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListImmediateAppendCommandListsExp {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -2738,13 +2772,13 @@ impl Plain for zeCommandListImmediateAppendCommandListsWithParameters {
     }
 }
 
-impl Plain for zeCommandListGetFlags {
+impl Plain for zeCommandListImmediateGetFlags {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zeCommandListImmediateGetFlags {
+impl Plain for zeCommandListImmediateGetIndex {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -2762,19 +2796,14 @@ impl Plain for zeCommandListImmediateGetPriority {
     }
 }
 
-impl Plain for zeCommandListIsMutableExp {
+impl Plain for zeCommandListInstantiateGraphExp {
     unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeCommandListBeginGraphCaptureExt {
-    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phExecutableGraph.cast());
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListBeginCaptureIntoGraphExt {
+impl Plain for zeCommandListIsGraphCaptureEnabledExp {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -2786,27 +2815,43 @@ impl Plain for zeCommandListIsGraphCaptureEnabledExt {
     }
 }
 
-impl Plain for zeCommandListEndGraphCaptureExt {
+impl Plain for zeCommandListIsImmediate {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phGraph.cast());
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
-impl Plain for zeCommandListGetGraphExt {
+impl Plain for zeCommandListIsMutableExp {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phGraph.cast());
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
-impl Plain for zeCommandListAppendGraphExt {
+impl Plain for zeCommandListReset {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeCommandListAppendHostFunction {
+impl Plain for zeCommandListUpdateMutableCommandKernelsExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListUpdateMutableCommandSignalEventExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListUpdateMutableCommandWaitEventsExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListUpdateMutableCommandsExp {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -2831,13 +2876,7 @@ impl Plain for zeCommandQueueExecuteCommandLists {
     }
 }
 
-impl Plain for zeCommandQueueSynchronize {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandQueueGetOrdinal {
+impl Plain for zeCommandQueueGetFlags {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -2849,13 +2888,13 @@ impl Plain for zeCommandQueueGetIndex {
     }
 }
 
-impl Plain for zeCommandQueueGetFlags {
+impl Plain for zeCommandQueueGetMode {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zeCommandQueueGetMode {
+impl Plain for zeCommandQueueGetOrdinal {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -2867,7 +2906,20 @@ impl Plain for zeCommandQueueGetPriority {
     }
 }
 
+impl Plain for zeCommandQueueSynchronize {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
 impl Plain for zeContextCreate {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phContext.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeContextCreateEx {
     unsafe fn answer(self) -> Self::Output {
         hand_out(self.phContext.cast());
         ZE_RESULT_SUCCESS
@@ -2880,19 +2932,7 @@ impl Plain for zeContextDestroy {
     }
 }
 
-impl Plain for zeContextGetStatus {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeContextSystemBarrier {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeContextMakeMemoryResident {
+impl Plain for zeContextEvictImage {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -2904,22 +2944,33 @@ impl Plain for zeContextEvictMemory {
     }
 }
 
+impl Plain for zeContextGetStatus {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
 impl Plain for zeContextMakeImageResident {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeContextEvictImage {
+impl Plain for zeContextMakeMemoryResident {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeContextCreateEx {
+impl Plain for zeContextSystemBarrier {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phContext.cast());
         ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeDeviceCanAccessPeer {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
     }
 }
 
@@ -2930,46 +2981,7 @@ impl Plain for zeDeviceGet {
     }
 }
 
-impl Plain for zeDeviceGetSubDevices {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeDeviceGetProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeDeviceGetComputeProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeDeviceGetModuleProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeDeviceGetCommandQueueGroupProperties {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeDeviceGetMemoryProperties {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeDeviceGetMemoryAccessProperties {
+impl Plain for zeDeviceGetAggregatedCopyOffloadIncrementValue {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -2982,55 +2994,26 @@ impl Plain for zeDeviceGetCacheProperties {
     }
 }
 
-impl Plain for zeDeviceGetImageProperties {
+impl Plain for zeDeviceGetCommandQueueGroupProperties {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeDeviceGetComputeProperties {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeDeviceGetCounterBasedEventMaxValue {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDeviceGetExternalMemoryProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeDeviceGetP2PProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeDeviceCanAccessPeer {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeDeviceGetStatus {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeDeviceGetGlobalTimestamps {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeDeviceReserveCacheExt {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeDeviceSetCacheAdviceExt {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeDevicePciGetPropertiesExt {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -3043,42 +3026,53 @@ impl Plain for zeDeviceGetFabricVertexExp {
     }
 }
 
-impl Plain for zeDeviceGetRootDevice {
+impl Plain for zeDeviceGetGlobalTimestamps {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phRootDevice.cast());
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
-impl Plain for zeDeviceImportExternalSemaphoreExt {
+impl Plain for zeDeviceGetImageProperties {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phSemaphore.cast());
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
-impl Plain for zeDeviceReleaseExternalSemaphoreExt {
+impl Plain for zeDeviceGetMemoryAccessProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
-impl Plain for zeDeviceGetVectorWidthPropertiesExt {
+impl Plain for zeDeviceGetMemoryProperties {
     unsafe fn answer(self) -> Self::Output {
         report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeDeviceSynchronize {
+impl Plain for zeDeviceGetModuleProperties {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
-impl Plain for zeDeviceGetAggregatedCopyOffloadIncrementValue {
+impl Plain for zeDeviceGetP2PProperties {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeDeviceGetProperties {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeDeviceGetRootDevice {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phRootDevice.cast());
+        ZE_RESULT_SUCCESS
     }
 }
 
@@ -3094,13 +3088,64 @@ impl Plain for zeDeviceGetRuntimeRequirementsKey {
     }
 }
 
-impl Plain for zeDeviceValidateRuntimeRequirements {
+impl Plain for zeDeviceGetStatus {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeDeviceGetSubDevices {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeDeviceGetVectorWidthPropertiesExt {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeDeviceImportExternalSemaphoreExt {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phSemaphore.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeDevicePciGetPropertiesExt {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zeDeviceGetCounterBasedEventMaxValue {
+impl Plain for zeDeviceReleaseExternalSemaphoreExt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeDeviceReserveCacheExt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeDeviceSetCacheAdviceExt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeDeviceSynchronize {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeDeviceValidateRuntimeRequirements {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -3119,13 +3164,13 @@ impl Plain for zeDriverGetApiVersion {
     }
 }
 
-impl Plain for zeDriverGetProperties {
+impl Plain for zeDriverGetDefaultContext {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zeDriverGetIpcProperties {
+impl Plain for zeDriverGetExtensionFunctionAddress {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -3138,13 +3183,19 @@ impl Plain for zeDriverGetExtensionProperties {
     }
 }
 
-impl Plain for zeDriverGetExtensionFunctionAddress {
+impl Plain for zeDriverGetIpcProperties {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
 impl Plain for zeDriverGetLastErrorDescription {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeDriverGetProperties {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -3162,9 +3213,35 @@ impl Plain for zeDriverRTASFormatCompatibilityCheckExt {
     }
 }
 
-impl Plain for zeDriverGetDefaultContext {
+impl Plain for zeEventCounterBasedCloseIpcHandle {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeEventCounterBasedCreate {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phEvent.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeEventCounterBasedGetDeviceAddress {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeEventCounterBasedGetIpcHandle {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeEventCounterBasedOpenIpcHandle {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phEvent.cast());
+        ZE_RESULT_SUCCESS
     }
 }
 
@@ -3181,47 +3258,9 @@ impl Plain for zeEventDestroy {
     }
 }
 
-impl Plain for zeEventHostSignal {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeEventHostSynchronize {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeEventQueryStatus {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeEventHostReset {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeEventQueryKernelTimestamp {
+impl Plain for zeEventGetCounterBasedFlags {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeEventQueryTimestampsExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeEventQueryKernelTimestampsExt {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
     }
 }
 
@@ -3244,41 +3283,27 @@ impl Plain for zeEventGetWaitScope {
     }
 }
 
-impl Plain for zeEventCounterBasedCreate {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phEvent.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeEventCounterBasedGetIpcHandle {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeEventCounterBasedOpenIpcHandle {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phEvent.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeEventCounterBasedCloseIpcHandle {
+impl Plain for zeEventHostReset {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeEventCounterBasedGetDeviceAddress {
+impl Plain for zeEventHostSignal {
     unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
+        ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeEventGetCounterBasedFlags {
+impl Plain for zeEventHostSynchronize {
     unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeEventPoolCloseIpcHandle {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
     }
 }
 
@@ -3290,31 +3315,6 @@ impl Plain for zeEventPoolCreate {
 }
 
 impl Plain for zeEventPoolDestroy {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeEventPoolGetIpcHandle {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeEventPoolOpenIpcHandle {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phEventPool.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeEventPoolCloseIpcHandle {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeEventPoolPutIpcHandle {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -3333,15 +3333,66 @@ impl Plain for zeEventPoolGetFlags {
     }
 }
 
-impl Plain for zeExecutableGraphGetSourceGraphExt {
+impl Plain for zeEventPoolGetIpcHandle {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phSourceGraph.cast());
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeEventPoolOpenIpcHandle {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phEventPool.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeEventPoolPutIpcHandle {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeEventQueryKernelTimestamp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeEventQueryKernelTimestampsExt {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeEventQueryStatus {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeEventQueryTimestampsExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeExecutableGraphDestroyExp {
+    unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeExecutableGraphDestroyExt {
     unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeExecutableGraphGetSourceGraphExt {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phSourceGraph.cast());
         ZE_RESULT_SUCCESS
     }
 }
@@ -3353,6 +3404,12 @@ impl Plain for zeFabricEdgeGetExp {
     }
 }
 
+impl Plain for zeFabricEdgeGetPropertiesExp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
 impl Plain for zeFabricEdgeGetVerticesExp {
     unsafe fn answer(self) -> Self::Output {
         hand_out(self.phVertexA.cast());
@@ -3361,20 +3418,14 @@ impl Plain for zeFabricEdgeGetVerticesExp {
     }
 }
 
-impl Plain for zeFabricEdgeGetPropertiesExp {
+impl Plain for zeFabricVertexGetDeviceExp {
     unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeFabricVertexGetExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
+        hand_out(self.phDevice.cast());
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeFabricVertexGetSubVerticesExp {
+impl Plain for zeFabricVertexGetExp {
     unsafe fn answer(self) -> Self::Output {
         report_none(self.pCount);
         ZE_RESULT_SUCCESS
@@ -3387,9 +3438,9 @@ impl Plain for zeFabricVertexGetPropertiesExp {
     }
 }
 
-impl Plain for zeFabricVertexGetDeviceExp {
+impl Plain for zeFabricVertexGetSubVerticesExp {
     unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phDevice.cast());
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -3425,15 +3476,9 @@ impl Plain for zeFenceReset {
     }
 }
 
-impl Plain for zeInit {
+impl Plain for zeGraphCreateExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeInitDrivers {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
+        hand_out(self.phGraph.cast());
         ZE_RESULT_SUCCESS
     }
 }
@@ -3445,33 +3490,7 @@ impl Plain for zeGraphCreateExt {
     }
 }
 
-impl Plain for zeGraphGetPrimaryCommandListExt {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phCommandList.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeGraphSetDestructionCallbackExt {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeGraphInstantiateExt {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phExecutableGraph.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeGraphIsEmptyExt {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeGraphDumpContentsExt {
+impl Plain for zeGraphDestroyExp {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -3483,9 +3502,71 @@ impl Plain for zeGraphDestroyExt {
     }
 }
 
-impl Plain for zeImageGetProperties {
+impl Plain for zeGraphDumpContentsExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphDumpContentsExt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphGetIdExt {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeGraphGetPrimaryCommandListExt {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phCommandList.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphInstantiateExt {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phExecutableGraph.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphIsEmptyExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphIsEmptyExt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphPauseCaptureExt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphResumeCaptureExt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphSetDestructionCallbackExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeGraphSetDestructionCallbackExt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
     }
 }
 
@@ -3502,7 +3583,25 @@ impl Plain for zeImageDestroy {
     }
 }
 
+impl Plain for zeImageGetAllocPropertiesExt {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeImageGetDeviceOffsetExp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
 impl Plain for zeImageGetMemoryPropertiesExp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeImageGetProperties {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -3515,12 +3614,6 @@ impl Plain for zeImageViewCreateExp {
     }
 }
 
-impl Plain for zeImageGetAllocPropertiesExt {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
 impl Plain for zeImageViewCreateExt {
     unsafe fn answer(self) -> Self::Output {
         hand_out(self.phImageView.cast());
@@ -3528,9 +3621,23 @@ impl Plain for zeImageViewCreateExt {
     }
 }
 
-impl Plain for zeImageGetDeviceOffsetExp {
+impl Plain for zeInit {
     unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeInitDrivers {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeIntelGetDriverVersionString {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pVersionSize);
+        ZE_RESULT_SUCCESS
     }
 }
 
@@ -3547,13 +3654,74 @@ impl Plain for zeKernelDestroy {
     }
 }
 
+impl Plain for zeKernelGetAllocationPropertiesExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeKernelGetBinaryExp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeKernelGetIndirectAccess {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeKernelGetName {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeKernelGetProperties {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeKernelGetSourceAttributes {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeKernelSchedulingHintExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeKernelSetArgumentValue {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
 impl Plain for zeKernelSetCacheConfig {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
+impl Plain for zeKernelSetGlobalOffsetExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
 impl Plain for zeKernelSetGroupSize {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeKernelSetIndirectAccess {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -3571,73 +3739,6 @@ impl Plain for zeKernelSuggestMaxCooperativeGroupCount {
     }
 }
 
-impl Plain for zeKernelSetArgumentValue {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeKernelSetIndirectAccess {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeKernelGetIndirectAccess {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeKernelGetSourceAttributes {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeKernelGetProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeKernelGetName {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeKernelSetGlobalOffsetExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeKernelSchedulingHintExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeKernelGetBinaryExp {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeKernelGetAllocationPropertiesExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeMemAllocShared {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
 impl Plain for zeMemAllocDevice {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
@@ -3650,31 +3751,7 @@ impl Plain for zeMemAllocHost {
     }
 }
 
-impl Plain for zeMemFree {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeMemGetAllocProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeMemGetAddressRange {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeMemGetIpcHandle {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeMemOpenIpcHandle {
+impl Plain for zeMemAllocShared {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -3686,9 +3763,45 @@ impl Plain for zeMemCloseIpcHandle {
     }
 }
 
+impl Plain for zeMemFree {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
 impl Plain for zeMemFreeExt {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeMemGetAddressRange {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeMemGetAllocProperties {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeMemGetAtomicAccessAttributeExp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeMemGetFileDescriptorFromIpcHandleExp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeMemGetIpcHandle {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
     }
 }
 
@@ -3698,7 +3811,19 @@ impl Plain for zeMemGetIpcHandleFromFileDescriptorExp {
     }
 }
 
-impl Plain for zeMemGetFileDescriptorFromIpcHandleExp {
+impl Plain for zeMemGetIpcHandleWithProperties {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeMemGetPitchFor2dImage {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeMemOpenIpcHandle {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -3716,19 +3841,13 @@ impl Plain for zeMemSetAtomicAccessAttributeExp {
     }
 }
 
-impl Plain for zeMemGetAtomicAccessAttributeExp {
+impl Plain for zeModuleBuildLogDestroy {
     unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
+        ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeMemGetPitchFor2dImage {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeMemGetIpcHandleWithProperties {
+impl Plain for zeModuleBuildLogGetString {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -3755,7 +3874,7 @@ impl Plain for zeModuleDynamicLink {
     }
 }
 
-impl Plain for zeModuleGetNativeBinary {
+impl Plain for zeModuleGetFunctionPointer {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -3774,13 +3893,13 @@ impl Plain for zeModuleGetKernelNames {
     }
 }
 
-impl Plain for zeModuleGetProperties {
+impl Plain for zeModuleGetNativeBinary {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zeModuleGetFunctionPointer {
+impl Plain for zeModuleGetProperties {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -3790,18 +3909,6 @@ impl Plain for zeModuleInspectLinkageExt {
     unsafe fn answer(self) -> Self::Output {
         hand_out(self.phLog.cast());
         ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeModuleBuildLogDestroy {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeModuleBuildLogGetString {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
     }
 }
 
@@ -3824,39 +3931,7 @@ impl Plain for zePhysicalMemGetProperties {
     }
 }
 
-impl Plain for zeRTASBuilderCreateExp {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phBuilder.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeRTASBuilderGetBuildPropertiesExp {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
 impl Plain for zeRTASBuilderBuildExp {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeRTASBuilderDestroyExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeRTASBuilderCreateExt {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phBuilder.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeRTASBuilderGetBuildPropertiesExt {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -3874,33 +3949,47 @@ impl Plain for zeRTASBuilderCommandListAppendCopyExt {
     }
 }
 
+impl Plain for zeRTASBuilderCreateExp {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phBuilder.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeRTASBuilderCreateExt {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phBuilder.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeRTASBuilderDestroyExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
 impl Plain for zeRTASBuilderDestroyExt {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zeRTASParallelOperationCreateExp {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phParallelOperation.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeRTASParallelOperationGetPropertiesExp {
+impl Plain for zeRTASBuilderGetBuildPropertiesExp {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zeRTASParallelOperationJoinExp {
+impl Plain for zeRTASBuilderGetBuildPropertiesExt {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
-impl Plain for zeRTASParallelOperationDestroyExp {
+impl Plain for zeRTASParallelOperationCreateExp {
     unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phParallelOperation.cast());
         ZE_RESULT_SUCCESS
     }
 }
@@ -3912,19 +4001,37 @@ impl Plain for zeRTASParallelOperationCreateExt {
     }
 }
 
-impl Plain for zeRTASParallelOperationGetPropertiesExt {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeRTASParallelOperationJoinExt {
+impl Plain for zeRTASParallelOperationDestroyExp {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
 impl Plain for zeRTASParallelOperationDestroyExt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeRTASParallelOperationGetPropertiesExp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeRTASParallelOperationGetPropertiesExt {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zeRTASParallelOperationJoinExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeRTASParallelOperationJoinExt {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -3943,37 +4050,7 @@ impl Plain for zeSamplerDestroy {
     }
 }
 
-impl Plain for zeVirtualMemReserve {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
 impl Plain for zeVirtualMemFree {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeVirtualMemQueryPageSize {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeVirtualMemMap {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeVirtualMemUnmap {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeVirtualMemSetAccessAttribute {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -3985,497 +4062,76 @@ impl Plain for zeVirtualMemGetAccessAttribute {
     }
 }
 
-impl Plain for zetCommandListAppendMetricStreamerMarker {
+impl Plain for zeVirtualMemMap {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zetCommandListAppendMetricQueryBegin {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetCommandListAppendMetricQueryEnd {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetCommandListAppendMetricMemoryBarrier {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetCommandListAppendMarkerExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetContextActivateMetricGroups {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetDebugAttach {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phDebug.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetDebugDetach {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetDebugReadEvent {
+impl Plain for zeVirtualMemQueryPageSize {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zetDebugAcknowledgeEvent {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetDebugInterrupt {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetDebugResume {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetDebugReadMemory {
+impl Plain for zeVirtualMemReserve {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zetDebugWriteMemory {
+impl Plain for zeVirtualMemSetAccessAttribute {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zetDebugGetRegisterSetProperties {
+impl Plain for zeVirtualMemUnmap {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zerGetDefaultContext {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zerGetLastErrorDescription {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zerTranslateDeviceHandleToIdentifier {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zerTranslateIdentifierToDeviceHandle {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesDeviceEccAvailable {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesDeviceEccConfigurable {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesDeviceEnumActiveVFExp {
     unsafe fn answer(self) -> Self::Output {
         report_none(self.pCount);
         ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetDebugReadRegisters {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zetDebugWriteRegisters {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zetDebugGetThreadRegisterSetProperties {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetDeviceGetDebugProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zetDeviceGetConcurrentMetricGroupsExp {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zetDeviceCreateMetricGroupsFromMetricsExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pMetricGroupCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetDeviceEnableMetricsExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetDeviceDisableMetricsExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetKernelGetProfileInfo {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zetMetricGet {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricGetProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zetMetricCreateFromProgrammableExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pMetricHandleCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricDestroyExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricCreateFromProgrammableExp2 {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pMetricHandleCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricDecoderCreateExp {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phMetricDecoder.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricDecoderDestroyExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricDecoderGetDecodableMetricsExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricGroupGet {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricGroupGetProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zetMetricGroupCalculateMetricValues {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pMetricValueCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricGroupCalculateMultipleMetricValuesExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pSetCount);
-        report_none(self.pTotalMetricValueCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricGroupGetGlobalTimestampsExp {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zetMetricGroupGetExportDataExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pExportDataSize);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricGroupCalculateMetricExportDataExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pSetCount);
-        report_none(self.pTotalMetricValueCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricGroupCreateExp {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phMetricGroup.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricGroupAddMetricExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pErrorStringSize);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricGroupRemoveMetricExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricGroupCloseExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricGroupDestroyExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricProgrammableGetExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricProgrammableGetPropertiesExp {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zetMetricProgrammableGetParamInfoExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pParameterCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricProgrammableGetParamValueInfoExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pValueInfoCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricQueryCreate {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phMetricQuery.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricQueryDestroy {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricQueryReset {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricQueryGetData {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pRawDataSize);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricQueryPoolCreate {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phMetricQueryPool.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricQueryPoolDestroy {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricStreamerOpen {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zetMetricStreamerClose {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricStreamerReadData {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pRawDataSize);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricTracerCreateExp {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zetMetricTracerDestroyExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricTracerEnableExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricTracerDisableExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricTracerReadDataExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pRawDataSize);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetMetricTracerDecodeExp {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pRawDataSize);
-        report_none(self.pSetCount);
-        report_none(self.pMetricEntriesCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetModuleGetDebugInfo {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zetTracerExpCreate {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phTracer.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetTracerExpDestroy {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetTracerExpSetPrologues {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetTracerExpSetEpilogues {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zetTracerExpSetEnabled {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zesDeviceGetProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesDeviceGetState {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesDeviceReset {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zesDeviceProcessesGetState {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zesDevicePciGetProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesDevicePciGetState {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesDevicePciGetBars {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zesDevicePciGetStats {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
     }
 }
 
@@ -4486,15 +4142,16 @@ impl Plain for zesDeviceEnumDiagnosticTestSuites {
     }
 }
 
-impl Plain for zesDeviceEnumEngineGroups {
+impl Plain for zesDeviceEnumEnabledVFExp {
     unsafe fn answer(self) -> Self::Output {
         report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zesDeviceEventRegister {
+impl Plain for zesDeviceEnumEngineGroups {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -4541,6 +4198,13 @@ impl Plain for zesDeviceEnumMemoryModules {
     }
 }
 
+impl Plain for zesDeviceEnumOverclockDomains {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
 impl Plain for zesDeviceEnumPerformanceFactorDomains {
     unsafe fn answer(self) -> Self::Output {
         report_none(self.pCount);
@@ -4551,13 +4215,6 @@ impl Plain for zesDeviceEnumPerformanceFactorDomains {
 impl Plain for zesDeviceEnumPowerDomains {
     unsafe fn answer(self) -> Self::Output {
         report_none(self.pCount);
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zesDeviceGetCardPowerDomain {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phPower.cast());
         ZE_RESULT_SUCCESS
     }
 }
@@ -4597,27 +4254,9 @@ impl Plain for zesDeviceEnumTemperatureSensors {
     }
 }
 
-impl Plain for zesDeviceEccAvailable {
+impl Plain for zesDeviceEventRegister {
     unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesDeviceEccConfigurable {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesDeviceGetEccState {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesDeviceSetEccState {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
+        ZE_RESULT_SUCCESS
     }
 }
 
@@ -4628,13 +4267,14 @@ impl Plain for zesDeviceGet {
     }
 }
 
-impl Plain for zesDeviceSetOverclockWaiver {
+impl Plain for zesDeviceGetCardPowerDomain {
     unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phPower.cast());
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zesDeviceGetOverclockDomains {
+impl Plain for zesDeviceGetEccState {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -4646,28 +4286,21 @@ impl Plain for zesDeviceGetOverclockControls {
     }
 }
 
-impl Plain for zesDeviceResetOverclockSettings {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zesDeviceReadOverclockState {
+impl Plain for zesDeviceGetOverclockDomains {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zesDeviceEnumOverclockDomains {
+impl Plain for zesDeviceGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
-impl Plain for zesDeviceResetExt {
+impl Plain for zesDeviceGetState {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4678,23 +4311,77 @@ impl Plain for zesDeviceGetSubDevicePropertiesExp {
     }
 }
 
-impl Plain for zesDeviceEnumActiveVFExp {
+impl Plain for zesDevicePciGetBars {
     unsafe fn answer(self) -> Self::Output {
         report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zesDeviceEnumEnabledVFExp {
+impl Plain for zesDevicePciGetProperties {
     unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesDevicePciGetState {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesDevicePciGetStats {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
     }
 }
 
 impl Plain for zesDevicePciLinkSpeedUpdateExt {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesDeviceProcessesGetState {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zesDeviceReadOverclockState {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesDeviceReset {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zesDeviceResetExt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zesDeviceResetOverclockSettings {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zesDeviceSetEccState {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesDeviceSetOverclockWaiver {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
     }
 }
 
@@ -4736,10 +4423,9 @@ impl Plain for zesDriverGet {
     }
 }
 
-impl Plain for zesDriverGetExtensionProperties {
+impl Plain for zesDriverGetDeviceByUuidExp {
     unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4749,15 +4435,10 @@ impl Plain for zesDriverGetExtensionFunctionAddress {
     }
 }
 
-impl Plain for zesDriverGetDeviceByUuidExp {
+impl Plain for zesDriverGetExtensionProperties {
     unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesEngineGetProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
     }
 }
 
@@ -4774,13 +4455,7 @@ impl Plain for zesEngineGetActivityExt {
     }
 }
 
-impl Plain for zesFabricPortGetProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesFabricPortGetLinkType {
+impl Plain for zesEngineGetProperties {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -4792,9 +4467,27 @@ impl Plain for zesFabricPortGetConfig {
     }
 }
 
-impl Plain for zesFabricPortSetConfig {
+impl Plain for zesFabricPortGetFabricErrorCounters {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesFabricPortGetLinkType {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesFabricPortGetMultiPortThroughput {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesFabricPortGetProperties {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
     }
 }
 
@@ -4810,13 +4503,13 @@ impl Plain for zesFabricPortGetThroughput {
     }
 }
 
-impl Plain for zesFabricPortGetFabricErrorCounters {
+impl Plain for zesFabricPortSetConfig {
     unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
+        ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zesFabricPortGetMultiPortThroughput {
+impl Plain for zesFanGetConfig {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -4828,7 +4521,7 @@ impl Plain for zesFanGetProperties {
     }
 }
 
-impl Plain for zesFanGetConfig {
+impl Plain for zesFanGetState {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -4852,21 +4545,15 @@ impl Plain for zesFanSetSpeedTableMode {
     }
 }
 
-impl Plain for zesFanGetState {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesFirmwareGetProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
 impl Plain for zesFirmwareFlash {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zesFirmwareGetConsoleLogs {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
     }
 }
 
@@ -4876,7 +4563,7 @@ impl Plain for zesFirmwareGetFlashProgress {
     }
 }
 
-impl Plain for zesFirmwareGetConsoleLogs {
+impl Plain for zesFirmwareGetProperties {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -4894,12 +4581,6 @@ impl Plain for zesFirmwareSetSecurityVersionExp {
     }
 }
 
-impl Plain for zesFrequencyGetProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
 impl Plain for zesFrequencyGetAvailableClocks {
     unsafe fn answer(self) -> Self::Output {
         report_none(self.pCount);
@@ -4907,15 +4588,15 @@ impl Plain for zesFrequencyGetAvailableClocks {
     }
 }
 
-impl Plain for zesFrequencyGetRange {
+impl Plain for zesFrequencyGetProperties {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zesFrequencySetRange {
+impl Plain for zesFrequencyGetRange {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -4943,9 +4624,21 @@ impl Plain for zesFrequencyOcGetFrequencyTarget {
     }
 }
 
-impl Plain for zesFrequencyOcSetFrequencyTarget {
+impl Plain for zesFrequencyOcGetIccMax {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesFrequencyOcGetMode {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesFrequencyOcGetTjMax {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
     }
 }
 
@@ -4955,7 +4648,13 @@ impl Plain for zesFrequencyOcGetVoltageTarget {
     }
 }
 
-impl Plain for zesFrequencyOcSetVoltageTarget {
+impl Plain for zesFrequencyOcSetFrequencyTarget {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zesFrequencyOcSetIccMax {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -4967,31 +4666,19 @@ impl Plain for zesFrequencyOcSetMode {
     }
 }
 
-impl Plain for zesFrequencyOcGetMode {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesFrequencyOcGetIccMax {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesFrequencyOcSetIccMax {
+impl Plain for zesFrequencyOcSetTjMax {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zesFrequencyOcGetTjMax {
+impl Plain for zesFrequencyOcSetVoltageTarget {
     unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
+        ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zesFrequencyOcSetTjMax {
+impl Plain for zesFrequencySetRange {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -5015,15 +4702,21 @@ impl Plain for zesLedGetState {
     }
 }
 
+impl Plain for zesLedSetColor {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
 impl Plain for zesLedSetState {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zesLedSetColor {
+impl Plain for zesMemoryGetBandwidth {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -5034,30 +4727,6 @@ impl Plain for zesMemoryGetProperties {
 }
 
 impl Plain for zesMemoryGetState {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesMemoryGetBandwidth {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesOverclockGetDomainProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesOverclockGetDomainVFProperties {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesOverclockGetDomainControlProperties {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -5075,13 +4744,25 @@ impl Plain for zesOverclockGetControlPendingValue {
     }
 }
 
-impl Plain for zesOverclockSetControlUserValue {
+impl Plain for zesOverclockGetControlState {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zesOverclockGetControlState {
+impl Plain for zesOverclockGetDomainControlProperties {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesOverclockGetDomainProperties {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesOverclockGetDomainVFProperties {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -5093,19 +4774,25 @@ impl Plain for zesOverclockGetVFPointValues {
     }
 }
 
+impl Plain for zesOverclockSetControlUserValue {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
 impl Plain for zesOverclockSetVFPointValues {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zesPerformanceFactorGetProperties {
+impl Plain for zesPerformanceFactorGetConfig {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zesPerformanceFactorGetConfig {
+impl Plain for zesPerformanceFactorGetProperties {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -5117,13 +4804,13 @@ impl Plain for zesPerformanceFactorSetConfig {
     }
 }
 
-impl Plain for zesPowerGetProperties {
+impl Plain for zesPowerGetEnergyCounter {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zesPowerGetEnergyCounter {
+impl Plain for zesPowerGetEnergyThreshold {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -5135,13 +4822,26 @@ impl Plain for zesPowerGetLimits {
     }
 }
 
-impl Plain for zesPowerSetLimits {
+impl Plain for zesPowerGetLimitsExt {
     unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zesPowerGetEnergyThreshold {
+impl Plain for zesPowerGetLimitsExt2 {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesPowerGetProperties {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesPowerGetUsage {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -5153,9 +4853,8 @@ impl Plain for zesPowerSetEnergyThreshold {
     }
 }
 
-impl Plain for zesPowerGetLimitsExt {
+impl Plain for zesPowerSetLimits {
     unsafe fn answer(self) -> Self::Output {
-        report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
@@ -5163,18 +4862,6 @@ impl Plain for zesPowerGetLimitsExt {
 impl Plain for zesPowerSetLimitsExt {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zesPowerGetUsage {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesPowerGetLimitsExt2 {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
     }
 }
 
@@ -5196,9 +4883,9 @@ impl Plain for zesPsuGetState {
     }
 }
 
-impl Plain for zesRasGetProperties {
+impl Plain for zesRasClearStateExp {
     unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
+        ZE_RESULT_SUCCESS
     }
 }
 
@@ -5208,9 +4895,15 @@ impl Plain for zesRasGetConfig {
     }
 }
 
-impl Plain for zesRasSetConfig {
+impl Plain for zesRasGetConfigExp {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesRasGetProperties {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
     }
 }
 
@@ -5227,9 +4920,9 @@ impl Plain for zesRasGetStateExp {
     }
 }
 
-impl Plain for zesRasClearStateExp {
+impl Plain for zesRasGetStateExp2 {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
@@ -5240,15 +4933,9 @@ impl Plain for zesRasGetSupportedCategoriesExp {
     }
 }
 
-impl Plain for zesRasGetStateExp2 {
+impl Plain for zesRasSetConfig {
     unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesRasGetConfigExp {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
+        ZE_RESULT_SUCCESS
     }
 }
 
@@ -5258,13 +4945,13 @@ impl Plain for zesRasSetConfigExp {
     }
 }
 
-impl Plain for zesSchedulerGetProperties {
+impl Plain for zesSchedulerGetCurrentMode {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zesSchedulerGetCurrentMode {
+impl Plain for zesSchedulerGetProperties {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -5282,6 +4969,18 @@ impl Plain for zesSchedulerGetTimesliceModeProperties {
     }
 }
 
+impl Plain for zesSchedulerSetComputeUnitDebugMode {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesSchedulerSetExclusiveMode {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
 impl Plain for zesSchedulerSetTimeoutMode {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
@@ -5294,13 +4993,7 @@ impl Plain for zesSchedulerSetTimesliceMode {
     }
 }
 
-impl Plain for zesSchedulerSetExclusiveMode {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zesSchedulerSetComputeUnitDebugMode {
+impl Plain for zesStandbyGetMode {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -5312,15 +5005,15 @@ impl Plain for zesStandbyGetProperties {
     }
 }
 
-impl Plain for zesStandbyGetMode {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
 impl Plain for zesStandbySetMode {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zesTemperatureGetConfig {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
     }
 }
 
@@ -5330,7 +5023,7 @@ impl Plain for zesTemperatureGetProperties {
     }
 }
 
-impl Plain for zesTemperatureGetConfig {
+impl Plain for zesTemperatureGetState {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -5342,15 +5035,29 @@ impl Plain for zesTemperatureSetConfig {
     }
 }
 
-impl Plain for zesTemperatureGetState {
+impl Plain for zesVFManagementGetVFCapabilitiesExp {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zesVFManagementGetVFPropertiesExp {
+impl Plain for zesVFManagementGetVFCapabilitiesExp2 {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zesVFManagementGetVFEngineUtilizationExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zesVFManagementGetVFEngineUtilizationExp2 {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
     }
 }
 
@@ -5361,10 +5068,16 @@ impl Plain for zesVFManagementGetVFMemoryUtilizationExp {
     }
 }
 
-impl Plain for zesVFManagementGetVFEngineUtilizationExp {
+impl Plain for zesVFManagementGetVFMemoryUtilizationExp2 {
     unsafe fn answer(self) -> Self::Output {
         report_none(self.pCount);
         ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zesVFManagementGetVFPropertiesExp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
     }
 }
 
@@ -5380,53 +5093,519 @@ impl Plain for zesVFManagementSetVFTelemetrySamplingIntervalExp {
     }
 }
 
-impl Plain for zesVFManagementGetVFCapabilitiesExp {
+impl Plain for zetCommandListAppendMarkerExp {
     unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
+        ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zesVFManagementGetVFMemoryUtilizationExp2 {
+impl Plain for zetCommandListAppendMetricMemoryBarrier {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetCommandListAppendMetricQueryBegin {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetCommandListAppendMetricQueryEnd {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetCommandListAppendMetricStreamerMarker {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetContextActivateMetricGroups {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetDebugAcknowledgeEvent {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetDebugAttach {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phDebug.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetDebugDetach {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetDebugGetRegisterSetProperties {
     unsafe fn answer(self) -> Self::Output {
         report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zesVFManagementGetVFEngineUtilizationExp2 {
+impl Plain for zetDebugGetThreadRegisterSetProperties {
     unsafe fn answer(self) -> Self::Output {
         report_none(self.pCount);
         ZE_RESULT_SUCCESS
     }
 }
 
-impl Plain for zesVFManagementGetVFCapabilitiesExp2 {
+impl Plain for zetDebugInterrupt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetDebugReadEvent {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zerGetLastErrorDescription {
+impl Plain for zetDebugReadMemory {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zerTranslateDeviceHandleToIdentifier {
+impl Plain for zetDebugReadRegisters {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zerTranslateIdentifierToDeviceHandle {
+impl Plain for zetDebugResume {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetDebugWriteMemory {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetDebugWriteRegisters {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
 }
 
-impl Plain for zerGetDefaultContext {
+impl Plain for zetDeviceCreateMetricGroupsFromMetricsExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pMetricGroupCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetDeviceDisableMetricsExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetDeviceEnableMetricsExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetDeviceGetConcurrentMetricGroupsExp {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zetDeviceGetDebugProperties {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zetKernelGetProfileInfo {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zetMetricCreateFromProgrammableExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pMetricHandleCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricCreateFromProgrammableExp2 {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pMetricHandleCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricDecoderCreateExp {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phMetricDecoder.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricDecoderDestroyExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricDecoderGetDecodableMetricsExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricDestroyExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricGet {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricGetProperties {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zetMetricGroupAddMetricExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pErrorStringSize);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricGroupCalculateMetricExportDataExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pSetCount);
+        report_none(self.pTotalMetricValueCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricGroupCalculateMetricValues {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pMetricValueCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricGroupCalculateMultipleMetricValuesExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pSetCount);
+        report_none(self.pTotalMetricValueCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricGroupCloseExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricGroupCreateExp {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phMetricGroup.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricGroupDestroyExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricGroupGet {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricGroupGetExportDataExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pExportDataSize);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricGroupGetGlobalTimestampsExp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zetMetricGroupGetProperties {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zetMetricGroupRemoveMetricExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricProgrammableGetExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricProgrammableGetParamInfoExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pParameterCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricProgrammableGetParamValueInfoExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pValueInfoCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricProgrammableGetPropertiesExp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zetMetricQueryCreate {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phMetricQuery.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricQueryDestroy {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricQueryGetData {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pRawDataSize);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricQueryPoolCreate {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phMetricQueryPool.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricQueryPoolDestroy {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricQueryReset {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricStreamerClose {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricStreamerOpen {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zetMetricStreamerReadData {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pRawDataSize);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricTracerCreateExp {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zetMetricTracerDecodeExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pRawDataSize);
+        report_none(self.pSetCount);
+        report_none(self.pMetricEntriesCount);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricTracerDestroyExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricTracerDisableExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricTracerEnableExp {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetMetricTracerReadDataExp {
+    unsafe fn answer(self) -> Self::Output {
+        report_none(self.pRawDataSize);
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetModuleGetDebugInfo {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
+    }
+}
+
+impl Plain for zetTracerExpCreate {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phTracer.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetTracerExpDestroy {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetTracerExpSetEnabled {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetTracerExpSetEpilogues {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zetTracerExpSetPrologues {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendCustomOperation {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendJump {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendLoadRegVariable {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendMILoadRegImm {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendMILoadRegMem {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendMILoadRegReg {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendMIMath {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendMIStoreRegMem {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendMemoryCopyWithParameters {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendMemoryFillWithParameters {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendStoreRegVariable {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zexCommandListAppendVariableLaunchKernel {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
     }
 }
 
@@ -5448,118 +5627,7 @@ impl Plain for zexCommandListAppendWriteToMemory {
     }
 }
 
-impl Plain for zexCommandListAppendMemoryCopyWithParameters {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zexCommandListAppendMemoryFillWithParameters {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zexCommandListAppendCustomOperation {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zexCommandListAppendVariableLaunchKernel {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zexCommandListAppendJump {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zexCommandListAppendLoadRegVariable {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zexCommandListAppendStoreRegVariable {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zexCommandListAppendMILoadRegReg {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zexCommandListAppendMILoadRegMem {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zexCommandListAppendMILoadRegImm {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zexCommandListAppendMIStoreRegMem {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zexCommandListAppendMIMath {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListBeginGraphCaptureExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListBeginCaptureIntoGraphExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListEndGraphCaptureExp {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phGraph.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListIsGraphCaptureEnabledExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListGetGraphExp {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phGraph.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListInstantiateGraphExp {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phExecutableGraph.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeCommandListAppendGraphExp {
+impl Plain for zexCounterBasedEventCloseIpcHandle {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -5592,13 +5660,13 @@ impl Plain for zexCounterBasedEventOpenIpcHandle {
     }
 }
 
-impl Plain for zexCounterBasedEventCloseIpcHandle {
+impl Plain for zexDeviceGetAggregatedCopyOffloadIncrementValue {
     unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
+        Self::UNSUPPORTED
     }
 }
 
-impl Plain for zexDeviceGetAggregatedCopyOffloadIncrementValue {
+impl Plain for zexDriverGetHostPointerBaseAddress {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
     }
@@ -5616,76 +5684,8 @@ impl Plain for zexDriverReleaseImportedPointer {
     }
 }
 
-impl Plain for zexDriverGetHostPointerBaseAddress {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
 impl Plain for zexEventGetDeviceAddress {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeExecutableGraphDestroyExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeGraphCreateExp {
-    unsafe fn answer(self) -> Self::Output {
-        hand_out(self.phGraph.cast());
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeGraphDestroyExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeGraphIsEmptyExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeGraphDumpContentsExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeGraphSetDestructionCallbackExp {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeGraphGetIdExt {
-    unsafe fn answer(self) -> Self::Output {
-        Self::UNSUPPORTED
-    }
-}
-
-impl Plain for zeGraphPauseCaptureExt {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeGraphResumeCaptureExt {
-    unsafe fn answer(self) -> Self::Output {
-        ZE_RESULT_SUCCESS
-    }
-}
-
-impl Plain for zeIntelGetDriverVersionString {
-    unsafe fn answer(self) -> Self::Output {
-        report_none(self.pVersionSize);
-        ZE_RESULT_SUCCESS
     }
 }

@@ -11,283 +11,119 @@ namespaces:
 - name: zer
   tag: 'r'
 constants:
-- name: ZE_MAX_IPC_HANDLE_SIZE
-  namespace: ze
+- name: ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_NAME
+  namespace: zes
+  since: '1.13'
+  is: !text ZES_extension_device_ecc_default_properties
+- name: ZES_DEVICE_EXT_STATE_NAME
+  namespace: zes
+  since: '1.17'
+  is: !text ZES_extension_device_state
+- name: ZES_DIAG_FIRST_TEST_INDEX
+  namespace: zes
+  since: '1.0'
+  is: !integer 0
+- name: ZES_DIAG_LAST_TEST_INDEX
+  namespace: zes
+  since: '1.0'
+  is: !integer 4294967295
+- name: ZES_ENGINE_ACTIVITY_EXT_NAME
+  namespace: zes
+  since: '1.7'
+  is: !text ZES_extension_engine_activity
+- name: ZES_FAN_TEMP_SPEED_PAIR_COUNT
+  namespace: zes
+  since: '1.0'
+  is: !integer 32
+- name: ZES_FIRMWARE_SECURITY_VERSION_EXP_NAME
+  namespace: zes
+  since: '1.9'
+  is: !text ZES_experimental_firmware_security_version
+- name: ZES_MAX_EXTENSION_NAME
+  namespace: zes
+  since: '1.8'
+  is: !integer 256
+- name: ZES_MAX_FABRIC_LINK_TYPE_SIZE
+  namespace: zes
+  since: '1.0'
+  is: !integer 256
+- name: ZES_MAX_FABRIC_PORT_MODEL_SIZE
+  namespace: zes
+  since: '1.0'
+  is: !integer 256
+- name: ZES_MAX_RAS_ERROR_CATEGORY_COUNT
+  namespace: zes
+  since: '1.0'
+  is: !integer 7
+- name: ZES_MAX_UUID_SIZE
+  namespace: zes
+  since: '1.0'
+  is: !integer 16
+- name: ZES_MEMORY_BANDWIDTH_COUNTER_BITS_EXP_PROPERTIES_NAME
+  namespace: zes
+  since: '1.8'
+  is: !text ZES_extension_mem_bandwidth_counter_bits_properties
+- name: ZES_MEM_PAGE_OFFLINE_STATE_EXP_NAME
+  namespace: zes
+  since: '1.8'
+  is: !text ZES_extension_mem_state
+- name: ZES_OEM_SERIAL_ID_EXT_NAME
+  namespace: zes
+  since: '1.17'
+  is: !text ZES_extension_oem_serial_id
+- name: ZES_OEM_SERIAL_ID_SIZE
+  namespace: zes
+  since: '1.17'
+  is: !integer 1024
+- name: ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_NAME
+  namespace: zes
+  since: '1.15'
+  is: !text ZES_extension_pci_link_speed_downgrade
+- name: ZES_POWER_DOMAIN_PROPERTIES_EXP_NAME
+  namespace: zes
+  since: '1.8'
+  is: !text ZES_extension_power_domain_properties
+- name: ZES_POWER_LIMITS_EXT_NAME
+  namespace: zes
+  since: '1.4'
+  is: !text ZES_extension_power_limits
+- name: ZES_RAS_GET_STATE_EXP_NAME
+  namespace: zes
+  since: '1.7'
+  is: !text ZES_extension_ras_state
+- name: ZES_SCHED_WATCHDOG_DISABLE
+  namespace: zes
+  since: '1.0'
+  is: !integer 18446744073709551615
+- name: ZES_STRING_PROPERTY_SIZE
+  namespace: zes
   since: '1.0'
   is: !integer 64
-- name: ZE_MAX_UUID_SIZE
-  namespace: ze
-  since: '1.4'
-  is: !integer 16
-- name: ZE_API_VERSION_CURRENT_M
-  namespace: ze
+- name: ZES_SYSMAN_DEVICE_MAPPING_EXP_NAME
+  namespace: zes
+  since: '1.9'
+  is: !text ZES_experimental_sysman_device_mapping
+- name: ZES_VIRTUAL_FUNCTION_MANAGEMENT_EXP_NAME
+  namespace: zes
+  since: '1.9'
+  is: !text ZES_experimental_virtual_function_management
+- name: ZET_API_TRACING_EXP_NAME
+  namespace: zet
+  since: '1.0'
+  is: !text ZET_experimental_api_tracing
+- name: ZET_CONCURRENT_METRIC_GROUPS_EXP_NAME
+  namespace: zet
   since: '1.10'
-  is: !integer 65553
-- name: ZE_MAX_DRIVER_UUID_SIZE
-  namespace: ze
-  since: '1.0'
-  is: !integer 16
-- name: ZE_MAX_EXTENSION_NAME
-  namespace: ze
-  since: '1.0'
-  is: !integer 256
-- name: ZE_MAX_DEVICE_UUID_SIZE
-  namespace: ze
-  since: '1.0'
-  is: !integer 16
-- name: ZE_MAX_DEVICE_NAME
-  namespace: ze
-  since: '1.0'
-  is: !integer 256
-- name: ZE_SUBGROUPSIZE_COUNT
-  namespace: ze
-  since: '1.0'
-  is: !integer 8
-- name: ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_NAME
-  namespace: ze
-  since: '1.16'
-  is: !text ZE_extension_device_compute_dotproduct_ext_properties
-- name: ZE_MAX_NATIVE_KERNEL_UUID_SIZE
-  namespace: ze
-  since: '1.0'
-  is: !integer 16
-- name: ZE_MAX_KERNEL_UUID_SIZE
-  namespace: ze
-  since: '1.0'
-  is: !integer 16
-- name: ZE_MAX_MODULE_UUID_SIZE
-  namespace: ze
-  since: '1.0'
-  is: !integer 16
-- name: ZE_MODULE_PROGRAM_EXP_NAME
-  namespace: ze
-  since: '1.0'
-  is: !text ZE_experimental_module_program
-- name: ZE_RAYTRACING_EXT_NAME
-  namespace: ze
-  since: '1.0'
-  is: !text ZE_extension_raytracing
-- name: ZE_FLOAT_ATOMICS_EXT_NAME
-  namespace: ze
-  since: '1.1'
-  is: !text ZE_extension_float_atomics
-- name: ZE_GLOBAL_OFFSET_EXP_NAME
-  namespace: ze
-  since: '1.1'
-  is: !text ZE_experimental_global_offset
-- name: ZE_RELAXED_ALLOCATION_LIMITS_EXT_NAME
-  namespace: ze
-  since: '1.17'
-  is: !text ZE_extension_relaxed_allocation_limits
-- name: ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME
-  namespace: ze
-  since: '1.1'
-  is: !text ZE_experimental_relaxed_allocation_limits
-- name: ZE_CACHE_RESERVATION_EXT_NAME
-  namespace: ze
-  since: '1.2'
-  is: !text ZE_extension_cache_reservation
-- name: ZE_EVENT_QUERY_TIMESTAMPS_EXP_NAME
-  namespace: ze
-  since: '1.2'
-  is: !text ZE_experimental_event_query_timestamps
-- name: ZE_IMAGE_MEMORY_PROPERTIES_EXP_NAME
-  namespace: ze
-  since: '1.2'
-  is: !text ZE_experimental_image_memory_properties
-- name: ZE_IMAGE_VIEW_EXT_NAME
-  namespace: ze
-  since: '1.5'
-  is: !text ZE_extension_image_view
-- name: ZE_IMAGE_VIEW_EXP_NAME
-  namespace: ze
-  since: '1.2'
-  is: !text ZE_experimental_image_view
-- name: ZE_IMAGE_VIEW_PLANAR_EXT_NAME
-  namespace: ze
-  since: '1.5'
-  is: !text ZE_extension_image_view_planar
-- name: ZE_IMAGE_VIEW_PLANAR_EXP_NAME
-  namespace: ze
-  since: '1.2'
-  is: !text ZE_experimental_image_view_planar
-- name: ZE_KERNEL_SCHEDULING_HINTS_EXP_NAME
-  namespace: ze
-  since: '1.2'
-  is: !text ZE_experimental_scheduling_hints
-- name: ZE_LINKONCE_ODR_EXT_NAME
-  namespace: ze
-  since: '1.2'
-  is: !text ZE_extension_linkonce_odr
-- name: ZE_CONTEXT_POWER_SAVING_HINT_EXP_NAME
-  namespace: ze
-  since: '1.2'
-  is: !text ZE_experimental_power_saving_hint
-- name: ZE_SUBGROUPS_EXT_NAME
-  namespace: ze
-  since: '1.2'
-  is: !text ZE_extension_subgroups
-- name: ZE_EU_COUNT_EXT_NAME
-  namespace: ze
-  since: '1.3'
-  is: !text ZE_extension_eu_count
-- name: ZE_PCI_PROPERTIES_EXT_NAME
-  namespace: ze
-  since: '1.3'
-  is: !text ZE_extension_pci_properties
-- name: ZE_SRGB_EXT_NAME
-  namespace: ze
-  since: '1.3'
-  is: !text ZE_extension_srgb
-- name: ZE_IMAGE_COPY_EXT_NAME
-  namespace: ze
-  since: '1.3'
-  is: !text ZE_extension_image_copy
-- name: ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_NAME
-  namespace: ze
-  since: '1.3'
-  is: !text ZE_extension_image_query_alloc_properties
-- name: ZE_LINKAGE_INSPECTION_EXT_NAME
-  namespace: ze
-  since: '1.3'
-  is: !text ZE_extension_linkage_inspection
-- name: ZE_MEMORY_COMPRESSION_HINTS_EXT_NAME
-  namespace: ze
-  since: '1.3'
-  is: !text ZE_extension_memory_compression_hints
-- name: ZE_MEMORY_FREE_POLICIES_EXT_NAME
-  namespace: ze
-  since: '1.3'
-  is: !text ZE_extension_memory_free_policies
-- name: ZE_BANDWIDTH_PROPERTIES_EXP_NAME
-  namespace: ze
-  since: '1.4'
-  is: !text ZE_experimental_bandwidth_properties
-- name: ZE_DEVICE_LUID_EXT_NAME
-  namespace: ze
-  since: '1.4'
-  is: !text ZE_extension_device_luid
-- name: ZE_MAX_DEVICE_LUID_SIZE_EXT
-  namespace: ze
-  since: '1.4'
-  is: !integer 8
-- name: ZE_FABRIC_EXP_NAME
-  namespace: ze
-  since: '1.4'
-  is: !text ZE_experimental_fabric
-- name: ZE_MAX_FABRIC_EDGE_MODEL_EXP_SIZE
-  namespace: ze
-  since: '1.0'
-  is: !integer 256
-- name: ZE_DEVICE_MEMORY_PROPERTIES_EXT_NAME
-  namespace: ze
-  since: '1.4'
-  is: !text ZE_extension_device_memory_properties
-- name: ZE_BFLOAT16_CONVERSIONS_EXT_NAME
-  namespace: ze
-  since: '1.5'
-  is: !text ZE_extension_bfloat16_conversions
-- name: ZE_DEVICE_IP_VERSION_EXT_NAME
-  namespace: ze
-  since: '1.5'
-  is: !text ZE_extension_device_ip_version
-- name: ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_NAME
-  namespace: ze
-  since: '1.5'
-  is: !text ZE_extension_kernel_max_group_size_properties
-- name: ZE_SUB_ALLOCATIONS_EXP_NAME
-  namespace: ze
-  since: '1.5'
-  is: !text ZE_experimental_sub_allocations
-- name: ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_NAME
-  namespace: ze
+  is: !text ZET_experimental_concurrent_metric_groups
+- name: ZET_EXPORT_METRICS_DATA_EXP_NAME
+  namespace: zet
   since: '1.6'
-  is: !text ZE_extension_event_query_kernel_timestamps
-- name: ZE_RTAS_BUILDER_EXP_NAME
-  namespace: ze
-  since: '1.7'
-  is: !text ZE_experimental_rtas_builder
-- name: ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME
-  namespace: ze
-  since: '1.8'
-  is: !text ZE_experimental_event_pool_counter_based
-- name: ZE_BINDLESS_IMAGE_EXP_NAME
-  namespace: ze
-  since: '1.9'
-  is: !text ZE_experimental_bindless_image
-- name: ZE_COMMAND_LIST_CLONE_EXP_NAME
-  namespace: ze
-  since: '1.9'
-  is: !text ZE_experimental_command_list_clone
-- name: ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME
-  namespace: ze
-  since: '1.9'
-  is: !text ZE_experimental_immediate_command_list_append
-- name: ZE_MUTABLE_COMMAND_LIST_EXP_NAME
-  namespace: ze
-  since: '1.9'
-  is: !text ZE_experimental_mutable_command_list
-- name: ZE_GET_KERNEL_BINARY_EXP_NAME
-  namespace: ze
-  since: '1.11'
-  is: !text ZE_extension_kernel_binary_exp
-- name: ZE_DRIVER_DDI_HANDLES_EXT_NAME
-  namespace: ze
-  since: '1.12'
-  is: !text ZE_extension_driver_ddi_handles
-- name: ZE_EXTERNAL_SEMAPHORES_EXTENSION_NAME
-  namespace: ze
-  since: '1.12'
-  is: !text ZE_extension_external_semaphores
-- name: ZE_CACHELINE_SIZE_EXT_NAME
-  namespace: ze
-  since: '1.13'
-  is: !text ZE_extension_device_cache_line_size
-- name: ZE_RTAS_EXT_NAME
-  namespace: ze
-  since: '1.13'
-  is: !text ZE_extension_rtas
-- name: ZE_DEVICE_VECTOR_SIZES_EXT_NAME
-  namespace: ze
-  since: '1.13'
-  is: !text ZE_extension_device_vector_sizes
-- name: ZE_EXTERNAL_MEMORY_MAPPING_EXT_NAME
-  namespace: ze
-  since: '1.14'
-  is: !text ZE_extension_external_memmap_sysmem
-- name: ZE_GET_KERNEL_ALLOCATION_PROPERTIES_EXP_NAME
-  namespace: ze
-  since: '1.14'
-  is: !text ZE_experimental_kernel_allocation_properties
-- name: ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_NAME
-  namespace: ze
-  since: '1.15'
-  is: !text ZE_extension_device_usablemem_size_properties
-- name: ZE_IMAGE_FORMAT_SUPPORT_EXT_NAME
-  namespace: ze
-  since: '1.15'
-  is: !text ZE_extension_image_format_support
-- name: ZE_IPC_MEM_HANDLE_TYPE_EXT_NAME
-  namespace: ze
-  since: '1.15'
-  is: !text ZE_extension_ipc_mem_handle_type
-- name: ZE_RECORD_REPLAY_GRAPH_EXT_NAME
-  namespace: ze
-  since: '1.17'
-  is: !text ZE_extension_record_replay_graph
-- name: ZE_VIRTUAL_MEM_READONLY_PROPERTIES_EXT_NAME
-  namespace: ze
-  since: '1.17'
-  is: !text ZE_extension_virtual_mem_readonly_properties
-- name: ZET_MAX_METRIC_GROUP_NAME
+  is: !text ZET_experimental_metric_export_data
+- name: ZET_GLOBAL_METRICS_TIMESTAMPS_EXP_NAME
   namespace: zet
-  since: '1.0'
-  is: !integer 256
-- name: ZET_MAX_METRIC_GROUP_DESCRIPTION
-  namespace: zet
-  since: '1.0'
-  is: !integer 256
-- name: ZET_MAX_METRIC_NAME
+  since: '1.5'
+  is: !text ZET_experimental_global_metric_timestamps
+- name: ZET_MAX_METRIC_COMPONENT
   namespace: zet
   since: '1.0'
   is: !integer 256
@@ -295,55 +131,31 @@ constants:
   namespace: zet
   since: '1.0'
   is: !integer 256
-- name: ZET_MAX_METRIC_COMPONENT
-  namespace: zet
-  since: '1.0'
-  is: !integer 256
-- name: ZET_MAX_METRIC_RESULT_UNITS
-  namespace: zet
-  since: '1.0'
-  is: !integer 256
-- name: ZET_API_TRACING_EXP_NAME
-  namespace: zet
-  since: '1.0'
-  is: !text ZET_experimental_api_tracing
-- name: ZET_MULTI_METRICS_EXP_NAME
-  namespace: zet
-  since: '1.2'
-  is: !text ZET_experimental_calculate_multiple_metrics
-- name: ZET_GLOBAL_METRICS_TIMESTAMPS_EXP_NAME
-  namespace: zet
-  since: '1.5'
-  is: !text ZET_experimental_global_metric_timestamps
-- name: ZET_EXPORT_METRICS_DATA_EXP_NAME
-  namespace: zet
-  since: '1.6'
-  is: !text ZET_experimental_metric_export_data
-- name: ZET_MAX_METRIC_EXPORT_DATA_ELEMENT_NAME_EXP
-  namespace: zet
-  since: '1.6'
-  is: !integer 256
 - name: ZET_MAX_METRIC_EXPORT_DATA_ELEMENT_DESCRIPTION_EXP
   namespace: zet
   since: '1.6'
   is: !integer 256
-- name: ZET_PROGRAMMABLE_METRICS_EXP_NAME
+- name: ZET_MAX_METRIC_EXPORT_DATA_ELEMENT_NAME_EXP
   namespace: zet
-  since: '1.9'
-  is: !text ZET_experimental_programmable_metrics
-- name: ZET_MAX_PROGRAMMABLE_METRICS_ELEMENT_NAME_EXP
-  namespace: zet
-  since: '1.9'
+  since: '1.6'
   is: !integer 256
-- name: ZET_MAX_PROGRAMMABLE_METRICS_ELEMENT_DESCRIPTION_EXP
+- name: ZET_MAX_METRIC_GROUP_DESCRIPTION
   namespace: zet
-  since: '1.9'
+  since: '1.0'
+  is: !integer 256
+- name: ZET_MAX_METRIC_GROUP_NAME
+  namespace: zet
+  since: '1.0'
   is: !integer 256
 - name: ZET_MAX_METRIC_GROUP_NAME_PREFIX_EXP
   namespace: zet
   since: '1.12'
   is: !integer 64
-- name: ZET_MAX_METRIC_PROGRAMMABLE_NAME_EXP
+- name: ZET_MAX_METRIC_NAME
+  namespace: zet
+  since: '1.0'
+  is: !integer 256
+- name: ZET_MAX_METRIC_PROGRAMMABLE_COMPONENT_EXP
   namespace: zet
   since: '1.9'
   is: !integer 128
@@ -351,7 +163,7 @@ constants:
   namespace: zet
   since: '1.9'
   is: !integer 128
-- name: ZET_MAX_METRIC_PROGRAMMABLE_COMPONENT_EXP
+- name: ZET_MAX_METRIC_PROGRAMMABLE_NAME_EXP
   namespace: zet
   since: '1.9'
   is: !integer 128
@@ -363,14 +175,22 @@ constants:
   namespace: zet
   since: '1.9'
   is: !integer 128
-- name: ZE_MAX_METRIC_GROUP_NAME_PREFIX
+- name: ZET_MAX_METRIC_RESULT_UNITS
   namespace: zet
-  since: '1.10'
-  is: !integer 64
-- name: ZET_CONCURRENT_METRIC_GROUPS_EXP_NAME
+  since: '1.0'
+  is: !integer 256
+- name: ZET_MAX_PROGRAMMABLE_METRICS_ELEMENT_DESCRIPTION_EXP
   namespace: zet
-  since: '1.10'
-  is: !text ZET_experimental_concurrent_metric_groups
+  since: '1.9'
+  is: !integer 256
+- name: ZET_MAX_PROGRAMMABLE_METRICS_ELEMENT_NAME_EXP
+  namespace: zet
+  since: '1.9'
+  is: !integer 256
+- name: ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_NAME
+  namespace: zet
+  since: '1.13'
+  is: !text ZET_experimental_metrics_runtime_enable_disable
 - name: ZET_METRICS_TRACER_EXP_NAME
   namespace: zet
   since: '1.10'
@@ -383,199 +203,2647 @@ constants:
   namespace: zet
   since: '1.13'
   is: !text ZET_experimental_metric_group_marker
-- name: ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_NAME
+- name: ZET_MULTI_METRICS_EXP_NAME
   namespace: zet
+  since: '1.2'
+  is: !text ZET_experimental_calculate_multiple_metrics
+- name: ZET_PROGRAMMABLE_METRICS_EXP_NAME
+  namespace: zet
+  since: '1.9'
+  is: !text ZET_experimental_programmable_metrics
+- name: ZE_API_VERSION_CURRENT_M
+  namespace: ze
+  since: '1.10'
+  is: !integer 65553
+- name: ZE_BANDWIDTH_PROPERTIES_EXP_NAME
+  namespace: ze
+  since: '1.4'
+  is: !text ZE_experimental_bandwidth_properties
+- name: ZE_BFLOAT16_CONVERSIONS_EXT_NAME
+  namespace: ze
+  since: '1.5'
+  is: !text ZE_extension_bfloat16_conversions
+- name: ZE_BINDLESS_IMAGE_EXP_NAME
+  namespace: ze
+  since: '1.9'
+  is: !text ZE_experimental_bindless_image
+- name: ZE_CACHELINE_SIZE_EXT_NAME
+  namespace: ze
   since: '1.13'
-  is: !text ZET_experimental_metrics_runtime_enable_disable
-- name: ZES_MAX_EXTENSION_NAME
-  namespace: zes
+  is: !text ZE_extension_device_cache_line_size
+- name: ZE_CACHE_RESERVATION_EXT_NAME
+  namespace: ze
+  since: '1.2'
+  is: !text ZE_extension_cache_reservation
+- name: ZE_COMMAND_LIST_CLONE_EXP_NAME
+  namespace: ze
+  since: '1.9'
+  is: !text ZE_experimental_command_list_clone
+- name: ZE_CONTEXT_POWER_SAVING_HINT_EXP_NAME
+  namespace: ze
+  since: '1.2'
+  is: !text ZE_experimental_power_saving_hint
+- name: ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_NAME
+  namespace: ze
+  since: '1.16'
+  is: !text ZE_extension_device_compute_dotproduct_ext_properties
+- name: ZE_DEVICE_IP_VERSION_EXT_NAME
+  namespace: ze
+  since: '1.5'
+  is: !text ZE_extension_device_ip_version
+- name: ZE_DEVICE_LUID_EXT_NAME
+  namespace: ze
+  since: '1.4'
+  is: !text ZE_extension_device_luid
+- name: ZE_DEVICE_MEMORY_PROPERTIES_EXT_NAME
+  namespace: ze
+  since: '1.4'
+  is: !text ZE_extension_device_memory_properties
+- name: ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_NAME
+  namespace: ze
+  since: '1.15'
+  is: !text ZE_extension_device_usablemem_size_properties
+- name: ZE_DEVICE_VECTOR_SIZES_EXT_NAME
+  namespace: ze
+  since: '1.13'
+  is: !text ZE_extension_device_vector_sizes
+- name: ZE_DRIVER_DDI_HANDLES_EXT_NAME
+  namespace: ze
+  since: '1.12'
+  is: !text ZE_extension_driver_ddi_handles
+- name: ZE_EU_COUNT_EXT_NAME
+  namespace: ze
+  since: '1.3'
+  is: !text ZE_extension_eu_count
+- name: ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME
+  namespace: ze
   since: '1.8'
-  is: !integer 256
-- name: ZES_STRING_PROPERTY_SIZE
-  namespace: zes
+  is: !text ZE_experimental_event_pool_counter_based
+- name: ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_NAME
+  namespace: ze
+  since: '1.6'
+  is: !text ZE_extension_event_query_kernel_timestamps
+- name: ZE_EVENT_QUERY_TIMESTAMPS_EXP_NAME
+  namespace: ze
+  since: '1.2'
+  is: !text ZE_experimental_event_query_timestamps
+- name: ZE_EXTERNAL_MEMORY_MAPPING_EXT_NAME
+  namespace: ze
+  since: '1.14'
+  is: !text ZE_extension_external_memmap_sysmem
+- name: ZE_EXTERNAL_SEMAPHORES_EXTENSION_NAME
+  namespace: ze
+  since: '1.12'
+  is: !text ZE_extension_external_semaphores
+- name: ZE_FABRIC_EXP_NAME
+  namespace: ze
+  since: '1.4'
+  is: !text ZE_experimental_fabric
+- name: ZE_FLOAT_ATOMICS_EXT_NAME
+  namespace: ze
+  since: '1.1'
+  is: !text ZE_extension_float_atomics
+- name: ZE_GET_KERNEL_ALLOCATION_PROPERTIES_EXP_NAME
+  namespace: ze
+  since: '1.14'
+  is: !text ZE_experimental_kernel_allocation_properties
+- name: ZE_GET_KERNEL_BINARY_EXP_NAME
+  namespace: ze
+  since: '1.11'
+  is: !text ZE_extension_kernel_binary_exp
+- name: ZE_GLOBAL_OFFSET_EXP_NAME
+  namespace: ze
+  since: '1.1'
+  is: !text ZE_experimental_global_offset
+- name: ZE_IMAGE_COPY_EXT_NAME
+  namespace: ze
+  since: '1.3'
+  is: !text ZE_extension_image_copy
+- name: ZE_IMAGE_FORMAT_SUPPORT_EXT_NAME
+  namespace: ze
+  since: '1.15'
+  is: !text ZE_extension_image_format_support
+- name: ZE_IMAGE_MEMORY_PROPERTIES_EXP_NAME
+  namespace: ze
+  since: '1.2'
+  is: !text ZE_experimental_image_memory_properties
+- name: ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_NAME
+  namespace: ze
+  since: '1.3'
+  is: !text ZE_extension_image_query_alloc_properties
+- name: ZE_IMAGE_VIEW_EXP_NAME
+  namespace: ze
+  since: '1.2'
+  is: !text ZE_experimental_image_view
+- name: ZE_IMAGE_VIEW_EXT_NAME
+  namespace: ze
+  since: '1.5'
+  is: !text ZE_extension_image_view
+- name: ZE_IMAGE_VIEW_PLANAR_EXP_NAME
+  namespace: ze
+  since: '1.2'
+  is: !text ZE_experimental_image_view_planar
+- name: ZE_IMAGE_VIEW_PLANAR_EXT_NAME
+  namespace: ze
+  since: '1.5'
+  is: !text ZE_extension_image_view_planar
+- name: ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME
+  namespace: ze
+  since: '1.9'
+  is: !text ZE_experimental_immediate_command_list_append
+- name: ZE_IPC_MEM_HANDLE_TYPE_EXT_NAME
+  namespace: ze
+  since: '1.15'
+  is: !text ZE_extension_ipc_mem_handle_type
+- name: ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_NAME
+  namespace: ze
+  since: '1.5'
+  is: !text ZE_extension_kernel_max_group_size_properties
+- name: ZE_KERNEL_SCHEDULING_HINTS_EXP_NAME
+  namespace: ze
+  since: '1.2'
+  is: !text ZE_experimental_scheduling_hints
+- name: ZE_LINKAGE_INSPECTION_EXT_NAME
+  namespace: ze
+  since: '1.3'
+  is: !text ZE_extension_linkage_inspection
+- name: ZE_LINKONCE_ODR_EXT_NAME
+  namespace: ze
+  since: '1.2'
+  is: !text ZE_extension_linkonce_odr
+- name: ZE_MAX_DEVICE_LUID_SIZE_EXT
+  namespace: ze
+  since: '1.4'
+  is: !integer 8
+- name: ZE_MAX_DEVICE_NAME
+  namespace: ze
   since: '1.0'
-  is: !integer 64
-- name: ZES_MAX_UUID_SIZE
-  namespace: zes
+  is: !integer 256
+- name: ZE_MAX_DEVICE_UUID_SIZE
+  namespace: ze
   since: '1.0'
   is: !integer 16
-- name: ZES_DIAG_FIRST_TEST_INDEX
-  namespace: zes
+- name: ZE_MAX_DRIVER_UUID_SIZE
+  namespace: ze
   since: '1.0'
-  is: !integer 0
-- name: ZES_DIAG_LAST_TEST_INDEX
-  namespace: zes
-  since: '1.0'
-  is: !integer 4294967295
-- name: ZES_MAX_FABRIC_PORT_MODEL_SIZE
-  namespace: zes
+  is: !integer 16
+- name: ZE_MAX_EXTENSION_NAME
+  namespace: ze
   since: '1.0'
   is: !integer 256
-- name: ZES_MAX_FABRIC_LINK_TYPE_SIZE
-  namespace: zes
+- name: ZE_MAX_FABRIC_EDGE_MODEL_EXP_SIZE
+  namespace: ze
   since: '1.0'
   is: !integer 256
-- name: ZES_FAN_TEMP_SPEED_PAIR_COUNT
-  namespace: zes
+- name: ZE_MAX_IPC_HANDLE_SIZE
+  namespace: ze
   since: '1.0'
-  is: !integer 32
-- name: ZES_MAX_RAS_ERROR_CATEGORY_COUNT
-  namespace: zes
+  is: !integer 64
+- name: ZE_MAX_KERNEL_UUID_SIZE
+  namespace: ze
   since: '1.0'
-  is: !integer 7
-- name: ZES_SCHED_WATCHDOG_DISABLE
-  namespace: zes
+  is: !integer 16
+- name: ZE_MAX_METRIC_GROUP_NAME_PREFIX
+  namespace: zet
+  since: '1.10'
+  is: !integer 64
+- name: ZE_MAX_MODULE_UUID_SIZE
+  namespace: ze
   since: '1.0'
-  is: !integer 18446744073709551615
-- name: ZES_POWER_LIMITS_EXT_NAME
-  namespace: zes
+  is: !integer 16
+- name: ZE_MAX_NATIVE_KERNEL_UUID_SIZE
+  namespace: ze
+  since: '1.0'
+  is: !integer 16
+- name: ZE_MAX_UUID_SIZE
+  namespace: ze
   since: '1.4'
-  is: !text ZES_extension_power_limits
-- name: ZES_ENGINE_ACTIVITY_EXT_NAME
-  namespace: zes
+  is: !integer 16
+- name: ZE_MEMORY_COMPRESSION_HINTS_EXT_NAME
+  namespace: ze
+  since: '1.3'
+  is: !text ZE_extension_memory_compression_hints
+- name: ZE_MEMORY_FREE_POLICIES_EXT_NAME
+  namespace: ze
+  since: '1.3'
+  is: !text ZE_extension_memory_free_policies
+- name: ZE_MODULE_PROGRAM_EXP_NAME
+  namespace: ze
+  since: '1.0'
+  is: !text ZE_experimental_module_program
+- name: ZE_MUTABLE_COMMAND_LIST_EXP_NAME
+  namespace: ze
+  since: '1.9'
+  is: !text ZE_experimental_mutable_command_list
+- name: ZE_PCI_PROPERTIES_EXT_NAME
+  namespace: ze
+  since: '1.3'
+  is: !text ZE_extension_pci_properties
+- name: ZE_RAYTRACING_EXT_NAME
+  namespace: ze
+  since: '1.0'
+  is: !text ZE_extension_raytracing
+- name: ZE_RECORD_REPLAY_GRAPH_EXT_NAME
+  namespace: ze
+  since: '1.17'
+  is: !text ZE_extension_record_replay_graph
+- name: ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME
+  namespace: ze
+  since: '1.1'
+  is: !text ZE_experimental_relaxed_allocation_limits
+- name: ZE_RELAXED_ALLOCATION_LIMITS_EXT_NAME
+  namespace: ze
+  since: '1.17'
+  is: !text ZE_extension_relaxed_allocation_limits
+- name: ZE_RTAS_BUILDER_EXP_NAME
+  namespace: ze
   since: '1.7'
-  is: !text ZES_extension_engine_activity
-- name: ZES_RAS_GET_STATE_EXP_NAME
-  namespace: zes
-  since: '1.7'
-  is: !text ZES_extension_ras_state
-- name: ZES_MEM_PAGE_OFFLINE_STATE_EXP_NAME
-  namespace: zes
-  since: '1.8'
-  is: !text ZES_extension_mem_state
-- name: ZES_MEMORY_BANDWIDTH_COUNTER_BITS_EXP_PROPERTIES_NAME
-  namespace: zes
-  since: '1.8'
-  is: !text ZES_extension_mem_bandwidth_counter_bits_properties
-- name: ZES_POWER_DOMAIN_PROPERTIES_EXP_NAME
-  namespace: zes
-  since: '1.8'
-  is: !text ZES_extension_power_domain_properties
-- name: ZES_FIRMWARE_SECURITY_VERSION_EXP_NAME
-  namespace: zes
-  since: '1.9'
-  is: !text ZES_experimental_firmware_security_version
-- name: ZES_SYSMAN_DEVICE_MAPPING_EXP_NAME
-  namespace: zes
-  since: '1.9'
-  is: !text ZES_experimental_sysman_device_mapping
-- name: ZES_VIRTUAL_FUNCTION_MANAGEMENT_EXP_NAME
-  namespace: zes
-  since: '1.9'
-  is: !text ZES_experimental_virtual_function_management
-- name: ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_NAME
-  namespace: zes
+  is: !text ZE_experimental_rtas_builder
+- name: ZE_RTAS_EXT_NAME
+  namespace: ze
   since: '1.13'
-  is: !text ZES_extension_device_ecc_default_properties
-- name: ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_NAME
-  namespace: zes
-  since: '1.15'
-  is: !text ZES_extension_pci_link_speed_downgrade
-- name: ZES_DEVICE_EXT_STATE_NAME
-  namespace: zes
+  is: !text ZE_extension_rtas
+- name: ZE_SRGB_EXT_NAME
+  namespace: ze
+  since: '1.3'
+  is: !text ZE_extension_srgb
+- name: ZE_SUBGROUPSIZE_COUNT
+  namespace: ze
+  since: '1.0'
+  is: !integer 8
+- name: ZE_SUBGROUPS_EXT_NAME
+  namespace: ze
+  since: '1.2'
+  is: !text ZE_extension_subgroups
+- name: ZE_SUB_ALLOCATIONS_EXP_NAME
+  namespace: ze
+  since: '1.5'
+  is: !text ZE_experimental_sub_allocations
+- name: ZE_VIRTUAL_MEM_READONLY_PROPERTIES_EXT_NAME
+  namespace: ze
   since: '1.17'
-  is: !text ZES_extension_device_state
-- name: ZES_OEM_SERIAL_ID_EXT_NAME
-  namespace: zes
-  since: '1.17'
-  is: !text ZES_extension_oem_serial_id
-- name: ZES_OEM_SERIAL_ID_SIZE
-  namespace: zes
-  since: '1.17'
-  is: !integer 1024
+  is: !text ZE_extension_virtual_mem_readonly_properties
 types:
+- name: ze_api_version_t
+  namespace: ze
+  class: Driver
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_API_VERSION_1_0 = 0x10000
+    - ZE_API_VERSION_1_1 = 0x10001
+    - ZE_API_VERSION_1_2 = 0x10002
+    - ZE_API_VERSION_1_3 = 0x10003
+    - ZE_API_VERSION_1_4 = 0x10004
+    - ZE_API_VERSION_1_5 = 0x10005
+    - ZE_API_VERSION_1_6 = 0x10006
+    - ZE_API_VERSION_1_7 = 0x10007
+    - ZE_API_VERSION_1_8 = 0x10008
+    - ZE_API_VERSION_1_9 = 0x10009
+    - ZE_API_VERSION_1_10 = 0x1000a
+    - ZE_API_VERSION_1_11 = 0x1000b
+    - ZE_API_VERSION_1_12 = 0x1000c
+    - ZE_API_VERSION_1_13 = 0x1000d
+    - ZE_API_VERSION_1_14 = 0x1000e
+    - ZE_API_VERSION_1_15 = 0x1000f
+    - ZE_API_VERSION_1_16 = 0x10010
+    - ZE_API_VERSION_1_17 = 0x10011
+    implied:
+    - ZE_API_VERSION_CURRENT = 0x10011
+    - ZE_API_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_bandwidth_properties_exp_version_t
+  namespace: ze
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_BANDWIDTH_PROPERTIES_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_BANDWIDTH_PROPERTIES_EXP_VERSION_CURRENT = 0x10000
+    - ZE_BANDWIDTH_PROPERTIES_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_bandwidth_unit_t
+  namespace: ze
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_BANDWIDTH_UNIT_UNKNOWN = 0
+    - ZE_BANDWIDTH_UNIT_BYTES_PER_NANOSEC = 1
+    - ZE_BANDWIDTH_UNIT_BYTES_PER_CLOCK = 2
+    implied:
+    - ZE_BANDWIDTH_UNIT_FORCE_UINT32 = 0x7fffffff
+- name: ze_base_cb_params_t
+  namespace: ze
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+- name: ze_base_desc_t
+  namespace: ze
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+- name: ze_base_properties_t
+  namespace: ze
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+- name: ze_bfloat16_conversions_ext_version_t
+  namespace: ze
+  since: '1.5'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_BFLOAT16_CONVERSIONS_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_BFLOAT16_CONVERSIONS_EXT_VERSION_CURRENT = 0x10000
+    - ZE_BFLOAT16_CONVERSIONS_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_bindless_image_exp_version_t
+  namespace: ze
+  since: '1.9'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_BINDLESS_IMAGE_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_BINDLESS_IMAGE_EXP_VERSION_CURRENT = 0x10000
+    - ZE_BINDLESS_IMAGE_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
 - name: ze_bool_t
   namespace: ze
   since: '1.0'
   is: !alias uint8_t
-- name: ze_driver_handle_t
+- name: ze_cache_config_flags_t
   namespace: ze
-  class: Driver
+  class: Kernel
   since: '1.0'
-  is: handle
-- name: ze_device_handle_t
+  is: !enum
+    integer: uint32_t
+    bits: ze_cache_config_flag_t
+    entries:
+    - ZE_CACHE_CONFIG_FLAG_LARGE_SLM = 1
+    - ZE_CACHE_CONFIG_FLAG_LARGE_DATA = 2
+    implied:
+    - ZE_CACHE_CONFIG_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_cache_ext_region_t
   namespace: ze
   class: Device
-  since: '1.0'
-  is: handle
-- name: ze_context_handle_t
+  since: '1.2'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_CACHE_EXT_REGION_ZE_CACHE_REGION_DEFAULT = 0
+    - ZE_CACHE_EXT_REGION_ZE_CACHE_RESERVE_REGION = 1
+    - ZE_CACHE_EXT_REGION_ZE_CACHE_NON_RESERVED_REGION = 2
+    - ZE_CACHE_EXT_REGION_DEFAULT = 0
+    - ZE_CACHE_EXT_REGION_RESERVED = 1
+    - ZE_CACHE_EXT_REGION_NON_RESERVED = 2
+    implied:
+    - ZE_CACHE_EXT_REGION_FORCE_UINT32 = 0x7fffffff
+- name: ze_cache_reservation_ext_desc_t
   namespace: ze
-  class: Context
-  since: '1.0'
-  is: handle
-- name: ze_command_queue_handle_t
+  class: Device
+  since: '1.2'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_CACHE_RESERVATION_EXT_DESC = 0x10004
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - size_t maxCacheReservationSize [out] @16
+- name: ze_cache_reservation_ext_version_t
   namespace: ze
-  class: CommandQueue
+  since: '1.2'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_CACHE_RESERVATION_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_CACHE_RESERVATION_EXT_VERSION_CURRENT = 0x10000
+    - ZE_CACHE_RESERVATION_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_calculate_multiple_metrics_exp_version_t
+  namespace: zet
+  since: '1.2'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_CALCULATE_MULTIPLE_METRICS_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_CALCULATE_MULTIPLE_METRICS_EXP_VERSION_CURRENT = 0x10000
+    - ZE_CALCULATE_MULTIPLE_METRICS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_command_list_append_launch_kernel_param_cooperative_desc_t
+  namespace: ze
+  class: CommandList
+  since: '1.14'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_COMMAND_LIST_APPEND_PARAM_COOPERATIVE_DESC = 0x20036
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_bool_t isCooperative [in] @16
+- name: ze_command_list_clone_exp_version_t
+  namespace: ze
+  since: '1.9'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_COMMAND_LIST_CLONE_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_COMMAND_LIST_CLONE_EXP_VERSION_CURRENT = 0x10000
+    - ZE_COMMAND_LIST_CLONE_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_command_list_desc_t
+  namespace: ze
+  class: CommandList
   since: '1.0'
-  is: handle
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC = 15
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint32_t commandQueueGroupOrdinal [in] @16
+    - ze_command_list_flags_t flags [in] @20
+- name: ze_command_list_flags_t
+  namespace: ze
+  class: CommandList
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_command_list_flag_t
+    entries:
+    - ZE_COMMAND_LIST_FLAG_RELAXED_ORDERING = 1
+    - ZE_COMMAND_LIST_FLAG_MAXIMIZE_THROUGHPUT = 2
+    - ZE_COMMAND_LIST_FLAG_EXPLICIT_ONLY = 4
+    - ZE_COMMAND_LIST_FLAG_IN_ORDER = 8
+    - ZE_COMMAND_LIST_FLAG_EXP_CLONEABLE = 16
+    - ZE_COMMAND_LIST_FLAG_COPY_OFFLOAD_HINT = 32
+    implied:
+    - ZE_COMMAND_LIST_FLAG_FORCE_UINT32 = 0x7fffffff
 - name: ze_command_list_handle_t
   namespace: ze
   class: CommandList
   since: '1.0'
   is: handle
-- name: ze_fence_handle_t
+- name: ze_command_queue_desc_t
   namespace: ze
-  class: Fence
+  class: CommandQueue
+  since: '1.0'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC = 14
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint32_t ordinal [in] @16
+    - uint32_t index [in] @20
+    - ze_command_queue_flags_t flags [in] @24
+    - ze_command_queue_mode_t mode [in] @28
+    - ze_command_queue_priority_t priority [in] @32
+- name: ze_command_queue_flags_t
+  namespace: ze
+  class: CommandQueue
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_command_queue_flag_t
+    entries:
+    - ZE_COMMAND_QUEUE_FLAG_EXPLICIT_ONLY = 1
+    - ZE_COMMAND_QUEUE_FLAG_IN_ORDER = 2
+    - ZE_COMMAND_QUEUE_FLAG_COPY_OFFLOAD_HINT = 4
+    implied:
+    - ZE_COMMAND_QUEUE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_command_queue_group_properties_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES = 6
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_command_queue_group_property_flags_t flags [out] @16
+    - size_t maxMemoryFillPatternSize [out] @24
+    - uint32_t numQueues [out] @32
+- name: ze_command_queue_group_property_flags_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_command_queue_group_property_flag_t
+    entries:
+    - ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE = 1
+    - ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY = 2
+    - ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS = 4
+    - ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_METRICS = 8
+    implied:
+    - ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_command_queue_handle_t
+  namespace: ze
+  class: CommandQueue
   since: '1.0'
   is: handle
-- name: ze_event_pool_handle_t
+- name: ze_command_queue_mode_t
   namespace: ze
-  class: EventPool
+  class: CommandQueue
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_COMMAND_QUEUE_MODE_DEFAULT = 0
+    - ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS = 1
+    - ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS = 2
+    implied:
+    - ZE_COMMAND_QUEUE_MODE_FORCE_UINT32 = 0x7fffffff
+- name: ze_command_queue_priority_t
+  namespace: ze
+  class: CommandQueue
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_COMMAND_QUEUE_PRIORITY_NORMAL = 0
+    - ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_LOW = 1
+    - ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_HIGH = 2
+    implied:
+    - ZE_COMMAND_QUEUE_PRIORITY_FORCE_UINT32 = 0x7fffffff
+- name: ze_context_desc_t
+  namespace: ze
+  class: Context
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_CONTEXT_DESC = 13
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_context_flags_t flags [in] @16
+- name: ze_context_flags_t
+  namespace: ze
+  class: Context
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_context_flag_t
+    entries:
+    - ZE_CONTEXT_FLAG_TBD = 1
+    implied:
+    - ZE_CONTEXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_context_handle_t
+  namespace: ze
+  class: Context
   since: '1.0'
   is: handle
+- name: ze_context_power_saving_hint_exp_desc_t
+  namespace: ze
+  class: Context
+  since: '1.2'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_POWER_SAVING_HINT_EXP_DESC = 0x20008
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint32_t hint [in] @16
+- name: ze_copy_bandwidth_exp_properties_t
+  namespace: ze
+  class: CommandQueue
+  since: '1.4'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_COPY_BANDWIDTH_EXP_PROPERTIES = 0x20009
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t copyBandwidth [out] @16
+    - ze_bandwidth_unit_t copyBandwidthUnit [out] @20
+- name: ze_copy_region_t
+  namespace: ze
+  class: CommandList
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 4
+    members:
+    - uint32_t originX [in] @0
+    - uint32_t originY [in] @4
+    - uint32_t originZ [in] @8
+    - uint32_t width [in] @12
+    - uint32_t height [in] @16
+    - uint32_t depth [in] @20
+- name: ze_custom_pitch_exp_desc_t
+  namespace: ze
+  class: Device
+  since: '1.15'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_CUSTOM_PITCH_EXP_DESC = 0x20042
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - size_t rowPitch [in] @16
+    - size_t slicePitch [in] @24
+- name: ze_device_cache_line_size_ext_t
+  namespace: ze
+  class: Device
+  since: '1.13'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_CACHELINE_SIZE_EXT = 0x20028
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - size_t cacheLineSize [out] @16
+- name: ze_device_cache_line_size_ext_version_t
+  namespace: ze
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_DEVICE_CACHE_LINE_SIZE_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_DEVICE_CACHE_LINE_SIZE_EXT_VERSION_CURRENT = 0x10000
+    - ZE_DEVICE_CACHE_LINE_SIZE_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_cache_properties_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_CACHE_PROPERTIES = 9
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_device_cache_property_flags_t flags [out] @16
+    - size_t cacheSize [out] @24
+- name: ze_device_cache_property_flags_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_device_cache_property_flag_t
+    entries:
+    - ZE_DEVICE_CACHE_PROPERTY_FLAG_USER_CONTROL = 1
+    implied:
+    - ZE_DEVICE_CACHE_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_compute_dotproduct_ext_properties_t
+  namespace: ze
+  class: Device
+  since: '1.16'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_DOTPRODUCT_EXT_PROPERTIES = 0x20043
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_device_dp_capability_flags_t dp_caps [out] @16
+    - ze_device_input_data_type_flags_t dpv4_input_types [out] @20
+    - ze_device_output_data_type_flags_t dpv4_output_types [out] @24
+    - ze_device_input_data_type_flags_t dpas_input_types [out] @28
+    - ze_device_output_data_type_flags_t dpas_output_types [out] @32
+    - ze_device_input_data_type_flags_t bdpas_input_types [out] @36
+    - ze_device_output_data_type_flags_t bdpas_output_types [out] @40
+- name: ze_device_compute_dotproduct_properties_ext_version_t
+  namespace: ze
+  since: '1.16'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
+    - ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_compute_properties_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 88
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES = 4
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t maxTotalGroupSize [out] @16
+    - uint32_t maxGroupSizeX [out] @20
+    - uint32_t maxGroupSizeY [out] @24
+    - uint32_t maxGroupSizeZ [out] @28
+    - uint32_t maxGroupCountX [out] @32
+    - uint32_t maxGroupCountY [out] @36
+    - uint32_t maxGroupCountZ [out] @40
+    - uint32_t maxSharedLocalMemory [out] @44
+    - uint32_t numSubGroupSizes [out] @48
+    - uint32_t[8] subGroupSizes [out] @52
+- name: ze_device_dp_capability_flags_t
+  namespace: ze
+  class: Device
+  since: '1.16'
+  is: !enum
+    integer: uint32_t
+    bits: ze_device_dp_capability_flag_t
+    entries:
+    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_NON_SYSTOLIC_DPA4_SIMD_ALL = 1
+    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_DPAS_SIMD8 = 2
+    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_DPAS_SIMD16 = 4
+    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_BDPAS_SIMD16 = 8
+    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_DPAS_DEPTH4 = 16
+    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_DPAS_DEPTH8 = 32
+    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_BDPAS_DEPTH8 = 64
+    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_OUTPUT_MATRIX_ROWCOUNT_UPTO8 = 128
+    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_OUTPUT_MATRIX_ROWCOUNT_FIXED8 = 256
+    implied:
+    - ZE_DEVICE_DP_CAPABILITY_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_event_properties_flags_t
+  namespace: ze
+  class: Device
+  since: '1.15'
+  is: !enum
+    integer: uint32_t
+    bits: ze_device_event_properties_flag_t
+    entries:
+    - ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_EXTERNAL_AGGREGATE_STORAGE = 1
+    - ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_IPC = 2
+    - ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_EXTERNAL_SYNC_ALLOCATION = 4
+    - ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_EXTERNAL_INTERRUPT_WAIT = 8
+    implied:
+    - ZE_DEVICE_EVENT_PROPERTIES_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_event_properties_t
+  namespace: ze
+  class: Event
+  since: '1.15'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_EVENT_PROPERTIES = 0x2003e
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_device_event_properties_flags_t flags [out] @16
+- name: ze_device_external_memory_properties_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_EXTERNAL_MEMORY_PROPERTIES = 12
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_external_memory_type_flags_t memoryAllocationImportTypes [out] @16
+    - ze_external_memory_type_flags_t memoryAllocationExportTypes [out] @20
+    - ze_external_memory_type_flags_t imageImportTypes [out] @24
+    - ze_external_memory_type_flags_t imageExportTypes [out] @28
+- name: ze_device_fp_atomic_ext_flags_t
+  namespace: ze
+  class: Device
+  since: '1.1'
+  is: !enum
+    integer: uint32_t
+    bits: ze_device_fp_atomic_ext_flag_t
+    entries:
+    - ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_LOAD_STORE = 1
+    - ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD = 2
+    - ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_MIN_MAX = 4
+    - ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_LOAD_STORE = 0x10000
+    - ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD = 0x20000
+    - ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_MIN_MAX = 0x40000
+    implied:
+    - ZE_DEVICE_FP_ATOMIC_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_fp_flags_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_device_fp_flag_t
+    entries:
+    - ZE_DEVICE_FP_FLAG_DENORM = 1
+    - ZE_DEVICE_FP_FLAG_INF_NAN = 2
+    - ZE_DEVICE_FP_FLAG_ROUND_TO_NEAREST = 4
+    - ZE_DEVICE_FP_FLAG_ROUND_TO_ZERO = 8
+    - ZE_DEVICE_FP_FLAG_ROUND_TO_INF = 16
+    - ZE_DEVICE_FP_FLAG_FMA = 32
+    - ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT = 64
+    - ZE_DEVICE_FP_FLAG_SOFT_FLOAT = 128
+    implied:
+    - ZE_DEVICE_FP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_handle_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: handle
+- name: ze_device_image_properties_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 56
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_IMAGE_PROPERTIES = 10
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t maxImageDims1D [out] @16
+    - uint32_t maxImageDims2D [out] @20
+    - uint32_t maxImageDims3D [out] @24
+    - uint64_t maxImageBufferSize [out] @32
+    - uint32_t maxImageArraySlices [out] @40
+    - uint32_t maxSamplers [out] @44
+    - uint32_t maxReadImageArgs [out] @48
+    - uint32_t maxWriteImageArgs [out] @52
+- name: ze_device_input_data_type_flags_t
+  namespace: ze
+  class: Device
+  since: '1.16'
+  is: !enum
+    integer: uint32_t
+    bits: ze_device_input_data_type_flag_t
+    entries:
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_TYPE_NONE = 1
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_ZE_DEVICE_INPUT_DATA_INT8_PACK4_PER_SIMD_LANE = 2
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_INT4_PACK8_PER_SIMD_LANE = 4
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_INT2_PACK8_PER_SIMD_LANE = 8
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_TF32_PACK1_PER_SIMD_LANE = 16
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_FP16_PACK2_PER_SIMD_LANE = 32
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_BF16_PACK2_PER_SIMD_LANE = 64
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_FP8_PACK4_PER_SIMD_LANE = 128
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_BF8_PACK4_PER_SIMD_LANE = 256
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_E2M1_PACK8_PER_SIMD_LANE = 512
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_E3M0_PACK8_PER_SIMD_LANE = 1024
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_INT8_PACK4_PER_SIMD_LANE = 2048
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_SCALING_UINT8 = 0x1000
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_SCALING_UE5M3 = 0x2000
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_SCALING_UE4M3 = 0x4000
+    implied:
+    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_ip_version_ext_t
+  namespace: ze
+  class: Device
+  since: '1.5'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT = 0x1000f
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint32_t ipVersion [out] @16
+- name: ze_device_ip_version_version_t
+  namespace: ze
+  since: '1.5'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_DEVICE_IP_VERSION_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_DEVICE_IP_VERSION_VERSION_CURRENT = 0x10000
+    - ZE_DEVICE_IP_VERSION_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_luid_ext_properties_t
+  namespace: ze
+  class: Device
+  since: '1.4'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_LUID_EXT_PROPERTIES = 0x1000d
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_device_luid_ext_t luid [out] @16
+    - uint32_t nodeMask [out] @24
+- name: ze_device_luid_ext_t
+  namespace: ze
+  since: '1.0'
+  is: !struct
+    size: 8
+    align: 1
+    members:
+    - uint8_t[8] id [out] @0
+- name: ze_device_luid_ext_version_t
+  namespace: ze
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_DEVICE_LUID_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_DEVICE_LUID_EXT_VERSION_CURRENT = 0x10000
+    - ZE_DEVICE_LUID_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_mem_alloc_desc_t
+  namespace: ze
+  class: Mem
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC = 21
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_device_mem_alloc_flags_t flags [in] @16
+    - uint32_t ordinal [in] @20
+- name: ze_device_mem_alloc_flags_t
+  namespace: ze
+  class: Mem
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_device_mem_alloc_flag_t
+    entries:
+    - ZE_DEVICE_MEM_ALLOC_FLAG_BIAS_CACHED = 1
+    - ZE_DEVICE_MEM_ALLOC_FLAG_BIAS_UNCACHED = 2
+    - ZE_DEVICE_MEM_ALLOC_FLAG_BIAS_INITIAL_PLACEMENT = 4
+    implied:
+    - ZE_DEVICE_MEM_ALLOC_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_memory_access_properties_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES = 8
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_memory_access_cap_flags_t hostAllocCapabilities [out] @16
+    - ze_memory_access_cap_flags_t deviceAllocCapabilities [out] @20
+    - ze_memory_access_cap_flags_t sharedSingleDeviceAllocCapabilities [out] @24
+    - ze_memory_access_cap_flags_t sharedCrossDeviceAllocCapabilities [out] @28
+    - ze_memory_access_cap_flags_t sharedSystemAllocCapabilities [out] @32
+- name: ze_device_memory_ext_properties_t
+  namespace: ze
+  class: Device
+  since: '1.4'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_MEMORY_EXT_PROPERTIES = 0x1000e
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_device_memory_ext_type_t type [out] @16
+    - uint64_t physicalSize [out] @24
+    - uint32_t readBandwidth [out] @32
+    - uint32_t writeBandwidth [out] @36
+    - ze_bandwidth_unit_t bandwidthUnit [out] @40
+- name: ze_device_memory_ext_type_t
+  namespace: ze
+  class: Device
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_DEVICE_MEMORY_EXT_TYPE_HBM = 0
+    - ZE_DEVICE_MEMORY_EXT_TYPE_HBM2 = 1
+    - ZE_DEVICE_MEMORY_EXT_TYPE_DDR = 2
+    - ZE_DEVICE_MEMORY_EXT_TYPE_DDR2 = 3
+    - ZE_DEVICE_MEMORY_EXT_TYPE_DDR3 = 4
+    - ZE_DEVICE_MEMORY_EXT_TYPE_DDR4 = 5
+    - ZE_DEVICE_MEMORY_EXT_TYPE_DDR5 = 6
+    - ZE_DEVICE_MEMORY_EXT_TYPE_LPDDR = 7
+    - ZE_DEVICE_MEMORY_EXT_TYPE_LPDDR3 = 8
+    - ZE_DEVICE_MEMORY_EXT_TYPE_LPDDR4 = 9
+    - ZE_DEVICE_MEMORY_EXT_TYPE_LPDDR5 = 10
+    - ZE_DEVICE_MEMORY_EXT_TYPE_SRAM = 11
+    - ZE_DEVICE_MEMORY_EXT_TYPE_L1 = 12
+    - ZE_DEVICE_MEMORY_EXT_TYPE_L3 = 13
+    - ZE_DEVICE_MEMORY_EXT_TYPE_GRF = 14
+    - ZE_DEVICE_MEMORY_EXT_TYPE_SLM = 15
+    - ZE_DEVICE_MEMORY_EXT_TYPE_GDDR4 = 16
+    - ZE_DEVICE_MEMORY_EXT_TYPE_GDDR5 = 17
+    - ZE_DEVICE_MEMORY_EXT_TYPE_GDDR5X = 18
+    - ZE_DEVICE_MEMORY_EXT_TYPE_GDDR6 = 19
+    - ZE_DEVICE_MEMORY_EXT_TYPE_GDDR6X = 20
+    - ZE_DEVICE_MEMORY_EXT_TYPE_GDDR7 = 21
+    - ZE_DEVICE_MEMORY_EXT_TYPE_HBM2E = 22
+    - ZE_DEVICE_MEMORY_EXT_TYPE_HBM3 = 23
+    - ZE_DEVICE_MEMORY_EXT_TYPE_HBM3E = 24
+    - ZE_DEVICE_MEMORY_EXT_TYPE_HBM4 = 25
+    - ZE_DEVICE_MEMORY_EXT_TYPE_LPDDR5X = 26
+    - ZE_DEVICE_MEMORY_EXT_TYPE_LPDDR6 = 27
+    implied:
+    - ZE_DEVICE_MEMORY_EXT_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_memory_properties_ext_version_t
+  namespace: ze
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_DEVICE_MEMORY_PROPERTIES_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_DEVICE_MEMORY_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
+    - ZE_DEVICE_MEMORY_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_memory_properties_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 296
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES = 7
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_device_memory_property_flags_t flags [out] @16
+    - uint32_t maxClockRate [out] @20
+    - uint32_t maxBusWidth [out] @24
+    - uint64_t totalSize [out] @32
+    - char[256] name [out] @40
+- name: ze_device_memory_property_flags_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_device_memory_property_flag_t
+    entries:
+    - ZE_DEVICE_MEMORY_PROPERTY_FLAG_TBD = 1
+    implied:
+    - ZE_DEVICE_MEMORY_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_module_flags_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_device_module_flag_t
+    entries:
+    - ZE_DEVICE_MODULE_FLAG_FP16 = 1
+    - ZE_DEVICE_MODULE_FLAG_FP64 = 2
+    - ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS = 4
+    - ZE_DEVICE_MODULE_FLAG_DP4A = 8
+    implied:
+    - ZE_DEVICE_MODULE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_module_properties_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 64
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES = 5
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t spirvVersionSupported [out] @16
+    - ze_device_module_flags_t flags [out] @20
+    - ze_device_fp_flags_t fp16flags [out] @24
+    - ze_device_fp_flags_t fp32flags [out] @28
+    - ze_device_fp_flags_t fp64flags [out] @32
+    - uint32_t maxArgumentsSize [out] @36
+    - uint32_t printfBufferSize [out] @40
+    - ze_native_kernel_uuid_t nativeKernelSupported [out] @44
+- name: ze_device_output_data_type_flags_t
+  namespace: ze
+  class: Device
+  since: '1.16'
+  is: !enum
+    integer: uint32_t
+    bits: ze_device_output_data_type_flag_t
+    entries:
+    - ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_INT32 = 1
+    - ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_FP32 = 2
+    - ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_FP16 = 4
+    - ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_BF16 = 8
+    implied:
+    - ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_p2p_bandwidth_exp_properties_t
+  namespace: ze
+  class: Device
+  since: '1.4'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_P2P_BANDWIDTH_EXP_PROPERTIES = 0x2000a
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t logicalBandwidth [out] @16
+    - uint32_t physicalBandwidth [out] @20
+    - ze_bandwidth_unit_t bandwidthUnit [out] @24
+    - uint32_t logicalLatency [out] @28
+    - uint32_t physicalLatency [out] @32
+    - ze_latency_unit_t latencyUnit [out] @36
+- name: ze_device_p2p_properties_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_P2P_PROPERTIES = 11
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_device_p2p_property_flags_t flags [out] @16
+- name: ze_device_p2p_property_flags_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_device_p2p_property_flag_t
+    entries:
+    - ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS = 1
+    - ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS = 2
+    implied:
+    - ZE_DEVICE_P2P_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_pitched_alloc_exp_properties_t
+  namespace: ze
+  class: Device
+  since: '1.9'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_PITCHED_ALLOC_DEVICE_EXP_PROPERTIES = 0x2001d
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - size_t maxImageLinearWidth [out] @16
+    - size_t maxImageLinearHeight [out] @24
+- name: ze_device_properties_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 368
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES = 3
+    - ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 = 0x20006
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_device_type_t type [out] @16
+    - uint32_t vendorId [out] @20
+    - uint32_t deviceId [out] @24
+    - ze_device_property_flags_t flags [out] @28
+    - uint32_t subdeviceId [out] @32
+    - uint32_t coreClockRate [out] @36
+    - uint64_t maxMemAllocSize [out] @40
+    - uint32_t maxHardwareContexts [out] @48
+    - uint32_t maxCommandQueuePriority [out] @52
+    - uint32_t numThreadsPerEU [out] @56
+    - uint32_t physicalEUSimdWidth [out] @60
+    - uint32_t numEUsPerSubslice [out] @64
+    - uint32_t numSubslicesPerSlice [out] @68
+    - uint32_t numSlices [out] @72
+    - uint64_t timerResolution [out] @80
+    - uint32_t timestampValidBits [out] @88
+    - uint32_t kernelTimestampValidBits [out] @92
+    - ze_device_uuid_t uuid [out] @96
+    - char[256] name [out] @112
+- name: ze_device_property_flags_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_device_property_flag_t
+    entries:
+    - ZE_DEVICE_PROPERTY_FLAG_INTEGRATED = 1
+    - ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE = 2
+    - ZE_DEVICE_PROPERTY_FLAG_ECC = 4
+    - ZE_DEVICE_PROPERTY_FLAG_ONDEMANDPAGING = 8
+    implied:
+    - ZE_DEVICE_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_raytracing_ext_flags_t
+  namespace: ze
+  class: Context
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_device_raytracing_ext_flag_t
+    entries:
+    - ZE_DEVICE_RAYTRACING_EXT_FLAG_RAYQUERY = 1
+    implied:
+    - ZE_DEVICE_RAYTRACING_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_raytracing_ext_properties_t
+  namespace: ze
+  class: Context
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_RAYTRACING_EXT_PROPERTIES = 0x10001
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_device_raytracing_ext_flags_t flags [out] @16
+    - uint32_t maxBVHLevels [out] @20
+- name: ze_device_readonly_memory_capability_t
+  namespace: ze
+  class: Device
+  since: '1.17'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_DEVICE_READONLY_MEMORY_CAPABILITY_NONE = 0
+    - ZE_DEVICE_READONLY_MEMORY_CAPABILITY_HINT = 1
+    - ZE_DEVICE_READONLY_MEMORY_CAPABILITY_ENFORCED = 2
+    implied:
+    - ZE_DEVICE_READONLY_MEMORY_CAPABILITY_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_readonly_memory_ext_properties_t
+  namespace: ze
+  class: Device
+  since: '1.17'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_READONLY_MEMORY_EXT_PROPERTIES = 0x10015
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_device_readonly_memory_capability_t readonlyCapability [out] @16
+- name: ze_device_thread_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 4
+    members:
+    - uint32_t slice [in,out] @0
+    - uint32_t subslice [in,out] @4
+    - uint32_t eu [in,out] @8
+    - uint32_t thread [in,out] @12
+- name: ze_device_type_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_DEVICE_TYPE_GPU = 1
+    - ZE_DEVICE_TYPE_CPU = 2
+    - ZE_DEVICE_TYPE_FPGA = 3
+    - ZE_DEVICE_TYPE_MCA = 4
+    - ZE_DEVICE_TYPE_VPU = 5
+    implied:
+    - ZE_DEVICE_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_usablemem_size_ext_properties_t
+  namespace: ze
+  class: Device
+  since: '1.15'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_USABLEMEM_SIZE_EXT_PROPERTIES = 0x20041
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint64_t currUsableMemSize [out] @16
+- name: ze_device_usablemem_size_properties_ext_version_t
+  namespace: ze
+  since: '1.15'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
+    - ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_uuid_t
+  namespace: ze
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 1
+    members:
+    - uint8_t[16] id [out] @0
+- name: ze_device_vector_sizes_ext_version_t
+  namespace: ze
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_DEVICE_VECTOR_SIZES_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_DEVICE_VECTOR_SIZES_EXT_VERSION_CURRENT = 0x10000
+    - ZE_DEVICE_VECTOR_SIZES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_device_vector_width_properties_ext_t
+  namespace: ze
+  class: Device
+  since: '1.13'
+  is: !struct
+    size: 80
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DEVICE_VECTOR_WIDTH_PROPERTIES_EXT = 0x20029
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t vector_width_size [out] @16
+    - uint32_t preferred_vector_width_char [out] @20
+    - uint32_t preferred_vector_width_short [out] @24
+    - uint32_t preferred_vector_width_int [out] @28
+    - uint32_t preferred_vector_width_long [out] @32
+    - uint32_t preferred_vector_width_float [out] @36
+    - uint32_t preferred_vector_width_double [out] @40
+    - uint32_t preferred_vector_width_half [out] @44
+    - uint32_t native_vector_width_char [out] @48
+    - uint32_t native_vector_width_short [out] @52
+    - uint32_t native_vector_width_int [out] @56
+    - uint32_t native_vector_width_long [out] @60
+    - uint32_t native_vector_width_float [out] @64
+    - uint32_t native_vector_width_double [out] @68
+    - uint32_t native_vector_width_half [out] @72
+- name: ze_driver_ddi_handle_ext_flags_t
+  namespace: ze
+  class: Driver
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_driver_ddi_handle_ext_flag_t
+    entries:
+    - ZE_DRIVER_DDI_HANDLE_EXT_FLAG_DDI_HANDLE_EXT_SUPPORTED = 1
+    implied:
+    - ZE_DRIVER_DDI_HANDLE_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_driver_ddi_handles_ext_properties_t
+  namespace: ze
+  class: Driver
+  since: '1.12'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DRIVER_DDI_HANDLES_EXT_PROPERTIES = 0x20027
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_driver_ddi_handle_ext_flags_t flags [out] @16
+- name: ze_driver_ddi_handles_ext_version_t
+  namespace: ze
+  since: '1.12'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_DRIVER_DDI_HANDLES_EXT_VERSION_1_0 = 0x10000
+    - ZE_DRIVER_DDI_HANDLES_EXT_VERSION_1_1 = 0x10001
+    implied:
+    - ZE_DRIVER_DDI_HANDLES_EXT_VERSION_CURRENT = 0x10001
+    - ZE_DRIVER_DDI_HANDLES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_driver_extension_properties_t
+  namespace: ze
+  class: Driver
+  since: '1.0'
+  is: !struct
+    size: 260
+    align: 4
+    members:
+    - char[256] name [out] @0
+    - uint32_t version [out] @256
+- name: ze_driver_handle_t
+  namespace: ze
+  class: Driver
+  since: '1.0'
+  is: handle
+- name: ze_driver_ipc_properties_t
+  namespace: ze
+  class: Driver
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DRIVER_IPC_PROPERTIES = 2
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_ipc_property_flags_t flags [out] @16
+- name: ze_driver_memory_free_ext_properties_t
+  namespace: ze
+  class: Driver
+  since: '1.3'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DRIVER_MEMORY_FREE_EXT_PROPERTIES = 0x10009
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_driver_memory_free_policy_ext_flags_t freePolicies [out] @16
+- name: ze_driver_memory_free_policy_ext_flags_t
+  namespace: ze
+  class: Driver
+  since: '1.3'
+  is: !enum
+    integer: uint32_t
+    bits: ze_driver_memory_free_policy_ext_flag_t
+    entries:
+    - ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_BLOCKING_FREE = 1
+    - ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_DEFER_FREE = 2
+    implied:
+    - ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_driver_properties_t
+  namespace: ze
+  class: Driver
+  since: '1.0'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES = 1
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_driver_uuid_t uuid [out] @16
+    - uint32_t driverVersion [out] @32
+- name: ze_driver_uuid_t
+  namespace: ze
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 1
+    members:
+    - uint8_t[16] id [out] @0
+- name: ze_eu_count_ext_t
+  namespace: ze
+  class: Device
+  since: '1.3'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EU_COUNT_EXT = 0x10005
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint32_t numTotalEUs [out] @16
+- name: ze_eu_count_ext_version_t
+  namespace: ze
+  since: '1.3'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_EU_COUNT_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_EU_COUNT_EXT_VERSION_CURRENT = 0x10000
+    - ZE_EU_COUNT_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_event_counter_based_desc_t
+  namespace: ze
+  class: Event
+  since: '1.15'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EVENT_COUNTER_BASED_DESC = 0x2003a
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_event_counter_based_flags_t flags [in] @16
+    - ze_event_scope_flags_t signal [in] @20
+    - ze_event_scope_flags_t wait [in] @24
+- name: ze_event_counter_based_external_aggregate_storage_desc_t
+  namespace: ze
+  class: Event
+  since: '1.15'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EVENT_COUNTER_BASED_EXTERNAL_AGGREGATE_STORAGE_DESC = 0x2003f
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint64_t* deviceAddress [in] @16
+    - uint64_t incrementValue [in] @24
+    - uint64_t completionValue [in] @32
+- name: ze_event_counter_based_external_sync_allocation_desc_t
+  namespace: ze
+  class: Event
+  since: '1.15'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EVENT_COUNTER_BASED_EXTERNAL_SYNC_ALLOCATION_DESC = 0x2003b
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint64_t* deviceAddress [in] @16
+    - uint64_t* hostAddress [in] @24
+    - uint64_t completionValue [in] @32
+- name: ze_event_counter_based_flags_t
+  namespace: ze
+  class: Event
+  since: '1.15'
+  is: !enum
+    integer: uint32_t
+    bits: ze_event_counter_based_flag_t
+    entries:
+    - ZE_EVENT_COUNTER_BASED_FLAG_IMMEDIATE = 1
+    - ZE_EVENT_COUNTER_BASED_FLAG_NON_IMMEDIATE = 2
+    - ZE_EVENT_COUNTER_BASED_FLAG_HOST_VISIBLE = 4
+    - ZE_EVENT_COUNTER_BASED_FLAG_IPC = 8
+    - ZE_EVENT_COUNTER_BASED_FLAG_DEVICE_TIMESTAMP = 16
+    - ZE_EVENT_COUNTER_BASED_FLAG_HOST_TIMESTAMP = 32
+    - ZE_EVENT_COUNTER_BASED_FLAG_GRAPH_EXTERNAL = 64
+    implied:
+    - ZE_EVENT_COUNTER_BASED_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_event_desc_t
+  namespace: ze
+  class: Event
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EVENT_DESC = 17
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint32_t index [in] @16
+    - ze_event_scope_flags_t signal [in] @20
+    - ze_event_scope_flags_t wait [in] @24
 - name: ze_event_handle_t
   namespace: ze
   class: Event
   since: '1.0'
   is: handle
-- name: ze_image_handle_t
+- name: ze_event_pool_counter_based_exp_desc_t
   namespace: ze
-  class: Image
+  class: EventPool
+  since: '1.8'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC = 0x20014
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_event_pool_counter_based_exp_flags_t flags [in] @16
+- name: ze_event_pool_counter_based_exp_flags_t
+  namespace: ze
+  class: EventPool
+  since: '1.8'
+  is: !enum
+    integer: uint32_t
+    bits: ze_event_pool_counter_based_exp_flag_t
+    entries:
+    - ZE_EVENT_POOL_COUNTER_BASED_EXP_FLAG_IMMEDIATE = 1
+    - ZE_EVENT_POOL_COUNTER_BASED_EXP_FLAG_NON_IMMEDIATE = 2
+    implied:
+    - ZE_EVENT_POOL_COUNTER_BASED_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_event_pool_counter_based_exp_version_t
+  namespace: ze
+  since: '1.8'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_EVENT_POOL_COUNTER_BASED_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_EVENT_POOL_COUNTER_BASED_EXP_VERSION_CURRENT = 0x10000
+    - ZE_EVENT_POOL_COUNTER_BASED_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_event_pool_desc_t
+  namespace: ze
+  class: EventPool
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EVENT_POOL_DESC = 16
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_event_pool_flags_t flags [in] @16
+    - uint32_t count [in] @20
+- name: ze_event_pool_flags_t
+  namespace: ze
+  class: EventPool
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_event_pool_flag_t
+    entries:
+    - ZE_EVENT_POOL_FLAG_HOST_VISIBLE = 1
+    - ZE_EVENT_POOL_FLAG_IPC = 2
+    - ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP = 4
+    - ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP = 8
+    implied:
+    - ZE_EVENT_POOL_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_event_pool_handle_t
+  namespace: ze
+  class: EventPool
   since: '1.0'
   is: handle
-- name: ze_module_handle_t
+- name: ze_event_query_kernel_timestamps_ext_flags_t
   namespace: ze
-  class: Module
+  class: Event
+  since: '1.6'
+  is: !enum
+    integer: uint32_t
+    bits: ze_event_query_kernel_timestamps_ext_flag_t
+    entries:
+    - ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_FLAG_KERNEL = 1
+    - ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_FLAG_SYNCHRONIZED = 2
+    implied:
+    - ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_event_query_kernel_timestamps_ext_properties_t
+  namespace: ze
+  since: '1.6'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_PROPERTIES = 0x10011
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_event_query_kernel_timestamps_ext_flags_t flags [out] @16
+- name: ze_event_query_kernel_timestamps_ext_version_t
+  namespace: ze
+  since: '1.6'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_VERSION_CURRENT = 0x10000
+    - ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_event_query_kernel_timestamps_results_ext_properties_t
+  namespace: ze
+  since: '1.6'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EVENT_QUERY_KERNEL_TIMESTAMPS_RESULTS_EXT_PROPERTIES = 0x10012
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_kernel_timestamp_result_t* pKernelTimestampsBuffer [in,out][optional] @16
+    - ze_synchronized_timestamp_result_ext_t* pSynchronizedTimestampsBuffer [in,out][optional] @24
+- name: ze_event_query_timestamps_exp_version_t
+  namespace: ze
+  since: '1.2'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_EVENT_QUERY_TIMESTAMPS_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_EVENT_QUERY_TIMESTAMPS_EXP_VERSION_CURRENT = 0x10000
+    - ZE_EVENT_QUERY_TIMESTAMPS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_event_scope_flags_t
+  namespace: ze
+  class: Event
   since: '1.0'
-  is: handle
-- name: ze_graph_handle_t
+  is: !enum
+    integer: uint32_t
+    bits: ze_event_scope_flag_t
+    entries:
+    - ZE_EVENT_SCOPE_FLAG_SUBDEVICE = 1
+    - ZE_EVENT_SCOPE_FLAG_DEVICE = 2
+    - ZE_EVENT_SCOPE_FLAG_HOST = 4
+    implied:
+    - ZE_EVENT_SCOPE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_event_sync_mode_desc_t
   namespace: ze
-  class: Graph
+  class: Event
+  since: '1.15'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EVENT_SYNC_MODE_DESC = 0x2003c
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_event_sync_mode_flags_t syncModeFlags [in] @16
+    - uint32_t externalInterruptId [in] @20
+- name: ze_event_sync_mode_flags_t
+  namespace: ze
+  class: Event
+  since: '1.15'
+  is: !enum
+    integer: uint32_t
+    bits: ze_event_sync_mode_flag_t
+    entries:
+    - ZE_EVENT_SYNC_MODE_FLAG_LOW_POWER_WAIT = 1
+    - ZE_EVENT_SYNC_MODE_FLAG_SIGNAL_INTERRUPT = 2
+    - ZE_EVENT_SYNC_MODE_FLAG_EXTERNAL_INTERRUPT_WAIT = 4
+    implied:
+    - ZE_EVENT_SYNC_MODE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_executable_graph_handle_t
+  namespace: ze
+  class: ExecutableGraph
+  since: '1.17'
+  is: handle
+- name: ze_external_memmap_sysmem_ext_desc_t
+  namespace: ze
+  class: Mem
+  since: '1.14'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EXTERNAL_MEMMAP_SYSMEM_EXT_DESC = 0x20037
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - void* pSystemMemory [in] @16
+    - uint64_t size [in] @24
+- name: ze_external_memmap_sysmem_ext_version_t
+  namespace: ze
+  since: '1.14'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_EXTERNAL_MEMMAP_SYSMEM_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_EXTERNAL_MEMMAP_SYSMEM_EXT_VERSION_CURRENT = 0x10000
+    - ZE_EXTERNAL_MEMMAP_SYSMEM_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_external_memory_export_desc_t
+  namespace: ze
+  class: Mem
   since: '1.0'
-  is: handle
-- name: ze_module_build_log_handle_t
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_DESC = 24
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_external_memory_type_flags_t flags [in] @16
+- name: ze_external_memory_export_fd_t
   namespace: ze
-  class: ModuleBuildLog
+  class: Mem
   since: '1.0'
-  is: handle
-- name: ze_kernel_handle_t
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD = 26
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_external_memory_type_flags_t flags [in] @16
+    - int fd [out] @20
+- name: ze_external_memory_export_win32_handle_t
   namespace: ze
-  class: Kernel
+  class: Mem
+  since: '1.2'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_WIN32 = 35
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_external_memory_type_flags_t flags [in] @16
+    - void* handle [out] @24
+- name: ze_external_memory_import_fd_t
+  namespace: ze
+  class: Mem
   since: '1.0'
-  is: handle
-- name: ze_sampler_handle_t
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_FD = 25
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_external_memory_type_flags_t flags [in] @16
+    - int fd [in] @20
+- name: ze_external_memory_import_win32_handle_t
   namespace: ze
-  class: Sampler
+  class: Mem
+  since: '1.2'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_WIN32 = 34
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_external_memory_type_flags_t flags [in] @16
+    - void* handle [in][optional] @24
+    - const void* name [in][optional] @32
+- name: ze_external_memory_type_flags_t
+  namespace: ze
   since: '1.0'
-  is: handle
-- name: ze_physical_mem_handle_t
+  is: !enum
+    integer: uint32_t
+    bits: ze_external_memory_type_flag_t
+    entries:
+    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_FD = 1
+    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF = 2
+    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_WIN32 = 4
+    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_WIN32_KMT = 8
+    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D11_TEXTURE = 16
+    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D11_TEXTURE_KMT = 32
+    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D12_HEAP = 64
+    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D12_RESOURCE = 128
+    implied:
+    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_external_semaphore_ext_desc_t
   namespace: ze
-  class: PhysicalMem
-  since: '1.0'
-  is: handle
-- name: ze_fabric_vertex_handle_t
+  class: ExternalSemaphore
+  since: '1.12'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_EXT_DESC = 0x20022
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_external_semaphore_ext_flags_t flags [in] @16
+- name: ze_external_semaphore_ext_flags_t
   namespace: ze
-  class: FabricVertex
+  since: '1.12'
+  is: !enum
+    integer: uint32_t
+    bits: ze_external_semaphore_ext_flag_t
+    entries:
+    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_FD = 1
+    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_WIN32 = 2
+    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_WIN32_KMT = 4
+    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_D3D12_FENCE = 8
+    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_D3D11_FENCE = 16
+    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_KEYED_MUTEX = 32
+    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_KEYED_MUTEX_KMT = 64
+    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_VK_TIMELINE_SEMAPHORE_FD = 128
+    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_VK_TIMELINE_SEMAPHORE_WIN32 = 256
+    implied:
+    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_external_semaphore_ext_handle_t
+  namespace: ze
+  class: ExternalSemaphore
+  since: '1.12'
+  is: handle
+- name: ze_external_semaphore_ext_version_t
+  namespace: ze
+  since: '1.12'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_EXTERNAL_SEMAPHORE_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_EXTERNAL_SEMAPHORE_EXT_VERSION_CURRENT = 0x10000
+    - ZE_EXTERNAL_SEMAPHORE_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_external_semaphore_fd_ext_desc_t
+  namespace: ze
+  class: ExternalSemaphore
+  since: '1.12'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_FD_EXT_DESC = 0x20024
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - int fd [in] @16
+- name: ze_external_semaphore_signal_params_ext_t
+  namespace: ze
+  class: ExternalSemaphore
+  since: '1.12'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_EXT = 0x20025
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint64_t value [in][optional] @16
+- name: ze_external_semaphore_wait_params_ext_t
+  namespace: ze
+  class: ExternalSemaphore
+  since: '1.12'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_WAIT_PARAMS_EXT = 0x20026
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint64_t value [in][optional] @16
+- name: ze_external_semaphore_win32_ext_desc_t
+  namespace: ze
+  class: ExternalSemaphore
+  since: '1.12'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_WIN32_EXT_DESC = 0x20023
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - void* handle [in] @16
+    - const char* name [in] @24
+- name: ze_fabric_edge_exp_duplexity_t
+  namespace: ze
+  class: FabricEdge
   since: '1.4'
-  is: handle
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_FABRIC_EDGE_EXP_DUPLEXITY_UNKNOWN = 0
+    - ZE_FABRIC_EDGE_EXP_DUPLEXITY_HALF_DUPLEX = 1
+    - ZE_FABRIC_EDGE_EXP_DUPLEXITY_FULL_DUPLEX = 2
+    implied:
+    - ZE_FABRIC_EDGE_EXP_DUPLEXITY_FORCE_UINT32 = 0x7fffffff
+- name: ze_fabric_edge_exp_properties_t
+  namespace: ze
+  class: FabricEdge
+  since: '1.0'
+  is: !struct
+    size: 312
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_FABRIC_EDGE_EXP_PROPERTIES = 0x2000c
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_uuid_t uuid [out] @16
+    - char[256] model [out] @32
+    - uint32_t bandwidth [out] @288
+    - ze_bandwidth_unit_t bandwidthUnit [out] @292
+    - uint32_t latency [out] @296
+    - ze_latency_unit_t latencyUnit [out] @300
+    - ze_fabric_edge_exp_duplexity_t duplexity [out] @304
 - name: ze_fabric_edge_handle_t
   namespace: ze
   class: FabricEdge
   since: '1.4'
   is: handle
-- name: ze_ipc_mem_handle_t
+- name: ze_fabric_exp_version_t
   namespace: ze
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_FABRIC_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_FABRIC_EXP_VERSION_CURRENT = 0x10000
+    - ZE_FABRIC_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_fabric_vertex_exp_properties_t
+  namespace: ze
+  class: FabricVertex
+  since: '1.4'
+  is: !struct
+    size: 56
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_FABRIC_VERTEX_EXP_PROPERTIES = 0x2000b
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_uuid_t uuid [out] @16
+    - ze_fabric_vertex_exp_type_t type [out] @32
+    - ze_bool_t remote [out] @36
+    - ze_fabric_vertex_pci_exp_address_t address [out] @40
+- name: ze_fabric_vertex_exp_type_t
+  namespace: ze
+  class: FabricVertex
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_FABRIC_VERTEX_EXP_TYPE_UNKNOWN = 0
+    - ZE_FABRIC_VERTEX_EXP_TYPE_DEVICE = 1
+    - ZE_FABRIC_VERTEX_EXP_TYPE_SUBDEVICE = 2
+    - ZE_FABRIC_VERTEX_EXP_TYPE_SWITCH = 3
+    implied:
+    - ZE_FABRIC_VERTEX_EXP_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: ze_fabric_vertex_handle_t
+  namespace: ze
+  class: FabricVertex
+  since: '1.4'
+  is: handle
+- name: ze_fabric_vertex_pci_exp_address_t
+  namespace: ze
+  class: FabricVertex
+  since: '1.4'
+  is: !struct
+    size: 16
+    align: 4
+    members:
+    - uint32_t domain [out] @0
+    - uint32_t bus [out] @4
+    - uint32_t device [out] @8
+    - uint32_t function [out] @12
+- name: ze_fence_desc_t
+  namespace: ze
+  class: Fence
   since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_FENCE_DESC = 18
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_fence_flags_t flags [in] @16
+- name: ze_fence_flags_t
+  namespace: ze
+  class: Fence
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_fence_flag_t
+    entries:
+    - ZE_FENCE_FLAG_SIGNALED = 1
+    implied:
+    - ZE_FENCE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_fence_handle_t
+  namespace: ze
+  class: Fence
+  since: '1.0'
+  is: handle
+- name: ze_float_atomic_ext_properties_t
+  namespace: ze
+  class: Device
+  since: '1.1'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES = 0x10003
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_device_fp_atomic_ext_flags_t fp16Flags [out] @16
+    - ze_device_fp_atomic_ext_flags_t fp32Flags [out] @20
+    - ze_device_fp_atomic_ext_flags_t fp64Flags [out] @24
+- name: ze_float_atomics_ext_version_t
+  namespace: ze
+  since: '1.1'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_FLOAT_ATOMICS_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_FLOAT_ATOMICS_EXT_VERSION_CURRENT = 0x10000
+    - ZE_FLOAT_ATOMICS_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_global_offset_exp_version_t
+  namespace: ze
+  since: '1.1'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_GLOBAL_OFFSET_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_GLOBAL_OFFSET_EXP_VERSION_CURRENT = 0x10000
+    - ZE_GLOBAL_OFFSET_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_graph_handle_t
+  namespace: ze
+  class: Graph
+  since: '1.0'
+  is: handle
+- name: ze_group_count_t
+  namespace: ze
+  class: CommandList
+  since: '1.0'
+  is: !struct
+    size: 12
+    align: 4
+    members:
+    - uint32_t groupCountX [in] @0
+    - uint32_t groupCountY [in] @4
+    - uint32_t groupCountZ [in] @8
+- name: ze_group_size_t
+  namespace: ze
+  class: CommandList
+  since: '1.14'
+  is: !struct
+    size: 12
+    align: 4
+    members:
+    - uint32_t groupSizeX [in] @0
+    - uint32_t groupSizeY [in] @4
+    - uint32_t groupSizeZ [in] @8
+- name: ze_host_function_callback_t
+  namespace: ze
+  since: '1.17'
+  is: !callback
+    returns: void
+    params:
+    - void* pUserData [in][optional]
+- name: ze_host_mem_alloc_desc_t
+  namespace: ze
+  class: Mem
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC = 22
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_host_mem_alloc_flags_t flags [in] @16
+- name: ze_host_mem_alloc_flags_t
+  namespace: ze
+  class: Mem
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_host_mem_alloc_flag_t
+    entries:
+    - ZE_HOST_MEM_ALLOC_FLAG_BIAS_CACHED = 1
+    - ZE_HOST_MEM_ALLOC_FLAG_BIAS_UNCACHED = 2
+    - ZE_HOST_MEM_ALLOC_FLAG_BIAS_WRITE_COMBINED = 4
+    - ZE_HOST_MEM_ALLOC_FLAG_BIAS_INITIAL_PLACEMENT = 8
+    - ZE_HOST_MEM_ALLOC_FLAG_MEM_READ_ONLY = 16
+    implied:
+    - ZE_HOST_MEM_ALLOC_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_allocation_ext_properties_t
+  namespace: ze
+  class: Image
+  since: '1.3'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_IMAGE_ALLOCATION_EXT_PROPERTIES = 0x1000c
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint64_t id [out] @16
+- name: ze_image_bindless_exp_desc_t
+  namespace: ze
+  class: Image
+  since: '1.9'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_BINDLESS_IMAGE_EXP_DESC = 0x2001e
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_image_bindless_exp_flags_t flags [in] @16
+- name: ze_image_bindless_exp_flags_t
+  namespace: ze
+  class: Image
+  since: '1.9'
+  is: !enum
+    integer: uint32_t
+    bits: ze_image_bindless_exp_flag_t
+    entries:
+    - ZE_IMAGE_BINDLESS_EXP_FLAG_BINDLESS = 1
+    - ZE_IMAGE_BINDLESS_EXP_FLAG_SAMPLED_IMAGE = 2
+    implied:
+    - ZE_IMAGE_BINDLESS_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_copy_ext_version_t
+  namespace: ze
+  since: '1.3'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_IMAGE_COPY_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_IMAGE_COPY_EXT_VERSION_CURRENT = 0x10000
+    - ZE_IMAGE_COPY_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_desc_t
+  namespace: ze
+  class: Image
+  since: '1.0'
+  is: !struct
+    size: 72
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_IMAGE_DESC = 19
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_image_flags_t flags [in] @16
+    - ze_image_type_t type [in] @20
+    - ze_image_format_t format [in] @24
+    - uint64_t width [in] @48
+    - uint32_t height [in] @56
+    - uint32_t depth [in] @60
+    - uint32_t arraylevels [in] @64
+    - uint32_t miplevels [in] @68
+- name: ze_image_flags_t
+  namespace: ze
+  class: Image
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_image_flag_t
+    entries:
+    - ZE_IMAGE_FLAG_KERNEL_WRITE = 1
+    - ZE_IMAGE_FLAG_BIAS_UNCACHED = 2
+    implied:
+    - ZE_IMAGE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_format_layout_t
+  namespace: ze
+  class: Image
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_IMAGE_FORMAT_LAYOUT_8 = 0
+    - ZE_IMAGE_FORMAT_LAYOUT_16 = 1
+    - ZE_IMAGE_FORMAT_LAYOUT_32 = 2
+    - ZE_IMAGE_FORMAT_LAYOUT_8_8 = 3
+    - ZE_IMAGE_FORMAT_LAYOUT_8_8_8_8 = 4
+    - ZE_IMAGE_FORMAT_LAYOUT_16_16 = 5
+    - ZE_IMAGE_FORMAT_LAYOUT_16_16_16_16 = 6
+    - ZE_IMAGE_FORMAT_LAYOUT_32_32 = 7
+    - ZE_IMAGE_FORMAT_LAYOUT_32_32_32_32 = 8
+    - ZE_IMAGE_FORMAT_LAYOUT_10_10_10_2 = 9
+    - ZE_IMAGE_FORMAT_LAYOUT_11_11_10 = 10
+    - ZE_IMAGE_FORMAT_LAYOUT_5_6_5 = 11
+    - ZE_IMAGE_FORMAT_LAYOUT_5_5_5_1 = 12
+    - ZE_IMAGE_FORMAT_LAYOUT_4_4_4_4 = 13
+    - ZE_IMAGE_FORMAT_LAYOUT_Y8 = 14
+    - ZE_IMAGE_FORMAT_LAYOUT_NV12 = 15
+    - ZE_IMAGE_FORMAT_LAYOUT_YUYV = 16
+    - ZE_IMAGE_FORMAT_LAYOUT_VYUY = 17
+    - ZE_IMAGE_FORMAT_LAYOUT_YVYU = 18
+    - ZE_IMAGE_FORMAT_LAYOUT_UYVY = 19
+    - ZE_IMAGE_FORMAT_LAYOUT_AYUV = 20
+    - ZE_IMAGE_FORMAT_LAYOUT_P010 = 21
+    - ZE_IMAGE_FORMAT_LAYOUT_Y410 = 22
+    - ZE_IMAGE_FORMAT_LAYOUT_P012 = 23
+    - ZE_IMAGE_FORMAT_LAYOUT_Y16 = 24
+    - ZE_IMAGE_FORMAT_LAYOUT_P016 = 25
+    - ZE_IMAGE_FORMAT_LAYOUT_Y216 = 26
+    - ZE_IMAGE_FORMAT_LAYOUT_P216 = 27
+    - ZE_IMAGE_FORMAT_LAYOUT_P8 = 28
+    - ZE_IMAGE_FORMAT_LAYOUT_YUY2 = 29
+    - ZE_IMAGE_FORMAT_LAYOUT_A8P8 = 30
+    - ZE_IMAGE_FORMAT_LAYOUT_IA44 = 31
+    - ZE_IMAGE_FORMAT_LAYOUT_AI44 = 32
+    - ZE_IMAGE_FORMAT_LAYOUT_Y416 = 33
+    - ZE_IMAGE_FORMAT_LAYOUT_Y210 = 34
+    - ZE_IMAGE_FORMAT_LAYOUT_I420 = 35
+    - ZE_IMAGE_FORMAT_LAYOUT_YV12 = 36
+    - ZE_IMAGE_FORMAT_LAYOUT_400P = 37
+    - ZE_IMAGE_FORMAT_LAYOUT_422H = 38
+    - ZE_IMAGE_FORMAT_LAYOUT_422V = 39
+    - ZE_IMAGE_FORMAT_LAYOUT_444P = 40
+    - ZE_IMAGE_FORMAT_LAYOUT_RGBP = 41
+    - ZE_IMAGE_FORMAT_LAYOUT_BRGP = 42
+    - ZE_IMAGE_FORMAT_LAYOUT_8_8_8 = 43
+    - ZE_IMAGE_FORMAT_LAYOUT_16_16_16 = 44
+    - ZE_IMAGE_FORMAT_LAYOUT_32_32_32 = 45
+    implied:
+    - ZE_IMAGE_FORMAT_LAYOUT_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_format_support_ext_properties_t
+  namespace: ze
+  class: Image
+  since: '1.15'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_IMAGE_FORMAT_SUPPORT_EXT_PROPERTIES = 0x10014
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_bool_t supported [out] @16
+- name: ze_image_format_support_ext_version_t
+  namespace: ze
+  since: '1.15'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_IMAGE_FORMAT_SUPPORT_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_IMAGE_FORMAT_SUPPORT_EXT_VERSION_CURRENT = 0x10000
+    - ZE_IMAGE_FORMAT_SUPPORT_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_format_swizzle_t
+  namespace: ze
+  class: Image
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_IMAGE_FORMAT_SWIZZLE_R = 0
+    - ZE_IMAGE_FORMAT_SWIZZLE_G = 1
+    - ZE_IMAGE_FORMAT_SWIZZLE_B = 2
+    - ZE_IMAGE_FORMAT_SWIZZLE_A = 3
+    - ZE_IMAGE_FORMAT_SWIZZLE_0 = 4
+    - ZE_IMAGE_FORMAT_SWIZZLE_1 = 5
+    - ZE_IMAGE_FORMAT_SWIZZLE_X = 6
+    - ZE_IMAGE_FORMAT_SWIZZLE_D = 7
+    implied:
+    - ZE_IMAGE_FORMAT_SWIZZLE_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_format_t
+  namespace: ze
+  class: Image
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 4
+    members:
+    - ze_image_format_layout_t layout [in] @0
+    - ze_image_format_type_t type [in] @4
+    - ze_image_format_swizzle_t x [in] @8
+    - ze_image_format_swizzle_t y [in] @12
+    - ze_image_format_swizzle_t z [in] @16
+    - ze_image_format_swizzle_t w [in] @20
+- name: ze_image_format_type_t
+  namespace: ze
+  class: Image
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_IMAGE_FORMAT_TYPE_UINT = 0
+    - ZE_IMAGE_FORMAT_TYPE_SINT = 1
+    - ZE_IMAGE_FORMAT_TYPE_UNORM = 2
+    - ZE_IMAGE_FORMAT_TYPE_SNORM = 3
+    - ZE_IMAGE_FORMAT_TYPE_FLOAT = 4
+    implied:
+    - ZE_IMAGE_FORMAT_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_handle_t
+  namespace: ze
+  class: Image
+  since: '1.0'
+  is: handle
+- name: ze_image_memory_properties_exp_t
+  namespace: ze
+  class: Image
+  since: '1.2'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_IMAGE_MEMORY_EXP_PROPERTIES = 0x20007
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint64_t size [out] @16
+    - uint64_t rowPitch [out] @24
+    - uint64_t slicePitch [out] @32
+- name: ze_image_memory_properties_exp_version_t
+  namespace: ze
+  since: '1.2'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_IMAGE_MEMORY_PROPERTIES_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_IMAGE_MEMORY_PROPERTIES_EXP_VERSION_CURRENT = 0x10000
+    - ZE_IMAGE_MEMORY_PROPERTIES_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_pitched_exp_desc_t
+  namespace: ze
+  class: Image
+  since: '1.9'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_PITCHED_IMAGE_EXP_DESC = 0x2001f
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - void* ptr [in] @16
+- name: ze_image_properties_t
+  namespace: ze
+  class: Image
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_IMAGE_PROPERTIES = 20
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_image_sampler_filter_flags_t samplerFilterFlags [out] @16
+- name: ze_image_query_alloc_properties_ext_version_t
+  namespace: ze
+  since: '1.3'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
+    - ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_region_t
+  namespace: ze
+  class: CommandList
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 4
+    members:
+    - uint32_t originX [in] @0
+    - uint32_t originY [in] @4
+    - uint32_t originZ [in] @8
+    - uint32_t width [in] @12
+    - uint32_t height [in] @16
+    - uint32_t depth [in] @20
+- name: ze_image_sampler_filter_flags_t
+  namespace: ze
+  class: Image
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_image_sampler_filter_flag_t
+    entries:
+    - ZE_IMAGE_SAMPLER_FILTER_FLAG_POINT = 1
+    - ZE_IMAGE_SAMPLER_FILTER_FLAG_LINEAR = 2
+    implied:
+    - ZE_IMAGE_SAMPLER_FILTER_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_type_t
+  namespace: ze
+  class: Image
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_IMAGE_TYPE_1D = 0
+    - ZE_IMAGE_TYPE_1DARRAY = 1
+    - ZE_IMAGE_TYPE_2D = 2
+    - ZE_IMAGE_TYPE_2DARRAY = 3
+    - ZE_IMAGE_TYPE_3D = 4
+    - ZE_IMAGE_TYPE_BUFFER = 5
+    implied:
+    - ZE_IMAGE_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_view_exp_version_t
+  namespace: ze
+  since: '1.2'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_IMAGE_VIEW_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_IMAGE_VIEW_EXP_VERSION_CURRENT = 0x10000
+    - ZE_IMAGE_VIEW_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_view_ext_version_t
+  namespace: ze
+  since: '1.5'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_IMAGE_VIEW_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_IMAGE_VIEW_EXT_VERSION_CURRENT = 0x10000
+    - ZE_IMAGE_VIEW_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_view_planar_exp_desc_t
+  namespace: ze
+  class: Image
+  since: '1.2'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_IMAGE_VIEW_PLANAR_EXP_DESC = 0x20005
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint32_t planeIndex [in] @16
+- name: ze_image_view_planar_exp_version_t
+  namespace: ze
+  since: '1.2'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_IMAGE_VIEW_PLANAR_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_IMAGE_VIEW_PLANAR_EXP_VERSION_CURRENT = 0x10000
+    - ZE_IMAGE_VIEW_PLANAR_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_image_view_planar_ext_desc_t
+  namespace: ze
+  class: Image
+  since: '1.5'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_IMAGE_VIEW_PLANAR_EXT_DESC = 0x10010
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint32_t planeIndex [in] @16
+- name: ze_image_view_planar_ext_version_t
+  namespace: ze
+  since: '1.5'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_IMAGE_VIEW_PLANAR_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_IMAGE_VIEW_PLANAR_EXT_VERSION_CURRENT = 0x10000
+    - ZE_IMAGE_VIEW_PLANAR_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_immediate_command_list_append_exp_version_t
+  namespace: ze
+  since: '1.9'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_VERSION_CURRENT = 0x10000
+    - ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_init_driver_type_desc_t
+  namespace: ze
+  class: Global
+  since: '1.10'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC = 0x20021
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_init_driver_type_flags_t flags [in] @16
+- name: ze_init_driver_type_flags_t
+  namespace: ze
+  class: Global
+  since: '1.10'
+  is: !enum
+    integer: uint32_t
+    bits: ze_init_driver_type_flag_t
+    entries:
+    - ZE_INIT_DRIVER_TYPE_FLAG_GPU = 1
+    - ZE_INIT_DRIVER_TYPE_FLAG_NPU = 2
+    implied:
+    - ZE_INIT_DRIVER_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_init_flags_t
+  namespace: ze
+  class: Global
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_init_flag_t
+    entries:
+    - ZE_INIT_FLAG_GPU_ONLY = 1
+    - ZE_INIT_FLAG_VPU_ONLY = 2
+    implied:
+    - ZE_INIT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_ipc_event_counter_based_handle_t
+  namespace: ze
+  since: '1.15'
   is: !struct
     size: 64
     align: 1
@@ -589,6 +2857,1044 @@ types:
     align: 1
     members:
     - char[64] data [out] @0
+- name: ze_ipc_mem_handle_t
+  namespace: ze
+  since: '1.0'
+  is: !struct
+    size: 64
+    align: 1
+    members:
+    - char[64] data [out] @0
+- name: ze_ipc_mem_handle_type_ext_desc_t
+  namespace: ze
+  class: Mem
+  since: '1.15'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_IPC_MEM_HANDLE_TYPE_EXT_DESC = 0x2003d
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_ipc_mem_handle_type_flags_t typeFlags [in] @16
+- name: ze_ipc_mem_handle_type_ext_version_t
+  namespace: ze
+  since: '1.15'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_IPC_MEM_HANDLE_TYPE_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_IPC_MEM_HANDLE_TYPE_EXT_VERSION_CURRENT = 0x10000
+    - ZE_IPC_MEM_HANDLE_TYPE_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_ipc_mem_handle_type_flags_t
+  namespace: ze
+  class: Mem
+  since: '1.15'
+  is: !enum
+    integer: uint32_t
+    bits: ze_ipc_mem_handle_type_flag_t
+    entries:
+    - ZE_IPC_MEM_HANDLE_TYPE_FLAG_DEFAULT = 1
+    - ZE_IPC_MEM_HANDLE_TYPE_FLAG_FABRIC_ACCESSIBLE = 2
+    implied:
+    - ZE_IPC_MEM_HANDLE_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_ipc_memory_flags_t
+  namespace: ze
+  class: Mem
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_ipc_memory_flag_t
+    entries:
+    - ZE_IPC_MEMORY_FLAG_BIAS_CACHED = 1
+    - ZE_IPC_MEMORY_FLAG_BIAS_UNCACHED = 2
+    implied:
+    - ZE_IPC_MEMORY_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_ipc_property_flags_t
+  namespace: ze
+  class: Driver
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_ipc_property_flag_t
+    entries:
+    - ZE_IPC_PROPERTY_FLAG_MEMORY = 1
+    - ZE_IPC_PROPERTY_FLAG_EVENT_POOL = 2
+    - ZE_IPC_PROPERTY_FLAG_FABRIC_ACCESSIBLE = 4
+    implied:
+    - ZE_IPC_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_kernel_allocation_exp_properties_t
+  namespace: ze
+  class: Kernel
+  since: '1.14'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_KERNEL_ALLOCATION_PROPERTIES = 0x20039
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint64_t base [out] @16
+    - size_t size [out] @24
+    - ze_memory_type_t type [out] @32
+    - uint32_t argIndex [out] @36
+- name: ze_kernel_desc_t
+  namespace: ze
+  class: Kernel
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_KERNEL_DESC = 29
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_kernel_flags_t flags [in] @16
+    - const char* pKernelName [in] @24
+- name: ze_kernel_flags_t
+  namespace: ze
+  class: Kernel
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_kernel_flag_t
+    entries:
+    - ZE_KERNEL_FLAG_FORCE_RESIDENCY = 1
+    - ZE_KERNEL_FLAG_EXPLICIT_RESIDENCY = 2
+    implied:
+    - ZE_KERNEL_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_kernel_get_allocation_properties_exp_version_t
+  namespace: ze
+  since: '1.14'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_KERNEL_GET_ALLOCATION_PROPERTIES_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_KERNEL_GET_ALLOCATION_PROPERTIES_EXP_VERSION_CURRENT = 0x10000
+    - ZE_KERNEL_GET_ALLOCATION_PROPERTIES_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_kernel_get_binary_exp_version_t
+  namespace: ze
+  since: '1.11'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_KERNEL_GET_BINARY_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_KERNEL_GET_BINARY_EXP_VERSION_CURRENT = 0x10000
+    - ZE_KERNEL_GET_BINARY_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_kernel_handle_t
+  namespace: ze
+  class: Kernel
+  since: '1.0'
+  is: handle
+- name: ze_kernel_indirect_access_flags_t
+  namespace: ze
+  class: Kernel
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_kernel_indirect_access_flag_t
+    entries:
+    - ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST = 1
+    - ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE = 2
+    - ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED = 4
+    implied:
+    - ZE_KERNEL_INDIRECT_ACCESS_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_kernel_max_group_size_ext_properties_t
+  namespace: ze
+  since: '1.7'
+  is: !alias ze_kernel_max_group_size_properties_ext_t
+- name: ze_kernel_max_group_size_properties_ext_t
+  namespace: ze
+  class: Kernel
+  since: '1.5'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_KERNEL_MAX_GROUP_SIZE_EXT_PROPERTIES = 0x10013
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t maxGroupSize [out] @16
+- name: ze_kernel_max_group_size_properties_ext_version_t
+  namespace: ze
+  since: '1.5'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
+    - ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_kernel_preferred_group_size_properties_t
+  namespace: ze
+  class: Kernel
+  since: '1.2'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_KERNEL_PREFERRED_GROUP_SIZE_PROPERTIES = 33
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t preferredMultiple [out] @16
+- name: ze_kernel_properties_t
+  namespace: ze
+  class: Kernel
+  since: '1.0'
+  is: !struct
+    size: 96
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES = 30
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t numKernelArgs [out] @16
+    - uint32_t requiredGroupSizeX [out] @20
+    - uint32_t requiredGroupSizeY [out] @24
+    - uint32_t requiredGroupSizeZ [out] @28
+    - uint32_t requiredNumSubGroups [out] @32
+    - uint32_t requiredSubgroupSize [out] @36
+    - uint32_t maxSubgroupSize [out] @40
+    - uint32_t maxNumSubgroups [out] @44
+    - uint32_t localMemSize [out] @48
+    - uint32_t privateMemSize [out] @52
+    - uint32_t spillMemSize [out] @56
+    - ze_kernel_uuid_t uuid [out] @60
+- name: ze_kernel_timestamp_data_t
+  namespace: ze
+  class: Event
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - uint64_t kernelStart [out] @0
+    - uint64_t kernelEnd [out] @8
+- name: ze_kernel_timestamp_result_t
+  namespace: ze
+  class: Event
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    members:
+    - ze_kernel_timestamp_data_t global [out] @0
+    - ze_kernel_timestamp_data_t context [out] @16
+- name: ze_kernel_uuid_t
+  namespace: ze
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 1
+    members:
+    - uint8_t[16] kid [out] @0
+    - uint8_t[16] mid [out] @16
+- name: ze_latency_unit_t
+  namespace: ze
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_LATENCY_UNIT_UNKNOWN = 0
+    - ZE_LATENCY_UNIT_NANOSEC = 1
+    - ZE_LATENCY_UNIT_CLOCK = 2
+    - ZE_LATENCY_UNIT_HOP = 3
+    implied:
+    - ZE_LATENCY_UNIT_FORCE_UINT32 = 0x7fffffff
+- name: ze_linkage_inspection_ext_desc_t
+  namespace: ze
+  class: Module
+  since: '1.3'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_LINKAGE_INSPECTION_EXT_DESC = 0x10007
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_linkage_inspection_ext_flags_t flags [in] @16
+- name: ze_linkage_inspection_ext_flags_t
+  namespace: ze
+  class: Module
+  since: '1.3'
+  is: !enum
+    integer: uint32_t
+    bits: ze_linkage_inspection_ext_flag_t
+    entries:
+    - ZE_LINKAGE_INSPECTION_EXT_FLAG_IMPORTS = 1
+    - ZE_LINKAGE_INSPECTION_EXT_FLAG_UNRESOLVABLE_IMPORTS = 2
+    - ZE_LINKAGE_INSPECTION_EXT_FLAG_EXPORTS = 4
+    implied:
+    - ZE_LINKAGE_INSPECTION_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_linkage_inspection_ext_version_t
+  namespace: ze
+  since: '1.3'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_LINKAGE_INSPECTION_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_LINKAGE_INSPECTION_EXT_VERSION_CURRENT = 0x10000
+    - ZE_LINKAGE_INSPECTION_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_linkonce_odr_ext_version_t
+  namespace: ze
+  since: '1.2'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_LINKONCE_ODR_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_LINKONCE_ODR_EXT_VERSION_CURRENT = 0x10000
+    - ZE_LINKONCE_ODR_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_memory_access_attribute_t
+  namespace: ze
+  class: VirtualMem
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_MEMORY_ACCESS_ATTRIBUTE_NONE = 0
+    - ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE = 1
+    - ZE_MEMORY_ACCESS_ATTRIBUTE_READONLY = 2
+    implied:
+    - ZE_MEMORY_ACCESS_ATTRIBUTE_FORCE_UINT32 = 0x7fffffff
+- name: ze_memory_access_cap_flags_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_memory_access_cap_flag_t
+    entries:
+    - ZE_MEMORY_ACCESS_CAP_FLAG_RW = 1
+    - ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC = 2
+    - ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT = 4
+    - ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC = 8
+    implied:
+    - ZE_MEMORY_ACCESS_CAP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_memory_advice_t
+  namespace: ze
+  class: CommandList
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_MEMORY_ADVICE_SET_READ_MOSTLY = 0
+    - ZE_MEMORY_ADVICE_CLEAR_READ_MOSTLY = 1
+    - ZE_MEMORY_ADVICE_SET_PREFERRED_LOCATION = 2
+    - ZE_MEMORY_ADVICE_CLEAR_PREFERRED_LOCATION = 3
+    - ZE_MEMORY_ADVICE_SET_NON_ATOMIC_MOSTLY = 4
+    - ZE_MEMORY_ADVICE_CLEAR_NON_ATOMIC_MOSTLY = 5
+    - ZE_MEMORY_ADVICE_BIAS_CACHED = 6
+    - ZE_MEMORY_ADVICE_BIAS_UNCACHED = 7
+    - ZE_MEMORY_ADVICE_SET_SYSTEM_MEMORY_PREFERRED_LOCATION = 8
+    - ZE_MEMORY_ADVICE_CLEAR_SYSTEM_MEMORY_PREFERRED_LOCATION = 9
+    implied:
+    - ZE_MEMORY_ADVICE_FORCE_UINT32 = 0x7fffffff
+- name: ze_memory_allocation_properties_t
+  namespace: ze
+  class: Mem
+  since: '1.0'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES = 23
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_memory_type_t type [out] @16
+    - uint64_t id [out] @24
+    - uint64_t pageSize [out] @32
+- name: ze_memory_atomic_attr_exp_flags_t
+  namespace: ze
+  class: Mem
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    bits: ze_memory_atomic_attr_exp_flag_t
+    entries:
+    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_NO_ATOMICS = 1
+    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_NO_HOST_ATOMICS = 2
+    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_HOST_ATOMICS = 4
+    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_NO_DEVICE_ATOMICS = 8
+    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_DEVICE_ATOMICS = 16
+    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_NO_SYSTEM_ATOMICS = 32
+    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_SYSTEM_ATOMICS = 64
+    implied:
+    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_memory_compression_hints_ext_desc_t
+  namespace: ze
+  class: Mem
+  since: '1.3'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MEMORY_COMPRESSION_HINTS_EXT_DESC = 0x1000b
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_memory_compression_hints_ext_flags_t flags [in] @16
+- name: ze_memory_compression_hints_ext_flags_t
+  namespace: ze
+  class: Mem
+  since: '1.3'
+  is: !enum
+    integer: uint32_t
+    bits: ze_memory_compression_hints_ext_flag_t
+    entries:
+    - ZE_MEMORY_COMPRESSION_HINTS_EXT_FLAG_COMPRESSED = 1
+    - ZE_MEMORY_COMPRESSION_HINTS_EXT_FLAG_UNCOMPRESSED = 2
+    implied:
+    - ZE_MEMORY_COMPRESSION_HINTS_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_memory_compression_hints_ext_version_t
+  namespace: ze
+  since: '1.3'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_MEMORY_COMPRESSION_HINTS_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_MEMORY_COMPRESSION_HINTS_EXT_VERSION_CURRENT = 0x10000
+    - ZE_MEMORY_COMPRESSION_HINTS_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_memory_free_ext_desc_t
+  namespace: ze
+  class: Mem
+  since: '1.3'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MEMORY_FREE_EXT_DESC = 0x1000a
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_driver_memory_free_policy_ext_flags_t freePolicy [in] @16
+- name: ze_memory_free_policies_ext_version_t
+  namespace: ze
+  since: '1.3'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_MEMORY_FREE_POLICIES_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_MEMORY_FREE_POLICIES_EXT_VERSION_CURRENT = 0x10000
+    - ZE_MEMORY_FREE_POLICIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_memory_sub_allocations_exp_properties_t
+  namespace: ze
+  class: Mem
+  since: '1.5'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MEMORY_SUB_ALLOCATIONS_EXP_PROPERTIES = 0x2000d
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t* pCount [in,out] @16
+    - ze_sub_allocation_t* pSubAllocations [in,out][optional][range(0, *pCount)] @24
+- name: ze_memory_type_t
+  namespace: ze
+  class: Mem
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_MEMORY_TYPE_UNKNOWN = 0
+    - ZE_MEMORY_TYPE_HOST = 1
+    - ZE_MEMORY_TYPE_DEVICE = 2
+    - ZE_MEMORY_TYPE_SHARED = 3
+    - ZE_MEMORY_TYPE_HOST_IMPORTED = 4
+    implied:
+    - ZE_MEMORY_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: ze_metric_global_timestamps_exp_version_t
+  namespace: zet
+  since: '1.5'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_METRIC_GLOBAL_TIMESTAMPS_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_METRIC_GLOBAL_TIMESTAMPS_EXP_VERSION_CURRENT = 0x10000
+    - ZE_METRIC_GLOBAL_TIMESTAMPS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_module_build_log_handle_t
+  namespace: ze
+  class: ModuleBuildLog
+  since: '1.0'
+  is: handle
+- name: ze_module_constants_t
+  namespace: ze
+  class: Module
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    members:
+    - uint32_t numConstants [in] @0
+    - const uint32_t* pConstantIds [in][range(0, numConstants)] @8
+    - const void** pConstantValues [in][range(0, numConstants)] @16
+- name: ze_module_desc_t
+  namespace: ze
+  class: Module
+  since: '1.0'
+  is: !struct
+    size: 56
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MODULE_DESC = 27
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_module_format_t format [in] @16
+    - size_t inputSize [in] @24
+    - const uint8_t* pInputModule [in] @32
+    - const char* pBuildFlags [in][optional] @40
+    - const ze_module_constants_t* pConstants [in][optional] @48
+- name: ze_module_format_t
+  namespace: ze
+  class: Module
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_MODULE_FORMAT_IL_SPIRV = 0
+    - ZE_MODULE_FORMAT_NATIVE = 1
+    implied:
+    - ZE_MODULE_FORMAT_FORCE_UINT32 = 0x7fffffff
+- name: ze_module_handle_t
+  namespace: ze
+  class: Module
+  since: '1.0'
+  is: handle
+- name: ze_module_program_exp_desc_t
+  namespace: ze
+  class: Module
+  since: '1.0'
+  is: !struct
+    size: 56
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC = 0x20002
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint32_t count [in] @16
+    - const size_t* inputSizes [in][range(0, count)] @24
+    - const uint8_t** pInputModules [in][range(0, count)] @32
+    - const char** pBuildFlags [in][optional][range(0, count)] @40
+    - const ze_module_constants_t** pConstants [in][optional][range(0, count)] @48
+- name: ze_module_program_exp_version_t
+  namespace: ze
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_MODULE_PROGRAM_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_MODULE_PROGRAM_EXP_VERSION_CURRENT = 0x10000
+    - ZE_MODULE_PROGRAM_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_module_properties_t
+  namespace: ze
+  class: Module
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MODULE_PROPERTIES = 28
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_module_property_flags_t flags [out] @16
+- name: ze_module_property_flags_t
+  namespace: ze
+  class: Module
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_module_property_flag_t
+    entries:
+    - ZE_MODULE_PROPERTY_FLAG_IMPORTS = 1
+    implied:
+    - ZE_MODULE_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_mutable_command_exp_flags_t
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is: !enum
+    integer: uint32_t
+    bits: ze_mutable_command_exp_flag_t
+    entries:
+    - ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_ARGUMENTS = 1
+    - ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_COUNT = 2
+    - ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_SIZE = 4
+    - ZE_MUTABLE_COMMAND_EXP_FLAG_GLOBAL_OFFSET = 8
+    - ZE_MUTABLE_COMMAND_EXP_FLAG_SIGNAL_EVENT = 16
+    - ZE_MUTABLE_COMMAND_EXP_FLAG_WAIT_EVENTS = 32
+    - ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_INSTRUCTION = 64
+    - ZE_MUTABLE_COMMAND_EXP_FLAG_GRAPH_ARGUMENTS = 128
+    implied:
+    - ZE_MUTABLE_COMMAND_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_mutable_command_id_exp_desc_t
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_ID_EXP_DESC = 0x20017
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_mutable_command_exp_flags_t flags [in] @16
+- name: ze_mutable_command_list_exp_desc_t
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_DESC = 0x20016
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_mutable_command_list_exp_flags_t flags [in] @16
+- name: ze_mutable_command_list_exp_flags_t
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is: !enum
+    integer: uint32_t
+    bits: ze_mutable_command_list_exp_flag_t
+    entries:
+    - ZE_MUTABLE_COMMAND_LIST_EXP_FLAG_RESERVED = 1
+    implied:
+    - ZE_MUTABLE_COMMAND_LIST_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_mutable_command_list_exp_properties_t
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_PROPERTIES = 0x20015
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_mutable_command_list_exp_flags_t mutableCommandListFlags [out] @16
+    - ze_mutable_command_exp_flags_t mutableCommandFlags [out] @20
+- name: ze_mutable_command_list_exp_version_t
+  namespace: ze
+  since: '1.9'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_1_0 = 0x10000
+    - ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_1_1 = 0x10001
+    implied:
+    - ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_CURRENT = 0x10001
+    - ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_mutable_commands_exp_desc_t
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MUTABLE_COMMANDS_EXP_DESC = 0x20018
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint32_t flags [in] @16
+- name: ze_mutable_global_offset_exp_desc_t
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MUTABLE_GLOBAL_OFFSET_EXP_DESC = 0x2001c
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint64_t commandId [in] @16
+    - uint32_t offsetX [in] @24
+    - uint32_t offsetY [in] @28
+    - uint32_t offsetZ [in] @32
+- name: ze_mutable_graph_argument_exp_desc_t
+  namespace: ze
+  class: CommandList
+  since: '1.10'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MUTABLE_GRAPH_ARGUMENT_EXP_DESC = 0x20020
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint64_t commandId [in] @16
+    - uint32_t argIndex [in] @24
+    - const void* pArgValue [in] @32
+- name: ze_mutable_group_count_exp_desc_t
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MUTABLE_GROUP_COUNT_EXP_DESC = 0x2001a
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint64_t commandId [in] @16
+    - const ze_group_count_t* pGroupCount [in] @24
+- name: ze_mutable_group_size_exp_desc_t
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MUTABLE_GROUP_SIZE_EXP_DESC = 0x2001b
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint64_t commandId [in] @16
+    - uint32_t groupSizeX [in] @24
+    - uint32_t groupSizeY [in] @28
+    - uint32_t groupSizeZ [in] @32
+- name: ze_mutable_kernel_argument_exp_desc_t
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_MUTABLE_KERNEL_ARGUMENT_EXP_DESC = 0x20019
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint64_t commandId [in] @16
+    - uint32_t argIndex [in] @24
+    - size_t argSize [in] @32
+    - const void* pArgValue [in] @40
+- name: ze_native_kernel_uuid_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 1
+    members:
+    - uint8_t[16] id [out] @0
+- name: ze_pci_address_ext_t
+  namespace: ze
+  class: Device
+  since: '1.3'
+  is: !struct
+    size: 16
+    align: 4
+    members:
+    - uint32_t domain [out] @0
+    - uint32_t bus [out] @4
+    - uint32_t device [out] @8
+    - uint32_t function [out] @12
+- name: ze_pci_ext_properties_t
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES = 0x10008
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_pci_address_ext_t address [out] @16
+    - ze_pci_speed_ext_t maxSpeed [out] @32
+- name: ze_pci_properties_ext_version_t
+  namespace: ze
+  since: '1.3'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_PCI_PROPERTIES_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_PCI_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
+    - ZE_PCI_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_pci_speed_ext_t
+  namespace: ze
+  class: Device
+  since: '1.3'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - int32_t genVersion [out] @0
+    - int32_t width [out] @4
+    - int64_t maxBandwidth [out] @8
+- name: ze_physical_mem_desc_t
+  namespace: ze
+  class: PhysicalMem
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC = 32
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_physical_mem_flags_t flags [in] @16
+    - size_t size [in] @24
+- name: ze_physical_mem_flags_t
+  namespace: ze
+  class: PhysicalMem
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_physical_mem_flag_t
+    entries:
+    - ZE_PHYSICAL_MEM_FLAG_ALLOCATE_ON_DEVICE = 1
+    - ZE_PHYSICAL_MEM_FLAG_ALLOCATE_ON_HOST = 2
+    implied:
+    - ZE_PHYSICAL_MEM_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_physical_mem_handle_t
+  namespace: ze
+  class: PhysicalMem
+  since: '1.0'
+  is: handle
+- name: ze_physical_mem_properties_t
+  namespace: ze
+  class: PhysicalMem
+  since: '1.15'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_PHYSICAL_MEM_PROPERTIES = 0x20040
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint64_t id [out] @16
+    - uint64_t size [out] @24
+- name: ze_pitched_alloc_2dimage_linear_pitch_exp_info_t
+  namespace: ze
+  class: Device
+  since: '1.14'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_PITCHED_ALLOC_2DIMAGE_LINEAR_PITCH_EXP_INFO = 0x20038
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - size_t pitchAlign [out] @16
+    - size_t maxSupportedPitch [out] @24
+- name: ze_power_saving_hint_exp_version_t
+  namespace: ze
+  since: '1.2'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_POWER_SAVING_HINT_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_POWER_SAVING_HINT_EXP_VERSION_CURRENT = 0x10000
+    - ZE_POWER_SAVING_HINT_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_power_saving_hint_type_t
+  namespace: ze
+  class: Context
+  since: '1.2'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_POWER_SAVING_HINT_TYPE_MIN = 0
+    - ZE_POWER_SAVING_HINT_TYPE_MAX = 100
+    implied:
+    - ZE_POWER_SAVING_HINT_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: ze_raytracing_ext_version_t
+  namespace: ze
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RAYTRACING_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_RAYTRACING_EXT_VERSION_CURRENT = 0x10000
+    - ZE_RAYTRACING_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_raytracing_mem_alloc_ext_desc_t
+  namespace: ze
+  class: Context
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RAYTRACING_MEM_ALLOC_EXT_DESC = 0x10002
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_raytracing_mem_alloc_ext_flags_t flags [in] @16
+- name: ze_raytracing_mem_alloc_ext_flags_t
+  namespace: ze
+  class: Context
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: ze_raytracing_mem_alloc_ext_flag_t
+    entries:
+    - ZE_RAYTRACING_MEM_ALLOC_EXT_FLAG_TBD = 1
+    implied:
+    - ZE_RAYTRACING_MEM_ALLOC_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_record_replay_graph_ext_dump_desc_t
+  namespace: ze
+  since: '1.17'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_DUMP_DESC = 0x20048
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_record_replay_graph_ext_dump_mode_t mode [in] @16
+- name: ze_record_replay_graph_ext_dump_mode_t
+  namespace: ze
+  since: '1.17'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RECORD_REPLAY_GRAPH_EXT_DUMP_MODE_DETAILED = 0
+    - ZE_RECORD_REPLAY_GRAPH_EXT_DUMP_MODE_SIMPLE = 1
+    implied:
+    - ZE_RECORD_REPLAY_GRAPH_EXT_DUMP_MODE_FORCE_UINT32 = 0x7fffffff
+- name: ze_record_replay_graph_ext_flags_t
+  namespace: ze
+  since: '1.17'
+  is: !enum
+    integer: uint32_t
+    bits: ze_record_replay_graph_ext_flag_t
+    entries:
+    - ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_IMMUTABLE_GRAPH = 1
+    - ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_MUTABLE_GRAPH = 2
+    - ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_SUBGRAPHS = 4
+    - ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_APPEND_COMMANDLIST = 8
+    - ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_CB_EXTERNAL_IPC = 16
+    implied:
+    - ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_record_replay_graph_ext_properties_t
+  namespace: ze
+  since: '1.17'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_PROPERTIES = 0x20047
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_record_replay_graph_ext_flags_t graphFlags [out] @16
+- name: ze_record_replay_graph_ext_version_t
+  namespace: ze
+  since: '1.17'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RECORD_REPLAY_GRAPH_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_RECORD_REPLAY_GRAPH_EXT_VERSION_CURRENT = 0x10000
+    - ZE_RECORD_REPLAY_GRAPH_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_relaxed_allocation_limits_exp_desc_t
+  namespace: ze
+  class: Mem
+  since: '1.1'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC = 0x20001
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_relaxed_allocation_limits_exp_flags_t flags [in] @16
+- name: ze_relaxed_allocation_limits_exp_flags_t
+  namespace: ze
+  class: Mem
+  since: '1.1'
+  is: !enum
+    integer: uint32_t
+    bits: ze_relaxed_allocation_limits_exp_flag_t
+    entries:
+    - ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE = 1
+    implied:
+    - ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_relaxed_allocation_limits_exp_version_t
+  namespace: ze
+  since: '1.1'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RELAXED_ALLOCATION_LIMITS_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_RELAXED_ALLOCATION_LIMITS_EXP_VERSION_CURRENT = 0x10000
+    - ZE_RELAXED_ALLOCATION_LIMITS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_relaxed_allocation_limits_ext_desc_t
+  namespace: ze
+  class: Mem
+  since: '1.17'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXT_DESC = 0x10016
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_relaxed_allocation_limits_ext_flags_t flags [in] @16
+- name: ze_relaxed_allocation_limits_ext_flags_t
+  namespace: ze
+  class: Mem
+  since: '1.17'
+  is: !enum
+    integer: uint32_t
+    bits: ze_relaxed_allocation_limits_ext_flag_t
+    entries:
+    - ZE_RELAXED_ALLOCATION_LIMITS_EXT_FLAG_MAX_SIZE = 1
+    implied:
+    - ZE_RELAXED_ALLOCATION_LIMITS_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_relaxed_allocation_limits_ext_version_t
+  namespace: ze
+  since: '1.17'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RELAXED_ALLOCATION_LIMITS_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_RELAXED_ALLOCATION_LIMITS_EXT_VERSION_CURRENT = 0x10000
+    - ZE_RELAXED_ALLOCATION_LIMITS_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
 - name: ze_result_t
   namespace: ze
   since: '1.0'
@@ -659,6 +3965,1027 @@ types:
     - ZE_RESULT_ERROR_UNKNOWN = 0x7ffffffe
     implied:
     - ZE_RESULT_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_aabb_exp_t
+  namespace: ze
+  since: '1.7'
+  is: !struct
+    size: 24
+    align: 4
+    members:
+    - ze_rtas_float3_exp_t lower [in] @0
+    - ze_rtas_float3_exp_t upper [in] @12
+- name: ze_rtas_aabb_ext_t
+  namespace: ze
+  since: '1.13'
+  is: !struct
+    size: 24
+    align: 4
+    members:
+    - ze_rtas_float3_ext_t lower [in] @0
+    - ze_rtas_float3_ext_t upper [in] @12
+- name: ze_rtas_builder_build_op_exp_desc_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RTAS_BUILDER_BUILD_OP_EXP_DESC = 0x2000f
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_rtas_format_exp_t rtasFormat [in] @16
+    - ze_rtas_builder_build_quality_hint_exp_t buildQuality [in] @20
+    - ze_rtas_builder_build_op_exp_flags_t buildFlags [in] @24
+    - const ze_rtas_builder_geometry_info_exp_t** ppGeometries [in][optional][range(0, numGeometries)] @32
+    - uint32_t numGeometries [in] @40
+- name: ze_rtas_builder_build_op_exp_flags_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    bits: ze_rtas_builder_build_op_exp_flag_t
+    entries:
+    - ZE_RTAS_BUILDER_BUILD_OP_EXP_FLAG_COMPACT = 1
+    - ZE_RTAS_BUILDER_BUILD_OP_EXP_FLAG_NO_DUPLICATE_ANYHIT_INVOCATION = 2
+    implied:
+    - ZE_RTAS_BUILDER_BUILD_OP_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_build_op_ext_desc_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RTAS_BUILDER_BUILD_OP_EXT_DESC = 0x20031
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_rtas_format_ext_t rtasFormat [in] @16
+    - ze_rtas_builder_build_quality_hint_ext_t buildQuality [in] @20
+    - ze_rtas_builder_build_op_ext_flags_t buildFlags [in] @24
+    - const ze_rtas_builder_geometry_info_ext_t** ppGeometries [in][optional][range(0, numGeometries)] @32
+    - uint32_t numGeometries [in] @40
+- name: ze_rtas_builder_build_op_ext_flags_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    bits: ze_rtas_builder_build_op_ext_flag_t
+    entries:
+    - ZE_RTAS_BUILDER_BUILD_OP_EXT_FLAG_COMPACT = 1
+    - ZE_RTAS_BUILDER_BUILD_OP_EXT_FLAG_NO_DUPLICATE_ANYHIT_INVOCATION = 2
+    implied:
+    - ZE_RTAS_BUILDER_BUILD_OP_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_build_quality_hint_exp_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_LOW = 0
+    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_MEDIUM = 1
+    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_HIGH = 2
+    implied:
+    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_build_quality_hint_ext_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_LOW = 0
+    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_MEDIUM = 1
+    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_HIGH = 2
+    implied:
+    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_exp_desc_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXP_DESC = 0x2000e
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_rtas_builder_exp_version_t builderVersion [in] @16
+- name: ze_rtas_builder_exp_flags_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    bits: ze_rtas_builder_exp_flag_t
+    entries:
+    - ZE_RTAS_BUILDER_EXP_FLAG_RESERVED = 1
+    implied:
+    - ZE_RTAS_BUILDER_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_exp_handle_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: handle
+- name: ze_rtas_builder_exp_properties_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXP_PROPERTIES = 0x20010
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_rtas_builder_exp_flags_t flags [out] @16
+    - size_t rtasBufferSizeBytesExpected [out] @24
+    - size_t rtasBufferSizeBytesMaxRequired [out] @32
+    - size_t scratchBufferSizeBytes [out] @40
+- name: ze_rtas_builder_exp_version_t
+  namespace: ze
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RTAS_BUILDER_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_RTAS_BUILDER_EXP_VERSION_CURRENT = 0x10000
+    - ZE_RTAS_BUILDER_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_ext_desc_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXT_DESC = 0x20030
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_rtas_builder_ext_version_t builderVersion [in] @16
+- name: ze_rtas_builder_ext_flags_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    bits: ze_rtas_builder_ext_flag_t
+    entries:
+    - ZE_RTAS_BUILDER_EXT_FLAG_RESERVED = 1
+    implied:
+    - ZE_RTAS_BUILDER_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_ext_handle_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: handle
+- name: ze_rtas_builder_ext_properties_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXT_PROPERTIES = 0x20032
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_rtas_builder_ext_flags_t flags [out] @16
+    - size_t rtasBufferSizeBytesExpected [out] @24
+    - size_t rtasBufferSizeBytesMaxRequired [out] @32
+    - size_t scratchBufferSizeBytes [out] @40
+- name: ze_rtas_builder_ext_version_t
+  namespace: ze
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RTAS_BUILDER_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_RTAS_BUILDER_EXT_VERSION_CURRENT = 0x10000
+    - ZE_RTAS_BUILDER_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_geometry_exp_flags_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    bits: ze_rtas_builder_geometry_exp_flag_t
+    entries:
+    - ZE_RTAS_BUILDER_GEOMETRY_EXP_FLAG_NON_OPAQUE = 1
+    implied:
+    - ZE_RTAS_BUILDER_GEOMETRY_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_geometry_ext_flags_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    bits: ze_rtas_builder_geometry_ext_flag_t
+    entries:
+    - ZE_RTAS_BUILDER_GEOMETRY_EXT_FLAG_NON_OPAQUE = 1
+    implied:
+    - ZE_RTAS_BUILDER_GEOMETRY_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_geometry_info_exp_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !struct
+    size: 1
+    align: 1
+    members:
+    - ze_rtas_builder_packed_geometry_type_exp_t geometryType [in] @0
+- name: ze_rtas_builder_geometry_info_ext_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !struct
+    size: 1
+    align: 1
+    members:
+    - ze_rtas_builder_packed_geometry_type_ext_t geometryType [in] @0
+- name: ze_rtas_builder_geometry_type_exp_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_TRIANGLES = 0
+    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_QUADS = 1
+    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_PROCEDURAL = 2
+    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_INSTANCE = 3
+    implied:
+    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_geometry_type_ext_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_TRIANGLES = 0
+    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_QUADS = 1
+    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_PROCEDURAL = 2
+    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_INSTANCE = 3
+    implied:
+    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_input_data_format_exp_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3 = 0
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3X4_COLUMN_MAJOR = 1
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3X4_ALIGNED_COLUMN_MAJOR = 2
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3X4_ROW_MAJOR = 3
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_AABB = 4
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_TRIANGLE_INDICES_UINT32 = 5
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_QUAD_INDICES_UINT32 = 6
+    implied:
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_input_data_format_ext_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3 = 0
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3X4_COLUMN_MAJOR = 1
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3X4_ALIGNED_COLUMN_MAJOR = 2
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3X4_ROW_MAJOR = 3
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_AABB = 4
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_TRIANGLE_INDICES_UINT32 = 5
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_QUAD_INDICES_UINT32 = 6
+    implied:
+    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_instance_exp_flags_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    bits: ze_rtas_builder_instance_exp_flag_t
+    entries:
+    - ZE_RTAS_BUILDER_INSTANCE_EXP_FLAG_TRIANGLE_CULL_DISABLE = 1
+    - ZE_RTAS_BUILDER_INSTANCE_EXP_FLAG_TRIANGLE_FRONT_COUNTERCLOCKWISE = 2
+    - ZE_RTAS_BUILDER_INSTANCE_EXP_FLAG_TRIANGLE_FORCE_OPAQUE = 4
+    - ZE_RTAS_BUILDER_INSTANCE_EXP_FLAG_TRIANGLE_FORCE_NON_OPAQUE = 8
+    implied:
+    - ZE_RTAS_BUILDER_INSTANCE_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_instance_ext_flags_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    bits: ze_rtas_builder_instance_ext_flag_t
+    entries:
+    - ZE_RTAS_BUILDER_INSTANCE_EXT_FLAG_TRIANGLE_CULL_DISABLE = 1
+    - ZE_RTAS_BUILDER_INSTANCE_EXT_FLAG_TRIANGLE_FRONT_COUNTERCLOCKWISE = 2
+    - ZE_RTAS_BUILDER_INSTANCE_EXT_FLAG_TRIANGLE_FORCE_OPAQUE = 4
+    - ZE_RTAS_BUILDER_INSTANCE_EXT_FLAG_TRIANGLE_FORCE_NON_OPAQUE = 8
+    implied:
+    - ZE_RTAS_BUILDER_INSTANCE_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_builder_instance_geometry_info_exp_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !struct
+    size: 32
+    align: 8
+    members:
+    - ze_rtas_builder_packed_geometry_type_exp_t geometryType [in] @0
+    - ze_rtas_builder_packed_instance_exp_flags_t instanceFlags [in] @1
+    - uint8_t geometryMask [in] @2
+    - ze_rtas_builder_packed_input_data_format_exp_t transformFormat [in] @3
+    - uint32_t instanceUserID [in] @4
+    - void* pTransform [in] @8
+    - ze_rtas_aabb_exp_t* pBounds [in] @16
+    - void* pAccelerationStructure [in] @24
+- name: ze_rtas_builder_instance_geometry_info_ext_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !struct
+    size: 32
+    align: 8
+    members:
+    - ze_rtas_builder_packed_geometry_type_ext_t geometryType [in] @0
+    - ze_rtas_builder_packed_instance_ext_flags_t instanceFlags [in] @1
+    - uint8_t geometryMask [in] @2
+    - ze_rtas_builder_packed_input_data_format_ext_t transformFormat [in] @3
+    - uint32_t instanceUserID [in] @4
+    - void* pTransform [in] @8
+    - ze_rtas_aabb_ext_t* pBounds [in] @16
+    - void* pAccelerationStructure [in] @24
+- name: ze_rtas_builder_packed_geometry_exp_flags_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !alias uint8_t
+- name: ze_rtas_builder_packed_geometry_ext_flags_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !alias uint8_t
+- name: ze_rtas_builder_packed_geometry_type_exp_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !alias uint8_t
+- name: ze_rtas_builder_packed_geometry_type_ext_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !alias uint8_t
+- name: ze_rtas_builder_packed_input_data_format_exp_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !alias uint8_t
+- name: ze_rtas_builder_packed_input_data_format_ext_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !alias uint8_t
+- name: ze_rtas_builder_packed_instance_exp_flags_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !alias uint8_t
+- name: ze_rtas_builder_packed_instance_ext_flags_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !alias uint8_t
+- name: ze_rtas_builder_procedural_geometry_info_exp_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !struct
+    size: 24
+    align: 8
+    members:
+    - ze_rtas_builder_packed_geometry_type_exp_t geometryType [in] @0
+    - ze_rtas_builder_packed_geometry_exp_flags_t geometryFlags [in] @1
+    - uint8_t geometryMask [in] @2
+    - uint8_t reserved [in] @3
+    - uint32_t primCount [in] @4
+    - ze_rtas_geometry_aabbs_cb_exp_t pfnGetBoundsCb [in] @8
+    - void* pGeomUserPtr [in] @16
+- name: ze_rtas_builder_procedural_geometry_info_ext_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !struct
+    size: 24
+    align: 8
+    members:
+    - ze_rtas_builder_packed_geometry_type_ext_t geometryType [in] @0
+    - ze_rtas_builder_packed_geometry_ext_flags_t geometryFlags [in] @1
+    - uint8_t geometryMask [in] @2
+    - uint8_t reserved [in] @3
+    - uint32_t primCount [in] @4
+    - ze_rtas_geometry_aabbs_cb_ext_t pfnGetBoundsCb [in] @8
+    - void* pGeomUserPtr [in] @16
+- name: ze_rtas_builder_quads_geometry_info_exp_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !struct
+    size: 40
+    align: 8
+    members:
+    - ze_rtas_builder_packed_geometry_type_exp_t geometryType [in] @0
+    - ze_rtas_builder_packed_geometry_exp_flags_t geometryFlags [in] @1
+    - uint8_t geometryMask [in] @2
+    - ze_rtas_builder_packed_input_data_format_exp_t quadFormat [in] @3
+    - ze_rtas_builder_packed_input_data_format_exp_t vertexFormat [in] @4
+    - uint32_t quadCount [in] @8
+    - uint32_t vertexCount [in] @12
+    - uint32_t quadStride [in] @16
+    - uint32_t vertexStride [in] @20
+    - void* pQuadBuffer [in] @24
+    - void* pVertexBuffer [in] @32
+- name: ze_rtas_builder_quads_geometry_info_ext_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !struct
+    size: 40
+    align: 8
+    members:
+    - ze_rtas_builder_packed_geometry_type_ext_t geometryType [in] @0
+    - ze_rtas_builder_packed_geometry_ext_flags_t geometryFlags [in] @1
+    - uint8_t geometryMask [in] @2
+    - ze_rtas_builder_packed_input_data_format_ext_t quadFormat [in] @3
+    - ze_rtas_builder_packed_input_data_format_ext_t vertexFormat [in] @4
+    - uint32_t quadCount [in] @8
+    - uint32_t vertexCount [in] @12
+    - uint32_t quadStride [in] @16
+    - uint32_t vertexStride [in] @20
+    - void* pQuadBuffer [in] @24
+    - void* pVertexBuffer [in] @32
+- name: ze_rtas_builder_triangles_geometry_info_exp_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is: !struct
+    size: 40
+    align: 8
+    members:
+    - ze_rtas_builder_packed_geometry_type_exp_t geometryType [in] @0
+    - ze_rtas_builder_packed_geometry_exp_flags_t geometryFlags [in] @1
+    - uint8_t geometryMask [in] @2
+    - ze_rtas_builder_packed_input_data_format_exp_t triangleFormat [in] @3
+    - ze_rtas_builder_packed_input_data_format_exp_t vertexFormat [in] @4
+    - uint32_t triangleCount [in] @8
+    - uint32_t vertexCount [in] @12
+    - uint32_t triangleStride [in] @16
+    - uint32_t vertexStride [in] @20
+    - void* pTriangleBuffer [in] @24
+    - void* pVertexBuffer [in] @32
+- name: ze_rtas_builder_triangles_geometry_info_ext_t
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is: !struct
+    size: 40
+    align: 8
+    members:
+    - ze_rtas_builder_packed_geometry_type_ext_t geometryType [in] @0
+    - ze_rtas_builder_packed_geometry_ext_flags_t geometryFlags [in] @1
+    - uint8_t geometryMask [in] @2
+    - ze_rtas_builder_packed_input_data_format_ext_t triangleFormat [in] @3
+    - ze_rtas_builder_packed_input_data_format_ext_t vertexFormat [in] @4
+    - uint32_t triangleCount [in] @8
+    - uint32_t vertexCount [in] @12
+    - uint32_t triangleStride [in] @16
+    - uint32_t vertexStride [in] @20
+    - void* pTriangleBuffer [in] @24
+    - void* pVertexBuffer [in] @32
+- name: ze_rtas_device_exp_flags_t
+  namespace: ze
+  class: Device
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    bits: ze_rtas_device_exp_flag_t
+    entries:
+    - ZE_RTAS_DEVICE_EXP_FLAG_RESERVED = 1
+    implied:
+    - ZE_RTAS_DEVICE_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_device_exp_properties_t
+  namespace: ze
+  class: Device
+  since: '1.7'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RTAS_DEVICE_EXP_PROPERTIES = 0x20012
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_rtas_device_exp_flags_t flags [out] @16
+    - ze_rtas_format_exp_t rtasFormat [out] @20
+    - uint32_t rtasBufferAlignment [out] @24
+- name: ze_rtas_device_ext_flags_t
+  namespace: ze
+  class: Device
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    bits: ze_rtas_device_ext_flag_t
+    entries:
+    - ZE_RTAS_DEVICE_EXT_FLAG_RESERVED = 1
+    implied:
+    - ZE_RTAS_DEVICE_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_device_ext_properties_t
+  namespace: ze
+  class: Device
+  since: '1.13'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RTAS_DEVICE_EXT_PROPERTIES = 0x20034
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_rtas_device_ext_flags_t flags [out] @16
+    - ze_rtas_format_ext_t rtasFormat [out] @20
+    - uint32_t rtasBufferAlignment [out] @24
+- name: ze_rtas_float3_exp_t
+  namespace: ze
+  since: '1.7'
+  is: !struct
+    size: 12
+    align: 4
+    members:
+    - float x [in] @0
+    - float y [in] @4
+    - float z [in] @8
+- name: ze_rtas_float3_ext_t
+  namespace: ze
+  since: '1.13'
+  is: !struct
+    size: 12
+    align: 4
+    members:
+    - float x [in] @0
+    - float y [in] @4
+    - float z [in] @8
+- name: ze_rtas_format_exp_t
+  namespace: ze
+  class: Device
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RTAS_FORMAT_EXP_INVALID = 0
+    - ZE_RTAS_FORMAT_EXP_MAX = 0x7ffffffe
+    implied:
+    - ZE_RTAS_FORMAT_EXP_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_format_ext_t
+  namespace: ze
+  class: Device
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_RTAS_FORMAT_EXT_INVALID = 0
+    - ZE_RTAS_FORMAT_EXT_MAX = 0x7ffffffe
+    implied:
+    - ZE_RTAS_FORMAT_EXT_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_geometry_aabbs_cb_exp_t
+  namespace: ze
+  since: '1.7'
+  is: !callback
+    returns: void
+    params:
+    - ze_rtas_geometry_aabbs_exp_cb_params_t* params [in]
+- name: ze_rtas_geometry_aabbs_cb_ext_t
+  namespace: ze
+  since: '1.13'
+  is: !callback
+    returns: void
+    params:
+    - ze_rtas_geometry_aabbs_ext_cb_params_t* params [in]
+- name: ze_rtas_geometry_aabbs_exp_cb_params_t
+  namespace: ze
+  since: '1.7'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RTAS_GEOMETRY_AABBS_EXP_CB_PARAMS = 0x20013
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t primID [in] @16
+    - uint32_t primIDCount [in] @20
+    - void* pGeomUserPtr [in] @24
+    - void* pBuildUserPtr [in] @32
+    - ze_rtas_aabb_exp_t* pBoundsOut [out] @40
+- name: ze_rtas_geometry_aabbs_ext_cb_params_t
+  namespace: ze
+  since: '1.13'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RTAS_GEOMETRY_AABBS_EXT_CB_PARAMS = 0x20035
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t primID [in] @16
+    - uint32_t primIDCount [in] @20
+    - void* pGeomUserPtr [in] @24
+    - void* pBuildUserPtr [in] @32
+    - ze_rtas_aabb_ext_t* pBoundsOut [out] @40
+- name: ze_rtas_parallel_operation_exp_flags_t
+  namespace: ze
+  class: RTASParallelOperation
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    bits: ze_rtas_parallel_operation_exp_flag_t
+    entries:
+    - ZE_RTAS_PARALLEL_OPERATION_EXP_FLAG_RESERVED = 1
+    implied:
+    - ZE_RTAS_PARALLEL_OPERATION_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_parallel_operation_exp_handle_t
+  namespace: ze
+  class: RTASParallelOperation
+  since: '1.7'
+  is: handle
+- name: ze_rtas_parallel_operation_exp_properties_t
+  namespace: ze
+  class: RTASParallelOperation
+  since: '1.7'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RTAS_PARALLEL_OPERATION_EXP_PROPERTIES = 0x20011
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_rtas_parallel_operation_exp_flags_t flags [out] @16
+    - uint32_t maxConcurrency [out] @20
+- name: ze_rtas_parallel_operation_ext_flags_t
+  namespace: ze
+  class: RTASParallelOperation
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    bits: ze_rtas_parallel_operation_ext_flag_t
+    entries:
+    - ZE_RTAS_PARALLEL_OPERATION_EXT_FLAG_RESERVED = 1
+    implied:
+    - ZE_RTAS_PARALLEL_OPERATION_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_rtas_parallel_operation_ext_handle_t
+  namespace: ze
+  class: RTASParallelOperation
+  since: '1.13'
+  is: handle
+- name: ze_rtas_parallel_operation_ext_properties_t
+  namespace: ze
+  class: RTASParallelOperation
+  since: '1.13'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RTAS_PARALLEL_OPERATION_EXT_PROPERTIES = 0x20033
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_rtas_parallel_operation_ext_flags_t flags [out] @16
+    - uint32_t maxConcurrency [out] @20
+- name: ze_rtas_quad_indices_uint32_exp_t
+  namespace: ze
+  since: '1.7'
+  is: !struct
+    size: 16
+    align: 4
+    members:
+    - uint32_t v0 [in] @0
+    - uint32_t v1 [in] @4
+    - uint32_t v2 [in] @8
+    - uint32_t v3 [in] @12
+- name: ze_rtas_quad_indices_uint32_ext_t
+  namespace: ze
+  since: '1.13'
+  is: !struct
+    size: 16
+    align: 4
+    members:
+    - uint32_t v0 [in] @0
+    - uint32_t v1 [in] @4
+    - uint32_t v2 [in] @8
+    - uint32_t v3 [in] @12
+- name: ze_rtas_transform_float3x4_aligned_column_major_exp_t
+  namespace: ze
+  since: '1.7'
+  is: !struct
+    size: 64
+    align: 4
+    members:
+    - float vx_x [in] @0
+    - float vx_y [in] @4
+    - float vx_z [in] @8
+    - float pad0 [in] @12
+    - float vy_x [in] @16
+    - float vy_y [in] @20
+    - float vy_z [in] @24
+    - float pad1 [in] @28
+    - float vz_x [in] @32
+    - float vz_y [in] @36
+    - float vz_z [in] @40
+    - float pad2 [in] @44
+    - float p_x [in] @48
+    - float p_y [in] @52
+    - float p_z [in] @56
+    - float pad3 [in] @60
+- name: ze_rtas_transform_float3x4_aligned_column_major_ext_t
+  namespace: ze
+  since: '1.13'
+  is: !struct
+    size: 64
+    align: 4
+    members:
+    - float vx_x [in] @0
+    - float vx_y [in] @4
+    - float vx_z [in] @8
+    - float pad0 [in] @12
+    - float vy_x [in] @16
+    - float vy_y [in] @20
+    - float vy_z [in] @24
+    - float pad1 [in] @28
+    - float vz_x [in] @32
+    - float vz_y [in] @36
+    - float vz_z [in] @40
+    - float pad2 [in] @44
+    - float p_x [in] @48
+    - float p_y [in] @52
+    - float p_z [in] @56
+    - float pad3 [in] @60
+- name: ze_rtas_transform_float3x4_column_major_exp_t
+  namespace: ze
+  since: '1.7'
+  is: !struct
+    size: 48
+    align: 4
+    members:
+    - float vx_x [in] @0
+    - float vx_y [in] @4
+    - float vx_z [in] @8
+    - float vy_x [in] @12
+    - float vy_y [in] @16
+    - float vy_z [in] @20
+    - float vz_x [in] @24
+    - float vz_y [in] @28
+    - float vz_z [in] @32
+    - float p_x [in] @36
+    - float p_y [in] @40
+    - float p_z [in] @44
+- name: ze_rtas_transform_float3x4_column_major_ext_t
+  namespace: ze
+  since: '1.13'
+  is: !struct
+    size: 48
+    align: 4
+    members:
+    - float vx_x [in] @0
+    - float vx_y [in] @4
+    - float vx_z [in] @8
+    - float vy_x [in] @12
+    - float vy_y [in] @16
+    - float vy_z [in] @20
+    - float vz_x [in] @24
+    - float vz_y [in] @28
+    - float vz_z [in] @32
+    - float p_x [in] @36
+    - float p_y [in] @40
+    - float p_z [in] @44
+- name: ze_rtas_transform_float3x4_row_major_exp_t
+  namespace: ze
+  since: '1.7'
+  is: !struct
+    size: 48
+    align: 4
+    members:
+    - float vx_x [in] @0
+    - float vy_x [in] @4
+    - float vz_x [in] @8
+    - float p_x [in] @12
+    - float vx_y [in] @16
+    - float vy_y [in] @20
+    - float vz_y [in] @24
+    - float p_y [in] @28
+    - float vx_z [in] @32
+    - float vy_z [in] @36
+    - float vz_z [in] @40
+    - float p_z [in] @44
+- name: ze_rtas_transform_float3x4_row_major_ext_t
+  namespace: ze
+  since: '1.13'
+  is: !struct
+    size: 48
+    align: 4
+    members:
+    - float vx_x [in] @0
+    - float vy_x [in] @4
+    - float vz_x [in] @8
+    - float p_x [in] @12
+    - float vx_y [in] @16
+    - float vy_y [in] @20
+    - float vz_y [in] @24
+    - float p_y [in] @28
+    - float vx_z [in] @32
+    - float vy_z [in] @36
+    - float vz_z [in] @40
+    - float p_z [in] @44
+- name: ze_rtas_triangle_indices_uint32_exp_t
+  namespace: ze
+  since: '1.7'
+  is: !struct
+    size: 12
+    align: 4
+    members:
+    - uint32_t v0 [in] @0
+    - uint32_t v1 [in] @4
+    - uint32_t v2 [in] @8
+- name: ze_rtas_triangle_indices_uint32_ext_t
+  namespace: ze
+  since: '1.13'
+  is: !struct
+    size: 12
+    align: 4
+    members:
+    - uint32_t v0 [in] @0
+    - uint32_t v1 [in] @4
+    - uint32_t v2 [in] @8
+- name: ze_runtime_requirements_graph_desc_t
+  namespace: ze
+  class: Device
+  since: '1.16'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RUNTIME_REQUIREMENTS_GRAPH_DESC = 0x20045
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_graph_handle_t requirementsSrc [in] @16
+- name: ze_runtime_requirements_module_desc_t
+  namespace: ze
+  class: Device
+  since: '1.16'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_RUNTIME_REQUIREMENTS_MODULE_DESC = 0x20044
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_module_handle_t requirementsSrc [in] @16
+- name: ze_sampler_address_mode_t
+  namespace: ze
+  class: Sampler
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_SAMPLER_ADDRESS_MODE_NONE = 0
+    - ZE_SAMPLER_ADDRESS_MODE_REPEAT = 1
+    - ZE_SAMPLER_ADDRESS_MODE_CLAMP = 2
+    - ZE_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER = 3
+    - ZE_SAMPLER_ADDRESS_MODE_MIRROR = 4
+    implied:
+    - ZE_SAMPLER_ADDRESS_MODE_FORCE_UINT32 = 0x7fffffff
+- name: ze_sampler_desc_t
+  namespace: ze
+  class: Sampler
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_SAMPLER_DESC = 31
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_sampler_address_mode_t addressMode [in] @16
+    - ze_sampler_filter_mode_t filterMode [in] @20
+    - ze_bool_t isNormalized [in] @24
+- name: ze_sampler_filter_mode_t
+  namespace: ze
+  class: Sampler
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_SAMPLER_FILTER_MODE_NEAREST = 0
+    - ZE_SAMPLER_FILTER_MODE_LINEAR = 1
+    implied:
+    - ZE_SAMPLER_FILTER_MODE_FORCE_UINT32 = 0x7fffffff
+- name: ze_sampler_handle_t
+  namespace: ze
+  class: Sampler
+  since: '1.0'
+  is: handle
+- name: ze_scheduling_hint_exp_desc_t
+  namespace: ze
+  class: Kernel
+  since: '1.2'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_SCHEDULING_HINT_EXP_DESC = 0x20004
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_scheduling_hint_exp_flags_t flags [in] @16
+- name: ze_scheduling_hint_exp_flags_t
+  namespace: ze
+  class: Kernel
+  since: '1.2'
+  is: !enum
+    integer: uint32_t
+    bits: ze_scheduling_hint_exp_flag_t
+    entries:
+    - ZE_SCHEDULING_HINT_EXP_FLAG_OLDEST_FIRST = 1
+    - ZE_SCHEDULING_HINT_EXP_FLAG_ROUND_ROBIN = 2
+    - ZE_SCHEDULING_HINT_EXP_FLAG_STALL_BASED_ROUND_ROBIN = 4
+    implied:
+    - ZE_SCHEDULING_HINT_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: ze_scheduling_hint_exp_properties_t
+  namespace: ze
+  class: Device
+  since: '1.2'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_SCHEDULING_HINT_EXP_PROPERTIES = 0x20003
+    members:
+    - ze_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_scheduling_hint_exp_flags_t schedulingHintFlags [out] @16
+- name: ze_scheduling_hints_exp_version_t
+  namespace: ze
+  since: '1.2'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_SCHEDULING_HINTS_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_SCHEDULING_HINTS_EXP_VERSION_CURRENT = 0x10000
+    - ZE_SCHEDULING_HINTS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_srgb_ext_desc_t
+  namespace: ze
+  class: Image
+  since: '1.3'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZE_STRUCTURE_TYPE_SRGB_EXT_DESC = 0x10006
+    members:
+    - ze_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_bool_t sRGB [in] @16
+- name: ze_srgb_ext_version_t
+  namespace: ze
+  since: '1.3'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZE_SRGB_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZE_SRGB_EXT_VERSION_CURRENT = 0x10000
+    - ZE_SRGB_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
 - name: ze_structure_type_t
   namespace: ze
   since: '1.0'
@@ -790,2683 +5117,6 @@ types:
     - ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_DUMP_DESC = 0x20048
     implied:
     - ZE_STRUCTURE_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: ze_external_memory_type_flags_t
-  namespace: ze
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_external_memory_type_flag_t
-    entries:
-    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_FD = 1
-    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF = 2
-    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_WIN32 = 4
-    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_WIN32_KMT = 8
-    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D11_TEXTURE = 16
-    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D11_TEXTURE_KMT = 32
-    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D12_HEAP = 64
-    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D12_RESOURCE = 128
-    implied:
-    - ZE_EXTERNAL_MEMORY_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_bandwidth_unit_t
-  namespace: ze
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_BANDWIDTH_UNIT_UNKNOWN = 0
-    - ZE_BANDWIDTH_UNIT_BYTES_PER_NANOSEC = 1
-    - ZE_BANDWIDTH_UNIT_BYTES_PER_CLOCK = 2
-    implied:
-    - ZE_BANDWIDTH_UNIT_FORCE_UINT32 = 0x7fffffff
-- name: ze_latency_unit_t
-  namespace: ze
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_LATENCY_UNIT_UNKNOWN = 0
-    - ZE_LATENCY_UNIT_NANOSEC = 1
-    - ZE_LATENCY_UNIT_CLOCK = 2
-    - ZE_LATENCY_UNIT_HOP = 3
-    implied:
-    - ZE_LATENCY_UNIT_FORCE_UINT32 = 0x7fffffff
-- name: ze_uuid_t
-  namespace: ze
-  since: '1.4'
-  is: !struct
-    size: 16
-    align: 1
-    members:
-    - uint8_t[16] id [out] @0
-- name: ze_base_cb_params_t
-  namespace: ze
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-- name: ze_base_properties_t
-  namespace: ze
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-- name: ze_base_desc_t
-  namespace: ze
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-- name: ze_ipc_event_counter_based_handle_t
-  namespace: ze
-  since: '1.15'
-  is: !struct
-    size: 64
-    align: 1
-    members:
-    - char[64] data [out] @0
-- name: ze_init_flags_t
-  namespace: ze
-  class: Global
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_init_flag_t
-    entries:
-    - ZE_INIT_FLAG_GPU_ONLY = 1
-    - ZE_INIT_FLAG_VPU_ONLY = 2
-    implied:
-    - ZE_INIT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_init_driver_type_flags_t
-  namespace: ze
-  class: Global
-  since: '1.10'
-  is: !enum
-    integer: uint32_t
-    bits: ze_init_driver_type_flag_t
-    entries:
-    - ZE_INIT_DRIVER_TYPE_FLAG_GPU = 1
-    - ZE_INIT_DRIVER_TYPE_FLAG_NPU = 2
-    implied:
-    - ZE_INIT_DRIVER_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_init_driver_type_desc_t
-  namespace: ze
-  class: Global
-  since: '1.10'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC = 0x20021
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_init_driver_type_flags_t flags [in] @16
-- name: ze_api_version_t
-  namespace: ze
-  class: Driver
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_API_VERSION_1_0 = 0x10000
-    - ZE_API_VERSION_1_1 = 0x10001
-    - ZE_API_VERSION_1_2 = 0x10002
-    - ZE_API_VERSION_1_3 = 0x10003
-    - ZE_API_VERSION_1_4 = 0x10004
-    - ZE_API_VERSION_1_5 = 0x10005
-    - ZE_API_VERSION_1_6 = 0x10006
-    - ZE_API_VERSION_1_7 = 0x10007
-    - ZE_API_VERSION_1_8 = 0x10008
-    - ZE_API_VERSION_1_9 = 0x10009
-    - ZE_API_VERSION_1_10 = 0x1000a
-    - ZE_API_VERSION_1_11 = 0x1000b
-    - ZE_API_VERSION_1_12 = 0x1000c
-    - ZE_API_VERSION_1_13 = 0x1000d
-    - ZE_API_VERSION_1_14 = 0x1000e
-    - ZE_API_VERSION_1_15 = 0x1000f
-    - ZE_API_VERSION_1_16 = 0x10010
-    - ZE_API_VERSION_1_17 = 0x10011
-    implied:
-    - ZE_API_VERSION_CURRENT = 0x10011
-    - ZE_API_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_driver_uuid_t
-  namespace: ze
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 1
-    members:
-    - uint8_t[16] id [out] @0
-- name: ze_driver_properties_t
-  namespace: ze
-  class: Driver
-  since: '1.0'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES = 1
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_driver_uuid_t uuid [out] @16
-    - uint32_t driverVersion [out] @32
-- name: ze_ipc_property_flags_t
-  namespace: ze
-  class: Driver
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_ipc_property_flag_t
-    entries:
-    - ZE_IPC_PROPERTY_FLAG_MEMORY = 1
-    - ZE_IPC_PROPERTY_FLAG_EVENT_POOL = 2
-    - ZE_IPC_PROPERTY_FLAG_FABRIC_ACCESSIBLE = 4
-    implied:
-    - ZE_IPC_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_driver_ipc_properties_t
-  namespace: ze
-  class: Driver
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DRIVER_IPC_PROPERTIES = 2
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_ipc_property_flags_t flags [out] @16
-- name: ze_driver_extension_properties_t
-  namespace: ze
-  class: Driver
-  since: '1.0'
-  is: !struct
-    size: 260
-    align: 4
-    members:
-    - char[256] name [out] @0
-    - uint32_t version [out] @256
-- name: ze_device_type_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_DEVICE_TYPE_GPU = 1
-    - ZE_DEVICE_TYPE_CPU = 2
-    - ZE_DEVICE_TYPE_FPGA = 3
-    - ZE_DEVICE_TYPE_MCA = 4
-    - ZE_DEVICE_TYPE_VPU = 5
-    implied:
-    - ZE_DEVICE_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_uuid_t
-  namespace: ze
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 1
-    members:
-    - uint8_t[16] id [out] @0
-- name: ze_device_property_flags_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_device_property_flag_t
-    entries:
-    - ZE_DEVICE_PROPERTY_FLAG_INTEGRATED = 1
-    - ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE = 2
-    - ZE_DEVICE_PROPERTY_FLAG_ECC = 4
-    - ZE_DEVICE_PROPERTY_FLAG_ONDEMANDPAGING = 8
-    implied:
-    - ZE_DEVICE_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_properties_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 368
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES = 3
-    - ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 = 0x20006
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_device_type_t type [out] @16
-    - uint32_t vendorId [out] @20
-    - uint32_t deviceId [out] @24
-    - ze_device_property_flags_t flags [out] @28
-    - uint32_t subdeviceId [out] @32
-    - uint32_t coreClockRate [out] @36
-    - uint64_t maxMemAllocSize [out] @40
-    - uint32_t maxHardwareContexts [out] @48
-    - uint32_t maxCommandQueuePriority [out] @52
-    - uint32_t numThreadsPerEU [out] @56
-    - uint32_t physicalEUSimdWidth [out] @60
-    - uint32_t numEUsPerSubslice [out] @64
-    - uint32_t numSubslicesPerSlice [out] @68
-    - uint32_t numSlices [out] @72
-    - uint64_t timerResolution [out] @80
-    - uint32_t timestampValidBits [out] @88
-    - uint32_t kernelTimestampValidBits [out] @92
-    - ze_device_uuid_t uuid [out] @96
-    - char[256] name [out] @112
-- name: ze_device_thread_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 4
-    members:
-    - uint32_t slice [in,out] @0
-    - uint32_t subslice [in,out] @4
-    - uint32_t eu [in,out] @8
-    - uint32_t thread [in,out] @12
-- name: ze_device_compute_properties_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 88
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES = 4
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t maxTotalGroupSize [out] @16
-    - uint32_t maxGroupSizeX [out] @20
-    - uint32_t maxGroupSizeY [out] @24
-    - uint32_t maxGroupSizeZ [out] @28
-    - uint32_t maxGroupCountX [out] @32
-    - uint32_t maxGroupCountY [out] @36
-    - uint32_t maxGroupCountZ [out] @40
-    - uint32_t maxSharedLocalMemory [out] @44
-    - uint32_t numSubGroupSizes [out] @48
-    - uint32_t[8] subGroupSizes [out] @52
-- name: ze_device_dp_capability_flags_t
-  namespace: ze
-  class: Device
-  since: '1.16'
-  is: !enum
-    integer: uint32_t
-    bits: ze_device_dp_capability_flag_t
-    entries:
-    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_NON_SYSTOLIC_DPA4_SIMD_ALL = 1
-    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_DPAS_SIMD8 = 2
-    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_DPAS_SIMD16 = 4
-    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_BDPAS_SIMD16 = 8
-    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_DPAS_DEPTH4 = 16
-    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_DPAS_DEPTH8 = 32
-    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_BDPAS_DEPTH8 = 64
-    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_OUTPUT_MATRIX_ROWCOUNT_UPTO8 = 128
-    - ZE_DEVICE_DP_CAPABILITY_FLAG_DEVICE_SYSTOLIC_OUTPUT_MATRIX_ROWCOUNT_FIXED8 = 256
-    implied:
-    - ZE_DEVICE_DP_CAPABILITY_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_input_data_type_flags_t
-  namespace: ze
-  class: Device
-  since: '1.16'
-  is: !enum
-    integer: uint32_t
-    bits: ze_device_input_data_type_flag_t
-    entries:
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_TYPE_NONE = 1
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_ZE_DEVICE_INPUT_DATA_INT8_PACK4_PER_SIMD_LANE = 2
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_INT4_PACK8_PER_SIMD_LANE = 4
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_INT2_PACK8_PER_SIMD_LANE = 8
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_TF32_PACK1_PER_SIMD_LANE = 16
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_FP16_PACK2_PER_SIMD_LANE = 32
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_BF16_PACK2_PER_SIMD_LANE = 64
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_FP8_PACK4_PER_SIMD_LANE = 128
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_BF8_PACK4_PER_SIMD_LANE = 256
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_E2M1_PACK8_PER_SIMD_LANE = 512
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_E3M0_PACK8_PER_SIMD_LANE = 1024
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_INT8_PACK4_PER_SIMD_LANE = 2048
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_SCALING_UINT8 = 0x1000
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_SCALING_UE5M3 = 0x2000
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_DEVICE_INPUT_DATA_SCALING_UE4M3 = 0x4000
-    implied:
-    - ZE_DEVICE_INPUT_DATA_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_output_data_type_flags_t
-  namespace: ze
-  class: Device
-  since: '1.16'
-  is: !enum
-    integer: uint32_t
-    bits: ze_device_output_data_type_flag_t
-    entries:
-    - ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_INT32 = 1
-    - ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_FP32 = 2
-    - ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_FP16 = 4
-    - ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_BF16 = 8
-    implied:
-    - ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_compute_dotproduct_properties_ext_version_t
-  namespace: ze
-  since: '1.16'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
-    - ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_compute_dotproduct_ext_properties_t
-  namespace: ze
-  class: Device
-  since: '1.16'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_DOTPRODUCT_EXT_PROPERTIES = 0x20043
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_device_dp_capability_flags_t dp_caps [out] @16
-    - ze_device_input_data_type_flags_t dpv4_input_types [out] @20
-    - ze_device_output_data_type_flags_t dpv4_output_types [out] @24
-    - ze_device_input_data_type_flags_t dpas_input_types [out] @28
-    - ze_device_output_data_type_flags_t dpas_output_types [out] @32
-    - ze_device_input_data_type_flags_t bdpas_input_types [out] @36
-    - ze_device_output_data_type_flags_t bdpas_output_types [out] @40
-- name: ze_native_kernel_uuid_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 1
-    members:
-    - uint8_t[16] id [out] @0
-- name: ze_device_module_flags_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_device_module_flag_t
-    entries:
-    - ZE_DEVICE_MODULE_FLAG_FP16 = 1
-    - ZE_DEVICE_MODULE_FLAG_FP64 = 2
-    - ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS = 4
-    - ZE_DEVICE_MODULE_FLAG_DP4A = 8
-    implied:
-    - ZE_DEVICE_MODULE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_fp_flags_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_device_fp_flag_t
-    entries:
-    - ZE_DEVICE_FP_FLAG_DENORM = 1
-    - ZE_DEVICE_FP_FLAG_INF_NAN = 2
-    - ZE_DEVICE_FP_FLAG_ROUND_TO_NEAREST = 4
-    - ZE_DEVICE_FP_FLAG_ROUND_TO_ZERO = 8
-    - ZE_DEVICE_FP_FLAG_ROUND_TO_INF = 16
-    - ZE_DEVICE_FP_FLAG_FMA = 32
-    - ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT = 64
-    - ZE_DEVICE_FP_FLAG_SOFT_FLOAT = 128
-    implied:
-    - ZE_DEVICE_FP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_module_properties_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 64
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES = 5
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t spirvVersionSupported [out] @16
-    - ze_device_module_flags_t flags [out] @20
-    - ze_device_fp_flags_t fp16flags [out] @24
-    - ze_device_fp_flags_t fp32flags [out] @28
-    - ze_device_fp_flags_t fp64flags [out] @32
-    - uint32_t maxArgumentsSize [out] @36
-    - uint32_t printfBufferSize [out] @40
-    - ze_native_kernel_uuid_t nativeKernelSupported [out] @44
-- name: ze_command_queue_group_property_flags_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_command_queue_group_property_flag_t
-    entries:
-    - ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE = 1
-    - ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY = 2
-    - ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS = 4
-    - ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_METRICS = 8
-    implied:
-    - ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_command_queue_group_properties_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES = 6
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_command_queue_group_property_flags_t flags [out] @16
-    - size_t maxMemoryFillPatternSize [out] @24
-    - uint32_t numQueues [out] @32
-- name: ze_device_memory_property_flags_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_device_memory_property_flag_t
-    entries:
-    - ZE_DEVICE_MEMORY_PROPERTY_FLAG_TBD = 1
-    implied:
-    - ZE_DEVICE_MEMORY_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_memory_properties_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 296
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES = 7
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_device_memory_property_flags_t flags [out] @16
-    - uint32_t maxClockRate [out] @20
-    - uint32_t maxBusWidth [out] @24
-    - uint64_t totalSize [out] @32
-    - char[256] name [out] @40
-- name: ze_memory_access_cap_flags_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_memory_access_cap_flag_t
-    entries:
-    - ZE_MEMORY_ACCESS_CAP_FLAG_RW = 1
-    - ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC = 2
-    - ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT = 4
-    - ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC = 8
-    implied:
-    - ZE_MEMORY_ACCESS_CAP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_memory_access_properties_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES = 8
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_memory_access_cap_flags_t hostAllocCapabilities [out] @16
-    - ze_memory_access_cap_flags_t deviceAllocCapabilities [out] @20
-    - ze_memory_access_cap_flags_t sharedSingleDeviceAllocCapabilities [out] @24
-    - ze_memory_access_cap_flags_t sharedCrossDeviceAllocCapabilities [out] @28
-    - ze_memory_access_cap_flags_t sharedSystemAllocCapabilities [out] @32
-- name: ze_device_cache_property_flags_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_device_cache_property_flag_t
-    entries:
-    - ZE_DEVICE_CACHE_PROPERTY_FLAG_USER_CONTROL = 1
-    implied:
-    - ZE_DEVICE_CACHE_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_cache_properties_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_CACHE_PROPERTIES = 9
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_device_cache_property_flags_t flags [out] @16
-    - size_t cacheSize [out] @24
-- name: ze_device_image_properties_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 56
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_IMAGE_PROPERTIES = 10
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t maxImageDims1D [out] @16
-    - uint32_t maxImageDims2D [out] @20
-    - uint32_t maxImageDims3D [out] @24
-    - uint64_t maxImageBufferSize [out] @32
-    - uint32_t maxImageArraySlices [out] @40
-    - uint32_t maxSamplers [out] @44
-    - uint32_t maxReadImageArgs [out] @48
-    - uint32_t maxWriteImageArgs [out] @52
-- name: ze_device_external_memory_properties_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_EXTERNAL_MEMORY_PROPERTIES = 12
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_external_memory_type_flags_t memoryAllocationImportTypes [out] @16
-    - ze_external_memory_type_flags_t memoryAllocationExportTypes [out] @20
-    - ze_external_memory_type_flags_t imageImportTypes [out] @24
-    - ze_external_memory_type_flags_t imageExportTypes [out] @28
-- name: ze_device_p2p_property_flags_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_device_p2p_property_flag_t
-    entries:
-    - ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS = 1
-    - ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS = 2
-    implied:
-    - ZE_DEVICE_P2P_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_p2p_properties_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_P2P_PROPERTIES = 11
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_device_p2p_property_flags_t flags [out] @16
-- name: ze_device_event_properties_flags_t
-  namespace: ze
-  class: Device
-  since: '1.15'
-  is: !enum
-    integer: uint32_t
-    bits: ze_device_event_properties_flag_t
-    entries:
-    - ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_EXTERNAL_AGGREGATE_STORAGE = 1
-    - ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_IPC = 2
-    - ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_EXTERNAL_SYNC_ALLOCATION = 4
-    - ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_EXTERNAL_INTERRUPT_WAIT = 8
-    implied:
-    - ZE_DEVICE_EVENT_PROPERTIES_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_event_properties_t
-  namespace: ze
-  class: Event
-  since: '1.15'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_EVENT_PROPERTIES = 0x2003e
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_device_event_properties_flags_t flags [out] @16
-- name: ze_runtime_requirements_module_desc_t
-  namespace: ze
-  class: Device
-  since: '1.16'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RUNTIME_REQUIREMENTS_MODULE_DESC = 0x20044
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_module_handle_t requirementsSrc [in] @16
-- name: ze_runtime_requirements_graph_desc_t
-  namespace: ze
-  class: Device
-  since: '1.16'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RUNTIME_REQUIREMENTS_GRAPH_DESC = 0x20045
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_graph_handle_t requirementsSrc [in] @16
-- name: ze_validate_runtime_requirements_result_t
-  namespace: ze
-  class: Device
-  since: '1.16'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_NOT_APPLICABLE = 0
-    - ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_REQUIREMENTS_MET = 1
-    - ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_REQUIREMENTS_MET_RECOMPILATION_ADVISABLE = 2
-    - ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_REQUIREMENTS_NOT_MET = 3
-    implied:
-    - ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_FORCE_UINT32 = 0x7fffffff
-- name: ze_validate_runtime_requirements_output_t
-  namespace: ze
-  class: Device
-  since: '1.16'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RUNTIME_REQUIREMENTS_OUTPUT = 0x20046
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_validate_runtime_requirements_result_t result [out] @16
-- name: ze_context_flags_t
-  namespace: ze
-  class: Context
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_context_flag_t
-    entries:
-    - ZE_CONTEXT_FLAG_TBD = 1
-    implied:
-    - ZE_CONTEXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_context_desc_t
-  namespace: ze
-  class: Context
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_CONTEXT_DESC = 13
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_context_flags_t flags [in] @16
-- name: ze_command_queue_flags_t
-  namespace: ze
-  class: CommandQueue
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_command_queue_flag_t
-    entries:
-    - ZE_COMMAND_QUEUE_FLAG_EXPLICIT_ONLY = 1
-    - ZE_COMMAND_QUEUE_FLAG_IN_ORDER = 2
-    - ZE_COMMAND_QUEUE_FLAG_COPY_OFFLOAD_HINT = 4
-    implied:
-    - ZE_COMMAND_QUEUE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_command_queue_mode_t
-  namespace: ze
-  class: CommandQueue
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_COMMAND_QUEUE_MODE_DEFAULT = 0
-    - ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS = 1
-    - ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS = 2
-    implied:
-    - ZE_COMMAND_QUEUE_MODE_FORCE_UINT32 = 0x7fffffff
-- name: ze_command_queue_priority_t
-  namespace: ze
-  class: CommandQueue
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_COMMAND_QUEUE_PRIORITY_NORMAL = 0
-    - ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_LOW = 1
-    - ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_HIGH = 2
-    implied:
-    - ZE_COMMAND_QUEUE_PRIORITY_FORCE_UINT32 = 0x7fffffff
-- name: ze_command_queue_desc_t
-  namespace: ze
-  class: CommandQueue
-  since: '1.0'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC = 14
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t ordinal [in] @16
-    - uint32_t index [in] @20
-    - ze_command_queue_flags_t flags [in] @24
-    - ze_command_queue_mode_t mode [in] @28
-    - ze_command_queue_priority_t priority [in] @32
-- name: ze_command_list_flags_t
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_command_list_flag_t
-    entries:
-    - ZE_COMMAND_LIST_FLAG_RELAXED_ORDERING = 1
-    - ZE_COMMAND_LIST_FLAG_MAXIMIZE_THROUGHPUT = 2
-    - ZE_COMMAND_LIST_FLAG_EXPLICIT_ONLY = 4
-    - ZE_COMMAND_LIST_FLAG_IN_ORDER = 8
-    - ZE_COMMAND_LIST_FLAG_EXP_CLONEABLE = 16
-    - ZE_COMMAND_LIST_FLAG_COPY_OFFLOAD_HINT = 32
-    implied:
-    - ZE_COMMAND_LIST_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_command_list_desc_t
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC = 15
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t commandQueueGroupOrdinal [in] @16
-    - ze_command_list_flags_t flags [in] @20
-- name: ze_copy_region_t
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 4
-    members:
-    - uint32_t originX [in] @0
-    - uint32_t originY [in] @4
-    - uint32_t originZ [in] @8
-    - uint32_t width [in] @12
-    - uint32_t height [in] @16
-    - uint32_t depth [in] @20
-- name: ze_image_region_t
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 4
-    members:
-    - uint32_t originX [in] @0
-    - uint32_t originY [in] @4
-    - uint32_t originZ [in] @8
-    - uint32_t width [in] @12
-    - uint32_t height [in] @16
-    - uint32_t depth [in] @20
-- name: ze_memory_advice_t
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_MEMORY_ADVICE_SET_READ_MOSTLY = 0
-    - ZE_MEMORY_ADVICE_CLEAR_READ_MOSTLY = 1
-    - ZE_MEMORY_ADVICE_SET_PREFERRED_LOCATION = 2
-    - ZE_MEMORY_ADVICE_CLEAR_PREFERRED_LOCATION = 3
-    - ZE_MEMORY_ADVICE_SET_NON_ATOMIC_MOSTLY = 4
-    - ZE_MEMORY_ADVICE_CLEAR_NON_ATOMIC_MOSTLY = 5
-    - ZE_MEMORY_ADVICE_BIAS_CACHED = 6
-    - ZE_MEMORY_ADVICE_BIAS_UNCACHED = 7
-    - ZE_MEMORY_ADVICE_SET_SYSTEM_MEMORY_PREFERRED_LOCATION = 8
-    - ZE_MEMORY_ADVICE_CLEAR_SYSTEM_MEMORY_PREFERRED_LOCATION = 9
-    implied:
-    - ZE_MEMORY_ADVICE_FORCE_UINT32 = 0x7fffffff
-- name: ze_event_pool_flags_t
-  namespace: ze
-  class: EventPool
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_event_pool_flag_t
-    entries:
-    - ZE_EVENT_POOL_FLAG_HOST_VISIBLE = 1
-    - ZE_EVENT_POOL_FLAG_IPC = 2
-    - ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP = 4
-    - ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP = 8
-    implied:
-    - ZE_EVENT_POOL_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_event_pool_desc_t
-  namespace: ze
-  class: EventPool
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EVENT_POOL_DESC = 16
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_event_pool_flags_t flags [in] @16
-    - uint32_t count [in] @20
-- name: ze_event_scope_flags_t
-  namespace: ze
-  class: Event
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_event_scope_flag_t
-    entries:
-    - ZE_EVENT_SCOPE_FLAG_SUBDEVICE = 1
-    - ZE_EVENT_SCOPE_FLAG_DEVICE = 2
-    - ZE_EVENT_SCOPE_FLAG_HOST = 4
-    implied:
-    - ZE_EVENT_SCOPE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_event_counter_based_flags_t
-  namespace: ze
-  class: Event
-  since: '1.15'
-  is: !enum
-    integer: uint32_t
-    bits: ze_event_counter_based_flag_t
-    entries:
-    - ZE_EVENT_COUNTER_BASED_FLAG_IMMEDIATE = 1
-    - ZE_EVENT_COUNTER_BASED_FLAG_NON_IMMEDIATE = 2
-    - ZE_EVENT_COUNTER_BASED_FLAG_HOST_VISIBLE = 4
-    - ZE_EVENT_COUNTER_BASED_FLAG_IPC = 8
-    - ZE_EVENT_COUNTER_BASED_FLAG_DEVICE_TIMESTAMP = 16
-    - ZE_EVENT_COUNTER_BASED_FLAG_HOST_TIMESTAMP = 32
-    - ZE_EVENT_COUNTER_BASED_FLAG_GRAPH_EXTERNAL = 64
-    implied:
-    - ZE_EVENT_COUNTER_BASED_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_event_sync_mode_flags_t
-  namespace: ze
-  class: Event
-  since: '1.15'
-  is: !enum
-    integer: uint32_t
-    bits: ze_event_sync_mode_flag_t
-    entries:
-    - ZE_EVENT_SYNC_MODE_FLAG_LOW_POWER_WAIT = 1
-    - ZE_EVENT_SYNC_MODE_FLAG_SIGNAL_INTERRUPT = 2
-    - ZE_EVENT_SYNC_MODE_FLAG_EXTERNAL_INTERRUPT_WAIT = 4
-    implied:
-    - ZE_EVENT_SYNC_MODE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_event_sync_mode_desc_t
-  namespace: ze
-  class: Event
-  since: '1.15'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EVENT_SYNC_MODE_DESC = 0x2003c
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_event_sync_mode_flags_t syncModeFlags [in] @16
-    - uint32_t externalInterruptId [in] @20
-- name: ze_event_desc_t
-  namespace: ze
-  class: Event
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EVENT_DESC = 17
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t index [in] @16
-    - ze_event_scope_flags_t signal [in] @20
-    - ze_event_scope_flags_t wait [in] @24
-- name: ze_event_counter_based_desc_t
-  namespace: ze
-  class: Event
-  since: '1.15'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EVENT_COUNTER_BASED_DESC = 0x2003a
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_event_counter_based_flags_t flags [in] @16
-    - ze_event_scope_flags_t signal [in] @20
-    - ze_event_scope_flags_t wait [in] @24
-- name: ze_event_counter_based_external_sync_allocation_desc_t
-  namespace: ze
-  class: Event
-  since: '1.15'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EVENT_COUNTER_BASED_EXTERNAL_SYNC_ALLOCATION_DESC = 0x2003b
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint64_t* deviceAddress [in] @16
-    - uint64_t* hostAddress [in] @24
-    - uint64_t completionValue [in] @32
-- name: ze_event_counter_based_external_aggregate_storage_desc_t
-  namespace: ze
-  class: Event
-  since: '1.15'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EVENT_COUNTER_BASED_EXTERNAL_AGGREGATE_STORAGE_DESC = 0x2003f
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint64_t* deviceAddress [in] @16
-    - uint64_t incrementValue [in] @24
-    - uint64_t completionValue [in] @32
-- name: ze_kernel_timestamp_data_t
-  namespace: ze
-  class: Event
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - uint64_t kernelStart [out] @0
-    - uint64_t kernelEnd [out] @8
-- name: ze_kernel_timestamp_result_t
-  namespace: ze
-  class: Event
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    members:
-    - ze_kernel_timestamp_data_t global [out] @0
-    - ze_kernel_timestamp_data_t context [out] @16
-- name: ze_fence_flags_t
-  namespace: ze
-  class: Fence
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_fence_flag_t
-    entries:
-    - ZE_FENCE_FLAG_SIGNALED = 1
-    implied:
-    - ZE_FENCE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_fence_desc_t
-  namespace: ze
-  class: Fence
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_FENCE_DESC = 18
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_fence_flags_t flags [in] @16
-- name: ze_image_flags_t
-  namespace: ze
-  class: Image
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_image_flag_t
-    entries:
-    - ZE_IMAGE_FLAG_KERNEL_WRITE = 1
-    - ZE_IMAGE_FLAG_BIAS_UNCACHED = 2
-    implied:
-    - ZE_IMAGE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_type_t
-  namespace: ze
-  class: Image
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_IMAGE_TYPE_1D = 0
-    - ZE_IMAGE_TYPE_1DARRAY = 1
-    - ZE_IMAGE_TYPE_2D = 2
-    - ZE_IMAGE_TYPE_2DARRAY = 3
-    - ZE_IMAGE_TYPE_3D = 4
-    - ZE_IMAGE_TYPE_BUFFER = 5
-    implied:
-    - ZE_IMAGE_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_format_layout_t
-  namespace: ze
-  class: Image
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_IMAGE_FORMAT_LAYOUT_8 = 0
-    - ZE_IMAGE_FORMAT_LAYOUT_16 = 1
-    - ZE_IMAGE_FORMAT_LAYOUT_32 = 2
-    - ZE_IMAGE_FORMAT_LAYOUT_8_8 = 3
-    - ZE_IMAGE_FORMAT_LAYOUT_8_8_8_8 = 4
-    - ZE_IMAGE_FORMAT_LAYOUT_16_16 = 5
-    - ZE_IMAGE_FORMAT_LAYOUT_16_16_16_16 = 6
-    - ZE_IMAGE_FORMAT_LAYOUT_32_32 = 7
-    - ZE_IMAGE_FORMAT_LAYOUT_32_32_32_32 = 8
-    - ZE_IMAGE_FORMAT_LAYOUT_10_10_10_2 = 9
-    - ZE_IMAGE_FORMAT_LAYOUT_11_11_10 = 10
-    - ZE_IMAGE_FORMAT_LAYOUT_5_6_5 = 11
-    - ZE_IMAGE_FORMAT_LAYOUT_5_5_5_1 = 12
-    - ZE_IMAGE_FORMAT_LAYOUT_4_4_4_4 = 13
-    - ZE_IMAGE_FORMAT_LAYOUT_Y8 = 14
-    - ZE_IMAGE_FORMAT_LAYOUT_NV12 = 15
-    - ZE_IMAGE_FORMAT_LAYOUT_YUYV = 16
-    - ZE_IMAGE_FORMAT_LAYOUT_VYUY = 17
-    - ZE_IMAGE_FORMAT_LAYOUT_YVYU = 18
-    - ZE_IMAGE_FORMAT_LAYOUT_UYVY = 19
-    - ZE_IMAGE_FORMAT_LAYOUT_AYUV = 20
-    - ZE_IMAGE_FORMAT_LAYOUT_P010 = 21
-    - ZE_IMAGE_FORMAT_LAYOUT_Y410 = 22
-    - ZE_IMAGE_FORMAT_LAYOUT_P012 = 23
-    - ZE_IMAGE_FORMAT_LAYOUT_Y16 = 24
-    - ZE_IMAGE_FORMAT_LAYOUT_P016 = 25
-    - ZE_IMAGE_FORMAT_LAYOUT_Y216 = 26
-    - ZE_IMAGE_FORMAT_LAYOUT_P216 = 27
-    - ZE_IMAGE_FORMAT_LAYOUT_P8 = 28
-    - ZE_IMAGE_FORMAT_LAYOUT_YUY2 = 29
-    - ZE_IMAGE_FORMAT_LAYOUT_A8P8 = 30
-    - ZE_IMAGE_FORMAT_LAYOUT_IA44 = 31
-    - ZE_IMAGE_FORMAT_LAYOUT_AI44 = 32
-    - ZE_IMAGE_FORMAT_LAYOUT_Y416 = 33
-    - ZE_IMAGE_FORMAT_LAYOUT_Y210 = 34
-    - ZE_IMAGE_FORMAT_LAYOUT_I420 = 35
-    - ZE_IMAGE_FORMAT_LAYOUT_YV12 = 36
-    - ZE_IMAGE_FORMAT_LAYOUT_400P = 37
-    - ZE_IMAGE_FORMAT_LAYOUT_422H = 38
-    - ZE_IMAGE_FORMAT_LAYOUT_422V = 39
-    - ZE_IMAGE_FORMAT_LAYOUT_444P = 40
-    - ZE_IMAGE_FORMAT_LAYOUT_RGBP = 41
-    - ZE_IMAGE_FORMAT_LAYOUT_BRGP = 42
-    - ZE_IMAGE_FORMAT_LAYOUT_8_8_8 = 43
-    - ZE_IMAGE_FORMAT_LAYOUT_16_16_16 = 44
-    - ZE_IMAGE_FORMAT_LAYOUT_32_32_32 = 45
-    implied:
-    - ZE_IMAGE_FORMAT_LAYOUT_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_format_type_t
-  namespace: ze
-  class: Image
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_IMAGE_FORMAT_TYPE_UINT = 0
-    - ZE_IMAGE_FORMAT_TYPE_SINT = 1
-    - ZE_IMAGE_FORMAT_TYPE_UNORM = 2
-    - ZE_IMAGE_FORMAT_TYPE_SNORM = 3
-    - ZE_IMAGE_FORMAT_TYPE_FLOAT = 4
-    implied:
-    - ZE_IMAGE_FORMAT_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_format_swizzle_t
-  namespace: ze
-  class: Image
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_IMAGE_FORMAT_SWIZZLE_R = 0
-    - ZE_IMAGE_FORMAT_SWIZZLE_G = 1
-    - ZE_IMAGE_FORMAT_SWIZZLE_B = 2
-    - ZE_IMAGE_FORMAT_SWIZZLE_A = 3
-    - ZE_IMAGE_FORMAT_SWIZZLE_0 = 4
-    - ZE_IMAGE_FORMAT_SWIZZLE_1 = 5
-    - ZE_IMAGE_FORMAT_SWIZZLE_X = 6
-    - ZE_IMAGE_FORMAT_SWIZZLE_D = 7
-    implied:
-    - ZE_IMAGE_FORMAT_SWIZZLE_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_format_t
-  namespace: ze
-  class: Image
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 4
-    members:
-    - ze_image_format_layout_t layout [in] @0
-    - ze_image_format_type_t type [in] @4
-    - ze_image_format_swizzle_t x [in] @8
-    - ze_image_format_swizzle_t y [in] @12
-    - ze_image_format_swizzle_t z [in] @16
-    - ze_image_format_swizzle_t w [in] @20
-- name: ze_image_desc_t
-  namespace: ze
-  class: Image
-  since: '1.0'
-  is: !struct
-    size: 72
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_IMAGE_DESC = 19
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_image_flags_t flags [in] @16
-    - ze_image_type_t type [in] @20
-    - ze_image_format_t format [in] @24
-    - uint64_t width [in] @48
-    - uint32_t height [in] @56
-    - uint32_t depth [in] @60
-    - uint32_t arraylevels [in] @64
-    - uint32_t miplevels [in] @68
-- name: ze_image_sampler_filter_flags_t
-  namespace: ze
-  class: Image
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_image_sampler_filter_flag_t
-    entries:
-    - ZE_IMAGE_SAMPLER_FILTER_FLAG_POINT = 1
-    - ZE_IMAGE_SAMPLER_FILTER_FLAG_LINEAR = 2
-    implied:
-    - ZE_IMAGE_SAMPLER_FILTER_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_properties_t
-  namespace: ze
-  class: Image
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_IMAGE_PROPERTIES = 20
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_image_sampler_filter_flags_t samplerFilterFlags [out] @16
-- name: ze_device_mem_alloc_flags_t
-  namespace: ze
-  class: Mem
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_device_mem_alloc_flag_t
-    entries:
-    - ZE_DEVICE_MEM_ALLOC_FLAG_BIAS_CACHED = 1
-    - ZE_DEVICE_MEM_ALLOC_FLAG_BIAS_UNCACHED = 2
-    - ZE_DEVICE_MEM_ALLOC_FLAG_BIAS_INITIAL_PLACEMENT = 4
-    implied:
-    - ZE_DEVICE_MEM_ALLOC_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_mem_alloc_desc_t
-  namespace: ze
-  class: Mem
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC = 21
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_device_mem_alloc_flags_t flags [in] @16
-    - uint32_t ordinal [in] @20
-- name: ze_host_mem_alloc_flags_t
-  namespace: ze
-  class: Mem
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_host_mem_alloc_flag_t
-    entries:
-    - ZE_HOST_MEM_ALLOC_FLAG_BIAS_CACHED = 1
-    - ZE_HOST_MEM_ALLOC_FLAG_BIAS_UNCACHED = 2
-    - ZE_HOST_MEM_ALLOC_FLAG_BIAS_WRITE_COMBINED = 4
-    - ZE_HOST_MEM_ALLOC_FLAG_BIAS_INITIAL_PLACEMENT = 8
-    - ZE_HOST_MEM_ALLOC_FLAG_MEM_READ_ONLY = 16
-    implied:
-    - ZE_HOST_MEM_ALLOC_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_host_mem_alloc_desc_t
-  namespace: ze
-  class: Mem
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC = 22
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_host_mem_alloc_flags_t flags [in] @16
-- name: ze_memory_type_t
-  namespace: ze
-  class: Mem
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_MEMORY_TYPE_UNKNOWN = 0
-    - ZE_MEMORY_TYPE_HOST = 1
-    - ZE_MEMORY_TYPE_DEVICE = 2
-    - ZE_MEMORY_TYPE_SHARED = 3
-    - ZE_MEMORY_TYPE_HOST_IMPORTED = 4
-    implied:
-    - ZE_MEMORY_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: ze_memory_allocation_properties_t
-  namespace: ze
-  class: Mem
-  since: '1.0'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES = 23
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_memory_type_t type [out] @16
-    - uint64_t id [out] @24
-    - uint64_t pageSize [out] @32
-- name: ze_ipc_memory_flags_t
-  namespace: ze
-  class: Mem
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_ipc_memory_flag_t
-    entries:
-    - ZE_IPC_MEMORY_FLAG_BIAS_CACHED = 1
-    - ZE_IPC_MEMORY_FLAG_BIAS_UNCACHED = 2
-    implied:
-    - ZE_IPC_MEMORY_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_external_memory_export_desc_t
-  namespace: ze
-  class: Mem
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_DESC = 24
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_external_memory_type_flags_t flags [in] @16
-- name: ze_external_memory_import_fd_t
-  namespace: ze
-  class: Mem
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_FD = 25
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_external_memory_type_flags_t flags [in] @16
-    - int fd [in] @20
-- name: ze_external_memory_export_fd_t
-  namespace: ze
-  class: Mem
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD = 26
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_external_memory_type_flags_t flags [in] @16
-    - int fd [out] @20
-- name: ze_external_memory_import_win32_handle_t
-  namespace: ze
-  class: Mem
-  since: '1.2'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_WIN32 = 34
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_external_memory_type_flags_t flags [in] @16
-    - void* handle [in][optional] @24
-    - const void* name [in][optional] @32
-- name: ze_external_memory_export_win32_handle_t
-  namespace: ze
-  class: Mem
-  since: '1.2'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_WIN32 = 35
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_external_memory_type_flags_t flags [in] @16
-    - void* handle [out] @24
-- name: ze_memory_atomic_attr_exp_flags_t
-  namespace: ze
-  class: Mem
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    bits: ze_memory_atomic_attr_exp_flag_t
-    entries:
-    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_NO_ATOMICS = 1
-    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_NO_HOST_ATOMICS = 2
-    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_HOST_ATOMICS = 4
-    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_NO_DEVICE_ATOMICS = 8
-    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_DEVICE_ATOMICS = 16
-    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_NO_SYSTEM_ATOMICS = 32
-    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_SYSTEM_ATOMICS = 64
-    implied:
-    - ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_module_format_t
-  namespace: ze
-  class: Module
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_MODULE_FORMAT_IL_SPIRV = 0
-    - ZE_MODULE_FORMAT_NATIVE = 1
-    implied:
-    - ZE_MODULE_FORMAT_FORCE_UINT32 = 0x7fffffff
-- name: ze_module_constants_t
-  namespace: ze
-  class: Module
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    members:
-    - uint32_t numConstants [in] @0
-    - const uint32_t* pConstantIds [in][range(0, numConstants)] @8
-    - const void** pConstantValues [in][range(0, numConstants)] @16
-- name: ze_module_desc_t
-  namespace: ze
-  class: Module
-  since: '1.0'
-  is: !struct
-    size: 56
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MODULE_DESC = 27
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_module_format_t format [in] @16
-    - size_t inputSize [in] @24
-    - const uint8_t* pInputModule [in] @32
-    - const char* pBuildFlags [in][optional] @40
-    - const ze_module_constants_t* pConstants [in][optional] @48
-- name: ze_command_list_append_launch_kernel_param_cooperative_desc_t
-  namespace: ze
-  class: CommandList
-  since: '1.14'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_COMMAND_LIST_APPEND_PARAM_COOPERATIVE_DESC = 0x20036
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_bool_t isCooperative [in] @16
-- name: ze_module_property_flags_t
-  namespace: ze
-  class: Module
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_module_property_flag_t
-    entries:
-    - ZE_MODULE_PROPERTY_FLAG_IMPORTS = 1
-    implied:
-    - ZE_MODULE_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_module_properties_t
-  namespace: ze
-  class: Module
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MODULE_PROPERTIES = 28
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_module_property_flags_t flags [out] @16
-- name: ze_kernel_flags_t
-  namespace: ze
-  class: Kernel
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_kernel_flag_t
-    entries:
-    - ZE_KERNEL_FLAG_FORCE_RESIDENCY = 1
-    - ZE_KERNEL_FLAG_EXPLICIT_RESIDENCY = 2
-    implied:
-    - ZE_KERNEL_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_kernel_desc_t
-  namespace: ze
-  class: Kernel
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_KERNEL_DESC = 29
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_kernel_flags_t flags [in] @16
-    - const char* pKernelName [in] @24
-- name: ze_kernel_indirect_access_flags_t
-  namespace: ze
-  class: Kernel
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_kernel_indirect_access_flag_t
-    entries:
-    - ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST = 1
-    - ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE = 2
-    - ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED = 4
-    implied:
-    - ZE_KERNEL_INDIRECT_ACCESS_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_cache_config_flags_t
-  namespace: ze
-  class: Kernel
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_cache_config_flag_t
-    entries:
-    - ZE_CACHE_CONFIG_FLAG_LARGE_SLM = 1
-    - ZE_CACHE_CONFIG_FLAG_LARGE_DATA = 2
-    implied:
-    - ZE_CACHE_CONFIG_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_kernel_uuid_t
-  namespace: ze
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 1
-    members:
-    - uint8_t[16] kid [out] @0
-    - uint8_t[16] mid [out] @16
-- name: ze_kernel_properties_t
-  namespace: ze
-  class: Kernel
-  since: '1.0'
-  is: !struct
-    size: 96
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES = 30
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t numKernelArgs [out] @16
-    - uint32_t requiredGroupSizeX [out] @20
-    - uint32_t requiredGroupSizeY [out] @24
-    - uint32_t requiredGroupSizeZ [out] @28
-    - uint32_t requiredNumSubGroups [out] @32
-    - uint32_t requiredSubgroupSize [out] @36
-    - uint32_t maxSubgroupSize [out] @40
-    - uint32_t maxNumSubgroups [out] @44
-    - uint32_t localMemSize [out] @48
-    - uint32_t privateMemSize [out] @52
-    - uint32_t spillMemSize [out] @56
-    - ze_kernel_uuid_t uuid [out] @60
-- name: ze_kernel_preferred_group_size_properties_t
-  namespace: ze
-  class: Kernel
-  since: '1.2'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_KERNEL_PREFERRED_GROUP_SIZE_PROPERTIES = 33
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t preferredMultiple [out] @16
-- name: ze_group_count_t
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is: !struct
-    size: 12
-    align: 4
-    members:
-    - uint32_t groupCountX [in] @0
-    - uint32_t groupCountY [in] @4
-    - uint32_t groupCountZ [in] @8
-- name: ze_group_size_t
-  namespace: ze
-  class: CommandList
-  since: '1.14'
-  is: !struct
-    size: 12
-    align: 4
-    members:
-    - uint32_t groupSizeX [in] @0
-    - uint32_t groupSizeY [in] @4
-    - uint32_t groupSizeZ [in] @8
-- name: ze_module_program_exp_version_t
-  namespace: ze
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_MODULE_PROGRAM_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_MODULE_PROGRAM_EXP_VERSION_CURRENT = 0x10000
-    - ZE_MODULE_PROGRAM_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_module_program_exp_desc_t
-  namespace: ze
-  class: Module
-  since: '1.0'
-  is: !struct
-    size: 56
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC = 0x20002
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t count [in] @16
-    - const size_t* inputSizes [in][range(0, count)] @24
-    - const uint8_t** pInputModules [in][range(0, count)] @32
-    - const char** pBuildFlags [in][optional][range(0, count)] @40
-    - const ze_module_constants_t** pConstants [in][optional][range(0, count)] @48
-- name: ze_raytracing_ext_version_t
-  namespace: ze
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RAYTRACING_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_RAYTRACING_EXT_VERSION_CURRENT = 0x10000
-    - ZE_RAYTRACING_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_raytracing_ext_flags_t
-  namespace: ze
-  class: Context
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_device_raytracing_ext_flag_t
-    entries:
-    - ZE_DEVICE_RAYTRACING_EXT_FLAG_RAYQUERY = 1
-    implied:
-    - ZE_DEVICE_RAYTRACING_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_raytracing_ext_properties_t
-  namespace: ze
-  class: Context
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_RAYTRACING_EXT_PROPERTIES = 0x10001
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_device_raytracing_ext_flags_t flags [out] @16
-    - uint32_t maxBVHLevels [out] @20
-- name: ze_raytracing_mem_alloc_ext_flags_t
-  namespace: ze
-  class: Context
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_raytracing_mem_alloc_ext_flag_t
-    entries:
-    - ZE_RAYTRACING_MEM_ALLOC_EXT_FLAG_TBD = 1
-    implied:
-    - ZE_RAYTRACING_MEM_ALLOC_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_raytracing_mem_alloc_ext_desc_t
-  namespace: ze
-  class: Context
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RAYTRACING_MEM_ALLOC_EXT_DESC = 0x10002
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_raytracing_mem_alloc_ext_flags_t flags [in] @16
-- name: ze_sampler_address_mode_t
-  namespace: ze
-  class: Sampler
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_SAMPLER_ADDRESS_MODE_NONE = 0
-    - ZE_SAMPLER_ADDRESS_MODE_REPEAT = 1
-    - ZE_SAMPLER_ADDRESS_MODE_CLAMP = 2
-    - ZE_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER = 3
-    - ZE_SAMPLER_ADDRESS_MODE_MIRROR = 4
-    implied:
-    - ZE_SAMPLER_ADDRESS_MODE_FORCE_UINT32 = 0x7fffffff
-- name: ze_sampler_filter_mode_t
-  namespace: ze
-  class: Sampler
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_SAMPLER_FILTER_MODE_NEAREST = 0
-    - ZE_SAMPLER_FILTER_MODE_LINEAR = 1
-    implied:
-    - ZE_SAMPLER_FILTER_MODE_FORCE_UINT32 = 0x7fffffff
-- name: ze_sampler_desc_t
-  namespace: ze
-  class: Sampler
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_SAMPLER_DESC = 31
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_sampler_address_mode_t addressMode [in] @16
-    - ze_sampler_filter_mode_t filterMode [in] @20
-    - ze_bool_t isNormalized [in] @24
-- name: ze_memory_access_attribute_t
-  namespace: ze
-  class: VirtualMem
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_MEMORY_ACCESS_ATTRIBUTE_NONE = 0
-    - ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE = 1
-    - ZE_MEMORY_ACCESS_ATTRIBUTE_READONLY = 2
-    implied:
-    - ZE_MEMORY_ACCESS_ATTRIBUTE_FORCE_UINT32 = 0x7fffffff
-- name: ze_physical_mem_flags_t
-  namespace: ze
-  class: PhysicalMem
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_physical_mem_flag_t
-    entries:
-    - ZE_PHYSICAL_MEM_FLAG_ALLOCATE_ON_DEVICE = 1
-    - ZE_PHYSICAL_MEM_FLAG_ALLOCATE_ON_HOST = 2
-    implied:
-    - ZE_PHYSICAL_MEM_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_physical_mem_desc_t
-  namespace: ze
-  class: PhysicalMem
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC = 32
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_physical_mem_flags_t flags [in] @16
-    - size_t size [in] @24
-- name: ze_physical_mem_properties_t
-  namespace: ze
-  class: PhysicalMem
-  since: '1.15'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_PHYSICAL_MEM_PROPERTIES = 0x20040
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint64_t id [out] @16
-    - uint64_t size [out] @24
-- name: ze_float_atomics_ext_version_t
-  namespace: ze
-  since: '1.1'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_FLOAT_ATOMICS_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_FLOAT_ATOMICS_EXT_VERSION_CURRENT = 0x10000
-    - ZE_FLOAT_ATOMICS_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_fp_atomic_ext_flags_t
-  namespace: ze
-  class: Device
-  since: '1.1'
-  is: !enum
-    integer: uint32_t
-    bits: ze_device_fp_atomic_ext_flag_t
-    entries:
-    - ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_LOAD_STORE = 1
-    - ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD = 2
-    - ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_MIN_MAX = 4
-    - ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_LOAD_STORE = 0x10000
-    - ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD = 0x20000
-    - ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_MIN_MAX = 0x40000
-    implied:
-    - ZE_DEVICE_FP_ATOMIC_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_float_atomic_ext_properties_t
-  namespace: ze
-  class: Device
-  since: '1.1'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES = 0x10003
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_device_fp_atomic_ext_flags_t fp16Flags [out] @16
-    - ze_device_fp_atomic_ext_flags_t fp32Flags [out] @20
-    - ze_device_fp_atomic_ext_flags_t fp64Flags [out] @24
-- name: ze_global_offset_exp_version_t
-  namespace: ze
-  since: '1.1'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_GLOBAL_OFFSET_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_GLOBAL_OFFSET_EXP_VERSION_CURRENT = 0x10000
-    - ZE_GLOBAL_OFFSET_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_relaxed_allocation_limits_ext_version_t
-  namespace: ze
-  since: '1.17'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RELAXED_ALLOCATION_LIMITS_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_RELAXED_ALLOCATION_LIMITS_EXT_VERSION_CURRENT = 0x10000
-    - ZE_RELAXED_ALLOCATION_LIMITS_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_relaxed_allocation_limits_ext_flags_t
-  namespace: ze
-  class: Mem
-  since: '1.17'
-  is: !enum
-    integer: uint32_t
-    bits: ze_relaxed_allocation_limits_ext_flag_t
-    entries:
-    - ZE_RELAXED_ALLOCATION_LIMITS_EXT_FLAG_MAX_SIZE = 1
-    implied:
-    - ZE_RELAXED_ALLOCATION_LIMITS_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_relaxed_allocation_limits_ext_desc_t
-  namespace: ze
-  class: Mem
-  since: '1.17'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXT_DESC = 0x10016
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_relaxed_allocation_limits_ext_flags_t flags [in] @16
-- name: ze_relaxed_allocation_limits_exp_version_t
-  namespace: ze
-  since: '1.1'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RELAXED_ALLOCATION_LIMITS_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_RELAXED_ALLOCATION_LIMITS_EXP_VERSION_CURRENT = 0x10000
-    - ZE_RELAXED_ALLOCATION_LIMITS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_relaxed_allocation_limits_exp_flags_t
-  namespace: ze
-  class: Mem
-  since: '1.1'
-  is: !enum
-    integer: uint32_t
-    bits: ze_relaxed_allocation_limits_exp_flag_t
-    entries:
-    - ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE = 1
-    implied:
-    - ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_relaxed_allocation_limits_exp_desc_t
-  namespace: ze
-  class: Mem
-  since: '1.1'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC = 0x20001
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_relaxed_allocation_limits_exp_flags_t flags [in] @16
-- name: ze_cache_reservation_ext_version_t
-  namespace: ze
-  since: '1.2'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_CACHE_RESERVATION_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_CACHE_RESERVATION_EXT_VERSION_CURRENT = 0x10000
-    - ZE_CACHE_RESERVATION_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_cache_ext_region_t
-  namespace: ze
-  class: Device
-  since: '1.2'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_CACHE_EXT_REGION_ZE_CACHE_REGION_DEFAULT = 0
-    - ZE_CACHE_EXT_REGION_ZE_CACHE_RESERVE_REGION = 1
-    - ZE_CACHE_EXT_REGION_ZE_CACHE_NON_RESERVED_REGION = 2
-    - ZE_CACHE_EXT_REGION_DEFAULT = 0
-    - ZE_CACHE_EXT_REGION_RESERVED = 1
-    - ZE_CACHE_EXT_REGION_NON_RESERVED = 2
-    implied:
-    - ZE_CACHE_EXT_REGION_FORCE_UINT32 = 0x7fffffff
-- name: ze_cache_reservation_ext_desc_t
-  namespace: ze
-  class: Device
-  since: '1.2'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_CACHE_RESERVATION_EXT_DESC = 0x10004
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - size_t maxCacheReservationSize [out] @16
-- name: ze_event_query_timestamps_exp_version_t
-  namespace: ze
-  since: '1.2'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_EVENT_QUERY_TIMESTAMPS_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_EVENT_QUERY_TIMESTAMPS_EXP_VERSION_CURRENT = 0x10000
-    - ZE_EVENT_QUERY_TIMESTAMPS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_memory_properties_exp_version_t
-  namespace: ze
-  since: '1.2'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_IMAGE_MEMORY_PROPERTIES_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_IMAGE_MEMORY_PROPERTIES_EXP_VERSION_CURRENT = 0x10000
-    - ZE_IMAGE_MEMORY_PROPERTIES_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_memory_properties_exp_t
-  namespace: ze
-  class: Image
-  since: '1.2'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_IMAGE_MEMORY_EXP_PROPERTIES = 0x20007
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint64_t size [out] @16
-    - uint64_t rowPitch [out] @24
-    - uint64_t slicePitch [out] @32
-- name: ze_image_view_ext_version_t
-  namespace: ze
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_IMAGE_VIEW_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_IMAGE_VIEW_EXT_VERSION_CURRENT = 0x10000
-    - ZE_IMAGE_VIEW_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_view_exp_version_t
-  namespace: ze
-  since: '1.2'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_IMAGE_VIEW_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_IMAGE_VIEW_EXP_VERSION_CURRENT = 0x10000
-    - ZE_IMAGE_VIEW_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_view_planar_ext_version_t
-  namespace: ze
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_IMAGE_VIEW_PLANAR_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_IMAGE_VIEW_PLANAR_EXT_VERSION_CURRENT = 0x10000
-    - ZE_IMAGE_VIEW_PLANAR_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_view_planar_ext_desc_t
-  namespace: ze
-  class: Image
-  since: '1.5'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_IMAGE_VIEW_PLANAR_EXT_DESC = 0x10010
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t planeIndex [in] @16
-- name: ze_image_view_planar_exp_version_t
-  namespace: ze
-  since: '1.2'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_IMAGE_VIEW_PLANAR_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_IMAGE_VIEW_PLANAR_EXP_VERSION_CURRENT = 0x10000
-    - ZE_IMAGE_VIEW_PLANAR_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_view_planar_exp_desc_t
-  namespace: ze
-  class: Image
-  since: '1.2'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_IMAGE_VIEW_PLANAR_EXP_DESC = 0x20005
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t planeIndex [in] @16
-- name: ze_scheduling_hints_exp_version_t
-  namespace: ze
-  since: '1.2'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_SCHEDULING_HINTS_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_SCHEDULING_HINTS_EXP_VERSION_CURRENT = 0x10000
-    - ZE_SCHEDULING_HINTS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_scheduling_hint_exp_flags_t
-  namespace: ze
-  class: Kernel
-  since: '1.2'
-  is: !enum
-    integer: uint32_t
-    bits: ze_scheduling_hint_exp_flag_t
-    entries:
-    - ZE_SCHEDULING_HINT_EXP_FLAG_OLDEST_FIRST = 1
-    - ZE_SCHEDULING_HINT_EXP_FLAG_ROUND_ROBIN = 2
-    - ZE_SCHEDULING_HINT_EXP_FLAG_STALL_BASED_ROUND_ROBIN = 4
-    implied:
-    - ZE_SCHEDULING_HINT_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_scheduling_hint_exp_properties_t
-  namespace: ze
-  class: Device
-  since: '1.2'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_SCHEDULING_HINT_EXP_PROPERTIES = 0x20003
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_scheduling_hint_exp_flags_t schedulingHintFlags [out] @16
-- name: ze_scheduling_hint_exp_desc_t
-  namespace: ze
-  class: Kernel
-  since: '1.2'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_SCHEDULING_HINT_EXP_DESC = 0x20004
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_scheduling_hint_exp_flags_t flags [in] @16
-- name: ze_linkonce_odr_ext_version_t
-  namespace: ze
-  since: '1.2'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_LINKONCE_ODR_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_LINKONCE_ODR_EXT_VERSION_CURRENT = 0x10000
-    - ZE_LINKONCE_ODR_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_power_saving_hint_exp_version_t
-  namespace: ze
-  since: '1.2'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_POWER_SAVING_HINT_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_POWER_SAVING_HINT_EXP_VERSION_CURRENT = 0x10000
-    - ZE_POWER_SAVING_HINT_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_power_saving_hint_type_t
-  namespace: ze
-  class: Context
-  since: '1.2'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_POWER_SAVING_HINT_TYPE_MIN = 0
-    - ZE_POWER_SAVING_HINT_TYPE_MAX = 100
-    implied:
-    - ZE_POWER_SAVING_HINT_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: ze_context_power_saving_hint_exp_desc_t
-  namespace: ze
-  class: Context
-  since: '1.2'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_POWER_SAVING_HINT_EXP_DESC = 0x20008
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t hint [in] @16
-- name: ze_subgroup_ext_version_t
-  namespace: ze
-  since: '1.2'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_SUBGROUP_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_SUBGROUP_EXT_VERSION_CURRENT = 0x10000
-    - ZE_SUBGROUP_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_eu_count_ext_version_t
-  namespace: ze
-  since: '1.3'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_EU_COUNT_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_EU_COUNT_EXT_VERSION_CURRENT = 0x10000
-    - ZE_EU_COUNT_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_eu_count_ext_t
-  namespace: ze
-  class: Device
-  since: '1.3'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EU_COUNT_EXT = 0x10005
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t numTotalEUs [out] @16
-- name: ze_pci_properties_ext_version_t
-  namespace: ze
-  since: '1.3'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_PCI_PROPERTIES_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_PCI_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
-    - ZE_PCI_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_pci_address_ext_t
-  namespace: ze
-  class: Device
-  since: '1.3'
-  is: !struct
-    size: 16
-    align: 4
-    members:
-    - uint32_t domain [out] @0
-    - uint32_t bus [out] @4
-    - uint32_t device [out] @8
-    - uint32_t function [out] @12
-- name: ze_pci_speed_ext_t
-  namespace: ze
-  class: Device
-  since: '1.3'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - int32_t genVersion [out] @0
-    - int32_t width [out] @4
-    - int64_t maxBandwidth [out] @8
-- name: ze_pci_ext_properties_t
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES = 0x10008
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_pci_address_ext_t address [out] @16
-    - ze_pci_speed_ext_t maxSpeed [out] @32
-- name: ze_srgb_ext_version_t
-  namespace: ze
-  since: '1.3'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_SRGB_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_SRGB_EXT_VERSION_CURRENT = 0x10000
-    - ZE_SRGB_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_srgb_ext_desc_t
-  namespace: ze
-  class: Image
-  since: '1.3'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_SRGB_EXT_DESC = 0x10006
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_bool_t sRGB [in] @16
-- name: ze_image_copy_ext_version_t
-  namespace: ze
-  since: '1.3'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_IMAGE_COPY_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_IMAGE_COPY_EXT_VERSION_CURRENT = 0x10000
-    - ZE_IMAGE_COPY_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_query_alloc_properties_ext_version_t
-  namespace: ze
-  since: '1.3'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
-    - ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_allocation_ext_properties_t
-  namespace: ze
-  class: Image
-  since: '1.3'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_IMAGE_ALLOCATION_EXT_PROPERTIES = 0x1000c
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint64_t id [out] @16
-- name: ze_linkage_inspection_ext_version_t
-  namespace: ze
-  since: '1.3'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_LINKAGE_INSPECTION_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_LINKAGE_INSPECTION_EXT_VERSION_CURRENT = 0x10000
-    - ZE_LINKAGE_INSPECTION_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_linkage_inspection_ext_flags_t
-  namespace: ze
-  class: Module
-  since: '1.3'
-  is: !enum
-    integer: uint32_t
-    bits: ze_linkage_inspection_ext_flag_t
-    entries:
-    - ZE_LINKAGE_INSPECTION_EXT_FLAG_IMPORTS = 1
-    - ZE_LINKAGE_INSPECTION_EXT_FLAG_UNRESOLVABLE_IMPORTS = 2
-    - ZE_LINKAGE_INSPECTION_EXT_FLAG_EXPORTS = 4
-    implied:
-    - ZE_LINKAGE_INSPECTION_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_linkage_inspection_ext_desc_t
-  namespace: ze
-  class: Module
-  since: '1.3'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_LINKAGE_INSPECTION_EXT_DESC = 0x10007
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_linkage_inspection_ext_flags_t flags [in] @16
-- name: ze_memory_compression_hints_ext_version_t
-  namespace: ze
-  since: '1.3'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_MEMORY_COMPRESSION_HINTS_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_MEMORY_COMPRESSION_HINTS_EXT_VERSION_CURRENT = 0x10000
-    - ZE_MEMORY_COMPRESSION_HINTS_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_memory_compression_hints_ext_flags_t
-  namespace: ze
-  class: Mem
-  since: '1.3'
-  is: !enum
-    integer: uint32_t
-    bits: ze_memory_compression_hints_ext_flag_t
-    entries:
-    - ZE_MEMORY_COMPRESSION_HINTS_EXT_FLAG_COMPRESSED = 1
-    - ZE_MEMORY_COMPRESSION_HINTS_EXT_FLAG_UNCOMPRESSED = 2
-    implied:
-    - ZE_MEMORY_COMPRESSION_HINTS_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_memory_compression_hints_ext_desc_t
-  namespace: ze
-  class: Mem
-  since: '1.3'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MEMORY_COMPRESSION_HINTS_EXT_DESC = 0x1000b
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_memory_compression_hints_ext_flags_t flags [in] @16
-- name: ze_memory_free_policies_ext_version_t
-  namespace: ze
-  since: '1.3'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_MEMORY_FREE_POLICIES_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_MEMORY_FREE_POLICIES_EXT_VERSION_CURRENT = 0x10000
-    - ZE_MEMORY_FREE_POLICIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_driver_memory_free_policy_ext_flags_t
-  namespace: ze
-  class: Driver
-  since: '1.3'
-  is: !enum
-    integer: uint32_t
-    bits: ze_driver_memory_free_policy_ext_flag_t
-    entries:
-    - ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_BLOCKING_FREE = 1
-    - ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_DEFER_FREE = 2
-    implied:
-    - ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_driver_memory_free_ext_properties_t
-  namespace: ze
-  class: Driver
-  since: '1.3'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DRIVER_MEMORY_FREE_EXT_PROPERTIES = 0x10009
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_driver_memory_free_policy_ext_flags_t freePolicies [out] @16
-- name: ze_memory_free_ext_desc_t
-  namespace: ze
-  class: Mem
-  since: '1.3'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MEMORY_FREE_EXT_DESC = 0x1000a
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_driver_memory_free_policy_ext_flags_t freePolicy [in] @16
-- name: ze_bandwidth_properties_exp_version_t
-  namespace: ze
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_BANDWIDTH_PROPERTIES_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_BANDWIDTH_PROPERTIES_EXP_VERSION_CURRENT = 0x10000
-    - ZE_BANDWIDTH_PROPERTIES_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_p2p_bandwidth_exp_properties_t
-  namespace: ze
-  class: Device
-  since: '1.4'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_P2P_BANDWIDTH_EXP_PROPERTIES = 0x2000a
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t logicalBandwidth [out] @16
-    - uint32_t physicalBandwidth [out] @20
-    - ze_bandwidth_unit_t bandwidthUnit [out] @24
-    - uint32_t logicalLatency [out] @28
-    - uint32_t physicalLatency [out] @32
-    - ze_latency_unit_t latencyUnit [out] @36
-- name: ze_copy_bandwidth_exp_properties_t
-  namespace: ze
-  class: CommandQueue
-  since: '1.4'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_COPY_BANDWIDTH_EXP_PROPERTIES = 0x20009
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t copyBandwidth [out] @16
-    - ze_bandwidth_unit_t copyBandwidthUnit [out] @20
-- name: ze_device_luid_ext_version_t
-  namespace: ze
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_DEVICE_LUID_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_DEVICE_LUID_EXT_VERSION_CURRENT = 0x10000
-    - ZE_DEVICE_LUID_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_luid_ext_t
-  namespace: ze
-  since: '1.0'
-  is: !struct
-    size: 8
-    align: 1
-    members:
-    - uint8_t[8] id [out] @0
-- name: ze_device_luid_ext_properties_t
-  namespace: ze
-  class: Device
-  since: '1.4'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_LUID_EXT_PROPERTIES = 0x1000d
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_device_luid_ext_t luid [out] @16
-    - uint32_t nodeMask [out] @24
-- name: ze_fabric_exp_version_t
-  namespace: ze
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_FABRIC_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_FABRIC_EXP_VERSION_CURRENT = 0x10000
-    - ZE_FABRIC_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_fabric_vertex_exp_type_t
-  namespace: ze
-  class: FabricVertex
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_FABRIC_VERTEX_EXP_TYPE_UNKNOWN = 0
-    - ZE_FABRIC_VERTEX_EXP_TYPE_DEVICE = 1
-    - ZE_FABRIC_VERTEX_EXP_TYPE_SUBDEVICE = 2
-    - ZE_FABRIC_VERTEX_EXP_TYPE_SWITCH = 3
-    implied:
-    - ZE_FABRIC_VERTEX_EXP_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: ze_fabric_edge_exp_duplexity_t
-  namespace: ze
-  class: FabricEdge
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_FABRIC_EDGE_EXP_DUPLEXITY_UNKNOWN = 0
-    - ZE_FABRIC_EDGE_EXP_DUPLEXITY_HALF_DUPLEX = 1
-    - ZE_FABRIC_EDGE_EXP_DUPLEXITY_FULL_DUPLEX = 2
-    implied:
-    - ZE_FABRIC_EDGE_EXP_DUPLEXITY_FORCE_UINT32 = 0x7fffffff
-- name: ze_fabric_vertex_pci_exp_address_t
-  namespace: ze
-  class: FabricVertex
-  since: '1.4'
-  is: !struct
-    size: 16
-    align: 4
-    members:
-    - uint32_t domain [out] @0
-    - uint32_t bus [out] @4
-    - uint32_t device [out] @8
-    - uint32_t function [out] @12
-- name: ze_fabric_vertex_exp_properties_t
-  namespace: ze
-  class: FabricVertex
-  since: '1.4'
-  is: !struct
-    size: 56
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_FABRIC_VERTEX_EXP_PROPERTIES = 0x2000b
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_uuid_t uuid [out] @16
-    - ze_fabric_vertex_exp_type_t type [out] @32
-    - ze_bool_t remote [out] @36
-    - ze_fabric_vertex_pci_exp_address_t address [out] @40
-- name: ze_fabric_edge_exp_properties_t
-  namespace: ze
-  class: FabricEdge
-  since: '1.0'
-  is: !struct
-    size: 312
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_FABRIC_EDGE_EXP_PROPERTIES = 0x2000c
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_uuid_t uuid [out] @16
-    - char[256] model [out] @32
-    - uint32_t bandwidth [out] @288
-    - ze_bandwidth_unit_t bandwidthUnit [out] @292
-    - uint32_t latency [out] @296
-    - ze_latency_unit_t latencyUnit [out] @300
-    - ze_fabric_edge_exp_duplexity_t duplexity [out] @304
-- name: ze_device_memory_properties_ext_version_t
-  namespace: ze
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_DEVICE_MEMORY_PROPERTIES_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_DEVICE_MEMORY_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
-    - ZE_DEVICE_MEMORY_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_memory_ext_type_t
-  namespace: ze
-  class: Device
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_DEVICE_MEMORY_EXT_TYPE_HBM = 0
-    - ZE_DEVICE_MEMORY_EXT_TYPE_HBM2 = 1
-    - ZE_DEVICE_MEMORY_EXT_TYPE_DDR = 2
-    - ZE_DEVICE_MEMORY_EXT_TYPE_DDR2 = 3
-    - ZE_DEVICE_MEMORY_EXT_TYPE_DDR3 = 4
-    - ZE_DEVICE_MEMORY_EXT_TYPE_DDR4 = 5
-    - ZE_DEVICE_MEMORY_EXT_TYPE_DDR5 = 6
-    - ZE_DEVICE_MEMORY_EXT_TYPE_LPDDR = 7
-    - ZE_DEVICE_MEMORY_EXT_TYPE_LPDDR3 = 8
-    - ZE_DEVICE_MEMORY_EXT_TYPE_LPDDR4 = 9
-    - ZE_DEVICE_MEMORY_EXT_TYPE_LPDDR5 = 10
-    - ZE_DEVICE_MEMORY_EXT_TYPE_SRAM = 11
-    - ZE_DEVICE_MEMORY_EXT_TYPE_L1 = 12
-    - ZE_DEVICE_MEMORY_EXT_TYPE_L3 = 13
-    - ZE_DEVICE_MEMORY_EXT_TYPE_GRF = 14
-    - ZE_DEVICE_MEMORY_EXT_TYPE_SLM = 15
-    - ZE_DEVICE_MEMORY_EXT_TYPE_GDDR4 = 16
-    - ZE_DEVICE_MEMORY_EXT_TYPE_GDDR5 = 17
-    - ZE_DEVICE_MEMORY_EXT_TYPE_GDDR5X = 18
-    - ZE_DEVICE_MEMORY_EXT_TYPE_GDDR6 = 19
-    - ZE_DEVICE_MEMORY_EXT_TYPE_GDDR6X = 20
-    - ZE_DEVICE_MEMORY_EXT_TYPE_GDDR7 = 21
-    - ZE_DEVICE_MEMORY_EXT_TYPE_HBM2E = 22
-    - ZE_DEVICE_MEMORY_EXT_TYPE_HBM3 = 23
-    - ZE_DEVICE_MEMORY_EXT_TYPE_HBM3E = 24
-    - ZE_DEVICE_MEMORY_EXT_TYPE_HBM4 = 25
-    - ZE_DEVICE_MEMORY_EXT_TYPE_LPDDR5X = 26
-    - ZE_DEVICE_MEMORY_EXT_TYPE_LPDDR6 = 27
-    implied:
-    - ZE_DEVICE_MEMORY_EXT_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_memory_ext_properties_t
-  namespace: ze
-  class: Device
-  since: '1.4'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_MEMORY_EXT_PROPERTIES = 0x1000e
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_device_memory_ext_type_t type [out] @16
-    - uint64_t physicalSize [out] @24
-    - uint32_t readBandwidth [out] @32
-    - uint32_t writeBandwidth [out] @36
-    - ze_bandwidth_unit_t bandwidthUnit [out] @40
-- name: ze_bfloat16_conversions_ext_version_t
-  namespace: ze
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_BFLOAT16_CONVERSIONS_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_BFLOAT16_CONVERSIONS_EXT_VERSION_CURRENT = 0x10000
-    - ZE_BFLOAT16_CONVERSIONS_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_ip_version_version_t
-  namespace: ze
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_DEVICE_IP_VERSION_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_DEVICE_IP_VERSION_VERSION_CURRENT = 0x10000
-    - ZE_DEVICE_IP_VERSION_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_ip_version_ext_t
-  namespace: ze
-  class: Device
-  since: '1.5'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT = 0x1000f
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t ipVersion [out] @16
-- name: ze_kernel_max_group_size_properties_ext_version_t
-  namespace: ze
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
-    - ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_kernel_max_group_size_properties_ext_t
-  namespace: ze
-  class: Kernel
-  since: '1.5'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_KERNEL_MAX_GROUP_SIZE_EXT_PROPERTIES = 0x10013
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t maxGroupSize [out] @16
-- name: ze_kernel_max_group_size_ext_properties_t
-  namespace: ze
-  since: '1.7'
-  is: !alias ze_kernel_max_group_size_properties_ext_t
-- name: ze_sub_allocations_exp_version_t
-  namespace: ze
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_SUB_ALLOCATIONS_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_SUB_ALLOCATIONS_EXP_VERSION_CURRENT = 0x10000
-    - ZE_SUB_ALLOCATIONS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
 - name: ze_sub_allocation_t
   namespace: ze
   class: Mem
@@ -3477,54 +5127,26 @@ types:
     members:
     - void* base [in,out][optional] @0
     - size_t size [in,out][optional] @8
-- name: ze_memory_sub_allocations_exp_properties_t
+- name: ze_sub_allocations_exp_version_t
   namespace: ze
-  class: Mem
   since: '1.5'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MEMORY_SUB_ALLOCATIONS_EXP_PROPERTIES = 0x2000d
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t* pCount [in,out] @16
-    - ze_sub_allocation_t* pSubAllocations [in,out][optional][range(0, *pCount)] @24
-- name: ze_event_query_kernel_timestamps_ext_version_t
-  namespace: ze
-  since: '1.6'
   is: !enum
     integer: uint32_t
     entries:
-    - ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_VERSION_1_0 = 0x10000
+    - ZE_SUB_ALLOCATIONS_EXP_VERSION_1_0 = 0x10000
     implied:
-    - ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_VERSION_CURRENT = 0x10000
-    - ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_event_query_kernel_timestamps_ext_flags_t
+    - ZE_SUB_ALLOCATIONS_EXP_VERSION_CURRENT = 0x10000
+    - ZE_SUB_ALLOCATIONS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: ze_subgroup_ext_version_t
   namespace: ze
-  class: Event
-  since: '1.6'
+  since: '1.2'
   is: !enum
     integer: uint32_t
-    bits: ze_event_query_kernel_timestamps_ext_flag_t
     entries:
-    - ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_FLAG_KERNEL = 1
-    - ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_FLAG_SYNCHRONIZED = 2
+    - ZE_SUBGROUP_EXT_VERSION_1_0 = 0x10000
     implied:
-    - ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_event_query_kernel_timestamps_ext_properties_t
-  namespace: ze
-  since: '1.6'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_PROPERTIES = 0x10011
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_event_query_kernel_timestamps_ext_flags_t flags [out] @16
+    - ZE_SUBGROUP_EXT_VERSION_CURRENT = 0x10000
+    - ZE_SUBGROUP_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
 - name: ze_synchronized_timestamp_data_ext_t
   namespace: ze
   class: Event
@@ -3545,1624 +5167,40 @@ types:
     members:
     - ze_synchronized_timestamp_data_ext_t global [out] @0
     - ze_synchronized_timestamp_data_ext_t context [out] @16
-- name: ze_event_query_kernel_timestamps_results_ext_properties_t
+- name: ze_uuid_t
   namespace: ze
-  since: '1.6'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EVENT_QUERY_KERNEL_TIMESTAMPS_RESULTS_EXT_PROPERTIES = 0x10012
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_kernel_timestamp_result_t* pKernelTimestampsBuffer [in,out][optional] @16
-    - ze_synchronized_timestamp_result_ext_t* pSynchronizedTimestampsBuffer [in,out][optional] @24
-- name: ze_rtas_builder_exp_version_t
-  namespace: ze
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RTAS_BUILDER_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_RTAS_BUILDER_EXP_VERSION_CURRENT = 0x10000
-    - ZE_RTAS_BUILDER_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_device_exp_flags_t
-  namespace: ze
-  class: Device
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    bits: ze_rtas_device_exp_flag_t
-    entries:
-    - ZE_RTAS_DEVICE_EXP_FLAG_RESERVED = 1
-    implied:
-    - ZE_RTAS_DEVICE_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_format_exp_t
-  namespace: ze
-  class: Device
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RTAS_FORMAT_EXP_INVALID = 0
-    - ZE_RTAS_FORMAT_EXP_MAX = 0x7ffffffe
-    implied:
-    - ZE_RTAS_FORMAT_EXP_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_exp_flags_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    bits: ze_rtas_builder_exp_flag_t
-    entries:
-    - ZE_RTAS_BUILDER_EXP_FLAG_RESERVED = 1
-    implied:
-    - ZE_RTAS_BUILDER_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_parallel_operation_exp_flags_t
-  namespace: ze
-  class: RTASParallelOperation
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    bits: ze_rtas_parallel_operation_exp_flag_t
-    entries:
-    - ZE_RTAS_PARALLEL_OPERATION_EXP_FLAG_RESERVED = 1
-    implied:
-    - ZE_RTAS_PARALLEL_OPERATION_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_geometry_exp_flags_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    bits: ze_rtas_builder_geometry_exp_flag_t
-    entries:
-    - ZE_RTAS_BUILDER_GEOMETRY_EXP_FLAG_NON_OPAQUE = 1
-    implied:
-    - ZE_RTAS_BUILDER_GEOMETRY_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_packed_geometry_exp_flags_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !alias uint8_t
-- name: ze_rtas_builder_instance_exp_flags_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    bits: ze_rtas_builder_instance_exp_flag_t
-    entries:
-    - ZE_RTAS_BUILDER_INSTANCE_EXP_FLAG_TRIANGLE_CULL_DISABLE = 1
-    - ZE_RTAS_BUILDER_INSTANCE_EXP_FLAG_TRIANGLE_FRONT_COUNTERCLOCKWISE = 2
-    - ZE_RTAS_BUILDER_INSTANCE_EXP_FLAG_TRIANGLE_FORCE_OPAQUE = 4
-    - ZE_RTAS_BUILDER_INSTANCE_EXP_FLAG_TRIANGLE_FORCE_NON_OPAQUE = 8
-    implied:
-    - ZE_RTAS_BUILDER_INSTANCE_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_packed_instance_exp_flags_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !alias uint8_t
-- name: ze_rtas_builder_build_op_exp_flags_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    bits: ze_rtas_builder_build_op_exp_flag_t
-    entries:
-    - ZE_RTAS_BUILDER_BUILD_OP_EXP_FLAG_COMPACT = 1
-    - ZE_RTAS_BUILDER_BUILD_OP_EXP_FLAG_NO_DUPLICATE_ANYHIT_INVOCATION = 2
-    implied:
-    - ZE_RTAS_BUILDER_BUILD_OP_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_build_quality_hint_exp_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_LOW = 0
-    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_MEDIUM = 1
-    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_HIGH = 2
-    implied:
-    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_geometry_type_exp_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_TRIANGLES = 0
-    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_QUADS = 1
-    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_PROCEDURAL = 2
-    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_INSTANCE = 3
-    implied:
-    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_packed_geometry_type_exp_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !alias uint8_t
-- name: ze_rtas_builder_input_data_format_exp_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3 = 0
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3X4_COLUMN_MAJOR = 1
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3X4_ALIGNED_COLUMN_MAJOR = 2
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3X4_ROW_MAJOR = 3
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_AABB = 4
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_TRIANGLE_INDICES_UINT32 = 5
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_QUAD_INDICES_UINT32 = 6
-    implied:
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_packed_input_data_format_exp_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !alias uint8_t
-- name: ze_rtas_builder_exp_handle_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: handle
-- name: ze_rtas_parallel_operation_exp_handle_t
-  namespace: ze
-  class: RTASParallelOperation
-  since: '1.7'
-  is: handle
-- name: ze_rtas_builder_exp_desc_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXP_DESC = 0x2000e
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_rtas_builder_exp_version_t builderVersion [in] @16
-- name: ze_rtas_builder_exp_properties_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXP_PROPERTIES = 0x20010
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_rtas_builder_exp_flags_t flags [out] @16
-    - size_t rtasBufferSizeBytesExpected [out] @24
-    - size_t rtasBufferSizeBytesMaxRequired [out] @32
-    - size_t scratchBufferSizeBytes [out] @40
-- name: ze_rtas_parallel_operation_exp_properties_t
-  namespace: ze
-  class: RTASParallelOperation
-  since: '1.7'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RTAS_PARALLEL_OPERATION_EXP_PROPERTIES = 0x20011
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_rtas_parallel_operation_exp_flags_t flags [out] @16
-    - uint32_t maxConcurrency [out] @20
-- name: ze_rtas_device_exp_properties_t
-  namespace: ze
-  class: Device
-  since: '1.7'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RTAS_DEVICE_EXP_PROPERTIES = 0x20012
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_rtas_device_exp_flags_t flags [out] @16
-    - ze_rtas_format_exp_t rtasFormat [out] @20
-    - uint32_t rtasBufferAlignment [out] @24
-- name: ze_rtas_float3_exp_t
-  namespace: ze
-  since: '1.7'
-  is: !struct
-    size: 12
-    align: 4
-    members:
-    - float x [in] @0
-    - float y [in] @4
-    - float z [in] @8
-- name: ze_rtas_transform_float3x4_column_major_exp_t
-  namespace: ze
-  since: '1.7'
-  is: !struct
-    size: 48
-    align: 4
-    members:
-    - float vx_x [in] @0
-    - float vx_y [in] @4
-    - float vx_z [in] @8
-    - float vy_x [in] @12
-    - float vy_y [in] @16
-    - float vy_z [in] @20
-    - float vz_x [in] @24
-    - float vz_y [in] @28
-    - float vz_z [in] @32
-    - float p_x [in] @36
-    - float p_y [in] @40
-    - float p_z [in] @44
-- name: ze_rtas_transform_float3x4_aligned_column_major_exp_t
-  namespace: ze
-  since: '1.7'
-  is: !struct
-    size: 64
-    align: 4
-    members:
-    - float vx_x [in] @0
-    - float vx_y [in] @4
-    - float vx_z [in] @8
-    - float pad0 [in] @12
-    - float vy_x [in] @16
-    - float vy_y [in] @20
-    - float vy_z [in] @24
-    - float pad1 [in] @28
-    - float vz_x [in] @32
-    - float vz_y [in] @36
-    - float vz_z [in] @40
-    - float pad2 [in] @44
-    - float p_x [in] @48
-    - float p_y [in] @52
-    - float p_z [in] @56
-    - float pad3 [in] @60
-- name: ze_rtas_transform_float3x4_row_major_exp_t
-  namespace: ze
-  since: '1.7'
-  is: !struct
-    size: 48
-    align: 4
-    members:
-    - float vx_x [in] @0
-    - float vy_x [in] @4
-    - float vz_x [in] @8
-    - float p_x [in] @12
-    - float vx_y [in] @16
-    - float vy_y [in] @20
-    - float vz_y [in] @24
-    - float p_y [in] @28
-    - float vx_z [in] @32
-    - float vy_z [in] @36
-    - float vz_z [in] @40
-    - float p_z [in] @44
-- name: ze_rtas_aabb_exp_t
-  namespace: ze
-  since: '1.7'
-  is: !struct
-    size: 24
-    align: 4
-    members:
-    - ze_rtas_float3_exp_t lower [in] @0
-    - ze_rtas_float3_exp_t upper [in] @12
-- name: ze_rtas_triangle_indices_uint32_exp_t
-  namespace: ze
-  since: '1.7'
-  is: !struct
-    size: 12
-    align: 4
-    members:
-    - uint32_t v0 [in] @0
-    - uint32_t v1 [in] @4
-    - uint32_t v2 [in] @8
-- name: ze_rtas_quad_indices_uint32_exp_t
-  namespace: ze
-  since: '1.7'
+  since: '1.4'
   is: !struct
     size: 16
-    align: 4
-    members:
-    - uint32_t v0 [in] @0
-    - uint32_t v1 [in] @4
-    - uint32_t v2 [in] @8
-    - uint32_t v3 [in] @12
-- name: ze_rtas_builder_geometry_info_exp_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !struct
-    size: 1
     align: 1
     members:
-    - ze_rtas_builder_packed_geometry_type_exp_t geometryType [in] @0
-- name: ze_rtas_builder_triangles_geometry_info_exp_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !struct
-    size: 40
-    align: 8
-    members:
-    - ze_rtas_builder_packed_geometry_type_exp_t geometryType [in] @0
-    - ze_rtas_builder_packed_geometry_exp_flags_t geometryFlags [in] @1
-    - uint8_t geometryMask [in] @2
-    - ze_rtas_builder_packed_input_data_format_exp_t triangleFormat [in] @3
-    - ze_rtas_builder_packed_input_data_format_exp_t vertexFormat [in] @4
-    - uint32_t triangleCount [in] @8
-    - uint32_t vertexCount [in] @12
-    - uint32_t triangleStride [in] @16
-    - uint32_t vertexStride [in] @20
-    - void* pTriangleBuffer [in] @24
-    - void* pVertexBuffer [in] @32
-- name: ze_rtas_builder_quads_geometry_info_exp_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !struct
-    size: 40
-    align: 8
-    members:
-    - ze_rtas_builder_packed_geometry_type_exp_t geometryType [in] @0
-    - ze_rtas_builder_packed_geometry_exp_flags_t geometryFlags [in] @1
-    - uint8_t geometryMask [in] @2
-    - ze_rtas_builder_packed_input_data_format_exp_t quadFormat [in] @3
-    - ze_rtas_builder_packed_input_data_format_exp_t vertexFormat [in] @4
-    - uint32_t quadCount [in] @8
-    - uint32_t vertexCount [in] @12
-    - uint32_t quadStride [in] @16
-    - uint32_t vertexStride [in] @20
-    - void* pQuadBuffer [in] @24
-    - void* pVertexBuffer [in] @32
-- name: ze_rtas_geometry_aabbs_exp_cb_params_t
-  namespace: ze
-  since: '1.7'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RTAS_GEOMETRY_AABBS_EXP_CB_PARAMS = 0x20013
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t primID [in] @16
-    - uint32_t primIDCount [in] @20
-    - void* pGeomUserPtr [in] @24
-    - void* pBuildUserPtr [in] @32
-    - ze_rtas_aabb_exp_t* pBoundsOut [out] @40
-- name: ze_rtas_geometry_aabbs_cb_exp_t
-  namespace: ze
-  since: '1.7'
-  is: !callback
-    returns: void
-    params:
-    - ze_rtas_geometry_aabbs_exp_cb_params_t* params [in]
-- name: ze_rtas_builder_procedural_geometry_info_exp_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !struct
-    size: 24
-    align: 8
-    members:
-    - ze_rtas_builder_packed_geometry_type_exp_t geometryType [in] @0
-    - ze_rtas_builder_packed_geometry_exp_flags_t geometryFlags [in] @1
-    - uint8_t geometryMask [in] @2
-    - uint8_t reserved [in] @3
-    - uint32_t primCount [in] @4
-    - ze_rtas_geometry_aabbs_cb_exp_t pfnGetBoundsCb [in] @8
-    - void* pGeomUserPtr [in] @16
-- name: ze_rtas_builder_instance_geometry_info_exp_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !struct
-    size: 32
-    align: 8
-    members:
-    - ze_rtas_builder_packed_geometry_type_exp_t geometryType [in] @0
-    - ze_rtas_builder_packed_instance_exp_flags_t instanceFlags [in] @1
-    - uint8_t geometryMask [in] @2
-    - ze_rtas_builder_packed_input_data_format_exp_t transformFormat [in] @3
-    - uint32_t instanceUserID [in] @4
-    - void* pTransform [in] @8
-    - ze_rtas_aabb_exp_t* pBounds [in] @16
-    - void* pAccelerationStructure [in] @24
-- name: ze_rtas_builder_build_op_exp_desc_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RTAS_BUILDER_BUILD_OP_EXP_DESC = 0x2000f
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_rtas_format_exp_t rtasFormat [in] @16
-    - ze_rtas_builder_build_quality_hint_exp_t buildQuality [in] @20
-    - ze_rtas_builder_build_op_exp_flags_t buildFlags [in] @24
-    - const ze_rtas_builder_geometry_info_exp_t** ppGeometries [in][optional][range(0, numGeometries)] @32
-    - uint32_t numGeometries [in] @40
-- name: ze_event_pool_counter_based_exp_version_t
-  namespace: ze
-  since: '1.8'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_EVENT_POOL_COUNTER_BASED_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_EVENT_POOL_COUNTER_BASED_EXP_VERSION_CURRENT = 0x10000
-    - ZE_EVENT_POOL_COUNTER_BASED_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_event_pool_counter_based_exp_flags_t
-  namespace: ze
-  class: EventPool
-  since: '1.8'
-  is: !enum
-    integer: uint32_t
-    bits: ze_event_pool_counter_based_exp_flag_t
-    entries:
-    - ZE_EVENT_POOL_COUNTER_BASED_EXP_FLAG_IMMEDIATE = 1
-    - ZE_EVENT_POOL_COUNTER_BASED_EXP_FLAG_NON_IMMEDIATE = 2
-    implied:
-    - ZE_EVENT_POOL_COUNTER_BASED_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_event_pool_counter_based_exp_desc_t
-  namespace: ze
-  class: EventPool
-  since: '1.8'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC = 0x20014
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_event_pool_counter_based_exp_flags_t flags [in] @16
-- name: ze_bindless_image_exp_version_t
-  namespace: ze
-  since: '1.9'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_BINDLESS_IMAGE_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_BINDLESS_IMAGE_EXP_VERSION_CURRENT = 0x10000
-    - ZE_BINDLESS_IMAGE_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_bindless_exp_flags_t
-  namespace: ze
-  class: Image
-  since: '1.9'
-  is: !enum
-    integer: uint32_t
-    bits: ze_image_bindless_exp_flag_t
-    entries:
-    - ZE_IMAGE_BINDLESS_EXP_FLAG_BINDLESS = 1
-    - ZE_IMAGE_BINDLESS_EXP_FLAG_SAMPLED_IMAGE = 2
-    implied:
-    - ZE_IMAGE_BINDLESS_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_bindless_exp_desc_t
-  namespace: ze
-  class: Image
-  since: '1.9'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_BINDLESS_IMAGE_EXP_DESC = 0x2001e
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_image_bindless_exp_flags_t flags [in] @16
-- name: ze_image_pitched_exp_desc_t
-  namespace: ze
-  class: Image
-  since: '1.9'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_PITCHED_IMAGE_EXP_DESC = 0x2001f
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - void* ptr [in] @16
-- name: ze_device_pitched_alloc_exp_properties_t
+    - uint8_t[16] id [out] @0
+- name: ze_validate_runtime_requirements_output_t
   namespace: ze
   class: Device
-  since: '1.9'
+  since: '1.16'
   is: !struct
-    size: 32
+    size: 24
     align: 8
     stypes:
-    - ZE_STRUCTURE_TYPE_PITCHED_ALLOC_DEVICE_EXP_PROPERTIES = 0x2001d
+    - ZE_STRUCTURE_TYPE_RUNTIME_REQUIREMENTS_OUTPUT = 0x20046
     members:
     - ze_structure_type_t stype [in] @0
     - void* pNext [in,out][optional] @8
-    - size_t maxImageLinearWidth [out] @16
-    - size_t maxImageLinearHeight [out] @24
-- name: ze_pitched_alloc_2dimage_linear_pitch_exp_info_t
+    - ze_validate_runtime_requirements_result_t result [out] @16
+- name: ze_validate_runtime_requirements_result_t
   namespace: ze
   class: Device
-  since: '1.14'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_PITCHED_ALLOC_2DIMAGE_LINEAR_PITCH_EXP_INFO = 0x20038
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - size_t pitchAlign [out] @16
-    - size_t maxSupportedPitch [out] @24
-- name: ze_custom_pitch_exp_desc_t
-  namespace: ze
-  class: Device
-  since: '1.15'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_CUSTOM_PITCH_EXP_DESC = 0x20042
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - size_t rowPitch [in] @16
-    - size_t slicePitch [in] @24
-- name: ze_command_list_clone_exp_version_t
-  namespace: ze
-  since: '1.9'
+  since: '1.16'
   is: !enum
     integer: uint32_t
     entries:
-    - ZE_COMMAND_LIST_CLONE_EXP_VERSION_1_0 = 0x10000
+    - ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_NOT_APPLICABLE = 0
+    - ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_REQUIREMENTS_MET = 1
+    - ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_REQUIREMENTS_MET_RECOMPILATION_ADVISABLE = 2
+    - ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_REQUIREMENTS_NOT_MET = 3
     implied:
-    - ZE_COMMAND_LIST_CLONE_EXP_VERSION_CURRENT = 0x10000
-    - ZE_COMMAND_LIST_CLONE_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_immediate_command_list_append_exp_version_t
-  namespace: ze
-  since: '1.9'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_VERSION_CURRENT = 0x10000
-    - ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_mutable_command_list_exp_version_t
-  namespace: ze
-  since: '1.9'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_1_0 = 0x10000
-    - ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_1_1 = 0x10001
-    implied:
-    - ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_CURRENT = 0x10001
-    - ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_mutable_command_exp_flags_t
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is: !enum
-    integer: uint32_t
-    bits: ze_mutable_command_exp_flag_t
-    entries:
-    - ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_ARGUMENTS = 1
-    - ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_COUNT = 2
-    - ZE_MUTABLE_COMMAND_EXP_FLAG_GROUP_SIZE = 4
-    - ZE_MUTABLE_COMMAND_EXP_FLAG_GLOBAL_OFFSET = 8
-    - ZE_MUTABLE_COMMAND_EXP_FLAG_SIGNAL_EVENT = 16
-    - ZE_MUTABLE_COMMAND_EXP_FLAG_WAIT_EVENTS = 32
-    - ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_INSTRUCTION = 64
-    - ZE_MUTABLE_COMMAND_EXP_FLAG_GRAPH_ARGUMENTS = 128
-    implied:
-    - ZE_MUTABLE_COMMAND_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_mutable_command_id_exp_desc_t
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_ID_EXP_DESC = 0x20017
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_mutable_command_exp_flags_t flags [in] @16
-- name: ze_mutable_command_list_exp_flags_t
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is: !enum
-    integer: uint32_t
-    bits: ze_mutable_command_list_exp_flag_t
-    entries:
-    - ZE_MUTABLE_COMMAND_LIST_EXP_FLAG_RESERVED = 1
-    implied:
-    - ZE_MUTABLE_COMMAND_LIST_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_mutable_command_list_exp_properties_t
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_PROPERTIES = 0x20015
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_mutable_command_list_exp_flags_t mutableCommandListFlags [out] @16
-    - ze_mutable_command_exp_flags_t mutableCommandFlags [out] @20
-- name: ze_mutable_command_list_exp_desc_t
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_DESC = 0x20016
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_mutable_command_list_exp_flags_t flags [in] @16
-- name: ze_mutable_commands_exp_desc_t
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MUTABLE_COMMANDS_EXP_DESC = 0x20018
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t flags [in] @16
-- name: ze_mutable_kernel_argument_exp_desc_t
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MUTABLE_KERNEL_ARGUMENT_EXP_DESC = 0x20019
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint64_t commandId [in] @16
-    - uint32_t argIndex [in] @24
-    - size_t argSize [in] @32
-    - const void* pArgValue [in] @40
-- name: ze_mutable_group_count_exp_desc_t
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MUTABLE_GROUP_COUNT_EXP_DESC = 0x2001a
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint64_t commandId [in] @16
-    - const ze_group_count_t* pGroupCount [in] @24
-- name: ze_mutable_group_size_exp_desc_t
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MUTABLE_GROUP_SIZE_EXP_DESC = 0x2001b
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint64_t commandId [in] @16
-    - uint32_t groupSizeX [in] @24
-    - uint32_t groupSizeY [in] @28
-    - uint32_t groupSizeZ [in] @32
-- name: ze_mutable_global_offset_exp_desc_t
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MUTABLE_GLOBAL_OFFSET_EXP_DESC = 0x2001c
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint64_t commandId [in] @16
-    - uint32_t offsetX [in] @24
-    - uint32_t offsetY [in] @28
-    - uint32_t offsetZ [in] @32
-- name: ze_mutable_graph_argument_exp_desc_t
-  namespace: ze
-  class: CommandList
-  since: '1.10'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_MUTABLE_GRAPH_ARGUMENT_EXP_DESC = 0x20020
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint64_t commandId [in] @16
-    - uint32_t argIndex [in] @24
-    - const void* pArgValue [in] @32
-- name: ze_kernel_get_binary_exp_version_t
-  namespace: ze
-  since: '1.11'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_KERNEL_GET_BINARY_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_KERNEL_GET_BINARY_EXP_VERSION_CURRENT = 0x10000
-    - ZE_KERNEL_GET_BINARY_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_driver_ddi_handles_ext_version_t
-  namespace: ze
-  since: '1.12'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_DRIVER_DDI_HANDLES_EXT_VERSION_1_0 = 0x10000
-    - ZE_DRIVER_DDI_HANDLES_EXT_VERSION_1_1 = 0x10001
-    implied:
-    - ZE_DRIVER_DDI_HANDLES_EXT_VERSION_CURRENT = 0x10001
-    - ZE_DRIVER_DDI_HANDLES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_driver_ddi_handle_ext_flags_t
-  namespace: ze
-  class: Driver
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: ze_driver_ddi_handle_ext_flag_t
-    entries:
-    - ZE_DRIVER_DDI_HANDLE_EXT_FLAG_DDI_HANDLE_EXT_SUPPORTED = 1
-    implied:
-    - ZE_DRIVER_DDI_HANDLE_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_driver_ddi_handles_ext_properties_t
-  namespace: ze
-  class: Driver
-  since: '1.12'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DRIVER_DDI_HANDLES_EXT_PROPERTIES = 0x20027
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_driver_ddi_handle_ext_flags_t flags [out] @16
-- name: ze_external_semaphore_ext_version_t
-  namespace: ze
-  since: '1.12'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_EXTERNAL_SEMAPHORE_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_EXTERNAL_SEMAPHORE_EXT_VERSION_CURRENT = 0x10000
-    - ZE_EXTERNAL_SEMAPHORE_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_external_semaphore_ext_handle_t
-  namespace: ze
-  class: ExternalSemaphore
-  since: '1.12'
-  is: handle
-- name: ze_external_semaphore_ext_flags_t
-  namespace: ze
-  since: '1.12'
-  is: !enum
-    integer: uint32_t
-    bits: ze_external_semaphore_ext_flag_t
-    entries:
-    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_FD = 1
-    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_WIN32 = 2
-    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_WIN32_KMT = 4
-    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_D3D12_FENCE = 8
-    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_D3D11_FENCE = 16
-    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_KEYED_MUTEX = 32
-    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_KEYED_MUTEX_KMT = 64
-    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_VK_TIMELINE_SEMAPHORE_FD = 128
-    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_VK_TIMELINE_SEMAPHORE_WIN32 = 256
-    implied:
-    - ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_external_semaphore_ext_desc_t
-  namespace: ze
-  class: ExternalSemaphore
-  since: '1.12'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_EXT_DESC = 0x20022
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_external_semaphore_ext_flags_t flags [in] @16
-- name: ze_external_semaphore_win32_ext_desc_t
-  namespace: ze
-  class: ExternalSemaphore
-  since: '1.12'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_WIN32_EXT_DESC = 0x20023
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - void* handle [in] @16
-    - const char* name [in] @24
-- name: ze_external_semaphore_fd_ext_desc_t
-  namespace: ze
-  class: ExternalSemaphore
-  since: '1.12'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_FD_EXT_DESC = 0x20024
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - int fd [in] @16
-- name: ze_external_semaphore_signal_params_ext_t
-  namespace: ze
-  class: ExternalSemaphore
-  since: '1.12'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_EXT = 0x20025
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint64_t value [in][optional] @16
-- name: ze_external_semaphore_wait_params_ext_t
-  namespace: ze
-  class: ExternalSemaphore
-  since: '1.12'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_WAIT_PARAMS_EXT = 0x20026
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint64_t value [in][optional] @16
-- name: ze_device_cache_line_size_ext_version_t
-  namespace: ze
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_DEVICE_CACHE_LINE_SIZE_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_DEVICE_CACHE_LINE_SIZE_EXT_VERSION_CURRENT = 0x10000
-    - ZE_DEVICE_CACHE_LINE_SIZE_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_cache_line_size_ext_t
-  namespace: ze
-  class: Device
-  since: '1.13'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_CACHELINE_SIZE_EXT = 0x20028
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - size_t cacheLineSize [out] @16
-- name: ze_rtas_builder_ext_version_t
-  namespace: ze
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RTAS_BUILDER_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_RTAS_BUILDER_EXT_VERSION_CURRENT = 0x10000
-    - ZE_RTAS_BUILDER_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_device_ext_flags_t
-  namespace: ze
-  class: Device
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    bits: ze_rtas_device_ext_flag_t
-    entries:
-    - ZE_RTAS_DEVICE_EXT_FLAG_RESERVED = 1
-    implied:
-    - ZE_RTAS_DEVICE_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_format_ext_t
-  namespace: ze
-  class: Device
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RTAS_FORMAT_EXT_INVALID = 0
-    - ZE_RTAS_FORMAT_EXT_MAX = 0x7ffffffe
-    implied:
-    - ZE_RTAS_FORMAT_EXT_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_ext_flags_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    bits: ze_rtas_builder_ext_flag_t
-    entries:
-    - ZE_RTAS_BUILDER_EXT_FLAG_RESERVED = 1
-    implied:
-    - ZE_RTAS_BUILDER_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_parallel_operation_ext_flags_t
-  namespace: ze
-  class: RTASParallelOperation
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    bits: ze_rtas_parallel_operation_ext_flag_t
-    entries:
-    - ZE_RTAS_PARALLEL_OPERATION_EXT_FLAG_RESERVED = 1
-    implied:
-    - ZE_RTAS_PARALLEL_OPERATION_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_geometry_ext_flags_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    bits: ze_rtas_builder_geometry_ext_flag_t
-    entries:
-    - ZE_RTAS_BUILDER_GEOMETRY_EXT_FLAG_NON_OPAQUE = 1
-    implied:
-    - ZE_RTAS_BUILDER_GEOMETRY_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_packed_geometry_ext_flags_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !alias uint8_t
-- name: ze_rtas_builder_instance_ext_flags_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    bits: ze_rtas_builder_instance_ext_flag_t
-    entries:
-    - ZE_RTAS_BUILDER_INSTANCE_EXT_FLAG_TRIANGLE_CULL_DISABLE = 1
-    - ZE_RTAS_BUILDER_INSTANCE_EXT_FLAG_TRIANGLE_FRONT_COUNTERCLOCKWISE = 2
-    - ZE_RTAS_BUILDER_INSTANCE_EXT_FLAG_TRIANGLE_FORCE_OPAQUE = 4
-    - ZE_RTAS_BUILDER_INSTANCE_EXT_FLAG_TRIANGLE_FORCE_NON_OPAQUE = 8
-    implied:
-    - ZE_RTAS_BUILDER_INSTANCE_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_packed_instance_ext_flags_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !alias uint8_t
-- name: ze_rtas_builder_build_op_ext_flags_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    bits: ze_rtas_builder_build_op_ext_flag_t
-    entries:
-    - ZE_RTAS_BUILDER_BUILD_OP_EXT_FLAG_COMPACT = 1
-    - ZE_RTAS_BUILDER_BUILD_OP_EXT_FLAG_NO_DUPLICATE_ANYHIT_INVOCATION = 2
-    implied:
-    - ZE_RTAS_BUILDER_BUILD_OP_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_build_quality_hint_ext_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_LOW = 0
-    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_MEDIUM = 1
-    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_HIGH = 2
-    implied:
-    - ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_geometry_type_ext_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_TRIANGLES = 0
-    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_QUADS = 1
-    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_PROCEDURAL = 2
-    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_INSTANCE = 3
-    implied:
-    - ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_packed_geometry_type_ext_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !alias uint8_t
-- name: ze_rtas_builder_input_data_format_ext_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3 = 0
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3X4_COLUMN_MAJOR = 1
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3X4_ALIGNED_COLUMN_MAJOR = 2
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3X4_ROW_MAJOR = 3
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_AABB = 4
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_TRIANGLE_INDICES_UINT32 = 5
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_QUAD_INDICES_UINT32 = 6
-    implied:
-    - ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FORCE_UINT32 = 0x7fffffff
-- name: ze_rtas_builder_packed_input_data_format_ext_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !alias uint8_t
-- name: ze_rtas_builder_ext_handle_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: handle
-- name: ze_rtas_parallel_operation_ext_handle_t
-  namespace: ze
-  class: RTASParallelOperation
-  since: '1.13'
-  is: handle
-- name: ze_rtas_builder_ext_desc_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXT_DESC = 0x20030
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_rtas_builder_ext_version_t builderVersion [in] @16
-- name: ze_rtas_builder_ext_properties_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXT_PROPERTIES = 0x20032
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_rtas_builder_ext_flags_t flags [out] @16
-    - size_t rtasBufferSizeBytesExpected [out] @24
-    - size_t rtasBufferSizeBytesMaxRequired [out] @32
-    - size_t scratchBufferSizeBytes [out] @40
-- name: ze_rtas_parallel_operation_ext_properties_t
-  namespace: ze
-  class: RTASParallelOperation
-  since: '1.13'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RTAS_PARALLEL_OPERATION_EXT_PROPERTIES = 0x20033
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_rtas_parallel_operation_ext_flags_t flags [out] @16
-    - uint32_t maxConcurrency [out] @20
-- name: ze_rtas_device_ext_properties_t
-  namespace: ze
-  class: Device
-  since: '1.13'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RTAS_DEVICE_EXT_PROPERTIES = 0x20034
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_rtas_device_ext_flags_t flags [out] @16
-    - ze_rtas_format_ext_t rtasFormat [out] @20
-    - uint32_t rtasBufferAlignment [out] @24
-- name: ze_rtas_float3_ext_t
-  namespace: ze
-  since: '1.13'
-  is: !struct
-    size: 12
-    align: 4
-    members:
-    - float x [in] @0
-    - float y [in] @4
-    - float z [in] @8
-- name: ze_rtas_transform_float3x4_column_major_ext_t
-  namespace: ze
-  since: '1.13'
-  is: !struct
-    size: 48
-    align: 4
-    members:
-    - float vx_x [in] @0
-    - float vx_y [in] @4
-    - float vx_z [in] @8
-    - float vy_x [in] @12
-    - float vy_y [in] @16
-    - float vy_z [in] @20
-    - float vz_x [in] @24
-    - float vz_y [in] @28
-    - float vz_z [in] @32
-    - float p_x [in] @36
-    - float p_y [in] @40
-    - float p_z [in] @44
-- name: ze_rtas_transform_float3x4_aligned_column_major_ext_t
-  namespace: ze
-  since: '1.13'
-  is: !struct
-    size: 64
-    align: 4
-    members:
-    - float vx_x [in] @0
-    - float vx_y [in] @4
-    - float vx_z [in] @8
-    - float pad0 [in] @12
-    - float vy_x [in] @16
-    - float vy_y [in] @20
-    - float vy_z [in] @24
-    - float pad1 [in] @28
-    - float vz_x [in] @32
-    - float vz_y [in] @36
-    - float vz_z [in] @40
-    - float pad2 [in] @44
-    - float p_x [in] @48
-    - float p_y [in] @52
-    - float p_z [in] @56
-    - float pad3 [in] @60
-- name: ze_rtas_transform_float3x4_row_major_ext_t
-  namespace: ze
-  since: '1.13'
-  is: !struct
-    size: 48
-    align: 4
-    members:
-    - float vx_x [in] @0
-    - float vy_x [in] @4
-    - float vz_x [in] @8
-    - float p_x [in] @12
-    - float vx_y [in] @16
-    - float vy_y [in] @20
-    - float vz_y [in] @24
-    - float p_y [in] @28
-    - float vx_z [in] @32
-    - float vy_z [in] @36
-    - float vz_z [in] @40
-    - float p_z [in] @44
-- name: ze_rtas_aabb_ext_t
-  namespace: ze
-  since: '1.13'
-  is: !struct
-    size: 24
-    align: 4
-    members:
-    - ze_rtas_float3_ext_t lower [in] @0
-    - ze_rtas_float3_ext_t upper [in] @12
-- name: ze_rtas_triangle_indices_uint32_ext_t
-  namespace: ze
-  since: '1.13'
-  is: !struct
-    size: 12
-    align: 4
-    members:
-    - uint32_t v0 [in] @0
-    - uint32_t v1 [in] @4
-    - uint32_t v2 [in] @8
-- name: ze_rtas_quad_indices_uint32_ext_t
-  namespace: ze
-  since: '1.13'
-  is: !struct
-    size: 16
-    align: 4
-    members:
-    - uint32_t v0 [in] @0
-    - uint32_t v1 [in] @4
-    - uint32_t v2 [in] @8
-    - uint32_t v3 [in] @12
-- name: ze_rtas_builder_geometry_info_ext_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !struct
-    size: 1
-    align: 1
-    members:
-    - ze_rtas_builder_packed_geometry_type_ext_t geometryType [in] @0
-- name: ze_rtas_builder_triangles_geometry_info_ext_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !struct
-    size: 40
-    align: 8
-    members:
-    - ze_rtas_builder_packed_geometry_type_ext_t geometryType [in] @0
-    - ze_rtas_builder_packed_geometry_ext_flags_t geometryFlags [in] @1
-    - uint8_t geometryMask [in] @2
-    - ze_rtas_builder_packed_input_data_format_ext_t triangleFormat [in] @3
-    - ze_rtas_builder_packed_input_data_format_ext_t vertexFormat [in] @4
-    - uint32_t triangleCount [in] @8
-    - uint32_t vertexCount [in] @12
-    - uint32_t triangleStride [in] @16
-    - uint32_t vertexStride [in] @20
-    - void* pTriangleBuffer [in] @24
-    - void* pVertexBuffer [in] @32
-- name: ze_rtas_builder_quads_geometry_info_ext_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !struct
-    size: 40
-    align: 8
-    members:
-    - ze_rtas_builder_packed_geometry_type_ext_t geometryType [in] @0
-    - ze_rtas_builder_packed_geometry_ext_flags_t geometryFlags [in] @1
-    - uint8_t geometryMask [in] @2
-    - ze_rtas_builder_packed_input_data_format_ext_t quadFormat [in] @3
-    - ze_rtas_builder_packed_input_data_format_ext_t vertexFormat [in] @4
-    - uint32_t quadCount [in] @8
-    - uint32_t vertexCount [in] @12
-    - uint32_t quadStride [in] @16
-    - uint32_t vertexStride [in] @20
-    - void* pQuadBuffer [in] @24
-    - void* pVertexBuffer [in] @32
-- name: ze_rtas_geometry_aabbs_ext_cb_params_t
-  namespace: ze
-  since: '1.13'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RTAS_GEOMETRY_AABBS_EXT_CB_PARAMS = 0x20035
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t primID [in] @16
-    - uint32_t primIDCount [in] @20
-    - void* pGeomUserPtr [in] @24
-    - void* pBuildUserPtr [in] @32
-    - ze_rtas_aabb_ext_t* pBoundsOut [out] @40
-- name: ze_rtas_geometry_aabbs_cb_ext_t
-  namespace: ze
-  since: '1.13'
-  is: !callback
-    returns: void
-    params:
-    - ze_rtas_geometry_aabbs_ext_cb_params_t* params [in]
-- name: ze_rtas_builder_procedural_geometry_info_ext_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !struct
-    size: 24
-    align: 8
-    members:
-    - ze_rtas_builder_packed_geometry_type_ext_t geometryType [in] @0
-    - ze_rtas_builder_packed_geometry_ext_flags_t geometryFlags [in] @1
-    - uint8_t geometryMask [in] @2
-    - uint8_t reserved [in] @3
-    - uint32_t primCount [in] @4
-    - ze_rtas_geometry_aabbs_cb_ext_t pfnGetBoundsCb [in] @8
-    - void* pGeomUserPtr [in] @16
-- name: ze_rtas_builder_instance_geometry_info_ext_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !struct
-    size: 32
-    align: 8
-    members:
-    - ze_rtas_builder_packed_geometry_type_ext_t geometryType [in] @0
-    - ze_rtas_builder_packed_instance_ext_flags_t instanceFlags [in] @1
-    - uint8_t geometryMask [in] @2
-    - ze_rtas_builder_packed_input_data_format_ext_t transformFormat [in] @3
-    - uint32_t instanceUserID [in] @4
-    - void* pTransform [in] @8
-    - ze_rtas_aabb_ext_t* pBounds [in] @16
-    - void* pAccelerationStructure [in] @24
-- name: ze_rtas_builder_build_op_ext_desc_t
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RTAS_BUILDER_BUILD_OP_EXT_DESC = 0x20031
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_rtas_format_ext_t rtasFormat [in] @16
-    - ze_rtas_builder_build_quality_hint_ext_t buildQuality [in] @20
-    - ze_rtas_builder_build_op_ext_flags_t buildFlags [in] @24
-    - const ze_rtas_builder_geometry_info_ext_t** ppGeometries [in][optional][range(0, numGeometries)] @32
-    - uint32_t numGeometries [in] @40
-- name: ze_device_vector_sizes_ext_version_t
-  namespace: ze
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_DEVICE_VECTOR_SIZES_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_DEVICE_VECTOR_SIZES_EXT_VERSION_CURRENT = 0x10000
-    - ZE_DEVICE_VECTOR_SIZES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_vector_width_properties_ext_t
-  namespace: ze
-  class: Device
-  since: '1.13'
-  is: !struct
-    size: 80
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_VECTOR_WIDTH_PROPERTIES_EXT = 0x20029
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t vector_width_size [out] @16
-    - uint32_t preferred_vector_width_char [out] @20
-    - uint32_t preferred_vector_width_short [out] @24
-    - uint32_t preferred_vector_width_int [out] @28
-    - uint32_t preferred_vector_width_long [out] @32
-    - uint32_t preferred_vector_width_float [out] @36
-    - uint32_t preferred_vector_width_double [out] @40
-    - uint32_t preferred_vector_width_half [out] @44
-    - uint32_t native_vector_width_char [out] @48
-    - uint32_t native_vector_width_short [out] @52
-    - uint32_t native_vector_width_int [out] @56
-    - uint32_t native_vector_width_long [out] @60
-    - uint32_t native_vector_width_float [out] @64
-    - uint32_t native_vector_width_double [out] @68
-    - uint32_t native_vector_width_half [out] @72
-- name: ze_external_memmap_sysmem_ext_version_t
-  namespace: ze
-  since: '1.14'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_EXTERNAL_MEMMAP_SYSMEM_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_EXTERNAL_MEMMAP_SYSMEM_EXT_VERSION_CURRENT = 0x10000
-    - ZE_EXTERNAL_MEMMAP_SYSMEM_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_external_memmap_sysmem_ext_desc_t
-  namespace: ze
-  class: Mem
-  since: '1.14'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_EXTERNAL_MEMMAP_SYSMEM_EXT_DESC = 0x20037
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - void* pSystemMemory [in] @16
-    - uint64_t size [in] @24
-- name: ze_kernel_get_allocation_properties_exp_version_t
-  namespace: ze
-  since: '1.14'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_KERNEL_GET_ALLOCATION_PROPERTIES_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_KERNEL_GET_ALLOCATION_PROPERTIES_EXP_VERSION_CURRENT = 0x10000
-    - ZE_KERNEL_GET_ALLOCATION_PROPERTIES_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_kernel_allocation_exp_properties_t
-  namespace: ze
-  class: Kernel
-  since: '1.14'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_KERNEL_ALLOCATION_PROPERTIES = 0x20039
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint64_t base [out] @16
-    - size_t size [out] @24
-    - ze_memory_type_t type [out] @32
-    - uint32_t argIndex [out] @36
-- name: ze_device_usablemem_size_properties_ext_version_t
-  namespace: ze
-  since: '1.15'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
-    - ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_usablemem_size_ext_properties_t
-  namespace: ze
-  class: Device
-  since: '1.15'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_USABLEMEM_SIZE_EXT_PROPERTIES = 0x20041
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint64_t currUsableMemSize [out] @16
-- name: ze_image_format_support_ext_version_t
-  namespace: ze
-  since: '1.15'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_IMAGE_FORMAT_SUPPORT_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_IMAGE_FORMAT_SUPPORT_EXT_VERSION_CURRENT = 0x10000
-    - ZE_IMAGE_FORMAT_SUPPORT_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_image_format_support_ext_properties_t
-  namespace: ze
-  class: Image
-  since: '1.15'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_IMAGE_FORMAT_SUPPORT_EXT_PROPERTIES = 0x10014
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_bool_t supported [out] @16
-- name: ze_ipc_mem_handle_type_ext_version_t
-  namespace: ze
-  since: '1.15'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_IPC_MEM_HANDLE_TYPE_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_IPC_MEM_HANDLE_TYPE_EXT_VERSION_CURRENT = 0x10000
-    - ZE_IPC_MEM_HANDLE_TYPE_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_ipc_mem_handle_type_flags_t
-  namespace: ze
-  class: Mem
-  since: '1.15'
-  is: !enum
-    integer: uint32_t
-    bits: ze_ipc_mem_handle_type_flag_t
-    entries:
-    - ZE_IPC_MEM_HANDLE_TYPE_FLAG_DEFAULT = 1
-    - ZE_IPC_MEM_HANDLE_TYPE_FLAG_FABRIC_ACCESSIBLE = 2
-    implied:
-    - ZE_IPC_MEM_HANDLE_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_ipc_mem_handle_type_ext_desc_t
-  namespace: ze
-  class: Mem
-  since: '1.15'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_IPC_MEM_HANDLE_TYPE_EXT_DESC = 0x2003d
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_ipc_mem_handle_type_flags_t typeFlags [in] @16
-- name: ze_record_replay_graph_ext_version_t
-  namespace: ze
-  since: '1.17'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RECORD_REPLAY_GRAPH_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_RECORD_REPLAY_GRAPH_EXT_VERSION_CURRENT = 0x10000
-    - ZE_RECORD_REPLAY_GRAPH_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_record_replay_graph_ext_flags_t
-  namespace: ze
-  since: '1.17'
-  is: !enum
-    integer: uint32_t
-    bits: ze_record_replay_graph_ext_flag_t
-    entries:
-    - ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_IMMUTABLE_GRAPH = 1
-    - ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_MUTABLE_GRAPH = 2
-    - ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_SUBGRAPHS = 4
-    - ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_APPEND_COMMANDLIST = 8
-    - ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_CB_EXTERNAL_IPC = 16
-    implied:
-    - ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: ze_record_replay_graph_ext_properties_t
-  namespace: ze
-  since: '1.17'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_PROPERTIES = 0x20047
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_record_replay_graph_ext_flags_t graphFlags [out] @16
-- name: ze_executable_graph_handle_t
-  namespace: ze
-  class: ExecutableGraph
-  since: '1.17'
-  is: handle
-- name: ze_record_replay_graph_ext_dump_mode_t
-  namespace: ze
-  since: '1.17'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_RECORD_REPLAY_GRAPH_EXT_DUMP_MODE_DETAILED = 0
-    - ZE_RECORD_REPLAY_GRAPH_EXT_DUMP_MODE_SIMPLE = 1
-    implied:
-    - ZE_RECORD_REPLAY_GRAPH_EXT_DUMP_MODE_FORCE_UINT32 = 0x7fffffff
-- name: ze_record_replay_graph_ext_dump_desc_t
-  namespace: ze
-  since: '1.17'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_DUMP_DESC = 0x20048
-    members:
-    - ze_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_record_replay_graph_ext_dump_mode_t mode [in] @16
-- name: zex_mem_graph_free_callback_fn_t
-  namespace: ze
-  since: '1.17'
-  is: !callback
-    returns: void
-    params:
-    - void* pUserData [in][optional]
-- name: ze_host_function_callback_t
-  namespace: ze
-  since: '1.17'
-  is: !callback
-    returns: void
-    params:
-    - void* pUserData [in][optional]
+    - ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_FORCE_UINT32 = 0x7fffffff
 - name: ze_virtual_mem_readonly_properties_ext_version_t
   namespace: ze
   since: '1.17'
@@ -5173,1039 +5211,1964 @@ types:
     implied:
     - ZE_VIRTUAL_MEM_READONLY_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
     - ZE_VIRTUAL_MEM_READONLY_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_readonly_memory_capability_t
-  namespace: ze
-  class: Device
-  since: '1.17'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_DEVICE_READONLY_MEMORY_CAPABILITY_NONE = 0
-    - ZE_DEVICE_READONLY_MEMORY_CAPABILITY_HINT = 1
-    - ZE_DEVICE_READONLY_MEMORY_CAPABILITY_ENFORCED = 2
-    implied:
-    - ZE_DEVICE_READONLY_MEMORY_CAPABILITY_FORCE_UINT32 = 0x7fffffff
-- name: ze_device_readonly_memory_ext_properties_t
-  namespace: ze
-  class: Device
-  since: '1.17'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZE_STRUCTURE_TYPE_DEVICE_READONLY_MEMORY_EXT_PROPERTIES = 0x10015
-    members:
-    - ze_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_device_readonly_memory_capability_t readonlyCapability [out] @16
-- name: zet_driver_handle_t
-  namespace: zet
-  class: Driver
-  since: '1.0'
-  is: !alias ze_driver_handle_t
-- name: zet_device_handle_t
-  namespace: zet
-  class: Device
-  since: '1.0'
-  is: !alias ze_device_handle_t
-- name: zet_context_handle_t
-  namespace: zet
-  class: Context
-  since: '1.0'
-  is: !alias ze_context_handle_t
-- name: zet_command_list_handle_t
-  namespace: zet
-  class: CommandList
-  since: '1.0'
-  is: !alias ze_command_list_handle_t
-- name: zet_module_handle_t
-  namespace: zet
-  class: Module
-  since: '1.0'
-  is: !alias ze_module_handle_t
-- name: zet_kernel_handle_t
-  namespace: zet
-  class: Kernel
-  since: '1.0'
-  is: !alias ze_kernel_handle_t
-- name: zet_metric_group_handle_t
-  namespace: zet
-  class: MetricGroup
-  since: '1.0'
-  is: handle
-- name: zet_metric_handle_t
-  namespace: zet
-  class: Metric
-  since: '1.0'
-  is: handle
-- name: zet_metric_streamer_handle_t
-  namespace: zet
-  class: MetricStreamer
-  since: '1.0'
-  is: handle
-- name: zet_metric_query_pool_handle_t
-  namespace: zet
-  class: MetricQueryPool
-  since: '1.0'
-  is: handle
-- name: zet_metric_query_handle_t
-  namespace: zet
-  class: MetricQuery
-  since: '1.0'
-  is: handle
-- name: zet_tracer_exp_handle_t
-  namespace: zet
-  class: TracerExp
-  since: '1.0'
-  is: handle
-- name: zet_debug_session_handle_t
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is: handle
-- name: zet_structure_type_t
-  namespace: zet
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_STRUCTURE_TYPE_METRIC_GROUP_PROPERTIES = 1
-    - ZET_STRUCTURE_TYPE_METRIC_PROPERTIES = 2
-    - ZET_STRUCTURE_TYPE_METRIC_STREAMER_DESC = 3
-    - ZET_STRUCTURE_TYPE_METRIC_QUERY_POOL_DESC = 4
-    - ZET_STRUCTURE_TYPE_PROFILE_PROPERTIES = 5
-    - ZET_STRUCTURE_TYPE_DEVICE_DEBUG_PROPERTIES = 6
-    - ZET_STRUCTURE_TYPE_DEBUG_MEMORY_SPACE_DESC = 7
-    - ZET_STRUCTURE_TYPE_DEBUG_REGSET_PROPERTIES = 8
-    - ZET_STRUCTURE_TYPE_GLOBAL_METRICS_TIMESTAMPS_EXP_PROPERTIES = 9
-    - ZET_STRUCTURE_TYPE_METRIC_GLOBAL_TIMESTAMPS_RESOLUTION_EXP = 9
-    - ZET_STRUCTURE_TYPE_TRACER_EXP_DESC = 0x10001
-    - ZET_STRUCTURE_TYPE_METRICS_CALCULATE_EXP_DESC = 0x10002
-    - ZET_STRUCTURE_TYPE_METRIC_CALCULATE_EXP_DESC = 0x10002
-    - ZET_STRUCTURE_TYPE_METRIC_PROGRAMMABLE_EXP_PROPERTIES = 0x10003
-    - ZET_STRUCTURE_TYPE_METRIC_PROGRAMMABLE_PARAM_INFO_EXP = 0x10004
-    - ZET_STRUCTURE_TYPE_METRIC_PROGRAMMABLE_PARAM_VALUE_INFO_EXP = 0x10005
-    - ZET_STRUCTURE_TYPE_METRIC_GROUP_TYPE_EXP = 0x10006
-    - ZET_STRUCTURE_TYPE_EXPORT_DMA_EXP_PROPERTIES = 0x10007
-    - ZET_STRUCTURE_TYPE_METRIC_TRACER_EXP_DESC = 0x10008
-    - ZET_STRUCTURE_TYPE_METRIC_SOURCE_ID_EXP = 0x10009
-    implied:
-    - ZET_STRUCTURE_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zet_base_properties_t
-  namespace: zet
+- name: zes_base_capability_t
+  namespace: zes
   since: '1.0'
   is: !struct
     size: 16
     align: 8
     members:
-    - zet_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-- name: zet_base_desc_t
-  namespace: zet
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - zet_structure_type_t stype [in] @0
+    - zes_structure_type_t stype [in] @0
     - const void* pNext [in][optional] @8
-- name: zet_value_type_t
-  namespace: zet
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_VALUE_TYPE_UINT32 = 0
-    - ZET_VALUE_TYPE_UINT64 = 1
-    - ZET_VALUE_TYPE_FLOAT32 = 2
-    - ZET_VALUE_TYPE_FLOAT64 = 3
-    - ZET_VALUE_TYPE_BOOL8 = 4
-    - ZET_VALUE_TYPE_STRING = 5
-    - ZET_VALUE_TYPE_UINT8 = 6
-    - ZET_VALUE_TYPE_UINT16 = 7
-    implied:
-    - ZET_VALUE_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zet_value_t
-  namespace: zet
-  since: '1.0'
-  is: !union
-    size: 8
-    align: 8
-    members:
-    - uint32_t ui32 [out] @0
-    - uint64_t ui64 [out] @0
-    - float fp32 [out] @0
-    - double fp64 [out] @0
-    - ze_bool_t b8 [out] @0
-- name: zet_typed_value_t
-  namespace: zet
+- name: zes_base_config_t
+  namespace: zes
   since: '1.0'
   is: !struct
     size: 16
     align: 8
     members:
-    - zet_value_type_t type [out] @0
-    - zet_value_t value [out] @8
-- name: zet_module_debug_info_format_t
-  namespace: zet
-  class: Module
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_MODULE_DEBUG_INFO_FORMAT_ELF_DWARF = 0
-    implied:
-    - ZET_MODULE_DEBUG_INFO_FORMAT_FORCE_UINT32 = 0x7fffffff
-- name: zet_device_debug_property_flags_t
-  namespace: zet
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: zet_device_debug_property_flag_t
-    entries:
-    - ZET_DEVICE_DEBUG_PROPERTY_FLAG_ATTACH = 1
-    implied:
-    - ZET_DEVICE_DEBUG_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zet_device_debug_properties_t
-  namespace: zet
-  class: Device
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+- name: zes_base_desc_t
+  namespace: zes
   since: '1.0'
   is: !struct
-    size: 24
+    size: 16
+    align: 8
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+- name: zes_base_properties_t
+  namespace: zes
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+- name: zes_base_state_t
+  namespace: zes
+  since: '1.0'
+  is: !struct
+    size: 16
     align: 8
     stypes:
-    - ZET_STRUCTURE_TYPE_DEVICE_DEBUG_PROPERTIES = 6
+    - ZES_STRUCTURE_TYPE_BASE_STATE = 32
     members:
-    - zet_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zet_device_debug_property_flags_t flags [out] @16
-- name: zet_debug_config_t
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is: !struct
-    size: 4
-    align: 4
-    members:
-    - uint32_t pid [in] @0
-- name: zet_debug_event_flags_t
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: zet_debug_event_flag_t
-    entries:
-    - ZET_DEBUG_EVENT_FLAG_NEED_ACK = 1
-    implied:
-    - ZET_DEBUG_EVENT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zet_debug_event_type_t
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_DEBUG_EVENT_TYPE_INVALID = 0
-    - ZET_DEBUG_EVENT_TYPE_DETACHED = 1
-    - ZET_DEBUG_EVENT_TYPE_PROCESS_ENTRY = 2
-    - ZET_DEBUG_EVENT_TYPE_PROCESS_EXIT = 3
-    - ZET_DEBUG_EVENT_TYPE_MODULE_LOAD = 4
-    - ZET_DEBUG_EVENT_TYPE_MODULE_UNLOAD = 5
-    - ZET_DEBUG_EVENT_TYPE_THREAD_STOPPED = 6
-    - ZET_DEBUG_EVENT_TYPE_THREAD_UNAVAILABLE = 7
-    - ZET_DEBUG_EVENT_TYPE_PAGE_FAULT = 8
-    implied:
-    - ZET_DEBUG_EVENT_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zet_debug_detach_reason_t
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_DEBUG_DETACH_REASON_INVALID = 0
-    - ZET_DEBUG_DETACH_REASON_HOST_EXIT = 1
-    implied:
-    - ZET_DEBUG_DETACH_REASON_FORCE_UINT32 = 0x7fffffff
-- name: zet_debug_event_info_detached_t
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is: !struct
-    size: 4
-    align: 4
-    members:
-    - zet_debug_detach_reason_t reason [out] @0
-- name: zet_debug_event_info_module_t
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    members:
-    - zet_module_debug_info_format_t format [out] @0
-    - uint64_t moduleBegin [out] @8
-    - uint64_t moduleEnd [out] @16
-    - uint64_t load [out] @24
-- name: zet_debug_event_info_thread_stopped_t
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 4
-    members:
-    - ze_device_thread_t thread [out] @0
-- name: zet_debug_page_fault_reason_t
-  namespace: zet
-  class: Debug
-  since: '1.1'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_DEBUG_PAGE_FAULT_REASON_INVALID = 0
-    - ZET_DEBUG_PAGE_FAULT_REASON_MAPPING_ERROR = 1
-    - ZET_DEBUG_PAGE_FAULT_REASON_PERMISSION_ERROR = 2
-    implied:
-    - ZET_DEBUG_PAGE_FAULT_REASON_FORCE_UINT32 = 0x7fffffff
-- name: zet_debug_event_info_page_fault_t
-  namespace: zet
-  class: Debug
-  since: '1.1'
-  is: !struct
-    size: 24
-    align: 8
-    members:
-    - uint64_t address [out] @0
-    - uint64_t mask [out] @8
-    - zet_debug_page_fault_reason_t reason [out] @16
-- name: zet_debug_event_info_t
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is: !union
-    size: 32
-    align: 8
-    members:
-    - zet_debug_event_info_detached_t detached [out] @0
-    - zet_debug_event_info_module_t module [out] @0
-    - zet_debug_event_info_thread_stopped_t thread [out] @0
-    - zet_debug_event_info_page_fault_t page_fault [out] @0
-- name: zet_debug_event_t
-  namespace: zet
-  class: Debug
-  since: '1.0'
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+- name: zes_control_property_t
+  namespace: zes
+  class: Overclock
+  since: '1.5'
   is: !struct
     size: 40
     align: 8
     members:
-    - zet_debug_event_type_t type [out] @0
-    - zet_debug_event_flags_t flags [out] @4
-    - zet_debug_event_info_t info [out] @8
-- name: zet_debug_memory_space_type_t
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_DEBUG_MEMORY_SPACE_TYPE_DEFAULT = 0
-    - ZET_DEBUG_MEMORY_SPACE_TYPE_SLM = 1
-    - ZET_DEBUG_MEMORY_SPACE_TYPE_ELF = 2
-    - ZET_DEBUG_MEMORY_SPACE_TYPE_BARRIER = 3
-    implied:
-    - ZET_DEBUG_MEMORY_SPACE_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zet_debug_memory_space_desc_t
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_DEBUG_MEMORY_SPACE_DESC = 7
-    members:
-    - zet_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - zet_debug_memory_space_type_t type [in] @16
-    - uint64_t address [in] @24
-- name: zet_debug_regset_flags_t
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: zet_debug_regset_flag_t
-    entries:
-    - ZET_DEBUG_REGSET_FLAG_READABLE = 1
-    - ZET_DEBUG_REGSET_FLAG_WRITEABLE = 2
-    implied:
-    - ZET_DEBUG_REGSET_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zet_debug_regset_properties_t
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_DEBUG_REGSET_PROPERTIES = 8
-    members:
-    - zet_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t type [out] @16
-    - uint32_t version [out] @20
-    - zet_debug_regset_flags_t generalFlags [out] @24
-    - uint32_t deviceFlags [out] @28
-    - uint32_t count [out] @32
-    - uint32_t bitSize [out] @36
-    - uint32_t byteSize [out] @40
-- name: zet_metric_group_sampling_type_flags_t
-  namespace: zet
-  class: MetricGroup
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: zet_metric_group_sampling_type_flag_t
-    entries:
-    - ZET_METRIC_GROUP_SAMPLING_TYPE_FLAG_EVENT_BASED = 1
-    - ZET_METRIC_GROUP_SAMPLING_TYPE_FLAG_TIME_BASED = 2
-    - ZET_METRIC_GROUP_SAMPLING_TYPE_FLAG_EXP_TRACER_BASED = 4
-    implied:
-    - ZET_METRIC_GROUP_SAMPLING_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zet_metric_group_properties_t
-  namespace: zet
-  class: MetricGroup
-  since: '1.0'
-  is: !struct
-    size: 544
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_METRIC_GROUP_PROPERTIES = 1
-    members:
-    - zet_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - char[256] name [out] @16
-    - char[256] description [out] @272
-    - zet_metric_group_sampling_type_flags_t samplingType [out] @528
-    - uint32_t domain [out] @532
-    - uint32_t metricCount [out] @536
-- name: zet_metric_type_t
-  namespace: zet
-  class: Metric
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_METRIC_TYPE_DURATION = 0
-    - ZET_METRIC_TYPE_EVENT = 1
-    - ZET_METRIC_TYPE_EVENT_WITH_RANGE = 2
-    - ZET_METRIC_TYPE_THROUGHPUT = 3
-    - ZET_METRIC_TYPE_TIMESTAMP = 4
-    - ZET_METRIC_TYPE_FLAG = 5
-    - ZET_METRIC_TYPE_RATIO = 6
-    - ZET_METRIC_TYPE_RAW = 7
-    - ZET_METRIC_TYPE_EVENT_EXP_TIMESTAMP = 0x7ffffff9
-    - ZET_METRIC_TYPE_EVENT_EXP_START = 0x7ffffffa
-    - ZET_METRIC_TYPE_EVENT_EXP_END = 0x7ffffffb
-    - ZET_METRIC_TYPE_EVENT_EXP_MONOTONIC_WRAPS_VALUE = 0x7ffffffc
-    - ZET_METRIC_TYPE_EXP_EXPORT_DMA_BUF = 0x7ffffffd
-    - ZET_METRIC_TYPE_IP_EXP = 0x7ffffffe
-    - ZET_METRIC_TYPE_IP = 0x7ffffffe
-    implied:
-    - ZET_METRIC_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zet_metric_group_calculation_type_t
-  namespace: zet
-  class: MetricGroup
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_METRIC_GROUP_CALCULATION_TYPE_METRIC_VALUES = 0
-    - ZET_METRIC_GROUP_CALCULATION_TYPE_MAX_METRIC_VALUES = 1
-    implied:
-    - ZET_METRIC_GROUP_CALCULATION_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zet_metric_properties_t
-  namespace: zet
-  class: Metric
-  since: '1.0'
-  is: !struct
-    size: 1056
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_METRIC_PROPERTIES = 2
-    members:
-    - zet_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - char[256] name [out] @16
-    - char[256] description [out] @272
-    - char[256] component [out] @528
-    - uint32_t tierNumber [out] @784
-    - zet_metric_type_t metricType [out] @788
-    - zet_value_type_t resultType [out] @792
-    - char[256] resultUnits [out] @796
-- name: zet_metric_streamer_desc_t
-  namespace: zet
-  class: MetricStreamer
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_METRIC_STREAMER_DESC = 3
-    members:
-    - zet_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t notifyEveryNReports [in,out] @16
-    - uint32_t samplingPeriod [in,out] @20
-- name: zet_metric_query_pool_type_t
-  namespace: zet
-  class: MetricQueryPool
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_METRIC_QUERY_POOL_TYPE_PERFORMANCE = 0
-    - ZET_METRIC_QUERY_POOL_TYPE_EXECUTION = 1
-    implied:
-    - ZET_METRIC_QUERY_POOL_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zet_metric_query_pool_desc_t
-  namespace: zet
-  class: MetricQueryPool
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_METRIC_QUERY_POOL_DESC = 4
-    members:
-    - zet_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - zet_metric_query_pool_type_t type [in] @16
-    - uint32_t count [in] @20
-- name: zet_profile_flags_t
-  namespace: zet
-  class: Kernel
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: zet_profile_flag_t
-    entries:
-    - ZET_PROFILE_FLAG_REGISTER_REALLOCATION = 1
-    - ZET_PROFILE_FLAG_FREE_REGISTER_INFO = 2
-    implied:
-    - ZET_PROFILE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zet_profile_properties_t
-  namespace: zet
-  class: Kernel
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_PROFILE_PROPERTIES = 5
-    members:
-    - zet_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zet_profile_flags_t flags [out] @16
-    - uint32_t numTokens [out] @20
-- name: zet_profile_token_type_t
-  namespace: zet
-  class: Kernel
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_PROFILE_TOKEN_TYPE_FREE_REGISTER = 0
-    implied:
-    - ZET_PROFILE_TOKEN_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zet_profile_free_register_token_t
-  namespace: zet
-  class: Kernel
-  since: '1.0'
-  is: !struct
-    size: 12
-    align: 4
-    members:
-    - zet_profile_token_type_t type [out] @0
-    - uint32_t size [out] @4
-    - uint32_t count [out] @8
-- name: zet_profile_register_sequence_t
-  namespace: zet
-  class: Kernel
-  since: '1.0'
-  is: !struct
-    size: 8
-    align: 4
-    members:
-    - uint32_t start [out] @0
-    - uint32_t count [out] @4
-- name: zet_api_tracing_exp_version_t
-  namespace: zet
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_API_TRACING_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZET_API_TRACING_EXP_VERSION_CURRENT = 0x10000
-    - ZET_API_TRACING_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zet_core_callbacks_t
-  namespace: zet
-  class: TracerExp
-  since: '1.0'
-  is: !alias ze_callbacks_t
-- name: zet_tracer_exp_desc_t
-  namespace: zet
-  class: TracerExp
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_TRACER_EXP_DESC = 0x10001
-    members:
-    - zet_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - void* pUserData [in] @16
-- name: ze_calculate_multiple_metrics_exp_version_t
-  namespace: zet
-  since: '1.2'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_CALCULATE_MULTIPLE_METRICS_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_CALCULATE_MULTIPLE_METRICS_EXP_VERSION_CURRENT = 0x10000
-    - ZE_CALCULATE_MULTIPLE_METRICS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: ze_metric_global_timestamps_exp_version_t
-  namespace: zet
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZE_METRIC_GLOBAL_TIMESTAMPS_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZE_METRIC_GLOBAL_TIMESTAMPS_EXP_VERSION_CURRENT = 0x10000
-    - ZE_METRIC_GLOBAL_TIMESTAMPS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zet_metric_global_timestamps_resolution_exp_t
-  namespace: zet
-  class: Metric
-  since: '1.5'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_GLOBAL_METRICS_TIMESTAMPS_EXP_PROPERTIES = 9
-    - ZET_STRUCTURE_TYPE_METRIC_GLOBAL_TIMESTAMPS_RESOLUTION_EXP = 9
-    members:
-    - zet_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint64_t timerResolution [out] @16
-    - uint64_t timestampValidBits [out] @24
-- name: zet_export_metric_data_exp_version_t
-  namespace: zet
-  since: '1.6'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_EXPORT_METRIC_DATA_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZET_EXPORT_METRIC_DATA_EXP_VERSION_CURRENT = 0x10000
-    - ZET_EXPORT_METRIC_DATA_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zet_metric_calculate_exp_desc_t
-  namespace: zet
-  class: Metric
-  since: '1.6'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_METRICS_CALCULATE_EXP_DESC = 0x10002
-    - ZET_STRUCTURE_TYPE_METRIC_CALCULATE_EXP_DESC = 0x10002
-    members:
-    - zet_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t rawReportSkipCount [in] @16
-- name: zet_metric_programmable_exp_version_t
-  namespace: zet
-  since: '1.9'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_METRIC_PROGRAMMABLE_EXP_VERSION_1_1 = 0x10001
-    implied:
-    - ZET_METRIC_PROGRAMMABLE_EXP_VERSION_CURRENT = 0x10001
-    - ZET_METRIC_PROGRAMMABLE_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zet_metric_programmable_exp_handle_t
-  namespace: zet
-  class: MetricProgrammable
-  since: '1.9'
-  is: handle
-- name: zet_metric_programmable_exp_properties_t
-  namespace: zet
-  class: MetricProgrammable
-  since: '1.9'
-  is: !struct
-    size: 424
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_METRIC_PROGRAMMABLE_EXP_PROPERTIES = 0x10003
-    members:
-    - zet_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - char[128] name [out] @16
-    - char[128] description [out] @144
-    - char[128] component [out] @272
-    - uint32_t tierNumber [out] @400
-    - uint32_t domain [out] @404
-    - uint32_t parameterCount [out] @408
-    - zet_metric_group_sampling_type_flags_t samplingType [out] @412
-    - uint32_t sourceId [out] @416
-- name: zet_metric_programmable_param_type_exp_t
-  namespace: zet
-  class: MetricProgrammable
-  since: '1.9'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_DISAGGREGATION = 0
-    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_LATENCY = 1
-    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_NORMALIZATION_UTILIZATION = 2
-    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_NORMALIZATION_AVERAGE = 3
-    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_NORMALIZATION_RATE = 4
-    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_NORMALIZATION_BYTES = 5
-    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_GENERIC = 6
-    implied:
-    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_FORCE_UINT32 = 0x7fffffff
-- name: zet_value_info_type_exp_t
-  namespace: zet
-  since: '1.9'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_VALUE_INFO_TYPE_EXP_UINT32 = 0
-    - ZET_VALUE_INFO_TYPE_EXP_UINT64 = 1
-    - ZET_VALUE_INFO_TYPE_EXP_FLOAT32 = 2
-    - ZET_VALUE_INFO_TYPE_EXP_FLOAT64 = 3
-    - ZET_VALUE_INFO_TYPE_EXP_BOOL8 = 4
-    - ZET_VALUE_INFO_TYPE_EXP_UINT8 = 5
-    - ZET_VALUE_INFO_TYPE_EXP_UINT16 = 6
-    - ZET_VALUE_INFO_TYPE_EXP_UINT64_RANGE = 7
-    - ZET_VALUE_INFO_TYPE_EXP_FLOAT64_RANGE = 8
-    implied:
-    - ZET_VALUE_INFO_TYPE_EXP_FORCE_UINT32 = 0x7fffffff
-- name: zet_value_uint64_range_exp_t
-  namespace: zet
-  since: '1.9'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - uint64_t ui64Min [out] @0
-    - uint64_t ui64Max [out] @8
-- name: zet_value_fp64_range_exp_t
-  namespace: zet
-  since: '1.10'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - double fp64Min [out] @0
-    - double fp64Max [out] @8
-- name: zet_value_info_exp_t
-  namespace: zet
-  since: '1.9'
-  is: !union
-    size: 16
-    align: 8
-    members:
-    - uint32_t ui32 [out] @0
-    - uint64_t ui64 [out] @0
-    - float fp32 [out] @0
-    - double fp64 [out] @0
-    - ze_bool_t b8 [out] @0
-    - uint8_t ui8 [out] @0
-    - uint16_t ui16 [out] @0
-    - zet_value_uint64_range_exp_t ui64Range [out] @0
-    - zet_value_fp64_range_exp_t fp64Range [out] @0
-- name: zet_metric_programmable_param_info_exp_t
-  namespace: zet
-  class: MetricProgrammable
-  since: '1.9'
-  is: !struct
-    size: 168
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_METRIC_PROGRAMMABLE_PARAM_INFO_EXP = 0x10004
-    members:
-    - zet_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zet_metric_programmable_param_type_exp_t type [out] @16
-    - char[128] name [out] @20
-    - zet_value_info_type_exp_t valueInfoType [out] @148
-    - zet_value_t defaultValue [out] @152
-    - uint32_t valueInfoCount [out] @160
-- name: zet_metric_programmable_param_value_info_exp_t
-  namespace: zet
-  class: MetricProgrammable
-  since: '1.9'
-  is: !struct
-    size: 160
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_METRIC_PROGRAMMABLE_PARAM_VALUE_INFO_EXP = 0x10005
-    members:
-    - zet_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zet_value_info_exp_t valueInfo [out] @16
-    - char[128] description [out] @32
-- name: zet_metric_programmable_param_value_exp_t
-  namespace: zet
-  class: MetricProgrammable
-  since: '1.9'
-  is: !struct
-    size: 8
-    align: 8
-    members:
-    - zet_value_t value [in] @0
-- name: zet_concurrent_metric_groups_exp_version_t
-  namespace: zet
-  since: '1.10'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_CONCURRENT_METRIC_GROUPS_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZET_CONCURRENT_METRIC_GROUPS_EXP_VERSION_CURRENT = 0x10000
-    - ZET_CONCURRENT_METRIC_GROUPS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zet_metric_tracer_exp_version_t
-  namespace: zet
-  since: '1.10'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_METRIC_TRACER_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZET_METRIC_TRACER_EXP_VERSION_CURRENT = 0x10000
-    - ZET_METRIC_TRACER_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zet_metric_tracer_exp_handle_t
-  namespace: zet
-  class: MetricTracer
-  since: '1.10'
-  is: handle
-- name: zet_metric_decoder_exp_handle_t
-  namespace: zet
-  class: MetricDecoder
-  since: '1.10'
-  is: handle
-- name: zet_metric_tracer_exp_desc_t
-  namespace: zet
-  class: MetricTracer
-  since: '1.10'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_METRIC_TRACER_EXP_DESC = 0x10008
-    members:
-    - zet_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t notifyEveryNBytes [in,out] @16
-- name: zet_metric_entry_exp_t
-  namespace: zet
-  since: '1.10'
-  is: !struct
-    size: 32
-    align: 8
-    members:
-    - zet_value_t value [out] @0
-    - uint64_t timeStamp [out] @8
-    - uint32_t metricIndex [out] @16
-    - ze_bool_t onSubdevice [out] @20
-    - uint32_t subdeviceId [out] @24
-- name: zet_metric_export_memory_exp_version_t
-  namespace: zet
-  since: '1.11'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_METRIC_EXPORT_MEMORY_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZET_METRIC_EXPORT_MEMORY_EXP_VERSION_CURRENT = 0x10000
-    - ZET_METRIC_EXPORT_MEMORY_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zet_metric_group_type_exp_flags_t
-  namespace: zet
-  class: MetricGroup
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    bits: zet_metric_group_type_exp_flag_t
-    entries:
-    - ZET_METRIC_GROUP_TYPE_EXP_FLAG_EXPORT_DMA_BUF = 1
-    - ZET_METRIC_GROUP_TYPE_EXP_FLAG_USER_CREATED = 2
-    - ZET_METRIC_GROUP_TYPE_EXP_FLAG_OTHER = 4
-    - ZET_METRIC_GROUP_TYPE_EXP_FLAG_MARKER = 8
-    implied:
-    - ZET_METRIC_GROUP_TYPE_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zet_metric_group_type_exp_t
-  namespace: zet
-  class: MetricGroup
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_METRIC_GROUP_TYPE_EXP = 0x10006
-    members:
-    - zet_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zet_metric_group_type_exp_flags_t type [out] @16
-- name: zet_export_dma_buf_exp_properties_t
-  namespace: zet
-  class: Metric
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_EXPORT_DMA_EXP_PROPERTIES = 0x10007
-    members:
-    - zet_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - int fd [out] @16
-    - size_t size [out] @24
-- name: zet_metric_group_marker_exp_version_t
-  namespace: zet
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_METRIC_GROUP_MARKER_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZET_METRIC_GROUP_MARKER_EXP_VERSION_CURRENT = 0x10000
-    - ZET_METRIC_GROUP_MARKER_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zet_metric_source_id_exp_t
-  namespace: zet
-  class: MetricGroup
-  since: '1.13'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZET_STRUCTURE_TYPE_METRIC_SOURCE_ID_EXP = 0x10009
-    members:
-    - zet_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t sourceId [out] @16
-- name: zet_metrics_runtime_enable_disable_exp_version_t
-  namespace: zet
-  since: '1.13'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_VERSION_CURRENT = 0x10000
-    - ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zes_driver_handle_t
+    - double MinValue [out] @0
+    - double MaxValue [out] @8
+    - double StepValue [out] @16
+    - double RefValue [out] @24
+    - double DefaultValue [out] @32
+- name: zes_control_state_t
   namespace: zes
-  class: Driver
-  since: '1.0'
-  is: !alias ze_driver_handle_t
+  class: Overclock
+  since: '1.5'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_CONTROL_STATE_STATE_UNSET = 0
+    - ZES_CONTROL_STATE_STATE_ACTIVE = 2
+    - ZES_CONTROL_STATE_STATE_DISABLED = 3
+    implied:
+    - ZES_CONTROL_STATE_FORCE_UINT32 = 0x7fffffff
+- name: zes_device_action_t
+  namespace: zes
+  class: Device
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_DEVICE_ACTION_NONE = 0
+    - ZES_DEVICE_ACTION_WARM_CARD_RESET = 1
+    - ZES_DEVICE_ACTION_COLD_CARD_RESET = 2
+    - ZES_DEVICE_ACTION_COLD_SYSTEM_REBOOT = 3
+    implied:
+    - ZES_DEVICE_ACTION_FORCE_UINT32 = 0x7fffffff
+- name: zes_device_ecc_default_properties_ext_t
+  namespace: zes
+  class: Device
+  since: '1.13'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_DEVICE_ECC_DEFAULT_PROPERTIES_EXT = 0x20012
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_device_ecc_state_t defaultState [out] @16
+- name: zes_device_ecc_default_properties_ext_version_t
+  namespace: zes
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
+    - ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zes_device_ecc_desc_t
+  namespace: zes
+  class: Device
+  since: '1.4'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_DEVICE_ECC_DESC = 37
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - zes_device_ecc_state_t state [out] @16
+- name: zes_device_ecc_properties_t
+  namespace: zes
+  class: Device
+  since: '1.4'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_DEVICE_ECC_PROPERTIES = 38
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_device_ecc_state_t currentState [out] @16
+    - zes_device_ecc_state_t pendingState [out] @20
+    - zes_device_action_t pendingAction [out] @24
+- name: zes_device_ecc_state_t
+  namespace: zes
+  class: Device
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_DEVICE_ECC_STATE_UNAVAILABLE = 0
+    - ZES_DEVICE_ECC_STATE_ENABLED = 1
+    - ZES_DEVICE_ECC_STATE_DISABLED = 2
+    implied:
+    - ZES_DEVICE_ECC_STATE_FORCE_UINT32 = 0x7fffffff
+- name: zes_device_ext_properties_t
+  namespace: zes
+  class: Device
+  since: '1.7'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_DEVICE_EXT_PROPERTIES = 45
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_uuid_t uuid [out] @16
+    - zes_device_type_t type [out] @32
+    - zes_device_property_flags_t flags [out] @36
+- name: zes_device_ext_state_t
+  namespace: zes
+  class: Device
+  since: '1.17'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_DEVICE_EXT_STATE = 0x20018
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - zes_device_state_ext_flags_t flags [out] @16
+- name: zes_device_ext_state_version_t
+  namespace: zes
+  since: '1.17'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_DEVICE_EXT_STATE_VERSION_1_0 = 0x10000
+    implied:
+    - ZES_DEVICE_EXT_STATE_VERSION_CURRENT = 0x10000
+    - ZES_DEVICE_EXT_STATE_VERSION_FORCE_UINT32 = 0x7fffffff
 - name: zes_device_handle_t
   namespace: zes
   class: Device
   since: '1.0'
   is: !alias ze_device_handle_t
-- name: zes_sched_handle_t
+- name: zes_device_properties_t
   namespace: zes
-  class: Scheduler
+  class: Device
   since: '1.0'
-  is: handle
-- name: zes_perf_handle_t
+  is: !struct
+    size: 776
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_DEVICE_PROPERTIES = 1
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_device_properties_t core [out] @16
+    - uint32_t numSubdevices [out] @384
+    - char[64] serialNumber [out] @388
+    - char[64] boardNumber [out] @452
+    - char[64] brandName [out] @516
+    - char[64] modelName [out] @580
+    - char[64] vendorName [out] @644
+    - char[64] driverVersion [out] @708
+- name: zes_device_property_flags_t
   namespace: zes
-  class: PerformanceFactor
-  since: '1.0'
-  is: handle
-- name: zes_pwr_handle_t
+  class: Device
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    bits: zes_device_property_flag_t
+    entries:
+    - ZES_DEVICE_PROPERTY_FLAG_INTEGRATED = 1
+    - ZES_DEVICE_PROPERTY_FLAG_SUBDEVICE = 2
+    - ZES_DEVICE_PROPERTY_FLAG_ECC = 4
+    - ZES_DEVICE_PROPERTY_FLAG_ONDEMANDPAGING = 8
+    implied:
+    - ZES_DEVICE_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zes_device_state_ext_flags_t
   namespace: zes
-  class: Power
-  since: '1.0'
-  is: handle
-- name: zes_freq_handle_t
+  class: Device
+  since: '1.17'
+  is: !enum
+    integer: uint32_t
+    bits: zes_device_state_ext_flag_t
+    entries:
+    - ZES_DEVICE_STATE_EXT_FLAG_NORMAL = 1
+    - ZES_DEVICE_STATE_EXT_FLAG_WEDGED = 2
+    - ZES_DEVICE_STATE_EXT_FLAG_SURVIVABILITY = 4
+    - ZES_DEVICE_STATE_EXT_FLAG_FLASH_OVERRIDE = 8
+    implied:
+    - ZES_DEVICE_STATE_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zes_device_state_t
   namespace: zes
-  class: Frequency
+  class: Device
   since: '1.0'
-  is: handle
-- name: zes_engine_handle_t
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_DEVICE_STATE = 21
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - zes_reset_reason_flags_t reset [out] @16
+    - zes_repair_status_t repaired [out] @20
+- name: zes_device_type_t
   namespace: zes
-  class: Engine
-  since: '1.0'
-  is: handle
-- name: zes_standby_handle_t
-  namespace: zes
-  class: Standby
-  since: '1.0'
-  is: handle
-- name: zes_firmware_handle_t
-  namespace: zes
-  class: Firmware
-  since: '1.0'
-  is: handle
-- name: zes_mem_handle_t
-  namespace: zes
-  class: Memory
-  since: '1.0'
-  is: handle
-- name: zes_fabric_port_handle_t
-  namespace: zes
-  class: FabricPort
-  since: '1.0'
-  is: handle
-- name: zes_temp_handle_t
-  namespace: zes
-  class: Temperature
-  since: '1.0'
-  is: handle
-- name: zes_psu_handle_t
-  namespace: zes
-  class: Psu
-  since: '1.0'
-  is: handle
-- name: zes_fan_handle_t
-  namespace: zes
-  class: Fan
-  since: '1.0'
-  is: handle
-- name: zes_led_handle_t
-  namespace: zes
-  class: Led
-  since: '1.0'
-  is: handle
-- name: zes_ras_handle_t
-  namespace: zes
-  class: Ras
-  since: '1.0'
-  is: handle
+  class: Device
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_DEVICE_TYPE_GPU = 1
+    - ZES_DEVICE_TYPE_CPU = 2
+    - ZES_DEVICE_TYPE_FPGA = 3
+    - ZES_DEVICE_TYPE_MCA = 4
+    - ZES_DEVICE_TYPE_VPU = 5
+    implied:
+    - ZES_DEVICE_TYPE_FORCE_UINT32 = 0x7fffffff
 - name: zes_diag_handle_t
   namespace: zes
   class: Diagnostics
   since: '1.0'
   is: handle
+- name: zes_diag_properties_t
+  namespace: zes
+  class: Diagnostics
+  since: '1.0'
+  is: !struct
+    size: 96
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_DIAG_PROPERTIES = 4
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_bool_t onSubdevice [out] @16
+    - uint32_t subdeviceId [out] @20
+    - char[64] name [out] @24
+    - ze_bool_t haveTests [out] @88
+- name: zes_diag_result_t
+  namespace: zes
+  class: Diagnostics
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_DIAG_RESULT_NO_ERRORS = 0
+    - ZES_DIAG_RESULT_ABORT = 1
+    - ZES_DIAG_RESULT_FAIL_CANT_REPAIR = 2
+    - ZES_DIAG_RESULT_REBOOT_FOR_REPAIR = 3
+    implied:
+    - ZES_DIAG_RESULT_FORCE_UINT32 = 0x7fffffff
+- name: zes_diag_test_t
+  namespace: zes
+  class: Diagnostics
+  since: '1.0'
+  is: !struct
+    size: 68
+    align: 4
+    members:
+    - uint32_t index [out] @0
+    - char[64] name [out] @4
+- name: zes_driver_extension_properties_t
+  namespace: zes
+  class: Driver
+  since: '1.8'
+  is: !struct
+    size: 260
+    align: 4
+    members:
+    - char[256] name [out] @0
+    - uint32_t version [out] @256
+- name: zes_driver_handle_t
+  namespace: zes
+  class: Driver
+  since: '1.0'
+  is: !alias ze_driver_handle_t
+- name: zes_energy_threshold_t
+  namespace: zes
+  class: Power
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    members:
+    - ze_bool_t enable [in,out] @0
+    - double threshold [in,out] @8
+    - uint32_t processId [in,out] @16
+- name: zes_engine_activity_ext_version_t
+  namespace: zes
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_ENGINE_ACTIVITY_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZES_ENGINE_ACTIVITY_EXT_VERSION_CURRENT = 0x10000
+    - ZES_ENGINE_ACTIVITY_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zes_engine_ext_properties_t
+  namespace: zes
+  class: Engine
+  since: '1.7'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_ENGINE_EXT_PROPERTIES = 43
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t countOfVirtualFunctionInstance [out] @16
+- name: zes_engine_group_t
+  namespace: zes
+  class: Engine
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_ENGINE_GROUP_ALL = 0
+    - ZES_ENGINE_GROUP_COMPUTE_ALL = 1
+    - ZES_ENGINE_GROUP_MEDIA_ALL = 2
+    - ZES_ENGINE_GROUP_COPY_ALL = 3
+    - ZES_ENGINE_GROUP_COMPUTE_SINGLE = 4
+    - ZES_ENGINE_GROUP_RENDER_SINGLE = 5
+    - ZES_ENGINE_GROUP_MEDIA_DECODE_SINGLE = 6
+    - ZES_ENGINE_GROUP_MEDIA_ENCODE_SINGLE = 7
+    - ZES_ENGINE_GROUP_COPY_SINGLE = 8
+    - ZES_ENGINE_GROUP_MEDIA_ENHANCEMENT_SINGLE = 9
+    - ZES_ENGINE_GROUP_3D_SINGLE = 10
+    - ZES_ENGINE_GROUP_3D_RENDER_COMPUTE_ALL = 11
+    - ZES_ENGINE_GROUP_RENDER_ALL = 12
+    - ZES_ENGINE_GROUP_3D_ALL = 13
+    - ZES_ENGINE_GROUP_MEDIA_CODEC_SINGLE = 14
+    implied:
+    - ZES_ENGINE_GROUP_FORCE_UINT32 = 0x7fffffff
+- name: zes_engine_handle_t
+  namespace: zes
+  class: Engine
+  since: '1.0'
+  is: handle
+- name: zes_engine_properties_t
+  namespace: zes
+  class: Engine
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_ENGINE_PROPERTIES = 5
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_engine_group_t type [out] @16
+    - ze_bool_t onSubdevice [out] @20
+    - uint32_t subdeviceId [out] @24
+- name: zes_engine_stats_t
+  namespace: zes
+  class: Engine
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - uint64_t activeTime [out] @0
+    - uint64_t timestamp [out] @8
+- name: zes_engine_type_flags_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: zes_engine_type_flag_t
+    entries:
+    - ZES_ENGINE_TYPE_FLAG_OTHER = 1
+    - ZES_ENGINE_TYPE_FLAG_COMPUTE = 2
+    - ZES_ENGINE_TYPE_FLAG_3D = 4
+    - ZES_ENGINE_TYPE_FLAG_MEDIA = 8
+    - ZES_ENGINE_TYPE_FLAG_DMA = 16
+    - ZES_ENGINE_TYPE_FLAG_RENDER = 32
+    implied:
+    - ZES_ENGINE_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zes_event_type_flags_t
+  namespace: zes
+  class: Driver
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: zes_event_type_flag_t
+    entries:
+    - ZES_EVENT_TYPE_FLAG_DEVICE_DETACH = 1
+    - ZES_EVENT_TYPE_FLAG_DEVICE_ATTACH = 2
+    - ZES_EVENT_TYPE_FLAG_DEVICE_SLEEP_STATE_ENTER = 4
+    - ZES_EVENT_TYPE_FLAG_DEVICE_SLEEP_STATE_EXIT = 8
+    - ZES_EVENT_TYPE_FLAG_FREQ_THROTTLED = 16
+    - ZES_EVENT_TYPE_FLAG_ENERGY_THRESHOLD_CROSSED = 32
+    - ZES_EVENT_TYPE_FLAG_TEMP_CRITICAL = 64
+    - ZES_EVENT_TYPE_FLAG_TEMP_THRESHOLD1 = 128
+    - ZES_EVENT_TYPE_FLAG_TEMP_THRESHOLD2 = 256
+    - ZES_EVENT_TYPE_FLAG_MEM_HEALTH = 512
+    - ZES_EVENT_TYPE_FLAG_FABRIC_PORT_HEALTH = 1024
+    - ZES_EVENT_TYPE_FLAG_PCI_LINK_HEALTH = 2048
+    - ZES_EVENT_TYPE_FLAG_RAS_CORRECTABLE_ERRORS = 0x1000
+    - ZES_EVENT_TYPE_FLAG_RAS_UNCORRECTABLE_ERRORS = 0x2000
+    - ZES_EVENT_TYPE_FLAG_DEVICE_RESET_REQUIRED = 0x4000
+    - ZES_EVENT_TYPE_FLAG_SURVIVABILITY_MODE_DETECTED = 0x8000
+    implied:
+    - ZES_EVENT_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zes_fabric_link_type_t
+  namespace: zes
+  class: FabricPort
+  since: '1.0'
+  is: !struct
+    size: 256
+    align: 1
+    members:
+    - char[256] desc [out] @0
+- name: zes_fabric_port_config_t
+  namespace: zes
+  class: FabricPort
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_FABRIC_PORT_CONFIG = 24
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_bool_t enabled [in,out] @16
+    - ze_bool_t beaconing [in,out] @17
+- name: zes_fabric_port_error_counters_t
+  namespace: zes
+  class: FabricPort
+  since: '1.7'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_FABRIC_PORT_ERROR_COUNTERS = 42
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint64_t linkFailureCount [out] @16
+    - uint64_t fwCommErrorCount [out] @24
+    - uint64_t fwErrorCount [out] @32
+    - uint64_t linkDegradeCount [out] @40
+- name: zes_fabric_port_failure_flags_t
+  namespace: zes
+  class: FabricPort
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: zes_fabric_port_failure_flag_t
+    entries:
+    - ZES_FABRIC_PORT_FAILURE_FLAG_FAILED = 1
+    - ZES_FABRIC_PORT_FAILURE_FLAG_TRAINING_TIMEOUT = 2
+    - ZES_FABRIC_PORT_FAILURE_FLAG_FLAPPING = 4
+    implied:
+    - ZES_FABRIC_PORT_FAILURE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zes_fabric_port_handle_t
+  namespace: zes
+  class: FabricPort
+  since: '1.0'
+  is: handle
+- name: zes_fabric_port_id_t
+  namespace: zes
+  class: FabricPort
+  since: '1.0'
+  is: !struct
+    size: 12
+    align: 4
+    members:
+    - uint32_t fabricId [out] @0
+    - uint32_t attachId [out] @4
+    - uint8_t portNumber [out] @8
+- name: zes_fabric_port_properties_t
+  namespace: zes
+  class: FabricPort
+  since: '1.0'
+  is: !struct
+    size: 328
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_FABRIC_PORT_PROPERTIES = 6
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - char[256] model [out] @16
+    - ze_bool_t onSubdevice [out] @272
+    - uint32_t subdeviceId [out] @276
+    - zes_fabric_port_id_t portId [out] @280
+    - zes_fabric_port_speed_t maxRxSpeed [out] @296
+    - zes_fabric_port_speed_t maxTxSpeed [out] @312
+- name: zes_fabric_port_qual_issue_flags_t
+  namespace: zes
+  class: FabricPort
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: zes_fabric_port_qual_issue_flag_t
+    entries:
+    - ZES_FABRIC_PORT_QUAL_ISSUE_FLAG_LINK_ERRORS = 1
+    - ZES_FABRIC_PORT_QUAL_ISSUE_FLAG_SPEED = 2
+    implied:
+    - ZES_FABRIC_PORT_QUAL_ISSUE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zes_fabric_port_speed_t
+  namespace: zes
+  class: FabricPort
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - int64_t bitRate [out] @0
+    - int32_t width [out] @8
+- name: zes_fabric_port_state_t
+  namespace: zes
+  class: FabricPort
+  since: '1.0'
+  is: !struct
+    size: 72
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_FABRIC_PORT_STATE = 25
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - zes_fabric_port_status_t status [out] @16
+    - zes_fabric_port_qual_issue_flags_t qualityIssues [out] @20
+    - zes_fabric_port_failure_flags_t failureReasons [out] @24
+    - zes_fabric_port_id_t remotePortId [out] @28
+    - zes_fabric_port_speed_t rxSpeed [out] @40
+    - zes_fabric_port_speed_t txSpeed [out] @56
+- name: zes_fabric_port_status_t
+  namespace: zes
+  class: FabricPort
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_FABRIC_PORT_STATUS_UNKNOWN = 0
+    - ZES_FABRIC_PORT_STATUS_HEALTHY = 1
+    - ZES_FABRIC_PORT_STATUS_DEGRADED = 2
+    - ZES_FABRIC_PORT_STATUS_FAILED = 3
+    - ZES_FABRIC_PORT_STATUS_DISABLED = 4
+    implied:
+    - ZES_FABRIC_PORT_STATUS_FORCE_UINT32 = 0x7fffffff
+- name: zes_fabric_port_throughput_t
+  namespace: zes
+  class: FabricPort
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    members:
+    - uint64_t timestamp [out] @0
+    - uint64_t rxCounter [out] @8
+    - uint64_t txCounter [out] @16
+- name: zes_fan_config_t
+  namespace: zes
+  class: Fan
+  since: '1.0'
+  is: !struct
+    size: 416
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_FAN_CONFIG = 26
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - zes_fan_speed_mode_t mode [in,out] @16
+    - zes_fan_speed_t speedFixed [in,out] @20
+    - zes_fan_speed_table_t speedTable [out] @28
+- name: zes_fan_handle_t
+  namespace: zes
+  class: Fan
+  since: '1.0'
+  is: handle
+- name: zes_fan_properties_t
+  namespace: zes
+  class: Fan
+  since: '1.0'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_FAN_PROPERTIES = 7
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_bool_t onSubdevice [out] @16
+    - uint32_t subdeviceId [out] @20
+    - ze_bool_t canControl [out] @24
+    - uint32_t supportedModes [out] @28
+    - uint32_t supportedUnits [out] @32
+    - int32_t maxRPM [out] @36
+    - int32_t maxPoints [out] @40
+- name: zes_fan_speed_mode_t
+  namespace: zes
+  class: Fan
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_FAN_SPEED_MODE_DEFAULT = 0
+    - ZES_FAN_SPEED_MODE_FIXED = 1
+    - ZES_FAN_SPEED_MODE_TABLE = 2
+    implied:
+    - ZES_FAN_SPEED_MODE_FORCE_UINT32 = 0x7fffffff
+- name: zes_fan_speed_t
+  namespace: zes
+  class: Fan
+  since: '1.0'
+  is: !struct
+    size: 8
+    align: 4
+    members:
+    - int32_t speed [in,out] @0
+    - zes_fan_speed_units_t units [in,out] @4
+- name: zes_fan_speed_table_t
+  namespace: zes
+  class: Fan
+  since: '1.0'
+  is: !struct
+    size: 388
+    align: 4
+    members:
+    - int32_t numPoints [in,out] @0
+    - zes_fan_temp_speed_t[32] table [in,out] @4
+- name: zes_fan_speed_units_t
+  namespace: zes
+  class: Fan
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_FAN_SPEED_UNITS_RPM = 0
+    - ZES_FAN_SPEED_UNITS_PERCENT = 1
+    implied:
+    - ZES_FAN_SPEED_UNITS_FORCE_UINT32 = 0x7fffffff
+- name: zes_fan_temp_speed_t
+  namespace: zes
+  class: Fan
+  since: '1.0'
+  is: !struct
+    size: 12
+    align: 4
+    members:
+    - uint32_t temperature [in,out] @0
+    - zes_fan_speed_t speed [in,out] @4
+- name: zes_firmware_handle_t
+  namespace: zes
+  class: Firmware
+  since: '1.0'
+  is: handle
+- name: zes_firmware_properties_t
+  namespace: zes
+  class: Firmware
+  since: '1.0'
+  is: !struct
+    size: 160
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_FIRMWARE_PROPERTIES = 8
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_bool_t onSubdevice [out] @16
+    - uint32_t subdeviceId [out] @20
+    - ze_bool_t canControl [out] @24
+    - char[64] name [out] @25
+    - char[64] version [out] @89
+- name: zes_firmware_security_exp_version_t
+  namespace: zes
+  since: '1.9'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_FIRMWARE_SECURITY_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZES_FIRMWARE_SECURITY_EXP_VERSION_CURRENT = 0x10000
+    - ZES_FIRMWARE_SECURITY_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zes_freq_domain_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_FREQ_DOMAIN_GPU = 0
+    - ZES_FREQ_DOMAIN_MEMORY = 1
+    - ZES_FREQ_DOMAIN_MEDIA = 2
+    implied:
+    - ZES_FREQ_DOMAIN_FORCE_UINT32 = 0x7fffffff
+- name: zes_freq_handle_t
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is: handle
+- name: zes_freq_properties_t
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_FREQ_PROPERTIES = 9
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_freq_domain_t type [out] @16
+    - ze_bool_t onSubdevice [out] @20
+    - uint32_t subdeviceId [out] @24
+    - ze_bool_t canControl [out] @28
+    - ze_bool_t isThrottleEventSupported [out] @29
+    - double min [out] @32
+    - double max [out] @40
+- name: zes_freq_range_t
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - double min [in,out] @0
+    - double max [in,out] @8
+- name: zes_freq_state_t
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is: !struct
+    size: 64
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_FREQ_STATE = 27
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - double currentVoltage [out] @16
+    - double request [out] @24
+    - double tdp [out] @32
+    - double efficient [out] @40
+    - double actual [out] @48
+    - zes_freq_throttle_reason_flags_t throttleReasons [out] @56
+- name: zes_freq_throttle_reason_flags_t
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: zes_freq_throttle_reason_flag_t
+    entries:
+    - ZES_FREQ_THROTTLE_REASON_FLAG_AVE_PWR_CAP = 1
+    - ZES_FREQ_THROTTLE_REASON_FLAG_BURST_PWR_CAP = 2
+    - ZES_FREQ_THROTTLE_REASON_FLAG_CURRENT_LIMIT = 4
+    - ZES_FREQ_THROTTLE_REASON_FLAG_THERMAL_LIMIT = 8
+    - ZES_FREQ_THROTTLE_REASON_FLAG_PSU_ALERT = 16
+    - ZES_FREQ_THROTTLE_REASON_FLAG_SW_RANGE = 32
+    - ZES_FREQ_THROTTLE_REASON_FLAG_HW_RANGE = 64
+    - ZES_FREQ_THROTTLE_REASON_FLAG_VOLTAGE = 128
+    - ZES_FREQ_THROTTLE_REASON_FLAG_THERMAL = 256
+    - ZES_FREQ_THROTTLE_REASON_FLAG_POWER = 512
+    implied:
+    - ZES_FREQ_THROTTLE_REASON_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zes_freq_throttle_time_t
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - uint64_t throttleTime [out] @0
+    - uint64_t timestamp [out] @8
+- name: zes_init_flags_t
+  namespace: zes
+  class: Global
+  since: '1.5'
+  is: !enum
+    integer: uint32_t
+    bits: zes_init_flag_t
+    entries:
+    - ZES_INIT_FLAG_PLACEHOLDER = 1
+    implied:
+    - ZES_INIT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zes_led_color_t
+  namespace: zes
+  class: Led
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    members:
+    - double red [in,out] @0
+    - double green [in,out] @8
+    - double blue [in,out] @16
+- name: zes_led_handle_t
+  namespace: zes
+  class: Led
+  since: '1.0'
+  is: handle
+- name: zes_led_properties_t
+  namespace: zes
+  class: Led
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_LED_PROPERTIES = 10
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_bool_t onSubdevice [out] @16
+    - uint32_t subdeviceId [out] @20
+    - ze_bool_t canControl [out] @24
+    - ze_bool_t haveRGB [out] @25
+- name: zes_led_state_t
+  namespace: zes
+  class: Led
+  since: '1.0'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_LED_STATE = 29
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_bool_t isOn [out] @16
+    - zes_led_color_t color [out] @24
+- name: zes_limit_unit_t
+  namespace: zes
+  class: Power
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_LIMIT_UNIT_UNKNOWN = 0
+    - ZES_LIMIT_UNIT_CURRENT = 1
+    - ZES_LIMIT_UNIT_POWER = 2
+    implied:
+    - ZES_LIMIT_UNIT_FORCE_UINT32 = 0x7fffffff
+- name: zes_mem_bandwidth_counter_bits_exp_properties_t
+  namespace: zes
+  class: Memory
+  since: '1.8'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_MEM_BANDWIDTH_COUNTER_BITS_EXP_PROPERTIES = 0x20002
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t validBitsCount [out] @16
+- name: zes_mem_bandwidth_counter_bits_exp_version_t
+  namespace: zes
+  since: '1.8'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_MEM_BANDWIDTH_COUNTER_BITS_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZES_MEM_BANDWIDTH_COUNTER_BITS_EXP_VERSION_CURRENT = 0x10000
+    - ZES_MEM_BANDWIDTH_COUNTER_BITS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zes_mem_bandwidth_t
+  namespace: zes
+  class: Memory
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    members:
+    - uint64_t readCounter [out] @0
+    - uint64_t writeCounter [out] @8
+    - uint64_t maxBandwidth [out] @16
+    - uint64_t timestamp [out] @24
+- name: zes_mem_ext_bandwidth_t
+  namespace: zes
+  class: Memory
+  since: '1.7'
+  is: !struct
+    size: 4
+    align: 4
+    members:
+    - uint32_t memoryTimestampValidBits [out] @0
+- name: zes_mem_handle_t
+  namespace: zes
+  class: Memory
+  since: '1.0'
+  is: handle
+- name: zes_mem_health_t
+  namespace: zes
+  class: Memory
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_MEM_HEALTH_UNKNOWN = 0
+    - ZES_MEM_HEALTH_OK = 1
+    - ZES_MEM_HEALTH_DEGRADED = 2
+    - ZES_MEM_HEALTH_CRITICAL = 3
+    - ZES_MEM_HEALTH_REPLACE = 4
+    implied:
+    - ZES_MEM_HEALTH_FORCE_UINT32 = 0x7fffffff
+- name: zes_mem_loc_t
+  namespace: zes
+  class: Memory
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_MEM_LOC_SYSTEM = 0
+    - ZES_MEM_LOC_DEVICE = 1
+    implied:
+    - ZES_MEM_LOC_FORCE_UINT32 = 0x7fffffff
+- name: zes_mem_page_offline_state_exp_t
+  namespace: zes
+  class: Memory
+  since: '1.8'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_MEMORY_PAGE_OFFLINE_STATE_EXP = 0x20003
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint32_t memoryPageOffline [out] @16
+    - uint32_t maxMemoryPageOffline [out] @20
+- name: zes_mem_page_offline_state_exp_version_t
+  namespace: zes
+  since: '1.8'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_MEM_PAGE_OFFLINE_STATE_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZES_MEM_PAGE_OFFLINE_STATE_EXP_VERSION_CURRENT = 0x10000
+    - ZES_MEM_PAGE_OFFLINE_STATE_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zes_mem_properties_t
+  namespace: zes
+  class: Memory
+  since: '1.0'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_MEM_PROPERTIES = 11
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_mem_type_t type [out] @16
+    - ze_bool_t onSubdevice [out] @20
+    - uint32_t subdeviceId [out] @24
+    - zes_mem_loc_t location [out] @28
+    - uint64_t physicalSize [out] @32
+    - int32_t busWidth [out] @40
+    - int32_t numChannels [out] @44
+- name: zes_mem_state_t
+  namespace: zes
+  class: Memory
+  since: '1.0'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_MEM_STATE = 30
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - zes_mem_health_t health [out] @16
+    - uint64_t free [out] @24
+    - uint64_t size [out] @32
+- name: zes_mem_type_t
+  namespace: zes
+  class: Memory
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_MEM_TYPE_HBM = 0
+    - ZES_MEM_TYPE_DDR = 1
+    - ZES_MEM_TYPE_DDR3 = 2
+    - ZES_MEM_TYPE_DDR4 = 3
+    - ZES_MEM_TYPE_DDR5 = 4
+    - ZES_MEM_TYPE_LPDDR = 5
+    - ZES_MEM_TYPE_LPDDR3 = 6
+    - ZES_MEM_TYPE_LPDDR4 = 7
+    - ZES_MEM_TYPE_LPDDR5 = 8
+    - ZES_MEM_TYPE_SRAM = 9
+    - ZES_MEM_TYPE_L1 = 10
+    - ZES_MEM_TYPE_L3 = 11
+    - ZES_MEM_TYPE_GRF = 12
+    - ZES_MEM_TYPE_SLM = 13
+    - ZES_MEM_TYPE_GDDR4 = 14
+    - ZES_MEM_TYPE_GDDR5 = 15
+    - ZES_MEM_TYPE_GDDR5X = 16
+    - ZES_MEM_TYPE_GDDR6 = 17
+    - ZES_MEM_TYPE_GDDR6X = 18
+    - ZES_MEM_TYPE_GDDR7 = 19
+    - ZES_MEM_TYPE_LPDDR5X = 20
+    - ZES_MEM_TYPE_HBM2 = 21
+    - ZES_MEM_TYPE_DDR2 = 22
+    - ZES_MEM_TYPE_HBM2E = 23
+    - ZES_MEM_TYPE_HBM3 = 24
+    - ZES_MEM_TYPE_HBM3E = 25
+    - ZES_MEM_TYPE_HBM4 = 26
+    - ZES_MEM_TYPE_LPDDR6 = 27
+    implied:
+    - ZES_MEM_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zes_oc_capabilities_t
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is: !struct
+    size: 80
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_OC_CAPABILITIES = 28
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_bool_t isOcSupported [out] @16
+    - double maxFactoryDefaultFrequency [out] @24
+    - double maxFactoryDefaultVoltage [out] @32
+    - double maxOcFrequency [out] @40
+    - double minOcVoltageOffset [out] @48
+    - double maxOcVoltageOffset [out] @56
+    - double maxOcVoltage [out] @64
+    - ze_bool_t isTjMaxSupported [out] @72
+    - ze_bool_t isIccMaxSupported [out] @73
+    - ze_bool_t isHighVoltModeCapable [out] @74
+    - ze_bool_t isHighVoltModeEnabled [out] @75
+    - ze_bool_t isExtendedModeSupported [out] @76
+    - ze_bool_t isFixedModeSupported [out] @77
+- name: zes_oc_mode_t
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_OC_MODE_OFF = 0
+    - ZES_OC_MODE_OVERRIDE = 1
+    - ZES_OC_MODE_INTERPOLATIVE = 2
+    - ZES_OC_MODE_FIXED = 3
+    implied:
+    - ZES_OC_MODE_FORCE_UINT32 = 0x7fffffff
+- name: zes_oem_serial_id_ext_properties_t
+  namespace: zes
+  class: Device
+  since: '1.17'
+  is: !struct
+    size: 1048
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_OEM_SERIAL_ID_EXT_PROPERTIES = 0x20017
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint16_t length [out] @16
+    - char[1024] oemSerialId [out] @18
+- name: zes_oem_serial_id_ext_version_t
+  namespace: zes
+  since: '1.17'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_OEM_SERIAL_ID_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZES_OEM_SERIAL_ID_EXT_VERSION_CURRENT = 0x10000
+    - ZES_OEM_SERIAL_ID_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zes_overclock_control_t
+  namespace: zes
+  class: Overclock
+  since: '1.5'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_OVERCLOCK_CONTROL_VF = 1
+    - ZES_OVERCLOCK_CONTROL_FREQ_OFFSET = 2
+    - ZES_OVERCLOCK_CONTROL_VMAX_OFFSET = 4
+    - ZES_OVERCLOCK_CONTROL_FREQ = 8
+    - ZES_OVERCLOCK_CONTROL_VOLT_LIMIT = 16
+    - ZES_OVERCLOCK_CONTROL_POWER_SUSTAINED_LIMIT = 32
+    - ZES_OVERCLOCK_CONTROL_POWER_BURST_LIMIT = 64
+    - ZES_OVERCLOCK_CONTROL_POWER_PEAK_LIMIT = 128
+    - ZES_OVERCLOCK_CONTROL_ICCMAX_LIMIT = 256
+    - ZES_OVERCLOCK_CONTROL_TEMP_LIMIT = 512
+    - ZES_OVERCLOCK_CONTROL_ITD_DISABLE = 1024
+    - ZES_OVERCLOCK_CONTROL_ACM_DISABLE = 2048
+    implied:
+    - ZES_OVERCLOCK_CONTROL_FORCE_UINT32 = 0x7fffffff
+- name: zes_overclock_domain_t
+  namespace: zes
+  class: Device
+  since: '1.5'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_OVERCLOCK_DOMAIN_CARD = 1
+    - ZES_OVERCLOCK_DOMAIN_PACKAGE = 2
+    - ZES_OVERCLOCK_DOMAIN_GPU_ALL = 4
+    - ZES_OVERCLOCK_DOMAIN_GPU_RENDER_COMPUTE = 8
+    - ZES_OVERCLOCK_DOMAIN_GPU_RENDER = 16
+    - ZES_OVERCLOCK_DOMAIN_GPU_COMPUTE = 32
+    - ZES_OVERCLOCK_DOMAIN_GPU_MEDIA = 64
+    - ZES_OVERCLOCK_DOMAIN_VRAM = 128
+    - ZES_OVERCLOCK_DOMAIN_ADM = 256
+    implied:
+    - ZES_OVERCLOCK_DOMAIN_FORCE_UINT32 = 0x7fffffff
 - name: zes_overclock_handle_t
   namespace: zes
   class: Overclock
   since: '1.5'
   is: handle
-- name: zes_vf_handle_t
+- name: zes_overclock_mode_t
   namespace: zes
-  class: VFManagement
-  since: '1.9'
+  class: Overclock
+  since: '1.5'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_OVERCLOCK_MODE_MODE_OFF = 0
+    - ZES_OVERCLOCK_MODE_MODE_STOCK = 2
+    - ZES_OVERCLOCK_MODE_MODE_ON = 3
+    - ZES_OVERCLOCK_MODE_MODE_UNAVAILABLE = 4
+    - ZES_OVERCLOCK_MODE_MODE_DISABLED = 5
+    implied:
+    - ZES_OVERCLOCK_MODE_FORCE_UINT32 = 0x7fffffff
+- name: zes_overclock_properties_t
+  namespace: zes
+  class: Overclock
+  since: '1.5'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_OVERCLOCK_PROPERTIES = 41
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_overclock_domain_t domainType [out] @16
+    - uint32_t AvailableControls [out] @20
+    - zes_vf_program_type_t VFProgramType [out] @24
+    - uint32_t NumberOfVFPoints [out] @28
+- name: zes_pci_address_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 4
+    members:
+    - uint32_t domain [out] @0
+    - uint32_t bus [out] @4
+    - uint32_t device [out] @8
+    - uint32_t function [out] @12
+- name: zes_pci_bar_properties_1_2_t
+  namespace: zes
+  class: Device
+  since: '1.2'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_PCI_BAR_PROPERTIES_1_2 = 36
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_pci_bar_type_t type [out] @16
+    - uint32_t index [out] @20
+    - uint64_t base [out] @24
+    - uint64_t size [out] @32
+    - ze_bool_t resizableBarSupported [out] @40
+    - ze_bool_t resizableBarEnabled [out] @41
+- name: zes_pci_bar_properties_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_PCI_BAR_PROPERTIES = 3
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_pci_bar_type_t type [out] @16
+    - uint32_t index [out] @20
+    - uint64_t base [out] @24
+    - uint64_t size [out] @32
+- name: zes_pci_bar_type_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_PCI_BAR_TYPE_MMIO = 0
+    - ZES_PCI_BAR_TYPE_ROM = 1
+    - ZES_PCI_BAR_TYPE_MEM = 2
+    implied:
+    - ZES_PCI_BAR_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zes_pci_link_qual_issue_flags_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: zes_pci_link_qual_issue_flag_t
+    entries:
+    - ZES_PCI_LINK_QUAL_ISSUE_FLAG_REPLAYS = 1
+    - ZES_PCI_LINK_QUAL_ISSUE_FLAG_SPEED = 2
+    implied:
+    - ZES_PCI_LINK_QUAL_ISSUE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zes_pci_link_speed_downgrade_ext_properties_t
+  namespace: zes
+  class: Device
+  since: '1.15'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_PCI_LINK_SPEED_DOWNGRADE_EXT_PROPERTIES = 0x20014
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_bool_t pciLinkSpeedUpdateCapable [out] @16
+    - int32_t maxPciGenSupported [out] @20
+- name: zes_pci_link_speed_downgrade_ext_state_t
+  namespace: zes
+  class: Device
+  since: '1.15'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_PCI_LINK_SPEED_DOWNGRADE_EXT_STATE = 0x20013
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_bool_t pciLinkSpeedDowngradeStatus [out] @16
+- name: zes_pci_link_speed_downgrade_ext_version_t
+  namespace: zes
+  since: '1.15'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_VERSION_CURRENT = 0x10000
+    - ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zes_pci_link_stab_issue_flags_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: zes_pci_link_stab_issue_flag_t
+    entries:
+    - ZES_PCI_LINK_STAB_ISSUE_FLAG_RETRAINING = 1
+    implied:
+    - ZES_PCI_LINK_STAB_ISSUE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zes_pci_link_status_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_PCI_LINK_STATUS_UNKNOWN = 0
+    - ZES_PCI_LINK_STATUS_GOOD = 1
+    - ZES_PCI_LINK_STATUS_QUALITY_ISSUES = 2
+    - ZES_PCI_LINK_STATUS_STABILITY_ISSUES = 3
+    implied:
+    - ZES_PCI_LINK_STATUS_FORCE_UINT32 = 0x7fffffff
+- name: zes_pci_properties_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 56
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_PCI_PROPERTIES = 2
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_pci_address_t address [out] @16
+    - zes_pci_speed_t maxSpeed [out] @32
+    - ze_bool_t haveBandwidthCounters [out] @48
+    - ze_bool_t havePacketCounters [out] @49
+    - ze_bool_t haveReplayCounters [out] @50
+- name: zes_pci_speed_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - int32_t gen [out] @0
+    - int32_t width [out] @4
+    - int64_t maxBandwidth [out] @8
+- name: zes_pci_state_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_PCI_STATE = 23
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - zes_pci_link_status_t status [out] @16
+    - zes_pci_link_qual_issue_flags_t qualityIssues [out] @20
+    - zes_pci_link_stab_issue_flags_t stabilityIssues [out] @24
+    - zes_pci_speed_t speed [out] @32
+- name: zes_pci_stats_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 56
+    align: 8
+    members:
+    - uint64_t timestamp [out] @0
+    - uint64_t replayCounter [out] @8
+    - uint64_t packetCounter [out] @16
+    - uint64_t rxCounter [out] @24
+    - uint64_t txCounter [out] @32
+    - zes_pci_speed_t speed [out] @40
+- name: zes_pending_action_t
+  namespace: zes
+  class: Overclock
+  since: '1.5'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_PENDING_ACTION_PENDING_NONE = 0
+    - ZES_PENDING_ACTION_PENDING_IMMINENT = 1
+    - ZES_PENDING_ACTION_PENDING_COLD_RESET = 2
+    - ZES_PENDING_ACTION_PENDING_WARM_RESET = 3
+    implied:
+    - ZES_PENDING_ACTION_FORCE_UINT32 = 0x7fffffff
+- name: zes_perf_handle_t
+  namespace: zes
+  class: PerformanceFactor
+  since: '1.0'
   is: handle
+- name: zes_perf_properties_t
+  namespace: zes
+  class: PerformanceFactor
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_PERF_PROPERTIES = 12
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_bool_t onSubdevice [out] @16
+    - uint32_t subdeviceId [out] @20
+    - zes_engine_type_flags_t engines [out] @24
+- name: zes_power_burst_limit_t
+  namespace: zes
+  class: Power
+  since: '1.0'
+  is: !struct
+    size: 8
+    align: 4
+    members:
+    - ze_bool_t enabled [in,out] @0
+    - int32_t power [in,out] @4
+- name: zes_power_domain_exp_properties_t
+  namespace: zes
+  class: Power
+  since: '1.8'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_POWER_DOMAIN_EXP_PROPERTIES = 0x20001
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_power_domain_t powerDomain [out] @16
+- name: zes_power_domain_properties_exp_version_t
+  namespace: zes
+  since: '1.8'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_POWER_DOMAIN_PROPERTIES_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZES_POWER_DOMAIN_PROPERTIES_EXP_VERSION_CURRENT = 0x10000
+    - ZES_POWER_DOMAIN_PROPERTIES_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zes_power_domain_t
+  namespace: zes
+  class: Power
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_POWER_DOMAIN_UNKNOWN = 0
+    - ZES_POWER_DOMAIN_CARD = 1
+    - ZES_POWER_DOMAIN_PACKAGE = 2
+    - ZES_POWER_DOMAIN_STACK = 3
+    - ZES_POWER_DOMAIN_MEMORY = 4
+    - ZES_POWER_DOMAIN_GPU = 5
+    implied:
+    - ZES_POWER_DOMAIN_FORCE_UINT32 = 0x7fffffff
+- name: zes_power_energy_counter_t
+  namespace: zes
+  class: Power
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - uint64_t energy [out] @0
+    - uint64_t timestamp [out] @8
+- name: zes_power_ext_properties_t
+  namespace: zes
+  class: Power
+  since: '1.4'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_POWER_EXT_PROPERTIES = 40
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_power_domain_t domain [out] @16
+    - zes_power_limit_ext_desc_t* defaultLimit [out] @24
+- name: zes_power_level_t
+  namespace: zes
+  class: Power
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_POWER_LEVEL_UNKNOWN = 0
+    - ZES_POWER_LEVEL_SUSTAINED = 1
+    - ZES_POWER_LEVEL_BURST = 2
+    - ZES_POWER_LEVEL_PEAK = 3
+    - ZES_POWER_LEVEL_INSTANTANEOUS = 4
+    implied:
+    - ZES_POWER_LEVEL_FORCE_UINT32 = 0x7fffffff
+- name: zes_power_limit_ext_desc_t
+  namespace: zes
+  class: Power
+  since: '1.4'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_POWER_LIMIT_EXT_DESC = 39
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - zes_power_level_t level [in,out] @16
+    - zes_power_source_t source [out] @20
+    - zes_limit_unit_t limitUnit [out] @24
+    - ze_bool_t enabledStateLocked [out] @28
+    - ze_bool_t enabled [in,out] @29
+    - ze_bool_t intervalValueLocked [out] @30
+    - int32_t interval [in,out] @32
+    - ze_bool_t limitValueLocked [out] @36
+    - int32_t limit [in,out] @40
+- name: zes_power_limits_ext_version_t
+  namespace: zes
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_POWER_LIMITS_EXT_VERSION_1_0 = 0x10000
+    implied:
+    - ZES_POWER_LIMITS_EXT_VERSION_CURRENT = 0x10000
+    - ZES_POWER_LIMITS_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zes_power_peak_limit_t
+  namespace: zes
+  class: Power
+  since: '1.0'
+  is: !struct
+    size: 8
+    align: 4
+    members:
+    - int32_t powerAC [in,out] @0
+    - int32_t powerDC [in,out] @4
+- name: zes_power_properties_t
+  namespace: zes
+  class: Power
+  since: '1.0'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_POWER_PROPERTIES = 13
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_bool_t onSubdevice [out] @16
+    - uint32_t subdeviceId [out] @20
+    - ze_bool_t canControl [out] @24
+    - ze_bool_t isEnergyThresholdSupported [out] @25
+    - int32_t defaultLimit [out] @28
+    - int32_t minLimit [out] @32
+    - int32_t maxLimit [out] @36
+- name: zes_power_source_t
+  namespace: zes
+  class: Power
+  since: '1.4'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_POWER_SOURCE_ANY = 0
+    - ZES_POWER_SOURCE_MAINS = 1
+    - ZES_POWER_SOURCE_BATTERY = 2
+    implied:
+    - ZES_POWER_SOURCE_FORCE_UINT32 = 0x7fffffff
+- name: zes_power_sustained_limit_t
+  namespace: zes
+  class: Power
+  since: '1.0'
+  is: !struct
+    size: 12
+    align: 4
+    members:
+    - ze_bool_t enabled [in,out] @0
+    - int32_t power [in,out] @4
+    - int32_t interval [in,out] @8
+- name: zes_process_state_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_PROCESS_STATE = 22
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint32_t processId [out] @16
+    - uint64_t memSize [out] @24
+    - uint64_t sharedSize [out] @32
+    - zes_engine_type_flags_t engines [out] @40
+- name: zes_psu_handle_t
+  namespace: zes
+  class: Psu
+  since: '1.0'
+  is: handle
+- name: zes_psu_properties_t
+  namespace: zes
+  class: Psu
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_PSU_PROPERTIES = 14
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_bool_t onSubdevice [out] @16
+    - uint32_t subdeviceId [out] @20
+    - ze_bool_t haveFan [out] @24
+    - int32_t ampLimit [out] @28
+- name: zes_psu_state_t
+  namespace: zes
+  class: Psu
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_PSU_STATE = 31
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - zes_psu_voltage_status_t voltStatus [out] @16
+    - ze_bool_t fanFailed [out] @20
+    - int32_t temperature [out] @24
+    - int32_t current [out] @28
+- name: zes_psu_voltage_status_t
+  namespace: zes
+  class: Psu
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_PSU_VOLTAGE_STATUS_UNKNOWN = 0
+    - ZES_PSU_VOLTAGE_STATUS_NORMAL = 1
+    - ZES_PSU_VOLTAGE_STATUS_OVER = 2
+    - ZES_PSU_VOLTAGE_STATUS_UNDER = 3
+    implied:
+    - ZES_PSU_VOLTAGE_STATUS_FORCE_UINT32 = 0x7fffffff
+- name: zes_pwr_handle_t
+  namespace: zes
+  class: Power
+  since: '1.0'
+  is: handle
+- name: zes_ras_config_exp_t
+  namespace: zes
+  class: Ras
+  since: '1.16'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_RAS_CONFIG_EXP = 0x20016
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - zes_ras_error_category_exp_t category [in] @16
+    - uint64_t threshold [in,out] @24
+- name: zes_ras_config_t
+  namespace: zes
+  class: Ras
+  since: '1.0'
+  is: !struct
+    size: 96
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_RAS_CONFIG = 33
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint64_t totalThreshold [in,out] @16
+    - zes_ras_state_t detailedThresholds [in,out] @24
+- name: zes_ras_error_cat_t
+  namespace: zes
+  class: Ras
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_RAS_ERROR_CAT_RESET = 0
+    - ZES_RAS_ERROR_CAT_PROGRAMMING_ERRORS = 1
+    - ZES_RAS_ERROR_CAT_DRIVER_ERRORS = 2
+    - ZES_RAS_ERROR_CAT_COMPUTE_ERRORS = 3
+    - ZES_RAS_ERROR_CAT_NON_COMPUTE_ERRORS = 4
+    - ZES_RAS_ERROR_CAT_CACHE_ERRORS = 5
+    - ZES_RAS_ERROR_CAT_DISPLAY_ERRORS = 6
+    implied:
+    - ZES_RAS_ERROR_CAT_FORCE_UINT32 = 0x7fffffff
+- name: zes_ras_error_category_exp_t
+  namespace: zes
+  class: Ras
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_RAS_ERROR_CATEGORY_EXP_RESET = 0
+    - ZES_RAS_ERROR_CATEGORY_EXP_PROGRAMMING_ERRORS = 1
+    - ZES_RAS_ERROR_CATEGORY_EXP_DRIVER_ERRORS = 2
+    - ZES_RAS_ERROR_CATEGORY_EXP_COMPUTE_ERRORS = 3
+    - ZES_RAS_ERROR_CATEGORY_EXP_NON_COMPUTE_ERRORS = 4
+    - ZES_RAS_ERROR_CATEGORY_EXP_CACHE_ERRORS = 5
+    - ZES_RAS_ERROR_CATEGORY_EXP_DISPLAY_ERRORS = 6
+    - ZES_RAS_ERROR_CATEGORY_EXP_MEMORY_ERRORS = 7
+    - ZES_RAS_ERROR_CATEGORY_EXP_SCALE_ERRORS = 8
+    - ZES_RAS_ERROR_CATEGORY_EXP_L3FABRIC_ERRORS = 9
+    - ZES_RAS_ERROR_CATEGORY_EXP_PCIE_ERRORS = 10
+    - ZES_RAS_ERROR_CATEGORY_EXP_FABRIC_ERRORS = 11
+    - ZES_RAS_ERROR_CATEGORY_EXP_SOC_INTERNAL_ERRORS = 12
+    implied:
+    - ZES_RAS_ERROR_CATEGORY_EXP_FORCE_UINT32 = 0x7fffffff
+- name: zes_ras_error_type_t
+  namespace: zes
+  class: Ras
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_RAS_ERROR_TYPE_CORRECTABLE = 0
+    - ZES_RAS_ERROR_TYPE_UNCORRECTABLE = 1
+    implied:
+    - ZES_RAS_ERROR_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zes_ras_handle_t
+  namespace: zes
+  class: Ras
+  since: '1.0'
+  is: handle
+- name: zes_ras_properties_t
+  namespace: zes
+  class: Ras
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_RAS_PROPERTIES = 15
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_ras_error_type_t type [out] @16
+    - ze_bool_t onSubdevice [out] @20
+    - uint32_t subdeviceId [out] @24
+- name: zes_ras_state_exp2_t
+  namespace: zes
+  class: Ras
+  since: '1.16'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_RAS_STATE_EXP2 = 0x20015
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint64_t errorCounter [out] @16
+- name: zes_ras_state_exp_t
+  namespace: zes
+  class: Ras
+  since: '1.7'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - zes_ras_error_category_exp_t category [out] @0
+    - uint64_t errorCounter [out] @8
+- name: zes_ras_state_exp_version_t
+  namespace: zes
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_RAS_STATE_EXP_VERSION_1_0 = 0x10000
+    - ZES_RAS_STATE_EXP_VERSION_1_1 = 0x10001
+    implied:
+    - ZES_RAS_STATE_EXP_VERSION_CURRENT = 0x10001
+    - ZES_RAS_STATE_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zes_ras_state_t
+  namespace: zes
+  class: Ras
+  since: '1.0'
+  is: !struct
+    size: 72
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_RAS_STATE = 34
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint64_t[7] category [in,out] @16
+- name: zes_repair_status_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_REPAIR_STATUS_UNSUPPORTED = 0
+    - ZES_REPAIR_STATUS_NOT_PERFORMED = 1
+    - ZES_REPAIR_STATUS_PERFORMED = 2
+    implied:
+    - ZES_REPAIR_STATUS_FORCE_UINT32 = 0x7fffffff
+- name: zes_reset_properties_t
+  namespace: zes
+  class: Device
+  since: '1.7'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_RESET_PROPERTIES = 44
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_bool_t force [in] @16
+    - zes_reset_type_t resetType [in] @20
+- name: zes_reset_reason_flags_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: zes_reset_reason_flag_t
+    entries:
+    - ZES_RESET_REASON_FLAG_WEDGED = 1
+    - ZES_RESET_REASON_FLAG_REPAIR = 2
+    implied:
+    - ZES_RESET_REASON_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zes_reset_type_t
+  namespace: zes
+  class: Device
+  since: '1.7'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_RESET_TYPE_WARM = 0
+    - ZES_RESET_TYPE_COLD = 1
+    - ZES_RESET_TYPE_FLR = 2
+    implied:
+    - ZES_RESET_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zes_sched_handle_t
+  namespace: zes
+  class: Scheduler
+  since: '1.0'
+  is: handle
+- name: zes_sched_mode_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_SCHED_MODE_TIMEOUT = 0
+    - ZES_SCHED_MODE_TIMESLICE = 1
+    - ZES_SCHED_MODE_EXCLUSIVE = 2
+    - ZES_SCHED_MODE_COMPUTE_UNIT_DEBUG = 3
+    implied:
+    - ZES_SCHED_MODE_FORCE_UINT32 = 0x7fffffff
+- name: zes_sched_properties_t
+  namespace: zes
+  class: Scheduler
+  since: '1.0'
+  is: !struct
+    size: 40
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_SCHED_PROPERTIES = 16
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - ze_bool_t onSubdevice [out] @16
+    - uint32_t subdeviceId [out] @20
+    - ze_bool_t canControl [out] @24
+    - zes_engine_type_flags_t engines [out] @28
+    - uint32_t supportedModes [out] @32
+- name: zes_sched_timeout_properties_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_SCHED_TIMEOUT_PROPERTIES = 17
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint64_t watchdogTimeout [in,out] @16
+- name: zes_sched_timeslice_properties_t
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_SCHED_TIMESLICE_PROPERTIES = 18
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint64_t interval [in,out] @16
+    - uint64_t yieldTimeout [in,out] @24
+- name: zes_standby_handle_t
+  namespace: zes
+  class: Standby
+  since: '1.0'
+  is: handle
+- name: zes_standby_promo_mode_t
+  namespace: zes
+  class: Standby
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_STANDBY_PROMO_MODE_DEFAULT = 0
+    - ZES_STANDBY_PROMO_MODE_NEVER = 1
+    implied:
+    - ZES_STANDBY_PROMO_MODE_FORCE_UINT32 = 0x7fffffff
+- name: zes_standby_properties_t
+  namespace: zes
+  class: Standby
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_STANDBY_PROPERTIES = 19
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_standby_type_t type [out] @16
+    - ze_bool_t onSubdevice [out] @20
+    - uint32_t subdeviceId [out] @24
+- name: zes_standby_type_t
+  namespace: zes
+  class: Standby
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_STANDBY_TYPE_GLOBAL = 0
+    implied:
+    - ZES_STANDBY_TYPE_FORCE_UINT32 = 0x7fffffff
 - name: zes_structure_type_t
   namespace: zes
   since: '1.0'
@@ -6278,1618 +7241,50 @@ types:
     - ZES_STRUCTURE_TYPE_DEVICE_EXT_STATE = 0x20018
     implied:
     - ZES_STRUCTURE_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zes_base_properties_t
-  namespace: zes
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-- name: zes_base_desc_t
-  namespace: zes
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-- name: zes_base_state_t
-  namespace: zes
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_BASE_STATE = 32
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-- name: zes_base_config_t
-  namespace: zes
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-- name: zes_base_capability_t
-  namespace: zes
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-- name: zes_init_flags_t
-  namespace: zes
-  class: Global
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    bits: zes_init_flag_t
-    entries:
-    - ZES_INIT_FLAG_PLACEHOLDER = 1
-    implied:
-    - ZES_INIT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zes_driver_extension_properties_t
-  namespace: zes
-  class: Driver
-  since: '1.8'
-  is: !struct
-    size: 260
-    align: 4
-    members:
-    - char[256] name [out] @0
-    - uint32_t version [out] @256
-- name: zes_engine_type_flags_t
+- name: zes_subdevice_exp_properties_t
   namespace: zes
   class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: zes_engine_type_flag_t
-    entries:
-    - ZES_ENGINE_TYPE_FLAG_OTHER = 1
-    - ZES_ENGINE_TYPE_FLAG_COMPUTE = 2
-    - ZES_ENGINE_TYPE_FLAG_3D = 4
-    - ZES_ENGINE_TYPE_FLAG_MEDIA = 8
-    - ZES_ENGINE_TYPE_FLAG_DMA = 16
-    - ZES_ENGINE_TYPE_FLAG_RENDER = 32
-    implied:
-    - ZES_ENGINE_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zes_repair_status_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_REPAIR_STATUS_UNSUPPORTED = 0
-    - ZES_REPAIR_STATUS_NOT_PERFORMED = 1
-    - ZES_REPAIR_STATUS_PERFORMED = 2
-    implied:
-    - ZES_REPAIR_STATUS_FORCE_UINT32 = 0x7fffffff
-- name: zes_reset_reason_flags_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: zes_reset_reason_flag_t
-    entries:
-    - ZES_RESET_REASON_FLAG_WEDGED = 1
-    - ZES_RESET_REASON_FLAG_REPAIR = 2
-    implied:
-    - ZES_RESET_REASON_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zes_reset_type_t
-  namespace: zes
-  class: Device
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_RESET_TYPE_WARM = 0
-    - ZES_RESET_TYPE_COLD = 1
-    - ZES_RESET_TYPE_FLR = 2
-    implied:
-    - ZES_RESET_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zes_device_state_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_DEVICE_STATE = 21
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - zes_reset_reason_flags_t reset [out] @16
-    - zes_repair_status_t repaired [out] @20
-- name: zes_reset_properties_t
-  namespace: zes
-  class: Device
-  since: '1.7'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_RESET_PROPERTIES = 44
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_bool_t force [in] @16
-    - zes_reset_type_t resetType [in] @20
-- name: zes_uuid_t
-  namespace: zes
-  class: Device
-  since: '1.7'
-  is: !struct
-    size: 16
-    align: 1
-    stypes:
-    - ZES_STRUCTURE_TYPE_DEVICE_UUID = 46
-    members:
-    - uint8_t[16] id [out] @0
-- name: zes_device_type_t
-  namespace: zes
-  class: Device
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_DEVICE_TYPE_GPU = 1
-    - ZES_DEVICE_TYPE_CPU = 2
-    - ZES_DEVICE_TYPE_FPGA = 3
-    - ZES_DEVICE_TYPE_MCA = 4
-    - ZES_DEVICE_TYPE_VPU = 5
-    implied:
-    - ZES_DEVICE_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zes_device_property_flags_t
-  namespace: zes
-  class: Device
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    bits: zes_device_property_flag_t
-    entries:
-    - ZES_DEVICE_PROPERTY_FLAG_INTEGRATED = 1
-    - ZES_DEVICE_PROPERTY_FLAG_SUBDEVICE = 2
-    - ZES_DEVICE_PROPERTY_FLAG_ECC = 4
-    - ZES_DEVICE_PROPERTY_FLAG_ONDEMANDPAGING = 8
-    implied:
-    - ZES_DEVICE_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zes_device_properties_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 776
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_DEVICE_PROPERTIES = 1
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_device_properties_t core [out] @16
-    - uint32_t numSubdevices [out] @384
-    - char[64] serialNumber [out] @388
-    - char[64] boardNumber [out] @452
-    - char[64] brandName [out] @516
-    - char[64] modelName [out] @580
-    - char[64] vendorName [out] @644
-    - char[64] driverVersion [out] @708
-- name: zes_device_ext_properties_t
-  namespace: zes
-  class: Device
-  since: '1.7'
+  since: '1.9'
   is: !struct
     size: 40
     align: 8
     stypes:
-    - ZES_STRUCTURE_TYPE_DEVICE_EXT_PROPERTIES = 45
+    - ZES_STRUCTURE_TYPE_SUBDEVICE_EXP_PROPERTIES = 0x20004
     members:
     - zes_structure_type_t stype [in] @0
     - void* pNext [in,out][optional] @8
-    - zes_uuid_t uuid [out] @16
-    - zes_device_type_t type [out] @32
-    - zes_device_property_flags_t flags [out] @36
-- name: zes_process_state_t
+    - uint32_t subdeviceId [out] @16
+    - zes_uuid_t uuid [out] @20
+- name: zes_sysman_device_mapping_exp_version_t
   namespace: zes
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_PROCESS_STATE = 22
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t processId [out] @16
-    - uint64_t memSize [out] @24
-    - uint64_t sharedSize [out] @32
-    - zes_engine_type_flags_t engines [out] @40
-- name: zes_pci_address_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 4
-    members:
-    - uint32_t domain [out] @0
-    - uint32_t bus [out] @4
-    - uint32_t device [out] @8
-    - uint32_t function [out] @12
-- name: zes_pci_speed_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - int32_t gen [out] @0
-    - int32_t width [out] @4
-    - int64_t maxBandwidth [out] @8
-- name: zes_pci_properties_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 56
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_PCI_PROPERTIES = 2
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zes_pci_address_t address [out] @16
-    - zes_pci_speed_t maxSpeed [out] @32
-    - ze_bool_t haveBandwidthCounters [out] @48
-    - ze_bool_t havePacketCounters [out] @49
-    - ze_bool_t haveReplayCounters [out] @50
-- name: zes_pci_link_status_t
-  namespace: zes
-  class: Device
-  since: '1.0'
+  since: '1.9'
   is: !enum
     integer: uint32_t
     entries:
-    - ZES_PCI_LINK_STATUS_UNKNOWN = 0
-    - ZES_PCI_LINK_STATUS_GOOD = 1
-    - ZES_PCI_LINK_STATUS_QUALITY_ISSUES = 2
-    - ZES_PCI_LINK_STATUS_STABILITY_ISSUES = 3
+    - ZES_SYSMAN_DEVICE_MAPPING_EXP_VERSION_1_0 = 0x10000
     implied:
-    - ZES_PCI_LINK_STATUS_FORCE_UINT32 = 0x7fffffff
-- name: zes_pci_link_qual_issue_flags_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: zes_pci_link_qual_issue_flag_t
-    entries:
-    - ZES_PCI_LINK_QUAL_ISSUE_FLAG_REPLAYS = 1
-    - ZES_PCI_LINK_QUAL_ISSUE_FLAG_SPEED = 2
-    implied:
-    - ZES_PCI_LINK_QUAL_ISSUE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zes_pci_link_stab_issue_flags_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: zes_pci_link_stab_issue_flag_t
-    entries:
-    - ZES_PCI_LINK_STAB_ISSUE_FLAG_RETRAINING = 1
-    implied:
-    - ZES_PCI_LINK_STAB_ISSUE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zes_pci_state_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_PCI_STATE = 23
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - zes_pci_link_status_t status [out] @16
-    - zes_pci_link_qual_issue_flags_t qualityIssues [out] @20
-    - zes_pci_link_stab_issue_flags_t stabilityIssues [out] @24
-    - zes_pci_speed_t speed [out] @32
-- name: zes_pci_bar_type_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_PCI_BAR_TYPE_MMIO = 0
-    - ZES_PCI_BAR_TYPE_ROM = 1
-    - ZES_PCI_BAR_TYPE_MEM = 2
-    implied:
-    - ZES_PCI_BAR_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zes_pci_bar_properties_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_PCI_BAR_PROPERTIES = 3
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zes_pci_bar_type_t type [out] @16
-    - uint32_t index [out] @20
-    - uint64_t base [out] @24
-    - uint64_t size [out] @32
-- name: zes_pci_bar_properties_1_2_t
-  namespace: zes
-  class: Device
-  since: '1.2'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_PCI_BAR_PROPERTIES_1_2 = 36
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zes_pci_bar_type_t type [out] @16
-    - uint32_t index [out] @20
-    - uint64_t base [out] @24
-    - uint64_t size [out] @32
-    - ze_bool_t resizableBarSupported [out] @40
-    - ze_bool_t resizableBarEnabled [out] @41
-- name: zes_pci_stats_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 56
-    align: 8
-    members:
-    - uint64_t timestamp [out] @0
-    - uint64_t replayCounter [out] @8
-    - uint64_t packetCounter [out] @16
-    - uint64_t rxCounter [out] @24
-    - uint64_t txCounter [out] @32
-    - zes_pci_speed_t speed [out] @40
-- name: zes_overclock_domain_t
-  namespace: zes
-  class: Device
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_OVERCLOCK_DOMAIN_CARD = 1
-    - ZES_OVERCLOCK_DOMAIN_PACKAGE = 2
-    - ZES_OVERCLOCK_DOMAIN_GPU_ALL = 4
-    - ZES_OVERCLOCK_DOMAIN_GPU_RENDER_COMPUTE = 8
-    - ZES_OVERCLOCK_DOMAIN_GPU_RENDER = 16
-    - ZES_OVERCLOCK_DOMAIN_GPU_COMPUTE = 32
-    - ZES_OVERCLOCK_DOMAIN_GPU_MEDIA = 64
-    - ZES_OVERCLOCK_DOMAIN_VRAM = 128
-    - ZES_OVERCLOCK_DOMAIN_ADM = 256
-    implied:
-    - ZES_OVERCLOCK_DOMAIN_FORCE_UINT32 = 0x7fffffff
-- name: zes_overclock_control_t
-  namespace: zes
-  class: Overclock
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_OVERCLOCK_CONTROL_VF = 1
-    - ZES_OVERCLOCK_CONTROL_FREQ_OFFSET = 2
-    - ZES_OVERCLOCK_CONTROL_VMAX_OFFSET = 4
-    - ZES_OVERCLOCK_CONTROL_FREQ = 8
-    - ZES_OVERCLOCK_CONTROL_VOLT_LIMIT = 16
-    - ZES_OVERCLOCK_CONTROL_POWER_SUSTAINED_LIMIT = 32
-    - ZES_OVERCLOCK_CONTROL_POWER_BURST_LIMIT = 64
-    - ZES_OVERCLOCK_CONTROL_POWER_PEAK_LIMIT = 128
-    - ZES_OVERCLOCK_CONTROL_ICCMAX_LIMIT = 256
-    - ZES_OVERCLOCK_CONTROL_TEMP_LIMIT = 512
-    - ZES_OVERCLOCK_CONTROL_ITD_DISABLE = 1024
-    - ZES_OVERCLOCK_CONTROL_ACM_DISABLE = 2048
-    implied:
-    - ZES_OVERCLOCK_CONTROL_FORCE_UINT32 = 0x7fffffff
-- name: zes_overclock_mode_t
-  namespace: zes
-  class: Overclock
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_OVERCLOCK_MODE_MODE_OFF = 0
-    - ZES_OVERCLOCK_MODE_MODE_STOCK = 2
-    - ZES_OVERCLOCK_MODE_MODE_ON = 3
-    - ZES_OVERCLOCK_MODE_MODE_UNAVAILABLE = 4
-    - ZES_OVERCLOCK_MODE_MODE_DISABLED = 5
-    implied:
-    - ZES_OVERCLOCK_MODE_FORCE_UINT32 = 0x7fffffff
-- name: zes_control_state_t
-  namespace: zes
-  class: Overclock
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_CONTROL_STATE_STATE_UNSET = 0
-    - ZES_CONTROL_STATE_STATE_ACTIVE = 2
-    - ZES_CONTROL_STATE_STATE_DISABLED = 3
-    implied:
-    - ZES_CONTROL_STATE_FORCE_UINT32 = 0x7fffffff
-- name: zes_pending_action_t
-  namespace: zes
-  class: Overclock
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_PENDING_ACTION_PENDING_NONE = 0
-    - ZES_PENDING_ACTION_PENDING_IMMINENT = 1
-    - ZES_PENDING_ACTION_PENDING_COLD_RESET = 2
-    - ZES_PENDING_ACTION_PENDING_WARM_RESET = 3
-    implied:
-    - ZES_PENDING_ACTION_FORCE_UINT32 = 0x7fffffff
-- name: zes_vf_program_type_t
-  namespace: zes
-  class: Overclock
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_VF_PROGRAM_TYPE_VF_ARBITRARY = 0
-    - ZES_VF_PROGRAM_TYPE_VF_FREQ_FIXED = 1
-    - ZES_VF_PROGRAM_TYPE_VF_VOLT_FIXED = 2
-    implied:
-    - ZES_VF_PROGRAM_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zes_vf_type_t
-  namespace: zes
-  class: Overclock
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_VF_TYPE_VOLT = 0
-    - ZES_VF_TYPE_FREQ = 1
-    implied:
-    - ZES_VF_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zes_vf_array_type_t
-  namespace: zes
-  class: Overclock
-  since: '1.5'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_VF_ARRAY_TYPE_USER_VF_ARRAY = 0
-    - ZES_VF_ARRAY_TYPE_DEFAULT_VF_ARRAY = 1
-    - ZES_VF_ARRAY_TYPE_LIVE_VF_ARRAY = 2
-    implied:
-    - ZES_VF_ARRAY_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zes_overclock_properties_t
-  namespace: zes
-  class: Overclock
-  since: '1.5'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_OVERCLOCK_PROPERTIES = 41
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zes_overclock_domain_t domainType [out] @16
-    - uint32_t AvailableControls [out] @20
-    - zes_vf_program_type_t VFProgramType [out] @24
-    - uint32_t NumberOfVFPoints [out] @28
-- name: zes_control_property_t
-  namespace: zes
-  class: Overclock
-  since: '1.5'
-  is: !struct
-    size: 40
-    align: 8
-    members:
-    - double MinValue [out] @0
-    - double MaxValue [out] @8
-    - double StepValue [out] @16
-    - double RefValue [out] @24
-    - double DefaultValue [out] @32
-- name: zes_vf_property_t
-  namespace: zes
-  class: Overclock
-  since: '1.5'
-  is: !struct
-    size: 48
-    align: 8
-    members:
-    - double MinFreq [out] @0
-    - double MaxFreq [out] @8
-    - double StepFreq [out] @16
-    - double MinVolt [out] @24
-    - double MaxVolt [out] @32
-    - double StepVolt [out] @40
-- name: zes_diag_result_t
-  namespace: zes
-  class: Diagnostics
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_DIAG_RESULT_NO_ERRORS = 0
-    - ZES_DIAG_RESULT_ABORT = 1
-    - ZES_DIAG_RESULT_FAIL_CANT_REPAIR = 2
-    - ZES_DIAG_RESULT_REBOOT_FOR_REPAIR = 3
-    implied:
-    - ZES_DIAG_RESULT_FORCE_UINT32 = 0x7fffffff
-- name: zes_diag_test_t
-  namespace: zes
-  class: Diagnostics
-  since: '1.0'
-  is: !struct
-    size: 68
-    align: 4
-    members:
-    - uint32_t index [out] @0
-    - char[64] name [out] @4
-- name: zes_diag_properties_t
-  namespace: zes
-  class: Diagnostics
-  since: '1.0'
-  is: !struct
-    size: 96
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_DIAG_PROPERTIES = 4
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_bool_t onSubdevice [out] @16
-    - uint32_t subdeviceId [out] @20
-    - char[64] name [out] @24
-    - ze_bool_t haveTests [out] @88
-- name: zes_device_ecc_state_t
-  namespace: zes
-  class: Device
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_DEVICE_ECC_STATE_UNAVAILABLE = 0
-    - ZES_DEVICE_ECC_STATE_ENABLED = 1
-    - ZES_DEVICE_ECC_STATE_DISABLED = 2
-    implied:
-    - ZES_DEVICE_ECC_STATE_FORCE_UINT32 = 0x7fffffff
-- name: zes_device_action_t
-  namespace: zes
-  class: Device
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_DEVICE_ACTION_NONE = 0
-    - ZES_DEVICE_ACTION_WARM_CARD_RESET = 1
-    - ZES_DEVICE_ACTION_COLD_CARD_RESET = 2
-    - ZES_DEVICE_ACTION_COLD_SYSTEM_REBOOT = 3
-    implied:
-    - ZES_DEVICE_ACTION_FORCE_UINT32 = 0x7fffffff
-- name: zes_device_ecc_desc_t
-  namespace: zes
-  class: Device
-  since: '1.4'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_DEVICE_ECC_DESC = 37
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - zes_device_ecc_state_t state [out] @16
-- name: zes_device_ecc_properties_t
-  namespace: zes
-  class: Device
-  since: '1.4'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_DEVICE_ECC_PROPERTIES = 38
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zes_device_ecc_state_t currentState [out] @16
-    - zes_device_ecc_state_t pendingState [out] @20
-    - zes_device_action_t pendingAction [out] @24
-- name: zes_engine_group_t
-  namespace: zes
-  class: Engine
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_ENGINE_GROUP_ALL = 0
-    - ZES_ENGINE_GROUP_COMPUTE_ALL = 1
-    - ZES_ENGINE_GROUP_MEDIA_ALL = 2
-    - ZES_ENGINE_GROUP_COPY_ALL = 3
-    - ZES_ENGINE_GROUP_COMPUTE_SINGLE = 4
-    - ZES_ENGINE_GROUP_RENDER_SINGLE = 5
-    - ZES_ENGINE_GROUP_MEDIA_DECODE_SINGLE = 6
-    - ZES_ENGINE_GROUP_MEDIA_ENCODE_SINGLE = 7
-    - ZES_ENGINE_GROUP_COPY_SINGLE = 8
-    - ZES_ENGINE_GROUP_MEDIA_ENHANCEMENT_SINGLE = 9
-    - ZES_ENGINE_GROUP_3D_SINGLE = 10
-    - ZES_ENGINE_GROUP_3D_RENDER_COMPUTE_ALL = 11
-    - ZES_ENGINE_GROUP_RENDER_ALL = 12
-    - ZES_ENGINE_GROUP_3D_ALL = 13
-    - ZES_ENGINE_GROUP_MEDIA_CODEC_SINGLE = 14
-    implied:
-    - ZES_ENGINE_GROUP_FORCE_UINT32 = 0x7fffffff
-- name: zes_engine_properties_t
-  namespace: zes
-  class: Engine
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_ENGINE_PROPERTIES = 5
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zes_engine_group_t type [out] @16
-    - ze_bool_t onSubdevice [out] @20
-    - uint32_t subdeviceId [out] @24
-- name: zes_engine_stats_t
-  namespace: zes
-  class: Engine
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - uint64_t activeTime [out] @0
-    - uint64_t timestamp [out] @8
-- name: zes_event_type_flags_t
-  namespace: zes
-  class: Driver
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: zes_event_type_flag_t
-    entries:
-    - ZES_EVENT_TYPE_FLAG_DEVICE_DETACH = 1
-    - ZES_EVENT_TYPE_FLAG_DEVICE_ATTACH = 2
-    - ZES_EVENT_TYPE_FLAG_DEVICE_SLEEP_STATE_ENTER = 4
-    - ZES_EVENT_TYPE_FLAG_DEVICE_SLEEP_STATE_EXIT = 8
-    - ZES_EVENT_TYPE_FLAG_FREQ_THROTTLED = 16
-    - ZES_EVENT_TYPE_FLAG_ENERGY_THRESHOLD_CROSSED = 32
-    - ZES_EVENT_TYPE_FLAG_TEMP_CRITICAL = 64
-    - ZES_EVENT_TYPE_FLAG_TEMP_THRESHOLD1 = 128
-    - ZES_EVENT_TYPE_FLAG_TEMP_THRESHOLD2 = 256
-    - ZES_EVENT_TYPE_FLAG_MEM_HEALTH = 512
-    - ZES_EVENT_TYPE_FLAG_FABRIC_PORT_HEALTH = 1024
-    - ZES_EVENT_TYPE_FLAG_PCI_LINK_HEALTH = 2048
-    - ZES_EVENT_TYPE_FLAG_RAS_CORRECTABLE_ERRORS = 0x1000
-    - ZES_EVENT_TYPE_FLAG_RAS_UNCORRECTABLE_ERRORS = 0x2000
-    - ZES_EVENT_TYPE_FLAG_DEVICE_RESET_REQUIRED = 0x4000
-    - ZES_EVENT_TYPE_FLAG_SURVIVABILITY_MODE_DETECTED = 0x8000
-    implied:
-    - ZES_EVENT_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zes_fabric_port_status_t
-  namespace: zes
-  class: FabricPort
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_FABRIC_PORT_STATUS_UNKNOWN = 0
-    - ZES_FABRIC_PORT_STATUS_HEALTHY = 1
-    - ZES_FABRIC_PORT_STATUS_DEGRADED = 2
-    - ZES_FABRIC_PORT_STATUS_FAILED = 3
-    - ZES_FABRIC_PORT_STATUS_DISABLED = 4
-    implied:
-    - ZES_FABRIC_PORT_STATUS_FORCE_UINT32 = 0x7fffffff
-- name: zes_fabric_port_qual_issue_flags_t
-  namespace: zes
-  class: FabricPort
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: zes_fabric_port_qual_issue_flag_t
-    entries:
-    - ZES_FABRIC_PORT_QUAL_ISSUE_FLAG_LINK_ERRORS = 1
-    - ZES_FABRIC_PORT_QUAL_ISSUE_FLAG_SPEED = 2
-    implied:
-    - ZES_FABRIC_PORT_QUAL_ISSUE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zes_fabric_port_failure_flags_t
-  namespace: zes
-  class: FabricPort
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: zes_fabric_port_failure_flag_t
-    entries:
-    - ZES_FABRIC_PORT_FAILURE_FLAG_FAILED = 1
-    - ZES_FABRIC_PORT_FAILURE_FLAG_TRAINING_TIMEOUT = 2
-    - ZES_FABRIC_PORT_FAILURE_FLAG_FLAPPING = 4
-    implied:
-    - ZES_FABRIC_PORT_FAILURE_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zes_fabric_port_id_t
-  namespace: zes
-  class: FabricPort
-  since: '1.0'
-  is: !struct
-    size: 12
-    align: 4
-    members:
-    - uint32_t fabricId [out] @0
-    - uint32_t attachId [out] @4
-    - uint8_t portNumber [out] @8
-- name: zes_fabric_port_speed_t
-  namespace: zes
-  class: FabricPort
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - int64_t bitRate [out] @0
-    - int32_t width [out] @8
-- name: zes_fabric_port_properties_t
-  namespace: zes
-  class: FabricPort
-  since: '1.0'
-  is: !struct
-    size: 328
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_FABRIC_PORT_PROPERTIES = 6
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - char[256] model [out] @16
-    - ze_bool_t onSubdevice [out] @272
-    - uint32_t subdeviceId [out] @276
-    - zes_fabric_port_id_t portId [out] @280
-    - zes_fabric_port_speed_t maxRxSpeed [out] @296
-    - zes_fabric_port_speed_t maxTxSpeed [out] @312
-- name: zes_fabric_link_type_t
-  namespace: zes
-  class: FabricPort
-  since: '1.0'
-  is: !struct
-    size: 256
-    align: 1
-    members:
-    - char[256] desc [out] @0
-- name: zes_fabric_port_config_t
-  namespace: zes
-  class: FabricPort
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_FABRIC_PORT_CONFIG = 24
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_bool_t enabled [in,out] @16
-    - ze_bool_t beaconing [in,out] @17
-- name: zes_fabric_port_state_t
-  namespace: zes
-  class: FabricPort
-  since: '1.0'
-  is: !struct
-    size: 72
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_FABRIC_PORT_STATE = 25
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - zes_fabric_port_status_t status [out] @16
-    - zes_fabric_port_qual_issue_flags_t qualityIssues [out] @20
-    - zes_fabric_port_failure_flags_t failureReasons [out] @24
-    - zes_fabric_port_id_t remotePortId [out] @28
-    - zes_fabric_port_speed_t rxSpeed [out] @40
-    - zes_fabric_port_speed_t txSpeed [out] @56
-- name: zes_fabric_port_throughput_t
-  namespace: zes
-  class: FabricPort
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    members:
-    - uint64_t timestamp [out] @0
-    - uint64_t rxCounter [out] @8
-    - uint64_t txCounter [out] @16
-- name: zes_fabric_port_error_counters_t
-  namespace: zes
-  class: FabricPort
-  since: '1.7'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_FABRIC_PORT_ERROR_COUNTERS = 42
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint64_t linkFailureCount [out] @16
-    - uint64_t fwCommErrorCount [out] @24
-    - uint64_t fwErrorCount [out] @32
-    - uint64_t linkDegradeCount [out] @40
-- name: zes_fan_speed_mode_t
-  namespace: zes
-  class: Fan
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_FAN_SPEED_MODE_DEFAULT = 0
-    - ZES_FAN_SPEED_MODE_FIXED = 1
-    - ZES_FAN_SPEED_MODE_TABLE = 2
-    implied:
-    - ZES_FAN_SPEED_MODE_FORCE_UINT32 = 0x7fffffff
-- name: zes_fan_speed_units_t
-  namespace: zes
-  class: Fan
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_FAN_SPEED_UNITS_RPM = 0
-    - ZES_FAN_SPEED_UNITS_PERCENT = 1
-    implied:
-    - ZES_FAN_SPEED_UNITS_FORCE_UINT32 = 0x7fffffff
-- name: zes_fan_speed_t
-  namespace: zes
-  class: Fan
-  since: '1.0'
-  is: !struct
-    size: 8
-    align: 4
-    members:
-    - int32_t speed [in,out] @0
-    - zes_fan_speed_units_t units [in,out] @4
-- name: zes_fan_temp_speed_t
-  namespace: zes
-  class: Fan
-  since: '1.0'
-  is: !struct
-    size: 12
-    align: 4
-    members:
-    - uint32_t temperature [in,out] @0
-    - zes_fan_speed_t speed [in,out] @4
-- name: zes_fan_speed_table_t
-  namespace: zes
-  class: Fan
-  since: '1.0'
-  is: !struct
-    size: 388
-    align: 4
-    members:
-    - int32_t numPoints [in,out] @0
-    - zes_fan_temp_speed_t[32] table [in,out] @4
-- name: zes_fan_properties_t
-  namespace: zes
-  class: Fan
-  since: '1.0'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_FAN_PROPERTIES = 7
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_bool_t onSubdevice [out] @16
-    - uint32_t subdeviceId [out] @20
-    - ze_bool_t canControl [out] @24
-    - uint32_t supportedModes [out] @28
-    - uint32_t supportedUnits [out] @32
-    - int32_t maxRPM [out] @36
-    - int32_t maxPoints [out] @40
-- name: zes_fan_config_t
-  namespace: zes
-  class: Fan
-  since: '1.0'
-  is: !struct
-    size: 416
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_FAN_CONFIG = 26
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - zes_fan_speed_mode_t mode [in,out] @16
-    - zes_fan_speed_t speedFixed [in,out] @20
-    - zes_fan_speed_table_t speedTable [out] @28
-- name: zes_firmware_properties_t
-  namespace: zes
-  class: Firmware
-  since: '1.0'
-  is: !struct
-    size: 160
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_FIRMWARE_PROPERTIES = 8
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_bool_t onSubdevice [out] @16
-    - uint32_t subdeviceId [out] @20
-    - ze_bool_t canControl [out] @24
-    - char[64] name [out] @25
-    - char[64] version [out] @89
-- name: zes_freq_domain_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_FREQ_DOMAIN_GPU = 0
-    - ZES_FREQ_DOMAIN_MEMORY = 1
-    - ZES_FREQ_DOMAIN_MEDIA = 2
-    implied:
-    - ZES_FREQ_DOMAIN_FORCE_UINT32 = 0x7fffffff
-- name: zes_freq_properties_t
-  namespace: zes
-  class: Frequency
-  since: '1.0'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_FREQ_PROPERTIES = 9
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zes_freq_domain_t type [out] @16
-    - ze_bool_t onSubdevice [out] @20
-    - uint32_t subdeviceId [out] @24
-    - ze_bool_t canControl [out] @28
-    - ze_bool_t isThrottleEventSupported [out] @29
-    - double min [out] @32
-    - double max [out] @40
-- name: zes_freq_range_t
-  namespace: zes
-  class: Frequency
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - double min [in,out] @0
-    - double max [in,out] @8
-- name: zes_freq_throttle_reason_flags_t
-  namespace: zes
-  class: Frequency
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    bits: zes_freq_throttle_reason_flag_t
-    entries:
-    - ZES_FREQ_THROTTLE_REASON_FLAG_AVE_PWR_CAP = 1
-    - ZES_FREQ_THROTTLE_REASON_FLAG_BURST_PWR_CAP = 2
-    - ZES_FREQ_THROTTLE_REASON_FLAG_CURRENT_LIMIT = 4
-    - ZES_FREQ_THROTTLE_REASON_FLAG_THERMAL_LIMIT = 8
-    - ZES_FREQ_THROTTLE_REASON_FLAG_PSU_ALERT = 16
-    - ZES_FREQ_THROTTLE_REASON_FLAG_SW_RANGE = 32
-    - ZES_FREQ_THROTTLE_REASON_FLAG_HW_RANGE = 64
-    - ZES_FREQ_THROTTLE_REASON_FLAG_VOLTAGE = 128
-    - ZES_FREQ_THROTTLE_REASON_FLAG_THERMAL = 256
-    - ZES_FREQ_THROTTLE_REASON_FLAG_POWER = 512
-    implied:
-    - ZES_FREQ_THROTTLE_REASON_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zes_freq_state_t
-  namespace: zes
-  class: Frequency
-  since: '1.0'
-  is: !struct
-    size: 64
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_FREQ_STATE = 27
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - double currentVoltage [out] @16
-    - double request [out] @24
-    - double tdp [out] @32
-    - double efficient [out] @40
-    - double actual [out] @48
-    - zes_freq_throttle_reason_flags_t throttleReasons [out] @56
-- name: zes_freq_throttle_time_t
-  namespace: zes
-  class: Frequency
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - uint64_t throttleTime [out] @0
-    - uint64_t timestamp [out] @8
-- name: zes_oc_mode_t
-  namespace: zes
-  class: Frequency
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_OC_MODE_OFF = 0
-    - ZES_OC_MODE_OVERRIDE = 1
-    - ZES_OC_MODE_INTERPOLATIVE = 2
-    - ZES_OC_MODE_FIXED = 3
-    implied:
-    - ZES_OC_MODE_FORCE_UINT32 = 0x7fffffff
-- name: zes_oc_capabilities_t
-  namespace: zes
-  class: Frequency
-  since: '1.0'
-  is: !struct
-    size: 80
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_OC_CAPABILITIES = 28
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_bool_t isOcSupported [out] @16
-    - double maxFactoryDefaultFrequency [out] @24
-    - double maxFactoryDefaultVoltage [out] @32
-    - double maxOcFrequency [out] @40
-    - double minOcVoltageOffset [out] @48
-    - double maxOcVoltageOffset [out] @56
-    - double maxOcVoltage [out] @64
-    - ze_bool_t isTjMaxSupported [out] @72
-    - ze_bool_t isIccMaxSupported [out] @73
-    - ze_bool_t isHighVoltModeCapable [out] @74
-    - ze_bool_t isHighVoltModeEnabled [out] @75
-    - ze_bool_t isExtendedModeSupported [out] @76
-    - ze_bool_t isFixedModeSupported [out] @77
-- name: zes_led_properties_t
-  namespace: zes
-  class: Led
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_LED_PROPERTIES = 10
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_bool_t onSubdevice [out] @16
-    - uint32_t subdeviceId [out] @20
-    - ze_bool_t canControl [out] @24
-    - ze_bool_t haveRGB [out] @25
-- name: zes_led_color_t
-  namespace: zes
-  class: Led
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    members:
-    - double red [in,out] @0
-    - double green [in,out] @8
-    - double blue [in,out] @16
-- name: zes_led_state_t
-  namespace: zes
-  class: Led
-  since: '1.0'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_LED_STATE = 29
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_bool_t isOn [out] @16
-    - zes_led_color_t color [out] @24
-- name: zes_mem_type_t
-  namespace: zes
-  class: Memory
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_MEM_TYPE_HBM = 0
-    - ZES_MEM_TYPE_DDR = 1
-    - ZES_MEM_TYPE_DDR3 = 2
-    - ZES_MEM_TYPE_DDR4 = 3
-    - ZES_MEM_TYPE_DDR5 = 4
-    - ZES_MEM_TYPE_LPDDR = 5
-    - ZES_MEM_TYPE_LPDDR3 = 6
-    - ZES_MEM_TYPE_LPDDR4 = 7
-    - ZES_MEM_TYPE_LPDDR5 = 8
-    - ZES_MEM_TYPE_SRAM = 9
-    - ZES_MEM_TYPE_L1 = 10
-    - ZES_MEM_TYPE_L3 = 11
-    - ZES_MEM_TYPE_GRF = 12
-    - ZES_MEM_TYPE_SLM = 13
-    - ZES_MEM_TYPE_GDDR4 = 14
-    - ZES_MEM_TYPE_GDDR5 = 15
-    - ZES_MEM_TYPE_GDDR5X = 16
-    - ZES_MEM_TYPE_GDDR6 = 17
-    - ZES_MEM_TYPE_GDDR6X = 18
-    - ZES_MEM_TYPE_GDDR7 = 19
-    - ZES_MEM_TYPE_LPDDR5X = 20
-    - ZES_MEM_TYPE_HBM2 = 21
-    - ZES_MEM_TYPE_DDR2 = 22
-    - ZES_MEM_TYPE_HBM2E = 23
-    - ZES_MEM_TYPE_HBM3 = 24
-    - ZES_MEM_TYPE_HBM3E = 25
-    - ZES_MEM_TYPE_HBM4 = 26
-    - ZES_MEM_TYPE_LPDDR6 = 27
-    implied:
-    - ZES_MEM_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zes_mem_loc_t
-  namespace: zes
-  class: Memory
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_MEM_LOC_SYSTEM = 0
-    - ZES_MEM_LOC_DEVICE = 1
-    implied:
-    - ZES_MEM_LOC_FORCE_UINT32 = 0x7fffffff
-- name: zes_mem_health_t
-  namespace: zes
-  class: Memory
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_MEM_HEALTH_UNKNOWN = 0
-    - ZES_MEM_HEALTH_OK = 1
-    - ZES_MEM_HEALTH_DEGRADED = 2
-    - ZES_MEM_HEALTH_CRITICAL = 3
-    - ZES_MEM_HEALTH_REPLACE = 4
-    implied:
-    - ZES_MEM_HEALTH_FORCE_UINT32 = 0x7fffffff
-- name: zes_mem_properties_t
-  namespace: zes
-  class: Memory
-  since: '1.0'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_MEM_PROPERTIES = 11
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zes_mem_type_t type [out] @16
-    - ze_bool_t onSubdevice [out] @20
-    - uint32_t subdeviceId [out] @24
-    - zes_mem_loc_t location [out] @28
-    - uint64_t physicalSize [out] @32
-    - int32_t busWidth [out] @40
-    - int32_t numChannels [out] @44
-- name: zes_mem_state_t
-  namespace: zes
-  class: Memory
-  since: '1.0'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_MEM_STATE = 30
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - zes_mem_health_t health [out] @16
-    - uint64_t free [out] @24
-    - uint64_t size [out] @32
-- name: zes_mem_bandwidth_t
-  namespace: zes
-  class: Memory
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    members:
-    - uint64_t readCounter [out] @0
-    - uint64_t writeCounter [out] @8
-    - uint64_t maxBandwidth [out] @16
-    - uint64_t timestamp [out] @24
-- name: zes_mem_ext_bandwidth_t
-  namespace: zes
-  class: Memory
-  since: '1.7'
-  is: !struct
-    size: 4
-    align: 4
-    members:
-    - uint32_t memoryTimestampValidBits [out] @0
-- name: zes_perf_properties_t
-  namespace: zes
-  class: PerformanceFactor
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_PERF_PROPERTIES = 12
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_bool_t onSubdevice [out] @16
-    - uint32_t subdeviceId [out] @20
-    - zes_engine_type_flags_t engines [out] @24
-- name: zes_power_domain_t
-  namespace: zes
-  class: Power
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_POWER_DOMAIN_UNKNOWN = 0
-    - ZES_POWER_DOMAIN_CARD = 1
-    - ZES_POWER_DOMAIN_PACKAGE = 2
-    - ZES_POWER_DOMAIN_STACK = 3
-    - ZES_POWER_DOMAIN_MEMORY = 4
-    - ZES_POWER_DOMAIN_GPU = 5
-    implied:
-    - ZES_POWER_DOMAIN_FORCE_UINT32 = 0x7fffffff
-- name: zes_power_level_t
-  namespace: zes
-  class: Power
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_POWER_LEVEL_UNKNOWN = 0
-    - ZES_POWER_LEVEL_SUSTAINED = 1
-    - ZES_POWER_LEVEL_BURST = 2
-    - ZES_POWER_LEVEL_PEAK = 3
-    - ZES_POWER_LEVEL_INSTANTANEOUS = 4
-    implied:
-    - ZES_POWER_LEVEL_FORCE_UINT32 = 0x7fffffff
-- name: zes_power_source_t
-  namespace: zes
-  class: Power
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_POWER_SOURCE_ANY = 0
-    - ZES_POWER_SOURCE_MAINS = 1
-    - ZES_POWER_SOURCE_BATTERY = 2
-    implied:
-    - ZES_POWER_SOURCE_FORCE_UINT32 = 0x7fffffff
-- name: zes_limit_unit_t
-  namespace: zes
-  class: Power
-  since: '1.4'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_LIMIT_UNIT_UNKNOWN = 0
-    - ZES_LIMIT_UNIT_CURRENT = 1
-    - ZES_LIMIT_UNIT_POWER = 2
-    implied:
-    - ZES_LIMIT_UNIT_FORCE_UINT32 = 0x7fffffff
-- name: zes_power_properties_t
-  namespace: zes
-  class: Power
-  since: '1.0'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_POWER_PROPERTIES = 13
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_bool_t onSubdevice [out] @16
-    - uint32_t subdeviceId [out] @20
-    - ze_bool_t canControl [out] @24
-    - ze_bool_t isEnergyThresholdSupported [out] @25
-    - int32_t defaultLimit [out] @28
-    - int32_t minLimit [out] @32
-    - int32_t maxLimit [out] @36
-- name: zes_power_energy_counter_t
-  namespace: zes
-  class: Power
-  since: '1.0'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - uint64_t energy [out] @0
-    - uint64_t timestamp [out] @8
-- name: zes_power_sustained_limit_t
-  namespace: zes
-  class: Power
-  since: '1.0'
-  is: !struct
-    size: 12
-    align: 4
-    members:
-    - ze_bool_t enabled [in,out] @0
-    - int32_t power [in,out] @4
-    - int32_t interval [in,out] @8
-- name: zes_power_burst_limit_t
-  namespace: zes
-  class: Power
-  since: '1.0'
-  is: !struct
-    size: 8
-    align: 4
-    members:
-    - ze_bool_t enabled [in,out] @0
-    - int32_t power [in,out] @4
-- name: zes_power_peak_limit_t
-  namespace: zes
-  class: Power
-  since: '1.0'
-  is: !struct
-    size: 8
-    align: 4
-    members:
-    - int32_t powerAC [in,out] @0
-    - int32_t powerDC [in,out] @4
-- name: zes_energy_threshold_t
-  namespace: zes
-  class: Power
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    members:
-    - ze_bool_t enable [in,out] @0
-    - double threshold [in,out] @8
-    - uint32_t processId [in,out] @16
-- name: zes_psu_voltage_status_t
-  namespace: zes
-  class: Psu
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_PSU_VOLTAGE_STATUS_UNKNOWN = 0
-    - ZES_PSU_VOLTAGE_STATUS_NORMAL = 1
-    - ZES_PSU_VOLTAGE_STATUS_OVER = 2
-    - ZES_PSU_VOLTAGE_STATUS_UNDER = 3
-    implied:
-    - ZES_PSU_VOLTAGE_STATUS_FORCE_UINT32 = 0x7fffffff
-- name: zes_psu_properties_t
-  namespace: zes
-  class: Psu
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_PSU_PROPERTIES = 14
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_bool_t onSubdevice [out] @16
-    - uint32_t subdeviceId [out] @20
-    - ze_bool_t haveFan [out] @24
-    - int32_t ampLimit [out] @28
-- name: zes_psu_state_t
-  namespace: zes
-  class: Psu
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_PSU_STATE = 31
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - zes_psu_voltage_status_t voltStatus [out] @16
-    - ze_bool_t fanFailed [out] @20
-    - int32_t temperature [out] @24
-    - int32_t current [out] @28
-- name: zes_ras_error_type_t
-  namespace: zes
-  class: Ras
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_RAS_ERROR_TYPE_CORRECTABLE = 0
-    - ZES_RAS_ERROR_TYPE_UNCORRECTABLE = 1
-    implied:
-    - ZES_RAS_ERROR_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zes_ras_error_cat_t
-  namespace: zes
-  class: Ras
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_RAS_ERROR_CAT_RESET = 0
-    - ZES_RAS_ERROR_CAT_PROGRAMMING_ERRORS = 1
-    - ZES_RAS_ERROR_CAT_DRIVER_ERRORS = 2
-    - ZES_RAS_ERROR_CAT_COMPUTE_ERRORS = 3
-    - ZES_RAS_ERROR_CAT_NON_COMPUTE_ERRORS = 4
-    - ZES_RAS_ERROR_CAT_CACHE_ERRORS = 5
-    - ZES_RAS_ERROR_CAT_DISPLAY_ERRORS = 6
-    implied:
-    - ZES_RAS_ERROR_CAT_FORCE_UINT32 = 0x7fffffff
-- name: zes_ras_properties_t
-  namespace: zes
-  class: Ras
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_RAS_PROPERTIES = 15
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zes_ras_error_type_t type [out] @16
-    - ze_bool_t onSubdevice [out] @20
-    - uint32_t subdeviceId [out] @24
-- name: zes_ras_state_t
-  namespace: zes
-  class: Ras
-  since: '1.0'
-  is: !struct
-    size: 72
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_RAS_STATE = 34
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint64_t[7] category [in,out] @16
-- name: zes_ras_config_t
-  namespace: zes
-  class: Ras
-  since: '1.0'
-  is: !struct
-    size: 96
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_RAS_CONFIG = 33
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint64_t totalThreshold [in,out] @16
-    - zes_ras_state_t detailedThresholds [in,out] @24
-- name: zes_sched_mode_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_SCHED_MODE_TIMEOUT = 0
-    - ZES_SCHED_MODE_TIMESLICE = 1
-    - ZES_SCHED_MODE_EXCLUSIVE = 2
-    - ZES_SCHED_MODE_COMPUTE_UNIT_DEBUG = 3
-    implied:
-    - ZES_SCHED_MODE_FORCE_UINT32 = 0x7fffffff
-- name: zes_sched_properties_t
-  namespace: zes
-  class: Scheduler
-  since: '1.0'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_SCHED_PROPERTIES = 16
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_bool_t onSubdevice [out] @16
-    - uint32_t subdeviceId [out] @20
-    - ze_bool_t canControl [out] @24
-    - zes_engine_type_flags_t engines [out] @28
-    - uint32_t supportedModes [out] @32
-- name: zes_sched_timeout_properties_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_SCHED_TIMEOUT_PROPERTIES = 17
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint64_t watchdogTimeout [in,out] @16
-- name: zes_sched_timeslice_properties_t
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_SCHED_TIMESLICE_PROPERTIES = 18
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint64_t interval [in,out] @16
-    - uint64_t yieldTimeout [in,out] @24
-- name: zes_standby_type_t
-  namespace: zes
-  class: Standby
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_STANDBY_TYPE_GLOBAL = 0
-    implied:
-    - ZES_STANDBY_TYPE_FORCE_UINT32 = 0x7fffffff
-- name: zes_standby_properties_t
-  namespace: zes
-  class: Standby
-  since: '1.0'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_STANDBY_PROPERTIES = 19
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zes_standby_type_t type [out] @16
-    - ze_bool_t onSubdevice [out] @20
-    - uint32_t subdeviceId [out] @24
-- name: zes_standby_promo_mode_t
-  namespace: zes
-  class: Standby
-  since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_STANDBY_PROMO_MODE_DEFAULT = 0
-    - ZES_STANDBY_PROMO_MODE_NEVER = 1
-    implied:
-    - ZES_STANDBY_PROMO_MODE_FORCE_UINT32 = 0x7fffffff
-- name: zes_temp_sensors_t
+    - ZES_SYSMAN_DEVICE_MAPPING_EXP_VERSION_CURRENT = 0x10000
+    - ZES_SYSMAN_DEVICE_MAPPING_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zes_temp_config_t
   namespace: zes
   class: Temperature
   since: '1.0'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_TEMP_SENSORS_GLOBAL = 0
-    - ZES_TEMP_SENSORS_GPU = 1
-    - ZES_TEMP_SENSORS_MEMORY = 2
-    - ZES_TEMP_SENSORS_GLOBAL_MIN = 3
-    - ZES_TEMP_SENSORS_GPU_MIN = 4
-    - ZES_TEMP_SENSORS_MEMORY_MIN = 5
-    - ZES_TEMP_SENSORS_GPU_BOARD = 6
-    - ZES_TEMP_SENSORS_GPU_BOARD_MIN = 7
-    - ZES_TEMP_SENSORS_VOLTAGE_REGULATOR = 8
-    implied:
-    - ZES_TEMP_SENSORS_FORCE_UINT32 = 0x7fffffff
+  is: !struct
+    size: 56
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_TEMP_CONFIG = 35
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - ze_bool_t enableCritical [in,out] @16
+    - zes_temp_threshold_t threshold1 [in,out] @24
+    - zes_temp_threshold_t threshold2 [in,out] @40
+- name: zes_temp_handle_t
+  namespace: zes
+  class: Temperature
+  since: '1.0'
+  is: handle
 - name: zes_temp_properties_t
   namespace: zes
   class: Temperature
@@ -7909,6 +7304,24 @@ types:
     - ze_bool_t isCriticalTempSupported [out] @40
     - ze_bool_t isThreshold1Supported [out] @41
     - ze_bool_t isThreshold2Supported [out] @42
+- name: zes_temp_sensors_t
+  namespace: zes
+  class: Temperature
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_TEMP_SENSORS_GLOBAL = 0
+    - ZES_TEMP_SENSORS_GPU = 1
+    - ZES_TEMP_SENSORS_MEMORY = 2
+    - ZES_TEMP_SENSORS_GLOBAL_MIN = 3
+    - ZES_TEMP_SENSORS_GPU_MIN = 4
+    - ZES_TEMP_SENSORS_MEMORY_MIN = 5
+    - ZES_TEMP_SENSORS_GPU_BOARD = 6
+    - ZES_TEMP_SENSORS_GPU_BOARD_MIN = 7
+    - ZES_TEMP_SENSORS_VOLTAGE_REGULATOR = 8
+    implied:
+    - ZES_TEMP_SENSORS_FORCE_UINT32 = 0x7fffffff
 - name: zes_temp_threshold_t
   namespace: zes
   class: Temperature
@@ -7920,275 +7333,79 @@ types:
     - ze_bool_t enableLowToHigh [in,out] @0
     - ze_bool_t enableHighToLow [in,out] @1
     - double threshold [in,out] @8
-- name: zes_temp_config_t
+- name: zes_uuid_t
   namespace: zes
-  class: Temperature
-  since: '1.0'
+  class: Device
+  since: '1.7'
   is: !struct
-    size: 56
-    align: 8
+    size: 16
+    align: 1
     stypes:
-    - ZES_STRUCTURE_TYPE_TEMP_CONFIG = 35
+    - ZES_STRUCTURE_TYPE_DEVICE_UUID = 46
     members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - ze_bool_t enableCritical [in,out] @16
-    - zes_temp_threshold_t threshold1 [in,out] @24
-    - zes_temp_threshold_t threshold2 [in,out] @40
-- name: zes_power_limits_ext_version_t
+    - uint8_t[16] id [out] @0
+- name: zes_vf_array_type_t
   namespace: zes
-  since: '1.4'
+  class: Overclock
+  since: '1.5'
   is: !enum
     integer: uint32_t
     entries:
-    - ZES_POWER_LIMITS_EXT_VERSION_1_0 = 0x10000
+    - ZES_VF_ARRAY_TYPE_USER_VF_ARRAY = 0
+    - ZES_VF_ARRAY_TYPE_DEFAULT_VF_ARRAY = 1
+    - ZES_VF_ARRAY_TYPE_LIVE_VF_ARRAY = 2
     implied:
-    - ZES_POWER_LIMITS_EXT_VERSION_CURRENT = 0x10000
-    - ZES_POWER_LIMITS_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zes_power_limit_ext_desc_t
+    - ZES_VF_ARRAY_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zes_vf_exp2_capabilities_t
   namespace: zes
-  class: Power
-  since: '1.4'
+  class: VFManagement
+  since: '1.12'
   is: !struct
     size: 48
     align: 8
     stypes:
-    - ZES_STRUCTURE_TYPE_POWER_LIMIT_EXT_DESC = 39
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - zes_power_level_t level [in,out] @16
-    - zes_power_source_t source [out] @20
-    - zes_limit_unit_t limitUnit [out] @24
-    - ze_bool_t enabledStateLocked [out] @28
-    - ze_bool_t enabled [in,out] @29
-    - ze_bool_t intervalValueLocked [out] @30
-    - int32_t interval [in,out] @32
-    - ze_bool_t limitValueLocked [out] @36
-    - int32_t limit [in,out] @40
-- name: zes_power_ext_properties_t
-  namespace: zes
-  class: Power
-  since: '1.4'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_POWER_EXT_PROPERTIES = 40
+    - ZES_STRUCTURE_TYPE_VF_EXP2_CAPABILITIES = 0x20011
     members:
     - zes_structure_type_t stype [in] @0
     - void* pNext [in,out][optional] @8
-    - zes_power_domain_t domain [out] @16
-    - zes_power_limit_ext_desc_t* defaultLimit [out] @24
-- name: zes_engine_activity_ext_version_t
+    - zes_pci_address_t address [out] @16
+    - uint64_t vfDeviceMemSize [out] @32
+    - uint32_t vfID [out] @40
+- name: zes_vf_exp_capabilities_t
   namespace: zes
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_ENGINE_ACTIVITY_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZES_ENGINE_ACTIVITY_EXT_VERSION_CURRENT = 0x10000
-    - ZES_ENGINE_ACTIVITY_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zes_engine_ext_properties_t
-  namespace: zes
-  class: Engine
-  since: '1.7'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_ENGINE_EXT_PROPERTIES = 43
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t countOfVirtualFunctionInstance [out] @16
-- name: zes_ras_state_exp_version_t
-  namespace: zes
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_RAS_STATE_EXP_VERSION_1_0 = 0x10000
-    - ZES_RAS_STATE_EXP_VERSION_1_1 = 0x10001
-    implied:
-    - ZES_RAS_STATE_EXP_VERSION_CURRENT = 0x10001
-    - ZES_RAS_STATE_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zes_ras_error_category_exp_t
-  namespace: zes
-  class: Ras
-  since: '1.7'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_RAS_ERROR_CATEGORY_EXP_RESET = 0
-    - ZES_RAS_ERROR_CATEGORY_EXP_PROGRAMMING_ERRORS = 1
-    - ZES_RAS_ERROR_CATEGORY_EXP_DRIVER_ERRORS = 2
-    - ZES_RAS_ERROR_CATEGORY_EXP_COMPUTE_ERRORS = 3
-    - ZES_RAS_ERROR_CATEGORY_EXP_NON_COMPUTE_ERRORS = 4
-    - ZES_RAS_ERROR_CATEGORY_EXP_CACHE_ERRORS = 5
-    - ZES_RAS_ERROR_CATEGORY_EXP_DISPLAY_ERRORS = 6
-    - ZES_RAS_ERROR_CATEGORY_EXP_MEMORY_ERRORS = 7
-    - ZES_RAS_ERROR_CATEGORY_EXP_SCALE_ERRORS = 8
-    - ZES_RAS_ERROR_CATEGORY_EXP_L3FABRIC_ERRORS = 9
-    - ZES_RAS_ERROR_CATEGORY_EXP_PCIE_ERRORS = 10
-    - ZES_RAS_ERROR_CATEGORY_EXP_FABRIC_ERRORS = 11
-    - ZES_RAS_ERROR_CATEGORY_EXP_SOC_INTERNAL_ERRORS = 12
-    implied:
-    - ZES_RAS_ERROR_CATEGORY_EXP_FORCE_UINT32 = 0x7fffffff
-- name: zes_ras_state_exp_t
-  namespace: zes
-  class: Ras
-  since: '1.7'
-  is: !struct
-    size: 16
-    align: 8
-    members:
-    - zes_ras_error_category_exp_t category [out] @0
-    - uint64_t errorCounter [out] @8
-- name: zes_ras_state_exp2_t
-  namespace: zes
-  class: Ras
-  since: '1.16'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_RAS_STATE_EXP2 = 0x20015
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint64_t errorCounter [out] @16
-- name: zes_ras_config_exp_t
-  namespace: zes
-  class: Ras
-  since: '1.16'
-  is: !struct
-    size: 32
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_RAS_CONFIG_EXP = 0x20016
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - zes_ras_error_category_exp_t category [in] @16
-    - uint64_t threshold [in,out] @24
-- name: zes_mem_page_offline_state_exp_version_t
-  namespace: zes
-  since: '1.8'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_MEM_PAGE_OFFLINE_STATE_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZES_MEM_PAGE_OFFLINE_STATE_EXP_VERSION_CURRENT = 0x10000
-    - ZES_MEM_PAGE_OFFLINE_STATE_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zes_mem_page_offline_state_exp_t
-  namespace: zes
-  class: Memory
-  since: '1.8'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_MEMORY_PAGE_OFFLINE_STATE_EXP = 0x20003
-    members:
-    - zes_structure_type_t stype [in] @0
-    - const void* pNext [in][optional] @8
-    - uint32_t memoryPageOffline [out] @16
-    - uint32_t maxMemoryPageOffline [out] @20
-- name: zes_mem_bandwidth_counter_bits_exp_version_t
-  namespace: zes
-  since: '1.8'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_MEM_BANDWIDTH_COUNTER_BITS_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZES_MEM_BANDWIDTH_COUNTER_BITS_EXP_VERSION_CURRENT = 0x10000
-    - ZES_MEM_BANDWIDTH_COUNTER_BITS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zes_mem_bandwidth_counter_bits_exp_properties_t
-  namespace: zes
-  class: Memory
-  since: '1.8'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_MEM_BANDWIDTH_COUNTER_BITS_EXP_PROPERTIES = 0x20002
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - uint32_t validBitsCount [out] @16
-- name: zes_power_domain_properties_exp_version_t
-  namespace: zes
-  since: '1.8'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_POWER_DOMAIN_PROPERTIES_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZES_POWER_DOMAIN_PROPERTIES_EXP_VERSION_CURRENT = 0x10000
-    - ZES_POWER_DOMAIN_PROPERTIES_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zes_power_domain_exp_properties_t
-  namespace: zes
-  class: Power
-  since: '1.8'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_POWER_DOMAIN_EXP_PROPERTIES = 0x20001
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zes_power_domain_t powerDomain [out] @16
-- name: zes_firmware_security_exp_version_t
-  namespace: zes
-  since: '1.9'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_FIRMWARE_SECURITY_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZES_FIRMWARE_SECURITY_EXP_VERSION_CURRENT = 0x10000
-    - ZES_FIRMWARE_SECURITY_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zes_sysman_device_mapping_exp_version_t
-  namespace: zes
-  since: '1.9'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_SYSMAN_DEVICE_MAPPING_EXP_VERSION_1_0 = 0x10000
-    implied:
-    - ZES_SYSMAN_DEVICE_MAPPING_EXP_VERSION_CURRENT = 0x10000
-    - ZES_SYSMAN_DEVICE_MAPPING_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zes_subdevice_exp_properties_t
-  namespace: zes
-  class: Device
-  since: '1.9'
+  class: VFManagement
+  since: '1.10'
   is: !struct
     size: 40
     align: 8
     stypes:
-    - ZES_STRUCTURE_TYPE_SUBDEVICE_EXP_PROPERTIES = 0x20004
+    - ZES_STRUCTURE_TYPE_VF_EXP_CAPABILITIES = 0x20008
     members:
     - zes_structure_type_t stype [in] @0
     - void* pNext [in,out][optional] @8
-    - uint32_t subdeviceId [out] @16
-    - zes_uuid_t uuid [out] @20
-- name: zes_vf_management_exp_version_t
+    - zes_pci_address_t address [out] @16
+    - uint32_t vfDeviceMemSize [out] @32
+    - uint32_t vfID [out] @36
+- name: zes_vf_exp_properties_t
   namespace: zes
+  class: VFManagement
   since: '1.9'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_VF_MANAGEMENT_EXP_VERSION_1_0 = 0x10000
-    - ZES_VF_MANAGEMENT_EXP_VERSION_1_1 = 0x10001
-    - ZES_VF_MANAGEMENT_EXP_VERSION_1_2 = 0x10002
-    implied:
-    - ZES_VF_MANAGEMENT_EXP_VERSION_CURRENT = 0x10002
-    - ZES_VF_MANAGEMENT_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+  is: !struct
+    size: 56
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_VF_EXP_PROPERTIES = 0x20005
+    members:
+    - zes_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zes_pci_address_t address [out] @16
+    - zes_uuid_t uuid [out] @32
+    - zes_vf_info_util_exp_flags_t flags [out] @48
+- name: zes_vf_handle_t
+  namespace: zes
+  class: VFManagement
+  since: '1.9'
+  is: handle
 - name: zes_vf_info_mem_type_exp_flags_t
   namespace: zes
   class: VFManagement
@@ -8215,37 +7432,70 @@ types:
     - ZES_VF_INFO_UTIL_EXP_FLAG_INFO_ENGINE = 8
     implied:
     - ZES_VF_INFO_UTIL_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zes_vf_exp_properties_t
+- name: zes_vf_management_exp_version_t
   namespace: zes
-  class: VFManagement
   since: '1.9'
-  is: !struct
-    size: 56
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_VF_EXP_PROPERTIES = 0x20005
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zes_pci_address_t address [out] @16
-    - zes_uuid_t uuid [out] @32
-    - zes_vf_info_util_exp_flags_t flags [out] @48
-- name: zes_vf_util_mem_exp_t
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_VF_MANAGEMENT_EXP_VERSION_1_0 = 0x10000
+    - ZES_VF_MANAGEMENT_EXP_VERSION_1_1 = 0x10001
+    - ZES_VF_MANAGEMENT_EXP_VERSION_1_2 = 0x10002
+    implied:
+    - ZES_VF_MANAGEMENT_EXP_VERSION_CURRENT = 0x10002
+    - ZES_VF_MANAGEMENT_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zes_vf_program_type_t
   namespace: zes
-  class: VFManagement
-  since: '1.9'
+  class: Overclock
+  since: '1.5'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_VF_PROGRAM_TYPE_VF_ARBITRARY = 0
+    - ZES_VF_PROGRAM_TYPE_VF_FREQ_FIXED = 1
+    - ZES_VF_PROGRAM_TYPE_VF_VOLT_FIXED = 2
+    implied:
+    - ZES_VF_PROGRAM_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zes_vf_property_t
+  namespace: zes
+  class: Overclock
+  since: '1.5'
   is: !struct
     size: 48
     align: 8
+    members:
+    - double MinFreq [out] @0
+    - double MaxFreq [out] @8
+    - double StepFreq [out] @16
+    - double MinVolt [out] @24
+    - double MaxVolt [out] @32
+    - double StepVolt [out] @40
+- name: zes_vf_type_t
+  namespace: zes
+  class: Overclock
+  since: '1.5'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZES_VF_TYPE_VOLT = 0
+    - ZES_VF_TYPE_FREQ = 1
+    implied:
+    - ZES_VF_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zes_vf_util_engine_exp2_t
+  namespace: zes
+  class: VFManagement
+  since: '1.10'
+  is: !struct
+    size: 40
+    align: 8
     stypes:
-    - ZES_STRUCTURE_TYPE_VF_UTIL_MEM_EXP = 0x20006
+    - ZES_STRUCTURE_TYPE_VF_UTIL_ENGINE_EXP2 = 0x20010
     members:
     - zes_structure_type_t stype [in] @0
     - const void* pNext [in][optional] @8
-    - zes_vf_info_mem_type_exp_flags_t memTypeFlags [out] @16
-    - uint64_t free [out] @24
-    - uint64_t size [out] @32
-    - uint64_t timestamp [out] @40
+    - zes_engine_group_t vfEngineType [out] @16
+    - uint64_t activeCounterValue [out] @24
+    - uint64_t samplingCounterValue [out] @32
 - name: zes_vf_util_engine_exp_t
   namespace: zes
   class: VFManagement
@@ -8262,36 +7512,6 @@ types:
     - uint64_t activeCounterValue [out] @24
     - uint64_t samplingCounterValue [out] @32
     - uint64_t timestamp [out] @40
-- name: zes_vf_exp_capabilities_t
-  namespace: zes
-  class: VFManagement
-  since: '1.10'
-  is: !struct
-    size: 40
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_VF_EXP_CAPABILITIES = 0x20008
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zes_pci_address_t address [out] @16
-    - uint32_t vfDeviceMemSize [out] @32
-    - uint32_t vfID [out] @36
-- name: zes_vf_exp2_capabilities_t
-  namespace: zes
-  class: VFManagement
-  since: '1.12'
-  is: !struct
-    size: 48
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_VF_EXP2_CAPABILITIES = 0x20011
-    members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - zes_pci_address_t address [out] @16
-    - uint64_t vfDeviceMemSize [out] @32
-    - uint32_t vfID [out] @40
 - name: zes_vf_util_mem_exp2_t
   namespace: zes
   class: VFManagement
@@ -8306,201 +7526,923 @@ types:
     - const void* pNext [in][optional] @8
     - zes_mem_loc_t vfMemLocation [out] @16
     - uint64_t vfMemUtilized [out] @24
-- name: zes_vf_util_engine_exp2_t
+- name: zes_vf_util_mem_exp_t
   namespace: zes
   class: VFManagement
+  since: '1.9'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZES_STRUCTURE_TYPE_VF_UTIL_MEM_EXP = 0x20006
+    members:
+    - zes_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - zes_vf_info_mem_type_exp_flags_t memTypeFlags [out] @16
+    - uint64_t free [out] @24
+    - uint64_t size [out] @32
+    - uint64_t timestamp [out] @40
+- name: zet_api_tracing_exp_version_t
+  namespace: zet
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_API_TRACING_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZET_API_TRACING_EXP_VERSION_CURRENT = 0x10000
+    - ZET_API_TRACING_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zet_base_desc_t
+  namespace: zet
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - zet_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+- name: zet_base_properties_t
+  namespace: zet
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - zet_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+- name: zet_command_list_handle_t
+  namespace: zet
+  class: CommandList
+  since: '1.0'
+  is: !alias ze_command_list_handle_t
+- name: zet_concurrent_metric_groups_exp_version_t
+  namespace: zet
   since: '1.10'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_CONCURRENT_METRIC_GROUPS_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZET_CONCURRENT_METRIC_GROUPS_EXP_VERSION_CURRENT = 0x10000
+    - ZET_CONCURRENT_METRIC_GROUPS_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zet_context_handle_t
+  namespace: zet
+  class: Context
+  since: '1.0'
+  is: !alias ze_context_handle_t
+- name: zet_core_callbacks_t
+  namespace: zet
+  class: TracerExp
+  since: '1.0'
+  is: !alias ze_callbacks_t
+- name: zet_debug_config_t
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is: !struct
+    size: 4
+    align: 4
+    members:
+    - uint32_t pid [in] @0
+- name: zet_debug_detach_reason_t
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_DEBUG_DETACH_REASON_INVALID = 0
+    - ZET_DEBUG_DETACH_REASON_HOST_EXIT = 1
+    implied:
+    - ZET_DEBUG_DETACH_REASON_FORCE_UINT32 = 0x7fffffff
+- name: zet_debug_event_flags_t
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: zet_debug_event_flag_t
+    entries:
+    - ZET_DEBUG_EVENT_FLAG_NEED_ACK = 1
+    implied:
+    - ZET_DEBUG_EVENT_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zet_debug_event_info_detached_t
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is: !struct
+    size: 4
+    align: 4
+    members:
+    - zet_debug_detach_reason_t reason [out] @0
+- name: zet_debug_event_info_module_t
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    members:
+    - zet_module_debug_info_format_t format [out] @0
+    - uint64_t moduleBegin [out] @8
+    - uint64_t moduleEnd [out] @16
+    - uint64_t load [out] @24
+- name: zet_debug_event_info_page_fault_t
+  namespace: zet
+  class: Debug
+  since: '1.1'
+  is: !struct
+    size: 24
+    align: 8
+    members:
+    - uint64_t address [out] @0
+    - uint64_t mask [out] @8
+    - zet_debug_page_fault_reason_t reason [out] @16
+- name: zet_debug_event_info_t
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is: !union
+    size: 32
+    align: 8
+    members:
+    - zet_debug_event_info_detached_t detached [out] @0
+    - zet_debug_event_info_module_t module [out] @0
+    - zet_debug_event_info_thread_stopped_t thread [out] @0
+    - zet_debug_event_info_page_fault_t page_fault [out] @0
+- name: zet_debug_event_info_thread_stopped_t
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 4
+    members:
+    - ze_device_thread_t thread [out] @0
+- name: zet_debug_event_t
+  namespace: zet
+  class: Debug
+  since: '1.0'
   is: !struct
     size: 40
     align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_VF_UTIL_ENGINE_EXP2 = 0x20010
     members:
-    - zes_structure_type_t stype [in] @0
+    - zet_debug_event_type_t type [out] @0
+    - zet_debug_event_flags_t flags [out] @4
+    - zet_debug_event_info_t info [out] @8
+- name: zet_debug_event_type_t
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_DEBUG_EVENT_TYPE_INVALID = 0
+    - ZET_DEBUG_EVENT_TYPE_DETACHED = 1
+    - ZET_DEBUG_EVENT_TYPE_PROCESS_ENTRY = 2
+    - ZET_DEBUG_EVENT_TYPE_PROCESS_EXIT = 3
+    - ZET_DEBUG_EVENT_TYPE_MODULE_LOAD = 4
+    - ZET_DEBUG_EVENT_TYPE_MODULE_UNLOAD = 5
+    - ZET_DEBUG_EVENT_TYPE_THREAD_STOPPED = 6
+    - ZET_DEBUG_EVENT_TYPE_THREAD_UNAVAILABLE = 7
+    - ZET_DEBUG_EVENT_TYPE_PAGE_FAULT = 8
+    implied:
+    - ZET_DEBUG_EVENT_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zet_debug_memory_space_desc_t
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZET_STRUCTURE_TYPE_DEBUG_MEMORY_SPACE_DESC = 7
+    members:
+    - zet_structure_type_t stype [in] @0
     - const void* pNext [in][optional] @8
-    - zes_engine_group_t vfEngineType [out] @16
-    - uint64_t activeCounterValue [out] @24
-    - uint64_t samplingCounterValue [out] @32
-- name: zes_device_ecc_default_properties_ext_version_t
-  namespace: zes
+    - zet_debug_memory_space_type_t type [in] @16
+    - uint64_t address [in] @24
+- name: zet_debug_memory_space_type_t
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_DEBUG_MEMORY_SPACE_TYPE_DEFAULT = 0
+    - ZET_DEBUG_MEMORY_SPACE_TYPE_SLM = 1
+    - ZET_DEBUG_MEMORY_SPACE_TYPE_ELF = 2
+    - ZET_DEBUG_MEMORY_SPACE_TYPE_BARRIER = 3
+    implied:
+    - ZET_DEBUG_MEMORY_SPACE_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zet_debug_page_fault_reason_t
+  namespace: zet
+  class: Debug
+  since: '1.1'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_DEBUG_PAGE_FAULT_REASON_INVALID = 0
+    - ZET_DEBUG_PAGE_FAULT_REASON_MAPPING_ERROR = 1
+    - ZET_DEBUG_PAGE_FAULT_REASON_PERMISSION_ERROR = 2
+    implied:
+    - ZET_DEBUG_PAGE_FAULT_REASON_FORCE_UINT32 = 0x7fffffff
+- name: zet_debug_regset_flags_t
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: zet_debug_regset_flag_t
+    entries:
+    - ZET_DEBUG_REGSET_FLAG_READABLE = 1
+    - ZET_DEBUG_REGSET_FLAG_WRITEABLE = 2
+    implied:
+    - ZET_DEBUG_REGSET_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zet_debug_regset_properties_t
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is: !struct
+    size: 48
+    align: 8
+    stypes:
+    - ZET_STRUCTURE_TYPE_DEBUG_REGSET_PROPERTIES = 8
+    members:
+    - zet_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - uint32_t type [out] @16
+    - uint32_t version [out] @20
+    - zet_debug_regset_flags_t generalFlags [out] @24
+    - uint32_t deviceFlags [out] @28
+    - uint32_t count [out] @32
+    - uint32_t bitSize [out] @36
+    - uint32_t byteSize [out] @40
+- name: zet_debug_session_handle_t
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is: handle
+- name: zet_device_debug_properties_t
+  namespace: zet
+  class: Device
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZET_STRUCTURE_TYPE_DEVICE_DEBUG_PROPERTIES = 6
+    members:
+    - zet_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zet_device_debug_property_flags_t flags [out] @16
+- name: zet_device_debug_property_flags_t
+  namespace: zet
+  class: Device
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: zet_device_debug_property_flag_t
+    entries:
+    - ZET_DEVICE_DEBUG_PROPERTY_FLAG_ATTACH = 1
+    implied:
+    - ZET_DEVICE_DEBUG_PROPERTY_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zet_device_handle_t
+  namespace: zet
+  class: Device
+  since: '1.0'
+  is: !alias ze_device_handle_t
+- name: zet_driver_handle_t
+  namespace: zet
+  class: Driver
+  since: '1.0'
+  is: !alias ze_driver_handle_t
+- name: zet_export_dma_buf_exp_properties_t
+  namespace: zet
+  class: Metric
+  since: '1.0'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZET_STRUCTURE_TYPE_EXPORT_DMA_EXP_PROPERTIES = 0x10007
+    members:
+    - zet_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - int fd [out] @16
+    - size_t size [out] @24
+- name: zet_export_metric_data_exp_version_t
+  namespace: zet
+  since: '1.6'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_EXPORT_METRIC_DATA_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZET_EXPORT_METRIC_DATA_EXP_VERSION_CURRENT = 0x10000
+    - ZET_EXPORT_METRIC_DATA_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zet_kernel_handle_t
+  namespace: zet
+  class: Kernel
+  since: '1.0'
+  is: !alias ze_kernel_handle_t
+- name: zet_metric_calculate_exp_desc_t
+  namespace: zet
+  class: Metric
+  since: '1.6'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZET_STRUCTURE_TYPE_METRICS_CALCULATE_EXP_DESC = 0x10002
+    - ZET_STRUCTURE_TYPE_METRIC_CALCULATE_EXP_DESC = 0x10002
+    members:
+    - zet_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint32_t rawReportSkipCount [in] @16
+- name: zet_metric_decoder_exp_handle_t
+  namespace: zet
+  class: MetricDecoder
+  since: '1.10'
+  is: handle
+- name: zet_metric_entry_exp_t
+  namespace: zet
+  since: '1.10'
+  is: !struct
+    size: 32
+    align: 8
+    members:
+    - zet_value_t value [out] @0
+    - uint64_t timeStamp [out] @8
+    - uint32_t metricIndex [out] @16
+    - ze_bool_t onSubdevice [out] @20
+    - uint32_t subdeviceId [out] @24
+- name: zet_metric_export_memory_exp_version_t
+  namespace: zet
+  since: '1.11'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_METRIC_EXPORT_MEMORY_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZET_METRIC_EXPORT_MEMORY_EXP_VERSION_CURRENT = 0x10000
+    - ZET_METRIC_EXPORT_MEMORY_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zet_metric_global_timestamps_resolution_exp_t
+  namespace: zet
+  class: Metric
+  since: '1.5'
+  is: !struct
+    size: 32
+    align: 8
+    stypes:
+    - ZET_STRUCTURE_TYPE_GLOBAL_METRICS_TIMESTAMPS_EXP_PROPERTIES = 9
+    - ZET_STRUCTURE_TYPE_METRIC_GLOBAL_TIMESTAMPS_RESOLUTION_EXP = 9
+    members:
+    - zet_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - uint64_t timerResolution [out] @16
+    - uint64_t timestampValidBits [out] @24
+- name: zet_metric_group_calculation_type_t
+  namespace: zet
+  class: MetricGroup
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_METRIC_GROUP_CALCULATION_TYPE_METRIC_VALUES = 0
+    - ZET_METRIC_GROUP_CALCULATION_TYPE_MAX_METRIC_VALUES = 1
+    implied:
+    - ZET_METRIC_GROUP_CALCULATION_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zet_metric_group_handle_t
+  namespace: zet
+  class: MetricGroup
+  since: '1.0'
+  is: handle
+- name: zet_metric_group_marker_exp_version_t
+  namespace: zet
   since: '1.13'
   is: !enum
     integer: uint32_t
     entries:
-    - ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_VERSION_1_0 = 0x10000
+    - ZET_METRIC_GROUP_MARKER_EXP_VERSION_1_0 = 0x10000
     implied:
-    - ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_VERSION_CURRENT = 0x10000
-    - ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zes_device_ecc_default_properties_ext_t
-  namespace: zes
-  class: Device
+    - ZET_METRIC_GROUP_MARKER_EXP_VERSION_CURRENT = 0x10000
+    - ZET_METRIC_GROUP_MARKER_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zet_metric_group_properties_t
+  namespace: zet
+  class: MetricGroup
+  since: '1.0'
+  is: !struct
+    size: 544
+    align: 8
+    stypes:
+    - ZET_STRUCTURE_TYPE_METRIC_GROUP_PROPERTIES = 1
+    members:
+    - zet_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - char[256] name [out] @16
+    - char[256] description [out] @272
+    - zet_metric_group_sampling_type_flags_t samplingType [out] @528
+    - uint32_t domain [out] @532
+    - uint32_t metricCount [out] @536
+- name: zet_metric_group_sampling_type_flags_t
+  namespace: zet
+  class: MetricGroup
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: zet_metric_group_sampling_type_flag_t
+    entries:
+    - ZET_METRIC_GROUP_SAMPLING_TYPE_FLAG_EVENT_BASED = 1
+    - ZET_METRIC_GROUP_SAMPLING_TYPE_FLAG_TIME_BASED = 2
+    - ZET_METRIC_GROUP_SAMPLING_TYPE_FLAG_EXP_TRACER_BASED = 4
+    implied:
+    - ZET_METRIC_GROUP_SAMPLING_TYPE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zet_metric_group_type_exp_flags_t
+  namespace: zet
+  class: MetricGroup
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    bits: zet_metric_group_type_exp_flag_t
+    entries:
+    - ZET_METRIC_GROUP_TYPE_EXP_FLAG_EXPORT_DMA_BUF = 1
+    - ZET_METRIC_GROUP_TYPE_EXP_FLAG_USER_CREATED = 2
+    - ZET_METRIC_GROUP_TYPE_EXP_FLAG_OTHER = 4
+    - ZET_METRIC_GROUP_TYPE_EXP_FLAG_MARKER = 8
+    implied:
+    - ZET_METRIC_GROUP_TYPE_EXP_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zet_metric_group_type_exp_t
+  namespace: zet
+  class: MetricGroup
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZET_STRUCTURE_TYPE_METRIC_GROUP_TYPE_EXP = 0x10006
+    members:
+    - zet_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zet_metric_group_type_exp_flags_t type [out] @16
+- name: zet_metric_handle_t
+  namespace: zet
+  class: Metric
+  since: '1.0'
+  is: handle
+- name: zet_metric_programmable_exp_handle_t
+  namespace: zet
+  class: MetricProgrammable
+  since: '1.9'
+  is: handle
+- name: zet_metric_programmable_exp_properties_t
+  namespace: zet
+  class: MetricProgrammable
+  since: '1.9'
+  is: !struct
+    size: 424
+    align: 8
+    stypes:
+    - ZET_STRUCTURE_TYPE_METRIC_PROGRAMMABLE_EXP_PROPERTIES = 0x10003
+    members:
+    - zet_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - char[128] name [out] @16
+    - char[128] description [out] @144
+    - char[128] component [out] @272
+    - uint32_t tierNumber [out] @400
+    - uint32_t domain [out] @404
+    - uint32_t parameterCount [out] @408
+    - zet_metric_group_sampling_type_flags_t samplingType [out] @412
+    - uint32_t sourceId [out] @416
+- name: zet_metric_programmable_exp_version_t
+  namespace: zet
+  since: '1.9'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_METRIC_PROGRAMMABLE_EXP_VERSION_1_1 = 0x10001
+    implied:
+    - ZET_METRIC_PROGRAMMABLE_EXP_VERSION_CURRENT = 0x10001
+    - ZET_METRIC_PROGRAMMABLE_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zet_metric_programmable_param_info_exp_t
+  namespace: zet
+  class: MetricProgrammable
+  since: '1.9'
+  is: !struct
+    size: 168
+    align: 8
+    stypes:
+    - ZET_STRUCTURE_TYPE_METRIC_PROGRAMMABLE_PARAM_INFO_EXP = 0x10004
+    members:
+    - zet_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zet_metric_programmable_param_type_exp_t type [out] @16
+    - char[128] name [out] @20
+    - zet_value_info_type_exp_t valueInfoType [out] @148
+    - zet_value_t defaultValue [out] @152
+    - uint32_t valueInfoCount [out] @160
+- name: zet_metric_programmable_param_type_exp_t
+  namespace: zet
+  class: MetricProgrammable
+  since: '1.9'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_DISAGGREGATION = 0
+    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_LATENCY = 1
+    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_NORMALIZATION_UTILIZATION = 2
+    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_NORMALIZATION_AVERAGE = 3
+    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_NORMALIZATION_RATE = 4
+    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_NORMALIZATION_BYTES = 5
+    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_GENERIC = 6
+    implied:
+    - ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_FORCE_UINT32 = 0x7fffffff
+- name: zet_metric_programmable_param_value_exp_t
+  namespace: zet
+  class: MetricProgrammable
+  since: '1.9'
+  is: !struct
+    size: 8
+    align: 8
+    members:
+    - zet_value_t value [in] @0
+- name: zet_metric_programmable_param_value_info_exp_t
+  namespace: zet
+  class: MetricProgrammable
+  since: '1.9'
+  is: !struct
+    size: 160
+    align: 8
+    stypes:
+    - ZET_STRUCTURE_TYPE_METRIC_PROGRAMMABLE_PARAM_VALUE_INFO_EXP = 0x10005
+    members:
+    - zet_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - zet_value_info_exp_t valueInfo [out] @16
+    - char[128] description [out] @32
+- name: zet_metric_properties_t
+  namespace: zet
+  class: Metric
+  since: '1.0'
+  is: !struct
+    size: 1056
+    align: 8
+    stypes:
+    - ZET_STRUCTURE_TYPE_METRIC_PROPERTIES = 2
+    members:
+    - zet_structure_type_t stype [in] @0
+    - void* pNext [in,out][optional] @8
+    - char[256] name [out] @16
+    - char[256] description [out] @272
+    - char[256] component [out] @528
+    - uint32_t tierNumber [out] @784
+    - zet_metric_type_t metricType [out] @788
+    - zet_value_type_t resultType [out] @792
+    - char[256] resultUnits [out] @796
+- name: zet_metric_query_handle_t
+  namespace: zet
+  class: MetricQuery
+  since: '1.0'
+  is: handle
+- name: zet_metric_query_pool_desc_t
+  namespace: zet
+  class: MetricQueryPool
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZET_STRUCTURE_TYPE_METRIC_QUERY_POOL_DESC = 4
+    members:
+    - zet_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - zet_metric_query_pool_type_t type [in] @16
+    - uint32_t count [in] @20
+- name: zet_metric_query_pool_handle_t
+  namespace: zet
+  class: MetricQueryPool
+  since: '1.0'
+  is: handle
+- name: zet_metric_query_pool_type_t
+  namespace: zet
+  class: MetricQueryPool
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_METRIC_QUERY_POOL_TYPE_PERFORMANCE = 0
+    - ZET_METRIC_QUERY_POOL_TYPE_EXECUTION = 1
+    implied:
+    - ZET_METRIC_QUERY_POOL_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zet_metric_source_id_exp_t
+  namespace: zet
+  class: MetricGroup
   since: '1.13'
   is: !struct
     size: 24
     align: 8
     stypes:
-    - ZES_STRUCTURE_TYPE_DEVICE_ECC_DEFAULT_PROPERTIES_EXT = 0x20012
+    - ZET_STRUCTURE_TYPE_METRIC_SOURCE_ID_EXP = 0x10009
     members:
-    - zes_structure_type_t stype [in] @0
+    - zet_structure_type_t stype [in] @0
     - void* pNext [in,out][optional] @8
-    - zes_device_ecc_state_t defaultState [out] @16
-- name: zes_pci_link_speed_downgrade_ext_version_t
-  namespace: zes
-  since: '1.15'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_VERSION_1_0 = 0x10000
-    implied:
-    - ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_VERSION_CURRENT = 0x10000
-    - ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zes_pci_link_speed_downgrade_ext_state_t
-  namespace: zes
-  class: Device
-  since: '1.15'
+    - uint32_t sourceId [out] @16
+- name: zet_metric_streamer_desc_t
+  namespace: zet
+  class: MetricStreamer
+  since: '1.0'
   is: !struct
     size: 24
     align: 8
     stypes:
-    - ZES_STRUCTURE_TYPE_PCI_LINK_SPEED_DOWNGRADE_EXT_STATE = 0x20013
+    - ZET_STRUCTURE_TYPE_METRIC_STREAMER_DESC = 3
     members:
-    - zes_structure_type_t stype [in] @0
+    - zet_structure_type_t stype [in] @0
     - const void* pNext [in][optional] @8
-    - ze_bool_t pciLinkSpeedDowngradeStatus [out] @16
-- name: zes_pci_link_speed_downgrade_ext_properties_t
-  namespace: zes
-  class: Device
-  since: '1.15'
+    - uint32_t notifyEveryNReports [in,out] @16
+    - uint32_t samplingPeriod [in,out] @20
+- name: zet_metric_streamer_handle_t
+  namespace: zet
+  class: MetricStreamer
+  since: '1.0'
+  is: handle
+- name: zet_metric_tracer_exp_desc_t
+  namespace: zet
+  class: MetricTracer
+  since: '1.10'
   is: !struct
     size: 24
     align: 8
     stypes:
-    - ZES_STRUCTURE_TYPE_PCI_LINK_SPEED_DOWNGRADE_EXT_PROPERTIES = 0x20014
+    - ZET_STRUCTURE_TYPE_METRIC_TRACER_EXP_DESC = 0x10008
     members:
-    - zes_structure_type_t stype [in] @0
-    - void* pNext [in,out][optional] @8
-    - ze_bool_t pciLinkSpeedUpdateCapable [out] @16
-    - int32_t maxPciGenSupported [out] @20
-- name: zes_device_ext_state_version_t
-  namespace: zes
-  since: '1.17'
-  is: !enum
-    integer: uint32_t
-    entries:
-    - ZES_DEVICE_EXT_STATE_VERSION_1_0 = 0x10000
-    implied:
-    - ZES_DEVICE_EXT_STATE_VERSION_CURRENT = 0x10000
-    - ZES_DEVICE_EXT_STATE_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zes_device_state_ext_flags_t
-  namespace: zes
-  class: Device
-  since: '1.17'
-  is: !enum
-    integer: uint32_t
-    bits: zes_device_state_ext_flag_t
-    entries:
-    - ZES_DEVICE_STATE_EXT_FLAG_NORMAL = 1
-    - ZES_DEVICE_STATE_EXT_FLAG_WEDGED = 2
-    - ZES_DEVICE_STATE_EXT_FLAG_SURVIVABILITY = 4
-    - ZES_DEVICE_STATE_EXT_FLAG_FLASH_OVERRIDE = 8
-    implied:
-    - ZES_DEVICE_STATE_EXT_FLAG_FORCE_UINT32 = 0x7fffffff
-- name: zes_device_ext_state_t
-  namespace: zes
-  class: Device
-  since: '1.17'
-  is: !struct
-    size: 24
-    align: 8
-    stypes:
-    - ZES_STRUCTURE_TYPE_DEVICE_EXT_STATE = 0x20018
-    members:
-    - zes_structure_type_t stype [in] @0
+    - zet_structure_type_t stype [in] @0
     - const void* pNext [in][optional] @8
-    - zes_device_state_ext_flags_t flags [out] @16
-- name: zes_oem_serial_id_ext_version_t
-  namespace: zes
-  since: '1.17'
+    - uint32_t notifyEveryNBytes [in,out] @16
+- name: zet_metric_tracer_exp_handle_t
+  namespace: zet
+  class: MetricTracer
+  since: '1.10'
+  is: handle
+- name: zet_metric_tracer_exp_version_t
+  namespace: zet
+  since: '1.10'
   is: !enum
     integer: uint32_t
     entries:
-    - ZES_OEM_SERIAL_ID_EXT_VERSION_1_0 = 0x10000
+    - ZET_METRIC_TRACER_EXP_VERSION_1_0 = 0x10000
     implied:
-    - ZES_OEM_SERIAL_ID_EXT_VERSION_CURRENT = 0x10000
-    - ZES_OEM_SERIAL_ID_EXT_VERSION_FORCE_UINT32 = 0x7fffffff
-- name: zes_oem_serial_id_ext_properties_t
-  namespace: zes
-  class: Device
-  since: '1.17'
+    - ZET_METRIC_TRACER_EXP_VERSION_CURRENT = 0x10000
+    - ZET_METRIC_TRACER_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zet_metric_type_t
+  namespace: zet
+  class: Metric
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_METRIC_TYPE_DURATION = 0
+    - ZET_METRIC_TYPE_EVENT = 1
+    - ZET_METRIC_TYPE_EVENT_WITH_RANGE = 2
+    - ZET_METRIC_TYPE_THROUGHPUT = 3
+    - ZET_METRIC_TYPE_TIMESTAMP = 4
+    - ZET_METRIC_TYPE_FLAG = 5
+    - ZET_METRIC_TYPE_RATIO = 6
+    - ZET_METRIC_TYPE_RAW = 7
+    - ZET_METRIC_TYPE_EVENT_EXP_TIMESTAMP = 0x7ffffff9
+    - ZET_METRIC_TYPE_EVENT_EXP_START = 0x7ffffffa
+    - ZET_METRIC_TYPE_EVENT_EXP_END = 0x7ffffffb
+    - ZET_METRIC_TYPE_EVENT_EXP_MONOTONIC_WRAPS_VALUE = 0x7ffffffc
+    - ZET_METRIC_TYPE_EXP_EXPORT_DMA_BUF = 0x7ffffffd
+    - ZET_METRIC_TYPE_IP_EXP = 0x7ffffffe
+    - ZET_METRIC_TYPE_IP = 0x7ffffffe
+    implied:
+    - ZET_METRIC_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zet_metrics_runtime_enable_disable_exp_version_t
+  namespace: zet
+  since: '1.13'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_VERSION_1_0 = 0x10000
+    implied:
+    - ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_VERSION_CURRENT = 0x10000
+    - ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_VERSION_FORCE_UINT32 = 0x7fffffff
+- name: zet_module_debug_info_format_t
+  namespace: zet
+  class: Module
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_MODULE_DEBUG_INFO_FORMAT_ELF_DWARF = 0
+    implied:
+    - ZET_MODULE_DEBUG_INFO_FORMAT_FORCE_UINT32 = 0x7fffffff
+- name: zet_module_handle_t
+  namespace: zet
+  class: Module
+  since: '1.0'
+  is: !alias ze_module_handle_t
+- name: zet_profile_flags_t
+  namespace: zet
+  class: Kernel
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    bits: zet_profile_flag_t
+    entries:
+    - ZET_PROFILE_FLAG_REGISTER_REALLOCATION = 1
+    - ZET_PROFILE_FLAG_FREE_REGISTER_INFO = 2
+    implied:
+    - ZET_PROFILE_FLAG_FORCE_UINT32 = 0x7fffffff
+- name: zet_profile_free_register_token_t
+  namespace: zet
+  class: Kernel
+  since: '1.0'
   is: !struct
-    size: 1048
+    size: 12
+    align: 4
+    members:
+    - zet_profile_token_type_t type [out] @0
+    - uint32_t size [out] @4
+    - uint32_t count [out] @8
+- name: zet_profile_properties_t
+  namespace: zet
+  class: Kernel
+  since: '1.0'
+  is: !struct
+    size: 24
     align: 8
     stypes:
-    - ZES_STRUCTURE_TYPE_OEM_SERIAL_ID_EXT_PROPERTIES = 0x20017
+    - ZET_STRUCTURE_TYPE_PROFILE_PROPERTIES = 5
     members:
-    - zes_structure_type_t stype [in] @0
+    - zet_structure_type_t stype [in] @0
     - void* pNext [in,out][optional] @8
-    - uint16_t length [out] @16
-    - char[1024] oemSerialId [out] @18
+    - zet_profile_flags_t flags [out] @16
+    - uint32_t numTokens [out] @20
+- name: zet_profile_register_sequence_t
+  namespace: zet
+  class: Kernel
+  since: '1.0'
+  is: !struct
+    size: 8
+    align: 4
+    members:
+    - uint32_t start [out] @0
+    - uint32_t count [out] @4
+- name: zet_profile_token_type_t
+  namespace: zet
+  class: Kernel
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_PROFILE_TOKEN_TYPE_FREE_REGISTER = 0
+    implied:
+    - ZET_PROFILE_TOKEN_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zet_structure_type_t
+  namespace: zet
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_STRUCTURE_TYPE_METRIC_GROUP_PROPERTIES = 1
+    - ZET_STRUCTURE_TYPE_METRIC_PROPERTIES = 2
+    - ZET_STRUCTURE_TYPE_METRIC_STREAMER_DESC = 3
+    - ZET_STRUCTURE_TYPE_METRIC_QUERY_POOL_DESC = 4
+    - ZET_STRUCTURE_TYPE_PROFILE_PROPERTIES = 5
+    - ZET_STRUCTURE_TYPE_DEVICE_DEBUG_PROPERTIES = 6
+    - ZET_STRUCTURE_TYPE_DEBUG_MEMORY_SPACE_DESC = 7
+    - ZET_STRUCTURE_TYPE_DEBUG_REGSET_PROPERTIES = 8
+    - ZET_STRUCTURE_TYPE_GLOBAL_METRICS_TIMESTAMPS_EXP_PROPERTIES = 9
+    - ZET_STRUCTURE_TYPE_METRIC_GLOBAL_TIMESTAMPS_RESOLUTION_EXP = 9
+    - ZET_STRUCTURE_TYPE_TRACER_EXP_DESC = 0x10001
+    - ZET_STRUCTURE_TYPE_METRICS_CALCULATE_EXP_DESC = 0x10002
+    - ZET_STRUCTURE_TYPE_METRIC_CALCULATE_EXP_DESC = 0x10002
+    - ZET_STRUCTURE_TYPE_METRIC_PROGRAMMABLE_EXP_PROPERTIES = 0x10003
+    - ZET_STRUCTURE_TYPE_METRIC_PROGRAMMABLE_PARAM_INFO_EXP = 0x10004
+    - ZET_STRUCTURE_TYPE_METRIC_PROGRAMMABLE_PARAM_VALUE_INFO_EXP = 0x10005
+    - ZET_STRUCTURE_TYPE_METRIC_GROUP_TYPE_EXP = 0x10006
+    - ZET_STRUCTURE_TYPE_EXPORT_DMA_EXP_PROPERTIES = 0x10007
+    - ZET_STRUCTURE_TYPE_METRIC_TRACER_EXP_DESC = 0x10008
+    - ZET_STRUCTURE_TYPE_METRIC_SOURCE_ID_EXP = 0x10009
+    implied:
+    - ZET_STRUCTURE_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zet_tracer_exp_desc_t
+  namespace: zet
+  class: TracerExp
+  since: '1.0'
+  is: !struct
+    size: 24
+    align: 8
+    stypes:
+    - ZET_STRUCTURE_TYPE_TRACER_EXP_DESC = 0x10001
+    members:
+    - zet_structure_type_t stype [in] @0
+    - const void* pNext [in][optional] @8
+    - void* pUserData [in] @16
+- name: zet_tracer_exp_handle_t
+  namespace: zet
+  class: TracerExp
+  since: '1.0'
+  is: handle
+- name: zet_typed_value_t
+  namespace: zet
+  since: '1.0'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - zet_value_type_t type [out] @0
+    - zet_value_t value [out] @8
+- name: zet_value_fp64_range_exp_t
+  namespace: zet
+  since: '1.10'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - double fp64Min [out] @0
+    - double fp64Max [out] @8
+- name: zet_value_info_exp_t
+  namespace: zet
+  since: '1.9'
+  is: !union
+    size: 16
+    align: 8
+    members:
+    - uint32_t ui32 [out] @0
+    - uint64_t ui64 [out] @0
+    - float fp32 [out] @0
+    - double fp64 [out] @0
+    - ze_bool_t b8 [out] @0
+    - uint8_t ui8 [out] @0
+    - uint16_t ui16 [out] @0
+    - zet_value_uint64_range_exp_t ui64Range [out] @0
+    - zet_value_fp64_range_exp_t fp64Range [out] @0
+- name: zet_value_info_type_exp_t
+  namespace: zet
+  since: '1.9'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_VALUE_INFO_TYPE_EXP_UINT32 = 0
+    - ZET_VALUE_INFO_TYPE_EXP_UINT64 = 1
+    - ZET_VALUE_INFO_TYPE_EXP_FLOAT32 = 2
+    - ZET_VALUE_INFO_TYPE_EXP_FLOAT64 = 3
+    - ZET_VALUE_INFO_TYPE_EXP_BOOL8 = 4
+    - ZET_VALUE_INFO_TYPE_EXP_UINT8 = 5
+    - ZET_VALUE_INFO_TYPE_EXP_UINT16 = 6
+    - ZET_VALUE_INFO_TYPE_EXP_UINT64_RANGE = 7
+    - ZET_VALUE_INFO_TYPE_EXP_FLOAT64_RANGE = 8
+    implied:
+    - ZET_VALUE_INFO_TYPE_EXP_FORCE_UINT32 = 0x7fffffff
+- name: zet_value_t
+  namespace: zet
+  since: '1.0'
+  is: !union
+    size: 8
+    align: 8
+    members:
+    - uint32_t ui32 [out] @0
+    - uint64_t ui64 [out] @0
+    - float fp32 [out] @0
+    - double fp64 [out] @0
+    - ze_bool_t b8 [out] @0
+- name: zet_value_type_t
+  namespace: zet
+  since: '1.0'
+  is: !enum
+    integer: uint32_t
+    entries:
+    - ZET_VALUE_TYPE_UINT32 = 0
+    - ZET_VALUE_TYPE_UINT64 = 1
+    - ZET_VALUE_TYPE_FLOAT32 = 2
+    - ZET_VALUE_TYPE_FLOAT64 = 3
+    - ZET_VALUE_TYPE_BOOL8 = 4
+    - ZET_VALUE_TYPE_STRING = 5
+    - ZET_VALUE_TYPE_UINT8 = 6
+    - ZET_VALUE_TYPE_UINT16 = 7
+    implied:
+    - ZET_VALUE_TYPE_FORCE_UINT32 = 0x7fffffff
+- name: zet_value_uint64_range_exp_t
+  namespace: zet
+  since: '1.9'
+  is: !struct
+    size: 16
+    align: 8
+    members:
+    - uint64_t ui64Min [out] @0
+    - uint64_t ui64Max [out] @8
+- name: zex_mem_graph_free_callback_fn_t
+  namespace: ze
+  since: '1.17'
+  is: !callback
+    returns: void
+    params:
+    - void* pUserData [in][optional]
 functions:
-- name: zeCommandListCreate
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - ze_device_handle_t hDevice [in]
-    - const ze_command_list_desc_t* desc [in]
-    - ze_command_list_handle_t* phCommandList [out]
-- name: zeCommandListCreateImmediate
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - ze_device_handle_t hDevice [in]
-    - const ze_command_queue_desc_t* altdesc [in]
-    - ze_command_list_handle_t* phCommandList [out]
-- name: zeCommandListDestroy
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in][release]
-- name: zeCommandListClose
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-- name: zeCommandListReset
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-- name: zeCommandListAppendWriteGlobalTimestamp
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - uint64_t* dstptr [in,out]
-    - ze_event_handle_t hSignalEvent [in][optional]
-    - uint32_t numWaitEvents [in][optional]
-    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
 - name: zeCommandListAppendBarrier
   namespace: ze
   class: CommandList
@@ -8512,7 +8454,7 @@ functions:
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendMemoryRangesBarrier
+- name: zeCommandListAppendEventReset
   namespace: ze
   class: CommandList
   since: '1.0'
@@ -8520,72 +8462,31 @@ functions:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - uint32_t numRanges [in]
-    - const size_t* pRangeSizes [in][range(0, numRanges)]
-    - const void** pRanges [in][range(0, numRanges)]
+    - ze_event_handle_t hEvent [in]
+- name: zeCommandListAppendGraphExt
+  namespace: ze
+  class: CommandList
+  since: '1.17'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - ze_executable_graph_handle_t hGraph [in]
+    - const void* pNext [in][optional]
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendMemoryCopy
+- name: zeCommandListAppendHostFunction
   namespace: ze
   class: CommandList
-  since: '1.0'
+  since: '1.17'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - void* dstptr [in]
-    - const void* srcptr [in]
-    - size_t size [in]
-    - ze_event_handle_t hSignalEvent [in][optional]
-    - uint32_t numWaitEvents [in][optional]
-    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendMemoryFill
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - void* ptr [in]
-    - const void* pattern [in]
-    - size_t pattern_size [in]
-    - size_t size [in]
-    - ze_event_handle_t hSignalEvent [in][optional]
-    - uint32_t numWaitEvents [in][optional]
-    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendMemoryCopyRegion
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - void* dstptr [in]
-    - const ze_copy_region_t* dstRegion [in]
-    - uint32_t dstPitch [in]
-    - uint32_t dstSlicePitch [in]
-    - const void* srcptr [in]
-    - const ze_copy_region_t* srcRegion [in]
-    - uint32_t srcPitch [in]
-    - uint32_t srcSlicePitch [in]
-    - ze_event_handle_t hSignalEvent [in][optional]
-    - uint32_t numWaitEvents [in][optional]
-    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendMemoryCopyFromContext
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - void* dstptr [in]
-    - ze_context_handle_t hContextSrc [in]
-    - const void* srcptr [in]
-    - size_t size [in]
+    - ze_host_function_callback_t pfnHostFunction [in]
+    - void* pUserData [in][optional]
+    - const void* pNext [in][optional]
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
@@ -8599,6 +8500,36 @@ functions:
     - ze_command_list_handle_t hCommandList [in]
     - ze_image_handle_t hDstImage [in]
     - ze_image_handle_t hSrcImage [in]
+    - ze_event_handle_t hSignalEvent [in][optional]
+    - uint32_t numWaitEvents [in][optional]
+    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
+- name: zeCommandListAppendImageCopyFromMemory
+  namespace: ze
+  class: CommandList
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - ze_image_handle_t hDstImage [in]
+    - const void* srcptr [in]
+    - const ze_image_region_t* pDstRegion [in][optional]
+    - ze_event_handle_t hSignalEvent [in][optional]
+    - uint32_t numWaitEvents [in][optional]
+    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
+- name: zeCommandListAppendImageCopyFromMemoryExt
+  namespace: ze
+  class: CommandList
+  since: '1.3'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - ze_image_handle_t hDstImage [in]
+    - const void* srcptr [in]
+    - const ze_image_region_t* pDstRegion [in][optional]
+    - uint32_t srcRowPitch [in]
+    - uint32_t srcSlicePitch [in]
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
@@ -8631,86 +8562,23 @@ functions:
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendImageCopyFromMemory
+- name: zeCommandListAppendImageCopyToMemoryExt
   namespace: ze
   class: CommandList
-  since: '1.0'
+  since: '1.3'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - ze_image_handle_t hDstImage [in]
-    - const void* srcptr [in]
-    - const ze_image_region_t* pDstRegion [in][optional]
+    - void* dstptr [in]
+    - ze_image_handle_t hSrcImage [in]
+    - const ze_image_region_t* pSrcRegion [in][optional]
+    - uint32_t destRowPitch [in]
+    - uint32_t destSlicePitch [in]
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendMemoryPrefetch
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - const void* ptr [in]
-    - size_t size [in]
-- name: zeCommandListAppendMemAdvise
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - ze_device_handle_t hDevice [in]
-    - const void* ptr [in]
-    - size_t size [in]
-    - ze_memory_advice_t advice [in]
-- name: zeCommandListAppendSignalEvent
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - ze_event_handle_t hEvent [in]
-- name: zeCommandListAppendWaitOnEvents
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - uint32_t numEvents [in]
-    - ze_event_handle_t* phEvents [in][range(0, numEvents)]
-- name: zeCommandListAppendEventReset
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - ze_event_handle_t hEvent [in]
-- name: zeCommandListAppendQueryKernelTimestamps
-  namespace: ze
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - uint32_t numEvents [in]
-    - ze_event_handle_t* phEvents [in][range(0, numEvents)]
-    - void* dstptr [in,out]
-    - const size_t* pOffsets [in][optional][range(0, numEvents)]
-    - ze_event_handle_t hSignalEvent [in][optional]
-    - uint32_t numWaitEvents [in][optional]
-    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendLaunchKernel
+- name: zeCommandListAppendLaunchCooperativeKernel
   namespace: ze
   class: CommandList
   since: '1.0'
@@ -8723,7 +8591,7 @@ functions:
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendLaunchCooperativeKernel
+- name: zeCommandListAppendLaunchKernel
   namespace: ze
   class: CommandList
   since: '1.0'
@@ -8749,6 +8617,36 @@ functions:
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
+- name: zeCommandListAppendLaunchKernelWithArguments
+  namespace: ze
+  class: CommandList
+  since: '1.14'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - ze_kernel_handle_t hKernel [in]
+    - ze_group_count_t groupCounts [in]
+    - ze_group_size_t groupSizes [in]
+    - void** pArguments [in]
+    - const void* pNext [in][optional]
+    - ze_event_handle_t hSignalEvent [in][optional]
+    - uint32_t numWaitEvents [in][optional]
+    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
+- name: zeCommandListAppendLaunchKernelWithParameters
+  namespace: ze
+  class: CommandList
+  since: '1.14'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - ze_kernel_handle_t hKernel [in]
+    - const ze_group_count_t* pGroupCounts [in]
+    - const void* pNext [in][optional]
+    - ze_event_handle_t hSignalEvent [in][optional]
+    - uint32_t numWaitEvents [in][optional]
+    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
 - name: zeCommandListAppendLaunchMultipleKernelsIndirect
   namespace: ze
   class: CommandList
@@ -8764,177 +8662,160 @@ functions:
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendImageCopyToMemoryExt
+- name: zeCommandListAppendMemAdvise
   namespace: ze
   class: CommandList
-  since: '1.3'
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - ze_device_handle_t hDevice [in]
+    - const void* ptr [in]
+    - size_t size [in]
+    - ze_memory_advice_t advice [in]
+- name: zeCommandListAppendMemoryCopy
+  namespace: ze
+  class: CommandList
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
     - void* dstptr [in]
-    - ze_image_handle_t hSrcImage [in]
-    - const ze_image_region_t* pSrcRegion [in][optional]
-    - uint32_t destRowPitch [in]
-    - uint32_t destSlicePitch [in]
+    - const void* srcptr [in]
+    - size_t size [in]
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendImageCopyFromMemoryExt
+- name: zeCommandListAppendMemoryCopyFromContext
   namespace: ze
   class: CommandList
-  since: '1.3'
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - ze_image_handle_t hDstImage [in]
+    - void* dstptr [in]
+    - ze_context_handle_t hContextSrc [in]
     - const void* srcptr [in]
-    - const ze_image_region_t* pDstRegion [in][optional]
-    - uint32_t srcRowPitch [in]
+    - size_t size [in]
+    - ze_event_handle_t hSignalEvent [in][optional]
+    - uint32_t numWaitEvents [in][optional]
+    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
+- name: zeCommandListAppendMemoryCopyRegion
+  namespace: ze
+  class: CommandList
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - void* dstptr [in]
+    - const ze_copy_region_t* dstRegion [in]
+    - uint32_t dstPitch [in]
+    - uint32_t dstSlicePitch [in]
+    - const void* srcptr [in]
+    - const ze_copy_region_t* srcRegion [in]
+    - uint32_t srcPitch [in]
     - uint32_t srcSlicePitch [in]
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListHostSynchronize
+- name: zeCommandListAppendMemoryCopyWithParameters
   namespace: ze
   class: CommandList
-  since: '1.6'
+  since: '1.16'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - uint64_t timeout [in]
-- name: zeCommandListCreateCloneExp
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - ze_command_list_handle_t* phClonedCommandList [out]
-- name: zeCommandListGetDeviceHandle
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - ze_device_handle_t* phDevice [out]
-- name: zeCommandListGetContextHandle
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - ze_context_handle_t* phContext [out]
-- name: zeCommandListGetOrdinal
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - uint32_t* pOrdinal [out]
-- name: zeCommandListImmediateGetIndex
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandListImmediate [in]
-    - uint32_t* pIndex [out]
-- name: zeCommandListIsImmediate
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - ze_bool_t* pIsImmediate [out]
-- name: zeCommandListImmediateAppendCommandListsExp
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandListImmediate [in]
-    - uint32_t numCommandLists [in]
-    - ze_command_list_handle_t* phCommandLists [in][range(0, numCommandLists)]
+    - void* dstptr [in]
+    - const void* srcptr [in]
+    - size_t size [in]
+    - const void* pNext [in][optional]
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListGetNextCommandIdExp
+- name: zeCommandListAppendMemoryFill
   namespace: ze
   class: CommandList
-  since: '1.9'
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - const ze_mutable_command_id_exp_desc_t* desc [in]
-    - uint64_t* pCommandId [out]
-- name: zeCommandListUpdateMutableCommandsExp
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - const ze_mutable_commands_exp_desc_t* desc [in]
-- name: zeCommandListUpdateMutableCommandSignalEventExp
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - uint64_t commandId [in]
+    - void* ptr [in]
+    - const void* pattern [in]
+    - size_t pattern_size [in]
+    - size_t size [in]
     - ze_event_handle_t hSignalEvent [in][optional]
-- name: zeCommandListUpdateMutableCommandWaitEventsExp
-  namespace: ze
-  class: CommandList
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - uint64_t commandId [in]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListGetNextCommandIdWithKernelsExp
+- name: zeCommandListAppendMemoryFillWithParameters
   namespace: ze
   class: CommandList
-  since: '1.10'
+  since: '1.16'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - const ze_mutable_command_id_exp_desc_t* desc [in,out]
-    - uint32_t numKernels [in][optional]
-    - ze_kernel_handle_t* phKernels [in][optional][range(0, numKernels)]
-    - uint64_t* pCommandId [out]
-- name: zeCommandListUpdateMutableCommandKernelsExp
+    - void* ptr [in]
+    - const void* pattern [in]
+    - size_t pattern_size [in]
+    - size_t size [in]
+    - const void* pNext [in][optional]
+    - ze_event_handle_t hSignalEvent [in][optional]
+    - uint32_t numWaitEvents [in][optional]
+    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
+- name: zeCommandListAppendMemoryPrefetch
   namespace: ze
   class: CommandList
-  since: '1.10'
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - uint32_t numKernels [in]
-    - uint64_t* pCommandId [in][range(0, numKernels)]
-    - ze_kernel_handle_t* phKernels [in][range(0, numKernels)]
+    - const void* ptr [in]
+    - size_t size [in]
+- name: zeCommandListAppendMemoryRangesBarrier
+  namespace: ze
+  class: CommandList
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - uint32_t numRanges [in]
+    - const size_t* pRangeSizes [in][range(0, numRanges)]
+    - const void** pRanges [in][range(0, numRanges)]
+    - ze_event_handle_t hSignalEvent [in][optional]
+    - uint32_t numWaitEvents [in][optional]
+    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
+- name: zeCommandListAppendQueryKernelTimestamps
+  namespace: ze
+  class: CommandList
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - uint32_t numEvents [in]
+    - ze_event_handle_t* phEvents [in][range(0, numEvents)]
+    - void* dstptr [in,out]
+    - const size_t* pOffsets [in][optional][range(0, numEvents)]
+    - ze_event_handle_t hSignalEvent [in][optional]
+    - uint32_t numWaitEvents [in][optional]
+    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
+- name: zeCommandListAppendSignalEvent
+  namespace: ze
+  class: CommandList
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - ze_event_handle_t hEvent [in]
 - name: zeCommandListAppendSignalExternalSemaphoreExt
   namespace: ze
   class: CommandList
@@ -8963,64 +8844,190 @@ functions:
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendLaunchKernelWithParameters
+- name: zeCommandListAppendWaitOnEvents
   namespace: ze
   class: CommandList
-  since: '1.14'
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - ze_kernel_handle_t hKernel [in]
-    - const ze_group_count_t* pGroupCounts [in]
-    - const void* pNext [in][optional]
+    - uint32_t numEvents [in]
+    - ze_event_handle_t* phEvents [in][range(0, numEvents)]
+- name: zeCommandListAppendWriteGlobalTimestamp
+  namespace: ze
+  class: CommandList
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - uint64_t* dstptr [in,out]
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendLaunchKernelWithArguments
+- name: zeCommandListBeginCaptureIntoGraphExt
   namespace: ze
   class: CommandList
-  since: '1.14'
+  since: '1.17'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - ze_kernel_handle_t hKernel [in]
-    - ze_group_count_t groupCounts [in]
-    - ze_group_size_t groupSizes [in]
-    - void** pArguments [in]
+    - ze_graph_handle_t hGraph [in]
     - const void* pNext [in][optional]
-    - ze_event_handle_t hSignalEvent [in][optional]
-    - uint32_t numWaitEvents [in][optional]
-    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendMemoryCopyWithParameters
+- name: zeCommandListBeginGraphCaptureExt
   namespace: ze
   class: CommandList
-  since: '1.16'
+  since: '1.17'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - void* dstptr [in]
-    - const void* srcptr [in]
-    - size_t size [in]
     - const void* pNext [in][optional]
-    - ze_event_handle_t hSignalEvent [in][optional]
-    - uint32_t numWaitEvents [in][optional]
-    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendMemoryFillWithParameters
+- name: zeCommandListClose
   namespace: ze
   class: CommandList
-  since: '1.16'
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - void* ptr [in]
-    - const void* pattern [in]
-    - size_t pattern_size [in]
-    - size_t size [in]
+- name: zeCommandListCreate
+  namespace: ze
+  class: CommandList
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_context_handle_t hContext [in]
+    - ze_device_handle_t hDevice [in]
+    - const ze_command_list_desc_t* desc [in]
+    - ze_command_list_handle_t* phCommandList [out]
+- name: zeCommandListCreateCloneExp
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - ze_command_list_handle_t* phClonedCommandList [out]
+- name: zeCommandListCreateImmediate
+  namespace: ze
+  class: CommandList
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_context_handle_t hContext [in]
+    - ze_device_handle_t hDevice [in]
+    - const ze_command_queue_desc_t* altdesc [in]
+    - ze_command_list_handle_t* phCommandList [out]
+- name: zeCommandListDestroy
+  namespace: ze
+  class: CommandList
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in][release]
+- name: zeCommandListEndGraphCaptureExt
+  namespace: ze
+  class: CommandList
+  since: '1.17'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
     - const void* pNext [in][optional]
+    - ze_graph_handle_t* phGraph [out]
+- name: zeCommandListGetContextHandle
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - ze_context_handle_t* phContext [out]
+- name: zeCommandListGetDeviceHandle
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - ze_device_handle_t* phDevice [out]
+- name: zeCommandListGetFlags
+  namespace: ze
+  class: CommandList
+  since: '1.17'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - ze_command_list_flags_t* pFlags [out]
+- name: zeCommandListGetGraphExt
+  namespace: ze
+  class: CommandList
+  since: '1.17'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - ze_graph_handle_t* phGraph [out]
+- name: zeCommandListGetNextCommandIdExp
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - const ze_mutable_command_id_exp_desc_t* desc [in]
+    - uint64_t* pCommandId [out]
+- name: zeCommandListGetNextCommandIdWithKernelsExp
+  namespace: ze
+  class: CommandList
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - const ze_mutable_command_id_exp_desc_t* desc [in,out]
+    - uint32_t numKernels [in][optional]
+    - ze_kernel_handle_t* phKernels [in][optional][range(0, numKernels)]
+    - uint64_t* pCommandId [out]
+- name: zeCommandListGetOrdinal
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - uint32_t* pOrdinal [out]
+- name: zeCommandListHostSynchronize
+  namespace: ze
+  class: CommandList
+  since: '1.6'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - uint64_t timeout [in]
+- name: zeCommandListImmediateAppendCommandListsExp
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandListImmediate [in]
+    - uint32_t numCommandLists [in]
+    - ze_command_list_handle_t* phCommandLists [in][range(0, numCommandLists)]
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
@@ -9038,15 +9045,6 @@ functions:
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListGetFlags
-  namespace: ze
-  class: CommandList
-  since: '1.17'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - ze_command_list_flags_t* pFlags [out]
 - name: zeCommandListImmediateGetFlags
   namespace: ze
   class: CommandList
@@ -9056,6 +9054,15 @@ functions:
     params:
     - ze_command_list_handle_t hCommandList [in]
     - ze_command_queue_flags_t* pFlags [out]
+- name: zeCommandListImmediateGetIndex
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandListImmediate [in]
+    - uint32_t* pIndex [out]
 - name: zeCommandListImmediateGetMode
   namespace: ze
   class: CommandList
@@ -9074,6 +9081,23 @@ functions:
     params:
     - ze_command_list_handle_t hCommandList [in]
     - ze_command_queue_priority_t* pPriority [out]
+- name: zeCommandListIsGraphCaptureEnabledExt
+  namespace: ze
+  class: CommandList
+  since: '1.17'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+- name: zeCommandListIsImmediate
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - ze_bool_t* pIsImmediate [out]
 - name: zeCommandListIsMutableExp
   namespace: ze
   class: CommandList
@@ -9083,79 +9107,55 @@ functions:
     params:
     - ze_command_list_handle_t hCommandList [in]
     - ze_bool_t* pIsMutable [out]
-- name: zeCommandListBeginGraphCaptureExt
+- name: zeCommandListReset
   namespace: ze
   class: CommandList
-  since: '1.17'
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - const void* pNext [in][optional]
-- name: zeCommandListBeginCaptureIntoGraphExt
+- name: zeCommandListUpdateMutableCommandKernelsExp
   namespace: ze
   class: CommandList
-  since: '1.17'
+  since: '1.10'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - ze_graph_handle_t hGraph [in]
-    - const void* pNext [in][optional]
-- name: zeCommandListIsGraphCaptureEnabledExt
+    - uint32_t numKernels [in]
+    - uint64_t* pCommandId [in][range(0, numKernels)]
+    - ze_kernel_handle_t* phKernels [in][range(0, numKernels)]
+- name: zeCommandListUpdateMutableCommandSignalEventExp
   namespace: ze
   class: CommandList
-  since: '1.17'
+  since: '1.9'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-- name: zeCommandListEndGraphCaptureExt
-  namespace: ze
-  class: CommandList
-  since: '1.17'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - const void* pNext [in][optional]
-    - ze_graph_handle_t* phGraph [out]
-- name: zeCommandListGetGraphExt
-  namespace: ze
-  class: CommandList
-  since: '1.17'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - ze_graph_handle_t* phGraph [out]
-- name: zeCommandListAppendGraphExt
-  namespace: ze
-  class: CommandList
-  since: '1.17'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_list_handle_t hCommandList [in]
-    - ze_executable_graph_handle_t hGraph [in]
-    - const void* pNext [in][optional]
+    - uint64_t commandId [in]
     - ze_event_handle_t hSignalEvent [in][optional]
+- name: zeCommandListUpdateMutableCommandWaitEventsExp
+  namespace: ze
+  class: CommandList
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_list_handle_t hCommandList [in]
+    - uint64_t commandId [in]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
-- name: zeCommandListAppendHostFunction
+- name: zeCommandListUpdateMutableCommandsExp
   namespace: ze
   class: CommandList
-  since: '1.17'
+  since: '1.9'
   is:
     returns: ze_result_t
     params:
     - ze_command_list_handle_t hCommandList [in]
-    - ze_host_function_callback_t pfnHostFunction [in]
-    - void* pUserData [in][optional]
-    - const void* pNext [in][optional]
-    - ze_event_handle_t hSignalEvent [in][optional]
-    - uint32_t numWaitEvents [in][optional]
-    - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
+    - const ze_mutable_commands_exp_desc_t* desc [in]
 - name: zeCommandQueueCreate
   namespace: ze
   class: CommandQueue
@@ -9186,33 +9186,6 @@ functions:
     - uint32_t numCommandLists [in]
     - ze_command_list_handle_t* phCommandLists [in][range(0, numCommandLists)]
     - ze_fence_handle_t hFence [in][optional]
-- name: zeCommandQueueSynchronize
-  namespace: ze
-  class: CommandQueue
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_queue_handle_t hCommandQueue [in]
-    - uint64_t timeout [in]
-- name: zeCommandQueueGetOrdinal
-  namespace: ze
-  class: CommandQueue
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_queue_handle_t hCommandQueue [in]
-    - uint32_t* pOrdinal [out]
-- name: zeCommandQueueGetIndex
-  namespace: ze
-  class: CommandQueue
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_command_queue_handle_t hCommandQueue [in]
-    - uint32_t* pIndex [out]
 - name: zeCommandQueueGetFlags
   namespace: ze
   class: CommandQueue
@@ -9222,6 +9195,15 @@ functions:
     params:
     - ze_command_queue_handle_t hCmdQueue [in]
     - ze_command_queue_flags_t* pFlags [out]
+- name: zeCommandQueueGetIndex
+  namespace: ze
+  class: CommandQueue
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_queue_handle_t hCommandQueue [in]
+    - uint32_t* pIndex [out]
 - name: zeCommandQueueGetMode
   namespace: ze
   class: CommandQueue
@@ -9231,6 +9213,15 @@ functions:
     params:
     - ze_command_queue_handle_t hCmdQueue [in]
     - ze_command_queue_mode_t* pMode [out]
+- name: zeCommandQueueGetOrdinal
+  namespace: ze
+  class: CommandQueue
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_queue_handle_t hCommandQueue [in]
+    - uint32_t* pOrdinal [out]
 - name: zeCommandQueueGetPriority
   namespace: ze
   class: CommandQueue
@@ -9240,6 +9231,15 @@ functions:
     params:
     - ze_command_queue_handle_t hCmdQueue [in]
     - ze_command_queue_priority_t* pPriority [out]
+- name: zeCommandQueueSynchronize
+  namespace: ze
+  class: CommandQueue
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_command_queue_handle_t hCommandQueue [in]
+    - uint64_t timeout [in]
 - name: zeContextCreate
   namespace: ze
   class: Context
@@ -9250,73 +9250,6 @@ functions:
     - ze_driver_handle_t hDriver [in]
     - const ze_context_desc_t* desc [in]
     - ze_context_handle_t* phContext [out]
-- name: zeContextDestroy
-  namespace: ze
-  class: Context
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in][release]
-- name: zeContextGetStatus
-  namespace: ze
-  class: Context
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-- name: zeContextSystemBarrier
-  namespace: ze
-  class: Context
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - ze_device_handle_t hDevice [in]
-- name: zeContextMakeMemoryResident
-  namespace: ze
-  class: Context
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - ze_device_handle_t hDevice [in]
-    - void* ptr [in]
-    - size_t size [in]
-- name: zeContextEvictMemory
-  namespace: ze
-  class: Context
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - ze_device_handle_t hDevice [in]
-    - void* ptr [in]
-    - size_t size [in]
-- name: zeContextMakeImageResident
-  namespace: ze
-  class: Context
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - ze_device_handle_t hDevice [in]
-    - ze_image_handle_t hImage [in]
-- name: zeContextEvictImage
-  namespace: ze
-  class: Context
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - ze_device_handle_t hDevice [in]
-    - ze_image_handle_t hImage [in]
 - name: zeContextCreateEx
   namespace: ze
   class: Context
@@ -9329,120 +9262,73 @@ functions:
     - uint32_t numDevices [in][optional]
     - ze_device_handle_t* phDevices [in][optional][range(0, numDevices)]
     - ze_context_handle_t* phContext [out]
-- name: zeDeviceGet
+- name: zeContextDestroy
   namespace: ze
-  class: Device
+  class: Context
   since: '1.0'
   is:
     returns: ze_result_t
     params:
-    - ze_driver_handle_t hDriver [in]
-    - uint32_t* pCount [in,out]
-    - ze_device_handle_t* phDevices [in,out][optional][range(0, *pCount)]
-- name: zeDeviceGetSubDevices
+    - ze_context_handle_t hContext [in][release]
+- name: zeContextEvictImage
   namespace: ze
-  class: Device
+  class: Context
   since: '1.0'
   is:
     returns: ze_result_t
     params:
+    - ze_context_handle_t hContext [in]
     - ze_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - ze_device_handle_t* phSubdevices [in,out][optional][range(0, *pCount)]
-- name: zeDeviceGetProperties
+    - ze_image_handle_t hImage [in]
+- name: zeContextEvictMemory
   namespace: ze
-  class: Device
+  class: Context
   since: '1.0'
   is:
     returns: ze_result_t
     params:
+    - ze_context_handle_t hContext [in]
     - ze_device_handle_t hDevice [in]
-    - ze_device_properties_t* pDeviceProperties [in,out]
-- name: zeDeviceGetComputeProperties
+    - void* ptr [in]
+    - size_t size [in]
+- name: zeContextGetStatus
   namespace: ze
-  class: Device
+  class: Context
   since: '1.0'
   is:
     returns: ze_result_t
     params:
-    - ze_device_handle_t hDevice [in]
-    - ze_device_compute_properties_t* pComputeProperties [in,out]
-- name: zeDeviceGetModuleProperties
+    - ze_context_handle_t hContext [in]
+- name: zeContextMakeImageResident
   namespace: ze
-  class: Device
+  class: Context
   since: '1.0'
   is:
     returns: ze_result_t
     params:
+    - ze_context_handle_t hContext [in]
     - ze_device_handle_t hDevice [in]
-    - ze_device_module_properties_t* pModuleProperties [in,out]
-- name: zeDeviceGetCommandQueueGroupProperties
+    - ze_image_handle_t hImage [in]
+- name: zeContextMakeMemoryResident
   namespace: ze
-  class: Device
+  class: Context
   since: '1.0'
   is:
     returns: ze_result_t
     params:
+    - ze_context_handle_t hContext [in]
     - ze_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - ze_command_queue_group_properties_t* pCommandQueueGroupProperties [in,out][optional][range(0, *pCount)]
-- name: zeDeviceGetMemoryProperties
+    - void* ptr [in]
+    - size_t size [in]
+- name: zeContextSystemBarrier
   namespace: ze
-  class: Device
+  class: Context
   since: '1.0'
   is:
     returns: ze_result_t
     params:
+    - ze_context_handle_t hContext [in]
     - ze_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - ze_device_memory_properties_t* pMemProperties [in,out][optional][range(0, *pCount)]
-- name: zeDeviceGetMemoryAccessProperties
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - ze_device_memory_access_properties_t* pMemAccessProperties [in,out]
-- name: zeDeviceGetCacheProperties
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - ze_device_cache_properties_t* pCacheProperties [in,out][optional][range(0, *pCount)]
-- name: zeDeviceGetImageProperties
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - ze_device_image_properties_t* pImageProperties [in,out]
-- name: zeDeviceGetExternalMemoryProperties
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - ze_device_external_memory_properties_t* pExternalMemoryProperties [in,out]
-- name: zeDeviceGetP2PProperties
-  namespace: ze
-  class: Device
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - ze_device_handle_t hPeerDevice [in]
-    - ze_device_p2p_properties_t* pP2PProperties [in,out]
 - name: zeDeviceCanAccessPeer
   namespace: ze
   class: Device
@@ -9453,7 +9339,26 @@ functions:
     - ze_device_handle_t hDevice [in]
     - ze_device_handle_t hPeerDevice [in]
     - ze_bool_t* value [out]
-- name: zeDeviceGetStatus
+- name: zeDeviceGet
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_driver_handle_t hDriver [in]
+    - uint32_t* pCount [in,out]
+    - ze_device_handle_t* phDevices [in,out][optional][range(0, *pCount)]
+- name: zeDeviceGetAggregatedCopyOffloadIncrementValue
+  namespace: ze
+  class: Device
+  since: '1.15'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - uint32_t* incrementValue [out]
+- name: zeDeviceGetCacheProperties
   namespace: ze
   class: Device
   since: '1.0'
@@ -9461,6 +9366,54 @@ functions:
     returns: ze_result_t
     params:
     - ze_device_handle_t hDevice [in]
+    - uint32_t* pCount [in,out]
+    - ze_device_cache_properties_t* pCacheProperties [in,out][optional][range(0, *pCount)]
+- name: zeDeviceGetCommandQueueGroupProperties
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - uint32_t* pCount [in,out]
+    - ze_command_queue_group_properties_t* pCommandQueueGroupProperties [in,out][optional][range(0, *pCount)]
+- name: zeDeviceGetComputeProperties
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - ze_device_compute_properties_t* pComputeProperties [in,out]
+- name: zeDeviceGetCounterBasedEventMaxValue
+  namespace: ze
+  class: Device
+  since: '1.17'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - uint64_t* maxValue [out]
+- name: zeDeviceGetExternalMemoryProperties
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - ze_device_external_memory_properties_t* pExternalMemoryProperties [in,out]
+- name: zeDeviceGetFabricVertexExp
+  namespace: ze
+  class: Device
+  since: '1.4'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - ze_fabric_vertex_handle_t* phVertex [out]
 - name: zeDeviceGetGlobalTimestamps
   namespace: ze
   class: Device
@@ -9471,6 +9424,146 @@ functions:
     - ze_device_handle_t hDevice [in]
     - uint64_t* hostTimestamp [out]
     - uint64_t* deviceTimestamp [out]
+- name: zeDeviceGetImageProperties
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - ze_device_image_properties_t* pImageProperties [in,out]
+- name: zeDeviceGetMemoryAccessProperties
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - ze_device_memory_access_properties_t* pMemAccessProperties [in,out]
+- name: zeDeviceGetMemoryProperties
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - uint32_t* pCount [in,out]
+    - ze_device_memory_properties_t* pMemProperties [in,out][optional][range(0, *pCount)]
+- name: zeDeviceGetModuleProperties
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - ze_device_module_properties_t* pModuleProperties [in,out]
+- name: zeDeviceGetP2PProperties
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - ze_device_handle_t hPeerDevice [in]
+    - ze_device_p2p_properties_t* pP2PProperties [in,out]
+- name: zeDeviceGetProperties
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - ze_device_properties_t* pDeviceProperties [in,out]
+- name: zeDeviceGetRootDevice
+  namespace: ze
+  class: Device
+  since: '1.7'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - ze_device_handle_t* phRootDevice [in,out]
+- name: zeDeviceGetRuntimeRequirements
+  namespace: ze
+  class: Device
+  since: '1.16'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - const void* pObjDesc [in]
+    - size_t* pSize [in,out]
+    - char* pRequirements [in,out][optional]
+- name: zeDeviceGetRuntimeRequirementsKey
+  namespace: ze
+  class: Device
+  since: '1.16'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - const char** pKey [out]
+- name: zeDeviceGetStatus
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+- name: zeDeviceGetSubDevices
+  namespace: ze
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - uint32_t* pCount [in,out]
+    - ze_device_handle_t* phSubdevices [in,out][optional][range(0, *pCount)]
+- name: zeDeviceGetVectorWidthPropertiesExt
+  namespace: ze
+  class: Device
+  since: '1.13'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - uint32_t* pCount [in,out]
+    - ze_device_vector_width_properties_ext_t* pVectorWidthProperties [in,out][optional][range(0, *pCount)]
+- name: zeDeviceImportExternalSemaphoreExt
+  namespace: ze
+  class: Device
+  since: '1.12'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - const ze_external_semaphore_ext_desc_t* desc [in]
+    - ze_external_semaphore_ext_handle_t* phSemaphore [out]
+- name: zeDevicePciGetPropertiesExt
+  namespace: ze
+  class: Device
+  since: '1.3'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - ze_pci_ext_properties_t* pPciProperties [in,out]
+- name: zeDeviceReleaseExternalSemaphoreExt
+  namespace: ze
+  class: Device
+  since: '1.12'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_external_semaphore_ext_handle_t hSemaphore [in]
 - name: zeDeviceReserveCacheExt
   namespace: ze
   class: Device
@@ -9492,61 +9585,6 @@ functions:
     - void* ptr [in]
     - size_t regionSize [in]
     - ze_cache_ext_region_t cacheRegion [in]
-- name: zeDevicePciGetPropertiesExt
-  namespace: ze
-  class: Device
-  since: '1.3'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - ze_pci_ext_properties_t* pPciProperties [in,out]
-- name: zeDeviceGetFabricVertexExp
-  namespace: ze
-  class: Device
-  since: '1.4'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - ze_fabric_vertex_handle_t* phVertex [out]
-- name: zeDeviceGetRootDevice
-  namespace: ze
-  class: Device
-  since: '1.7'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - ze_device_handle_t* phRootDevice [in,out]
-- name: zeDeviceImportExternalSemaphoreExt
-  namespace: ze
-  class: Device
-  since: '1.12'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - const ze_external_semaphore_ext_desc_t* desc [in]
-    - ze_external_semaphore_ext_handle_t* phSemaphore [out]
-- name: zeDeviceReleaseExternalSemaphoreExt
-  namespace: ze
-  class: Device
-  since: '1.12'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_external_semaphore_ext_handle_t hSemaphore [in]
-- name: zeDeviceGetVectorWidthPropertiesExt
-  namespace: ze
-  class: Device
-  since: '1.13'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - ze_device_vector_width_properties_ext_t* pVectorWidthProperties [in,out][optional][range(0, *pCount)]
 - name: zeDeviceSynchronize
   namespace: ze
   class: Device
@@ -9555,35 +9593,6 @@ functions:
     returns: ze_result_t
     params:
     - ze_device_handle_t hDevice [in]
-- name: zeDeviceGetAggregatedCopyOffloadIncrementValue
-  namespace: ze
-  class: Device
-  since: '1.15'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - uint32_t* incrementValue [out]
-- name: zeDeviceGetRuntimeRequirements
-  namespace: ze
-  class: Device
-  since: '1.16'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - const void* pObjDesc [in]
-    - size_t* pSize [in,out]
-    - char* pRequirements [in,out][optional]
-- name: zeDeviceGetRuntimeRequirementsKey
-  namespace: ze
-  class: Device
-  since: '1.16'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - const char** pKey [out]
 - name: zeDeviceValidateRuntimeRequirements
   namespace: ze
   class: Device
@@ -9594,15 +9603,6 @@ functions:
     - ze_device_handle_t hDevice [in]
     - const char* pRequirements [in]
     - ze_validate_runtime_requirements_output_t* pOut [in,out]
-- name: zeDeviceGetCounterBasedEventMaxValue
-  namespace: ze
-  class: Device
-  since: '1.17'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - uint64_t* maxValue [out]
 - name: zeDriverGet
   namespace: ze
   class: Driver
@@ -9621,34 +9621,15 @@ functions:
     params:
     - ze_driver_handle_t hDriver [in]
     - ze_api_version_t* version [out]
-- name: zeDriverGetProperties
+- name: zeDriverGetDefaultContext
   namespace: ze
   class: Driver
-  since: '1.0'
+  since: '1.14'
   is:
-    returns: ze_result_t
+    returns: ze_context_handle_t
+    failure: '0'
     params:
     - ze_driver_handle_t hDriver [in]
-    - ze_driver_properties_t* pDriverProperties [in,out]
-- name: zeDriverGetIpcProperties
-  namespace: ze
-  class: Driver
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_driver_handle_t hDriver [in]
-    - ze_driver_ipc_properties_t* pIpcProperties [in,out]
-- name: zeDriverGetExtensionProperties
-  namespace: ze
-  class: Driver
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_driver_handle_t hDriver [in]
-    - uint32_t* pCount [in,out]
-    - ze_driver_extension_properties_t* pExtensionProperties [in,out][optional][range(0, *pCount)]
 - name: zeDriverGetExtensionFunctionAddress
   namespace: ze
   class: Driver
@@ -9659,6 +9640,25 @@ functions:
     - ze_driver_handle_t hDriver [in]
     - const char* name [in]
     - void** ppFunctionAddress [out]
+- name: zeDriverGetExtensionProperties
+  namespace: ze
+  class: Driver
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_driver_handle_t hDriver [in]
+    - uint32_t* pCount [in,out]
+    - ze_driver_extension_properties_t* pExtensionProperties [in,out][optional][range(0, *pCount)]
+- name: zeDriverGetIpcProperties
+  namespace: ze
+  class: Driver
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_driver_handle_t hDriver [in]
+    - ze_driver_ipc_properties_t* pIpcProperties [in,out]
 - name: zeDriverGetLastErrorDescription
   namespace: ze
   class: Driver
@@ -9668,6 +9668,15 @@ functions:
     params:
     - ze_driver_handle_t hDriver [in]
     - const char** ppString [in,out]
+- name: zeDriverGetProperties
+  namespace: ze
+  class: Driver
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_driver_handle_t hDriver [in]
+    - ze_driver_properties_t* pDriverProperties [in,out]
 - name: zeDriverRTASFormatCompatibilityCheckExp
   namespace: ze
   class: Driver
@@ -9688,15 +9697,54 @@ functions:
     - ze_driver_handle_t hDriver [in]
     - ze_rtas_format_ext_t rtasFormatA [in]
     - ze_rtas_format_ext_t rtasFormatB [in]
-- name: zeDriverGetDefaultContext
+- name: zeEventCounterBasedCloseIpcHandle
   namespace: ze
-  class: Driver
-  since: '1.14'
+  class: Event
+  since: '1.15'
   is:
-    returns: ze_context_handle_t
-    failure: '0'
+    returns: ze_result_t
     params:
-    - ze_driver_handle_t hDriver [in]
+    - ze_event_handle_t hEvent [in][release]
+- name: zeEventCounterBasedCreate
+  namespace: ze
+  class: Event
+  since: '1.15'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_context_handle_t hContext [in]
+    - ze_device_handle_t hDevice [in]
+    - const ze_event_counter_based_desc_t* desc [in]
+    - ze_event_handle_t* phEvent [out]
+- name: zeEventCounterBasedGetDeviceAddress
+  namespace: ze
+  class: Event
+  since: '1.15'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_event_handle_t hEvent [in]
+    - uint64_t* completionValue [in,out]
+    - uint64_t* deviceAddress [in,out]
+- name: zeEventCounterBasedGetIpcHandle
+  namespace: ze
+  class: Event
+  since: '1.15'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_event_handle_t hEvent [in]
+    - ze_ipc_event_counter_based_handle_t* phIpc [out]
+- name: zeEventCounterBasedOpenIpcHandle
+  namespace: ze
+  class: Event
+  since: '1.15'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_context_handle_t hContext [in]
+    - ze_ipc_event_counter_based_handle_t hIpc [in]
+    - ze_event_handle_t* phEvent [out]
 - name: zeEventCreate
   namespace: ze
   class: Event
@@ -9715,70 +9763,15 @@ functions:
     returns: ze_result_t
     params:
     - ze_event_handle_t hEvent [in][release]
-- name: zeEventHostSignal
+- name: zeEventGetCounterBasedFlags
   namespace: ze
   class: Event
-  since: '1.0'
+  since: '1.17'
   is:
     returns: ze_result_t
     params:
     - ze_event_handle_t hEvent [in]
-- name: zeEventHostSynchronize
-  namespace: ze
-  class: Event
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_event_handle_t hEvent [in]
-    - uint64_t timeout [in]
-- name: zeEventQueryStatus
-  namespace: ze
-  class: Event
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_event_handle_t hEvent [in]
-- name: zeEventHostReset
-  namespace: ze
-  class: Event
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_event_handle_t hEvent [in]
-- name: zeEventQueryKernelTimestamp
-  namespace: ze
-  class: Event
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_event_handle_t hEvent [in]
-    - ze_kernel_timestamp_result_t* dstptr [in,out]
-- name: zeEventQueryTimestampsExp
-  namespace: ze
-  class: Event
-  since: '1.2'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_event_handle_t hEvent [in]
-    - ze_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - ze_kernel_timestamp_result_t* pTimestamps [in,out][optional][range(0, *pCount)]
-- name: zeEventQueryKernelTimestampsExt
-  namespace: ze
-  class: Event
-  since: '1.6'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_event_handle_t hEvent [in]
-    - ze_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - ze_event_query_kernel_timestamps_results_ext_properties_t* pResults [in,out][optional][range(0, *pCount)]
+    - ze_event_counter_based_flags_t* pFlags [out]
 - name: zeEventGetEventPool
   namespace: ze
   class: Event
@@ -9806,63 +9799,39 @@ functions:
     params:
     - ze_event_handle_t hEvent [in]
     - ze_event_scope_flags_t* pWaitScope [out]
-- name: zeEventCounterBasedCreate
+- name: zeEventHostReset
   namespace: ze
   class: Event
-  since: '1.15'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - ze_device_handle_t hDevice [in]
-    - const ze_event_counter_based_desc_t* desc [in]
-    - ze_event_handle_t* phEvent [out]
-- name: zeEventCounterBasedGetIpcHandle
-  namespace: ze
-  class: Event
-  since: '1.15'
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
     - ze_event_handle_t hEvent [in]
-    - ze_ipc_event_counter_based_handle_t* phIpc [out]
-- name: zeEventCounterBasedOpenIpcHandle
+- name: zeEventHostSignal
   namespace: ze
   class: Event
-  since: '1.15'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - ze_ipc_event_counter_based_handle_t hIpc [in]
-    - ze_event_handle_t* phEvent [out]
-- name: zeEventCounterBasedCloseIpcHandle
-  namespace: ze
-  class: Event
-  since: '1.15'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_event_handle_t hEvent [in][release]
-- name: zeEventCounterBasedGetDeviceAddress
-  namespace: ze
-  class: Event
-  since: '1.15'
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
     - ze_event_handle_t hEvent [in]
-    - uint64_t* completionValue [in,out]
-    - uint64_t* deviceAddress [in,out]
-- name: zeEventGetCounterBasedFlags
+- name: zeEventHostSynchronize
   namespace: ze
   class: Event
-  since: '1.17'
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
     - ze_event_handle_t hEvent [in]
-    - ze_event_counter_based_flags_t* pFlags [out]
+    - uint64_t timeout [in]
+- name: zeEventPoolCloseIpcHandle
+  namespace: ze
+  class: EventPool
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_event_pool_handle_t hEventPool [in][release]
 - name: zeEventPoolCreate
   namespace: ze
   class: EventPool
@@ -9883,6 +9852,24 @@ functions:
     returns: ze_result_t
     params:
     - ze_event_pool_handle_t hEventPool [in][release]
+- name: zeEventPoolGetContextHandle
+  namespace: ze
+  class: EventPool
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_event_pool_handle_t hEventPool [in]
+    - ze_context_handle_t* phContext [out]
+- name: zeEventPoolGetFlags
+  namespace: ze
+  class: EventPool
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_event_pool_handle_t hEventPool [in]
+    - ze_event_pool_flags_t* pFlags [out]
 - name: zeEventPoolGetIpcHandle
   namespace: ze
   class: EventPool
@@ -9902,14 +9889,6 @@ functions:
     - ze_context_handle_t hContext [in]
     - ze_ipc_event_pool_handle_t hIpc [in]
     - ze_event_pool_handle_t* phEventPool [out]
-- name: zeEventPoolCloseIpcHandle
-  namespace: ze
-  class: EventPool
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_event_pool_handle_t hEventPool [in][release]
 - name: zeEventPoolPutIpcHandle
   namespace: ze
   class: EventPool
@@ -9919,24 +9898,53 @@ functions:
     params:
     - ze_context_handle_t hContext [in]
     - ze_ipc_event_pool_handle_t hIpc [in]
-- name: zeEventPoolGetContextHandle
+- name: zeEventQueryKernelTimestamp
   namespace: ze
-  class: EventPool
-  since: '1.9'
+  class: Event
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
-    - ze_event_pool_handle_t hEventPool [in]
-    - ze_context_handle_t* phContext [out]
-- name: zeEventPoolGetFlags
+    - ze_event_handle_t hEvent [in]
+    - ze_kernel_timestamp_result_t* dstptr [in,out]
+- name: zeEventQueryKernelTimestampsExt
   namespace: ze
-  class: EventPool
-  since: '1.9'
+  class: Event
+  since: '1.6'
   is:
     returns: ze_result_t
     params:
-    - ze_event_pool_handle_t hEventPool [in]
-    - ze_event_pool_flags_t* pFlags [out]
+    - ze_event_handle_t hEvent [in]
+    - ze_device_handle_t hDevice [in]
+    - uint32_t* pCount [in,out]
+    - ze_event_query_kernel_timestamps_results_ext_properties_t* pResults [in,out][optional][range(0, *pCount)]
+- name: zeEventQueryStatus
+  namespace: ze
+  class: Event
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_event_handle_t hEvent [in]
+- name: zeEventQueryTimestampsExp
+  namespace: ze
+  class: Event
+  since: '1.2'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_event_handle_t hEvent [in]
+    - ze_device_handle_t hDevice [in]
+    - uint32_t* pCount [in,out]
+    - ze_kernel_timestamp_result_t* pTimestamps [in,out][optional][range(0, *pCount)]
+- name: zeExecutableGraphDestroyExt
+  namespace: ze
+  class: ExecutableGraph
+  since: '1.17'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_executable_graph_handle_t hGraph [in][release]
 - name: zeExecutableGraphGetSourceGraphExt
   namespace: ze
   class: ExecutableGraph
@@ -9946,14 +9954,6 @@ functions:
     params:
     - ze_executable_graph_handle_t hGraph [in]
     - ze_graph_handle_t* phSourceGraph [out]
-- name: zeExecutableGraphDestroyExt
-  namespace: ze
-  class: ExecutableGraph
-  since: '1.17'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_executable_graph_handle_t hGraph [in][release]
 - name: zeFabricEdgeGetExp
   namespace: ze
   class: FabricEdge
@@ -9965,6 +9965,15 @@ functions:
     - ze_fabric_vertex_handle_t hVertexB [in]
     - uint32_t* pCount [in,out]
     - ze_fabric_edge_handle_t* phEdges [in,out][optional][range(0, *pCount)]
+- name: zeFabricEdgeGetPropertiesExp
+  namespace: ze
+  class: FabricEdge
+  since: '1.4'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_fabric_edge_handle_t hEdge [in]
+    - ze_fabric_edge_exp_properties_t* pEdgeProperties [in,out]
 - name: zeFabricEdgeGetVerticesExp
   namespace: ze
   class: FabricEdge
@@ -9975,15 +9984,15 @@ functions:
     - ze_fabric_edge_handle_t hEdge [in]
     - ze_fabric_vertex_handle_t* phVertexA [out]
     - ze_fabric_vertex_handle_t* phVertexB [out]
-- name: zeFabricEdgeGetPropertiesExp
+- name: zeFabricVertexGetDeviceExp
   namespace: ze
-  class: FabricEdge
+  class: FabricVertex
   since: '1.4'
   is:
     returns: ze_result_t
     params:
-    - ze_fabric_edge_handle_t hEdge [in]
-    - ze_fabric_edge_exp_properties_t* pEdgeProperties [in,out]
+    - ze_fabric_vertex_handle_t hVertex [in]
+    - ze_device_handle_t* phDevice [out]
 - name: zeFabricVertexGetExp
   namespace: ze
   class: FabricVertex
@@ -9994,6 +10003,15 @@ functions:
     - ze_driver_handle_t hDriver [in]
     - uint32_t* pCount [in,out]
     - ze_fabric_vertex_handle_t* phVertices [in,out][optional][range(0, *pCount)]
+- name: zeFabricVertexGetPropertiesExp
+  namespace: ze
+  class: FabricVertex
+  since: '1.4'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_fabric_vertex_handle_t hVertex [in]
+    - ze_fabric_vertex_exp_properties_t* pVertexProperties [in,out]
 - name: zeFabricVertexGetSubVerticesExp
   namespace: ze
   class: FabricVertex
@@ -10004,24 +10022,6 @@ functions:
     - ze_fabric_vertex_handle_t hVertex [in]
     - uint32_t* pCount [in,out]
     - ze_fabric_vertex_handle_t* phSubvertices [in,out][optional][range(0, *pCount)]
-- name: zeFabricVertexGetPropertiesExp
-  namespace: ze
-  class: FabricVertex
-  since: '1.4'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_fabric_vertex_handle_t hVertex [in]
-    - ze_fabric_vertex_exp_properties_t* pVertexProperties [in,out]
-- name: zeFabricVertexGetDeviceExp
-  namespace: ze
-  class: FabricVertex
-  since: '1.4'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_fabric_vertex_handle_t hVertex [in]
-    - ze_device_handle_t* phDevice [out]
 - name: zeFenceCreate
   namespace: ze
   class: Fence
@@ -10065,24 +10065,6 @@ functions:
     returns: ze_result_t
     params:
     - ze_fence_handle_t hFence [in]
-- name: zeInit
-  namespace: ze
-  class: Global
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_init_flags_t flags [in]
-- name: zeInitDrivers
-  namespace: ze
-  class: Global
-  since: '1.10'
-  is:
-    returns: ze_result_t
-    params:
-    - uint32_t* pCount [in,out]
-    - ze_driver_handle_t* phDrivers [in,out][optional][range(0, *pCount)]
-    - ze_init_driver_type_desc_t* desc [in]
 - name: zeGraphCreateExt
   namespace: ze
   class: Graph
@@ -10093,6 +10075,24 @@ functions:
     - ze_context_handle_t hContext [in]
     - const void* pNext [in][optional]
     - ze_graph_handle_t* phGraph [out]
+- name: zeGraphDestroyExt
+  namespace: ze
+  class: Graph
+  since: '1.17'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_graph_handle_t hGraph [in][release]
+- name: zeGraphDumpContentsExt
+  namespace: ze
+  class: Graph
+  since: '1.17'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_graph_handle_t hGraph [in]
+    - const char* filePath [in]
+    - const void* pNext [in][optional]
 - name: zeGraphGetPrimaryCommandListExt
   namespace: ze
   class: Graph
@@ -10102,17 +10102,6 @@ functions:
     params:
     - ze_graph_handle_t hGraph [in]
     - ze_command_list_handle_t* phCommandList [out]
-- name: zeGraphSetDestructionCallbackExt
-  namespace: ze
-  class: Graph
-  since: '1.17'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_graph_handle_t hGraph [in]
-    - zex_mem_graph_free_callback_fn_t pfnCallback [in]
-    - void* pUserData [in][optional]
-    - const void* pNext [in][optional]
 - name: zeGraphInstantiateExt
   namespace: ze
   class: Graph
@@ -10131,7 +10120,7 @@ functions:
     returns: ze_result_t
     params:
     - ze_graph_handle_t hGraph [in]
-- name: zeGraphDumpContentsExt
+- name: zeGraphSetDestructionCallbackExt
   namespace: ze
   class: Graph
   since: '1.17'
@@ -10139,26 +10128,9 @@ functions:
     returns: ze_result_t
     params:
     - ze_graph_handle_t hGraph [in]
-    - const char* filePath [in]
+    - zex_mem_graph_free_callback_fn_t pfnCallback [in]
+    - void* pUserData [in][optional]
     - const void* pNext [in][optional]
-- name: zeGraphDestroyExt
-  namespace: ze
-  class: Graph
-  since: '1.17'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_graph_handle_t hGraph [in][release]
-- name: zeImageGetProperties
-  namespace: ze
-  class: Image
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_device_handle_t hDevice [in]
-    - const ze_image_desc_t* desc [in]
-    - ze_image_properties_t* pImageProperties [out]
 - name: zeImageCreate
   namespace: ze
   class: Image
@@ -10178,6 +10150,25 @@ functions:
     returns: ze_result_t
     params:
     - ze_image_handle_t hImage [in][release]
+- name: zeImageGetAllocPropertiesExt
+  namespace: ze
+  class: Image
+  since: '1.3'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_context_handle_t hContext [in]
+    - ze_image_handle_t hImage [in]
+    - ze_image_allocation_ext_properties_t* pImageAllocProperties [in,out]
+- name: zeImageGetDeviceOffsetExp
+  namespace: ze
+  class: Image
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_image_handle_t hImage [in]
+    - uint64_t* pDeviceOffset [out]
 - name: zeImageGetMemoryPropertiesExp
   namespace: ze
   class: Image
@@ -10187,6 +10178,16 @@ functions:
     params:
     - ze_image_handle_t hImage [in]
     - ze_image_memory_properties_exp_t* pMemoryProperties [in,out]
+- name: zeImageGetProperties
+  namespace: ze
+  class: Image
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_device_handle_t hDevice [in]
+    - const ze_image_desc_t* desc [in]
+    - ze_image_properties_t* pImageProperties [out]
 - name: zeImageViewCreateExp
   namespace: ze
   class: Image
@@ -10199,16 +10200,6 @@ functions:
     - const ze_image_desc_t* desc [in]
     - ze_image_handle_t hImage [in]
     - ze_image_handle_t* phImageView [out]
-- name: zeImageGetAllocPropertiesExt
-  namespace: ze
-  class: Image
-  since: '1.3'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - ze_image_handle_t hImage [in]
-    - ze_image_allocation_ext_properties_t* pImageAllocProperties [in,out]
 - name: zeImageViewCreateExt
   namespace: ze
   class: Image
@@ -10221,15 +10212,24 @@ functions:
     - const ze_image_desc_t* desc [in]
     - ze_image_handle_t hImage [in]
     - ze_image_handle_t* phImageView [out]
-- name: zeImageGetDeviceOffsetExp
+- name: zeInit
   namespace: ze
-  class: Image
-  since: '1.9'
+  class: Global
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
-    - ze_image_handle_t hImage [in]
-    - uint64_t* pDeviceOffset [out]
+    - ze_init_flags_t flags [in]
+- name: zeInitDrivers
+  namespace: ze
+  class: Global
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - uint32_t* pCount [in,out]
+    - ze_driver_handle_t* phDrivers [in,out][optional][range(0, *pCount)]
+    - ze_init_driver_type_desc_t* desc [in]
 - name: zeKernelCreate
   namespace: ze
   class: Kernel
@@ -10248,6 +10248,84 @@ functions:
     returns: ze_result_t
     params:
     - ze_kernel_handle_t hKernel [in][release]
+- name: zeKernelGetAllocationPropertiesExp
+  namespace: ze
+  class: Kernel
+  since: '1.14'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_kernel_handle_t hKernel [in]
+    - uint32_t* pCount [in,out]
+    - ze_kernel_allocation_exp_properties_t* pAllocationProperties [in,out][optional][range(0, *pCount)]
+- name: zeKernelGetBinaryExp
+  namespace: ze
+  class: Kernel
+  since: '1.11'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_kernel_handle_t hKernel [in]
+    - size_t* pSize [in,out]
+    - uint8_t* pKernelBinary [in,out]
+- name: zeKernelGetIndirectAccess
+  namespace: ze
+  class: Kernel
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_kernel_handle_t hKernel [in]
+    - ze_kernel_indirect_access_flags_t* pFlags [out]
+- name: zeKernelGetName
+  namespace: ze
+  class: Kernel
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_kernel_handle_t hKernel [in]
+    - size_t* pSize [in,out]
+    - char* pName [in,out][optional]
+- name: zeKernelGetProperties
+  namespace: ze
+  class: Kernel
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_kernel_handle_t hKernel [in]
+    - ze_kernel_properties_t* pKernelProperties [in,out]
+- name: zeKernelGetSourceAttributes
+  namespace: ze
+  class: Kernel
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_kernel_handle_t hKernel [in]
+    - uint32_t* pSize [in,out]
+    - char** pString [in,out][optional]
+- name: zeKernelSchedulingHintExp
+  namespace: ze
+  class: Kernel
+  since: '1.2'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_kernel_handle_t hKernel [in]
+    - ze_scheduling_hint_exp_desc_t* pHint [in]
+- name: zeKernelSetArgumentValue
+  namespace: ze
+  class: Kernel
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_kernel_handle_t hKernel [in]
+    - uint32_t argIndex [in]
+    - size_t argSize [in]
+    - const void* pArgValue [in][optional]
 - name: zeKernelSetCacheConfig
   namespace: ze
   class: Kernel
@@ -10257,6 +10335,17 @@ functions:
     params:
     - ze_kernel_handle_t hKernel [in]
     - ze_cache_config_flags_t flags [in]
+- name: zeKernelSetGlobalOffsetExp
+  namespace: ze
+  class: Kernel
+  since: '1.1'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_kernel_handle_t hKernel [in]
+    - uint32_t offsetX [in]
+    - uint32_t offsetY [in]
+    - uint32_t offsetZ [in]
 - name: zeKernelSetGroupSize
   namespace: ze
   class: Kernel
@@ -10268,6 +10357,15 @@ functions:
     - uint32_t groupSizeX [in]
     - uint32_t groupSizeY [in]
     - uint32_t groupSizeZ [in]
+- name: zeKernelSetIndirectAccess
+  namespace: ze
+  class: Kernel
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_kernel_handle_t hKernel [in]
+    - ze_kernel_indirect_access_flags_t flags [in]
 - name: zeKernelSuggestGroupSize
   namespace: ze
   class: Kernel
@@ -10291,118 +10389,6 @@ functions:
     params:
     - ze_kernel_handle_t hKernel [in]
     - uint32_t* totalGroupCount [out]
-- name: zeKernelSetArgumentValue
-  namespace: ze
-  class: Kernel
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_kernel_handle_t hKernel [in]
-    - uint32_t argIndex [in]
-    - size_t argSize [in]
-    - const void* pArgValue [in][optional]
-- name: zeKernelSetIndirectAccess
-  namespace: ze
-  class: Kernel
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_kernel_handle_t hKernel [in]
-    - ze_kernel_indirect_access_flags_t flags [in]
-- name: zeKernelGetIndirectAccess
-  namespace: ze
-  class: Kernel
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_kernel_handle_t hKernel [in]
-    - ze_kernel_indirect_access_flags_t* pFlags [out]
-- name: zeKernelGetSourceAttributes
-  namespace: ze
-  class: Kernel
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_kernel_handle_t hKernel [in]
-    - uint32_t* pSize [in,out]
-    - char** pString [in,out][optional]
-- name: zeKernelGetProperties
-  namespace: ze
-  class: Kernel
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_kernel_handle_t hKernel [in]
-    - ze_kernel_properties_t* pKernelProperties [in,out]
-- name: zeKernelGetName
-  namespace: ze
-  class: Kernel
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_kernel_handle_t hKernel [in]
-    - size_t* pSize [in,out]
-    - char* pName [in,out][optional]
-- name: zeKernelSetGlobalOffsetExp
-  namespace: ze
-  class: Kernel
-  since: '1.1'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_kernel_handle_t hKernel [in]
-    - uint32_t offsetX [in]
-    - uint32_t offsetY [in]
-    - uint32_t offsetZ [in]
-- name: zeKernelSchedulingHintExp
-  namespace: ze
-  class: Kernel
-  since: '1.2'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_kernel_handle_t hKernel [in]
-    - ze_scheduling_hint_exp_desc_t* pHint [in]
-- name: zeKernelGetBinaryExp
-  namespace: ze
-  class: Kernel
-  since: '1.11'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_kernel_handle_t hKernel [in]
-    - size_t* pSize [in,out]
-    - uint8_t* pKernelBinary [in,out]
-- name: zeKernelGetAllocationPropertiesExp
-  namespace: ze
-  class: Kernel
-  since: '1.14'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_kernel_handle_t hKernel [in]
-    - uint32_t* pCount [in,out]
-    - ze_kernel_allocation_exp_properties_t* pAllocationProperties [in,out][optional][range(0, *pCount)]
-- name: zeMemAllocShared
-  namespace: ze
-  class: Mem
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - const ze_device_mem_alloc_desc_t* device_desc [in]
-    - const ze_host_mem_alloc_desc_t* host_desc [in]
-    - size_t size [in]
-    - size_t alignment [in]
-    - ze_device_handle_t hDevice [in][optional]
-    - void** pptr [out]
 - name: zeMemAllocDevice
   namespace: ze
   class: Mem
@@ -10428,6 +10414,29 @@ functions:
     - size_t size [in]
     - size_t alignment [in]
     - void** pptr [out]
+- name: zeMemAllocShared
+  namespace: ze
+  class: Mem
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_context_handle_t hContext [in]
+    - const ze_device_mem_alloc_desc_t* device_desc [in]
+    - const ze_host_mem_alloc_desc_t* host_desc [in]
+    - size_t size [in]
+    - size_t alignment [in]
+    - ze_device_handle_t hDevice [in][optional]
+    - void** pptr [out]
+- name: zeMemCloseIpcHandle
+  namespace: ze
+  class: Mem
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_context_handle_t hContext [in]
+    - const void* ptr [in][release]
 - name: zeMemFree
   namespace: ze
   class: Mem
@@ -10437,17 +10446,16 @@ functions:
     params:
     - ze_context_handle_t hContext [in]
     - void* ptr [in][release]
-- name: zeMemGetAllocProperties
+- name: zeMemFreeExt
   namespace: ze
   class: Mem
-  since: '1.0'
+  since: '1.3'
   is:
     returns: ze_result_t
     params:
     - ze_context_handle_t hContext [in]
-    - const void* ptr [in]
-    - ze_memory_allocation_properties_t* pMemAllocProperties [in,out]
-    - ze_device_handle_t* phDevice [out][optional]
+    - const ze_memory_free_ext_desc_t* pMemFreeDesc [in]
+    - void* ptr [in][release]
 - name: zeMemGetAddressRange
   namespace: ze
   class: Mem
@@ -10459,6 +10467,39 @@ functions:
     - const void* ptr [in]
     - void** pBase [in,out][optional]
     - size_t* pSize [in,out][optional]
+- name: zeMemGetAllocProperties
+  namespace: ze
+  class: Mem
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_context_handle_t hContext [in]
+    - const void* ptr [in]
+    - ze_memory_allocation_properties_t* pMemAllocProperties [in,out]
+    - ze_device_handle_t* phDevice [out][optional]
+- name: zeMemGetAtomicAccessAttributeExp
+  namespace: ze
+  class: Mem
+  since: '1.7'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_context_handle_t hContext [in]
+    - ze_device_handle_t hDevice [in]
+    - const void* ptr [in]
+    - size_t size [in]
+    - ze_memory_atomic_attr_exp_flags_t* pAttr [out]
+- name: zeMemGetFileDescriptorFromIpcHandleExp
+  namespace: ze
+  class: Mem
+  since: '1.6'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_context_handle_t hContext [in]
+    - ze_ipc_mem_handle_t ipcHandle [in]
+    - uint64_t* pHandle [out]
 - name: zeMemGetIpcHandle
   namespace: ze
   class: Mem
@@ -10469,6 +10510,40 @@ functions:
     - ze_context_handle_t hContext [in]
     - const void* ptr [in]
     - ze_ipc_mem_handle_t* pIpcHandle [out]
+- name: zeMemGetIpcHandleFromFileDescriptorExp
+  namespace: ze
+  class: Mem
+  since: '1.6'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_context_handle_t hContext [in]
+    - uint64_t handle [in]
+    - ze_ipc_mem_handle_t* pIpcHandle [out]
+- name: zeMemGetIpcHandleWithProperties
+  namespace: ze
+  class: Mem
+  since: '1.15'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_context_handle_t hContext [in]
+    - const void* ptr [in]
+    - void* pNext [in][optional]
+    - ze_ipc_mem_handle_t* pIpcHandle [out]
+- name: zeMemGetPitchFor2dImage
+  namespace: ze
+  class: Mem
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_context_handle_t hContext [in]
+    - ze_device_handle_t hDevice [in]
+    - size_t imageWidth [in]
+    - size_t imageHeight [in]
+    - unsigned int elementSizeInBytes [in]
+    - size_t* rowPitch [out]
 - name: zeMemOpenIpcHandle
   namespace: ze
   class: Mem
@@ -10481,45 +10556,6 @@ functions:
     - ze_ipc_mem_handle_t handle [in]
     - ze_ipc_memory_flags_t flags [in]
     - void** pptr [out]
-- name: zeMemCloseIpcHandle
-  namespace: ze
-  class: Mem
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - const void* ptr [in][release]
-- name: zeMemFreeExt
-  namespace: ze
-  class: Mem
-  since: '1.3'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - const ze_memory_free_ext_desc_t* pMemFreeDesc [in]
-    - void* ptr [in][release]
-- name: zeMemGetIpcHandleFromFileDescriptorExp
-  namespace: ze
-  class: Mem
-  since: '1.6'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - uint64_t handle [in]
-    - ze_ipc_mem_handle_t* pIpcHandle [out]
-- name: zeMemGetFileDescriptorFromIpcHandleExp
-  namespace: ze
-  class: Mem
-  since: '1.6'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - ze_ipc_mem_handle_t ipcHandle [in]
-    - uint64_t* pHandle [out]
 - name: zeMemPutIpcHandle
   namespace: ze
   class: Mem
@@ -10541,42 +10577,24 @@ functions:
     - const void* ptr [in]
     - size_t size [in]
     - ze_memory_atomic_attr_exp_flags_t attr [in]
-- name: zeMemGetAtomicAccessAttributeExp
+- name: zeModuleBuildLogDestroy
   namespace: ze
-  class: Mem
-  since: '1.7'
+  class: ModuleBuildLog
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
-    - ze_context_handle_t hContext [in]
-    - ze_device_handle_t hDevice [in]
-    - const void* ptr [in]
-    - size_t size [in]
-    - ze_memory_atomic_attr_exp_flags_t* pAttr [out]
-- name: zeMemGetPitchFor2dImage
+    - ze_module_build_log_handle_t hModuleBuildLog [in][release]
+- name: zeModuleBuildLogGetString
   namespace: ze
-  class: Mem
-  since: '1.9'
+  class: ModuleBuildLog
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
-    - ze_context_handle_t hContext [in]
-    - ze_device_handle_t hDevice [in]
-    - size_t imageWidth [in]
-    - size_t imageHeight [in]
-    - unsigned int elementSizeInBytes [in]
-    - size_t* rowPitch [out]
-- name: zeMemGetIpcHandleWithProperties
-  namespace: ze
-  class: Mem
-  since: '1.15'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - const void* ptr [in]
-    - void* pNext [in][optional]
-    - ze_ipc_mem_handle_t* pIpcHandle [out]
+    - ze_module_build_log_handle_t hModuleBuildLog [in]
+    - size_t* pSize [in,out]
+    - char* pBuildLog [in,out][optional]
 - name: zeModuleCreate
   namespace: ze
   class: Module
@@ -10607,7 +10625,7 @@ functions:
     - uint32_t numModules [in]
     - ze_module_handle_t* phModules [in][range(0, numModules)]
     - ze_module_build_log_handle_t* phLinkLog [out][optional]
-- name: zeModuleGetNativeBinary
+- name: zeModuleGetFunctionPointer
   namespace: ze
   class: Module
   since: '1.0'
@@ -10615,8 +10633,8 @@ functions:
     returns: ze_result_t
     params:
     - ze_module_handle_t hModule [in]
-    - size_t* pSize [in,out]
-    - uint8_t* pModuleNativeBinary [in,out][optional]
+    - const char* pFunctionName [in]
+    - void** pfnFunction [out]
 - name: zeModuleGetGlobalPointer
   namespace: ze
   class: Module
@@ -10638,6 +10656,16 @@ functions:
     - ze_module_handle_t hModule [in]
     - uint32_t* pCount [in,out]
     - const char** pNames [in,out][optional][range(0, *pCount)]
+- name: zeModuleGetNativeBinary
+  namespace: ze
+  class: Module
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_module_handle_t hModule [in]
+    - size_t* pSize [in,out]
+    - uint8_t* pModuleNativeBinary [in,out][optional]
 - name: zeModuleGetProperties
   namespace: ze
   class: Module
@@ -10647,16 +10675,6 @@ functions:
     params:
     - ze_module_handle_t hModule [in]
     - ze_module_properties_t* pModuleProperties [in,out]
-- name: zeModuleGetFunctionPointer
-  namespace: ze
-  class: Module
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_module_handle_t hModule [in]
-    - const char* pFunctionName [in]
-    - void** pfnFunction [out]
 - name: zeModuleInspectLinkageExt
   namespace: ze
   class: Module
@@ -10668,24 +10686,6 @@ functions:
     - uint32_t numModules [in]
     - ze_module_handle_t* phModules [in][range(0, numModules)]
     - ze_module_build_log_handle_t* phLog [out]
-- name: zeModuleBuildLogDestroy
-  namespace: ze
-  class: ModuleBuildLog
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_module_build_log_handle_t hModuleBuildLog [in][release]
-- name: zeModuleBuildLogGetString
-  namespace: ze
-  class: ModuleBuildLog
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_module_build_log_handle_t hModuleBuildLog [in]
-    - size_t* pSize [in,out]
-    - char* pBuildLog [in,out][optional]
 - name: zePhysicalMemCreate
   namespace: ze
   class: PhysicalMem
@@ -10716,26 +10716,6 @@ functions:
     - ze_context_handle_t hContext [in]
     - ze_physical_mem_handle_t hPhysicalMem [in]
     - ze_physical_mem_properties_t* pMemProperties [in,out]
-- name: zeRTASBuilderCreateExp
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_driver_handle_t hDriver [in]
-    - const ze_rtas_builder_exp_desc_t* pDescriptor [in]
-    - ze_rtas_builder_exp_handle_t* phBuilder [out]
-- name: zeRTASBuilderGetBuildPropertiesExp
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_rtas_builder_exp_handle_t hBuilder [in]
-    - const ze_rtas_builder_build_op_exp_desc_t* pBuildOpDescriptor [in]
-    - ze_rtas_builder_exp_properties_t* pProperties [in,out]
 - name: zeRTASBuilderBuildExp
   namespace: ze
   class: RTASBuilder
@@ -10753,34 +10733,6 @@ functions:
     - void* pBuildUserPtr [in][optional]
     - ze_rtas_aabb_exp_t* pBounds [in,out][optional]
     - size_t* pRtasBufferSizeBytes [out][optional]
-- name: zeRTASBuilderDestroyExp
-  namespace: ze
-  class: RTASBuilder
-  since: '1.7'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_rtas_builder_exp_handle_t hBuilder [in][release]
-- name: zeRTASBuilderCreateExt
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_driver_handle_t hDriver [in]
-    - const ze_rtas_builder_ext_desc_t* pDescriptor [in]
-    - ze_rtas_builder_ext_handle_t* phBuilder [out]
-- name: zeRTASBuilderGetBuildPropertiesExt
-  namespace: ze
-  class: RTASBuilder
-  since: '1.13'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_rtas_builder_ext_handle_t hBuilder [in]
-    - const ze_rtas_builder_build_op_ext_desc_t* pBuildOpDescriptor [in]
-    - ze_rtas_builder_ext_properties_t* pProperties [in,out]
 - name: zeRTASBuilderBuildExt
   namespace: ze
   class: RTASBuilder
@@ -10812,6 +10764,34 @@ functions:
     - ze_event_handle_t hSignalEvent [in][optional]
     - uint32_t numWaitEvents [in][optional]
     - ze_event_handle_t* phWaitEvents [in][optional][range(0, numWaitEvents)]
+- name: zeRTASBuilderCreateExp
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_driver_handle_t hDriver [in]
+    - const ze_rtas_builder_exp_desc_t* pDescriptor [in]
+    - ze_rtas_builder_exp_handle_t* phBuilder [out]
+- name: zeRTASBuilderCreateExt
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_driver_handle_t hDriver [in]
+    - const ze_rtas_builder_ext_desc_t* pDescriptor [in]
+    - ze_rtas_builder_ext_handle_t* phBuilder [out]
+- name: zeRTASBuilderDestroyExp
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_rtas_builder_exp_handle_t hBuilder [in][release]
 - name: zeRTASBuilderDestroyExt
   namespace: ze
   class: RTASBuilder
@@ -10820,6 +10800,26 @@ functions:
     returns: ze_result_t
     params:
     - ze_rtas_builder_ext_handle_t hBuilder [in][release]
+- name: zeRTASBuilderGetBuildPropertiesExp
+  namespace: ze
+  class: RTASBuilder
+  since: '1.7'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_rtas_builder_exp_handle_t hBuilder [in]
+    - const ze_rtas_builder_build_op_exp_desc_t* pBuildOpDescriptor [in]
+    - ze_rtas_builder_exp_properties_t* pProperties [in,out]
+- name: zeRTASBuilderGetBuildPropertiesExt
+  namespace: ze
+  class: RTASBuilder
+  since: '1.13'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_rtas_builder_ext_handle_t hBuilder [in]
+    - const ze_rtas_builder_build_op_ext_desc_t* pBuildOpDescriptor [in]
+    - ze_rtas_builder_ext_properties_t* pProperties [in,out]
 - name: zeRTASParallelOperationCreateExp
   namespace: ze
   class: RTASParallelOperation
@@ -10829,31 +10829,6 @@ functions:
     params:
     - ze_driver_handle_t hDriver [in]
     - ze_rtas_parallel_operation_exp_handle_t* phParallelOperation [out]
-- name: zeRTASParallelOperationGetPropertiesExp
-  namespace: ze
-  class: RTASParallelOperation
-  since: '1.7'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_rtas_parallel_operation_exp_handle_t hParallelOperation [in]
-    - ze_rtas_parallel_operation_exp_properties_t* pProperties [in,out]
-- name: zeRTASParallelOperationJoinExp
-  namespace: ze
-  class: RTASParallelOperation
-  since: '1.7'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_rtas_parallel_operation_exp_handle_t hParallelOperation [in]
-- name: zeRTASParallelOperationDestroyExp
-  namespace: ze
-  class: RTASParallelOperation
-  since: '1.7'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_rtas_parallel_operation_exp_handle_t hParallelOperation [in][release]
 - name: zeRTASParallelOperationCreateExt
   namespace: ze
   class: RTASParallelOperation
@@ -10863,6 +10838,31 @@ functions:
     params:
     - ze_driver_handle_t hDriver [in]
     - ze_rtas_parallel_operation_ext_handle_t* phParallelOperation [out]
+- name: zeRTASParallelOperationDestroyExp
+  namespace: ze
+  class: RTASParallelOperation
+  since: '1.7'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_rtas_parallel_operation_exp_handle_t hParallelOperation [in][release]
+- name: zeRTASParallelOperationDestroyExt
+  namespace: ze
+  class: RTASParallelOperation
+  since: '1.13'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_rtas_parallel_operation_ext_handle_t hParallelOperation [in][release]
+- name: zeRTASParallelOperationGetPropertiesExp
+  namespace: ze
+  class: RTASParallelOperation
+  since: '1.7'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_rtas_parallel_operation_exp_handle_t hParallelOperation [in]
+    - ze_rtas_parallel_operation_exp_properties_t* pProperties [in,out]
 - name: zeRTASParallelOperationGetPropertiesExt
   namespace: ze
   class: RTASParallelOperation
@@ -10872,6 +10872,14 @@ functions:
     params:
     - ze_rtas_parallel_operation_ext_handle_t hParallelOperation [in]
     - ze_rtas_parallel_operation_ext_properties_t* pProperties [in,out]
+- name: zeRTASParallelOperationJoinExp
+  namespace: ze
+  class: RTASParallelOperation
+  since: '1.7'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_rtas_parallel_operation_exp_handle_t hParallelOperation [in]
 - name: zeRTASParallelOperationJoinExt
   namespace: ze
   class: RTASParallelOperation
@@ -10880,14 +10888,6 @@ functions:
     returns: ze_result_t
     params:
     - ze_rtas_parallel_operation_ext_handle_t hParallelOperation [in]
-- name: zeRTASParallelOperationDestroyExt
-  namespace: ze
-  class: RTASParallelOperation
-  since: '1.13'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_rtas_parallel_operation_ext_handle_t hParallelOperation [in][release]
 - name: zeSamplerCreate
   namespace: ze
   class: Sampler
@@ -10907,17 +10907,6 @@ functions:
     returns: ze_result_t
     params:
     - ze_sampler_handle_t hSampler [in][release]
-- name: zeVirtualMemReserve
-  namespace: ze
-  class: VirtualMem
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_context_handle_t hContext [in]
-    - const void* pStart [in][optional]
-    - size_t size [in]
-    - void** pptr [out]
 - name: zeVirtualMemFree
   namespace: ze
   class: VirtualMem
@@ -10928,7 +10917,7 @@ functions:
     - ze_context_handle_t hContext [in]
     - const void* ptr [in]
     - size_t size [in]
-- name: zeVirtualMemQueryPageSize
+- name: zeVirtualMemGetAccessAttribute
   namespace: ze
   class: VirtualMem
   since: '1.0'
@@ -10936,9 +10925,10 @@ functions:
     returns: ze_result_t
     params:
     - ze_context_handle_t hContext [in]
-    - ze_device_handle_t hDevice [in]
+    - const void* ptr [in]
     - size_t size [in]
-    - size_t* pagesize [out]
+    - ze_memory_access_attribute_t* access [out]
+    - size_t* outSize [out]
 - name: zeVirtualMemMap
   namespace: ze
   class: VirtualMem
@@ -10952,7 +10942,7 @@ functions:
     - ze_physical_mem_handle_t hPhysicalMemory [in]
     - size_t offset [in]
     - ze_memory_access_attribute_t access [in]
-- name: zeVirtualMemUnmap
+- name: zeVirtualMemQueryPageSize
   namespace: ze
   class: VirtualMem
   since: '1.0'
@@ -10960,8 +10950,20 @@ functions:
     returns: ze_result_t
     params:
     - ze_context_handle_t hContext [in]
-    - const void* ptr [in]
+    - ze_device_handle_t hDevice [in]
     - size_t size [in]
+    - size_t* pagesize [out]
+- name: zeVirtualMemReserve
+  namespace: ze
+  class: VirtualMem
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - ze_context_handle_t hContext [in]
+    - const void* pStart [in][optional]
+    - size_t size [in]
+    - void** pptr [out]
 - name: zeVirtualMemSetAccessAttribute
   namespace: ze
   class: VirtualMem
@@ -10973,7 +10975,7 @@ functions:
     - const void* ptr [in]
     - size_t size [in]
     - ze_memory_access_attribute_t access [in]
-- name: zeVirtualMemGetAccessAttribute
+- name: zeVirtualMemUnmap
   namespace: ze
   class: VirtualMem
   since: '1.0'
@@ -10983,794 +10985,68 @@ functions:
     - ze_context_handle_t hContext [in]
     - const void* ptr [in]
     - size_t size [in]
-    - ze_memory_access_attribute_t* access [out]
-    - size_t* outSize [out]
-- name: zetCommandListAppendMetricStreamerMarker
-  namespace: zet
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_command_list_handle_t hCommandList [in]
-    - zet_metric_streamer_handle_t hMetricStreamer [in]
-    - uint32_t value [in]
-- name: zetCommandListAppendMetricQueryBegin
-  namespace: zet
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_command_list_handle_t hCommandList [in]
-    - zet_metric_query_handle_t hMetricQuery [in]
-- name: zetCommandListAppendMetricQueryEnd
-  namespace: zet
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_command_list_handle_t hCommandList [in]
-    - zet_metric_query_handle_t hMetricQuery [in]
-    - ze_event_handle_t hSignalEvent [in][optional]
-    - uint32_t numWaitEvents [in]
-    - ze_event_handle_t* phWaitEvents [in]
-- name: zetCommandListAppendMetricMemoryBarrier
-  namespace: zet
-  class: CommandList
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_command_list_handle_t hCommandList [in]
-- name: zetCommandListAppendMarkerExp
-  namespace: zet
-  class: CommandList
-  since: '1.13'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_command_list_handle_t hCommandList [in]
-    - zet_metric_group_handle_t hMetricGroup [in]
-    - uint32_t value [in]
-- name: zetContextActivateMetricGroups
-  namespace: zet
-  class: Context
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_context_handle_t hContext [in]
-    - zet_device_handle_t hDevice [in]
-    - uint32_t count [in]
-    - zet_metric_group_handle_t* phMetricGroups [in][optional][range(0, count)]
-- name: zetDebugAttach
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_device_handle_t hDevice [in]
-    - const zet_debug_config_t* config [in]
-    - zet_debug_session_handle_t* phDebug [out]
-- name: zetDebugDetach
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_debug_session_handle_t hDebug [in][release]
-- name: zetDebugReadEvent
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_debug_session_handle_t hDebug [in]
-    - uint64_t timeout [in]
-    - zet_debug_event_t* event [in,out]
-- name: zetDebugAcknowledgeEvent
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_debug_session_handle_t hDebug [in]
-    - const zet_debug_event_t* event [in]
-- name: zetDebugInterrupt
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_debug_session_handle_t hDebug [in]
-    - ze_device_thread_t thread [in]
-- name: zetDebugResume
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_debug_session_handle_t hDebug [in]
-    - ze_device_thread_t thread [in]
-- name: zetDebugReadMemory
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_debug_session_handle_t hDebug [in]
-    - ze_device_thread_t thread [in]
-    - const zet_debug_memory_space_desc_t* desc [in]
-    - size_t size [in]
-    - void* buffer [in,out]
-- name: zetDebugWriteMemory
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_debug_session_handle_t hDebug [in]
-    - ze_device_thread_t thread [in]
-    - const zet_debug_memory_space_desc_t* desc [in]
-    - size_t size [in]
-    - const void* buffer [in]
-- name: zetDebugGetRegisterSetProperties
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - zet_debug_regset_properties_t* pRegisterSetProperties [in,out][optional][range(0, *pCount)]
-- name: zetDebugReadRegisters
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_debug_session_handle_t hDebug [in]
-    - ze_device_thread_t thread [in]
-    - uint32_t type [in]
-    - uint32_t start [in]
-    - uint32_t count [in]
-    - void* pRegisterValues [in,out][optional][range(0, count)]
-- name: zetDebugWriteRegisters
-  namespace: zet
-  class: Debug
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_debug_session_handle_t hDebug [in]
-    - ze_device_thread_t thread [in]
-    - uint32_t type [in]
-    - uint32_t start [in]
-    - uint32_t count [in]
-    - void* pRegisterValues [in,out][optional][range(0, count)]
-- name: zetDebugGetThreadRegisterSetProperties
-  namespace: zet
-  class: Debug
-  since: '1.5'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_debug_session_handle_t hDebug [in]
-    - ze_device_thread_t thread [in]
-    - uint32_t* pCount [in,out]
-    - zet_debug_regset_properties_t* pRegisterSetProperties [in,out][optional][range(0, *pCount)]
-- name: zetDeviceGetDebugProperties
-  namespace: zet
-  class: Device
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_device_handle_t hDevice [in]
-    - zet_device_debug_properties_t* pDebugProperties [in,out]
-- name: zetDeviceGetConcurrentMetricGroupsExp
-  namespace: zet
-  class: Device
-  since: '1.10'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_device_handle_t hDevice [in]
-    - uint32_t metricGroupCount [in]
-    - zet_metric_group_handle_t* phMetricGroups [in,out]
-    - uint32_t* pMetricGroupsCountPerConcurrentGroup [in,out][optional]
-    - uint32_t* pConcurrentGroupCount [out]
-- name: zetDeviceCreateMetricGroupsFromMetricsExp
-  namespace: zet
-  class: Device
-  since: '1.10'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_device_handle_t hDevice [in]
-    - uint32_t metricCount [in]
-    - zet_metric_handle_t* phMetrics [in]
-    - const char* pMetricGroupNamePrefix [in]
-    - const char* pDescription [in]
-    - uint32_t* pMetricGroupCount [in,out]
-    - zet_metric_group_handle_t* phMetricGroup [in,out][optional][range(0, *pMetricGroupCount)]
-- name: zetDeviceEnableMetricsExp
-  namespace: zet
-  class: Device
-  since: '1.13'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_device_handle_t hDevice [in]
-- name: zetDeviceDisableMetricsExp
-  namespace: zet
-  class: Device
-  since: '1.13'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_device_handle_t hDevice [in]
-- name: zetKernelGetProfileInfo
-  namespace: zet
-  class: Kernel
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_kernel_handle_t hKernel [in]
-    - zet_profile_properties_t* pProfileProperties [out]
-- name: zetMetricGet
-  namespace: zet
-  class: Metric
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_group_handle_t hMetricGroup [in]
-    - uint32_t* pCount [in,out]
-    - zet_metric_handle_t* phMetrics [in,out][optional][range(0, *pCount)]
-- name: zetMetricGetProperties
-  namespace: zet
-  class: Metric
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_handle_t hMetric [in]
-    - zet_metric_properties_t* pProperties [in,out]
-- name: zetMetricCreateFromProgrammableExp
-  namespace: zet
-  class: Metric
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_programmable_exp_handle_t hMetricProgrammable [in]
-    - zet_metric_programmable_param_value_exp_t* pParameterValues [in]
-    - uint32_t parameterCount [in]
-    - const char* pName [in]
-    - const char* pDescription [in]
-    - uint32_t* pMetricHandleCount [in,out]
-    - zet_metric_handle_t* phMetricHandles [in,out][optional][range(0, *pMetricHandleCount)]
-- name: zetMetricDestroyExp
-  namespace: zet
-  class: Metric
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_handle_t hMetric [in]
-- name: zetMetricCreateFromProgrammableExp2
-  namespace: zet
-  class: Metric
-  since: '1.11'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_programmable_exp_handle_t hMetricProgrammable [in]
-    - uint32_t parameterCount [in]
-    - zet_metric_programmable_param_value_exp_t* pParameterValues [in]
-    - const char* pName [in]
-    - const char* pDescription [in]
-    - uint32_t* pMetricHandleCount [in,out]
-    - zet_metric_handle_t* phMetricHandles [in,out][optional][range(0, *pMetricHandleCount)]
-- name: zetMetricDecoderCreateExp
-  namespace: zet
-  class: MetricDecoder
-  since: '1.10'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_tracer_exp_handle_t hMetricTracer [in]
-    - zet_metric_decoder_exp_handle_t* phMetricDecoder [out]
-- name: zetMetricDecoderDestroyExp
-  namespace: zet
-  class: MetricDecoder
-  since: '1.10'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_decoder_exp_handle_t phMetricDecoder [in]
-- name: zetMetricDecoderGetDecodableMetricsExp
-  namespace: zet
-  class: MetricDecoder
-  since: '1.10'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_decoder_exp_handle_t hMetricDecoder [in]
-    - uint32_t* pCount [in,out]
-    - zet_metric_handle_t* phMetrics [in,out][range(0, *pCount)]
-- name: zetMetricGroupGet
-  namespace: zet
-  class: MetricGroup
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - zet_metric_group_handle_t* phMetricGroups [in,out][optional][range(0, *pCount)]
-- name: zetMetricGroupGetProperties
-  namespace: zet
-  class: MetricGroup
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_group_handle_t hMetricGroup [in]
-    - zet_metric_group_properties_t* pProperties [in,out]
-- name: zetMetricGroupCalculateMetricValues
-  namespace: zet
-  class: MetricGroup
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_group_handle_t hMetricGroup [in]
-    - zet_metric_group_calculation_type_t type [in]
-    - size_t rawDataSize [in]
-    - const uint8_t* pRawData [in][range(0, rawDataSize)]
-    - uint32_t* pMetricValueCount [in,out]
-    - zet_typed_value_t* pMetricValues [in,out][optional][range(0, *pMetricValueCount)]
-- name: zetMetricGroupCalculateMultipleMetricValuesExp
-  namespace: zet
-  class: MetricGroup
-  since: '1.2'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_group_handle_t hMetricGroup [in]
-    - zet_metric_group_calculation_type_t type [in]
-    - size_t rawDataSize [in]
-    - const uint8_t* pRawData [in][range(0, rawDataSize)]
-    - uint32_t* pSetCount [in,out]
-    - uint32_t* pTotalMetricValueCount [in,out]
-    - uint32_t* pMetricCounts [in,out][optional][range(0, *pSetCount)]
-    - zet_typed_value_t* pMetricValues [in,out][optional][range(0, *pTotalMetricValueCount)]
-- name: zetMetricGroupGetGlobalTimestampsExp
-  namespace: zet
-  class: MetricGroup
-  since: '1.5'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_group_handle_t hMetricGroup [in]
-    - ze_bool_t synchronizedWithHost [in]
-    - uint64_t* globalTimestamp [out]
-    - uint64_t* metricTimestamp [out]
-- name: zetMetricGroupGetExportDataExp
-  namespace: zet
-  class: MetricGroup
-  since: '1.6'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_group_handle_t hMetricGroup [in]
-    - const uint8_t* pRawData [in]
-    - size_t rawDataSize [in]
-    - size_t* pExportDataSize [in,out]
-    - uint8_t* pExportData [in,out][optional][range(0, *pExportDataSize)]
-- name: zetMetricGroupCalculateMetricExportDataExp
-  namespace: zet
-  class: MetricGroup
-  since: '1.6'
-  is:
-    returns: ze_result_t
-    params:
-    - ze_driver_handle_t hDriver [in]
-    - zet_metric_group_calculation_type_t type [in]
-    - size_t exportDataSize [in]
-    - const uint8_t* pExportData [in][range(0, exportDataSize)]
-    - zet_metric_calculate_exp_desc_t* pCalculateDescriptor [in]
-    - uint32_t* pSetCount [in,out]
-    - uint32_t* pTotalMetricValueCount [in,out]
-    - uint32_t* pMetricCounts [in,out][optional][range(0, *pSetCount)]
-    - zet_typed_value_t* pMetricValues [in,out][optional][range(0, *pTotalMetricValueCount)]
-- name: zetMetricGroupCreateExp
-  namespace: zet
-  class: MetricGroup
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_device_handle_t hDevice [in]
-    - const char* pName [in]
-    - const char* pDescription [in]
-    - zet_metric_group_sampling_type_flags_t samplingType [in]
-    - zet_metric_group_handle_t* phMetricGroup [in,out]
-- name: zetMetricGroupAddMetricExp
-  namespace: zet
-  class: MetricGroup
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_group_handle_t hMetricGroup [in]
-    - zet_metric_handle_t hMetric [in]
-    - size_t* pErrorStringSize [in,out][optional]
-    - char* pErrorString [in,out][optional][range(0, *pErrorStringSize)]
-- name: zetMetricGroupRemoveMetricExp
-  namespace: zet
-  class: MetricGroup
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_group_handle_t hMetricGroup [in]
-    - zet_metric_handle_t hMetric [in]
-- name: zetMetricGroupCloseExp
-  namespace: zet
-  class: MetricGroup
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_group_handle_t hMetricGroup [in]
-- name: zetMetricGroupDestroyExp
-  namespace: zet
-  class: MetricGroup
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_group_handle_t hMetricGroup [in]
-- name: zetMetricProgrammableGetExp
-  namespace: zet
-  class: MetricProgrammable
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - zet_metric_programmable_exp_handle_t* phMetricProgrammables [in,out][optional][range(0, *pCount)]
-- name: zetMetricProgrammableGetPropertiesExp
-  namespace: zet
-  class: MetricProgrammable
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_programmable_exp_handle_t hMetricProgrammable [in]
-    - zet_metric_programmable_exp_properties_t* pProperties [in,out]
-- name: zetMetricProgrammableGetParamInfoExp
-  namespace: zet
-  class: MetricProgrammable
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_programmable_exp_handle_t hMetricProgrammable [in]
-    - uint32_t* pParameterCount [in,out]
-    - zet_metric_programmable_param_info_exp_t* pParameterInfo [in,out][range(1, *pParameterCount)]
-- name: zetMetricProgrammableGetParamValueInfoExp
-  namespace: zet
-  class: MetricProgrammable
-  since: '1.9'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_programmable_exp_handle_t hMetricProgrammable [in]
-    - uint32_t parameterOrdinal [in]
-    - uint32_t* pValueInfoCount [in,out]
-    - zet_metric_programmable_param_value_info_exp_t* pValueInfo [in,out][range(1, *pValueInfoCount)]
-- name: zetMetricQueryCreate
-  namespace: zet
-  class: MetricQuery
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_query_pool_handle_t hMetricQueryPool [in]
-    - uint32_t index [in]
-    - zet_metric_query_handle_t* phMetricQuery [out]
-- name: zetMetricQueryDestroy
-  namespace: zet
-  class: MetricQuery
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_query_handle_t hMetricQuery [in][release]
-- name: zetMetricQueryReset
-  namespace: zet
-  class: MetricQuery
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_query_handle_t hMetricQuery [in]
-- name: zetMetricQueryGetData
-  namespace: zet
-  class: MetricQuery
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_query_handle_t hMetricQuery [in]
-    - size_t* pRawDataSize [in,out]
-    - uint8_t* pRawData [in,out][optional][range(0, *pRawDataSize)]
-- name: zetMetricQueryPoolCreate
-  namespace: zet
-  class: MetricQueryPool
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_context_handle_t hContext [in]
-    - zet_device_handle_t hDevice [in]
-    - zet_metric_group_handle_t hMetricGroup [in]
-    - const zet_metric_query_pool_desc_t* desc [in]
-    - zet_metric_query_pool_handle_t* phMetricQueryPool [out]
-- name: zetMetricQueryPoolDestroy
-  namespace: zet
-  class: MetricQueryPool
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_query_pool_handle_t hMetricQueryPool [in][release]
-- name: zetMetricStreamerOpen
-  namespace: zet
-  class: MetricStreamer
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_context_handle_t hContext [in]
-    - zet_device_handle_t hDevice [in]
-    - zet_metric_group_handle_t hMetricGroup [in]
-    - zet_metric_streamer_desc_t* desc [in,out]
-    - ze_event_handle_t hNotificationEvent [in][optional]
-    - zet_metric_streamer_handle_t* phMetricStreamer [out]
-- name: zetMetricStreamerClose
-  namespace: zet
-  class: MetricStreamer
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_streamer_handle_t hMetricStreamer [in][release]
-- name: zetMetricStreamerReadData
-  namespace: zet
-  class: MetricStreamer
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_streamer_handle_t hMetricStreamer [in]
-    - uint32_t maxReportCount [in]
-    - size_t* pRawDataSize [in,out]
-    - uint8_t* pRawData [in,out][optional][range(0, *pRawDataSize)]
-- name: zetMetricTracerCreateExp
-  namespace: zet
-  class: MetricTracer
-  since: '1.10'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_context_handle_t hContext [in]
-    - zet_device_handle_t hDevice [in]
-    - uint32_t metricGroupCount [in]
-    - zet_metric_group_handle_t* phMetricGroups [in][range(0, metricGroupCount)]
-    - zet_metric_tracer_exp_desc_t* desc [in,out]
-    - ze_event_handle_t hNotificationEvent [in][optional]
-    - zet_metric_tracer_exp_handle_t* phMetricTracer [out]
-- name: zetMetricTracerDestroyExp
-  namespace: zet
-  class: MetricTracer
-  since: '1.10'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_tracer_exp_handle_t hMetricTracer [in]
-- name: zetMetricTracerEnableExp
-  namespace: zet
-  class: MetricTracer
-  since: '1.10'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_tracer_exp_handle_t hMetricTracer [in]
-    - ze_bool_t synchronous [in]
-- name: zetMetricTracerDisableExp
-  namespace: zet
-  class: MetricTracer
-  since: '1.10'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_tracer_exp_handle_t hMetricTracer [in]
-    - ze_bool_t synchronous [in]
-- name: zetMetricTracerReadDataExp
-  namespace: zet
-  class: MetricTracer
-  since: '1.10'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_tracer_exp_handle_t hMetricTracer [in]
-    - size_t* pRawDataSize [in,out]
-    - uint8_t* pRawData [in,out][optional][range(0, *pRawDataSize)]
-- name: zetMetricTracerDecodeExp
-  namespace: zet
-  class: MetricTracer
-  since: '1.10'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_metric_decoder_exp_handle_t phMetricDecoder [in]
-    - size_t* pRawDataSize [in,out]
-    - uint8_t* pRawData [in,out][optional][range(0, *pRawDataSize)]
-    - uint32_t metricsCount [in]
-    - zet_metric_handle_t* phMetrics [in][range(0, metricsCount)]
-    - uint32_t* pSetCount [in,out]
-    - uint32_t* pMetricEntriesCountPerSet [in,out][optional][range(0, *pSetCount)]
-    - uint32_t* pMetricEntriesCount [in,out]
-    - zet_metric_entry_exp_t* pMetricEntries [in,out][optional][range(0, *pMetricEntriesCount)]
-- name: zetModuleGetDebugInfo
-  namespace: zet
-  class: Module
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_module_handle_t hModule [in]
-    - zet_module_debug_info_format_t format [in]
-    - size_t* pSize [in,out]
-    - uint8_t* pDebugInfo [in,out][optional]
-- name: zetTracerExpCreate
-  namespace: zet
-  class: TracerExp
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_context_handle_t hContext [in]
-    - const zet_tracer_exp_desc_t* desc [in]
-    - zet_tracer_exp_handle_t* phTracer [out]
-- name: zetTracerExpDestroy
-  namespace: zet
-  class: TracerExp
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_tracer_exp_handle_t hTracer [in][release]
-- name: zetTracerExpSetPrologues
-  namespace: zet
-  class: TracerExp
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_tracer_exp_handle_t hTracer [in]
-    - zet_core_callbacks_t* pCoreCbs [in]
-- name: zetTracerExpSetEpilogues
-  namespace: zet
-  class: TracerExp
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_tracer_exp_handle_t hTracer [in]
-    - zet_core_callbacks_t* pCoreCbs [in]
-- name: zetTracerExpSetEnabled
-  namespace: zet
-  class: TracerExp
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zet_tracer_exp_handle_t hTracer [in]
-    - ze_bool_t enable [in]
-- name: zesDeviceGetProperties
+- name: zerGetDefaultContext
+  namespace: zer
+  class: Global
+  since: '1.14'
+  is:
+    returns: ze_context_handle_t
+    failure: '0'
+    params: []
+- name: zerGetLastErrorDescription
+  namespace: zer
+  class: Global
+  since: '1.14'
+  is:
+    returns: ze_result_t
+    params:
+    - const char** ppString [in,out]
+- name: zerTranslateDeviceHandleToIdentifier
+  namespace: zer
+  class: Global
+  since: '1.14'
+  is:
+    returns: uint32_t
+    failure: '4294967295'
+    params:
+    - ze_device_handle_t hDevice [in]
+- name: zerTranslateIdentifierToDeviceHandle
+  namespace: zer
+  class: Global
+  since: '1.14'
+  is:
+    returns: ze_device_handle_t
+    failure: '0'
+    params:
+    - uint32_t identifier [in]
+- name: zesDeviceEccAvailable
   namespace: zes
   class: Device
-  since: '1.0'
+  since: '1.4'
   is:
     returns: ze_result_t
     params:
     - zes_device_handle_t hDevice [in]
-    - zes_device_properties_t* pProperties [in,out]
-- name: zesDeviceGetState
+    - ze_bool_t* pAvailable [out]
+- name: zesDeviceEccConfigurable
   namespace: zes
   class: Device
-  since: '1.0'
+  since: '1.4'
   is:
     returns: ze_result_t
     params:
     - zes_device_handle_t hDevice [in]
-    - zes_device_state_t* pState [in,out]
-- name: zesDeviceReset
+    - ze_bool_t* pConfigurable [out]
+- name: zesDeviceEnumActiveVFExp
   namespace: zes
   class: Device
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_device_handle_t hDevice [in]
-    - ze_bool_t force [in]
-- name: zesDeviceProcessesGetState
-  namespace: zes
-  class: Device
-  since: '1.0'
+  since: '1.9'
   is:
     returns: ze_result_t
     params:
     - zes_device_handle_t hDevice [in]
     - uint32_t* pCount [in,out]
-    - zes_process_state_t* pProcesses [in,out][optional][range(0, *pCount)]
-- name: zesDevicePciGetProperties
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_device_handle_t hDevice [in]
-    - zes_pci_properties_t* pProperties [in,out]
-- name: zesDevicePciGetState
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_device_handle_t hDevice [in]
-    - zes_pci_state_t* pState [in,out]
-- name: zesDevicePciGetBars
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - zes_pci_bar_properties_t* pProperties [in,out][optional][range(0, *pCount)]
-- name: zesDevicePciGetStats
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_device_handle_t hDevice [in]
-    - zes_pci_stats_t* pStats [in,out]
+    - zes_vf_handle_t* phVFhandle [in,out][optional][range(0, *pCount)]
 - name: zesDeviceEnumDiagnosticTestSuites
   namespace: zes
   class: Device
@@ -11781,6 +11057,16 @@ functions:
     - zes_device_handle_t hDevice [in]
     - uint32_t* pCount [in,out]
     - zes_diag_handle_t* phDiagnostics [in,out][optional][range(0, *pCount)]
+- name: zesDeviceEnumEnabledVFExp
+  namespace: zes
+  class: Device
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_device_handle_t hDevice [in]
+    - uint32_t* pCount [in,out]
+    - zes_vf_handle_t* phVFhandle [in,out][optional][range(0, *pCount)]
 - name: zesDeviceEnumEngineGroups
   namespace: zes
   class: Device
@@ -11791,15 +11077,6 @@ functions:
     - zes_device_handle_t hDevice [in]
     - uint32_t* pCount [in,out]
     - zes_engine_handle_t* phEngine [in,out][optional][range(0, *pCount)]
-- name: zesDeviceEventRegister
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_device_handle_t hDevice [in]
-    - zes_event_type_flags_t events [in]
 - name: zesDeviceEnumFabricPorts
   namespace: zes
   class: Device
@@ -11860,6 +11137,16 @@ functions:
     - zes_device_handle_t hDevice [in]
     - uint32_t* pCount [in,out]
     - zes_mem_handle_t* phMemory [in,out][optional][range(0, *pCount)]
+- name: zesDeviceEnumOverclockDomains
+  namespace: zes
+  class: Device
+  since: '1.5'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_device_handle_t hDevice [in]
+    - uint32_t* pCount [in,out]
+    - zes_overclock_handle_t* phDomainHandle [in,out][optional][range(0, *pCount)]
 - name: zesDeviceEnumPerformanceFactorDomains
   namespace: zes
   class: Device
@@ -11880,15 +11167,6 @@ functions:
     - zes_device_handle_t hDevice [in]
     - uint32_t* pCount [in,out]
     - zes_pwr_handle_t* phPower [in,out][optional][range(0, *pCount)]
-- name: zesDeviceGetCardPowerDomain
-  namespace: zes
-  class: Device
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_device_handle_t hDevice [in]
-    - zes_pwr_handle_t* phPower [in,out]
 - name: zesDeviceEnumPsus
   namespace: zes
   class: Device
@@ -11939,43 +11217,15 @@ functions:
     - zes_device_handle_t hDevice [in]
     - uint32_t* pCount [in,out]
     - zes_temp_handle_t* phTemperature [in,out][optional][range(0, *pCount)]
-- name: zesDeviceEccAvailable
+- name: zesDeviceEventRegister
   namespace: zes
   class: Device
-  since: '1.4'
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
     - zes_device_handle_t hDevice [in]
-    - ze_bool_t* pAvailable [out]
-- name: zesDeviceEccConfigurable
-  namespace: zes
-  class: Device
-  since: '1.4'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_device_handle_t hDevice [in]
-    - ze_bool_t* pConfigurable [out]
-- name: zesDeviceGetEccState
-  namespace: zes
-  class: Device
-  since: '1.4'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_device_handle_t hDevice [in]
-    - zes_device_ecc_properties_t* pState [out]
-- name: zesDeviceSetEccState
-  namespace: zes
-  class: Device
-  since: '1.4'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_device_handle_t hDevice [in]
-    - const zes_device_ecc_desc_t* newState [in]
-    - zes_device_ecc_properties_t* pState [out]
+    - zes_event_type_flags_t events [in]
 - name: zesDeviceGet
   namespace: zes
   class: Device
@@ -11986,23 +11236,24 @@ functions:
     - zes_driver_handle_t hDriver [in]
     - uint32_t* pCount [in,out]
     - zes_device_handle_t* phDevices [in,out][optional][range(0, *pCount)]
-- name: zesDeviceSetOverclockWaiver
+- name: zesDeviceGetCardPowerDomain
   namespace: zes
   class: Device
-  since: '1.5'
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
     - zes_device_handle_t hDevice [in]
-- name: zesDeviceGetOverclockDomains
+    - zes_pwr_handle_t* phPower [in,out]
+- name: zesDeviceGetEccState
   namespace: zes
   class: Device
-  since: '1.5'
+  since: '1.4'
   is:
     returns: ze_result_t
     params:
     - zes_device_handle_t hDevice [in]
-    - uint32_t* pOverclockDomains [in,out]
+    - zes_device_ecc_properties_t* pState [out]
 - name: zesDeviceGetOverclockControls
   namespace: zes
   class: Device
@@ -12013,7 +11264,7 @@ functions:
     - zes_device_handle_t hDevice [in]
     - zes_overclock_domain_t domainType [in]
     - uint32_t* pAvailableControls [in,out]
-- name: zesDeviceResetOverclockSettings
+- name: zesDeviceGetOverclockDomains
   namespace: zes
   class: Device
   since: '1.5'
@@ -12021,7 +11272,92 @@ functions:
     returns: ze_result_t
     params:
     - zes_device_handle_t hDevice [in]
-    - ze_bool_t onShippedState [in]
+    - uint32_t* pOverclockDomains [in,out]
+- name: zesDeviceGetProperties
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_device_handle_t hDevice [in]
+    - zes_device_properties_t* pProperties [in,out]
+- name: zesDeviceGetState
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_device_handle_t hDevice [in]
+    - zes_device_state_t* pState [in,out]
+- name: zesDeviceGetSubDevicePropertiesExp
+  namespace: zes
+  class: Device
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_device_handle_t hDevice [in]
+    - uint32_t* pCount [in,out]
+    - zes_subdevice_exp_properties_t* pSubdeviceProps [in,out][optional][range(0, *pCount)]
+- name: zesDevicePciGetBars
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_device_handle_t hDevice [in]
+    - uint32_t* pCount [in,out]
+    - zes_pci_bar_properties_t* pProperties [in,out][optional][range(0, *pCount)]
+- name: zesDevicePciGetProperties
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_device_handle_t hDevice [in]
+    - zes_pci_properties_t* pProperties [in,out]
+- name: zesDevicePciGetState
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_device_handle_t hDevice [in]
+    - zes_pci_state_t* pState [in,out]
+- name: zesDevicePciGetStats
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_device_handle_t hDevice [in]
+    - zes_pci_stats_t* pStats [in,out]
+- name: zesDevicePciLinkSpeedUpdateExt
+  namespace: zes
+  class: Device
+  since: '1.15'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_device_handle_t hDevice [in]
+    - ze_bool_t shouldDowngrade [in]
+    - zes_device_action_t* pendingAction [out]
+- name: zesDeviceProcessesGetState
+  namespace: zes
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_device_handle_t hDevice [in]
+    - uint32_t* pCount [in,out]
+    - zes_process_state_t* pProcesses [in,out][optional][range(0, *pCount)]
 - name: zesDeviceReadOverclockState
   namespace: zes
   class: Device
@@ -12035,16 +11371,15 @@ functions:
     - ze_bool_t* pOverclockState [out]
     - zes_pending_action_t* pPendingAction [out]
     - ze_bool_t* pPendingReset [out]
-- name: zesDeviceEnumOverclockDomains
+- name: zesDeviceReset
   namespace: zes
   class: Device
-  since: '1.5'
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
     - zes_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - zes_overclock_handle_t* phDomainHandle [in,out][optional][range(0, *pCount)]
+    - ze_bool_t force [in]
 - name: zesDeviceResetExt
   namespace: zes
   class: Device
@@ -12054,46 +11389,33 @@ functions:
     params:
     - zes_device_handle_t hDevice [in]
     - zes_reset_properties_t* pProperties [in]
-- name: zesDeviceGetSubDevicePropertiesExp
+- name: zesDeviceResetOverclockSettings
   namespace: zes
   class: Device
-  since: '1.9'
+  since: '1.5'
   is:
     returns: ze_result_t
     params:
     - zes_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - zes_subdevice_exp_properties_t* pSubdeviceProps [in,out][optional][range(0, *pCount)]
-- name: zesDeviceEnumActiveVFExp
+    - ze_bool_t onShippedState [in]
+- name: zesDeviceSetEccState
   namespace: zes
   class: Device
-  since: '1.9'
+  since: '1.4'
   is:
     returns: ze_result_t
     params:
     - zes_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - zes_vf_handle_t* phVFhandle [in,out][optional][range(0, *pCount)]
-- name: zesDeviceEnumEnabledVFExp
+    - const zes_device_ecc_desc_t* newState [in]
+    - zes_device_ecc_properties_t* pState [out]
+- name: zesDeviceSetOverclockWaiver
   namespace: zes
   class: Device
-  since: '1.10'
+  since: '1.5'
   is:
     returns: ze_result_t
     params:
     - zes_device_handle_t hDevice [in]
-    - uint32_t* pCount [in,out]
-    - zes_vf_handle_t* phVFhandle [in,out][optional][range(0, *pCount)]
-- name: zesDevicePciLinkSpeedUpdateExt
-  namespace: zes
-  class: Device
-  since: '1.15'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_device_handle_t hDevice [in]
-    - ze_bool_t shouldDowngrade [in]
-    - zes_device_action_t* pendingAction [out]
 - name: zesDiagnosticsGetProperties
   namespace: zes
   class: Diagnostics
@@ -12159,26 +11481,6 @@ functions:
     params:
     - uint32_t* pCount [in,out]
     - zes_driver_handle_t* phDrivers [in,out][optional][range(0, *pCount)]
-- name: zesDriverGetExtensionProperties
-  namespace: zes
-  class: Driver
-  since: '1.8'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_driver_handle_t hDriver [in]
-    - uint32_t* pCount [in,out]
-    - zes_driver_extension_properties_t* pExtensionProperties [in,out][optional][range(0, *pCount)]
-- name: zesDriverGetExtensionFunctionAddress
-  namespace: zes
-  class: Driver
-  since: '1.8'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_driver_handle_t hDriver [in]
-    - const char* name [in]
-    - void** ppFunctionAddress [out]
 - name: zesDriverGetDeviceByUuidExp
   namespace: zes
   class: Driver
@@ -12191,15 +11493,26 @@ functions:
     - zes_device_handle_t* phDevice [out]
     - ze_bool_t* onSubdevice [out]
     - uint32_t* subdeviceId [out]
-- name: zesEngineGetProperties
+- name: zesDriverGetExtensionFunctionAddress
   namespace: zes
-  class: Engine
-  since: '1.0'
+  class: Driver
+  since: '1.8'
   is:
     returns: ze_result_t
     params:
-    - zes_engine_handle_t hEngine [in]
-    - zes_engine_properties_t* pProperties [in,out]
+    - zes_driver_handle_t hDriver [in]
+    - const char* name [in]
+    - void** ppFunctionAddress [out]
+- name: zesDriverGetExtensionProperties
+  namespace: zes
+  class: Driver
+  since: '1.8'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_driver_handle_t hDriver [in]
+    - uint32_t* pCount [in,out]
+    - zes_driver_extension_properties_t* pExtensionProperties [in,out][optional][range(0, *pCount)]
 - name: zesEngineGetActivity
   namespace: zes
   class: Engine
@@ -12219,24 +11532,15 @@ functions:
     - zes_engine_handle_t hEngine [in]
     - uint32_t* pCount [in,out]
     - zes_engine_stats_t* pStats [in,out][optional][range(0, *pCount)]
-- name: zesFabricPortGetProperties
+- name: zesEngineGetProperties
   namespace: zes
-  class: FabricPort
+  class: Engine
   since: '1.0'
   is:
     returns: ze_result_t
     params:
-    - zes_fabric_port_handle_t hPort [in]
-    - zes_fabric_port_properties_t* pProperties [in,out]
-- name: zesFabricPortGetLinkType
-  namespace: zes
-  class: FabricPort
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_fabric_port_handle_t hPort [in]
-    - zes_fabric_link_type_t* pLinkType [in,out]
+    - zes_engine_handle_t hEngine [in]
+    - zes_engine_properties_t* pProperties [in,out]
 - name: zesFabricPortGetConfig
   namespace: zes
   class: FabricPort
@@ -12246,7 +11550,16 @@ functions:
     params:
     - zes_fabric_port_handle_t hPort [in]
     - zes_fabric_port_config_t* pConfig [in,out]
-- name: zesFabricPortSetConfig
+- name: zesFabricPortGetFabricErrorCounters
+  namespace: zes
+  class: FabricPort
+  since: '1.7'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_fabric_port_handle_t hPort [in]
+    - zes_fabric_port_error_counters_t* pErrors [in,out]
+- name: zesFabricPortGetLinkType
   namespace: zes
   class: FabricPort
   since: '1.0'
@@ -12254,7 +11567,27 @@ functions:
     returns: ze_result_t
     params:
     - zes_fabric_port_handle_t hPort [in]
-    - const zes_fabric_port_config_t* pConfig [in]
+    - zes_fabric_link_type_t* pLinkType [in,out]
+- name: zesFabricPortGetMultiPortThroughput
+  namespace: zes
+  class: FabricPort
+  since: '1.7'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_device_handle_t hDevice [in]
+    - uint32_t numPorts [in]
+    - zes_fabric_port_handle_t* phPort [in][range(0, numPorts)]
+    - zes_fabric_port_throughput_t** pThroughput [out][range(0, numPorts)]
+- name: zesFabricPortGetProperties
+  namespace: zes
+  class: FabricPort
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_fabric_port_handle_t hPort [in]
+    - zes_fabric_port_properties_t* pProperties [in,out]
 - name: zesFabricPortGetState
   namespace: zes
   class: FabricPort
@@ -12273,35 +11606,15 @@ functions:
     params:
     - zes_fabric_port_handle_t hPort [in]
     - zes_fabric_port_throughput_t* pThroughput [in,out]
-- name: zesFabricPortGetFabricErrorCounters
+- name: zesFabricPortSetConfig
   namespace: zes
   class: FabricPort
-  since: '1.7'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_fabric_port_handle_t hPort [in]
-    - zes_fabric_port_error_counters_t* pErrors [in,out]
-- name: zesFabricPortGetMultiPortThroughput
-  namespace: zes
-  class: FabricPort
-  since: '1.7'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_device_handle_t hDevice [in]
-    - uint32_t numPorts [in]
-    - zes_fabric_port_handle_t* phPort [in][range(0, numPorts)]
-    - zes_fabric_port_throughput_t** pThroughput [out][range(0, numPorts)]
-- name: zesFanGetProperties
-  namespace: zes
-  class: Fan
   since: '1.0'
   is:
     returns: ze_result_t
     params:
-    - zes_fan_handle_t hFan [in]
-    - zes_fan_properties_t* pProperties [in,out]
+    - zes_fabric_port_handle_t hPort [in]
+    - const zes_fabric_port_config_t* pConfig [in]
 - name: zesFanGetConfig
   namespace: zes
   class: Fan
@@ -12311,6 +11624,25 @@ functions:
     params:
     - zes_fan_handle_t hFan [in]
     - zes_fan_config_t* pConfig [in,out]
+- name: zesFanGetProperties
+  namespace: zes
+  class: Fan
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_fan_handle_t hFan [in]
+    - zes_fan_properties_t* pProperties [in,out]
+- name: zesFanGetState
+  namespace: zes
+  class: Fan
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_fan_handle_t hFan [in]
+    - zes_fan_speed_units_t units [in]
+    - int32_t* pSpeed [in,out]
 - name: zesFanSetDefaultMode
   namespace: zes
   class: Fan
@@ -12337,25 +11669,6 @@ functions:
     params:
     - zes_fan_handle_t hFan [in]
     - const zes_fan_speed_table_t* speedTable [in]
-- name: zesFanGetState
-  namespace: zes
-  class: Fan
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_fan_handle_t hFan [in]
-    - zes_fan_speed_units_t units [in]
-    - int32_t* pSpeed [in,out]
-- name: zesFirmwareGetProperties
-  namespace: zes
-  class: Firmware
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_firmware_handle_t hFirmware [in]
-    - zes_firmware_properties_t* pProperties [in,out]
 - name: zesFirmwareFlash
   namespace: zes
   class: Firmware
@@ -12366,15 +11679,6 @@ functions:
     - zes_firmware_handle_t hFirmware [in]
     - void* pImage [in]
     - uint32_t size [in]
-- name: zesFirmwareGetFlashProgress
-  namespace: zes
-  class: Firmware
-  since: '1.8'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_firmware_handle_t hFirmware [in]
-    - uint32_t* pCompletionPercent [in,out]
 - name: zesFirmwareGetConsoleLogs
   namespace: zes
   class: Firmware
@@ -12385,6 +11689,24 @@ functions:
     - zes_firmware_handle_t hFirmware [in]
     - size_t* pSize [in,out]
     - char* pFirmwareLog [in,out][optional]
+- name: zesFirmwareGetFlashProgress
+  namespace: zes
+  class: Firmware
+  since: '1.8'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_firmware_handle_t hFirmware [in]
+    - uint32_t* pCompletionPercent [in,out]
+- name: zesFirmwareGetProperties
+  namespace: zes
+  class: Firmware
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_firmware_handle_t hFirmware [in]
+    - zes_firmware_properties_t* pProperties [in,out]
 - name: zesFirmwareGetSecurityVersionExp
   namespace: zes
   class: Firmware
@@ -12402,15 +11724,6 @@ functions:
     returns: ze_result_t
     params:
     - zes_firmware_handle_t hFirmware [in]
-- name: zesFrequencyGetProperties
-  namespace: zes
-  class: Frequency
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_freq_handle_t hFrequency [in]
-    - zes_freq_properties_t* pProperties [in,out]
 - name: zesFrequencyGetAvailableClocks
   namespace: zes
   class: Frequency
@@ -12421,6 +11734,15 @@ functions:
     - zes_freq_handle_t hFrequency [in]
     - uint32_t* pCount [in,out]
     - double* phFrequency [in,out][optional][range(0, *pCount)]
+- name: zesFrequencyGetProperties
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_freq_handle_t hFrequency [in]
+    - zes_freq_properties_t* pProperties [in,out]
 - name: zesFrequencyGetRange
   namespace: zes
   class: Frequency
@@ -12430,15 +11752,6 @@ functions:
     params:
     - zes_freq_handle_t hFrequency [in]
     - zes_freq_range_t* pLimits [in,out]
-- name: zesFrequencySetRange
-  namespace: zes
-  class: Frequency
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_freq_handle_t hFrequency [in]
-    - const zes_freq_range_t* pLimits [in]
 - name: zesFrequencyGetState
   namespace: zes
   class: Frequency
@@ -12475,7 +11788,7 @@ functions:
     params:
     - zes_freq_handle_t hFrequency [in]
     - double* pCurrentOcFrequency [out]
-- name: zesFrequencyOcSetFrequencyTarget
+- name: zesFrequencyOcGetIccMax
   namespace: zes
   class: Frequency
   since: '1.0'
@@ -12483,7 +11796,25 @@ functions:
     returns: ze_result_t
     params:
     - zes_freq_handle_t hFrequency [in]
-    - double CurrentOcFrequency [in]
+    - double* pOcIccMax [in,out]
+- name: zesFrequencyOcGetMode
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_freq_handle_t hFrequency [in]
+    - zes_oc_mode_t* pCurrentOcMode [out]
+- name: zesFrequencyOcGetTjMax
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_freq_handle_t hFrequency [in]
+    - double* pOcTjMax [in,out]
 - name: zesFrequencyOcGetVoltageTarget
   namespace: zes
   class: Frequency
@@ -12494,6 +11825,42 @@ functions:
     - zes_freq_handle_t hFrequency [in]
     - double* pCurrentVoltageTarget [out]
     - double* pCurrentVoltageOffset [out]
+- name: zesFrequencyOcSetFrequencyTarget
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_freq_handle_t hFrequency [in]
+    - double CurrentOcFrequency [in]
+- name: zesFrequencyOcSetIccMax
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_freq_handle_t hFrequency [in]
+    - double ocIccMax [in]
+- name: zesFrequencyOcSetMode
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_freq_handle_t hFrequency [in]
+    - zes_oc_mode_t CurrentOcMode [in]
+- name: zesFrequencyOcSetTjMax
+  namespace: zes
+  class: Frequency
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_freq_handle_t hFrequency [in]
+    - double ocTjMax [in]
 - name: zesFrequencyOcSetVoltageTarget
   namespace: zes
   class: Frequency
@@ -12504,7 +11871,7 @@ functions:
     - zes_freq_handle_t hFrequency [in]
     - double CurrentVoltageTarget [in]
     - double CurrentVoltageOffset [in]
-- name: zesFrequencyOcSetMode
+- name: zesFrequencySetRange
   namespace: zes
   class: Frequency
   since: '1.0'
@@ -12512,52 +11879,7 @@ functions:
     returns: ze_result_t
     params:
     - zes_freq_handle_t hFrequency [in]
-    - zes_oc_mode_t CurrentOcMode [in]
-- name: zesFrequencyOcGetMode
-  namespace: zes
-  class: Frequency
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_freq_handle_t hFrequency [in]
-    - zes_oc_mode_t* pCurrentOcMode [out]
-- name: zesFrequencyOcGetIccMax
-  namespace: zes
-  class: Frequency
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_freq_handle_t hFrequency [in]
-    - double* pOcIccMax [in,out]
-- name: zesFrequencyOcSetIccMax
-  namespace: zes
-  class: Frequency
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_freq_handle_t hFrequency [in]
-    - double ocIccMax [in]
-- name: zesFrequencyOcGetTjMax
-  namespace: zes
-  class: Frequency
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_freq_handle_t hFrequency [in]
-    - double* pOcTjMax [in,out]
-- name: zesFrequencyOcSetTjMax
-  namespace: zes
-  class: Frequency
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_freq_handle_t hFrequency [in]
-    - double ocTjMax [in]
+    - const zes_freq_range_t* pLimits [in]
 - name: zesInit
   namespace: zes
   class: Global
@@ -12584,15 +11906,6 @@ functions:
     params:
     - zes_led_handle_t hLed [in]
     - zes_led_state_t* pState [in,out]
-- name: zesLedSetState
-  namespace: zes
-  class: Led
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_led_handle_t hLed [in]
-    - ze_bool_t enable [in]
 - name: zesLedSetColor
   namespace: zes
   class: Led
@@ -12602,6 +11915,24 @@ functions:
     params:
     - zes_led_handle_t hLed [in]
     - const zes_led_color_t* pColor [in]
+- name: zesLedSetState
+  namespace: zes
+  class: Led
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_led_handle_t hLed [in]
+    - ze_bool_t enable [in]
+- name: zesMemoryGetBandwidth
+  namespace: zes
+  class: Memory
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_mem_handle_t hMemory [in]
+    - zes_mem_bandwidth_t* pBandwidth [in,out]
 - name: zesMemoryGetProperties
   namespace: zes
   class: Memory
@@ -12620,43 +11951,6 @@ functions:
     params:
     - zes_mem_handle_t hMemory [in]
     - zes_mem_state_t* pState [in,out]
-- name: zesMemoryGetBandwidth
-  namespace: zes
-  class: Memory
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_mem_handle_t hMemory [in]
-    - zes_mem_bandwidth_t* pBandwidth [in,out]
-- name: zesOverclockGetDomainProperties
-  namespace: zes
-  class: Overclock
-  since: '1.5'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_overclock_handle_t hDomainHandle [in]
-    - zes_overclock_properties_t* pDomainProperties [in,out]
-- name: zesOverclockGetDomainVFProperties
-  namespace: zes
-  class: Overclock
-  since: '1.5'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_overclock_handle_t hDomainHandle [in]
-    - zes_vf_property_t* pVFProperties [in,out]
-- name: zesOverclockGetDomainControlProperties
-  namespace: zes
-  class: Overclock
-  since: '1.5'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_overclock_handle_t hDomainHandle [in]
-    - zes_overclock_control_t DomainControl [in]
-    - zes_control_property_t* pControlProperties [in,out]
 - name: zesOverclockGetControlCurrentValue
   namespace: zes
   class: Overclock
@@ -12677,17 +11971,6 @@ functions:
     - zes_overclock_handle_t hDomainHandle [in]
     - zes_overclock_control_t DomainControl [in]
     - double* pValue [out]
-- name: zesOverclockSetControlUserValue
-  namespace: zes
-  class: Overclock
-  since: '1.5'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_overclock_handle_t hDomainHandle [in]
-    - zes_overclock_control_t DomainControl [in]
-    - double pValue [in]
-    - zes_pending_action_t* pPendingAction [out]
 - name: zesOverclockGetControlState
   namespace: zes
   class: Overclock
@@ -12699,6 +11982,34 @@ functions:
     - zes_overclock_control_t DomainControl [in]
     - zes_control_state_t* pControlState [out]
     - zes_pending_action_t* pPendingAction [out]
+- name: zesOverclockGetDomainControlProperties
+  namespace: zes
+  class: Overclock
+  since: '1.5'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_overclock_handle_t hDomainHandle [in]
+    - zes_overclock_control_t DomainControl [in]
+    - zes_control_property_t* pControlProperties [in,out]
+- name: zesOverclockGetDomainProperties
+  namespace: zes
+  class: Overclock
+  since: '1.5'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_overclock_handle_t hDomainHandle [in]
+    - zes_overclock_properties_t* pDomainProperties [in,out]
+- name: zesOverclockGetDomainVFProperties
+  namespace: zes
+  class: Overclock
+  since: '1.5'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_overclock_handle_t hDomainHandle [in]
+    - zes_vf_property_t* pVFProperties [in,out]
 - name: zesOverclockGetVFPointValues
   namespace: zes
   class: Overclock
@@ -12711,6 +12022,17 @@ functions:
     - zes_vf_array_type_t VFArrayType [in]
     - uint32_t PointIndex [in]
     - uint32_t* PointValue [out]
+- name: zesOverclockSetControlUserValue
+  namespace: zes
+  class: Overclock
+  since: '1.5'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_overclock_handle_t hDomainHandle [in]
+    - zes_overclock_control_t DomainControl [in]
+    - double pValue [in]
+    - zes_pending_action_t* pPendingAction [out]
 - name: zesOverclockSetVFPointValues
   namespace: zes
   class: Overclock
@@ -12722,15 +12044,6 @@ functions:
     - zes_vf_type_t VFType [in]
     - uint32_t PointIndex [in]
     - uint32_t PointValue [in]
-- name: zesPerformanceFactorGetProperties
-  namespace: zes
-  class: PerformanceFactor
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_perf_handle_t hPerf [in]
-    - zes_perf_properties_t* pProperties [in,out]
 - name: zesPerformanceFactorGetConfig
   namespace: zes
   class: PerformanceFactor
@@ -12740,6 +12053,15 @@ functions:
     params:
     - zes_perf_handle_t hPerf [in]
     - double* pFactor [in,out]
+- name: zesPerformanceFactorGetProperties
+  namespace: zes
+  class: PerformanceFactor
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_perf_handle_t hPerf [in]
+    - zes_perf_properties_t* pProperties [in,out]
 - name: zesPerformanceFactorSetConfig
   namespace: zes
   class: PerformanceFactor
@@ -12749,15 +12071,6 @@ functions:
     params:
     - zes_perf_handle_t hPerf [in]
     - double factor [in]
-- name: zesPowerGetProperties
-  namespace: zes
-  class: Power
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_pwr_handle_t hPower [in]
-    - zes_power_properties_t* pProperties [in,out]
 - name: zesPowerGetEnergyCounter
   namespace: zes
   class: Power
@@ -12767,6 +12080,15 @@ functions:
     params:
     - zes_pwr_handle_t hPower [in]
     - zes_power_energy_counter_t* pEnergy [in,out]
+- name: zesPowerGetEnergyThreshold
+  namespace: zes
+  class: Power
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_pwr_handle_t hPower [in]
+    - zes_energy_threshold_t* pThreshold [in,out]
 - name: zesPowerGetLimits
   namespace: zes
   class: Power
@@ -12778,6 +12100,53 @@ functions:
     - zes_power_sustained_limit_t* pSustained [in,out][optional]
     - zes_power_burst_limit_t* pBurst [in,out][optional]
     - zes_power_peak_limit_t* pPeak [in,out][optional]
+- name: zesPowerGetLimitsExt
+  namespace: zes
+  class: Power
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_pwr_handle_t hPower [in]
+    - uint32_t* pCount [in,out]
+    - zes_power_limit_ext_desc_t* pSustained [in,out][optional][range(0, *pCount)]
+- name: zesPowerGetLimitsExt2
+  namespace: zes
+  class: Power
+  since: '1.16'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_pwr_handle_t hPower [in]
+    - uint32_t* pLimit [out]
+- name: zesPowerGetProperties
+  namespace: zes
+  class: Power
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_pwr_handle_t hPower [in]
+    - zes_power_properties_t* pProperties [in,out]
+- name: zesPowerGetUsage
+  namespace: zes
+  class: Power
+  since: '1.16'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_pwr_handle_t hPower [in]
+    - uint32_t* pInstantPower [out]
+    - uint32_t* pAveragePower [out]
+- name: zesPowerSetEnergyThreshold
+  namespace: zes
+  class: Power
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_pwr_handle_t hPower [in]
+    - double threshold [in]
 - name: zesPowerSetLimits
   namespace: zes
   class: Power
@@ -12789,34 +12158,6 @@ functions:
     - const zes_power_sustained_limit_t* pSustained [in][optional]
     - const zes_power_burst_limit_t* pBurst [in][optional]
     - const zes_power_peak_limit_t* pPeak [in][optional]
-- name: zesPowerGetEnergyThreshold
-  namespace: zes
-  class: Power
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_pwr_handle_t hPower [in]
-    - zes_energy_threshold_t* pThreshold [in,out]
-- name: zesPowerSetEnergyThreshold
-  namespace: zes
-  class: Power
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_pwr_handle_t hPower [in]
-    - double threshold [in]
-- name: zesPowerGetLimitsExt
-  namespace: zes
-  class: Power
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_pwr_handle_t hPower [in]
-    - uint32_t* pCount [in,out]
-    - zes_power_limit_ext_desc_t* pSustained [in,out][optional][range(0, *pCount)]
 - name: zesPowerSetLimitsExt
   namespace: zes
   class: Power
@@ -12827,25 +12168,6 @@ functions:
     - zes_pwr_handle_t hPower [in]
     - uint32_t* pCount [in]
     - zes_power_limit_ext_desc_t* pSustained [in][optional][range(0, *pCount)]
-- name: zesPowerGetUsage
-  namespace: zes
-  class: Power
-  since: '1.16'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_pwr_handle_t hPower [in]
-    - uint32_t* pInstantPower [out]
-    - uint32_t* pAveragePower [out]
-- name: zesPowerGetLimitsExt2
-  namespace: zes
-  class: Power
-  since: '1.16'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_pwr_handle_t hPower [in]
-    - uint32_t* pLimit [out]
 - name: zesPowerSetLimitsExt2
   namespace: zes
   class: Power
@@ -12873,7 +12195,7 @@ functions:
     params:
     - zes_psu_handle_t hPsu [in]
     - zes_psu_state_t* pState [in,out]
-- name: zesRasGetProperties
+- name: zesRasClearStateExp
   namespace: zes
   class: Ras
   since: '1.0'
@@ -12881,7 +12203,7 @@ functions:
     returns: ze_result_t
     params:
     - zes_ras_handle_t hRas [in]
-    - zes_ras_properties_t* pProperties [in,out]
+    - zes_ras_error_category_exp_t category [in]
 - name: zesRasGetConfig
   namespace: zes
   class: Ras
@@ -12891,7 +12213,17 @@ functions:
     params:
     - zes_ras_handle_t hRas [in]
     - zes_ras_config_t* pConfig [in,out]
-- name: zesRasSetConfig
+- name: zesRasGetConfigExp
+  namespace: zes
+  class: Ras
+  since: '1.16'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_ras_handle_t hRas [in]
+    - uint32_t count [in]
+    - zes_ras_config_exp_t* pConfig [in,out][range(0, count)]
+- name: zesRasGetProperties
   namespace: zes
   class: Ras
   since: '1.0'
@@ -12899,7 +12231,7 @@ functions:
     returns: ze_result_t
     params:
     - zes_ras_handle_t hRas [in]
-    - const zes_ras_config_t* pConfig [in]
+    - zes_ras_properties_t* pProperties [in,out]
 - name: zesRasGetState
   namespace: zes
   class: Ras
@@ -12920,25 +12252,6 @@ functions:
     - zes_ras_handle_t hRas [in]
     - uint32_t* pCount [in,out]
     - zes_ras_state_exp_t* pState [in,out][optional][range(0, *pCount)]
-- name: zesRasClearStateExp
-  namespace: zes
-  class: Ras
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_ras_handle_t hRas [in]
-    - zes_ras_error_category_exp_t category [in]
-- name: zesRasGetSupportedCategoriesExp
-  namespace: zes
-  class: Ras
-  since: '1.16'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_ras_handle_t hRas [in]
-    - uint32_t* pCount [in,out]
-    - zes_ras_error_category_exp_t* pCategories [in,out][optional][range(0, *pCount)]
 - name: zesRasGetStateExp2
   namespace: zes
   class: Ras
@@ -12950,7 +12263,7 @@ functions:
     - uint32_t count [in]
     - const zes_ras_error_category_exp_t* pCategories [in][range(0, count)]
     - zes_ras_state_exp2_t* pState [out][range(0, count)]
-- name: zesRasGetConfigExp
+- name: zesRasGetSupportedCategoriesExp
   namespace: zes
   class: Ras
   since: '1.16'
@@ -12958,8 +12271,17 @@ functions:
     returns: ze_result_t
     params:
     - zes_ras_handle_t hRas [in]
-    - uint32_t count [in]
-    - zes_ras_config_exp_t* pConfig [in,out][range(0, count)]
+    - uint32_t* pCount [in,out]
+    - zes_ras_error_category_exp_t* pCategories [in,out][optional][range(0, *pCount)]
+- name: zesRasSetConfig
+  namespace: zes
+  class: Ras
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_ras_handle_t hRas [in]
+    - const zes_ras_config_t* pConfig [in]
 - name: zesRasSetConfigExp
   namespace: zes
   class: Ras
@@ -12970,15 +12292,6 @@ functions:
     - zes_ras_handle_t hRas [in]
     - uint32_t count [in]
     - const zes_ras_config_exp_t* pConfig [in][range(0, count)]
-- name: zesSchedulerGetProperties
-  namespace: zes
-  class: Scheduler
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_sched_handle_t hScheduler [in]
-    - zes_sched_properties_t* pProperties [in,out]
 - name: zesSchedulerGetCurrentMode
   namespace: zes
   class: Scheduler
@@ -12988,6 +12301,15 @@ functions:
     params:
     - zes_sched_handle_t hScheduler [in]
     - zes_sched_mode_t* pMode [in,out]
+- name: zesSchedulerGetProperties
+  namespace: zes
+  class: Scheduler
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_sched_handle_t hScheduler [in]
+    - zes_sched_properties_t* pProperties [in,out]
 - name: zesSchedulerGetTimeoutModeProperties
   namespace: zes
   class: Scheduler
@@ -13008,6 +12330,24 @@ functions:
     - zes_sched_handle_t hScheduler [in]
     - ze_bool_t getDefaults [in]
     - zes_sched_timeslice_properties_t* pConfig [in,out]
+- name: zesSchedulerSetComputeUnitDebugMode
+  namespace: zes
+  class: Scheduler
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_sched_handle_t hScheduler [in]
+    - ze_bool_t* pNeedReload [in,out]
+- name: zesSchedulerSetExclusiveMode
+  namespace: zes
+  class: Scheduler
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_sched_handle_t hScheduler [in]
+    - ze_bool_t* pNeedReload [in,out]
 - name: zesSchedulerSetTimeoutMode
   namespace: zes
   class: Scheduler
@@ -13028,33 +12368,6 @@ functions:
     - zes_sched_handle_t hScheduler [in]
     - zes_sched_timeslice_properties_t* pProperties [in]
     - ze_bool_t* pNeedReload [in,out]
-- name: zesSchedulerSetExclusiveMode
-  namespace: zes
-  class: Scheduler
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_sched_handle_t hScheduler [in]
-    - ze_bool_t* pNeedReload [in,out]
-- name: zesSchedulerSetComputeUnitDebugMode
-  namespace: zes
-  class: Scheduler
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_sched_handle_t hScheduler [in]
-    - ze_bool_t* pNeedReload [in,out]
-- name: zesStandbyGetProperties
-  namespace: zes
-  class: Standby
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_standby_handle_t hStandby [in]
-    - zes_standby_properties_t* pProperties [in,out]
 - name: zesStandbyGetMode
   namespace: zes
   class: Standby
@@ -13064,6 +12377,15 @@ functions:
     params:
     - zes_standby_handle_t hStandby [in]
     - zes_standby_promo_mode_t* pMode [in,out]
+- name: zesStandbyGetProperties
+  namespace: zes
+  class: Standby
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_standby_handle_t hStandby [in]
+    - zes_standby_properties_t* pProperties [in,out]
 - name: zesStandbySetMode
   namespace: zes
   class: Standby
@@ -13073,15 +12395,6 @@ functions:
     params:
     - zes_standby_handle_t hStandby [in]
     - zes_standby_promo_mode_t mode [in]
-- name: zesTemperatureGetProperties
-  namespace: zes
-  class: Temperature
-  since: '1.0'
-  is:
-    returns: ze_result_t
-    params:
-    - zes_temp_handle_t hTemperature [in]
-    - zes_temp_properties_t* pProperties [in,out]
 - name: zesTemperatureGetConfig
   namespace: zes
   class: Temperature
@@ -13091,7 +12404,7 @@ functions:
     params:
     - zes_temp_handle_t hTemperature [in]
     - zes_temp_config_t* pConfig [in,out]
-- name: zesTemperatureSetConfig
+- name: zesTemperatureGetProperties
   namespace: zes
   class: Temperature
   since: '1.0'
@@ -13099,7 +12412,7 @@ functions:
     returns: ze_result_t
     params:
     - zes_temp_handle_t hTemperature [in]
-    - const zes_temp_config_t* pConfig [in]
+    - zes_temp_properties_t* pProperties [in,out]
 - name: zesTemperatureGetState
   namespace: zes
   class: Temperature
@@ -13109,25 +12422,33 @@ functions:
     params:
     - zes_temp_handle_t hTemperature [in]
     - double* pTemperature [in,out]
-- name: zesVFManagementGetVFPropertiesExp
+- name: zesTemperatureSetConfig
+  namespace: zes
+  class: Temperature
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_temp_handle_t hTemperature [in]
+    - const zes_temp_config_t* pConfig [in]
+- name: zesVFManagementGetVFCapabilitiesExp
   namespace: zes
   class: VFManagement
-  since: '1.9'
+  since: '1.10'
   is:
     returns: ze_result_t
     params:
     - zes_vf_handle_t hVFhandle [in]
-    - zes_vf_exp_properties_t* pProperties [in,out]
-- name: zesVFManagementGetVFMemoryUtilizationExp
+    - zes_vf_exp_capabilities_t* pCapability [in,out]
+- name: zesVFManagementGetVFCapabilitiesExp2
   namespace: zes
   class: VFManagement
-  since: '1.9'
+  since: '1.12'
   is:
     returns: ze_result_t
     params:
     - zes_vf_handle_t hVFhandle [in]
-    - uint32_t* pCount [in,out]
-    - zes_vf_util_mem_exp_t* pMemUtil [in,out][optional][range(0, *pCount)]
+    - zes_vf_exp2_capabilities_t* pCapability [in,out]
 - name: zesVFManagementGetVFEngineUtilizationExp
   namespace: zes
   class: VFManagement
@@ -13138,6 +12459,45 @@ functions:
     - zes_vf_handle_t hVFhandle [in]
     - uint32_t* pCount [in,out]
     - zes_vf_util_engine_exp_t* pEngineUtil [in,out][optional][range(0, *pCount)]
+- name: zesVFManagementGetVFEngineUtilizationExp2
+  namespace: zes
+  class: VFManagement
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_vf_handle_t hVFhandle [in]
+    - uint32_t* pCount [in,out]
+    - zes_vf_util_engine_exp2_t* pEngineUtil [in,out][optional][range(0, *pCount)]
+- name: zesVFManagementGetVFMemoryUtilizationExp
+  namespace: zes
+  class: VFManagement
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_vf_handle_t hVFhandle [in]
+    - uint32_t* pCount [in,out]
+    - zes_vf_util_mem_exp_t* pMemUtil [in,out][optional][range(0, *pCount)]
+- name: zesVFManagementGetVFMemoryUtilizationExp2
+  namespace: zes
+  class: VFManagement
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_vf_handle_t hVFhandle [in]
+    - uint32_t* pCount [in,out]
+    - zes_vf_util_mem_exp2_t* pMemUtil [in,out][optional][range(0, *pCount)]
+- name: zesVFManagementGetVFPropertiesExp
+  namespace: zes
+  class: VFManagement
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - zes_vf_handle_t hVFhandle [in]
+    - zes_vf_exp_properties_t* pProperties [in,out]
 - name: zesVFManagementSetVFTelemetryModeExp
   namespace: zes
   class: VFManagement
@@ -13158,78 +12518,718 @@ functions:
     - zes_vf_handle_t hVFhandle [in]
     - zes_vf_info_util_exp_flags_t flag [in]
     - uint64_t samplingInterval [in]
-- name: zesVFManagementGetVFCapabilitiesExp
-  namespace: zes
-  class: VFManagement
-  since: '1.10'
+- name: zetCommandListAppendMarkerExp
+  namespace: zet
+  class: CommandList
+  since: '1.13'
   is:
     returns: ze_result_t
     params:
-    - zes_vf_handle_t hVFhandle [in]
-    - zes_vf_exp_capabilities_t* pCapability [in,out]
-- name: zesVFManagementGetVFMemoryUtilizationExp2
-  namespace: zes
-  class: VFManagement
-  since: '1.10'
+    - zet_command_list_handle_t hCommandList [in]
+    - zet_metric_group_handle_t hMetricGroup [in]
+    - uint32_t value [in]
+- name: zetCommandListAppendMetricMemoryBarrier
+  namespace: zet
+  class: CommandList
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
-    - zes_vf_handle_t hVFhandle [in]
+    - zet_command_list_handle_t hCommandList [in]
+- name: zetCommandListAppendMetricQueryBegin
+  namespace: zet
+  class: CommandList
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_command_list_handle_t hCommandList [in]
+    - zet_metric_query_handle_t hMetricQuery [in]
+- name: zetCommandListAppendMetricQueryEnd
+  namespace: zet
+  class: CommandList
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_command_list_handle_t hCommandList [in]
+    - zet_metric_query_handle_t hMetricQuery [in]
+    - ze_event_handle_t hSignalEvent [in][optional]
+    - uint32_t numWaitEvents [in]
+    - ze_event_handle_t* phWaitEvents [in]
+- name: zetCommandListAppendMetricStreamerMarker
+  namespace: zet
+  class: CommandList
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_command_list_handle_t hCommandList [in]
+    - zet_metric_streamer_handle_t hMetricStreamer [in]
+    - uint32_t value [in]
+- name: zetContextActivateMetricGroups
+  namespace: zet
+  class: Context
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_context_handle_t hContext [in]
+    - zet_device_handle_t hDevice [in]
+    - uint32_t count [in]
+    - zet_metric_group_handle_t* phMetricGroups [in][optional][range(0, count)]
+- name: zetDebugAcknowledgeEvent
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_debug_session_handle_t hDebug [in]
+    - const zet_debug_event_t* event [in]
+- name: zetDebugAttach
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_device_handle_t hDevice [in]
+    - const zet_debug_config_t* config [in]
+    - zet_debug_session_handle_t* phDebug [out]
+- name: zetDebugDetach
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_debug_session_handle_t hDebug [in][release]
+- name: zetDebugGetRegisterSetProperties
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_device_handle_t hDevice [in]
     - uint32_t* pCount [in,out]
-    - zes_vf_util_mem_exp2_t* pMemUtil [in,out][optional][range(0, *pCount)]
-- name: zesVFManagementGetVFEngineUtilizationExp2
-  namespace: zes
-  class: VFManagement
+    - zet_debug_regset_properties_t* pRegisterSetProperties [in,out][optional][range(0, *pCount)]
+- name: zetDebugGetThreadRegisterSetProperties
+  namespace: zet
+  class: Debug
+  since: '1.5'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_debug_session_handle_t hDebug [in]
+    - ze_device_thread_t thread [in]
+    - uint32_t* pCount [in,out]
+    - zet_debug_regset_properties_t* pRegisterSetProperties [in,out][optional][range(0, *pCount)]
+- name: zetDebugInterrupt
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_debug_session_handle_t hDebug [in]
+    - ze_device_thread_t thread [in]
+- name: zetDebugReadEvent
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_debug_session_handle_t hDebug [in]
+    - uint64_t timeout [in]
+    - zet_debug_event_t* event [in,out]
+- name: zetDebugReadMemory
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_debug_session_handle_t hDebug [in]
+    - ze_device_thread_t thread [in]
+    - const zet_debug_memory_space_desc_t* desc [in]
+    - size_t size [in]
+    - void* buffer [in,out]
+- name: zetDebugReadRegisters
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_debug_session_handle_t hDebug [in]
+    - ze_device_thread_t thread [in]
+    - uint32_t type [in]
+    - uint32_t start [in]
+    - uint32_t count [in]
+    - void* pRegisterValues [in,out][optional][range(0, count)]
+- name: zetDebugResume
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_debug_session_handle_t hDebug [in]
+    - ze_device_thread_t thread [in]
+- name: zetDebugWriteMemory
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_debug_session_handle_t hDebug [in]
+    - ze_device_thread_t thread [in]
+    - const zet_debug_memory_space_desc_t* desc [in]
+    - size_t size [in]
+    - const void* buffer [in]
+- name: zetDebugWriteRegisters
+  namespace: zet
+  class: Debug
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_debug_session_handle_t hDebug [in]
+    - ze_device_thread_t thread [in]
+    - uint32_t type [in]
+    - uint32_t start [in]
+    - uint32_t count [in]
+    - void* pRegisterValues [in,out][optional][range(0, count)]
+- name: zetDeviceCreateMetricGroupsFromMetricsExp
+  namespace: zet
+  class: Device
   since: '1.10'
   is:
     returns: ze_result_t
     params:
-    - zes_vf_handle_t hVFhandle [in]
+    - zet_device_handle_t hDevice [in]
+    - uint32_t metricCount [in]
+    - zet_metric_handle_t* phMetrics [in]
+    - const char* pMetricGroupNamePrefix [in]
+    - const char* pDescription [in]
+    - uint32_t* pMetricGroupCount [in,out]
+    - zet_metric_group_handle_t* phMetricGroup [in,out][optional][range(0, *pMetricGroupCount)]
+- name: zetDeviceDisableMetricsExp
+  namespace: zet
+  class: Device
+  since: '1.13'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_device_handle_t hDevice [in]
+- name: zetDeviceEnableMetricsExp
+  namespace: zet
+  class: Device
+  since: '1.13'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_device_handle_t hDevice [in]
+- name: zetDeviceGetConcurrentMetricGroupsExp
+  namespace: zet
+  class: Device
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_device_handle_t hDevice [in]
+    - uint32_t metricGroupCount [in]
+    - zet_metric_group_handle_t* phMetricGroups [in,out]
+    - uint32_t* pMetricGroupsCountPerConcurrentGroup [in,out][optional]
+    - uint32_t* pConcurrentGroupCount [out]
+- name: zetDeviceGetDebugProperties
+  namespace: zet
+  class: Device
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_device_handle_t hDevice [in]
+    - zet_device_debug_properties_t* pDebugProperties [in,out]
+- name: zetKernelGetProfileInfo
+  namespace: zet
+  class: Kernel
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_kernel_handle_t hKernel [in]
+    - zet_profile_properties_t* pProfileProperties [out]
+- name: zetMetricCreateFromProgrammableExp
+  namespace: zet
+  class: Metric
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_programmable_exp_handle_t hMetricProgrammable [in]
+    - zet_metric_programmable_param_value_exp_t* pParameterValues [in]
+    - uint32_t parameterCount [in]
+    - const char* pName [in]
+    - const char* pDescription [in]
+    - uint32_t* pMetricHandleCount [in,out]
+    - zet_metric_handle_t* phMetricHandles [in,out][optional][range(0, *pMetricHandleCount)]
+- name: zetMetricCreateFromProgrammableExp2
+  namespace: zet
+  class: Metric
+  since: '1.11'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_programmable_exp_handle_t hMetricProgrammable [in]
+    - uint32_t parameterCount [in]
+    - zet_metric_programmable_param_value_exp_t* pParameterValues [in]
+    - const char* pName [in]
+    - const char* pDescription [in]
+    - uint32_t* pMetricHandleCount [in,out]
+    - zet_metric_handle_t* phMetricHandles [in,out][optional][range(0, *pMetricHandleCount)]
+- name: zetMetricDecoderCreateExp
+  namespace: zet
+  class: MetricDecoder
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_tracer_exp_handle_t hMetricTracer [in]
+    - zet_metric_decoder_exp_handle_t* phMetricDecoder [out]
+- name: zetMetricDecoderDestroyExp
+  namespace: zet
+  class: MetricDecoder
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_decoder_exp_handle_t phMetricDecoder [in]
+- name: zetMetricDecoderGetDecodableMetricsExp
+  namespace: zet
+  class: MetricDecoder
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_decoder_exp_handle_t hMetricDecoder [in]
     - uint32_t* pCount [in,out]
-    - zes_vf_util_engine_exp2_t* pEngineUtil [in,out][optional][range(0, *pCount)]
-- name: zesVFManagementGetVFCapabilitiesExp2
-  namespace: zes
-  class: VFManagement
-  since: '1.12'
+    - zet_metric_handle_t* phMetrics [in,out][range(0, *pCount)]
+- name: zetMetricDestroyExp
+  namespace: zet
+  class: Metric
+  since: '1.9'
   is:
     returns: ze_result_t
     params:
-    - zes_vf_handle_t hVFhandle [in]
-    - zes_vf_exp2_capabilities_t* pCapability [in,out]
-- name: zerGetLastErrorDescription
-  namespace: zer
-  class: Global
-  since: '1.14'
+    - zet_metric_handle_t hMetric [in]
+- name: zetMetricGet
+  namespace: zet
+  class: Metric
+  since: '1.0'
   is:
     returns: ze_result_t
     params:
-    - const char** ppString [in,out]
-- name: zerTranslateDeviceHandleToIdentifier
-  namespace: zer
-  class: Global
-  since: '1.14'
+    - zet_metric_group_handle_t hMetricGroup [in]
+    - uint32_t* pCount [in,out]
+    - zet_metric_handle_t* phMetrics [in,out][optional][range(0, *pCount)]
+- name: zetMetricGetProperties
+  namespace: zet
+  class: Metric
+  since: '1.0'
   is:
-    returns: uint32_t
-    failure: '4294967295'
+    returns: ze_result_t
     params:
-    - ze_device_handle_t hDevice [in]
-- name: zerTranslateIdentifierToDeviceHandle
-  namespace: zer
-  class: Global
-  since: '1.14'
+    - zet_metric_handle_t hMetric [in]
+    - zet_metric_properties_t* pProperties [in,out]
+- name: zetMetricGroupAddMetricExp
+  namespace: zet
+  class: MetricGroup
+  since: '1.9'
   is:
-    returns: ze_device_handle_t
-    failure: '0'
+    returns: ze_result_t
     params:
-    - uint32_t identifier [in]
-- name: zerGetDefaultContext
-  namespace: zer
-  class: Global
-  since: '1.14'
+    - zet_metric_group_handle_t hMetricGroup [in]
+    - zet_metric_handle_t hMetric [in]
+    - size_t* pErrorStringSize [in,out][optional]
+    - char* pErrorString [in,out][optional][range(0, *pErrorStringSize)]
+- name: zetMetricGroupCalculateMetricExportDataExp
+  namespace: zet
+  class: MetricGroup
+  since: '1.6'
   is:
-    returns: ze_context_handle_t
-    failure: '0'
-    params: []
+    returns: ze_result_t
+    params:
+    - ze_driver_handle_t hDriver [in]
+    - zet_metric_group_calculation_type_t type [in]
+    - size_t exportDataSize [in]
+    - const uint8_t* pExportData [in][range(0, exportDataSize)]
+    - zet_metric_calculate_exp_desc_t* pCalculateDescriptor [in]
+    - uint32_t* pSetCount [in,out]
+    - uint32_t* pTotalMetricValueCount [in,out]
+    - uint32_t* pMetricCounts [in,out][optional][range(0, *pSetCount)]
+    - zet_typed_value_t* pMetricValues [in,out][optional][range(0, *pTotalMetricValueCount)]
+- name: zetMetricGroupCalculateMetricValues
+  namespace: zet
+  class: MetricGroup
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_group_handle_t hMetricGroup [in]
+    - zet_metric_group_calculation_type_t type [in]
+    - size_t rawDataSize [in]
+    - const uint8_t* pRawData [in][range(0, rawDataSize)]
+    - uint32_t* pMetricValueCount [in,out]
+    - zet_typed_value_t* pMetricValues [in,out][optional][range(0, *pMetricValueCount)]
+- name: zetMetricGroupCalculateMultipleMetricValuesExp
+  namespace: zet
+  class: MetricGroup
+  since: '1.2'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_group_handle_t hMetricGroup [in]
+    - zet_metric_group_calculation_type_t type [in]
+    - size_t rawDataSize [in]
+    - const uint8_t* pRawData [in][range(0, rawDataSize)]
+    - uint32_t* pSetCount [in,out]
+    - uint32_t* pTotalMetricValueCount [in,out]
+    - uint32_t* pMetricCounts [in,out][optional][range(0, *pSetCount)]
+    - zet_typed_value_t* pMetricValues [in,out][optional][range(0, *pTotalMetricValueCount)]
+- name: zetMetricGroupCloseExp
+  namespace: zet
+  class: MetricGroup
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_group_handle_t hMetricGroup [in]
+- name: zetMetricGroupCreateExp
+  namespace: zet
+  class: MetricGroup
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_device_handle_t hDevice [in]
+    - const char* pName [in]
+    - const char* pDescription [in]
+    - zet_metric_group_sampling_type_flags_t samplingType [in]
+    - zet_metric_group_handle_t* phMetricGroup [in,out]
+- name: zetMetricGroupDestroyExp
+  namespace: zet
+  class: MetricGroup
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_group_handle_t hMetricGroup [in]
+- name: zetMetricGroupGet
+  namespace: zet
+  class: MetricGroup
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_device_handle_t hDevice [in]
+    - uint32_t* pCount [in,out]
+    - zet_metric_group_handle_t* phMetricGroups [in,out][optional][range(0, *pCount)]
+- name: zetMetricGroupGetExportDataExp
+  namespace: zet
+  class: MetricGroup
+  since: '1.6'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_group_handle_t hMetricGroup [in]
+    - const uint8_t* pRawData [in]
+    - size_t rawDataSize [in]
+    - size_t* pExportDataSize [in,out]
+    - uint8_t* pExportData [in,out][optional][range(0, *pExportDataSize)]
+- name: zetMetricGroupGetGlobalTimestampsExp
+  namespace: zet
+  class: MetricGroup
+  since: '1.5'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_group_handle_t hMetricGroup [in]
+    - ze_bool_t synchronizedWithHost [in]
+    - uint64_t* globalTimestamp [out]
+    - uint64_t* metricTimestamp [out]
+- name: zetMetricGroupGetProperties
+  namespace: zet
+  class: MetricGroup
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_group_handle_t hMetricGroup [in]
+    - zet_metric_group_properties_t* pProperties [in,out]
+- name: zetMetricGroupRemoveMetricExp
+  namespace: zet
+  class: MetricGroup
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_group_handle_t hMetricGroup [in]
+    - zet_metric_handle_t hMetric [in]
+- name: zetMetricProgrammableGetExp
+  namespace: zet
+  class: MetricProgrammable
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_device_handle_t hDevice [in]
+    - uint32_t* pCount [in,out]
+    - zet_metric_programmable_exp_handle_t* phMetricProgrammables [in,out][optional][range(0, *pCount)]
+- name: zetMetricProgrammableGetParamInfoExp
+  namespace: zet
+  class: MetricProgrammable
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_programmable_exp_handle_t hMetricProgrammable [in]
+    - uint32_t* pParameterCount [in,out]
+    - zet_metric_programmable_param_info_exp_t* pParameterInfo [in,out][range(1, *pParameterCount)]
+- name: zetMetricProgrammableGetParamValueInfoExp
+  namespace: zet
+  class: MetricProgrammable
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_programmable_exp_handle_t hMetricProgrammable [in]
+    - uint32_t parameterOrdinal [in]
+    - uint32_t* pValueInfoCount [in,out]
+    - zet_metric_programmable_param_value_info_exp_t* pValueInfo [in,out][range(1, *pValueInfoCount)]
+- name: zetMetricProgrammableGetPropertiesExp
+  namespace: zet
+  class: MetricProgrammable
+  since: '1.9'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_programmable_exp_handle_t hMetricProgrammable [in]
+    - zet_metric_programmable_exp_properties_t* pProperties [in,out]
+- name: zetMetricQueryCreate
+  namespace: zet
+  class: MetricQuery
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_query_pool_handle_t hMetricQueryPool [in]
+    - uint32_t index [in]
+    - zet_metric_query_handle_t* phMetricQuery [out]
+- name: zetMetricQueryDestroy
+  namespace: zet
+  class: MetricQuery
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_query_handle_t hMetricQuery [in][release]
+- name: zetMetricQueryGetData
+  namespace: zet
+  class: MetricQuery
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_query_handle_t hMetricQuery [in]
+    - size_t* pRawDataSize [in,out]
+    - uint8_t* pRawData [in,out][optional][range(0, *pRawDataSize)]
+- name: zetMetricQueryPoolCreate
+  namespace: zet
+  class: MetricQueryPool
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_context_handle_t hContext [in]
+    - zet_device_handle_t hDevice [in]
+    - zet_metric_group_handle_t hMetricGroup [in]
+    - const zet_metric_query_pool_desc_t* desc [in]
+    - zet_metric_query_pool_handle_t* phMetricQueryPool [out]
+- name: zetMetricQueryPoolDestroy
+  namespace: zet
+  class: MetricQueryPool
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_query_pool_handle_t hMetricQueryPool [in][release]
+- name: zetMetricQueryReset
+  namespace: zet
+  class: MetricQuery
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_query_handle_t hMetricQuery [in]
+- name: zetMetricStreamerClose
+  namespace: zet
+  class: MetricStreamer
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_streamer_handle_t hMetricStreamer [in][release]
+- name: zetMetricStreamerOpen
+  namespace: zet
+  class: MetricStreamer
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_context_handle_t hContext [in]
+    - zet_device_handle_t hDevice [in]
+    - zet_metric_group_handle_t hMetricGroup [in]
+    - zet_metric_streamer_desc_t* desc [in,out]
+    - ze_event_handle_t hNotificationEvent [in][optional]
+    - zet_metric_streamer_handle_t* phMetricStreamer [out]
+- name: zetMetricStreamerReadData
+  namespace: zet
+  class: MetricStreamer
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_streamer_handle_t hMetricStreamer [in]
+    - uint32_t maxReportCount [in]
+    - size_t* pRawDataSize [in,out]
+    - uint8_t* pRawData [in,out][optional][range(0, *pRawDataSize)]
+- name: zetMetricTracerCreateExp
+  namespace: zet
+  class: MetricTracer
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_context_handle_t hContext [in]
+    - zet_device_handle_t hDevice [in]
+    - uint32_t metricGroupCount [in]
+    - zet_metric_group_handle_t* phMetricGroups [in][range(0, metricGroupCount)]
+    - zet_metric_tracer_exp_desc_t* desc [in,out]
+    - ze_event_handle_t hNotificationEvent [in][optional]
+    - zet_metric_tracer_exp_handle_t* phMetricTracer [out]
+- name: zetMetricTracerDecodeExp
+  namespace: zet
+  class: MetricTracer
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_decoder_exp_handle_t phMetricDecoder [in]
+    - size_t* pRawDataSize [in,out]
+    - uint8_t* pRawData [in,out][optional][range(0, *pRawDataSize)]
+    - uint32_t metricsCount [in]
+    - zet_metric_handle_t* phMetrics [in][range(0, metricsCount)]
+    - uint32_t* pSetCount [in,out]
+    - uint32_t* pMetricEntriesCountPerSet [in,out][optional][range(0, *pSetCount)]
+    - uint32_t* pMetricEntriesCount [in,out]
+    - zet_metric_entry_exp_t* pMetricEntries [in,out][optional][range(0, *pMetricEntriesCount)]
+- name: zetMetricTracerDestroyExp
+  namespace: zet
+  class: MetricTracer
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_tracer_exp_handle_t hMetricTracer [in]
+- name: zetMetricTracerDisableExp
+  namespace: zet
+  class: MetricTracer
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_tracer_exp_handle_t hMetricTracer [in]
+    - ze_bool_t synchronous [in]
+- name: zetMetricTracerEnableExp
+  namespace: zet
+  class: MetricTracer
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_tracer_exp_handle_t hMetricTracer [in]
+    - ze_bool_t synchronous [in]
+- name: zetMetricTracerReadDataExp
+  namespace: zet
+  class: MetricTracer
+  since: '1.10'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_metric_tracer_exp_handle_t hMetricTracer [in]
+    - size_t* pRawDataSize [in,out]
+    - uint8_t* pRawData [in,out][optional][range(0, *pRawDataSize)]
+- name: zetModuleGetDebugInfo
+  namespace: zet
+  class: Module
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_module_handle_t hModule [in]
+    - zet_module_debug_info_format_t format [in]
+    - size_t* pSize [in,out]
+    - uint8_t* pDebugInfo [in,out][optional]
+- name: zetTracerExpCreate
+  namespace: zet
+  class: TracerExp
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_context_handle_t hContext [in]
+    - const zet_tracer_exp_desc_t* desc [in]
+    - zet_tracer_exp_handle_t* phTracer [out]
+- name: zetTracerExpDestroy
+  namespace: zet
+  class: TracerExp
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_tracer_exp_handle_t hTracer [in][release]
+- name: zetTracerExpSetEnabled
+  namespace: zet
+  class: TracerExp
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_tracer_exp_handle_t hTracer [in]
+    - ze_bool_t enable [in]
+- name: zetTracerExpSetEpilogues
+  namespace: zet
+  class: TracerExp
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_tracer_exp_handle_t hTracer [in]
+    - zet_core_callbacks_t* pCoreCbs [in]
+- name: zetTracerExpSetPrologues
+  namespace: zet
+  class: TracerExp
+  since: '1.0'
+  is:
+    returns: ze_result_t
+    params:
+    - zet_tracer_exp_handle_t hTracer [in]
+    - zet_core_callbacks_t* pCoreCbs [in]
 tables:
 - name: ze_rtas_builder_dditable_t
   namespace: ze

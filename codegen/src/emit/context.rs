@@ -163,6 +163,12 @@ pub(super) struct Dependency<'a> {
     pub path: &'a str,
 }
 
+/// `schema.toml`
+#[derive(Serialize)]
+pub(super) struct SchemaCrate<'a> {
+    pub name: &'a Ident,
+}
+
 /// `workspace.toml`
 #[derive(Serialize)]
 pub(super) struct Workspace<'a> {

@@ -56,7 +56,7 @@ pub(crate) fn emit(
     headers::emit(plan, &mut files)?;
     if plan.tools.is_some() {
         files.rust("sim/exports.rs", || sim::exports(plan));
-        files.verbatim("trace/schema.json", schema::schema(plan));
+        schema::emit(plan, &mut files)?;
     }
     package::emit(plan, packaging, lock, &mut files)?;
     Ok(files.finish())

@@ -40,7 +40,7 @@ pub(crate) fn read_spec(
         return Err(Diagnostic::error(&Origin::path(path), message)
             .help("another version needs the spec's YAML: give its folder as the spec"));
     }
-    ranges::drop_strays(&mut spec.api, diagnostics);
+    finish(&mut spec.api, diagnostics);
     Ok(spec)
 }
 
@@ -52,6 +52,14 @@ pub(crate) fn add(
     diagnostics: &mut Diagnostics,
 ) -> Unchecked {
     let mut whole = oneapi::add(spec, additions, config, diagnostics);
-    ranges::drop_strays(&mut whole.api, diagnostics);
+    finish(&mut whole.api, diagnostics);
     whole
+}
+
+/// Sorts whatever has no order in the ABI, so that a diff of the output is the size of the change.
+fn finish(api: &mut Api, diagnostics: &mut Diagnostics) {
+    ranges::drop_strays(api, diagnostics);
+    api.constants.sort_by(|a, b| a.name.cmp(&b.name));
+    api.types.sort_by(|a, b| a.name.cmp(&b.name));
+    api.functions.sort_by(|a, b| a.name.cmp(&b.name));
 }

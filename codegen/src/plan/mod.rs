@@ -4,7 +4,9 @@ mod answer;
 mod control;
 mod literal;
 mod patterns;
+mod reads;
 mod role;
+mod schema;
 
 use std::collections::HashMap;
 
@@ -60,6 +62,8 @@ pub(crate) struct FunctionPlan<'a> {
     pub creates: bool,
     /// The parameter that the function releases.
     pub releases: Option<&'a Ident>,
+    /// The pointers that the manifest forbids a recorder to follow.
+    pub unread: Vec<&'a Ident>,
 }
 
 impl FunctionPlan<'_> {
@@ -212,6 +216,7 @@ fn plan_functions<'a>(
             doubtful: doubtful_versions(function, &doubts),
             creates: creators.matches(function),
             releases: released_parameter(function, manifest),
+            unread: unread_parameters(function, manifest),
         });
     }
     functions
@@ -246,6 +251,12 @@ fn released_parameter<'a>(function: &'a Function, manifest: &'a Manifest) -> Opt
         Some(param) => Some(&param.name),
         None => manifest.tools.as_ref()?.releases.get(&function.name),
     }
+}
+
+fn unread_parameters<'a>(function: &'a Function, manifest: &Manifest) -> Vec<&'a Ident> {
+    let Some(tools) = &manifest.tools else { return Vec::new() };
+    let names = function.def.params.iter().map(|param| &param.name);
+    names.filter(|name| tools.unread.contains(&format!("{}.{name}", function.name))).collect()
 }
 
 fn crate_name(manifest: &Manifest, api: &Api) -> Result<Ident, Diagnostic> {

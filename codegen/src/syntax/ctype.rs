@@ -130,6 +130,14 @@ impl CType {
         }
     }
 
+    /// What a pointer points to.
+    pub fn pointee(&self) -> Option<Self> {
+        if self.array.is_some() {
+            return None;
+        }
+        Some(Self { pointers: self.pointers.checked_sub(1)?, ..self.clone() })
+    }
+
     /// The values of a plain integer type.
     pub fn range(&self) -> Option<RangeInclusive<i128>> {
         match self {

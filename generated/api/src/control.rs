@@ -2,77 +2,6 @@
 
 use super::*;
 
-/// The layer's `zetTracerExpCreate`.
-///
-/// # Safety
-/// Each pointer is null or valid.
-pub unsafe extern "C-unwind" fn zetTracerExpCreate(
-    hContext: zet_context_handle_t,
-    desc: *const zet_tracer_exp_desc_t,
-    phTracer: *mut zet_tracer_exp_handle_t,
-) -> ze_result_t {
-    status(
-        rt::control::create(desc.as_ref().map(|given| given.pUserData), phTracer.cast()),
-    )
-}
-
-/// The layer's `zetTracerExpDestroy`.
-///
-/// # Safety
-/// Each pointer is null or valid.
-pub unsafe extern "C-unwind" fn zetTracerExpDestroy(
-    hTracer: zet_tracer_exp_handle_t,
-) -> ze_result_t {
-    status(rt::control::destroy(hTracer.0))
-}
-
-/// The layer's `zetTracerExpSetPrologues`.
-///
-/// # Safety
-/// Each pointer is null or valid.
-pub unsafe extern "C-unwind" fn zetTracerExpSetPrologues(
-    hTracer: zet_tracer_exp_handle_t,
-    pCoreCbs: *mut zet_core_callbacks_t,
-) -> ze_result_t {
-    status(
-        rt::control::register_table(
-            hTracer.0,
-            rt::Phase::Prologue,
-            pCoreCbs,
-            table_sites(),
-        ),
-    )
-}
-
-/// The layer's `zetTracerExpSetEpilogues`.
-///
-/// # Safety
-/// Each pointer is null or valid.
-pub unsafe extern "C-unwind" fn zetTracerExpSetEpilogues(
-    hTracer: zet_tracer_exp_handle_t,
-    pCoreCbs: *mut zet_core_callbacks_t,
-) -> ze_result_t {
-    status(
-        rt::control::register_table(
-            hTracer.0,
-            rt::Phase::Epilogue,
-            pCoreCbs,
-            table_sites(),
-        ),
-    )
-}
-
-/// The layer's `zetTracerExpSetEnabled`.
-///
-/// # Safety
-/// Each pointer is null or valid.
-pub unsafe extern "C-unwind" fn zetTracerExpSetEnabled(
-    hTracer: zet_tracer_exp_handle_t,
-    enable: ze_bool_t,
-) -> ze_result_t {
-    status(rt::control::set_enabled(hTracer.0, enable != 0))
-}
-
 /// The layer's `zelLoaderGetVersion`.
 ///
 /// # Safety
@@ -119,63 +48,6 @@ pub unsafe extern "C-unwind" fn zelTracerDestroy(
     status(rt::control::destroy(hTracer.0))
 }
 
-/// The layer's `zelTracerSetPrologues`.
-///
-/// # Safety
-/// Each pointer is null or valid.
-pub unsafe extern "C-unwind" fn zelTracerSetPrologues(
-    hTracer: zel_tracer_handle_t,
-    pCoreCbs: *mut zel_core_callbacks_t,
-) -> ze_result_t {
-    status(
-        rt::control::register_table(
-            hTracer.0,
-            rt::Phase::Prologue,
-            pCoreCbs,
-            table_sites(),
-        ),
-    )
-}
-
-/// The layer's `zelTracerSetEpilogues`.
-///
-/// # Safety
-/// Each pointer is null or valid.
-pub unsafe extern "C-unwind" fn zelTracerSetEpilogues(
-    hTracer: zel_tracer_handle_t,
-    pCoreCbs: *mut zel_core_callbacks_t,
-) -> ze_result_t {
-    status(
-        rt::control::register_table(
-            hTracer.0,
-            rt::Phase::Epilogue,
-            pCoreCbs,
-            table_sites(),
-        ),
-    )
-}
-
-/// The layer's `zelTracerSetEnabled`.
-///
-/// # Safety
-/// Each pointer is null or valid.
-pub unsafe extern "C-unwind" fn zelTracerSetEnabled(
-    hTracer: zel_tracer_handle_t,
-    enable: ze_bool_t,
-) -> ze_result_t {
-    status(rt::control::set_enabled(hTracer.0, enable != 0))
-}
-
-/// The layer's `zelTracerResetAllCallbacks`.
-///
-/// # Safety
-/// Each pointer is null or valid.
-pub unsafe extern "C-unwind" fn zelTracerResetAllCallbacks(
-    hTracer: zel_tracer_handle_t,
-) -> ze_result_t {
-    status(rt::control::reset(hTracer.0))
-}
-
 /// The layer's `zelTracerDriverExtensionRegisterCallback`.
 ///
 /// # Safety
@@ -199,6 +71,134 @@ pub unsafe extern "C-unwind" fn zelTracerDriverExtensionRegisterCallback(
                 name: c"zelDriverSetLoaderCallbackForExtension".as_ptr(),
                 ppFunctionAddress,
             }),
+        ),
+    )
+}
+
+/// The layer's `zelTracerResetAllCallbacks`.
+///
+/// # Safety
+/// Each pointer is null or valid.
+pub unsafe extern "C-unwind" fn zelTracerResetAllCallbacks(
+    hTracer: zel_tracer_handle_t,
+) -> ze_result_t {
+    status(rt::control::reset(hTracer.0))
+}
+
+/// The layer's `zelTracerSetEnabled`.
+///
+/// # Safety
+/// Each pointer is null or valid.
+pub unsafe extern "C-unwind" fn zelTracerSetEnabled(
+    hTracer: zel_tracer_handle_t,
+    enable: ze_bool_t,
+) -> ze_result_t {
+    status(rt::control::set_enabled(hTracer.0, enable != 0))
+}
+
+/// The layer's `zelTracerSetEpilogues`.
+///
+/// # Safety
+/// Each pointer is null or valid.
+pub unsafe extern "C-unwind" fn zelTracerSetEpilogues(
+    hTracer: zel_tracer_handle_t,
+    pCoreCbs: *mut zel_core_callbacks_t,
+) -> ze_result_t {
+    status(
+        rt::control::register_table(
+            hTracer.0,
+            rt::Phase::Epilogue,
+            pCoreCbs,
+            table_sites(),
+        ),
+    )
+}
+
+/// The layer's `zelTracerSetPrologues`.
+///
+/// # Safety
+/// Each pointer is null or valid.
+pub unsafe extern "C-unwind" fn zelTracerSetPrologues(
+    hTracer: zel_tracer_handle_t,
+    pCoreCbs: *mut zel_core_callbacks_t,
+) -> ze_result_t {
+    status(
+        rt::control::register_table(
+            hTracer.0,
+            rt::Phase::Prologue,
+            pCoreCbs,
+            table_sites(),
+        ),
+    )
+}
+
+/// The layer's `zetTracerExpCreate`.
+///
+/// # Safety
+/// Each pointer is null or valid.
+pub unsafe extern "C-unwind" fn zetTracerExpCreate(
+    hContext: zet_context_handle_t,
+    desc: *const zet_tracer_exp_desc_t,
+    phTracer: *mut zet_tracer_exp_handle_t,
+) -> ze_result_t {
+    status(
+        rt::control::create(desc.as_ref().map(|given| given.pUserData), phTracer.cast()),
+    )
+}
+
+/// The layer's `zetTracerExpDestroy`.
+///
+/// # Safety
+/// Each pointer is null or valid.
+pub unsafe extern "C-unwind" fn zetTracerExpDestroy(
+    hTracer: zet_tracer_exp_handle_t,
+) -> ze_result_t {
+    status(rt::control::destroy(hTracer.0))
+}
+
+/// The layer's `zetTracerExpSetEnabled`.
+///
+/// # Safety
+/// Each pointer is null or valid.
+pub unsafe extern "C-unwind" fn zetTracerExpSetEnabled(
+    hTracer: zet_tracer_exp_handle_t,
+    enable: ze_bool_t,
+) -> ze_result_t {
+    status(rt::control::set_enabled(hTracer.0, enable != 0))
+}
+
+/// The layer's `zetTracerExpSetEpilogues`.
+///
+/// # Safety
+/// Each pointer is null or valid.
+pub unsafe extern "C-unwind" fn zetTracerExpSetEpilogues(
+    hTracer: zet_tracer_exp_handle_t,
+    pCoreCbs: *mut zet_core_callbacks_t,
+) -> ze_result_t {
+    status(
+        rt::control::register_table(
+            hTracer.0,
+            rt::Phase::Epilogue,
+            pCoreCbs,
+            table_sites(),
+        ),
+    )
+}
+
+/// The layer's `zetTracerExpSetPrologues`.
+///
+/// # Safety
+/// Each pointer is null or valid.
+pub unsafe extern "C-unwind" fn zetTracerExpSetPrologues(
+    hTracer: zet_tracer_exp_handle_t,
+    pCoreCbs: *mut zet_core_callbacks_t,
+) -> ze_result_t {
+    status(
+        rt::control::register_table(
+            hTracer.0,
+            rt::Phase::Prologue,
+            pCoreCbs,
+            table_sites(),
         ),
     )
 }

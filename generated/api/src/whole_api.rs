@@ -24,1049 +24,1049 @@ pub struct Api;
 
 impl rt::Api for Api {
     fn visit(visitor: &mut impl rt::Visitor) {
-        visitor.visit::<zeCommandListCreate>();
-        visitor.visit::<zeCommandListCreateImmediate>();
-        visitor.visit::<zeCommandListDestroy>();
-        visitor.visit::<zeCommandListClose>();
-        visitor.visit::<zeCommandListReset>();
-        visitor.visit::<zeCommandListAppendWriteGlobalTimestamp>();
         visitor.visit::<zeCommandListAppendBarrier>();
-        visitor.visit::<zeCommandListAppendMemoryRangesBarrier>();
-        visitor.visit::<zeCommandListAppendMemoryCopy>();
-        visitor.visit::<zeCommandListAppendMemoryFill>();
-        visitor.visit::<zeCommandListAppendMemoryCopyRegion>();
-        visitor.visit::<zeCommandListAppendMemoryCopyFromContext>();
-        visitor.visit::<zeCommandListAppendImageCopy>();
-        visitor.visit::<zeCommandListAppendImageCopyRegion>();
-        visitor.visit::<zeCommandListAppendImageCopyToMemory>();
-        visitor.visit::<zeCommandListAppendImageCopyFromMemory>();
-        visitor.visit::<zeCommandListAppendMemoryPrefetch>();
-        visitor.visit::<zeCommandListAppendMemAdvise>();
-        visitor.visit::<zeCommandListAppendSignalEvent>();
-        visitor.visit::<zeCommandListAppendWaitOnEvents>();
         visitor.visit::<zeCommandListAppendEventReset>();
-        visitor.visit::<zeCommandListAppendQueryKernelTimestamps>();
-        visitor.visit::<zeCommandListAppendLaunchKernel>();
-        visitor.visit::<zeCommandListAppendLaunchCooperativeKernel>();
-        visitor.visit::<zeCommandListAppendLaunchKernelIndirect>();
-        visitor.visit::<zeCommandListAppendLaunchMultipleKernelsIndirect>();
-        visitor.visit::<zeCommandListAppendImageCopyToMemoryExt>();
-        visitor.visit::<zeCommandListAppendImageCopyFromMemoryExt>();
-        visitor.visit::<zeCommandListHostSynchronize>();
-        visitor.visit::<zeCommandListCreateCloneExp>();
-        visitor.visit::<zeCommandListGetDeviceHandle>();
-        visitor.visit::<zeCommandListGetContextHandle>();
-        visitor.visit::<zeCommandListGetOrdinal>();
-        visitor.visit::<zeCommandListImmediateGetIndex>();
-        visitor.visit::<zeCommandListIsImmediate>();
-        visitor.visit::<zeCommandListImmediateAppendCommandListsExp>();
-        visitor.visit::<zeCommandListGetNextCommandIdExp>();
-        visitor.visit::<zeCommandListUpdateMutableCommandsExp>();
-        visitor.visit::<zeCommandListUpdateMutableCommandSignalEventExp>();
-        visitor.visit::<zeCommandListUpdateMutableCommandWaitEventsExp>();
-        visitor.visit::<zeCommandListGetNextCommandIdWithKernelsExp>();
-        visitor.visit::<zeCommandListUpdateMutableCommandKernelsExp>();
-        visitor.visit::<zeCommandListAppendSignalExternalSemaphoreExt>();
-        visitor.visit::<zeCommandListAppendWaitExternalSemaphoreExt>();
-        visitor.visit::<zeCommandListAppendLaunchKernelWithParameters>();
-        visitor.visit::<zeCommandListAppendLaunchKernelWithArguments>();
-        visitor.visit::<zeCommandListAppendMemoryCopyWithParameters>();
-        visitor.visit::<zeCommandListAppendMemoryFillWithParameters>();
-        visitor.visit::<zeCommandListImmediateAppendCommandListsWithParameters>();
-        visitor.visit::<zeCommandListGetFlags>();
-        visitor.visit::<zeCommandListImmediateGetFlags>();
-        visitor.visit::<zeCommandListImmediateGetMode>();
-        visitor.visit::<zeCommandListImmediateGetPriority>();
-        visitor.visit::<zeCommandListIsMutableExp>();
-        visitor.visit::<zeCommandListBeginGraphCaptureExt>();
-        visitor.visit::<zeCommandListBeginCaptureIntoGraphExt>();
-        visitor.visit::<zeCommandListIsGraphCaptureEnabledExt>();
-        visitor.visit::<zeCommandListEndGraphCaptureExt>();
-        visitor.visit::<zeCommandListGetGraphExt>();
+        visitor.visit::<zeCommandListAppendGraphExp>();
         visitor.visit::<zeCommandListAppendGraphExt>();
         visitor.visit::<zeCommandListAppendHostFunction>();
+        visitor.visit::<zeCommandListAppendImageCopy>();
+        visitor.visit::<zeCommandListAppendImageCopyFromMemory>();
+        visitor.visit::<zeCommandListAppendImageCopyFromMemoryExt>();
+        visitor.visit::<zeCommandListAppendImageCopyRegion>();
+        visitor.visit::<zeCommandListAppendImageCopyToMemory>();
+        visitor.visit::<zeCommandListAppendImageCopyToMemoryExt>();
+        visitor.visit::<zeCommandListAppendLaunchCooperativeKernel>();
+        visitor.visit::<zeCommandListAppendLaunchKernel>();
+        visitor.visit::<zeCommandListAppendLaunchKernelIndirect>();
+        visitor.visit::<zeCommandListAppendLaunchKernelWithArguments>();
+        visitor.visit::<zeCommandListAppendLaunchKernelWithParameters>();
+        visitor.visit::<zeCommandListAppendLaunchMultipleKernelsIndirect>();
+        visitor.visit::<zeCommandListAppendMemAdvise>();
+        visitor.visit::<zeCommandListAppendMemoryCopy>();
+        visitor.visit::<zeCommandListAppendMemoryCopyFromContext>();
+        visitor.visit::<zeCommandListAppendMemoryCopyRegion>();
+        visitor.visit::<zeCommandListAppendMemoryCopyWithParameters>();
+        visitor.visit::<zeCommandListAppendMemoryFill>();
+        visitor.visit::<zeCommandListAppendMemoryFillWithParameters>();
+        visitor.visit::<zeCommandListAppendMemoryPrefetch>();
+        visitor.visit::<zeCommandListAppendMemoryRangesBarrier>();
+        visitor.visit::<zeCommandListAppendQueryKernelTimestamps>();
+        visitor.visit::<zeCommandListAppendSignalEvent>();
+        visitor.visit::<zeCommandListAppendSignalExternalSemaphoreExt>();
+        visitor.visit::<zeCommandListAppendWaitExternalSemaphoreExt>();
+        visitor.visit::<zeCommandListAppendWaitOnEvents>();
+        visitor.visit::<zeCommandListAppendWriteGlobalTimestamp>();
+        visitor.visit::<zeCommandListBeginCaptureIntoGraphExp>();
+        visitor.visit::<zeCommandListBeginCaptureIntoGraphExt>();
+        visitor.visit::<zeCommandListBeginGraphCaptureExp>();
+        visitor.visit::<zeCommandListBeginGraphCaptureExt>();
+        visitor.visit::<zeCommandListClose>();
+        visitor.visit::<zeCommandListCreate>();
+        visitor.visit::<zeCommandListCreateCloneExp>();
+        visitor.visit::<zeCommandListCreateImmediate>();
+        visitor.visit::<zeCommandListDestroy>();
+        visitor.visit::<zeCommandListEndGraphCaptureExp>();
+        visitor.visit::<zeCommandListEndGraphCaptureExt>();
+        visitor.visit::<zeCommandListGetContextHandle>();
+        visitor.visit::<zeCommandListGetDeviceHandle>();
+        visitor.visit::<zeCommandListGetFlags>();
+        visitor.visit::<zeCommandListGetGraphExp>();
+        visitor.visit::<zeCommandListGetGraphExt>();
+        visitor.visit::<zeCommandListGetNextCommandIdExp>();
+        visitor.visit::<zeCommandListGetNextCommandIdWithKernelsExp>();
+        visitor.visit::<zeCommandListGetOrdinal>();
+        visitor.visit::<zeCommandListHostSynchronize>();
+        visitor.visit::<zeCommandListImmediateAppendCommandListsExp>();
+        visitor.visit::<zeCommandListImmediateAppendCommandListsWithParameters>();
+        visitor.visit::<zeCommandListImmediateGetFlags>();
+        visitor.visit::<zeCommandListImmediateGetIndex>();
+        visitor.visit::<zeCommandListImmediateGetMode>();
+        visitor.visit::<zeCommandListImmediateGetPriority>();
+        visitor.visit::<zeCommandListInstantiateGraphExp>();
+        visitor.visit::<zeCommandListIsGraphCaptureEnabledExp>();
+        visitor.visit::<zeCommandListIsGraphCaptureEnabledExt>();
+        visitor.visit::<zeCommandListIsImmediate>();
+        visitor.visit::<zeCommandListIsMutableExp>();
+        visitor.visit::<zeCommandListReset>();
+        visitor.visit::<zeCommandListUpdateMutableCommandKernelsExp>();
+        visitor.visit::<zeCommandListUpdateMutableCommandSignalEventExp>();
+        visitor.visit::<zeCommandListUpdateMutableCommandWaitEventsExp>();
+        visitor.visit::<zeCommandListUpdateMutableCommandsExp>();
         visitor.visit::<zeCommandQueueCreate>();
         visitor.visit::<zeCommandQueueDestroy>();
         visitor.visit::<zeCommandQueueExecuteCommandLists>();
-        visitor.visit::<zeCommandQueueSynchronize>();
-        visitor.visit::<zeCommandQueueGetOrdinal>();
-        visitor.visit::<zeCommandQueueGetIndex>();
         visitor.visit::<zeCommandQueueGetFlags>();
+        visitor.visit::<zeCommandQueueGetIndex>();
         visitor.visit::<zeCommandQueueGetMode>();
+        visitor.visit::<zeCommandQueueGetOrdinal>();
         visitor.visit::<zeCommandQueueGetPriority>();
+        visitor.visit::<zeCommandQueueSynchronize>();
         visitor.visit::<zeContextCreate>();
-        visitor.visit::<zeContextDestroy>();
-        visitor.visit::<zeContextGetStatus>();
-        visitor.visit::<zeContextSystemBarrier>();
-        visitor.visit::<zeContextMakeMemoryResident>();
-        visitor.visit::<zeContextEvictMemory>();
-        visitor.visit::<zeContextMakeImageResident>();
-        visitor.visit::<zeContextEvictImage>();
         visitor.visit::<zeContextCreateEx>();
-        visitor.visit::<zeDeviceGet>();
-        visitor.visit::<zeDeviceGetSubDevices>();
-        visitor.visit::<zeDeviceGetProperties>();
-        visitor.visit::<zeDeviceGetComputeProperties>();
-        visitor.visit::<zeDeviceGetModuleProperties>();
-        visitor.visit::<zeDeviceGetCommandQueueGroupProperties>();
-        visitor.visit::<zeDeviceGetMemoryProperties>();
-        visitor.visit::<zeDeviceGetMemoryAccessProperties>();
-        visitor.visit::<zeDeviceGetCacheProperties>();
-        visitor.visit::<zeDeviceGetImageProperties>();
-        visitor.visit::<zeDeviceGetExternalMemoryProperties>();
-        visitor.visit::<zeDeviceGetP2PProperties>();
+        visitor.visit::<zeContextDestroy>();
+        visitor.visit::<zeContextEvictImage>();
+        visitor.visit::<zeContextEvictMemory>();
+        visitor.visit::<zeContextGetStatus>();
+        visitor.visit::<zeContextMakeImageResident>();
+        visitor.visit::<zeContextMakeMemoryResident>();
+        visitor.visit::<zeContextSystemBarrier>();
         visitor.visit::<zeDeviceCanAccessPeer>();
-        visitor.visit::<zeDeviceGetStatus>();
-        visitor.visit::<zeDeviceGetGlobalTimestamps>();
-        visitor.visit::<zeDeviceReserveCacheExt>();
-        visitor.visit::<zeDeviceSetCacheAdviceExt>();
-        visitor.visit::<zeDevicePciGetPropertiesExt>();
-        visitor.visit::<zeDeviceGetFabricVertexExp>();
-        visitor.visit::<zeDeviceGetRootDevice>();
-        visitor.visit::<zeDeviceImportExternalSemaphoreExt>();
-        visitor.visit::<zeDeviceReleaseExternalSemaphoreExt>();
-        visitor.visit::<zeDeviceGetVectorWidthPropertiesExt>();
-        visitor.visit::<zeDeviceSynchronize>();
+        visitor.visit::<zeDeviceGet>();
         visitor.visit::<zeDeviceGetAggregatedCopyOffloadIncrementValue>();
+        visitor.visit::<zeDeviceGetCacheProperties>();
+        visitor.visit::<zeDeviceGetCommandQueueGroupProperties>();
+        visitor.visit::<zeDeviceGetComputeProperties>();
+        visitor.visit::<zeDeviceGetCounterBasedEventMaxValue>();
+        visitor.visit::<zeDeviceGetExternalMemoryProperties>();
+        visitor.visit::<zeDeviceGetFabricVertexExp>();
+        visitor.visit::<zeDeviceGetGlobalTimestamps>();
+        visitor.visit::<zeDeviceGetImageProperties>();
+        visitor.visit::<zeDeviceGetMemoryAccessProperties>();
+        visitor.visit::<zeDeviceGetMemoryProperties>();
+        visitor.visit::<zeDeviceGetModuleProperties>();
+        visitor.visit::<zeDeviceGetP2PProperties>();
+        visitor.visit::<zeDeviceGetProperties>();
+        visitor.visit::<zeDeviceGetRootDevice>();
         visitor.visit::<zeDeviceGetRuntimeRequirements>();
         visitor.visit::<zeDeviceGetRuntimeRequirementsKey>();
+        visitor.visit::<zeDeviceGetStatus>();
+        visitor.visit::<zeDeviceGetSubDevices>();
+        visitor.visit::<zeDeviceGetVectorWidthPropertiesExt>();
+        visitor.visit::<zeDeviceImportExternalSemaphoreExt>();
+        visitor.visit::<zeDevicePciGetPropertiesExt>();
+        visitor.visit::<zeDeviceReleaseExternalSemaphoreExt>();
+        visitor.visit::<zeDeviceReserveCacheExt>();
+        visitor.visit::<zeDeviceSetCacheAdviceExt>();
+        visitor.visit::<zeDeviceSynchronize>();
         visitor.visit::<zeDeviceValidateRuntimeRequirements>();
-        visitor.visit::<zeDeviceGetCounterBasedEventMaxValue>();
         visitor.visit::<zeDriverGet>();
         visitor.visit::<zeDriverGetApiVersion>();
-        visitor.visit::<zeDriverGetProperties>();
-        visitor.visit::<zeDriverGetIpcProperties>();
-        visitor.visit::<zeDriverGetExtensionProperties>();
+        visitor.visit::<zeDriverGetDefaultContext>();
         visitor.visit::<zeDriverGetExtensionFunctionAddress>();
+        visitor.visit::<zeDriverGetExtensionProperties>();
+        visitor.visit::<zeDriverGetIpcProperties>();
         visitor.visit::<zeDriverGetLastErrorDescription>();
+        visitor.visit::<zeDriverGetProperties>();
         visitor.visit::<zeDriverRTASFormatCompatibilityCheckExp>();
         visitor.visit::<zeDriverRTASFormatCompatibilityCheckExt>();
-        visitor.visit::<zeDriverGetDefaultContext>();
+        visitor.visit::<zeEventCounterBasedCloseIpcHandle>();
+        visitor.visit::<zeEventCounterBasedCreate>();
+        visitor.visit::<zeEventCounterBasedGetDeviceAddress>();
+        visitor.visit::<zeEventCounterBasedGetIpcHandle>();
+        visitor.visit::<zeEventCounterBasedOpenIpcHandle>();
         visitor.visit::<zeEventCreate>();
         visitor.visit::<zeEventDestroy>();
-        visitor.visit::<zeEventHostSignal>();
-        visitor.visit::<zeEventHostSynchronize>();
-        visitor.visit::<zeEventQueryStatus>();
-        visitor.visit::<zeEventHostReset>();
-        visitor.visit::<zeEventQueryKernelTimestamp>();
-        visitor.visit::<zeEventQueryTimestampsExp>();
-        visitor.visit::<zeEventQueryKernelTimestampsExt>();
+        visitor.visit::<zeEventGetCounterBasedFlags>();
         visitor.visit::<zeEventGetEventPool>();
         visitor.visit::<zeEventGetSignalScope>();
         visitor.visit::<zeEventGetWaitScope>();
-        visitor.visit::<zeEventCounterBasedCreate>();
-        visitor.visit::<zeEventCounterBasedGetIpcHandle>();
-        visitor.visit::<zeEventCounterBasedOpenIpcHandle>();
-        visitor.visit::<zeEventCounterBasedCloseIpcHandle>();
-        visitor.visit::<zeEventCounterBasedGetDeviceAddress>();
-        visitor.visit::<zeEventGetCounterBasedFlags>();
+        visitor.visit::<zeEventHostReset>();
+        visitor.visit::<zeEventHostSignal>();
+        visitor.visit::<zeEventHostSynchronize>();
+        visitor.visit::<zeEventPoolCloseIpcHandle>();
         visitor.visit::<zeEventPoolCreate>();
         visitor.visit::<zeEventPoolDestroy>();
-        visitor.visit::<zeEventPoolGetIpcHandle>();
-        visitor.visit::<zeEventPoolOpenIpcHandle>();
-        visitor.visit::<zeEventPoolCloseIpcHandle>();
-        visitor.visit::<zeEventPoolPutIpcHandle>();
         visitor.visit::<zeEventPoolGetContextHandle>();
         visitor.visit::<zeEventPoolGetFlags>();
-        visitor.visit::<zeExecutableGraphGetSourceGraphExt>();
+        visitor.visit::<zeEventPoolGetIpcHandle>();
+        visitor.visit::<zeEventPoolOpenIpcHandle>();
+        visitor.visit::<zeEventPoolPutIpcHandle>();
+        visitor.visit::<zeEventQueryKernelTimestamp>();
+        visitor.visit::<zeEventQueryKernelTimestampsExt>();
+        visitor.visit::<zeEventQueryStatus>();
+        visitor.visit::<zeEventQueryTimestampsExp>();
+        visitor.visit::<zeExecutableGraphDestroyExp>();
         visitor.visit::<zeExecutableGraphDestroyExt>();
+        visitor.visit::<zeExecutableGraphGetSourceGraphExt>();
         visitor.visit::<zeFabricEdgeGetExp>();
-        visitor.visit::<zeFabricEdgeGetVerticesExp>();
         visitor.visit::<zeFabricEdgeGetPropertiesExp>();
-        visitor.visit::<zeFabricVertexGetExp>();
-        visitor.visit::<zeFabricVertexGetSubVerticesExp>();
-        visitor.visit::<zeFabricVertexGetPropertiesExp>();
+        visitor.visit::<zeFabricEdgeGetVerticesExp>();
         visitor.visit::<zeFabricVertexGetDeviceExp>();
+        visitor.visit::<zeFabricVertexGetExp>();
+        visitor.visit::<zeFabricVertexGetPropertiesExp>();
+        visitor.visit::<zeFabricVertexGetSubVerticesExp>();
         visitor.visit::<zeFenceCreate>();
         visitor.visit::<zeFenceDestroy>();
         visitor.visit::<zeFenceHostSynchronize>();
         visitor.visit::<zeFenceQueryStatus>();
         visitor.visit::<zeFenceReset>();
-        visitor.visit::<zeInit>();
-        visitor.visit::<zeInitDrivers>();
+        visitor.visit::<zeGraphCreateExp>();
         visitor.visit::<zeGraphCreateExt>();
-        visitor.visit::<zeGraphGetPrimaryCommandListExt>();
-        visitor.visit::<zeGraphSetDestructionCallbackExt>();
-        visitor.visit::<zeGraphInstantiateExt>();
-        visitor.visit::<zeGraphIsEmptyExt>();
-        visitor.visit::<zeGraphDumpContentsExt>();
+        visitor.visit::<zeGraphDestroyExp>();
         visitor.visit::<zeGraphDestroyExt>();
-        visitor.visit::<zeImageGetProperties>();
+        visitor.visit::<zeGraphDumpContentsExp>();
+        visitor.visit::<zeGraphDumpContentsExt>();
+        visitor.visit::<zeGraphGetIdExt>();
+        visitor.visit::<zeGraphGetPrimaryCommandListExt>();
+        visitor.visit::<zeGraphInstantiateExt>();
+        visitor.visit::<zeGraphIsEmptyExp>();
+        visitor.visit::<zeGraphIsEmptyExt>();
+        visitor.visit::<zeGraphPauseCaptureExt>();
+        visitor.visit::<zeGraphResumeCaptureExt>();
+        visitor.visit::<zeGraphSetDestructionCallbackExp>();
+        visitor.visit::<zeGraphSetDestructionCallbackExt>();
         visitor.visit::<zeImageCreate>();
         visitor.visit::<zeImageDestroy>();
-        visitor.visit::<zeImageGetMemoryPropertiesExp>();
-        visitor.visit::<zeImageViewCreateExp>();
         visitor.visit::<zeImageGetAllocPropertiesExt>();
-        visitor.visit::<zeImageViewCreateExt>();
         visitor.visit::<zeImageGetDeviceOffsetExp>();
+        visitor.visit::<zeImageGetMemoryPropertiesExp>();
+        visitor.visit::<zeImageGetProperties>();
+        visitor.visit::<zeImageViewCreateExp>();
+        visitor.visit::<zeImageViewCreateExt>();
+        visitor.visit::<zeInit>();
+        visitor.visit::<zeInitDrivers>();
+        visitor.visit::<zeIntelGetDriverVersionString>();
         visitor.visit::<zeKernelCreate>();
         visitor.visit::<zeKernelDestroy>();
+        visitor.visit::<zeKernelGetAllocationPropertiesExp>();
+        visitor.visit::<zeKernelGetBinaryExp>();
+        visitor.visit::<zeKernelGetIndirectAccess>();
+        visitor.visit::<zeKernelGetName>();
+        visitor.visit::<zeKernelGetProperties>();
+        visitor.visit::<zeKernelGetSourceAttributes>();
+        visitor.visit::<zeKernelSchedulingHintExp>();
+        visitor.visit::<zeKernelSetArgumentValue>();
         visitor.visit::<zeKernelSetCacheConfig>();
+        visitor.visit::<zeKernelSetGlobalOffsetExp>();
         visitor.visit::<zeKernelSetGroupSize>();
+        visitor.visit::<zeKernelSetIndirectAccess>();
         visitor.visit::<zeKernelSuggestGroupSize>();
         visitor.visit::<zeKernelSuggestMaxCooperativeGroupCount>();
-        visitor.visit::<zeKernelSetArgumentValue>();
-        visitor.visit::<zeKernelSetIndirectAccess>();
-        visitor.visit::<zeKernelGetIndirectAccess>();
-        visitor.visit::<zeKernelGetSourceAttributes>();
-        visitor.visit::<zeKernelGetProperties>();
-        visitor.visit::<zeKernelGetName>();
-        visitor.visit::<zeKernelSetGlobalOffsetExp>();
-        visitor.visit::<zeKernelSchedulingHintExp>();
-        visitor.visit::<zeKernelGetBinaryExp>();
-        visitor.visit::<zeKernelGetAllocationPropertiesExp>();
-        visitor.visit::<zeMemAllocShared>();
         visitor.visit::<zeMemAllocDevice>();
         visitor.visit::<zeMemAllocHost>();
-        visitor.visit::<zeMemFree>();
-        visitor.visit::<zeMemGetAllocProperties>();
-        visitor.visit::<zeMemGetAddressRange>();
-        visitor.visit::<zeMemGetIpcHandle>();
-        visitor.visit::<zeMemOpenIpcHandle>();
+        visitor.visit::<zeMemAllocShared>();
         visitor.visit::<zeMemCloseIpcHandle>();
+        visitor.visit::<zeMemFree>();
         visitor.visit::<zeMemFreeExt>();
-        visitor.visit::<zeMemGetIpcHandleFromFileDescriptorExp>();
+        visitor.visit::<zeMemGetAddressRange>();
+        visitor.visit::<zeMemGetAllocProperties>();
+        visitor.visit::<zeMemGetAtomicAccessAttributeExp>();
         visitor.visit::<zeMemGetFileDescriptorFromIpcHandleExp>();
+        visitor.visit::<zeMemGetIpcHandle>();
+        visitor.visit::<zeMemGetIpcHandleFromFileDescriptorExp>();
+        visitor.visit::<zeMemGetIpcHandleWithProperties>();
+        visitor.visit::<zeMemGetPitchFor2dImage>();
+        visitor.visit::<zeMemOpenIpcHandle>();
         visitor.visit::<zeMemPutIpcHandle>();
         visitor.visit::<zeMemSetAtomicAccessAttributeExp>();
-        visitor.visit::<zeMemGetAtomicAccessAttributeExp>();
-        visitor.visit::<zeMemGetPitchFor2dImage>();
-        visitor.visit::<zeMemGetIpcHandleWithProperties>();
+        visitor.visit::<zeModuleBuildLogDestroy>();
+        visitor.visit::<zeModuleBuildLogGetString>();
         visitor.visit::<zeModuleCreate>();
         visitor.visit::<zeModuleDestroy>();
         visitor.visit::<zeModuleDynamicLink>();
-        visitor.visit::<zeModuleGetNativeBinary>();
+        visitor.visit::<zeModuleGetFunctionPointer>();
         visitor.visit::<zeModuleGetGlobalPointer>();
         visitor.visit::<zeModuleGetKernelNames>();
+        visitor.visit::<zeModuleGetNativeBinary>();
         visitor.visit::<zeModuleGetProperties>();
-        visitor.visit::<zeModuleGetFunctionPointer>();
         visitor.visit::<zeModuleInspectLinkageExt>();
-        visitor.visit::<zeModuleBuildLogDestroy>();
-        visitor.visit::<zeModuleBuildLogGetString>();
         visitor.visit::<zePhysicalMemCreate>();
         visitor.visit::<zePhysicalMemDestroy>();
         visitor.visit::<zePhysicalMemGetProperties>();
-        visitor.visit::<zeRTASBuilderCreateExp>();
-        visitor.visit::<zeRTASBuilderGetBuildPropertiesExp>();
         visitor.visit::<zeRTASBuilderBuildExp>();
-        visitor.visit::<zeRTASBuilderDestroyExp>();
-        visitor.visit::<zeRTASBuilderCreateExt>();
-        visitor.visit::<zeRTASBuilderGetBuildPropertiesExt>();
         visitor.visit::<zeRTASBuilderBuildExt>();
         visitor.visit::<zeRTASBuilderCommandListAppendCopyExt>();
+        visitor.visit::<zeRTASBuilderCreateExp>();
+        visitor.visit::<zeRTASBuilderCreateExt>();
+        visitor.visit::<zeRTASBuilderDestroyExp>();
         visitor.visit::<zeRTASBuilderDestroyExt>();
+        visitor.visit::<zeRTASBuilderGetBuildPropertiesExp>();
+        visitor.visit::<zeRTASBuilderGetBuildPropertiesExt>();
         visitor.visit::<zeRTASParallelOperationCreateExp>();
-        visitor.visit::<zeRTASParallelOperationGetPropertiesExp>();
-        visitor.visit::<zeRTASParallelOperationJoinExp>();
-        visitor.visit::<zeRTASParallelOperationDestroyExp>();
         visitor.visit::<zeRTASParallelOperationCreateExt>();
-        visitor.visit::<zeRTASParallelOperationGetPropertiesExt>();
-        visitor.visit::<zeRTASParallelOperationJoinExt>();
+        visitor.visit::<zeRTASParallelOperationDestroyExp>();
         visitor.visit::<zeRTASParallelOperationDestroyExt>();
+        visitor.visit::<zeRTASParallelOperationGetPropertiesExp>();
+        visitor.visit::<zeRTASParallelOperationGetPropertiesExt>();
+        visitor.visit::<zeRTASParallelOperationJoinExp>();
+        visitor.visit::<zeRTASParallelOperationJoinExt>();
         visitor.visit::<zeSamplerCreate>();
         visitor.visit::<zeSamplerDestroy>();
-        visitor.visit::<zeVirtualMemReserve>();
         visitor.visit::<zeVirtualMemFree>();
-        visitor.visit::<zeVirtualMemQueryPageSize>();
-        visitor.visit::<zeVirtualMemMap>();
-        visitor.visit::<zeVirtualMemUnmap>();
-        visitor.visit::<zeVirtualMemSetAccessAttribute>();
         visitor.visit::<zeVirtualMemGetAccessAttribute>();
-        visitor.visit::<zetCommandListAppendMetricStreamerMarker>();
-        visitor.visit::<zetCommandListAppendMetricQueryBegin>();
-        visitor.visit::<zetCommandListAppendMetricQueryEnd>();
-        visitor.visit::<zetCommandListAppendMetricMemoryBarrier>();
-        visitor.visit::<zetCommandListAppendMarkerExp>();
-        visitor.visit::<zetContextActivateMetricGroups>();
-        visitor.visit::<zetDebugAttach>();
-        visitor.visit::<zetDebugDetach>();
-        visitor.visit::<zetDebugReadEvent>();
-        visitor.visit::<zetDebugAcknowledgeEvent>();
-        visitor.visit::<zetDebugInterrupt>();
-        visitor.visit::<zetDebugResume>();
-        visitor.visit::<zetDebugReadMemory>();
-        visitor.visit::<zetDebugWriteMemory>();
-        visitor.visit::<zetDebugGetRegisterSetProperties>();
-        visitor.visit::<zetDebugReadRegisters>();
-        visitor.visit::<zetDebugWriteRegisters>();
-        visitor.visit::<zetDebugGetThreadRegisterSetProperties>();
-        visitor.visit::<zetDeviceGetDebugProperties>();
-        visitor.visit::<zetDeviceGetConcurrentMetricGroupsExp>();
-        visitor.visit::<zetDeviceCreateMetricGroupsFromMetricsExp>();
-        visitor.visit::<zetDeviceEnableMetricsExp>();
-        visitor.visit::<zetDeviceDisableMetricsExp>();
-        visitor.visit::<zetKernelGetProfileInfo>();
-        visitor.visit::<zetMetricGet>();
-        visitor.visit::<zetMetricGetProperties>();
-        visitor.visit::<zetMetricCreateFromProgrammableExp>();
-        visitor.visit::<zetMetricDestroyExp>();
-        visitor.visit::<zetMetricCreateFromProgrammableExp2>();
-        visitor.visit::<zetMetricDecoderCreateExp>();
-        visitor.visit::<zetMetricDecoderDestroyExp>();
-        visitor.visit::<zetMetricDecoderGetDecodableMetricsExp>();
-        visitor.visit::<zetMetricGroupGet>();
-        visitor.visit::<zetMetricGroupGetProperties>();
-        visitor.visit::<zetMetricGroupCalculateMetricValues>();
-        visitor.visit::<zetMetricGroupCalculateMultipleMetricValuesExp>();
-        visitor.visit::<zetMetricGroupGetGlobalTimestampsExp>();
-        visitor.visit::<zetMetricGroupGetExportDataExp>();
-        visitor.visit::<zetMetricGroupCalculateMetricExportDataExp>();
-        visitor.visit::<zetMetricGroupCreateExp>();
-        visitor.visit::<zetMetricGroupAddMetricExp>();
-        visitor.visit::<zetMetricGroupRemoveMetricExp>();
-        visitor.visit::<zetMetricGroupCloseExp>();
-        visitor.visit::<zetMetricGroupDestroyExp>();
-        visitor.visit::<zetMetricProgrammableGetExp>();
-        visitor.visit::<zetMetricProgrammableGetPropertiesExp>();
-        visitor.visit::<zetMetricProgrammableGetParamInfoExp>();
-        visitor.visit::<zetMetricProgrammableGetParamValueInfoExp>();
-        visitor.visit::<zetMetricQueryCreate>();
-        visitor.visit::<zetMetricQueryDestroy>();
-        visitor.visit::<zetMetricQueryReset>();
-        visitor.visit::<zetMetricQueryGetData>();
-        visitor.visit::<zetMetricQueryPoolCreate>();
-        visitor.visit::<zetMetricQueryPoolDestroy>();
-        visitor.visit::<zetMetricStreamerOpen>();
-        visitor.visit::<zetMetricStreamerClose>();
-        visitor.visit::<zetMetricStreamerReadData>();
-        visitor.visit::<zetMetricTracerCreateExp>();
-        visitor.visit::<zetMetricTracerDestroyExp>();
-        visitor.visit::<zetMetricTracerEnableExp>();
-        visitor.visit::<zetMetricTracerDisableExp>();
-        visitor.visit::<zetMetricTracerReadDataExp>();
-        visitor.visit::<zetMetricTracerDecodeExp>();
-        visitor.visit::<zetModuleGetDebugInfo>();
-        visitor.visit::<zetTracerExpCreate>();
-        visitor.visit::<zetTracerExpDestroy>();
-        visitor.visit::<zetTracerExpSetPrologues>();
-        visitor.visit::<zetTracerExpSetEpilogues>();
-        visitor.visit::<zetTracerExpSetEnabled>();
-        visitor.visit::<zesDeviceGetProperties>();
-        visitor.visit::<zesDeviceGetState>();
-        visitor.visit::<zesDeviceReset>();
-        visitor.visit::<zesDeviceProcessesGetState>();
-        visitor.visit::<zesDevicePciGetProperties>();
-        visitor.visit::<zesDevicePciGetState>();
-        visitor.visit::<zesDevicePciGetBars>();
-        visitor.visit::<zesDevicePciGetStats>();
+        visitor.visit::<zeVirtualMemMap>();
+        visitor.visit::<zeVirtualMemQueryPageSize>();
+        visitor.visit::<zeVirtualMemReserve>();
+        visitor.visit::<zeVirtualMemSetAccessAttribute>();
+        visitor.visit::<zeVirtualMemUnmap>();
+        visitor.visit::<zerGetDefaultContext>();
+        visitor.visit::<zerGetLastErrorDescription>();
+        visitor.visit::<zerTranslateDeviceHandleToIdentifier>();
+        visitor.visit::<zerTranslateIdentifierToDeviceHandle>();
+        visitor.visit::<zesDeviceEccAvailable>();
+        visitor.visit::<zesDeviceEccConfigurable>();
+        visitor.visit::<zesDeviceEnumActiveVFExp>();
         visitor.visit::<zesDeviceEnumDiagnosticTestSuites>();
+        visitor.visit::<zesDeviceEnumEnabledVFExp>();
         visitor.visit::<zesDeviceEnumEngineGroups>();
-        visitor.visit::<zesDeviceEventRegister>();
         visitor.visit::<zesDeviceEnumFabricPorts>();
         visitor.visit::<zesDeviceEnumFans>();
         visitor.visit::<zesDeviceEnumFirmwares>();
         visitor.visit::<zesDeviceEnumFrequencyDomains>();
         visitor.visit::<zesDeviceEnumLeds>();
         visitor.visit::<zesDeviceEnumMemoryModules>();
+        visitor.visit::<zesDeviceEnumOverclockDomains>();
         visitor.visit::<zesDeviceEnumPerformanceFactorDomains>();
         visitor.visit::<zesDeviceEnumPowerDomains>();
-        visitor.visit::<zesDeviceGetCardPowerDomain>();
         visitor.visit::<zesDeviceEnumPsus>();
         visitor.visit::<zesDeviceEnumRasErrorSets>();
         visitor.visit::<zesDeviceEnumSchedulers>();
         visitor.visit::<zesDeviceEnumStandbyDomains>();
         visitor.visit::<zesDeviceEnumTemperatureSensors>();
-        visitor.visit::<zesDeviceEccAvailable>();
-        visitor.visit::<zesDeviceEccConfigurable>();
-        visitor.visit::<zesDeviceGetEccState>();
-        visitor.visit::<zesDeviceSetEccState>();
+        visitor.visit::<zesDeviceEventRegister>();
         visitor.visit::<zesDeviceGet>();
-        visitor.visit::<zesDeviceSetOverclockWaiver>();
-        visitor.visit::<zesDeviceGetOverclockDomains>();
+        visitor.visit::<zesDeviceGetCardPowerDomain>();
+        visitor.visit::<zesDeviceGetEccState>();
         visitor.visit::<zesDeviceGetOverclockControls>();
-        visitor.visit::<zesDeviceResetOverclockSettings>();
-        visitor.visit::<zesDeviceReadOverclockState>();
-        visitor.visit::<zesDeviceEnumOverclockDomains>();
-        visitor.visit::<zesDeviceResetExt>();
+        visitor.visit::<zesDeviceGetOverclockDomains>();
+        visitor.visit::<zesDeviceGetProperties>();
+        visitor.visit::<zesDeviceGetState>();
         visitor.visit::<zesDeviceGetSubDevicePropertiesExp>();
-        visitor.visit::<zesDeviceEnumActiveVFExp>();
-        visitor.visit::<zesDeviceEnumEnabledVFExp>();
+        visitor.visit::<zesDevicePciGetBars>();
+        visitor.visit::<zesDevicePciGetProperties>();
+        visitor.visit::<zesDevicePciGetState>();
+        visitor.visit::<zesDevicePciGetStats>();
         visitor.visit::<zesDevicePciLinkSpeedUpdateExt>();
+        visitor.visit::<zesDeviceProcessesGetState>();
+        visitor.visit::<zesDeviceReadOverclockState>();
+        visitor.visit::<zesDeviceReset>();
+        visitor.visit::<zesDeviceResetExt>();
+        visitor.visit::<zesDeviceResetOverclockSettings>();
+        visitor.visit::<zesDeviceSetEccState>();
+        visitor.visit::<zesDeviceSetOverclockWaiver>();
         visitor.visit::<zesDiagnosticsGetProperties>();
         visitor.visit::<zesDiagnosticsGetTests>();
         visitor.visit::<zesDiagnosticsRunTests>();
         visitor.visit::<zesDriverEventListen>();
         visitor.visit::<zesDriverEventListenEx>();
         visitor.visit::<zesDriverGet>();
-        visitor.visit::<zesDriverGetExtensionProperties>();
-        visitor.visit::<zesDriverGetExtensionFunctionAddress>();
         visitor.visit::<zesDriverGetDeviceByUuidExp>();
-        visitor.visit::<zesEngineGetProperties>();
+        visitor.visit::<zesDriverGetExtensionFunctionAddress>();
+        visitor.visit::<zesDriverGetExtensionProperties>();
         visitor.visit::<zesEngineGetActivity>();
         visitor.visit::<zesEngineGetActivityExt>();
-        visitor.visit::<zesFabricPortGetProperties>();
-        visitor.visit::<zesFabricPortGetLinkType>();
+        visitor.visit::<zesEngineGetProperties>();
         visitor.visit::<zesFabricPortGetConfig>();
-        visitor.visit::<zesFabricPortSetConfig>();
+        visitor.visit::<zesFabricPortGetFabricErrorCounters>();
+        visitor.visit::<zesFabricPortGetLinkType>();
+        visitor.visit::<zesFabricPortGetMultiPortThroughput>();
+        visitor.visit::<zesFabricPortGetProperties>();
         visitor.visit::<zesFabricPortGetState>();
         visitor.visit::<zesFabricPortGetThroughput>();
-        visitor.visit::<zesFabricPortGetFabricErrorCounters>();
-        visitor.visit::<zesFabricPortGetMultiPortThroughput>();
-        visitor.visit::<zesFanGetProperties>();
+        visitor.visit::<zesFabricPortSetConfig>();
         visitor.visit::<zesFanGetConfig>();
+        visitor.visit::<zesFanGetProperties>();
+        visitor.visit::<zesFanGetState>();
         visitor.visit::<zesFanSetDefaultMode>();
         visitor.visit::<zesFanSetFixedSpeedMode>();
         visitor.visit::<zesFanSetSpeedTableMode>();
-        visitor.visit::<zesFanGetState>();
-        visitor.visit::<zesFirmwareGetProperties>();
         visitor.visit::<zesFirmwareFlash>();
-        visitor.visit::<zesFirmwareGetFlashProgress>();
         visitor.visit::<zesFirmwareGetConsoleLogs>();
+        visitor.visit::<zesFirmwareGetFlashProgress>();
+        visitor.visit::<zesFirmwareGetProperties>();
         visitor.visit::<zesFirmwareGetSecurityVersionExp>();
         visitor.visit::<zesFirmwareSetSecurityVersionExp>();
-        visitor.visit::<zesFrequencyGetProperties>();
         visitor.visit::<zesFrequencyGetAvailableClocks>();
+        visitor.visit::<zesFrequencyGetProperties>();
         visitor.visit::<zesFrequencyGetRange>();
-        visitor.visit::<zesFrequencySetRange>();
         visitor.visit::<zesFrequencyGetState>();
         visitor.visit::<zesFrequencyGetThrottleTime>();
         visitor.visit::<zesFrequencyOcGetCapabilities>();
         visitor.visit::<zesFrequencyOcGetFrequencyTarget>();
-        visitor.visit::<zesFrequencyOcSetFrequencyTarget>();
-        visitor.visit::<zesFrequencyOcGetVoltageTarget>();
-        visitor.visit::<zesFrequencyOcSetVoltageTarget>();
-        visitor.visit::<zesFrequencyOcSetMode>();
-        visitor.visit::<zesFrequencyOcGetMode>();
         visitor.visit::<zesFrequencyOcGetIccMax>();
-        visitor.visit::<zesFrequencyOcSetIccMax>();
+        visitor.visit::<zesFrequencyOcGetMode>();
         visitor.visit::<zesFrequencyOcGetTjMax>();
+        visitor.visit::<zesFrequencyOcGetVoltageTarget>();
+        visitor.visit::<zesFrequencyOcSetFrequencyTarget>();
+        visitor.visit::<zesFrequencyOcSetIccMax>();
+        visitor.visit::<zesFrequencyOcSetMode>();
         visitor.visit::<zesFrequencyOcSetTjMax>();
+        visitor.visit::<zesFrequencyOcSetVoltageTarget>();
+        visitor.visit::<zesFrequencySetRange>();
         visitor.visit::<zesInit>();
         visitor.visit::<zesLedGetProperties>();
         visitor.visit::<zesLedGetState>();
-        visitor.visit::<zesLedSetState>();
         visitor.visit::<zesLedSetColor>();
+        visitor.visit::<zesLedSetState>();
+        visitor.visit::<zesMemoryGetBandwidth>();
         visitor.visit::<zesMemoryGetProperties>();
         visitor.visit::<zesMemoryGetState>();
-        visitor.visit::<zesMemoryGetBandwidth>();
-        visitor.visit::<zesOverclockGetDomainProperties>();
-        visitor.visit::<zesOverclockGetDomainVFProperties>();
-        visitor.visit::<zesOverclockGetDomainControlProperties>();
         visitor.visit::<zesOverclockGetControlCurrentValue>();
         visitor.visit::<zesOverclockGetControlPendingValue>();
-        visitor.visit::<zesOverclockSetControlUserValue>();
         visitor.visit::<zesOverclockGetControlState>();
+        visitor.visit::<zesOverclockGetDomainControlProperties>();
+        visitor.visit::<zesOverclockGetDomainProperties>();
+        visitor.visit::<zesOverclockGetDomainVFProperties>();
         visitor.visit::<zesOverclockGetVFPointValues>();
+        visitor.visit::<zesOverclockSetControlUserValue>();
         visitor.visit::<zesOverclockSetVFPointValues>();
-        visitor.visit::<zesPerformanceFactorGetProperties>();
         visitor.visit::<zesPerformanceFactorGetConfig>();
+        visitor.visit::<zesPerformanceFactorGetProperties>();
         visitor.visit::<zesPerformanceFactorSetConfig>();
-        visitor.visit::<zesPowerGetProperties>();
         visitor.visit::<zesPowerGetEnergyCounter>();
-        visitor.visit::<zesPowerGetLimits>();
-        visitor.visit::<zesPowerSetLimits>();
         visitor.visit::<zesPowerGetEnergyThreshold>();
-        visitor.visit::<zesPowerSetEnergyThreshold>();
+        visitor.visit::<zesPowerGetLimits>();
         visitor.visit::<zesPowerGetLimitsExt>();
-        visitor.visit::<zesPowerSetLimitsExt>();
-        visitor.visit::<zesPowerGetUsage>();
         visitor.visit::<zesPowerGetLimitsExt2>();
+        visitor.visit::<zesPowerGetProperties>();
+        visitor.visit::<zesPowerGetUsage>();
+        visitor.visit::<zesPowerSetEnergyThreshold>();
+        visitor.visit::<zesPowerSetLimits>();
+        visitor.visit::<zesPowerSetLimitsExt>();
         visitor.visit::<zesPowerSetLimitsExt2>();
         visitor.visit::<zesPsuGetProperties>();
         visitor.visit::<zesPsuGetState>();
-        visitor.visit::<zesRasGetProperties>();
+        visitor.visit::<zesRasClearStateExp>();
         visitor.visit::<zesRasGetConfig>();
-        visitor.visit::<zesRasSetConfig>();
+        visitor.visit::<zesRasGetConfigExp>();
+        visitor.visit::<zesRasGetProperties>();
         visitor.visit::<zesRasGetState>();
         visitor.visit::<zesRasGetStateExp>();
-        visitor.visit::<zesRasClearStateExp>();
-        visitor.visit::<zesRasGetSupportedCategoriesExp>();
         visitor.visit::<zesRasGetStateExp2>();
-        visitor.visit::<zesRasGetConfigExp>();
+        visitor.visit::<zesRasGetSupportedCategoriesExp>();
+        visitor.visit::<zesRasSetConfig>();
         visitor.visit::<zesRasSetConfigExp>();
-        visitor.visit::<zesSchedulerGetProperties>();
         visitor.visit::<zesSchedulerGetCurrentMode>();
+        visitor.visit::<zesSchedulerGetProperties>();
         visitor.visit::<zesSchedulerGetTimeoutModeProperties>();
         visitor.visit::<zesSchedulerGetTimesliceModeProperties>();
+        visitor.visit::<zesSchedulerSetComputeUnitDebugMode>();
+        visitor.visit::<zesSchedulerSetExclusiveMode>();
         visitor.visit::<zesSchedulerSetTimeoutMode>();
         visitor.visit::<zesSchedulerSetTimesliceMode>();
-        visitor.visit::<zesSchedulerSetExclusiveMode>();
-        visitor.visit::<zesSchedulerSetComputeUnitDebugMode>();
-        visitor.visit::<zesStandbyGetProperties>();
         visitor.visit::<zesStandbyGetMode>();
+        visitor.visit::<zesStandbyGetProperties>();
         visitor.visit::<zesStandbySetMode>();
-        visitor.visit::<zesTemperatureGetProperties>();
         visitor.visit::<zesTemperatureGetConfig>();
-        visitor.visit::<zesTemperatureSetConfig>();
+        visitor.visit::<zesTemperatureGetProperties>();
         visitor.visit::<zesTemperatureGetState>();
-        visitor.visit::<zesVFManagementGetVFPropertiesExp>();
-        visitor.visit::<zesVFManagementGetVFMemoryUtilizationExp>();
+        visitor.visit::<zesTemperatureSetConfig>();
+        visitor.visit::<zesVFManagementGetVFCapabilitiesExp>();
+        visitor.visit::<zesVFManagementGetVFCapabilitiesExp2>();
         visitor.visit::<zesVFManagementGetVFEngineUtilizationExp>();
+        visitor.visit::<zesVFManagementGetVFEngineUtilizationExp2>();
+        visitor.visit::<zesVFManagementGetVFMemoryUtilizationExp>();
+        visitor.visit::<zesVFManagementGetVFMemoryUtilizationExp2>();
+        visitor.visit::<zesVFManagementGetVFPropertiesExp>();
         visitor.visit::<zesVFManagementSetVFTelemetryModeExp>();
         visitor.visit::<zesVFManagementSetVFTelemetrySamplingIntervalExp>();
-        visitor.visit::<zesVFManagementGetVFCapabilitiesExp>();
-        visitor.visit::<zesVFManagementGetVFMemoryUtilizationExp2>();
-        visitor.visit::<zesVFManagementGetVFEngineUtilizationExp2>();
-        visitor.visit::<zesVFManagementGetVFCapabilitiesExp2>();
-        visitor.visit::<zerGetLastErrorDescription>();
-        visitor.visit::<zerTranslateDeviceHandleToIdentifier>();
-        visitor.visit::<zerTranslateIdentifierToDeviceHandle>();
-        visitor.visit::<zerGetDefaultContext>();
+        visitor.visit::<zetCommandListAppendMarkerExp>();
+        visitor.visit::<zetCommandListAppendMetricMemoryBarrier>();
+        visitor.visit::<zetCommandListAppendMetricQueryBegin>();
+        visitor.visit::<zetCommandListAppendMetricQueryEnd>();
+        visitor.visit::<zetCommandListAppendMetricStreamerMarker>();
+        visitor.visit::<zetContextActivateMetricGroups>();
+        visitor.visit::<zetDebugAcknowledgeEvent>();
+        visitor.visit::<zetDebugAttach>();
+        visitor.visit::<zetDebugDetach>();
+        visitor.visit::<zetDebugGetRegisterSetProperties>();
+        visitor.visit::<zetDebugGetThreadRegisterSetProperties>();
+        visitor.visit::<zetDebugInterrupt>();
+        visitor.visit::<zetDebugReadEvent>();
+        visitor.visit::<zetDebugReadMemory>();
+        visitor.visit::<zetDebugReadRegisters>();
+        visitor.visit::<zetDebugResume>();
+        visitor.visit::<zetDebugWriteMemory>();
+        visitor.visit::<zetDebugWriteRegisters>();
+        visitor.visit::<zetDeviceCreateMetricGroupsFromMetricsExp>();
+        visitor.visit::<zetDeviceDisableMetricsExp>();
+        visitor.visit::<zetDeviceEnableMetricsExp>();
+        visitor.visit::<zetDeviceGetConcurrentMetricGroupsExp>();
+        visitor.visit::<zetDeviceGetDebugProperties>();
+        visitor.visit::<zetKernelGetProfileInfo>();
+        visitor.visit::<zetMetricCreateFromProgrammableExp>();
+        visitor.visit::<zetMetricCreateFromProgrammableExp2>();
+        visitor.visit::<zetMetricDecoderCreateExp>();
+        visitor.visit::<zetMetricDecoderDestroyExp>();
+        visitor.visit::<zetMetricDecoderGetDecodableMetricsExp>();
+        visitor.visit::<zetMetricDestroyExp>();
+        visitor.visit::<zetMetricGet>();
+        visitor.visit::<zetMetricGetProperties>();
+        visitor.visit::<zetMetricGroupAddMetricExp>();
+        visitor.visit::<zetMetricGroupCalculateMetricExportDataExp>();
+        visitor.visit::<zetMetricGroupCalculateMetricValues>();
+        visitor.visit::<zetMetricGroupCalculateMultipleMetricValuesExp>();
+        visitor.visit::<zetMetricGroupCloseExp>();
+        visitor.visit::<zetMetricGroupCreateExp>();
+        visitor.visit::<zetMetricGroupDestroyExp>();
+        visitor.visit::<zetMetricGroupGet>();
+        visitor.visit::<zetMetricGroupGetExportDataExp>();
+        visitor.visit::<zetMetricGroupGetGlobalTimestampsExp>();
+        visitor.visit::<zetMetricGroupGetProperties>();
+        visitor.visit::<zetMetricGroupRemoveMetricExp>();
+        visitor.visit::<zetMetricProgrammableGetExp>();
+        visitor.visit::<zetMetricProgrammableGetParamInfoExp>();
+        visitor.visit::<zetMetricProgrammableGetParamValueInfoExp>();
+        visitor.visit::<zetMetricProgrammableGetPropertiesExp>();
+        visitor.visit::<zetMetricQueryCreate>();
+        visitor.visit::<zetMetricQueryDestroy>();
+        visitor.visit::<zetMetricQueryGetData>();
+        visitor.visit::<zetMetricQueryPoolCreate>();
+        visitor.visit::<zetMetricQueryPoolDestroy>();
+        visitor.visit::<zetMetricQueryReset>();
+        visitor.visit::<zetMetricStreamerClose>();
+        visitor.visit::<zetMetricStreamerOpen>();
+        visitor.visit::<zetMetricStreamerReadData>();
+        visitor.visit::<zetMetricTracerCreateExp>();
+        visitor.visit::<zetMetricTracerDecodeExp>();
+        visitor.visit::<zetMetricTracerDestroyExp>();
+        visitor.visit::<zetMetricTracerDisableExp>();
+        visitor.visit::<zetMetricTracerEnableExp>();
+        visitor.visit::<zetMetricTracerReadDataExp>();
+        visitor.visit::<zetModuleGetDebugInfo>();
+        visitor.visit::<zetTracerExpCreate>();
+        visitor.visit::<zetTracerExpDestroy>();
+        visitor.visit::<zetTracerExpSetEnabled>();
+        visitor.visit::<zetTracerExpSetEpilogues>();
+        visitor.visit::<zetTracerExpSetPrologues>();
+        visitor.visit::<zexCommandListAppendCustomOperation>();
+        visitor.visit::<zexCommandListAppendJump>();
+        visitor.visit::<zexCommandListAppendLoadRegVariable>();
+        visitor.visit::<zexCommandListAppendMILoadRegImm>();
+        visitor.visit::<zexCommandListAppendMILoadRegMem>();
+        visitor.visit::<zexCommandListAppendMILoadRegReg>();
+        visitor.visit::<zexCommandListAppendMIMath>();
+        visitor.visit::<zexCommandListAppendMIStoreRegMem>();
+        visitor.visit::<zexCommandListAppendMemoryCopyWithParameters>();
+        visitor.visit::<zexCommandListAppendMemoryFillWithParameters>();
+        visitor.visit::<zexCommandListAppendStoreRegVariable>();
+        visitor.visit::<zexCommandListAppendVariableLaunchKernel>();
         visitor.visit::<zexCommandListAppendWaitOnMemory>();
         visitor.visit::<zexCommandListAppendWaitOnMemory64>();
         visitor.visit::<zexCommandListAppendWriteToMemory>();
-        visitor.visit::<zexCommandListAppendMemoryCopyWithParameters>();
-        visitor.visit::<zexCommandListAppendMemoryFillWithParameters>();
-        visitor.visit::<zexCommandListAppendCustomOperation>();
-        visitor.visit::<zexCommandListAppendVariableLaunchKernel>();
-        visitor.visit::<zexCommandListAppendJump>();
-        visitor.visit::<zexCommandListAppendLoadRegVariable>();
-        visitor.visit::<zexCommandListAppendStoreRegVariable>();
-        visitor.visit::<zexCommandListAppendMILoadRegReg>();
-        visitor.visit::<zexCommandListAppendMILoadRegMem>();
-        visitor.visit::<zexCommandListAppendMILoadRegImm>();
-        visitor.visit::<zexCommandListAppendMIStoreRegMem>();
-        visitor.visit::<zexCommandListAppendMIMath>();
-        visitor.visit::<zeCommandListBeginGraphCaptureExp>();
-        visitor.visit::<zeCommandListBeginCaptureIntoGraphExp>();
-        visitor.visit::<zeCommandListEndGraphCaptureExp>();
-        visitor.visit::<zeCommandListIsGraphCaptureEnabledExp>();
-        visitor.visit::<zeCommandListGetGraphExp>();
-        visitor.visit::<zeCommandListInstantiateGraphExp>();
-        visitor.visit::<zeCommandListAppendGraphExp>();
+        visitor.visit::<zexCounterBasedEventCloseIpcHandle>();
         visitor.visit::<zexCounterBasedEventCreate>();
         visitor.visit::<zexCounterBasedEventCreate2>();
         visitor.visit::<zexCounterBasedEventGetIpcHandle>();
         visitor.visit::<zexCounterBasedEventOpenIpcHandle>();
-        visitor.visit::<zexCounterBasedEventCloseIpcHandle>();
         visitor.visit::<zexDeviceGetAggregatedCopyOffloadIncrementValue>();
+        visitor.visit::<zexDriverGetHostPointerBaseAddress>();
         visitor.visit::<zexDriverImportExternalPointer>();
         visitor.visit::<zexDriverReleaseImportedPointer>();
-        visitor.visit::<zexDriverGetHostPointerBaseAddress>();
         visitor.visit::<zexEventGetDeviceAddress>();
-        visitor.visit::<zeExecutableGraphDestroyExp>();
-        visitor.visit::<zeGraphCreateExp>();
-        visitor.visit::<zeGraphDestroyExp>();
-        visitor.visit::<zeGraphIsEmptyExp>();
-        visitor.visit::<zeGraphDumpContentsExp>();
-        visitor.visit::<zeGraphSetDestructionCallbackExp>();
-        visitor.visit::<zeGraphGetIdExt>();
-        visitor.visit::<zeGraphPauseCaptureExt>();
-        visitor.visit::<zeGraphResumeCaptureExt>();
-        visitor.visit::<zeIntelGetDriverVersionString>();
     }
 }
 
 /// Numbers the functions in one place, so that a new one changes no other file.
 pub(crate) enum Position {
-    zeCommandListCreate,
-    zeCommandListCreateImmediate,
-    zeCommandListDestroy,
-    zeCommandListClose,
-    zeCommandListReset,
-    zeCommandListAppendWriteGlobalTimestamp,
     zeCommandListAppendBarrier,
-    zeCommandListAppendMemoryRangesBarrier,
-    zeCommandListAppendMemoryCopy,
-    zeCommandListAppendMemoryFill,
-    zeCommandListAppendMemoryCopyRegion,
-    zeCommandListAppendMemoryCopyFromContext,
-    zeCommandListAppendImageCopy,
-    zeCommandListAppendImageCopyRegion,
-    zeCommandListAppendImageCopyToMemory,
-    zeCommandListAppendImageCopyFromMemory,
-    zeCommandListAppendMemoryPrefetch,
-    zeCommandListAppendMemAdvise,
-    zeCommandListAppendSignalEvent,
-    zeCommandListAppendWaitOnEvents,
     zeCommandListAppendEventReset,
-    zeCommandListAppendQueryKernelTimestamps,
-    zeCommandListAppendLaunchKernel,
-    zeCommandListAppendLaunchCooperativeKernel,
-    zeCommandListAppendLaunchKernelIndirect,
-    zeCommandListAppendLaunchMultipleKernelsIndirect,
-    zeCommandListAppendImageCopyToMemoryExt,
-    zeCommandListAppendImageCopyFromMemoryExt,
-    zeCommandListHostSynchronize,
-    zeCommandListCreateCloneExp,
-    zeCommandListGetDeviceHandle,
-    zeCommandListGetContextHandle,
-    zeCommandListGetOrdinal,
-    zeCommandListImmediateGetIndex,
-    zeCommandListIsImmediate,
-    zeCommandListImmediateAppendCommandListsExp,
-    zeCommandListGetNextCommandIdExp,
-    zeCommandListUpdateMutableCommandsExp,
-    zeCommandListUpdateMutableCommandSignalEventExp,
-    zeCommandListUpdateMutableCommandWaitEventsExp,
-    zeCommandListGetNextCommandIdWithKernelsExp,
-    zeCommandListUpdateMutableCommandKernelsExp,
-    zeCommandListAppendSignalExternalSemaphoreExt,
-    zeCommandListAppendWaitExternalSemaphoreExt,
-    zeCommandListAppendLaunchKernelWithParameters,
-    zeCommandListAppendLaunchKernelWithArguments,
-    zeCommandListAppendMemoryCopyWithParameters,
-    zeCommandListAppendMemoryFillWithParameters,
-    zeCommandListImmediateAppendCommandListsWithParameters,
-    zeCommandListGetFlags,
-    zeCommandListImmediateGetFlags,
-    zeCommandListImmediateGetMode,
-    zeCommandListImmediateGetPriority,
-    zeCommandListIsMutableExp,
-    zeCommandListBeginGraphCaptureExt,
-    zeCommandListBeginCaptureIntoGraphExt,
-    zeCommandListIsGraphCaptureEnabledExt,
-    zeCommandListEndGraphCaptureExt,
-    zeCommandListGetGraphExt,
+    zeCommandListAppendGraphExp,
     zeCommandListAppendGraphExt,
     zeCommandListAppendHostFunction,
+    zeCommandListAppendImageCopy,
+    zeCommandListAppendImageCopyFromMemory,
+    zeCommandListAppendImageCopyFromMemoryExt,
+    zeCommandListAppendImageCopyRegion,
+    zeCommandListAppendImageCopyToMemory,
+    zeCommandListAppendImageCopyToMemoryExt,
+    zeCommandListAppendLaunchCooperativeKernel,
+    zeCommandListAppendLaunchKernel,
+    zeCommandListAppendLaunchKernelIndirect,
+    zeCommandListAppendLaunchKernelWithArguments,
+    zeCommandListAppendLaunchKernelWithParameters,
+    zeCommandListAppendLaunchMultipleKernelsIndirect,
+    zeCommandListAppendMemAdvise,
+    zeCommandListAppendMemoryCopy,
+    zeCommandListAppendMemoryCopyFromContext,
+    zeCommandListAppendMemoryCopyRegion,
+    zeCommandListAppendMemoryCopyWithParameters,
+    zeCommandListAppendMemoryFill,
+    zeCommandListAppendMemoryFillWithParameters,
+    zeCommandListAppendMemoryPrefetch,
+    zeCommandListAppendMemoryRangesBarrier,
+    zeCommandListAppendQueryKernelTimestamps,
+    zeCommandListAppendSignalEvent,
+    zeCommandListAppendSignalExternalSemaphoreExt,
+    zeCommandListAppendWaitExternalSemaphoreExt,
+    zeCommandListAppendWaitOnEvents,
+    zeCommandListAppendWriteGlobalTimestamp,
+    zeCommandListBeginCaptureIntoGraphExp,
+    zeCommandListBeginCaptureIntoGraphExt,
+    zeCommandListBeginGraphCaptureExp,
+    zeCommandListBeginGraphCaptureExt,
+    zeCommandListClose,
+    zeCommandListCreate,
+    zeCommandListCreateCloneExp,
+    zeCommandListCreateImmediate,
+    zeCommandListDestroy,
+    zeCommandListEndGraphCaptureExp,
+    zeCommandListEndGraphCaptureExt,
+    zeCommandListGetContextHandle,
+    zeCommandListGetDeviceHandle,
+    zeCommandListGetFlags,
+    zeCommandListGetGraphExp,
+    zeCommandListGetGraphExt,
+    zeCommandListGetNextCommandIdExp,
+    zeCommandListGetNextCommandIdWithKernelsExp,
+    zeCommandListGetOrdinal,
+    zeCommandListHostSynchronize,
+    zeCommandListImmediateAppendCommandListsExp,
+    zeCommandListImmediateAppendCommandListsWithParameters,
+    zeCommandListImmediateGetFlags,
+    zeCommandListImmediateGetIndex,
+    zeCommandListImmediateGetMode,
+    zeCommandListImmediateGetPriority,
+    zeCommandListInstantiateGraphExp,
+    zeCommandListIsGraphCaptureEnabledExp,
+    zeCommandListIsGraphCaptureEnabledExt,
+    zeCommandListIsImmediate,
+    zeCommandListIsMutableExp,
+    zeCommandListReset,
+    zeCommandListUpdateMutableCommandKernelsExp,
+    zeCommandListUpdateMutableCommandSignalEventExp,
+    zeCommandListUpdateMutableCommandWaitEventsExp,
+    zeCommandListUpdateMutableCommandsExp,
     zeCommandQueueCreate,
     zeCommandQueueDestroy,
     zeCommandQueueExecuteCommandLists,
-    zeCommandQueueSynchronize,
-    zeCommandQueueGetOrdinal,
-    zeCommandQueueGetIndex,
     zeCommandQueueGetFlags,
+    zeCommandQueueGetIndex,
     zeCommandQueueGetMode,
+    zeCommandQueueGetOrdinal,
     zeCommandQueueGetPriority,
+    zeCommandQueueSynchronize,
     zeContextCreate,
-    zeContextDestroy,
-    zeContextGetStatus,
-    zeContextSystemBarrier,
-    zeContextMakeMemoryResident,
-    zeContextEvictMemory,
-    zeContextMakeImageResident,
-    zeContextEvictImage,
     zeContextCreateEx,
-    zeDeviceGet,
-    zeDeviceGetSubDevices,
-    zeDeviceGetProperties,
-    zeDeviceGetComputeProperties,
-    zeDeviceGetModuleProperties,
-    zeDeviceGetCommandQueueGroupProperties,
-    zeDeviceGetMemoryProperties,
-    zeDeviceGetMemoryAccessProperties,
-    zeDeviceGetCacheProperties,
-    zeDeviceGetImageProperties,
-    zeDeviceGetExternalMemoryProperties,
-    zeDeviceGetP2PProperties,
+    zeContextDestroy,
+    zeContextEvictImage,
+    zeContextEvictMemory,
+    zeContextGetStatus,
+    zeContextMakeImageResident,
+    zeContextMakeMemoryResident,
+    zeContextSystemBarrier,
     zeDeviceCanAccessPeer,
-    zeDeviceGetStatus,
-    zeDeviceGetGlobalTimestamps,
-    zeDeviceReserveCacheExt,
-    zeDeviceSetCacheAdviceExt,
-    zeDevicePciGetPropertiesExt,
-    zeDeviceGetFabricVertexExp,
-    zeDeviceGetRootDevice,
-    zeDeviceImportExternalSemaphoreExt,
-    zeDeviceReleaseExternalSemaphoreExt,
-    zeDeviceGetVectorWidthPropertiesExt,
-    zeDeviceSynchronize,
+    zeDeviceGet,
     zeDeviceGetAggregatedCopyOffloadIncrementValue,
+    zeDeviceGetCacheProperties,
+    zeDeviceGetCommandQueueGroupProperties,
+    zeDeviceGetComputeProperties,
+    zeDeviceGetCounterBasedEventMaxValue,
+    zeDeviceGetExternalMemoryProperties,
+    zeDeviceGetFabricVertexExp,
+    zeDeviceGetGlobalTimestamps,
+    zeDeviceGetImageProperties,
+    zeDeviceGetMemoryAccessProperties,
+    zeDeviceGetMemoryProperties,
+    zeDeviceGetModuleProperties,
+    zeDeviceGetP2PProperties,
+    zeDeviceGetProperties,
+    zeDeviceGetRootDevice,
     zeDeviceGetRuntimeRequirements,
     zeDeviceGetRuntimeRequirementsKey,
+    zeDeviceGetStatus,
+    zeDeviceGetSubDevices,
+    zeDeviceGetVectorWidthPropertiesExt,
+    zeDeviceImportExternalSemaphoreExt,
+    zeDevicePciGetPropertiesExt,
+    zeDeviceReleaseExternalSemaphoreExt,
+    zeDeviceReserveCacheExt,
+    zeDeviceSetCacheAdviceExt,
+    zeDeviceSynchronize,
     zeDeviceValidateRuntimeRequirements,
-    zeDeviceGetCounterBasedEventMaxValue,
     zeDriverGet,
     zeDriverGetApiVersion,
-    zeDriverGetProperties,
-    zeDriverGetIpcProperties,
-    zeDriverGetExtensionProperties,
+    zeDriverGetDefaultContext,
     zeDriverGetExtensionFunctionAddress,
+    zeDriverGetExtensionProperties,
+    zeDriverGetIpcProperties,
     zeDriverGetLastErrorDescription,
+    zeDriverGetProperties,
     zeDriverRTASFormatCompatibilityCheckExp,
     zeDriverRTASFormatCompatibilityCheckExt,
-    zeDriverGetDefaultContext,
+    zeEventCounterBasedCloseIpcHandle,
+    zeEventCounterBasedCreate,
+    zeEventCounterBasedGetDeviceAddress,
+    zeEventCounterBasedGetIpcHandle,
+    zeEventCounterBasedOpenIpcHandle,
     zeEventCreate,
     zeEventDestroy,
-    zeEventHostSignal,
-    zeEventHostSynchronize,
-    zeEventQueryStatus,
-    zeEventHostReset,
-    zeEventQueryKernelTimestamp,
-    zeEventQueryTimestampsExp,
-    zeEventQueryKernelTimestampsExt,
+    zeEventGetCounterBasedFlags,
     zeEventGetEventPool,
     zeEventGetSignalScope,
     zeEventGetWaitScope,
-    zeEventCounterBasedCreate,
-    zeEventCounterBasedGetIpcHandle,
-    zeEventCounterBasedOpenIpcHandle,
-    zeEventCounterBasedCloseIpcHandle,
-    zeEventCounterBasedGetDeviceAddress,
-    zeEventGetCounterBasedFlags,
+    zeEventHostReset,
+    zeEventHostSignal,
+    zeEventHostSynchronize,
+    zeEventPoolCloseIpcHandle,
     zeEventPoolCreate,
     zeEventPoolDestroy,
-    zeEventPoolGetIpcHandle,
-    zeEventPoolOpenIpcHandle,
-    zeEventPoolCloseIpcHandle,
-    zeEventPoolPutIpcHandle,
     zeEventPoolGetContextHandle,
     zeEventPoolGetFlags,
-    zeExecutableGraphGetSourceGraphExt,
+    zeEventPoolGetIpcHandle,
+    zeEventPoolOpenIpcHandle,
+    zeEventPoolPutIpcHandle,
+    zeEventQueryKernelTimestamp,
+    zeEventQueryKernelTimestampsExt,
+    zeEventQueryStatus,
+    zeEventQueryTimestampsExp,
+    zeExecutableGraphDestroyExp,
     zeExecutableGraphDestroyExt,
+    zeExecutableGraphGetSourceGraphExt,
     zeFabricEdgeGetExp,
-    zeFabricEdgeGetVerticesExp,
     zeFabricEdgeGetPropertiesExp,
-    zeFabricVertexGetExp,
-    zeFabricVertexGetSubVerticesExp,
-    zeFabricVertexGetPropertiesExp,
+    zeFabricEdgeGetVerticesExp,
     zeFabricVertexGetDeviceExp,
+    zeFabricVertexGetExp,
+    zeFabricVertexGetPropertiesExp,
+    zeFabricVertexGetSubVerticesExp,
     zeFenceCreate,
     zeFenceDestroy,
     zeFenceHostSynchronize,
     zeFenceQueryStatus,
     zeFenceReset,
-    zeInit,
-    zeInitDrivers,
+    zeGraphCreateExp,
     zeGraphCreateExt,
-    zeGraphGetPrimaryCommandListExt,
-    zeGraphSetDestructionCallbackExt,
-    zeGraphInstantiateExt,
-    zeGraphIsEmptyExt,
-    zeGraphDumpContentsExt,
+    zeGraphDestroyExp,
     zeGraphDestroyExt,
-    zeImageGetProperties,
+    zeGraphDumpContentsExp,
+    zeGraphDumpContentsExt,
+    zeGraphGetIdExt,
+    zeGraphGetPrimaryCommandListExt,
+    zeGraphInstantiateExt,
+    zeGraphIsEmptyExp,
+    zeGraphIsEmptyExt,
+    zeGraphPauseCaptureExt,
+    zeGraphResumeCaptureExt,
+    zeGraphSetDestructionCallbackExp,
+    zeGraphSetDestructionCallbackExt,
     zeImageCreate,
     zeImageDestroy,
-    zeImageGetMemoryPropertiesExp,
-    zeImageViewCreateExp,
     zeImageGetAllocPropertiesExt,
-    zeImageViewCreateExt,
     zeImageGetDeviceOffsetExp,
+    zeImageGetMemoryPropertiesExp,
+    zeImageGetProperties,
+    zeImageViewCreateExp,
+    zeImageViewCreateExt,
+    zeInit,
+    zeInitDrivers,
+    zeIntelGetDriverVersionString,
     zeKernelCreate,
     zeKernelDestroy,
+    zeKernelGetAllocationPropertiesExp,
+    zeKernelGetBinaryExp,
+    zeKernelGetIndirectAccess,
+    zeKernelGetName,
+    zeKernelGetProperties,
+    zeKernelGetSourceAttributes,
+    zeKernelSchedulingHintExp,
+    zeKernelSetArgumentValue,
     zeKernelSetCacheConfig,
+    zeKernelSetGlobalOffsetExp,
     zeKernelSetGroupSize,
+    zeKernelSetIndirectAccess,
     zeKernelSuggestGroupSize,
     zeKernelSuggestMaxCooperativeGroupCount,
-    zeKernelSetArgumentValue,
-    zeKernelSetIndirectAccess,
-    zeKernelGetIndirectAccess,
-    zeKernelGetSourceAttributes,
-    zeKernelGetProperties,
-    zeKernelGetName,
-    zeKernelSetGlobalOffsetExp,
-    zeKernelSchedulingHintExp,
-    zeKernelGetBinaryExp,
-    zeKernelGetAllocationPropertiesExp,
-    zeMemAllocShared,
     zeMemAllocDevice,
     zeMemAllocHost,
-    zeMemFree,
-    zeMemGetAllocProperties,
-    zeMemGetAddressRange,
-    zeMemGetIpcHandle,
-    zeMemOpenIpcHandle,
+    zeMemAllocShared,
     zeMemCloseIpcHandle,
+    zeMemFree,
     zeMemFreeExt,
-    zeMemGetIpcHandleFromFileDescriptorExp,
+    zeMemGetAddressRange,
+    zeMemGetAllocProperties,
+    zeMemGetAtomicAccessAttributeExp,
     zeMemGetFileDescriptorFromIpcHandleExp,
+    zeMemGetIpcHandle,
+    zeMemGetIpcHandleFromFileDescriptorExp,
+    zeMemGetIpcHandleWithProperties,
+    zeMemGetPitchFor2dImage,
+    zeMemOpenIpcHandle,
     zeMemPutIpcHandle,
     zeMemSetAtomicAccessAttributeExp,
-    zeMemGetAtomicAccessAttributeExp,
-    zeMemGetPitchFor2dImage,
-    zeMemGetIpcHandleWithProperties,
+    zeModuleBuildLogDestroy,
+    zeModuleBuildLogGetString,
     zeModuleCreate,
     zeModuleDestroy,
     zeModuleDynamicLink,
-    zeModuleGetNativeBinary,
+    zeModuleGetFunctionPointer,
     zeModuleGetGlobalPointer,
     zeModuleGetKernelNames,
+    zeModuleGetNativeBinary,
     zeModuleGetProperties,
-    zeModuleGetFunctionPointer,
     zeModuleInspectLinkageExt,
-    zeModuleBuildLogDestroy,
-    zeModuleBuildLogGetString,
     zePhysicalMemCreate,
     zePhysicalMemDestroy,
     zePhysicalMemGetProperties,
-    zeRTASBuilderCreateExp,
-    zeRTASBuilderGetBuildPropertiesExp,
     zeRTASBuilderBuildExp,
-    zeRTASBuilderDestroyExp,
-    zeRTASBuilderCreateExt,
-    zeRTASBuilderGetBuildPropertiesExt,
     zeRTASBuilderBuildExt,
     zeRTASBuilderCommandListAppendCopyExt,
+    zeRTASBuilderCreateExp,
+    zeRTASBuilderCreateExt,
+    zeRTASBuilderDestroyExp,
     zeRTASBuilderDestroyExt,
+    zeRTASBuilderGetBuildPropertiesExp,
+    zeRTASBuilderGetBuildPropertiesExt,
     zeRTASParallelOperationCreateExp,
-    zeRTASParallelOperationGetPropertiesExp,
-    zeRTASParallelOperationJoinExp,
-    zeRTASParallelOperationDestroyExp,
     zeRTASParallelOperationCreateExt,
-    zeRTASParallelOperationGetPropertiesExt,
-    zeRTASParallelOperationJoinExt,
+    zeRTASParallelOperationDestroyExp,
     zeRTASParallelOperationDestroyExt,
+    zeRTASParallelOperationGetPropertiesExp,
+    zeRTASParallelOperationGetPropertiesExt,
+    zeRTASParallelOperationJoinExp,
+    zeRTASParallelOperationJoinExt,
     zeSamplerCreate,
     zeSamplerDestroy,
-    zeVirtualMemReserve,
     zeVirtualMemFree,
-    zeVirtualMemQueryPageSize,
-    zeVirtualMemMap,
-    zeVirtualMemUnmap,
-    zeVirtualMemSetAccessAttribute,
     zeVirtualMemGetAccessAttribute,
-    zetCommandListAppendMetricStreamerMarker,
-    zetCommandListAppendMetricQueryBegin,
-    zetCommandListAppendMetricQueryEnd,
-    zetCommandListAppendMetricMemoryBarrier,
-    zetCommandListAppendMarkerExp,
-    zetContextActivateMetricGroups,
-    zetDebugAttach,
-    zetDebugDetach,
-    zetDebugReadEvent,
-    zetDebugAcknowledgeEvent,
-    zetDebugInterrupt,
-    zetDebugResume,
-    zetDebugReadMemory,
-    zetDebugWriteMemory,
-    zetDebugGetRegisterSetProperties,
-    zetDebugReadRegisters,
-    zetDebugWriteRegisters,
-    zetDebugGetThreadRegisterSetProperties,
-    zetDeviceGetDebugProperties,
-    zetDeviceGetConcurrentMetricGroupsExp,
-    zetDeviceCreateMetricGroupsFromMetricsExp,
-    zetDeviceEnableMetricsExp,
-    zetDeviceDisableMetricsExp,
-    zetKernelGetProfileInfo,
-    zetMetricGet,
-    zetMetricGetProperties,
-    zetMetricCreateFromProgrammableExp,
-    zetMetricDestroyExp,
-    zetMetricCreateFromProgrammableExp2,
-    zetMetricDecoderCreateExp,
-    zetMetricDecoderDestroyExp,
-    zetMetricDecoderGetDecodableMetricsExp,
-    zetMetricGroupGet,
-    zetMetricGroupGetProperties,
-    zetMetricGroupCalculateMetricValues,
-    zetMetricGroupCalculateMultipleMetricValuesExp,
-    zetMetricGroupGetGlobalTimestampsExp,
-    zetMetricGroupGetExportDataExp,
-    zetMetricGroupCalculateMetricExportDataExp,
-    zetMetricGroupCreateExp,
-    zetMetricGroupAddMetricExp,
-    zetMetricGroupRemoveMetricExp,
-    zetMetricGroupCloseExp,
-    zetMetricGroupDestroyExp,
-    zetMetricProgrammableGetExp,
-    zetMetricProgrammableGetPropertiesExp,
-    zetMetricProgrammableGetParamInfoExp,
-    zetMetricProgrammableGetParamValueInfoExp,
-    zetMetricQueryCreate,
-    zetMetricQueryDestroy,
-    zetMetricQueryReset,
-    zetMetricQueryGetData,
-    zetMetricQueryPoolCreate,
-    zetMetricQueryPoolDestroy,
-    zetMetricStreamerOpen,
-    zetMetricStreamerClose,
-    zetMetricStreamerReadData,
-    zetMetricTracerCreateExp,
-    zetMetricTracerDestroyExp,
-    zetMetricTracerEnableExp,
-    zetMetricTracerDisableExp,
-    zetMetricTracerReadDataExp,
-    zetMetricTracerDecodeExp,
-    zetModuleGetDebugInfo,
-    zetTracerExpCreate,
-    zetTracerExpDestroy,
-    zetTracerExpSetPrologues,
-    zetTracerExpSetEpilogues,
-    zetTracerExpSetEnabled,
-    zesDeviceGetProperties,
-    zesDeviceGetState,
-    zesDeviceReset,
-    zesDeviceProcessesGetState,
-    zesDevicePciGetProperties,
-    zesDevicePciGetState,
-    zesDevicePciGetBars,
-    zesDevicePciGetStats,
+    zeVirtualMemMap,
+    zeVirtualMemQueryPageSize,
+    zeVirtualMemReserve,
+    zeVirtualMemSetAccessAttribute,
+    zeVirtualMemUnmap,
+    zerGetDefaultContext,
+    zerGetLastErrorDescription,
+    zerTranslateDeviceHandleToIdentifier,
+    zerTranslateIdentifierToDeviceHandle,
+    zesDeviceEccAvailable,
+    zesDeviceEccConfigurable,
+    zesDeviceEnumActiveVFExp,
     zesDeviceEnumDiagnosticTestSuites,
+    zesDeviceEnumEnabledVFExp,
     zesDeviceEnumEngineGroups,
-    zesDeviceEventRegister,
     zesDeviceEnumFabricPorts,
     zesDeviceEnumFans,
     zesDeviceEnumFirmwares,
     zesDeviceEnumFrequencyDomains,
     zesDeviceEnumLeds,
     zesDeviceEnumMemoryModules,
+    zesDeviceEnumOverclockDomains,
     zesDeviceEnumPerformanceFactorDomains,
     zesDeviceEnumPowerDomains,
-    zesDeviceGetCardPowerDomain,
     zesDeviceEnumPsus,
     zesDeviceEnumRasErrorSets,
     zesDeviceEnumSchedulers,
     zesDeviceEnumStandbyDomains,
     zesDeviceEnumTemperatureSensors,
-    zesDeviceEccAvailable,
-    zesDeviceEccConfigurable,
-    zesDeviceGetEccState,
-    zesDeviceSetEccState,
+    zesDeviceEventRegister,
     zesDeviceGet,
-    zesDeviceSetOverclockWaiver,
-    zesDeviceGetOverclockDomains,
+    zesDeviceGetCardPowerDomain,
+    zesDeviceGetEccState,
     zesDeviceGetOverclockControls,
-    zesDeviceResetOverclockSettings,
-    zesDeviceReadOverclockState,
-    zesDeviceEnumOverclockDomains,
-    zesDeviceResetExt,
+    zesDeviceGetOverclockDomains,
+    zesDeviceGetProperties,
+    zesDeviceGetState,
     zesDeviceGetSubDevicePropertiesExp,
-    zesDeviceEnumActiveVFExp,
-    zesDeviceEnumEnabledVFExp,
+    zesDevicePciGetBars,
+    zesDevicePciGetProperties,
+    zesDevicePciGetState,
+    zesDevicePciGetStats,
     zesDevicePciLinkSpeedUpdateExt,
+    zesDeviceProcessesGetState,
+    zesDeviceReadOverclockState,
+    zesDeviceReset,
+    zesDeviceResetExt,
+    zesDeviceResetOverclockSettings,
+    zesDeviceSetEccState,
+    zesDeviceSetOverclockWaiver,
     zesDiagnosticsGetProperties,
     zesDiagnosticsGetTests,
     zesDiagnosticsRunTests,
     zesDriverEventListen,
     zesDriverEventListenEx,
     zesDriverGet,
-    zesDriverGetExtensionProperties,
-    zesDriverGetExtensionFunctionAddress,
     zesDriverGetDeviceByUuidExp,
-    zesEngineGetProperties,
+    zesDriverGetExtensionFunctionAddress,
+    zesDriverGetExtensionProperties,
     zesEngineGetActivity,
     zesEngineGetActivityExt,
-    zesFabricPortGetProperties,
-    zesFabricPortGetLinkType,
+    zesEngineGetProperties,
     zesFabricPortGetConfig,
-    zesFabricPortSetConfig,
+    zesFabricPortGetFabricErrorCounters,
+    zesFabricPortGetLinkType,
+    zesFabricPortGetMultiPortThroughput,
+    zesFabricPortGetProperties,
     zesFabricPortGetState,
     zesFabricPortGetThroughput,
-    zesFabricPortGetFabricErrorCounters,
-    zesFabricPortGetMultiPortThroughput,
-    zesFanGetProperties,
+    zesFabricPortSetConfig,
     zesFanGetConfig,
+    zesFanGetProperties,
+    zesFanGetState,
     zesFanSetDefaultMode,
     zesFanSetFixedSpeedMode,
     zesFanSetSpeedTableMode,
-    zesFanGetState,
-    zesFirmwareGetProperties,
     zesFirmwareFlash,
-    zesFirmwareGetFlashProgress,
     zesFirmwareGetConsoleLogs,
+    zesFirmwareGetFlashProgress,
+    zesFirmwareGetProperties,
     zesFirmwareGetSecurityVersionExp,
     zesFirmwareSetSecurityVersionExp,
-    zesFrequencyGetProperties,
     zesFrequencyGetAvailableClocks,
+    zesFrequencyGetProperties,
     zesFrequencyGetRange,
-    zesFrequencySetRange,
     zesFrequencyGetState,
     zesFrequencyGetThrottleTime,
     zesFrequencyOcGetCapabilities,
     zesFrequencyOcGetFrequencyTarget,
-    zesFrequencyOcSetFrequencyTarget,
-    zesFrequencyOcGetVoltageTarget,
-    zesFrequencyOcSetVoltageTarget,
-    zesFrequencyOcSetMode,
-    zesFrequencyOcGetMode,
     zesFrequencyOcGetIccMax,
-    zesFrequencyOcSetIccMax,
+    zesFrequencyOcGetMode,
     zesFrequencyOcGetTjMax,
+    zesFrequencyOcGetVoltageTarget,
+    zesFrequencyOcSetFrequencyTarget,
+    zesFrequencyOcSetIccMax,
+    zesFrequencyOcSetMode,
     zesFrequencyOcSetTjMax,
+    zesFrequencyOcSetVoltageTarget,
+    zesFrequencySetRange,
     zesInit,
     zesLedGetProperties,
     zesLedGetState,
-    zesLedSetState,
     zesLedSetColor,
+    zesLedSetState,
+    zesMemoryGetBandwidth,
     zesMemoryGetProperties,
     zesMemoryGetState,
-    zesMemoryGetBandwidth,
-    zesOverclockGetDomainProperties,
-    zesOverclockGetDomainVFProperties,
-    zesOverclockGetDomainControlProperties,
     zesOverclockGetControlCurrentValue,
     zesOverclockGetControlPendingValue,
-    zesOverclockSetControlUserValue,
     zesOverclockGetControlState,
+    zesOverclockGetDomainControlProperties,
+    zesOverclockGetDomainProperties,
+    zesOverclockGetDomainVFProperties,
     zesOverclockGetVFPointValues,
+    zesOverclockSetControlUserValue,
     zesOverclockSetVFPointValues,
-    zesPerformanceFactorGetProperties,
     zesPerformanceFactorGetConfig,
+    zesPerformanceFactorGetProperties,
     zesPerformanceFactorSetConfig,
-    zesPowerGetProperties,
     zesPowerGetEnergyCounter,
-    zesPowerGetLimits,
-    zesPowerSetLimits,
     zesPowerGetEnergyThreshold,
-    zesPowerSetEnergyThreshold,
+    zesPowerGetLimits,
     zesPowerGetLimitsExt,
-    zesPowerSetLimitsExt,
-    zesPowerGetUsage,
     zesPowerGetLimitsExt2,
+    zesPowerGetProperties,
+    zesPowerGetUsage,
+    zesPowerSetEnergyThreshold,
+    zesPowerSetLimits,
+    zesPowerSetLimitsExt,
     zesPowerSetLimitsExt2,
     zesPsuGetProperties,
     zesPsuGetState,
-    zesRasGetProperties,
+    zesRasClearStateExp,
     zesRasGetConfig,
-    zesRasSetConfig,
+    zesRasGetConfigExp,
+    zesRasGetProperties,
     zesRasGetState,
     zesRasGetStateExp,
-    zesRasClearStateExp,
-    zesRasGetSupportedCategoriesExp,
     zesRasGetStateExp2,
-    zesRasGetConfigExp,
+    zesRasGetSupportedCategoriesExp,
+    zesRasSetConfig,
     zesRasSetConfigExp,
-    zesSchedulerGetProperties,
     zesSchedulerGetCurrentMode,
+    zesSchedulerGetProperties,
     zesSchedulerGetTimeoutModeProperties,
     zesSchedulerGetTimesliceModeProperties,
+    zesSchedulerSetComputeUnitDebugMode,
+    zesSchedulerSetExclusiveMode,
     zesSchedulerSetTimeoutMode,
     zesSchedulerSetTimesliceMode,
-    zesSchedulerSetExclusiveMode,
-    zesSchedulerSetComputeUnitDebugMode,
-    zesStandbyGetProperties,
     zesStandbyGetMode,
+    zesStandbyGetProperties,
     zesStandbySetMode,
-    zesTemperatureGetProperties,
     zesTemperatureGetConfig,
-    zesTemperatureSetConfig,
+    zesTemperatureGetProperties,
     zesTemperatureGetState,
-    zesVFManagementGetVFPropertiesExp,
-    zesVFManagementGetVFMemoryUtilizationExp,
+    zesTemperatureSetConfig,
+    zesVFManagementGetVFCapabilitiesExp,
+    zesVFManagementGetVFCapabilitiesExp2,
     zesVFManagementGetVFEngineUtilizationExp,
+    zesVFManagementGetVFEngineUtilizationExp2,
+    zesVFManagementGetVFMemoryUtilizationExp,
+    zesVFManagementGetVFMemoryUtilizationExp2,
+    zesVFManagementGetVFPropertiesExp,
     zesVFManagementSetVFTelemetryModeExp,
     zesVFManagementSetVFTelemetrySamplingIntervalExp,
-    zesVFManagementGetVFCapabilitiesExp,
-    zesVFManagementGetVFMemoryUtilizationExp2,
-    zesVFManagementGetVFEngineUtilizationExp2,
-    zesVFManagementGetVFCapabilitiesExp2,
-    zerGetLastErrorDescription,
-    zerTranslateDeviceHandleToIdentifier,
-    zerTranslateIdentifierToDeviceHandle,
-    zerGetDefaultContext,
+    zetCommandListAppendMarkerExp,
+    zetCommandListAppendMetricMemoryBarrier,
+    zetCommandListAppendMetricQueryBegin,
+    zetCommandListAppendMetricQueryEnd,
+    zetCommandListAppendMetricStreamerMarker,
+    zetContextActivateMetricGroups,
+    zetDebugAcknowledgeEvent,
+    zetDebugAttach,
+    zetDebugDetach,
+    zetDebugGetRegisterSetProperties,
+    zetDebugGetThreadRegisterSetProperties,
+    zetDebugInterrupt,
+    zetDebugReadEvent,
+    zetDebugReadMemory,
+    zetDebugReadRegisters,
+    zetDebugResume,
+    zetDebugWriteMemory,
+    zetDebugWriteRegisters,
+    zetDeviceCreateMetricGroupsFromMetricsExp,
+    zetDeviceDisableMetricsExp,
+    zetDeviceEnableMetricsExp,
+    zetDeviceGetConcurrentMetricGroupsExp,
+    zetDeviceGetDebugProperties,
+    zetKernelGetProfileInfo,
+    zetMetricCreateFromProgrammableExp,
+    zetMetricCreateFromProgrammableExp2,
+    zetMetricDecoderCreateExp,
+    zetMetricDecoderDestroyExp,
+    zetMetricDecoderGetDecodableMetricsExp,
+    zetMetricDestroyExp,
+    zetMetricGet,
+    zetMetricGetProperties,
+    zetMetricGroupAddMetricExp,
+    zetMetricGroupCalculateMetricExportDataExp,
+    zetMetricGroupCalculateMetricValues,
+    zetMetricGroupCalculateMultipleMetricValuesExp,
+    zetMetricGroupCloseExp,
+    zetMetricGroupCreateExp,
+    zetMetricGroupDestroyExp,
+    zetMetricGroupGet,
+    zetMetricGroupGetExportDataExp,
+    zetMetricGroupGetGlobalTimestampsExp,
+    zetMetricGroupGetProperties,
+    zetMetricGroupRemoveMetricExp,
+    zetMetricProgrammableGetExp,
+    zetMetricProgrammableGetParamInfoExp,
+    zetMetricProgrammableGetParamValueInfoExp,
+    zetMetricProgrammableGetPropertiesExp,
+    zetMetricQueryCreate,
+    zetMetricQueryDestroy,
+    zetMetricQueryGetData,
+    zetMetricQueryPoolCreate,
+    zetMetricQueryPoolDestroy,
+    zetMetricQueryReset,
+    zetMetricStreamerClose,
+    zetMetricStreamerOpen,
+    zetMetricStreamerReadData,
+    zetMetricTracerCreateExp,
+    zetMetricTracerDecodeExp,
+    zetMetricTracerDestroyExp,
+    zetMetricTracerDisableExp,
+    zetMetricTracerEnableExp,
+    zetMetricTracerReadDataExp,
+    zetModuleGetDebugInfo,
+    zetTracerExpCreate,
+    zetTracerExpDestroy,
+    zetTracerExpSetEnabled,
+    zetTracerExpSetEpilogues,
+    zetTracerExpSetPrologues,
+    zexCommandListAppendCustomOperation,
+    zexCommandListAppendJump,
+    zexCommandListAppendLoadRegVariable,
+    zexCommandListAppendMILoadRegImm,
+    zexCommandListAppendMILoadRegMem,
+    zexCommandListAppendMILoadRegReg,
+    zexCommandListAppendMIMath,
+    zexCommandListAppendMIStoreRegMem,
+    zexCommandListAppendMemoryCopyWithParameters,
+    zexCommandListAppendMemoryFillWithParameters,
+    zexCommandListAppendStoreRegVariable,
+    zexCommandListAppendVariableLaunchKernel,
     zexCommandListAppendWaitOnMemory,
     zexCommandListAppendWaitOnMemory64,
     zexCommandListAppendWriteToMemory,
-    zexCommandListAppendMemoryCopyWithParameters,
-    zexCommandListAppendMemoryFillWithParameters,
-    zexCommandListAppendCustomOperation,
-    zexCommandListAppendVariableLaunchKernel,
-    zexCommandListAppendJump,
-    zexCommandListAppendLoadRegVariable,
-    zexCommandListAppendStoreRegVariable,
-    zexCommandListAppendMILoadRegReg,
-    zexCommandListAppendMILoadRegMem,
-    zexCommandListAppendMILoadRegImm,
-    zexCommandListAppendMIStoreRegMem,
-    zexCommandListAppendMIMath,
-    zeCommandListBeginGraphCaptureExp,
-    zeCommandListBeginCaptureIntoGraphExp,
-    zeCommandListEndGraphCaptureExp,
-    zeCommandListIsGraphCaptureEnabledExp,
-    zeCommandListGetGraphExp,
-    zeCommandListInstantiateGraphExp,
-    zeCommandListAppendGraphExp,
+    zexCounterBasedEventCloseIpcHandle,
     zexCounterBasedEventCreate,
     zexCounterBasedEventCreate2,
     zexCounterBasedEventGetIpcHandle,
     zexCounterBasedEventOpenIpcHandle,
-    zexCounterBasedEventCloseIpcHandle,
     zexDeviceGetAggregatedCopyOffloadIncrementValue,
+    zexDriverGetHostPointerBaseAddress,
     zexDriverImportExternalPointer,
     zexDriverReleaseImportedPointer,
-    zexDriverGetHostPointerBaseAddress,
     zexEventGetDeviceAddress,
-    zeExecutableGraphDestroyExp,
-    zeGraphCreateExp,
-    zeGraphDestroyExp,
-    zeGraphIsEmptyExp,
-    zeGraphDumpContentsExp,
-    zeGraphSetDestructionCallbackExp,
-    zeGraphGetIdExt,
-    zeGraphPauseCaptureExt,
-    zeGraphResumeCaptureExt,
-    zeIntelGetDriverVersionString,
 }

@@ -43,8 +43,6 @@ impl Lowering<'_> {
             }
         }
         self.api.tables.extend(by_class.into_values().chain(listed));
-        // Grouped by class, so that a spec update reads as local changes in the lock.
-        functions.sort_by(|a, b| a.function.class.cmp(&b.function.class));
         self.api.functions.extend(functions.into_iter().map(|lowered| lowered.function));
     }
 

@@ -2,23 +2,47 @@
 
 use super::*;
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_command_list_handle_t(pub *mut c_void);
+/// Since 1.14.
+/// Announced by [`ZE_STRUCTURE_TYPE_COMMAND_LIST_APPEND_PARAM_COOPERATIVE_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_command_list_append_launch_kernel_param_cooperative_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub isCooperative: ze_bool_t,
+}
 
-impl ze_command_list_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
+impl Default for ze_command_list_append_launch_kernel_param_cooperative_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_command_list_handle_t {}
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_command_list_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub commandQueueGroupOrdinal: u32,
+    /// In.
+    pub flags: ze_command_list_flags_t,
+}
 
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_command_list_handle_t {}
+impl Default for ze_command_list_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -70,26 +94,22 @@ impl ::core::ops::BitAnd for ze_command_list_flags_t {
 }
 
 /// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_command_list_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub commandQueueGroupOrdinal: u32,
-    /// In.
-    pub flags: ze_command_list_flags_t,
-}
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_command_list_handle_t(pub *mut c_void);
 
-impl Default for ze_command_list_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
+impl ze_command_list_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
     }
 }
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_command_list_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_command_list_handle_t {}
 
 /// Since 1.0.
 #[repr(C)]
@@ -110,6 +130,44 @@ pub struct ze_copy_region_t {
 }
 
 impl Default for ze_copy_region_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_group_count_t {
+    /// In.
+    pub groupCountX: u32,
+    /// In.
+    pub groupCountY: u32,
+    /// In.
+    pub groupCountZ: u32,
+}
+
+impl Default for ze_group_count_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.14.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_group_size_t {
+    /// In.
+    pub groupSizeX: u32,
+    /// In.
+    pub groupSizeY: u32,
+    /// In.
+    pub groupSizeZ: u32,
+}
+
+impl Default for ze_group_size_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -171,64 +229,6 @@ pub const ZE_MEMORY_ADVICE_CLEAR_SYSTEM_MEMORY_PREFERRED_LOCATION: ze_memory_adv
 pub const ZE_MEMORY_ADVICE_FORCE_UINT32: ze_memory_advice_t = ze_memory_advice_t(
     0x7fffffff,
 );
-
-/// Since 1.14.
-/// Announced by [`ZE_STRUCTURE_TYPE_COMMAND_LIST_APPEND_PARAM_COOPERATIVE_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_command_list_append_launch_kernel_param_cooperative_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub isCooperative: ze_bool_t,
-}
-
-impl Default for ze_command_list_append_launch_kernel_param_cooperative_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_group_count_t {
-    /// In.
-    pub groupCountX: u32,
-    /// In.
-    pub groupCountY: u32,
-    /// In.
-    pub groupCountZ: u32,
-}
-
-impl Default for ze_group_count_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.14.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_group_size_t {
-    /// In.
-    pub groupSizeX: u32,
-    /// In.
-    pub groupSizeY: u32,
-    /// In.
-    pub groupSizeZ: u32,
-}
-
-impl Default for ze_group_size_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
 
 /// Since 1.9.
 #[repr(transparent)]
@@ -306,6 +306,26 @@ impl Default for ze_mutable_command_id_exp_desc_t {
 }
 
 /// Since 1.9.
+/// Announced by [`ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_mutable_command_list_exp_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_mutable_command_list_exp_flags_t,
+}
+
+impl Default for ze_mutable_command_list_exp_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.9.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ze_mutable_command_list_exp_flags_t(pub u32);
@@ -362,26 +382,6 @@ impl Default for ze_mutable_command_list_exp_properties_t {
 }
 
 /// Since 1.9.
-/// Announced by [`ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_mutable_command_list_exp_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_mutable_command_list_exp_flags_t,
-}
-
-impl Default for ze_mutable_command_list_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.9.
 /// Announced by [`ZE_STRUCTURE_TYPE_MUTABLE_COMMANDS_EXP_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -395,80 +395,6 @@ pub struct ze_mutable_commands_exp_desc_t {
 }
 
 impl Default for ze_mutable_commands_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.9.
-/// Announced by [`ZE_STRUCTURE_TYPE_MUTABLE_KERNEL_ARGUMENT_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_mutable_kernel_argument_exp_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub commandId: u64,
-    /// In.
-    pub argIndex: u32,
-    /// In.
-    pub argSize: usize,
-    /// In.
-    pub pArgValue: *const c_void,
-}
-
-impl Default for ze_mutable_kernel_argument_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.9.
-/// Announced by [`ZE_STRUCTURE_TYPE_MUTABLE_GROUP_COUNT_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_mutable_group_count_exp_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub commandId: u64,
-    /// In.
-    pub pGroupCount: *const ze_group_count_t,
-}
-
-impl Default for ze_mutable_group_count_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.9.
-/// Announced by [`ZE_STRUCTURE_TYPE_MUTABLE_GROUP_SIZE_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_mutable_group_size_exp_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub commandId: u64,
-    /// In.
-    pub groupSizeX: u32,
-    /// In.
-    pub groupSizeY: u32,
-    /// In.
-    pub groupSizeZ: u32,
-}
-
-impl Default for ze_mutable_group_size_exp_desc_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -525,606 +451,78 @@ impl Default for ze_mutable_graph_argument_exp_desc_t {
     }
 }
 
-/// A pointer to `zeCommandListCreate`.
-pub type ze_pfnCommandListCreate_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    desc: *const ze_command_list_desc_t,
-    phCommandList: *mut ze_command_list_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListCreate`.
+/// Since 1.9.
+/// Announced by [`ZE_STRUCTURE_TYPE_MUTABLE_GROUP_COUNT_EXP_DESC`].
 #[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_create_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub phDevice: *mut ze_device_handle_t,
-    pub pdesc: *mut *const ze_command_list_desc_t,
-    pub pphCommandList: *mut *mut ze_command_list_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListCreate`.
-pub type ze_pfnCommandListCreateCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_create_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListCreate`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeCommandListCreate {
+pub struct ze_mutable_group_count_exp_desc_t {
     /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In.
-    pub desc: *const ze_command_list_desc_t,
-    /// Out.
-    pub phCommandList: *mut ze_command_list_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListCreate {
-    type Pointer = ze_pfnCommandListCreate_t;
-    type Params = ze_command_list_create_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListCreate";
-    const INDEX: usize = Position::zeCommandListCreate as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListCreateRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 0),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListCreate>>(
-            hContext: ze_context_handle_t,
-            hDevice: ze_device_handle_t,
-            desc: *const ze_command_list_desc_t,
-            phCommandList: *mut ze_command_list_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListCreate {
-                hContext,
-                hDevice,
-                desc,
-                phCommandList,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_create_params_t {
-            phContext: &raw mut (*call).hContext,
-            phDevice: &raw mut (*call).hDevice,
-            pdesc: &raw mut (*call).desc,
-            pphCommandList: &raw mut (*call).phCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            hDevice: *params.phDevice,
-            desc: *params.pdesc,
-            phCommandList: *params.pphCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.hDevice, self.desc, self.phCommandList)
-    }
-}
-
-/// Traces a call to `zeCommandListCreate`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListCreate_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    desc: *const ze_command_list_desc_t,
-    phCommandList: *mut ze_command_list_handle_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListCreate>()(hContext, hDevice, desc, phCommandList)
-}
-
-/// A pointer to `zeCommandListCreateImmediate`.
-pub type ze_pfnCommandListCreateImmediate_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    altdesc: *const ze_command_queue_desc_t,
-    phCommandList: *mut ze_command_list_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListCreateImmediate`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_create_immediate_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub phDevice: *mut ze_device_handle_t,
-    pub paltdesc: *mut *const ze_command_queue_desc_t,
-    pub pphCommandList: *mut *mut ze_command_list_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListCreateImmediate`.
-pub type ze_pfnCommandListCreateImmediateCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_create_immediate_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListCreateImmediate`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListCreateImmediate {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In.
-    pub altdesc: *const ze_command_queue_desc_t,
-    /// Out.
-    pub phCommandList: *mut ze_command_list_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListCreateImmediate {
-    type Pointer = ze_pfnCommandListCreateImmediate_t;
-    type Params = ze_command_list_create_immediate_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListCreateImmediate";
-    const INDEX: usize = Position::zeCommandListCreateImmediate as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListCreateImmediateRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 1),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListCreateImmediate>>(
-            hContext: ze_context_handle_t,
-            hDevice: ze_device_handle_t,
-            altdesc: *const ze_command_queue_desc_t,
-            phCommandList: *mut ze_command_list_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListCreateImmediate {
-                hContext,
-                hDevice,
-                altdesc,
-                phCommandList,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_create_immediate_params_t {
-            phContext: &raw mut (*call).hContext,
-            phDevice: &raw mut (*call).hDevice,
-            paltdesc: &raw mut (*call).altdesc,
-            pphCommandList: &raw mut (*call).phCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            hDevice: *params.phDevice,
-            altdesc: *params.paltdesc,
-            phCommandList: *params.pphCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.hDevice, self.altdesc, self.phCommandList)
-    }
-}
-
-/// Traces a call to `zeCommandListCreateImmediate`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListCreateImmediate_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    altdesc: *const ze_command_queue_desc_t,
-    phCommandList: *mut ze_command_list_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListCreateImmediate,
-    >()(hContext, hDevice, altdesc, phCommandList)
-}
-
-/// A pointer to `zeCommandListDestroy`.
-pub type ze_pfnCommandListDestroy_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListDestroy`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_destroy_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListDestroy`.
-pub type ze_pfnCommandListDestroyCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_destroy_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListDestroy`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListDestroy {
-    /// In, released by the call.
-    pub hCommandList: ze_command_list_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListDestroy {
-    type Pointer = ze_pfnCommandListDestroy_t;
-    type Params = ze_command_list_destroy_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListDestroy";
-    const INDEX: usize = Position::zeCommandListDestroy as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListDestroyRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 2),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListDestroy>>(
-            hCommandList: ze_command_list_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListDestroy {
-                hCommandList,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_destroy_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList)
-    }
-}
-
-/// Traces a call to `zeCommandListDestroy`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListDestroy_Tracing(
-    hCommandList: ze_command_list_handle_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListDestroy>()(hCommandList)
-}
-
-/// A pointer to `zeCommandListClose`.
-pub type ze_pfnCommandListClose_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListClose`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_close_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListClose`.
-pub type ze_pfnCommandListCloseCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_close_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListClose`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListClose {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListClose {
-    type Pointer = ze_pfnCommandListClose_t;
-    type Params = ze_command_list_close_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListClose";
-    const INDEX: usize = Position::zeCommandListClose as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListCloseRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 3),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListClose>>(
-            hCommandList: ze_command_list_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListClose { hCommandList })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_close_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList)
-    }
-}
-
-/// Traces a call to `zeCommandListClose`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListClose_Tracing(
-    hCommandList: ze_command_list_handle_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListClose>()(hCommandList)
-}
-
-/// A pointer to `zeCommandListReset`.
-pub type ze_pfnCommandListReset_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListReset`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_reset_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListReset`.
-pub type ze_pfnCommandListResetCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_reset_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListReset`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListReset {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListReset {
-    type Pointer = ze_pfnCommandListReset_t;
-    type Params = ze_command_list_reset_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListReset";
-    const INDEX: usize = Position::zeCommandListReset as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListResetRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListReset>>(
-            hCommandList: ze_command_list_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListReset { hCommandList })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_reset_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList)
-    }
-}
-
-/// Traces a call to `zeCommandListReset`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListReset_Tracing(
-    hCommandList: ze_command_list_handle_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListReset>()(hCommandList)
-}
-
-/// A pointer to `zeCommandListAppendWriteGlobalTimestamp`.
-pub type ze_pfnCommandListAppendWriteGlobalTimestamp_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut u64,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendWriteGlobalTimestamp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_write_global_timestamp_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pdstptr: *mut *mut u64,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendWriteGlobalTimestamp`.
-pub type ze_pfnCommandListAppendWriteGlobalTimestampCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_write_global_timestamp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendWriteGlobalTimestamp`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendWriteGlobalTimestamp {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In and out.
-    pub dstptr: *mut u64,
+    pub stype: ze_structure_type_t,
     /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
+    pub pNext: *const c_void,
+    /// In.
+    pub commandId: u64,
+    /// In.
+    pub pGroupCount: *const ze_group_count_t,
+}
+
+impl Default for ze_mutable_group_count_exp_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.9.
+/// Announced by [`ZE_STRUCTURE_TYPE_MUTABLE_GROUP_SIZE_EXP_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_mutable_group_size_exp_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
     /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
+    pub pNext: *const c_void,
+    /// In.
+    pub commandId: u64,
+    /// In.
+    pub groupSizeX: u32,
+    /// In.
+    pub groupSizeY: u32,
+    /// In.
+    pub groupSizeZ: u32,
 }
 
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendWriteGlobalTimestamp {
-    type Pointer = ze_pfnCommandListAppendWriteGlobalTimestamp_t;
-    type Params = ze_command_list_append_write_global_timestamp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendWriteGlobalTimestamp";
-    const INDEX: usize = Position::zeCommandListAppendWriteGlobalTimestamp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendWriteGlobalTimestampRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 5),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendWriteGlobalTimestamp>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            dstptr: *mut u64,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendWriteGlobalTimestamp {
-                hCommandList,
-                dstptr,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_write_global_timestamp_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pdstptr: &raw mut (*call).dstptr,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            dstptr: *params.pdstptr,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.dstptr,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
+impl Default for ze_mutable_group_size_exp_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// Traces a call to `zeCommandListAppendWriteGlobalTimestamp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendWriteGlobalTimestamp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut u64,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListAppendWriteGlobalTimestamp,
-    >()(hCommandList, dstptr, hSignalEvent, numWaitEvents, phWaitEvents)
+/// Since 1.9.
+/// Announced by [`ZE_STRUCTURE_TYPE_MUTABLE_KERNEL_ARGUMENT_EXP_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_mutable_kernel_argument_exp_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub commandId: u64,
+    /// In.
+    pub argIndex: u32,
+    /// In.
+    pub argSize: usize,
+    /// In.
+    pub pArgValue: *const c_void,
+}
+
+impl Default for ze_mutable_kernel_argument_exp_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
 }
 
 /// A pointer to `zeCommandListAppendBarrier`.
@@ -1240,49 +638,138 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendBarrier_Tracing(
     >()(hCommandList, hSignalEvent, numWaitEvents, phWaitEvents)
 }
 
-/// A pointer to `zeCommandListAppendMemoryRangesBarrier`.
-pub type ze_pfnCommandListAppendMemoryRangesBarrier_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeCommandListAppendEventReset`.
+pub type ze_pfnCommandListAppendEventReset_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
-    numRanges: u32,
-    pRangeSizes: *const usize,
-    pRanges: *mut *const c_void,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
+    hEvent: ze_event_handle_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeCommandListAppendMemoryRangesBarrier`.
+/// Pointers to the arguments of `zeCommandListAppendEventReset`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_command_list_append_memory_ranges_barrier_params_t {
+pub struct ze_command_list_append_event_reset_params_t {
     pub phCommandList: *mut ze_command_list_handle_t,
-    pub pnumRanges: *mut u32,
-    pub ppRangeSizes: *mut *const usize,
-    pub ppRanges: *mut *mut *const c_void,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+    pub phEvent: *mut ze_event_handle_t,
 }
 
-/// A prologue or epilogue of `zeCommandListAppendMemoryRangesBarrier`.
-pub type ze_pfnCommandListAppendMemoryRangesBarrierCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_memory_ranges_barrier_params_t,
+/// A prologue or epilogue of `zeCommandListAppendEventReset`.
+pub type ze_pfnCommandListAppendEventResetCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_event_reset_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListAppendMemoryRangesBarrier`. Since 1.0.
+/// A call to `zeCommandListAppendEventReset`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendMemoryRangesBarrier {
+pub struct zeCommandListAppendEventReset {
     /// In.
     pub hCommandList: ze_command_list_handle_t,
     /// In.
-    pub numRanges: u32,
-    /// In, `numRanges` elements.
-    pub pRangeSizes: *const usize,
-    /// In, `numRanges` elements.
-    pub pRanges: *mut *const c_void,
+    pub hEvent: ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendEventReset {
+    type Pointer = ze_pfnCommandListAppendEventReset_t;
+    type Params = ze_command_list_append_event_reset_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendEventReset";
+    const INDEX: usize = Position::zeCommandListAppendEventReset as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendEventResetRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 20),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendEventReset>>(
+            hCommandList: ze_command_list_handle_t,
+            hEvent: ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendEventReset {
+                hCommandList,
+                hEvent,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_event_reset_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phEvent: &raw mut (*call).hEvent,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hEvent: *params.phEvent,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.hEvent)
+    }
+}
+
+/// Traces a call to `zeCommandListAppendEventReset`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendEventReset_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hEvent: ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListAppendEventReset>()(hCommandList, hEvent)
+}
+
+/// A pointer to `zeCommandListAppendGraphExt`.
+pub type ze_pfnCommandListAppendGraphExt_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    hGraph: ze_executable_graph_handle_t,
+    pNext: *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendGraphExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_graph_ext_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub phGraph: *mut ze_executable_graph_handle_t,
+    pub ppNext: *mut *const c_void,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendGraphExt`.
+pub type ze_pfnCommandListAppendGraphExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_graph_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendGraphExt`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendGraphExt {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub hGraph: ze_executable_graph_handle_t,
+    /// In, optional.
+    pub pNext: *const c_void,
     /// In, optional.
     pub hSignalEvent: ze_event_handle_t,
     /// In, optional.
@@ -1292,17 +779,159 @@ pub struct zeCommandListAppendMemoryRangesBarrier {
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendMemoryRangesBarrier {
-    type Pointer = ze_pfnCommandListAppendMemoryRangesBarrier_t;
-    type Params = ze_command_list_append_memory_ranges_barrier_params_t;
+unsafe impl rt::Function for zeCommandListAppendGraphExt {
+    type Pointer = ze_pfnCommandListAppendGraphExt_t;
+    type Params = ze_command_list_append_graph_ext_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryRangesBarrier";
-    const INDEX: usize = Position::zeCommandListAppendMemoryRangesBarrier as usize;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendGraphExt";
+    const INDEX: usize = Position::zeCommandListAppendGraphExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendMemoryRangesBarrierRegisterCallback",
+        c"zelTracerCommandListAppendGraphExtRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 7),
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 50).since(1, 17),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendGraphExt>>(
+            hCommandList: ze_command_list_handle_t,
+            hGraph: ze_executable_graph_handle_t,
+            pNext: *const c_void,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendGraphExt {
+                hCommandList,
+                hGraph,
+                pNext,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_graph_ext_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phGraph: &raw mut (*call).hGraph,
+            ppNext: &raw mut (*call).pNext,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hGraph: *params.phGraph,
+            pNext: *params.ppNext,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.hGraph,
+            self.pNext,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListAppendGraphExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendGraphExt_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hGraph: ze_executable_graph_handle_t,
+    pNext: *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendGraphExt,
+    >()(hCommandList, hGraph, pNext, hSignalEvent, numWaitEvents, phWaitEvents)
+}
+
+/// A pointer to `zeCommandListAppendHostFunction`.
+pub type ze_pfnCommandListAppendHostFunction_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    pfnHostFunction: ze_host_function_callback_t,
+    pUserData: *mut c_void,
+    pNext: *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendHostFunction`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_host_function_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub ppfnHostFunction: *mut ze_host_function_callback_t,
+    pub ppUserData: *mut *mut c_void,
+    pub ppNext: *mut *const c_void,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendHostFunction`.
+pub type ze_pfnCommandListAppendHostFunctionCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_host_function_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendHostFunction`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendHostFunction {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub pfnHostFunction: ze_host_function_callback_t,
+    /// In, optional.
+    pub pUserData: *mut c_void,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendHostFunction {
+    type Pointer = ze_pfnCommandListAppendHostFunction_t;
+    type Params = ze_command_list_append_host_function_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendHostFunction";
+    const INDEX: usize = Position::zeCommandListAppendHostFunction as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendHostFunctionRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 51).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1312,21 +941,21 @@ unsafe impl rt::Function for zeCommandListAppendMemoryRangesBarrier {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendMemoryRangesBarrier>,
+            H: rt::Handler<zeCommandListAppendHostFunction>,
         >(
             hCommandList: ze_command_list_handle_t,
-            numRanges: u32,
-            pRangeSizes: *const usize,
-            pRanges: *mut *const c_void,
+            pfnHostFunction: ze_host_function_callback_t,
+            pUserData: *mut c_void,
+            pNext: *const c_void,
             hSignalEvent: ze_event_handle_t,
             numWaitEvents: u32,
             phWaitEvents: *mut ze_event_handle_t,
         ) -> ze_result_t {
-            H::handle(zeCommandListAppendMemoryRangesBarrier {
+            H::handle(zeCommandListAppendHostFunction {
                 hCommandList,
-                numRanges,
-                pRangeSizes,
-                pRanges,
+                pfnHostFunction,
+                pUserData,
+                pNext,
                 hSignalEvent,
                 numWaitEvents,
                 phWaitEvents,
@@ -1336,11 +965,11 @@ unsafe impl rt::Function for zeCommandListAppendMemoryRangesBarrier {
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_memory_ranges_barrier_params_t {
+        ze_command_list_append_host_function_params_t {
             phCommandList: &raw mut (*call).hCommandList,
-            pnumRanges: &raw mut (*call).numRanges,
-            ppRangeSizes: &raw mut (*call).pRangeSizes,
-            ppRanges: &raw mut (*call).pRanges,
+            ppfnHostFunction: &raw mut (*call).pfnHostFunction,
+            ppUserData: &raw mut (*call).pUserData,
+            ppNext: &raw mut (*call).pNext,
             phSignalEvent: &raw mut (*call).hSignalEvent,
             pnumWaitEvents: &raw mut (*call).numWaitEvents,
             pphWaitEvents: &raw mut (*call).phWaitEvents,
@@ -1350,9 +979,9 @@ unsafe impl rt::Function for zeCommandListAppendMemoryRangesBarrier {
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hCommandList: *params.phCommandList,
-            numRanges: *params.pnumRanges,
-            pRangeSizes: *params.ppRangeSizes,
-            pRanges: *params.ppRanges,
+            pfnHostFunction: *params.ppfnHostFunction,
+            pUserData: *params.ppUserData,
+            pNext: *params.ppNext,
             hSignalEvent: *params.phSignalEvent,
             numWaitEvents: *params.pnumWaitEvents,
             phWaitEvents: *params.pphWaitEvents,
@@ -1362,9 +991,9 @@ unsafe impl rt::Function for zeCommandListAppendMemoryRangesBarrier {
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
         next(
             self.hCommandList,
-            self.numRanges,
-            self.pRangeSizes,
-            self.pRanges,
+            self.pfnHostFunction,
+            self.pUserData,
+            self.pNext,
             self.hSignalEvent,
             self.numWaitEvents,
             self.phWaitEvents,
@@ -1372,723 +1001,26 @@ unsafe impl rt::Function for zeCommandListAppendMemoryRangesBarrier {
     }
 }
 
-/// Traces a call to `zeCommandListAppendMemoryRangesBarrier`.
+/// Traces a call to `zeCommandListAppendHostFunction`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryRangesBarrier_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendHostFunction_Tracing(
     hCommandList: ze_command_list_handle_t,
-    numRanges: u32,
-    pRangeSizes: *const usize,
-    pRanges: *mut *const c_void,
+    pfnHostFunction: ze_host_function_callback_t,
+    pUserData: *mut c_void,
+    pNext: *const c_void,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
     rt::route::<
-        zeCommandListAppendMemoryRangesBarrier,
+        zeCommandListAppendHostFunction,
     >()(
         hCommandList,
-        numRanges,
-        pRangeSizes,
-        pRanges,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// A pointer to `zeCommandListAppendMemoryCopy`.
-pub type ze_pfnCommandListAppendMemoryCopy_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut c_void,
-    srcptr: *const c_void,
-    size: usize,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendMemoryCopy`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_memory_copy_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pdstptr: *mut *mut c_void,
-    pub psrcptr: *mut *const c_void,
-    pub psize: *mut usize,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendMemoryCopy`.
-pub type ze_pfnCommandListAppendMemoryCopyCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_memory_copy_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendMemoryCopy`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendMemoryCopy {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub dstptr: *mut c_void,
-    /// In.
-    pub srcptr: *const c_void,
-    /// In.
-    pub size: usize,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendMemoryCopy {
-    type Pointer = ze_pfnCommandListAppendMemoryCopy_t;
-    type Params = ze_command_list_append_memory_copy_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryCopy";
-    const INDEX: usize = Position::zeCommandListAppendMemoryCopy as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendMemoryCopyRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 8),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendMemoryCopy>>(
-            hCommandList: ze_command_list_handle_t,
-            dstptr: *mut c_void,
-            srcptr: *const c_void,
-            size: usize,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendMemoryCopy {
-                hCommandList,
-                dstptr,
-                srcptr,
-                size,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_memory_copy_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pdstptr: &raw mut (*call).dstptr,
-            psrcptr: &raw mut (*call).srcptr,
-            psize: &raw mut (*call).size,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            dstptr: *params.pdstptr,
-            srcptr: *params.psrcptr,
-            size: *params.psize,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.dstptr,
-            self.srcptr,
-            self.size,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zeCommandListAppendMemoryCopy`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopy_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut c_void,
-    srcptr: *const c_void,
-    size: usize,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListAppendMemoryCopy,
-    >()(hCommandList, dstptr, srcptr, size, hSignalEvent, numWaitEvents, phWaitEvents)
-}
-
-/// A pointer to `zeCommandListAppendMemoryFill`.
-pub type ze_pfnCommandListAppendMemoryFill_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    ptr: *mut c_void,
-    pattern: *const c_void,
-    pattern_size: usize,
-    size: usize,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendMemoryFill`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_memory_fill_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pptr: *mut *mut c_void,
-    pub ppattern: *mut *const c_void,
-    pub ppattern_size: *mut usize,
-    pub psize: *mut usize,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendMemoryFill`.
-pub type ze_pfnCommandListAppendMemoryFillCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_memory_fill_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendMemoryFill`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendMemoryFill {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub ptr: *mut c_void,
-    /// In.
-    pub pattern: *const c_void,
-    /// In.
-    pub pattern_size: usize,
-    /// In.
-    pub size: usize,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendMemoryFill {
-    type Pointer = ze_pfnCommandListAppendMemoryFill_t;
-    type Params = ze_command_list_append_memory_fill_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryFill";
-    const INDEX: usize = Position::zeCommandListAppendMemoryFill as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendMemoryFillRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 9),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendMemoryFill>>(
-            hCommandList: ze_command_list_handle_t,
-            ptr: *mut c_void,
-            pattern: *const c_void,
-            pattern_size: usize,
-            size: usize,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendMemoryFill {
-                hCommandList,
-                ptr,
-                pattern,
-                pattern_size,
-                size,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_memory_fill_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pptr: &raw mut (*call).ptr,
-            ppattern: &raw mut (*call).pattern,
-            ppattern_size: &raw mut (*call).pattern_size,
-            psize: &raw mut (*call).size,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            ptr: *params.pptr,
-            pattern: *params.ppattern,
-            pattern_size: *params.ppattern_size,
-            size: *params.psize,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.ptr,
-            self.pattern,
-            self.pattern_size,
-            self.size,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zeCommandListAppendMemoryFill`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryFill_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    ptr: *mut c_void,
-    pattern: *const c_void,
-    pattern_size: usize,
-    size: usize,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListAppendMemoryFill,
-    >()(
-        hCommandList,
-        ptr,
-        pattern,
-        pattern_size,
-        size,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// A pointer to `zeCommandListAppendMemoryCopyRegion`.
-pub type ze_pfnCommandListAppendMemoryCopyRegion_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut c_void,
-    dstRegion: *const ze_copy_region_t,
-    dstPitch: u32,
-    dstSlicePitch: u32,
-    srcptr: *const c_void,
-    srcRegion: *const ze_copy_region_t,
-    srcPitch: u32,
-    srcSlicePitch: u32,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendMemoryCopyRegion`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_memory_copy_region_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pdstptr: *mut *mut c_void,
-    pub pdstRegion: *mut *const ze_copy_region_t,
-    pub pdstPitch: *mut u32,
-    pub pdstSlicePitch: *mut u32,
-    pub psrcptr: *mut *const c_void,
-    pub psrcRegion: *mut *const ze_copy_region_t,
-    pub psrcPitch: *mut u32,
-    pub psrcSlicePitch: *mut u32,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendMemoryCopyRegion`.
-pub type ze_pfnCommandListAppendMemoryCopyRegionCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_memory_copy_region_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendMemoryCopyRegion`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendMemoryCopyRegion {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub dstptr: *mut c_void,
-    /// In.
-    pub dstRegion: *const ze_copy_region_t,
-    /// In.
-    pub dstPitch: u32,
-    /// In.
-    pub dstSlicePitch: u32,
-    /// In.
-    pub srcptr: *const c_void,
-    /// In.
-    pub srcRegion: *const ze_copy_region_t,
-    /// In.
-    pub srcPitch: u32,
-    /// In.
-    pub srcSlicePitch: u32,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendMemoryCopyRegion {
-    type Pointer = ze_pfnCommandListAppendMemoryCopyRegion_t;
-    type Params = ze_command_list_append_memory_copy_region_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryCopyRegion";
-    const INDEX: usize = Position::zeCommandListAppendMemoryCopyRegion as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendMemoryCopyRegionRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 10),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendMemoryCopyRegion>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            dstptr: *mut c_void,
-            dstRegion: *const ze_copy_region_t,
-            dstPitch: u32,
-            dstSlicePitch: u32,
-            srcptr: *const c_void,
-            srcRegion: *const ze_copy_region_t,
-            srcPitch: u32,
-            srcSlicePitch: u32,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendMemoryCopyRegion {
-                hCommandList,
-                dstptr,
-                dstRegion,
-                dstPitch,
-                dstSlicePitch,
-                srcptr,
-                srcRegion,
-                srcPitch,
-                srcSlicePitch,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_memory_copy_region_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pdstptr: &raw mut (*call).dstptr,
-            pdstRegion: &raw mut (*call).dstRegion,
-            pdstPitch: &raw mut (*call).dstPitch,
-            pdstSlicePitch: &raw mut (*call).dstSlicePitch,
-            psrcptr: &raw mut (*call).srcptr,
-            psrcRegion: &raw mut (*call).srcRegion,
-            psrcPitch: &raw mut (*call).srcPitch,
-            psrcSlicePitch: &raw mut (*call).srcSlicePitch,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            dstptr: *params.pdstptr,
-            dstRegion: *params.pdstRegion,
-            dstPitch: *params.pdstPitch,
-            dstSlicePitch: *params.pdstSlicePitch,
-            srcptr: *params.psrcptr,
-            srcRegion: *params.psrcRegion,
-            srcPitch: *params.psrcPitch,
-            srcSlicePitch: *params.psrcSlicePitch,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.dstptr,
-            self.dstRegion,
-            self.dstPitch,
-            self.dstSlicePitch,
-            self.srcptr,
-            self.srcRegion,
-            self.srcPitch,
-            self.srcSlicePitch,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zeCommandListAppendMemoryCopyRegion`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopyRegion_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut c_void,
-    dstRegion: *const ze_copy_region_t,
-    dstPitch: u32,
-    dstSlicePitch: u32,
-    srcptr: *const c_void,
-    srcRegion: *const ze_copy_region_t,
-    srcPitch: u32,
-    srcSlicePitch: u32,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListAppendMemoryCopyRegion,
-    >()(
-        hCommandList,
-        dstptr,
-        dstRegion,
-        dstPitch,
-        dstSlicePitch,
-        srcptr,
-        srcRegion,
-        srcPitch,
-        srcSlicePitch,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// A pointer to `zeCommandListAppendMemoryCopyFromContext`.
-pub type ze_pfnCommandListAppendMemoryCopyFromContext_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut c_void,
-    hContextSrc: ze_context_handle_t,
-    srcptr: *const c_void,
-    size: usize,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendMemoryCopyFromContext`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_memory_copy_from_context_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pdstptr: *mut *mut c_void,
-    pub phContextSrc: *mut ze_context_handle_t,
-    pub psrcptr: *mut *const c_void,
-    pub psize: *mut usize,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendMemoryCopyFromContext`.
-pub type ze_pfnCommandListAppendMemoryCopyFromContextCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_memory_copy_from_context_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendMemoryCopyFromContext`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendMemoryCopyFromContext {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub dstptr: *mut c_void,
-    /// In.
-    pub hContextSrc: ze_context_handle_t,
-    /// In.
-    pub srcptr: *const c_void,
-    /// In.
-    pub size: usize,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendMemoryCopyFromContext {
-    type Pointer = ze_pfnCommandListAppendMemoryCopyFromContext_t;
-    type Params = ze_command_list_append_memory_copy_from_context_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryCopyFromContext";
-    const INDEX: usize = Position::zeCommandListAppendMemoryCopyFromContext as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendMemoryCopyFromContextRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 11),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendMemoryCopyFromContext>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            dstptr: *mut c_void,
-            hContextSrc: ze_context_handle_t,
-            srcptr: *const c_void,
-            size: usize,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendMemoryCopyFromContext {
-                hCommandList,
-                dstptr,
-                hContextSrc,
-                srcptr,
-                size,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_memory_copy_from_context_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pdstptr: &raw mut (*call).dstptr,
-            phContextSrc: &raw mut (*call).hContextSrc,
-            psrcptr: &raw mut (*call).srcptr,
-            psize: &raw mut (*call).size,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            dstptr: *params.pdstptr,
-            hContextSrc: *params.phContextSrc,
-            srcptr: *params.psrcptr,
-            size: *params.psize,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.dstptr,
-            self.hContextSrc,
-            self.srcptr,
-            self.size,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zeCommandListAppendMemoryCopyFromContext`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopyFromContext_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut c_void,
-    hContextSrc: ze_context_handle_t,
-    srcptr: *const c_void,
-    size: usize,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListAppendMemoryCopyFromContext,
-    >()(
-        hCommandList,
-        dstptr,
-        hContextSrc,
-        srcptr,
-        size,
+        pfnHostFunction,
+        pUserData,
+        pNext,
         hSignalEvent,
         numWaitEvents,
         phWaitEvents,
@@ -2231,6 +1163,344 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopy_Tracing(
     rt::route::<
         zeCommandListAppendImageCopy,
     >()(hCommandList, hDstImage, hSrcImage, hSignalEvent, numWaitEvents, phWaitEvents)
+}
+
+/// A pointer to `zeCommandListAppendImageCopyFromMemory`.
+pub type ze_pfnCommandListAppendImageCopyFromMemory_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    hDstImage: ze_image_handle_t,
+    srcptr: *const c_void,
+    pDstRegion: *const ze_image_region_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendImageCopyFromMemory`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_image_copy_from_memory_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub phDstImage: *mut ze_image_handle_t,
+    pub psrcptr: *mut *const c_void,
+    pub ppDstRegion: *mut *const ze_image_region_t,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendImageCopyFromMemory`.
+pub type ze_pfnCommandListAppendImageCopyFromMemoryCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_image_copy_from_memory_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendImageCopyFromMemory`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendImageCopyFromMemory {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub hDstImage: ze_image_handle_t,
+    /// In.
+    pub srcptr: *const c_void,
+    /// In, optional.
+    pub pDstRegion: *const ze_image_region_t,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemory {
+    type Pointer = ze_pfnCommandListAppendImageCopyFromMemory_t;
+    type Params = ze_command_list_append_image_copy_from_memory_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendImageCopyFromMemory";
+    const INDEX: usize = Position::zeCommandListAppendImageCopyFromMemory as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendImageCopyFromMemoryRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 15),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListAppendImageCopyFromMemory>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            hDstImage: ze_image_handle_t,
+            srcptr: *const c_void,
+            pDstRegion: *const ze_image_region_t,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendImageCopyFromMemory {
+                hCommandList,
+                hDstImage,
+                srcptr,
+                pDstRegion,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_image_copy_from_memory_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phDstImage: &raw mut (*call).hDstImage,
+            psrcptr: &raw mut (*call).srcptr,
+            ppDstRegion: &raw mut (*call).pDstRegion,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hDstImage: *params.phDstImage,
+            srcptr: *params.psrcptr,
+            pDstRegion: *params.ppDstRegion,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.hDstImage,
+            self.srcptr,
+            self.pDstRegion,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListAppendImageCopyFromMemory`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyFromMemory_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hDstImage: ze_image_handle_t,
+    srcptr: *const c_void,
+    pDstRegion: *const ze_image_region_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendImageCopyFromMemory,
+    >()(
+        hCommandList,
+        hDstImage,
+        srcptr,
+        pDstRegion,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// A pointer to `zeCommandListAppendImageCopyFromMemoryExt`.
+pub type ze_pfnCommandListAppendImageCopyFromMemoryExt_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    hDstImage: ze_image_handle_t,
+    srcptr: *const c_void,
+    pDstRegion: *const ze_image_region_t,
+    srcRowPitch: u32,
+    srcSlicePitch: u32,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendImageCopyFromMemoryExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_image_copy_from_memory_ext_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub phDstImage: *mut ze_image_handle_t,
+    pub psrcptr: *mut *const c_void,
+    pub ppDstRegion: *mut *const ze_image_region_t,
+    pub psrcRowPitch: *mut u32,
+    pub psrcSlicePitch: *mut u32,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendImageCopyFromMemoryExt`.
+pub type ze_pfnCommandListAppendImageCopyFromMemoryExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_image_copy_from_memory_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendImageCopyFromMemoryExt`. Since 1.3.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendImageCopyFromMemoryExt {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub hDstImage: ze_image_handle_t,
+    /// In.
+    pub srcptr: *const c_void,
+    /// In, optional.
+    pub pDstRegion: *const ze_image_region_t,
+    /// In.
+    pub srcRowPitch: u32,
+    /// In.
+    pub srcSlicePitch: u32,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemoryExt {
+    type Pointer = ze_pfnCommandListAppendImageCopyFromMemoryExt_t;
+    type Params = ze_command_list_append_image_copy_from_memory_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendImageCopyFromMemoryExt";
+    const INDEX: usize = Position::zeCommandListAppendImageCopyFromMemoryExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendImageCopyFromMemoryExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 27).since(1, 3),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListAppendImageCopyFromMemoryExt>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            hDstImage: ze_image_handle_t,
+            srcptr: *const c_void,
+            pDstRegion: *const ze_image_region_t,
+            srcRowPitch: u32,
+            srcSlicePitch: u32,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendImageCopyFromMemoryExt {
+                hCommandList,
+                hDstImage,
+                srcptr,
+                pDstRegion,
+                srcRowPitch,
+                srcSlicePitch,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_image_copy_from_memory_ext_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phDstImage: &raw mut (*call).hDstImage,
+            psrcptr: &raw mut (*call).srcptr,
+            ppDstRegion: &raw mut (*call).pDstRegion,
+            psrcRowPitch: &raw mut (*call).srcRowPitch,
+            psrcSlicePitch: &raw mut (*call).srcSlicePitch,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hDstImage: *params.phDstImage,
+            srcptr: *params.psrcptr,
+            pDstRegion: *params.ppDstRegion,
+            srcRowPitch: *params.psrcRowPitch,
+            srcSlicePitch: *params.psrcSlicePitch,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.hDstImage,
+            self.srcptr,
+            self.pDstRegion,
+            self.srcRowPitch,
+            self.srcSlicePitch,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListAppendImageCopyFromMemoryExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyFromMemoryExt_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hDstImage: ze_image_handle_t,
+    srcptr: *const c_void,
+    pDstRegion: *const ze_image_region_t,
+    srcRowPitch: u32,
+    srcSlicePitch: u32,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendImageCopyFromMemoryExt,
+    >()(
+        hCommandList,
+        hDstImage,
+        srcptr,
+        pDstRegion,
+        srcRowPitch,
+        srcSlicePitch,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
 }
 
 /// A pointer to `zeCommandListAppendImageCopyRegion`.
@@ -2560,1460 +1830,6 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyToMemory_Tracing(
     )
 }
 
-/// A pointer to `zeCommandListAppendImageCopyFromMemory`.
-pub type ze_pfnCommandListAppendImageCopyFromMemory_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    hDstImage: ze_image_handle_t,
-    srcptr: *const c_void,
-    pDstRegion: *const ze_image_region_t,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendImageCopyFromMemory`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_image_copy_from_memory_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub phDstImage: *mut ze_image_handle_t,
-    pub psrcptr: *mut *const c_void,
-    pub ppDstRegion: *mut *const ze_image_region_t,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendImageCopyFromMemory`.
-pub type ze_pfnCommandListAppendImageCopyFromMemoryCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_image_copy_from_memory_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendImageCopyFromMemory`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendImageCopyFromMemory {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub hDstImage: ze_image_handle_t,
-    /// In.
-    pub srcptr: *const c_void,
-    /// In, optional.
-    pub pDstRegion: *const ze_image_region_t,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemory {
-    type Pointer = ze_pfnCommandListAppendImageCopyFromMemory_t;
-    type Params = ze_command_list_append_image_copy_from_memory_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendImageCopyFromMemory";
-    const INDEX: usize = Position::zeCommandListAppendImageCopyFromMemory as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendImageCopyFromMemoryRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 15),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendImageCopyFromMemory>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            hDstImage: ze_image_handle_t,
-            srcptr: *const c_void,
-            pDstRegion: *const ze_image_region_t,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendImageCopyFromMemory {
-                hCommandList,
-                hDstImage,
-                srcptr,
-                pDstRegion,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_image_copy_from_memory_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            phDstImage: &raw mut (*call).hDstImage,
-            psrcptr: &raw mut (*call).srcptr,
-            ppDstRegion: &raw mut (*call).pDstRegion,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            hDstImage: *params.phDstImage,
-            srcptr: *params.psrcptr,
-            pDstRegion: *params.ppDstRegion,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.hDstImage,
-            self.srcptr,
-            self.pDstRegion,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zeCommandListAppendImageCopyFromMemory`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyFromMemory_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hDstImage: ze_image_handle_t,
-    srcptr: *const c_void,
-    pDstRegion: *const ze_image_region_t,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListAppendImageCopyFromMemory,
-    >()(
-        hCommandList,
-        hDstImage,
-        srcptr,
-        pDstRegion,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// A pointer to `zeCommandListAppendMemoryPrefetch`.
-pub type ze_pfnCommandListAppendMemoryPrefetch_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    ptr: *const c_void,
-    size: usize,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendMemoryPrefetch`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_memory_prefetch_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pptr: *mut *const c_void,
-    pub psize: *mut usize,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendMemoryPrefetch`.
-pub type ze_pfnCommandListAppendMemoryPrefetchCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_memory_prefetch_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendMemoryPrefetch`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendMemoryPrefetch {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub ptr: *const c_void,
-    /// In.
-    pub size: usize,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendMemoryPrefetch {
-    type Pointer = ze_pfnCommandListAppendMemoryPrefetch_t;
-    type Params = ze_command_list_append_memory_prefetch_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryPrefetch";
-    const INDEX: usize = Position::zeCommandListAppendMemoryPrefetch as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendMemoryPrefetchRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 16),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendMemoryPrefetch>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            ptr: *const c_void,
-            size: usize,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendMemoryPrefetch {
-                hCommandList,
-                ptr,
-                size,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_memory_prefetch_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pptr: &raw mut (*call).ptr,
-            psize: &raw mut (*call).size,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            ptr: *params.pptr,
-            size: *params.psize,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.ptr, self.size)
-    }
-}
-
-/// Traces a call to `zeCommandListAppendMemoryPrefetch`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryPrefetch_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    ptr: *const c_void,
-    size: usize,
-) -> ze_result_t {
-    rt::route::<zeCommandListAppendMemoryPrefetch>()(hCommandList, ptr, size)
-}
-
-/// A pointer to `zeCommandListAppendMemAdvise`.
-pub type ze_pfnCommandListAppendMemAdvise_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    hDevice: ze_device_handle_t,
-    ptr: *const c_void,
-    size: usize,
-    advice: ze_memory_advice_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendMemAdvise`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_mem_advise_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub phDevice: *mut ze_device_handle_t,
-    pub pptr: *mut *const c_void,
-    pub psize: *mut usize,
-    pub padvice: *mut ze_memory_advice_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendMemAdvise`.
-pub type ze_pfnCommandListAppendMemAdviseCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_mem_advise_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendMemAdvise`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendMemAdvise {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In.
-    pub ptr: *const c_void,
-    /// In.
-    pub size: usize,
-    /// In.
-    pub advice: ze_memory_advice_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendMemAdvise {
-    type Pointer = ze_pfnCommandListAppendMemAdvise_t;
-    type Params = ze_command_list_append_mem_advise_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemAdvise";
-    const INDEX: usize = Position::zeCommandListAppendMemAdvise as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendMemAdviseRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 17),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendMemAdvise>>(
-            hCommandList: ze_command_list_handle_t,
-            hDevice: ze_device_handle_t,
-            ptr: *const c_void,
-            size: usize,
-            advice: ze_memory_advice_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendMemAdvise {
-                hCommandList,
-                hDevice,
-                ptr,
-                size,
-                advice,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_mem_advise_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            phDevice: &raw mut (*call).hDevice,
-            pptr: &raw mut (*call).ptr,
-            psize: &raw mut (*call).size,
-            padvice: &raw mut (*call).advice,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            hDevice: *params.phDevice,
-            ptr: *params.pptr,
-            size: *params.psize,
-            advice: *params.padvice,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.hDevice, self.ptr, self.size, self.advice)
-    }
-}
-
-/// Traces a call to `zeCommandListAppendMemAdvise`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemAdvise_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hDevice: ze_device_handle_t,
-    ptr: *const c_void,
-    size: usize,
-    advice: ze_memory_advice_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListAppendMemAdvise>()(hCommandList, hDevice, ptr, size, advice)
-}
-
-/// A pointer to `zeCommandListAppendSignalEvent`.
-pub type ze_pfnCommandListAppendSignalEvent_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    hEvent: ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendSignalEvent`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_signal_event_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub phEvent: *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendSignalEvent`.
-pub type ze_pfnCommandListAppendSignalEventCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_signal_event_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendSignalEvent`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendSignalEvent {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub hEvent: ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendSignalEvent {
-    type Pointer = ze_pfnCommandListAppendSignalEvent_t;
-    type Params = ze_command_list_append_signal_event_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendSignalEvent";
-    const INDEX: usize = Position::zeCommandListAppendSignalEvent as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendSignalEventRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 18),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendSignalEvent>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            hEvent: ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendSignalEvent {
-                hCommandList,
-                hEvent,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_signal_event_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            phEvent: &raw mut (*call).hEvent,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            hEvent: *params.phEvent,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.hEvent)
-    }
-}
-
-/// Traces a call to `zeCommandListAppendSignalEvent`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendSignalEvent_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hEvent: ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListAppendSignalEvent>()(hCommandList, hEvent)
-}
-
-/// A pointer to `zeCommandListAppendWaitOnEvents`.
-pub type ze_pfnCommandListAppendWaitOnEvents_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    numEvents: u32,
-    phEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendWaitOnEvents`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_wait_on_events_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pnumEvents: *mut u32,
-    pub pphEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendWaitOnEvents`.
-pub type ze_pfnCommandListAppendWaitOnEventsCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_wait_on_events_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendWaitOnEvents`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendWaitOnEvents {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub numEvents: u32,
-    /// In, `numEvents` elements.
-    pub phEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendWaitOnEvents {
-    type Pointer = ze_pfnCommandListAppendWaitOnEvents_t;
-    type Params = ze_command_list_append_wait_on_events_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendWaitOnEvents";
-    const INDEX: usize = Position::zeCommandListAppendWaitOnEvents as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendWaitOnEventsRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 19),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendWaitOnEvents>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            numEvents: u32,
-            phEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendWaitOnEvents {
-                hCommandList,
-                numEvents,
-                phEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_wait_on_events_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pnumEvents: &raw mut (*call).numEvents,
-            pphEvents: &raw mut (*call).phEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            numEvents: *params.pnumEvents,
-            phEvents: *params.pphEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.numEvents, self.phEvents)
-    }
-}
-
-/// Traces a call to `zeCommandListAppendWaitOnEvents`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendWaitOnEvents_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    numEvents: u32,
-    phEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListAppendWaitOnEvents>()(hCommandList, numEvents, phEvents)
-}
-
-/// A pointer to `zeCommandListAppendEventReset`.
-pub type ze_pfnCommandListAppendEventReset_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    hEvent: ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendEventReset`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_event_reset_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub phEvent: *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendEventReset`.
-pub type ze_pfnCommandListAppendEventResetCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_event_reset_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendEventReset`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendEventReset {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub hEvent: ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendEventReset {
-    type Pointer = ze_pfnCommandListAppendEventReset_t;
-    type Params = ze_command_list_append_event_reset_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendEventReset";
-    const INDEX: usize = Position::zeCommandListAppendEventReset as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendEventResetRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 20),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendEventReset>>(
-            hCommandList: ze_command_list_handle_t,
-            hEvent: ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendEventReset {
-                hCommandList,
-                hEvent,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_event_reset_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            phEvent: &raw mut (*call).hEvent,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            hEvent: *params.phEvent,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.hEvent)
-    }
-}
-
-/// Traces a call to `zeCommandListAppendEventReset`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendEventReset_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hEvent: ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListAppendEventReset>()(hCommandList, hEvent)
-}
-
-/// A pointer to `zeCommandListAppendQueryKernelTimestamps`.
-pub type ze_pfnCommandListAppendQueryKernelTimestamps_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    numEvents: u32,
-    phEvents: *mut ze_event_handle_t,
-    dstptr: *mut c_void,
-    pOffsets: *const usize,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendQueryKernelTimestamps`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_query_kernel_timestamps_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pnumEvents: *mut u32,
-    pub pphEvents: *mut *mut ze_event_handle_t,
-    pub pdstptr: *mut *mut c_void,
-    pub ppOffsets: *mut *const usize,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendQueryKernelTimestamps`.
-pub type ze_pfnCommandListAppendQueryKernelTimestampsCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_query_kernel_timestamps_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendQueryKernelTimestamps`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendQueryKernelTimestamps {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub numEvents: u32,
-    /// In, `numEvents` elements.
-    pub phEvents: *mut ze_event_handle_t,
-    /// In and out.
-    pub dstptr: *mut c_void,
-    /// In, optional, `numEvents` elements.
-    pub pOffsets: *const usize,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendQueryKernelTimestamps {
-    type Pointer = ze_pfnCommandListAppendQueryKernelTimestamps_t;
-    type Params = ze_command_list_append_query_kernel_timestamps_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendQueryKernelTimestamps";
-    const INDEX: usize = Position::zeCommandListAppendQueryKernelTimestamps as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendQueryKernelTimestampsRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 21),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendQueryKernelTimestamps>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            numEvents: u32,
-            phEvents: *mut ze_event_handle_t,
-            dstptr: *mut c_void,
-            pOffsets: *const usize,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendQueryKernelTimestamps {
-                hCommandList,
-                numEvents,
-                phEvents,
-                dstptr,
-                pOffsets,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_query_kernel_timestamps_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pnumEvents: &raw mut (*call).numEvents,
-            pphEvents: &raw mut (*call).phEvents,
-            pdstptr: &raw mut (*call).dstptr,
-            ppOffsets: &raw mut (*call).pOffsets,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            numEvents: *params.pnumEvents,
-            phEvents: *params.pphEvents,
-            dstptr: *params.pdstptr,
-            pOffsets: *params.ppOffsets,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.numEvents,
-            self.phEvents,
-            self.dstptr,
-            self.pOffsets,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zeCommandListAppendQueryKernelTimestamps`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendQueryKernelTimestamps_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    numEvents: u32,
-    phEvents: *mut ze_event_handle_t,
-    dstptr: *mut c_void,
-    pOffsets: *const usize,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListAppendQueryKernelTimestamps,
-    >()(
-        hCommandList,
-        numEvents,
-        phEvents,
-        dstptr,
-        pOffsets,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// A pointer to `zeCommandListAppendLaunchKernel`.
-pub type ze_pfnCommandListAppendLaunchKernel_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    pLaunchFuncArgs: *const ze_group_count_t,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendLaunchKernel`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_launch_kernel_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub ppLaunchFuncArgs: *mut *const ze_group_count_t,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendLaunchKernel`.
-pub type ze_pfnCommandListAppendLaunchKernelCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_launch_kernel_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendLaunchKernel`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendLaunchKernel {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In.
-    pub pLaunchFuncArgs: *const ze_group_count_t,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendLaunchKernel {
-    type Pointer = ze_pfnCommandListAppendLaunchKernel_t;
-    type Params = ze_command_list_append_launch_kernel_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendLaunchKernel";
-    const INDEX: usize = Position::zeCommandListAppendLaunchKernel as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendLaunchKernelRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 22),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendLaunchKernel>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            hKernel: ze_kernel_handle_t,
-            pLaunchFuncArgs: *const ze_group_count_t,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendLaunchKernel {
-                hCommandList,
-                hKernel,
-                pLaunchFuncArgs,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_launch_kernel_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            phKernel: &raw mut (*call).hKernel,
-            ppLaunchFuncArgs: &raw mut (*call).pLaunchFuncArgs,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            hKernel: *params.phKernel,
-            pLaunchFuncArgs: *params.ppLaunchFuncArgs,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.hKernel,
-            self.pLaunchFuncArgs,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zeCommandListAppendLaunchKernel`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernel_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    pLaunchFuncArgs: *const ze_group_count_t,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListAppendLaunchKernel,
-    >()(
-        hCommandList,
-        hKernel,
-        pLaunchFuncArgs,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// A pointer to `zeCommandListAppendLaunchCooperativeKernel`.
-pub type ze_pfnCommandListAppendLaunchCooperativeKernel_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    pLaunchFuncArgs: *const ze_group_count_t,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendLaunchCooperativeKernel`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_launch_cooperative_kernel_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub ppLaunchFuncArgs: *mut *const ze_group_count_t,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendLaunchCooperativeKernel`.
-pub type ze_pfnCommandListAppendLaunchCooperativeKernelCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_launch_cooperative_kernel_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendLaunchCooperativeKernel`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendLaunchCooperativeKernel {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In.
-    pub pLaunchFuncArgs: *const ze_group_count_t,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendLaunchCooperativeKernel {
-    type Pointer = ze_pfnCommandListAppendLaunchCooperativeKernel_t;
-    type Params = ze_command_list_append_launch_cooperative_kernel_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendLaunchCooperativeKernel";
-    const INDEX: usize = Position::zeCommandListAppendLaunchCooperativeKernel as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendLaunchCooperativeKernelRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 23),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendLaunchCooperativeKernel>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            hKernel: ze_kernel_handle_t,
-            pLaunchFuncArgs: *const ze_group_count_t,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendLaunchCooperativeKernel {
-                hCommandList,
-                hKernel,
-                pLaunchFuncArgs,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_launch_cooperative_kernel_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            phKernel: &raw mut (*call).hKernel,
-            ppLaunchFuncArgs: &raw mut (*call).pLaunchFuncArgs,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            hKernel: *params.phKernel,
-            pLaunchFuncArgs: *params.ppLaunchFuncArgs,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.hKernel,
-            self.pLaunchFuncArgs,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zeCommandListAppendLaunchCooperativeKernel`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchCooperativeKernel_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    pLaunchFuncArgs: *const ze_group_count_t,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListAppendLaunchCooperativeKernel,
-    >()(
-        hCommandList,
-        hKernel,
-        pLaunchFuncArgs,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// A pointer to `zeCommandListAppendLaunchKernelIndirect`.
-pub type ze_pfnCommandListAppendLaunchKernelIndirect_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    pLaunchArgumentsBuffer: *const ze_group_count_t,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendLaunchKernelIndirect`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_launch_kernel_indirect_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub ppLaunchArgumentsBuffer: *mut *const ze_group_count_t,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendLaunchKernelIndirect`.
-pub type ze_pfnCommandListAppendLaunchKernelIndirectCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_launch_kernel_indirect_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendLaunchKernelIndirect`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendLaunchKernelIndirect {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In.
-    pub pLaunchArgumentsBuffer: *const ze_group_count_t,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendLaunchKernelIndirect {
-    type Pointer = ze_pfnCommandListAppendLaunchKernelIndirect_t;
-    type Params = ze_command_list_append_launch_kernel_indirect_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendLaunchKernelIndirect";
-    const INDEX: usize = Position::zeCommandListAppendLaunchKernelIndirect as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendLaunchKernelIndirectRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 24),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendLaunchKernelIndirect>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            hKernel: ze_kernel_handle_t,
-            pLaunchArgumentsBuffer: *const ze_group_count_t,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendLaunchKernelIndirect {
-                hCommandList,
-                hKernel,
-                pLaunchArgumentsBuffer,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_launch_kernel_indirect_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            phKernel: &raw mut (*call).hKernel,
-            ppLaunchArgumentsBuffer: &raw mut (*call).pLaunchArgumentsBuffer,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            hKernel: *params.phKernel,
-            pLaunchArgumentsBuffer: *params.ppLaunchArgumentsBuffer,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.hKernel,
-            self.pLaunchArgumentsBuffer,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zeCommandListAppendLaunchKernelIndirect`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernelIndirect_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    pLaunchArgumentsBuffer: *const ze_group_count_t,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListAppendLaunchKernelIndirect,
-    >()(
-        hCommandList,
-        hKernel,
-        pLaunchArgumentsBuffer,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// A pointer to `zeCommandListAppendLaunchMultipleKernelsIndirect`.
-pub type ze_pfnCommandListAppendLaunchMultipleKernelsIndirect_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    numKernels: u32,
-    phKernels: *mut ze_kernel_handle_t,
-    pCountBuffer: *const u32,
-    pLaunchArgumentsBuffer: *const ze_group_count_t,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendLaunchMultipleKernelsIndirect`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_launch_multiple_kernels_indirect_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pnumKernels: *mut u32,
-    pub pphKernels: *mut *mut ze_kernel_handle_t,
-    pub ppCountBuffer: *mut *const u32,
-    pub ppLaunchArgumentsBuffer: *mut *const ze_group_count_t,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendLaunchMultipleKernelsIndirect`.
-pub type ze_pfnCommandListAppendLaunchMultipleKernelsIndirectCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_launch_multiple_kernels_indirect_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendLaunchMultipleKernelsIndirect`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendLaunchMultipleKernelsIndirect {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub numKernels: u32,
-    /// In, `numKernels` elements.
-    pub phKernels: *mut ze_kernel_handle_t,
-    /// In.
-    pub pCountBuffer: *const u32,
-    /// In, `numKernels` elements.
-    pub pLaunchArgumentsBuffer: *const ze_group_count_t,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendLaunchMultipleKernelsIndirect {
-    type Pointer = ze_pfnCommandListAppendLaunchMultipleKernelsIndirect_t;
-    type Params = ze_command_list_append_launch_multiple_kernels_indirect_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendLaunchMultipleKernelsIndirect";
-    const INDEX: usize = Position::zeCommandListAppendLaunchMultipleKernelsIndirect
-        as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendLaunchMultipleKernelsIndirectRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 25),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendLaunchMultipleKernelsIndirect>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            numKernels: u32,
-            phKernels: *mut ze_kernel_handle_t,
-            pCountBuffer: *const u32,
-            pLaunchArgumentsBuffer: *const ze_group_count_t,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendLaunchMultipleKernelsIndirect {
-                hCommandList,
-                numKernels,
-                phKernels,
-                pCountBuffer,
-                pLaunchArgumentsBuffer,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_launch_multiple_kernels_indirect_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pnumKernels: &raw mut (*call).numKernels,
-            pphKernels: &raw mut (*call).phKernels,
-            ppCountBuffer: &raw mut (*call).pCountBuffer,
-            ppLaunchArgumentsBuffer: &raw mut (*call).pLaunchArgumentsBuffer,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            numKernels: *params.pnumKernels,
-            phKernels: *params.pphKernels,
-            pCountBuffer: *params.ppCountBuffer,
-            pLaunchArgumentsBuffer: *params.ppLaunchArgumentsBuffer,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.numKernels,
-            self.phKernels,
-            self.pCountBuffer,
-            self.pLaunchArgumentsBuffer,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zeCommandListAppendLaunchMultipleKernelsIndirect`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchMultipleKernelsIndirect_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    numKernels: u32,
-    phKernels: *mut ze_kernel_handle_t,
-    pCountBuffer: *const u32,
-    pLaunchArgumentsBuffer: *const ze_group_count_t,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListAppendLaunchMultipleKernelsIndirect,
-    >()(
-        hCommandList,
-        numKernels,
-        phKernels,
-        pCountBuffer,
-        pLaunchArgumentsBuffer,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
 /// A pointer to `zeCommandListAppendImageCopyToMemoryExt`.
 pub type ze_pfnCommandListAppendImageCopyToMemoryExt_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
@@ -4194,55 +2010,1454 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyToMemoryExt_Tracing(
     )
 }
 
-/// A pointer to `zeCommandListAppendImageCopyFromMemoryExt`.
-pub type ze_pfnCommandListAppendImageCopyFromMemoryExt_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeCommandListAppendLaunchCooperativeKernel`.
+pub type ze_pfnCommandListAppendLaunchCooperativeKernel_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
-    hDstImage: ze_image_handle_t,
+    hKernel: ze_kernel_handle_t,
+    pLaunchFuncArgs: *const ze_group_count_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendLaunchCooperativeKernel`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_launch_cooperative_kernel_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub ppLaunchFuncArgs: *mut *const ze_group_count_t,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendLaunchCooperativeKernel`.
+pub type ze_pfnCommandListAppendLaunchCooperativeKernelCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_launch_cooperative_kernel_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendLaunchCooperativeKernel`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendLaunchCooperativeKernel {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In.
+    pub pLaunchFuncArgs: *const ze_group_count_t,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendLaunchCooperativeKernel {
+    type Pointer = ze_pfnCommandListAppendLaunchCooperativeKernel_t;
+    type Params = ze_command_list_append_launch_cooperative_kernel_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendLaunchCooperativeKernel";
+    const INDEX: usize = Position::zeCommandListAppendLaunchCooperativeKernel as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendLaunchCooperativeKernelRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 23),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListAppendLaunchCooperativeKernel>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            hKernel: ze_kernel_handle_t,
+            pLaunchFuncArgs: *const ze_group_count_t,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendLaunchCooperativeKernel {
+                hCommandList,
+                hKernel,
+                pLaunchFuncArgs,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_launch_cooperative_kernel_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phKernel: &raw mut (*call).hKernel,
+            ppLaunchFuncArgs: &raw mut (*call).pLaunchFuncArgs,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hKernel: *params.phKernel,
+            pLaunchFuncArgs: *params.ppLaunchFuncArgs,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.hKernel,
+            self.pLaunchFuncArgs,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListAppendLaunchCooperativeKernel`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchCooperativeKernel_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hKernel: ze_kernel_handle_t,
+    pLaunchFuncArgs: *const ze_group_count_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendLaunchCooperativeKernel,
+    >()(
+        hCommandList,
+        hKernel,
+        pLaunchFuncArgs,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// A pointer to `zeCommandListAppendLaunchKernel`.
+pub type ze_pfnCommandListAppendLaunchKernel_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    hKernel: ze_kernel_handle_t,
+    pLaunchFuncArgs: *const ze_group_count_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendLaunchKernel`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_launch_kernel_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub ppLaunchFuncArgs: *mut *const ze_group_count_t,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendLaunchKernel`.
+pub type ze_pfnCommandListAppendLaunchKernelCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_launch_kernel_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendLaunchKernel`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendLaunchKernel {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In.
+    pub pLaunchFuncArgs: *const ze_group_count_t,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendLaunchKernel {
+    type Pointer = ze_pfnCommandListAppendLaunchKernel_t;
+    type Params = ze_command_list_append_launch_kernel_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendLaunchKernel";
+    const INDEX: usize = Position::zeCommandListAppendLaunchKernel as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendLaunchKernelRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 22),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListAppendLaunchKernel>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            hKernel: ze_kernel_handle_t,
+            pLaunchFuncArgs: *const ze_group_count_t,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendLaunchKernel {
+                hCommandList,
+                hKernel,
+                pLaunchFuncArgs,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_launch_kernel_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phKernel: &raw mut (*call).hKernel,
+            ppLaunchFuncArgs: &raw mut (*call).pLaunchFuncArgs,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hKernel: *params.phKernel,
+            pLaunchFuncArgs: *params.ppLaunchFuncArgs,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.hKernel,
+            self.pLaunchFuncArgs,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListAppendLaunchKernel`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernel_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hKernel: ze_kernel_handle_t,
+    pLaunchFuncArgs: *const ze_group_count_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendLaunchKernel,
+    >()(
+        hCommandList,
+        hKernel,
+        pLaunchFuncArgs,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// A pointer to `zeCommandListAppendLaunchKernelIndirect`.
+pub type ze_pfnCommandListAppendLaunchKernelIndirect_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    hKernel: ze_kernel_handle_t,
+    pLaunchArgumentsBuffer: *const ze_group_count_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendLaunchKernelIndirect`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_launch_kernel_indirect_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub ppLaunchArgumentsBuffer: *mut *const ze_group_count_t,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendLaunchKernelIndirect`.
+pub type ze_pfnCommandListAppendLaunchKernelIndirectCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_launch_kernel_indirect_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendLaunchKernelIndirect`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendLaunchKernelIndirect {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In.
+    pub pLaunchArgumentsBuffer: *const ze_group_count_t,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendLaunchKernelIndirect {
+    type Pointer = ze_pfnCommandListAppendLaunchKernelIndirect_t;
+    type Params = ze_command_list_append_launch_kernel_indirect_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendLaunchKernelIndirect";
+    const INDEX: usize = Position::zeCommandListAppendLaunchKernelIndirect as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendLaunchKernelIndirectRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 24),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListAppendLaunchKernelIndirect>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            hKernel: ze_kernel_handle_t,
+            pLaunchArgumentsBuffer: *const ze_group_count_t,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendLaunchKernelIndirect {
+                hCommandList,
+                hKernel,
+                pLaunchArgumentsBuffer,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_launch_kernel_indirect_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phKernel: &raw mut (*call).hKernel,
+            ppLaunchArgumentsBuffer: &raw mut (*call).pLaunchArgumentsBuffer,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hKernel: *params.phKernel,
+            pLaunchArgumentsBuffer: *params.ppLaunchArgumentsBuffer,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.hKernel,
+            self.pLaunchArgumentsBuffer,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListAppendLaunchKernelIndirect`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernelIndirect_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hKernel: ze_kernel_handle_t,
+    pLaunchArgumentsBuffer: *const ze_group_count_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendLaunchKernelIndirect,
+    >()(
+        hCommandList,
+        hKernel,
+        pLaunchArgumentsBuffer,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// A pointer to `zeCommandListAppendLaunchKernelWithArguments`.
+pub type ze_pfnCommandListAppendLaunchKernelWithArguments_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    hKernel: ze_kernel_handle_t,
+    groupCounts: ze_group_count_t,
+    groupSizes: ze_group_size_t,
+    pArguments: *mut *mut c_void,
+    pNext: *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendLaunchKernelWithArguments`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_launch_kernel_with_arguments_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub pgroupCounts: *mut ze_group_count_t,
+    pub pgroupSizes: *mut ze_group_size_t,
+    pub ppArguments: *mut *mut *mut c_void,
+    pub ppNext: *mut *const c_void,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendLaunchKernelWithArguments`.
+pub type ze_pfnCommandListAppendLaunchKernelWithArgumentsCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_launch_kernel_with_arguments_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendLaunchKernelWithArguments`. Since 1.14.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendLaunchKernelWithArguments {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In.
+    pub groupCounts: ze_group_count_t,
+    /// In.
+    pub groupSizes: ze_group_size_t,
+    /// In.
+    pub pArguments: *mut *mut c_void,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendLaunchKernelWithArguments {
+    type Pointer = ze_pfnCommandListAppendLaunchKernelWithArguments_t;
+    type Params = ze_command_list_append_launch_kernel_with_arguments_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendLaunchKernelWithArguments";
+    const INDEX: usize = Position::zeCommandListAppendLaunchKernelWithArguments as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendLaunchKernelWithArgumentsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 37).since(1, 14),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListAppendLaunchKernelWithArguments>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            hKernel: ze_kernel_handle_t,
+            groupCounts: ze_group_count_t,
+            groupSizes: ze_group_size_t,
+            pArguments: *mut *mut c_void,
+            pNext: *const c_void,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendLaunchKernelWithArguments {
+                hCommandList,
+                hKernel,
+                groupCounts,
+                groupSizes,
+                pArguments,
+                pNext,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_launch_kernel_with_arguments_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phKernel: &raw mut (*call).hKernel,
+            pgroupCounts: &raw mut (*call).groupCounts,
+            pgroupSizes: &raw mut (*call).groupSizes,
+            ppArguments: &raw mut (*call).pArguments,
+            ppNext: &raw mut (*call).pNext,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hKernel: *params.phKernel,
+            groupCounts: *params.pgroupCounts,
+            groupSizes: *params.pgroupSizes,
+            pArguments: *params.ppArguments,
+            pNext: *params.ppNext,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.hKernel,
+            self.groupCounts,
+            self.groupSizes,
+            self.pArguments,
+            self.pNext,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListAppendLaunchKernelWithArguments`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernelWithArguments_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hKernel: ze_kernel_handle_t,
+    groupCounts: ze_group_count_t,
+    groupSizes: ze_group_size_t,
+    pArguments: *mut *mut c_void,
+    pNext: *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendLaunchKernelWithArguments,
+    >()(
+        hCommandList,
+        hKernel,
+        groupCounts,
+        groupSizes,
+        pArguments,
+        pNext,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// A pointer to `zeCommandListAppendLaunchKernelWithParameters`.
+pub type ze_pfnCommandListAppendLaunchKernelWithParameters_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    hKernel: ze_kernel_handle_t,
+    pGroupCounts: *const ze_group_count_t,
+    pNext: *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendLaunchKernelWithParameters`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_launch_kernel_with_parameters_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub ppGroupCounts: *mut *const ze_group_count_t,
+    pub ppNext: *mut *const c_void,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendLaunchKernelWithParameters`.
+pub type ze_pfnCommandListAppendLaunchKernelWithParametersCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_launch_kernel_with_parameters_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendLaunchKernelWithParameters`. Since 1.14.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendLaunchKernelWithParameters {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In.
+    pub pGroupCounts: *const ze_group_count_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendLaunchKernelWithParameters {
+    type Pointer = ze_pfnCommandListAppendLaunchKernelWithParameters_t;
+    type Params = ze_command_list_append_launch_kernel_with_parameters_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendLaunchKernelWithParameters";
+    const INDEX: usize = Position::zeCommandListAppendLaunchKernelWithParameters
+        as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendLaunchKernelWithParametersRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 36).since(1, 14),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListAppendLaunchKernelWithParameters>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            hKernel: ze_kernel_handle_t,
+            pGroupCounts: *const ze_group_count_t,
+            pNext: *const c_void,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendLaunchKernelWithParameters {
+                hCommandList,
+                hKernel,
+                pGroupCounts,
+                pNext,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_launch_kernel_with_parameters_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phKernel: &raw mut (*call).hKernel,
+            ppGroupCounts: &raw mut (*call).pGroupCounts,
+            ppNext: &raw mut (*call).pNext,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hKernel: *params.phKernel,
+            pGroupCounts: *params.ppGroupCounts,
+            pNext: *params.ppNext,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.hKernel,
+            self.pGroupCounts,
+            self.pNext,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListAppendLaunchKernelWithParameters`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernelWithParameters_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hKernel: ze_kernel_handle_t,
+    pGroupCounts: *const ze_group_count_t,
+    pNext: *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendLaunchKernelWithParameters,
+    >()(
+        hCommandList,
+        hKernel,
+        pGroupCounts,
+        pNext,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// A pointer to `zeCommandListAppendLaunchMultipleKernelsIndirect`.
+pub type ze_pfnCommandListAppendLaunchMultipleKernelsIndirect_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    numKernels: u32,
+    phKernels: *mut ze_kernel_handle_t,
+    pCountBuffer: *const u32,
+    pLaunchArgumentsBuffer: *const ze_group_count_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendLaunchMultipleKernelsIndirect`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_launch_multiple_kernels_indirect_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pnumKernels: *mut u32,
+    pub pphKernels: *mut *mut ze_kernel_handle_t,
+    pub ppCountBuffer: *mut *const u32,
+    pub ppLaunchArgumentsBuffer: *mut *const ze_group_count_t,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendLaunchMultipleKernelsIndirect`.
+pub type ze_pfnCommandListAppendLaunchMultipleKernelsIndirectCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_launch_multiple_kernels_indirect_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendLaunchMultipleKernelsIndirect`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendLaunchMultipleKernelsIndirect {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub numKernels: u32,
+    /// In, `numKernels` elements.
+    pub phKernels: *mut ze_kernel_handle_t,
+    /// In.
+    pub pCountBuffer: *const u32,
+    /// In, `numKernels` elements.
+    pub pLaunchArgumentsBuffer: *const ze_group_count_t,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendLaunchMultipleKernelsIndirect {
+    type Pointer = ze_pfnCommandListAppendLaunchMultipleKernelsIndirect_t;
+    type Params = ze_command_list_append_launch_multiple_kernels_indirect_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendLaunchMultipleKernelsIndirect";
+    const INDEX: usize = Position::zeCommandListAppendLaunchMultipleKernelsIndirect
+        as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendLaunchMultipleKernelsIndirectRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 25),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListAppendLaunchMultipleKernelsIndirect>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            numKernels: u32,
+            phKernels: *mut ze_kernel_handle_t,
+            pCountBuffer: *const u32,
+            pLaunchArgumentsBuffer: *const ze_group_count_t,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendLaunchMultipleKernelsIndirect {
+                hCommandList,
+                numKernels,
+                phKernels,
+                pCountBuffer,
+                pLaunchArgumentsBuffer,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_launch_multiple_kernels_indirect_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pnumKernels: &raw mut (*call).numKernels,
+            pphKernels: &raw mut (*call).phKernels,
+            ppCountBuffer: &raw mut (*call).pCountBuffer,
+            ppLaunchArgumentsBuffer: &raw mut (*call).pLaunchArgumentsBuffer,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            numKernels: *params.pnumKernels,
+            phKernels: *params.pphKernels,
+            pCountBuffer: *params.ppCountBuffer,
+            pLaunchArgumentsBuffer: *params.ppLaunchArgumentsBuffer,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.numKernels,
+            self.phKernels,
+            self.pCountBuffer,
+            self.pLaunchArgumentsBuffer,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListAppendLaunchMultipleKernelsIndirect`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchMultipleKernelsIndirect_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    numKernels: u32,
+    phKernels: *mut ze_kernel_handle_t,
+    pCountBuffer: *const u32,
+    pLaunchArgumentsBuffer: *const ze_group_count_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendLaunchMultipleKernelsIndirect,
+    >()(
+        hCommandList,
+        numKernels,
+        phKernels,
+        pCountBuffer,
+        pLaunchArgumentsBuffer,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// A pointer to `zeCommandListAppendMemAdvise`.
+pub type ze_pfnCommandListAppendMemAdvise_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    hDevice: ze_device_handle_t,
+    ptr: *const c_void,
+    size: usize,
+    advice: ze_memory_advice_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendMemAdvise`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_mem_advise_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub phDevice: *mut ze_device_handle_t,
+    pub pptr: *mut *const c_void,
+    pub psize: *mut usize,
+    pub padvice: *mut ze_memory_advice_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendMemAdvise`.
+pub type ze_pfnCommandListAppendMemAdviseCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_mem_advise_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendMemAdvise`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendMemAdvise {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub ptr: *const c_void,
+    /// In.
+    pub size: usize,
+    /// In.
+    pub advice: ze_memory_advice_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendMemAdvise {
+    type Pointer = ze_pfnCommandListAppendMemAdvise_t;
+    type Params = ze_command_list_append_mem_advise_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemAdvise";
+    const INDEX: usize = Position::zeCommandListAppendMemAdvise as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendMemAdviseRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 17),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendMemAdvise>>(
+            hCommandList: ze_command_list_handle_t,
+            hDevice: ze_device_handle_t,
+            ptr: *const c_void,
+            size: usize,
+            advice: ze_memory_advice_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendMemAdvise {
+                hCommandList,
+                hDevice,
+                ptr,
+                size,
+                advice,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_mem_advise_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phDevice: &raw mut (*call).hDevice,
+            pptr: &raw mut (*call).ptr,
+            psize: &raw mut (*call).size,
+            padvice: &raw mut (*call).advice,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hDevice: *params.phDevice,
+            ptr: *params.pptr,
+            size: *params.psize,
+            advice: *params.padvice,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.hDevice, self.ptr, self.size, self.advice)
+    }
+}
+
+/// Traces a call to `zeCommandListAppendMemAdvise`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemAdvise_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hDevice: ze_device_handle_t,
+    ptr: *const c_void,
+    size: usize,
+    advice: ze_memory_advice_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListAppendMemAdvise>()(hCommandList, hDevice, ptr, size, advice)
+}
+
+/// A pointer to `zeCommandListAppendMemoryCopy`.
+pub type ze_pfnCommandListAppendMemoryCopy_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    dstptr: *mut c_void,
     srcptr: *const c_void,
-    pDstRegion: *const ze_image_region_t,
-    srcRowPitch: u32,
+    size: usize,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendMemoryCopy`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_memory_copy_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pdstptr: *mut *mut c_void,
+    pub psrcptr: *mut *const c_void,
+    pub psize: *mut usize,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendMemoryCopy`.
+pub type ze_pfnCommandListAppendMemoryCopyCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_memory_copy_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendMemoryCopy`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendMemoryCopy {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub dstptr: *mut c_void,
+    /// In.
+    pub srcptr: *const c_void,
+    /// In.
+    pub size: usize,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendMemoryCopy {
+    type Pointer = ze_pfnCommandListAppendMemoryCopy_t;
+    type Params = ze_command_list_append_memory_copy_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryCopy";
+    const INDEX: usize = Position::zeCommandListAppendMemoryCopy as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendMemoryCopyRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 8),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendMemoryCopy>>(
+            hCommandList: ze_command_list_handle_t,
+            dstptr: *mut c_void,
+            srcptr: *const c_void,
+            size: usize,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendMemoryCopy {
+                hCommandList,
+                dstptr,
+                srcptr,
+                size,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_memory_copy_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pdstptr: &raw mut (*call).dstptr,
+            psrcptr: &raw mut (*call).srcptr,
+            psize: &raw mut (*call).size,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            dstptr: *params.pdstptr,
+            srcptr: *params.psrcptr,
+            size: *params.psize,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.dstptr,
+            self.srcptr,
+            self.size,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListAppendMemoryCopy`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopy_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    dstptr: *mut c_void,
+    srcptr: *const c_void,
+    size: usize,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendMemoryCopy,
+    >()(hCommandList, dstptr, srcptr, size, hSignalEvent, numWaitEvents, phWaitEvents)
+}
+
+/// A pointer to `zeCommandListAppendMemoryCopyFromContext`.
+pub type ze_pfnCommandListAppendMemoryCopyFromContext_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    dstptr: *mut c_void,
+    hContextSrc: ze_context_handle_t,
+    srcptr: *const c_void,
+    size: usize,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendMemoryCopyFromContext`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_memory_copy_from_context_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pdstptr: *mut *mut c_void,
+    pub phContextSrc: *mut ze_context_handle_t,
+    pub psrcptr: *mut *const c_void,
+    pub psize: *mut usize,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendMemoryCopyFromContext`.
+pub type ze_pfnCommandListAppendMemoryCopyFromContextCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_memory_copy_from_context_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendMemoryCopyFromContext`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendMemoryCopyFromContext {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub dstptr: *mut c_void,
+    /// In.
+    pub hContextSrc: ze_context_handle_t,
+    /// In.
+    pub srcptr: *const c_void,
+    /// In.
+    pub size: usize,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendMemoryCopyFromContext {
+    type Pointer = ze_pfnCommandListAppendMemoryCopyFromContext_t;
+    type Params = ze_command_list_append_memory_copy_from_context_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryCopyFromContext";
+    const INDEX: usize = Position::zeCommandListAppendMemoryCopyFromContext as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendMemoryCopyFromContextRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 11),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListAppendMemoryCopyFromContext>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            dstptr: *mut c_void,
+            hContextSrc: ze_context_handle_t,
+            srcptr: *const c_void,
+            size: usize,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendMemoryCopyFromContext {
+                hCommandList,
+                dstptr,
+                hContextSrc,
+                srcptr,
+                size,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_memory_copy_from_context_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pdstptr: &raw mut (*call).dstptr,
+            phContextSrc: &raw mut (*call).hContextSrc,
+            psrcptr: &raw mut (*call).srcptr,
+            psize: &raw mut (*call).size,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            dstptr: *params.pdstptr,
+            hContextSrc: *params.phContextSrc,
+            srcptr: *params.psrcptr,
+            size: *params.psize,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.dstptr,
+            self.hContextSrc,
+            self.srcptr,
+            self.size,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListAppendMemoryCopyFromContext`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopyFromContext_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    dstptr: *mut c_void,
+    hContextSrc: ze_context_handle_t,
+    srcptr: *const c_void,
+    size: usize,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendMemoryCopyFromContext,
+    >()(
+        hCommandList,
+        dstptr,
+        hContextSrc,
+        srcptr,
+        size,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// A pointer to `zeCommandListAppendMemoryCopyRegion`.
+pub type ze_pfnCommandListAppendMemoryCopyRegion_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    dstptr: *mut c_void,
+    dstRegion: *const ze_copy_region_t,
+    dstPitch: u32,
+    dstSlicePitch: u32,
+    srcptr: *const c_void,
+    srcRegion: *const ze_copy_region_t,
+    srcPitch: u32,
     srcSlicePitch: u32,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeCommandListAppendImageCopyFromMemoryExt`.
+/// Pointers to the arguments of `zeCommandListAppendMemoryCopyRegion`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_command_list_append_image_copy_from_memory_ext_params_t {
+pub struct ze_command_list_append_memory_copy_region_params_t {
     pub phCommandList: *mut ze_command_list_handle_t,
-    pub phDstImage: *mut ze_image_handle_t,
+    pub pdstptr: *mut *mut c_void,
+    pub pdstRegion: *mut *const ze_copy_region_t,
+    pub pdstPitch: *mut u32,
+    pub pdstSlicePitch: *mut u32,
     pub psrcptr: *mut *const c_void,
-    pub ppDstRegion: *mut *const ze_image_region_t,
-    pub psrcRowPitch: *mut u32,
+    pub psrcRegion: *mut *const ze_copy_region_t,
+    pub psrcPitch: *mut u32,
     pub psrcSlicePitch: *mut u32,
     pub phSignalEvent: *mut ze_event_handle_t,
     pub pnumWaitEvents: *mut u32,
     pub pphWaitEvents: *mut *mut ze_event_handle_t,
 }
 
-/// A prologue or epilogue of `zeCommandListAppendImageCopyFromMemoryExt`.
-pub type ze_pfnCommandListAppendImageCopyFromMemoryExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_image_copy_from_memory_ext_params_t,
+/// A prologue or epilogue of `zeCommandListAppendMemoryCopyRegion`.
+pub type ze_pfnCommandListAppendMemoryCopyRegionCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_memory_copy_region_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListAppendImageCopyFromMemoryExt`. Since 1.3.
+/// A call to `zeCommandListAppendMemoryCopyRegion`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendImageCopyFromMemoryExt {
+pub struct zeCommandListAppendMemoryCopyRegion {
     /// In.
     pub hCommandList: ze_command_list_handle_t,
     /// In.
-    pub hDstImage: ze_image_handle_t,
+    pub dstptr: *mut c_void,
+    /// In.
+    pub dstRegion: *const ze_copy_region_t,
+    /// In.
+    pub dstPitch: u32,
+    /// In.
+    pub dstSlicePitch: u32,
     /// In.
     pub srcptr: *const c_void,
-    /// In, optional.
-    pub pDstRegion: *const ze_image_region_t,
     /// In.
-    pub srcRowPitch: u32,
+    pub srcRegion: *const ze_copy_region_t,
+    /// In.
+    pub srcPitch: u32,
     /// In.
     pub srcSlicePitch: u32,
     /// In, optional.
@@ -4254,17 +3469,17 @@ pub struct zeCommandListAppendImageCopyFromMemoryExt {
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemoryExt {
-    type Pointer = ze_pfnCommandListAppendImageCopyFromMemoryExt_t;
-    type Params = ze_command_list_append_image_copy_from_memory_ext_params_t;
+unsafe impl rt::Function for zeCommandListAppendMemoryCopyRegion {
+    type Pointer = ze_pfnCommandListAppendMemoryCopyRegion_t;
+    type Params = ze_command_list_append_memory_copy_region_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendImageCopyFromMemoryExt";
-    const INDEX: usize = Position::zeCommandListAppendImageCopyFromMemoryExt as usize;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryCopyRegion";
+    const INDEX: usize = Position::zeCommandListAppendMemoryCopyRegion as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendImageCopyFromMemoryExtRegisterCallback",
+        c"zelTracerCommandListAppendMemoryCopyRegionRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 27).since(1, 3),
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 10),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4274,24 +3489,30 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemoryExt {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendImageCopyFromMemoryExt>,
+            H: rt::Handler<zeCommandListAppendMemoryCopyRegion>,
         >(
             hCommandList: ze_command_list_handle_t,
-            hDstImage: ze_image_handle_t,
+            dstptr: *mut c_void,
+            dstRegion: *const ze_copy_region_t,
+            dstPitch: u32,
+            dstSlicePitch: u32,
             srcptr: *const c_void,
-            pDstRegion: *const ze_image_region_t,
-            srcRowPitch: u32,
+            srcRegion: *const ze_copy_region_t,
+            srcPitch: u32,
             srcSlicePitch: u32,
             hSignalEvent: ze_event_handle_t,
             numWaitEvents: u32,
             phWaitEvents: *mut ze_event_handle_t,
         ) -> ze_result_t {
-            H::handle(zeCommandListAppendImageCopyFromMemoryExt {
+            H::handle(zeCommandListAppendMemoryCopyRegion {
                 hCommandList,
-                hDstImage,
+                dstptr,
+                dstRegion,
+                dstPitch,
+                dstSlicePitch,
                 srcptr,
-                pDstRegion,
-                srcRowPitch,
+                srcRegion,
+                srcPitch,
                 srcSlicePitch,
                 hSignalEvent,
                 numWaitEvents,
@@ -4302,12 +3523,15 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemoryExt {
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_image_copy_from_memory_ext_params_t {
+        ze_command_list_append_memory_copy_region_params_t {
             phCommandList: &raw mut (*call).hCommandList,
-            phDstImage: &raw mut (*call).hDstImage,
+            pdstptr: &raw mut (*call).dstptr,
+            pdstRegion: &raw mut (*call).dstRegion,
+            pdstPitch: &raw mut (*call).dstPitch,
+            pdstSlicePitch: &raw mut (*call).dstSlicePitch,
             psrcptr: &raw mut (*call).srcptr,
-            ppDstRegion: &raw mut (*call).pDstRegion,
-            psrcRowPitch: &raw mut (*call).srcRowPitch,
+            psrcRegion: &raw mut (*call).srcRegion,
+            psrcPitch: &raw mut (*call).srcPitch,
             psrcSlicePitch: &raw mut (*call).srcSlicePitch,
             phSignalEvent: &raw mut (*call).hSignalEvent,
             pnumWaitEvents: &raw mut (*call).numWaitEvents,
@@ -4318,10 +3542,13 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemoryExt {
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hCommandList: *params.phCommandList,
-            hDstImage: *params.phDstImage,
+            dstptr: *params.pdstptr,
+            dstRegion: *params.pdstRegion,
+            dstPitch: *params.pdstPitch,
+            dstSlicePitch: *params.pdstSlicePitch,
             srcptr: *params.psrcptr,
-            pDstRegion: *params.ppDstRegion,
-            srcRowPitch: *params.psrcRowPitch,
+            srcRegion: *params.psrcRegion,
+            srcPitch: *params.psrcPitch,
             srcSlicePitch: *params.psrcSlicePitch,
             hSignalEvent: *params.phSignalEvent,
             numWaitEvents: *params.pnumWaitEvents,
@@ -4332,10 +3559,13 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemoryExt {
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
         next(
             self.hCommandList,
-            self.hDstImage,
+            self.dstptr,
+            self.dstRegion,
+            self.dstPitch,
+            self.dstSlicePitch,
             self.srcptr,
-            self.pDstRegion,
-            self.srcRowPitch,
+            self.srcRegion,
+            self.srcPitch,
             self.srcSlicePitch,
             self.hSignalEvent,
             self.numWaitEvents,
@@ -4344,29 +3574,35 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemoryExt {
     }
 }
 
-/// Traces a call to `zeCommandListAppendImageCopyFromMemoryExt`.
+/// Traces a call to `zeCommandListAppendMemoryCopyRegion`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyFromMemoryExt_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopyRegion_Tracing(
     hCommandList: ze_command_list_handle_t,
-    hDstImage: ze_image_handle_t,
+    dstptr: *mut c_void,
+    dstRegion: *const ze_copy_region_t,
+    dstPitch: u32,
+    dstSlicePitch: u32,
     srcptr: *const c_void,
-    pDstRegion: *const ze_image_region_t,
-    srcRowPitch: u32,
+    srcRegion: *const ze_copy_region_t,
+    srcPitch: u32,
     srcSlicePitch: u32,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
     rt::route::<
-        zeCommandListAppendImageCopyFromMemoryExt,
+        zeCommandListAppendMemoryCopyRegion,
     >()(
         hCommandList,
-        hDstImage,
+        dstptr,
+        dstRegion,
+        dstPitch,
+        dstSlicePitch,
         srcptr,
-        pDstRegion,
-        srcRowPitch,
+        srcRegion,
+        srcPitch,
         srcSlicePitch,
         hSignalEvent,
         numWaitEvents,
@@ -4374,698 +3610,53 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyFromMemoryExt_Tracin
     )
 }
 
-/// A pointer to `zeCommandListHostSynchronize`.
-pub type ze_pfnCommandListHostSynchronize_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeCommandListAppendMemoryCopyWithParameters`.
+pub type ze_pfnCommandListAppendMemoryCopyWithParameters_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
-    timeout: u64,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListHostSynchronize`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_host_synchronize_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub ptimeout: *mut u64,
-}
-
-/// A prologue or epilogue of `zeCommandListHostSynchronize`.
-pub type ze_pfnCommandListHostSynchronizeCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_host_synchronize_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListHostSynchronize`. Since 1.6.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListHostSynchronize {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub timeout: u64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListHostSynchronize {
-    type Pointer = ze_pfnCommandListHostSynchronize_t;
-    type Params = ze_command_list_host_synchronize_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListHostSynchronize";
-    const INDEX: usize = Position::zeCommandListHostSynchronize as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListHostSynchronizeRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 28).since(1, 6),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListHostSynchronize>>(
-            hCommandList: ze_command_list_handle_t,
-            timeout: u64,
-        ) -> ze_result_t {
-            H::handle(zeCommandListHostSynchronize {
-                hCommandList,
-                timeout,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_host_synchronize_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            ptimeout: &raw mut (*call).timeout,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            timeout: *params.ptimeout,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.timeout)
-    }
-}
-
-/// Traces a call to `zeCommandListHostSynchronize`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListHostSynchronize_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    timeout: u64,
-) -> ze_result_t {
-    rt::route::<zeCommandListHostSynchronize>()(hCommandList, timeout)
-}
-
-/// A pointer to `zeCommandListCreateCloneExp`.
-pub type ze_pfnCommandListCreateCloneExp_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    phClonedCommandList: *mut ze_command_list_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListCreateCloneExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_create_clone_exp_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pphClonedCommandList: *mut *mut ze_command_list_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListCreateCloneExp`.
-pub type ze_pfnCommandListCreateCloneExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_create_clone_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListCreateCloneExp`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListCreateCloneExp {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// Out.
-    pub phClonedCommandList: *mut ze_command_list_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListCreateCloneExp {
-    type Pointer = ze_pfnCommandListCreateCloneExp_t;
-    type Params = ze_command_list_create_clone_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListCreateCloneExp";
-    const INDEX: usize = Position::zeCommandListCreateCloneExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListCreateCloneExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 0).since(1, 9),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListCreateCloneExp>>(
-            hCommandList: ze_command_list_handle_t,
-            phClonedCommandList: *mut ze_command_list_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListCreateCloneExp {
-                hCommandList,
-                phClonedCommandList,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_create_clone_exp_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pphClonedCommandList: &raw mut (*call).phClonedCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            phClonedCommandList: *params.pphClonedCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.phClonedCommandList)
-    }
-}
-
-/// Traces a call to `zeCommandListCreateCloneExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListCreateCloneExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    phClonedCommandList: *mut ze_command_list_handle_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListCreateCloneExp>()(hCommandList, phClonedCommandList)
-}
-
-/// A pointer to `zeCommandListGetDeviceHandle`.
-pub type ze_pfnCommandListGetDeviceHandle_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    phDevice: *mut ze_device_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListGetDeviceHandle`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_get_device_handle_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pphDevice: *mut *mut ze_device_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListGetDeviceHandle`.
-pub type ze_pfnCommandListGetDeviceHandleCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_get_device_handle_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListGetDeviceHandle`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListGetDeviceHandle {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// Out.
-    pub phDevice: *mut ze_device_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListGetDeviceHandle {
-    type Pointer = ze_pfnCommandListGetDeviceHandle_t;
-    type Params = ze_command_list_get_device_handle_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListGetDeviceHandle";
-    const INDEX: usize = Position::zeCommandListGetDeviceHandle as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListGetDeviceHandleRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 29).since(1, 9),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetDeviceHandle>>(
-            hCommandList: ze_command_list_handle_t,
-            phDevice: *mut ze_device_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListGetDeviceHandle {
-                hCommandList,
-                phDevice,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_get_device_handle_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pphDevice: &raw mut (*call).phDevice,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            phDevice: *params.pphDevice,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.phDevice)
-    }
-}
-
-/// Traces a call to `zeCommandListGetDeviceHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListGetDeviceHandle_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    phDevice: *mut ze_device_handle_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListGetDeviceHandle>()(hCommandList, phDevice)
-}
-
-/// A pointer to `zeCommandListGetContextHandle`.
-pub type ze_pfnCommandListGetContextHandle_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    phContext: *mut ze_context_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListGetContextHandle`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_get_context_handle_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pphContext: *mut *mut ze_context_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListGetContextHandle`.
-pub type ze_pfnCommandListGetContextHandleCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_get_context_handle_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListGetContextHandle`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListGetContextHandle {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// Out.
-    pub phContext: *mut ze_context_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListGetContextHandle {
-    type Pointer = ze_pfnCommandListGetContextHandle_t;
-    type Params = ze_command_list_get_context_handle_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListGetContextHandle";
-    const INDEX: usize = Position::zeCommandListGetContextHandle as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListGetContextHandleRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 30).since(1, 9),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetContextHandle>>(
-            hCommandList: ze_command_list_handle_t,
-            phContext: *mut ze_context_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListGetContextHandle {
-                hCommandList,
-                phContext,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_get_context_handle_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pphContext: &raw mut (*call).phContext,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            phContext: *params.pphContext,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.phContext)
-    }
-}
-
-/// Traces a call to `zeCommandListGetContextHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListGetContextHandle_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    phContext: *mut ze_context_handle_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListGetContextHandle>()(hCommandList, phContext)
-}
-
-/// A pointer to `zeCommandListGetOrdinal`.
-pub type ze_pfnCommandListGetOrdinal_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    pOrdinal: *mut u32,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListGetOrdinal`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_get_ordinal_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub ppOrdinal: *mut *mut u32,
-}
-
-/// A prologue or epilogue of `zeCommandListGetOrdinal`.
-pub type ze_pfnCommandListGetOrdinalCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_get_ordinal_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListGetOrdinal`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListGetOrdinal {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// Out.
-    pub pOrdinal: *mut u32,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListGetOrdinal {
-    type Pointer = ze_pfnCommandListGetOrdinal_t;
-    type Params = ze_command_list_get_ordinal_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListGetOrdinal";
-    const INDEX: usize = Position::zeCommandListGetOrdinal as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListGetOrdinalRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 31).since(1, 9),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetOrdinal>>(
-            hCommandList: ze_command_list_handle_t,
-            pOrdinal: *mut u32,
-        ) -> ze_result_t {
-            H::handle(zeCommandListGetOrdinal {
-                hCommandList,
-                pOrdinal,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_get_ordinal_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            ppOrdinal: &raw mut (*call).pOrdinal,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            pOrdinal: *params.ppOrdinal,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.pOrdinal)
-    }
-}
-
-/// Traces a call to `zeCommandListGetOrdinal`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListGetOrdinal_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    pOrdinal: *mut u32,
-) -> ze_result_t {
-    rt::route::<zeCommandListGetOrdinal>()(hCommandList, pOrdinal)
-}
-
-/// A pointer to `zeCommandListImmediateGetIndex`.
-pub type ze_pfnCommandListImmediateGetIndex_t = unsafe extern "C-unwind" fn(
-    hCommandListImmediate: ze_command_list_handle_t,
-    pIndex: *mut u32,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListImmediateGetIndex`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_immediate_get_index_params_t {
-    pub phCommandListImmediate: *mut ze_command_list_handle_t,
-    pub ppIndex: *mut *mut u32,
-}
-
-/// A prologue or epilogue of `zeCommandListImmediateGetIndex`.
-pub type ze_pfnCommandListImmediateGetIndexCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_immediate_get_index_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListImmediateGetIndex`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListImmediateGetIndex {
-    /// In.
-    pub hCommandListImmediate: ze_command_list_handle_t,
-    /// Out.
-    pub pIndex: *mut u32,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListImmediateGetIndex {
-    type Pointer = ze_pfnCommandListImmediateGetIndex_t;
-    type Params = ze_command_list_immediate_get_index_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListImmediateGetIndex";
-    const INDEX: usize = Position::zeCommandListImmediateGetIndex as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListImmediateGetIndexRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 32).since(1, 9),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListImmediateGetIndex>,
-        >(
-            hCommandListImmediate: ze_command_list_handle_t,
-            pIndex: *mut u32,
-        ) -> ze_result_t {
-            H::handle(zeCommandListImmediateGetIndex {
-                hCommandListImmediate,
-                pIndex,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_immediate_get_index_params_t {
-            phCommandListImmediate: &raw mut (*call).hCommandListImmediate,
-            ppIndex: &raw mut (*call).pIndex,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandListImmediate: *params.phCommandListImmediate,
-            pIndex: *params.ppIndex,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandListImmediate, self.pIndex)
-    }
-}
-
-/// Traces a call to `zeCommandListImmediateGetIndex`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListImmediateGetIndex_Tracing(
-    hCommandListImmediate: ze_command_list_handle_t,
-    pIndex: *mut u32,
-) -> ze_result_t {
-    rt::route::<zeCommandListImmediateGetIndex>()(hCommandListImmediate, pIndex)
-}
-
-/// A pointer to `zeCommandListIsImmediate`.
-pub type ze_pfnCommandListIsImmediate_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    pIsImmediate: *mut ze_bool_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListIsImmediate`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_is_immediate_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub ppIsImmediate: *mut *mut ze_bool_t,
-}
-
-/// A prologue or epilogue of `zeCommandListIsImmediate`.
-pub type ze_pfnCommandListIsImmediateCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_is_immediate_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListIsImmediate`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListIsImmediate {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// Out.
-    pub pIsImmediate: *mut ze_bool_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListIsImmediate {
-    type Pointer = ze_pfnCommandListIsImmediate_t;
-    type Params = ze_command_list_is_immediate_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListIsImmediate";
-    const INDEX: usize = Position::zeCommandListIsImmediate as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListIsImmediateRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 33).since(1, 9),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListIsImmediate>>(
-            hCommandList: ze_command_list_handle_t,
-            pIsImmediate: *mut ze_bool_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListIsImmediate {
-                hCommandList,
-                pIsImmediate,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_is_immediate_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            ppIsImmediate: &raw mut (*call).pIsImmediate,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            pIsImmediate: *params.ppIsImmediate,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.pIsImmediate)
-    }
-}
-
-/// Traces a call to `zeCommandListIsImmediate`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListIsImmediate_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    pIsImmediate: *mut ze_bool_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListIsImmediate>()(hCommandList, pIsImmediate)
-}
-
-/// A pointer to `zeCommandListImmediateAppendCommandListsExp`.
-pub type ze_pfnCommandListImmediateAppendCommandListsExp_t = unsafe extern "C-unwind" fn(
-    hCommandListImmediate: ze_command_list_handle_t,
-    numCommandLists: u32,
-    phCommandLists: *mut ze_command_list_handle_t,
+    dstptr: *mut c_void,
+    srcptr: *const c_void,
+    size: usize,
+    pNext: *const c_void,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeCommandListImmediateAppendCommandListsExp`.
+/// Pointers to the arguments of `zeCommandListAppendMemoryCopyWithParameters`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_command_list_immediate_append_command_lists_exp_params_t {
-    pub phCommandListImmediate: *mut ze_command_list_handle_t,
-    pub pnumCommandLists: *mut u32,
-    pub pphCommandLists: *mut *mut ze_command_list_handle_t,
+pub struct ze_command_list_append_memory_copy_with_parameters_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pdstptr: *mut *mut c_void,
+    pub psrcptr: *mut *const c_void,
+    pub psize: *mut usize,
+    pub ppNext: *mut *const c_void,
     pub phSignalEvent: *mut ze_event_handle_t,
     pub pnumWaitEvents: *mut u32,
     pub pphWaitEvents: *mut *mut ze_event_handle_t,
 }
 
-/// A prologue or epilogue of `zeCommandListImmediateAppendCommandListsExp`.
-pub type ze_pfnCommandListImmediateAppendCommandListsExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_immediate_append_command_lists_exp_params_t,
+/// A prologue or epilogue of `zeCommandListAppendMemoryCopyWithParameters`.
+pub type ze_pfnCommandListAppendMemoryCopyWithParametersCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_memory_copy_with_parameters_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListImmediateAppendCommandListsExp`. Since 1.9.
+/// A call to `zeCommandListAppendMemoryCopyWithParameters`. Since 1.16.
 #[derive(Clone, Copy, Debug)]
-pub struct zeCommandListImmediateAppendCommandListsExp {
+pub struct zeCommandListAppendMemoryCopyWithParameters {
     /// In.
-    pub hCommandListImmediate: ze_command_list_handle_t,
+    pub hCommandList: ze_command_list_handle_t,
     /// In.
-    pub numCommandLists: u32,
-    /// In, `numCommandLists` elements.
-    pub phCommandLists: *mut ze_command_list_handle_t,
+    pub dstptr: *mut c_void,
+    /// In.
+    pub srcptr: *const c_void,
+    /// In.
+    pub size: usize,
+    /// In, optional.
+    pub pNext: *const c_void,
     /// In, optional.
     pub hSignalEvent: ze_event_handle_t,
     /// In, optional.
@@ -5075,19 +3666,17 @@ pub struct zeCommandListImmediateAppendCommandListsExp {
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListImmediateAppendCommandListsExp {
-    type Pointer = ze_pfnCommandListImmediateAppendCommandListsExp_t;
-    type Params = ze_command_list_immediate_append_command_lists_exp_params_t;
+unsafe impl rt::Function for zeCommandListAppendMemoryCopyWithParameters {
+    type Pointer = ze_pfnCommandListAppendMemoryCopyWithParameters_t;
+    type Params = ze_command_list_append_memory_copy_with_parameters_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListImmediateAppendCommandListsExp";
-    const INDEX: usize = Position::zeCommandListImmediateAppendCommandListsExp as usize;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryCopyWithParameters";
+    const INDEX: usize = Position::zeCommandListAppendMemoryCopyWithParameters as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListImmediateAppendCommandListsExpRegisterCallback",
+        c"zelTracerCommandListAppendMemoryCopyWithParametersRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 1)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 38).since(1, 16),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -5097,19 +3686,23 @@ unsafe impl rt::Function for zeCommandListImmediateAppendCommandListsExp {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListImmediateAppendCommandListsExp>,
+            H: rt::Handler<zeCommandListAppendMemoryCopyWithParameters>,
         >(
-            hCommandListImmediate: ze_command_list_handle_t,
-            numCommandLists: u32,
-            phCommandLists: *mut ze_command_list_handle_t,
+            hCommandList: ze_command_list_handle_t,
+            dstptr: *mut c_void,
+            srcptr: *const c_void,
+            size: usize,
+            pNext: *const c_void,
             hSignalEvent: ze_event_handle_t,
             numWaitEvents: u32,
             phWaitEvents: *mut ze_event_handle_t,
         ) -> ze_result_t {
-            H::handle(zeCommandListImmediateAppendCommandListsExp {
-                hCommandListImmediate,
-                numCommandLists,
-                phCommandLists,
+            H::handle(zeCommandListAppendMemoryCopyWithParameters {
+                hCommandList,
+                dstptr,
+                srcptr,
+                size,
+                pNext,
                 hSignalEvent,
                 numWaitEvents,
                 phWaitEvents,
@@ -5119,10 +3712,12 @@ unsafe impl rt::Function for zeCommandListImmediateAppendCommandListsExp {
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_immediate_append_command_lists_exp_params_t {
-            phCommandListImmediate: &raw mut (*call).hCommandListImmediate,
-            pnumCommandLists: &raw mut (*call).numCommandLists,
-            pphCommandLists: &raw mut (*call).phCommandLists,
+        ze_command_list_append_memory_copy_with_parameters_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pdstptr: &raw mut (*call).dstptr,
+            psrcptr: &raw mut (*call).srcptr,
+            psize: &raw mut (*call).size,
+            ppNext: &raw mut (*call).pNext,
             phSignalEvent: &raw mut (*call).hSignalEvent,
             pnumWaitEvents: &raw mut (*call).numWaitEvents,
             pphWaitEvents: &raw mut (*call).phWaitEvents,
@@ -5131,9 +3726,11 @@ unsafe impl rt::Function for zeCommandListImmediateAppendCommandListsExp {
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
-            hCommandListImmediate: *params.phCommandListImmediate,
-            numCommandLists: *params.pnumCommandLists,
-            phCommandLists: *params.pphCommandLists,
+            hCommandList: *params.phCommandList,
+            dstptr: *params.pdstptr,
+            srcptr: *params.psrcptr,
+            size: *params.psize,
+            pNext: *params.ppNext,
             hSignalEvent: *params.phSignalEvent,
             numWaitEvents: *params.pnumWaitEvents,
             phWaitEvents: *params.pphWaitEvents,
@@ -5142,9 +3739,11 @@ unsafe impl rt::Function for zeCommandListImmediateAppendCommandListsExp {
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
         next(
-            self.hCommandListImmediate,
-            self.numCommandLists,
-            self.phCommandLists,
+            self.hCommandList,
+            self.dstptr,
+            self.srcptr,
+            self.size,
+            self.pNext,
             self.hSignalEvent,
             self.numWaitEvents,
             self.phWaitEvents,
@@ -5152,375 +3751,83 @@ unsafe impl rt::Function for zeCommandListImmediateAppendCommandListsExp {
     }
 }
 
-/// Traces a call to `zeCommandListImmediateAppendCommandListsExp`.
+/// Traces a call to `zeCommandListAppendMemoryCopyWithParameters`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListImmediateAppendCommandListsExp_Tracing(
-    hCommandListImmediate: ze_command_list_handle_t,
-    numCommandLists: u32,
-    phCommandLists: *mut ze_command_list_handle_t,
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopyWithParameters_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    dstptr: *mut c_void,
+    srcptr: *const c_void,
+    size: usize,
+    pNext: *const c_void,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
     rt::route::<
-        zeCommandListImmediateAppendCommandListsExp,
+        zeCommandListAppendMemoryCopyWithParameters,
     >()(
-        hCommandListImmediate,
-        numCommandLists,
-        phCommandLists,
+        hCommandList,
+        dstptr,
+        srcptr,
+        size,
+        pNext,
         hSignalEvent,
         numWaitEvents,
         phWaitEvents,
     )
 }
 
-/// A pointer to `zeCommandListGetNextCommandIdExp`.
-pub type ze_pfnCommandListGetNextCommandIdExp_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeCommandListAppendMemoryFill`.
+pub type ze_pfnCommandListAppendMemoryFill_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
-    desc: *const ze_mutable_command_id_exp_desc_t,
-    pCommandId: *mut u64,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListGetNextCommandIdExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_get_next_command_id_exp_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pdesc: *mut *const ze_mutable_command_id_exp_desc_t,
-    pub ppCommandId: *mut *mut u64,
-}
-
-/// A prologue or epilogue of `zeCommandListGetNextCommandIdExp`.
-pub type ze_pfnCommandListGetNextCommandIdExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_get_next_command_id_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListGetNextCommandIdExp`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListGetNextCommandIdExp {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub desc: *const ze_mutable_command_id_exp_desc_t,
-    /// Out.
-    pub pCommandId: *mut u64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListGetNextCommandIdExp {
-    type Pointer = ze_pfnCommandListGetNextCommandIdExp_t;
-    type Params = ze_command_list_get_next_command_id_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListGetNextCommandIdExp";
-    const INDEX: usize = Position::zeCommandListGetNextCommandIdExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListGetNextCommandIdExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 2)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListGetNextCommandIdExp>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            desc: *const ze_mutable_command_id_exp_desc_t,
-            pCommandId: *mut u64,
-        ) -> ze_result_t {
-            H::handle(zeCommandListGetNextCommandIdExp {
-                hCommandList,
-                desc,
-                pCommandId,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_get_next_command_id_exp_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pdesc: &raw mut (*call).desc,
-            ppCommandId: &raw mut (*call).pCommandId,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            desc: *params.pdesc,
-            pCommandId: *params.ppCommandId,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.desc, self.pCommandId)
-    }
-}
-
-/// Traces a call to `zeCommandListGetNextCommandIdExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListGetNextCommandIdExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    desc: *const ze_mutable_command_id_exp_desc_t,
-    pCommandId: *mut u64,
-) -> ze_result_t {
-    rt::route::<zeCommandListGetNextCommandIdExp>()(hCommandList, desc, pCommandId)
-}
-
-/// A pointer to `zeCommandListUpdateMutableCommandsExp`.
-pub type ze_pfnCommandListUpdateMutableCommandsExp_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    desc: *const ze_mutable_commands_exp_desc_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListUpdateMutableCommandsExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_update_mutable_commands_exp_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pdesc: *mut *const ze_mutable_commands_exp_desc_t,
-}
-
-/// A prologue or epilogue of `zeCommandListUpdateMutableCommandsExp`.
-pub type ze_pfnCommandListUpdateMutableCommandsExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_update_mutable_commands_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListUpdateMutableCommandsExp`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListUpdateMutableCommandsExp {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub desc: *const ze_mutable_commands_exp_desc_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListUpdateMutableCommandsExp {
-    type Pointer = ze_pfnCommandListUpdateMutableCommandsExp_t;
-    type Params = ze_command_list_update_mutable_commands_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListUpdateMutableCommandsExp";
-    const INDEX: usize = Position::zeCommandListUpdateMutableCommandsExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListUpdateMutableCommandsExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 3)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListUpdateMutableCommandsExp>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            desc: *const ze_mutable_commands_exp_desc_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListUpdateMutableCommandsExp {
-                hCommandList,
-                desc,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_update_mutable_commands_exp_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pdesc: &raw mut (*call).desc,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            desc: *params.pdesc,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.desc)
-    }
-}
-
-/// Traces a call to `zeCommandListUpdateMutableCommandsExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandsExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    desc: *const ze_mutable_commands_exp_desc_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListUpdateMutableCommandsExp>()(hCommandList, desc)
-}
-
-/// A pointer to `zeCommandListUpdateMutableCommandSignalEventExp`.
-pub type ze_pfnCommandListUpdateMutableCommandSignalEventExp_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    commandId: u64,
+    ptr: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
     hSignalEvent: ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListUpdateMutableCommandSignalEventExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_update_mutable_command_signal_event_exp_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pcommandId: *mut u64,
-    pub phSignalEvent: *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListUpdateMutableCommandSignalEventExp`.
-pub type ze_pfnCommandListUpdateMutableCommandSignalEventExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_update_mutable_command_signal_event_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListUpdateMutableCommandSignalEventExp`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListUpdateMutableCommandSignalEventExp {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub commandId: u64,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListUpdateMutableCommandSignalEventExp {
-    type Pointer = ze_pfnCommandListUpdateMutableCommandSignalEventExp_t;
-    type Params = ze_command_list_update_mutable_command_signal_event_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListUpdateMutableCommandSignalEventExp";
-    const INDEX: usize = Position::zeCommandListUpdateMutableCommandSignalEventExp
-        as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListUpdateMutableCommandSignalEventExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 4)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListUpdateMutableCommandSignalEventExp>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            commandId: u64,
-            hSignalEvent: ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListUpdateMutableCommandSignalEventExp {
-                hCommandList,
-                commandId,
-                hSignalEvent,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_update_mutable_command_signal_event_exp_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pcommandId: &raw mut (*call).commandId,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            commandId: *params.pcommandId,
-            hSignalEvent: *params.phSignalEvent,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.commandId, self.hSignalEvent)
-    }
-}
-
-/// Traces a call to `zeCommandListUpdateMutableCommandSignalEventExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandSignalEventExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    commandId: u64,
-    hSignalEvent: ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListUpdateMutableCommandSignalEventExp,
-    >()(hCommandList, commandId, hSignalEvent)
-}
-
-/// A pointer to `zeCommandListUpdateMutableCommandWaitEventsExp`.
-pub type ze_pfnCommandListUpdateMutableCommandWaitEventsExp_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    commandId: u64,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeCommandListUpdateMutableCommandWaitEventsExp`.
+/// Pointers to the arguments of `zeCommandListAppendMemoryFill`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_command_list_update_mutable_command_wait_events_exp_params_t {
+pub struct ze_command_list_append_memory_fill_params_t {
     pub phCommandList: *mut ze_command_list_handle_t,
-    pub pcommandId: *mut u64,
+    pub pptr: *mut *mut c_void,
+    pub ppattern: *mut *const c_void,
+    pub ppattern_size: *mut usize,
+    pub psize: *mut usize,
+    pub phSignalEvent: *mut ze_event_handle_t,
     pub pnumWaitEvents: *mut u32,
     pub pphWaitEvents: *mut *mut ze_event_handle_t,
 }
 
-/// A prologue or epilogue of `zeCommandListUpdateMutableCommandWaitEventsExp`.
-pub type ze_pfnCommandListUpdateMutableCommandWaitEventsExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_update_mutable_command_wait_events_exp_params_t,
+/// A prologue or epilogue of `zeCommandListAppendMemoryFill`.
+pub type ze_pfnCommandListAppendMemoryFillCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_memory_fill_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListUpdateMutableCommandWaitEventsExp`. Since 1.9.
+/// A call to `zeCommandListAppendMemoryFill`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeCommandListUpdateMutableCommandWaitEventsExp {
+pub struct zeCommandListAppendMemoryFill {
     /// In.
     pub hCommandList: ze_command_list_handle_t,
     /// In.
-    pub commandId: u64,
+    pub ptr: *mut c_void,
+    /// In.
+    pub pattern: *const c_void,
+    /// In.
+    pub pattern_size: usize,
+    /// In.
+    pub size: usize,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
     /// In, optional.
     pub numWaitEvents: u32,
     /// In, optional, `numWaitEvents` elements.
@@ -5528,20 +3835,17 @@ pub struct zeCommandListUpdateMutableCommandWaitEventsExp {
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListUpdateMutableCommandWaitEventsExp {
-    type Pointer = ze_pfnCommandListUpdateMutableCommandWaitEventsExp_t;
-    type Params = ze_command_list_update_mutable_command_wait_events_exp_params_t;
+unsafe impl rt::Function for zeCommandListAppendMemoryFill {
+    type Pointer = ze_pfnCommandListAppendMemoryFill_t;
+    type Params = ze_command_list_append_memory_fill_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListUpdateMutableCommandWaitEventsExp";
-    const INDEX: usize = Position::zeCommandListUpdateMutableCommandWaitEventsExp
-        as usize;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryFill";
+    const INDEX: usize = Position::zeCommandListAppendMemoryFill as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListUpdateMutableCommandWaitEventsExpRegisterCallback",
+        c"zelTracerCommandListAppendMemoryFillRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 5)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 9),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -5550,17 +3854,23 @@ unsafe impl rt::Function for zeCommandListUpdateMutableCommandWaitEventsExp {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListUpdateMutableCommandWaitEventsExp>,
-        >(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendMemoryFill>>(
             hCommandList: ze_command_list_handle_t,
-            commandId: u64,
+            ptr: *mut c_void,
+            pattern: *const c_void,
+            pattern_size: usize,
+            size: usize,
+            hSignalEvent: ze_event_handle_t,
             numWaitEvents: u32,
             phWaitEvents: *mut ze_event_handle_t,
         ) -> ze_result_t {
-            H::handle(zeCommandListUpdateMutableCommandWaitEventsExp {
+            H::handle(zeCommandListAppendMemoryFill {
                 hCommandList,
-                commandId,
+                ptr,
+                pattern,
+                pattern_size,
+                size,
+                hSignalEvent,
                 numWaitEvents,
                 phWaitEvents,
             })
@@ -5569,9 +3879,13 @@ unsafe impl rt::Function for zeCommandListUpdateMutableCommandWaitEventsExp {
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_update_mutable_command_wait_events_exp_params_t {
+        ze_command_list_append_memory_fill_params_t {
             phCommandList: &raw mut (*call).hCommandList,
-            pcommandId: &raw mut (*call).commandId,
+            pptr: &raw mut (*call).ptr,
+            ppattern: &raw mut (*call).pattern,
+            ppattern_size: &raw mut (*call).pattern_size,
+            psize: &raw mut (*call).size,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
             pnumWaitEvents: &raw mut (*call).numWaitEvents,
             pphWaitEvents: &raw mut (*call).phWaitEvents,
         }
@@ -5580,89 +3894,129 @@ unsafe impl rt::Function for zeCommandListUpdateMutableCommandWaitEventsExp {
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hCommandList: *params.phCommandList,
-            commandId: *params.pcommandId,
+            ptr: *params.pptr,
+            pattern: *params.ppattern,
+            pattern_size: *params.ppattern_size,
+            size: *params.psize,
+            hSignalEvent: *params.phSignalEvent,
             numWaitEvents: *params.pnumWaitEvents,
             phWaitEvents: *params.pphWaitEvents,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.commandId, self.numWaitEvents, self.phWaitEvents)
+        next(
+            self.hCommandList,
+            self.ptr,
+            self.pattern,
+            self.pattern_size,
+            self.size,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
     }
 }
 
-/// Traces a call to `zeCommandListUpdateMutableCommandWaitEventsExp`.
+/// Traces a call to `zeCommandListAppendMemoryFill`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandWaitEventsExp_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryFill_Tracing(
     hCommandList: ze_command_list_handle_t,
-    commandId: u64,
+    ptr: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
     rt::route::<
-        zeCommandListUpdateMutableCommandWaitEventsExp,
-    >()(hCommandList, commandId, numWaitEvents, phWaitEvents)
+        zeCommandListAppendMemoryFill,
+    >()(
+        hCommandList,
+        ptr,
+        pattern,
+        pattern_size,
+        size,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
 }
 
-/// A pointer to `zeCommandListGetNextCommandIdWithKernelsExp`.
-pub type ze_pfnCommandListGetNextCommandIdWithKernelsExp_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeCommandListAppendMemoryFillWithParameters`.
+pub type ze_pfnCommandListAppendMemoryFillWithParameters_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
-    desc: *const ze_mutable_command_id_exp_desc_t,
-    numKernels: u32,
-    phKernels: *mut ze_kernel_handle_t,
-    pCommandId: *mut u64,
+    ptr: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    pNext: *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeCommandListGetNextCommandIdWithKernelsExp`.
+/// Pointers to the arguments of `zeCommandListAppendMemoryFillWithParameters`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_command_list_get_next_command_id_with_kernels_exp_params_t {
+pub struct ze_command_list_append_memory_fill_with_parameters_params_t {
     pub phCommandList: *mut ze_command_list_handle_t,
-    pub pdesc: *mut *const ze_mutable_command_id_exp_desc_t,
-    pub pnumKernels: *mut u32,
-    pub pphKernels: *mut *mut ze_kernel_handle_t,
-    pub ppCommandId: *mut *mut u64,
+    pub pptr: *mut *mut c_void,
+    pub ppattern: *mut *const c_void,
+    pub ppattern_size: *mut usize,
+    pub psize: *mut usize,
+    pub ppNext: *mut *const c_void,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
 }
 
-/// A prologue or epilogue of `zeCommandListGetNextCommandIdWithKernelsExp`.
-pub type ze_pfnCommandListGetNextCommandIdWithKernelsExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_get_next_command_id_with_kernels_exp_params_t,
+/// A prologue or epilogue of `zeCommandListAppendMemoryFillWithParameters`.
+pub type ze_pfnCommandListAppendMemoryFillWithParametersCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_memory_fill_with_parameters_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListGetNextCommandIdWithKernelsExp`. Since 1.10.
+/// A call to `zeCommandListAppendMemoryFillWithParameters`. Since 1.16.
 #[derive(Clone, Copy, Debug)]
-pub struct zeCommandListGetNextCommandIdWithKernelsExp {
+pub struct zeCommandListAppendMemoryFillWithParameters {
     /// In.
     pub hCommandList: ze_command_list_handle_t,
-    /// In and out.
-    pub desc: *const ze_mutable_command_id_exp_desc_t,
+    /// In.
+    pub ptr: *mut c_void,
+    /// In.
+    pub pattern: *const c_void,
+    /// In.
+    pub pattern_size: usize,
+    /// In.
+    pub size: usize,
     /// In, optional.
-    pub numKernels: u32,
-    /// In, optional, `numKernels` elements.
-    pub phKernels: *mut ze_kernel_handle_t,
-    /// Out.
-    pub pCommandId: *mut u64,
+    pub pNext: *const c_void,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListGetNextCommandIdWithKernelsExp {
-    type Pointer = ze_pfnCommandListGetNextCommandIdWithKernelsExp_t;
-    type Params = ze_command_list_get_next_command_id_with_kernels_exp_params_t;
+unsafe impl rt::Function for zeCommandListAppendMemoryFillWithParameters {
+    type Pointer = ze_pfnCommandListAppendMemoryFillWithParameters_t;
+    type Params = ze_command_list_append_memory_fill_with_parameters_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListGetNextCommandIdWithKernelsExp";
-    const INDEX: usize = Position::zeCommandListGetNextCommandIdWithKernelsExp as usize;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryFillWithParameters";
+    const INDEX: usize = Position::zeCommandListAppendMemoryFillWithParameters as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListGetNextCommandIdWithKernelsExpRegisterCallback",
+        c"zelTracerCommandListAppendMemoryFillWithParametersRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 6)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 39).since(1, 16),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -5672,125 +4026,153 @@ unsafe impl rt::Function for zeCommandListGetNextCommandIdWithKernelsExp {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListGetNextCommandIdWithKernelsExp>,
+            H: rt::Handler<zeCommandListAppendMemoryFillWithParameters>,
         >(
             hCommandList: ze_command_list_handle_t,
-            desc: *const ze_mutable_command_id_exp_desc_t,
-            numKernels: u32,
-            phKernels: *mut ze_kernel_handle_t,
-            pCommandId: *mut u64,
+            ptr: *mut c_void,
+            pattern: *const c_void,
+            pattern_size: usize,
+            size: usize,
+            pNext: *const c_void,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
         ) -> ze_result_t {
-            H::handle(zeCommandListGetNextCommandIdWithKernelsExp {
+            H::handle(zeCommandListAppendMemoryFillWithParameters {
                 hCommandList,
-                desc,
-                numKernels,
-                phKernels,
-                pCommandId,
+                ptr,
+                pattern,
+                pattern_size,
+                size,
+                pNext,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_get_next_command_id_with_kernels_exp_params_t {
+        ze_command_list_append_memory_fill_with_parameters_params_t {
             phCommandList: &raw mut (*call).hCommandList,
-            pdesc: &raw mut (*call).desc,
-            pnumKernels: &raw mut (*call).numKernels,
-            pphKernels: &raw mut (*call).phKernels,
-            ppCommandId: &raw mut (*call).pCommandId,
+            pptr: &raw mut (*call).ptr,
+            ppattern: &raw mut (*call).pattern,
+            ppattern_size: &raw mut (*call).pattern_size,
+            psize: &raw mut (*call).size,
+            ppNext: &raw mut (*call).pNext,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hCommandList: *params.phCommandList,
-            desc: *params.pdesc,
-            numKernels: *params.pnumKernels,
-            phKernels: *params.pphKernels,
-            pCommandId: *params.ppCommandId,
+            ptr: *params.pptr,
+            pattern: *params.ppattern,
+            pattern_size: *params.ppattern_size,
+            size: *params.psize,
+            pNext: *params.ppNext,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
         next(
             self.hCommandList,
-            self.desc,
-            self.numKernels,
-            self.phKernels,
-            self.pCommandId,
+            self.ptr,
+            self.pattern,
+            self.pattern_size,
+            self.size,
+            self.pNext,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
         )
     }
 }
 
-/// Traces a call to `zeCommandListGetNextCommandIdWithKernelsExp`.
+/// Traces a call to `zeCommandListAppendMemoryFillWithParameters`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListGetNextCommandIdWithKernelsExp_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryFillWithParameters_Tracing(
     hCommandList: ze_command_list_handle_t,
-    desc: *const ze_mutable_command_id_exp_desc_t,
-    numKernels: u32,
-    phKernels: *mut ze_kernel_handle_t,
-    pCommandId: *mut u64,
+    ptr: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    pNext: *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
     rt::route::<
-        zeCommandListGetNextCommandIdWithKernelsExp,
-    >()(hCommandList, desc, numKernels, phKernels, pCommandId)
+        zeCommandListAppendMemoryFillWithParameters,
+    >()(
+        hCommandList,
+        ptr,
+        pattern,
+        pattern_size,
+        size,
+        pNext,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
 }
 
-/// A pointer to `zeCommandListUpdateMutableCommandKernelsExp`.
-pub type ze_pfnCommandListUpdateMutableCommandKernelsExp_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeCommandListAppendMemoryPrefetch`.
+pub type ze_pfnCommandListAppendMemoryPrefetch_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
-    numKernels: u32,
-    pCommandId: *mut u64,
-    phKernels: *mut ze_kernel_handle_t,
+    ptr: *const c_void,
+    size: usize,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeCommandListUpdateMutableCommandKernelsExp`.
+/// Pointers to the arguments of `zeCommandListAppendMemoryPrefetch`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_command_list_update_mutable_command_kernels_exp_params_t {
+pub struct ze_command_list_append_memory_prefetch_params_t {
     pub phCommandList: *mut ze_command_list_handle_t,
-    pub pnumKernels: *mut u32,
-    pub ppCommandId: *mut *mut u64,
-    pub pphKernels: *mut *mut ze_kernel_handle_t,
+    pub pptr: *mut *const c_void,
+    pub psize: *mut usize,
 }
 
-/// A prologue or epilogue of `zeCommandListUpdateMutableCommandKernelsExp`.
-pub type ze_pfnCommandListUpdateMutableCommandKernelsExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_update_mutable_command_kernels_exp_params_t,
+/// A prologue or epilogue of `zeCommandListAppendMemoryPrefetch`.
+pub type ze_pfnCommandListAppendMemoryPrefetchCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_memory_prefetch_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListUpdateMutableCommandKernelsExp`. Since 1.10.
+/// A call to `zeCommandListAppendMemoryPrefetch`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeCommandListUpdateMutableCommandKernelsExp {
+pub struct zeCommandListAppendMemoryPrefetch {
     /// In.
     pub hCommandList: ze_command_list_handle_t,
     /// In.
-    pub numKernels: u32,
-    /// In, `numKernels` elements.
-    pub pCommandId: *mut u64,
-    /// In, `numKernels` elements.
-    pub phKernels: *mut ze_kernel_handle_t,
+    pub ptr: *const c_void,
+    /// In.
+    pub size: usize,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListUpdateMutableCommandKernelsExp {
-    type Pointer = ze_pfnCommandListUpdateMutableCommandKernelsExp_t;
-    type Params = ze_command_list_update_mutable_command_kernels_exp_params_t;
+unsafe impl rt::Function for zeCommandListAppendMemoryPrefetch {
+    type Pointer = ze_pfnCommandListAppendMemoryPrefetch_t;
+    type Params = ze_command_list_append_memory_prefetch_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListUpdateMutableCommandKernelsExp";
-    const INDEX: usize = Position::zeCommandListUpdateMutableCommandKernelsExp as usize;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryPrefetch";
+    const INDEX: usize = Position::zeCommandListAppendMemoryPrefetch as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListUpdateMutableCommandKernelsExpRegisterCallback",
+        c"zelTracerCommandListAppendMemoryPrefetchRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 7)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 16),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -5800,59 +4182,474 @@ unsafe impl rt::Function for zeCommandListUpdateMutableCommandKernelsExp {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListUpdateMutableCommandKernelsExp>,
+            H: rt::Handler<zeCommandListAppendMemoryPrefetch>,
         >(
             hCommandList: ze_command_list_handle_t,
-            numKernels: u32,
-            pCommandId: *mut u64,
-            phKernels: *mut ze_kernel_handle_t,
+            ptr: *const c_void,
+            size: usize,
         ) -> ze_result_t {
-            H::handle(zeCommandListUpdateMutableCommandKernelsExp {
+            H::handle(zeCommandListAppendMemoryPrefetch {
                 hCommandList,
-                numKernels,
-                pCommandId,
-                phKernels,
+                ptr,
+                size,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_update_mutable_command_kernels_exp_params_t {
+        ze_command_list_append_memory_prefetch_params_t {
             phCommandList: &raw mut (*call).hCommandList,
-            pnumKernels: &raw mut (*call).numKernels,
-            ppCommandId: &raw mut (*call).pCommandId,
-            pphKernels: &raw mut (*call).phKernels,
+            pptr: &raw mut (*call).ptr,
+            psize: &raw mut (*call).size,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hCommandList: *params.phCommandList,
-            numKernels: *params.pnumKernels,
-            pCommandId: *params.ppCommandId,
-            phKernels: *params.pphKernels,
+            ptr: *params.pptr,
+            size: *params.psize,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.numKernels, self.pCommandId, self.phKernels)
+        next(self.hCommandList, self.ptr, self.size)
     }
 }
 
-/// Traces a call to `zeCommandListUpdateMutableCommandKernelsExp`.
+/// Traces a call to `zeCommandListAppendMemoryPrefetch`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandKernelsExp_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryPrefetch_Tracing(
     hCommandList: ze_command_list_handle_t,
-    numKernels: u32,
-    pCommandId: *mut u64,
-    phKernels: *mut ze_kernel_handle_t,
+    ptr: *const c_void,
+    size: usize,
+) -> ze_result_t {
+    rt::route::<zeCommandListAppendMemoryPrefetch>()(hCommandList, ptr, size)
+}
+
+/// A pointer to `zeCommandListAppendMemoryRangesBarrier`.
+pub type ze_pfnCommandListAppendMemoryRangesBarrier_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    numRanges: u32,
+    pRangeSizes: *const usize,
+    pRanges: *mut *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendMemoryRangesBarrier`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_memory_ranges_barrier_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pnumRanges: *mut u32,
+    pub ppRangeSizes: *mut *const usize,
+    pub ppRanges: *mut *mut *const c_void,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendMemoryRangesBarrier`.
+pub type ze_pfnCommandListAppendMemoryRangesBarrierCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_memory_ranges_barrier_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendMemoryRangesBarrier`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendMemoryRangesBarrier {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub numRanges: u32,
+    /// In, `numRanges` elements.
+    pub pRangeSizes: *const usize,
+    /// In, `numRanges` elements.
+    pub pRanges: *mut *const c_void,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendMemoryRangesBarrier {
+    type Pointer = ze_pfnCommandListAppendMemoryRangesBarrier_t;
+    type Params = ze_command_list_append_memory_ranges_barrier_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryRangesBarrier";
+    const INDEX: usize = Position::zeCommandListAppendMemoryRangesBarrier as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendMemoryRangesBarrierRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListAppendMemoryRangesBarrier>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            numRanges: u32,
+            pRangeSizes: *const usize,
+            pRanges: *mut *const c_void,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendMemoryRangesBarrier {
+                hCommandList,
+                numRanges,
+                pRangeSizes,
+                pRanges,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_memory_ranges_barrier_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pnumRanges: &raw mut (*call).numRanges,
+            ppRangeSizes: &raw mut (*call).pRangeSizes,
+            ppRanges: &raw mut (*call).pRanges,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            numRanges: *params.pnumRanges,
+            pRangeSizes: *params.ppRangeSizes,
+            pRanges: *params.ppRanges,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.numRanges,
+            self.pRangeSizes,
+            self.pRanges,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListAppendMemoryRangesBarrier`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryRangesBarrier_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    numRanges: u32,
+    pRangeSizes: *const usize,
+    pRanges: *mut *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
     rt::route::<
-        zeCommandListUpdateMutableCommandKernelsExp,
-    >()(hCommandList, numKernels, pCommandId, phKernels)
+        zeCommandListAppendMemoryRangesBarrier,
+    >()(
+        hCommandList,
+        numRanges,
+        pRangeSizes,
+        pRanges,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// A pointer to `zeCommandListAppendQueryKernelTimestamps`.
+pub type ze_pfnCommandListAppendQueryKernelTimestamps_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    numEvents: u32,
+    phEvents: *mut ze_event_handle_t,
+    dstptr: *mut c_void,
+    pOffsets: *const usize,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendQueryKernelTimestamps`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_query_kernel_timestamps_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pnumEvents: *mut u32,
+    pub pphEvents: *mut *mut ze_event_handle_t,
+    pub pdstptr: *mut *mut c_void,
+    pub ppOffsets: *mut *const usize,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendQueryKernelTimestamps`.
+pub type ze_pfnCommandListAppendQueryKernelTimestampsCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_query_kernel_timestamps_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendQueryKernelTimestamps`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendQueryKernelTimestamps {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub numEvents: u32,
+    /// In, `numEvents` elements.
+    pub phEvents: *mut ze_event_handle_t,
+    /// In and out.
+    pub dstptr: *mut c_void,
+    /// In, optional, `numEvents` elements.
+    pub pOffsets: *const usize,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendQueryKernelTimestamps {
+    type Pointer = ze_pfnCommandListAppendQueryKernelTimestamps_t;
+    type Params = ze_command_list_append_query_kernel_timestamps_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendQueryKernelTimestamps";
+    const INDEX: usize = Position::zeCommandListAppendQueryKernelTimestamps as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendQueryKernelTimestampsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 21),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListAppendQueryKernelTimestamps>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            numEvents: u32,
+            phEvents: *mut ze_event_handle_t,
+            dstptr: *mut c_void,
+            pOffsets: *const usize,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendQueryKernelTimestamps {
+                hCommandList,
+                numEvents,
+                phEvents,
+                dstptr,
+                pOffsets,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_query_kernel_timestamps_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pnumEvents: &raw mut (*call).numEvents,
+            pphEvents: &raw mut (*call).phEvents,
+            pdstptr: &raw mut (*call).dstptr,
+            ppOffsets: &raw mut (*call).pOffsets,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            numEvents: *params.pnumEvents,
+            phEvents: *params.pphEvents,
+            dstptr: *params.pdstptr,
+            pOffsets: *params.ppOffsets,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.numEvents,
+            self.phEvents,
+            self.dstptr,
+            self.pOffsets,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListAppendQueryKernelTimestamps`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendQueryKernelTimestamps_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    numEvents: u32,
+    phEvents: *mut ze_event_handle_t,
+    dstptr: *mut c_void,
+    pOffsets: *const usize,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendQueryKernelTimestamps,
+    >()(
+        hCommandList,
+        numEvents,
+        phEvents,
+        dstptr,
+        pOffsets,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// A pointer to `zeCommandListAppendSignalEvent`.
+pub type ze_pfnCommandListAppendSignalEvent_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    hEvent: ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendSignalEvent`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_signal_event_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub phEvent: *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendSignalEvent`.
+pub type ze_pfnCommandListAppendSignalEventCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_signal_event_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendSignalEvent`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendSignalEvent {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub hEvent: ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendSignalEvent {
+    type Pointer = ze_pfnCommandListAppendSignalEvent_t;
+    type Params = ze_command_list_append_signal_event_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendSignalEvent";
+    const INDEX: usize = Position::zeCommandListAppendSignalEvent as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendSignalEventRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 18),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListAppendSignalEvent>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            hEvent: ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendSignalEvent {
+                hCommandList,
+                hEvent,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_signal_event_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phEvent: &raw mut (*call).hEvent,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hEvent: *params.phEvent,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.hEvent)
+    }
+}
+
+/// Traces a call to `zeCommandListAppendSignalEvent`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendSignalEvent_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hEvent: ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListAppendSignalEvent>()(hCommandList, hEvent)
 }
 
 /// A pointer to `zeCommandListAppendSignalExternalSemaphoreExt`.
@@ -6172,70 +4969,53 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendWaitExternalSemaphoreExt_Trac
     )
 }
 
-/// A pointer to `zeCommandListAppendLaunchKernelWithParameters`.
-pub type ze_pfnCommandListAppendLaunchKernelWithParameters_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeCommandListAppendWaitOnEvents`.
+pub type ze_pfnCommandListAppendWaitOnEvents_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    pGroupCounts: *const ze_group_count_t,
-    pNext: *const c_void,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
+    numEvents: u32,
+    phEvents: *mut ze_event_handle_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeCommandListAppendLaunchKernelWithParameters`.
+/// Pointers to the arguments of `zeCommandListAppendWaitOnEvents`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_command_list_append_launch_kernel_with_parameters_params_t {
+pub struct ze_command_list_append_wait_on_events_params_t {
     pub phCommandList: *mut ze_command_list_handle_t,
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub ppGroupCounts: *mut *const ze_group_count_t,
-    pub ppNext: *mut *const c_void,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+    pub pnumEvents: *mut u32,
+    pub pphEvents: *mut *mut ze_event_handle_t,
 }
 
-/// A prologue or epilogue of `zeCommandListAppendLaunchKernelWithParameters`.
-pub type ze_pfnCommandListAppendLaunchKernelWithParametersCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_launch_kernel_with_parameters_params_t,
+/// A prologue or epilogue of `zeCommandListAppendWaitOnEvents`.
+pub type ze_pfnCommandListAppendWaitOnEventsCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_wait_on_events_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListAppendLaunchKernelWithParameters`. Since 1.14.
+/// A call to `zeCommandListAppendWaitOnEvents`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendLaunchKernelWithParameters {
+pub struct zeCommandListAppendWaitOnEvents {
     /// In.
     pub hCommandList: ze_command_list_handle_t,
     /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In.
-    pub pGroupCounts: *const ze_group_count_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
+    pub numEvents: u32,
+    /// In, `numEvents` elements.
+    pub phEvents: *mut ze_event_handle_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendLaunchKernelWithParameters {
-    type Pointer = ze_pfnCommandListAppendLaunchKernelWithParameters_t;
-    type Params = ze_command_list_append_launch_kernel_with_parameters_params_t;
+unsafe impl rt::Function for zeCommandListAppendWaitOnEvents {
+    type Pointer = ze_pfnCommandListAppendWaitOnEvents_t;
+    type Params = ze_command_list_append_wait_on_events_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendLaunchKernelWithParameters";
-    const INDEX: usize = Position::zeCommandListAppendLaunchKernelWithParameters
-        as usize;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendWaitOnEvents";
+    const INDEX: usize = Position::zeCommandListAppendWaitOnEvents as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendLaunchKernelWithParametersRegisterCallback",
+        c"zelTracerCommandListAppendWaitOnEventsRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 36).since(1, 14),
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 19),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -6245,143 +5025,89 @@ unsafe impl rt::Function for zeCommandListAppendLaunchKernelWithParameters {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendLaunchKernelWithParameters>,
+            H: rt::Handler<zeCommandListAppendWaitOnEvents>,
         >(
             hCommandList: ze_command_list_handle_t,
-            hKernel: ze_kernel_handle_t,
-            pGroupCounts: *const ze_group_count_t,
-            pNext: *const c_void,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
+            numEvents: u32,
+            phEvents: *mut ze_event_handle_t,
         ) -> ze_result_t {
-            H::handle(zeCommandListAppendLaunchKernelWithParameters {
+            H::handle(zeCommandListAppendWaitOnEvents {
                 hCommandList,
-                hKernel,
-                pGroupCounts,
-                pNext,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
+                numEvents,
+                phEvents,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_launch_kernel_with_parameters_params_t {
+        ze_command_list_append_wait_on_events_params_t {
             phCommandList: &raw mut (*call).hCommandList,
-            phKernel: &raw mut (*call).hKernel,
-            ppGroupCounts: &raw mut (*call).pGroupCounts,
-            ppNext: &raw mut (*call).pNext,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
+            pnumEvents: &raw mut (*call).numEvents,
+            pphEvents: &raw mut (*call).phEvents,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hCommandList: *params.phCommandList,
-            hKernel: *params.phKernel,
-            pGroupCounts: *params.ppGroupCounts,
-            pNext: *params.ppNext,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
+            numEvents: *params.pnumEvents,
+            phEvents: *params.pphEvents,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.hKernel,
-            self.pGroupCounts,
-            self.pNext,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
+        next(self.hCommandList, self.numEvents, self.phEvents)
     }
 }
 
-/// Traces a call to `zeCommandListAppendLaunchKernelWithParameters`.
+/// Traces a call to `zeCommandListAppendWaitOnEvents`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernelWithParameters_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendWaitOnEvents_Tracing(
     hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    pGroupCounts: *const ze_group_count_t,
-    pNext: *const c_void,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
+    numEvents: u32,
+    phEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    rt::route::<
-        zeCommandListAppendLaunchKernelWithParameters,
-    >()(
-        hCommandList,
-        hKernel,
-        pGroupCounts,
-        pNext,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
+    rt::route::<zeCommandListAppendWaitOnEvents>()(hCommandList, numEvents, phEvents)
 }
 
-/// A pointer to `zeCommandListAppendLaunchKernelWithArguments`.
-pub type ze_pfnCommandListAppendLaunchKernelWithArguments_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeCommandListAppendWriteGlobalTimestamp`.
+pub type ze_pfnCommandListAppendWriteGlobalTimestamp_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    groupCounts: ze_group_count_t,
-    groupSizes: ze_group_size_t,
-    pArguments: *mut *mut c_void,
-    pNext: *const c_void,
+    dstptr: *mut u64,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeCommandListAppendLaunchKernelWithArguments`.
+/// Pointers to the arguments of `zeCommandListAppendWriteGlobalTimestamp`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_command_list_append_launch_kernel_with_arguments_params_t {
+pub struct ze_command_list_append_write_global_timestamp_params_t {
     pub phCommandList: *mut ze_command_list_handle_t,
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub pgroupCounts: *mut ze_group_count_t,
-    pub pgroupSizes: *mut ze_group_size_t,
-    pub ppArguments: *mut *mut *mut c_void,
-    pub ppNext: *mut *const c_void,
+    pub pdstptr: *mut *mut u64,
     pub phSignalEvent: *mut ze_event_handle_t,
     pub pnumWaitEvents: *mut u32,
     pub pphWaitEvents: *mut *mut ze_event_handle_t,
 }
 
-/// A prologue or epilogue of `zeCommandListAppendLaunchKernelWithArguments`.
-pub type ze_pfnCommandListAppendLaunchKernelWithArgumentsCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_launch_kernel_with_arguments_params_t,
+/// A prologue or epilogue of `zeCommandListAppendWriteGlobalTimestamp`.
+pub type ze_pfnCommandListAppendWriteGlobalTimestampCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_write_global_timestamp_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListAppendLaunchKernelWithArguments`. Since 1.14.
+/// A call to `zeCommandListAppendWriteGlobalTimestamp`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendLaunchKernelWithArguments {
+pub struct zeCommandListAppendWriteGlobalTimestamp {
     /// In.
     pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In.
-    pub groupCounts: ze_group_count_t,
-    /// In.
-    pub groupSizes: ze_group_size_t,
-    /// In.
-    pub pArguments: *mut *mut c_void,
-    /// In, optional.
-    pub pNext: *const c_void,
+    /// In and out.
+    pub dstptr: *mut u64,
     /// In, optional.
     pub hSignalEvent: ze_event_handle_t,
     /// In, optional.
@@ -6391,17 +5117,17 @@ pub struct zeCommandListAppendLaunchKernelWithArguments {
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendLaunchKernelWithArguments {
-    type Pointer = ze_pfnCommandListAppendLaunchKernelWithArguments_t;
-    type Params = ze_command_list_append_launch_kernel_with_arguments_params_t;
+unsafe impl rt::Function for zeCommandListAppendWriteGlobalTimestamp {
+    type Pointer = ze_pfnCommandListAppendWriteGlobalTimestamp_t;
+    type Params = ze_command_list_append_write_global_timestamp_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendLaunchKernelWithArguments";
-    const INDEX: usize = Position::zeCommandListAppendLaunchKernelWithArguments as usize;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendWriteGlobalTimestamp";
+    const INDEX: usize = Position::zeCommandListAppendWriteGlobalTimestamp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendLaunchKernelWithArgumentsRegisterCallback",
+        c"zelTracerCommandListAppendWriteGlobalTimestampRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 37).since(1, 14),
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -6411,199 +5137,17 @@ unsafe impl rt::Function for zeCommandListAppendLaunchKernelWithArguments {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendLaunchKernelWithArguments>,
+            H: rt::Handler<zeCommandListAppendWriteGlobalTimestamp>,
         >(
             hCommandList: ze_command_list_handle_t,
-            hKernel: ze_kernel_handle_t,
-            groupCounts: ze_group_count_t,
-            groupSizes: ze_group_size_t,
-            pArguments: *mut *mut c_void,
-            pNext: *const c_void,
+            dstptr: *mut u64,
             hSignalEvent: ze_event_handle_t,
             numWaitEvents: u32,
             phWaitEvents: *mut ze_event_handle_t,
         ) -> ze_result_t {
-            H::handle(zeCommandListAppendLaunchKernelWithArguments {
-                hCommandList,
-                hKernel,
-                groupCounts,
-                groupSizes,
-                pArguments,
-                pNext,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_launch_kernel_with_arguments_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            phKernel: &raw mut (*call).hKernel,
-            pgroupCounts: &raw mut (*call).groupCounts,
-            pgroupSizes: &raw mut (*call).groupSizes,
-            ppArguments: &raw mut (*call).pArguments,
-            ppNext: &raw mut (*call).pNext,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            hKernel: *params.phKernel,
-            groupCounts: *params.pgroupCounts,
-            groupSizes: *params.pgroupSizes,
-            pArguments: *params.ppArguments,
-            pNext: *params.ppNext,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.hKernel,
-            self.groupCounts,
-            self.groupSizes,
-            self.pArguments,
-            self.pNext,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zeCommandListAppendLaunchKernelWithArguments`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernelWithArguments_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    groupCounts: ze_group_count_t,
-    groupSizes: ze_group_size_t,
-    pArguments: *mut *mut c_void,
-    pNext: *const c_void,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListAppendLaunchKernelWithArguments,
-    >()(
-        hCommandList,
-        hKernel,
-        groupCounts,
-        groupSizes,
-        pArguments,
-        pNext,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// A pointer to `zeCommandListAppendMemoryCopyWithParameters`.
-pub type ze_pfnCommandListAppendMemoryCopyWithParameters_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut c_void,
-    srcptr: *const c_void,
-    size: usize,
-    pNext: *const c_void,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendMemoryCopyWithParameters`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_memory_copy_with_parameters_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pdstptr: *mut *mut c_void,
-    pub psrcptr: *mut *const c_void,
-    pub psize: *mut usize,
-    pub ppNext: *mut *const c_void,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendMemoryCopyWithParameters`.
-pub type ze_pfnCommandListAppendMemoryCopyWithParametersCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_memory_copy_with_parameters_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendMemoryCopyWithParameters`. Since 1.16.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendMemoryCopyWithParameters {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub dstptr: *mut c_void,
-    /// In.
-    pub srcptr: *const c_void,
-    /// In.
-    pub size: usize,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendMemoryCopyWithParameters {
-    type Pointer = ze_pfnCommandListAppendMemoryCopyWithParameters_t;
-    type Params = ze_command_list_append_memory_copy_with_parameters_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryCopyWithParameters";
-    const INDEX: usize = Position::zeCommandListAppendMemoryCopyWithParameters as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendMemoryCopyWithParametersRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 38).since(1, 16),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendMemoryCopyWithParameters>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            dstptr: *mut c_void,
-            srcptr: *const c_void,
-            size: usize,
-            pNext: *const c_void,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendMemoryCopyWithParameters {
+            H::handle(zeCommandListAppendWriteGlobalTimestamp {
                 hCommandList,
                 dstptr,
-                srcptr,
-                size,
-                pNext,
                 hSignalEvent,
                 numWaitEvents,
                 phWaitEvents,
@@ -6613,12 +5157,9 @@ unsafe impl rt::Function for zeCommandListAppendMemoryCopyWithParameters {
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_memory_copy_with_parameters_params_t {
+        ze_command_list_append_write_global_timestamp_params_t {
             phCommandList: &raw mut (*call).hCommandList,
             pdstptr: &raw mut (*call).dstptr,
-            psrcptr: &raw mut (*call).srcptr,
-            psize: &raw mut (*call).size,
-            ppNext: &raw mut (*call).pNext,
             phSignalEvent: &raw mut (*call).hSignalEvent,
             pnumWaitEvents: &raw mut (*call).numWaitEvents,
             pphWaitEvents: &raw mut (*call).phWaitEvents,
@@ -6629,9 +5170,6 @@ unsafe impl rt::Function for zeCommandListAppendMemoryCopyWithParameters {
         Self {
             hCommandList: *params.phCommandList,
             dstptr: *params.pdstptr,
-            srcptr: *params.psrcptr,
-            size: *params.psize,
-            pNext: *params.ppNext,
             hSignalEvent: *params.phSignalEvent,
             numWaitEvents: *params.pnumWaitEvents,
             phWaitEvents: *params.pphWaitEvents,
@@ -6642,9 +5180,6 @@ unsafe impl rt::Function for zeCommandListAppendMemoryCopyWithParameters {
         next(
             self.hCommandList,
             self.dstptr,
-            self.srcptr,
-            self.size,
-            self.pNext,
             self.hSignalEvent,
             self.numWaitEvents,
             self.phWaitEvents,
@@ -6652,105 +5187,69 @@ unsafe impl rt::Function for zeCommandListAppendMemoryCopyWithParameters {
     }
 }
 
-/// Traces a call to `zeCommandListAppendMemoryCopyWithParameters`.
+/// Traces a call to `zeCommandListAppendWriteGlobalTimestamp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopyWithParameters_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendWriteGlobalTimestamp_Tracing(
     hCommandList: ze_command_list_handle_t,
-    dstptr: *mut c_void,
-    srcptr: *const c_void,
-    size: usize,
-    pNext: *const c_void,
+    dstptr: *mut u64,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
     rt::route::<
-        zeCommandListAppendMemoryCopyWithParameters,
-    >()(
-        hCommandList,
-        dstptr,
-        srcptr,
-        size,
-        pNext,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
+        zeCommandListAppendWriteGlobalTimestamp,
+    >()(hCommandList, dstptr, hSignalEvent, numWaitEvents, phWaitEvents)
 }
 
-/// A pointer to `zeCommandListAppendMemoryFillWithParameters`.
-pub type ze_pfnCommandListAppendMemoryFillWithParameters_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeCommandListBeginCaptureIntoGraphExt`.
+pub type ze_pfnCommandListBeginCaptureIntoGraphExt_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
-    ptr: *mut c_void,
-    pattern: *const c_void,
-    pattern_size: usize,
-    size: usize,
+    hGraph: ze_graph_handle_t,
     pNext: *const c_void,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeCommandListAppendMemoryFillWithParameters`.
+/// Pointers to the arguments of `zeCommandListBeginCaptureIntoGraphExt`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_command_list_append_memory_fill_with_parameters_params_t {
+pub struct ze_command_list_begin_capture_into_graph_ext_params_t {
     pub phCommandList: *mut ze_command_list_handle_t,
-    pub pptr: *mut *mut c_void,
-    pub ppattern: *mut *const c_void,
-    pub ppattern_size: *mut usize,
-    pub psize: *mut usize,
+    pub phGraph: *mut ze_graph_handle_t,
     pub ppNext: *mut *const c_void,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
 }
 
-/// A prologue or epilogue of `zeCommandListAppendMemoryFillWithParameters`.
-pub type ze_pfnCommandListAppendMemoryFillWithParametersCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_memory_fill_with_parameters_params_t,
+/// A prologue or epilogue of `zeCommandListBeginCaptureIntoGraphExt`.
+pub type ze_pfnCommandListBeginCaptureIntoGraphExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_begin_capture_into_graph_ext_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListAppendMemoryFillWithParameters`. Since 1.16.
+/// A call to `zeCommandListBeginCaptureIntoGraphExt`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendMemoryFillWithParameters {
+pub struct zeCommandListBeginCaptureIntoGraphExt {
     /// In.
     pub hCommandList: ze_command_list_handle_t,
     /// In.
-    pub ptr: *mut c_void,
-    /// In.
-    pub pattern: *const c_void,
-    /// In.
-    pub pattern_size: usize,
-    /// In.
-    pub size: usize,
+    pub hGraph: ze_graph_handle_t,
     /// In, optional.
     pub pNext: *const c_void,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendMemoryFillWithParameters {
-    type Pointer = ze_pfnCommandListAppendMemoryFillWithParameters_t;
-    type Params = ze_command_list_append_memory_fill_with_parameters_params_t;
+unsafe impl rt::Function for zeCommandListBeginCaptureIntoGraphExt {
+    type Pointer = ze_pfnCommandListBeginCaptureIntoGraphExt_t;
+    type Params = ze_command_list_begin_capture_into_graph_ext_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendMemoryFillWithParameters";
-    const INDEX: usize = Position::zeCommandListAppendMemoryFillWithParameters as usize;
+    const NAME: &::core::ffi::CStr = c"zeCommandListBeginCaptureIntoGraphExt";
+    const INDEX: usize = Position::zeCommandListBeginCaptureIntoGraphExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendMemoryFillWithParametersRegisterCallback",
+        c"zelTracerCommandListBeginCaptureIntoGraphExtRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 39).since(1, 16),
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 46).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -6760,25 +5259,1612 @@ unsafe impl rt::Function for zeCommandListAppendMemoryFillWithParameters {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendMemoryFillWithParameters>,
+            H: rt::Handler<zeCommandListBeginCaptureIntoGraphExt>,
         >(
             hCommandList: ze_command_list_handle_t,
-            ptr: *mut c_void,
-            pattern: *const c_void,
-            pattern_size: usize,
-            size: usize,
+            hGraph: ze_graph_handle_t,
             pNext: *const c_void,
+        ) -> ze_result_t {
+            H::handle(zeCommandListBeginCaptureIntoGraphExt {
+                hCommandList,
+                hGraph,
+                pNext,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_begin_capture_into_graph_ext_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phGraph: &raw mut (*call).hGraph,
+            ppNext: &raw mut (*call).pNext,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hGraph: *params.phGraph,
+            pNext: *params.ppNext,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.hGraph, self.pNext)
+    }
+}
+
+/// Traces a call to `zeCommandListBeginCaptureIntoGraphExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListBeginCaptureIntoGraphExt_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hGraph: ze_graph_handle_t,
+    pNext: *const c_void,
+) -> ze_result_t {
+    rt::route::<zeCommandListBeginCaptureIntoGraphExt>()(hCommandList, hGraph, pNext)
+}
+
+/// A pointer to `zeCommandListBeginGraphCaptureExt`.
+pub type ze_pfnCommandListBeginGraphCaptureExt_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListBeginGraphCaptureExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_begin_graph_capture_ext_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub ppNext: *mut *const c_void,
+}
+
+/// A prologue or epilogue of `zeCommandListBeginGraphCaptureExt`.
+pub type ze_pfnCommandListBeginGraphCaptureExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_begin_graph_capture_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListBeginGraphCaptureExt`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListBeginGraphCaptureExt {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListBeginGraphCaptureExt {
+    type Pointer = ze_pfnCommandListBeginGraphCaptureExt_t;
+    type Params = ze_command_list_begin_graph_capture_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListBeginGraphCaptureExt";
+    const INDEX: usize = Position::zeCommandListBeginGraphCaptureExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListBeginGraphCaptureExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 45).since(1, 17),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListBeginGraphCaptureExt>,
+        >(hCommandList: ze_command_list_handle_t, pNext: *const c_void) -> ze_result_t {
+            H::handle(zeCommandListBeginGraphCaptureExt {
+                hCommandList,
+                pNext,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_begin_graph_capture_ext_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            ppNext: &raw mut (*call).pNext,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            pNext: *params.ppNext,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.pNext)
+    }
+}
+
+/// Traces a call to `zeCommandListBeginGraphCaptureExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListBeginGraphCaptureExt_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+) -> ze_result_t {
+    rt::route::<zeCommandListBeginGraphCaptureExt>()(hCommandList, pNext)
+}
+
+/// A pointer to `zeCommandListClose`.
+pub type ze_pfnCommandListClose_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListClose`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_close_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListClose`.
+pub type ze_pfnCommandListCloseCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_close_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListClose`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListClose {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListClose {
+    type Pointer = ze_pfnCommandListClose_t;
+    type Params = ze_command_list_close_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListClose";
+    const INDEX: usize = Position::zeCommandListClose as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListCloseRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 3),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListClose>>(
+            hCommandList: ze_command_list_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListClose { hCommandList })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_close_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList)
+    }
+}
+
+/// Traces a call to `zeCommandListClose`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListClose_Tracing(
+    hCommandList: ze_command_list_handle_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListClose>()(hCommandList)
+}
+
+/// A pointer to `zeCommandListCreate`.
+pub type ze_pfnCommandListCreate_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    desc: *const ze_command_list_desc_t,
+    phCommandList: *mut ze_command_list_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListCreate`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_create_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub phDevice: *mut ze_device_handle_t,
+    pub pdesc: *mut *const ze_command_list_desc_t,
+    pub pphCommandList: *mut *mut ze_command_list_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListCreate`.
+pub type ze_pfnCommandListCreateCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_create_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListCreate`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListCreate {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub desc: *const ze_command_list_desc_t,
+    /// Out.
+    pub phCommandList: *mut ze_command_list_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListCreate {
+    type Pointer = ze_pfnCommandListCreate_t;
+    type Params = ze_command_list_create_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListCreate";
+    const INDEX: usize = Position::zeCommandListCreate as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListCreateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 0),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListCreate>>(
+            hContext: ze_context_handle_t,
+            hDevice: ze_device_handle_t,
+            desc: *const ze_command_list_desc_t,
+            phCommandList: *mut ze_command_list_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListCreate {
+                hContext,
+                hDevice,
+                desc,
+                phCommandList,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_create_params_t {
+            phContext: &raw mut (*call).hContext,
+            phDevice: &raw mut (*call).hDevice,
+            pdesc: &raw mut (*call).desc,
+            pphCommandList: &raw mut (*call).phCommandList,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            hDevice: *params.phDevice,
+            desc: *params.pdesc,
+            phCommandList: *params.pphCommandList,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.hDevice, self.desc, self.phCommandList)
+    }
+}
+
+/// Traces a call to `zeCommandListCreate`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListCreate_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    desc: *const ze_command_list_desc_t,
+    phCommandList: *mut ze_command_list_handle_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListCreate>()(hContext, hDevice, desc, phCommandList)
+}
+
+/// A pointer to `zeCommandListCreateCloneExp`.
+pub type ze_pfnCommandListCreateCloneExp_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    phClonedCommandList: *mut ze_command_list_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListCreateCloneExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_create_clone_exp_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pphClonedCommandList: *mut *mut ze_command_list_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListCreateCloneExp`.
+pub type ze_pfnCommandListCreateCloneExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_create_clone_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListCreateCloneExp`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListCreateCloneExp {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// Out.
+    pub phClonedCommandList: *mut ze_command_list_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListCreateCloneExp {
+    type Pointer = ze_pfnCommandListCreateCloneExp_t;
+    type Params = ze_command_list_create_clone_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListCreateCloneExp";
+    const INDEX: usize = Position::zeCommandListCreateCloneExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListCreateCloneExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 0).since(1, 9),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListCreateCloneExp>>(
+            hCommandList: ze_command_list_handle_t,
+            phClonedCommandList: *mut ze_command_list_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListCreateCloneExp {
+                hCommandList,
+                phClonedCommandList,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_create_clone_exp_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pphClonedCommandList: &raw mut (*call).phClonedCommandList,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            phClonedCommandList: *params.pphClonedCommandList,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.phClonedCommandList)
+    }
+}
+
+/// Traces a call to `zeCommandListCreateCloneExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListCreateCloneExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    phClonedCommandList: *mut ze_command_list_handle_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListCreateCloneExp>()(hCommandList, phClonedCommandList)
+}
+
+/// A pointer to `zeCommandListCreateImmediate`.
+pub type ze_pfnCommandListCreateImmediate_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    altdesc: *const ze_command_queue_desc_t,
+    phCommandList: *mut ze_command_list_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListCreateImmediate`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_create_immediate_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub phDevice: *mut ze_device_handle_t,
+    pub paltdesc: *mut *const ze_command_queue_desc_t,
+    pub pphCommandList: *mut *mut ze_command_list_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListCreateImmediate`.
+pub type ze_pfnCommandListCreateImmediateCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_create_immediate_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListCreateImmediate`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListCreateImmediate {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub altdesc: *const ze_command_queue_desc_t,
+    /// Out.
+    pub phCommandList: *mut ze_command_list_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListCreateImmediate {
+    type Pointer = ze_pfnCommandListCreateImmediate_t;
+    type Params = ze_command_list_create_immediate_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListCreateImmediate";
+    const INDEX: usize = Position::zeCommandListCreateImmediate as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListCreateImmediateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 1),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListCreateImmediate>>(
+            hContext: ze_context_handle_t,
+            hDevice: ze_device_handle_t,
+            altdesc: *const ze_command_queue_desc_t,
+            phCommandList: *mut ze_command_list_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListCreateImmediate {
+                hContext,
+                hDevice,
+                altdesc,
+                phCommandList,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_create_immediate_params_t {
+            phContext: &raw mut (*call).hContext,
+            phDevice: &raw mut (*call).hDevice,
+            paltdesc: &raw mut (*call).altdesc,
+            pphCommandList: &raw mut (*call).phCommandList,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            hDevice: *params.phDevice,
+            altdesc: *params.paltdesc,
+            phCommandList: *params.pphCommandList,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.hDevice, self.altdesc, self.phCommandList)
+    }
+}
+
+/// Traces a call to `zeCommandListCreateImmediate`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListCreateImmediate_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    altdesc: *const ze_command_queue_desc_t,
+    phCommandList: *mut ze_command_list_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListCreateImmediate,
+    >()(hContext, hDevice, altdesc, phCommandList)
+}
+
+/// A pointer to `zeCommandListDestroy`.
+pub type ze_pfnCommandListDestroy_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListDestroy`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_destroy_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListDestroy`.
+pub type ze_pfnCommandListDestroyCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_destroy_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListDestroy`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListDestroy {
+    /// In, released by the call.
+    pub hCommandList: ze_command_list_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListDestroy {
+    type Pointer = ze_pfnCommandListDestroy_t;
+    type Params = ze_command_list_destroy_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListDestroy";
+    const INDEX: usize = Position::zeCommandListDestroy as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListDestroyRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 2),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListDestroy>>(
+            hCommandList: ze_command_list_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListDestroy {
+                hCommandList,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_destroy_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList)
+    }
+}
+
+/// Traces a call to `zeCommandListDestroy`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListDestroy_Tracing(
+    hCommandList: ze_command_list_handle_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListDestroy>()(hCommandList)
+}
+
+/// A pointer to `zeCommandListEndGraphCaptureExt`.
+pub type ze_pfnCommandListEndGraphCaptureExt_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+    phGraph: *mut ze_graph_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListEndGraphCaptureExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_end_graph_capture_ext_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub ppNext: *mut *const c_void,
+    pub pphGraph: *mut *mut ze_graph_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListEndGraphCaptureExt`.
+pub type ze_pfnCommandListEndGraphCaptureExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_end_graph_capture_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListEndGraphCaptureExt`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListEndGraphCaptureExt {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// Out.
+    pub phGraph: *mut ze_graph_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListEndGraphCaptureExt {
+    type Pointer = ze_pfnCommandListEndGraphCaptureExt_t;
+    type Params = ze_command_list_end_graph_capture_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListEndGraphCaptureExt";
+    const INDEX: usize = Position::zeCommandListEndGraphCaptureExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListEndGraphCaptureExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 48).since(1, 17),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListEndGraphCaptureExt>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            pNext: *const c_void,
+            phGraph: *mut ze_graph_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListEndGraphCaptureExt {
+                hCommandList,
+                pNext,
+                phGraph,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_end_graph_capture_ext_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            ppNext: &raw mut (*call).pNext,
+            pphGraph: &raw mut (*call).phGraph,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            pNext: *params.ppNext,
+            phGraph: *params.pphGraph,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.pNext, self.phGraph)
+    }
+}
+
+/// Traces a call to `zeCommandListEndGraphCaptureExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListEndGraphCaptureExt_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+    phGraph: *mut ze_graph_handle_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListEndGraphCaptureExt>()(hCommandList, pNext, phGraph)
+}
+
+/// A pointer to `zeCommandListGetContextHandle`.
+pub type ze_pfnCommandListGetContextHandle_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    phContext: *mut ze_context_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListGetContextHandle`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_get_context_handle_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pphContext: *mut *mut ze_context_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListGetContextHandle`.
+pub type ze_pfnCommandListGetContextHandleCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_get_context_handle_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListGetContextHandle`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListGetContextHandle {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// Out.
+    pub phContext: *mut ze_context_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListGetContextHandle {
+    type Pointer = ze_pfnCommandListGetContextHandle_t;
+    type Params = ze_command_list_get_context_handle_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListGetContextHandle";
+    const INDEX: usize = Position::zeCommandListGetContextHandle as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListGetContextHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 30).since(1, 9),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetContextHandle>>(
+            hCommandList: ze_command_list_handle_t,
+            phContext: *mut ze_context_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListGetContextHandle {
+                hCommandList,
+                phContext,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_get_context_handle_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pphContext: &raw mut (*call).phContext,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            phContext: *params.pphContext,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.phContext)
+    }
+}
+
+/// Traces a call to `zeCommandListGetContextHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListGetContextHandle_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    phContext: *mut ze_context_handle_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListGetContextHandle>()(hCommandList, phContext)
+}
+
+/// A pointer to `zeCommandListGetDeviceHandle`.
+pub type ze_pfnCommandListGetDeviceHandle_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    phDevice: *mut ze_device_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListGetDeviceHandle`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_get_device_handle_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pphDevice: *mut *mut ze_device_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListGetDeviceHandle`.
+pub type ze_pfnCommandListGetDeviceHandleCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_get_device_handle_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListGetDeviceHandle`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListGetDeviceHandle {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// Out.
+    pub phDevice: *mut ze_device_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListGetDeviceHandle {
+    type Pointer = ze_pfnCommandListGetDeviceHandle_t;
+    type Params = ze_command_list_get_device_handle_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListGetDeviceHandle";
+    const INDEX: usize = Position::zeCommandListGetDeviceHandle as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListGetDeviceHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 29).since(1, 9),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetDeviceHandle>>(
+            hCommandList: ze_command_list_handle_t,
+            phDevice: *mut ze_device_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListGetDeviceHandle {
+                hCommandList,
+                phDevice,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_get_device_handle_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pphDevice: &raw mut (*call).phDevice,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            phDevice: *params.pphDevice,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.phDevice)
+    }
+}
+
+/// Traces a call to `zeCommandListGetDeviceHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListGetDeviceHandle_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    phDevice: *mut ze_device_handle_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListGetDeviceHandle>()(hCommandList, phDevice)
+}
+
+/// A pointer to `zeCommandListGetFlags`.
+pub type ze_pfnCommandListGetFlags_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    pFlags: *mut ze_command_list_flags_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListGetFlags`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_get_flags_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub ppFlags: *mut *mut ze_command_list_flags_t,
+}
+
+/// A prologue or epilogue of `zeCommandListGetFlags`.
+pub type ze_pfnCommandListGetFlagsCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_get_flags_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListGetFlags`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListGetFlags {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// Out.
+    pub pFlags: *mut ze_command_list_flags_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListGetFlags {
+    type Pointer = ze_pfnCommandListGetFlags_t;
+    type Params = ze_command_list_get_flags_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListGetFlags";
+    const INDEX: usize = Position::zeCommandListGetFlags as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListGetFlagsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 41).since(1, 17),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetFlags>>(
+            hCommandList: ze_command_list_handle_t,
+            pFlags: *mut ze_command_list_flags_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListGetFlags {
+                hCommandList,
+                pFlags,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_get_flags_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            ppFlags: &raw mut (*call).pFlags,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            pFlags: *params.ppFlags,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.pFlags)
+    }
+}
+
+/// Traces a call to `zeCommandListGetFlags`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListGetFlags_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pFlags: *mut ze_command_list_flags_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListGetFlags>()(hCommandList, pFlags)
+}
+
+/// A pointer to `zeCommandListGetGraphExt`.
+pub type ze_pfnCommandListGetGraphExt_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    phGraph: *mut ze_graph_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListGetGraphExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_get_graph_ext_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pphGraph: *mut *mut ze_graph_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListGetGraphExt`.
+pub type ze_pfnCommandListGetGraphExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_get_graph_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListGetGraphExt`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListGetGraphExt {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// Out.
+    pub phGraph: *mut ze_graph_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListGetGraphExt {
+    type Pointer = ze_pfnCommandListGetGraphExt_t;
+    type Params = ze_command_list_get_graph_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListGetGraphExt";
+    const INDEX: usize = Position::zeCommandListGetGraphExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListGetGraphExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 49).since(1, 17),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetGraphExt>>(
+            hCommandList: ze_command_list_handle_t,
+            phGraph: *mut ze_graph_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListGetGraphExt {
+                hCommandList,
+                phGraph,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_get_graph_ext_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pphGraph: &raw mut (*call).phGraph,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            phGraph: *params.pphGraph,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.phGraph)
+    }
+}
+
+/// Traces a call to `zeCommandListGetGraphExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListGetGraphExt_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    phGraph: *mut ze_graph_handle_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListGetGraphExt>()(hCommandList, phGraph)
+}
+
+/// A pointer to `zeCommandListGetNextCommandIdExp`.
+pub type ze_pfnCommandListGetNextCommandIdExp_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    desc: *const ze_mutable_command_id_exp_desc_t,
+    pCommandId: *mut u64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListGetNextCommandIdExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_get_next_command_id_exp_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pdesc: *mut *const ze_mutable_command_id_exp_desc_t,
+    pub ppCommandId: *mut *mut u64,
+}
+
+/// A prologue or epilogue of `zeCommandListGetNextCommandIdExp`.
+pub type ze_pfnCommandListGetNextCommandIdExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_get_next_command_id_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListGetNextCommandIdExp`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListGetNextCommandIdExp {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub desc: *const ze_mutable_command_id_exp_desc_t,
+    /// Out.
+    pub pCommandId: *mut u64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListGetNextCommandIdExp {
+    type Pointer = ze_pfnCommandListGetNextCommandIdExp_t;
+    type Params = ze_command_list_get_next_command_id_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListGetNextCommandIdExp";
+    const INDEX: usize = Position::zeCommandListGetNextCommandIdExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListGetNextCommandIdExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 2)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListGetNextCommandIdExp>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            desc: *const ze_mutable_command_id_exp_desc_t,
+            pCommandId: *mut u64,
+        ) -> ze_result_t {
+            H::handle(zeCommandListGetNextCommandIdExp {
+                hCommandList,
+                desc,
+                pCommandId,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_get_next_command_id_exp_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pdesc: &raw mut (*call).desc,
+            ppCommandId: &raw mut (*call).pCommandId,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            desc: *params.pdesc,
+            pCommandId: *params.ppCommandId,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.desc, self.pCommandId)
+    }
+}
+
+/// Traces a call to `zeCommandListGetNextCommandIdExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListGetNextCommandIdExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    desc: *const ze_mutable_command_id_exp_desc_t,
+    pCommandId: *mut u64,
+) -> ze_result_t {
+    rt::route::<zeCommandListGetNextCommandIdExp>()(hCommandList, desc, pCommandId)
+}
+
+/// A pointer to `zeCommandListGetNextCommandIdWithKernelsExp`.
+pub type ze_pfnCommandListGetNextCommandIdWithKernelsExp_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    desc: *const ze_mutable_command_id_exp_desc_t,
+    numKernels: u32,
+    phKernels: *mut ze_kernel_handle_t,
+    pCommandId: *mut u64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListGetNextCommandIdWithKernelsExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_get_next_command_id_with_kernels_exp_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pdesc: *mut *const ze_mutable_command_id_exp_desc_t,
+    pub pnumKernels: *mut u32,
+    pub pphKernels: *mut *mut ze_kernel_handle_t,
+    pub ppCommandId: *mut *mut u64,
+}
+
+/// A prologue or epilogue of `zeCommandListGetNextCommandIdWithKernelsExp`.
+pub type ze_pfnCommandListGetNextCommandIdWithKernelsExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_get_next_command_id_with_kernels_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListGetNextCommandIdWithKernelsExp`. Since 1.10.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListGetNextCommandIdWithKernelsExp {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In and out.
+    pub desc: *const ze_mutable_command_id_exp_desc_t,
+    /// In, optional.
+    pub numKernels: u32,
+    /// In, optional, `numKernels` elements.
+    pub phKernels: *mut ze_kernel_handle_t,
+    /// Out.
+    pub pCommandId: *mut u64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListGetNextCommandIdWithKernelsExp {
+    type Pointer = ze_pfnCommandListGetNextCommandIdWithKernelsExp_t;
+    type Params = ze_command_list_get_next_command_id_with_kernels_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListGetNextCommandIdWithKernelsExp";
+    const INDEX: usize = Position::zeCommandListGetNextCommandIdWithKernelsExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListGetNextCommandIdWithKernelsExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 6)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListGetNextCommandIdWithKernelsExp>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            desc: *const ze_mutable_command_id_exp_desc_t,
+            numKernels: u32,
+            phKernels: *mut ze_kernel_handle_t,
+            pCommandId: *mut u64,
+        ) -> ze_result_t {
+            H::handle(zeCommandListGetNextCommandIdWithKernelsExp {
+                hCommandList,
+                desc,
+                numKernels,
+                phKernels,
+                pCommandId,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_get_next_command_id_with_kernels_exp_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pdesc: &raw mut (*call).desc,
+            pnumKernels: &raw mut (*call).numKernels,
+            pphKernels: &raw mut (*call).phKernels,
+            ppCommandId: &raw mut (*call).pCommandId,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            desc: *params.pdesc,
+            numKernels: *params.pnumKernels,
+            phKernels: *params.pphKernels,
+            pCommandId: *params.ppCommandId,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.desc,
+            self.numKernels,
+            self.phKernels,
+            self.pCommandId,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListGetNextCommandIdWithKernelsExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListGetNextCommandIdWithKernelsExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    desc: *const ze_mutable_command_id_exp_desc_t,
+    numKernels: u32,
+    phKernels: *mut ze_kernel_handle_t,
+    pCommandId: *mut u64,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListGetNextCommandIdWithKernelsExp,
+    >()(hCommandList, desc, numKernels, phKernels, pCommandId)
+}
+
+/// A pointer to `zeCommandListGetOrdinal`.
+pub type ze_pfnCommandListGetOrdinal_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    pOrdinal: *mut u32,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListGetOrdinal`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_get_ordinal_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub ppOrdinal: *mut *mut u32,
+}
+
+/// A prologue or epilogue of `zeCommandListGetOrdinal`.
+pub type ze_pfnCommandListGetOrdinalCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_get_ordinal_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListGetOrdinal`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListGetOrdinal {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// Out.
+    pub pOrdinal: *mut u32,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListGetOrdinal {
+    type Pointer = ze_pfnCommandListGetOrdinal_t;
+    type Params = ze_command_list_get_ordinal_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListGetOrdinal";
+    const INDEX: usize = Position::zeCommandListGetOrdinal as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListGetOrdinalRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 31).since(1, 9),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetOrdinal>>(
+            hCommandList: ze_command_list_handle_t,
+            pOrdinal: *mut u32,
+        ) -> ze_result_t {
+            H::handle(zeCommandListGetOrdinal {
+                hCommandList,
+                pOrdinal,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_get_ordinal_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            ppOrdinal: &raw mut (*call).pOrdinal,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            pOrdinal: *params.ppOrdinal,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.pOrdinal)
+    }
+}
+
+/// Traces a call to `zeCommandListGetOrdinal`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListGetOrdinal_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pOrdinal: *mut u32,
+) -> ze_result_t {
+    rt::route::<zeCommandListGetOrdinal>()(hCommandList, pOrdinal)
+}
+
+/// A pointer to `zeCommandListHostSynchronize`.
+pub type ze_pfnCommandListHostSynchronize_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    timeout: u64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListHostSynchronize`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_host_synchronize_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub ptimeout: *mut u64,
+}
+
+/// A prologue or epilogue of `zeCommandListHostSynchronize`.
+pub type ze_pfnCommandListHostSynchronizeCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_host_synchronize_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListHostSynchronize`. Since 1.6.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListHostSynchronize {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub timeout: u64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListHostSynchronize {
+    type Pointer = ze_pfnCommandListHostSynchronize_t;
+    type Params = ze_command_list_host_synchronize_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListHostSynchronize";
+    const INDEX: usize = Position::zeCommandListHostSynchronize as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListHostSynchronizeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 28).since(1, 6),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListHostSynchronize>>(
+            hCommandList: ze_command_list_handle_t,
+            timeout: u64,
+        ) -> ze_result_t {
+            H::handle(zeCommandListHostSynchronize {
+                hCommandList,
+                timeout,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_host_synchronize_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            ptimeout: &raw mut (*call).timeout,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            timeout: *params.ptimeout,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.timeout)
+    }
+}
+
+/// Traces a call to `zeCommandListHostSynchronize`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListHostSynchronize_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    timeout: u64,
+) -> ze_result_t {
+    rt::route::<zeCommandListHostSynchronize>()(hCommandList, timeout)
+}
+
+/// A pointer to `zeCommandListImmediateAppendCommandListsExp`.
+pub type ze_pfnCommandListImmediateAppendCommandListsExp_t = unsafe extern "C-unwind" fn(
+    hCommandListImmediate: ze_command_list_handle_t,
+    numCommandLists: u32,
+    phCommandLists: *mut ze_command_list_handle_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListImmediateAppendCommandListsExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_immediate_append_command_lists_exp_params_t {
+    pub phCommandListImmediate: *mut ze_command_list_handle_t,
+    pub pnumCommandLists: *mut u32,
+    pub pphCommandLists: *mut *mut ze_command_list_handle_t,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListImmediateAppendCommandListsExp`.
+pub type ze_pfnCommandListImmediateAppendCommandListsExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_immediate_append_command_lists_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListImmediateAppendCommandListsExp`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListImmediateAppendCommandListsExp {
+    /// In.
+    pub hCommandListImmediate: ze_command_list_handle_t,
+    /// In.
+    pub numCommandLists: u32,
+    /// In, `numCommandLists` elements.
+    pub phCommandLists: *mut ze_command_list_handle_t,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListImmediateAppendCommandListsExp {
+    type Pointer = ze_pfnCommandListImmediateAppendCommandListsExp_t;
+    type Params = ze_command_list_immediate_append_command_lists_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListImmediateAppendCommandListsExp";
+    const INDEX: usize = Position::zeCommandListImmediateAppendCommandListsExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListImmediateAppendCommandListsExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 1)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListImmediateAppendCommandListsExp>,
+        >(
+            hCommandListImmediate: ze_command_list_handle_t,
+            numCommandLists: u32,
+            phCommandLists: *mut ze_command_list_handle_t,
             hSignalEvent: ze_event_handle_t,
             numWaitEvents: u32,
             phWaitEvents: *mut ze_event_handle_t,
         ) -> ze_result_t {
-            H::handle(zeCommandListAppendMemoryFillWithParameters {
-                hCommandList,
-                ptr,
-                pattern,
-                pattern_size,
-                size,
-                pNext,
+            H::handle(zeCommandListImmediateAppendCommandListsExp {
+                hCommandListImmediate,
+                numCommandLists,
+                phCommandLists,
                 hSignalEvent,
                 numWaitEvents,
                 phWaitEvents,
@@ -6788,13 +6874,10 @@ unsafe impl rt::Function for zeCommandListAppendMemoryFillWithParameters {
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_memory_fill_with_parameters_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pptr: &raw mut (*call).ptr,
-            ppattern: &raw mut (*call).pattern,
-            ppattern_size: &raw mut (*call).pattern_size,
-            psize: &raw mut (*call).size,
-            ppNext: &raw mut (*call).pNext,
+        ze_command_list_immediate_append_command_lists_exp_params_t {
+            phCommandListImmediate: &raw mut (*call).hCommandListImmediate,
+            pnumCommandLists: &raw mut (*call).numCommandLists,
+            pphCommandLists: &raw mut (*call).phCommandLists,
             phSignalEvent: &raw mut (*call).hSignalEvent,
             pnumWaitEvents: &raw mut (*call).numWaitEvents,
             pphWaitEvents: &raw mut (*call).phWaitEvents,
@@ -6803,12 +6886,9 @@ unsafe impl rt::Function for zeCommandListAppendMemoryFillWithParameters {
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
-            hCommandList: *params.phCommandList,
-            ptr: *params.pptr,
-            pattern: *params.ppattern,
-            pattern_size: *params.ppattern_size,
-            size: *params.psize,
-            pNext: *params.ppNext,
+            hCommandListImmediate: *params.phCommandListImmediate,
+            numCommandLists: *params.pnumCommandLists,
+            phCommandLists: *params.pphCommandLists,
             hSignalEvent: *params.phSignalEvent,
             numWaitEvents: *params.pnumWaitEvents,
             phWaitEvents: *params.pphWaitEvents,
@@ -6817,12 +6897,9 @@ unsafe impl rt::Function for zeCommandListAppendMemoryFillWithParameters {
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
         next(
-            self.hCommandList,
-            self.ptr,
-            self.pattern,
-            self.pattern_size,
-            self.size,
-            self.pNext,
+            self.hCommandListImmediate,
+            self.numCommandLists,
+            self.phCommandLists,
             self.hSignalEvent,
             self.numWaitEvents,
             self.phWaitEvents,
@@ -6830,30 +6907,24 @@ unsafe impl rt::Function for zeCommandListAppendMemoryFillWithParameters {
     }
 }
 
-/// Traces a call to `zeCommandListAppendMemoryFillWithParameters`.
+/// Traces a call to `zeCommandListImmediateAppendCommandListsExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryFillWithParameters_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    ptr: *mut c_void,
-    pattern: *const c_void,
-    pattern_size: usize,
-    size: usize,
-    pNext: *const c_void,
+pub unsafe extern "C-unwind" fn zeCommandListImmediateAppendCommandListsExp_Tracing(
+    hCommandListImmediate: ze_command_list_handle_t,
+    numCommandLists: u32,
+    phCommandLists: *mut ze_command_list_handle_t,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
     rt::route::<
-        zeCommandListAppendMemoryFillWithParameters,
+        zeCommandListImmediateAppendCommandListsExp,
     >()(
-        hCommandList,
-        ptr,
-        pattern,
-        pattern_size,
-        size,
-        pNext,
+        hCommandListImmediate,
+        numCommandLists,
+        phCommandLists,
         hSignalEvent,
         numWaitEvents,
         phWaitEvents,
@@ -7019,99 +7090,6 @@ pub unsafe extern "C-unwind" fn zeCommandListImmediateAppendCommandListsWithPara
     )
 }
 
-/// A pointer to `zeCommandListGetFlags`.
-pub type ze_pfnCommandListGetFlags_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    pFlags: *mut ze_command_list_flags_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListGetFlags`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_get_flags_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub ppFlags: *mut *mut ze_command_list_flags_t,
-}
-
-/// A prologue or epilogue of `zeCommandListGetFlags`.
-pub type ze_pfnCommandListGetFlagsCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_get_flags_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListGetFlags`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListGetFlags {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// Out.
-    pub pFlags: *mut ze_command_list_flags_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListGetFlags {
-    type Pointer = ze_pfnCommandListGetFlags_t;
-    type Params = ze_command_list_get_flags_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListGetFlags";
-    const INDEX: usize = Position::zeCommandListGetFlags as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListGetFlagsRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 41).since(1, 17),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetFlags>>(
-            hCommandList: ze_command_list_handle_t,
-            pFlags: *mut ze_command_list_flags_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListGetFlags {
-                hCommandList,
-                pFlags,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_get_flags_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            ppFlags: &raw mut (*call).pFlags,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            pFlags: *params.ppFlags,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.pFlags)
-    }
-}
-
-/// Traces a call to `zeCommandListGetFlags`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListGetFlags_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    pFlags: *mut ze_command_list_flags_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListGetFlags>()(hCommandList, pFlags)
-}
-
 /// A pointer to `zeCommandListImmediateGetFlags`.
 pub type ze_pfnCommandListImmediateGetFlags_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
@@ -7205,6 +7183,101 @@ pub unsafe extern "C-unwind" fn zeCommandListImmediateGetFlags_Tracing(
     pFlags: *mut ze_command_queue_flags_t,
 ) -> ze_result_t {
     rt::route::<zeCommandListImmediateGetFlags>()(hCommandList, pFlags)
+}
+
+/// A pointer to `zeCommandListImmediateGetIndex`.
+pub type ze_pfnCommandListImmediateGetIndex_t = unsafe extern "C-unwind" fn(
+    hCommandListImmediate: ze_command_list_handle_t,
+    pIndex: *mut u32,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListImmediateGetIndex`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_immediate_get_index_params_t {
+    pub phCommandListImmediate: *mut ze_command_list_handle_t,
+    pub ppIndex: *mut *mut u32,
+}
+
+/// A prologue or epilogue of `zeCommandListImmediateGetIndex`.
+pub type ze_pfnCommandListImmediateGetIndexCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_immediate_get_index_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListImmediateGetIndex`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListImmediateGetIndex {
+    /// In.
+    pub hCommandListImmediate: ze_command_list_handle_t,
+    /// Out.
+    pub pIndex: *mut u32,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListImmediateGetIndex {
+    type Pointer = ze_pfnCommandListImmediateGetIndex_t;
+    type Params = ze_command_list_immediate_get_index_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListImmediateGetIndex";
+    const INDEX: usize = Position::zeCommandListImmediateGetIndex as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListImmediateGetIndexRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 32).since(1, 9),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListImmediateGetIndex>,
+        >(
+            hCommandListImmediate: ze_command_list_handle_t,
+            pIndex: *mut u32,
+        ) -> ze_result_t {
+            H::handle(zeCommandListImmediateGetIndex {
+                hCommandListImmediate,
+                pIndex,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_immediate_get_index_params_t {
+            phCommandListImmediate: &raw mut (*call).hCommandListImmediate,
+            ppIndex: &raw mut (*call).pIndex,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandListImmediate: *params.phCommandListImmediate,
+            pIndex: *params.ppIndex,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandListImmediate, self.pIndex)
+    }
+}
+
+/// Traces a call to `zeCommandListImmediateGetIndex`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListImmediateGetIndex_Tracing(
+    hCommandListImmediate: ze_command_list_handle_t,
+    pIndex: *mut u32,
+) -> ze_result_t {
+    rt::route::<zeCommandListImmediateGetIndex>()(hCommandListImmediate, pIndex)
 }
 
 /// A pointer to `zeCommandListImmediateGetMode`.
@@ -7395,6 +7468,183 @@ pub unsafe extern "C-unwind" fn zeCommandListImmediateGetPriority_Tracing(
     rt::route::<zeCommandListImmediateGetPriority>()(hCommandList, pPriority)
 }
 
+/// A pointer to `zeCommandListIsGraphCaptureEnabledExt`.
+pub type ze_pfnCommandListIsGraphCaptureEnabledExt_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListIsGraphCaptureEnabledExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_is_graph_capture_enabled_ext_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListIsGraphCaptureEnabledExt`.
+pub type ze_pfnCommandListIsGraphCaptureEnabledExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_is_graph_capture_enabled_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListIsGraphCaptureEnabledExt`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListIsGraphCaptureEnabledExt {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListIsGraphCaptureEnabledExt {
+    type Pointer = ze_pfnCommandListIsGraphCaptureEnabledExt_t;
+    type Params = ze_command_list_is_graph_capture_enabled_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListIsGraphCaptureEnabledExt";
+    const INDEX: usize = Position::zeCommandListIsGraphCaptureEnabledExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListIsGraphCaptureEnabledExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 47).since(1, 17),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListIsGraphCaptureEnabledExt>,
+        >(hCommandList: ze_command_list_handle_t) -> ze_result_t {
+            H::handle(zeCommandListIsGraphCaptureEnabledExt {
+                hCommandList,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_is_graph_capture_enabled_ext_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList)
+    }
+}
+
+/// Traces a call to `zeCommandListIsGraphCaptureEnabledExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListIsGraphCaptureEnabledExt_Tracing(
+    hCommandList: ze_command_list_handle_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListIsGraphCaptureEnabledExt>()(hCommandList)
+}
+
+/// A pointer to `zeCommandListIsImmediate`.
+pub type ze_pfnCommandListIsImmediate_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    pIsImmediate: *mut ze_bool_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListIsImmediate`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_is_immediate_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub ppIsImmediate: *mut *mut ze_bool_t,
+}
+
+/// A prologue or epilogue of `zeCommandListIsImmediate`.
+pub type ze_pfnCommandListIsImmediateCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_is_immediate_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListIsImmediate`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListIsImmediate {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// Out.
+    pub pIsImmediate: *mut ze_bool_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListIsImmediate {
+    type Pointer = ze_pfnCommandListIsImmediate_t;
+    type Params = ze_command_list_is_immediate_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListIsImmediate";
+    const INDEX: usize = Position::zeCommandListIsImmediate as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListIsImmediateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 33).since(1, 9),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListIsImmediate>>(
+            hCommandList: ze_command_list_handle_t,
+            pIsImmediate: *mut ze_bool_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListIsImmediate {
+                hCommandList,
+                pIsImmediate,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_is_immediate_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            ppIsImmediate: &raw mut (*call).pIsImmediate,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            pIsImmediate: *params.ppIsImmediate,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.pIsImmediate)
+    }
+}
+
+/// Traces a call to `zeCommandListIsImmediate`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListIsImmediate_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pIsImmediate: *mut ze_bool_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListIsImmediate>()(hCommandList, pIsImmediate)
+}
+
 /// A pointer to `zeCommandListIsMutableExp`.
 pub type ze_pfnCommandListIsMutableExp_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
@@ -7488,49 +7738,45 @@ pub unsafe extern "C-unwind" fn zeCommandListIsMutableExp_Tracing(
     rt::route::<zeCommandListIsMutableExp>()(hCommandList, pIsMutable)
 }
 
-/// A pointer to `zeCommandListBeginGraphCaptureExt`.
-pub type ze_pfnCommandListBeginGraphCaptureExt_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeCommandListReset`.
+pub type ze_pfnCommandListReset_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
-    pNext: *const c_void,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeCommandListBeginGraphCaptureExt`.
+/// Pointers to the arguments of `zeCommandListReset`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_command_list_begin_graph_capture_ext_params_t {
+pub struct ze_command_list_reset_params_t {
     pub phCommandList: *mut ze_command_list_handle_t,
-    pub ppNext: *mut *const c_void,
 }
 
-/// A prologue or epilogue of `zeCommandListBeginGraphCaptureExt`.
-pub type ze_pfnCommandListBeginGraphCaptureExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_begin_graph_capture_ext_params_t,
+/// A prologue or epilogue of `zeCommandListReset`.
+pub type ze_pfnCommandListResetCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_reset_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListBeginGraphCaptureExt`. Since 1.17.
+/// A call to `zeCommandListReset`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeCommandListBeginGraphCaptureExt {
+pub struct zeCommandListReset {
     /// In.
     pub hCommandList: ze_command_list_handle_t,
-    /// In, optional.
-    pub pNext: *const c_void,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListBeginGraphCaptureExt {
-    type Pointer = ze_pfnCommandListBeginGraphCaptureExt_t;
-    type Params = ze_command_list_begin_graph_capture_ext_params_t;
+unsafe impl rt::Function for zeCommandListReset {
+    type Pointer = ze_pfnCommandListReset_t;
+    type Params = ze_command_list_reset_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListBeginGraphCaptureExt";
-    const INDEX: usize = Position::zeCommandListBeginGraphCaptureExt as usize;
+    const NAME: &::core::ffi::CStr = c"zeCommandListReset";
+    const INDEX: usize = Position::zeCommandListReset as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListBeginGraphCaptureExtRegisterCallback",
+        c"zelTracerCommandListResetRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 45).since(1, 17),
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -7539,210 +7785,16 @@ unsafe impl rt::Function for zeCommandListBeginGraphCaptureExt {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListBeginGraphCaptureExt>,
-        >(hCommandList: ze_command_list_handle_t, pNext: *const c_void) -> ze_result_t {
-            H::handle(zeCommandListBeginGraphCaptureExt {
-                hCommandList,
-                pNext,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_begin_graph_capture_ext_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            ppNext: &raw mut (*call).pNext,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            pNext: *params.ppNext,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.pNext)
-    }
-}
-
-/// Traces a call to `zeCommandListBeginGraphCaptureExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListBeginGraphCaptureExt_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    pNext: *const c_void,
-) -> ze_result_t {
-    rt::route::<zeCommandListBeginGraphCaptureExt>()(hCommandList, pNext)
-}
-
-/// A pointer to `zeCommandListBeginCaptureIntoGraphExt`.
-pub type ze_pfnCommandListBeginCaptureIntoGraphExt_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    hGraph: ze_graph_handle_t,
-    pNext: *const c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListBeginCaptureIntoGraphExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_begin_capture_into_graph_ext_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub phGraph: *mut ze_graph_handle_t,
-    pub ppNext: *mut *const c_void,
-}
-
-/// A prologue or epilogue of `zeCommandListBeginCaptureIntoGraphExt`.
-pub type ze_pfnCommandListBeginCaptureIntoGraphExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_begin_capture_into_graph_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListBeginCaptureIntoGraphExt`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListBeginCaptureIntoGraphExt {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub hGraph: ze_graph_handle_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListBeginCaptureIntoGraphExt {
-    type Pointer = ze_pfnCommandListBeginCaptureIntoGraphExt_t;
-    type Params = ze_command_list_begin_capture_into_graph_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListBeginCaptureIntoGraphExt";
-    const INDEX: usize = Position::zeCommandListBeginCaptureIntoGraphExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListBeginCaptureIntoGraphExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 46).since(1, 17),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListBeginCaptureIntoGraphExt>,
-        >(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListReset>>(
             hCommandList: ze_command_list_handle_t,
-            hGraph: ze_graph_handle_t,
-            pNext: *const c_void,
         ) -> ze_result_t {
-            H::handle(zeCommandListBeginCaptureIntoGraphExt {
-                hCommandList,
-                hGraph,
-                pNext,
-            })
+            H::handle(zeCommandListReset { hCommandList })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_begin_capture_into_graph_ext_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            phGraph: &raw mut (*call).hGraph,
-            ppNext: &raw mut (*call).pNext,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            hGraph: *params.phGraph,
-            pNext: *params.ppNext,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.hGraph, self.pNext)
-    }
-}
-
-/// Traces a call to `zeCommandListBeginCaptureIntoGraphExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListBeginCaptureIntoGraphExt_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hGraph: ze_graph_handle_t,
-    pNext: *const c_void,
-) -> ze_result_t {
-    rt::route::<zeCommandListBeginCaptureIntoGraphExt>()(hCommandList, hGraph, pNext)
-}
-
-/// A pointer to `zeCommandListIsGraphCaptureEnabledExt`.
-pub type ze_pfnCommandListIsGraphCaptureEnabledExt_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListIsGraphCaptureEnabledExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_is_graph_capture_enabled_ext_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListIsGraphCaptureEnabledExt`.
-pub type ze_pfnCommandListIsGraphCaptureEnabledExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_is_graph_capture_enabled_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListIsGraphCaptureEnabledExt`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListIsGraphCaptureEnabledExt {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListIsGraphCaptureEnabledExt {
-    type Pointer = ze_pfnCommandListIsGraphCaptureEnabledExt_t;
-    type Params = ze_command_list_is_graph_capture_enabled_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListIsGraphCaptureEnabledExt";
-    const INDEX: usize = Position::zeCommandListIsGraphCaptureEnabledExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListIsGraphCaptureEnabledExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 47).since(1, 17),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListIsGraphCaptureEnabledExt>,
-        >(hCommandList: ze_command_list_handle_t) -> ze_result_t {
-            H::handle(zeCommandListIsGraphCaptureEnabledExt {
-                hCommandList,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_is_graph_capture_enabled_ext_params_t {
+        ze_command_list_reset_params_t {
             phCommandList: &raw mut (*call).hCommandList,
         }
     }
@@ -7758,63 +7810,69 @@ unsafe impl rt::Function for zeCommandListIsGraphCaptureEnabledExt {
     }
 }
 
-/// Traces a call to `zeCommandListIsGraphCaptureEnabledExt`.
+/// Traces a call to `zeCommandListReset`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListIsGraphCaptureEnabledExt_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListReset_Tracing(
     hCommandList: ze_command_list_handle_t,
 ) -> ze_result_t {
-    rt::route::<zeCommandListIsGraphCaptureEnabledExt>()(hCommandList)
+    rt::route::<zeCommandListReset>()(hCommandList)
 }
 
-/// A pointer to `zeCommandListEndGraphCaptureExt`.
-pub type ze_pfnCommandListEndGraphCaptureExt_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeCommandListUpdateMutableCommandKernelsExp`.
+pub type ze_pfnCommandListUpdateMutableCommandKernelsExp_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
-    pNext: *const c_void,
-    phGraph: *mut ze_graph_handle_t,
+    numKernels: u32,
+    pCommandId: *mut u64,
+    phKernels: *mut ze_kernel_handle_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeCommandListEndGraphCaptureExt`.
+/// Pointers to the arguments of `zeCommandListUpdateMutableCommandKernelsExp`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_command_list_end_graph_capture_ext_params_t {
+pub struct ze_command_list_update_mutable_command_kernels_exp_params_t {
     pub phCommandList: *mut ze_command_list_handle_t,
-    pub ppNext: *mut *const c_void,
-    pub pphGraph: *mut *mut ze_graph_handle_t,
+    pub pnumKernels: *mut u32,
+    pub ppCommandId: *mut *mut u64,
+    pub pphKernels: *mut *mut ze_kernel_handle_t,
 }
 
-/// A prologue or epilogue of `zeCommandListEndGraphCaptureExt`.
-pub type ze_pfnCommandListEndGraphCaptureExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_end_graph_capture_ext_params_t,
+/// A prologue or epilogue of `zeCommandListUpdateMutableCommandKernelsExp`.
+pub type ze_pfnCommandListUpdateMutableCommandKernelsExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_update_mutable_command_kernels_exp_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListEndGraphCaptureExt`. Since 1.17.
+/// A call to `zeCommandListUpdateMutableCommandKernelsExp`. Since 1.10.
 #[derive(Clone, Copy, Debug)]
-pub struct zeCommandListEndGraphCaptureExt {
+pub struct zeCommandListUpdateMutableCommandKernelsExp {
     /// In.
     pub hCommandList: ze_command_list_handle_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// Out.
-    pub phGraph: *mut ze_graph_handle_t,
+    /// In.
+    pub numKernels: u32,
+    /// In, `numKernels` elements.
+    pub pCommandId: *mut u64,
+    /// In, `numKernels` elements.
+    pub phKernels: *mut ze_kernel_handle_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListEndGraphCaptureExt {
-    type Pointer = ze_pfnCommandListEndGraphCaptureExt_t;
-    type Params = ze_command_list_end_graph_capture_ext_params_t;
+unsafe impl rt::Function for zeCommandListUpdateMutableCommandKernelsExp {
+    type Pointer = ze_pfnCommandListUpdateMutableCommandKernelsExp_t;
+    type Params = ze_command_list_update_mutable_command_kernels_exp_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListEndGraphCaptureExt";
-    const INDEX: usize = Position::zeCommandListEndGraphCaptureExt as usize;
+    const NAME: &::core::ffi::CStr = c"zeCommandListUpdateMutableCommandKernelsExp";
+    const INDEX: usize = Position::zeCommandListUpdateMutableCommandKernelsExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListEndGraphCaptureExtRegisterCallback",
+        c"zelTracerCommandListUpdateMutableCommandKernelsExpRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 48).since(1, 17),
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 7)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -7824,348 +7882,111 @@ unsafe impl rt::Function for zeCommandListEndGraphCaptureExt {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListEndGraphCaptureExt>,
+            H: rt::Handler<zeCommandListUpdateMutableCommandKernelsExp>,
         >(
             hCommandList: ze_command_list_handle_t,
-            pNext: *const c_void,
-            phGraph: *mut ze_graph_handle_t,
+            numKernels: u32,
+            pCommandId: *mut u64,
+            phKernels: *mut ze_kernel_handle_t,
         ) -> ze_result_t {
-            H::handle(zeCommandListEndGraphCaptureExt {
+            H::handle(zeCommandListUpdateMutableCommandKernelsExp {
                 hCommandList,
-                pNext,
-                phGraph,
+                numKernels,
+                pCommandId,
+                phKernels,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_end_graph_capture_ext_params_t {
+        ze_command_list_update_mutable_command_kernels_exp_params_t {
             phCommandList: &raw mut (*call).hCommandList,
-            ppNext: &raw mut (*call).pNext,
-            pphGraph: &raw mut (*call).phGraph,
+            pnumKernels: &raw mut (*call).numKernels,
+            ppCommandId: &raw mut (*call).pCommandId,
+            pphKernels: &raw mut (*call).phKernels,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hCommandList: *params.phCommandList,
-            pNext: *params.ppNext,
-            phGraph: *params.pphGraph,
+            numKernels: *params.pnumKernels,
+            pCommandId: *params.ppCommandId,
+            phKernels: *params.pphKernels,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.pNext, self.phGraph)
+        next(self.hCommandList, self.numKernels, self.pCommandId, self.phKernels)
     }
 }
 
-/// Traces a call to `zeCommandListEndGraphCaptureExt`.
+/// Traces a call to `zeCommandListUpdateMutableCommandKernelsExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListEndGraphCaptureExt_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandKernelsExp_Tracing(
     hCommandList: ze_command_list_handle_t,
-    pNext: *const c_void,
-    phGraph: *mut ze_graph_handle_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListEndGraphCaptureExt>()(hCommandList, pNext, phGraph)
-}
-
-/// A pointer to `zeCommandListGetGraphExt`.
-pub type ze_pfnCommandListGetGraphExt_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    phGraph: *mut ze_graph_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListGetGraphExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_get_graph_ext_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pphGraph: *mut *mut ze_graph_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListGetGraphExt`.
-pub type ze_pfnCommandListGetGraphExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_get_graph_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListGetGraphExt`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListGetGraphExt {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// Out.
-    pub phGraph: *mut ze_graph_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListGetGraphExt {
-    type Pointer = ze_pfnCommandListGetGraphExt_t;
-    type Params = ze_command_list_get_graph_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListGetGraphExt";
-    const INDEX: usize = Position::zeCommandListGetGraphExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListGetGraphExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 49).since(1, 17),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetGraphExt>>(
-            hCommandList: ze_command_list_handle_t,
-            phGraph: *mut ze_graph_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListGetGraphExt {
-                hCommandList,
-                phGraph,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_get_graph_ext_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pphGraph: &raw mut (*call).phGraph,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            phGraph: *params.pphGraph,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.phGraph)
-    }
-}
-
-/// Traces a call to `zeCommandListGetGraphExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListGetGraphExt_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    phGraph: *mut ze_graph_handle_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListGetGraphExt>()(hCommandList, phGraph)
-}
-
-/// A pointer to `zeCommandListAppendGraphExt`.
-pub type ze_pfnCommandListAppendGraphExt_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    hGraph: ze_executable_graph_handle_t,
-    pNext: *const c_void,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendGraphExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_graph_ext_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub phGraph: *mut ze_executable_graph_handle_t,
-    pub ppNext: *mut *const c_void,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendGraphExt`.
-pub type ze_pfnCommandListAppendGraphExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_graph_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendGraphExt`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendGraphExt {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub hGraph: ze_executable_graph_handle_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendGraphExt {
-    type Pointer = ze_pfnCommandListAppendGraphExt_t;
-    type Params = ze_command_list_append_graph_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendGraphExt";
-    const INDEX: usize = Position::zeCommandListAppendGraphExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendGraphExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 50).since(1, 17),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendGraphExt>>(
-            hCommandList: ze_command_list_handle_t,
-            hGraph: ze_executable_graph_handle_t,
-            pNext: *const c_void,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendGraphExt {
-                hCommandList,
-                hGraph,
-                pNext,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_graph_ext_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            phGraph: &raw mut (*call).hGraph,
-            ppNext: &raw mut (*call).pNext,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            hGraph: *params.phGraph,
-            pNext: *params.ppNext,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.hGraph,
-            self.pNext,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zeCommandListAppendGraphExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendGraphExt_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hGraph: ze_executable_graph_handle_t,
-    pNext: *const c_void,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
+    numKernels: u32,
+    pCommandId: *mut u64,
+    phKernels: *mut ze_kernel_handle_t,
 ) -> ze_result_t {
     rt::route::<
-        zeCommandListAppendGraphExt,
-    >()(hCommandList, hGraph, pNext, hSignalEvent, numWaitEvents, phWaitEvents)
+        zeCommandListUpdateMutableCommandKernelsExp,
+    >()(hCommandList, numKernels, pCommandId, phKernels)
 }
 
-/// A pointer to `zeCommandListAppendHostFunction`.
-pub type ze_pfnCommandListAppendHostFunction_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeCommandListUpdateMutableCommandSignalEventExp`.
+pub type ze_pfnCommandListUpdateMutableCommandSignalEventExp_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
-    pfnHostFunction: ze_host_function_callback_t,
-    pUserData: *mut c_void,
-    pNext: *const c_void,
+    commandId: u64,
     hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeCommandListAppendHostFunction`.
+/// Pointers to the arguments of `zeCommandListUpdateMutableCommandSignalEventExp`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_command_list_append_host_function_params_t {
+pub struct ze_command_list_update_mutable_command_signal_event_exp_params_t {
     pub phCommandList: *mut ze_command_list_handle_t,
-    pub ppfnHostFunction: *mut ze_host_function_callback_t,
-    pub ppUserData: *mut *mut c_void,
-    pub ppNext: *mut *const c_void,
+    pub pcommandId: *mut u64,
     pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
 }
 
-/// A prologue or epilogue of `zeCommandListAppendHostFunction`.
-pub type ze_pfnCommandListAppendHostFunctionCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_host_function_params_t,
+/// A prologue or epilogue of `zeCommandListUpdateMutableCommandSignalEventExp`.
+pub type ze_pfnCommandListUpdateMutableCommandSignalEventExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_update_mutable_command_signal_event_exp_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandListAppendHostFunction`. Since 1.17.
+/// A call to `zeCommandListUpdateMutableCommandSignalEventExp`. Since 1.9.
 #[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendHostFunction {
+pub struct zeCommandListUpdateMutableCommandSignalEventExp {
     /// In.
     pub hCommandList: ze_command_list_handle_t,
     /// In.
-    pub pfnHostFunction: ze_host_function_callback_t,
-    /// In, optional.
-    pub pUserData: *mut c_void,
-    /// In, optional.
-    pub pNext: *const c_void,
+    pub commandId: u64,
     /// In, optional.
     pub hSignalEvent: ze_event_handle_t,
-    /// In, optional.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendHostFunction {
-    type Pointer = ze_pfnCommandListAppendHostFunction_t;
-    type Params = ze_command_list_append_host_function_params_t;
+unsafe impl rt::Function for zeCommandListUpdateMutableCommandSignalEventExp {
+    type Pointer = ze_pfnCommandListUpdateMutableCommandSignalEventExp_t;
+    type Params = ze_command_list_update_mutable_command_signal_event_exp_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendHostFunction";
-    const INDEX: usize = Position::zeCommandListAppendHostFunction as usize;
+    const NAME: &::core::ffi::CStr = c"zeCommandListUpdateMutableCommandSignalEventExp";
+    const INDEX: usize = Position::zeCommandListUpdateMutableCommandSignalEventExp
+        as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendHostFunctionRegisterCallback",
+        c"zelTracerCommandListUpdateMutableCommandSignalEventExpRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 51).since(1, 17),
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 4)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -8175,22 +7996,129 @@ unsafe impl rt::Function for zeCommandListAppendHostFunction {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListAppendHostFunction>,
+            H: rt::Handler<zeCommandListUpdateMutableCommandSignalEventExp>,
         >(
             hCommandList: ze_command_list_handle_t,
-            pfnHostFunction: ze_host_function_callback_t,
-            pUserData: *mut c_void,
-            pNext: *const c_void,
+            commandId: u64,
             hSignalEvent: ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListUpdateMutableCommandSignalEventExp {
+                hCommandList,
+                commandId,
+                hSignalEvent,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_update_mutable_command_signal_event_exp_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pcommandId: &raw mut (*call).commandId,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            commandId: *params.pcommandId,
+            hSignalEvent: *params.phSignalEvent,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.commandId, self.hSignalEvent)
+    }
+}
+
+/// Traces a call to `zeCommandListUpdateMutableCommandSignalEventExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandSignalEventExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    commandId: u64,
+    hSignalEvent: ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListUpdateMutableCommandSignalEventExp,
+    >()(hCommandList, commandId, hSignalEvent)
+}
+
+/// A pointer to `zeCommandListUpdateMutableCommandWaitEventsExp`.
+pub type ze_pfnCommandListUpdateMutableCommandWaitEventsExp_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    commandId: u64,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListUpdateMutableCommandWaitEventsExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_update_mutable_command_wait_events_exp_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pcommandId: *mut u64,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListUpdateMutableCommandWaitEventsExp`.
+pub type ze_pfnCommandListUpdateMutableCommandWaitEventsExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_update_mutable_command_wait_events_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListUpdateMutableCommandWaitEventsExp`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListUpdateMutableCommandWaitEventsExp {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub commandId: u64,
+    /// In, optional.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListUpdateMutableCommandWaitEventsExp {
+    type Pointer = ze_pfnCommandListUpdateMutableCommandWaitEventsExp_t;
+    type Params = ze_command_list_update_mutable_command_wait_events_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListUpdateMutableCommandWaitEventsExp";
+    const INDEX: usize = Position::zeCommandListUpdateMutableCommandWaitEventsExp
+        as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListUpdateMutableCommandWaitEventsExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 5)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListUpdateMutableCommandWaitEventsExp>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            commandId: u64,
             numWaitEvents: u32,
             phWaitEvents: *mut ze_event_handle_t,
         ) -> ze_result_t {
-            H::handle(zeCommandListAppendHostFunction {
+            H::handle(zeCommandListUpdateMutableCommandWaitEventsExp {
                 hCommandList,
-                pfnHostFunction,
-                pUserData,
-                pNext,
-                hSignalEvent,
+                commandId,
                 numWaitEvents,
                 phWaitEvents,
             })
@@ -8199,12 +8127,9 @@ unsafe impl rt::Function for zeCommandListAppendHostFunction {
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_host_function_params_t {
+        ze_command_list_update_mutable_command_wait_events_exp_params_t {
             phCommandList: &raw mut (*call).hCommandList,
-            ppfnHostFunction: &raw mut (*call).pfnHostFunction,
-            ppUserData: &raw mut (*call).pUserData,
-            ppNext: &raw mut (*call).pNext,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pcommandId: &raw mut (*call).commandId,
             pnumWaitEvents: &raw mut (*call).numWaitEvents,
             pphWaitEvents: &raw mut (*call).phWaitEvents,
         }
@@ -8213,52 +8138,127 @@ unsafe impl rt::Function for zeCommandListAppendHostFunction {
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hCommandList: *params.phCommandList,
-            pfnHostFunction: *params.ppfnHostFunction,
-            pUserData: *params.ppUserData,
-            pNext: *params.ppNext,
-            hSignalEvent: *params.phSignalEvent,
+            commandId: *params.pcommandId,
             numWaitEvents: *params.pnumWaitEvents,
             phWaitEvents: *params.pphWaitEvents,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.pfnHostFunction,
-            self.pUserData,
-            self.pNext,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
+        next(self.hCommandList, self.commandId, self.numWaitEvents, self.phWaitEvents)
     }
 }
 
-/// Traces a call to `zeCommandListAppendHostFunction`.
+/// Traces a call to `zeCommandListUpdateMutableCommandWaitEventsExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendHostFunction_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandWaitEventsExp_Tracing(
     hCommandList: ze_command_list_handle_t,
-    pfnHostFunction: ze_host_function_callback_t,
-    pUserData: *mut c_void,
-    pNext: *const c_void,
-    hSignalEvent: ze_event_handle_t,
+    commandId: u64,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
     rt::route::<
-        zeCommandListAppendHostFunction,
-    >()(
-        hCommandList,
-        pfnHostFunction,
-        pUserData,
-        pNext,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
+        zeCommandListUpdateMutableCommandWaitEventsExp,
+    >()(hCommandList, commandId, numWaitEvents, phWaitEvents)
+}
+
+/// A pointer to `zeCommandListUpdateMutableCommandsExp`.
+pub type ze_pfnCommandListUpdateMutableCommandsExp_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    desc: *const ze_mutable_commands_exp_desc_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListUpdateMutableCommandsExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_update_mutable_commands_exp_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pdesc: *mut *const ze_mutable_commands_exp_desc_t,
+}
+
+/// A prologue or epilogue of `zeCommandListUpdateMutableCommandsExp`.
+pub type ze_pfnCommandListUpdateMutableCommandsExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_update_mutable_commands_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListUpdateMutableCommandsExp`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListUpdateMutableCommandsExp {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub desc: *const ze_mutable_commands_exp_desc_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListUpdateMutableCommandsExp {
+    type Pointer = ze_pfnCommandListUpdateMutableCommandsExp_t;
+    type Params = ze_command_list_update_mutable_commands_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListUpdateMutableCommandsExp";
+    const INDEX: usize = Position::zeCommandListUpdateMutableCommandsExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListUpdateMutableCommandsExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListExpProcAddrTable", 3)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListUpdateMutableCommandsExp>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            desc: *const ze_mutable_commands_exp_desc_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListUpdateMutableCommandsExp {
+                hCommandList,
+                desc,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_update_mutable_commands_exp_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pdesc: &raw mut (*call).desc,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            desc: *params.pdesc,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.desc)
+    }
+}
+
+/// Traces a call to `zeCommandListUpdateMutableCommandsExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandsExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    desc: *const ze_mutable_commands_exp_desc_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListUpdateMutableCommandsExp>()(hCommandList, desc)
 }
 
 /// Function pointers, in the order of the ABI.

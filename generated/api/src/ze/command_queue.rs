@@ -3,22 +3,32 @@
 use super::*;
 
 /// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_command_queue_handle_t(pub *mut c_void);
-
-impl ze_command_queue_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
+/// Announced by [`ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_command_queue_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub ordinal: u32,
+    /// In.
+    pub index: u32,
+    /// In.
+    pub flags: ze_command_queue_flags_t,
+    /// In.
+    pub mode: ze_command_queue_mode_t,
+    /// In.
+    pub priority: ze_command_queue_priority_t,
 }
 
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_command_queue_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_command_queue_handle_t {}
+impl Default for ze_command_queue_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -62,6 +72,24 @@ impl ::core::ops::BitAnd for ze_command_queue_flags_t {
 
 /// Since 1.0.
 #[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_command_queue_handle_t(pub *mut c_void);
+
+impl ze_command_queue_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_command_queue_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_command_queue_handle_t {}
+
+/// Since 1.0.
+#[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ze_command_queue_mode_t(pub u32);
 
@@ -95,34 +123,6 @@ pub const ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_HIGH: ze_command_queue_priority_t =
 pub const ZE_COMMAND_QUEUE_PRIORITY_FORCE_UINT32: ze_command_queue_priority_t = ze_command_queue_priority_t(
     0x7fffffff,
 );
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_command_queue_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub ordinal: u32,
-    /// In.
-    pub index: u32,
-    /// In.
-    pub flags: ze_command_queue_flags_t,
-    /// In.
-    pub mode: ze_command_queue_mode_t,
-    /// In.
-    pub priority: ze_command_queue_priority_t,
-}
-
-impl Default for ze_command_queue_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
 
 /// Since 1.4.
 /// Announced by [`ZE_STRUCTURE_TYPE_COPY_BANDWIDTH_EXP_PROPERTIES`].
@@ -456,142 +456,49 @@ pub unsafe extern "C-unwind" fn zeCommandQueueExecuteCommandLists_Tracing(
     >()(hCommandQueue, numCommandLists, phCommandLists, hFence)
 }
 
-/// A pointer to `zeCommandQueueSynchronize`.
-pub type ze_pfnCommandQueueSynchronize_t = unsafe extern "C-unwind" fn(
-    hCommandQueue: ze_command_queue_handle_t,
-    timeout: u64,
+/// A pointer to `zeCommandQueueGetFlags`.
+pub type ze_pfnCommandQueueGetFlags_t = unsafe extern "C-unwind" fn(
+    hCmdQueue: ze_command_queue_handle_t,
+    pFlags: *mut ze_command_queue_flags_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeCommandQueueSynchronize`.
+/// Pointers to the arguments of `zeCommandQueueGetFlags`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_command_queue_synchronize_params_t {
-    pub phCommandQueue: *mut ze_command_queue_handle_t,
-    pub ptimeout: *mut u64,
+pub struct ze_command_queue_get_flags_params_t {
+    pub phCmdQueue: *mut ze_command_queue_handle_t,
+    pub ppFlags: *mut *mut ze_command_queue_flags_t,
 }
 
-/// A prologue or epilogue of `zeCommandQueueSynchronize`.
-pub type ze_pfnCommandQueueSynchronizeCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_queue_synchronize_params_t,
+/// A prologue or epilogue of `zeCommandQueueGetFlags`.
+pub type ze_pfnCommandQueueGetFlagsCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_queue_get_flags_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeCommandQueueSynchronize`. Since 1.0.
+/// A call to `zeCommandQueueGetFlags`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
-pub struct zeCommandQueueSynchronize {
+pub struct zeCommandQueueGetFlags {
     /// In.
-    pub hCommandQueue: ze_command_queue_handle_t,
-    /// In.
-    pub timeout: u64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandQueueSynchronize {
-    type Pointer = ze_pfnCommandQueueSynchronize_t;
-    type Params = ze_command_queue_synchronize_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandQueueSynchronize";
-    const INDEX: usize = Position::zeCommandQueueSynchronize as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandQueueSynchronizeRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 3),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueSynchronize>>(
-            hCommandQueue: ze_command_queue_handle_t,
-            timeout: u64,
-        ) -> ze_result_t {
-            H::handle(zeCommandQueueSynchronize {
-                hCommandQueue,
-                timeout,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_queue_synchronize_params_t {
-            phCommandQueue: &raw mut (*call).hCommandQueue,
-            ptimeout: &raw mut (*call).timeout,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandQueue: *params.phCommandQueue,
-            timeout: *params.ptimeout,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandQueue, self.timeout)
-    }
-}
-
-/// Traces a call to `zeCommandQueueSynchronize`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandQueueSynchronize_Tracing(
-    hCommandQueue: ze_command_queue_handle_t,
-    timeout: u64,
-) -> ze_result_t {
-    rt::route::<zeCommandQueueSynchronize>()(hCommandQueue, timeout)
-}
-
-/// A pointer to `zeCommandQueueGetOrdinal`.
-pub type ze_pfnCommandQueueGetOrdinal_t = unsafe extern "C-unwind" fn(
-    hCommandQueue: ze_command_queue_handle_t,
-    pOrdinal: *mut u32,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandQueueGetOrdinal`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_queue_get_ordinal_params_t {
-    pub phCommandQueue: *mut ze_command_queue_handle_t,
-    pub ppOrdinal: *mut *mut u32,
-}
-
-/// A prologue or epilogue of `zeCommandQueueGetOrdinal`.
-pub type ze_pfnCommandQueueGetOrdinalCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_queue_get_ordinal_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandQueueGetOrdinal`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandQueueGetOrdinal {
-    /// In.
-    pub hCommandQueue: ze_command_queue_handle_t,
+    pub hCmdQueue: ze_command_queue_handle_t,
     /// Out.
-    pub pOrdinal: *mut u32,
+    pub pFlags: *mut ze_command_queue_flags_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandQueueGetOrdinal {
-    type Pointer = ze_pfnCommandQueueGetOrdinal_t;
-    type Params = ze_command_queue_get_ordinal_params_t;
+unsafe impl rt::Function for zeCommandQueueGetFlags {
+    type Pointer = ze_pfnCommandQueueGetFlags_t;
+    type Params = ze_command_queue_get_flags_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandQueueGetOrdinal";
-    const INDEX: usize = Position::zeCommandQueueGetOrdinal as usize;
+    const NAME: &::core::ffi::CStr = c"zeCommandQueueGetFlags";
+    const INDEX: usize = Position::zeCommandQueueGetFlags as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandQueueGetOrdinalRegisterCallback",
+        c"zelTracerCommandQueueGetFlagsRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 4).since(1, 9),
+        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 6).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -600,46 +507,46 @@ unsafe impl rt::Function for zeCommandQueueGetOrdinal {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueGetOrdinal>>(
-            hCommandQueue: ze_command_queue_handle_t,
-            pOrdinal: *mut u32,
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueGetFlags>>(
+            hCmdQueue: ze_command_queue_handle_t,
+            pFlags: *mut ze_command_queue_flags_t,
         ) -> ze_result_t {
-            H::handle(zeCommandQueueGetOrdinal {
-                hCommandQueue,
-                pOrdinal,
+            H::handle(zeCommandQueueGetFlags {
+                hCmdQueue,
+                pFlags,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_queue_get_ordinal_params_t {
-            phCommandQueue: &raw mut (*call).hCommandQueue,
-            ppOrdinal: &raw mut (*call).pOrdinal,
+        ze_command_queue_get_flags_params_t {
+            phCmdQueue: &raw mut (*call).hCmdQueue,
+            ppFlags: &raw mut (*call).pFlags,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
-            hCommandQueue: *params.phCommandQueue,
-            pOrdinal: *params.ppOrdinal,
+            hCmdQueue: *params.phCmdQueue,
+            pFlags: *params.ppFlags,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandQueue, self.pOrdinal)
+        next(self.hCmdQueue, self.pFlags)
     }
 }
 
-/// Traces a call to `zeCommandQueueGetOrdinal`.
+/// Traces a call to `zeCommandQueueGetFlags`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandQueueGetOrdinal_Tracing(
-    hCommandQueue: ze_command_queue_handle_t,
-    pOrdinal: *mut u32,
+pub unsafe extern "C-unwind" fn zeCommandQueueGetFlags_Tracing(
+    hCmdQueue: ze_command_queue_handle_t,
+    pFlags: *mut ze_command_queue_flags_t,
 ) -> ze_result_t {
-    rt::route::<zeCommandQueueGetOrdinal>()(hCommandQueue, pOrdinal)
+    rt::route::<zeCommandQueueGetFlags>()(hCmdQueue, pFlags)
 }
 
 /// A pointer to `zeCommandQueueGetIndex`.
@@ -735,99 +642,6 @@ pub unsafe extern "C-unwind" fn zeCommandQueueGetIndex_Tracing(
     rt::route::<zeCommandQueueGetIndex>()(hCommandQueue, pIndex)
 }
 
-/// A pointer to `zeCommandQueueGetFlags`.
-pub type ze_pfnCommandQueueGetFlags_t = unsafe extern "C-unwind" fn(
-    hCmdQueue: ze_command_queue_handle_t,
-    pFlags: *mut ze_command_queue_flags_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandQueueGetFlags`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_queue_get_flags_params_t {
-    pub phCmdQueue: *mut ze_command_queue_handle_t,
-    pub ppFlags: *mut *mut ze_command_queue_flags_t,
-}
-
-/// A prologue or epilogue of `zeCommandQueueGetFlags`.
-pub type ze_pfnCommandQueueGetFlagsCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_queue_get_flags_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandQueueGetFlags`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandQueueGetFlags {
-    /// In.
-    pub hCmdQueue: ze_command_queue_handle_t,
-    /// Out.
-    pub pFlags: *mut ze_command_queue_flags_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandQueueGetFlags {
-    type Pointer = ze_pfnCommandQueueGetFlags_t;
-    type Params = ze_command_queue_get_flags_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandQueueGetFlags";
-    const INDEX: usize = Position::zeCommandQueueGetFlags as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandQueueGetFlagsRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 6).since(1, 17),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueGetFlags>>(
-            hCmdQueue: ze_command_queue_handle_t,
-            pFlags: *mut ze_command_queue_flags_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandQueueGetFlags {
-                hCmdQueue,
-                pFlags,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_queue_get_flags_params_t {
-            phCmdQueue: &raw mut (*call).hCmdQueue,
-            ppFlags: &raw mut (*call).pFlags,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCmdQueue: *params.phCmdQueue,
-            pFlags: *params.ppFlags,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCmdQueue, self.pFlags)
-    }
-}
-
-/// Traces a call to `zeCommandQueueGetFlags`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandQueueGetFlags_Tracing(
-    hCmdQueue: ze_command_queue_handle_t,
-    pFlags: *mut ze_command_queue_flags_t,
-) -> ze_result_t {
-    rt::route::<zeCommandQueueGetFlags>()(hCmdQueue, pFlags)
-}
-
 /// A pointer to `zeCommandQueueGetMode`.
 pub type ze_pfnCommandQueueGetMode_t = unsafe extern "C-unwind" fn(
     hCmdQueue: ze_command_queue_handle_t,
@@ -921,6 +735,99 @@ pub unsafe extern "C-unwind" fn zeCommandQueueGetMode_Tracing(
     rt::route::<zeCommandQueueGetMode>()(hCmdQueue, pMode)
 }
 
+/// A pointer to `zeCommandQueueGetOrdinal`.
+pub type ze_pfnCommandQueueGetOrdinal_t = unsafe extern "C-unwind" fn(
+    hCommandQueue: ze_command_queue_handle_t,
+    pOrdinal: *mut u32,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandQueueGetOrdinal`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_queue_get_ordinal_params_t {
+    pub phCommandQueue: *mut ze_command_queue_handle_t,
+    pub ppOrdinal: *mut *mut u32,
+}
+
+/// A prologue or epilogue of `zeCommandQueueGetOrdinal`.
+pub type ze_pfnCommandQueueGetOrdinalCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_queue_get_ordinal_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandQueueGetOrdinal`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandQueueGetOrdinal {
+    /// In.
+    pub hCommandQueue: ze_command_queue_handle_t,
+    /// Out.
+    pub pOrdinal: *mut u32,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandQueueGetOrdinal {
+    type Pointer = ze_pfnCommandQueueGetOrdinal_t;
+    type Params = ze_command_queue_get_ordinal_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandQueueGetOrdinal";
+    const INDEX: usize = Position::zeCommandQueueGetOrdinal as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandQueueGetOrdinalRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 4).since(1, 9),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueGetOrdinal>>(
+            hCommandQueue: ze_command_queue_handle_t,
+            pOrdinal: *mut u32,
+        ) -> ze_result_t {
+            H::handle(zeCommandQueueGetOrdinal {
+                hCommandQueue,
+                pOrdinal,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_queue_get_ordinal_params_t {
+            phCommandQueue: &raw mut (*call).hCommandQueue,
+            ppOrdinal: &raw mut (*call).pOrdinal,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandQueue: *params.phCommandQueue,
+            pOrdinal: *params.ppOrdinal,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandQueue, self.pOrdinal)
+    }
+}
+
+/// Traces a call to `zeCommandQueueGetOrdinal`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandQueueGetOrdinal_Tracing(
+    hCommandQueue: ze_command_queue_handle_t,
+    pOrdinal: *mut u32,
+) -> ze_result_t {
+    rt::route::<zeCommandQueueGetOrdinal>()(hCommandQueue, pOrdinal)
+}
+
 /// A pointer to `zeCommandQueueGetPriority`.
 pub type ze_pfnCommandQueueGetPriority_t = unsafe extern "C-unwind" fn(
     hCmdQueue: ze_command_queue_handle_t,
@@ -1012,6 +919,99 @@ pub unsafe extern "C-unwind" fn zeCommandQueueGetPriority_Tracing(
     pPriority: *mut ze_command_queue_priority_t,
 ) -> ze_result_t {
     rt::route::<zeCommandQueueGetPriority>()(hCmdQueue, pPriority)
+}
+
+/// A pointer to `zeCommandQueueSynchronize`.
+pub type ze_pfnCommandQueueSynchronize_t = unsafe extern "C-unwind" fn(
+    hCommandQueue: ze_command_queue_handle_t,
+    timeout: u64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandQueueSynchronize`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_queue_synchronize_params_t {
+    pub phCommandQueue: *mut ze_command_queue_handle_t,
+    pub ptimeout: *mut u64,
+}
+
+/// A prologue or epilogue of `zeCommandQueueSynchronize`.
+pub type ze_pfnCommandQueueSynchronizeCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_queue_synchronize_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandQueueSynchronize`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandQueueSynchronize {
+    /// In.
+    pub hCommandQueue: ze_command_queue_handle_t,
+    /// In.
+    pub timeout: u64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandQueueSynchronize {
+    type Pointer = ze_pfnCommandQueueSynchronize_t;
+    type Params = ze_command_queue_synchronize_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandQueueSynchronize";
+    const INDEX: usize = Position::zeCommandQueueSynchronize as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandQueueSynchronizeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 3),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueSynchronize>>(
+            hCommandQueue: ze_command_queue_handle_t,
+            timeout: u64,
+        ) -> ze_result_t {
+            H::handle(zeCommandQueueSynchronize {
+                hCommandQueue,
+                timeout,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_queue_synchronize_params_t {
+            phCommandQueue: &raw mut (*call).hCommandQueue,
+            ptimeout: &raw mut (*call).timeout,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandQueue: *params.phCommandQueue,
+            timeout: *params.ptimeout,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandQueue, self.timeout)
+    }
+}
+
+/// Traces a call to `zeCommandQueueSynchronize`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandQueueSynchronize_Tracing(
+    hCommandQueue: ze_command_queue_handle_t,
+    timeout: u64,
+) -> ze_result_t {
+    rt::route::<zeCommandQueueSynchronize>()(hCommandQueue, timeout)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -2,86 +2,826 @@
 
 use super::*;
 
-pub const ZE_MAX_IPC_HANDLE_SIZE: u32 = 64;
-pub const ZE_MAX_UUID_SIZE: u32 = 16;
 pub const ZE_API_VERSION_CURRENT_M: u32 = 0x10011;
+pub const ZE_BANDWIDTH_PROPERTIES_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_bandwidth_properties";
+pub const ZE_BFLOAT16_CONVERSIONS_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_bfloat16_conversions";
+pub const ZE_BINDLESS_IMAGE_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_bindless_image";
+pub const ZE_CACHELINE_SIZE_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_device_cache_line_size";
+pub const ZE_CACHE_RESERVATION_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_cache_reservation";
+pub const ZE_COMMAND_LIST_CLONE_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_command_list_clone";
+pub const ZE_CONTEXT_POWER_SAVING_HINT_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_power_saving_hint";
+pub const ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_device_compute_dotproduct_ext_properties";
+pub const ZE_DEVICE_IP_VERSION_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_device_ip_version";
+pub const ZE_DEVICE_LUID_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_device_luid";
+pub const ZE_DEVICE_MEMORY_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_device_memory_properties";
+pub const ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_device_usablemem_size_properties";
+pub const ZE_DEVICE_VECTOR_SIZES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_device_vector_sizes";
+pub const ZE_DRIVER_DDI_HANDLES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_driver_ddi_handles";
+pub const ZE_EU_COUNT_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_eu_count";
+pub const ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_event_pool_counter_based";
+pub const ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_event_query_kernel_timestamps";
+pub const ZE_EVENT_QUERY_TIMESTAMPS_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_event_query_timestamps";
+pub const ZE_EXTERNAL_MEMORY_MAPPING_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_external_memmap_sysmem";
+pub const ZE_EXTERNAL_SEMAPHORES_EXTENSION_NAME: &::core::ffi::CStr = c"ZE_extension_external_semaphores";
+pub const ZE_FABRIC_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_fabric";
+pub const ZE_FLOAT_ATOMICS_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_float_atomics";
+pub const ZE_GET_KERNEL_ALLOCATION_PROPERTIES_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_kernel_allocation_properties";
+pub const ZE_GET_KERNEL_BINARY_EXP_NAME: &::core::ffi::CStr = c"ZE_extension_kernel_binary_exp";
+pub const ZE_GLOBAL_OFFSET_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_global_offset";
+pub const ZE_IMAGE_COPY_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_image_copy";
+pub const ZE_IMAGE_FORMAT_SUPPORT_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_image_format_support";
+pub const ZE_IMAGE_MEMORY_PROPERTIES_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_image_memory_properties";
+pub const ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_image_query_alloc_properties";
+pub const ZE_IMAGE_VIEW_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_image_view";
+pub const ZE_IMAGE_VIEW_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_image_view";
+pub const ZE_IMAGE_VIEW_PLANAR_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_image_view_planar";
+pub const ZE_IMAGE_VIEW_PLANAR_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_image_view_planar";
+pub const ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_immediate_command_list_append";
+pub const ZE_IPC_MEM_HANDLE_TYPE_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_ipc_mem_handle_type";
+pub const ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_kernel_max_group_size_properties";
+pub const ZE_KERNEL_SCHEDULING_HINTS_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_scheduling_hints";
+pub const ZE_LINKAGE_INSPECTION_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_linkage_inspection";
+pub const ZE_LINKONCE_ODR_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_linkonce_odr";
+pub const ZE_MAX_DEVICE_LUID_SIZE_EXT: u32 = 8;
+pub const ZE_MAX_DEVICE_NAME: u32 = 256;
+pub const ZE_MAX_DEVICE_UUID_SIZE: u32 = 16;
 pub const ZE_MAX_DRIVER_UUID_SIZE: u32 = 16;
 pub const ZE_MAX_EXTENSION_NAME: u32 = 256;
-pub const ZE_MAX_DEVICE_UUID_SIZE: u32 = 16;
-pub const ZE_MAX_DEVICE_NAME: u32 = 256;
-pub const ZE_SUBGROUPSIZE_COUNT: u32 = 8;
-pub const ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_device_compute_dotproduct_ext_properties";
-pub const ZE_MAX_NATIVE_KERNEL_UUID_SIZE: u32 = 16;
+pub const ZE_MAX_FABRIC_EDGE_MODEL_EXP_SIZE: u32 = 256;
+pub const ZE_MAX_IPC_HANDLE_SIZE: u32 = 64;
 pub const ZE_MAX_KERNEL_UUID_SIZE: u32 = 16;
 pub const ZE_MAX_MODULE_UUID_SIZE: u32 = 16;
-pub const ZE_MODULE_PROGRAM_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_module_program";
-pub const ZE_RAYTRACING_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_raytracing";
-pub const ZE_FLOAT_ATOMICS_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_float_atomics";
-pub const ZE_GLOBAL_OFFSET_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_global_offset";
-pub const ZE_RELAXED_ALLOCATION_LIMITS_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_relaxed_allocation_limits";
-pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_relaxed_allocation_limits";
-pub const ZE_CACHE_RESERVATION_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_cache_reservation";
-pub const ZE_EVENT_QUERY_TIMESTAMPS_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_event_query_timestamps";
-pub const ZE_IMAGE_MEMORY_PROPERTIES_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_image_memory_properties";
-pub const ZE_IMAGE_VIEW_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_image_view";
-pub const ZE_IMAGE_VIEW_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_image_view";
-pub const ZE_IMAGE_VIEW_PLANAR_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_image_view_planar";
-pub const ZE_IMAGE_VIEW_PLANAR_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_image_view_planar";
-pub const ZE_KERNEL_SCHEDULING_HINTS_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_scheduling_hints";
-pub const ZE_LINKONCE_ODR_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_linkonce_odr";
-pub const ZE_CONTEXT_POWER_SAVING_HINT_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_power_saving_hint";
-pub const ZE_SUBGROUPS_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_subgroups";
-pub const ZE_EU_COUNT_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_eu_count";
-pub const ZE_PCI_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_pci_properties";
-pub const ZE_SRGB_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_srgb";
-pub const ZE_IMAGE_COPY_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_image_copy";
-pub const ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_image_query_alloc_properties";
-pub const ZE_LINKAGE_INSPECTION_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_linkage_inspection";
+pub const ZE_MAX_NATIVE_KERNEL_UUID_SIZE: u32 = 16;
+pub const ZE_MAX_UUID_SIZE: u32 = 16;
 pub const ZE_MEMORY_COMPRESSION_HINTS_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_memory_compression_hints";
 pub const ZE_MEMORY_FREE_POLICIES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_memory_free_policies";
-pub const ZE_BANDWIDTH_PROPERTIES_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_bandwidth_properties";
-pub const ZE_DEVICE_LUID_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_device_luid";
-pub const ZE_MAX_DEVICE_LUID_SIZE_EXT: u32 = 8;
-pub const ZE_FABRIC_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_fabric";
-pub const ZE_MAX_FABRIC_EDGE_MODEL_EXP_SIZE: u32 = 256;
-pub const ZE_DEVICE_MEMORY_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_device_memory_properties";
-pub const ZE_BFLOAT16_CONVERSIONS_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_bfloat16_conversions";
-pub const ZE_DEVICE_IP_VERSION_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_device_ip_version";
-pub const ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_kernel_max_group_size_properties";
-pub const ZE_SUB_ALLOCATIONS_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_sub_allocations";
-pub const ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_event_query_kernel_timestamps";
-pub const ZE_RTAS_BUILDER_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_rtas_builder";
-pub const ZE_EVENT_POOL_COUNTER_BASED_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_event_pool_counter_based";
-pub const ZE_BINDLESS_IMAGE_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_bindless_image";
-pub const ZE_COMMAND_LIST_CLONE_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_command_list_clone";
-pub const ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_immediate_command_list_append";
+pub const ZE_MODULE_PROGRAM_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_module_program";
 pub const ZE_MUTABLE_COMMAND_LIST_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_mutable_command_list";
-pub const ZE_GET_KERNEL_BINARY_EXP_NAME: &::core::ffi::CStr = c"ZE_extension_kernel_binary_exp";
-pub const ZE_DRIVER_DDI_HANDLES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_driver_ddi_handles";
-pub const ZE_EXTERNAL_SEMAPHORES_EXTENSION_NAME: &::core::ffi::CStr = c"ZE_extension_external_semaphores";
-pub const ZE_CACHELINE_SIZE_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_device_cache_line_size";
-pub const ZE_RTAS_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_rtas";
-pub const ZE_DEVICE_VECTOR_SIZES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_device_vector_sizes";
-pub const ZE_EXTERNAL_MEMORY_MAPPING_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_external_memmap_sysmem";
-pub const ZE_GET_KERNEL_ALLOCATION_PROPERTIES_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_kernel_allocation_properties";
-pub const ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_device_usablemem_size_properties";
-pub const ZE_IMAGE_FORMAT_SUPPORT_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_image_format_support";
-pub const ZE_IPC_MEM_HANDLE_TYPE_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_ipc_mem_handle_type";
+pub const ZE_PCI_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_pci_properties";
+pub const ZE_RAYTRACING_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_raytracing";
 pub const ZE_RECORD_REPLAY_GRAPH_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_record_replay_graph";
+pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_relaxed_allocation_limits";
+pub const ZE_RELAXED_ALLOCATION_LIMITS_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_relaxed_allocation_limits";
+pub const ZE_RTAS_BUILDER_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_rtas_builder";
+pub const ZE_RTAS_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_rtas";
+pub const ZE_SRGB_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_srgb";
+pub const ZE_SUBGROUPSIZE_COUNT: u32 = 8;
+pub const ZE_SUBGROUPS_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_subgroups";
+pub const ZE_SUB_ALLOCATIONS_EXP_NAME: &::core::ffi::CStr = c"ZE_experimental_sub_allocations";
 pub const ZE_VIRTUAL_MEM_READONLY_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZE_extension_virtual_mem_readonly_properties";
 
-/// Since 1.0.
-pub type ze_bool_t = u8;
+/// Since 1.4.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_bandwidth_properties_exp_version_t(pub u32);
+
+pub const ZE_BANDWIDTH_PROPERTIES_EXP_VERSION_1_0: ze_bandwidth_properties_exp_version_t = ze_bandwidth_properties_exp_version_t(
+    0x10000,
+);
+pub const ZE_BANDWIDTH_PROPERTIES_EXP_VERSION_CURRENT: ze_bandwidth_properties_exp_version_t = ze_bandwidth_properties_exp_version_t(
+    0x10000,
+);
+pub const ZE_BANDWIDTH_PROPERTIES_EXP_VERSION_FORCE_UINT32: ze_bandwidth_properties_exp_version_t = ze_bandwidth_properties_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.4.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_bandwidth_unit_t(pub u32);
+
+pub const ZE_BANDWIDTH_UNIT_UNKNOWN: ze_bandwidth_unit_t = ze_bandwidth_unit_t(0);
+pub const ZE_BANDWIDTH_UNIT_BYTES_PER_NANOSEC: ze_bandwidth_unit_t = ze_bandwidth_unit_t(
+    1,
+);
+pub const ZE_BANDWIDTH_UNIT_BYTES_PER_CLOCK: ze_bandwidth_unit_t = ze_bandwidth_unit_t(
+    2,
+);
+pub const ZE_BANDWIDTH_UNIT_FORCE_UINT32: ze_bandwidth_unit_t = ze_bandwidth_unit_t(
+    0x7fffffff,
+);
 
 /// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_ipc_mem_handle_t {
+pub struct ze_base_cb_params_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+}
+
+impl Default for ze_base_cb_params_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_base_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+}
+
+impl Default for ze_base_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_base_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+}
+
+impl Default for ze_base_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.5.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_bfloat16_conversions_ext_version_t(pub u32);
+
+pub const ZE_BFLOAT16_CONVERSIONS_EXT_VERSION_1_0: ze_bfloat16_conversions_ext_version_t = ze_bfloat16_conversions_ext_version_t(
+    0x10000,
+);
+pub const ZE_BFLOAT16_CONVERSIONS_EXT_VERSION_CURRENT: ze_bfloat16_conversions_ext_version_t = ze_bfloat16_conversions_ext_version_t(
+    0x10000,
+);
+pub const ZE_BFLOAT16_CONVERSIONS_EXT_VERSION_FORCE_UINT32: ze_bfloat16_conversions_ext_version_t = ze_bfloat16_conversions_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.9.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_bindless_image_exp_version_t(pub u32);
+
+pub const ZE_BINDLESS_IMAGE_EXP_VERSION_1_0: ze_bindless_image_exp_version_t = ze_bindless_image_exp_version_t(
+    0x10000,
+);
+pub const ZE_BINDLESS_IMAGE_EXP_VERSION_CURRENT: ze_bindless_image_exp_version_t = ze_bindless_image_exp_version_t(
+    0x10000,
+);
+pub const ZE_BINDLESS_IMAGE_EXP_VERSION_FORCE_UINT32: ze_bindless_image_exp_version_t = ze_bindless_image_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+pub type ze_bool_t = u8;
+
+/// Since 1.2.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_cache_reservation_ext_version_t(pub u32);
+
+pub const ZE_CACHE_RESERVATION_EXT_VERSION_1_0: ze_cache_reservation_ext_version_t = ze_cache_reservation_ext_version_t(
+    0x10000,
+);
+pub const ZE_CACHE_RESERVATION_EXT_VERSION_CURRENT: ze_cache_reservation_ext_version_t = ze_cache_reservation_ext_version_t(
+    0x10000,
+);
+pub const ZE_CACHE_RESERVATION_EXT_VERSION_FORCE_UINT32: ze_cache_reservation_ext_version_t = ze_cache_reservation_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.9.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_command_list_clone_exp_version_t(pub u32);
+
+pub const ZE_COMMAND_LIST_CLONE_EXP_VERSION_1_0: ze_command_list_clone_exp_version_t = ze_command_list_clone_exp_version_t(
+    0x10000,
+);
+pub const ZE_COMMAND_LIST_CLONE_EXP_VERSION_CURRENT: ze_command_list_clone_exp_version_t = ze_command_list_clone_exp_version_t(
+    0x10000,
+);
+pub const ZE_COMMAND_LIST_CLONE_EXP_VERSION_FORCE_UINT32: ze_command_list_clone_exp_version_t = ze_command_list_clone_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_cache_line_size_ext_version_t(pub u32);
+
+pub const ZE_DEVICE_CACHE_LINE_SIZE_EXT_VERSION_1_0: ze_device_cache_line_size_ext_version_t = ze_device_cache_line_size_ext_version_t(
+    0x10000,
+);
+pub const ZE_DEVICE_CACHE_LINE_SIZE_EXT_VERSION_CURRENT: ze_device_cache_line_size_ext_version_t = ze_device_cache_line_size_ext_version_t(
+    0x10000,
+);
+pub const ZE_DEVICE_CACHE_LINE_SIZE_EXT_VERSION_FORCE_UINT32: ze_device_cache_line_size_ext_version_t = ze_device_cache_line_size_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.16.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_compute_dotproduct_properties_ext_version_t(pub u32);
+
+pub const ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_VERSION_1_0: ze_device_compute_dotproduct_properties_ext_version_t = ze_device_compute_dotproduct_properties_ext_version_t(
+    0x10000,
+);
+pub const ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_VERSION_CURRENT: ze_device_compute_dotproduct_properties_ext_version_t = ze_device_compute_dotproduct_properties_ext_version_t(
+    0x10000,
+);
+pub const ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_VERSION_FORCE_UINT32: ze_device_compute_dotproduct_properties_ext_version_t = ze_device_compute_dotproduct_properties_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.5.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_ip_version_version_t(pub u32);
+
+pub const ZE_DEVICE_IP_VERSION_VERSION_1_0: ze_device_ip_version_version_t = ze_device_ip_version_version_t(
+    0x10000,
+);
+pub const ZE_DEVICE_IP_VERSION_VERSION_CURRENT: ze_device_ip_version_version_t = ze_device_ip_version_version_t(
+    0x10000,
+);
+pub const ZE_DEVICE_IP_VERSION_VERSION_FORCE_UINT32: ze_device_ip_version_version_t = ze_device_ip_version_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_device_luid_ext_t {
+    /// Out.
+    pub id: [u8; 8],
+}
+
+impl Default for ze_device_luid_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.4.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_luid_ext_version_t(pub u32);
+
+pub const ZE_DEVICE_LUID_EXT_VERSION_1_0: ze_device_luid_ext_version_t = ze_device_luid_ext_version_t(
+    0x10000,
+);
+pub const ZE_DEVICE_LUID_EXT_VERSION_CURRENT: ze_device_luid_ext_version_t = ze_device_luid_ext_version_t(
+    0x10000,
+);
+pub const ZE_DEVICE_LUID_EXT_VERSION_FORCE_UINT32: ze_device_luid_ext_version_t = ze_device_luid_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.4.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_memory_properties_ext_version_t(pub u32);
+
+pub const ZE_DEVICE_MEMORY_PROPERTIES_EXT_VERSION_1_0: ze_device_memory_properties_ext_version_t = ze_device_memory_properties_ext_version_t(
+    0x10000,
+);
+pub const ZE_DEVICE_MEMORY_PROPERTIES_EXT_VERSION_CURRENT: ze_device_memory_properties_ext_version_t = ze_device_memory_properties_ext_version_t(
+    0x10000,
+);
+pub const ZE_DEVICE_MEMORY_PROPERTIES_EXT_VERSION_FORCE_UINT32: ze_device_memory_properties_ext_version_t = ze_device_memory_properties_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.15.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_usablemem_size_properties_ext_version_t(pub u32);
+
+pub const ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_VERSION_1_0: ze_device_usablemem_size_properties_ext_version_t = ze_device_usablemem_size_properties_ext_version_t(
+    0x10000,
+);
+pub const ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_VERSION_CURRENT: ze_device_usablemem_size_properties_ext_version_t = ze_device_usablemem_size_properties_ext_version_t(
+    0x10000,
+);
+pub const ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_VERSION_FORCE_UINT32: ze_device_usablemem_size_properties_ext_version_t = ze_device_usablemem_size_properties_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_device_uuid_t {
+    /// Out.
+    pub id: [u8; 16],
+}
+
+impl Default for ze_device_uuid_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_vector_sizes_ext_version_t(pub u32);
+
+pub const ZE_DEVICE_VECTOR_SIZES_EXT_VERSION_1_0: ze_device_vector_sizes_ext_version_t = ze_device_vector_sizes_ext_version_t(
+    0x10000,
+);
+pub const ZE_DEVICE_VECTOR_SIZES_EXT_VERSION_CURRENT: ze_device_vector_sizes_ext_version_t = ze_device_vector_sizes_ext_version_t(
+    0x10000,
+);
+pub const ZE_DEVICE_VECTOR_SIZES_EXT_VERSION_FORCE_UINT32: ze_device_vector_sizes_ext_version_t = ze_device_vector_sizes_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.12.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_driver_ddi_handles_ext_version_t(pub u32);
+
+pub const ZE_DRIVER_DDI_HANDLES_EXT_VERSION_1_0: ze_driver_ddi_handles_ext_version_t = ze_driver_ddi_handles_ext_version_t(
+    0x10000,
+);
+pub const ZE_DRIVER_DDI_HANDLES_EXT_VERSION_1_1: ze_driver_ddi_handles_ext_version_t = ze_driver_ddi_handles_ext_version_t(
+    0x10001,
+);
+pub const ZE_DRIVER_DDI_HANDLES_EXT_VERSION_CURRENT: ze_driver_ddi_handles_ext_version_t = ze_driver_ddi_handles_ext_version_t(
+    0x10001,
+);
+pub const ZE_DRIVER_DDI_HANDLES_EXT_VERSION_FORCE_UINT32: ze_driver_ddi_handles_ext_version_t = ze_driver_ddi_handles_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_driver_uuid_t {
+    /// Out.
+    pub id: [u8; 16],
+}
+
+impl Default for ze_driver_uuid_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.3.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_eu_count_ext_version_t(pub u32);
+
+pub const ZE_EU_COUNT_EXT_VERSION_1_0: ze_eu_count_ext_version_t = ze_eu_count_ext_version_t(
+    0x10000,
+);
+pub const ZE_EU_COUNT_EXT_VERSION_CURRENT: ze_eu_count_ext_version_t = ze_eu_count_ext_version_t(
+    0x10000,
+);
+pub const ZE_EU_COUNT_EXT_VERSION_FORCE_UINT32: ze_eu_count_ext_version_t = ze_eu_count_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.8.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_event_pool_counter_based_exp_version_t(pub u32);
+
+pub const ZE_EVENT_POOL_COUNTER_BASED_EXP_VERSION_1_0: ze_event_pool_counter_based_exp_version_t = ze_event_pool_counter_based_exp_version_t(
+    0x10000,
+);
+pub const ZE_EVENT_POOL_COUNTER_BASED_EXP_VERSION_CURRENT: ze_event_pool_counter_based_exp_version_t = ze_event_pool_counter_based_exp_version_t(
+    0x10000,
+);
+pub const ZE_EVENT_POOL_COUNTER_BASED_EXP_VERSION_FORCE_UINT32: ze_event_pool_counter_based_exp_version_t = ze_event_pool_counter_based_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.6.
+/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_event_query_kernel_timestamps_ext_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub flags: ze_event_query_kernel_timestamps_ext_flags_t,
+}
+
+impl Default for ze_event_query_kernel_timestamps_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.6.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_event_query_kernel_timestamps_ext_version_t(pub u32);
+
+pub const ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_VERSION_1_0: ze_event_query_kernel_timestamps_ext_version_t = ze_event_query_kernel_timestamps_ext_version_t(
+    0x10000,
+);
+pub const ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_VERSION_CURRENT: ze_event_query_kernel_timestamps_ext_version_t = ze_event_query_kernel_timestamps_ext_version_t(
+    0x10000,
+);
+pub const ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_VERSION_FORCE_UINT32: ze_event_query_kernel_timestamps_ext_version_t = ze_event_query_kernel_timestamps_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.6.
+/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_QUERY_KERNEL_TIMESTAMPS_RESULTS_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_event_query_kernel_timestamps_results_ext_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// In and out, optional.
+    pub pKernelTimestampsBuffer: *mut ze_kernel_timestamp_result_t,
+    /// In and out, optional.
+    pub pSynchronizedTimestampsBuffer: *mut ze_synchronized_timestamp_result_ext_t,
+}
+
+impl Default for ze_event_query_kernel_timestamps_results_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.2.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_event_query_timestamps_exp_version_t(pub u32);
+
+pub const ZE_EVENT_QUERY_TIMESTAMPS_EXP_VERSION_1_0: ze_event_query_timestamps_exp_version_t = ze_event_query_timestamps_exp_version_t(
+    0x10000,
+);
+pub const ZE_EVENT_QUERY_TIMESTAMPS_EXP_VERSION_CURRENT: ze_event_query_timestamps_exp_version_t = ze_event_query_timestamps_exp_version_t(
+    0x10000,
+);
+pub const ZE_EVENT_QUERY_TIMESTAMPS_EXP_VERSION_FORCE_UINT32: ze_event_query_timestamps_exp_version_t = ze_event_query_timestamps_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.14.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_external_memmap_sysmem_ext_version_t(pub u32);
+
+pub const ZE_EXTERNAL_MEMMAP_SYSMEM_EXT_VERSION_1_0: ze_external_memmap_sysmem_ext_version_t = ze_external_memmap_sysmem_ext_version_t(
+    0x10000,
+);
+pub const ZE_EXTERNAL_MEMMAP_SYSMEM_EXT_VERSION_CURRENT: ze_external_memmap_sysmem_ext_version_t = ze_external_memmap_sysmem_ext_version_t(
+    0x10000,
+);
+pub const ZE_EXTERNAL_MEMMAP_SYSMEM_EXT_VERSION_FORCE_UINT32: ze_external_memmap_sysmem_ext_version_t = ze_external_memmap_sysmem_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_external_memory_type_flags_t(pub u32);
+
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_FD: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
+    1,
+);
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
+    2,
+);
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_WIN32: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
+    4,
+);
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_WIN32_KMT: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
+    8,
+);
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D11_TEXTURE: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
+    16,
+);
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D11_TEXTURE_KMT: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
+    32,
+);
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D12_HEAP: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
+    64,
+);
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D12_RESOURCE: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
+    128,
+);
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_FORCE_UINT32: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_external_memory_type_flag_t = ze_external_memory_type_flags_t;
+
+impl ze_external_memory_type_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_external_memory_type_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_external_memory_type_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.12.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_external_semaphore_ext_flags_t(pub u32);
+
+pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_FD: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
+    1,
+);
+pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_WIN32: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
+    2,
+);
+pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_WIN32_KMT: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
+    4,
+);
+pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_D3D12_FENCE: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
+    8,
+);
+pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_D3D11_FENCE: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
+    16,
+);
+pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_KEYED_MUTEX: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
+    32,
+);
+pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_KEYED_MUTEX_KMT: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
+    64,
+);
+pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_VK_TIMELINE_SEMAPHORE_FD: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
+    128,
+);
+pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_VK_TIMELINE_SEMAPHORE_WIN32: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
+    256,
+);
+pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_FORCE_UINT32: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_external_semaphore_ext_flag_t = ze_external_semaphore_ext_flags_t;
+
+impl ze_external_semaphore_ext_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_external_semaphore_ext_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_external_semaphore_ext_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.12.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_external_semaphore_ext_version_t(pub u32);
+
+pub const ZE_EXTERNAL_SEMAPHORE_EXT_VERSION_1_0: ze_external_semaphore_ext_version_t = ze_external_semaphore_ext_version_t(
+    0x10000,
+);
+pub const ZE_EXTERNAL_SEMAPHORE_EXT_VERSION_CURRENT: ze_external_semaphore_ext_version_t = ze_external_semaphore_ext_version_t(
+    0x10000,
+);
+pub const ZE_EXTERNAL_SEMAPHORE_EXT_VERSION_FORCE_UINT32: ze_external_semaphore_ext_version_t = ze_external_semaphore_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.4.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_fabric_exp_version_t(pub u32);
+
+pub const ZE_FABRIC_EXP_VERSION_1_0: ze_fabric_exp_version_t = ze_fabric_exp_version_t(
+    0x10000,
+);
+pub const ZE_FABRIC_EXP_VERSION_CURRENT: ze_fabric_exp_version_t = ze_fabric_exp_version_t(
+    0x10000,
+);
+pub const ZE_FABRIC_EXP_VERSION_FORCE_UINT32: ze_fabric_exp_version_t = ze_fabric_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.1.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_float_atomics_ext_version_t(pub u32);
+
+pub const ZE_FLOAT_ATOMICS_EXT_VERSION_1_0: ze_float_atomics_ext_version_t = ze_float_atomics_ext_version_t(
+    0x10000,
+);
+pub const ZE_FLOAT_ATOMICS_EXT_VERSION_CURRENT: ze_float_atomics_ext_version_t = ze_float_atomics_ext_version_t(
+    0x10000,
+);
+pub const ZE_FLOAT_ATOMICS_EXT_VERSION_FORCE_UINT32: ze_float_atomics_ext_version_t = ze_float_atomics_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.1.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_global_offset_exp_version_t(pub u32);
+
+pub const ZE_GLOBAL_OFFSET_EXP_VERSION_1_0: ze_global_offset_exp_version_t = ze_global_offset_exp_version_t(
+    0x10000,
+);
+pub const ZE_GLOBAL_OFFSET_EXP_VERSION_CURRENT: ze_global_offset_exp_version_t = ze_global_offset_exp_version_t(
+    0x10000,
+);
+pub const ZE_GLOBAL_OFFSET_EXP_VERSION_FORCE_UINT32: ze_global_offset_exp_version_t = ze_global_offset_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.17.
+pub type ze_host_function_callback_t = Option<
+    unsafe extern "C-unwind" fn(pUserData: *mut c_void),
+>;
+
+/// Since 1.3.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_image_copy_ext_version_t(pub u32);
+
+pub const ZE_IMAGE_COPY_EXT_VERSION_1_0: ze_image_copy_ext_version_t = ze_image_copy_ext_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_COPY_EXT_VERSION_CURRENT: ze_image_copy_ext_version_t = ze_image_copy_ext_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_COPY_EXT_VERSION_FORCE_UINT32: ze_image_copy_ext_version_t = ze_image_copy_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.15.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_image_format_support_ext_version_t(pub u32);
+
+pub const ZE_IMAGE_FORMAT_SUPPORT_EXT_VERSION_1_0: ze_image_format_support_ext_version_t = ze_image_format_support_ext_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_FORMAT_SUPPORT_EXT_VERSION_CURRENT: ze_image_format_support_ext_version_t = ze_image_format_support_ext_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_FORMAT_SUPPORT_EXT_VERSION_FORCE_UINT32: ze_image_format_support_ext_version_t = ze_image_format_support_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.2.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_image_memory_properties_exp_version_t(pub u32);
+
+pub const ZE_IMAGE_MEMORY_PROPERTIES_EXP_VERSION_1_0: ze_image_memory_properties_exp_version_t = ze_image_memory_properties_exp_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_MEMORY_PROPERTIES_EXP_VERSION_CURRENT: ze_image_memory_properties_exp_version_t = ze_image_memory_properties_exp_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_MEMORY_PROPERTIES_EXP_VERSION_FORCE_UINT32: ze_image_memory_properties_exp_version_t = ze_image_memory_properties_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.3.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_image_query_alloc_properties_ext_version_t(pub u32);
+
+pub const ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_VERSION_1_0: ze_image_query_alloc_properties_ext_version_t = ze_image_query_alloc_properties_ext_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_VERSION_CURRENT: ze_image_query_alloc_properties_ext_version_t = ze_image_query_alloc_properties_ext_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_VERSION_FORCE_UINT32: ze_image_query_alloc_properties_ext_version_t = ze_image_query_alloc_properties_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.2.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_image_view_exp_version_t(pub u32);
+
+pub const ZE_IMAGE_VIEW_EXP_VERSION_1_0: ze_image_view_exp_version_t = ze_image_view_exp_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_VIEW_EXP_VERSION_CURRENT: ze_image_view_exp_version_t = ze_image_view_exp_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_VIEW_EXP_VERSION_FORCE_UINT32: ze_image_view_exp_version_t = ze_image_view_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.5.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_image_view_ext_version_t(pub u32);
+
+pub const ZE_IMAGE_VIEW_EXT_VERSION_1_0: ze_image_view_ext_version_t = ze_image_view_ext_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_VIEW_EXT_VERSION_CURRENT: ze_image_view_ext_version_t = ze_image_view_ext_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_VIEW_EXT_VERSION_FORCE_UINT32: ze_image_view_ext_version_t = ze_image_view_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.2.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_image_view_planar_exp_version_t(pub u32);
+
+pub const ZE_IMAGE_VIEW_PLANAR_EXP_VERSION_1_0: ze_image_view_planar_exp_version_t = ze_image_view_planar_exp_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_VIEW_PLANAR_EXP_VERSION_CURRENT: ze_image_view_planar_exp_version_t = ze_image_view_planar_exp_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_VIEW_PLANAR_EXP_VERSION_FORCE_UINT32: ze_image_view_planar_exp_version_t = ze_image_view_planar_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.5.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_image_view_planar_ext_version_t(pub u32);
+
+pub const ZE_IMAGE_VIEW_PLANAR_EXT_VERSION_1_0: ze_image_view_planar_ext_version_t = ze_image_view_planar_ext_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_VIEW_PLANAR_EXT_VERSION_CURRENT: ze_image_view_planar_ext_version_t = ze_image_view_planar_ext_version_t(
+    0x10000,
+);
+pub const ZE_IMAGE_VIEW_PLANAR_EXT_VERSION_FORCE_UINT32: ze_image_view_planar_ext_version_t = ze_image_view_planar_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.9.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_immediate_command_list_append_exp_version_t(pub u32);
+
+pub const ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_VERSION_1_0: ze_immediate_command_list_append_exp_version_t = ze_immediate_command_list_append_exp_version_t(
+    0x10000,
+);
+pub const ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_VERSION_CURRENT: ze_immediate_command_list_append_exp_version_t = ze_immediate_command_list_append_exp_version_t(
+    0x10000,
+);
+pub const ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_VERSION_FORCE_UINT32: ze_immediate_command_list_append_exp_version_t = ze_immediate_command_list_append_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.15.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_ipc_event_counter_based_handle_t {
     /// Out.
     pub data: [c_char; 64],
 }
 
-impl Default for ze_ipc_mem_handle_t {
+impl Default for ze_ipc_event_counter_based_handle_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -102,6 +842,398 @@ impl Default for ze_ipc_event_pool_handle_t {
         unsafe { ::core::mem::zeroed() }
     }
 }
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_ipc_mem_handle_t {
+    /// Out.
+    pub data: [c_char; 64],
+}
+
+impl Default for ze_ipc_mem_handle_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.15.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_ipc_mem_handle_type_ext_version_t(pub u32);
+
+pub const ZE_IPC_MEM_HANDLE_TYPE_EXT_VERSION_1_0: ze_ipc_mem_handle_type_ext_version_t = ze_ipc_mem_handle_type_ext_version_t(
+    0x10000,
+);
+pub const ZE_IPC_MEM_HANDLE_TYPE_EXT_VERSION_CURRENT: ze_ipc_mem_handle_type_ext_version_t = ze_ipc_mem_handle_type_ext_version_t(
+    0x10000,
+);
+pub const ZE_IPC_MEM_HANDLE_TYPE_EXT_VERSION_FORCE_UINT32: ze_ipc_mem_handle_type_ext_version_t = ze_ipc_mem_handle_type_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.14.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_kernel_get_allocation_properties_exp_version_t(pub u32);
+
+pub const ZE_KERNEL_GET_ALLOCATION_PROPERTIES_EXP_VERSION_1_0: ze_kernel_get_allocation_properties_exp_version_t = ze_kernel_get_allocation_properties_exp_version_t(
+    0x10000,
+);
+pub const ZE_KERNEL_GET_ALLOCATION_PROPERTIES_EXP_VERSION_CURRENT: ze_kernel_get_allocation_properties_exp_version_t = ze_kernel_get_allocation_properties_exp_version_t(
+    0x10000,
+);
+pub const ZE_KERNEL_GET_ALLOCATION_PROPERTIES_EXP_VERSION_FORCE_UINT32: ze_kernel_get_allocation_properties_exp_version_t = ze_kernel_get_allocation_properties_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.11.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_kernel_get_binary_exp_version_t(pub u32);
+
+pub const ZE_KERNEL_GET_BINARY_EXP_VERSION_1_0: ze_kernel_get_binary_exp_version_t = ze_kernel_get_binary_exp_version_t(
+    0x10000,
+);
+pub const ZE_KERNEL_GET_BINARY_EXP_VERSION_CURRENT: ze_kernel_get_binary_exp_version_t = ze_kernel_get_binary_exp_version_t(
+    0x10000,
+);
+pub const ZE_KERNEL_GET_BINARY_EXP_VERSION_FORCE_UINT32: ze_kernel_get_binary_exp_version_t = ze_kernel_get_binary_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.7.
+pub type ze_kernel_max_group_size_ext_properties_t = ze_kernel_max_group_size_properties_ext_t;
+
+/// Since 1.5.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_kernel_max_group_size_properties_ext_version_t(pub u32);
+
+pub const ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_VERSION_1_0: ze_kernel_max_group_size_properties_ext_version_t = ze_kernel_max_group_size_properties_ext_version_t(
+    0x10000,
+);
+pub const ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_VERSION_CURRENT: ze_kernel_max_group_size_properties_ext_version_t = ze_kernel_max_group_size_properties_ext_version_t(
+    0x10000,
+);
+pub const ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_VERSION_FORCE_UINT32: ze_kernel_max_group_size_properties_ext_version_t = ze_kernel_max_group_size_properties_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_kernel_uuid_t {
+    /// Out.
+    pub kid: [u8; 16],
+    /// Out.
+    pub mid: [u8; 16],
+}
+
+impl Default for ze_kernel_uuid_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.4.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_latency_unit_t(pub u32);
+
+pub const ZE_LATENCY_UNIT_UNKNOWN: ze_latency_unit_t = ze_latency_unit_t(0);
+pub const ZE_LATENCY_UNIT_NANOSEC: ze_latency_unit_t = ze_latency_unit_t(1);
+pub const ZE_LATENCY_UNIT_CLOCK: ze_latency_unit_t = ze_latency_unit_t(2);
+pub const ZE_LATENCY_UNIT_HOP: ze_latency_unit_t = ze_latency_unit_t(3);
+pub const ZE_LATENCY_UNIT_FORCE_UINT32: ze_latency_unit_t = ze_latency_unit_t(
+    0x7fffffff,
+);
+
+/// Since 1.3.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_linkage_inspection_ext_version_t(pub u32);
+
+pub const ZE_LINKAGE_INSPECTION_EXT_VERSION_1_0: ze_linkage_inspection_ext_version_t = ze_linkage_inspection_ext_version_t(
+    0x10000,
+);
+pub const ZE_LINKAGE_INSPECTION_EXT_VERSION_CURRENT: ze_linkage_inspection_ext_version_t = ze_linkage_inspection_ext_version_t(
+    0x10000,
+);
+pub const ZE_LINKAGE_INSPECTION_EXT_VERSION_FORCE_UINT32: ze_linkage_inspection_ext_version_t = ze_linkage_inspection_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.2.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_linkonce_odr_ext_version_t(pub u32);
+
+pub const ZE_LINKONCE_ODR_EXT_VERSION_1_0: ze_linkonce_odr_ext_version_t = ze_linkonce_odr_ext_version_t(
+    0x10000,
+);
+pub const ZE_LINKONCE_ODR_EXT_VERSION_CURRENT: ze_linkonce_odr_ext_version_t = ze_linkonce_odr_ext_version_t(
+    0x10000,
+);
+pub const ZE_LINKONCE_ODR_EXT_VERSION_FORCE_UINT32: ze_linkonce_odr_ext_version_t = ze_linkonce_odr_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.3.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_memory_compression_hints_ext_version_t(pub u32);
+
+pub const ZE_MEMORY_COMPRESSION_HINTS_EXT_VERSION_1_0: ze_memory_compression_hints_ext_version_t = ze_memory_compression_hints_ext_version_t(
+    0x10000,
+);
+pub const ZE_MEMORY_COMPRESSION_HINTS_EXT_VERSION_CURRENT: ze_memory_compression_hints_ext_version_t = ze_memory_compression_hints_ext_version_t(
+    0x10000,
+);
+pub const ZE_MEMORY_COMPRESSION_HINTS_EXT_VERSION_FORCE_UINT32: ze_memory_compression_hints_ext_version_t = ze_memory_compression_hints_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.3.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_memory_free_policies_ext_version_t(pub u32);
+
+pub const ZE_MEMORY_FREE_POLICIES_EXT_VERSION_1_0: ze_memory_free_policies_ext_version_t = ze_memory_free_policies_ext_version_t(
+    0x10000,
+);
+pub const ZE_MEMORY_FREE_POLICIES_EXT_VERSION_CURRENT: ze_memory_free_policies_ext_version_t = ze_memory_free_policies_ext_version_t(
+    0x10000,
+);
+pub const ZE_MEMORY_FREE_POLICIES_EXT_VERSION_FORCE_UINT32: ze_memory_free_policies_ext_version_t = ze_memory_free_policies_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_module_program_exp_version_t(pub u32);
+
+pub const ZE_MODULE_PROGRAM_EXP_VERSION_1_0: ze_module_program_exp_version_t = ze_module_program_exp_version_t(
+    0x10000,
+);
+pub const ZE_MODULE_PROGRAM_EXP_VERSION_CURRENT: ze_module_program_exp_version_t = ze_module_program_exp_version_t(
+    0x10000,
+);
+pub const ZE_MODULE_PROGRAM_EXP_VERSION_FORCE_UINT32: ze_module_program_exp_version_t = ze_module_program_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.9.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_mutable_command_list_exp_version_t(pub u32);
+
+pub const ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_1_0: ze_mutable_command_list_exp_version_t = ze_mutable_command_list_exp_version_t(
+    0x10000,
+);
+pub const ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_1_1: ze_mutable_command_list_exp_version_t = ze_mutable_command_list_exp_version_t(
+    0x10001,
+);
+pub const ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_CURRENT: ze_mutable_command_list_exp_version_t = ze_mutable_command_list_exp_version_t(
+    0x10001,
+);
+pub const ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_FORCE_UINT32: ze_mutable_command_list_exp_version_t = ze_mutable_command_list_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.3.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_pci_properties_ext_version_t(pub u32);
+
+pub const ZE_PCI_PROPERTIES_EXT_VERSION_1_0: ze_pci_properties_ext_version_t = ze_pci_properties_ext_version_t(
+    0x10000,
+);
+pub const ZE_PCI_PROPERTIES_EXT_VERSION_CURRENT: ze_pci_properties_ext_version_t = ze_pci_properties_ext_version_t(
+    0x10000,
+);
+pub const ZE_PCI_PROPERTIES_EXT_VERSION_FORCE_UINT32: ze_pci_properties_ext_version_t = ze_pci_properties_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.2.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_power_saving_hint_exp_version_t(pub u32);
+
+pub const ZE_POWER_SAVING_HINT_EXP_VERSION_1_0: ze_power_saving_hint_exp_version_t = ze_power_saving_hint_exp_version_t(
+    0x10000,
+);
+pub const ZE_POWER_SAVING_HINT_EXP_VERSION_CURRENT: ze_power_saving_hint_exp_version_t = ze_power_saving_hint_exp_version_t(
+    0x10000,
+);
+pub const ZE_POWER_SAVING_HINT_EXP_VERSION_FORCE_UINT32: ze_power_saving_hint_exp_version_t = ze_power_saving_hint_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_raytracing_ext_version_t(pub u32);
+
+pub const ZE_RAYTRACING_EXT_VERSION_1_0: ze_raytracing_ext_version_t = ze_raytracing_ext_version_t(
+    0x10000,
+);
+pub const ZE_RAYTRACING_EXT_VERSION_CURRENT: ze_raytracing_ext_version_t = ze_raytracing_ext_version_t(
+    0x10000,
+);
+pub const ZE_RAYTRACING_EXT_VERSION_FORCE_UINT32: ze_raytracing_ext_version_t = ze_raytracing_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.17.
+/// Announced by [`ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_DUMP_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_record_replay_graph_ext_dump_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub mode: ze_record_replay_graph_ext_dump_mode_t,
+}
+
+impl Default for ze_record_replay_graph_ext_dump_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.17.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_record_replay_graph_ext_dump_mode_t(pub u32);
+
+pub const ZE_RECORD_REPLAY_GRAPH_EXT_DUMP_MODE_DETAILED: ze_record_replay_graph_ext_dump_mode_t = ze_record_replay_graph_ext_dump_mode_t(
+    0,
+);
+pub const ZE_RECORD_REPLAY_GRAPH_EXT_DUMP_MODE_SIMPLE: ze_record_replay_graph_ext_dump_mode_t = ze_record_replay_graph_ext_dump_mode_t(
+    1,
+);
+pub const ZE_RECORD_REPLAY_GRAPH_EXT_DUMP_MODE_FORCE_UINT32: ze_record_replay_graph_ext_dump_mode_t = ze_record_replay_graph_ext_dump_mode_t(
+    0x7fffffff,
+);
+
+/// Since 1.17.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_record_replay_graph_ext_flags_t(pub u32);
+
+pub const ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_IMMUTABLE_GRAPH: ze_record_replay_graph_ext_flags_t = ze_record_replay_graph_ext_flags_t(
+    1,
+);
+pub const ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_MUTABLE_GRAPH: ze_record_replay_graph_ext_flags_t = ze_record_replay_graph_ext_flags_t(
+    2,
+);
+pub const ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_SUBGRAPHS: ze_record_replay_graph_ext_flags_t = ze_record_replay_graph_ext_flags_t(
+    4,
+);
+pub const ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_APPEND_COMMANDLIST: ze_record_replay_graph_ext_flags_t = ze_record_replay_graph_ext_flags_t(
+    8,
+);
+pub const ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_CB_EXTERNAL_IPC: ze_record_replay_graph_ext_flags_t = ze_record_replay_graph_ext_flags_t(
+    16,
+);
+pub const ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_FORCE_UINT32: ze_record_replay_graph_ext_flags_t = ze_record_replay_graph_ext_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_record_replay_graph_ext_flag_t = ze_record_replay_graph_ext_flags_t;
+
+impl ze_record_replay_graph_ext_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_record_replay_graph_ext_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_record_replay_graph_ext_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.17.
+/// Announced by [`ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_record_replay_graph_ext_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub graphFlags: ze_record_replay_graph_ext_flags_t,
+}
+
+impl Default for ze_record_replay_graph_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.17.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_record_replay_graph_ext_version_t(pub u32);
+
+pub const ZE_RECORD_REPLAY_GRAPH_EXT_VERSION_1_0: ze_record_replay_graph_ext_version_t = ze_record_replay_graph_ext_version_t(
+    0x10000,
+);
+pub const ZE_RECORD_REPLAY_GRAPH_EXT_VERSION_CURRENT: ze_record_replay_graph_ext_version_t = ze_record_replay_graph_ext_version_t(
+    0x10000,
+);
+pub const ZE_RECORD_REPLAY_GRAPH_EXT_VERSION_FORCE_UINT32: ze_record_replay_graph_ext_version_t = ze_record_replay_graph_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.1.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_relaxed_allocation_limits_exp_version_t(pub u32);
+
+pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_VERSION_1_0: ze_relaxed_allocation_limits_exp_version_t = ze_relaxed_allocation_limits_exp_version_t(
+    0x10000,
+);
+pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_VERSION_CURRENT: ze_relaxed_allocation_limits_exp_version_t = ze_relaxed_allocation_limits_exp_version_t(
+    0x10000,
+);
+pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_VERSION_FORCE_UINT32: ze_relaxed_allocation_limits_exp_version_t = ze_relaxed_allocation_limits_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.17.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_relaxed_allocation_limits_ext_version_t(pub u32);
+
+pub const ZE_RELAXED_ALLOCATION_LIMITS_EXT_VERSION_1_0: ze_relaxed_allocation_limits_ext_version_t = ze_relaxed_allocation_limits_ext_version_t(
+    0x10000,
+);
+pub const ZE_RELAXED_ALLOCATION_LIMITS_EXT_VERSION_CURRENT: ze_relaxed_allocation_limits_ext_version_t = ze_relaxed_allocation_limits_ext_version_t(
+    0x10000,
+);
+pub const ZE_RELAXED_ALLOCATION_LIMITS_EXT_VERSION_FORCE_UINT32: ze_relaxed_allocation_limits_ext_version_t = ze_relaxed_allocation_limits_ext_version_t(
+    0x7fffffff,
+);
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -216,6 +1348,522 @@ pub const ZE_RESULT_QUERY_FALSE_EXP: ze_result_t = ze_result_t(0x7fff0001);
 pub const ZE_RESULT_ERROR_INVALID_GRAPH_EXP: ze_result_t = ze_result_t(0x7fff0002);
 pub const ZE_RESULT_ERROR_INCOMPATIBLE_RESOURCE: ze_result_t = ze_result_t(0x7fff0003);
 pub const ZE_RESULT_FORCE_UINT32: ze_result_t = ze_result_t(0x7fffffff);
+
+/// Since 1.7.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_aabb_exp_t {
+    /// In.
+    pub lower: ze_rtas_float3_exp_t,
+    /// In.
+    pub upper: ze_rtas_float3_exp_t,
+}
+
+impl Default for ze_rtas_aabb_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_aabb_ext_t {
+    /// In.
+    pub lower: ze_rtas_float3_ext_t,
+    /// In.
+    pub upper: ze_rtas_float3_ext_t,
+}
+
+impl Default for ze_rtas_aabb_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_builder_exp_version_t(pub u32);
+
+pub const ZE_RTAS_BUILDER_EXP_VERSION_1_0: ze_rtas_builder_exp_version_t = ze_rtas_builder_exp_version_t(
+    0x10000,
+);
+pub const ZE_RTAS_BUILDER_EXP_VERSION_CURRENT: ze_rtas_builder_exp_version_t = ze_rtas_builder_exp_version_t(
+    0x10000,
+);
+pub const ZE_RTAS_BUILDER_EXP_VERSION_FORCE_UINT32: ze_rtas_builder_exp_version_t = ze_rtas_builder_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_builder_ext_version_t(pub u32);
+
+pub const ZE_RTAS_BUILDER_EXT_VERSION_1_0: ze_rtas_builder_ext_version_t = ze_rtas_builder_ext_version_t(
+    0x10000,
+);
+pub const ZE_RTAS_BUILDER_EXT_VERSION_CURRENT: ze_rtas_builder_ext_version_t = ze_rtas_builder_ext_version_t(
+    0x10000,
+);
+pub const ZE_RTAS_BUILDER_EXT_VERSION_FORCE_UINT32: ze_rtas_builder_ext_version_t = ze_rtas_builder_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.7.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_float3_exp_t {
+    /// In.
+    pub x: f32,
+    /// In.
+    pub y: f32,
+    /// In.
+    pub z: f32,
+}
+
+impl Default for ze_rtas_float3_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_float3_ext_t {
+    /// In.
+    pub x: f32,
+    /// In.
+    pub y: f32,
+    /// In.
+    pub z: f32,
+}
+
+impl Default for ze_rtas_float3_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+pub type ze_rtas_geometry_aabbs_cb_exp_t = Option<
+    unsafe extern "C-unwind" fn(params: *mut ze_rtas_geometry_aabbs_exp_cb_params_t),
+>;
+
+/// Since 1.13.
+pub type ze_rtas_geometry_aabbs_cb_ext_t = Option<
+    unsafe extern "C-unwind" fn(params: *mut ze_rtas_geometry_aabbs_ext_cb_params_t),
+>;
+
+/// Since 1.7.
+/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_GEOMETRY_AABBS_EXP_CB_PARAMS`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_geometry_aabbs_exp_cb_params_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// In.
+    pub primID: u32,
+    /// In.
+    pub primIDCount: u32,
+    /// In.
+    pub pGeomUserPtr: *mut c_void,
+    /// In.
+    pub pBuildUserPtr: *mut c_void,
+    /// Out.
+    pub pBoundsOut: *mut ze_rtas_aabb_exp_t,
+}
+
+impl Default for ze_rtas_geometry_aabbs_exp_cb_params_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_GEOMETRY_AABBS_EXT_CB_PARAMS`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_geometry_aabbs_ext_cb_params_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// In.
+    pub primID: u32,
+    /// In.
+    pub primIDCount: u32,
+    /// In.
+    pub pGeomUserPtr: *mut c_void,
+    /// In.
+    pub pBuildUserPtr: *mut c_void,
+    /// Out.
+    pub pBoundsOut: *mut ze_rtas_aabb_ext_t,
+}
+
+impl Default for ze_rtas_geometry_aabbs_ext_cb_params_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_quad_indices_uint32_exp_t {
+    /// In.
+    pub v0: u32,
+    /// In.
+    pub v1: u32,
+    /// In.
+    pub v2: u32,
+    /// In.
+    pub v3: u32,
+}
+
+impl Default for ze_rtas_quad_indices_uint32_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_quad_indices_uint32_ext_t {
+    /// In.
+    pub v0: u32,
+    /// In.
+    pub v1: u32,
+    /// In.
+    pub v2: u32,
+    /// In.
+    pub v3: u32,
+}
+
+impl Default for ze_rtas_quad_indices_uint32_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_transform_float3x4_aligned_column_major_exp_t {
+    /// In.
+    pub vx_x: f32,
+    /// In.
+    pub vx_y: f32,
+    /// In.
+    pub vx_z: f32,
+    /// In.
+    pub pad0: f32,
+    /// In.
+    pub vy_x: f32,
+    /// In.
+    pub vy_y: f32,
+    /// In.
+    pub vy_z: f32,
+    /// In.
+    pub pad1: f32,
+    /// In.
+    pub vz_x: f32,
+    /// In.
+    pub vz_y: f32,
+    /// In.
+    pub vz_z: f32,
+    /// In.
+    pub pad2: f32,
+    /// In.
+    pub p_x: f32,
+    /// In.
+    pub p_y: f32,
+    /// In.
+    pub p_z: f32,
+    /// In.
+    pub pad3: f32,
+}
+
+impl Default for ze_rtas_transform_float3x4_aligned_column_major_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_transform_float3x4_aligned_column_major_ext_t {
+    /// In.
+    pub vx_x: f32,
+    /// In.
+    pub vx_y: f32,
+    /// In.
+    pub vx_z: f32,
+    /// In.
+    pub pad0: f32,
+    /// In.
+    pub vy_x: f32,
+    /// In.
+    pub vy_y: f32,
+    /// In.
+    pub vy_z: f32,
+    /// In.
+    pub pad1: f32,
+    /// In.
+    pub vz_x: f32,
+    /// In.
+    pub vz_y: f32,
+    /// In.
+    pub vz_z: f32,
+    /// In.
+    pub pad2: f32,
+    /// In.
+    pub p_x: f32,
+    /// In.
+    pub p_y: f32,
+    /// In.
+    pub p_z: f32,
+    /// In.
+    pub pad3: f32,
+}
+
+impl Default for ze_rtas_transform_float3x4_aligned_column_major_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_transform_float3x4_column_major_exp_t {
+    /// In.
+    pub vx_x: f32,
+    /// In.
+    pub vx_y: f32,
+    /// In.
+    pub vx_z: f32,
+    /// In.
+    pub vy_x: f32,
+    /// In.
+    pub vy_y: f32,
+    /// In.
+    pub vy_z: f32,
+    /// In.
+    pub vz_x: f32,
+    /// In.
+    pub vz_y: f32,
+    /// In.
+    pub vz_z: f32,
+    /// In.
+    pub p_x: f32,
+    /// In.
+    pub p_y: f32,
+    /// In.
+    pub p_z: f32,
+}
+
+impl Default for ze_rtas_transform_float3x4_column_major_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_transform_float3x4_column_major_ext_t {
+    /// In.
+    pub vx_x: f32,
+    /// In.
+    pub vx_y: f32,
+    /// In.
+    pub vx_z: f32,
+    /// In.
+    pub vy_x: f32,
+    /// In.
+    pub vy_y: f32,
+    /// In.
+    pub vy_z: f32,
+    /// In.
+    pub vz_x: f32,
+    /// In.
+    pub vz_y: f32,
+    /// In.
+    pub vz_z: f32,
+    /// In.
+    pub p_x: f32,
+    /// In.
+    pub p_y: f32,
+    /// In.
+    pub p_z: f32,
+}
+
+impl Default for ze_rtas_transform_float3x4_column_major_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_transform_float3x4_row_major_exp_t {
+    /// In.
+    pub vx_x: f32,
+    /// In.
+    pub vy_x: f32,
+    /// In.
+    pub vz_x: f32,
+    /// In.
+    pub p_x: f32,
+    /// In.
+    pub vx_y: f32,
+    /// In.
+    pub vy_y: f32,
+    /// In.
+    pub vz_y: f32,
+    /// In.
+    pub p_y: f32,
+    /// In.
+    pub vx_z: f32,
+    /// In.
+    pub vy_z: f32,
+    /// In.
+    pub vz_z: f32,
+    /// In.
+    pub p_z: f32,
+}
+
+impl Default for ze_rtas_transform_float3x4_row_major_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_transform_float3x4_row_major_ext_t {
+    /// In.
+    pub vx_x: f32,
+    /// In.
+    pub vy_x: f32,
+    /// In.
+    pub vz_x: f32,
+    /// In.
+    pub p_x: f32,
+    /// In.
+    pub vx_y: f32,
+    /// In.
+    pub vy_y: f32,
+    /// In.
+    pub vz_y: f32,
+    /// In.
+    pub p_y: f32,
+    /// In.
+    pub vx_z: f32,
+    /// In.
+    pub vy_z: f32,
+    /// In.
+    pub vz_z: f32,
+    /// In.
+    pub p_z: f32,
+}
+
+impl Default for ze_rtas_transform_float3x4_row_major_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_triangle_indices_uint32_exp_t {
+    /// In.
+    pub v0: u32,
+    /// In.
+    pub v1: u32,
+    /// In.
+    pub v2: u32,
+}
+
+impl Default for ze_rtas_triangle_indices_uint32_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_triangle_indices_uint32_ext_t {
+    /// In.
+    pub v0: u32,
+    /// In.
+    pub v1: u32,
+    /// In.
+    pub v2: u32,
+}
+
+impl Default for ze_rtas_triangle_indices_uint32_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.2.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_scheduling_hints_exp_version_t(pub u32);
+
+pub const ZE_SCHEDULING_HINTS_EXP_VERSION_1_0: ze_scheduling_hints_exp_version_t = ze_scheduling_hints_exp_version_t(
+    0x10000,
+);
+pub const ZE_SCHEDULING_HINTS_EXP_VERSION_CURRENT: ze_scheduling_hints_exp_version_t = ze_scheduling_hints_exp_version_t(
+    0x10000,
+);
+pub const ZE_SCHEDULING_HINTS_EXP_VERSION_FORCE_UINT32: ze_scheduling_hints_exp_version_t = ze_scheduling_hints_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.3.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_srgb_ext_version_t(pub u32);
+
+pub const ZE_SRGB_EXT_VERSION_1_0: ze_srgb_ext_version_t = ze_srgb_ext_version_t(
+    0x10000,
+);
+pub const ZE_SRGB_EXT_VERSION_CURRENT: ze_srgb_ext_version_t = ze_srgb_ext_version_t(
+    0x10000,
+);
+pub const ZE_SRGB_EXT_VERSION_FORCE_UINT32: ze_srgb_ext_version_t = ze_srgb_ext_version_t(
+    0x7fffffff,
+);
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -620,470 +2268,18 @@ pub const ZE_STRUCTURE_TYPE_FORCE_UINT32: ze_structure_type_t = ze_structure_typ
     0x7fffffff,
 );
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_external_memory_type_flags_t(pub u32);
-
-pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_FD: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
-    1,
-);
-pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
-    2,
-);
-pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_WIN32: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
-    4,
-);
-pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_WIN32_KMT: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
-    8,
-);
-pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D11_TEXTURE: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
-    16,
-);
-pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D11_TEXTURE_KMT: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
-    32,
-);
-pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D12_HEAP: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
-    64,
-);
-pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D12_RESOURCE: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
-    128,
-);
-pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_FORCE_UINT32: ze_external_memory_type_flags_t = ze_external_memory_type_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_external_memory_type_flag_t = ze_external_memory_type_flags_t;
-
-impl ze_external_memory_type_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_external_memory_type_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_external_memory_type_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.4.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_bandwidth_unit_t(pub u32);
-
-pub const ZE_BANDWIDTH_UNIT_UNKNOWN: ze_bandwidth_unit_t = ze_bandwidth_unit_t(0);
-pub const ZE_BANDWIDTH_UNIT_BYTES_PER_NANOSEC: ze_bandwidth_unit_t = ze_bandwidth_unit_t(
-    1,
-);
-pub const ZE_BANDWIDTH_UNIT_BYTES_PER_CLOCK: ze_bandwidth_unit_t = ze_bandwidth_unit_t(
-    2,
-);
-pub const ZE_BANDWIDTH_UNIT_FORCE_UINT32: ze_bandwidth_unit_t = ze_bandwidth_unit_t(
-    0x7fffffff,
-);
-
-/// Since 1.4.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_latency_unit_t(pub u32);
-
-pub const ZE_LATENCY_UNIT_UNKNOWN: ze_latency_unit_t = ze_latency_unit_t(0);
-pub const ZE_LATENCY_UNIT_NANOSEC: ze_latency_unit_t = ze_latency_unit_t(1);
-pub const ZE_LATENCY_UNIT_CLOCK: ze_latency_unit_t = ze_latency_unit_t(2);
-pub const ZE_LATENCY_UNIT_HOP: ze_latency_unit_t = ze_latency_unit_t(3);
-pub const ZE_LATENCY_UNIT_FORCE_UINT32: ze_latency_unit_t = ze_latency_unit_t(
-    0x7fffffff,
-);
-
-/// Since 1.4.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_uuid_t {
-    /// Out.
-    pub id: [u8; 16],
-}
-
-impl Default for ze_uuid_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_base_cb_params_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-}
-
-impl Default for ze_base_cb_params_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_base_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-}
-
-impl Default for ze_base_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_base_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-}
-
-impl Default for ze_base_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.15.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_ipc_event_counter_based_handle_t {
-    /// Out.
-    pub data: [c_char; 64],
-}
-
-impl Default for ze_ipc_event_counter_based_handle_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_driver_uuid_t {
-    /// Out.
-    pub id: [u8; 16],
-}
-
-impl Default for ze_driver_uuid_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_device_uuid_t {
-    /// Out.
-    pub id: [u8; 16],
-}
-
-impl Default for ze_device_uuid_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.16.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_compute_dotproduct_properties_ext_version_t(pub u32);
-
-pub const ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_VERSION_1_0: ze_device_compute_dotproduct_properties_ext_version_t = ze_device_compute_dotproduct_properties_ext_version_t(
-    0x10000,
-);
-pub const ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_VERSION_CURRENT: ze_device_compute_dotproduct_properties_ext_version_t = ze_device_compute_dotproduct_properties_ext_version_t(
-    0x10000,
-);
-pub const ZE_DEVICE_COMPUTE_DOTPRODUCT_PROPERTIES_EXT_VERSION_FORCE_UINT32: ze_device_compute_dotproduct_properties_ext_version_t = ze_device_compute_dotproduct_properties_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_kernel_uuid_t {
-    /// Out.
-    pub kid: [u8; 16],
-    /// Out.
-    pub mid: [u8; 16],
-}
-
-impl Default for ze_kernel_uuid_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_module_program_exp_version_t(pub u32);
-
-pub const ZE_MODULE_PROGRAM_EXP_VERSION_1_0: ze_module_program_exp_version_t = ze_module_program_exp_version_t(
-    0x10000,
-);
-pub const ZE_MODULE_PROGRAM_EXP_VERSION_CURRENT: ze_module_program_exp_version_t = ze_module_program_exp_version_t(
-    0x10000,
-);
-pub const ZE_MODULE_PROGRAM_EXP_VERSION_FORCE_UINT32: ze_module_program_exp_version_t = ze_module_program_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_raytracing_ext_version_t(pub u32);
-
-pub const ZE_RAYTRACING_EXT_VERSION_1_0: ze_raytracing_ext_version_t = ze_raytracing_ext_version_t(
-    0x10000,
-);
-pub const ZE_RAYTRACING_EXT_VERSION_CURRENT: ze_raytracing_ext_version_t = ze_raytracing_ext_version_t(
-    0x10000,
-);
-pub const ZE_RAYTRACING_EXT_VERSION_FORCE_UINT32: ze_raytracing_ext_version_t = ze_raytracing_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.1.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_float_atomics_ext_version_t(pub u32);
-
-pub const ZE_FLOAT_ATOMICS_EXT_VERSION_1_0: ze_float_atomics_ext_version_t = ze_float_atomics_ext_version_t(
-    0x10000,
-);
-pub const ZE_FLOAT_ATOMICS_EXT_VERSION_CURRENT: ze_float_atomics_ext_version_t = ze_float_atomics_ext_version_t(
-    0x10000,
-);
-pub const ZE_FLOAT_ATOMICS_EXT_VERSION_FORCE_UINT32: ze_float_atomics_ext_version_t = ze_float_atomics_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.1.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_global_offset_exp_version_t(pub u32);
-
-pub const ZE_GLOBAL_OFFSET_EXP_VERSION_1_0: ze_global_offset_exp_version_t = ze_global_offset_exp_version_t(
-    0x10000,
-);
-pub const ZE_GLOBAL_OFFSET_EXP_VERSION_CURRENT: ze_global_offset_exp_version_t = ze_global_offset_exp_version_t(
-    0x10000,
-);
-pub const ZE_GLOBAL_OFFSET_EXP_VERSION_FORCE_UINT32: ze_global_offset_exp_version_t = ze_global_offset_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.17.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_relaxed_allocation_limits_ext_version_t(pub u32);
-
-pub const ZE_RELAXED_ALLOCATION_LIMITS_EXT_VERSION_1_0: ze_relaxed_allocation_limits_ext_version_t = ze_relaxed_allocation_limits_ext_version_t(
-    0x10000,
-);
-pub const ZE_RELAXED_ALLOCATION_LIMITS_EXT_VERSION_CURRENT: ze_relaxed_allocation_limits_ext_version_t = ze_relaxed_allocation_limits_ext_version_t(
-    0x10000,
-);
-pub const ZE_RELAXED_ALLOCATION_LIMITS_EXT_VERSION_FORCE_UINT32: ze_relaxed_allocation_limits_ext_version_t = ze_relaxed_allocation_limits_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.1.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_relaxed_allocation_limits_exp_version_t(pub u32);
-
-pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_VERSION_1_0: ze_relaxed_allocation_limits_exp_version_t = ze_relaxed_allocation_limits_exp_version_t(
-    0x10000,
-);
-pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_VERSION_CURRENT: ze_relaxed_allocation_limits_exp_version_t = ze_relaxed_allocation_limits_exp_version_t(
-    0x10000,
-);
-pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_VERSION_FORCE_UINT32: ze_relaxed_allocation_limits_exp_version_t = ze_relaxed_allocation_limits_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.2.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_cache_reservation_ext_version_t(pub u32);
-
-pub const ZE_CACHE_RESERVATION_EXT_VERSION_1_0: ze_cache_reservation_ext_version_t = ze_cache_reservation_ext_version_t(
-    0x10000,
-);
-pub const ZE_CACHE_RESERVATION_EXT_VERSION_CURRENT: ze_cache_reservation_ext_version_t = ze_cache_reservation_ext_version_t(
-    0x10000,
-);
-pub const ZE_CACHE_RESERVATION_EXT_VERSION_FORCE_UINT32: ze_cache_reservation_ext_version_t = ze_cache_reservation_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.2.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_event_query_timestamps_exp_version_t(pub u32);
-
-pub const ZE_EVENT_QUERY_TIMESTAMPS_EXP_VERSION_1_0: ze_event_query_timestamps_exp_version_t = ze_event_query_timestamps_exp_version_t(
-    0x10000,
-);
-pub const ZE_EVENT_QUERY_TIMESTAMPS_EXP_VERSION_CURRENT: ze_event_query_timestamps_exp_version_t = ze_event_query_timestamps_exp_version_t(
-    0x10000,
-);
-pub const ZE_EVENT_QUERY_TIMESTAMPS_EXP_VERSION_FORCE_UINT32: ze_event_query_timestamps_exp_version_t = ze_event_query_timestamps_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.2.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_image_memory_properties_exp_version_t(pub u32);
-
-pub const ZE_IMAGE_MEMORY_PROPERTIES_EXP_VERSION_1_0: ze_image_memory_properties_exp_version_t = ze_image_memory_properties_exp_version_t(
-    0x10000,
-);
-pub const ZE_IMAGE_MEMORY_PROPERTIES_EXP_VERSION_CURRENT: ze_image_memory_properties_exp_version_t = ze_image_memory_properties_exp_version_t(
-    0x10000,
-);
-pub const ZE_IMAGE_MEMORY_PROPERTIES_EXP_VERSION_FORCE_UINT32: ze_image_memory_properties_exp_version_t = ze_image_memory_properties_exp_version_t(
-    0x7fffffff,
-);
-
 /// Since 1.5.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_image_view_ext_version_t(pub u32);
+pub struct ze_sub_allocations_exp_version_t(pub u32);
 
-pub const ZE_IMAGE_VIEW_EXT_VERSION_1_0: ze_image_view_ext_version_t = ze_image_view_ext_version_t(
+pub const ZE_SUB_ALLOCATIONS_EXP_VERSION_1_0: ze_sub_allocations_exp_version_t = ze_sub_allocations_exp_version_t(
     0x10000,
 );
-pub const ZE_IMAGE_VIEW_EXT_VERSION_CURRENT: ze_image_view_ext_version_t = ze_image_view_ext_version_t(
+pub const ZE_SUB_ALLOCATIONS_EXP_VERSION_CURRENT: ze_sub_allocations_exp_version_t = ze_sub_allocations_exp_version_t(
     0x10000,
 );
-pub const ZE_IMAGE_VIEW_EXT_VERSION_FORCE_UINT32: ze_image_view_ext_version_t = ze_image_view_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.2.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_image_view_exp_version_t(pub u32);
-
-pub const ZE_IMAGE_VIEW_EXP_VERSION_1_0: ze_image_view_exp_version_t = ze_image_view_exp_version_t(
-    0x10000,
-);
-pub const ZE_IMAGE_VIEW_EXP_VERSION_CURRENT: ze_image_view_exp_version_t = ze_image_view_exp_version_t(
-    0x10000,
-);
-pub const ZE_IMAGE_VIEW_EXP_VERSION_FORCE_UINT32: ze_image_view_exp_version_t = ze_image_view_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.5.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_image_view_planar_ext_version_t(pub u32);
-
-pub const ZE_IMAGE_VIEW_PLANAR_EXT_VERSION_1_0: ze_image_view_planar_ext_version_t = ze_image_view_planar_ext_version_t(
-    0x10000,
-);
-pub const ZE_IMAGE_VIEW_PLANAR_EXT_VERSION_CURRENT: ze_image_view_planar_ext_version_t = ze_image_view_planar_ext_version_t(
-    0x10000,
-);
-pub const ZE_IMAGE_VIEW_PLANAR_EXT_VERSION_FORCE_UINT32: ze_image_view_planar_ext_version_t = ze_image_view_planar_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.2.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_image_view_planar_exp_version_t(pub u32);
-
-pub const ZE_IMAGE_VIEW_PLANAR_EXP_VERSION_1_0: ze_image_view_planar_exp_version_t = ze_image_view_planar_exp_version_t(
-    0x10000,
-);
-pub const ZE_IMAGE_VIEW_PLANAR_EXP_VERSION_CURRENT: ze_image_view_planar_exp_version_t = ze_image_view_planar_exp_version_t(
-    0x10000,
-);
-pub const ZE_IMAGE_VIEW_PLANAR_EXP_VERSION_FORCE_UINT32: ze_image_view_planar_exp_version_t = ze_image_view_planar_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.2.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_scheduling_hints_exp_version_t(pub u32);
-
-pub const ZE_SCHEDULING_HINTS_EXP_VERSION_1_0: ze_scheduling_hints_exp_version_t = ze_scheduling_hints_exp_version_t(
-    0x10000,
-);
-pub const ZE_SCHEDULING_HINTS_EXP_VERSION_CURRENT: ze_scheduling_hints_exp_version_t = ze_scheduling_hints_exp_version_t(
-    0x10000,
-);
-pub const ZE_SCHEDULING_HINTS_EXP_VERSION_FORCE_UINT32: ze_scheduling_hints_exp_version_t = ze_scheduling_hints_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.2.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_linkonce_odr_ext_version_t(pub u32);
-
-pub const ZE_LINKONCE_ODR_EXT_VERSION_1_0: ze_linkonce_odr_ext_version_t = ze_linkonce_odr_ext_version_t(
-    0x10000,
-);
-pub const ZE_LINKONCE_ODR_EXT_VERSION_CURRENT: ze_linkonce_odr_ext_version_t = ze_linkonce_odr_ext_version_t(
-    0x10000,
-);
-pub const ZE_LINKONCE_ODR_EXT_VERSION_FORCE_UINT32: ze_linkonce_odr_ext_version_t = ze_linkonce_odr_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.2.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_power_saving_hint_exp_version_t(pub u32);
-
-pub const ZE_POWER_SAVING_HINT_EXP_VERSION_1_0: ze_power_saving_hint_exp_version_t = ze_power_saving_hint_exp_version_t(
-    0x10000,
-);
-pub const ZE_POWER_SAVING_HINT_EXP_VERSION_CURRENT: ze_power_saving_hint_exp_version_t = ze_power_saving_hint_exp_version_t(
-    0x10000,
-);
-pub const ZE_POWER_SAVING_HINT_EXP_VERSION_FORCE_UINT32: ze_power_saving_hint_exp_version_t = ze_power_saving_hint_exp_version_t(
+pub const ZE_SUB_ALLOCATIONS_EXP_VERSION_FORCE_UINT32: ze_sub_allocations_exp_version_t = ze_sub_allocations_exp_version_t(
     0x7fffffff,
 );
 
@@ -1102,1221 +2298,20 @@ pub const ZE_SUBGROUP_EXT_VERSION_FORCE_UINT32: ze_subgroup_ext_version_t = ze_s
     0x7fffffff,
 );
 
-/// Since 1.3.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_eu_count_ext_version_t(pub u32);
-
-pub const ZE_EU_COUNT_EXT_VERSION_1_0: ze_eu_count_ext_version_t = ze_eu_count_ext_version_t(
-    0x10000,
-);
-pub const ZE_EU_COUNT_EXT_VERSION_CURRENT: ze_eu_count_ext_version_t = ze_eu_count_ext_version_t(
-    0x10000,
-);
-pub const ZE_EU_COUNT_EXT_VERSION_FORCE_UINT32: ze_eu_count_ext_version_t = ze_eu_count_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.3.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_pci_properties_ext_version_t(pub u32);
-
-pub const ZE_PCI_PROPERTIES_EXT_VERSION_1_0: ze_pci_properties_ext_version_t = ze_pci_properties_ext_version_t(
-    0x10000,
-);
-pub const ZE_PCI_PROPERTIES_EXT_VERSION_CURRENT: ze_pci_properties_ext_version_t = ze_pci_properties_ext_version_t(
-    0x10000,
-);
-pub const ZE_PCI_PROPERTIES_EXT_VERSION_FORCE_UINT32: ze_pci_properties_ext_version_t = ze_pci_properties_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.3.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_srgb_ext_version_t(pub u32);
-
-pub const ZE_SRGB_EXT_VERSION_1_0: ze_srgb_ext_version_t = ze_srgb_ext_version_t(
-    0x10000,
-);
-pub const ZE_SRGB_EXT_VERSION_CURRENT: ze_srgb_ext_version_t = ze_srgb_ext_version_t(
-    0x10000,
-);
-pub const ZE_SRGB_EXT_VERSION_FORCE_UINT32: ze_srgb_ext_version_t = ze_srgb_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.3.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_image_copy_ext_version_t(pub u32);
-
-pub const ZE_IMAGE_COPY_EXT_VERSION_1_0: ze_image_copy_ext_version_t = ze_image_copy_ext_version_t(
-    0x10000,
-);
-pub const ZE_IMAGE_COPY_EXT_VERSION_CURRENT: ze_image_copy_ext_version_t = ze_image_copy_ext_version_t(
-    0x10000,
-);
-pub const ZE_IMAGE_COPY_EXT_VERSION_FORCE_UINT32: ze_image_copy_ext_version_t = ze_image_copy_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.3.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_image_query_alloc_properties_ext_version_t(pub u32);
-
-pub const ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_VERSION_1_0: ze_image_query_alloc_properties_ext_version_t = ze_image_query_alloc_properties_ext_version_t(
-    0x10000,
-);
-pub const ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_VERSION_CURRENT: ze_image_query_alloc_properties_ext_version_t = ze_image_query_alloc_properties_ext_version_t(
-    0x10000,
-);
-pub const ZE_IMAGE_QUERY_ALLOC_PROPERTIES_EXT_VERSION_FORCE_UINT32: ze_image_query_alloc_properties_ext_version_t = ze_image_query_alloc_properties_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.3.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_linkage_inspection_ext_version_t(pub u32);
-
-pub const ZE_LINKAGE_INSPECTION_EXT_VERSION_1_0: ze_linkage_inspection_ext_version_t = ze_linkage_inspection_ext_version_t(
-    0x10000,
-);
-pub const ZE_LINKAGE_INSPECTION_EXT_VERSION_CURRENT: ze_linkage_inspection_ext_version_t = ze_linkage_inspection_ext_version_t(
-    0x10000,
-);
-pub const ZE_LINKAGE_INSPECTION_EXT_VERSION_FORCE_UINT32: ze_linkage_inspection_ext_version_t = ze_linkage_inspection_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.3.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_memory_compression_hints_ext_version_t(pub u32);
-
-pub const ZE_MEMORY_COMPRESSION_HINTS_EXT_VERSION_1_0: ze_memory_compression_hints_ext_version_t = ze_memory_compression_hints_ext_version_t(
-    0x10000,
-);
-pub const ZE_MEMORY_COMPRESSION_HINTS_EXT_VERSION_CURRENT: ze_memory_compression_hints_ext_version_t = ze_memory_compression_hints_ext_version_t(
-    0x10000,
-);
-pub const ZE_MEMORY_COMPRESSION_HINTS_EXT_VERSION_FORCE_UINT32: ze_memory_compression_hints_ext_version_t = ze_memory_compression_hints_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.3.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_memory_free_policies_ext_version_t(pub u32);
-
-pub const ZE_MEMORY_FREE_POLICIES_EXT_VERSION_1_0: ze_memory_free_policies_ext_version_t = ze_memory_free_policies_ext_version_t(
-    0x10000,
-);
-pub const ZE_MEMORY_FREE_POLICIES_EXT_VERSION_CURRENT: ze_memory_free_policies_ext_version_t = ze_memory_free_policies_ext_version_t(
-    0x10000,
-);
-pub const ZE_MEMORY_FREE_POLICIES_EXT_VERSION_FORCE_UINT32: ze_memory_free_policies_ext_version_t = ze_memory_free_policies_ext_version_t(
-    0x7fffffff,
-);
-
 /// Since 1.4.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_bandwidth_properties_exp_version_t(pub u32);
-
-pub const ZE_BANDWIDTH_PROPERTIES_EXP_VERSION_1_0: ze_bandwidth_properties_exp_version_t = ze_bandwidth_properties_exp_version_t(
-    0x10000,
-);
-pub const ZE_BANDWIDTH_PROPERTIES_EXP_VERSION_CURRENT: ze_bandwidth_properties_exp_version_t = ze_bandwidth_properties_exp_version_t(
-    0x10000,
-);
-pub const ZE_BANDWIDTH_PROPERTIES_EXP_VERSION_FORCE_UINT32: ze_bandwidth_properties_exp_version_t = ze_bandwidth_properties_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.4.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_luid_ext_version_t(pub u32);
-
-pub const ZE_DEVICE_LUID_EXT_VERSION_1_0: ze_device_luid_ext_version_t = ze_device_luid_ext_version_t(
-    0x10000,
-);
-pub const ZE_DEVICE_LUID_EXT_VERSION_CURRENT: ze_device_luid_ext_version_t = ze_device_luid_ext_version_t(
-    0x10000,
-);
-pub const ZE_DEVICE_LUID_EXT_VERSION_FORCE_UINT32: ze_device_luid_ext_version_t = ze_device_luid_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_device_luid_ext_t {
+pub struct ze_uuid_t {
     /// Out.
-    pub id: [u8; 8],
+    pub id: [u8; 16],
 }
 
-impl Default for ze_device_luid_ext_t {
+impl Default for ze_uuid_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
 }
-
-/// Since 1.4.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_fabric_exp_version_t(pub u32);
-
-pub const ZE_FABRIC_EXP_VERSION_1_0: ze_fabric_exp_version_t = ze_fabric_exp_version_t(
-    0x10000,
-);
-pub const ZE_FABRIC_EXP_VERSION_CURRENT: ze_fabric_exp_version_t = ze_fabric_exp_version_t(
-    0x10000,
-);
-pub const ZE_FABRIC_EXP_VERSION_FORCE_UINT32: ze_fabric_exp_version_t = ze_fabric_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.4.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_memory_properties_ext_version_t(pub u32);
-
-pub const ZE_DEVICE_MEMORY_PROPERTIES_EXT_VERSION_1_0: ze_device_memory_properties_ext_version_t = ze_device_memory_properties_ext_version_t(
-    0x10000,
-);
-pub const ZE_DEVICE_MEMORY_PROPERTIES_EXT_VERSION_CURRENT: ze_device_memory_properties_ext_version_t = ze_device_memory_properties_ext_version_t(
-    0x10000,
-);
-pub const ZE_DEVICE_MEMORY_PROPERTIES_EXT_VERSION_FORCE_UINT32: ze_device_memory_properties_ext_version_t = ze_device_memory_properties_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.5.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_bfloat16_conversions_ext_version_t(pub u32);
-
-pub const ZE_BFLOAT16_CONVERSIONS_EXT_VERSION_1_0: ze_bfloat16_conversions_ext_version_t = ze_bfloat16_conversions_ext_version_t(
-    0x10000,
-);
-pub const ZE_BFLOAT16_CONVERSIONS_EXT_VERSION_CURRENT: ze_bfloat16_conversions_ext_version_t = ze_bfloat16_conversions_ext_version_t(
-    0x10000,
-);
-pub const ZE_BFLOAT16_CONVERSIONS_EXT_VERSION_FORCE_UINT32: ze_bfloat16_conversions_ext_version_t = ze_bfloat16_conversions_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.5.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_ip_version_version_t(pub u32);
-
-pub const ZE_DEVICE_IP_VERSION_VERSION_1_0: ze_device_ip_version_version_t = ze_device_ip_version_version_t(
-    0x10000,
-);
-pub const ZE_DEVICE_IP_VERSION_VERSION_CURRENT: ze_device_ip_version_version_t = ze_device_ip_version_version_t(
-    0x10000,
-);
-pub const ZE_DEVICE_IP_VERSION_VERSION_FORCE_UINT32: ze_device_ip_version_version_t = ze_device_ip_version_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.5.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_kernel_max_group_size_properties_ext_version_t(pub u32);
-
-pub const ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_VERSION_1_0: ze_kernel_max_group_size_properties_ext_version_t = ze_kernel_max_group_size_properties_ext_version_t(
-    0x10000,
-);
-pub const ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_VERSION_CURRENT: ze_kernel_max_group_size_properties_ext_version_t = ze_kernel_max_group_size_properties_ext_version_t(
-    0x10000,
-);
-pub const ZE_KERNEL_MAX_GROUP_SIZE_PROPERTIES_EXT_VERSION_FORCE_UINT32: ze_kernel_max_group_size_properties_ext_version_t = ze_kernel_max_group_size_properties_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.7.
-pub type ze_kernel_max_group_size_ext_properties_t = ze_kernel_max_group_size_properties_ext_t;
-
-/// Since 1.5.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_sub_allocations_exp_version_t(pub u32);
-
-pub const ZE_SUB_ALLOCATIONS_EXP_VERSION_1_0: ze_sub_allocations_exp_version_t = ze_sub_allocations_exp_version_t(
-    0x10000,
-);
-pub const ZE_SUB_ALLOCATIONS_EXP_VERSION_CURRENT: ze_sub_allocations_exp_version_t = ze_sub_allocations_exp_version_t(
-    0x10000,
-);
-pub const ZE_SUB_ALLOCATIONS_EXP_VERSION_FORCE_UINT32: ze_sub_allocations_exp_version_t = ze_sub_allocations_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.6.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_event_query_kernel_timestamps_ext_version_t(pub u32);
-
-pub const ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_VERSION_1_0: ze_event_query_kernel_timestamps_ext_version_t = ze_event_query_kernel_timestamps_ext_version_t(
-    0x10000,
-);
-pub const ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_VERSION_CURRENT: ze_event_query_kernel_timestamps_ext_version_t = ze_event_query_kernel_timestamps_ext_version_t(
-    0x10000,
-);
-pub const ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_VERSION_FORCE_UINT32: ze_event_query_kernel_timestamps_ext_version_t = ze_event_query_kernel_timestamps_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.6.
-/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_event_query_kernel_timestamps_ext_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub flags: ze_event_query_kernel_timestamps_ext_flags_t,
-}
-
-impl Default for ze_event_query_kernel_timestamps_ext_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.6.
-/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_QUERY_KERNEL_TIMESTAMPS_RESULTS_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_event_query_kernel_timestamps_results_ext_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// In and out, optional.
-    pub pKernelTimestampsBuffer: *mut ze_kernel_timestamp_result_t,
-    /// In and out, optional.
-    pub pSynchronizedTimestampsBuffer: *mut ze_synchronized_timestamp_result_ext_t,
-}
-
-impl Default for ze_event_query_kernel_timestamps_results_ext_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_builder_exp_version_t(pub u32);
-
-pub const ZE_RTAS_BUILDER_EXP_VERSION_1_0: ze_rtas_builder_exp_version_t = ze_rtas_builder_exp_version_t(
-    0x10000,
-);
-pub const ZE_RTAS_BUILDER_EXP_VERSION_CURRENT: ze_rtas_builder_exp_version_t = ze_rtas_builder_exp_version_t(
-    0x10000,
-);
-pub const ZE_RTAS_BUILDER_EXP_VERSION_FORCE_UINT32: ze_rtas_builder_exp_version_t = ze_rtas_builder_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.7.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_float3_exp_t {
-    /// In.
-    pub x: f32,
-    /// In.
-    pub y: f32,
-    /// In.
-    pub z: f32,
-}
-
-impl Default for ze_rtas_float3_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_transform_float3x4_column_major_exp_t {
-    /// In.
-    pub vx_x: f32,
-    /// In.
-    pub vx_y: f32,
-    /// In.
-    pub vx_z: f32,
-    /// In.
-    pub vy_x: f32,
-    /// In.
-    pub vy_y: f32,
-    /// In.
-    pub vy_z: f32,
-    /// In.
-    pub vz_x: f32,
-    /// In.
-    pub vz_y: f32,
-    /// In.
-    pub vz_z: f32,
-    /// In.
-    pub p_x: f32,
-    /// In.
-    pub p_y: f32,
-    /// In.
-    pub p_z: f32,
-}
-
-impl Default for ze_rtas_transform_float3x4_column_major_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_transform_float3x4_aligned_column_major_exp_t {
-    /// In.
-    pub vx_x: f32,
-    /// In.
-    pub vx_y: f32,
-    /// In.
-    pub vx_z: f32,
-    /// In.
-    pub pad0: f32,
-    /// In.
-    pub vy_x: f32,
-    /// In.
-    pub vy_y: f32,
-    /// In.
-    pub vy_z: f32,
-    /// In.
-    pub pad1: f32,
-    /// In.
-    pub vz_x: f32,
-    /// In.
-    pub vz_y: f32,
-    /// In.
-    pub vz_z: f32,
-    /// In.
-    pub pad2: f32,
-    /// In.
-    pub p_x: f32,
-    /// In.
-    pub p_y: f32,
-    /// In.
-    pub p_z: f32,
-    /// In.
-    pub pad3: f32,
-}
-
-impl Default for ze_rtas_transform_float3x4_aligned_column_major_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_transform_float3x4_row_major_exp_t {
-    /// In.
-    pub vx_x: f32,
-    /// In.
-    pub vy_x: f32,
-    /// In.
-    pub vz_x: f32,
-    /// In.
-    pub p_x: f32,
-    /// In.
-    pub vx_y: f32,
-    /// In.
-    pub vy_y: f32,
-    /// In.
-    pub vz_y: f32,
-    /// In.
-    pub p_y: f32,
-    /// In.
-    pub vx_z: f32,
-    /// In.
-    pub vy_z: f32,
-    /// In.
-    pub vz_z: f32,
-    /// In.
-    pub p_z: f32,
-}
-
-impl Default for ze_rtas_transform_float3x4_row_major_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_aabb_exp_t {
-    /// In.
-    pub lower: ze_rtas_float3_exp_t,
-    /// In.
-    pub upper: ze_rtas_float3_exp_t,
-}
-
-impl Default for ze_rtas_aabb_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_triangle_indices_uint32_exp_t {
-    /// In.
-    pub v0: u32,
-    /// In.
-    pub v1: u32,
-    /// In.
-    pub v2: u32,
-}
-
-impl Default for ze_rtas_triangle_indices_uint32_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_quad_indices_uint32_exp_t {
-    /// In.
-    pub v0: u32,
-    /// In.
-    pub v1: u32,
-    /// In.
-    pub v2: u32,
-    /// In.
-    pub v3: u32,
-}
-
-impl Default for ze_rtas_quad_indices_uint32_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_GEOMETRY_AABBS_EXP_CB_PARAMS`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_geometry_aabbs_exp_cb_params_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// In.
-    pub primID: u32,
-    /// In.
-    pub primIDCount: u32,
-    /// In.
-    pub pGeomUserPtr: *mut c_void,
-    /// In.
-    pub pBuildUserPtr: *mut c_void,
-    /// Out.
-    pub pBoundsOut: *mut ze_rtas_aabb_exp_t,
-}
-
-impl Default for ze_rtas_geometry_aabbs_exp_cb_params_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-pub type ze_rtas_geometry_aabbs_cb_exp_t = Option<
-    unsafe extern "C-unwind" fn(params: *mut ze_rtas_geometry_aabbs_exp_cb_params_t),
->;
-
-/// Since 1.8.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_event_pool_counter_based_exp_version_t(pub u32);
-
-pub const ZE_EVENT_POOL_COUNTER_BASED_EXP_VERSION_1_0: ze_event_pool_counter_based_exp_version_t = ze_event_pool_counter_based_exp_version_t(
-    0x10000,
-);
-pub const ZE_EVENT_POOL_COUNTER_BASED_EXP_VERSION_CURRENT: ze_event_pool_counter_based_exp_version_t = ze_event_pool_counter_based_exp_version_t(
-    0x10000,
-);
-pub const ZE_EVENT_POOL_COUNTER_BASED_EXP_VERSION_FORCE_UINT32: ze_event_pool_counter_based_exp_version_t = ze_event_pool_counter_based_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.9.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_bindless_image_exp_version_t(pub u32);
-
-pub const ZE_BINDLESS_IMAGE_EXP_VERSION_1_0: ze_bindless_image_exp_version_t = ze_bindless_image_exp_version_t(
-    0x10000,
-);
-pub const ZE_BINDLESS_IMAGE_EXP_VERSION_CURRENT: ze_bindless_image_exp_version_t = ze_bindless_image_exp_version_t(
-    0x10000,
-);
-pub const ZE_BINDLESS_IMAGE_EXP_VERSION_FORCE_UINT32: ze_bindless_image_exp_version_t = ze_bindless_image_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.9.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_command_list_clone_exp_version_t(pub u32);
-
-pub const ZE_COMMAND_LIST_CLONE_EXP_VERSION_1_0: ze_command_list_clone_exp_version_t = ze_command_list_clone_exp_version_t(
-    0x10000,
-);
-pub const ZE_COMMAND_LIST_CLONE_EXP_VERSION_CURRENT: ze_command_list_clone_exp_version_t = ze_command_list_clone_exp_version_t(
-    0x10000,
-);
-pub const ZE_COMMAND_LIST_CLONE_EXP_VERSION_FORCE_UINT32: ze_command_list_clone_exp_version_t = ze_command_list_clone_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.9.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_immediate_command_list_append_exp_version_t(pub u32);
-
-pub const ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_VERSION_1_0: ze_immediate_command_list_append_exp_version_t = ze_immediate_command_list_append_exp_version_t(
-    0x10000,
-);
-pub const ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_VERSION_CURRENT: ze_immediate_command_list_append_exp_version_t = ze_immediate_command_list_append_exp_version_t(
-    0x10000,
-);
-pub const ZE_IMMEDIATE_COMMAND_LIST_APPEND_EXP_VERSION_FORCE_UINT32: ze_immediate_command_list_append_exp_version_t = ze_immediate_command_list_append_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.9.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_mutable_command_list_exp_version_t(pub u32);
-
-pub const ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_1_0: ze_mutable_command_list_exp_version_t = ze_mutable_command_list_exp_version_t(
-    0x10000,
-);
-pub const ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_1_1: ze_mutable_command_list_exp_version_t = ze_mutable_command_list_exp_version_t(
-    0x10001,
-);
-pub const ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_CURRENT: ze_mutable_command_list_exp_version_t = ze_mutable_command_list_exp_version_t(
-    0x10001,
-);
-pub const ZE_MUTABLE_COMMAND_LIST_EXP_VERSION_FORCE_UINT32: ze_mutable_command_list_exp_version_t = ze_mutable_command_list_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.11.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_kernel_get_binary_exp_version_t(pub u32);
-
-pub const ZE_KERNEL_GET_BINARY_EXP_VERSION_1_0: ze_kernel_get_binary_exp_version_t = ze_kernel_get_binary_exp_version_t(
-    0x10000,
-);
-pub const ZE_KERNEL_GET_BINARY_EXP_VERSION_CURRENT: ze_kernel_get_binary_exp_version_t = ze_kernel_get_binary_exp_version_t(
-    0x10000,
-);
-pub const ZE_KERNEL_GET_BINARY_EXP_VERSION_FORCE_UINT32: ze_kernel_get_binary_exp_version_t = ze_kernel_get_binary_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.12.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_driver_ddi_handles_ext_version_t(pub u32);
-
-pub const ZE_DRIVER_DDI_HANDLES_EXT_VERSION_1_0: ze_driver_ddi_handles_ext_version_t = ze_driver_ddi_handles_ext_version_t(
-    0x10000,
-);
-pub const ZE_DRIVER_DDI_HANDLES_EXT_VERSION_1_1: ze_driver_ddi_handles_ext_version_t = ze_driver_ddi_handles_ext_version_t(
-    0x10001,
-);
-pub const ZE_DRIVER_DDI_HANDLES_EXT_VERSION_CURRENT: ze_driver_ddi_handles_ext_version_t = ze_driver_ddi_handles_ext_version_t(
-    0x10001,
-);
-pub const ZE_DRIVER_DDI_HANDLES_EXT_VERSION_FORCE_UINT32: ze_driver_ddi_handles_ext_version_t = ze_driver_ddi_handles_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.12.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_external_semaphore_ext_version_t(pub u32);
-
-pub const ZE_EXTERNAL_SEMAPHORE_EXT_VERSION_1_0: ze_external_semaphore_ext_version_t = ze_external_semaphore_ext_version_t(
-    0x10000,
-);
-pub const ZE_EXTERNAL_SEMAPHORE_EXT_VERSION_CURRENT: ze_external_semaphore_ext_version_t = ze_external_semaphore_ext_version_t(
-    0x10000,
-);
-pub const ZE_EXTERNAL_SEMAPHORE_EXT_VERSION_FORCE_UINT32: ze_external_semaphore_ext_version_t = ze_external_semaphore_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.12.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_external_semaphore_ext_flags_t(pub u32);
-
-pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_FD: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
-    1,
-);
-pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_WIN32: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
-    2,
-);
-pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_OPAQUE_WIN32_KMT: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
-    4,
-);
-pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_D3D12_FENCE: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
-    8,
-);
-pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_D3D11_FENCE: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
-    16,
-);
-pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_KEYED_MUTEX: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
-    32,
-);
-pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_KEYED_MUTEX_KMT: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
-    64,
-);
-pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_VK_TIMELINE_SEMAPHORE_FD: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
-    128,
-);
-pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_VK_TIMELINE_SEMAPHORE_WIN32: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
-    256,
-);
-pub const ZE_EXTERNAL_SEMAPHORE_EXT_FLAG_FORCE_UINT32: ze_external_semaphore_ext_flags_t = ze_external_semaphore_ext_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_external_semaphore_ext_flag_t = ze_external_semaphore_ext_flags_t;
-
-impl ze_external_semaphore_ext_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_external_semaphore_ext_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_external_semaphore_ext_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.13.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_cache_line_size_ext_version_t(pub u32);
-
-pub const ZE_DEVICE_CACHE_LINE_SIZE_EXT_VERSION_1_0: ze_device_cache_line_size_ext_version_t = ze_device_cache_line_size_ext_version_t(
-    0x10000,
-);
-pub const ZE_DEVICE_CACHE_LINE_SIZE_EXT_VERSION_CURRENT: ze_device_cache_line_size_ext_version_t = ze_device_cache_line_size_ext_version_t(
-    0x10000,
-);
-pub const ZE_DEVICE_CACHE_LINE_SIZE_EXT_VERSION_FORCE_UINT32: ze_device_cache_line_size_ext_version_t = ze_device_cache_line_size_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.13.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_builder_ext_version_t(pub u32);
-
-pub const ZE_RTAS_BUILDER_EXT_VERSION_1_0: ze_rtas_builder_ext_version_t = ze_rtas_builder_ext_version_t(
-    0x10000,
-);
-pub const ZE_RTAS_BUILDER_EXT_VERSION_CURRENT: ze_rtas_builder_ext_version_t = ze_rtas_builder_ext_version_t(
-    0x10000,
-);
-pub const ZE_RTAS_BUILDER_EXT_VERSION_FORCE_UINT32: ze_rtas_builder_ext_version_t = ze_rtas_builder_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.13.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_float3_ext_t {
-    /// In.
-    pub x: f32,
-    /// In.
-    pub y: f32,
-    /// In.
-    pub z: f32,
-}
-
-impl Default for ze_rtas_float3_ext_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.13.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_transform_float3x4_column_major_ext_t {
-    /// In.
-    pub vx_x: f32,
-    /// In.
-    pub vx_y: f32,
-    /// In.
-    pub vx_z: f32,
-    /// In.
-    pub vy_x: f32,
-    /// In.
-    pub vy_y: f32,
-    /// In.
-    pub vy_z: f32,
-    /// In.
-    pub vz_x: f32,
-    /// In.
-    pub vz_y: f32,
-    /// In.
-    pub vz_z: f32,
-    /// In.
-    pub p_x: f32,
-    /// In.
-    pub p_y: f32,
-    /// In.
-    pub p_z: f32,
-}
-
-impl Default for ze_rtas_transform_float3x4_column_major_ext_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.13.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_transform_float3x4_aligned_column_major_ext_t {
-    /// In.
-    pub vx_x: f32,
-    /// In.
-    pub vx_y: f32,
-    /// In.
-    pub vx_z: f32,
-    /// In.
-    pub pad0: f32,
-    /// In.
-    pub vy_x: f32,
-    /// In.
-    pub vy_y: f32,
-    /// In.
-    pub vy_z: f32,
-    /// In.
-    pub pad1: f32,
-    /// In.
-    pub vz_x: f32,
-    /// In.
-    pub vz_y: f32,
-    /// In.
-    pub vz_z: f32,
-    /// In.
-    pub pad2: f32,
-    /// In.
-    pub p_x: f32,
-    /// In.
-    pub p_y: f32,
-    /// In.
-    pub p_z: f32,
-    /// In.
-    pub pad3: f32,
-}
-
-impl Default for ze_rtas_transform_float3x4_aligned_column_major_ext_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.13.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_transform_float3x4_row_major_ext_t {
-    /// In.
-    pub vx_x: f32,
-    /// In.
-    pub vy_x: f32,
-    /// In.
-    pub vz_x: f32,
-    /// In.
-    pub p_x: f32,
-    /// In.
-    pub vx_y: f32,
-    /// In.
-    pub vy_y: f32,
-    /// In.
-    pub vz_y: f32,
-    /// In.
-    pub p_y: f32,
-    /// In.
-    pub vx_z: f32,
-    /// In.
-    pub vy_z: f32,
-    /// In.
-    pub vz_z: f32,
-    /// In.
-    pub p_z: f32,
-}
-
-impl Default for ze_rtas_transform_float3x4_row_major_ext_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.13.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_aabb_ext_t {
-    /// In.
-    pub lower: ze_rtas_float3_ext_t,
-    /// In.
-    pub upper: ze_rtas_float3_ext_t,
-}
-
-impl Default for ze_rtas_aabb_ext_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.13.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_triangle_indices_uint32_ext_t {
-    /// In.
-    pub v0: u32,
-    /// In.
-    pub v1: u32,
-    /// In.
-    pub v2: u32,
-}
-
-impl Default for ze_rtas_triangle_indices_uint32_ext_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.13.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_quad_indices_uint32_ext_t {
-    /// In.
-    pub v0: u32,
-    /// In.
-    pub v1: u32,
-    /// In.
-    pub v2: u32,
-    /// In.
-    pub v3: u32,
-}
-
-impl Default for ze_rtas_quad_indices_uint32_ext_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.13.
-/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_GEOMETRY_AABBS_EXT_CB_PARAMS`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_geometry_aabbs_ext_cb_params_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// In.
-    pub primID: u32,
-    /// In.
-    pub primIDCount: u32,
-    /// In.
-    pub pGeomUserPtr: *mut c_void,
-    /// In.
-    pub pBuildUserPtr: *mut c_void,
-    /// Out.
-    pub pBoundsOut: *mut ze_rtas_aabb_ext_t,
-}
-
-impl Default for ze_rtas_geometry_aabbs_ext_cb_params_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.13.
-pub type ze_rtas_geometry_aabbs_cb_ext_t = Option<
-    unsafe extern "C-unwind" fn(params: *mut ze_rtas_geometry_aabbs_ext_cb_params_t),
->;
-
-/// Since 1.13.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_vector_sizes_ext_version_t(pub u32);
-
-pub const ZE_DEVICE_VECTOR_SIZES_EXT_VERSION_1_0: ze_device_vector_sizes_ext_version_t = ze_device_vector_sizes_ext_version_t(
-    0x10000,
-);
-pub const ZE_DEVICE_VECTOR_SIZES_EXT_VERSION_CURRENT: ze_device_vector_sizes_ext_version_t = ze_device_vector_sizes_ext_version_t(
-    0x10000,
-);
-pub const ZE_DEVICE_VECTOR_SIZES_EXT_VERSION_FORCE_UINT32: ze_device_vector_sizes_ext_version_t = ze_device_vector_sizes_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.14.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_external_memmap_sysmem_ext_version_t(pub u32);
-
-pub const ZE_EXTERNAL_MEMMAP_SYSMEM_EXT_VERSION_1_0: ze_external_memmap_sysmem_ext_version_t = ze_external_memmap_sysmem_ext_version_t(
-    0x10000,
-);
-pub const ZE_EXTERNAL_MEMMAP_SYSMEM_EXT_VERSION_CURRENT: ze_external_memmap_sysmem_ext_version_t = ze_external_memmap_sysmem_ext_version_t(
-    0x10000,
-);
-pub const ZE_EXTERNAL_MEMMAP_SYSMEM_EXT_VERSION_FORCE_UINT32: ze_external_memmap_sysmem_ext_version_t = ze_external_memmap_sysmem_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.14.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_kernel_get_allocation_properties_exp_version_t(pub u32);
-
-pub const ZE_KERNEL_GET_ALLOCATION_PROPERTIES_EXP_VERSION_1_0: ze_kernel_get_allocation_properties_exp_version_t = ze_kernel_get_allocation_properties_exp_version_t(
-    0x10000,
-);
-pub const ZE_KERNEL_GET_ALLOCATION_PROPERTIES_EXP_VERSION_CURRENT: ze_kernel_get_allocation_properties_exp_version_t = ze_kernel_get_allocation_properties_exp_version_t(
-    0x10000,
-);
-pub const ZE_KERNEL_GET_ALLOCATION_PROPERTIES_EXP_VERSION_FORCE_UINT32: ze_kernel_get_allocation_properties_exp_version_t = ze_kernel_get_allocation_properties_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.15.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_usablemem_size_properties_ext_version_t(pub u32);
-
-pub const ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_VERSION_1_0: ze_device_usablemem_size_properties_ext_version_t = ze_device_usablemem_size_properties_ext_version_t(
-    0x10000,
-);
-pub const ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_VERSION_CURRENT: ze_device_usablemem_size_properties_ext_version_t = ze_device_usablemem_size_properties_ext_version_t(
-    0x10000,
-);
-pub const ZE_DEVICE_USABLEMEM_SIZE_PROPERTIES_EXT_VERSION_FORCE_UINT32: ze_device_usablemem_size_properties_ext_version_t = ze_device_usablemem_size_properties_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.15.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_image_format_support_ext_version_t(pub u32);
-
-pub const ZE_IMAGE_FORMAT_SUPPORT_EXT_VERSION_1_0: ze_image_format_support_ext_version_t = ze_image_format_support_ext_version_t(
-    0x10000,
-);
-pub const ZE_IMAGE_FORMAT_SUPPORT_EXT_VERSION_CURRENT: ze_image_format_support_ext_version_t = ze_image_format_support_ext_version_t(
-    0x10000,
-);
-pub const ZE_IMAGE_FORMAT_SUPPORT_EXT_VERSION_FORCE_UINT32: ze_image_format_support_ext_version_t = ze_image_format_support_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.15.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_ipc_mem_handle_type_ext_version_t(pub u32);
-
-pub const ZE_IPC_MEM_HANDLE_TYPE_EXT_VERSION_1_0: ze_ipc_mem_handle_type_ext_version_t = ze_ipc_mem_handle_type_ext_version_t(
-    0x10000,
-);
-pub const ZE_IPC_MEM_HANDLE_TYPE_EXT_VERSION_CURRENT: ze_ipc_mem_handle_type_ext_version_t = ze_ipc_mem_handle_type_ext_version_t(
-    0x10000,
-);
-pub const ZE_IPC_MEM_HANDLE_TYPE_EXT_VERSION_FORCE_UINT32: ze_ipc_mem_handle_type_ext_version_t = ze_ipc_mem_handle_type_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.17.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_record_replay_graph_ext_version_t(pub u32);
-
-pub const ZE_RECORD_REPLAY_GRAPH_EXT_VERSION_1_0: ze_record_replay_graph_ext_version_t = ze_record_replay_graph_ext_version_t(
-    0x10000,
-);
-pub const ZE_RECORD_REPLAY_GRAPH_EXT_VERSION_CURRENT: ze_record_replay_graph_ext_version_t = ze_record_replay_graph_ext_version_t(
-    0x10000,
-);
-pub const ZE_RECORD_REPLAY_GRAPH_EXT_VERSION_FORCE_UINT32: ze_record_replay_graph_ext_version_t = ze_record_replay_graph_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.17.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_record_replay_graph_ext_flags_t(pub u32);
-
-pub const ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_IMMUTABLE_GRAPH: ze_record_replay_graph_ext_flags_t = ze_record_replay_graph_ext_flags_t(
-    1,
-);
-pub const ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_MUTABLE_GRAPH: ze_record_replay_graph_ext_flags_t = ze_record_replay_graph_ext_flags_t(
-    2,
-);
-pub const ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_SUBGRAPHS: ze_record_replay_graph_ext_flags_t = ze_record_replay_graph_ext_flags_t(
-    4,
-);
-pub const ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_APPEND_COMMANDLIST: ze_record_replay_graph_ext_flags_t = ze_record_replay_graph_ext_flags_t(
-    8,
-);
-pub const ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_CB_EXTERNAL_IPC: ze_record_replay_graph_ext_flags_t = ze_record_replay_graph_ext_flags_t(
-    16,
-);
-pub const ZE_RECORD_REPLAY_GRAPH_EXT_FLAG_FORCE_UINT32: ze_record_replay_graph_ext_flags_t = ze_record_replay_graph_ext_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_record_replay_graph_ext_flag_t = ze_record_replay_graph_ext_flags_t;
-
-impl ze_record_replay_graph_ext_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_record_replay_graph_ext_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_record_replay_graph_ext_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.17.
-/// Announced by [`ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_record_replay_graph_ext_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub graphFlags: ze_record_replay_graph_ext_flags_t,
-}
-
-impl Default for ze_record_replay_graph_ext_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.17.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_record_replay_graph_ext_dump_mode_t(pub u32);
-
-pub const ZE_RECORD_REPLAY_GRAPH_EXT_DUMP_MODE_DETAILED: ze_record_replay_graph_ext_dump_mode_t = ze_record_replay_graph_ext_dump_mode_t(
-    0,
-);
-pub const ZE_RECORD_REPLAY_GRAPH_EXT_DUMP_MODE_SIMPLE: ze_record_replay_graph_ext_dump_mode_t = ze_record_replay_graph_ext_dump_mode_t(
-    1,
-);
-pub const ZE_RECORD_REPLAY_GRAPH_EXT_DUMP_MODE_FORCE_UINT32: ze_record_replay_graph_ext_dump_mode_t = ze_record_replay_graph_ext_dump_mode_t(
-    0x7fffffff,
-);
-
-/// Since 1.17.
-/// Announced by [`ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_DUMP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_record_replay_graph_ext_dump_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub mode: ze_record_replay_graph_ext_dump_mode_t,
-}
-
-impl Default for ze_record_replay_graph_ext_dump_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.17.
-pub type zex_mem_graph_free_callback_fn_t = Option<
-    unsafe extern "C-unwind" fn(pUserData: *mut c_void),
->;
-
-/// Since 1.17.
-pub type ze_host_function_callback_t = Option<
-    unsafe extern "C-unwind" fn(pUserData: *mut c_void),
->;
 
 /// Since 1.17.
 #[repr(transparent)]
@@ -2332,3 +2327,8 @@ pub const ZE_VIRTUAL_MEM_READONLY_PROPERTIES_EXT_VERSION_CURRENT: ze_virtual_mem
 pub const ZE_VIRTUAL_MEM_READONLY_PROPERTIES_EXT_VERSION_FORCE_UINT32: ze_virtual_mem_readonly_properties_ext_version_t = ze_virtual_mem_readonly_properties_ext_version_t(
     0x7fffffff,
 );
+
+/// Since 1.17.
+pub type zex_mem_graph_free_callback_fn_t = Option<
+    unsafe extern "C-unwind" fn(pUserData: *mut c_void),
+>;

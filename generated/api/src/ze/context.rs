@@ -3,22 +3,24 @@
 use super::*;
 
 /// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_context_handle_t(pub *mut c_void);
-
-impl ze_context_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
+/// Announced by [`ZE_STRUCTURE_TYPE_CONTEXT_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_context_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_context_flags_t,
 }
 
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_context_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_context_handle_t {}
+impl Default for ze_context_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -53,19 +55,37 @@ impl ::core::ops::BitAnd for ze_context_flags_t {
 }
 
 /// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_CONTEXT_DESC`].
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_context_handle_t(pub *mut c_void);
+
+impl ze_context_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_context_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_context_handle_t {}
+
+/// Since 1.2.
+/// Announced by [`ZE_STRUCTURE_TYPE_POWER_SAVING_HINT_EXP_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_context_desc_t {
+pub struct ze_context_power_saving_hint_exp_desc_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In, optional.
     pub pNext: *const c_void,
     /// In.
-    pub flags: ze_context_flags_t,
+    pub hint: u32,
 }
 
-impl Default for ze_context_desc_t {
+impl Default for ze_context_power_saving_hint_exp_desc_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -128,6 +148,41 @@ impl Default for ze_device_raytracing_ext_properties_t {
     }
 }
 
+/// Since 1.2.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_power_saving_hint_type_t(pub u32);
+
+pub const ZE_POWER_SAVING_HINT_TYPE_MIN: ze_power_saving_hint_type_t = ze_power_saving_hint_type_t(
+    0,
+);
+pub const ZE_POWER_SAVING_HINT_TYPE_MAX: ze_power_saving_hint_type_t = ze_power_saving_hint_type_t(
+    100,
+);
+pub const ZE_POWER_SAVING_HINT_TYPE_FORCE_UINT32: ze_power_saving_hint_type_t = ze_power_saving_hint_type_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_RAYTRACING_MEM_ALLOC_EXT_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_raytracing_mem_alloc_ext_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_raytracing_mem_alloc_ext_flags_t,
+}
+
+impl Default for ze_raytracing_mem_alloc_ext_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
 /// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -159,61 +214,6 @@ impl ::core::ops::BitAnd for ze_raytracing_mem_alloc_ext_flags_t {
     type Output = Self;
     fn bitand(self, bits: Self) -> Self {
         Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_RAYTRACING_MEM_ALLOC_EXT_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_raytracing_mem_alloc_ext_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_raytracing_mem_alloc_ext_flags_t,
-}
-
-impl Default for ze_raytracing_mem_alloc_ext_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.2.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_power_saving_hint_type_t(pub u32);
-
-pub const ZE_POWER_SAVING_HINT_TYPE_MIN: ze_power_saving_hint_type_t = ze_power_saving_hint_type_t(
-    0,
-);
-pub const ZE_POWER_SAVING_HINT_TYPE_MAX: ze_power_saving_hint_type_t = ze_power_saving_hint_type_t(
-    100,
-);
-pub const ZE_POWER_SAVING_HINT_TYPE_FORCE_UINT32: ze_power_saving_hint_type_t = ze_power_saving_hint_type_t(
-    0x7fffffff,
-);
-
-/// Since 1.2.
-/// Announced by [`ZE_STRUCTURE_TYPE_POWER_SAVING_HINT_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_context_power_saving_hint_exp_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub hint: u32,
-}
-
-impl Default for ze_context_power_saving_hint_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
     }
 }
 
@@ -317,689 +317,6 @@ pub unsafe extern "C-unwind" fn zeContextCreate_Tracing(
     phContext: *mut ze_context_handle_t,
 ) -> ze_result_t {
     rt::route::<zeContextCreate>()(hDriver, desc, phContext)
-}
-
-/// A pointer to `zeContextDestroy`.
-pub type ze_pfnContextDestroy_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeContextDestroy`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_context_destroy_params_t {
-    pub phContext: *mut ze_context_handle_t,
-}
-
-/// A prologue or epilogue of `zeContextDestroy`.
-pub type ze_pfnContextDestroyCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_context_destroy_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeContextDestroy`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeContextDestroy {
-    /// In, released by the call.
-    pub hContext: ze_context_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeContextDestroy {
-    type Pointer = ze_pfnContextDestroy_t;
-    type Params = ze_context_destroy_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeContextDestroy";
-    const INDEX: usize = Position::zeContextDestroy as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerContextDestroyRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetContextProcAddrTable", 1),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextDestroy>>(
-            hContext: ze_context_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeContextDestroy { hContext })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_context_destroy_params_t {
-            phContext: &raw mut (*call).hContext,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext)
-    }
-}
-
-/// Traces a call to `zeContextDestroy`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeContextDestroy_Tracing(
-    hContext: ze_context_handle_t,
-) -> ze_result_t {
-    rt::route::<zeContextDestroy>()(hContext)
-}
-
-/// A pointer to `zeContextGetStatus`.
-pub type ze_pfnContextGetStatus_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeContextGetStatus`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_context_get_status_params_t {
-    pub phContext: *mut ze_context_handle_t,
-}
-
-/// A prologue or epilogue of `zeContextGetStatus`.
-pub type ze_pfnContextGetStatusCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_context_get_status_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeContextGetStatus`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeContextGetStatus {
-    /// In.
-    pub hContext: ze_context_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeContextGetStatus {
-    type Pointer = ze_pfnContextGetStatus_t;
-    type Params = ze_context_get_status_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeContextGetStatus";
-    const INDEX: usize = Position::zeContextGetStatus as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerContextGetStatusRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetContextProcAddrTable", 2),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextGetStatus>>(
-            hContext: ze_context_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeContextGetStatus { hContext })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_context_get_status_params_t {
-            phContext: &raw mut (*call).hContext,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext)
-    }
-}
-
-/// Traces a call to `zeContextGetStatus`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeContextGetStatus_Tracing(
-    hContext: ze_context_handle_t,
-) -> ze_result_t {
-    rt::route::<zeContextGetStatus>()(hContext)
-}
-
-/// A pointer to `zeContextSystemBarrier`.
-pub type ze_pfnContextSystemBarrier_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeContextSystemBarrier`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_context_system_barrier_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub phDevice: *mut ze_device_handle_t,
-}
-
-/// A prologue or epilogue of `zeContextSystemBarrier`.
-pub type ze_pfnContextSystemBarrierCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_context_system_barrier_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeContextSystemBarrier`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeContextSystemBarrier {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub hDevice: ze_device_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeContextSystemBarrier {
-    type Pointer = ze_pfnContextSystemBarrier_t;
-    type Params = ze_context_system_barrier_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeContextSystemBarrier";
-    const INDEX: usize = Position::zeContextSystemBarrier as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerContextSystemBarrierRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetContextProcAddrTable", 3),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextSystemBarrier>>(
-            hContext: ze_context_handle_t,
-            hDevice: ze_device_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeContextSystemBarrier {
-                hContext,
-                hDevice,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_context_system_barrier_params_t {
-            phContext: &raw mut (*call).hContext,
-            phDevice: &raw mut (*call).hDevice,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            hDevice: *params.phDevice,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.hDevice)
-    }
-}
-
-/// Traces a call to `zeContextSystemBarrier`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeContextSystemBarrier_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-) -> ze_result_t {
-    rt::route::<zeContextSystemBarrier>()(hContext, hDevice)
-}
-
-/// A pointer to `zeContextMakeMemoryResident`.
-pub type ze_pfnContextMakeMemoryResident_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    ptr: *mut c_void,
-    size: usize,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeContextMakeMemoryResident`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_context_make_memory_resident_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub phDevice: *mut ze_device_handle_t,
-    pub pptr: *mut *mut c_void,
-    pub psize: *mut usize,
-}
-
-/// A prologue or epilogue of `zeContextMakeMemoryResident`.
-pub type ze_pfnContextMakeMemoryResidentCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_context_make_memory_resident_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeContextMakeMemoryResident`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeContextMakeMemoryResident {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In.
-    pub ptr: *mut c_void,
-    /// In.
-    pub size: usize,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeContextMakeMemoryResident {
-    type Pointer = ze_pfnContextMakeMemoryResident_t;
-    type Params = ze_context_make_memory_resident_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeContextMakeMemoryResident";
-    const INDEX: usize = Position::zeContextMakeMemoryResident as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerContextMakeMemoryResidentRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetContextProcAddrTable", 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextMakeMemoryResident>>(
-            hContext: ze_context_handle_t,
-            hDevice: ze_device_handle_t,
-            ptr: *mut c_void,
-            size: usize,
-        ) -> ze_result_t {
-            H::handle(zeContextMakeMemoryResident {
-                hContext,
-                hDevice,
-                ptr,
-                size,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_context_make_memory_resident_params_t {
-            phContext: &raw mut (*call).hContext,
-            phDevice: &raw mut (*call).hDevice,
-            pptr: &raw mut (*call).ptr,
-            psize: &raw mut (*call).size,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            hDevice: *params.phDevice,
-            ptr: *params.pptr,
-            size: *params.psize,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.hDevice, self.ptr, self.size)
-    }
-}
-
-/// Traces a call to `zeContextMakeMemoryResident`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeContextMakeMemoryResident_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    ptr: *mut c_void,
-    size: usize,
-) -> ze_result_t {
-    rt::route::<zeContextMakeMemoryResident>()(hContext, hDevice, ptr, size)
-}
-
-/// A pointer to `zeContextEvictMemory`.
-pub type ze_pfnContextEvictMemory_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    ptr: *mut c_void,
-    size: usize,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeContextEvictMemory`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_context_evict_memory_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub phDevice: *mut ze_device_handle_t,
-    pub pptr: *mut *mut c_void,
-    pub psize: *mut usize,
-}
-
-/// A prologue or epilogue of `zeContextEvictMemory`.
-pub type ze_pfnContextEvictMemoryCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_context_evict_memory_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeContextEvictMemory`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeContextEvictMemory {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In.
-    pub ptr: *mut c_void,
-    /// In.
-    pub size: usize,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeContextEvictMemory {
-    type Pointer = ze_pfnContextEvictMemory_t;
-    type Params = ze_context_evict_memory_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeContextEvictMemory";
-    const INDEX: usize = Position::zeContextEvictMemory as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerContextEvictMemoryRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetContextProcAddrTable", 5),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextEvictMemory>>(
-            hContext: ze_context_handle_t,
-            hDevice: ze_device_handle_t,
-            ptr: *mut c_void,
-            size: usize,
-        ) -> ze_result_t {
-            H::handle(zeContextEvictMemory {
-                hContext,
-                hDevice,
-                ptr,
-                size,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_context_evict_memory_params_t {
-            phContext: &raw mut (*call).hContext,
-            phDevice: &raw mut (*call).hDevice,
-            pptr: &raw mut (*call).ptr,
-            psize: &raw mut (*call).size,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            hDevice: *params.phDevice,
-            ptr: *params.pptr,
-            size: *params.psize,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.hDevice, self.ptr, self.size)
-    }
-}
-
-/// Traces a call to `zeContextEvictMemory`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeContextEvictMemory_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    ptr: *mut c_void,
-    size: usize,
-) -> ze_result_t {
-    rt::route::<zeContextEvictMemory>()(hContext, hDevice, ptr, size)
-}
-
-/// A pointer to `zeContextMakeImageResident`.
-pub type ze_pfnContextMakeImageResident_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    hImage: ze_image_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeContextMakeImageResident`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_context_make_image_resident_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub phDevice: *mut ze_device_handle_t,
-    pub phImage: *mut ze_image_handle_t,
-}
-
-/// A prologue or epilogue of `zeContextMakeImageResident`.
-pub type ze_pfnContextMakeImageResidentCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_context_make_image_resident_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeContextMakeImageResident`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeContextMakeImageResident {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In.
-    pub hImage: ze_image_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeContextMakeImageResident {
-    type Pointer = ze_pfnContextMakeImageResident_t;
-    type Params = ze_context_make_image_resident_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeContextMakeImageResident";
-    const INDEX: usize = Position::zeContextMakeImageResident as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerContextMakeImageResidentRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetContextProcAddrTable", 6),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextMakeImageResident>>(
-            hContext: ze_context_handle_t,
-            hDevice: ze_device_handle_t,
-            hImage: ze_image_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeContextMakeImageResident {
-                hContext,
-                hDevice,
-                hImage,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_context_make_image_resident_params_t {
-            phContext: &raw mut (*call).hContext,
-            phDevice: &raw mut (*call).hDevice,
-            phImage: &raw mut (*call).hImage,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            hDevice: *params.phDevice,
-            hImage: *params.phImage,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.hDevice, self.hImage)
-    }
-}
-
-/// Traces a call to `zeContextMakeImageResident`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeContextMakeImageResident_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    hImage: ze_image_handle_t,
-) -> ze_result_t {
-    rt::route::<zeContextMakeImageResident>()(hContext, hDevice, hImage)
-}
-
-/// A pointer to `zeContextEvictImage`.
-pub type ze_pfnContextEvictImage_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    hImage: ze_image_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeContextEvictImage`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_context_evict_image_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub phDevice: *mut ze_device_handle_t,
-    pub phImage: *mut ze_image_handle_t,
-}
-
-/// A prologue or epilogue of `zeContextEvictImage`.
-pub type ze_pfnContextEvictImageCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_context_evict_image_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeContextEvictImage`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeContextEvictImage {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In.
-    pub hImage: ze_image_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeContextEvictImage {
-    type Pointer = ze_pfnContextEvictImage_t;
-    type Params = ze_context_evict_image_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeContextEvictImage";
-    const INDEX: usize = Position::zeContextEvictImage as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerContextEvictImageRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetContextProcAddrTable", 7),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextEvictImage>>(
-            hContext: ze_context_handle_t,
-            hDevice: ze_device_handle_t,
-            hImage: ze_image_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeContextEvictImage {
-                hContext,
-                hDevice,
-                hImage,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_context_evict_image_params_t {
-            phContext: &raw mut (*call).hContext,
-            phDevice: &raw mut (*call).hDevice,
-            phImage: &raw mut (*call).hImage,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            hDevice: *params.phDevice,
-            hImage: *params.phImage,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.hDevice, self.hImage)
-    }
-}
-
-/// Traces a call to `zeContextEvictImage`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeContextEvictImage_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    hImage: ze_image_handle_t,
-) -> ze_result_t {
-    rt::route::<zeContextEvictImage>()(hContext, hDevice, hImage)
 }
 
 /// A pointer to `zeContextCreateEx`.
@@ -1120,6 +437,689 @@ pub unsafe extern "C-unwind" fn zeContextCreateEx_Tracing(
     phContext: *mut ze_context_handle_t,
 ) -> ze_result_t {
     rt::route::<zeContextCreateEx>()(hDriver, desc, numDevices, phDevices, phContext)
+}
+
+/// A pointer to `zeContextDestroy`.
+pub type ze_pfnContextDestroy_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeContextDestroy`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_context_destroy_params_t {
+    pub phContext: *mut ze_context_handle_t,
+}
+
+/// A prologue or epilogue of `zeContextDestroy`.
+pub type ze_pfnContextDestroyCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_context_destroy_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeContextDestroy`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeContextDestroy {
+    /// In, released by the call.
+    pub hContext: ze_context_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeContextDestroy {
+    type Pointer = ze_pfnContextDestroy_t;
+    type Params = ze_context_destroy_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeContextDestroy";
+    const INDEX: usize = Position::zeContextDestroy as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerContextDestroyRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 1),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextDestroy>>(
+            hContext: ze_context_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeContextDestroy { hContext })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_context_destroy_params_t {
+            phContext: &raw mut (*call).hContext,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext)
+    }
+}
+
+/// Traces a call to `zeContextDestroy`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeContextDestroy_Tracing(
+    hContext: ze_context_handle_t,
+) -> ze_result_t {
+    rt::route::<zeContextDestroy>()(hContext)
+}
+
+/// A pointer to `zeContextEvictImage`.
+pub type ze_pfnContextEvictImage_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    hImage: ze_image_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeContextEvictImage`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_context_evict_image_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub phDevice: *mut ze_device_handle_t,
+    pub phImage: *mut ze_image_handle_t,
+}
+
+/// A prologue or epilogue of `zeContextEvictImage`.
+pub type ze_pfnContextEvictImageCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_context_evict_image_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeContextEvictImage`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeContextEvictImage {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub hImage: ze_image_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeContextEvictImage {
+    type Pointer = ze_pfnContextEvictImage_t;
+    type Params = ze_context_evict_image_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeContextEvictImage";
+    const INDEX: usize = Position::zeContextEvictImage as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerContextEvictImageRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextEvictImage>>(
+            hContext: ze_context_handle_t,
+            hDevice: ze_device_handle_t,
+            hImage: ze_image_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeContextEvictImage {
+                hContext,
+                hDevice,
+                hImage,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_context_evict_image_params_t {
+            phContext: &raw mut (*call).hContext,
+            phDevice: &raw mut (*call).hDevice,
+            phImage: &raw mut (*call).hImage,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            hDevice: *params.phDevice,
+            hImage: *params.phImage,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.hDevice, self.hImage)
+    }
+}
+
+/// Traces a call to `zeContextEvictImage`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeContextEvictImage_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    hImage: ze_image_handle_t,
+) -> ze_result_t {
+    rt::route::<zeContextEvictImage>()(hContext, hDevice, hImage)
+}
+
+/// A pointer to `zeContextEvictMemory`.
+pub type ze_pfnContextEvictMemory_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    ptr: *mut c_void,
+    size: usize,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeContextEvictMemory`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_context_evict_memory_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub phDevice: *mut ze_device_handle_t,
+    pub pptr: *mut *mut c_void,
+    pub psize: *mut usize,
+}
+
+/// A prologue or epilogue of `zeContextEvictMemory`.
+pub type ze_pfnContextEvictMemoryCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_context_evict_memory_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeContextEvictMemory`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeContextEvictMemory {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub ptr: *mut c_void,
+    /// In.
+    pub size: usize,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeContextEvictMemory {
+    type Pointer = ze_pfnContextEvictMemory_t;
+    type Params = ze_context_evict_memory_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeContextEvictMemory";
+    const INDEX: usize = Position::zeContextEvictMemory as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerContextEvictMemoryRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 5),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextEvictMemory>>(
+            hContext: ze_context_handle_t,
+            hDevice: ze_device_handle_t,
+            ptr: *mut c_void,
+            size: usize,
+        ) -> ze_result_t {
+            H::handle(zeContextEvictMemory {
+                hContext,
+                hDevice,
+                ptr,
+                size,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_context_evict_memory_params_t {
+            phContext: &raw mut (*call).hContext,
+            phDevice: &raw mut (*call).hDevice,
+            pptr: &raw mut (*call).ptr,
+            psize: &raw mut (*call).size,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            hDevice: *params.phDevice,
+            ptr: *params.pptr,
+            size: *params.psize,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.hDevice, self.ptr, self.size)
+    }
+}
+
+/// Traces a call to `zeContextEvictMemory`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeContextEvictMemory_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    ptr: *mut c_void,
+    size: usize,
+) -> ze_result_t {
+    rt::route::<zeContextEvictMemory>()(hContext, hDevice, ptr, size)
+}
+
+/// A pointer to `zeContextGetStatus`.
+pub type ze_pfnContextGetStatus_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeContextGetStatus`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_context_get_status_params_t {
+    pub phContext: *mut ze_context_handle_t,
+}
+
+/// A prologue or epilogue of `zeContextGetStatus`.
+pub type ze_pfnContextGetStatusCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_context_get_status_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeContextGetStatus`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeContextGetStatus {
+    /// In.
+    pub hContext: ze_context_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeContextGetStatus {
+    type Pointer = ze_pfnContextGetStatus_t;
+    type Params = ze_context_get_status_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeContextGetStatus";
+    const INDEX: usize = Position::zeContextGetStatus as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerContextGetStatusRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 2),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextGetStatus>>(
+            hContext: ze_context_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeContextGetStatus { hContext })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_context_get_status_params_t {
+            phContext: &raw mut (*call).hContext,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext)
+    }
+}
+
+/// Traces a call to `zeContextGetStatus`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeContextGetStatus_Tracing(
+    hContext: ze_context_handle_t,
+) -> ze_result_t {
+    rt::route::<zeContextGetStatus>()(hContext)
+}
+
+/// A pointer to `zeContextMakeImageResident`.
+pub type ze_pfnContextMakeImageResident_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    hImage: ze_image_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeContextMakeImageResident`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_context_make_image_resident_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub phDevice: *mut ze_device_handle_t,
+    pub phImage: *mut ze_image_handle_t,
+}
+
+/// A prologue or epilogue of `zeContextMakeImageResident`.
+pub type ze_pfnContextMakeImageResidentCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_context_make_image_resident_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeContextMakeImageResident`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeContextMakeImageResident {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub hImage: ze_image_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeContextMakeImageResident {
+    type Pointer = ze_pfnContextMakeImageResident_t;
+    type Params = ze_context_make_image_resident_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeContextMakeImageResident";
+    const INDEX: usize = Position::zeContextMakeImageResident as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerContextMakeImageResidentRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 6),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextMakeImageResident>>(
+            hContext: ze_context_handle_t,
+            hDevice: ze_device_handle_t,
+            hImage: ze_image_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeContextMakeImageResident {
+                hContext,
+                hDevice,
+                hImage,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_context_make_image_resident_params_t {
+            phContext: &raw mut (*call).hContext,
+            phDevice: &raw mut (*call).hDevice,
+            phImage: &raw mut (*call).hImage,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            hDevice: *params.phDevice,
+            hImage: *params.phImage,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.hDevice, self.hImage)
+    }
+}
+
+/// Traces a call to `zeContextMakeImageResident`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeContextMakeImageResident_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    hImage: ze_image_handle_t,
+) -> ze_result_t {
+    rt::route::<zeContextMakeImageResident>()(hContext, hDevice, hImage)
+}
+
+/// A pointer to `zeContextMakeMemoryResident`.
+pub type ze_pfnContextMakeMemoryResident_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    ptr: *mut c_void,
+    size: usize,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeContextMakeMemoryResident`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_context_make_memory_resident_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub phDevice: *mut ze_device_handle_t,
+    pub pptr: *mut *mut c_void,
+    pub psize: *mut usize,
+}
+
+/// A prologue or epilogue of `zeContextMakeMemoryResident`.
+pub type ze_pfnContextMakeMemoryResidentCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_context_make_memory_resident_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeContextMakeMemoryResident`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeContextMakeMemoryResident {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub ptr: *mut c_void,
+    /// In.
+    pub size: usize,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeContextMakeMemoryResident {
+    type Pointer = ze_pfnContextMakeMemoryResident_t;
+    type Params = ze_context_make_memory_resident_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeContextMakeMemoryResident";
+    const INDEX: usize = Position::zeContextMakeMemoryResident as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerContextMakeMemoryResidentRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 4),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextMakeMemoryResident>>(
+            hContext: ze_context_handle_t,
+            hDevice: ze_device_handle_t,
+            ptr: *mut c_void,
+            size: usize,
+        ) -> ze_result_t {
+            H::handle(zeContextMakeMemoryResident {
+                hContext,
+                hDevice,
+                ptr,
+                size,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_context_make_memory_resident_params_t {
+            phContext: &raw mut (*call).hContext,
+            phDevice: &raw mut (*call).hDevice,
+            pptr: &raw mut (*call).ptr,
+            psize: &raw mut (*call).size,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            hDevice: *params.phDevice,
+            ptr: *params.pptr,
+            size: *params.psize,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.hDevice, self.ptr, self.size)
+    }
+}
+
+/// Traces a call to `zeContextMakeMemoryResident`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeContextMakeMemoryResident_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    ptr: *mut c_void,
+    size: usize,
+) -> ze_result_t {
+    rt::route::<zeContextMakeMemoryResident>()(hContext, hDevice, ptr, size)
+}
+
+/// A pointer to `zeContextSystemBarrier`.
+pub type ze_pfnContextSystemBarrier_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeContextSystemBarrier`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_context_system_barrier_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub phDevice: *mut ze_device_handle_t,
+}
+
+/// A prologue or epilogue of `zeContextSystemBarrier`.
+pub type ze_pfnContextSystemBarrierCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_context_system_barrier_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeContextSystemBarrier`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeContextSystemBarrier {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub hDevice: ze_device_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeContextSystemBarrier {
+    type Pointer = ze_pfnContextSystemBarrier_t;
+    type Params = ze_context_system_barrier_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeContextSystemBarrier";
+    const INDEX: usize = Position::zeContextSystemBarrier as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerContextSystemBarrierRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetContextProcAddrTable", 3),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextSystemBarrier>>(
+            hContext: ze_context_handle_t,
+            hDevice: ze_device_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeContextSystemBarrier {
+                hContext,
+                hDevice,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_context_system_barrier_params_t {
+            phContext: &raw mut (*call).hContext,
+            phDevice: &raw mut (*call).hDevice,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            hDevice: *params.phDevice,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.hDevice)
+    }
+}
+
+/// Traces a call to `zeContextSystemBarrier`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeContextSystemBarrier_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+) -> ze_result_t {
+    rt::route::<zeContextSystemBarrier>()(hContext, hDevice)
 }
 
 /// Function pointers, in the order of the ABI.

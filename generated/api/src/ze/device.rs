@@ -2,130 +2,43 @@
 
 use super::*;
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_device_handle_t(pub *mut c_void);
-
-impl ze_device_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_device_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_device_handle_t {}
-
-/// Since 1.0.
+/// Since 1.2.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_type_t(pub u32);
+pub struct ze_cache_ext_region_t(pub u32);
 
-pub const ZE_DEVICE_TYPE_GPU: ze_device_type_t = ze_device_type_t(1);
-pub const ZE_DEVICE_TYPE_CPU: ze_device_type_t = ze_device_type_t(2);
-pub const ZE_DEVICE_TYPE_FPGA: ze_device_type_t = ze_device_type_t(3);
-pub const ZE_DEVICE_TYPE_MCA: ze_device_type_t = ze_device_type_t(4);
-pub const ZE_DEVICE_TYPE_VPU: ze_device_type_t = ze_device_type_t(5);
-pub const ZE_DEVICE_TYPE_FORCE_UINT32: ze_device_type_t = ze_device_type_t(0x7fffffff);
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_property_flags_t(pub u32);
-
-pub const ZE_DEVICE_PROPERTY_FLAG_INTEGRATED: ze_device_property_flags_t = ze_device_property_flags_t(
+pub const ZE_CACHE_EXT_REGION_ZE_CACHE_REGION_DEFAULT: ze_cache_ext_region_t = ze_cache_ext_region_t(
+    0,
+);
+pub const ZE_CACHE_EXT_REGION_ZE_CACHE_RESERVE_REGION: ze_cache_ext_region_t = ze_cache_ext_region_t(
     1,
 );
-pub const ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE: ze_device_property_flags_t = ze_device_property_flags_t(
+pub const ZE_CACHE_EXT_REGION_ZE_CACHE_NON_RESERVED_REGION: ze_cache_ext_region_t = ze_cache_ext_region_t(
     2,
 );
-pub const ZE_DEVICE_PROPERTY_FLAG_ECC: ze_device_property_flags_t = ze_device_property_flags_t(
-    4,
+pub const ZE_CACHE_EXT_REGION_DEFAULT: ze_cache_ext_region_t = ze_cache_ext_region_t(0);
+pub const ZE_CACHE_EXT_REGION_RESERVED: ze_cache_ext_region_t = ze_cache_ext_region_t(1);
+pub const ZE_CACHE_EXT_REGION_NON_RESERVED: ze_cache_ext_region_t = ze_cache_ext_region_t(
+    2,
 );
-pub const ZE_DEVICE_PROPERTY_FLAG_ONDEMANDPAGING: ze_device_property_flags_t = ze_device_property_flags_t(
-    8,
-);
-pub const ZE_DEVICE_PROPERTY_FLAG_FORCE_UINT32: ze_device_property_flags_t = ze_device_property_flags_t(
+pub const ZE_CACHE_EXT_REGION_FORCE_UINT32: ze_cache_ext_region_t = ze_cache_ext_region_t(
     0x7fffffff,
 );
 
-pub type ze_device_property_flag_t = ze_device_property_flags_t;
-
-impl ze_device_property_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_device_property_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_device_property_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES`].
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2`].
+/// Since 1.2.
+/// Announced by [`ZE_STRUCTURE_TYPE_CACHE_RESERVATION_EXT_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_device_properties_t {
+pub struct ze_cache_reservation_ext_desc_t {
     /// In.
     pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
+    /// In, optional.
+    pub pNext: *const c_void,
     /// Out.
-    pub r#type: ze_device_type_t,
-    /// Out.
-    pub vendorId: u32,
-    /// Out.
-    pub deviceId: u32,
-    /// Out.
-    pub flags: ze_device_property_flags_t,
-    /// Out.
-    pub subdeviceId: u32,
-    /// Out.
-    pub coreClockRate: u32,
-    /// Out.
-    pub maxMemAllocSize: u64,
-    /// Out.
-    pub maxHardwareContexts: u32,
-    /// Out.
-    pub maxCommandQueuePriority: u32,
-    /// Out.
-    pub numThreadsPerEU: u32,
-    /// Out.
-    pub physicalEUSimdWidth: u32,
-    /// Out.
-    pub numEUsPerSubslice: u32,
-    /// Out.
-    pub numSubslicesPerSlice: u32,
-    /// Out.
-    pub numSlices: u32,
-    /// Out.
-    pub timerResolution: u64,
-    /// Out.
-    pub timestampValidBits: u32,
-    /// Out.
-    pub kernelTimestampValidBits: u32,
-    /// Out.
-    pub uuid: ze_device_uuid_t,
-    /// Out.
-    pub name: [c_char; 256],
+    pub maxCacheReservationSize: usize,
 }
 
-impl Default for ze_device_properties_t {
+impl Default for ze_cache_reservation_ext_desc_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -133,20 +46,196 @@ impl Default for ze_device_properties_t {
 }
 
 /// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_device_thread_t {
-    /// In and out.
-    pub slice: u32,
-    /// In and out.
-    pub subslice: u32,
-    /// In and out.
-    pub eu: u32,
-    /// In and out.
-    pub thread: u32,
+pub struct ze_command_queue_group_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub flags: ze_command_queue_group_property_flags_t,
+    /// Out.
+    pub maxMemoryFillPatternSize: usize,
+    /// Out.
+    pub numQueues: u32,
 }
 
-impl Default for ze_device_thread_t {
+impl Default for ze_command_queue_group_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_command_queue_group_property_flags_t(pub u32);
+
+pub const ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE: ze_command_queue_group_property_flags_t = ze_command_queue_group_property_flags_t(
+    1,
+);
+pub const ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY: ze_command_queue_group_property_flags_t = ze_command_queue_group_property_flags_t(
+    2,
+);
+pub const ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS: ze_command_queue_group_property_flags_t = ze_command_queue_group_property_flags_t(
+    4,
+);
+pub const ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_METRICS: ze_command_queue_group_property_flags_t = ze_command_queue_group_property_flags_t(
+    8,
+);
+pub const ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_FORCE_UINT32: ze_command_queue_group_property_flags_t = ze_command_queue_group_property_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_command_queue_group_property_flag_t = ze_command_queue_group_property_flags_t;
+
+impl ze_command_queue_group_property_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_command_queue_group_property_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_command_queue_group_property_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.15.
+/// Announced by [`ZE_STRUCTURE_TYPE_CUSTOM_PITCH_EXP_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_custom_pitch_exp_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub rowPitch: usize,
+    /// In.
+    pub slicePitch: usize,
+}
+
+impl Default for ze_custom_pitch_exp_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_CACHELINE_SIZE_EXT`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_device_cache_line_size_ext_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// Out.
+    pub cacheLineSize: usize,
+}
+
+impl Default for ze_device_cache_line_size_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_CACHE_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_device_cache_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub flags: ze_device_cache_property_flags_t,
+    /// Out.
+    pub cacheSize: usize,
+}
+
+impl Default for ze_device_cache_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_cache_property_flags_t(pub u32);
+
+pub const ZE_DEVICE_CACHE_PROPERTY_FLAG_USER_CONTROL: ze_device_cache_property_flags_t = ze_device_cache_property_flags_t(
+    1,
+);
+pub const ZE_DEVICE_CACHE_PROPERTY_FLAG_FORCE_UINT32: ze_device_cache_property_flags_t = ze_device_cache_property_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_device_cache_property_flag_t = ze_device_cache_property_flags_t;
+
+impl ze_device_cache_property_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_device_cache_property_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_device_cache_property_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.16.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_DOTPRODUCT_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_device_compute_dotproduct_ext_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub dp_caps: ze_device_dp_capability_flags_t,
+    /// Out.
+    pub dpv4_input_types: ze_device_input_data_type_flags_t,
+    /// Out.
+    pub dpv4_output_types: ze_device_output_data_type_flags_t,
+    /// Out.
+    pub dpas_input_types: ze_device_input_data_type_flags_t,
+    /// Out.
+    pub dpas_output_types: ze_device_output_data_type_flags_t,
+    /// Out.
+    pub bdpas_input_types: ze_device_input_data_type_flags_t,
+    /// Out.
+    pub bdpas_output_types: ze_device_output_data_type_flags_t,
+}
+
+impl Default for ze_device_compute_dotproduct_ext_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -249,6 +338,223 @@ impl ::core::ops::BitAnd for ze_device_dp_capability_flags_t {
     }
 }
 
+/// Since 1.15.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_event_properties_flags_t(pub u32);
+
+pub const ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_EXTERNAL_AGGREGATE_STORAGE: ze_device_event_properties_flags_t = ze_device_event_properties_flags_t(
+    1,
+);
+pub const ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_IPC: ze_device_event_properties_flags_t = ze_device_event_properties_flags_t(
+    2,
+);
+pub const ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_EXTERNAL_SYNC_ALLOCATION: ze_device_event_properties_flags_t = ze_device_event_properties_flags_t(
+    4,
+);
+pub const ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_EXTERNAL_INTERRUPT_WAIT: ze_device_event_properties_flags_t = ze_device_event_properties_flags_t(
+    8,
+);
+pub const ZE_DEVICE_EVENT_PROPERTIES_FLAG_FORCE_UINT32: ze_device_event_properties_flags_t = ze_device_event_properties_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_device_event_properties_flag_t = ze_device_event_properties_flags_t;
+
+impl ze_device_event_properties_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_device_event_properties_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_device_event_properties_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_EXTERNAL_MEMORY_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_device_external_memory_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub memoryAllocationImportTypes: ze_external_memory_type_flags_t,
+    /// Out.
+    pub memoryAllocationExportTypes: ze_external_memory_type_flags_t,
+    /// Out.
+    pub imageImportTypes: ze_external_memory_type_flags_t,
+    /// Out.
+    pub imageExportTypes: ze_external_memory_type_flags_t,
+}
+
+impl Default for ze_device_external_memory_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.1.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_fp_atomic_ext_flags_t(pub u32);
+
+pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_LOAD_STORE: ze_device_fp_atomic_ext_flags_t = ze_device_fp_atomic_ext_flags_t(
+    1,
+);
+pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD: ze_device_fp_atomic_ext_flags_t = ze_device_fp_atomic_ext_flags_t(
+    2,
+);
+pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_MIN_MAX: ze_device_fp_atomic_ext_flags_t = ze_device_fp_atomic_ext_flags_t(
+    4,
+);
+pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_LOAD_STORE: ze_device_fp_atomic_ext_flags_t = ze_device_fp_atomic_ext_flags_t(
+    0x10000,
+);
+pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD: ze_device_fp_atomic_ext_flags_t = ze_device_fp_atomic_ext_flags_t(
+    0x20000,
+);
+pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_MIN_MAX: ze_device_fp_atomic_ext_flags_t = ze_device_fp_atomic_ext_flags_t(
+    0x40000,
+);
+pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_FORCE_UINT32: ze_device_fp_atomic_ext_flags_t = ze_device_fp_atomic_ext_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_device_fp_atomic_ext_flag_t = ze_device_fp_atomic_ext_flags_t;
+
+impl ze_device_fp_atomic_ext_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_device_fp_atomic_ext_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_device_fp_atomic_ext_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_fp_flags_t(pub u32);
+
+pub const ZE_DEVICE_FP_FLAG_DENORM: ze_device_fp_flags_t = ze_device_fp_flags_t(1);
+pub const ZE_DEVICE_FP_FLAG_INF_NAN: ze_device_fp_flags_t = ze_device_fp_flags_t(2);
+pub const ZE_DEVICE_FP_FLAG_ROUND_TO_NEAREST: ze_device_fp_flags_t = ze_device_fp_flags_t(
+    4,
+);
+pub const ZE_DEVICE_FP_FLAG_ROUND_TO_ZERO: ze_device_fp_flags_t = ze_device_fp_flags_t(
+    8,
+);
+pub const ZE_DEVICE_FP_FLAG_ROUND_TO_INF: ze_device_fp_flags_t = ze_device_fp_flags_t(
+    16,
+);
+pub const ZE_DEVICE_FP_FLAG_FMA: ze_device_fp_flags_t = ze_device_fp_flags_t(32);
+pub const ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT: ze_device_fp_flags_t = ze_device_fp_flags_t(
+    64,
+);
+pub const ZE_DEVICE_FP_FLAG_SOFT_FLOAT: ze_device_fp_flags_t = ze_device_fp_flags_t(128);
+pub const ZE_DEVICE_FP_FLAG_FORCE_UINT32: ze_device_fp_flags_t = ze_device_fp_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_device_fp_flag_t = ze_device_fp_flags_t;
+
+impl ze_device_fp_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_device_fp_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_device_fp_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_device_handle_t(pub *mut c_void);
+
+impl ze_device_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_device_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_device_handle_t {}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_IMAGE_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_device_image_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub maxImageDims1D: u32,
+    /// Out.
+    pub maxImageDims2D: u32,
+    /// Out.
+    pub maxImageDims3D: u32,
+    /// Out.
+    pub maxImageBufferSize: u64,
+    /// Out.
+    pub maxImageArraySlices: u32,
+    /// Out.
+    pub maxSamplers: u32,
+    /// Out.
+    pub maxReadImageArgs: u32,
+    /// Out.
+    pub maxWriteImageArgs: u32,
+}
+
+impl Default for ze_device_image_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
 /// Since 1.16.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -325,389 +631,45 @@ impl ::core::ops::BitAnd for ze_device_input_data_type_flags_t {
     }
 }
 
-/// Since 1.16.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_output_data_type_flags_t(pub u32);
-
-pub const ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_INT32: ze_device_output_data_type_flags_t = ze_device_output_data_type_flags_t(
-    1,
-);
-pub const ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_FP32: ze_device_output_data_type_flags_t = ze_device_output_data_type_flags_t(
-    2,
-);
-pub const ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_FP16: ze_device_output_data_type_flags_t = ze_device_output_data_type_flags_t(
-    4,
-);
-pub const ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_BF16: ze_device_output_data_type_flags_t = ze_device_output_data_type_flags_t(
-    8,
-);
-pub const ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_FORCE_UINT32: ze_device_output_data_type_flags_t = ze_device_output_data_type_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_device_output_data_type_flag_t = ze_device_output_data_type_flags_t;
-
-impl ze_device_output_data_type_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_device_output_data_type_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_device_output_data_type_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.16.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_DOTPRODUCT_EXT_PROPERTIES`].
+/// Since 1.5.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_device_compute_dotproduct_ext_properties_t {
+pub struct ze_device_ip_version_ext_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// Out.
+    pub ipVersion: u32,
+}
+
+impl Default for ze_device_ip_version_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.4.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_LUID_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_device_luid_ext_properties_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In and out, optional.
     pub pNext: *mut c_void,
     /// Out.
-    pub dp_caps: ze_device_dp_capability_flags_t,
+    pub luid: ze_device_luid_ext_t,
     /// Out.
-    pub dpv4_input_types: ze_device_input_data_type_flags_t,
-    /// Out.
-    pub dpv4_output_types: ze_device_output_data_type_flags_t,
-    /// Out.
-    pub dpas_input_types: ze_device_input_data_type_flags_t,
-    /// Out.
-    pub dpas_output_types: ze_device_output_data_type_flags_t,
-    /// Out.
-    pub bdpas_input_types: ze_device_input_data_type_flags_t,
-    /// Out.
-    pub bdpas_output_types: ze_device_output_data_type_flags_t,
+    pub nodeMask: u32,
 }
 
-impl Default for ze_device_compute_dotproduct_ext_properties_t {
+impl Default for ze_device_luid_ext_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_native_kernel_uuid_t {
-    /// Out.
-    pub id: [u8; 16],
-}
-
-impl Default for ze_native_kernel_uuid_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_module_flags_t(pub u32);
-
-pub const ZE_DEVICE_MODULE_FLAG_FP16: ze_device_module_flags_t = ze_device_module_flags_t(
-    1,
-);
-pub const ZE_DEVICE_MODULE_FLAG_FP64: ze_device_module_flags_t = ze_device_module_flags_t(
-    2,
-);
-pub const ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS: ze_device_module_flags_t = ze_device_module_flags_t(
-    4,
-);
-pub const ZE_DEVICE_MODULE_FLAG_DP4A: ze_device_module_flags_t = ze_device_module_flags_t(
-    8,
-);
-pub const ZE_DEVICE_MODULE_FLAG_FORCE_UINT32: ze_device_module_flags_t = ze_device_module_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_device_module_flag_t = ze_device_module_flags_t;
-
-impl ze_device_module_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_device_module_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_device_module_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_fp_flags_t(pub u32);
-
-pub const ZE_DEVICE_FP_FLAG_DENORM: ze_device_fp_flags_t = ze_device_fp_flags_t(1);
-pub const ZE_DEVICE_FP_FLAG_INF_NAN: ze_device_fp_flags_t = ze_device_fp_flags_t(2);
-pub const ZE_DEVICE_FP_FLAG_ROUND_TO_NEAREST: ze_device_fp_flags_t = ze_device_fp_flags_t(
-    4,
-);
-pub const ZE_DEVICE_FP_FLAG_ROUND_TO_ZERO: ze_device_fp_flags_t = ze_device_fp_flags_t(
-    8,
-);
-pub const ZE_DEVICE_FP_FLAG_ROUND_TO_INF: ze_device_fp_flags_t = ze_device_fp_flags_t(
-    16,
-);
-pub const ZE_DEVICE_FP_FLAG_FMA: ze_device_fp_flags_t = ze_device_fp_flags_t(32);
-pub const ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT: ze_device_fp_flags_t = ze_device_fp_flags_t(
-    64,
-);
-pub const ZE_DEVICE_FP_FLAG_SOFT_FLOAT: ze_device_fp_flags_t = ze_device_fp_flags_t(128);
-pub const ZE_DEVICE_FP_FLAG_FORCE_UINT32: ze_device_fp_flags_t = ze_device_fp_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_device_fp_flag_t = ze_device_fp_flags_t;
-
-impl ze_device_fp_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_device_fp_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_device_fp_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_device_module_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub spirvVersionSupported: u32,
-    /// Out.
-    pub flags: ze_device_module_flags_t,
-    /// Out.
-    pub fp16flags: ze_device_fp_flags_t,
-    /// Out.
-    pub fp32flags: ze_device_fp_flags_t,
-    /// Out.
-    pub fp64flags: ze_device_fp_flags_t,
-    /// Out.
-    pub maxArgumentsSize: u32,
-    /// Out.
-    pub printfBufferSize: u32,
-    /// Out.
-    pub nativeKernelSupported: ze_native_kernel_uuid_t,
-}
-
-impl Default for ze_device_module_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_command_queue_group_property_flags_t(pub u32);
-
-pub const ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE: ze_command_queue_group_property_flags_t = ze_command_queue_group_property_flags_t(
-    1,
-);
-pub const ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY: ze_command_queue_group_property_flags_t = ze_command_queue_group_property_flags_t(
-    2,
-);
-pub const ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS: ze_command_queue_group_property_flags_t = ze_command_queue_group_property_flags_t(
-    4,
-);
-pub const ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_METRICS: ze_command_queue_group_property_flags_t = ze_command_queue_group_property_flags_t(
-    8,
-);
-pub const ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_FORCE_UINT32: ze_command_queue_group_property_flags_t = ze_command_queue_group_property_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_command_queue_group_property_flag_t = ze_command_queue_group_property_flags_t;
-
-impl ze_command_queue_group_property_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_command_queue_group_property_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_command_queue_group_property_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_command_queue_group_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub flags: ze_command_queue_group_property_flags_t,
-    /// Out.
-    pub maxMemoryFillPatternSize: usize,
-    /// Out.
-    pub numQueues: u32,
-}
-
-impl Default for ze_command_queue_group_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_memory_property_flags_t(pub u32);
-
-pub const ZE_DEVICE_MEMORY_PROPERTY_FLAG_TBD: ze_device_memory_property_flags_t = ze_device_memory_property_flags_t(
-    1,
-);
-pub const ZE_DEVICE_MEMORY_PROPERTY_FLAG_FORCE_UINT32: ze_device_memory_property_flags_t = ze_device_memory_property_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_device_memory_property_flag_t = ze_device_memory_property_flags_t;
-
-impl ze_device_memory_property_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_device_memory_property_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_device_memory_property_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_device_memory_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub flags: ze_device_memory_property_flags_t,
-    /// Out.
-    pub maxClockRate: u32,
-    /// Out.
-    pub maxBusWidth: u32,
-    /// Out.
-    pub totalSize: u64,
-    /// Out.
-    pub name: [c_char; 256],
-}
-
-impl Default for ze_device_memory_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_memory_access_cap_flags_t(pub u32);
-
-pub const ZE_MEMORY_ACCESS_CAP_FLAG_RW: ze_memory_access_cap_flags_t = ze_memory_access_cap_flags_t(
-    1,
-);
-pub const ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC: ze_memory_access_cap_flags_t = ze_memory_access_cap_flags_t(
-    2,
-);
-pub const ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT: ze_memory_access_cap_flags_t = ze_memory_access_cap_flags_t(
-    4,
-);
-pub const ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC: ze_memory_access_cap_flags_t = ze_memory_access_cap_flags_t(
-    8,
-);
-pub const ZE_MEMORY_ACCESS_CAP_FLAG_FORCE_UINT32: ze_memory_access_cap_flags_t = ze_memory_access_cap_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_memory_access_cap_flag_t = ze_memory_access_cap_flags_t;
-
-impl ze_memory_access_cap_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_memory_access_cap_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_memory_access_cap_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
     }
 }
 
@@ -739,567 +701,28 @@ impl Default for ze_device_memory_access_properties_t {
     }
 }
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_cache_property_flags_t(pub u32);
-
-pub const ZE_DEVICE_CACHE_PROPERTY_FLAG_USER_CONTROL: ze_device_cache_property_flags_t = ze_device_cache_property_flags_t(
-    1,
-);
-pub const ZE_DEVICE_CACHE_PROPERTY_FLAG_FORCE_UINT32: ze_device_cache_property_flags_t = ze_device_cache_property_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_device_cache_property_flag_t = ze_device_cache_property_flags_t;
-
-impl ze_device_cache_property_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_device_cache_property_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_device_cache_property_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_CACHE_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_device_cache_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub flags: ze_device_cache_property_flags_t,
-    /// Out.
-    pub cacheSize: usize,
-}
-
-impl Default for ze_device_cache_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_IMAGE_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_device_image_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub maxImageDims1D: u32,
-    /// Out.
-    pub maxImageDims2D: u32,
-    /// Out.
-    pub maxImageDims3D: u32,
-    /// Out.
-    pub maxImageBufferSize: u64,
-    /// Out.
-    pub maxImageArraySlices: u32,
-    /// Out.
-    pub maxSamplers: u32,
-    /// Out.
-    pub maxReadImageArgs: u32,
-    /// Out.
-    pub maxWriteImageArgs: u32,
-}
-
-impl Default for ze_device_image_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_EXTERNAL_MEMORY_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_device_external_memory_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub memoryAllocationImportTypes: ze_external_memory_type_flags_t,
-    /// Out.
-    pub memoryAllocationExportTypes: ze_external_memory_type_flags_t,
-    /// Out.
-    pub imageImportTypes: ze_external_memory_type_flags_t,
-    /// Out.
-    pub imageExportTypes: ze_external_memory_type_flags_t,
-}
-
-impl Default for ze_device_external_memory_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_p2p_property_flags_t(pub u32);
-
-pub const ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS: ze_device_p2p_property_flags_t = ze_device_p2p_property_flags_t(
-    1,
-);
-pub const ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS: ze_device_p2p_property_flags_t = ze_device_p2p_property_flags_t(
-    2,
-);
-pub const ZE_DEVICE_P2P_PROPERTY_FLAG_FORCE_UINT32: ze_device_p2p_property_flags_t = ze_device_p2p_property_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_device_p2p_property_flag_t = ze_device_p2p_property_flags_t;
-
-impl ze_device_p2p_property_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_device_p2p_property_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_device_p2p_property_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_P2P_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_device_p2p_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub flags: ze_device_p2p_property_flags_t,
-}
-
-impl Default for ze_device_p2p_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.15.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_event_properties_flags_t(pub u32);
-
-pub const ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_EXTERNAL_AGGREGATE_STORAGE: ze_device_event_properties_flags_t = ze_device_event_properties_flags_t(
-    1,
-);
-pub const ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_IPC: ze_device_event_properties_flags_t = ze_device_event_properties_flags_t(
-    2,
-);
-pub const ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_EXTERNAL_SYNC_ALLOCATION: ze_device_event_properties_flags_t = ze_device_event_properties_flags_t(
-    4,
-);
-pub const ZE_DEVICE_EVENT_PROPERTIES_FLAG_COUNTER_BASED_EXTERNAL_INTERRUPT_WAIT: ze_device_event_properties_flags_t = ze_device_event_properties_flags_t(
-    8,
-);
-pub const ZE_DEVICE_EVENT_PROPERTIES_FLAG_FORCE_UINT32: ze_device_event_properties_flags_t = ze_device_event_properties_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_device_event_properties_flag_t = ze_device_event_properties_flags_t;
-
-impl ze_device_event_properties_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_device_event_properties_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_device_event_properties_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.16.
-/// Announced by [`ZE_STRUCTURE_TYPE_RUNTIME_REQUIREMENTS_MODULE_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_runtime_requirements_module_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub requirementsSrc: ze_module_handle_t,
-}
-
-impl Default for ze_runtime_requirements_module_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.16.
-/// Announced by [`ZE_STRUCTURE_TYPE_RUNTIME_REQUIREMENTS_GRAPH_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_runtime_requirements_graph_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub requirementsSrc: ze_graph_handle_t,
-}
-
-impl Default for ze_runtime_requirements_graph_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.16.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_validate_runtime_requirements_result_t(pub u32);
-
-pub const ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_NOT_APPLICABLE: ze_validate_runtime_requirements_result_t = ze_validate_runtime_requirements_result_t(
-    0,
-);
-pub const ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_REQUIREMENTS_MET: ze_validate_runtime_requirements_result_t = ze_validate_runtime_requirements_result_t(
-    1,
-);
-pub const ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_REQUIREMENTS_MET_RECOMPILATION_ADVISABLE: ze_validate_runtime_requirements_result_t = ze_validate_runtime_requirements_result_t(
-    2,
-);
-pub const ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_REQUIREMENTS_NOT_MET: ze_validate_runtime_requirements_result_t = ze_validate_runtime_requirements_result_t(
-    3,
-);
-pub const ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_FORCE_UINT32: ze_validate_runtime_requirements_result_t = ze_validate_runtime_requirements_result_t(
-    0x7fffffff,
-);
-
-/// Since 1.16.
-/// Announced by [`ZE_STRUCTURE_TYPE_RUNTIME_REQUIREMENTS_OUTPUT`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_validate_runtime_requirements_output_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub result: ze_validate_runtime_requirements_result_t,
-}
-
-impl Default for ze_validate_runtime_requirements_output_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.1.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_fp_atomic_ext_flags_t(pub u32);
-
-pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_LOAD_STORE: ze_device_fp_atomic_ext_flags_t = ze_device_fp_atomic_ext_flags_t(
-    1,
-);
-pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD: ze_device_fp_atomic_ext_flags_t = ze_device_fp_atomic_ext_flags_t(
-    2,
-);
-pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_MIN_MAX: ze_device_fp_atomic_ext_flags_t = ze_device_fp_atomic_ext_flags_t(
-    4,
-);
-pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_LOAD_STORE: ze_device_fp_atomic_ext_flags_t = ze_device_fp_atomic_ext_flags_t(
-    0x10000,
-);
-pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD: ze_device_fp_atomic_ext_flags_t = ze_device_fp_atomic_ext_flags_t(
-    0x20000,
-);
-pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_MIN_MAX: ze_device_fp_atomic_ext_flags_t = ze_device_fp_atomic_ext_flags_t(
-    0x40000,
-);
-pub const ZE_DEVICE_FP_ATOMIC_EXT_FLAG_FORCE_UINT32: ze_device_fp_atomic_ext_flags_t = ze_device_fp_atomic_ext_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_device_fp_atomic_ext_flag_t = ze_device_fp_atomic_ext_flags_t;
-
-impl ze_device_fp_atomic_ext_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_device_fp_atomic_ext_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_device_fp_atomic_ext_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.1.
-/// Announced by [`ZE_STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_float_atomic_ext_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub fp16Flags: ze_device_fp_atomic_ext_flags_t,
-    /// Out.
-    pub fp32Flags: ze_device_fp_atomic_ext_flags_t,
-    /// Out.
-    pub fp64Flags: ze_device_fp_atomic_ext_flags_t,
-}
-
-impl Default for ze_float_atomic_ext_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.2.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_cache_ext_region_t(pub u32);
-
-pub const ZE_CACHE_EXT_REGION_ZE_CACHE_REGION_DEFAULT: ze_cache_ext_region_t = ze_cache_ext_region_t(
-    0,
-);
-pub const ZE_CACHE_EXT_REGION_ZE_CACHE_RESERVE_REGION: ze_cache_ext_region_t = ze_cache_ext_region_t(
-    1,
-);
-pub const ZE_CACHE_EXT_REGION_ZE_CACHE_NON_RESERVED_REGION: ze_cache_ext_region_t = ze_cache_ext_region_t(
-    2,
-);
-pub const ZE_CACHE_EXT_REGION_DEFAULT: ze_cache_ext_region_t = ze_cache_ext_region_t(0);
-pub const ZE_CACHE_EXT_REGION_RESERVED: ze_cache_ext_region_t = ze_cache_ext_region_t(1);
-pub const ZE_CACHE_EXT_REGION_NON_RESERVED: ze_cache_ext_region_t = ze_cache_ext_region_t(
-    2,
-);
-pub const ZE_CACHE_EXT_REGION_FORCE_UINT32: ze_cache_ext_region_t = ze_cache_ext_region_t(
-    0x7fffffff,
-);
-
-/// Since 1.2.
-/// Announced by [`ZE_STRUCTURE_TYPE_CACHE_RESERVATION_EXT_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_cache_reservation_ext_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// Out.
-    pub maxCacheReservationSize: usize,
-}
-
-impl Default for ze_cache_reservation_ext_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.2.
-/// Announced by [`ZE_STRUCTURE_TYPE_SCHEDULING_HINT_EXP_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_scheduling_hint_exp_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub schedulingHintFlags: ze_scheduling_hint_exp_flags_t,
-}
-
-impl Default for ze_scheduling_hint_exp_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.3.
-/// Announced by [`ZE_STRUCTURE_TYPE_EU_COUNT_EXT`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_eu_count_ext_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// Out.
-    pub numTotalEUs: u32,
-}
-
-impl Default for ze_eu_count_ext_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.3.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_pci_address_ext_t {
-    /// Out.
-    pub domain: u32,
-    /// Out.
-    pub bus: u32,
-    /// Out.
-    pub device: u32,
-    /// Out.
-    pub function: u32,
-}
-
-impl Default for ze_pci_address_ext_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.3.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_pci_speed_ext_t {
-    /// Out.
-    pub genVersion: i32,
-    /// Out.
-    pub width: i32,
-    /// Out.
-    pub maxBandwidth: i64,
-}
-
-impl Default for ze_pci_speed_ext_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_pci_ext_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub address: ze_pci_address_ext_t,
-    /// Out.
-    pub maxSpeed: ze_pci_speed_ext_t,
-}
-
-impl Default for ze_pci_ext_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
 /// Since 1.4.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_P2P_BANDWIDTH_EXP_PROPERTIES`].
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_MEMORY_EXT_PROPERTIES`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_device_p2p_bandwidth_exp_properties_t {
+pub struct ze_device_memory_ext_properties_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In and out, optional.
     pub pNext: *mut c_void,
     /// Out.
-    pub logicalBandwidth: u32,
+    pub r#type: ze_device_memory_ext_type_t,
     /// Out.
-    pub physicalBandwidth: u32,
+    pub physicalSize: u64,
+    /// Out.
+    pub readBandwidth: u32,
+    /// Out.
+    pub writeBandwidth: u32,
     /// Out.
     pub bandwidthUnit: ze_bandwidth_unit_t,
-    /// Out.
-    pub logicalLatency: u32,
-    /// Out.
-    pub physicalLatency: u32,
-    /// Out.
-    pub latencyUnit: ze_latency_unit_t,
 }
 
-impl Default for ze_device_p2p_bandwidth_exp_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.4.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_LUID_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_device_luid_ext_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub luid: ze_device_luid_ext_t,
-    /// Out.
-    pub nodeMask: u32,
-}
-
-impl Default for ze_device_luid_ext_properties_t {
+impl Default for ze_device_memory_ext_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -1399,122 +822,272 @@ pub const ZE_DEVICE_MEMORY_EXT_TYPE_FORCE_UINT32: ze_device_memory_ext_type_t = 
     0x7fffffff,
 );
 
-/// Since 1.4.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_MEMORY_EXT_PROPERTIES`].
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_device_memory_ext_properties_t {
+pub struct ze_device_memory_properties_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In and out, optional.
     pub pNext: *mut c_void,
     /// Out.
-    pub r#type: ze_device_memory_ext_type_t,
+    pub flags: ze_device_memory_property_flags_t,
     /// Out.
-    pub physicalSize: u64,
+    pub maxClockRate: u32,
     /// Out.
-    pub readBandwidth: u32,
+    pub maxBusWidth: u32,
     /// Out.
-    pub writeBandwidth: u32,
+    pub totalSize: u64,
     /// Out.
-    pub bandwidthUnit: ze_bandwidth_unit_t,
+    pub name: [c_char; 256],
 }
 
-impl Default for ze_device_memory_ext_properties_t {
+impl Default for ze_device_memory_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// Since 1.5.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_device_ip_version_ext_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// Out.
-    pub ipVersion: u32,
-}
-
-impl Default for ze_device_ip_version_ext_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_device_exp_flags_t(pub u32);
+pub struct ze_device_memory_property_flags_t(pub u32);
 
-pub const ZE_RTAS_DEVICE_EXP_FLAG_RESERVED: ze_rtas_device_exp_flags_t = ze_rtas_device_exp_flags_t(
+pub const ZE_DEVICE_MEMORY_PROPERTY_FLAG_TBD: ze_device_memory_property_flags_t = ze_device_memory_property_flags_t(
     1,
 );
-pub const ZE_RTAS_DEVICE_EXP_FLAG_FORCE_UINT32: ze_rtas_device_exp_flags_t = ze_rtas_device_exp_flags_t(
+pub const ZE_DEVICE_MEMORY_PROPERTY_FLAG_FORCE_UINT32: ze_device_memory_property_flags_t = ze_device_memory_property_flags_t(
     0x7fffffff,
 );
 
-pub type ze_rtas_device_exp_flag_t = ze_rtas_device_exp_flags_t;
+pub type ze_device_memory_property_flag_t = ze_device_memory_property_flags_t;
 
-impl ze_rtas_device_exp_flags_t {
+impl ze_device_memory_property_flags_t {
     pub fn contains(self, bits: Self) -> bool {
         self.0 & bits.0 == bits.0
     }
 }
 
-impl ::core::ops::BitOr for ze_rtas_device_exp_flags_t {
+impl ::core::ops::BitOr for ze_device_memory_property_flags_t {
     type Output = Self;
     fn bitor(self, bits: Self) -> Self {
         Self(self.0 | bits.0)
     }
 }
 
-impl ::core::ops::BitAnd for ze_rtas_device_exp_flags_t {
+impl ::core::ops::BitAnd for ze_device_memory_property_flags_t {
     type Output = Self;
     fn bitand(self, bits: Self) -> Self {
         Self(self.0 & bits.0)
     }
 }
 
-/// Since 1.7.
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_format_exp_t(pub u32);
+pub struct ze_device_module_flags_t(pub u32);
 
-pub const ZE_RTAS_FORMAT_EXP_INVALID: ze_rtas_format_exp_t = ze_rtas_format_exp_t(0);
-pub const ZE_RTAS_FORMAT_EXP_MAX: ze_rtas_format_exp_t = ze_rtas_format_exp_t(
-    0x7ffffffe,
+pub const ZE_DEVICE_MODULE_FLAG_FP16: ze_device_module_flags_t = ze_device_module_flags_t(
+    1,
 );
-pub const ZE_RTAS_FORMAT_EXP_FORCE_UINT32: ze_rtas_format_exp_t = ze_rtas_format_exp_t(
+pub const ZE_DEVICE_MODULE_FLAG_FP64: ze_device_module_flags_t = ze_device_module_flags_t(
+    2,
+);
+pub const ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS: ze_device_module_flags_t = ze_device_module_flags_t(
+    4,
+);
+pub const ZE_DEVICE_MODULE_FLAG_DP4A: ze_device_module_flags_t = ze_device_module_flags_t(
+    8,
+);
+pub const ZE_DEVICE_MODULE_FLAG_FORCE_UINT32: ze_device_module_flags_t = ze_device_module_flags_t(
     0x7fffffff,
 );
 
-/// Since 1.7.
-/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_DEVICE_EXP_PROPERTIES`].
+pub type ze_device_module_flag_t = ze_device_module_flags_t;
+
+impl ze_device_module_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_device_module_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_device_module_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_device_exp_properties_t {
+pub struct ze_device_module_properties_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In and out, optional.
     pub pNext: *mut c_void,
     /// Out.
-    pub flags: ze_rtas_device_exp_flags_t,
+    pub spirvVersionSupported: u32,
     /// Out.
-    pub rtasFormat: ze_rtas_format_exp_t,
+    pub flags: ze_device_module_flags_t,
     /// Out.
-    pub rtasBufferAlignment: u32,
+    pub fp16flags: ze_device_fp_flags_t,
+    /// Out.
+    pub fp32flags: ze_device_fp_flags_t,
+    /// Out.
+    pub fp64flags: ze_device_fp_flags_t,
+    /// Out.
+    pub maxArgumentsSize: u32,
+    /// Out.
+    pub printfBufferSize: u32,
+    /// Out.
+    pub nativeKernelSupported: ze_native_kernel_uuid_t,
 }
 
-impl Default for ze_rtas_device_exp_properties_t {
+impl Default for ze_device_module_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.16.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_output_data_type_flags_t(pub u32);
+
+pub const ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_INT32: ze_device_output_data_type_flags_t = ze_device_output_data_type_flags_t(
+    1,
+);
+pub const ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_FP32: ze_device_output_data_type_flags_t = ze_device_output_data_type_flags_t(
+    2,
+);
+pub const ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_FP16: ze_device_output_data_type_flags_t = ze_device_output_data_type_flags_t(
+    4,
+);
+pub const ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_DEVICE_OUTPUT_DATA_BF16: ze_device_output_data_type_flags_t = ze_device_output_data_type_flags_t(
+    8,
+);
+pub const ZE_DEVICE_OUTPUT_DATA_TYPE_FLAG_FORCE_UINT32: ze_device_output_data_type_flags_t = ze_device_output_data_type_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_device_output_data_type_flag_t = ze_device_output_data_type_flags_t;
+
+impl ze_device_output_data_type_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_device_output_data_type_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_device_output_data_type_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.4.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_P2P_BANDWIDTH_EXP_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_device_p2p_bandwidth_exp_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub logicalBandwidth: u32,
+    /// Out.
+    pub physicalBandwidth: u32,
+    /// Out.
+    pub bandwidthUnit: ze_bandwidth_unit_t,
+    /// Out.
+    pub logicalLatency: u32,
+    /// Out.
+    pub physicalLatency: u32,
+    /// Out.
+    pub latencyUnit: ze_latency_unit_t,
+}
+
+impl Default for ze_device_p2p_bandwidth_exp_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_P2P_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_device_p2p_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub flags: ze_device_p2p_property_flags_t,
+}
+
+impl Default for ze_device_p2p_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_p2p_property_flags_t(pub u32);
+
+pub const ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS: ze_device_p2p_property_flags_t = ze_device_p2p_property_flags_t(
+    1,
+);
+pub const ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS: ze_device_p2p_property_flags_t = ze_device_p2p_property_flags_t(
+    2,
+);
+pub const ZE_DEVICE_P2P_PROPERTY_FLAG_FORCE_UINT32: ze_device_p2p_property_flags_t = ze_device_p2p_property_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_device_p2p_property_flag_t = ze_device_p2p_property_flags_t;
+
+impl ze_device_p2p_property_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_device_p2p_property_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_device_p2p_property_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
     }
 }
 
@@ -1540,135 +1113,191 @@ impl Default for ze_device_pitched_alloc_exp_properties_t {
     }
 }
 
-/// Since 1.14.
-/// Announced by [`ZE_STRUCTURE_TYPE_PITCHED_ALLOC_2DIMAGE_LINEAR_PITCH_EXP_INFO`].
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES`].
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_pitched_alloc_2dimage_linear_pitch_exp_info_t {
+pub struct ze_device_properties_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In and out, optional.
     pub pNext: *mut c_void,
     /// Out.
-    pub pitchAlign: usize,
+    pub r#type: ze_device_type_t,
     /// Out.
-    pub maxSupportedPitch: usize,
-}
-
-impl Default for ze_pitched_alloc_2dimage_linear_pitch_exp_info_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.15.
-/// Announced by [`ZE_STRUCTURE_TYPE_CUSTOM_PITCH_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_custom_pitch_exp_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub rowPitch: usize,
-    /// In.
-    pub slicePitch: usize,
-}
-
-impl Default for ze_custom_pitch_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.13.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_CACHELINE_SIZE_EXT`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_device_cache_line_size_ext_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
+    pub vendorId: u32,
     /// Out.
-    pub cacheLineSize: usize,
+    pub deviceId: u32,
+    /// Out.
+    pub flags: ze_device_property_flags_t,
+    /// Out.
+    pub subdeviceId: u32,
+    /// Out.
+    pub coreClockRate: u32,
+    /// Out.
+    pub maxMemAllocSize: u64,
+    /// Out.
+    pub maxHardwareContexts: u32,
+    /// Out.
+    pub maxCommandQueuePriority: u32,
+    /// Out.
+    pub numThreadsPerEU: u32,
+    /// Out.
+    pub physicalEUSimdWidth: u32,
+    /// Out.
+    pub numEUsPerSubslice: u32,
+    /// Out.
+    pub numSubslicesPerSlice: u32,
+    /// Out.
+    pub numSlices: u32,
+    /// Out.
+    pub timerResolution: u64,
+    /// Out.
+    pub timestampValidBits: u32,
+    /// Out.
+    pub kernelTimestampValidBits: u32,
+    /// Out.
+    pub uuid: ze_device_uuid_t,
+    /// Out.
+    pub name: [c_char; 256],
 }
 
-impl Default for ze_device_cache_line_size_ext_t {
+impl Default for ze_device_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// Since 1.13.
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_device_ext_flags_t(pub u32);
+pub struct ze_device_property_flags_t(pub u32);
 
-pub const ZE_RTAS_DEVICE_EXT_FLAG_RESERVED: ze_rtas_device_ext_flags_t = ze_rtas_device_ext_flags_t(
+pub const ZE_DEVICE_PROPERTY_FLAG_INTEGRATED: ze_device_property_flags_t = ze_device_property_flags_t(
     1,
 );
-pub const ZE_RTAS_DEVICE_EXT_FLAG_FORCE_UINT32: ze_rtas_device_ext_flags_t = ze_rtas_device_ext_flags_t(
+pub const ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE: ze_device_property_flags_t = ze_device_property_flags_t(
+    2,
+);
+pub const ZE_DEVICE_PROPERTY_FLAG_ECC: ze_device_property_flags_t = ze_device_property_flags_t(
+    4,
+);
+pub const ZE_DEVICE_PROPERTY_FLAG_ONDEMANDPAGING: ze_device_property_flags_t = ze_device_property_flags_t(
+    8,
+);
+pub const ZE_DEVICE_PROPERTY_FLAG_FORCE_UINT32: ze_device_property_flags_t = ze_device_property_flags_t(
     0x7fffffff,
 );
 
-pub type ze_rtas_device_ext_flag_t = ze_rtas_device_ext_flags_t;
+pub type ze_device_property_flag_t = ze_device_property_flags_t;
 
-impl ze_rtas_device_ext_flags_t {
+impl ze_device_property_flags_t {
     pub fn contains(self, bits: Self) -> bool {
         self.0 & bits.0 == bits.0
     }
 }
 
-impl ::core::ops::BitOr for ze_rtas_device_ext_flags_t {
+impl ::core::ops::BitOr for ze_device_property_flags_t {
     type Output = Self;
     fn bitor(self, bits: Self) -> Self {
         Self(self.0 | bits.0)
     }
 }
 
-impl ::core::ops::BitAnd for ze_rtas_device_ext_flags_t {
+impl ::core::ops::BitAnd for ze_device_property_flags_t {
     type Output = Self;
     fn bitand(self, bits: Self) -> Self {
         Self(self.0 & bits.0)
     }
 }
 
-/// Since 1.13.
+/// Since 1.17.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_format_ext_t(pub u32);
+pub struct ze_device_readonly_memory_capability_t(pub u32);
 
-pub const ZE_RTAS_FORMAT_EXT_INVALID: ze_rtas_format_ext_t = ze_rtas_format_ext_t(0);
-pub const ZE_RTAS_FORMAT_EXT_MAX: ze_rtas_format_ext_t = ze_rtas_format_ext_t(
-    0x7ffffffe,
+pub const ZE_DEVICE_READONLY_MEMORY_CAPABILITY_NONE: ze_device_readonly_memory_capability_t = ze_device_readonly_memory_capability_t(
+    0,
 );
-pub const ZE_RTAS_FORMAT_EXT_FORCE_UINT32: ze_rtas_format_ext_t = ze_rtas_format_ext_t(
+pub const ZE_DEVICE_READONLY_MEMORY_CAPABILITY_HINT: ze_device_readonly_memory_capability_t = ze_device_readonly_memory_capability_t(
+    1,
+);
+pub const ZE_DEVICE_READONLY_MEMORY_CAPABILITY_ENFORCED: ze_device_readonly_memory_capability_t = ze_device_readonly_memory_capability_t(
+    2,
+);
+pub const ZE_DEVICE_READONLY_MEMORY_CAPABILITY_FORCE_UINT32: ze_device_readonly_memory_capability_t = ze_device_readonly_memory_capability_t(
     0x7fffffff,
 );
 
-/// Since 1.13.
-/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_DEVICE_EXT_PROPERTIES`].
+/// Since 1.17.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_READONLY_MEMORY_EXT_PROPERTIES`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_device_ext_properties_t {
+pub struct ze_device_readonly_memory_ext_properties_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In and out, optional.
     pub pNext: *mut c_void,
     /// Out.
-    pub flags: ze_rtas_device_ext_flags_t,
-    /// Out.
-    pub rtasFormat: ze_rtas_format_ext_t,
-    /// Out.
-    pub rtasBufferAlignment: u32,
+    pub readonlyCapability: ze_device_readonly_memory_capability_t,
 }
 
-impl Default for ze_rtas_device_ext_properties_t {
+impl Default for ze_device_readonly_memory_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_device_thread_t {
+    /// In and out.
+    pub slice: u32,
+    /// In and out.
+    pub subslice: u32,
+    /// In and out.
+    pub eu: u32,
+    /// In and out.
+    pub thread: u32,
+}
+
+impl Default for ze_device_thread_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_type_t(pub u32);
+
+pub const ZE_DEVICE_TYPE_GPU: ze_device_type_t = ze_device_type_t(1);
+pub const ZE_DEVICE_TYPE_CPU: ze_device_type_t = ze_device_type_t(2);
+pub const ZE_DEVICE_TYPE_FPGA: ze_device_type_t = ze_device_type_t(3);
+pub const ZE_DEVICE_TYPE_MCA: ze_device_type_t = ze_device_type_t(4);
+pub const ZE_DEVICE_TYPE_VPU: ze_device_type_t = ze_device_type_t(5);
+pub const ZE_DEVICE_TYPE_FORCE_UINT32: ze_device_type_t = ze_device_type_t(0x7fffffff);
+
+/// Since 1.15.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_USABLEMEM_SIZE_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_device_usablemem_size_ext_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub currUsableMemSize: u64,
+}
+
+impl Default for ze_device_usablemem_size_ext_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -1723,62 +1352,535 @@ impl Default for ze_device_vector_width_properties_ext_t {
     }
 }
 
-/// Since 1.15.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_USABLEMEM_SIZE_EXT_PROPERTIES`].
+/// Since 1.3.
+/// Announced by [`ZE_STRUCTURE_TYPE_EU_COUNT_EXT`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_device_usablemem_size_ext_properties_t {
+pub struct ze_eu_count_ext_t {
     /// In.
     pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
+    /// In, optional.
+    pub pNext: *const c_void,
     /// Out.
-    pub currUsableMemSize: u64,
+    pub numTotalEUs: u32,
 }
 
-impl Default for ze_device_usablemem_size_ext_properties_t {
+impl Default for ze_eu_count_ext_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// Since 1.17.
+/// Since 1.1.
+/// Announced by [`ZE_STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_float_atomic_ext_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub fp16Flags: ze_device_fp_atomic_ext_flags_t,
+    /// Out.
+    pub fp32Flags: ze_device_fp_atomic_ext_flags_t,
+    /// Out.
+    pub fp64Flags: ze_device_fp_atomic_ext_flags_t,
+}
+
+impl Default for ze_float_atomic_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_device_readonly_memory_capability_t(pub u32);
+pub struct ze_memory_access_cap_flags_t(pub u32);
 
-pub const ZE_DEVICE_READONLY_MEMORY_CAPABILITY_NONE: ze_device_readonly_memory_capability_t = ze_device_readonly_memory_capability_t(
-    0,
-);
-pub const ZE_DEVICE_READONLY_MEMORY_CAPABILITY_HINT: ze_device_readonly_memory_capability_t = ze_device_readonly_memory_capability_t(
+pub const ZE_MEMORY_ACCESS_CAP_FLAG_RW: ze_memory_access_cap_flags_t = ze_memory_access_cap_flags_t(
     1,
 );
-pub const ZE_DEVICE_READONLY_MEMORY_CAPABILITY_ENFORCED: ze_device_readonly_memory_capability_t = ze_device_readonly_memory_capability_t(
+pub const ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC: ze_memory_access_cap_flags_t = ze_memory_access_cap_flags_t(
     2,
 );
-pub const ZE_DEVICE_READONLY_MEMORY_CAPABILITY_FORCE_UINT32: ze_device_readonly_memory_capability_t = ze_device_readonly_memory_capability_t(
+pub const ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT: ze_memory_access_cap_flags_t = ze_memory_access_cap_flags_t(
+    4,
+);
+pub const ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC: ze_memory_access_cap_flags_t = ze_memory_access_cap_flags_t(
+    8,
+);
+pub const ZE_MEMORY_ACCESS_CAP_FLAG_FORCE_UINT32: ze_memory_access_cap_flags_t = ze_memory_access_cap_flags_t(
     0x7fffffff,
 );
 
-/// Since 1.17.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_READONLY_MEMORY_EXT_PROPERTIES`].
+pub type ze_memory_access_cap_flag_t = ze_memory_access_cap_flags_t;
+
+impl ze_memory_access_cap_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_memory_access_cap_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_memory_access_cap_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_device_readonly_memory_ext_properties_t {
+pub struct ze_native_kernel_uuid_t {
+    /// Out.
+    pub id: [u8; 16],
+}
+
+impl Default for ze_native_kernel_uuid_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.3.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_pci_address_ext_t {
+    /// Out.
+    pub domain: u32,
+    /// Out.
+    pub bus: u32,
+    /// Out.
+    pub device: u32,
+    /// Out.
+    pub function: u32,
+}
+
+impl Default for ze_pci_address_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_pci_ext_properties_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In and out, optional.
     pub pNext: *mut c_void,
     /// Out.
-    pub readonlyCapability: ze_device_readonly_memory_capability_t,
+    pub address: ze_pci_address_ext_t,
+    /// Out.
+    pub maxSpeed: ze_pci_speed_ext_t,
 }
 
-impl Default for ze_device_readonly_memory_ext_properties_t {
+impl Default for ze_pci_ext_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
+}
+
+/// Since 1.3.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_pci_speed_ext_t {
+    /// Out.
+    pub genVersion: i32,
+    /// Out.
+    pub width: i32,
+    /// Out.
+    pub maxBandwidth: i64,
+}
+
+impl Default for ze_pci_speed_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.14.
+/// Announced by [`ZE_STRUCTURE_TYPE_PITCHED_ALLOC_2DIMAGE_LINEAR_PITCH_EXP_INFO`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_pitched_alloc_2dimage_linear_pitch_exp_info_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub pitchAlign: usize,
+    /// Out.
+    pub maxSupportedPitch: usize,
+}
+
+impl Default for ze_pitched_alloc_2dimage_linear_pitch_exp_info_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_device_exp_flags_t(pub u32);
+
+pub const ZE_RTAS_DEVICE_EXP_FLAG_RESERVED: ze_rtas_device_exp_flags_t = ze_rtas_device_exp_flags_t(
+    1,
+);
+pub const ZE_RTAS_DEVICE_EXP_FLAG_FORCE_UINT32: ze_rtas_device_exp_flags_t = ze_rtas_device_exp_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_rtas_device_exp_flag_t = ze_rtas_device_exp_flags_t;
+
+impl ze_rtas_device_exp_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_rtas_device_exp_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_rtas_device_exp_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.7.
+/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_DEVICE_EXP_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_device_exp_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub flags: ze_rtas_device_exp_flags_t,
+    /// Out.
+    pub rtasFormat: ze_rtas_format_exp_t,
+    /// Out.
+    pub rtasBufferAlignment: u32,
+}
+
+impl Default for ze_rtas_device_exp_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_device_ext_flags_t(pub u32);
+
+pub const ZE_RTAS_DEVICE_EXT_FLAG_RESERVED: ze_rtas_device_ext_flags_t = ze_rtas_device_ext_flags_t(
+    1,
+);
+pub const ZE_RTAS_DEVICE_EXT_FLAG_FORCE_UINT32: ze_rtas_device_ext_flags_t = ze_rtas_device_ext_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_rtas_device_ext_flag_t = ze_rtas_device_ext_flags_t;
+
+impl ze_rtas_device_ext_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_rtas_device_ext_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_rtas_device_ext_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.13.
+/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_DEVICE_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_device_ext_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub flags: ze_rtas_device_ext_flags_t,
+    /// Out.
+    pub rtasFormat: ze_rtas_format_ext_t,
+    /// Out.
+    pub rtasBufferAlignment: u32,
+}
+
+impl Default for ze_rtas_device_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_format_exp_t(pub u32);
+
+pub const ZE_RTAS_FORMAT_EXP_INVALID: ze_rtas_format_exp_t = ze_rtas_format_exp_t(0);
+pub const ZE_RTAS_FORMAT_EXP_MAX: ze_rtas_format_exp_t = ze_rtas_format_exp_t(
+    0x7ffffffe,
+);
+pub const ZE_RTAS_FORMAT_EXP_FORCE_UINT32: ze_rtas_format_exp_t = ze_rtas_format_exp_t(
+    0x7fffffff,
+);
+
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_format_ext_t(pub u32);
+
+pub const ZE_RTAS_FORMAT_EXT_INVALID: ze_rtas_format_ext_t = ze_rtas_format_ext_t(0);
+pub const ZE_RTAS_FORMAT_EXT_MAX: ze_rtas_format_ext_t = ze_rtas_format_ext_t(
+    0x7ffffffe,
+);
+pub const ZE_RTAS_FORMAT_EXT_FORCE_UINT32: ze_rtas_format_ext_t = ze_rtas_format_ext_t(
+    0x7fffffff,
+);
+
+/// Since 1.16.
+/// Announced by [`ZE_STRUCTURE_TYPE_RUNTIME_REQUIREMENTS_GRAPH_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_runtime_requirements_graph_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub requirementsSrc: ze_graph_handle_t,
+}
+
+impl Default for ze_runtime_requirements_graph_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.16.
+/// Announced by [`ZE_STRUCTURE_TYPE_RUNTIME_REQUIREMENTS_MODULE_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_runtime_requirements_module_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub requirementsSrc: ze_module_handle_t,
+}
+
+impl Default for ze_runtime_requirements_module_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.2.
+/// Announced by [`ZE_STRUCTURE_TYPE_SCHEDULING_HINT_EXP_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_scheduling_hint_exp_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub schedulingHintFlags: ze_scheduling_hint_exp_flags_t,
+}
+
+impl Default for ze_scheduling_hint_exp_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.16.
+/// Announced by [`ZE_STRUCTURE_TYPE_RUNTIME_REQUIREMENTS_OUTPUT`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_validate_runtime_requirements_output_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub result: ze_validate_runtime_requirements_result_t,
+}
+
+impl Default for ze_validate_runtime_requirements_output_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.16.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_validate_runtime_requirements_result_t(pub u32);
+
+pub const ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_NOT_APPLICABLE: ze_validate_runtime_requirements_result_t = ze_validate_runtime_requirements_result_t(
+    0,
+);
+pub const ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_REQUIREMENTS_MET: ze_validate_runtime_requirements_result_t = ze_validate_runtime_requirements_result_t(
+    1,
+);
+pub const ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_REQUIREMENTS_MET_RECOMPILATION_ADVISABLE: ze_validate_runtime_requirements_result_t = ze_validate_runtime_requirements_result_t(
+    2,
+);
+pub const ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_REQUIREMENTS_NOT_MET: ze_validate_runtime_requirements_result_t = ze_validate_runtime_requirements_result_t(
+    3,
+);
+pub const ZE_VALIDATE_RUNTIME_REQUIREMENTS_RESULT_FORCE_UINT32: ze_validate_runtime_requirements_result_t = ze_validate_runtime_requirements_result_t(
+    0x7fffffff,
+);
+
+/// A pointer to `zeDeviceCanAccessPeer`.
+pub type ze_pfnDeviceCanAccessPeer_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    hPeerDevice: ze_device_handle_t,
+    value: *mut ze_bool_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceCanAccessPeer`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_can_access_peer_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub phPeerDevice: *mut ze_device_handle_t,
+    pub pvalue: *mut *mut ze_bool_t,
+}
+
+/// A prologue or epilogue of `zeDeviceCanAccessPeer`.
+pub type ze_pfnDeviceCanAccessPeerCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_can_access_peer_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceCanAccessPeer`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceCanAccessPeer {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub hPeerDevice: ze_device_handle_t,
+    /// Out.
+    pub value: *mut ze_bool_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceCanAccessPeer {
+    type Pointer = ze_pfnDeviceCanAccessPeer_t;
+    type Params = ze_device_can_access_peer_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceCanAccessPeer";
+    const INDEX: usize = Position::zeDeviceCanAccessPeer as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceCanAccessPeerRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 12),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceCanAccessPeer>>(
+            hDevice: ze_device_handle_t,
+            hPeerDevice: ze_device_handle_t,
+            value: *mut ze_bool_t,
+        ) -> ze_result_t {
+            H::handle(zeDeviceCanAccessPeer {
+                hDevice,
+                hPeerDevice,
+                value,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_can_access_peer_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            phPeerDevice: &raw mut (*call).hPeerDevice,
+            pvalue: &raw mut (*call).value,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            hPeerDevice: *params.phPeerDevice,
+            value: *params.pvalue,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.hPeerDevice, self.value)
+    }
+}
+
+/// Traces a call to `zeDeviceCanAccessPeer`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceCanAccessPeer_Tracing(
+    hDevice: ze_device_handle_t,
+    hPeerDevice: ze_device_handle_t,
+    value: *mut ze_bool_t,
+) -> ze_result_t {
+    rt::route::<zeDeviceCanAccessPeer>()(hDevice, hPeerDevice, value)
 }
 
 /// A pointer to `zeDeviceGet`.
@@ -1883,53 +1985,50 @@ pub unsafe extern "C-unwind" fn zeDeviceGet_Tracing(
     rt::route::<zeDeviceGet>()(hDriver, pCount, phDevices)
 }
 
-/// A pointer to `zeDeviceGetSubDevices`.
-pub type ze_pfnDeviceGetSubDevices_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeDeviceGetAggregatedCopyOffloadIncrementValue`.
+pub type ze_pfnDeviceGetAggregatedCopyOffloadIncrementValue_t = unsafe extern "C-unwind" fn(
     hDevice: ze_device_handle_t,
-    pCount: *mut u32,
-    phSubdevices: *mut ze_device_handle_t,
+    incrementValue: *mut u32,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeDeviceGetSubDevices`.
+/// Pointers to the arguments of `zeDeviceGetAggregatedCopyOffloadIncrementValue`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_device_get_sub_devices_params_t {
+pub struct ze_device_get_aggregated_copy_offload_increment_value_params_t {
     pub phDevice: *mut ze_device_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub pphSubdevices: *mut *mut ze_device_handle_t,
+    pub pincrementValue: *mut *mut u32,
 }
 
-/// A prologue or epilogue of `zeDeviceGetSubDevices`.
-pub type ze_pfnDeviceGetSubDevicesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_sub_devices_params_t,
+/// A prologue or epilogue of `zeDeviceGetAggregatedCopyOffloadIncrementValue`.
+pub type ze_pfnDeviceGetAggregatedCopyOffloadIncrementValueCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_aggregated_copy_offload_increment_value_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeDeviceGetSubDevices`. Since 1.0.
+/// A call to `zeDeviceGetAggregatedCopyOffloadIncrementValue`. Since 1.15.
 #[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetSubDevices {
+pub struct zeDeviceGetAggregatedCopyOffloadIncrementValue {
     /// In.
     pub hDevice: ze_device_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub phSubdevices: *mut ze_device_handle_t,
+    /// Out.
+    pub incrementValue: *mut u32,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetSubDevices {
-    type Pointer = ze_pfnDeviceGetSubDevices_t;
-    type Params = ze_device_get_sub_devices_params_t;
+unsafe impl rt::Function for zeDeviceGetAggregatedCopyOffloadIncrementValue {
+    type Pointer = ze_pfnDeviceGetAggregatedCopyOffloadIncrementValue_t;
+    type Params = ze_device_get_aggregated_copy_offload_increment_value_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetSubDevices";
-    const INDEX: usize = Position::zeDeviceGetSubDevices as usize;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetAggregatedCopyOffloadIncrementValue";
+    const INDEX: usize = Position::zeDeviceGetAggregatedCopyOffloadIncrementValue
+        as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetSubDevicesRegisterCallback",
+        c"zelTracerDeviceGetAggregatedCopyOffloadIncrementValueRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 1),
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 23).since(1, 15),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1938,25 +2037,123 @@ unsafe impl rt::Function for zeDeviceGetSubDevices {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetSubDevices>>(
-            hDevice: ze_device_handle_t,
-            pCount: *mut u32,
-            phSubdevices: *mut ze_device_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeDeviceGetSubDevices {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeDeviceGetAggregatedCopyOffloadIncrementValue>,
+        >(hDevice: ze_device_handle_t, incrementValue: *mut u32) -> ze_result_t {
+            H::handle(zeDeviceGetAggregatedCopyOffloadIncrementValue {
                 hDevice,
-                pCount,
-                phSubdevices,
+                incrementValue,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_sub_devices_params_t {
+        ze_device_get_aggregated_copy_offload_increment_value_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            pincrementValue: &raw mut (*call).incrementValue,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            incrementValue: *params.pincrementValue,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.incrementValue)
+    }
+}
+
+/// Traces a call to `zeDeviceGetAggregatedCopyOffloadIncrementValue`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceGetAggregatedCopyOffloadIncrementValue_Tracing(
+    hDevice: ze_device_handle_t,
+    incrementValue: *mut u32,
+) -> ze_result_t {
+    rt::route::<
+        zeDeviceGetAggregatedCopyOffloadIncrementValue,
+    >()(hDevice, incrementValue)
+}
+
+/// A pointer to `zeDeviceGetCacheProperties`.
+pub type ze_pfnDeviceGetCacheProperties_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    pCount: *mut u32,
+    pCacheProperties: *mut ze_device_cache_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceGetCacheProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_get_cache_properties_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppCacheProperties: *mut *mut ze_device_cache_properties_t,
+}
+
+/// A prologue or epilogue of `zeDeviceGetCacheProperties`.
+pub type ze_pfnDeviceGetCachePropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_cache_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceGetCacheProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceGetCacheProperties {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pCacheProperties: *mut ze_device_cache_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceGetCacheProperties {
+    type Pointer = ze_pfnDeviceGetCacheProperties_t;
+    type Params = ze_device_get_cache_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetCacheProperties";
+    const INDEX: usize = Position::zeDeviceGetCacheProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceGetCachePropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 8),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetCacheProperties>>(
+            hDevice: ze_device_handle_t,
+            pCount: *mut u32,
+            pCacheProperties: *mut ze_device_cache_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeDeviceGetCacheProperties {
+                hDevice,
+                pCount,
+                pCacheProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_get_cache_properties_params_t {
             phDevice: &raw mut (*call).hDevice,
             ppCount: &raw mut (*call).pCount,
-            pphSubdevices: &raw mut (*call).phSubdevices,
+            ppCacheProperties: &raw mut (*call).pCacheProperties,
         }
     }
     #[inline]
@@ -1964,304 +2161,25 @@ unsafe impl rt::Function for zeDeviceGetSubDevices {
         Self {
             hDevice: *params.phDevice,
             pCount: *params.ppCount,
-            phSubdevices: *params.pphSubdevices,
+            pCacheProperties: *params.ppCacheProperties,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pCount, self.phSubdevices)
+        next(self.hDevice, self.pCount, self.pCacheProperties)
     }
 }
 
-/// Traces a call to `zeDeviceGetSubDevices`.
+/// Traces a call to `zeDeviceGetCacheProperties`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetSubDevices_Tracing(
+pub unsafe extern "C-unwind" fn zeDeviceGetCacheProperties_Tracing(
     hDevice: ze_device_handle_t,
     pCount: *mut u32,
-    phSubdevices: *mut ze_device_handle_t,
+    pCacheProperties: *mut ze_device_cache_properties_t,
 ) -> ze_result_t {
-    rt::route::<zeDeviceGetSubDevices>()(hDevice, pCount, phSubdevices)
-}
-
-/// A pointer to `zeDeviceGetProperties`.
-pub type ze_pfnDeviceGetProperties_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    pDeviceProperties: *mut ze_device_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceGetProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_get_properties_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub ppDeviceProperties: *mut *mut ze_device_properties_t,
-}
-
-/// A prologue or epilogue of `zeDeviceGetProperties`.
-pub type ze_pfnDeviceGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceGetProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetProperties {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In and out.
-    pub pDeviceProperties: *mut ze_device_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetProperties {
-    type Pointer = ze_pfnDeviceGetProperties_t;
-    type Params = ze_device_get_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetProperties";
-    const INDEX: usize = Position::zeDeviceGetProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 2),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetProperties>>(
-            hDevice: ze_device_handle_t,
-            pDeviceProperties: *mut ze_device_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeDeviceGetProperties {
-                hDevice,
-                pDeviceProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_properties_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppDeviceProperties: &raw mut (*call).pDeviceProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pDeviceProperties: *params.ppDeviceProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pDeviceProperties)
-    }
-}
-
-/// Traces a call to `zeDeviceGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetProperties_Tracing(
-    hDevice: ze_device_handle_t,
-    pDeviceProperties: *mut ze_device_properties_t,
-) -> ze_result_t {
-    rt::route::<zeDeviceGetProperties>()(hDevice, pDeviceProperties)
-}
-
-/// A pointer to `zeDeviceGetComputeProperties`.
-pub type ze_pfnDeviceGetComputeProperties_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    pComputeProperties: *mut ze_device_compute_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceGetComputeProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_get_compute_properties_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub ppComputeProperties: *mut *mut ze_device_compute_properties_t,
-}
-
-/// A prologue or epilogue of `zeDeviceGetComputeProperties`.
-pub type ze_pfnDeviceGetComputePropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_compute_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceGetComputeProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetComputeProperties {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In and out.
-    pub pComputeProperties: *mut ze_device_compute_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetComputeProperties {
-    type Pointer = ze_pfnDeviceGetComputeProperties_t;
-    type Params = ze_device_get_compute_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetComputeProperties";
-    const INDEX: usize = Position::zeDeviceGetComputeProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetComputePropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 3),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetComputeProperties>>(
-            hDevice: ze_device_handle_t,
-            pComputeProperties: *mut ze_device_compute_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeDeviceGetComputeProperties {
-                hDevice,
-                pComputeProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_compute_properties_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppComputeProperties: &raw mut (*call).pComputeProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pComputeProperties: *params.ppComputeProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pComputeProperties)
-    }
-}
-
-/// Traces a call to `zeDeviceGetComputeProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetComputeProperties_Tracing(
-    hDevice: ze_device_handle_t,
-    pComputeProperties: *mut ze_device_compute_properties_t,
-) -> ze_result_t {
-    rt::route::<zeDeviceGetComputeProperties>()(hDevice, pComputeProperties)
-}
-
-/// A pointer to `zeDeviceGetModuleProperties`.
-pub type ze_pfnDeviceGetModuleProperties_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    pModuleProperties: *mut ze_device_module_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceGetModuleProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_get_module_properties_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub ppModuleProperties: *mut *mut ze_device_module_properties_t,
-}
-
-/// A prologue or epilogue of `zeDeviceGetModuleProperties`.
-pub type ze_pfnDeviceGetModulePropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_module_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceGetModuleProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetModuleProperties {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In and out.
-    pub pModuleProperties: *mut ze_device_module_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetModuleProperties {
-    type Pointer = ze_pfnDeviceGetModuleProperties_t;
-    type Params = ze_device_get_module_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetModuleProperties";
-    const INDEX: usize = Position::zeDeviceGetModuleProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetModulePropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetModuleProperties>>(
-            hDevice: ze_device_handle_t,
-            pModuleProperties: *mut ze_device_module_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeDeviceGetModuleProperties {
-                hDevice,
-                pModuleProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_module_properties_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppModuleProperties: &raw mut (*call).pModuleProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pModuleProperties: *params.ppModuleProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pModuleProperties)
-    }
-}
-
-/// Traces a call to `zeDeviceGetModuleProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetModuleProperties_Tracing(
-    hDevice: ze_device_handle_t,
-    pModuleProperties: *mut ze_device_module_properties_t,
-) -> ze_result_t {
-    rt::route::<zeDeviceGetModuleProperties>()(hDevice, pModuleProperties)
+    rt::route::<zeDeviceGetCacheProperties>()(hDevice, pCount, pCacheProperties)
 }
 
 /// A pointer to `zeDeviceGetCommandQueueGroupProperties`.
@@ -2370,6 +2288,671 @@ pub unsafe extern "C-unwind" fn zeDeviceGetCommandQueueGroupProperties_Tracing(
     >()(hDevice, pCount, pCommandQueueGroupProperties)
 }
 
+/// A pointer to `zeDeviceGetComputeProperties`.
+pub type ze_pfnDeviceGetComputeProperties_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    pComputeProperties: *mut ze_device_compute_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceGetComputeProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_get_compute_properties_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub ppComputeProperties: *mut *mut ze_device_compute_properties_t,
+}
+
+/// A prologue or epilogue of `zeDeviceGetComputeProperties`.
+pub type ze_pfnDeviceGetComputePropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_compute_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceGetComputeProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceGetComputeProperties {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In and out.
+    pub pComputeProperties: *mut ze_device_compute_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceGetComputeProperties {
+    type Pointer = ze_pfnDeviceGetComputeProperties_t;
+    type Params = ze_device_get_compute_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetComputeProperties";
+    const INDEX: usize = Position::zeDeviceGetComputeProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceGetComputePropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 3),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetComputeProperties>>(
+            hDevice: ze_device_handle_t,
+            pComputeProperties: *mut ze_device_compute_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeDeviceGetComputeProperties {
+                hDevice,
+                pComputeProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_get_compute_properties_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppComputeProperties: &raw mut (*call).pComputeProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pComputeProperties: *params.ppComputeProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pComputeProperties)
+    }
+}
+
+/// Traces a call to `zeDeviceGetComputeProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceGetComputeProperties_Tracing(
+    hDevice: ze_device_handle_t,
+    pComputeProperties: *mut ze_device_compute_properties_t,
+) -> ze_result_t {
+    rt::route::<zeDeviceGetComputeProperties>()(hDevice, pComputeProperties)
+}
+
+/// A pointer to `zeDeviceGetCounterBasedEventMaxValue`.
+pub type ze_pfnDeviceGetCounterBasedEventMaxValue_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    maxValue: *mut u64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceGetCounterBasedEventMaxValue`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_get_counter_based_event_max_value_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub pmaxValue: *mut *mut u64,
+}
+
+/// A prologue or epilogue of `zeDeviceGetCounterBasedEventMaxValue`.
+pub type ze_pfnDeviceGetCounterBasedEventMaxValueCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_counter_based_event_max_value_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceGetCounterBasedEventMaxValue`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceGetCounterBasedEventMaxValue {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// Out.
+    pub maxValue: *mut u64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceGetCounterBasedEventMaxValue {
+    type Pointer = ze_pfnDeviceGetCounterBasedEventMaxValue_t;
+    type Params = ze_device_get_counter_based_event_max_value_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetCounterBasedEventMaxValue";
+    const INDEX: usize = Position::zeDeviceGetCounterBasedEventMaxValue as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceGetCounterBasedEventMaxValueRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 27).since(1, 17),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeDeviceGetCounterBasedEventMaxValue>,
+        >(hDevice: ze_device_handle_t, maxValue: *mut u64) -> ze_result_t {
+            H::handle(zeDeviceGetCounterBasedEventMaxValue {
+                hDevice,
+                maxValue,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_get_counter_based_event_max_value_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            pmaxValue: &raw mut (*call).maxValue,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            maxValue: *params.pmaxValue,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.maxValue)
+    }
+}
+
+/// Traces a call to `zeDeviceGetCounterBasedEventMaxValue`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceGetCounterBasedEventMaxValue_Tracing(
+    hDevice: ze_device_handle_t,
+    maxValue: *mut u64,
+) -> ze_result_t {
+    rt::route::<zeDeviceGetCounterBasedEventMaxValue>()(hDevice, maxValue)
+}
+
+/// A pointer to `zeDeviceGetExternalMemoryProperties`.
+pub type ze_pfnDeviceGetExternalMemoryProperties_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    pExternalMemoryProperties: *mut ze_device_external_memory_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceGetExternalMemoryProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_get_external_memory_properties_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub ppExternalMemoryProperties: *mut *mut ze_device_external_memory_properties_t,
+}
+
+/// A prologue or epilogue of `zeDeviceGetExternalMemoryProperties`.
+pub type ze_pfnDeviceGetExternalMemoryPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_external_memory_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceGetExternalMemoryProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceGetExternalMemoryProperties {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In and out.
+    pub pExternalMemoryProperties: *mut ze_device_external_memory_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceGetExternalMemoryProperties {
+    type Pointer = ze_pfnDeviceGetExternalMemoryProperties_t;
+    type Params = ze_device_get_external_memory_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetExternalMemoryProperties";
+    const INDEX: usize = Position::zeDeviceGetExternalMemoryProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceGetExternalMemoryPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 10),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeDeviceGetExternalMemoryProperties>,
+        >(
+            hDevice: ze_device_handle_t,
+            pExternalMemoryProperties: *mut ze_device_external_memory_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeDeviceGetExternalMemoryProperties {
+                hDevice,
+                pExternalMemoryProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_get_external_memory_properties_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppExternalMemoryProperties: &raw mut (*call).pExternalMemoryProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pExternalMemoryProperties: *params.ppExternalMemoryProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pExternalMemoryProperties)
+    }
+}
+
+/// Traces a call to `zeDeviceGetExternalMemoryProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceGetExternalMemoryProperties_Tracing(
+    hDevice: ze_device_handle_t,
+    pExternalMemoryProperties: *mut ze_device_external_memory_properties_t,
+) -> ze_result_t {
+    rt::route::<
+        zeDeviceGetExternalMemoryProperties,
+    >()(hDevice, pExternalMemoryProperties)
+}
+
+/// A pointer to `zeDeviceGetFabricVertexExp`.
+pub type ze_pfnDeviceGetFabricVertexExp_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    phVertex: *mut ze_fabric_vertex_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceGetFabricVertexExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_get_fabric_vertex_exp_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub pphVertex: *mut *mut ze_fabric_vertex_handle_t,
+}
+
+/// A prologue or epilogue of `zeDeviceGetFabricVertexExp`.
+pub type ze_pfnDeviceGetFabricVertexExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_fabric_vertex_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceGetFabricVertexExp`. Since 1.4.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceGetFabricVertexExp {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// Out.
+    pub phVertex: *mut ze_fabric_vertex_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceGetFabricVertexExp {
+    type Pointer = ze_pfnDeviceGetFabricVertexExp_t;
+    type Params = ze_device_get_fabric_vertex_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetFabricVertexExp";
+    const INDEX: usize = Position::zeDeviceGetFabricVertexExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceGetFabricVertexExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceExpProcAddrTable", 0).since(1, 4),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetFabricVertexExp>>(
+            hDevice: ze_device_handle_t,
+            phVertex: *mut ze_fabric_vertex_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeDeviceGetFabricVertexExp {
+                hDevice,
+                phVertex,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_get_fabric_vertex_exp_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            pphVertex: &raw mut (*call).phVertex,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            phVertex: *params.pphVertex,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.phVertex)
+    }
+}
+
+/// Traces a call to `zeDeviceGetFabricVertexExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceGetFabricVertexExp_Tracing(
+    hDevice: ze_device_handle_t,
+    phVertex: *mut ze_fabric_vertex_handle_t,
+) -> ze_result_t {
+    rt::route::<zeDeviceGetFabricVertexExp>()(hDevice, phVertex)
+}
+
+/// A pointer to `zeDeviceGetGlobalTimestamps`.
+pub type ze_pfnDeviceGetGlobalTimestamps_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    hostTimestamp: *mut u64,
+    deviceTimestamp: *mut u64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceGetGlobalTimestamps`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_get_global_timestamps_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub phostTimestamp: *mut *mut u64,
+    pub pdeviceTimestamp: *mut *mut u64,
+}
+
+/// A prologue or epilogue of `zeDeviceGetGlobalTimestamps`.
+pub type ze_pfnDeviceGetGlobalTimestampsCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_global_timestamps_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceGetGlobalTimestamps`. Since 1.1.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceGetGlobalTimestamps {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// Out.
+    pub hostTimestamp: *mut u64,
+    /// Out.
+    pub deviceTimestamp: *mut u64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceGetGlobalTimestamps {
+    type Pointer = ze_pfnDeviceGetGlobalTimestamps_t;
+    type Params = ze_device_get_global_timestamps_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetGlobalTimestamps";
+    const INDEX: usize = Position::zeDeviceGetGlobalTimestamps as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceGetGlobalTimestampsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 14).since(1, 1),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetGlobalTimestamps>>(
+            hDevice: ze_device_handle_t,
+            hostTimestamp: *mut u64,
+            deviceTimestamp: *mut u64,
+        ) -> ze_result_t {
+            H::handle(zeDeviceGetGlobalTimestamps {
+                hDevice,
+                hostTimestamp,
+                deviceTimestamp,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_get_global_timestamps_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            phostTimestamp: &raw mut (*call).hostTimestamp,
+            pdeviceTimestamp: &raw mut (*call).deviceTimestamp,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            hostTimestamp: *params.phostTimestamp,
+            deviceTimestamp: *params.pdeviceTimestamp,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.hostTimestamp, self.deviceTimestamp)
+    }
+}
+
+/// Traces a call to `zeDeviceGetGlobalTimestamps`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceGetGlobalTimestamps_Tracing(
+    hDevice: ze_device_handle_t,
+    hostTimestamp: *mut u64,
+    deviceTimestamp: *mut u64,
+) -> ze_result_t {
+    rt::route::<zeDeviceGetGlobalTimestamps>()(hDevice, hostTimestamp, deviceTimestamp)
+}
+
+/// A pointer to `zeDeviceGetImageProperties`.
+pub type ze_pfnDeviceGetImageProperties_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    pImageProperties: *mut ze_device_image_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceGetImageProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_get_image_properties_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub ppImageProperties: *mut *mut ze_device_image_properties_t,
+}
+
+/// A prologue or epilogue of `zeDeviceGetImageProperties`.
+pub type ze_pfnDeviceGetImagePropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_image_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceGetImageProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceGetImageProperties {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In and out.
+    pub pImageProperties: *mut ze_device_image_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceGetImageProperties {
+    type Pointer = ze_pfnDeviceGetImageProperties_t;
+    type Params = ze_device_get_image_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetImageProperties";
+    const INDEX: usize = Position::zeDeviceGetImageProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceGetImagePropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 9),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetImageProperties>>(
+            hDevice: ze_device_handle_t,
+            pImageProperties: *mut ze_device_image_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeDeviceGetImageProperties {
+                hDevice,
+                pImageProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_get_image_properties_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppImageProperties: &raw mut (*call).pImageProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pImageProperties: *params.ppImageProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pImageProperties)
+    }
+}
+
+/// Traces a call to `zeDeviceGetImageProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceGetImageProperties_Tracing(
+    hDevice: ze_device_handle_t,
+    pImageProperties: *mut ze_device_image_properties_t,
+) -> ze_result_t {
+    rt::route::<zeDeviceGetImageProperties>()(hDevice, pImageProperties)
+}
+
+/// A pointer to `zeDeviceGetMemoryAccessProperties`.
+pub type ze_pfnDeviceGetMemoryAccessProperties_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    pMemAccessProperties: *mut ze_device_memory_access_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceGetMemoryAccessProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_get_memory_access_properties_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub ppMemAccessProperties: *mut *mut ze_device_memory_access_properties_t,
+}
+
+/// A prologue or epilogue of `zeDeviceGetMemoryAccessProperties`.
+pub type ze_pfnDeviceGetMemoryAccessPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_memory_access_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceGetMemoryAccessProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceGetMemoryAccessProperties {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In and out.
+    pub pMemAccessProperties: *mut ze_device_memory_access_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceGetMemoryAccessProperties {
+    type Pointer = ze_pfnDeviceGetMemoryAccessProperties_t;
+    type Params = ze_device_get_memory_access_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetMemoryAccessProperties";
+    const INDEX: usize = Position::zeDeviceGetMemoryAccessProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceGetMemoryAccessPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeDeviceGetMemoryAccessProperties>,
+        >(
+            hDevice: ze_device_handle_t,
+            pMemAccessProperties: *mut ze_device_memory_access_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeDeviceGetMemoryAccessProperties {
+                hDevice,
+                pMemAccessProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_get_memory_access_properties_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppMemAccessProperties: &raw mut (*call).pMemAccessProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pMemAccessProperties: *params.ppMemAccessProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pMemAccessProperties)
+    }
+}
+
+/// Traces a call to `zeDeviceGetMemoryAccessProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceGetMemoryAccessProperties_Tracing(
+    hDevice: ze_device_handle_t,
+    pMemAccessProperties: *mut ze_device_memory_access_properties_t,
+) -> ze_result_t {
+    rt::route::<zeDeviceGetMemoryAccessProperties>()(hDevice, pMemAccessProperties)
+}
+
 /// A pointer to `zeDeviceGetMemoryProperties`.
 pub type ze_pfnDeviceGetMemoryProperties_t = unsafe extern "C-unwind" fn(
     hDevice: ze_device_handle_t,
@@ -2472,49 +3055,49 @@ pub unsafe extern "C-unwind" fn zeDeviceGetMemoryProperties_Tracing(
     rt::route::<zeDeviceGetMemoryProperties>()(hDevice, pCount, pMemProperties)
 }
 
-/// A pointer to `zeDeviceGetMemoryAccessProperties`.
-pub type ze_pfnDeviceGetMemoryAccessProperties_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeDeviceGetModuleProperties`.
+pub type ze_pfnDeviceGetModuleProperties_t = unsafe extern "C-unwind" fn(
     hDevice: ze_device_handle_t,
-    pMemAccessProperties: *mut ze_device_memory_access_properties_t,
+    pModuleProperties: *mut ze_device_module_properties_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeDeviceGetMemoryAccessProperties`.
+/// Pointers to the arguments of `zeDeviceGetModuleProperties`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_device_get_memory_access_properties_params_t {
+pub struct ze_device_get_module_properties_params_t {
     pub phDevice: *mut ze_device_handle_t,
-    pub ppMemAccessProperties: *mut *mut ze_device_memory_access_properties_t,
+    pub ppModuleProperties: *mut *mut ze_device_module_properties_t,
 }
 
-/// A prologue or epilogue of `zeDeviceGetMemoryAccessProperties`.
-pub type ze_pfnDeviceGetMemoryAccessPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_memory_access_properties_params_t,
+/// A prologue or epilogue of `zeDeviceGetModuleProperties`.
+pub type ze_pfnDeviceGetModulePropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_module_properties_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeDeviceGetMemoryAccessProperties`. Since 1.0.
+/// A call to `zeDeviceGetModuleProperties`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetMemoryAccessProperties {
+pub struct zeDeviceGetModuleProperties {
     /// In.
     pub hDevice: ze_device_handle_t,
     /// In and out.
-    pub pMemAccessProperties: *mut ze_device_memory_access_properties_t,
+    pub pModuleProperties: *mut ze_device_module_properties_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetMemoryAccessProperties {
-    type Pointer = ze_pfnDeviceGetMemoryAccessProperties_t;
-    type Params = ze_device_get_memory_access_properties_params_t;
+unsafe impl rt::Function for zeDeviceGetModuleProperties {
+    type Pointer = ze_pfnDeviceGetModuleProperties_t;
+    type Params = ze_device_get_module_properties_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetMemoryAccessProperties";
-    const INDEX: usize = Position::zeDeviceGetMemoryAccessProperties as usize;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetModuleProperties";
+    const INDEX: usize = Position::zeDeviceGetModuleProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetMemoryAccessPropertiesRegisterCallback",
+        c"zelTracerDeviceGetModulePropertiesRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 7),
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2523,340 +3106,46 @@ unsafe impl rt::Function for zeDeviceGetMemoryAccessProperties {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeDeviceGetMemoryAccessProperties>,
-        >(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetModuleProperties>>(
             hDevice: ze_device_handle_t,
-            pMemAccessProperties: *mut ze_device_memory_access_properties_t,
+            pModuleProperties: *mut ze_device_module_properties_t,
         ) -> ze_result_t {
-            H::handle(zeDeviceGetMemoryAccessProperties {
+            H::handle(zeDeviceGetModuleProperties {
                 hDevice,
-                pMemAccessProperties,
+                pModuleProperties,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_memory_access_properties_params_t {
+        ze_device_get_module_properties_params_t {
             phDevice: &raw mut (*call).hDevice,
-            ppMemAccessProperties: &raw mut (*call).pMemAccessProperties,
+            ppModuleProperties: &raw mut (*call).pModuleProperties,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hDevice: *params.phDevice,
-            pMemAccessProperties: *params.ppMemAccessProperties,
+            pModuleProperties: *params.ppModuleProperties,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pMemAccessProperties)
+        next(self.hDevice, self.pModuleProperties)
     }
 }
 
-/// Traces a call to `zeDeviceGetMemoryAccessProperties`.
+/// Traces a call to `zeDeviceGetModuleProperties`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetMemoryAccessProperties_Tracing(
+pub unsafe extern "C-unwind" fn zeDeviceGetModuleProperties_Tracing(
     hDevice: ze_device_handle_t,
-    pMemAccessProperties: *mut ze_device_memory_access_properties_t,
+    pModuleProperties: *mut ze_device_module_properties_t,
 ) -> ze_result_t {
-    rt::route::<zeDeviceGetMemoryAccessProperties>()(hDevice, pMemAccessProperties)
-}
-
-/// A pointer to `zeDeviceGetCacheProperties`.
-pub type ze_pfnDeviceGetCacheProperties_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    pCount: *mut u32,
-    pCacheProperties: *mut ze_device_cache_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceGetCacheProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_get_cache_properties_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppCacheProperties: *mut *mut ze_device_cache_properties_t,
-}
-
-/// A prologue or epilogue of `zeDeviceGetCacheProperties`.
-pub type ze_pfnDeviceGetCachePropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_cache_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceGetCacheProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetCacheProperties {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pCacheProperties: *mut ze_device_cache_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetCacheProperties {
-    type Pointer = ze_pfnDeviceGetCacheProperties_t;
-    type Params = ze_device_get_cache_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetCacheProperties";
-    const INDEX: usize = Position::zeDeviceGetCacheProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetCachePropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 8),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetCacheProperties>>(
-            hDevice: ze_device_handle_t,
-            pCount: *mut u32,
-            pCacheProperties: *mut ze_device_cache_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeDeviceGetCacheProperties {
-                hDevice,
-                pCount,
-                pCacheProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_cache_properties_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppCount: &raw mut (*call).pCount,
-            ppCacheProperties: &raw mut (*call).pCacheProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pCount: *params.ppCount,
-            pCacheProperties: *params.ppCacheProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pCount, self.pCacheProperties)
-    }
-}
-
-/// Traces a call to `zeDeviceGetCacheProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetCacheProperties_Tracing(
-    hDevice: ze_device_handle_t,
-    pCount: *mut u32,
-    pCacheProperties: *mut ze_device_cache_properties_t,
-) -> ze_result_t {
-    rt::route::<zeDeviceGetCacheProperties>()(hDevice, pCount, pCacheProperties)
-}
-
-/// A pointer to `zeDeviceGetImageProperties`.
-pub type ze_pfnDeviceGetImageProperties_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    pImageProperties: *mut ze_device_image_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceGetImageProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_get_image_properties_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub ppImageProperties: *mut *mut ze_device_image_properties_t,
-}
-
-/// A prologue or epilogue of `zeDeviceGetImageProperties`.
-pub type ze_pfnDeviceGetImagePropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_image_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceGetImageProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetImageProperties {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In and out.
-    pub pImageProperties: *mut ze_device_image_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetImageProperties {
-    type Pointer = ze_pfnDeviceGetImageProperties_t;
-    type Params = ze_device_get_image_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetImageProperties";
-    const INDEX: usize = Position::zeDeviceGetImageProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetImagePropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 9),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetImageProperties>>(
-            hDevice: ze_device_handle_t,
-            pImageProperties: *mut ze_device_image_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeDeviceGetImageProperties {
-                hDevice,
-                pImageProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_image_properties_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppImageProperties: &raw mut (*call).pImageProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pImageProperties: *params.ppImageProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pImageProperties)
-    }
-}
-
-/// Traces a call to `zeDeviceGetImageProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetImageProperties_Tracing(
-    hDevice: ze_device_handle_t,
-    pImageProperties: *mut ze_device_image_properties_t,
-) -> ze_result_t {
-    rt::route::<zeDeviceGetImageProperties>()(hDevice, pImageProperties)
-}
-
-/// A pointer to `zeDeviceGetExternalMemoryProperties`.
-pub type ze_pfnDeviceGetExternalMemoryProperties_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    pExternalMemoryProperties: *mut ze_device_external_memory_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceGetExternalMemoryProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_get_external_memory_properties_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub ppExternalMemoryProperties: *mut *mut ze_device_external_memory_properties_t,
-}
-
-/// A prologue or epilogue of `zeDeviceGetExternalMemoryProperties`.
-pub type ze_pfnDeviceGetExternalMemoryPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_external_memory_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceGetExternalMemoryProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetExternalMemoryProperties {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In and out.
-    pub pExternalMemoryProperties: *mut ze_device_external_memory_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetExternalMemoryProperties {
-    type Pointer = ze_pfnDeviceGetExternalMemoryProperties_t;
-    type Params = ze_device_get_external_memory_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetExternalMemoryProperties";
-    const INDEX: usize = Position::zeDeviceGetExternalMemoryProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetExternalMemoryPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 10),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeDeviceGetExternalMemoryProperties>,
-        >(
-            hDevice: ze_device_handle_t,
-            pExternalMemoryProperties: *mut ze_device_external_memory_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeDeviceGetExternalMemoryProperties {
-                hDevice,
-                pExternalMemoryProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_external_memory_properties_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppExternalMemoryProperties: &raw mut (*call).pExternalMemoryProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pExternalMemoryProperties: *params.ppExternalMemoryProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pExternalMemoryProperties)
-    }
-}
-
-/// Traces a call to `zeDeviceGetExternalMemoryProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetExternalMemoryProperties_Tracing(
-    hDevice: ze_device_handle_t,
-    pExternalMemoryProperties: *mut ze_device_external_memory_properties_t,
-) -> ze_result_t {
-    rt::route::<
-        zeDeviceGetExternalMemoryProperties,
-    >()(hDevice, pExternalMemoryProperties)
+    rt::route::<zeDeviceGetModuleProperties>()(hDevice, pModuleProperties)
 }
 
 /// A pointer to `zeDeviceGetP2PProperties`.
@@ -2961,53 +3250,49 @@ pub unsafe extern "C-unwind" fn zeDeviceGetP2PProperties_Tracing(
     rt::route::<zeDeviceGetP2PProperties>()(hDevice, hPeerDevice, pP2PProperties)
 }
 
-/// A pointer to `zeDeviceCanAccessPeer`.
-pub type ze_pfnDeviceCanAccessPeer_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeDeviceGetProperties`.
+pub type ze_pfnDeviceGetProperties_t = unsafe extern "C-unwind" fn(
     hDevice: ze_device_handle_t,
-    hPeerDevice: ze_device_handle_t,
-    value: *mut ze_bool_t,
+    pDeviceProperties: *mut ze_device_properties_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeDeviceCanAccessPeer`.
+/// Pointers to the arguments of `zeDeviceGetProperties`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_device_can_access_peer_params_t {
+pub struct ze_device_get_properties_params_t {
     pub phDevice: *mut ze_device_handle_t,
-    pub phPeerDevice: *mut ze_device_handle_t,
-    pub pvalue: *mut *mut ze_bool_t,
+    pub ppDeviceProperties: *mut *mut ze_device_properties_t,
 }
 
-/// A prologue or epilogue of `zeDeviceCanAccessPeer`.
-pub type ze_pfnDeviceCanAccessPeerCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_can_access_peer_params_t,
+/// A prologue or epilogue of `zeDeviceGetProperties`.
+pub type ze_pfnDeviceGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_properties_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeDeviceCanAccessPeer`. Since 1.0.
+/// A call to `zeDeviceGetProperties`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeDeviceCanAccessPeer {
+pub struct zeDeviceGetProperties {
     /// In.
     pub hDevice: ze_device_handle_t,
-    /// In.
-    pub hPeerDevice: ze_device_handle_t,
-    /// Out.
-    pub value: *mut ze_bool_t,
+    /// In and out.
+    pub pDeviceProperties: *mut ze_device_properties_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceCanAccessPeer {
-    type Pointer = ze_pfnDeviceCanAccessPeer_t;
-    type Params = ze_device_can_access_peer_params_t;
+unsafe impl rt::Function for zeDeviceGetProperties {
+    type Pointer = ze_pfnDeviceGetProperties_t;
+    type Params = ze_device_get_properties_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceCanAccessPeer";
-    const INDEX: usize = Position::zeDeviceCanAccessPeer as usize;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetProperties";
+    const INDEX: usize = Position::zeDeviceGetProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceCanAccessPeerRegisterCallback",
+        c"zelTracerDeviceGetPropertiesRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 12),
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -3016,51 +3301,346 @@ unsafe impl rt::Function for zeDeviceCanAccessPeer {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceCanAccessPeer>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetProperties>>(
             hDevice: ze_device_handle_t,
-            hPeerDevice: ze_device_handle_t,
-            value: *mut ze_bool_t,
+            pDeviceProperties: *mut ze_device_properties_t,
         ) -> ze_result_t {
-            H::handle(zeDeviceCanAccessPeer {
+            H::handle(zeDeviceGetProperties {
                 hDevice,
-                hPeerDevice,
-                value,
+                pDeviceProperties,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_can_access_peer_params_t {
+        ze_device_get_properties_params_t {
             phDevice: &raw mut (*call).hDevice,
-            phPeerDevice: &raw mut (*call).hPeerDevice,
-            pvalue: &raw mut (*call).value,
+            ppDeviceProperties: &raw mut (*call).pDeviceProperties,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hDevice: *params.phDevice,
-            hPeerDevice: *params.phPeerDevice,
-            value: *params.pvalue,
+            pDeviceProperties: *params.ppDeviceProperties,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.hPeerDevice, self.value)
+        next(self.hDevice, self.pDeviceProperties)
     }
 }
 
-/// Traces a call to `zeDeviceCanAccessPeer`.
+/// Traces a call to `zeDeviceGetProperties`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceCanAccessPeer_Tracing(
+pub unsafe extern "C-unwind" fn zeDeviceGetProperties_Tracing(
     hDevice: ze_device_handle_t,
-    hPeerDevice: ze_device_handle_t,
-    value: *mut ze_bool_t,
+    pDeviceProperties: *mut ze_device_properties_t,
 ) -> ze_result_t {
-    rt::route::<zeDeviceCanAccessPeer>()(hDevice, hPeerDevice, value)
+    rt::route::<zeDeviceGetProperties>()(hDevice, pDeviceProperties)
+}
+
+/// A pointer to `zeDeviceGetRootDevice`.
+pub type ze_pfnDeviceGetRootDevice_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    phRootDevice: *mut ze_device_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceGetRootDevice`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_get_root_device_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub pphRootDevice: *mut *mut ze_device_handle_t,
+}
+
+/// A prologue or epilogue of `zeDeviceGetRootDevice`.
+pub type ze_pfnDeviceGetRootDeviceCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_root_device_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceGetRootDevice`. Since 1.7.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceGetRootDevice {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In and out.
+    pub phRootDevice: *mut ze_device_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceGetRootDevice {
+    type Pointer = ze_pfnDeviceGetRootDevice_t;
+    type Params = ze_device_get_root_device_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetRootDevice";
+    const INDEX: usize = Position::zeDeviceGetRootDevice as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceGetRootDeviceRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 18).since(1, 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetRootDevice>>(
+            hDevice: ze_device_handle_t,
+            phRootDevice: *mut ze_device_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeDeviceGetRootDevice {
+                hDevice,
+                phRootDevice,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_get_root_device_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            pphRootDevice: &raw mut (*call).phRootDevice,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            phRootDevice: *params.pphRootDevice,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.phRootDevice)
+    }
+}
+
+/// Traces a call to `zeDeviceGetRootDevice`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceGetRootDevice_Tracing(
+    hDevice: ze_device_handle_t,
+    phRootDevice: *mut ze_device_handle_t,
+) -> ze_result_t {
+    rt::route::<zeDeviceGetRootDevice>()(hDevice, phRootDevice)
+}
+
+/// A pointer to `zeDeviceGetRuntimeRequirements`.
+pub type ze_pfnDeviceGetRuntimeRequirements_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    pObjDesc: *const c_void,
+    pSize: *mut usize,
+    pRequirements: *mut c_char,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceGetRuntimeRequirements`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_get_runtime_requirements_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub ppObjDesc: *mut *const c_void,
+    pub ppSize: *mut *mut usize,
+    pub ppRequirements: *mut *mut c_char,
+}
+
+/// A prologue or epilogue of `zeDeviceGetRuntimeRequirements`.
+pub type ze_pfnDeviceGetRuntimeRequirementsCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_runtime_requirements_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceGetRuntimeRequirements`. Since 1.16.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceGetRuntimeRequirements {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub pObjDesc: *const c_void,
+    /// In and out.
+    pub pSize: *mut usize,
+    /// In and out, optional.
+    pub pRequirements: *mut c_char,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceGetRuntimeRequirements {
+    type Pointer = ze_pfnDeviceGetRuntimeRequirements_t;
+    type Params = ze_device_get_runtime_requirements_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetRuntimeRequirements";
+    const INDEX: usize = Position::zeDeviceGetRuntimeRequirements as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceGetRuntimeRequirementsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 24).since(1, 16),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeDeviceGetRuntimeRequirements>,
+        >(
+            hDevice: ze_device_handle_t,
+            pObjDesc: *const c_void,
+            pSize: *mut usize,
+            pRequirements: *mut c_char,
+        ) -> ze_result_t {
+            H::handle(zeDeviceGetRuntimeRequirements {
+                hDevice,
+                pObjDesc,
+                pSize,
+                pRequirements,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_get_runtime_requirements_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppObjDesc: &raw mut (*call).pObjDesc,
+            ppSize: &raw mut (*call).pSize,
+            ppRequirements: &raw mut (*call).pRequirements,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pObjDesc: *params.ppObjDesc,
+            pSize: *params.ppSize,
+            pRequirements: *params.ppRequirements,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pObjDesc, self.pSize, self.pRequirements)
+    }
+}
+
+/// Traces a call to `zeDeviceGetRuntimeRequirements`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceGetRuntimeRequirements_Tracing(
+    hDevice: ze_device_handle_t,
+    pObjDesc: *const c_void,
+    pSize: *mut usize,
+    pRequirements: *mut c_char,
+) -> ze_result_t {
+    rt::route::<
+        zeDeviceGetRuntimeRequirements,
+    >()(hDevice, pObjDesc, pSize, pRequirements)
+}
+
+/// A pointer to `zeDeviceGetRuntimeRequirementsKey`.
+pub type ze_pfnDeviceGetRuntimeRequirementsKey_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    pKey: *mut *const c_char,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceGetRuntimeRequirementsKey`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_get_runtime_requirements_key_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub ppKey: *mut *mut *const c_char,
+}
+
+/// A prologue or epilogue of `zeDeviceGetRuntimeRequirementsKey`.
+pub type ze_pfnDeviceGetRuntimeRequirementsKeyCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_runtime_requirements_key_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceGetRuntimeRequirementsKey`. Since 1.16.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceGetRuntimeRequirementsKey {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// Out.
+    pub pKey: *mut *const c_char,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceGetRuntimeRequirementsKey {
+    type Pointer = ze_pfnDeviceGetRuntimeRequirementsKey_t;
+    type Params = ze_device_get_runtime_requirements_key_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetRuntimeRequirementsKey";
+    const INDEX: usize = Position::zeDeviceGetRuntimeRequirementsKey as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceGetRuntimeRequirementsKeyRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 25).since(1, 16),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeDeviceGetRuntimeRequirementsKey>,
+        >(hDevice: ze_device_handle_t, pKey: *mut *const c_char) -> ze_result_t {
+            H::handle(zeDeviceGetRuntimeRequirementsKey {
+                hDevice,
+                pKey,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_get_runtime_requirements_key_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppKey: &raw mut (*call).pKey,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pKey: *params.ppKey,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pKey)
+    }
+}
+
+/// Traces a call to `zeDeviceGetRuntimeRequirementsKey`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceGetRuntimeRequirementsKey_Tracing(
+    hDevice: ze_device_handle_t,
+    pKey: *mut *const c_char,
+) -> ze_result_t {
+    rt::route::<zeDeviceGetRuntimeRequirementsKey>()(hDevice, pKey)
 }
 
 /// A pointer to `zeDeviceGetStatus`.
@@ -3143,53 +3723,53 @@ pub unsafe extern "C-unwind" fn zeDeviceGetStatus_Tracing(
     rt::route::<zeDeviceGetStatus>()(hDevice)
 }
 
-/// A pointer to `zeDeviceGetGlobalTimestamps`.
-pub type ze_pfnDeviceGetGlobalTimestamps_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeDeviceGetSubDevices`.
+pub type ze_pfnDeviceGetSubDevices_t = unsafe extern "C-unwind" fn(
     hDevice: ze_device_handle_t,
-    hostTimestamp: *mut u64,
-    deviceTimestamp: *mut u64,
+    pCount: *mut u32,
+    phSubdevices: *mut ze_device_handle_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeDeviceGetGlobalTimestamps`.
+/// Pointers to the arguments of `zeDeviceGetSubDevices`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_device_get_global_timestamps_params_t {
+pub struct ze_device_get_sub_devices_params_t {
     pub phDevice: *mut ze_device_handle_t,
-    pub phostTimestamp: *mut *mut u64,
-    pub pdeviceTimestamp: *mut *mut u64,
+    pub ppCount: *mut *mut u32,
+    pub pphSubdevices: *mut *mut ze_device_handle_t,
 }
 
-/// A prologue or epilogue of `zeDeviceGetGlobalTimestamps`.
-pub type ze_pfnDeviceGetGlobalTimestampsCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_global_timestamps_params_t,
+/// A prologue or epilogue of `zeDeviceGetSubDevices`.
+pub type ze_pfnDeviceGetSubDevicesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_sub_devices_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeDeviceGetGlobalTimestamps`. Since 1.1.
+/// A call to `zeDeviceGetSubDevices`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetGlobalTimestamps {
+pub struct zeDeviceGetSubDevices {
     /// In.
     pub hDevice: ze_device_handle_t,
-    /// Out.
-    pub hostTimestamp: *mut u64,
-    /// Out.
-    pub deviceTimestamp: *mut u64,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub phSubdevices: *mut ze_device_handle_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetGlobalTimestamps {
-    type Pointer = ze_pfnDeviceGetGlobalTimestamps_t;
-    type Params = ze_device_get_global_timestamps_params_t;
+unsafe impl rt::Function for zeDeviceGetSubDevices {
+    type Pointer = ze_pfnDeviceGetSubDevices_t;
+    type Params = ze_device_get_sub_devices_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetGlobalTimestamps";
-    const INDEX: usize = Position::zeDeviceGetGlobalTimestamps as usize;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetSubDevices";
+    const INDEX: usize = Position::zeDeviceGetSubDevices as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetGlobalTimestampsRegisterCallback",
+        c"zelTracerDeviceGetSubDevicesRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 14).since(1, 1),
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 1),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -3198,51 +3778,438 @@ unsafe impl rt::Function for zeDeviceGetGlobalTimestamps {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetGlobalTimestamps>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetSubDevices>>(
             hDevice: ze_device_handle_t,
-            hostTimestamp: *mut u64,
-            deviceTimestamp: *mut u64,
+            pCount: *mut u32,
+            phSubdevices: *mut ze_device_handle_t,
         ) -> ze_result_t {
-            H::handle(zeDeviceGetGlobalTimestamps {
+            H::handle(zeDeviceGetSubDevices {
                 hDevice,
-                hostTimestamp,
-                deviceTimestamp,
+                pCount,
+                phSubdevices,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_global_timestamps_params_t {
+        ze_device_get_sub_devices_params_t {
             phDevice: &raw mut (*call).hDevice,
-            phostTimestamp: &raw mut (*call).hostTimestamp,
-            pdeviceTimestamp: &raw mut (*call).deviceTimestamp,
+            ppCount: &raw mut (*call).pCount,
+            pphSubdevices: &raw mut (*call).phSubdevices,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hDevice: *params.phDevice,
-            hostTimestamp: *params.phostTimestamp,
-            deviceTimestamp: *params.pdeviceTimestamp,
+            pCount: *params.ppCount,
+            phSubdevices: *params.pphSubdevices,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.hostTimestamp, self.deviceTimestamp)
+        next(self.hDevice, self.pCount, self.phSubdevices)
     }
 }
 
-/// Traces a call to `zeDeviceGetGlobalTimestamps`.
+/// Traces a call to `zeDeviceGetSubDevices`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetGlobalTimestamps_Tracing(
+pub unsafe extern "C-unwind" fn zeDeviceGetSubDevices_Tracing(
     hDevice: ze_device_handle_t,
-    hostTimestamp: *mut u64,
-    deviceTimestamp: *mut u64,
+    pCount: *mut u32,
+    phSubdevices: *mut ze_device_handle_t,
 ) -> ze_result_t {
-    rt::route::<zeDeviceGetGlobalTimestamps>()(hDevice, hostTimestamp, deviceTimestamp)
+    rt::route::<zeDeviceGetSubDevices>()(hDevice, pCount, phSubdevices)
+}
+
+/// A pointer to `zeDeviceGetVectorWidthPropertiesExt`.
+pub type ze_pfnDeviceGetVectorWidthPropertiesExt_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    pCount: *mut u32,
+    pVectorWidthProperties: *mut ze_device_vector_width_properties_ext_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceGetVectorWidthPropertiesExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_get_vector_width_properties_ext_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppVectorWidthProperties: *mut *mut ze_device_vector_width_properties_ext_t,
+}
+
+/// A prologue or epilogue of `zeDeviceGetVectorWidthPropertiesExt`.
+pub type ze_pfnDeviceGetVectorWidthPropertiesExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_vector_width_properties_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceGetVectorWidthPropertiesExt`. Since 1.13.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceGetVectorWidthPropertiesExt {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pVectorWidthProperties: *mut ze_device_vector_width_properties_ext_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceGetVectorWidthPropertiesExt {
+    type Pointer = ze_pfnDeviceGetVectorWidthPropertiesExt_t;
+    type Params = ze_device_get_vector_width_properties_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetVectorWidthPropertiesExt";
+    const INDEX: usize = Position::zeDeviceGetVectorWidthPropertiesExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceGetVectorWidthPropertiesExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 21).since(1, 13),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeDeviceGetVectorWidthPropertiesExt>,
+        >(
+            hDevice: ze_device_handle_t,
+            pCount: *mut u32,
+            pVectorWidthProperties: *mut ze_device_vector_width_properties_ext_t,
+        ) -> ze_result_t {
+            H::handle(zeDeviceGetVectorWidthPropertiesExt {
+                hDevice,
+                pCount,
+                pVectorWidthProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_get_vector_width_properties_ext_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppCount: &raw mut (*call).pCount,
+            ppVectorWidthProperties: &raw mut (*call).pVectorWidthProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pCount: *params.ppCount,
+            pVectorWidthProperties: *params.ppVectorWidthProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pCount, self.pVectorWidthProperties)
+    }
+}
+
+/// Traces a call to `zeDeviceGetVectorWidthPropertiesExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceGetVectorWidthPropertiesExt_Tracing(
+    hDevice: ze_device_handle_t,
+    pCount: *mut u32,
+    pVectorWidthProperties: *mut ze_device_vector_width_properties_ext_t,
+) -> ze_result_t {
+    rt::route::<
+        zeDeviceGetVectorWidthPropertiesExt,
+    >()(hDevice, pCount, pVectorWidthProperties)
+}
+
+/// A pointer to `zeDeviceImportExternalSemaphoreExt`.
+pub type ze_pfnDeviceImportExternalSemaphoreExt_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    desc: *const ze_external_semaphore_ext_desc_t,
+    phSemaphore: *mut ze_external_semaphore_ext_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceImportExternalSemaphoreExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_import_external_semaphore_ext_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub pdesc: *mut *const ze_external_semaphore_ext_desc_t,
+    pub pphSemaphore: *mut *mut ze_external_semaphore_ext_handle_t,
+}
+
+/// A prologue or epilogue of `zeDeviceImportExternalSemaphoreExt`.
+pub type ze_pfnDeviceImportExternalSemaphoreExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_import_external_semaphore_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceImportExternalSemaphoreExt`. Since 1.12.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceImportExternalSemaphoreExt {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub desc: *const ze_external_semaphore_ext_desc_t,
+    /// Out.
+    pub phSemaphore: *mut ze_external_semaphore_ext_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceImportExternalSemaphoreExt {
+    type Pointer = ze_pfnDeviceImportExternalSemaphoreExt_t;
+    type Params = ze_device_import_external_semaphore_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceImportExternalSemaphoreExt";
+    const INDEX: usize = Position::zeDeviceImportExternalSemaphoreExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceImportExternalSemaphoreExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 19).since(1, 12),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeDeviceImportExternalSemaphoreExt>,
+        >(
+            hDevice: ze_device_handle_t,
+            desc: *const ze_external_semaphore_ext_desc_t,
+            phSemaphore: *mut ze_external_semaphore_ext_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeDeviceImportExternalSemaphoreExt {
+                hDevice,
+                desc,
+                phSemaphore,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_import_external_semaphore_ext_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            pdesc: &raw mut (*call).desc,
+            pphSemaphore: &raw mut (*call).phSemaphore,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            desc: *params.pdesc,
+            phSemaphore: *params.pphSemaphore,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.desc, self.phSemaphore)
+    }
+}
+
+/// Traces a call to `zeDeviceImportExternalSemaphoreExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceImportExternalSemaphoreExt_Tracing(
+    hDevice: ze_device_handle_t,
+    desc: *const ze_external_semaphore_ext_desc_t,
+    phSemaphore: *mut ze_external_semaphore_ext_handle_t,
+) -> ze_result_t {
+    rt::route::<zeDeviceImportExternalSemaphoreExt>()(hDevice, desc, phSemaphore)
+}
+
+/// A pointer to `zeDevicePciGetPropertiesExt`.
+pub type ze_pfnDevicePciGetPropertiesExt_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    pPciProperties: *mut ze_pci_ext_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDevicePciGetPropertiesExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_pci_get_properties_ext_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub ppPciProperties: *mut *mut ze_pci_ext_properties_t,
+}
+
+/// A prologue or epilogue of `zeDevicePciGetPropertiesExt`.
+pub type ze_pfnDevicePciGetPropertiesExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_pci_get_properties_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDevicePciGetPropertiesExt`. Since 1.3.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDevicePciGetPropertiesExt {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In and out.
+    pub pPciProperties: *mut ze_pci_ext_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDevicePciGetPropertiesExt {
+    type Pointer = ze_pfnDevicePciGetPropertiesExt_t;
+    type Params = ze_device_pci_get_properties_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDevicePciGetPropertiesExt";
+    const INDEX: usize = Position::zeDevicePciGetPropertiesExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDevicePciGetPropertiesExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 17).since(1, 3),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDevicePciGetPropertiesExt>>(
+            hDevice: ze_device_handle_t,
+            pPciProperties: *mut ze_pci_ext_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeDevicePciGetPropertiesExt {
+                hDevice,
+                pPciProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_pci_get_properties_ext_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppPciProperties: &raw mut (*call).pPciProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pPciProperties: *params.ppPciProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pPciProperties)
+    }
+}
+
+/// Traces a call to `zeDevicePciGetPropertiesExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDevicePciGetPropertiesExt_Tracing(
+    hDevice: ze_device_handle_t,
+    pPciProperties: *mut ze_pci_ext_properties_t,
+) -> ze_result_t {
+    rt::route::<zeDevicePciGetPropertiesExt>()(hDevice, pPciProperties)
+}
+
+/// A pointer to `zeDeviceReleaseExternalSemaphoreExt`.
+pub type ze_pfnDeviceReleaseExternalSemaphoreExt_t = unsafe extern "C-unwind" fn(
+    hSemaphore: ze_external_semaphore_ext_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceReleaseExternalSemaphoreExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_release_external_semaphore_ext_params_t {
+    pub phSemaphore: *mut ze_external_semaphore_ext_handle_t,
+}
+
+/// A prologue or epilogue of `zeDeviceReleaseExternalSemaphoreExt`.
+pub type ze_pfnDeviceReleaseExternalSemaphoreExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_release_external_semaphore_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceReleaseExternalSemaphoreExt`. Since 1.12.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceReleaseExternalSemaphoreExt {
+    /// In.
+    pub hSemaphore: ze_external_semaphore_ext_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceReleaseExternalSemaphoreExt {
+    type Pointer = ze_pfnDeviceReleaseExternalSemaphoreExt_t;
+    type Params = ze_device_release_external_semaphore_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceReleaseExternalSemaphoreExt";
+    const INDEX: usize = Position::zeDeviceReleaseExternalSemaphoreExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceReleaseExternalSemaphoreExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 20).since(1, 12),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeDeviceReleaseExternalSemaphoreExt>,
+        >(hSemaphore: ze_external_semaphore_ext_handle_t) -> ze_result_t {
+            H::handle(zeDeviceReleaseExternalSemaphoreExt {
+                hSemaphore,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_release_external_semaphore_ext_params_t {
+            phSemaphore: &raw mut (*call).hSemaphore,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hSemaphore: *params.phSemaphore,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hSemaphore)
+    }
+}
+
+/// Traces a call to `zeDeviceReleaseExternalSemaphoreExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceReleaseExternalSemaphoreExt_Tracing(
+    hSemaphore: ze_external_semaphore_ext_handle_t,
+) -> ze_result_t {
+    rt::route::<zeDeviceReleaseExternalSemaphoreExt>()(hSemaphore)
 }
 
 /// A pointer to `zeDeviceReserveCacheExt`.
@@ -3458,579 +4425,6 @@ pub unsafe extern "C-unwind" fn zeDeviceSetCacheAdviceExt_Tracing(
     rt::route::<zeDeviceSetCacheAdviceExt>()(hDevice, ptr, regionSize, cacheRegion)
 }
 
-/// A pointer to `zeDevicePciGetPropertiesExt`.
-pub type ze_pfnDevicePciGetPropertiesExt_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    pPciProperties: *mut ze_pci_ext_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDevicePciGetPropertiesExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_pci_get_properties_ext_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub ppPciProperties: *mut *mut ze_pci_ext_properties_t,
-}
-
-/// A prologue or epilogue of `zeDevicePciGetPropertiesExt`.
-pub type ze_pfnDevicePciGetPropertiesExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_pci_get_properties_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDevicePciGetPropertiesExt`. Since 1.3.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDevicePciGetPropertiesExt {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In and out.
-    pub pPciProperties: *mut ze_pci_ext_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDevicePciGetPropertiesExt {
-    type Pointer = ze_pfnDevicePciGetPropertiesExt_t;
-    type Params = ze_device_pci_get_properties_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDevicePciGetPropertiesExt";
-    const INDEX: usize = Position::zeDevicePciGetPropertiesExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDevicePciGetPropertiesExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 17).since(1, 3),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDevicePciGetPropertiesExt>>(
-            hDevice: ze_device_handle_t,
-            pPciProperties: *mut ze_pci_ext_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeDevicePciGetPropertiesExt {
-                hDevice,
-                pPciProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_pci_get_properties_ext_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppPciProperties: &raw mut (*call).pPciProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pPciProperties: *params.ppPciProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pPciProperties)
-    }
-}
-
-/// Traces a call to `zeDevicePciGetPropertiesExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDevicePciGetPropertiesExt_Tracing(
-    hDevice: ze_device_handle_t,
-    pPciProperties: *mut ze_pci_ext_properties_t,
-) -> ze_result_t {
-    rt::route::<zeDevicePciGetPropertiesExt>()(hDevice, pPciProperties)
-}
-
-/// A pointer to `zeDeviceGetFabricVertexExp`.
-pub type ze_pfnDeviceGetFabricVertexExp_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    phVertex: *mut ze_fabric_vertex_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceGetFabricVertexExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_get_fabric_vertex_exp_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub pphVertex: *mut *mut ze_fabric_vertex_handle_t,
-}
-
-/// A prologue or epilogue of `zeDeviceGetFabricVertexExp`.
-pub type ze_pfnDeviceGetFabricVertexExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_fabric_vertex_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceGetFabricVertexExp`. Since 1.4.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetFabricVertexExp {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// Out.
-    pub phVertex: *mut ze_fabric_vertex_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetFabricVertexExp {
-    type Pointer = ze_pfnDeviceGetFabricVertexExp_t;
-    type Params = ze_device_get_fabric_vertex_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetFabricVertexExp";
-    const INDEX: usize = Position::zeDeviceGetFabricVertexExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetFabricVertexExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceExpProcAddrTable", 0).since(1, 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetFabricVertexExp>>(
-            hDevice: ze_device_handle_t,
-            phVertex: *mut ze_fabric_vertex_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeDeviceGetFabricVertexExp {
-                hDevice,
-                phVertex,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_fabric_vertex_exp_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            pphVertex: &raw mut (*call).phVertex,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            phVertex: *params.pphVertex,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.phVertex)
-    }
-}
-
-/// Traces a call to `zeDeviceGetFabricVertexExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetFabricVertexExp_Tracing(
-    hDevice: ze_device_handle_t,
-    phVertex: *mut ze_fabric_vertex_handle_t,
-) -> ze_result_t {
-    rt::route::<zeDeviceGetFabricVertexExp>()(hDevice, phVertex)
-}
-
-/// A pointer to `zeDeviceGetRootDevice`.
-pub type ze_pfnDeviceGetRootDevice_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    phRootDevice: *mut ze_device_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceGetRootDevice`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_get_root_device_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub pphRootDevice: *mut *mut ze_device_handle_t,
-}
-
-/// A prologue or epilogue of `zeDeviceGetRootDevice`.
-pub type ze_pfnDeviceGetRootDeviceCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_root_device_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceGetRootDevice`. Since 1.7.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetRootDevice {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In and out.
-    pub phRootDevice: *mut ze_device_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetRootDevice {
-    type Pointer = ze_pfnDeviceGetRootDevice_t;
-    type Params = ze_device_get_root_device_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetRootDevice";
-    const INDEX: usize = Position::zeDeviceGetRootDevice as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetRootDeviceRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 18).since(1, 7),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetRootDevice>>(
-            hDevice: ze_device_handle_t,
-            phRootDevice: *mut ze_device_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeDeviceGetRootDevice {
-                hDevice,
-                phRootDevice,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_root_device_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            pphRootDevice: &raw mut (*call).phRootDevice,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            phRootDevice: *params.pphRootDevice,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.phRootDevice)
-    }
-}
-
-/// Traces a call to `zeDeviceGetRootDevice`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetRootDevice_Tracing(
-    hDevice: ze_device_handle_t,
-    phRootDevice: *mut ze_device_handle_t,
-) -> ze_result_t {
-    rt::route::<zeDeviceGetRootDevice>()(hDevice, phRootDevice)
-}
-
-/// A pointer to `zeDeviceImportExternalSemaphoreExt`.
-pub type ze_pfnDeviceImportExternalSemaphoreExt_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    desc: *const ze_external_semaphore_ext_desc_t,
-    phSemaphore: *mut ze_external_semaphore_ext_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceImportExternalSemaphoreExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_import_external_semaphore_ext_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub pdesc: *mut *const ze_external_semaphore_ext_desc_t,
-    pub pphSemaphore: *mut *mut ze_external_semaphore_ext_handle_t,
-}
-
-/// A prologue or epilogue of `zeDeviceImportExternalSemaphoreExt`.
-pub type ze_pfnDeviceImportExternalSemaphoreExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_import_external_semaphore_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceImportExternalSemaphoreExt`. Since 1.12.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceImportExternalSemaphoreExt {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In.
-    pub desc: *const ze_external_semaphore_ext_desc_t,
-    /// Out.
-    pub phSemaphore: *mut ze_external_semaphore_ext_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceImportExternalSemaphoreExt {
-    type Pointer = ze_pfnDeviceImportExternalSemaphoreExt_t;
-    type Params = ze_device_import_external_semaphore_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceImportExternalSemaphoreExt";
-    const INDEX: usize = Position::zeDeviceImportExternalSemaphoreExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceImportExternalSemaphoreExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 19).since(1, 12),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeDeviceImportExternalSemaphoreExt>,
-        >(
-            hDevice: ze_device_handle_t,
-            desc: *const ze_external_semaphore_ext_desc_t,
-            phSemaphore: *mut ze_external_semaphore_ext_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeDeviceImportExternalSemaphoreExt {
-                hDevice,
-                desc,
-                phSemaphore,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_import_external_semaphore_ext_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            pdesc: &raw mut (*call).desc,
-            pphSemaphore: &raw mut (*call).phSemaphore,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            desc: *params.pdesc,
-            phSemaphore: *params.pphSemaphore,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.desc, self.phSemaphore)
-    }
-}
-
-/// Traces a call to `zeDeviceImportExternalSemaphoreExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceImportExternalSemaphoreExt_Tracing(
-    hDevice: ze_device_handle_t,
-    desc: *const ze_external_semaphore_ext_desc_t,
-    phSemaphore: *mut ze_external_semaphore_ext_handle_t,
-) -> ze_result_t {
-    rt::route::<zeDeviceImportExternalSemaphoreExt>()(hDevice, desc, phSemaphore)
-}
-
-/// A pointer to `zeDeviceReleaseExternalSemaphoreExt`.
-pub type ze_pfnDeviceReleaseExternalSemaphoreExt_t = unsafe extern "C-unwind" fn(
-    hSemaphore: ze_external_semaphore_ext_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceReleaseExternalSemaphoreExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_release_external_semaphore_ext_params_t {
-    pub phSemaphore: *mut ze_external_semaphore_ext_handle_t,
-}
-
-/// A prologue or epilogue of `zeDeviceReleaseExternalSemaphoreExt`.
-pub type ze_pfnDeviceReleaseExternalSemaphoreExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_release_external_semaphore_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceReleaseExternalSemaphoreExt`. Since 1.12.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceReleaseExternalSemaphoreExt {
-    /// In.
-    pub hSemaphore: ze_external_semaphore_ext_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceReleaseExternalSemaphoreExt {
-    type Pointer = ze_pfnDeviceReleaseExternalSemaphoreExt_t;
-    type Params = ze_device_release_external_semaphore_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceReleaseExternalSemaphoreExt";
-    const INDEX: usize = Position::zeDeviceReleaseExternalSemaphoreExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceReleaseExternalSemaphoreExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 20).since(1, 12),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeDeviceReleaseExternalSemaphoreExt>,
-        >(hSemaphore: ze_external_semaphore_ext_handle_t) -> ze_result_t {
-            H::handle(zeDeviceReleaseExternalSemaphoreExt {
-                hSemaphore,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_release_external_semaphore_ext_params_t {
-            phSemaphore: &raw mut (*call).hSemaphore,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hSemaphore: *params.phSemaphore,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hSemaphore)
-    }
-}
-
-/// Traces a call to `zeDeviceReleaseExternalSemaphoreExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceReleaseExternalSemaphoreExt_Tracing(
-    hSemaphore: ze_external_semaphore_ext_handle_t,
-) -> ze_result_t {
-    rt::route::<zeDeviceReleaseExternalSemaphoreExt>()(hSemaphore)
-}
-
-/// A pointer to `zeDeviceGetVectorWidthPropertiesExt`.
-pub type ze_pfnDeviceGetVectorWidthPropertiesExt_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    pCount: *mut u32,
-    pVectorWidthProperties: *mut ze_device_vector_width_properties_ext_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceGetVectorWidthPropertiesExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_get_vector_width_properties_ext_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppVectorWidthProperties: *mut *mut ze_device_vector_width_properties_ext_t,
-}
-
-/// A prologue or epilogue of `zeDeviceGetVectorWidthPropertiesExt`.
-pub type ze_pfnDeviceGetVectorWidthPropertiesExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_vector_width_properties_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceGetVectorWidthPropertiesExt`. Since 1.13.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetVectorWidthPropertiesExt {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pVectorWidthProperties: *mut ze_device_vector_width_properties_ext_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetVectorWidthPropertiesExt {
-    type Pointer = ze_pfnDeviceGetVectorWidthPropertiesExt_t;
-    type Params = ze_device_get_vector_width_properties_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetVectorWidthPropertiesExt";
-    const INDEX: usize = Position::zeDeviceGetVectorWidthPropertiesExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetVectorWidthPropertiesExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 21).since(1, 13),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeDeviceGetVectorWidthPropertiesExt>,
-        >(
-            hDevice: ze_device_handle_t,
-            pCount: *mut u32,
-            pVectorWidthProperties: *mut ze_device_vector_width_properties_ext_t,
-        ) -> ze_result_t {
-            H::handle(zeDeviceGetVectorWidthPropertiesExt {
-                hDevice,
-                pCount,
-                pVectorWidthProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_vector_width_properties_ext_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppCount: &raw mut (*call).pCount,
-            ppVectorWidthProperties: &raw mut (*call).pVectorWidthProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pCount: *params.ppCount,
-            pVectorWidthProperties: *params.ppVectorWidthProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pCount, self.pVectorWidthProperties)
-    }
-}
-
-/// Traces a call to `zeDeviceGetVectorWidthPropertiesExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetVectorWidthPropertiesExt_Tracing(
-    hDevice: ze_device_handle_t,
-    pCount: *mut u32,
-    pVectorWidthProperties: *mut ze_device_vector_width_properties_ext_t,
-) -> ze_result_t {
-    rt::route::<
-        zeDeviceGetVectorWidthPropertiesExt,
-    >()(hDevice, pCount, pVectorWidthProperties)
-}
-
 /// A pointer to `zeDeviceSynchronize`.
 pub type ze_pfnDeviceSynchronize_t = unsafe extern "C-unwind" fn(
     hDevice: ze_device_handle_t,
@@ -4109,308 +4503,6 @@ pub unsafe extern "C-unwind" fn zeDeviceSynchronize_Tracing(
     hDevice: ze_device_handle_t,
 ) -> ze_result_t {
     rt::route::<zeDeviceSynchronize>()(hDevice)
-}
-
-/// A pointer to `zeDeviceGetAggregatedCopyOffloadIncrementValue`.
-pub type ze_pfnDeviceGetAggregatedCopyOffloadIncrementValue_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    incrementValue: *mut u32,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceGetAggregatedCopyOffloadIncrementValue`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_get_aggregated_copy_offload_increment_value_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub pincrementValue: *mut *mut u32,
-}
-
-/// A prologue or epilogue of `zeDeviceGetAggregatedCopyOffloadIncrementValue`.
-pub type ze_pfnDeviceGetAggregatedCopyOffloadIncrementValueCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_aggregated_copy_offload_increment_value_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceGetAggregatedCopyOffloadIncrementValue`. Since 1.15.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetAggregatedCopyOffloadIncrementValue {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// Out.
-    pub incrementValue: *mut u32,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetAggregatedCopyOffloadIncrementValue {
-    type Pointer = ze_pfnDeviceGetAggregatedCopyOffloadIncrementValue_t;
-    type Params = ze_device_get_aggregated_copy_offload_increment_value_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetAggregatedCopyOffloadIncrementValue";
-    const INDEX: usize = Position::zeDeviceGetAggregatedCopyOffloadIncrementValue
-        as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetAggregatedCopyOffloadIncrementValueRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 23).since(1, 15),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeDeviceGetAggregatedCopyOffloadIncrementValue>,
-        >(hDevice: ze_device_handle_t, incrementValue: *mut u32) -> ze_result_t {
-            H::handle(zeDeviceGetAggregatedCopyOffloadIncrementValue {
-                hDevice,
-                incrementValue,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_aggregated_copy_offload_increment_value_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            pincrementValue: &raw mut (*call).incrementValue,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            incrementValue: *params.pincrementValue,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.incrementValue)
-    }
-}
-
-/// Traces a call to `zeDeviceGetAggregatedCopyOffloadIncrementValue`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetAggregatedCopyOffloadIncrementValue_Tracing(
-    hDevice: ze_device_handle_t,
-    incrementValue: *mut u32,
-) -> ze_result_t {
-    rt::route::<
-        zeDeviceGetAggregatedCopyOffloadIncrementValue,
-    >()(hDevice, incrementValue)
-}
-
-/// A pointer to `zeDeviceGetRuntimeRequirements`.
-pub type ze_pfnDeviceGetRuntimeRequirements_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    pObjDesc: *const c_void,
-    pSize: *mut usize,
-    pRequirements: *mut c_char,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceGetRuntimeRequirements`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_get_runtime_requirements_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub ppObjDesc: *mut *const c_void,
-    pub ppSize: *mut *mut usize,
-    pub ppRequirements: *mut *mut c_char,
-}
-
-/// A prologue or epilogue of `zeDeviceGetRuntimeRequirements`.
-pub type ze_pfnDeviceGetRuntimeRequirementsCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_runtime_requirements_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceGetRuntimeRequirements`. Since 1.16.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetRuntimeRequirements {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In.
-    pub pObjDesc: *const c_void,
-    /// In and out.
-    pub pSize: *mut usize,
-    /// In and out, optional.
-    pub pRequirements: *mut c_char,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetRuntimeRequirements {
-    type Pointer = ze_pfnDeviceGetRuntimeRequirements_t;
-    type Params = ze_device_get_runtime_requirements_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetRuntimeRequirements";
-    const INDEX: usize = Position::zeDeviceGetRuntimeRequirements as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetRuntimeRequirementsRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 24).since(1, 16),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeDeviceGetRuntimeRequirements>,
-        >(
-            hDevice: ze_device_handle_t,
-            pObjDesc: *const c_void,
-            pSize: *mut usize,
-            pRequirements: *mut c_char,
-        ) -> ze_result_t {
-            H::handle(zeDeviceGetRuntimeRequirements {
-                hDevice,
-                pObjDesc,
-                pSize,
-                pRequirements,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_runtime_requirements_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppObjDesc: &raw mut (*call).pObjDesc,
-            ppSize: &raw mut (*call).pSize,
-            ppRequirements: &raw mut (*call).pRequirements,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pObjDesc: *params.ppObjDesc,
-            pSize: *params.ppSize,
-            pRequirements: *params.ppRequirements,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pObjDesc, self.pSize, self.pRequirements)
-    }
-}
-
-/// Traces a call to `zeDeviceGetRuntimeRequirements`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetRuntimeRequirements_Tracing(
-    hDevice: ze_device_handle_t,
-    pObjDesc: *const c_void,
-    pSize: *mut usize,
-    pRequirements: *mut c_char,
-) -> ze_result_t {
-    rt::route::<
-        zeDeviceGetRuntimeRequirements,
-    >()(hDevice, pObjDesc, pSize, pRequirements)
-}
-
-/// A pointer to `zeDeviceGetRuntimeRequirementsKey`.
-pub type ze_pfnDeviceGetRuntimeRequirementsKey_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    pKey: *mut *const c_char,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceGetRuntimeRequirementsKey`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_get_runtime_requirements_key_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub ppKey: *mut *mut *const c_char,
-}
-
-/// A prologue or epilogue of `zeDeviceGetRuntimeRequirementsKey`.
-pub type ze_pfnDeviceGetRuntimeRequirementsKeyCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_runtime_requirements_key_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceGetRuntimeRequirementsKey`. Since 1.16.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetRuntimeRequirementsKey {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// Out.
-    pub pKey: *mut *const c_char,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetRuntimeRequirementsKey {
-    type Pointer = ze_pfnDeviceGetRuntimeRequirementsKey_t;
-    type Params = ze_device_get_runtime_requirements_key_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetRuntimeRequirementsKey";
-    const INDEX: usize = Position::zeDeviceGetRuntimeRequirementsKey as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetRuntimeRequirementsKeyRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 25).since(1, 16),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeDeviceGetRuntimeRequirementsKey>,
-        >(hDevice: ze_device_handle_t, pKey: *mut *const c_char) -> ze_result_t {
-            H::handle(zeDeviceGetRuntimeRequirementsKey {
-                hDevice,
-                pKey,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_runtime_requirements_key_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppKey: &raw mut (*call).pKey,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pKey: *params.ppKey,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pKey)
-    }
-}
-
-/// Traces a call to `zeDeviceGetRuntimeRequirementsKey`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetRuntimeRequirementsKey_Tracing(
-    hDevice: ze_device_handle_t,
-    pKey: *mut *const c_char,
-) -> ze_result_t {
-    rt::route::<zeDeviceGetRuntimeRequirementsKey>()(hDevice, pKey)
 }
 
 /// A pointer to `zeDeviceValidateRuntimeRequirements`.
@@ -4515,98 +4607,6 @@ pub unsafe extern "C-unwind" fn zeDeviceValidateRuntimeRequirements_Tracing(
     pOut: *mut ze_validate_runtime_requirements_output_t,
 ) -> ze_result_t {
     rt::route::<zeDeviceValidateRuntimeRequirements>()(hDevice, pRequirements, pOut)
-}
-
-/// A pointer to `zeDeviceGetCounterBasedEventMaxValue`.
-pub type ze_pfnDeviceGetCounterBasedEventMaxValue_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    maxValue: *mut u64,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDeviceGetCounterBasedEventMaxValue`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_device_get_counter_based_event_max_value_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub pmaxValue: *mut *mut u64,
-}
-
-/// A prologue or epilogue of `zeDeviceGetCounterBasedEventMaxValue`.
-pub type ze_pfnDeviceGetCounterBasedEventMaxValueCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_device_get_counter_based_event_max_value_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDeviceGetCounterBasedEventMaxValue`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDeviceGetCounterBasedEventMaxValue {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// Out.
-    pub maxValue: *mut u64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDeviceGetCounterBasedEventMaxValue {
-    type Pointer = ze_pfnDeviceGetCounterBasedEventMaxValue_t;
-    type Params = ze_device_get_counter_based_event_max_value_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDeviceGetCounterBasedEventMaxValue";
-    const INDEX: usize = Position::zeDeviceGetCounterBasedEventMaxValue as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDeviceGetCounterBasedEventMaxValueRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 27).since(1, 17),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeDeviceGetCounterBasedEventMaxValue>,
-        >(hDevice: ze_device_handle_t, maxValue: *mut u64) -> ze_result_t {
-            H::handle(zeDeviceGetCounterBasedEventMaxValue {
-                hDevice,
-                maxValue,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_device_get_counter_based_event_max_value_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            pmaxValue: &raw mut (*call).maxValue,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            maxValue: *params.pmaxValue,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.maxValue)
-    }
-}
-
-/// Traces a call to `zeDeviceGetCounterBasedEventMaxValue`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDeviceGetCounterBasedEventMaxValue_Tracing(
-    hDevice: ze_device_handle_t,
-    maxValue: *mut u64,
-) -> ze_result_t {
-    rt::route::<zeDeviceGetCounterBasedEventMaxValue>()(hDevice, maxValue)
 }
 
 /// Function pointers, in the order of the ABI.

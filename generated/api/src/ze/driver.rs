@@ -4,24 +4,6 @@ use super::*;
 
 /// Since 1.0.
 #[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_driver_handle_t(pub *mut c_void);
-
-impl ze_driver_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_driver_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_driver_handle_t {}
-
-/// Since 1.0.
-#[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ze_api_version_t(pub u32);
 
@@ -45,6 +27,172 @@ pub const ZE_API_VERSION_1_16: ze_api_version_t = ze_api_version_t(0x10010);
 pub const ZE_API_VERSION_1_17: ze_api_version_t = ze_api_version_t(0x10011);
 pub const ZE_API_VERSION_CURRENT: ze_api_version_t = ze_api_version_t(0x10011);
 pub const ZE_API_VERSION_FORCE_UINT32: ze_api_version_t = ze_api_version_t(0x7fffffff);
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_driver_ddi_handle_ext_flags_t(pub u32);
+
+pub const ZE_DRIVER_DDI_HANDLE_EXT_FLAG_DDI_HANDLE_EXT_SUPPORTED: ze_driver_ddi_handle_ext_flags_t = ze_driver_ddi_handle_ext_flags_t(
+    1,
+);
+pub const ZE_DRIVER_DDI_HANDLE_EXT_FLAG_FORCE_UINT32: ze_driver_ddi_handle_ext_flags_t = ze_driver_ddi_handle_ext_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_driver_ddi_handle_ext_flag_t = ze_driver_ddi_handle_ext_flags_t;
+
+impl ze_driver_ddi_handle_ext_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_driver_ddi_handle_ext_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_driver_ddi_handle_ext_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.12.
+/// Announced by [`ZE_STRUCTURE_TYPE_DRIVER_DDI_HANDLES_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_driver_ddi_handles_ext_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub flags: ze_driver_ddi_handle_ext_flags_t,
+}
+
+impl Default for ze_driver_ddi_handles_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_driver_extension_properties_t {
+    /// Out.
+    pub name: [c_char; 256],
+    /// Out.
+    pub version: u32,
+}
+
+impl Default for ze_driver_extension_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_driver_handle_t(pub *mut c_void);
+
+impl ze_driver_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_driver_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_driver_handle_t {}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_DRIVER_IPC_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_driver_ipc_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub flags: ze_ipc_property_flags_t,
+}
+
+impl Default for ze_driver_ipc_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.3.
+/// Announced by [`ZE_STRUCTURE_TYPE_DRIVER_MEMORY_FREE_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_driver_memory_free_ext_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub freePolicies: ze_driver_memory_free_policy_ext_flags_t,
+}
+
+impl Default for ze_driver_memory_free_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.3.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_driver_memory_free_policy_ext_flags_t(pub u32);
+
+pub const ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_BLOCKING_FREE: ze_driver_memory_free_policy_ext_flags_t = ze_driver_memory_free_policy_ext_flags_t(
+    1,
+);
+pub const ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_DEFER_FREE: ze_driver_memory_free_policy_ext_flags_t = ze_driver_memory_free_policy_ext_flags_t(
+    2,
+);
+pub const ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_FORCE_UINT32: ze_driver_memory_free_policy_ext_flags_t = ze_driver_memory_free_policy_ext_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_driver_memory_free_policy_ext_flag_t = ze_driver_memory_free_policy_ext_flags_t;
+
+impl ze_driver_memory_free_policy_ext_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_driver_memory_free_policy_ext_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_driver_memory_free_policy_ext_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
 
 /// Since 1.0.
 /// Announced by [`ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES`].
@@ -105,154 +253,6 @@ impl ::core::ops::BitAnd for ze_ipc_property_flags_t {
     type Output = Self;
     fn bitand(self, bits: Self) -> Self {
         Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_DRIVER_IPC_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_driver_ipc_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub flags: ze_ipc_property_flags_t,
-}
-
-impl Default for ze_driver_ipc_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_driver_extension_properties_t {
-    /// Out.
-    pub name: [c_char; 256],
-    /// Out.
-    pub version: u32,
-}
-
-impl Default for ze_driver_extension_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.3.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_driver_memory_free_policy_ext_flags_t(pub u32);
-
-pub const ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_BLOCKING_FREE: ze_driver_memory_free_policy_ext_flags_t = ze_driver_memory_free_policy_ext_flags_t(
-    1,
-);
-pub const ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_DEFER_FREE: ze_driver_memory_free_policy_ext_flags_t = ze_driver_memory_free_policy_ext_flags_t(
-    2,
-);
-pub const ZE_DRIVER_MEMORY_FREE_POLICY_EXT_FLAG_FORCE_UINT32: ze_driver_memory_free_policy_ext_flags_t = ze_driver_memory_free_policy_ext_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_driver_memory_free_policy_ext_flag_t = ze_driver_memory_free_policy_ext_flags_t;
-
-impl ze_driver_memory_free_policy_ext_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_driver_memory_free_policy_ext_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_driver_memory_free_policy_ext_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.3.
-/// Announced by [`ZE_STRUCTURE_TYPE_DRIVER_MEMORY_FREE_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_driver_memory_free_ext_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub freePolicies: ze_driver_memory_free_policy_ext_flags_t,
-}
-
-impl Default for ze_driver_memory_free_ext_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_driver_ddi_handle_ext_flags_t(pub u32);
-
-pub const ZE_DRIVER_DDI_HANDLE_EXT_FLAG_DDI_HANDLE_EXT_SUPPORTED: ze_driver_ddi_handle_ext_flags_t = ze_driver_ddi_handle_ext_flags_t(
-    1,
-);
-pub const ZE_DRIVER_DDI_HANDLE_EXT_FLAG_FORCE_UINT32: ze_driver_ddi_handle_ext_flags_t = ze_driver_ddi_handle_ext_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_driver_ddi_handle_ext_flag_t = ze_driver_ddi_handle_ext_flags_t;
-
-impl ze_driver_ddi_handle_ext_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_driver_ddi_handle_ext_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_driver_ddi_handle_ext_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.12.
-/// Announced by [`ZE_STRUCTURE_TYPE_DRIVER_DDI_HANDLES_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_driver_ddi_handles_ext_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub flags: ze_driver_ddi_handle_ext_flags_t,
-}
-
-impl Default for ze_driver_ddi_handles_ext_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
     }
 }
 
@@ -439,294 +439,86 @@ pub unsafe extern "C-unwind" fn zeDriverGetApiVersion_Tracing(
     rt::route::<zeDriverGetApiVersion>()(hDriver, version)
 }
 
-/// A pointer to `zeDriverGetProperties`.
-pub type ze_pfnDriverGetProperties_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeDriverGetDefaultContext`.
+pub type ze_pfnDriverGetDefaultContext_t = unsafe extern "C-unwind" fn(
     hDriver: ze_driver_handle_t,
-    pDriverProperties: *mut ze_driver_properties_t,
-) -> ze_result_t;
+) -> ze_context_handle_t;
 
-/// Pointers to the arguments of `zeDriverGetProperties`.
+/// Pointers to the arguments of `zeDriverGetDefaultContext`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_driver_get_properties_params_t {
+pub struct ze_driver_get_default_context_params_t {
     pub phDriver: *mut ze_driver_handle_t,
-    pub ppDriverProperties: *mut *mut ze_driver_properties_t,
 }
 
-/// A prologue or epilogue of `zeDriverGetProperties`.
-pub type ze_pfnDriverGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_driver_get_properties_params_t,
-    result: ze_result_t,
+/// A prologue or epilogue of `zeDriverGetDefaultContext`.
+pub type ze_pfnDriverGetDefaultContextCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_driver_get_default_context_params_t,
+    result: ze_context_handle_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeDriverGetProperties`. Since 1.0.
+/// A call to `zeDriverGetDefaultContext`. Since 1.14.
 #[derive(Clone, Copy, Debug)]
-pub struct zeDriverGetProperties {
+pub struct zeDriverGetDefaultContext {
     /// In.
     pub hDriver: ze_driver_handle_t,
-    /// In and out.
-    pub pDriverProperties: *mut ze_driver_properties_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDriverGetProperties {
-    type Pointer = ze_pfnDriverGetProperties_t;
-    type Params = ze_driver_get_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDriverGetProperties";
-    const INDEX: usize = Position::zeDriverGetProperties as usize;
+unsafe impl rt::Function for zeDriverGetDefaultContext {
+    type Pointer = ze_pfnDriverGetDefaultContext_t;
+    type Params = ze_driver_get_default_context_params_t;
+    type Output = ze_context_handle_t;
+    const NAME: &::core::ffi::CStr = c"zeDriverGetDefaultContext";
+    const INDEX: usize = Position::zeDriverGetDefaultContext as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDriverGetPropertiesRegisterCallback",
+        c"zelTracerDriverGetDefaultContextRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDriverProcAddrTable", 2),
+        rt::table::Place::new(c"zeGetDriverProcAddrTable", 8).since(1, 14),
     );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    const UNSUPPORTED: ze_context_handle_t = rt::zeroed::<Self>();
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDriverGetProperties>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDriverGetDefaultContext>>(
             hDriver: ze_driver_handle_t,
-            pDriverProperties: *mut ze_driver_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeDriverGetProperties {
+        ) -> ze_context_handle_t {
+            H::handle(zeDriverGetDefaultContext {
                 hDriver,
-                pDriverProperties,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_driver_get_properties_params_t {
+        ze_driver_get_default_context_params_t {
             phDriver: &raw mut (*call).hDriver,
-            ppDriverProperties: &raw mut (*call).pDriverProperties,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDriver: *params.phDriver,
-            pDriverProperties: *params.ppDriverProperties,
-        }
+        Self { hDriver: *params.phDriver }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDriver, self.pDriverProperties)
+        next(self.hDriver)
     }
 }
 
-/// Traces a call to `zeDriverGetProperties`.
+/// Traces a call to `zeDriverGetDefaultContext`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDriverGetProperties_Tracing(
+pub unsafe extern "C-unwind" fn zeDriverGetDefaultContext_Tracing(
     hDriver: ze_driver_handle_t,
-    pDriverProperties: *mut ze_driver_properties_t,
-) -> ze_result_t {
-    rt::route::<zeDriverGetProperties>()(hDriver, pDriverProperties)
-}
-
-/// A pointer to `zeDriverGetIpcProperties`.
-pub type ze_pfnDriverGetIpcProperties_t = unsafe extern "C-unwind" fn(
-    hDriver: ze_driver_handle_t,
-    pIpcProperties: *mut ze_driver_ipc_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDriverGetIpcProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_driver_get_ipc_properties_params_t {
-    pub phDriver: *mut ze_driver_handle_t,
-    pub ppIpcProperties: *mut *mut ze_driver_ipc_properties_t,
-}
-
-/// A prologue or epilogue of `zeDriverGetIpcProperties`.
-pub type ze_pfnDriverGetIpcPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_driver_get_ipc_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDriverGetIpcProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDriverGetIpcProperties {
-    /// In.
-    pub hDriver: ze_driver_handle_t,
-    /// In and out.
-    pub pIpcProperties: *mut ze_driver_ipc_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDriverGetIpcProperties {
-    type Pointer = ze_pfnDriverGetIpcProperties_t;
-    type Params = ze_driver_get_ipc_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDriverGetIpcProperties";
-    const INDEX: usize = Position::zeDriverGetIpcProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDriverGetIpcPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDriverProcAddrTable", 3),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDriverGetIpcProperties>>(
-            hDriver: ze_driver_handle_t,
-            pIpcProperties: *mut ze_driver_ipc_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeDriverGetIpcProperties {
-                hDriver,
-                pIpcProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_driver_get_ipc_properties_params_t {
-            phDriver: &raw mut (*call).hDriver,
-            ppIpcProperties: &raw mut (*call).pIpcProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDriver: *params.phDriver,
-            pIpcProperties: *params.ppIpcProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDriver, self.pIpcProperties)
-    }
-}
-
-/// Traces a call to `zeDriverGetIpcProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDriverGetIpcProperties_Tracing(
-    hDriver: ze_driver_handle_t,
-    pIpcProperties: *mut ze_driver_ipc_properties_t,
-) -> ze_result_t {
-    rt::route::<zeDriverGetIpcProperties>()(hDriver, pIpcProperties)
-}
-
-/// A pointer to `zeDriverGetExtensionProperties`.
-pub type ze_pfnDriverGetExtensionProperties_t = unsafe extern "C-unwind" fn(
-    hDriver: ze_driver_handle_t,
-    pCount: *mut u32,
-    pExtensionProperties: *mut ze_driver_extension_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeDriverGetExtensionProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_driver_get_extension_properties_params_t {
-    pub phDriver: *mut ze_driver_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppExtensionProperties: *mut *mut ze_driver_extension_properties_t,
-}
-
-/// A prologue or epilogue of `zeDriverGetExtensionProperties`.
-pub type ze_pfnDriverGetExtensionPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_driver_get_extension_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDriverGetExtensionProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDriverGetExtensionProperties {
-    /// In.
-    pub hDriver: ze_driver_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pExtensionProperties: *mut ze_driver_extension_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDriverGetExtensionProperties {
-    type Pointer = ze_pfnDriverGetExtensionProperties_t;
-    type Params = ze_driver_get_extension_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeDriverGetExtensionProperties";
-    const INDEX: usize = Position::zeDriverGetExtensionProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDriverGetExtensionPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDriverProcAddrTable", 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeDriverGetExtensionProperties>,
-        >(
-            hDriver: ze_driver_handle_t,
-            pCount: *mut u32,
-            pExtensionProperties: *mut ze_driver_extension_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeDriverGetExtensionProperties {
-                hDriver,
-                pCount,
-                pExtensionProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_driver_get_extension_properties_params_t {
-            phDriver: &raw mut (*call).hDriver,
-            ppCount: &raw mut (*call).pCount,
-            ppExtensionProperties: &raw mut (*call).pExtensionProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDriver: *params.phDriver,
-            pCount: *params.ppCount,
-            pExtensionProperties: *params.ppExtensionProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDriver, self.pCount, self.pExtensionProperties)
-    }
-}
-
-/// Traces a call to `zeDriverGetExtensionProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDriverGetExtensionProperties_Tracing(
-    hDriver: ze_driver_handle_t,
-    pCount: *mut u32,
-    pExtensionProperties: *mut ze_driver_extension_properties_t,
-) -> ze_result_t {
-    rt::route::<zeDriverGetExtensionProperties>()(hDriver, pCount, pExtensionProperties)
+) -> ze_context_handle_t {
+    rt::route::<zeDriverGetDefaultContext>()(hDriver)
 }
 
 /// A pointer to `zeDriverGetExtensionFunctionAddress`.
@@ -841,6 +633,203 @@ pub unsafe extern "C-unwind" fn zeDriverGetExtensionFunctionAddress_Tracing(
     >()(hDriver, name, ppFunctionAddress)
 }
 
+/// A pointer to `zeDriverGetExtensionProperties`.
+pub type ze_pfnDriverGetExtensionProperties_t = unsafe extern "C-unwind" fn(
+    hDriver: ze_driver_handle_t,
+    pCount: *mut u32,
+    pExtensionProperties: *mut ze_driver_extension_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDriverGetExtensionProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_driver_get_extension_properties_params_t {
+    pub phDriver: *mut ze_driver_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppExtensionProperties: *mut *mut ze_driver_extension_properties_t,
+}
+
+/// A prologue or epilogue of `zeDriverGetExtensionProperties`.
+pub type ze_pfnDriverGetExtensionPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_driver_get_extension_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDriverGetExtensionProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDriverGetExtensionProperties {
+    /// In.
+    pub hDriver: ze_driver_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pExtensionProperties: *mut ze_driver_extension_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDriverGetExtensionProperties {
+    type Pointer = ze_pfnDriverGetExtensionProperties_t;
+    type Params = ze_driver_get_extension_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDriverGetExtensionProperties";
+    const INDEX: usize = Position::zeDriverGetExtensionProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDriverGetExtensionPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDriverProcAddrTable", 4),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeDriverGetExtensionProperties>,
+        >(
+            hDriver: ze_driver_handle_t,
+            pCount: *mut u32,
+            pExtensionProperties: *mut ze_driver_extension_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeDriverGetExtensionProperties {
+                hDriver,
+                pCount,
+                pExtensionProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_driver_get_extension_properties_params_t {
+            phDriver: &raw mut (*call).hDriver,
+            ppCount: &raw mut (*call).pCount,
+            ppExtensionProperties: &raw mut (*call).pExtensionProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDriver: *params.phDriver,
+            pCount: *params.ppCount,
+            pExtensionProperties: *params.ppExtensionProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDriver, self.pCount, self.pExtensionProperties)
+    }
+}
+
+/// Traces a call to `zeDriverGetExtensionProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDriverGetExtensionProperties_Tracing(
+    hDriver: ze_driver_handle_t,
+    pCount: *mut u32,
+    pExtensionProperties: *mut ze_driver_extension_properties_t,
+) -> ze_result_t {
+    rt::route::<zeDriverGetExtensionProperties>()(hDriver, pCount, pExtensionProperties)
+}
+
+/// A pointer to `zeDriverGetIpcProperties`.
+pub type ze_pfnDriverGetIpcProperties_t = unsafe extern "C-unwind" fn(
+    hDriver: ze_driver_handle_t,
+    pIpcProperties: *mut ze_driver_ipc_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDriverGetIpcProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_driver_get_ipc_properties_params_t {
+    pub phDriver: *mut ze_driver_handle_t,
+    pub ppIpcProperties: *mut *mut ze_driver_ipc_properties_t,
+}
+
+/// A prologue or epilogue of `zeDriverGetIpcProperties`.
+pub type ze_pfnDriverGetIpcPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_driver_get_ipc_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDriverGetIpcProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDriverGetIpcProperties {
+    /// In.
+    pub hDriver: ze_driver_handle_t,
+    /// In and out.
+    pub pIpcProperties: *mut ze_driver_ipc_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDriverGetIpcProperties {
+    type Pointer = ze_pfnDriverGetIpcProperties_t;
+    type Params = ze_driver_get_ipc_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDriverGetIpcProperties";
+    const INDEX: usize = Position::zeDriverGetIpcProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDriverGetIpcPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDriverProcAddrTable", 3),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDriverGetIpcProperties>>(
+            hDriver: ze_driver_handle_t,
+            pIpcProperties: *mut ze_driver_ipc_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeDriverGetIpcProperties {
+                hDriver,
+                pIpcProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_driver_get_ipc_properties_params_t {
+            phDriver: &raw mut (*call).hDriver,
+            ppIpcProperties: &raw mut (*call).pIpcProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDriver: *params.phDriver,
+            pIpcProperties: *params.ppIpcProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDriver, self.pIpcProperties)
+    }
+}
+
+/// Traces a call to `zeDriverGetIpcProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDriverGetIpcProperties_Tracing(
+    hDriver: ze_driver_handle_t,
+    pIpcProperties: *mut ze_driver_ipc_properties_t,
+) -> ze_result_t {
+    rt::route::<zeDriverGetIpcProperties>()(hDriver, pIpcProperties)
+}
+
 /// A pointer to `zeDriverGetLastErrorDescription`.
 pub type ze_pfnDriverGetLastErrorDescription_t = unsafe extern "C-unwind" fn(
     hDriver: ze_driver_handle_t,
@@ -931,6 +920,99 @@ pub unsafe extern "C-unwind" fn zeDriverGetLastErrorDescription_Tracing(
     ppString: *mut *const c_char,
 ) -> ze_result_t {
     rt::route::<zeDriverGetLastErrorDescription>()(hDriver, ppString)
+}
+
+/// A pointer to `zeDriverGetProperties`.
+pub type ze_pfnDriverGetProperties_t = unsafe extern "C-unwind" fn(
+    hDriver: ze_driver_handle_t,
+    pDriverProperties: *mut ze_driver_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDriverGetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_driver_get_properties_params_t {
+    pub phDriver: *mut ze_driver_handle_t,
+    pub ppDriverProperties: *mut *mut ze_driver_properties_t,
+}
+
+/// A prologue or epilogue of `zeDriverGetProperties`.
+pub type ze_pfnDriverGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_driver_get_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDriverGetProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDriverGetProperties {
+    /// In.
+    pub hDriver: ze_driver_handle_t,
+    /// In and out.
+    pub pDriverProperties: *mut ze_driver_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDriverGetProperties {
+    type Pointer = ze_pfnDriverGetProperties_t;
+    type Params = ze_driver_get_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDriverGetProperties";
+    const INDEX: usize = Position::zeDriverGetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDriverGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDriverProcAddrTable", 2),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDriverGetProperties>>(
+            hDriver: ze_driver_handle_t,
+            pDriverProperties: *mut ze_driver_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeDriverGetProperties {
+                hDriver,
+                pDriverProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_driver_get_properties_params_t {
+            phDriver: &raw mut (*call).hDriver,
+            ppDriverProperties: &raw mut (*call).pDriverProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDriver: *params.phDriver,
+            pDriverProperties: *params.ppDriverProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDriver, self.pDriverProperties)
+    }
+}
+
+/// Traces a call to `zeDriverGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDriverGetProperties_Tracing(
+    hDriver: ze_driver_handle_t,
+    pDriverProperties: *mut ze_driver_properties_t,
+) -> ze_result_t {
+    rt::route::<zeDriverGetProperties>()(hDriver, pDriverProperties)
 }
 
 /// A pointer to `zeDriverRTASFormatCompatibilityCheckExp`.
@@ -1143,88 +1225,6 @@ pub unsafe extern "C-unwind" fn zeDriverRTASFormatCompatibilityCheckExt_Tracing(
     rt::route::<
         zeDriverRTASFormatCompatibilityCheckExt,
     >()(hDriver, rtasFormatA, rtasFormatB)
-}
-
-/// A pointer to `zeDriverGetDefaultContext`.
-pub type ze_pfnDriverGetDefaultContext_t = unsafe extern "C-unwind" fn(
-    hDriver: ze_driver_handle_t,
-) -> ze_context_handle_t;
-
-/// Pointers to the arguments of `zeDriverGetDefaultContext`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_driver_get_default_context_params_t {
-    pub phDriver: *mut ze_driver_handle_t,
-}
-
-/// A prologue or epilogue of `zeDriverGetDefaultContext`.
-pub type ze_pfnDriverGetDefaultContextCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_driver_get_default_context_params_t,
-    result: ze_context_handle_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeDriverGetDefaultContext`. Since 1.14.
-#[derive(Clone, Copy, Debug)]
-pub struct zeDriverGetDefaultContext {
-    /// In.
-    pub hDriver: ze_driver_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeDriverGetDefaultContext {
-    type Pointer = ze_pfnDriverGetDefaultContext_t;
-    type Params = ze_driver_get_default_context_params_t;
-    type Output = ze_context_handle_t;
-    const NAME: &::core::ffi::CStr = c"zeDriverGetDefaultContext";
-    const INDEX: usize = Position::zeDriverGetDefaultContext as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerDriverGetDefaultContextRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetDriverProcAddrTable", 8).since(1, 14),
-    );
-    const UNSUPPORTED: ze_context_handle_t = rt::zeroed::<Self>();
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDriverGetDefaultContext>>(
-            hDriver: ze_driver_handle_t,
-        ) -> ze_context_handle_t {
-            H::handle(zeDriverGetDefaultContext {
-                hDriver,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_driver_get_default_context_params_t {
-            phDriver: &raw mut (*call).hDriver,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self { hDriver: *params.phDriver }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDriver)
-    }
-}
-
-/// Traces a call to `zeDriverGetDefaultContext`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeDriverGetDefaultContext_Tracing(
-    hDriver: ze_driver_handle_t,
-) -> ze_context_handle_t {
-    rt::route::<zeDriverGetDefaultContext>()(hDriver)
 }
 
 /// Function pointers, in the order of the ABI.

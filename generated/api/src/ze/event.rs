@@ -2,24 +2,6 @@
 
 use super::*;
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_event_handle_t(pub *mut c_void);
-
-impl ze_event_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_event_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_event_handle_t {}
-
 /// Since 1.15.
 /// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_EVENT_PROPERTIES`].
 #[repr(C)]
@@ -40,39 +22,75 @@ impl Default for ze_device_event_properties_t {
     }
 }
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_event_scope_flags_t(pub u32);
+/// Since 1.15.
+/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_COUNTER_BASED_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_event_counter_based_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_event_counter_based_flags_t,
+    /// In.
+    pub signal: ze_event_scope_flags_t,
+    /// In.
+    pub wait: ze_event_scope_flags_t,
+}
 
-pub const ZE_EVENT_SCOPE_FLAG_SUBDEVICE: ze_event_scope_flags_t = ze_event_scope_flags_t(
-    1,
-);
-pub const ZE_EVENT_SCOPE_FLAG_DEVICE: ze_event_scope_flags_t = ze_event_scope_flags_t(2);
-pub const ZE_EVENT_SCOPE_FLAG_HOST: ze_event_scope_flags_t = ze_event_scope_flags_t(4);
-pub const ZE_EVENT_SCOPE_FLAG_FORCE_UINT32: ze_event_scope_flags_t = ze_event_scope_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_event_scope_flag_t = ze_event_scope_flags_t;
-
-impl ze_event_scope_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
+impl Default for ze_event_counter_based_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
-impl ::core::ops::BitOr for ze_event_scope_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
+/// Since 1.15.
+/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_COUNTER_BASED_EXTERNAL_AGGREGATE_STORAGE_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_event_counter_based_external_aggregate_storage_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub deviceAddress: *mut u64,
+    /// In.
+    pub incrementValue: u64,
+    /// In.
+    pub completionValue: u64,
+}
+
+impl Default for ze_event_counter_based_external_aggregate_storage_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
-impl ::core::ops::BitAnd for ze_event_scope_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
+/// Since 1.15.
+/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_COUNTER_BASED_EXTERNAL_SYNC_ALLOCATION_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_event_counter_based_external_sync_allocation_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub deviceAddress: *mut u64,
+    /// In.
+    pub hostAddress: *mut u64,
+    /// In.
+    pub completionValue: u64,
+}
+
+impl Default for ze_event_counter_based_external_sync_allocation_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
@@ -128,6 +146,143 @@ impl ::core::ops::BitAnd for ze_event_counter_based_flags_t {
     }
 }
 
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_event_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub index: u32,
+    /// In.
+    pub signal: ze_event_scope_flags_t,
+    /// In.
+    pub wait: ze_event_scope_flags_t,
+}
+
+impl Default for ze_event_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_event_handle_t(pub *mut c_void);
+
+impl ze_event_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_event_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_event_handle_t {}
+
+/// Since 1.6.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_event_query_kernel_timestamps_ext_flags_t(pub u32);
+
+pub const ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_FLAG_KERNEL: ze_event_query_kernel_timestamps_ext_flags_t = ze_event_query_kernel_timestamps_ext_flags_t(
+    1,
+);
+pub const ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_FLAG_SYNCHRONIZED: ze_event_query_kernel_timestamps_ext_flags_t = ze_event_query_kernel_timestamps_ext_flags_t(
+    2,
+);
+pub const ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_FLAG_FORCE_UINT32: ze_event_query_kernel_timestamps_ext_flags_t = ze_event_query_kernel_timestamps_ext_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_event_query_kernel_timestamps_ext_flag_t = ze_event_query_kernel_timestamps_ext_flags_t;
+
+impl ze_event_query_kernel_timestamps_ext_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_event_query_kernel_timestamps_ext_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_event_query_kernel_timestamps_ext_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_event_scope_flags_t(pub u32);
+
+pub const ZE_EVENT_SCOPE_FLAG_SUBDEVICE: ze_event_scope_flags_t = ze_event_scope_flags_t(
+    1,
+);
+pub const ZE_EVENT_SCOPE_FLAG_DEVICE: ze_event_scope_flags_t = ze_event_scope_flags_t(2);
+pub const ZE_EVENT_SCOPE_FLAG_HOST: ze_event_scope_flags_t = ze_event_scope_flags_t(4);
+pub const ZE_EVENT_SCOPE_FLAG_FORCE_UINT32: ze_event_scope_flags_t = ze_event_scope_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_event_scope_flag_t = ze_event_scope_flags_t;
+
+impl ze_event_scope_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_event_scope_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_event_scope_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.15.
+/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_SYNC_MODE_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_event_sync_mode_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub syncModeFlags: ze_event_sync_mode_flags_t,
+    /// In.
+    pub externalInterruptId: u32,
+}
+
+impl Default for ze_event_sync_mode_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
 /// Since 1.15.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -168,124 +323,6 @@ impl ::core::ops::BitAnd for ze_event_sync_mode_flags_t {
     }
 }
 
-/// Since 1.15.
-/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_SYNC_MODE_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_event_sync_mode_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub syncModeFlags: ze_event_sync_mode_flags_t,
-    /// In.
-    pub externalInterruptId: u32,
-}
-
-impl Default for ze_event_sync_mode_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_event_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub index: u32,
-    /// In.
-    pub signal: ze_event_scope_flags_t,
-    /// In.
-    pub wait: ze_event_scope_flags_t,
-}
-
-impl Default for ze_event_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.15.
-/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_COUNTER_BASED_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_event_counter_based_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_event_counter_based_flags_t,
-    /// In.
-    pub signal: ze_event_scope_flags_t,
-    /// In.
-    pub wait: ze_event_scope_flags_t,
-}
-
-impl Default for ze_event_counter_based_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.15.
-/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_COUNTER_BASED_EXTERNAL_SYNC_ALLOCATION_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_event_counter_based_external_sync_allocation_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub deviceAddress: *mut u64,
-    /// In.
-    pub hostAddress: *mut u64,
-    /// In.
-    pub completionValue: u64,
-}
-
-impl Default for ze_event_counter_based_external_sync_allocation_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.15.
-/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_COUNTER_BASED_EXTERNAL_AGGREGATE_STORAGE_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_event_counter_based_external_aggregate_storage_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub deviceAddress: *mut u64,
-    /// In.
-    pub incrementValue: u64,
-    /// In.
-    pub completionValue: u64,
-}
-
-impl Default for ze_event_counter_based_external_aggregate_storage_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
 /// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -321,43 +358,6 @@ impl Default for ze_kernel_timestamp_result_t {
 }
 
 /// Since 1.6.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_event_query_kernel_timestamps_ext_flags_t(pub u32);
-
-pub const ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_FLAG_KERNEL: ze_event_query_kernel_timestamps_ext_flags_t = ze_event_query_kernel_timestamps_ext_flags_t(
-    1,
-);
-pub const ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_FLAG_SYNCHRONIZED: ze_event_query_kernel_timestamps_ext_flags_t = ze_event_query_kernel_timestamps_ext_flags_t(
-    2,
-);
-pub const ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_FLAG_FORCE_UINT32: ze_event_query_kernel_timestamps_ext_flags_t = ze_event_query_kernel_timestamps_ext_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_event_query_kernel_timestamps_ext_flag_t = ze_event_query_kernel_timestamps_ext_flags_t;
-
-impl ze_event_query_kernel_timestamps_ext_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_event_query_kernel_timestamps_ext_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_event_query_kernel_timestamps_ext_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.6.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct ze_synchronized_timestamp_data_ext_t {
@@ -389,6 +389,504 @@ impl Default for ze_synchronized_timestamp_result_ext_t {
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
+}
+
+/// A pointer to `zeEventCounterBasedCloseIpcHandle`.
+pub type ze_pfnEventCounterBasedCloseIpcHandle_t = unsafe extern "C-unwind" fn(
+    hEvent: ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeEventCounterBasedCloseIpcHandle`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_event_counter_based_close_ipc_handle_params_t {
+    pub phEvent: *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeEventCounterBasedCloseIpcHandle`.
+pub type ze_pfnEventCounterBasedCloseIpcHandleCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_counter_based_close_ipc_handle_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeEventCounterBasedCloseIpcHandle`. Since 1.15.
+#[derive(Clone, Copy, Debug)]
+pub struct zeEventCounterBasedCloseIpcHandle {
+    /// In, released by the call.
+    pub hEvent: ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeEventCounterBasedCloseIpcHandle {
+    type Pointer = ze_pfnEventCounterBasedCloseIpcHandle_t;
+    type Params = ze_event_counter_based_close_ipc_handle_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeEventCounterBasedCloseIpcHandle";
+    const INDEX: usize = Position::zeEventCounterBasedCloseIpcHandle as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerEventCounterBasedCloseIpcHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 14).since(1, 15),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeEventCounterBasedCloseIpcHandle>,
+        >(hEvent: ze_event_handle_t) -> ze_result_t {
+            H::handle(zeEventCounterBasedCloseIpcHandle {
+                hEvent,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_event_counter_based_close_ipc_handle_params_t {
+            phEvent: &raw mut (*call).hEvent,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self { hEvent: *params.phEvent }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hEvent)
+    }
+}
+
+/// Traces a call to `zeEventCounterBasedCloseIpcHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeEventCounterBasedCloseIpcHandle_Tracing(
+    hEvent: ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<zeEventCounterBasedCloseIpcHandle>()(hEvent)
+}
+
+/// A pointer to `zeEventCounterBasedCreate`.
+pub type ze_pfnEventCounterBasedCreate_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    desc: *const ze_event_counter_based_desc_t,
+    phEvent: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeEventCounterBasedCreate`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_event_counter_based_create_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub phDevice: *mut ze_device_handle_t,
+    pub pdesc: *mut *const ze_event_counter_based_desc_t,
+    pub pphEvent: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeEventCounterBasedCreate`.
+pub type ze_pfnEventCounterBasedCreateCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_counter_based_create_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeEventCounterBasedCreate`. Since 1.15.
+#[derive(Clone, Copy, Debug)]
+pub struct zeEventCounterBasedCreate {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub desc: *const ze_event_counter_based_desc_t,
+    /// Out.
+    pub phEvent: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeEventCounterBasedCreate {
+    type Pointer = ze_pfnEventCounterBasedCreate_t;
+    type Params = ze_event_counter_based_create_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeEventCounterBasedCreate";
+    const INDEX: usize = Position::zeEventCounterBasedCreate as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerEventCounterBasedCreateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 11).since(1, 15),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventCounterBasedCreate>>(
+            hContext: ze_context_handle_t,
+            hDevice: ze_device_handle_t,
+            desc: *const ze_event_counter_based_desc_t,
+            phEvent: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeEventCounterBasedCreate {
+                hContext,
+                hDevice,
+                desc,
+                phEvent,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_event_counter_based_create_params_t {
+            phContext: &raw mut (*call).hContext,
+            phDevice: &raw mut (*call).hDevice,
+            pdesc: &raw mut (*call).desc,
+            pphEvent: &raw mut (*call).phEvent,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            hDevice: *params.phDevice,
+            desc: *params.pdesc,
+            phEvent: *params.pphEvent,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.hDevice, self.desc, self.phEvent)
+    }
+}
+
+/// Traces a call to `zeEventCounterBasedCreate`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeEventCounterBasedCreate_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    desc: *const ze_event_counter_based_desc_t,
+    phEvent: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<zeEventCounterBasedCreate>()(hContext, hDevice, desc, phEvent)
+}
+
+/// A pointer to `zeEventCounterBasedGetDeviceAddress`.
+pub type ze_pfnEventCounterBasedGetDeviceAddress_t = unsafe extern "C-unwind" fn(
+    hEvent: ze_event_handle_t,
+    completionValue: *mut u64,
+    deviceAddress: *mut u64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeEventCounterBasedGetDeviceAddress`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_event_counter_based_get_device_address_params_t {
+    pub phEvent: *mut ze_event_handle_t,
+    pub pcompletionValue: *mut *mut u64,
+    pub pdeviceAddress: *mut *mut u64,
+}
+
+/// A prologue or epilogue of `zeEventCounterBasedGetDeviceAddress`.
+pub type ze_pfnEventCounterBasedGetDeviceAddressCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_counter_based_get_device_address_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeEventCounterBasedGetDeviceAddress`. Since 1.15.
+#[derive(Clone, Copy, Debug)]
+pub struct zeEventCounterBasedGetDeviceAddress {
+    /// In.
+    pub hEvent: ze_event_handle_t,
+    /// In and out.
+    pub completionValue: *mut u64,
+    /// In and out.
+    pub deviceAddress: *mut u64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeEventCounterBasedGetDeviceAddress {
+    type Pointer = ze_pfnEventCounterBasedGetDeviceAddress_t;
+    type Params = ze_event_counter_based_get_device_address_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeEventCounterBasedGetDeviceAddress";
+    const INDEX: usize = Position::zeEventCounterBasedGetDeviceAddress as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerEventCounterBasedGetDeviceAddressRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 15).since(1, 15),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeEventCounterBasedGetDeviceAddress>,
+        >(
+            hEvent: ze_event_handle_t,
+            completionValue: *mut u64,
+            deviceAddress: *mut u64,
+        ) -> ze_result_t {
+            H::handle(zeEventCounterBasedGetDeviceAddress {
+                hEvent,
+                completionValue,
+                deviceAddress,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_event_counter_based_get_device_address_params_t {
+            phEvent: &raw mut (*call).hEvent,
+            pcompletionValue: &raw mut (*call).completionValue,
+            pdeviceAddress: &raw mut (*call).deviceAddress,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hEvent: *params.phEvent,
+            completionValue: *params.pcompletionValue,
+            deviceAddress: *params.pdeviceAddress,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hEvent, self.completionValue, self.deviceAddress)
+    }
+}
+
+/// Traces a call to `zeEventCounterBasedGetDeviceAddress`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeEventCounterBasedGetDeviceAddress_Tracing(
+    hEvent: ze_event_handle_t,
+    completionValue: *mut u64,
+    deviceAddress: *mut u64,
+) -> ze_result_t {
+    rt::route::<
+        zeEventCounterBasedGetDeviceAddress,
+    >()(hEvent, completionValue, deviceAddress)
+}
+
+/// A pointer to `zeEventCounterBasedGetIpcHandle`.
+pub type ze_pfnEventCounterBasedGetIpcHandle_t = unsafe extern "C-unwind" fn(
+    hEvent: ze_event_handle_t,
+    phIpc: *mut ze_ipc_event_counter_based_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeEventCounterBasedGetIpcHandle`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_event_counter_based_get_ipc_handle_params_t {
+    pub phEvent: *mut ze_event_handle_t,
+    pub pphIpc: *mut *mut ze_ipc_event_counter_based_handle_t,
+}
+
+/// A prologue or epilogue of `zeEventCounterBasedGetIpcHandle`.
+pub type ze_pfnEventCounterBasedGetIpcHandleCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_counter_based_get_ipc_handle_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeEventCounterBasedGetIpcHandle`. Since 1.15.
+#[derive(Clone, Copy, Debug)]
+pub struct zeEventCounterBasedGetIpcHandle {
+    /// In.
+    pub hEvent: ze_event_handle_t,
+    /// Out.
+    pub phIpc: *mut ze_ipc_event_counter_based_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeEventCounterBasedGetIpcHandle {
+    type Pointer = ze_pfnEventCounterBasedGetIpcHandle_t;
+    type Params = ze_event_counter_based_get_ipc_handle_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeEventCounterBasedGetIpcHandle";
+    const INDEX: usize = Position::zeEventCounterBasedGetIpcHandle as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerEventCounterBasedGetIpcHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 12).since(1, 15),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeEventCounterBasedGetIpcHandle>,
+        >(
+            hEvent: ze_event_handle_t,
+            phIpc: *mut ze_ipc_event_counter_based_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeEventCounterBasedGetIpcHandle {
+                hEvent,
+                phIpc,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_event_counter_based_get_ipc_handle_params_t {
+            phEvent: &raw mut (*call).hEvent,
+            pphIpc: &raw mut (*call).phIpc,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hEvent: *params.phEvent,
+            phIpc: *params.pphIpc,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hEvent, self.phIpc)
+    }
+}
+
+/// Traces a call to `zeEventCounterBasedGetIpcHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeEventCounterBasedGetIpcHandle_Tracing(
+    hEvent: ze_event_handle_t,
+    phIpc: *mut ze_ipc_event_counter_based_handle_t,
+) -> ze_result_t {
+    rt::route::<zeEventCounterBasedGetIpcHandle>()(hEvent, phIpc)
+}
+
+/// A pointer to `zeEventCounterBasedOpenIpcHandle`.
+pub type ze_pfnEventCounterBasedOpenIpcHandle_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    hIpc: ze_ipc_event_counter_based_handle_t,
+    phEvent: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeEventCounterBasedOpenIpcHandle`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_event_counter_based_open_ipc_handle_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub phIpc: *mut ze_ipc_event_counter_based_handle_t,
+    pub pphEvent: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeEventCounterBasedOpenIpcHandle`.
+pub type ze_pfnEventCounterBasedOpenIpcHandleCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_counter_based_open_ipc_handle_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeEventCounterBasedOpenIpcHandle`. Since 1.15.
+#[derive(Clone, Copy, Debug)]
+pub struct zeEventCounterBasedOpenIpcHandle {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub hIpc: ze_ipc_event_counter_based_handle_t,
+    /// Out.
+    pub phEvent: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeEventCounterBasedOpenIpcHandle {
+    type Pointer = ze_pfnEventCounterBasedOpenIpcHandle_t;
+    type Params = ze_event_counter_based_open_ipc_handle_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeEventCounterBasedOpenIpcHandle";
+    const INDEX: usize = Position::zeEventCounterBasedOpenIpcHandle as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerEventCounterBasedOpenIpcHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 13).since(1, 15),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeEventCounterBasedOpenIpcHandle>,
+        >(
+            hContext: ze_context_handle_t,
+            hIpc: ze_ipc_event_counter_based_handle_t,
+            phEvent: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeEventCounterBasedOpenIpcHandle {
+                hContext,
+                hIpc,
+                phEvent,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_event_counter_based_open_ipc_handle_params_t {
+            phContext: &raw mut (*call).hContext,
+            phIpc: &raw mut (*call).hIpc,
+            pphEvent: &raw mut (*call).phEvent,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            hIpc: *params.phIpc,
+            phEvent: *params.pphEvent,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.hIpc, self.phEvent)
+    }
+}
+
+/// Traces a call to `zeEventCounterBasedOpenIpcHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeEventCounterBasedOpenIpcHandle_Tracing(
+    hContext: ze_context_handle_t,
+    hIpc: ze_ipc_event_counter_based_handle_t,
+    phEvent: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<zeEventCounterBasedOpenIpcHandle>()(hContext, hIpc, phEvent)
 }
 
 /// A pointer to `zeEventCreate`.
@@ -573,45 +1071,49 @@ pub unsafe extern "C-unwind" fn zeEventDestroy_Tracing(
     rt::route::<zeEventDestroy>()(hEvent)
 }
 
-/// A pointer to `zeEventHostSignal`.
-pub type ze_pfnEventHostSignal_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeEventGetCounterBasedFlags`.
+pub type ze_pfnEventGetCounterBasedFlags_t = unsafe extern "C-unwind" fn(
     hEvent: ze_event_handle_t,
+    pFlags: *mut ze_event_counter_based_flags_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeEventHostSignal`.
+/// Pointers to the arguments of `zeEventGetCounterBasedFlags`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_event_host_signal_params_t {
+pub struct ze_event_get_counter_based_flags_params_t {
     pub phEvent: *mut ze_event_handle_t,
+    pub ppFlags: *mut *mut ze_event_counter_based_flags_t,
 }
 
-/// A prologue or epilogue of `zeEventHostSignal`.
-pub type ze_pfnEventHostSignalCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_host_signal_params_t,
+/// A prologue or epilogue of `zeEventGetCounterBasedFlags`.
+pub type ze_pfnEventGetCounterBasedFlagsCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_get_counter_based_flags_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeEventHostSignal`. Since 1.0.
+/// A call to `zeEventGetCounterBasedFlags`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
-pub struct zeEventHostSignal {
+pub struct zeEventGetCounterBasedFlags {
     /// In.
     pub hEvent: ze_event_handle_t,
+    /// Out.
+    pub pFlags: *mut ze_event_counter_based_flags_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventHostSignal {
-    type Pointer = ze_pfnEventHostSignal_t;
-    type Params = ze_event_host_signal_params_t;
+unsafe impl rt::Function for zeEventGetCounterBasedFlags {
+    type Pointer = ze_pfnEventGetCounterBasedFlags_t;
+    type Params = ze_event_get_counter_based_flags_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventHostSignal";
-    const INDEX: usize = Position::zeEventHostSignal as usize;
+    const NAME: &::core::ffi::CStr = c"zeEventGetCounterBasedFlags";
+    const INDEX: usize = Position::zeEventGetCounterBasedFlags as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventHostSignalRegisterCallback",
+        c"zelTracerEventGetCounterBasedFlagsRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventProcAddrTable", 2),
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 16).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -620,607 +1122,46 @@ unsafe impl rt::Function for zeEventHostSignal {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventHostSignal>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventGetCounterBasedFlags>>(
             hEvent: ze_event_handle_t,
+            pFlags: *mut ze_event_counter_based_flags_t,
         ) -> ze_result_t {
-            H::handle(zeEventHostSignal { hEvent })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_host_signal_params_t {
-            phEvent: &raw mut (*call).hEvent,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self { hEvent: *params.phEvent }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEvent)
-    }
-}
-
-/// Traces a call to `zeEventHostSignal`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventHostSignal_Tracing(
-    hEvent: ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<zeEventHostSignal>()(hEvent)
-}
-
-/// A pointer to `zeEventHostSynchronize`.
-pub type ze_pfnEventHostSynchronize_t = unsafe extern "C-unwind" fn(
-    hEvent: ze_event_handle_t,
-    timeout: u64,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeEventHostSynchronize`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_event_host_synchronize_params_t {
-    pub phEvent: *mut ze_event_handle_t,
-    pub ptimeout: *mut u64,
-}
-
-/// A prologue or epilogue of `zeEventHostSynchronize`.
-pub type ze_pfnEventHostSynchronizeCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_host_synchronize_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeEventHostSynchronize`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeEventHostSynchronize {
-    /// In.
-    pub hEvent: ze_event_handle_t,
-    /// In.
-    pub timeout: u64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventHostSynchronize {
-    type Pointer = ze_pfnEventHostSynchronize_t;
-    type Params = ze_event_host_synchronize_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventHostSynchronize";
-    const INDEX: usize = Position::zeEventHostSynchronize as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventHostSynchronizeRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventProcAddrTable", 3),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventHostSynchronize>>(
-            hEvent: ze_event_handle_t,
-            timeout: u64,
-        ) -> ze_result_t {
-            H::handle(zeEventHostSynchronize {
+            H::handle(zeEventGetCounterBasedFlags {
                 hEvent,
-                timeout,
+                pFlags,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_host_synchronize_params_t {
+        ze_event_get_counter_based_flags_params_t {
             phEvent: &raw mut (*call).hEvent,
-            ptimeout: &raw mut (*call).timeout,
+            ppFlags: &raw mut (*call).pFlags,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hEvent: *params.phEvent,
-            timeout: *params.ptimeout,
+            pFlags: *params.ppFlags,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEvent, self.timeout)
+        next(self.hEvent, self.pFlags)
     }
 }
 
-/// Traces a call to `zeEventHostSynchronize`.
+/// Traces a call to `zeEventGetCounterBasedFlags`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventHostSynchronize_Tracing(
+pub unsafe extern "C-unwind" fn zeEventGetCounterBasedFlags_Tracing(
     hEvent: ze_event_handle_t,
-    timeout: u64,
+    pFlags: *mut ze_event_counter_based_flags_t,
 ) -> ze_result_t {
-    rt::route::<zeEventHostSynchronize>()(hEvent, timeout)
-}
-
-/// A pointer to `zeEventQueryStatus`.
-pub type ze_pfnEventQueryStatus_t = unsafe extern "C-unwind" fn(
-    hEvent: ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeEventQueryStatus`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_event_query_status_params_t {
-    pub phEvent: *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeEventQueryStatus`.
-pub type ze_pfnEventQueryStatusCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_query_status_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeEventQueryStatus`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeEventQueryStatus {
-    /// In.
-    pub hEvent: ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventQueryStatus {
-    type Pointer = ze_pfnEventQueryStatus_t;
-    type Params = ze_event_query_status_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventQueryStatus";
-    const INDEX: usize = Position::zeEventQueryStatus as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventQueryStatusRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventProcAddrTable", 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventQueryStatus>>(
-            hEvent: ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeEventQueryStatus { hEvent })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_query_status_params_t {
-            phEvent: &raw mut (*call).hEvent,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self { hEvent: *params.phEvent }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEvent)
-    }
-}
-
-/// Traces a call to `zeEventQueryStatus`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventQueryStatus_Tracing(
-    hEvent: ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<zeEventQueryStatus>()(hEvent)
-}
-
-/// A pointer to `zeEventHostReset`.
-pub type ze_pfnEventHostReset_t = unsafe extern "C-unwind" fn(
-    hEvent: ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeEventHostReset`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_event_host_reset_params_t {
-    pub phEvent: *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeEventHostReset`.
-pub type ze_pfnEventHostResetCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_host_reset_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeEventHostReset`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeEventHostReset {
-    /// In.
-    pub hEvent: ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventHostReset {
-    type Pointer = ze_pfnEventHostReset_t;
-    type Params = ze_event_host_reset_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventHostReset";
-    const INDEX: usize = Position::zeEventHostReset as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventHostResetRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventProcAddrTable", 5),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventHostReset>>(
-            hEvent: ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeEventHostReset { hEvent })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_host_reset_params_t {
-            phEvent: &raw mut (*call).hEvent,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self { hEvent: *params.phEvent }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEvent)
-    }
-}
-
-/// Traces a call to `zeEventHostReset`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventHostReset_Tracing(
-    hEvent: ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<zeEventHostReset>()(hEvent)
-}
-
-/// A pointer to `zeEventQueryKernelTimestamp`.
-pub type ze_pfnEventQueryKernelTimestamp_t = unsafe extern "C-unwind" fn(
-    hEvent: ze_event_handle_t,
-    dstptr: *mut ze_kernel_timestamp_result_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeEventQueryKernelTimestamp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_event_query_kernel_timestamp_params_t {
-    pub phEvent: *mut ze_event_handle_t,
-    pub pdstptr: *mut *mut ze_kernel_timestamp_result_t,
-}
-
-/// A prologue or epilogue of `zeEventQueryKernelTimestamp`.
-pub type ze_pfnEventQueryKernelTimestampCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_query_kernel_timestamp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeEventQueryKernelTimestamp`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeEventQueryKernelTimestamp {
-    /// In.
-    pub hEvent: ze_event_handle_t,
-    /// In and out.
-    pub dstptr: *mut ze_kernel_timestamp_result_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventQueryKernelTimestamp {
-    type Pointer = ze_pfnEventQueryKernelTimestamp_t;
-    type Params = ze_event_query_kernel_timestamp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventQueryKernelTimestamp";
-    const INDEX: usize = Position::zeEventQueryKernelTimestamp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventQueryKernelTimestampRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventProcAddrTable", 6),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventQueryKernelTimestamp>>(
-            hEvent: ze_event_handle_t,
-            dstptr: *mut ze_kernel_timestamp_result_t,
-        ) -> ze_result_t {
-            H::handle(zeEventQueryKernelTimestamp {
-                hEvent,
-                dstptr,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_query_kernel_timestamp_params_t {
-            phEvent: &raw mut (*call).hEvent,
-            pdstptr: &raw mut (*call).dstptr,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hEvent: *params.phEvent,
-            dstptr: *params.pdstptr,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEvent, self.dstptr)
-    }
-}
-
-/// Traces a call to `zeEventQueryKernelTimestamp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventQueryKernelTimestamp_Tracing(
-    hEvent: ze_event_handle_t,
-    dstptr: *mut ze_kernel_timestamp_result_t,
-) -> ze_result_t {
-    rt::route::<zeEventQueryKernelTimestamp>()(hEvent, dstptr)
-}
-
-/// A pointer to `zeEventQueryTimestampsExp`.
-pub type ze_pfnEventQueryTimestampsExp_t = unsafe extern "C-unwind" fn(
-    hEvent: ze_event_handle_t,
-    hDevice: ze_device_handle_t,
-    pCount: *mut u32,
-    pTimestamps: *mut ze_kernel_timestamp_result_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeEventQueryTimestampsExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_event_query_timestamps_exp_params_t {
-    pub phEvent: *mut ze_event_handle_t,
-    pub phDevice: *mut ze_device_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppTimestamps: *mut *mut ze_kernel_timestamp_result_t,
-}
-
-/// A prologue or epilogue of `zeEventQueryTimestampsExp`.
-pub type ze_pfnEventQueryTimestampsExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_query_timestamps_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeEventQueryTimestampsExp`. Since 1.2.
-#[derive(Clone, Copy, Debug)]
-pub struct zeEventQueryTimestampsExp {
-    /// In.
-    pub hEvent: ze_event_handle_t,
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pTimestamps: *mut ze_kernel_timestamp_result_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventQueryTimestampsExp {
-    type Pointer = ze_pfnEventQueryTimestampsExp_t;
-    type Params = ze_event_query_timestamps_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventQueryTimestampsExp";
-    const INDEX: usize = Position::zeEventQueryTimestampsExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventQueryTimestampsExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventExpProcAddrTable", 0).since(1, 2),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventQueryTimestampsExp>>(
-            hEvent: ze_event_handle_t,
-            hDevice: ze_device_handle_t,
-            pCount: *mut u32,
-            pTimestamps: *mut ze_kernel_timestamp_result_t,
-        ) -> ze_result_t {
-            H::handle(zeEventQueryTimestampsExp {
-                hEvent,
-                hDevice,
-                pCount,
-                pTimestamps,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_query_timestamps_exp_params_t {
-            phEvent: &raw mut (*call).hEvent,
-            phDevice: &raw mut (*call).hDevice,
-            ppCount: &raw mut (*call).pCount,
-            ppTimestamps: &raw mut (*call).pTimestamps,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hEvent: *params.phEvent,
-            hDevice: *params.phDevice,
-            pCount: *params.ppCount,
-            pTimestamps: *params.ppTimestamps,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEvent, self.hDevice, self.pCount, self.pTimestamps)
-    }
-}
-
-/// Traces a call to `zeEventQueryTimestampsExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventQueryTimestampsExp_Tracing(
-    hEvent: ze_event_handle_t,
-    hDevice: ze_device_handle_t,
-    pCount: *mut u32,
-    pTimestamps: *mut ze_kernel_timestamp_result_t,
-) -> ze_result_t {
-    rt::route::<zeEventQueryTimestampsExp>()(hEvent, hDevice, pCount, pTimestamps)
-}
-
-/// A pointer to `zeEventQueryKernelTimestampsExt`.
-pub type ze_pfnEventQueryKernelTimestampsExt_t = unsafe extern "C-unwind" fn(
-    hEvent: ze_event_handle_t,
-    hDevice: ze_device_handle_t,
-    pCount: *mut u32,
-    pResults: *mut ze_event_query_kernel_timestamps_results_ext_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeEventQueryKernelTimestampsExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_event_query_kernel_timestamps_ext_params_t {
-    pub phEvent: *mut ze_event_handle_t,
-    pub phDevice: *mut ze_device_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppResults: *mut *mut ze_event_query_kernel_timestamps_results_ext_properties_t,
-}
-
-/// A prologue or epilogue of `zeEventQueryKernelTimestampsExt`.
-pub type ze_pfnEventQueryKernelTimestampsExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_query_kernel_timestamps_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeEventQueryKernelTimestampsExt`. Since 1.6.
-#[derive(Clone, Copy, Debug)]
-pub struct zeEventQueryKernelTimestampsExt {
-    /// In.
-    pub hEvent: ze_event_handle_t,
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pResults: *mut ze_event_query_kernel_timestamps_results_ext_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventQueryKernelTimestampsExt {
-    type Pointer = ze_pfnEventQueryKernelTimestampsExt_t;
-    type Params = ze_event_query_kernel_timestamps_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventQueryKernelTimestampsExt";
-    const INDEX: usize = Position::zeEventQueryKernelTimestampsExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventQueryKernelTimestampsExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventProcAddrTable", 7).since(1, 6),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeEventQueryKernelTimestampsExt>,
-        >(
-            hEvent: ze_event_handle_t,
-            hDevice: ze_device_handle_t,
-            pCount: *mut u32,
-            pResults: *mut ze_event_query_kernel_timestamps_results_ext_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeEventQueryKernelTimestampsExt {
-                hEvent,
-                hDevice,
-                pCount,
-                pResults,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_query_kernel_timestamps_ext_params_t {
-            phEvent: &raw mut (*call).hEvent,
-            phDevice: &raw mut (*call).hDevice,
-            ppCount: &raw mut (*call).pCount,
-            ppResults: &raw mut (*call).pResults,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hEvent: *params.phEvent,
-            hDevice: *params.phDevice,
-            pCount: *params.ppCount,
-            pResults: *params.ppResults,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEvent, self.hDevice, self.pCount, self.pResults)
-    }
-}
-
-/// Traces a call to `zeEventQueryKernelTimestampsExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventQueryKernelTimestampsExt_Tracing(
-    hEvent: ze_event_handle_t,
-    hDevice: ze_device_handle_t,
-    pCount: *mut u32,
-    pResults: *mut ze_event_query_kernel_timestamps_results_ext_properties_t,
-) -> ze_result_t {
-    rt::route::<zeEventQueryKernelTimestampsExt>()(hEvent, hDevice, pCount, pResults)
+    rt::route::<zeEventGetCounterBasedFlags>()(hEvent, pFlags)
 }
 
 /// A pointer to `zeEventGetEventPool`.
@@ -1502,160 +1443,45 @@ pub unsafe extern "C-unwind" fn zeEventGetWaitScope_Tracing(
     rt::route::<zeEventGetWaitScope>()(hEvent, pWaitScope)
 }
 
-/// A pointer to `zeEventCounterBasedCreate`.
-pub type ze_pfnEventCounterBasedCreate_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    desc: *const ze_event_counter_based_desc_t,
-    phEvent: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeEventCounterBasedCreate`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_event_counter_based_create_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub phDevice: *mut ze_device_handle_t,
-    pub pdesc: *mut *const ze_event_counter_based_desc_t,
-    pub pphEvent: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeEventCounterBasedCreate`.
-pub type ze_pfnEventCounterBasedCreateCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_counter_based_create_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeEventCounterBasedCreate`. Since 1.15.
-#[derive(Clone, Copy, Debug)]
-pub struct zeEventCounterBasedCreate {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In.
-    pub desc: *const ze_event_counter_based_desc_t,
-    /// Out.
-    pub phEvent: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventCounterBasedCreate {
-    type Pointer = ze_pfnEventCounterBasedCreate_t;
-    type Params = ze_event_counter_based_create_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventCounterBasedCreate";
-    const INDEX: usize = Position::zeEventCounterBasedCreate as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventCounterBasedCreateRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventProcAddrTable", 11).since(1, 15),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventCounterBasedCreate>>(
-            hContext: ze_context_handle_t,
-            hDevice: ze_device_handle_t,
-            desc: *const ze_event_counter_based_desc_t,
-            phEvent: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeEventCounterBasedCreate {
-                hContext,
-                hDevice,
-                desc,
-                phEvent,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_counter_based_create_params_t {
-            phContext: &raw mut (*call).hContext,
-            phDevice: &raw mut (*call).hDevice,
-            pdesc: &raw mut (*call).desc,
-            pphEvent: &raw mut (*call).phEvent,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            hDevice: *params.phDevice,
-            desc: *params.pdesc,
-            phEvent: *params.pphEvent,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.hDevice, self.desc, self.phEvent)
-    }
-}
-
-/// Traces a call to `zeEventCounterBasedCreate`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventCounterBasedCreate_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    desc: *const ze_event_counter_based_desc_t,
-    phEvent: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<zeEventCounterBasedCreate>()(hContext, hDevice, desc, phEvent)
-}
-
-/// A pointer to `zeEventCounterBasedGetIpcHandle`.
-pub type ze_pfnEventCounterBasedGetIpcHandle_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeEventHostReset`.
+pub type ze_pfnEventHostReset_t = unsafe extern "C-unwind" fn(
     hEvent: ze_event_handle_t,
-    phIpc: *mut ze_ipc_event_counter_based_handle_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeEventCounterBasedGetIpcHandle`.
+/// Pointers to the arguments of `zeEventHostReset`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_event_counter_based_get_ipc_handle_params_t {
+pub struct ze_event_host_reset_params_t {
     pub phEvent: *mut ze_event_handle_t,
-    pub pphIpc: *mut *mut ze_ipc_event_counter_based_handle_t,
 }
 
-/// A prologue or epilogue of `zeEventCounterBasedGetIpcHandle`.
-pub type ze_pfnEventCounterBasedGetIpcHandleCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_counter_based_get_ipc_handle_params_t,
+/// A prologue or epilogue of `zeEventHostReset`.
+pub type ze_pfnEventHostResetCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_host_reset_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeEventCounterBasedGetIpcHandle`. Since 1.15.
+/// A call to `zeEventHostReset`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeEventCounterBasedGetIpcHandle {
+pub struct zeEventHostReset {
     /// In.
     pub hEvent: ze_event_handle_t,
-    /// Out.
-    pub phIpc: *mut ze_ipc_event_counter_based_handle_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventCounterBasedGetIpcHandle {
-    type Pointer = ze_pfnEventCounterBasedGetIpcHandle_t;
-    type Params = ze_event_counter_based_get_ipc_handle_params_t;
+unsafe impl rt::Function for zeEventHostReset {
+    type Pointer = ze_pfnEventHostReset_t;
+    type Params = ze_event_host_reset_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventCounterBasedGetIpcHandle";
-    const INDEX: usize = Position::zeEventCounterBasedGetIpcHandle as usize;
+    const NAME: &::core::ffi::CStr = c"zeEventHostReset";
+    const INDEX: usize = Position::zeEventHostReset as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventCounterBasedGetIpcHandleRegisterCallback",
+        c"zelTracerEventHostResetRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventProcAddrTable", 12).since(1, 15),
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1664,213 +1490,16 @@ unsafe impl rt::Function for zeEventCounterBasedGetIpcHandle {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeEventCounterBasedGetIpcHandle>,
-        >(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventHostReset>>(
             hEvent: ze_event_handle_t,
-            phIpc: *mut ze_ipc_event_counter_based_handle_t,
         ) -> ze_result_t {
-            H::handle(zeEventCounterBasedGetIpcHandle {
-                hEvent,
-                phIpc,
-            })
+            H::handle(zeEventHostReset { hEvent })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_counter_based_get_ipc_handle_params_t {
-            phEvent: &raw mut (*call).hEvent,
-            pphIpc: &raw mut (*call).phIpc,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hEvent: *params.phEvent,
-            phIpc: *params.pphIpc,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEvent, self.phIpc)
-    }
-}
-
-/// Traces a call to `zeEventCounterBasedGetIpcHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventCounterBasedGetIpcHandle_Tracing(
-    hEvent: ze_event_handle_t,
-    phIpc: *mut ze_ipc_event_counter_based_handle_t,
-) -> ze_result_t {
-    rt::route::<zeEventCounterBasedGetIpcHandle>()(hEvent, phIpc)
-}
-
-/// A pointer to `zeEventCounterBasedOpenIpcHandle`.
-pub type ze_pfnEventCounterBasedOpenIpcHandle_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    hIpc: ze_ipc_event_counter_based_handle_t,
-    phEvent: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeEventCounterBasedOpenIpcHandle`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_event_counter_based_open_ipc_handle_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub phIpc: *mut ze_ipc_event_counter_based_handle_t,
-    pub pphEvent: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeEventCounterBasedOpenIpcHandle`.
-pub type ze_pfnEventCounterBasedOpenIpcHandleCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_counter_based_open_ipc_handle_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeEventCounterBasedOpenIpcHandle`. Since 1.15.
-#[derive(Clone, Copy, Debug)]
-pub struct zeEventCounterBasedOpenIpcHandle {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub hIpc: ze_ipc_event_counter_based_handle_t,
-    /// Out.
-    pub phEvent: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventCounterBasedOpenIpcHandle {
-    type Pointer = ze_pfnEventCounterBasedOpenIpcHandle_t;
-    type Params = ze_event_counter_based_open_ipc_handle_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventCounterBasedOpenIpcHandle";
-    const INDEX: usize = Position::zeEventCounterBasedOpenIpcHandle as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventCounterBasedOpenIpcHandleRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventProcAddrTable", 13).since(1, 15),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeEventCounterBasedOpenIpcHandle>,
-        >(
-            hContext: ze_context_handle_t,
-            hIpc: ze_ipc_event_counter_based_handle_t,
-            phEvent: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeEventCounterBasedOpenIpcHandle {
-                hContext,
-                hIpc,
-                phEvent,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_counter_based_open_ipc_handle_params_t {
-            phContext: &raw mut (*call).hContext,
-            phIpc: &raw mut (*call).hIpc,
-            pphEvent: &raw mut (*call).phEvent,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            hIpc: *params.phIpc,
-            phEvent: *params.pphEvent,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.hIpc, self.phEvent)
-    }
-}
-
-/// Traces a call to `zeEventCounterBasedOpenIpcHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventCounterBasedOpenIpcHandle_Tracing(
-    hContext: ze_context_handle_t,
-    hIpc: ze_ipc_event_counter_based_handle_t,
-    phEvent: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<zeEventCounterBasedOpenIpcHandle>()(hContext, hIpc, phEvent)
-}
-
-/// A pointer to `zeEventCounterBasedCloseIpcHandle`.
-pub type ze_pfnEventCounterBasedCloseIpcHandle_t = unsafe extern "C-unwind" fn(
-    hEvent: ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeEventCounterBasedCloseIpcHandle`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_event_counter_based_close_ipc_handle_params_t {
-    pub phEvent: *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeEventCounterBasedCloseIpcHandle`.
-pub type ze_pfnEventCounterBasedCloseIpcHandleCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_counter_based_close_ipc_handle_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeEventCounterBasedCloseIpcHandle`. Since 1.15.
-#[derive(Clone, Copy, Debug)]
-pub struct zeEventCounterBasedCloseIpcHandle {
-    /// In, released by the call.
-    pub hEvent: ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventCounterBasedCloseIpcHandle {
-    type Pointer = ze_pfnEventCounterBasedCloseIpcHandle_t;
-    type Params = ze_event_counter_based_close_ipc_handle_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventCounterBasedCloseIpcHandle";
-    const INDEX: usize = Position::zeEventCounterBasedCloseIpcHandle as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventCounterBasedCloseIpcHandleRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventProcAddrTable", 14).since(1, 15),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeEventCounterBasedCloseIpcHandle>,
-        >(hEvent: ze_event_handle_t) -> ze_result_t {
-            H::handle(zeEventCounterBasedCloseIpcHandle {
-                hEvent,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_counter_based_close_ipc_handle_params_t {
+        ze_event_host_reset_params_t {
             phEvent: &raw mut (*call).hEvent,
         }
     }
@@ -1884,63 +1513,333 @@ unsafe impl rt::Function for zeEventCounterBasedCloseIpcHandle {
     }
 }
 
-/// Traces a call to `zeEventCounterBasedCloseIpcHandle`.
+/// Traces a call to `zeEventHostReset`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventCounterBasedCloseIpcHandle_Tracing(
+pub unsafe extern "C-unwind" fn zeEventHostReset_Tracing(
     hEvent: ze_event_handle_t,
 ) -> ze_result_t {
-    rt::route::<zeEventCounterBasedCloseIpcHandle>()(hEvent)
+    rt::route::<zeEventHostReset>()(hEvent)
 }
 
-/// A pointer to `zeEventCounterBasedGetDeviceAddress`.
-pub type ze_pfnEventCounterBasedGetDeviceAddress_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeEventHostSignal`.
+pub type ze_pfnEventHostSignal_t = unsafe extern "C-unwind" fn(
     hEvent: ze_event_handle_t,
-    completionValue: *mut u64,
-    deviceAddress: *mut u64,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeEventCounterBasedGetDeviceAddress`.
+/// Pointers to the arguments of `zeEventHostSignal`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_event_counter_based_get_device_address_params_t {
+pub struct ze_event_host_signal_params_t {
     pub phEvent: *mut ze_event_handle_t,
-    pub pcompletionValue: *mut *mut u64,
-    pub pdeviceAddress: *mut *mut u64,
 }
 
-/// A prologue or epilogue of `zeEventCounterBasedGetDeviceAddress`.
-pub type ze_pfnEventCounterBasedGetDeviceAddressCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_counter_based_get_device_address_params_t,
+/// A prologue or epilogue of `zeEventHostSignal`.
+pub type ze_pfnEventHostSignalCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_host_signal_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeEventCounterBasedGetDeviceAddress`. Since 1.15.
+/// A call to `zeEventHostSignal`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeEventCounterBasedGetDeviceAddress {
+pub struct zeEventHostSignal {
     /// In.
     pub hEvent: ze_event_handle_t,
-    /// In and out.
-    pub completionValue: *mut u64,
-    /// In and out.
-    pub deviceAddress: *mut u64,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventCounterBasedGetDeviceAddress {
-    type Pointer = ze_pfnEventCounterBasedGetDeviceAddress_t;
-    type Params = ze_event_counter_based_get_device_address_params_t;
+unsafe impl rt::Function for zeEventHostSignal {
+    type Pointer = ze_pfnEventHostSignal_t;
+    type Params = ze_event_host_signal_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventCounterBasedGetDeviceAddress";
-    const INDEX: usize = Position::zeEventCounterBasedGetDeviceAddress as usize;
+    const NAME: &::core::ffi::CStr = c"zeEventHostSignal";
+    const INDEX: usize = Position::zeEventHostSignal as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventCounterBasedGetDeviceAddressRegisterCallback",
+        c"zelTracerEventHostSignalRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventProcAddrTable", 15).since(1, 15),
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 2),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventHostSignal>>(
+            hEvent: ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeEventHostSignal { hEvent })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_event_host_signal_params_t {
+            phEvent: &raw mut (*call).hEvent,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self { hEvent: *params.phEvent }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hEvent)
+    }
+}
+
+/// Traces a call to `zeEventHostSignal`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeEventHostSignal_Tracing(
+    hEvent: ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<zeEventHostSignal>()(hEvent)
+}
+
+/// A pointer to `zeEventHostSynchronize`.
+pub type ze_pfnEventHostSynchronize_t = unsafe extern "C-unwind" fn(
+    hEvent: ze_event_handle_t,
+    timeout: u64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeEventHostSynchronize`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_event_host_synchronize_params_t {
+    pub phEvent: *mut ze_event_handle_t,
+    pub ptimeout: *mut u64,
+}
+
+/// A prologue or epilogue of `zeEventHostSynchronize`.
+pub type ze_pfnEventHostSynchronizeCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_host_synchronize_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeEventHostSynchronize`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeEventHostSynchronize {
+    /// In.
+    pub hEvent: ze_event_handle_t,
+    /// In.
+    pub timeout: u64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeEventHostSynchronize {
+    type Pointer = ze_pfnEventHostSynchronize_t;
+    type Params = ze_event_host_synchronize_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeEventHostSynchronize";
+    const INDEX: usize = Position::zeEventHostSynchronize as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerEventHostSynchronizeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 3),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventHostSynchronize>>(
+            hEvent: ze_event_handle_t,
+            timeout: u64,
+        ) -> ze_result_t {
+            H::handle(zeEventHostSynchronize {
+                hEvent,
+                timeout,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_event_host_synchronize_params_t {
+            phEvent: &raw mut (*call).hEvent,
+            ptimeout: &raw mut (*call).timeout,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hEvent: *params.phEvent,
+            timeout: *params.ptimeout,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hEvent, self.timeout)
+    }
+}
+
+/// Traces a call to `zeEventHostSynchronize`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeEventHostSynchronize_Tracing(
+    hEvent: ze_event_handle_t,
+    timeout: u64,
+) -> ze_result_t {
+    rt::route::<zeEventHostSynchronize>()(hEvent, timeout)
+}
+
+/// A pointer to `zeEventQueryKernelTimestamp`.
+pub type ze_pfnEventQueryKernelTimestamp_t = unsafe extern "C-unwind" fn(
+    hEvent: ze_event_handle_t,
+    dstptr: *mut ze_kernel_timestamp_result_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeEventQueryKernelTimestamp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_event_query_kernel_timestamp_params_t {
+    pub phEvent: *mut ze_event_handle_t,
+    pub pdstptr: *mut *mut ze_kernel_timestamp_result_t,
+}
+
+/// A prologue or epilogue of `zeEventQueryKernelTimestamp`.
+pub type ze_pfnEventQueryKernelTimestampCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_query_kernel_timestamp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeEventQueryKernelTimestamp`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeEventQueryKernelTimestamp {
+    /// In.
+    pub hEvent: ze_event_handle_t,
+    /// In and out.
+    pub dstptr: *mut ze_kernel_timestamp_result_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeEventQueryKernelTimestamp {
+    type Pointer = ze_pfnEventQueryKernelTimestamp_t;
+    type Params = ze_event_query_kernel_timestamp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeEventQueryKernelTimestamp";
+    const INDEX: usize = Position::zeEventQueryKernelTimestamp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerEventQueryKernelTimestampRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 6),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventQueryKernelTimestamp>>(
+            hEvent: ze_event_handle_t,
+            dstptr: *mut ze_kernel_timestamp_result_t,
+        ) -> ze_result_t {
+            H::handle(zeEventQueryKernelTimestamp {
+                hEvent,
+                dstptr,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_event_query_kernel_timestamp_params_t {
+            phEvent: &raw mut (*call).hEvent,
+            pdstptr: &raw mut (*call).dstptr,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hEvent: *params.phEvent,
+            dstptr: *params.pdstptr,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hEvent, self.dstptr)
+    }
+}
+
+/// Traces a call to `zeEventQueryKernelTimestamp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeEventQueryKernelTimestamp_Tracing(
+    hEvent: ze_event_handle_t,
+    dstptr: *mut ze_kernel_timestamp_result_t,
+) -> ze_result_t {
+    rt::route::<zeEventQueryKernelTimestamp>()(hEvent, dstptr)
+}
+
+/// A pointer to `zeEventQueryKernelTimestampsExt`.
+pub type ze_pfnEventQueryKernelTimestampsExt_t = unsafe extern "C-unwind" fn(
+    hEvent: ze_event_handle_t,
+    hDevice: ze_device_handle_t,
+    pCount: *mut u32,
+    pResults: *mut ze_event_query_kernel_timestamps_results_ext_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeEventQueryKernelTimestampsExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_event_query_kernel_timestamps_ext_params_t {
+    pub phEvent: *mut ze_event_handle_t,
+    pub phDevice: *mut ze_device_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppResults: *mut *mut ze_event_query_kernel_timestamps_results_ext_properties_t,
+}
+
+/// A prologue or epilogue of `zeEventQueryKernelTimestampsExt`.
+pub type ze_pfnEventQueryKernelTimestampsExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_query_kernel_timestamps_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeEventQueryKernelTimestampsExt`. Since 1.6.
+#[derive(Clone, Copy, Debug)]
+pub struct zeEventQueryKernelTimestampsExt {
+    /// In.
+    pub hEvent: ze_event_handle_t,
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pResults: *mut ze_event_query_kernel_timestamps_results_ext_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeEventQueryKernelTimestampsExt {
+    type Pointer = ze_pfnEventQueryKernelTimestampsExt_t;
+    type Params = ze_event_query_kernel_timestamps_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeEventQueryKernelTimestampsExt";
+    const INDEX: usize = Position::zeEventQueryKernelTimestampsExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerEventQueryKernelTimestampsExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 7).since(1, 6),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1950,99 +1849,98 @@ unsafe impl rt::Function for zeEventCounterBasedGetDeviceAddress {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeEventCounterBasedGetDeviceAddress>,
+            H: rt::Handler<zeEventQueryKernelTimestampsExt>,
         >(
             hEvent: ze_event_handle_t,
-            completionValue: *mut u64,
-            deviceAddress: *mut u64,
+            hDevice: ze_device_handle_t,
+            pCount: *mut u32,
+            pResults: *mut ze_event_query_kernel_timestamps_results_ext_properties_t,
         ) -> ze_result_t {
-            H::handle(zeEventCounterBasedGetDeviceAddress {
+            H::handle(zeEventQueryKernelTimestampsExt {
                 hEvent,
-                completionValue,
-                deviceAddress,
+                hDevice,
+                pCount,
+                pResults,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_counter_based_get_device_address_params_t {
+        ze_event_query_kernel_timestamps_ext_params_t {
             phEvent: &raw mut (*call).hEvent,
-            pcompletionValue: &raw mut (*call).completionValue,
-            pdeviceAddress: &raw mut (*call).deviceAddress,
+            phDevice: &raw mut (*call).hDevice,
+            ppCount: &raw mut (*call).pCount,
+            ppResults: &raw mut (*call).pResults,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hEvent: *params.phEvent,
-            completionValue: *params.pcompletionValue,
-            deviceAddress: *params.pdeviceAddress,
+            hDevice: *params.phDevice,
+            pCount: *params.ppCount,
+            pResults: *params.ppResults,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEvent, self.completionValue, self.deviceAddress)
+        next(self.hEvent, self.hDevice, self.pCount, self.pResults)
     }
 }
 
-/// Traces a call to `zeEventCounterBasedGetDeviceAddress`.
+/// Traces a call to `zeEventQueryKernelTimestampsExt`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventCounterBasedGetDeviceAddress_Tracing(
+pub unsafe extern "C-unwind" fn zeEventQueryKernelTimestampsExt_Tracing(
     hEvent: ze_event_handle_t,
-    completionValue: *mut u64,
-    deviceAddress: *mut u64,
+    hDevice: ze_device_handle_t,
+    pCount: *mut u32,
+    pResults: *mut ze_event_query_kernel_timestamps_results_ext_properties_t,
 ) -> ze_result_t {
-    rt::route::<
-        zeEventCounterBasedGetDeviceAddress,
-    >()(hEvent, completionValue, deviceAddress)
+    rt::route::<zeEventQueryKernelTimestampsExt>()(hEvent, hDevice, pCount, pResults)
 }
 
-/// A pointer to `zeEventGetCounterBasedFlags`.
-pub type ze_pfnEventGetCounterBasedFlags_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeEventQueryStatus`.
+pub type ze_pfnEventQueryStatus_t = unsafe extern "C-unwind" fn(
     hEvent: ze_event_handle_t,
-    pFlags: *mut ze_event_counter_based_flags_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeEventGetCounterBasedFlags`.
+/// Pointers to the arguments of `zeEventQueryStatus`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_event_get_counter_based_flags_params_t {
+pub struct ze_event_query_status_params_t {
     pub phEvent: *mut ze_event_handle_t,
-    pub ppFlags: *mut *mut ze_event_counter_based_flags_t,
 }
 
-/// A prologue or epilogue of `zeEventGetCounterBasedFlags`.
-pub type ze_pfnEventGetCounterBasedFlagsCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_get_counter_based_flags_params_t,
+/// A prologue or epilogue of `zeEventQueryStatus`.
+pub type ze_pfnEventQueryStatusCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_query_status_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeEventGetCounterBasedFlags`. Since 1.17.
+/// A call to `zeEventQueryStatus`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeEventGetCounterBasedFlags {
+pub struct zeEventQueryStatus {
     /// In.
     pub hEvent: ze_event_handle_t,
-    /// Out.
-    pub pFlags: *mut ze_event_counter_based_flags_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventGetCounterBasedFlags {
-    type Pointer = ze_pfnEventGetCounterBasedFlags_t;
-    type Params = ze_event_get_counter_based_flags_params_t;
+unsafe impl rt::Function for zeEventQueryStatus {
+    type Pointer = ze_pfnEventQueryStatus_t;
+    type Params = ze_event_query_status_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventGetCounterBasedFlags";
-    const INDEX: usize = Position::zeEventGetCounterBasedFlags as usize;
+    const NAME: &::core::ffi::CStr = c"zeEventQueryStatus";
+    const INDEX: usize = Position::zeEventQueryStatus as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventGetCounterBasedFlagsRegisterCallback",
+        c"zelTracerEventQueryStatusRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventProcAddrTable", 16).since(1, 17),
+        rt::table::Place::new(c"zeGetEventProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -2051,46 +1949,148 @@ unsafe impl rt::Function for zeEventGetCounterBasedFlags {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventGetCounterBasedFlags>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventQueryStatus>>(
             hEvent: ze_event_handle_t,
-            pFlags: *mut ze_event_counter_based_flags_t,
         ) -> ze_result_t {
-            H::handle(zeEventGetCounterBasedFlags {
+            H::handle(zeEventQueryStatus { hEvent })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_event_query_status_params_t {
+            phEvent: &raw mut (*call).hEvent,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self { hEvent: *params.phEvent }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hEvent)
+    }
+}
+
+/// Traces a call to `zeEventQueryStatus`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeEventQueryStatus_Tracing(
+    hEvent: ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<zeEventQueryStatus>()(hEvent)
+}
+
+/// A pointer to `zeEventQueryTimestampsExp`.
+pub type ze_pfnEventQueryTimestampsExp_t = unsafe extern "C-unwind" fn(
+    hEvent: ze_event_handle_t,
+    hDevice: ze_device_handle_t,
+    pCount: *mut u32,
+    pTimestamps: *mut ze_kernel_timestamp_result_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeEventQueryTimestampsExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_event_query_timestamps_exp_params_t {
+    pub phEvent: *mut ze_event_handle_t,
+    pub phDevice: *mut ze_device_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppTimestamps: *mut *mut ze_kernel_timestamp_result_t,
+}
+
+/// A prologue or epilogue of `zeEventQueryTimestampsExp`.
+pub type ze_pfnEventQueryTimestampsExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_query_timestamps_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeEventQueryTimestampsExp`. Since 1.2.
+#[derive(Clone, Copy, Debug)]
+pub struct zeEventQueryTimestampsExp {
+    /// In.
+    pub hEvent: ze_event_handle_t,
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pTimestamps: *mut ze_kernel_timestamp_result_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeEventQueryTimestampsExp {
+    type Pointer = ze_pfnEventQueryTimestampsExp_t;
+    type Params = ze_event_query_timestamps_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeEventQueryTimestampsExp";
+    const INDEX: usize = Position::zeEventQueryTimestampsExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerEventQueryTimestampsExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventExpProcAddrTable", 0).since(1, 2),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventQueryTimestampsExp>>(
+            hEvent: ze_event_handle_t,
+            hDevice: ze_device_handle_t,
+            pCount: *mut u32,
+            pTimestamps: *mut ze_kernel_timestamp_result_t,
+        ) -> ze_result_t {
+            H::handle(zeEventQueryTimestampsExp {
                 hEvent,
-                pFlags,
+                hDevice,
+                pCount,
+                pTimestamps,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_get_counter_based_flags_params_t {
+        ze_event_query_timestamps_exp_params_t {
             phEvent: &raw mut (*call).hEvent,
-            ppFlags: &raw mut (*call).pFlags,
+            phDevice: &raw mut (*call).hDevice,
+            ppCount: &raw mut (*call).pCount,
+            ppTimestamps: &raw mut (*call).pTimestamps,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hEvent: *params.phEvent,
-            pFlags: *params.ppFlags,
+            hDevice: *params.phDevice,
+            pCount: *params.ppCount,
+            pTimestamps: *params.ppTimestamps,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEvent, self.pFlags)
+        next(self.hEvent, self.hDevice, self.pCount, self.pTimestamps)
     }
 }
 
-/// Traces a call to `zeEventGetCounterBasedFlags`.
+/// Traces a call to `zeEventQueryTimestampsExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventGetCounterBasedFlags_Tracing(
+pub unsafe extern "C-unwind" fn zeEventQueryTimestampsExp_Tracing(
     hEvent: ze_event_handle_t,
-    pFlags: *mut ze_event_counter_based_flags_t,
+    hDevice: ze_device_handle_t,
+    pCount: *mut u32,
+    pTimestamps: *mut ze_kernel_timestamp_result_t,
 ) -> ze_result_t {
-    rt::route::<zeEventGetCounterBasedFlags>()(hEvent, pFlags)
+    rt::route::<zeEventQueryTimestampsExp>()(hEvent, hDevice, pCount, pTimestamps)
 }
 
 /// Function pointers, in the order of the ABI.

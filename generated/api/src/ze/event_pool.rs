@@ -2,81 +2,20 @@
 
 use super::*;
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_event_pool_handle_t(pub *mut c_void);
-
-impl ze_event_pool_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_event_pool_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_event_pool_handle_t {}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_event_pool_flags_t(pub u32);
-
-pub const ZE_EVENT_POOL_FLAG_HOST_VISIBLE: ze_event_pool_flags_t = ze_event_pool_flags_t(
-    1,
-);
-pub const ZE_EVENT_POOL_FLAG_IPC: ze_event_pool_flags_t = ze_event_pool_flags_t(2);
-pub const ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP: ze_event_pool_flags_t = ze_event_pool_flags_t(
-    4,
-);
-pub const ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP: ze_event_pool_flags_t = ze_event_pool_flags_t(
-    8,
-);
-pub const ZE_EVENT_POOL_FLAG_FORCE_UINT32: ze_event_pool_flags_t = ze_event_pool_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_event_pool_flag_t = ze_event_pool_flags_t;
-
-impl ze_event_pool_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_event_pool_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_event_pool_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_POOL_DESC`].
+/// Since 1.8.
+/// Announced by [`ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_event_pool_desc_t {
+pub struct ze_event_pool_counter_based_exp_desc_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In, optional.
     pub pNext: *const c_void,
     /// In.
-    pub flags: ze_event_pool_flags_t,
-    /// In.
-    pub count: u32,
+    pub flags: ze_event_pool_counter_based_exp_flags_t,
 }
 
-impl Default for ze_event_pool_desc_t {
+impl Default for ze_event_pool_counter_based_exp_desc_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -120,24 +59,169 @@ impl ::core::ops::BitAnd for ze_event_pool_counter_based_exp_flags_t {
     }
 }
 
-/// Since 1.8.
-/// Announced by [`ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC`].
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_EVENT_POOL_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_event_pool_counter_based_exp_desc_t {
+pub struct ze_event_pool_desc_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In, optional.
     pub pNext: *const c_void,
     /// In.
-    pub flags: ze_event_pool_counter_based_exp_flags_t,
+    pub flags: ze_event_pool_flags_t,
+    /// In.
+    pub count: u32,
 }
 
-impl Default for ze_event_pool_counter_based_exp_desc_t {
+impl Default for ze_event_pool_desc_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_event_pool_flags_t(pub u32);
+
+pub const ZE_EVENT_POOL_FLAG_HOST_VISIBLE: ze_event_pool_flags_t = ze_event_pool_flags_t(
+    1,
+);
+pub const ZE_EVENT_POOL_FLAG_IPC: ze_event_pool_flags_t = ze_event_pool_flags_t(2);
+pub const ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP: ze_event_pool_flags_t = ze_event_pool_flags_t(
+    4,
+);
+pub const ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP: ze_event_pool_flags_t = ze_event_pool_flags_t(
+    8,
+);
+pub const ZE_EVENT_POOL_FLAG_FORCE_UINT32: ze_event_pool_flags_t = ze_event_pool_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_event_pool_flag_t = ze_event_pool_flags_t;
+
+impl ze_event_pool_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_event_pool_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_event_pool_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_event_pool_handle_t(pub *mut c_void);
+
+impl ze_event_pool_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_event_pool_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_event_pool_handle_t {}
+
+/// A pointer to `zeEventPoolCloseIpcHandle`.
+pub type ze_pfnEventPoolCloseIpcHandle_t = unsafe extern "C-unwind" fn(
+    hEventPool: ze_event_pool_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeEventPoolCloseIpcHandle`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_event_pool_close_ipc_handle_params_t {
+    pub phEventPool: *mut ze_event_pool_handle_t,
+}
+
+/// A prologue or epilogue of `zeEventPoolCloseIpcHandle`.
+pub type ze_pfnEventPoolCloseIpcHandleCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_pool_close_ipc_handle_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeEventPoolCloseIpcHandle`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeEventPoolCloseIpcHandle {
+    /// In, released by the call.
+    pub hEventPool: ze_event_pool_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeEventPoolCloseIpcHandle {
+    type Pointer = ze_pfnEventPoolCloseIpcHandle_t;
+    type Params = ze_event_pool_close_ipc_handle_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeEventPoolCloseIpcHandle";
+    const INDEX: usize = Position::zeEventPoolCloseIpcHandle as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerEventPoolCloseIpcHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventPoolProcAddrTable", 4),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventPoolCloseIpcHandle>>(
+            hEventPool: ze_event_pool_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeEventPoolCloseIpcHandle {
+                hEventPool,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_event_pool_close_ipc_handle_params_t {
+            phEventPool: &raw mut (*call).hEventPool,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hEventPool: *params.phEventPool,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hEventPool)
+    }
+}
+
+/// Traces a call to `zeEventPoolCloseIpcHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeEventPoolCloseIpcHandle_Tracing(
+    hEventPool: ze_event_pool_handle_t,
+) -> ze_result_t {
+    rt::route::<zeEventPoolCloseIpcHandle>()(hEventPool)
 }
 
 /// A pointer to `zeEventPoolCreate`.
@@ -342,6 +426,192 @@ pub unsafe extern "C-unwind" fn zeEventPoolDestroy_Tracing(
     rt::route::<zeEventPoolDestroy>()(hEventPool)
 }
 
+/// A pointer to `zeEventPoolGetContextHandle`.
+pub type ze_pfnEventPoolGetContextHandle_t = unsafe extern "C-unwind" fn(
+    hEventPool: ze_event_pool_handle_t,
+    phContext: *mut ze_context_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeEventPoolGetContextHandle`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_event_pool_get_context_handle_params_t {
+    pub phEventPool: *mut ze_event_pool_handle_t,
+    pub pphContext: *mut *mut ze_context_handle_t,
+}
+
+/// A prologue or epilogue of `zeEventPoolGetContextHandle`.
+pub type ze_pfnEventPoolGetContextHandleCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_pool_get_context_handle_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeEventPoolGetContextHandle`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeEventPoolGetContextHandle {
+    /// In.
+    pub hEventPool: ze_event_pool_handle_t,
+    /// Out.
+    pub phContext: *mut ze_context_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeEventPoolGetContextHandle {
+    type Pointer = ze_pfnEventPoolGetContextHandle_t;
+    type Params = ze_event_pool_get_context_handle_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeEventPoolGetContextHandle";
+    const INDEX: usize = Position::zeEventPoolGetContextHandle as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerEventPoolGetContextHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventPoolProcAddrTable", 6).since(1, 9),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventPoolGetContextHandle>>(
+            hEventPool: ze_event_pool_handle_t,
+            phContext: *mut ze_context_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeEventPoolGetContextHandle {
+                hEventPool,
+                phContext,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_event_pool_get_context_handle_params_t {
+            phEventPool: &raw mut (*call).hEventPool,
+            pphContext: &raw mut (*call).phContext,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hEventPool: *params.phEventPool,
+            phContext: *params.pphContext,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hEventPool, self.phContext)
+    }
+}
+
+/// Traces a call to `zeEventPoolGetContextHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeEventPoolGetContextHandle_Tracing(
+    hEventPool: ze_event_pool_handle_t,
+    phContext: *mut ze_context_handle_t,
+) -> ze_result_t {
+    rt::route::<zeEventPoolGetContextHandle>()(hEventPool, phContext)
+}
+
+/// A pointer to `zeEventPoolGetFlags`.
+pub type ze_pfnEventPoolGetFlags_t = unsafe extern "C-unwind" fn(
+    hEventPool: ze_event_pool_handle_t,
+    pFlags: *mut ze_event_pool_flags_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeEventPoolGetFlags`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_event_pool_get_flags_params_t {
+    pub phEventPool: *mut ze_event_pool_handle_t,
+    pub ppFlags: *mut *mut ze_event_pool_flags_t,
+}
+
+/// A prologue or epilogue of `zeEventPoolGetFlags`.
+pub type ze_pfnEventPoolGetFlagsCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_event_pool_get_flags_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeEventPoolGetFlags`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeEventPoolGetFlags {
+    /// In.
+    pub hEventPool: ze_event_pool_handle_t,
+    /// Out.
+    pub pFlags: *mut ze_event_pool_flags_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeEventPoolGetFlags {
+    type Pointer = ze_pfnEventPoolGetFlags_t;
+    type Params = ze_event_pool_get_flags_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeEventPoolGetFlags";
+    const INDEX: usize = Position::zeEventPoolGetFlags as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerEventPoolGetFlagsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetEventPoolProcAddrTable", 7).since(1, 9),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventPoolGetFlags>>(
+            hEventPool: ze_event_pool_handle_t,
+            pFlags: *mut ze_event_pool_flags_t,
+        ) -> ze_result_t {
+            H::handle(zeEventPoolGetFlags {
+                hEventPool,
+                pFlags,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_event_pool_get_flags_params_t {
+            phEventPool: &raw mut (*call).hEventPool,
+            ppFlags: &raw mut (*call).pFlags,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hEventPool: *params.phEventPool,
+            pFlags: *params.ppFlags,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hEventPool, self.pFlags)
+    }
+}
+
+/// Traces a call to `zeEventPoolGetFlags`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeEventPoolGetFlags_Tracing(
+    hEventPool: ze_event_pool_handle_t,
+    pFlags: *mut ze_event_pool_flags_t,
+) -> ze_result_t {
+    rt::route::<zeEventPoolGetFlags>()(hEventPool, pFlags)
+}
+
 /// A pointer to `zeEventPoolGetIpcHandle`.
 pub type ze_pfnEventPoolGetIpcHandle_t = unsafe extern "C-unwind" fn(
     hEventPool: ze_event_pool_handle_t,
@@ -537,90 +807,6 @@ pub unsafe extern "C-unwind" fn zeEventPoolOpenIpcHandle_Tracing(
     rt::route::<zeEventPoolOpenIpcHandle>()(hContext, hIpc, phEventPool)
 }
 
-/// A pointer to `zeEventPoolCloseIpcHandle`.
-pub type ze_pfnEventPoolCloseIpcHandle_t = unsafe extern "C-unwind" fn(
-    hEventPool: ze_event_pool_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeEventPoolCloseIpcHandle`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_event_pool_close_ipc_handle_params_t {
-    pub phEventPool: *mut ze_event_pool_handle_t,
-}
-
-/// A prologue or epilogue of `zeEventPoolCloseIpcHandle`.
-pub type ze_pfnEventPoolCloseIpcHandleCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_pool_close_ipc_handle_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeEventPoolCloseIpcHandle`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeEventPoolCloseIpcHandle {
-    /// In, released by the call.
-    pub hEventPool: ze_event_pool_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventPoolCloseIpcHandle {
-    type Pointer = ze_pfnEventPoolCloseIpcHandle_t;
-    type Params = ze_event_pool_close_ipc_handle_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventPoolCloseIpcHandle";
-    const INDEX: usize = Position::zeEventPoolCloseIpcHandle as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventPoolCloseIpcHandleRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventPoolProcAddrTable", 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventPoolCloseIpcHandle>>(
-            hEventPool: ze_event_pool_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeEventPoolCloseIpcHandle {
-                hEventPool,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_pool_close_ipc_handle_params_t {
-            phEventPool: &raw mut (*call).hEventPool,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hEventPool: *params.phEventPool,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEventPool)
-    }
-}
-
-/// Traces a call to `zeEventPoolCloseIpcHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventPoolCloseIpcHandle_Tracing(
-    hEventPool: ze_event_pool_handle_t,
-) -> ze_result_t {
-    rt::route::<zeEventPoolCloseIpcHandle>()(hEventPool)
-}
-
 /// A pointer to `zeEventPoolPutIpcHandle`.
 pub type ze_pfnEventPoolPutIpcHandle_t = unsafe extern "C-unwind" fn(
     hContext: ze_context_handle_t,
@@ -712,192 +898,6 @@ pub unsafe extern "C-unwind" fn zeEventPoolPutIpcHandle_Tracing(
     hIpc: ze_ipc_event_pool_handle_t,
 ) -> ze_result_t {
     rt::route::<zeEventPoolPutIpcHandle>()(hContext, hIpc)
-}
-
-/// A pointer to `zeEventPoolGetContextHandle`.
-pub type ze_pfnEventPoolGetContextHandle_t = unsafe extern "C-unwind" fn(
-    hEventPool: ze_event_pool_handle_t,
-    phContext: *mut ze_context_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeEventPoolGetContextHandle`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_event_pool_get_context_handle_params_t {
-    pub phEventPool: *mut ze_event_pool_handle_t,
-    pub pphContext: *mut *mut ze_context_handle_t,
-}
-
-/// A prologue or epilogue of `zeEventPoolGetContextHandle`.
-pub type ze_pfnEventPoolGetContextHandleCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_pool_get_context_handle_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeEventPoolGetContextHandle`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zeEventPoolGetContextHandle {
-    /// In.
-    pub hEventPool: ze_event_pool_handle_t,
-    /// Out.
-    pub phContext: *mut ze_context_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventPoolGetContextHandle {
-    type Pointer = ze_pfnEventPoolGetContextHandle_t;
-    type Params = ze_event_pool_get_context_handle_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventPoolGetContextHandle";
-    const INDEX: usize = Position::zeEventPoolGetContextHandle as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventPoolGetContextHandleRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventPoolProcAddrTable", 6).since(1, 9),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventPoolGetContextHandle>>(
-            hEventPool: ze_event_pool_handle_t,
-            phContext: *mut ze_context_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeEventPoolGetContextHandle {
-                hEventPool,
-                phContext,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_pool_get_context_handle_params_t {
-            phEventPool: &raw mut (*call).hEventPool,
-            pphContext: &raw mut (*call).phContext,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hEventPool: *params.phEventPool,
-            phContext: *params.pphContext,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEventPool, self.phContext)
-    }
-}
-
-/// Traces a call to `zeEventPoolGetContextHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventPoolGetContextHandle_Tracing(
-    hEventPool: ze_event_pool_handle_t,
-    phContext: *mut ze_context_handle_t,
-) -> ze_result_t {
-    rt::route::<zeEventPoolGetContextHandle>()(hEventPool, phContext)
-}
-
-/// A pointer to `zeEventPoolGetFlags`.
-pub type ze_pfnEventPoolGetFlags_t = unsafe extern "C-unwind" fn(
-    hEventPool: ze_event_pool_handle_t,
-    pFlags: *mut ze_event_pool_flags_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeEventPoolGetFlags`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_event_pool_get_flags_params_t {
-    pub phEventPool: *mut ze_event_pool_handle_t,
-    pub ppFlags: *mut *mut ze_event_pool_flags_t,
-}
-
-/// A prologue or epilogue of `zeEventPoolGetFlags`.
-pub type ze_pfnEventPoolGetFlagsCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_event_pool_get_flags_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeEventPoolGetFlags`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zeEventPoolGetFlags {
-    /// In.
-    pub hEventPool: ze_event_pool_handle_t,
-    /// Out.
-    pub pFlags: *mut ze_event_pool_flags_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeEventPoolGetFlags {
-    type Pointer = ze_pfnEventPoolGetFlags_t;
-    type Params = ze_event_pool_get_flags_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeEventPoolGetFlags";
-    const INDEX: usize = Position::zeEventPoolGetFlags as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerEventPoolGetFlagsRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetEventPoolProcAddrTable", 7).since(1, 9),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventPoolGetFlags>>(
-            hEventPool: ze_event_pool_handle_t,
-            pFlags: *mut ze_event_pool_flags_t,
-        ) -> ze_result_t {
-            H::handle(zeEventPoolGetFlags {
-                hEventPool,
-                pFlags,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_event_pool_get_flags_params_t {
-            phEventPool: &raw mut (*call).hEventPool,
-            ppFlags: &raw mut (*call).pFlags,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hEventPool: *params.phEventPool,
-            pFlags: *params.ppFlags,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEventPool, self.pFlags)
-    }
-}
-
-/// Traces a call to `zeEventPoolGetFlags`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeEventPoolGetFlags_Tracing(
-    hEventPool: ze_event_pool_handle_t,
-    pFlags: *mut ze_event_pool_flags_t,
-) -> ze_result_t {
-    rt::route::<zeEventPoolGetFlags>()(hEventPool, pFlags)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -20,6 +20,88 @@ unsafe impl Send for ze_executable_graph_handle_t {}
 /// Safety: as for `Send`.
 unsafe impl Sync for ze_executable_graph_handle_t {}
 
+/// A pointer to `zeExecutableGraphDestroyExt`.
+pub type ze_pfnExecutableGraphDestroyExt_t = unsafe extern "C-unwind" fn(
+    hGraph: ze_executable_graph_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeExecutableGraphDestroyExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_executable_graph_destroy_ext_params_t {
+    pub phGraph: *mut ze_executable_graph_handle_t,
+}
+
+/// A prologue or epilogue of `zeExecutableGraphDestroyExt`.
+pub type ze_pfnExecutableGraphDestroyExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_executable_graph_destroy_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeExecutableGraphDestroyExt`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeExecutableGraphDestroyExt {
+    /// In, released by the call.
+    pub hGraph: ze_executable_graph_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeExecutableGraphDestroyExt {
+    type Pointer = ze_pfnExecutableGraphDestroyExt_t;
+    type Params = ze_executable_graph_destroy_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeExecutableGraphDestroyExt";
+    const INDEX: usize = Position::zeExecutableGraphDestroyExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerExecutableGraphDestroyExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetExecutableGraphProcAddrTable", 1).since(1, 17),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeExecutableGraphDestroyExt>>(
+            hGraph: ze_executable_graph_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeExecutableGraphDestroyExt {
+                hGraph,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_executable_graph_destroy_ext_params_t {
+            phGraph: &raw mut (*call).hGraph,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self { hGraph: *params.phGraph }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hGraph)
+    }
+}
+
+/// Traces a call to `zeExecutableGraphDestroyExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeExecutableGraphDestroyExt_Tracing(
+    hGraph: ze_executable_graph_handle_t,
+) -> ze_result_t {
+    rt::route::<zeExecutableGraphDestroyExt>()(hGraph)
+}
+
 /// A pointer to `zeExecutableGraphGetSourceGraphExt`.
 pub type ze_pfnExecutableGraphGetSourceGraphExt_t = unsafe extern "C-unwind" fn(
     hGraph: ze_executable_graph_handle_t,
@@ -113,88 +195,6 @@ pub unsafe extern "C-unwind" fn zeExecutableGraphGetSourceGraphExt_Tracing(
     phSourceGraph: *mut ze_graph_handle_t,
 ) -> ze_result_t {
     rt::route::<zeExecutableGraphGetSourceGraphExt>()(hGraph, phSourceGraph)
-}
-
-/// A pointer to `zeExecutableGraphDestroyExt`.
-pub type ze_pfnExecutableGraphDestroyExt_t = unsafe extern "C-unwind" fn(
-    hGraph: ze_executable_graph_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeExecutableGraphDestroyExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_executable_graph_destroy_ext_params_t {
-    pub phGraph: *mut ze_executable_graph_handle_t,
-}
-
-/// A prologue or epilogue of `zeExecutableGraphDestroyExt`.
-pub type ze_pfnExecutableGraphDestroyExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_executable_graph_destroy_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeExecutableGraphDestroyExt`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeExecutableGraphDestroyExt {
-    /// In, released by the call.
-    pub hGraph: ze_executable_graph_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeExecutableGraphDestroyExt {
-    type Pointer = ze_pfnExecutableGraphDestroyExt_t;
-    type Params = ze_executable_graph_destroy_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeExecutableGraphDestroyExt";
-    const INDEX: usize = Position::zeExecutableGraphDestroyExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerExecutableGraphDestroyExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetExecutableGraphProcAddrTable", 1).since(1, 17),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeExecutableGraphDestroyExt>>(
-            hGraph: ze_executable_graph_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeExecutableGraphDestroyExt {
-                hGraph,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_executable_graph_destroy_ext_params_t {
-            phGraph: &raw mut (*call).hGraph,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self { hGraph: *params.phGraph }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hGraph)
-    }
-}
-
-/// Traces a call to `zeExecutableGraphDestroyExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeExecutableGraphDestroyExt_Tracing(
-    hGraph: ze_executable_graph_handle_t,
-) -> ze_result_t {
-    rt::route::<zeExecutableGraphDestroyExt>()(hGraph)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -3,24 +3,6 @@
 use super::*;
 
 /// Since 1.12.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_external_semaphore_ext_handle_t(pub *mut c_void);
-
-impl ze_external_semaphore_ext_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_external_semaphore_ext_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_external_semaphore_ext_handle_t {}
-
-/// Since 1.12.
 /// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_EXT_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -41,26 +23,22 @@ impl Default for ze_external_semaphore_ext_desc_t {
 }
 
 /// Since 1.12.
-/// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_WIN32_EXT_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_external_semaphore_win32_ext_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub handle: *mut c_void,
-    /// In.
-    pub name: *const c_char,
-}
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_external_semaphore_ext_handle_t(pub *mut c_void);
 
-impl Default for ze_external_semaphore_win32_ext_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
+impl ze_external_semaphore_ext_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
     }
 }
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_external_semaphore_ext_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_external_semaphore_ext_handle_t {}
 
 /// Since 1.12.
 /// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_FD_EXT_DESC`].
@@ -116,6 +94,28 @@ pub struct ze_external_semaphore_wait_params_ext_t {
 }
 
 impl Default for ze_external_semaphore_wait_params_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.12.
+/// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_WIN32_EXT_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_external_semaphore_win32_ext_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub handle: *mut c_void,
+    /// In.
+    pub name: *const c_char,
+}
+
+impl Default for ze_external_semaphore_win32_ext_desc_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }

@@ -4,24 +4,6 @@ use super::*;
 
 /// Since 1.4.
 #[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_fabric_edge_handle_t(pub *mut c_void);
-
-impl ze_fabric_edge_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_fabric_edge_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_fabric_edge_handle_t {}
-
-/// Since 1.4.
-#[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ze_fabric_edge_exp_duplexity_t(pub u32);
 
@@ -69,6 +51,24 @@ impl Default for ze_fabric_edge_exp_properties_t {
         unsafe { ::core::mem::zeroed() }
     }
 }
+
+/// Since 1.4.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_fabric_edge_handle_t(pub *mut c_void);
+
+impl ze_fabric_edge_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_fabric_edge_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_fabric_edge_handle_t {}
 
 /// A pointer to `zeFabricEdgeGetExp`.
 pub type ze_pfnFabricEdgeGetExp_t = unsafe extern "C-unwind" fn(
@@ -181,6 +181,99 @@ pub unsafe extern "C-unwind" fn zeFabricEdgeGetExp_Tracing(
     rt::route::<zeFabricEdgeGetExp>()(hVertexA, hVertexB, pCount, phEdges)
 }
 
+/// A pointer to `zeFabricEdgeGetPropertiesExp`.
+pub type ze_pfnFabricEdgeGetPropertiesExp_t = unsafe extern "C-unwind" fn(
+    hEdge: ze_fabric_edge_handle_t,
+    pEdgeProperties: *mut ze_fabric_edge_exp_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeFabricEdgeGetPropertiesExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_fabric_edge_get_properties_exp_params_t {
+    pub phEdge: *mut ze_fabric_edge_handle_t,
+    pub ppEdgeProperties: *mut *mut ze_fabric_edge_exp_properties_t,
+}
+
+/// A prologue or epilogue of `zeFabricEdgeGetPropertiesExp`.
+pub type ze_pfnFabricEdgeGetPropertiesExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_fabric_edge_get_properties_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeFabricEdgeGetPropertiesExp`. Since 1.4.
+#[derive(Clone, Copy, Debug)]
+pub struct zeFabricEdgeGetPropertiesExp {
+    /// In.
+    pub hEdge: ze_fabric_edge_handle_t,
+    /// In and out.
+    pub pEdgeProperties: *mut ze_fabric_edge_exp_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeFabricEdgeGetPropertiesExp {
+    type Pointer = ze_pfnFabricEdgeGetPropertiesExp_t;
+    type Params = ze_fabric_edge_get_properties_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeFabricEdgeGetPropertiesExp";
+    const INDEX: usize = Position::zeFabricEdgeGetPropertiesExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerFabricEdgeGetPropertiesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFabricEdgeExpProcAddrTable", 2).since(1, 4),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeFabricEdgeGetPropertiesExp>>(
+            hEdge: ze_fabric_edge_handle_t,
+            pEdgeProperties: *mut ze_fabric_edge_exp_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeFabricEdgeGetPropertiesExp {
+                hEdge,
+                pEdgeProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_fabric_edge_get_properties_exp_params_t {
+            phEdge: &raw mut (*call).hEdge,
+            ppEdgeProperties: &raw mut (*call).pEdgeProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hEdge: *params.phEdge,
+            pEdgeProperties: *params.ppEdgeProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hEdge, self.pEdgeProperties)
+    }
+}
+
+/// Traces a call to `zeFabricEdgeGetPropertiesExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeFabricEdgeGetPropertiesExp_Tracing(
+    hEdge: ze_fabric_edge_handle_t,
+    pEdgeProperties: *mut ze_fabric_edge_exp_properties_t,
+) -> ze_result_t {
+    rt::route::<zeFabricEdgeGetPropertiesExp>()(hEdge, pEdgeProperties)
+}
+
 /// A pointer to `zeFabricEdgeGetVerticesExp`.
 pub type ze_pfnFabricEdgeGetVerticesExp_t = unsafe extern "C-unwind" fn(
     hEdge: ze_fabric_edge_handle_t,
@@ -281,99 +374,6 @@ pub unsafe extern "C-unwind" fn zeFabricEdgeGetVerticesExp_Tracing(
     phVertexB: *mut ze_fabric_vertex_handle_t,
 ) -> ze_result_t {
     rt::route::<zeFabricEdgeGetVerticesExp>()(hEdge, phVertexA, phVertexB)
-}
-
-/// A pointer to `zeFabricEdgeGetPropertiesExp`.
-pub type ze_pfnFabricEdgeGetPropertiesExp_t = unsafe extern "C-unwind" fn(
-    hEdge: ze_fabric_edge_handle_t,
-    pEdgeProperties: *mut ze_fabric_edge_exp_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeFabricEdgeGetPropertiesExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_fabric_edge_get_properties_exp_params_t {
-    pub phEdge: *mut ze_fabric_edge_handle_t,
-    pub ppEdgeProperties: *mut *mut ze_fabric_edge_exp_properties_t,
-}
-
-/// A prologue or epilogue of `zeFabricEdgeGetPropertiesExp`.
-pub type ze_pfnFabricEdgeGetPropertiesExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_fabric_edge_get_properties_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeFabricEdgeGetPropertiesExp`. Since 1.4.
-#[derive(Clone, Copy, Debug)]
-pub struct zeFabricEdgeGetPropertiesExp {
-    /// In.
-    pub hEdge: ze_fabric_edge_handle_t,
-    /// In and out.
-    pub pEdgeProperties: *mut ze_fabric_edge_exp_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeFabricEdgeGetPropertiesExp {
-    type Pointer = ze_pfnFabricEdgeGetPropertiesExp_t;
-    type Params = ze_fabric_edge_get_properties_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeFabricEdgeGetPropertiesExp";
-    const INDEX: usize = Position::zeFabricEdgeGetPropertiesExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerFabricEdgeGetPropertiesExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetFabricEdgeExpProcAddrTable", 2).since(1, 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeFabricEdgeGetPropertiesExp>>(
-            hEdge: ze_fabric_edge_handle_t,
-            pEdgeProperties: *mut ze_fabric_edge_exp_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeFabricEdgeGetPropertiesExp {
-                hEdge,
-                pEdgeProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_fabric_edge_get_properties_exp_params_t {
-            phEdge: &raw mut (*call).hEdge,
-            ppEdgeProperties: &raw mut (*call).pEdgeProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hEdge: *params.phEdge,
-            pEdgeProperties: *params.ppEdgeProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEdge, self.pEdgeProperties)
-    }
-}
-
-/// Traces a call to `zeFabricEdgeGetPropertiesExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeFabricEdgeGetPropertiesExp_Tracing(
-    hEdge: ze_fabric_edge_handle_t,
-    pEdgeProperties: *mut ze_fabric_edge_exp_properties_t,
-) -> ze_result_t {
-    rt::route::<zeFabricEdgeGetPropertiesExp>()(hEdge, pEdgeProperties)
 }
 
 /// Function pointers, in the order of the ABI.

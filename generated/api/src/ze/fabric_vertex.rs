@@ -3,66 +3,6 @@
 use super::*;
 
 /// Since 1.4.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_fabric_vertex_handle_t(pub *mut c_void);
-
-impl ze_fabric_vertex_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_fabric_vertex_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_fabric_vertex_handle_t {}
-
-/// Since 1.4.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_fabric_vertex_exp_type_t(pub u32);
-
-pub const ZE_FABRIC_VERTEX_EXP_TYPE_UNKNOWN: ze_fabric_vertex_exp_type_t = ze_fabric_vertex_exp_type_t(
-    0,
-);
-pub const ZE_FABRIC_VERTEX_EXP_TYPE_DEVICE: ze_fabric_vertex_exp_type_t = ze_fabric_vertex_exp_type_t(
-    1,
-);
-pub const ZE_FABRIC_VERTEX_EXP_TYPE_SUBDEVICE: ze_fabric_vertex_exp_type_t = ze_fabric_vertex_exp_type_t(
-    2,
-);
-pub const ZE_FABRIC_VERTEX_EXP_TYPE_SWITCH: ze_fabric_vertex_exp_type_t = ze_fabric_vertex_exp_type_t(
-    3,
-);
-pub const ZE_FABRIC_VERTEX_EXP_TYPE_FORCE_UINT32: ze_fabric_vertex_exp_type_t = ze_fabric_vertex_exp_type_t(
-    0x7fffffff,
-);
-
-/// Since 1.4.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_fabric_vertex_pci_exp_address_t {
-    /// Out.
-    pub domain: u32,
-    /// Out.
-    pub bus: u32,
-    /// Out.
-    pub device: u32,
-    /// Out.
-    pub function: u32,
-}
-
-impl Default for ze_fabric_vertex_pci_exp_address_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.4.
 /// Announced by [`ZE_STRUCTURE_TYPE_FABRIC_VERTEX_EXP_PROPERTIES`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -86,6 +26,159 @@ impl Default for ze_fabric_vertex_exp_properties_t {
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
+}
+
+/// Since 1.4.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_fabric_vertex_exp_type_t(pub u32);
+
+pub const ZE_FABRIC_VERTEX_EXP_TYPE_UNKNOWN: ze_fabric_vertex_exp_type_t = ze_fabric_vertex_exp_type_t(
+    0,
+);
+pub const ZE_FABRIC_VERTEX_EXP_TYPE_DEVICE: ze_fabric_vertex_exp_type_t = ze_fabric_vertex_exp_type_t(
+    1,
+);
+pub const ZE_FABRIC_VERTEX_EXP_TYPE_SUBDEVICE: ze_fabric_vertex_exp_type_t = ze_fabric_vertex_exp_type_t(
+    2,
+);
+pub const ZE_FABRIC_VERTEX_EXP_TYPE_SWITCH: ze_fabric_vertex_exp_type_t = ze_fabric_vertex_exp_type_t(
+    3,
+);
+pub const ZE_FABRIC_VERTEX_EXP_TYPE_FORCE_UINT32: ze_fabric_vertex_exp_type_t = ze_fabric_vertex_exp_type_t(
+    0x7fffffff,
+);
+
+/// Since 1.4.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_fabric_vertex_handle_t(pub *mut c_void);
+
+impl ze_fabric_vertex_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_fabric_vertex_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_fabric_vertex_handle_t {}
+
+/// Since 1.4.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_fabric_vertex_pci_exp_address_t {
+    /// Out.
+    pub domain: u32,
+    /// Out.
+    pub bus: u32,
+    /// Out.
+    pub device: u32,
+    /// Out.
+    pub function: u32,
+}
+
+impl Default for ze_fabric_vertex_pci_exp_address_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// A pointer to `zeFabricVertexGetDeviceExp`.
+pub type ze_pfnFabricVertexGetDeviceExp_t = unsafe extern "C-unwind" fn(
+    hVertex: ze_fabric_vertex_handle_t,
+    phDevice: *mut ze_device_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeFabricVertexGetDeviceExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_fabric_vertex_get_device_exp_params_t {
+    pub phVertex: *mut ze_fabric_vertex_handle_t,
+    pub pphDevice: *mut *mut ze_device_handle_t,
+}
+
+/// A prologue or epilogue of `zeFabricVertexGetDeviceExp`.
+pub type ze_pfnFabricVertexGetDeviceExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_fabric_vertex_get_device_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeFabricVertexGetDeviceExp`. Since 1.4.
+#[derive(Clone, Copy, Debug)]
+pub struct zeFabricVertexGetDeviceExp {
+    /// In.
+    pub hVertex: ze_fabric_vertex_handle_t,
+    /// Out.
+    pub phDevice: *mut ze_device_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeFabricVertexGetDeviceExp {
+    type Pointer = ze_pfnFabricVertexGetDeviceExp_t;
+    type Params = ze_fabric_vertex_get_device_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeFabricVertexGetDeviceExp";
+    const INDEX: usize = Position::zeFabricVertexGetDeviceExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerFabricVertexGetDeviceExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFabricVertexExpProcAddrTable", 3).since(1, 4),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeFabricVertexGetDeviceExp>>(
+            hVertex: ze_fabric_vertex_handle_t,
+            phDevice: *mut ze_device_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeFabricVertexGetDeviceExp {
+                hVertex,
+                phDevice,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_fabric_vertex_get_device_exp_params_t {
+            phVertex: &raw mut (*call).hVertex,
+            pphDevice: &raw mut (*call).phDevice,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hVertex: *params.phVertex,
+            phDevice: *params.pphDevice,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hVertex, self.phDevice)
+    }
+}
+
+/// Traces a call to `zeFabricVertexGetDeviceExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeFabricVertexGetDeviceExp_Tracing(
+    hVertex: ze_fabric_vertex_handle_t,
+    phDevice: *mut ze_device_handle_t,
+) -> ze_result_t {
+    rt::route::<zeFabricVertexGetDeviceExp>()(hVertex, phDevice)
 }
 
 /// A pointer to `zeFabricVertexGetExp`.
@@ -190,6 +283,101 @@ pub unsafe extern "C-unwind" fn zeFabricVertexGetExp_Tracing(
     rt::route::<zeFabricVertexGetExp>()(hDriver, pCount, phVertices)
 }
 
+/// A pointer to `zeFabricVertexGetPropertiesExp`.
+pub type ze_pfnFabricVertexGetPropertiesExp_t = unsafe extern "C-unwind" fn(
+    hVertex: ze_fabric_vertex_handle_t,
+    pVertexProperties: *mut ze_fabric_vertex_exp_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeFabricVertexGetPropertiesExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_fabric_vertex_get_properties_exp_params_t {
+    pub phVertex: *mut ze_fabric_vertex_handle_t,
+    pub ppVertexProperties: *mut *mut ze_fabric_vertex_exp_properties_t,
+}
+
+/// A prologue or epilogue of `zeFabricVertexGetPropertiesExp`.
+pub type ze_pfnFabricVertexGetPropertiesExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_fabric_vertex_get_properties_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeFabricVertexGetPropertiesExp`. Since 1.4.
+#[derive(Clone, Copy, Debug)]
+pub struct zeFabricVertexGetPropertiesExp {
+    /// In.
+    pub hVertex: ze_fabric_vertex_handle_t,
+    /// In and out.
+    pub pVertexProperties: *mut ze_fabric_vertex_exp_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeFabricVertexGetPropertiesExp {
+    type Pointer = ze_pfnFabricVertexGetPropertiesExp_t;
+    type Params = ze_fabric_vertex_get_properties_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeFabricVertexGetPropertiesExp";
+    const INDEX: usize = Position::zeFabricVertexGetPropertiesExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerFabricVertexGetPropertiesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetFabricVertexExpProcAddrTable", 2).since(1, 4),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeFabricVertexGetPropertiesExp>,
+        >(
+            hVertex: ze_fabric_vertex_handle_t,
+            pVertexProperties: *mut ze_fabric_vertex_exp_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeFabricVertexGetPropertiesExp {
+                hVertex,
+                pVertexProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_fabric_vertex_get_properties_exp_params_t {
+            phVertex: &raw mut (*call).hVertex,
+            ppVertexProperties: &raw mut (*call).pVertexProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hVertex: *params.phVertex,
+            pVertexProperties: *params.ppVertexProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hVertex, self.pVertexProperties)
+    }
+}
+
+/// Traces a call to `zeFabricVertexGetPropertiesExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeFabricVertexGetPropertiesExp_Tracing(
+    hVertex: ze_fabric_vertex_handle_t,
+    pVertexProperties: *mut ze_fabric_vertex_exp_properties_t,
+) -> ze_result_t {
+    rt::route::<zeFabricVertexGetPropertiesExp>()(hVertex, pVertexProperties)
+}
+
 /// A pointer to `zeFabricVertexGetSubVerticesExp`.
 pub type ze_pfnFabricVertexGetSubVerticesExp_t = unsafe extern "C-unwind" fn(
     hVertex: ze_fabric_vertex_handle_t,
@@ -292,194 +480,6 @@ pub unsafe extern "C-unwind" fn zeFabricVertexGetSubVerticesExp_Tracing(
     phSubvertices: *mut ze_fabric_vertex_handle_t,
 ) -> ze_result_t {
     rt::route::<zeFabricVertexGetSubVerticesExp>()(hVertex, pCount, phSubvertices)
-}
-
-/// A pointer to `zeFabricVertexGetPropertiesExp`.
-pub type ze_pfnFabricVertexGetPropertiesExp_t = unsafe extern "C-unwind" fn(
-    hVertex: ze_fabric_vertex_handle_t,
-    pVertexProperties: *mut ze_fabric_vertex_exp_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeFabricVertexGetPropertiesExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_fabric_vertex_get_properties_exp_params_t {
-    pub phVertex: *mut ze_fabric_vertex_handle_t,
-    pub ppVertexProperties: *mut *mut ze_fabric_vertex_exp_properties_t,
-}
-
-/// A prologue or epilogue of `zeFabricVertexGetPropertiesExp`.
-pub type ze_pfnFabricVertexGetPropertiesExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_fabric_vertex_get_properties_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeFabricVertexGetPropertiesExp`. Since 1.4.
-#[derive(Clone, Copy, Debug)]
-pub struct zeFabricVertexGetPropertiesExp {
-    /// In.
-    pub hVertex: ze_fabric_vertex_handle_t,
-    /// In and out.
-    pub pVertexProperties: *mut ze_fabric_vertex_exp_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeFabricVertexGetPropertiesExp {
-    type Pointer = ze_pfnFabricVertexGetPropertiesExp_t;
-    type Params = ze_fabric_vertex_get_properties_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeFabricVertexGetPropertiesExp";
-    const INDEX: usize = Position::zeFabricVertexGetPropertiesExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerFabricVertexGetPropertiesExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetFabricVertexExpProcAddrTable", 2).since(1, 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeFabricVertexGetPropertiesExp>,
-        >(
-            hVertex: ze_fabric_vertex_handle_t,
-            pVertexProperties: *mut ze_fabric_vertex_exp_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeFabricVertexGetPropertiesExp {
-                hVertex,
-                pVertexProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_fabric_vertex_get_properties_exp_params_t {
-            phVertex: &raw mut (*call).hVertex,
-            ppVertexProperties: &raw mut (*call).pVertexProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hVertex: *params.phVertex,
-            pVertexProperties: *params.ppVertexProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hVertex, self.pVertexProperties)
-    }
-}
-
-/// Traces a call to `zeFabricVertexGetPropertiesExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeFabricVertexGetPropertiesExp_Tracing(
-    hVertex: ze_fabric_vertex_handle_t,
-    pVertexProperties: *mut ze_fabric_vertex_exp_properties_t,
-) -> ze_result_t {
-    rt::route::<zeFabricVertexGetPropertiesExp>()(hVertex, pVertexProperties)
-}
-
-/// A pointer to `zeFabricVertexGetDeviceExp`.
-pub type ze_pfnFabricVertexGetDeviceExp_t = unsafe extern "C-unwind" fn(
-    hVertex: ze_fabric_vertex_handle_t,
-    phDevice: *mut ze_device_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeFabricVertexGetDeviceExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_fabric_vertex_get_device_exp_params_t {
-    pub phVertex: *mut ze_fabric_vertex_handle_t,
-    pub pphDevice: *mut *mut ze_device_handle_t,
-}
-
-/// A prologue or epilogue of `zeFabricVertexGetDeviceExp`.
-pub type ze_pfnFabricVertexGetDeviceExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_fabric_vertex_get_device_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeFabricVertexGetDeviceExp`. Since 1.4.
-#[derive(Clone, Copy, Debug)]
-pub struct zeFabricVertexGetDeviceExp {
-    /// In.
-    pub hVertex: ze_fabric_vertex_handle_t,
-    /// Out.
-    pub phDevice: *mut ze_device_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeFabricVertexGetDeviceExp {
-    type Pointer = ze_pfnFabricVertexGetDeviceExp_t;
-    type Params = ze_fabric_vertex_get_device_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeFabricVertexGetDeviceExp";
-    const INDEX: usize = Position::zeFabricVertexGetDeviceExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerFabricVertexGetDeviceExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetFabricVertexExpProcAddrTable", 3).since(1, 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeFabricVertexGetDeviceExp>>(
-            hVertex: ze_fabric_vertex_handle_t,
-            phDevice: *mut ze_device_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeFabricVertexGetDeviceExp {
-                hVertex,
-                phDevice,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_fabric_vertex_get_device_exp_params_t {
-            phVertex: &raw mut (*call).hVertex,
-            pphDevice: &raw mut (*call).phDevice,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hVertex: *params.phVertex,
-            phDevice: *params.pphDevice,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hVertex, self.phDevice)
-    }
-}
-
-/// Traces a call to `zeFabricVertexGetDeviceExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeFabricVertexGetDeviceExp_Tracing(
-    hVertex: ze_fabric_vertex_handle_t,
-    phDevice: *mut ze_device_handle_t,
-) -> ze_result_t {
-    rt::route::<zeFabricVertexGetDeviceExp>()(hVertex, phDevice)
 }
 
 /// Function pointers, in the order of the ABI.

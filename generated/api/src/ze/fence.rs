@@ -3,22 +3,24 @@
 use super::*;
 
 /// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_fence_handle_t(pub *mut c_void);
-
-impl ze_fence_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
+/// Announced by [`ZE_STRUCTURE_TYPE_FENCE_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_fence_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_fence_flags_t,
 }
 
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_fence_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_fence_handle_t {}
+impl Default for ze_fence_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -51,24 +53,22 @@ impl ::core::ops::BitAnd for ze_fence_flags_t {
 }
 
 /// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_FENCE_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_fence_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_fence_flags_t,
-}
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_fence_handle_t(pub *mut c_void);
 
-impl Default for ze_fence_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
+impl ze_fence_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
     }
 }
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_fence_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_fence_handle_t {}
 
 /// A pointer to `zeFenceCreate`.
 pub type ze_pfnFenceCreate_t = unsafe extern "C-unwind" fn(

@@ -2,34 +2,23 @@
 
 use super::*;
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_init_flags_t(pub u32);
-
-pub const ZE_INIT_FLAG_GPU_ONLY: ze_init_flags_t = ze_init_flags_t(1);
-pub const ZE_INIT_FLAG_VPU_ONLY: ze_init_flags_t = ze_init_flags_t(2);
-pub const ZE_INIT_FLAG_FORCE_UINT32: ze_init_flags_t = ze_init_flags_t(0x7fffffff);
-
-pub type ze_init_flag_t = ze_init_flags_t;
-
-impl ze_init_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
+/// Since 1.10.
+/// Announced by [`ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_init_driver_type_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_init_driver_type_flags_t,
 }
 
-impl ::core::ops::BitOr for ze_init_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_init_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
+impl Default for ze_init_driver_type_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
@@ -70,23 +59,34 @@ impl ::core::ops::BitAnd for ze_init_driver_type_flags_t {
     }
 }
 
-/// Since 1.10.
-/// Announced by [`ZE_STRUCTURE_TYPE_INIT_DRIVER_TYPE_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_init_driver_type_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_init_driver_type_flags_t,
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_init_flags_t(pub u32);
+
+pub const ZE_INIT_FLAG_GPU_ONLY: ze_init_flags_t = ze_init_flags_t(1);
+pub const ZE_INIT_FLAG_VPU_ONLY: ze_init_flags_t = ze_init_flags_t(2);
+pub const ZE_INIT_FLAG_FORCE_UINT32: ze_init_flags_t = ze_init_flags_t(0x7fffffff);
+
+pub type ze_init_flag_t = ze_init_flags_t;
+
+impl ze_init_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
 }
 
-impl Default for ze_init_driver_type_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
+impl ::core::ops::BitOr for ze_init_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_init_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
     }
 }
 

@@ -122,6 +122,188 @@ pub unsafe extern "C-unwind" fn zeGraphCreateExt_Tracing(
     rt::route::<zeGraphCreateExt>()(hContext, pNext, phGraph)
 }
 
+/// A pointer to `zeGraphDestroyExt`.
+pub type ze_pfnGraphDestroyExt_t = unsafe extern "C-unwind" fn(
+    hGraph: ze_graph_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeGraphDestroyExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_graph_destroy_ext_params_t {
+    pub phGraph: *mut ze_graph_handle_t,
+}
+
+/// A prologue or epilogue of `zeGraphDestroyExt`.
+pub type ze_pfnGraphDestroyExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_graph_destroy_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeGraphDestroyExt`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeGraphDestroyExt {
+    /// In, released by the call.
+    pub hGraph: ze_graph_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeGraphDestroyExt {
+    type Pointer = ze_pfnGraphDestroyExt_t;
+    type Params = ze_graph_destroy_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeGraphDestroyExt";
+    const INDEX: usize = Position::zeGraphDestroyExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerGraphDestroyExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetGraphProcAddrTable", 6).since(1, 17),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphDestroyExt>>(
+            hGraph: ze_graph_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeGraphDestroyExt { hGraph })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_graph_destroy_ext_params_t {
+            phGraph: &raw mut (*call).hGraph,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self { hGraph: *params.phGraph }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hGraph)
+    }
+}
+
+/// Traces a call to `zeGraphDestroyExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeGraphDestroyExt_Tracing(
+    hGraph: ze_graph_handle_t,
+) -> ze_result_t {
+    rt::route::<zeGraphDestroyExt>()(hGraph)
+}
+
+/// A pointer to `zeGraphDumpContentsExt`.
+pub type ze_pfnGraphDumpContentsExt_t = unsafe extern "C-unwind" fn(
+    hGraph: ze_graph_handle_t,
+    filePath: *const c_char,
+    pNext: *const c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeGraphDumpContentsExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_graph_dump_contents_ext_params_t {
+    pub phGraph: *mut ze_graph_handle_t,
+    pub pfilePath: *mut *const c_char,
+    pub ppNext: *mut *const c_void,
+}
+
+/// A prologue or epilogue of `zeGraphDumpContentsExt`.
+pub type ze_pfnGraphDumpContentsExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_graph_dump_contents_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeGraphDumpContentsExt`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeGraphDumpContentsExt {
+    /// In.
+    pub hGraph: ze_graph_handle_t,
+    /// In.
+    pub filePath: *const c_char,
+    /// In, optional.
+    pub pNext: *const c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeGraphDumpContentsExt {
+    type Pointer = ze_pfnGraphDumpContentsExt_t;
+    type Params = ze_graph_dump_contents_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeGraphDumpContentsExt";
+    const INDEX: usize = Position::zeGraphDumpContentsExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerGraphDumpContentsExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetGraphProcAddrTable", 5).since(1, 17),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphDumpContentsExt>>(
+            hGraph: ze_graph_handle_t,
+            filePath: *const c_char,
+            pNext: *const c_void,
+        ) -> ze_result_t {
+            H::handle(zeGraphDumpContentsExt {
+                hGraph,
+                filePath,
+                pNext,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_graph_dump_contents_ext_params_t {
+            phGraph: &raw mut (*call).hGraph,
+            pfilePath: &raw mut (*call).filePath,
+            ppNext: &raw mut (*call).pNext,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hGraph: *params.phGraph,
+            filePath: *params.pfilePath,
+            pNext: *params.ppNext,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hGraph, self.filePath, self.pNext)
+    }
+}
+
+/// Traces a call to `zeGraphDumpContentsExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeGraphDumpContentsExt_Tracing(
+    hGraph: ze_graph_handle_t,
+    filePath: *const c_char,
+    pNext: *const c_void,
+) -> ze_result_t {
+    rt::route::<zeGraphDumpContentsExt>()(hGraph, filePath, pNext)
+}
+
 /// A pointer to `zeGraphGetPrimaryCommandListExt`.
 pub type ze_pfnGraphGetPrimaryCommandListExt_t = unsafe extern "C-unwind" fn(
     hGraph: ze_graph_handle_t,
@@ -215,121 +397,6 @@ pub unsafe extern "C-unwind" fn zeGraphGetPrimaryCommandListExt_Tracing(
     phCommandList: *mut ze_command_list_handle_t,
 ) -> ze_result_t {
     rt::route::<zeGraphGetPrimaryCommandListExt>()(hGraph, phCommandList)
-}
-
-/// A pointer to `zeGraphSetDestructionCallbackExt`.
-pub type ze_pfnGraphSetDestructionCallbackExt_t = unsafe extern "C-unwind" fn(
-    hGraph: ze_graph_handle_t,
-    pfnCallback: zex_mem_graph_free_callback_fn_t,
-    pUserData: *mut c_void,
-    pNext: *const c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeGraphSetDestructionCallbackExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_graph_set_destruction_callback_ext_params_t {
-    pub phGraph: *mut ze_graph_handle_t,
-    pub ppfnCallback: *mut zex_mem_graph_free_callback_fn_t,
-    pub ppUserData: *mut *mut c_void,
-    pub ppNext: *mut *const c_void,
-}
-
-/// A prologue or epilogue of `zeGraphSetDestructionCallbackExt`.
-pub type ze_pfnGraphSetDestructionCallbackExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_graph_set_destruction_callback_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeGraphSetDestructionCallbackExt`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeGraphSetDestructionCallbackExt {
-    /// In.
-    pub hGraph: ze_graph_handle_t,
-    /// In.
-    pub pfnCallback: zex_mem_graph_free_callback_fn_t,
-    /// In, optional.
-    pub pUserData: *mut c_void,
-    /// In, optional.
-    pub pNext: *const c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeGraphSetDestructionCallbackExt {
-    type Pointer = ze_pfnGraphSetDestructionCallbackExt_t;
-    type Params = ze_graph_set_destruction_callback_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeGraphSetDestructionCallbackExt";
-    const INDEX: usize = Position::zeGraphSetDestructionCallbackExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerGraphSetDestructionCallbackExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetGraphProcAddrTable", 2).since(1, 17),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeGraphSetDestructionCallbackExt>,
-        >(
-            hGraph: ze_graph_handle_t,
-            pfnCallback: zex_mem_graph_free_callback_fn_t,
-            pUserData: *mut c_void,
-            pNext: *const c_void,
-        ) -> ze_result_t {
-            H::handle(zeGraphSetDestructionCallbackExt {
-                hGraph,
-                pfnCallback,
-                pUserData,
-                pNext,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_graph_set_destruction_callback_ext_params_t {
-            phGraph: &raw mut (*call).hGraph,
-            ppfnCallback: &raw mut (*call).pfnCallback,
-            ppUserData: &raw mut (*call).pUserData,
-            ppNext: &raw mut (*call).pNext,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hGraph: *params.phGraph,
-            pfnCallback: *params.ppfnCallback,
-            pUserData: *params.ppUserData,
-            pNext: *params.ppNext,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hGraph, self.pfnCallback, self.pUserData, self.pNext)
-    }
-}
-
-/// Traces a call to `zeGraphSetDestructionCallbackExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeGraphSetDestructionCallbackExt_Tracing(
-    hGraph: ze_graph_handle_t,
-    pfnCallback: zex_mem_graph_free_callback_fn_t,
-    pUserData: *mut c_void,
-    pNext: *const c_void,
-) -> ze_result_t {
-    rt::route::<
-        zeGraphSetDestructionCallbackExt,
-    >()(hGraph, pfnCallback, pUserData, pNext)
 }
 
 /// A pointer to `zeGraphInstantiateExt`.
@@ -514,53 +581,57 @@ pub unsafe extern "C-unwind" fn zeGraphIsEmptyExt_Tracing(
     rt::route::<zeGraphIsEmptyExt>()(hGraph)
 }
 
-/// A pointer to `zeGraphDumpContentsExt`.
-pub type ze_pfnGraphDumpContentsExt_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeGraphSetDestructionCallbackExt`.
+pub type ze_pfnGraphSetDestructionCallbackExt_t = unsafe extern "C-unwind" fn(
     hGraph: ze_graph_handle_t,
-    filePath: *const c_char,
+    pfnCallback: zex_mem_graph_free_callback_fn_t,
+    pUserData: *mut c_void,
     pNext: *const c_void,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeGraphDumpContentsExt`.
+/// Pointers to the arguments of `zeGraphSetDestructionCallbackExt`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_graph_dump_contents_ext_params_t {
+pub struct ze_graph_set_destruction_callback_ext_params_t {
     pub phGraph: *mut ze_graph_handle_t,
-    pub pfilePath: *mut *const c_char,
+    pub ppfnCallback: *mut zex_mem_graph_free_callback_fn_t,
+    pub ppUserData: *mut *mut c_void,
     pub ppNext: *mut *const c_void,
 }
 
-/// A prologue or epilogue of `zeGraphDumpContentsExt`.
-pub type ze_pfnGraphDumpContentsExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_graph_dump_contents_ext_params_t,
+/// A prologue or epilogue of `zeGraphSetDestructionCallbackExt`.
+pub type ze_pfnGraphSetDestructionCallbackExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_graph_set_destruction_callback_ext_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeGraphDumpContentsExt`. Since 1.17.
+/// A call to `zeGraphSetDestructionCallbackExt`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
-pub struct zeGraphDumpContentsExt {
+pub struct zeGraphSetDestructionCallbackExt {
     /// In.
     pub hGraph: ze_graph_handle_t,
     /// In.
-    pub filePath: *const c_char,
+    pub pfnCallback: zex_mem_graph_free_callback_fn_t,
+    /// In, optional.
+    pub pUserData: *mut c_void,
     /// In, optional.
     pub pNext: *const c_void,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeGraphDumpContentsExt {
-    type Pointer = ze_pfnGraphDumpContentsExt_t;
-    type Params = ze_graph_dump_contents_ext_params_t;
+unsafe impl rt::Function for zeGraphSetDestructionCallbackExt {
+    type Pointer = ze_pfnGraphSetDestructionCallbackExt_t;
+    type Params = ze_graph_set_destruction_callback_ext_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeGraphDumpContentsExt";
-    const INDEX: usize = Position::zeGraphDumpContentsExt as usize;
+    const NAME: &::core::ffi::CStr = c"zeGraphSetDestructionCallbackExt";
+    const INDEX: usize = Position::zeGraphSetDestructionCallbackExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerGraphDumpContentsExtRegisterCallback",
+        c"zelTracerGraphSetDestructionCallbackExtRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetGraphProcAddrTable", 5).since(1, 17),
+        rt::table::Place::new(c"zeGetGraphProcAddrTable", 2).since(1, 17),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -569,14 +640,18 @@ unsafe impl rt::Function for zeGraphDumpContentsExt {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphDumpContentsExt>>(
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeGraphSetDestructionCallbackExt>,
+        >(
             hGraph: ze_graph_handle_t,
-            filePath: *const c_char,
+            pfnCallback: zex_mem_graph_free_callback_fn_t,
+            pUserData: *mut c_void,
             pNext: *const c_void,
         ) -> ze_result_t {
-            H::handle(zeGraphDumpContentsExt {
+            H::handle(zeGraphSetDestructionCallbackExt {
                 hGraph,
-                filePath,
+                pfnCallback,
+                pUserData,
                 pNext,
             })
         }
@@ -584,9 +659,10 @@ unsafe impl rt::Function for zeGraphDumpContentsExt {
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_graph_dump_contents_ext_params_t {
+        ze_graph_set_destruction_callback_ext_params_t {
             phGraph: &raw mut (*call).hGraph,
-            pfilePath: &raw mut (*call).filePath,
+            ppfnCallback: &raw mut (*call).pfnCallback,
+            ppUserData: &raw mut (*call).pUserData,
             ppNext: &raw mut (*call).pNext,
         }
     }
@@ -594,106 +670,30 @@ unsafe impl rt::Function for zeGraphDumpContentsExt {
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hGraph: *params.phGraph,
-            filePath: *params.pfilePath,
+            pfnCallback: *params.ppfnCallback,
+            pUserData: *params.ppUserData,
             pNext: *params.ppNext,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hGraph, self.filePath, self.pNext)
+        next(self.hGraph, self.pfnCallback, self.pUserData, self.pNext)
     }
 }
 
-/// Traces a call to `zeGraphDumpContentsExt`.
+/// Traces a call to `zeGraphSetDestructionCallbackExt`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeGraphDumpContentsExt_Tracing(
+pub unsafe extern "C-unwind" fn zeGraphSetDestructionCallbackExt_Tracing(
     hGraph: ze_graph_handle_t,
-    filePath: *const c_char,
+    pfnCallback: zex_mem_graph_free_callback_fn_t,
+    pUserData: *mut c_void,
     pNext: *const c_void,
 ) -> ze_result_t {
-    rt::route::<zeGraphDumpContentsExt>()(hGraph, filePath, pNext)
-}
-
-/// A pointer to `zeGraphDestroyExt`.
-pub type ze_pfnGraphDestroyExt_t = unsafe extern "C-unwind" fn(
-    hGraph: ze_graph_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeGraphDestroyExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_graph_destroy_ext_params_t {
-    pub phGraph: *mut ze_graph_handle_t,
-}
-
-/// A prologue or epilogue of `zeGraphDestroyExt`.
-pub type ze_pfnGraphDestroyExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_graph_destroy_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeGraphDestroyExt`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeGraphDestroyExt {
-    /// In, released by the call.
-    pub hGraph: ze_graph_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeGraphDestroyExt {
-    type Pointer = ze_pfnGraphDestroyExt_t;
-    type Params = ze_graph_destroy_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeGraphDestroyExt";
-    const INDEX: usize = Position::zeGraphDestroyExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerGraphDestroyExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetGraphProcAddrTable", 6).since(1, 17),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphDestroyExt>>(
-            hGraph: ze_graph_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeGraphDestroyExt { hGraph })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_graph_destroy_ext_params_t {
-            phGraph: &raw mut (*call).hGraph,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self { hGraph: *params.phGraph }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hGraph)
-    }
-}
-
-/// Traces a call to `zeGraphDestroyExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeGraphDestroyExt_Tracing(
-    hGraph: ze_graph_handle_t,
-) -> ze_result_t {
-    rt::route::<zeGraphDestroyExt>()(hGraph)
+    rt::route::<
+        zeGraphSetDestructionCallbackExt,
+    >()(hGraph, pfnCallback, pUserData, pNext)
 }
 
 /// Function pointers, in the order of the ABI.

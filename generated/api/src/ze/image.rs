@@ -2,23 +2,116 @@
 
 use super::*;
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_image_handle_t(pub *mut c_void);
+/// Since 1.3.
+/// Announced by [`ZE_STRUCTURE_TYPE_IMAGE_ALLOCATION_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_image_allocation_ext_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub id: u64,
+}
 
-impl ze_image_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
+impl Default for ze_image_allocation_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_image_handle_t {}
+/// Since 1.9.
+/// Announced by [`ZE_STRUCTURE_TYPE_BINDLESS_IMAGE_EXP_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_image_bindless_exp_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_image_bindless_exp_flags_t,
+}
 
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_image_handle_t {}
+impl Default for ze_image_bindless_exp_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.9.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_image_bindless_exp_flags_t(pub u32);
+
+pub const ZE_IMAGE_BINDLESS_EXP_FLAG_BINDLESS: ze_image_bindless_exp_flags_t = ze_image_bindless_exp_flags_t(
+    1,
+);
+pub const ZE_IMAGE_BINDLESS_EXP_FLAG_SAMPLED_IMAGE: ze_image_bindless_exp_flags_t = ze_image_bindless_exp_flags_t(
+    2,
+);
+pub const ZE_IMAGE_BINDLESS_EXP_FLAG_FORCE_UINT32: ze_image_bindless_exp_flags_t = ze_image_bindless_exp_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_image_bindless_exp_flag_t = ze_image_bindless_exp_flags_t;
+
+impl ze_image_bindless_exp_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_image_bindless_exp_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_image_bindless_exp_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_IMAGE_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_image_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_image_flags_t,
+    /// In.
+    pub r#type: ze_image_type_t,
+    /// In.
+    pub format: ze_image_format_t,
+    /// In.
+    pub width: u64,
+    /// In.
+    pub height: u32,
+    /// In.
+    pub depth: u32,
+    /// In.
+    pub arraylevels: u32,
+    /// In.
+    pub miplevels: u32,
+}
+
+impl Default for ze_image_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -50,19 +143,6 @@ impl ::core::ops::BitAnd for ze_image_flags_t {
         Self(self.0 & bits.0)
     }
 }
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_image_type_t(pub u32);
-
-pub const ZE_IMAGE_TYPE_1D: ze_image_type_t = ze_image_type_t(0);
-pub const ZE_IMAGE_TYPE_1DARRAY: ze_image_type_t = ze_image_type_t(1);
-pub const ZE_IMAGE_TYPE_2D: ze_image_type_t = ze_image_type_t(2);
-pub const ZE_IMAGE_TYPE_2DARRAY: ze_image_type_t = ze_image_type_t(3);
-pub const ZE_IMAGE_TYPE_3D: ze_image_type_t = ze_image_type_t(4);
-pub const ZE_IMAGE_TYPE_BUFFER: ze_image_type_t = ze_image_type_t(5);
-pub const ZE_IMAGE_TYPE_FORCE_UINT32: ze_image_type_t = ze_image_type_t(0x7fffffff);
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -211,19 +291,25 @@ pub const ZE_IMAGE_FORMAT_LAYOUT_FORCE_UINT32: ze_image_format_layout_t = ze_ima
     0x7fffffff,
 );
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_image_format_type_t(pub u32);
+/// Since 1.15.
+/// Announced by [`ZE_STRUCTURE_TYPE_IMAGE_FORMAT_SUPPORT_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_image_format_support_ext_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub supported: ze_bool_t,
+}
 
-pub const ZE_IMAGE_FORMAT_TYPE_UINT: ze_image_format_type_t = ze_image_format_type_t(0);
-pub const ZE_IMAGE_FORMAT_TYPE_SINT: ze_image_format_type_t = ze_image_format_type_t(1);
-pub const ZE_IMAGE_FORMAT_TYPE_UNORM: ze_image_format_type_t = ze_image_format_type_t(2);
-pub const ZE_IMAGE_FORMAT_TYPE_SNORM: ze_image_format_type_t = ze_image_format_type_t(3);
-pub const ZE_IMAGE_FORMAT_TYPE_FLOAT: ze_image_format_type_t = ze_image_format_type_t(4);
-pub const ZE_IMAGE_FORMAT_TYPE_FORCE_UINT32: ze_image_format_type_t = ze_image_format_type_t(
-    0x7fffffff,
-);
+impl Default for ze_image_format_support_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -284,33 +370,95 @@ impl Default for ze_image_format_t {
 }
 
 /// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_IMAGE_DESC`].
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_image_format_type_t(pub u32);
+
+pub const ZE_IMAGE_FORMAT_TYPE_UINT: ze_image_format_type_t = ze_image_format_type_t(0);
+pub const ZE_IMAGE_FORMAT_TYPE_SINT: ze_image_format_type_t = ze_image_format_type_t(1);
+pub const ZE_IMAGE_FORMAT_TYPE_UNORM: ze_image_format_type_t = ze_image_format_type_t(2);
+pub const ZE_IMAGE_FORMAT_TYPE_SNORM: ze_image_format_type_t = ze_image_format_type_t(3);
+pub const ZE_IMAGE_FORMAT_TYPE_FLOAT: ze_image_format_type_t = ze_image_format_type_t(4);
+pub const ZE_IMAGE_FORMAT_TYPE_FORCE_UINT32: ze_image_format_type_t = ze_image_format_type_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_image_handle_t(pub *mut c_void);
+
+impl ze_image_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_image_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_image_handle_t {}
+
+/// Since 1.2.
+/// Announced by [`ZE_STRUCTURE_TYPE_IMAGE_MEMORY_EXP_PROPERTIES`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_image_desc_t {
+pub struct ze_image_memory_properties_exp_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// Out.
+    pub size: u64,
+    /// Out.
+    pub rowPitch: u64,
+    /// Out.
+    pub slicePitch: u64,
+}
+
+impl Default for ze_image_memory_properties_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.9.
+/// Announced by [`ZE_STRUCTURE_TYPE_PITCHED_IMAGE_EXP_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_image_pitched_exp_desc_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In, optional.
     pub pNext: *const c_void,
     /// In.
-    pub flags: ze_image_flags_t,
-    /// In.
-    pub r#type: ze_image_type_t,
-    /// In.
-    pub format: ze_image_format_t,
-    /// In.
-    pub width: u64,
-    /// In.
-    pub height: u32,
-    /// In.
-    pub depth: u32,
-    /// In.
-    pub arraylevels: u32,
-    /// In.
-    pub miplevels: u32,
+    pub ptr: *mut c_void,
 }
 
-impl Default for ze_image_desc_t {
+impl Default for ze_image_pitched_exp_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_IMAGE_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_image_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub samplerFilterFlags: ze_image_sampler_filter_flags_t,
+}
+
+impl Default for ze_image_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -355,43 +503,32 @@ impl ::core::ops::BitAnd for ze_image_sampler_filter_flags_t {
 }
 
 /// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_IMAGE_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_image_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub samplerFilterFlags: ze_image_sampler_filter_flags_t,
-}
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_image_type_t(pub u32);
 
-impl Default for ze_image_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
+pub const ZE_IMAGE_TYPE_1D: ze_image_type_t = ze_image_type_t(0);
+pub const ZE_IMAGE_TYPE_1DARRAY: ze_image_type_t = ze_image_type_t(1);
+pub const ZE_IMAGE_TYPE_2D: ze_image_type_t = ze_image_type_t(2);
+pub const ZE_IMAGE_TYPE_2DARRAY: ze_image_type_t = ze_image_type_t(3);
+pub const ZE_IMAGE_TYPE_3D: ze_image_type_t = ze_image_type_t(4);
+pub const ZE_IMAGE_TYPE_BUFFER: ze_image_type_t = ze_image_type_t(5);
+pub const ZE_IMAGE_TYPE_FORCE_UINT32: ze_image_type_t = ze_image_type_t(0x7fffffff);
 
 /// Since 1.2.
-/// Announced by [`ZE_STRUCTURE_TYPE_IMAGE_MEMORY_EXP_PROPERTIES`].
+/// Announced by [`ZE_STRUCTURE_TYPE_IMAGE_VIEW_PLANAR_EXP_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_image_memory_properties_exp_t {
+pub struct ze_image_view_planar_exp_desc_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In, optional.
     pub pNext: *const c_void,
-    /// Out.
-    pub size: u64,
-    /// Out.
-    pub rowPitch: u64,
-    /// Out.
-    pub slicePitch: u64,
+    /// In.
+    pub planeIndex: u32,
 }
 
-impl Default for ze_image_memory_properties_exp_t {
+impl Default for ze_image_view_planar_exp_desc_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -418,26 +555,6 @@ impl Default for ze_image_view_planar_ext_desc_t {
     }
 }
 
-/// Since 1.2.
-/// Announced by [`ZE_STRUCTURE_TYPE_IMAGE_VIEW_PLANAR_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_image_view_planar_exp_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub planeIndex: u32,
-}
-
-impl Default for ze_image_view_planar_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
 /// Since 1.3.
 /// Announced by [`ZE_STRUCTURE_TYPE_SRGB_EXT_DESC`].
 #[repr(C)]
@@ -456,225 +573,6 @@ impl Default for ze_srgb_ext_desc_t {
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
-}
-
-/// Since 1.3.
-/// Announced by [`ZE_STRUCTURE_TYPE_IMAGE_ALLOCATION_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_image_allocation_ext_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub id: u64,
-}
-
-impl Default for ze_image_allocation_ext_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.9.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_image_bindless_exp_flags_t(pub u32);
-
-pub const ZE_IMAGE_BINDLESS_EXP_FLAG_BINDLESS: ze_image_bindless_exp_flags_t = ze_image_bindless_exp_flags_t(
-    1,
-);
-pub const ZE_IMAGE_BINDLESS_EXP_FLAG_SAMPLED_IMAGE: ze_image_bindless_exp_flags_t = ze_image_bindless_exp_flags_t(
-    2,
-);
-pub const ZE_IMAGE_BINDLESS_EXP_FLAG_FORCE_UINT32: ze_image_bindless_exp_flags_t = ze_image_bindless_exp_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_image_bindless_exp_flag_t = ze_image_bindless_exp_flags_t;
-
-impl ze_image_bindless_exp_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_image_bindless_exp_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_image_bindless_exp_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.9.
-/// Announced by [`ZE_STRUCTURE_TYPE_BINDLESS_IMAGE_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_image_bindless_exp_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_image_bindless_exp_flags_t,
-}
-
-impl Default for ze_image_bindless_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.9.
-/// Announced by [`ZE_STRUCTURE_TYPE_PITCHED_IMAGE_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_image_pitched_exp_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub ptr: *mut c_void,
-}
-
-impl Default for ze_image_pitched_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.15.
-/// Announced by [`ZE_STRUCTURE_TYPE_IMAGE_FORMAT_SUPPORT_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_image_format_support_ext_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub supported: ze_bool_t,
-}
-
-impl Default for ze_image_format_support_ext_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// A pointer to `zeImageGetProperties`.
-pub type ze_pfnImageGetProperties_t = unsafe extern "C-unwind" fn(
-    hDevice: ze_device_handle_t,
-    desc: *const ze_image_desc_t,
-    pImageProperties: *mut ze_image_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeImageGetProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_image_get_properties_params_t {
-    pub phDevice: *mut ze_device_handle_t,
-    pub pdesc: *mut *const ze_image_desc_t,
-    pub ppImageProperties: *mut *mut ze_image_properties_t,
-}
-
-/// A prologue or epilogue of `zeImageGetProperties`.
-pub type ze_pfnImageGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_image_get_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeImageGetProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeImageGetProperties {
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In.
-    pub desc: *const ze_image_desc_t,
-    /// Out.
-    pub pImageProperties: *mut ze_image_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeImageGetProperties {
-    type Pointer = ze_pfnImageGetProperties_t;
-    type Params = ze_image_get_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeImageGetProperties";
-    const INDEX: usize = Position::zeImageGetProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerImageGetPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetImageProcAddrTable", 0),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeImageGetProperties>>(
-            hDevice: ze_device_handle_t,
-            desc: *const ze_image_desc_t,
-            pImageProperties: *mut ze_image_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeImageGetProperties {
-                hDevice,
-                desc,
-                pImageProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_image_get_properties_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            pdesc: &raw mut (*call).desc,
-            ppImageProperties: &raw mut (*call).pImageProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            desc: *params.pdesc,
-            pImageProperties: *params.ppImageProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.desc, self.pImageProperties)
-    }
-}
-
-/// Traces a call to `zeImageGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeImageGetProperties_Tracing(
-    hDevice: ze_device_handle_t,
-    desc: *const ze_image_desc_t,
-    pImageProperties: *mut ze_image_properties_t,
-) -> ze_result_t {
-    rt::route::<zeImageGetProperties>()(hDevice, desc, pImageProperties)
 }
 
 /// A pointer to `zeImageCreate`.
@@ -868,6 +766,201 @@ pub unsafe extern "C-unwind" fn zeImageDestroy_Tracing(
     rt::route::<zeImageDestroy>()(hImage)
 }
 
+/// A pointer to `zeImageGetAllocPropertiesExt`.
+pub type ze_pfnImageGetAllocPropertiesExt_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    hImage: ze_image_handle_t,
+    pImageAllocProperties: *mut ze_image_allocation_ext_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeImageGetAllocPropertiesExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_image_get_alloc_properties_ext_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub phImage: *mut ze_image_handle_t,
+    pub ppImageAllocProperties: *mut *mut ze_image_allocation_ext_properties_t,
+}
+
+/// A prologue or epilogue of `zeImageGetAllocPropertiesExt`.
+pub type ze_pfnImageGetAllocPropertiesExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_image_get_alloc_properties_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeImageGetAllocPropertiesExt`. Since 1.3.
+#[derive(Clone, Copy, Debug)]
+pub struct zeImageGetAllocPropertiesExt {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub hImage: ze_image_handle_t,
+    /// In and out.
+    pub pImageAllocProperties: *mut ze_image_allocation_ext_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeImageGetAllocPropertiesExt {
+    type Pointer = ze_pfnImageGetAllocPropertiesExt_t;
+    type Params = ze_image_get_alloc_properties_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeImageGetAllocPropertiesExt";
+    const INDEX: usize = Position::zeImageGetAllocPropertiesExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerImageGetAllocPropertiesExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetImageProcAddrTable", 3).since(1, 3),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeImageGetAllocPropertiesExt>>(
+            hContext: ze_context_handle_t,
+            hImage: ze_image_handle_t,
+            pImageAllocProperties: *mut ze_image_allocation_ext_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeImageGetAllocPropertiesExt {
+                hContext,
+                hImage,
+                pImageAllocProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_image_get_alloc_properties_ext_params_t {
+            phContext: &raw mut (*call).hContext,
+            phImage: &raw mut (*call).hImage,
+            ppImageAllocProperties: &raw mut (*call).pImageAllocProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            hImage: *params.phImage,
+            pImageAllocProperties: *params.ppImageAllocProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.hImage, self.pImageAllocProperties)
+    }
+}
+
+/// Traces a call to `zeImageGetAllocPropertiesExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeImageGetAllocPropertiesExt_Tracing(
+    hContext: ze_context_handle_t,
+    hImage: ze_image_handle_t,
+    pImageAllocProperties: *mut ze_image_allocation_ext_properties_t,
+) -> ze_result_t {
+    rt::route::<zeImageGetAllocPropertiesExt>()(hContext, hImage, pImageAllocProperties)
+}
+
+/// A pointer to `zeImageGetDeviceOffsetExp`.
+pub type ze_pfnImageGetDeviceOffsetExp_t = unsafe extern "C-unwind" fn(
+    hImage: ze_image_handle_t,
+    pDeviceOffset: *mut u64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeImageGetDeviceOffsetExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_image_get_device_offset_exp_params_t {
+    pub phImage: *mut ze_image_handle_t,
+    pub ppDeviceOffset: *mut *mut u64,
+}
+
+/// A prologue or epilogue of `zeImageGetDeviceOffsetExp`.
+pub type ze_pfnImageGetDeviceOffsetExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_image_get_device_offset_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeImageGetDeviceOffsetExp`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeImageGetDeviceOffsetExp {
+    /// In.
+    pub hImage: ze_image_handle_t,
+    /// Out.
+    pub pDeviceOffset: *mut u64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeImageGetDeviceOffsetExp {
+    type Pointer = ze_pfnImageGetDeviceOffsetExp_t;
+    type Params = ze_image_get_device_offset_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeImageGetDeviceOffsetExp";
+    const INDEX: usize = Position::zeImageGetDeviceOffsetExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerImageGetDeviceOffsetExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetImageExpProcAddrTable", 2).since(1, 9),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeImageGetDeviceOffsetExp>>(
+            hImage: ze_image_handle_t,
+            pDeviceOffset: *mut u64,
+        ) -> ze_result_t {
+            H::handle(zeImageGetDeviceOffsetExp {
+                hImage,
+                pDeviceOffset,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_image_get_device_offset_exp_params_t {
+            phImage: &raw mut (*call).hImage,
+            ppDeviceOffset: &raw mut (*call).pDeviceOffset,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hImage: *params.phImage,
+            pDeviceOffset: *params.ppDeviceOffset,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hImage, self.pDeviceOffset)
+    }
+}
+
+/// Traces a call to `zeImageGetDeviceOffsetExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeImageGetDeviceOffsetExp_Tracing(
+    hImage: ze_image_handle_t,
+    pDeviceOffset: *mut u64,
+) -> ze_result_t {
+    rt::route::<zeImageGetDeviceOffsetExp>()(hImage, pDeviceOffset)
+}
+
 /// A pointer to `zeImageGetMemoryPropertiesExp`.
 pub type ze_pfnImageGetMemoryPropertiesExp_t = unsafe extern "C-unwind" fn(
     hImage: ze_image_handle_t,
@@ -959,6 +1052,108 @@ pub unsafe extern "C-unwind" fn zeImageGetMemoryPropertiesExp_Tracing(
     pMemoryProperties: *mut ze_image_memory_properties_exp_t,
 ) -> ze_result_t {
     rt::route::<zeImageGetMemoryPropertiesExp>()(hImage, pMemoryProperties)
+}
+
+/// A pointer to `zeImageGetProperties`.
+pub type ze_pfnImageGetProperties_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    desc: *const ze_image_desc_t,
+    pImageProperties: *mut ze_image_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeImageGetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_image_get_properties_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub pdesc: *mut *const ze_image_desc_t,
+    pub ppImageProperties: *mut *mut ze_image_properties_t,
+}
+
+/// A prologue or epilogue of `zeImageGetProperties`.
+pub type ze_pfnImageGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_image_get_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeImageGetProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeImageGetProperties {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub desc: *const ze_image_desc_t,
+    /// Out.
+    pub pImageProperties: *mut ze_image_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeImageGetProperties {
+    type Pointer = ze_pfnImageGetProperties_t;
+    type Params = ze_image_get_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeImageGetProperties";
+    const INDEX: usize = Position::zeImageGetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerImageGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetImageProcAddrTable", 0),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeImageGetProperties>>(
+            hDevice: ze_device_handle_t,
+            desc: *const ze_image_desc_t,
+            pImageProperties: *mut ze_image_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeImageGetProperties {
+                hDevice,
+                desc,
+                pImageProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_image_get_properties_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            pdesc: &raw mut (*call).desc,
+            ppImageProperties: &raw mut (*call).pImageProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            desc: *params.pdesc,
+            pImageProperties: *params.ppImageProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.desc, self.pImageProperties)
+    }
+}
+
+/// Traces a call to `zeImageGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeImageGetProperties_Tracing(
+    hDevice: ze_device_handle_t,
+    desc: *const ze_image_desc_t,
+    pImageProperties: *mut ze_image_properties_t,
+) -> ze_result_t {
+    rt::route::<zeImageGetProperties>()(hDevice, desc, pImageProperties)
 }
 
 /// A pointer to `zeImageViewCreateExp`.
@@ -1081,108 +1276,6 @@ pub unsafe extern "C-unwind" fn zeImageViewCreateExp_Tracing(
     rt::route::<zeImageViewCreateExp>()(hContext, hDevice, desc, hImage, phImageView)
 }
 
-/// A pointer to `zeImageGetAllocPropertiesExt`.
-pub type ze_pfnImageGetAllocPropertiesExt_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    hImage: ze_image_handle_t,
-    pImageAllocProperties: *mut ze_image_allocation_ext_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeImageGetAllocPropertiesExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_image_get_alloc_properties_ext_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub phImage: *mut ze_image_handle_t,
-    pub ppImageAllocProperties: *mut *mut ze_image_allocation_ext_properties_t,
-}
-
-/// A prologue or epilogue of `zeImageGetAllocPropertiesExt`.
-pub type ze_pfnImageGetAllocPropertiesExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_image_get_alloc_properties_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeImageGetAllocPropertiesExt`. Since 1.3.
-#[derive(Clone, Copy, Debug)]
-pub struct zeImageGetAllocPropertiesExt {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub hImage: ze_image_handle_t,
-    /// In and out.
-    pub pImageAllocProperties: *mut ze_image_allocation_ext_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeImageGetAllocPropertiesExt {
-    type Pointer = ze_pfnImageGetAllocPropertiesExt_t;
-    type Params = ze_image_get_alloc_properties_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeImageGetAllocPropertiesExt";
-    const INDEX: usize = Position::zeImageGetAllocPropertiesExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerImageGetAllocPropertiesExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetImageProcAddrTable", 3).since(1, 3),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeImageGetAllocPropertiesExt>>(
-            hContext: ze_context_handle_t,
-            hImage: ze_image_handle_t,
-            pImageAllocProperties: *mut ze_image_allocation_ext_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeImageGetAllocPropertiesExt {
-                hContext,
-                hImage,
-                pImageAllocProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_image_get_alloc_properties_ext_params_t {
-            phContext: &raw mut (*call).hContext,
-            phImage: &raw mut (*call).hImage,
-            ppImageAllocProperties: &raw mut (*call).pImageAllocProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            hImage: *params.phImage,
-            pImageAllocProperties: *params.ppImageAllocProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.hImage, self.pImageAllocProperties)
-    }
-}
-
-/// Traces a call to `zeImageGetAllocPropertiesExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeImageGetAllocPropertiesExt_Tracing(
-    hContext: ze_context_handle_t,
-    hImage: ze_image_handle_t,
-    pImageAllocProperties: *mut ze_image_allocation_ext_properties_t,
-) -> ze_result_t {
-    rt::route::<zeImageGetAllocPropertiesExt>()(hContext, hImage, pImageAllocProperties)
-}
-
 /// A pointer to `zeImageViewCreateExt`.
 pub type ze_pfnImageViewCreateExt_t = unsafe extern "C-unwind" fn(
     hContext: ze_context_handle_t,
@@ -1301,99 +1394,6 @@ pub unsafe extern "C-unwind" fn zeImageViewCreateExt_Tracing(
     phImageView: *mut ze_image_handle_t,
 ) -> ze_result_t {
     rt::route::<zeImageViewCreateExt>()(hContext, hDevice, desc, hImage, phImageView)
-}
-
-/// A pointer to `zeImageGetDeviceOffsetExp`.
-pub type ze_pfnImageGetDeviceOffsetExp_t = unsafe extern "C-unwind" fn(
-    hImage: ze_image_handle_t,
-    pDeviceOffset: *mut u64,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeImageGetDeviceOffsetExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_image_get_device_offset_exp_params_t {
-    pub phImage: *mut ze_image_handle_t,
-    pub ppDeviceOffset: *mut *mut u64,
-}
-
-/// A prologue or epilogue of `zeImageGetDeviceOffsetExp`.
-pub type ze_pfnImageGetDeviceOffsetExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_image_get_device_offset_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeImageGetDeviceOffsetExp`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zeImageGetDeviceOffsetExp {
-    /// In.
-    pub hImage: ze_image_handle_t,
-    /// Out.
-    pub pDeviceOffset: *mut u64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeImageGetDeviceOffsetExp {
-    type Pointer = ze_pfnImageGetDeviceOffsetExp_t;
-    type Params = ze_image_get_device_offset_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeImageGetDeviceOffsetExp";
-    const INDEX: usize = Position::zeImageGetDeviceOffsetExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerImageGetDeviceOffsetExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetImageExpProcAddrTable", 2).since(1, 9),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeImageGetDeviceOffsetExp>>(
-            hImage: ze_image_handle_t,
-            pDeviceOffset: *mut u64,
-        ) -> ze_result_t {
-            H::handle(zeImageGetDeviceOffsetExp {
-                hImage,
-                pDeviceOffset,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_image_get_device_offset_exp_params_t {
-            phImage: &raw mut (*call).hImage,
-            ppDeviceOffset: &raw mut (*call).pDeviceOffset,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hImage: *params.phImage,
-            pDeviceOffset: *params.ppDeviceOffset,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hImage, self.pDeviceOffset)
-    }
-}
-
-/// Traces a call to `zeImageGetDeviceOffsetExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeImageGetDeviceOffsetExp_Tracing(
-    hImage: ze_image_handle_t,
-    pDeviceOffset: *mut u64,
-) -> ze_result_t {
-    rt::route::<zeImageGetDeviceOffsetExp>()(hImage, pDeviceOffset)
 }
 
 /// Function pointers, in the order of the ABI.

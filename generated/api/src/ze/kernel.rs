@@ -4,21 +4,88 @@ use super::*;
 
 /// Since 1.0.
 #[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_kernel_handle_t(pub *mut c_void);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_cache_config_flags_t(pub u32);
 
-impl ze_kernel_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
+pub const ZE_CACHE_CONFIG_FLAG_LARGE_SLM: ze_cache_config_flags_t = ze_cache_config_flags_t(
+    1,
+);
+pub const ZE_CACHE_CONFIG_FLAG_LARGE_DATA: ze_cache_config_flags_t = ze_cache_config_flags_t(
+    2,
+);
+pub const ZE_CACHE_CONFIG_FLAG_FORCE_UINT32: ze_cache_config_flags_t = ze_cache_config_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_cache_config_flag_t = ze_cache_config_flags_t;
+
+impl ze_cache_config_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
     }
 }
 
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_kernel_handle_t {}
+impl ::core::ops::BitOr for ze_cache_config_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
 
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_kernel_handle_t {}
+impl ::core::ops::BitAnd for ze_cache_config_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.14.
+/// Announced by [`ZE_STRUCTURE_TYPE_KERNEL_ALLOCATION_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_kernel_allocation_exp_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub base: u64,
+    /// Out.
+    pub size: usize,
+    /// Out.
+    pub r#type: ze_memory_type_t,
+    /// Out.
+    pub argIndex: u32,
+}
+
+impl Default for ze_kernel_allocation_exp_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_KERNEL_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_kernel_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_kernel_flags_t,
+    /// In.
+    pub pKernelName: *const c_char,
+}
+
+impl Default for ze_kernel_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -52,26 +119,22 @@ impl ::core::ops::BitAnd for ze_kernel_flags_t {
 }
 
 /// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_KERNEL_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_kernel_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_kernel_flags_t,
-    /// In.
-    pub pKernelName: *const c_char,
-}
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_kernel_handle_t(pub *mut c_void);
 
-impl Default for ze_kernel_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
+impl ze_kernel_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
     }
 }
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_kernel_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_kernel_handle_t {}
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -113,40 +176,43 @@ impl ::core::ops::BitAnd for ze_kernel_indirect_access_flags_t {
     }
 }
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_cache_config_flags_t(pub u32);
+/// Since 1.5.
+/// Announced by [`ZE_STRUCTURE_TYPE_KERNEL_MAX_GROUP_SIZE_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_kernel_max_group_size_properties_ext_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub maxGroupSize: u32,
+}
 
-pub const ZE_CACHE_CONFIG_FLAG_LARGE_SLM: ze_cache_config_flags_t = ze_cache_config_flags_t(
-    1,
-);
-pub const ZE_CACHE_CONFIG_FLAG_LARGE_DATA: ze_cache_config_flags_t = ze_cache_config_flags_t(
-    2,
-);
-pub const ZE_CACHE_CONFIG_FLAG_FORCE_UINT32: ze_cache_config_flags_t = ze_cache_config_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_cache_config_flag_t = ze_cache_config_flags_t;
-
-impl ze_cache_config_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
+impl Default for ze_kernel_max_group_size_properties_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
-impl ::core::ops::BitOr for ze_cache_config_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
+/// Since 1.2.
+/// Announced by [`ZE_STRUCTURE_TYPE_KERNEL_PREFERRED_GROUP_SIZE_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_kernel_preferred_group_size_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub preferredMultiple: u32,
 }
 
-impl ::core::ops::BitAnd for ze_cache_config_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
+impl Default for ze_kernel_preferred_group_size_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
@@ -193,19 +259,19 @@ impl Default for ze_kernel_properties_t {
 }
 
 /// Since 1.2.
-/// Announced by [`ZE_STRUCTURE_TYPE_KERNEL_PREFERRED_GROUP_SIZE_PROPERTIES`].
+/// Announced by [`ZE_STRUCTURE_TYPE_SCHEDULING_HINT_EXP_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_kernel_preferred_group_size_properties_t {
+pub struct ze_scheduling_hint_exp_desc_t {
     /// In.
     pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub preferredMultiple: u32,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_scheduling_hint_exp_flags_t,
 }
 
-impl Default for ze_kernel_preferred_group_size_properties_t {
+impl Default for ze_scheduling_hint_exp_desc_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -249,72 +315,6 @@ impl ::core::ops::BitAnd for ze_scheduling_hint_exp_flags_t {
     type Output = Self;
     fn bitand(self, bits: Self) -> Self {
         Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.2.
-/// Announced by [`ZE_STRUCTURE_TYPE_SCHEDULING_HINT_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_scheduling_hint_exp_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_scheduling_hint_exp_flags_t,
-}
-
-impl Default for ze_scheduling_hint_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.5.
-/// Announced by [`ZE_STRUCTURE_TYPE_KERNEL_MAX_GROUP_SIZE_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_kernel_max_group_size_properties_ext_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub maxGroupSize: u32,
-}
-
-impl Default for ze_kernel_max_group_size_properties_ext_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.14.
-/// Announced by [`ZE_STRUCTURE_TYPE_KERNEL_ALLOCATION_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_kernel_allocation_exp_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub base: u64,
-    /// Out.
-    pub size: usize,
-    /// Out.
-    pub r#type: ze_memory_type_t,
-    /// Out.
-    pub argIndex: u32,
-}
-
-impl Default for ze_kernel_allocation_exp_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
     }
 }
 
@@ -500,6 +500,810 @@ pub unsafe extern "C-unwind" fn zeKernelDestroy_Tracing(
     rt::route::<zeKernelDestroy>()(hKernel)
 }
 
+/// A pointer to `zeKernelGetAllocationPropertiesExp`.
+pub type ze_pfnKernelGetAllocationPropertiesExp_t = unsafe extern "C-unwind" fn(
+    hKernel: ze_kernel_handle_t,
+    pCount: *mut u32,
+    pAllocationProperties: *mut ze_kernel_allocation_exp_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeKernelGetAllocationPropertiesExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_kernel_get_allocation_properties_exp_params_t {
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppAllocationProperties: *mut *mut ze_kernel_allocation_exp_properties_t,
+}
+
+/// A prologue or epilogue of `zeKernelGetAllocationPropertiesExp`.
+pub type ze_pfnKernelGetAllocationPropertiesExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_kernel_get_allocation_properties_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeKernelGetAllocationPropertiesExp`. Since 1.14.
+#[derive(Clone, Copy, Debug)]
+pub struct zeKernelGetAllocationPropertiesExp {
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pAllocationProperties: *mut ze_kernel_allocation_exp_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeKernelGetAllocationPropertiesExp {
+    type Pointer = ze_pfnKernelGetAllocationPropertiesExp_t;
+    type Params = ze_kernel_get_allocation_properties_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeKernelGetAllocationPropertiesExp";
+    const INDEX: usize = Position::zeKernelGetAllocationPropertiesExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerKernelGetAllocationPropertiesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelExpProcAddrTable", 3).since(1, 14),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeKernelGetAllocationPropertiesExp>,
+        >(
+            hKernel: ze_kernel_handle_t,
+            pCount: *mut u32,
+            pAllocationProperties: *mut ze_kernel_allocation_exp_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeKernelGetAllocationPropertiesExp {
+                hKernel,
+                pCount,
+                pAllocationProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_kernel_get_allocation_properties_exp_params_t {
+            phKernel: &raw mut (*call).hKernel,
+            ppCount: &raw mut (*call).pCount,
+            ppAllocationProperties: &raw mut (*call).pAllocationProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hKernel: *params.phKernel,
+            pCount: *params.ppCount,
+            pAllocationProperties: *params.ppAllocationProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hKernel, self.pCount, self.pAllocationProperties)
+    }
+}
+
+/// Traces a call to `zeKernelGetAllocationPropertiesExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeKernelGetAllocationPropertiesExp_Tracing(
+    hKernel: ze_kernel_handle_t,
+    pCount: *mut u32,
+    pAllocationProperties: *mut ze_kernel_allocation_exp_properties_t,
+) -> ze_result_t {
+    rt::route::<
+        zeKernelGetAllocationPropertiesExp,
+    >()(hKernel, pCount, pAllocationProperties)
+}
+
+/// A pointer to `zeKernelGetBinaryExp`.
+pub type ze_pfnKernelGetBinaryExp_t = unsafe extern "C-unwind" fn(
+    hKernel: ze_kernel_handle_t,
+    pSize: *mut usize,
+    pKernelBinary: *mut u8,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeKernelGetBinaryExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_kernel_get_binary_exp_params_t {
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub ppSize: *mut *mut usize,
+    pub ppKernelBinary: *mut *mut u8,
+}
+
+/// A prologue or epilogue of `zeKernelGetBinaryExp`.
+pub type ze_pfnKernelGetBinaryExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_kernel_get_binary_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeKernelGetBinaryExp`. Since 1.11.
+#[derive(Clone, Copy, Debug)]
+pub struct zeKernelGetBinaryExp {
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In and out.
+    pub pSize: *mut usize,
+    /// In and out.
+    pub pKernelBinary: *mut u8,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeKernelGetBinaryExp {
+    type Pointer = ze_pfnKernelGetBinaryExp_t;
+    type Params = ze_kernel_get_binary_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeKernelGetBinaryExp";
+    const INDEX: usize = Position::zeKernelGetBinaryExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerKernelGetBinaryExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelExpProcAddrTable", 2)
+            .since(1, 11)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetBinaryExp>>(
+            hKernel: ze_kernel_handle_t,
+            pSize: *mut usize,
+            pKernelBinary: *mut u8,
+        ) -> ze_result_t {
+            H::handle(zeKernelGetBinaryExp {
+                hKernel,
+                pSize,
+                pKernelBinary,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_kernel_get_binary_exp_params_t {
+            phKernel: &raw mut (*call).hKernel,
+            ppSize: &raw mut (*call).pSize,
+            ppKernelBinary: &raw mut (*call).pKernelBinary,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hKernel: *params.phKernel,
+            pSize: *params.ppSize,
+            pKernelBinary: *params.ppKernelBinary,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hKernel, self.pSize, self.pKernelBinary)
+    }
+}
+
+/// Traces a call to `zeKernelGetBinaryExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeKernelGetBinaryExp_Tracing(
+    hKernel: ze_kernel_handle_t,
+    pSize: *mut usize,
+    pKernelBinary: *mut u8,
+) -> ze_result_t {
+    rt::route::<zeKernelGetBinaryExp>()(hKernel, pSize, pKernelBinary)
+}
+
+/// A pointer to `zeKernelGetIndirectAccess`.
+pub type ze_pfnKernelGetIndirectAccess_t = unsafe extern "C-unwind" fn(
+    hKernel: ze_kernel_handle_t,
+    pFlags: *mut ze_kernel_indirect_access_flags_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeKernelGetIndirectAccess`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_kernel_get_indirect_access_params_t {
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub ppFlags: *mut *mut ze_kernel_indirect_access_flags_t,
+}
+
+/// A prologue or epilogue of `zeKernelGetIndirectAccess`.
+pub type ze_pfnKernelGetIndirectAccessCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_kernel_get_indirect_access_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeKernelGetIndirectAccess`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeKernelGetIndirectAccess {
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// Out.
+    pub pFlags: *mut ze_kernel_indirect_access_flags_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeKernelGetIndirectAccess {
+    type Pointer = ze_pfnKernelGetIndirectAccess_t;
+    type Params = ze_kernel_get_indirect_access_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeKernelGetIndirectAccess";
+    const INDEX: usize = Position::zeKernelGetIndirectAccess as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerKernelGetIndirectAccessRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 8),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetIndirectAccess>>(
+            hKernel: ze_kernel_handle_t,
+            pFlags: *mut ze_kernel_indirect_access_flags_t,
+        ) -> ze_result_t {
+            H::handle(zeKernelGetIndirectAccess {
+                hKernel,
+                pFlags,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_kernel_get_indirect_access_params_t {
+            phKernel: &raw mut (*call).hKernel,
+            ppFlags: &raw mut (*call).pFlags,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hKernel: *params.phKernel,
+            pFlags: *params.ppFlags,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hKernel, self.pFlags)
+    }
+}
+
+/// Traces a call to `zeKernelGetIndirectAccess`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeKernelGetIndirectAccess_Tracing(
+    hKernel: ze_kernel_handle_t,
+    pFlags: *mut ze_kernel_indirect_access_flags_t,
+) -> ze_result_t {
+    rt::route::<zeKernelGetIndirectAccess>()(hKernel, pFlags)
+}
+
+/// A pointer to `zeKernelGetName`.
+pub type ze_pfnKernelGetName_t = unsafe extern "C-unwind" fn(
+    hKernel: ze_kernel_handle_t,
+    pSize: *mut usize,
+    pName: *mut c_char,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeKernelGetName`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_kernel_get_name_params_t {
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub ppSize: *mut *mut usize,
+    pub ppName: *mut *mut c_char,
+}
+
+/// A prologue or epilogue of `zeKernelGetName`.
+pub type ze_pfnKernelGetNameCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_kernel_get_name_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeKernelGetName`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeKernelGetName {
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In and out.
+    pub pSize: *mut usize,
+    /// In and out, optional.
+    pub pName: *mut c_char,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeKernelGetName {
+    type Pointer = ze_pfnKernelGetName_t;
+    type Params = ze_kernel_get_name_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeKernelGetName";
+    const INDEX: usize = Position::zeKernelGetName as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerKernelGetNameRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 11),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetName>>(
+            hKernel: ze_kernel_handle_t,
+            pSize: *mut usize,
+            pName: *mut c_char,
+        ) -> ze_result_t {
+            H::handle(zeKernelGetName {
+                hKernel,
+                pSize,
+                pName,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_kernel_get_name_params_t {
+            phKernel: &raw mut (*call).hKernel,
+            ppSize: &raw mut (*call).pSize,
+            ppName: &raw mut (*call).pName,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hKernel: *params.phKernel,
+            pSize: *params.ppSize,
+            pName: *params.ppName,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hKernel, self.pSize, self.pName)
+    }
+}
+
+/// Traces a call to `zeKernelGetName`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeKernelGetName_Tracing(
+    hKernel: ze_kernel_handle_t,
+    pSize: *mut usize,
+    pName: *mut c_char,
+) -> ze_result_t {
+    rt::route::<zeKernelGetName>()(hKernel, pSize, pName)
+}
+
+/// A pointer to `zeKernelGetProperties`.
+pub type ze_pfnKernelGetProperties_t = unsafe extern "C-unwind" fn(
+    hKernel: ze_kernel_handle_t,
+    pKernelProperties: *mut ze_kernel_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeKernelGetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_kernel_get_properties_params_t {
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub ppKernelProperties: *mut *mut ze_kernel_properties_t,
+}
+
+/// A prologue or epilogue of `zeKernelGetProperties`.
+pub type ze_pfnKernelGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_kernel_get_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeKernelGetProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeKernelGetProperties {
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In and out.
+    pub pKernelProperties: *mut ze_kernel_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeKernelGetProperties {
+    type Pointer = ze_pfnKernelGetProperties_t;
+    type Params = ze_kernel_get_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeKernelGetProperties";
+    const INDEX: usize = Position::zeKernelGetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerKernelGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 10),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetProperties>>(
+            hKernel: ze_kernel_handle_t,
+            pKernelProperties: *mut ze_kernel_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeKernelGetProperties {
+                hKernel,
+                pKernelProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_kernel_get_properties_params_t {
+            phKernel: &raw mut (*call).hKernel,
+            ppKernelProperties: &raw mut (*call).pKernelProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hKernel: *params.phKernel,
+            pKernelProperties: *params.ppKernelProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hKernel, self.pKernelProperties)
+    }
+}
+
+/// Traces a call to `zeKernelGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeKernelGetProperties_Tracing(
+    hKernel: ze_kernel_handle_t,
+    pKernelProperties: *mut ze_kernel_properties_t,
+) -> ze_result_t {
+    rt::route::<zeKernelGetProperties>()(hKernel, pKernelProperties)
+}
+
+/// A pointer to `zeKernelGetSourceAttributes`.
+pub type ze_pfnKernelGetSourceAttributes_t = unsafe extern "C-unwind" fn(
+    hKernel: ze_kernel_handle_t,
+    pSize: *mut u32,
+    pString: *mut *mut c_char,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeKernelGetSourceAttributes`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_kernel_get_source_attributes_params_t {
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub ppSize: *mut *mut u32,
+    pub ppString: *mut *mut *mut c_char,
+}
+
+/// A prologue or epilogue of `zeKernelGetSourceAttributes`.
+pub type ze_pfnKernelGetSourceAttributesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_kernel_get_source_attributes_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeKernelGetSourceAttributes`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeKernelGetSourceAttributes {
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In and out.
+    pub pSize: *mut u32,
+    /// In and out, optional.
+    pub pString: *mut *mut c_char,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeKernelGetSourceAttributes {
+    type Pointer = ze_pfnKernelGetSourceAttributes_t;
+    type Params = ze_kernel_get_source_attributes_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeKernelGetSourceAttributes";
+    const INDEX: usize = Position::zeKernelGetSourceAttributes as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerKernelGetSourceAttributesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 9),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetSourceAttributes>>(
+            hKernel: ze_kernel_handle_t,
+            pSize: *mut u32,
+            pString: *mut *mut c_char,
+        ) -> ze_result_t {
+            H::handle(zeKernelGetSourceAttributes {
+                hKernel,
+                pSize,
+                pString,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_kernel_get_source_attributes_params_t {
+            phKernel: &raw mut (*call).hKernel,
+            ppSize: &raw mut (*call).pSize,
+            ppString: &raw mut (*call).pString,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hKernel: *params.phKernel,
+            pSize: *params.ppSize,
+            pString: *params.ppString,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hKernel, self.pSize, self.pString)
+    }
+}
+
+/// Traces a call to `zeKernelGetSourceAttributes`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeKernelGetSourceAttributes_Tracing(
+    hKernel: ze_kernel_handle_t,
+    pSize: *mut u32,
+    pString: *mut *mut c_char,
+) -> ze_result_t {
+    rt::route::<zeKernelGetSourceAttributes>()(hKernel, pSize, pString)
+}
+
+/// A pointer to `zeKernelSchedulingHintExp`.
+pub type ze_pfnKernelSchedulingHintExp_t = unsafe extern "C-unwind" fn(
+    hKernel: ze_kernel_handle_t,
+    pHint: *mut ze_scheduling_hint_exp_desc_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeKernelSchedulingHintExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_kernel_scheduling_hint_exp_params_t {
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub ppHint: *mut *mut ze_scheduling_hint_exp_desc_t,
+}
+
+/// A prologue or epilogue of `zeKernelSchedulingHintExp`.
+pub type ze_pfnKernelSchedulingHintExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_kernel_scheduling_hint_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeKernelSchedulingHintExp`. Since 1.2.
+#[derive(Clone, Copy, Debug)]
+pub struct zeKernelSchedulingHintExp {
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In.
+    pub pHint: *mut ze_scheduling_hint_exp_desc_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeKernelSchedulingHintExp {
+    type Pointer = ze_pfnKernelSchedulingHintExp_t;
+    type Params = ze_kernel_scheduling_hint_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeKernelSchedulingHintExp";
+    const INDEX: usize = Position::zeKernelSchedulingHintExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerKernelSchedulingHintExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelExpProcAddrTable", 1).since(1, 2),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSchedulingHintExp>>(
+            hKernel: ze_kernel_handle_t,
+            pHint: *mut ze_scheduling_hint_exp_desc_t,
+        ) -> ze_result_t {
+            H::handle(zeKernelSchedulingHintExp {
+                hKernel,
+                pHint,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_kernel_scheduling_hint_exp_params_t {
+            phKernel: &raw mut (*call).hKernel,
+            ppHint: &raw mut (*call).pHint,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hKernel: *params.phKernel,
+            pHint: *params.ppHint,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hKernel, self.pHint)
+    }
+}
+
+/// Traces a call to `zeKernelSchedulingHintExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeKernelSchedulingHintExp_Tracing(
+    hKernel: ze_kernel_handle_t,
+    pHint: *mut ze_scheduling_hint_exp_desc_t,
+) -> ze_result_t {
+    rt::route::<zeKernelSchedulingHintExp>()(hKernel, pHint)
+}
+
+/// A pointer to `zeKernelSetArgumentValue`.
+pub type ze_pfnKernelSetArgumentValue_t = unsafe extern "C-unwind" fn(
+    hKernel: ze_kernel_handle_t,
+    argIndex: u32,
+    argSize: usize,
+    pArgValue: *const c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeKernelSetArgumentValue`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_kernel_set_argument_value_params_t {
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub pargIndex: *mut u32,
+    pub pargSize: *mut usize,
+    pub ppArgValue: *mut *const c_void,
+}
+
+/// A prologue or epilogue of `zeKernelSetArgumentValue`.
+pub type ze_pfnKernelSetArgumentValueCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_kernel_set_argument_value_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeKernelSetArgumentValue`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeKernelSetArgumentValue {
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In.
+    pub argIndex: u32,
+    /// In.
+    pub argSize: usize,
+    /// In, optional.
+    pub pArgValue: *const c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeKernelSetArgumentValue {
+    type Pointer = ze_pfnKernelSetArgumentValue_t;
+    type Params = ze_kernel_set_argument_value_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeKernelSetArgumentValue";
+    const INDEX: usize = Position::zeKernelSetArgumentValue as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerKernelSetArgumentValueRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 6),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSetArgumentValue>>(
+            hKernel: ze_kernel_handle_t,
+            argIndex: u32,
+            argSize: usize,
+            pArgValue: *const c_void,
+        ) -> ze_result_t {
+            H::handle(zeKernelSetArgumentValue {
+                hKernel,
+                argIndex,
+                argSize,
+                pArgValue,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_kernel_set_argument_value_params_t {
+            phKernel: &raw mut (*call).hKernel,
+            pargIndex: &raw mut (*call).argIndex,
+            pargSize: &raw mut (*call).argSize,
+            ppArgValue: &raw mut (*call).pArgValue,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hKernel: *params.phKernel,
+            argIndex: *params.pargIndex,
+            argSize: *params.pargSize,
+            pArgValue: *params.ppArgValue,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hKernel, self.argIndex, self.argSize, self.pArgValue)
+    }
+}
+
+/// Traces a call to `zeKernelSetArgumentValue`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeKernelSetArgumentValue_Tracing(
+    hKernel: ze_kernel_handle_t,
+    argIndex: u32,
+    argSize: usize,
+    pArgValue: *const c_void,
+) -> ze_result_t {
+    rt::route::<zeKernelSetArgumentValue>()(hKernel, argIndex, argSize, pArgValue)
+}
+
 /// A pointer to `zeKernelSetCacheConfig`.
 pub type ze_pfnKernelSetCacheConfig_t = unsafe extern "C-unwind" fn(
     hKernel: ze_kernel_handle_t,
@@ -591,6 +1395,117 @@ pub unsafe extern "C-unwind" fn zeKernelSetCacheConfig_Tracing(
     flags: ze_cache_config_flags_t,
 ) -> ze_result_t {
     rt::route::<zeKernelSetCacheConfig>()(hKernel, flags)
+}
+
+/// A pointer to `zeKernelSetGlobalOffsetExp`.
+pub type ze_pfnKernelSetGlobalOffsetExp_t = unsafe extern "C-unwind" fn(
+    hKernel: ze_kernel_handle_t,
+    offsetX: u32,
+    offsetY: u32,
+    offsetZ: u32,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeKernelSetGlobalOffsetExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_kernel_set_global_offset_exp_params_t {
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub poffsetX: *mut u32,
+    pub poffsetY: *mut u32,
+    pub poffsetZ: *mut u32,
+}
+
+/// A prologue or epilogue of `zeKernelSetGlobalOffsetExp`.
+pub type ze_pfnKernelSetGlobalOffsetExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_kernel_set_global_offset_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeKernelSetGlobalOffsetExp`. Since 1.1.
+#[derive(Clone, Copy, Debug)]
+pub struct zeKernelSetGlobalOffsetExp {
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In.
+    pub offsetX: u32,
+    /// In.
+    pub offsetY: u32,
+    /// In.
+    pub offsetZ: u32,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeKernelSetGlobalOffsetExp {
+    type Pointer = ze_pfnKernelSetGlobalOffsetExp_t;
+    type Params = ze_kernel_set_global_offset_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeKernelSetGlobalOffsetExp";
+    const INDEX: usize = Position::zeKernelSetGlobalOffsetExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerKernelSetGlobalOffsetExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelExpProcAddrTable", 0).since(1, 1),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSetGlobalOffsetExp>>(
+            hKernel: ze_kernel_handle_t,
+            offsetX: u32,
+            offsetY: u32,
+            offsetZ: u32,
+        ) -> ze_result_t {
+            H::handle(zeKernelSetGlobalOffsetExp {
+                hKernel,
+                offsetX,
+                offsetY,
+                offsetZ,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_kernel_set_global_offset_exp_params_t {
+            phKernel: &raw mut (*call).hKernel,
+            poffsetX: &raw mut (*call).offsetX,
+            poffsetY: &raw mut (*call).offsetY,
+            poffsetZ: &raw mut (*call).offsetZ,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hKernel: *params.phKernel,
+            offsetX: *params.poffsetX,
+            offsetY: *params.poffsetY,
+            offsetZ: *params.poffsetZ,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hKernel, self.offsetX, self.offsetY, self.offsetZ)
+    }
+}
+
+/// Traces a call to `zeKernelSetGlobalOffsetExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeKernelSetGlobalOffsetExp_Tracing(
+    hKernel: ze_kernel_handle_t,
+    offsetX: u32,
+    offsetY: u32,
+    offsetZ: u32,
+) -> ze_result_t {
+    rt::route::<zeKernelSetGlobalOffsetExp>()(hKernel, offsetX, offsetY, offsetZ)
 }
 
 /// A pointer to `zeKernelSetGroupSize`.
@@ -702,6 +1617,99 @@ pub unsafe extern "C-unwind" fn zeKernelSetGroupSize_Tracing(
     groupSizeZ: u32,
 ) -> ze_result_t {
     rt::route::<zeKernelSetGroupSize>()(hKernel, groupSizeX, groupSizeY, groupSizeZ)
+}
+
+/// A pointer to `zeKernelSetIndirectAccess`.
+pub type ze_pfnKernelSetIndirectAccess_t = unsafe extern "C-unwind" fn(
+    hKernel: ze_kernel_handle_t,
+    flags: ze_kernel_indirect_access_flags_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeKernelSetIndirectAccess`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_kernel_set_indirect_access_params_t {
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub pflags: *mut ze_kernel_indirect_access_flags_t,
+}
+
+/// A prologue or epilogue of `zeKernelSetIndirectAccess`.
+pub type ze_pfnKernelSetIndirectAccessCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_kernel_set_indirect_access_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeKernelSetIndirectAccess`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeKernelSetIndirectAccess {
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In.
+    pub flags: ze_kernel_indirect_access_flags_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeKernelSetIndirectAccess {
+    type Pointer = ze_pfnKernelSetIndirectAccess_t;
+    type Params = ze_kernel_set_indirect_access_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeKernelSetIndirectAccess";
+    const INDEX: usize = Position::zeKernelSetIndirectAccess as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerKernelSetIndirectAccessRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSetIndirectAccess>>(
+            hKernel: ze_kernel_handle_t,
+            flags: ze_kernel_indirect_access_flags_t,
+        ) -> ze_result_t {
+            H::handle(zeKernelSetIndirectAccess {
+                hKernel,
+                flags,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_kernel_set_indirect_access_params_t {
+            phKernel: &raw mut (*call).hKernel,
+            pflags: &raw mut (*call).flags,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hKernel: *params.phKernel,
+            flags: *params.pflags,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hKernel, self.flags)
+    }
+}
+
+/// Traces a call to `zeKernelSetIndirectAccess`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeKernelSetIndirectAccess_Tracing(
+    hKernel: ze_kernel_handle_t,
+    flags: ze_kernel_indirect_access_flags_t,
+) -> ze_result_t {
+    rt::route::<zeKernelSetIndirectAccess>()(hKernel, flags)
 }
 
 /// A pointer to `zeKernelSuggestGroupSize`.
@@ -950,1014 +1958,6 @@ pub unsafe extern "C-unwind" fn zeKernelSuggestMaxCooperativeGroupCount_Tracing(
     totalGroupCount: *mut u32,
 ) -> ze_result_t {
     rt::route::<zeKernelSuggestMaxCooperativeGroupCount>()(hKernel, totalGroupCount)
-}
-
-/// A pointer to `zeKernelSetArgumentValue`.
-pub type ze_pfnKernelSetArgumentValue_t = unsafe extern "C-unwind" fn(
-    hKernel: ze_kernel_handle_t,
-    argIndex: u32,
-    argSize: usize,
-    pArgValue: *const c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeKernelSetArgumentValue`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_kernel_set_argument_value_params_t {
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub pargIndex: *mut u32,
-    pub pargSize: *mut usize,
-    pub ppArgValue: *mut *const c_void,
-}
-
-/// A prologue or epilogue of `zeKernelSetArgumentValue`.
-pub type ze_pfnKernelSetArgumentValueCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_kernel_set_argument_value_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeKernelSetArgumentValue`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeKernelSetArgumentValue {
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In.
-    pub argIndex: u32,
-    /// In.
-    pub argSize: usize,
-    /// In, optional.
-    pub pArgValue: *const c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeKernelSetArgumentValue {
-    type Pointer = ze_pfnKernelSetArgumentValue_t;
-    type Params = ze_kernel_set_argument_value_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeKernelSetArgumentValue";
-    const INDEX: usize = Position::zeKernelSetArgumentValue as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerKernelSetArgumentValueRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetKernelProcAddrTable", 6),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSetArgumentValue>>(
-            hKernel: ze_kernel_handle_t,
-            argIndex: u32,
-            argSize: usize,
-            pArgValue: *const c_void,
-        ) -> ze_result_t {
-            H::handle(zeKernelSetArgumentValue {
-                hKernel,
-                argIndex,
-                argSize,
-                pArgValue,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_kernel_set_argument_value_params_t {
-            phKernel: &raw mut (*call).hKernel,
-            pargIndex: &raw mut (*call).argIndex,
-            pargSize: &raw mut (*call).argSize,
-            ppArgValue: &raw mut (*call).pArgValue,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hKernel: *params.phKernel,
-            argIndex: *params.pargIndex,
-            argSize: *params.pargSize,
-            pArgValue: *params.ppArgValue,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hKernel, self.argIndex, self.argSize, self.pArgValue)
-    }
-}
-
-/// Traces a call to `zeKernelSetArgumentValue`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeKernelSetArgumentValue_Tracing(
-    hKernel: ze_kernel_handle_t,
-    argIndex: u32,
-    argSize: usize,
-    pArgValue: *const c_void,
-) -> ze_result_t {
-    rt::route::<zeKernelSetArgumentValue>()(hKernel, argIndex, argSize, pArgValue)
-}
-
-/// A pointer to `zeKernelSetIndirectAccess`.
-pub type ze_pfnKernelSetIndirectAccess_t = unsafe extern "C-unwind" fn(
-    hKernel: ze_kernel_handle_t,
-    flags: ze_kernel_indirect_access_flags_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeKernelSetIndirectAccess`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_kernel_set_indirect_access_params_t {
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub pflags: *mut ze_kernel_indirect_access_flags_t,
-}
-
-/// A prologue or epilogue of `zeKernelSetIndirectAccess`.
-pub type ze_pfnKernelSetIndirectAccessCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_kernel_set_indirect_access_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeKernelSetIndirectAccess`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeKernelSetIndirectAccess {
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In.
-    pub flags: ze_kernel_indirect_access_flags_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeKernelSetIndirectAccess {
-    type Pointer = ze_pfnKernelSetIndirectAccess_t;
-    type Params = ze_kernel_set_indirect_access_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeKernelSetIndirectAccess";
-    const INDEX: usize = Position::zeKernelSetIndirectAccess as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerKernelSetIndirectAccessRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetKernelProcAddrTable", 7),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSetIndirectAccess>>(
-            hKernel: ze_kernel_handle_t,
-            flags: ze_kernel_indirect_access_flags_t,
-        ) -> ze_result_t {
-            H::handle(zeKernelSetIndirectAccess {
-                hKernel,
-                flags,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_kernel_set_indirect_access_params_t {
-            phKernel: &raw mut (*call).hKernel,
-            pflags: &raw mut (*call).flags,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hKernel: *params.phKernel,
-            flags: *params.pflags,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hKernel, self.flags)
-    }
-}
-
-/// Traces a call to `zeKernelSetIndirectAccess`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeKernelSetIndirectAccess_Tracing(
-    hKernel: ze_kernel_handle_t,
-    flags: ze_kernel_indirect_access_flags_t,
-) -> ze_result_t {
-    rt::route::<zeKernelSetIndirectAccess>()(hKernel, flags)
-}
-
-/// A pointer to `zeKernelGetIndirectAccess`.
-pub type ze_pfnKernelGetIndirectAccess_t = unsafe extern "C-unwind" fn(
-    hKernel: ze_kernel_handle_t,
-    pFlags: *mut ze_kernel_indirect_access_flags_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeKernelGetIndirectAccess`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_kernel_get_indirect_access_params_t {
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub ppFlags: *mut *mut ze_kernel_indirect_access_flags_t,
-}
-
-/// A prologue or epilogue of `zeKernelGetIndirectAccess`.
-pub type ze_pfnKernelGetIndirectAccessCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_kernel_get_indirect_access_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeKernelGetIndirectAccess`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeKernelGetIndirectAccess {
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// Out.
-    pub pFlags: *mut ze_kernel_indirect_access_flags_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeKernelGetIndirectAccess {
-    type Pointer = ze_pfnKernelGetIndirectAccess_t;
-    type Params = ze_kernel_get_indirect_access_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeKernelGetIndirectAccess";
-    const INDEX: usize = Position::zeKernelGetIndirectAccess as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerKernelGetIndirectAccessRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetKernelProcAddrTable", 8),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetIndirectAccess>>(
-            hKernel: ze_kernel_handle_t,
-            pFlags: *mut ze_kernel_indirect_access_flags_t,
-        ) -> ze_result_t {
-            H::handle(zeKernelGetIndirectAccess {
-                hKernel,
-                pFlags,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_kernel_get_indirect_access_params_t {
-            phKernel: &raw mut (*call).hKernel,
-            ppFlags: &raw mut (*call).pFlags,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hKernel: *params.phKernel,
-            pFlags: *params.ppFlags,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hKernel, self.pFlags)
-    }
-}
-
-/// Traces a call to `zeKernelGetIndirectAccess`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeKernelGetIndirectAccess_Tracing(
-    hKernel: ze_kernel_handle_t,
-    pFlags: *mut ze_kernel_indirect_access_flags_t,
-) -> ze_result_t {
-    rt::route::<zeKernelGetIndirectAccess>()(hKernel, pFlags)
-}
-
-/// A pointer to `zeKernelGetSourceAttributes`.
-pub type ze_pfnKernelGetSourceAttributes_t = unsafe extern "C-unwind" fn(
-    hKernel: ze_kernel_handle_t,
-    pSize: *mut u32,
-    pString: *mut *mut c_char,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeKernelGetSourceAttributes`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_kernel_get_source_attributes_params_t {
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub ppSize: *mut *mut u32,
-    pub ppString: *mut *mut *mut c_char,
-}
-
-/// A prologue or epilogue of `zeKernelGetSourceAttributes`.
-pub type ze_pfnKernelGetSourceAttributesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_kernel_get_source_attributes_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeKernelGetSourceAttributes`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeKernelGetSourceAttributes {
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In and out.
-    pub pSize: *mut u32,
-    /// In and out, optional.
-    pub pString: *mut *mut c_char,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeKernelGetSourceAttributes {
-    type Pointer = ze_pfnKernelGetSourceAttributes_t;
-    type Params = ze_kernel_get_source_attributes_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeKernelGetSourceAttributes";
-    const INDEX: usize = Position::zeKernelGetSourceAttributes as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerKernelGetSourceAttributesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetKernelProcAddrTable", 9),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetSourceAttributes>>(
-            hKernel: ze_kernel_handle_t,
-            pSize: *mut u32,
-            pString: *mut *mut c_char,
-        ) -> ze_result_t {
-            H::handle(zeKernelGetSourceAttributes {
-                hKernel,
-                pSize,
-                pString,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_kernel_get_source_attributes_params_t {
-            phKernel: &raw mut (*call).hKernel,
-            ppSize: &raw mut (*call).pSize,
-            ppString: &raw mut (*call).pString,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hKernel: *params.phKernel,
-            pSize: *params.ppSize,
-            pString: *params.ppString,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hKernel, self.pSize, self.pString)
-    }
-}
-
-/// Traces a call to `zeKernelGetSourceAttributes`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeKernelGetSourceAttributes_Tracing(
-    hKernel: ze_kernel_handle_t,
-    pSize: *mut u32,
-    pString: *mut *mut c_char,
-) -> ze_result_t {
-    rt::route::<zeKernelGetSourceAttributes>()(hKernel, pSize, pString)
-}
-
-/// A pointer to `zeKernelGetProperties`.
-pub type ze_pfnKernelGetProperties_t = unsafe extern "C-unwind" fn(
-    hKernel: ze_kernel_handle_t,
-    pKernelProperties: *mut ze_kernel_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeKernelGetProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_kernel_get_properties_params_t {
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub ppKernelProperties: *mut *mut ze_kernel_properties_t,
-}
-
-/// A prologue or epilogue of `zeKernelGetProperties`.
-pub type ze_pfnKernelGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_kernel_get_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeKernelGetProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeKernelGetProperties {
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In and out.
-    pub pKernelProperties: *mut ze_kernel_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeKernelGetProperties {
-    type Pointer = ze_pfnKernelGetProperties_t;
-    type Params = ze_kernel_get_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeKernelGetProperties";
-    const INDEX: usize = Position::zeKernelGetProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerKernelGetPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetKernelProcAddrTable", 10),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetProperties>>(
-            hKernel: ze_kernel_handle_t,
-            pKernelProperties: *mut ze_kernel_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeKernelGetProperties {
-                hKernel,
-                pKernelProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_kernel_get_properties_params_t {
-            phKernel: &raw mut (*call).hKernel,
-            ppKernelProperties: &raw mut (*call).pKernelProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hKernel: *params.phKernel,
-            pKernelProperties: *params.ppKernelProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hKernel, self.pKernelProperties)
-    }
-}
-
-/// Traces a call to `zeKernelGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeKernelGetProperties_Tracing(
-    hKernel: ze_kernel_handle_t,
-    pKernelProperties: *mut ze_kernel_properties_t,
-) -> ze_result_t {
-    rt::route::<zeKernelGetProperties>()(hKernel, pKernelProperties)
-}
-
-/// A pointer to `zeKernelGetName`.
-pub type ze_pfnKernelGetName_t = unsafe extern "C-unwind" fn(
-    hKernel: ze_kernel_handle_t,
-    pSize: *mut usize,
-    pName: *mut c_char,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeKernelGetName`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_kernel_get_name_params_t {
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub ppSize: *mut *mut usize,
-    pub ppName: *mut *mut c_char,
-}
-
-/// A prologue or epilogue of `zeKernelGetName`.
-pub type ze_pfnKernelGetNameCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_kernel_get_name_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeKernelGetName`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeKernelGetName {
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In and out.
-    pub pSize: *mut usize,
-    /// In and out, optional.
-    pub pName: *mut c_char,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeKernelGetName {
-    type Pointer = ze_pfnKernelGetName_t;
-    type Params = ze_kernel_get_name_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeKernelGetName";
-    const INDEX: usize = Position::zeKernelGetName as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerKernelGetNameRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetKernelProcAddrTable", 11),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetName>>(
-            hKernel: ze_kernel_handle_t,
-            pSize: *mut usize,
-            pName: *mut c_char,
-        ) -> ze_result_t {
-            H::handle(zeKernelGetName {
-                hKernel,
-                pSize,
-                pName,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_kernel_get_name_params_t {
-            phKernel: &raw mut (*call).hKernel,
-            ppSize: &raw mut (*call).pSize,
-            ppName: &raw mut (*call).pName,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hKernel: *params.phKernel,
-            pSize: *params.ppSize,
-            pName: *params.ppName,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hKernel, self.pSize, self.pName)
-    }
-}
-
-/// Traces a call to `zeKernelGetName`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeKernelGetName_Tracing(
-    hKernel: ze_kernel_handle_t,
-    pSize: *mut usize,
-    pName: *mut c_char,
-) -> ze_result_t {
-    rt::route::<zeKernelGetName>()(hKernel, pSize, pName)
-}
-
-/// A pointer to `zeKernelSetGlobalOffsetExp`.
-pub type ze_pfnKernelSetGlobalOffsetExp_t = unsafe extern "C-unwind" fn(
-    hKernel: ze_kernel_handle_t,
-    offsetX: u32,
-    offsetY: u32,
-    offsetZ: u32,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeKernelSetGlobalOffsetExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_kernel_set_global_offset_exp_params_t {
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub poffsetX: *mut u32,
-    pub poffsetY: *mut u32,
-    pub poffsetZ: *mut u32,
-}
-
-/// A prologue or epilogue of `zeKernelSetGlobalOffsetExp`.
-pub type ze_pfnKernelSetGlobalOffsetExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_kernel_set_global_offset_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeKernelSetGlobalOffsetExp`. Since 1.1.
-#[derive(Clone, Copy, Debug)]
-pub struct zeKernelSetGlobalOffsetExp {
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In.
-    pub offsetX: u32,
-    /// In.
-    pub offsetY: u32,
-    /// In.
-    pub offsetZ: u32,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeKernelSetGlobalOffsetExp {
-    type Pointer = ze_pfnKernelSetGlobalOffsetExp_t;
-    type Params = ze_kernel_set_global_offset_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeKernelSetGlobalOffsetExp";
-    const INDEX: usize = Position::zeKernelSetGlobalOffsetExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerKernelSetGlobalOffsetExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetKernelExpProcAddrTable", 0).since(1, 1),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSetGlobalOffsetExp>>(
-            hKernel: ze_kernel_handle_t,
-            offsetX: u32,
-            offsetY: u32,
-            offsetZ: u32,
-        ) -> ze_result_t {
-            H::handle(zeKernelSetGlobalOffsetExp {
-                hKernel,
-                offsetX,
-                offsetY,
-                offsetZ,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_kernel_set_global_offset_exp_params_t {
-            phKernel: &raw mut (*call).hKernel,
-            poffsetX: &raw mut (*call).offsetX,
-            poffsetY: &raw mut (*call).offsetY,
-            poffsetZ: &raw mut (*call).offsetZ,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hKernel: *params.phKernel,
-            offsetX: *params.poffsetX,
-            offsetY: *params.poffsetY,
-            offsetZ: *params.poffsetZ,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hKernel, self.offsetX, self.offsetY, self.offsetZ)
-    }
-}
-
-/// Traces a call to `zeKernelSetGlobalOffsetExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeKernelSetGlobalOffsetExp_Tracing(
-    hKernel: ze_kernel_handle_t,
-    offsetX: u32,
-    offsetY: u32,
-    offsetZ: u32,
-) -> ze_result_t {
-    rt::route::<zeKernelSetGlobalOffsetExp>()(hKernel, offsetX, offsetY, offsetZ)
-}
-
-/// A pointer to `zeKernelSchedulingHintExp`.
-pub type ze_pfnKernelSchedulingHintExp_t = unsafe extern "C-unwind" fn(
-    hKernel: ze_kernel_handle_t,
-    pHint: *mut ze_scheduling_hint_exp_desc_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeKernelSchedulingHintExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_kernel_scheduling_hint_exp_params_t {
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub ppHint: *mut *mut ze_scheduling_hint_exp_desc_t,
-}
-
-/// A prologue or epilogue of `zeKernelSchedulingHintExp`.
-pub type ze_pfnKernelSchedulingHintExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_kernel_scheduling_hint_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeKernelSchedulingHintExp`. Since 1.2.
-#[derive(Clone, Copy, Debug)]
-pub struct zeKernelSchedulingHintExp {
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In.
-    pub pHint: *mut ze_scheduling_hint_exp_desc_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeKernelSchedulingHintExp {
-    type Pointer = ze_pfnKernelSchedulingHintExp_t;
-    type Params = ze_kernel_scheduling_hint_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeKernelSchedulingHintExp";
-    const INDEX: usize = Position::zeKernelSchedulingHintExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerKernelSchedulingHintExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetKernelExpProcAddrTable", 1).since(1, 2),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSchedulingHintExp>>(
-            hKernel: ze_kernel_handle_t,
-            pHint: *mut ze_scheduling_hint_exp_desc_t,
-        ) -> ze_result_t {
-            H::handle(zeKernelSchedulingHintExp {
-                hKernel,
-                pHint,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_kernel_scheduling_hint_exp_params_t {
-            phKernel: &raw mut (*call).hKernel,
-            ppHint: &raw mut (*call).pHint,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hKernel: *params.phKernel,
-            pHint: *params.ppHint,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hKernel, self.pHint)
-    }
-}
-
-/// Traces a call to `zeKernelSchedulingHintExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeKernelSchedulingHintExp_Tracing(
-    hKernel: ze_kernel_handle_t,
-    pHint: *mut ze_scheduling_hint_exp_desc_t,
-) -> ze_result_t {
-    rt::route::<zeKernelSchedulingHintExp>()(hKernel, pHint)
-}
-
-/// A pointer to `zeKernelGetBinaryExp`.
-pub type ze_pfnKernelGetBinaryExp_t = unsafe extern "C-unwind" fn(
-    hKernel: ze_kernel_handle_t,
-    pSize: *mut usize,
-    pKernelBinary: *mut u8,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeKernelGetBinaryExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_kernel_get_binary_exp_params_t {
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub ppSize: *mut *mut usize,
-    pub ppKernelBinary: *mut *mut u8,
-}
-
-/// A prologue or epilogue of `zeKernelGetBinaryExp`.
-pub type ze_pfnKernelGetBinaryExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_kernel_get_binary_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeKernelGetBinaryExp`. Since 1.11.
-#[derive(Clone, Copy, Debug)]
-pub struct zeKernelGetBinaryExp {
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In and out.
-    pub pSize: *mut usize,
-    /// In and out.
-    pub pKernelBinary: *mut u8,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeKernelGetBinaryExp {
-    type Pointer = ze_pfnKernelGetBinaryExp_t;
-    type Params = ze_kernel_get_binary_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeKernelGetBinaryExp";
-    const INDEX: usize = Position::zeKernelGetBinaryExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerKernelGetBinaryExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetKernelExpProcAddrTable", 2)
-            .since(1, 11)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetBinaryExp>>(
-            hKernel: ze_kernel_handle_t,
-            pSize: *mut usize,
-            pKernelBinary: *mut u8,
-        ) -> ze_result_t {
-            H::handle(zeKernelGetBinaryExp {
-                hKernel,
-                pSize,
-                pKernelBinary,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_kernel_get_binary_exp_params_t {
-            phKernel: &raw mut (*call).hKernel,
-            ppSize: &raw mut (*call).pSize,
-            ppKernelBinary: &raw mut (*call).pKernelBinary,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hKernel: *params.phKernel,
-            pSize: *params.ppSize,
-            pKernelBinary: *params.ppKernelBinary,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hKernel, self.pSize, self.pKernelBinary)
-    }
-}
-
-/// Traces a call to `zeKernelGetBinaryExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeKernelGetBinaryExp_Tracing(
-    hKernel: ze_kernel_handle_t,
-    pSize: *mut usize,
-    pKernelBinary: *mut u8,
-) -> ze_result_t {
-    rt::route::<zeKernelGetBinaryExp>()(hKernel, pSize, pKernelBinary)
-}
-
-/// A pointer to `zeKernelGetAllocationPropertiesExp`.
-pub type ze_pfnKernelGetAllocationPropertiesExp_t = unsafe extern "C-unwind" fn(
-    hKernel: ze_kernel_handle_t,
-    pCount: *mut u32,
-    pAllocationProperties: *mut ze_kernel_allocation_exp_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeKernelGetAllocationPropertiesExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_kernel_get_allocation_properties_exp_params_t {
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppAllocationProperties: *mut *mut ze_kernel_allocation_exp_properties_t,
-}
-
-/// A prologue or epilogue of `zeKernelGetAllocationPropertiesExp`.
-pub type ze_pfnKernelGetAllocationPropertiesExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_kernel_get_allocation_properties_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeKernelGetAllocationPropertiesExp`. Since 1.14.
-#[derive(Clone, Copy, Debug)]
-pub struct zeKernelGetAllocationPropertiesExp {
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pAllocationProperties: *mut ze_kernel_allocation_exp_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeKernelGetAllocationPropertiesExp {
-    type Pointer = ze_pfnKernelGetAllocationPropertiesExp_t;
-    type Params = ze_kernel_get_allocation_properties_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeKernelGetAllocationPropertiesExp";
-    const INDEX: usize = Position::zeKernelGetAllocationPropertiesExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerKernelGetAllocationPropertiesExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetKernelExpProcAddrTable", 3).since(1, 14),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeKernelGetAllocationPropertiesExp>,
-        >(
-            hKernel: ze_kernel_handle_t,
-            pCount: *mut u32,
-            pAllocationProperties: *mut ze_kernel_allocation_exp_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeKernelGetAllocationPropertiesExp {
-                hKernel,
-                pCount,
-                pAllocationProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_kernel_get_allocation_properties_exp_params_t {
-            phKernel: &raw mut (*call).hKernel,
-            ppCount: &raw mut (*call).pCount,
-            ppAllocationProperties: &raw mut (*call).pAllocationProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hKernel: *params.phKernel,
-            pCount: *params.ppCount,
-            pAllocationProperties: *params.ppAllocationProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hKernel, self.pCount, self.pAllocationProperties)
-    }
-}
-
-/// Traces a call to `zeKernelGetAllocationPropertiesExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeKernelGetAllocationPropertiesExp_Tracing(
-    hKernel: ze_kernel_handle_t,
-    pCount: *mut u32,
-    pAllocationProperties: *mut ze_kernel_allocation_exp_properties_t,
-) -> ze_result_t {
-    rt::route::<
-        zeKernelGetAllocationPropertiesExp,
-    >()(hKernel, pCount, pAllocationProperties)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -3,6 +3,28 @@
 use super::*;
 
 /// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_device_mem_alloc_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_device_mem_alloc_flags_t,
+    /// In.
+    pub ordinal: u32,
+}
+
+impl Default for ze_device_mem_alloc_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ze_device_mem_alloc_flags_t(pub u32);
@@ -42,22 +64,152 @@ impl ::core::ops::BitAnd for ze_device_mem_alloc_flags_t {
     }
 }
 
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC`].
+/// Since 1.14.
+/// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_MEMMAP_SYSMEM_EXT_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_device_mem_alloc_desc_t {
+pub struct ze_external_memmap_sysmem_ext_desc_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In, optional.
     pub pNext: *const c_void,
     /// In.
-    pub flags: ze_device_mem_alloc_flags_t,
+    pub pSystemMemory: *mut c_void,
     /// In.
-    pub ordinal: u32,
+    pub size: u64,
 }
 
-impl Default for ze_device_mem_alloc_desc_t {
+impl Default for ze_external_memmap_sysmem_ext_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_external_memory_export_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_external_memory_type_flags_t,
+}
+
+impl Default for ze_external_memory_export_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_external_memory_export_fd_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_external_memory_type_flags_t,
+    /// Out.
+    pub fd: i32,
+}
+
+impl Default for ze_external_memory_export_fd_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.2.
+/// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_WIN32`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_external_memory_export_win32_handle_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_external_memory_type_flags_t,
+    /// Out.
+    pub handle: *mut c_void,
+}
+
+impl Default for ze_external_memory_export_win32_handle_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_FD`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_external_memory_import_fd_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_external_memory_type_flags_t,
+    /// In.
+    pub fd: i32,
+}
+
+impl Default for ze_external_memory_import_fd_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.2.
+/// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_WIN32`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_external_memory_import_win32_handle_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_external_memory_type_flags_t,
+    /// In, optional.
+    pub handle: *mut c_void,
+    /// In, optional.
+    pub name: *const c_void,
+}
+
+impl Default for ze_external_memory_import_win32_handle_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_host_mem_alloc_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_host_mem_alloc_flags_t,
+}
+
+impl Default for ze_host_mem_alloc_desc_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -110,59 +262,60 @@ impl ::core::ops::BitAnd for ze_host_mem_alloc_flags_t {
     }
 }
 
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC`].
+/// Since 1.15.
+/// Announced by [`ZE_STRUCTURE_TYPE_IPC_MEM_HANDLE_TYPE_EXT_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_host_mem_alloc_desc_t {
+pub struct ze_ipc_mem_handle_type_ext_desc_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In, optional.
     pub pNext: *const c_void,
     /// In.
-    pub flags: ze_host_mem_alloc_flags_t,
+    pub typeFlags: ze_ipc_mem_handle_type_flags_t,
 }
 
-impl Default for ze_host_mem_alloc_desc_t {
+impl Default for ze_ipc_mem_handle_type_ext_desc_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// Since 1.0.
+/// Since 1.15.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_memory_type_t(pub u32);
+pub struct ze_ipc_mem_handle_type_flags_t(pub u32);
 
-pub const ZE_MEMORY_TYPE_UNKNOWN: ze_memory_type_t = ze_memory_type_t(0);
-pub const ZE_MEMORY_TYPE_HOST: ze_memory_type_t = ze_memory_type_t(1);
-pub const ZE_MEMORY_TYPE_DEVICE: ze_memory_type_t = ze_memory_type_t(2);
-pub const ZE_MEMORY_TYPE_SHARED: ze_memory_type_t = ze_memory_type_t(3);
-pub const ZE_MEMORY_TYPE_HOST_IMPORTED: ze_memory_type_t = ze_memory_type_t(4);
-pub const ZE_MEMORY_TYPE_FORCE_UINT32: ze_memory_type_t = ze_memory_type_t(0x7fffffff);
+pub const ZE_IPC_MEM_HANDLE_TYPE_FLAG_DEFAULT: ze_ipc_mem_handle_type_flags_t = ze_ipc_mem_handle_type_flags_t(
+    1,
+);
+pub const ZE_IPC_MEM_HANDLE_TYPE_FLAG_FABRIC_ACCESSIBLE: ze_ipc_mem_handle_type_flags_t = ze_ipc_mem_handle_type_flags_t(
+    2,
+);
+pub const ZE_IPC_MEM_HANDLE_TYPE_FLAG_FORCE_UINT32: ze_ipc_mem_handle_type_flags_t = ze_ipc_mem_handle_type_flags_t(
+    0x7fffffff,
+);
 
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_memory_allocation_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub r#type: ze_memory_type_t,
-    /// Out.
-    pub id: u64,
-    /// Out.
-    pub pageSize: u64,
+pub type ze_ipc_mem_handle_type_flag_t = ze_ipc_mem_handle_type_flags_t;
+
+impl ze_ipc_mem_handle_type_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
 }
 
-impl Default for ze_memory_allocation_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
+impl ::core::ops::BitOr for ze_ipc_mem_handle_type_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_ipc_mem_handle_type_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
     }
 }
 
@@ -204,109 +357,23 @@ impl ::core::ops::BitAnd for ze_ipc_memory_flags_t {
 }
 
 /// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_DESC`].
+/// Announced by [`ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_external_memory_export_desc_t {
+pub struct ze_memory_allocation_properties_t {
     /// In.
     pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_external_memory_type_flags_t,
-}
-
-impl Default for ze_external_memory_export_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_FD`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_external_memory_import_fd_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_external_memory_type_flags_t,
-    /// In.
-    pub fd: i32,
-}
-
-impl Default for ze_external_memory_import_fd_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_external_memory_export_fd_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_external_memory_type_flags_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
     /// Out.
-    pub fd: i32,
-}
-
-impl Default for ze_external_memory_export_fd_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.2.
-/// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_WIN32`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_external_memory_import_win32_handle_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_external_memory_type_flags_t,
-    /// In, optional.
-    pub handle: *mut c_void,
-    /// In, optional.
-    pub name: *const c_void,
-}
-
-impl Default for ze_external_memory_import_win32_handle_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.2.
-/// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_WIN32`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_external_memory_export_win32_handle_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_external_memory_type_flags_t,
+    pub r#type: ze_memory_type_t,
     /// Out.
-    pub handle: *mut c_void,
+    pub id: u64,
+    /// Out.
+    pub pageSize: u64,
 }
 
-impl Default for ze_external_memory_export_win32_handle_t {
+impl Default for ze_memory_allocation_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -365,108 +432,20 @@ impl ::core::ops::BitAnd for ze_memory_atomic_attr_exp_flags_t {
     }
 }
 
-/// Since 1.17.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_relaxed_allocation_limits_ext_flags_t(pub u32);
-
-pub const ZE_RELAXED_ALLOCATION_LIMITS_EXT_FLAG_MAX_SIZE: ze_relaxed_allocation_limits_ext_flags_t = ze_relaxed_allocation_limits_ext_flags_t(
-    1,
-);
-pub const ZE_RELAXED_ALLOCATION_LIMITS_EXT_FLAG_FORCE_UINT32: ze_relaxed_allocation_limits_ext_flags_t = ze_relaxed_allocation_limits_ext_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_relaxed_allocation_limits_ext_flag_t = ze_relaxed_allocation_limits_ext_flags_t;
-
-impl ze_relaxed_allocation_limits_ext_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_relaxed_allocation_limits_ext_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_relaxed_allocation_limits_ext_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.17.
-/// Announced by [`ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXT_DESC`].
+/// Since 1.3.
+/// Announced by [`ZE_STRUCTURE_TYPE_MEMORY_COMPRESSION_HINTS_EXT_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_relaxed_allocation_limits_ext_desc_t {
+pub struct ze_memory_compression_hints_ext_desc_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In, optional.
     pub pNext: *const c_void,
     /// In.
-    pub flags: ze_relaxed_allocation_limits_ext_flags_t,
+    pub flags: ze_memory_compression_hints_ext_flags_t,
 }
 
-impl Default for ze_relaxed_allocation_limits_ext_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.1.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_relaxed_allocation_limits_exp_flags_t(pub u32);
-
-pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE: ze_relaxed_allocation_limits_exp_flags_t = ze_relaxed_allocation_limits_exp_flags_t(
-    1,
-);
-pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_FORCE_UINT32: ze_relaxed_allocation_limits_exp_flags_t = ze_relaxed_allocation_limits_exp_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_relaxed_allocation_limits_exp_flag_t = ze_relaxed_allocation_limits_exp_flags_t;
-
-impl ze_relaxed_allocation_limits_exp_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_relaxed_allocation_limits_exp_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_relaxed_allocation_limits_exp_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.1.
-/// Announced by [`ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_relaxed_allocation_limits_exp_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_relaxed_allocation_limits_exp_flags_t,
-}
-
-impl Default for ze_relaxed_allocation_limits_exp_desc_t {
+impl Default for ze_memory_compression_hints_ext_desc_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -511,26 +490,6 @@ impl ::core::ops::BitAnd for ze_memory_compression_hints_ext_flags_t {
 }
 
 /// Since 1.3.
-/// Announced by [`ZE_STRUCTURE_TYPE_MEMORY_COMPRESSION_HINTS_EXT_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_memory_compression_hints_ext_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_memory_compression_hints_ext_flags_t,
-}
-
-impl Default for ze_memory_compression_hints_ext_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.3.
 /// Announced by [`ZE_STRUCTURE_TYPE_MEMORY_FREE_EXT_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -544,23 +503,6 @@ pub struct ze_memory_free_ext_desc_t {
 }
 
 impl Default for ze_memory_free_ext_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.5.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_sub_allocation_t {
-    /// In and out, optional.
-    pub base: *mut c_void,
-    /// In and out, optional.
-    pub size: usize,
-}
-
-impl Default for ze_sub_allocation_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -589,231 +531,141 @@ impl Default for ze_memory_sub_allocations_exp_properties_t {
     }
 }
 
-/// Since 1.14.
-/// Announced by [`ZE_STRUCTURE_TYPE_EXTERNAL_MEMMAP_SYSMEM_EXT_DESC`].
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_memory_type_t(pub u32);
+
+pub const ZE_MEMORY_TYPE_UNKNOWN: ze_memory_type_t = ze_memory_type_t(0);
+pub const ZE_MEMORY_TYPE_HOST: ze_memory_type_t = ze_memory_type_t(1);
+pub const ZE_MEMORY_TYPE_DEVICE: ze_memory_type_t = ze_memory_type_t(2);
+pub const ZE_MEMORY_TYPE_SHARED: ze_memory_type_t = ze_memory_type_t(3);
+pub const ZE_MEMORY_TYPE_HOST_IMPORTED: ze_memory_type_t = ze_memory_type_t(4);
+pub const ZE_MEMORY_TYPE_FORCE_UINT32: ze_memory_type_t = ze_memory_type_t(0x7fffffff);
+
+/// Since 1.1.
+/// Announced by [`ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_external_memmap_sysmem_ext_desc_t {
+pub struct ze_relaxed_allocation_limits_exp_desc_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In, optional.
     pub pNext: *const c_void,
     /// In.
-    pub pSystemMemory: *mut c_void,
-    /// In.
-    pub size: u64,
+    pub flags: ze_relaxed_allocation_limits_exp_flags_t,
 }
 
-impl Default for ze_external_memmap_sysmem_ext_desc_t {
+impl Default for ze_relaxed_allocation_limits_exp_desc_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// Since 1.15.
+/// Since 1.1.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_ipc_mem_handle_type_flags_t(pub u32);
+pub struct ze_relaxed_allocation_limits_exp_flags_t(pub u32);
 
-pub const ZE_IPC_MEM_HANDLE_TYPE_FLAG_DEFAULT: ze_ipc_mem_handle_type_flags_t = ze_ipc_mem_handle_type_flags_t(
+pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE: ze_relaxed_allocation_limits_exp_flags_t = ze_relaxed_allocation_limits_exp_flags_t(
     1,
 );
-pub const ZE_IPC_MEM_HANDLE_TYPE_FLAG_FABRIC_ACCESSIBLE: ze_ipc_mem_handle_type_flags_t = ze_ipc_mem_handle_type_flags_t(
-    2,
-);
-pub const ZE_IPC_MEM_HANDLE_TYPE_FLAG_FORCE_UINT32: ze_ipc_mem_handle_type_flags_t = ze_ipc_mem_handle_type_flags_t(
+pub const ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_FORCE_UINT32: ze_relaxed_allocation_limits_exp_flags_t = ze_relaxed_allocation_limits_exp_flags_t(
     0x7fffffff,
 );
 
-pub type ze_ipc_mem_handle_type_flag_t = ze_ipc_mem_handle_type_flags_t;
+pub type ze_relaxed_allocation_limits_exp_flag_t = ze_relaxed_allocation_limits_exp_flags_t;
 
-impl ze_ipc_mem_handle_type_flags_t {
+impl ze_relaxed_allocation_limits_exp_flags_t {
     pub fn contains(self, bits: Self) -> bool {
         self.0 & bits.0 == bits.0
     }
 }
 
-impl ::core::ops::BitOr for ze_ipc_mem_handle_type_flags_t {
+impl ::core::ops::BitOr for ze_relaxed_allocation_limits_exp_flags_t {
     type Output = Self;
     fn bitor(self, bits: Self) -> Self {
         Self(self.0 | bits.0)
     }
 }
 
-impl ::core::ops::BitAnd for ze_ipc_mem_handle_type_flags_t {
+impl ::core::ops::BitAnd for ze_relaxed_allocation_limits_exp_flags_t {
     type Output = Self;
     fn bitand(self, bits: Self) -> Self {
         Self(self.0 & bits.0)
     }
 }
 
-/// Since 1.15.
-/// Announced by [`ZE_STRUCTURE_TYPE_IPC_MEM_HANDLE_TYPE_EXT_DESC`].
+/// Since 1.17.
+/// Announced by [`ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXT_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_ipc_mem_handle_type_ext_desc_t {
+pub struct ze_relaxed_allocation_limits_ext_desc_t {
     /// In.
     pub stype: ze_structure_type_t,
     /// In, optional.
     pub pNext: *const c_void,
     /// In.
-    pub typeFlags: ze_ipc_mem_handle_type_flags_t,
+    pub flags: ze_relaxed_allocation_limits_ext_flags_t,
 }
 
-impl Default for ze_ipc_mem_handle_type_ext_desc_t {
+impl Default for ze_relaxed_allocation_limits_ext_desc_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// A pointer to `zeMemAllocShared`.
-pub type ze_pfnMemAllocShared_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    device_desc: *const ze_device_mem_alloc_desc_t,
-    host_desc: *const ze_host_mem_alloc_desc_t,
-    size: usize,
-    alignment: usize,
-    hDevice: ze_device_handle_t,
-    pptr: *mut *mut c_void,
-) -> ze_result_t;
+/// Since 1.17.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_relaxed_allocation_limits_ext_flags_t(pub u32);
 
-/// Pointers to the arguments of `zeMemAllocShared`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_mem_alloc_shared_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub pdevice_desc: *mut *const ze_device_mem_alloc_desc_t,
-    pub phost_desc: *mut *const ze_host_mem_alloc_desc_t,
-    pub psize: *mut usize,
-    pub palignment: *mut usize,
-    pub phDevice: *mut ze_device_handle_t,
-    pub ppptr: *mut *mut *mut c_void,
-}
-
-/// A prologue or epilogue of `zeMemAllocShared`.
-pub type ze_pfnMemAllocSharedCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_mem_alloc_shared_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
+pub const ZE_RELAXED_ALLOCATION_LIMITS_EXT_FLAG_MAX_SIZE: ze_relaxed_allocation_limits_ext_flags_t = ze_relaxed_allocation_limits_ext_flags_t(
+    1,
+);
+pub const ZE_RELAXED_ALLOCATION_LIMITS_EXT_FLAG_FORCE_UINT32: ze_relaxed_allocation_limits_ext_flags_t = ze_relaxed_allocation_limits_ext_flags_t(
+    0x7fffffff,
 );
 
-/// A call to `zeMemAllocShared`. Since 1.0.
+pub type ze_relaxed_allocation_limits_ext_flag_t = ze_relaxed_allocation_limits_ext_flags_t;
+
+impl ze_relaxed_allocation_limits_ext_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_relaxed_allocation_limits_ext_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_relaxed_allocation_limits_ext_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.5.
+#[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zeMemAllocShared {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub device_desc: *const ze_device_mem_alloc_desc_t,
-    /// In.
-    pub host_desc: *const ze_host_mem_alloc_desc_t,
-    /// In.
+pub struct ze_sub_allocation_t {
+    /// In and out, optional.
+    pub base: *mut c_void,
+    /// In and out, optional.
     pub size: usize,
-    /// In.
-    pub alignment: usize,
-    /// In, optional.
-    pub hDevice: ze_device_handle_t,
-    /// Out.
-    pub pptr: *mut *mut c_void,
 }
 
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeMemAllocShared {
-    type Pointer = ze_pfnMemAllocShared_t;
-    type Params = ze_mem_alloc_shared_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeMemAllocShared";
-    const INDEX: usize = Position::zeMemAllocShared as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerMemAllocSharedRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetMemProcAddrTable", 0),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
+impl Default for ze_sub_allocation_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemAllocShared>>(
-            hContext: ze_context_handle_t,
-            device_desc: *const ze_device_mem_alloc_desc_t,
-            host_desc: *const ze_host_mem_alloc_desc_t,
-            size: usize,
-            alignment: usize,
-            hDevice: ze_device_handle_t,
-            pptr: *mut *mut c_void,
-        ) -> ze_result_t {
-            H::handle(zeMemAllocShared {
-                hContext,
-                device_desc,
-                host_desc,
-                size,
-                alignment,
-                hDevice,
-                pptr,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_mem_alloc_shared_params_t {
-            phContext: &raw mut (*call).hContext,
-            pdevice_desc: &raw mut (*call).device_desc,
-            phost_desc: &raw mut (*call).host_desc,
-            psize: &raw mut (*call).size,
-            palignment: &raw mut (*call).alignment,
-            phDevice: &raw mut (*call).hDevice,
-            ppptr: &raw mut (*call).pptr,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            device_desc: *params.pdevice_desc,
-            host_desc: *params.phost_desc,
-            size: *params.psize,
-            alignment: *params.palignment,
-            hDevice: *params.phDevice,
-            pptr: *params.ppptr,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hContext,
-            self.device_desc,
-            self.host_desc,
-            self.size,
-            self.alignment,
-            self.hDevice,
-            self.pptr,
-        )
-    }
-}
-
-/// Traces a call to `zeMemAllocShared`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeMemAllocShared_Tracing(
-    hContext: ze_context_handle_t,
-    device_desc: *const ze_device_mem_alloc_desc_t,
-    host_desc: *const ze_host_mem_alloc_desc_t,
-    size: usize,
-    alignment: usize,
-    hDevice: ze_device_handle_t,
-    pptr: *mut *mut c_void,
-) -> ze_result_t {
-    rt::route::<
-        zeMemAllocShared,
-    >()(hContext, device_desc, host_desc, size, alignment, hDevice, pptr)
 }
 
 /// A pointer to `zeMemAllocDevice`.
@@ -1074,6 +926,247 @@ pub unsafe extern "C-unwind" fn zeMemAllocHost_Tracing(
     rt::route::<zeMemAllocHost>()(hContext, host_desc, size, alignment, pptr)
 }
 
+/// A pointer to `zeMemAllocShared`.
+pub type ze_pfnMemAllocShared_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    device_desc: *const ze_device_mem_alloc_desc_t,
+    host_desc: *const ze_host_mem_alloc_desc_t,
+    size: usize,
+    alignment: usize,
+    hDevice: ze_device_handle_t,
+    pptr: *mut *mut c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeMemAllocShared`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_mem_alloc_shared_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub pdevice_desc: *mut *const ze_device_mem_alloc_desc_t,
+    pub phost_desc: *mut *const ze_host_mem_alloc_desc_t,
+    pub psize: *mut usize,
+    pub palignment: *mut usize,
+    pub phDevice: *mut ze_device_handle_t,
+    pub ppptr: *mut *mut *mut c_void,
+}
+
+/// A prologue or epilogue of `zeMemAllocShared`.
+pub type ze_pfnMemAllocSharedCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_mem_alloc_shared_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeMemAllocShared`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeMemAllocShared {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub device_desc: *const ze_device_mem_alloc_desc_t,
+    /// In.
+    pub host_desc: *const ze_host_mem_alloc_desc_t,
+    /// In.
+    pub size: usize,
+    /// In.
+    pub alignment: usize,
+    /// In, optional.
+    pub hDevice: ze_device_handle_t,
+    /// Out.
+    pub pptr: *mut *mut c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeMemAllocShared {
+    type Pointer = ze_pfnMemAllocShared_t;
+    type Params = ze_mem_alloc_shared_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeMemAllocShared";
+    const INDEX: usize = Position::zeMemAllocShared as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerMemAllocSharedRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 0),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemAllocShared>>(
+            hContext: ze_context_handle_t,
+            device_desc: *const ze_device_mem_alloc_desc_t,
+            host_desc: *const ze_host_mem_alloc_desc_t,
+            size: usize,
+            alignment: usize,
+            hDevice: ze_device_handle_t,
+            pptr: *mut *mut c_void,
+        ) -> ze_result_t {
+            H::handle(zeMemAllocShared {
+                hContext,
+                device_desc,
+                host_desc,
+                size,
+                alignment,
+                hDevice,
+                pptr,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_mem_alloc_shared_params_t {
+            phContext: &raw mut (*call).hContext,
+            pdevice_desc: &raw mut (*call).device_desc,
+            phost_desc: &raw mut (*call).host_desc,
+            psize: &raw mut (*call).size,
+            palignment: &raw mut (*call).alignment,
+            phDevice: &raw mut (*call).hDevice,
+            ppptr: &raw mut (*call).pptr,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            device_desc: *params.pdevice_desc,
+            host_desc: *params.phost_desc,
+            size: *params.psize,
+            alignment: *params.palignment,
+            hDevice: *params.phDevice,
+            pptr: *params.ppptr,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hContext,
+            self.device_desc,
+            self.host_desc,
+            self.size,
+            self.alignment,
+            self.hDevice,
+            self.pptr,
+        )
+    }
+}
+
+/// Traces a call to `zeMemAllocShared`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeMemAllocShared_Tracing(
+    hContext: ze_context_handle_t,
+    device_desc: *const ze_device_mem_alloc_desc_t,
+    host_desc: *const ze_host_mem_alloc_desc_t,
+    size: usize,
+    alignment: usize,
+    hDevice: ze_device_handle_t,
+    pptr: *mut *mut c_void,
+) -> ze_result_t {
+    rt::route::<
+        zeMemAllocShared,
+    >()(hContext, device_desc, host_desc, size, alignment, hDevice, pptr)
+}
+
+/// A pointer to `zeMemCloseIpcHandle`.
+pub type ze_pfnMemCloseIpcHandle_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    ptr: *const c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeMemCloseIpcHandle`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_mem_close_ipc_handle_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub pptr: *mut *const c_void,
+}
+
+/// A prologue or epilogue of `zeMemCloseIpcHandle`.
+pub type ze_pfnMemCloseIpcHandleCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_mem_close_ipc_handle_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeMemCloseIpcHandle`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeMemCloseIpcHandle {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In, released by the call.
+    pub ptr: *const c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeMemCloseIpcHandle {
+    type Pointer = ze_pfnMemCloseIpcHandle_t;
+    type Params = ze_mem_close_ipc_handle_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeMemCloseIpcHandle";
+    const INDEX: usize = Position::zeMemCloseIpcHandle as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerMemCloseIpcHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 8),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemCloseIpcHandle>>(
+            hContext: ze_context_handle_t,
+            ptr: *const c_void,
+        ) -> ze_result_t {
+            H::handle(zeMemCloseIpcHandle {
+                hContext,
+                ptr,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_mem_close_ipc_handle_params_t {
+            phContext: &raw mut (*call).hContext,
+            pptr: &raw mut (*call).ptr,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            ptr: *params.pptr,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.ptr)
+    }
+}
+
+/// Traces a call to `zeMemCloseIpcHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeMemCloseIpcHandle_Tracing(
+    hContext: ze_context_handle_t,
+    ptr: *const c_void,
+) -> ze_result_t {
+    rt::route::<zeMemCloseIpcHandle>()(hContext, ptr)
+}
+
 /// A pointer to `zeMemFree`.
 pub type ze_pfnMemFree_t = unsafe extern "C-unwind" fn(
     hContext: ze_context_handle_t,
@@ -1162,57 +1255,53 @@ pub unsafe extern "C-unwind" fn zeMemFree_Tracing(
     rt::route::<zeMemFree>()(hContext, ptr)
 }
 
-/// A pointer to `zeMemGetAllocProperties`.
-pub type ze_pfnMemGetAllocProperties_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeMemFreeExt`.
+pub type ze_pfnMemFreeExt_t = unsafe extern "C-unwind" fn(
     hContext: ze_context_handle_t,
-    ptr: *const c_void,
-    pMemAllocProperties: *mut ze_memory_allocation_properties_t,
-    phDevice: *mut ze_device_handle_t,
+    pMemFreeDesc: *const ze_memory_free_ext_desc_t,
+    ptr: *mut c_void,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeMemGetAllocProperties`.
+/// Pointers to the arguments of `zeMemFreeExt`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_mem_get_alloc_properties_params_t {
+pub struct ze_mem_free_ext_params_t {
     pub phContext: *mut ze_context_handle_t,
-    pub pptr: *mut *const c_void,
-    pub ppMemAllocProperties: *mut *mut ze_memory_allocation_properties_t,
-    pub pphDevice: *mut *mut ze_device_handle_t,
+    pub ppMemFreeDesc: *mut *const ze_memory_free_ext_desc_t,
+    pub pptr: *mut *mut c_void,
 }
 
-/// A prologue or epilogue of `zeMemGetAllocProperties`.
-pub type ze_pfnMemGetAllocPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_mem_get_alloc_properties_params_t,
+/// A prologue or epilogue of `zeMemFreeExt`.
+pub type ze_pfnMemFreeExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_mem_free_ext_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeMemGetAllocProperties`. Since 1.0.
+/// A call to `zeMemFreeExt`. Since 1.3.
 #[derive(Clone, Copy, Debug)]
-pub struct zeMemGetAllocProperties {
+pub struct zeMemFreeExt {
     /// In.
     pub hContext: ze_context_handle_t,
     /// In.
-    pub ptr: *const c_void,
-    /// In and out.
-    pub pMemAllocProperties: *mut ze_memory_allocation_properties_t,
-    /// Out, optional.
-    pub phDevice: *mut ze_device_handle_t,
+    pub pMemFreeDesc: *const ze_memory_free_ext_desc_t,
+    /// In, released by the call.
+    pub ptr: *mut c_void,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeMemGetAllocProperties {
-    type Pointer = ze_pfnMemGetAllocProperties_t;
-    type Params = ze_mem_get_alloc_properties_params_t;
+unsafe impl rt::Function for zeMemFreeExt {
+    type Pointer = ze_pfnMemFreeExt_t;
+    type Params = ze_mem_free_ext_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeMemGetAllocProperties";
-    const INDEX: usize = Position::zeMemGetAllocProperties as usize;
+    const NAME: &::core::ffi::CStr = c"zeMemFreeExt";
+    const INDEX: usize = Position::zeMemFreeExt as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerMemGetAllocPropertiesRegisterCallback",
+        c"zelTracerMemFreeExtRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetMemProcAddrTable", 4),
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 9).since(1, 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1221,56 +1310,51 @@ unsafe impl rt::Function for zeMemGetAllocProperties {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemGetAllocProperties>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemFreeExt>>(
             hContext: ze_context_handle_t,
-            ptr: *const c_void,
-            pMemAllocProperties: *mut ze_memory_allocation_properties_t,
-            phDevice: *mut ze_device_handle_t,
+            pMemFreeDesc: *const ze_memory_free_ext_desc_t,
+            ptr: *mut c_void,
         ) -> ze_result_t {
-            H::handle(zeMemGetAllocProperties {
+            H::handle(zeMemFreeExt {
                 hContext,
+                pMemFreeDesc,
                 ptr,
-                pMemAllocProperties,
-                phDevice,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_mem_get_alloc_properties_params_t {
+        ze_mem_free_ext_params_t {
             phContext: &raw mut (*call).hContext,
+            ppMemFreeDesc: &raw mut (*call).pMemFreeDesc,
             pptr: &raw mut (*call).ptr,
-            ppMemAllocProperties: &raw mut (*call).pMemAllocProperties,
-            pphDevice: &raw mut (*call).phDevice,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hContext: *params.phContext,
+            pMemFreeDesc: *params.ppMemFreeDesc,
             ptr: *params.pptr,
-            pMemAllocProperties: *params.ppMemAllocProperties,
-            phDevice: *params.pphDevice,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.ptr, self.pMemAllocProperties, self.phDevice)
+        next(self.hContext, self.pMemFreeDesc, self.ptr)
     }
 }
 
-/// Traces a call to `zeMemGetAllocProperties`.
+/// Traces a call to `zeMemFreeExt`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeMemGetAllocProperties_Tracing(
+pub unsafe extern "C-unwind" fn zeMemFreeExt_Tracing(
     hContext: ze_context_handle_t,
-    ptr: *const c_void,
-    pMemAllocProperties: *mut ze_memory_allocation_properties_t,
-    phDevice: *mut ze_device_handle_t,
+    pMemFreeDesc: *const ze_memory_free_ext_desc_t,
+    ptr: *mut c_void,
 ) -> ze_result_t {
-    rt::route::<zeMemGetAllocProperties>()(hContext, ptr, pMemAllocProperties, phDevice)
+    rt::route::<zeMemFreeExt>()(hContext, pMemFreeDesc, ptr)
 }
 
 /// A pointer to `zeMemGetAddressRange`.
@@ -1384,6 +1468,343 @@ pub unsafe extern "C-unwind" fn zeMemGetAddressRange_Tracing(
     rt::route::<zeMemGetAddressRange>()(hContext, ptr, pBase, pSize)
 }
 
+/// A pointer to `zeMemGetAllocProperties`.
+pub type ze_pfnMemGetAllocProperties_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    ptr: *const c_void,
+    pMemAllocProperties: *mut ze_memory_allocation_properties_t,
+    phDevice: *mut ze_device_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeMemGetAllocProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_mem_get_alloc_properties_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub pptr: *mut *const c_void,
+    pub ppMemAllocProperties: *mut *mut ze_memory_allocation_properties_t,
+    pub pphDevice: *mut *mut ze_device_handle_t,
+}
+
+/// A prologue or epilogue of `zeMemGetAllocProperties`.
+pub type ze_pfnMemGetAllocPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_mem_get_alloc_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeMemGetAllocProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeMemGetAllocProperties {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub ptr: *const c_void,
+    /// In and out.
+    pub pMemAllocProperties: *mut ze_memory_allocation_properties_t,
+    /// Out, optional.
+    pub phDevice: *mut ze_device_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeMemGetAllocProperties {
+    type Pointer = ze_pfnMemGetAllocProperties_t;
+    type Params = ze_mem_get_alloc_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeMemGetAllocProperties";
+    const INDEX: usize = Position::zeMemGetAllocProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerMemGetAllocPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 4),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemGetAllocProperties>>(
+            hContext: ze_context_handle_t,
+            ptr: *const c_void,
+            pMemAllocProperties: *mut ze_memory_allocation_properties_t,
+            phDevice: *mut ze_device_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeMemGetAllocProperties {
+                hContext,
+                ptr,
+                pMemAllocProperties,
+                phDevice,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_mem_get_alloc_properties_params_t {
+            phContext: &raw mut (*call).hContext,
+            pptr: &raw mut (*call).ptr,
+            ppMemAllocProperties: &raw mut (*call).pMemAllocProperties,
+            pphDevice: &raw mut (*call).phDevice,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            ptr: *params.pptr,
+            pMemAllocProperties: *params.ppMemAllocProperties,
+            phDevice: *params.pphDevice,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.ptr, self.pMemAllocProperties, self.phDevice)
+    }
+}
+
+/// Traces a call to `zeMemGetAllocProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeMemGetAllocProperties_Tracing(
+    hContext: ze_context_handle_t,
+    ptr: *const c_void,
+    pMemAllocProperties: *mut ze_memory_allocation_properties_t,
+    phDevice: *mut ze_device_handle_t,
+) -> ze_result_t {
+    rt::route::<zeMemGetAllocProperties>()(hContext, ptr, pMemAllocProperties, phDevice)
+}
+
+/// A pointer to `zeMemGetAtomicAccessAttributeExp`.
+pub type ze_pfnMemGetAtomicAccessAttributeExp_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    ptr: *const c_void,
+    size: usize,
+    pAttr: *mut ze_memory_atomic_attr_exp_flags_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeMemGetAtomicAccessAttributeExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_mem_get_atomic_access_attribute_exp_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub phDevice: *mut ze_device_handle_t,
+    pub pptr: *mut *const c_void,
+    pub psize: *mut usize,
+    pub ppAttr: *mut *mut ze_memory_atomic_attr_exp_flags_t,
+}
+
+/// A prologue or epilogue of `zeMemGetAtomicAccessAttributeExp`.
+pub type ze_pfnMemGetAtomicAccessAttributeExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_mem_get_atomic_access_attribute_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeMemGetAtomicAccessAttributeExp`. Since 1.7.
+#[derive(Clone, Copy, Debug)]
+pub struct zeMemGetAtomicAccessAttributeExp {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub ptr: *const c_void,
+    /// In.
+    pub size: usize,
+    /// Out.
+    pub pAttr: *mut ze_memory_atomic_attr_exp_flags_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeMemGetAtomicAccessAttributeExp {
+    type Pointer = ze_pfnMemGetAtomicAccessAttributeExp_t;
+    type Params = ze_mem_get_atomic_access_attribute_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeMemGetAtomicAccessAttributeExp";
+    const INDEX: usize = Position::zeMemGetAtomicAccessAttributeExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerMemGetAtomicAccessAttributeExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemExpProcAddrTable", 3).since(1, 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeMemGetAtomicAccessAttributeExp>,
+        >(
+            hContext: ze_context_handle_t,
+            hDevice: ze_device_handle_t,
+            ptr: *const c_void,
+            size: usize,
+            pAttr: *mut ze_memory_atomic_attr_exp_flags_t,
+        ) -> ze_result_t {
+            H::handle(zeMemGetAtomicAccessAttributeExp {
+                hContext,
+                hDevice,
+                ptr,
+                size,
+                pAttr,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_mem_get_atomic_access_attribute_exp_params_t {
+            phContext: &raw mut (*call).hContext,
+            phDevice: &raw mut (*call).hDevice,
+            pptr: &raw mut (*call).ptr,
+            psize: &raw mut (*call).size,
+            ppAttr: &raw mut (*call).pAttr,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            hDevice: *params.phDevice,
+            ptr: *params.pptr,
+            size: *params.psize,
+            pAttr: *params.ppAttr,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.hDevice, self.ptr, self.size, self.pAttr)
+    }
+}
+
+/// Traces a call to `zeMemGetAtomicAccessAttributeExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeMemGetAtomicAccessAttributeExp_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    ptr: *const c_void,
+    size: usize,
+    pAttr: *mut ze_memory_atomic_attr_exp_flags_t,
+) -> ze_result_t {
+    rt::route::<zeMemGetAtomicAccessAttributeExp>()(hContext, hDevice, ptr, size, pAttr)
+}
+
+/// A pointer to `zeMemGetFileDescriptorFromIpcHandleExp`.
+pub type ze_pfnMemGetFileDescriptorFromIpcHandleExp_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    ipcHandle: ze_ipc_mem_handle_t,
+    pHandle: *mut u64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeMemGetFileDescriptorFromIpcHandleExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_mem_get_file_descriptor_from_ipc_handle_exp_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub pipcHandle: *mut ze_ipc_mem_handle_t,
+    pub ppHandle: *mut *mut u64,
+}
+
+/// A prologue or epilogue of `zeMemGetFileDescriptorFromIpcHandleExp`.
+pub type ze_pfnMemGetFileDescriptorFromIpcHandleExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_mem_get_file_descriptor_from_ipc_handle_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeMemGetFileDescriptorFromIpcHandleExp`. Since 1.6.
+#[derive(Clone, Copy, Debug)]
+pub struct zeMemGetFileDescriptorFromIpcHandleExp {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub ipcHandle: ze_ipc_mem_handle_t,
+    /// Out.
+    pub pHandle: *mut u64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeMemGetFileDescriptorFromIpcHandleExp {
+    type Pointer = ze_pfnMemGetFileDescriptorFromIpcHandleExp_t;
+    type Params = ze_mem_get_file_descriptor_from_ipc_handle_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeMemGetFileDescriptorFromIpcHandleExp";
+    const INDEX: usize = Position::zeMemGetFileDescriptorFromIpcHandleExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerMemGetFileDescriptorFromIpcHandleExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemExpProcAddrTable", 1).since(1, 6),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeMemGetFileDescriptorFromIpcHandleExp>,
+        >(
+            hContext: ze_context_handle_t,
+            ipcHandle: ze_ipc_mem_handle_t,
+            pHandle: *mut u64,
+        ) -> ze_result_t {
+            H::handle(zeMemGetFileDescriptorFromIpcHandleExp {
+                hContext,
+                ipcHandle,
+                pHandle,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_mem_get_file_descriptor_from_ipc_handle_exp_params_t {
+            phContext: &raw mut (*call).hContext,
+            pipcHandle: &raw mut (*call).ipcHandle,
+            ppHandle: &raw mut (*call).pHandle,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            ipcHandle: *params.pipcHandle,
+            pHandle: *params.ppHandle,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.ipcHandle, self.pHandle)
+    }
+}
+
+/// Traces a call to `zeMemGetFileDescriptorFromIpcHandleExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeMemGetFileDescriptorFromIpcHandleExp_Tracing(
+    hContext: ze_context_handle_t,
+    ipcHandle: ze_ipc_mem_handle_t,
+    pHandle: *mut u64,
+) -> ze_result_t {
+    rt::route::<zeMemGetFileDescriptorFromIpcHandleExp>()(hContext, ipcHandle, pHandle)
+}
+
 /// A pointer to `zeMemGetIpcHandle`.
 pub type ze_pfnMemGetIpcHandle_t = unsafe extern "C-unwind" fn(
     hContext: ze_context_handle_t,
@@ -1484,6 +1905,361 @@ pub unsafe extern "C-unwind" fn zeMemGetIpcHandle_Tracing(
     pIpcHandle: *mut ze_ipc_mem_handle_t,
 ) -> ze_result_t {
     rt::route::<zeMemGetIpcHandle>()(hContext, ptr, pIpcHandle)
+}
+
+/// A pointer to `zeMemGetIpcHandleFromFileDescriptorExp`.
+pub type ze_pfnMemGetIpcHandleFromFileDescriptorExp_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    handle: u64,
+    pIpcHandle: *mut ze_ipc_mem_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeMemGetIpcHandleFromFileDescriptorExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_mem_get_ipc_handle_from_file_descriptor_exp_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub phandle: *mut u64,
+    pub ppIpcHandle: *mut *mut ze_ipc_mem_handle_t,
+}
+
+/// A prologue or epilogue of `zeMemGetIpcHandleFromFileDescriptorExp`.
+pub type ze_pfnMemGetIpcHandleFromFileDescriptorExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_mem_get_ipc_handle_from_file_descriptor_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeMemGetIpcHandleFromFileDescriptorExp`. Since 1.6.
+#[derive(Clone, Copy, Debug)]
+pub struct zeMemGetIpcHandleFromFileDescriptorExp {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub handle: u64,
+    /// Out.
+    pub pIpcHandle: *mut ze_ipc_mem_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeMemGetIpcHandleFromFileDescriptorExp {
+    type Pointer = ze_pfnMemGetIpcHandleFromFileDescriptorExp_t;
+    type Params = ze_mem_get_ipc_handle_from_file_descriptor_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeMemGetIpcHandleFromFileDescriptorExp";
+    const INDEX: usize = Position::zeMemGetIpcHandleFromFileDescriptorExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerMemGetIpcHandleFromFileDescriptorExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemExpProcAddrTable", 0).since(1, 6),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeMemGetIpcHandleFromFileDescriptorExp>,
+        >(
+            hContext: ze_context_handle_t,
+            handle: u64,
+            pIpcHandle: *mut ze_ipc_mem_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeMemGetIpcHandleFromFileDescriptorExp {
+                hContext,
+                handle,
+                pIpcHandle,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_mem_get_ipc_handle_from_file_descriptor_exp_params_t {
+            phContext: &raw mut (*call).hContext,
+            phandle: &raw mut (*call).handle,
+            ppIpcHandle: &raw mut (*call).pIpcHandle,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            handle: *params.phandle,
+            pIpcHandle: *params.ppIpcHandle,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.handle, self.pIpcHandle)
+    }
+}
+
+/// Traces a call to `zeMemGetIpcHandleFromFileDescriptorExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeMemGetIpcHandleFromFileDescriptorExp_Tracing(
+    hContext: ze_context_handle_t,
+    handle: u64,
+    pIpcHandle: *mut ze_ipc_mem_handle_t,
+) -> ze_result_t {
+    rt::route::<zeMemGetIpcHandleFromFileDescriptorExp>()(hContext, handle, pIpcHandle)
+}
+
+/// A pointer to `zeMemGetIpcHandleWithProperties`.
+pub type ze_pfnMemGetIpcHandleWithProperties_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    ptr: *const c_void,
+    pNext: *mut c_void,
+    pIpcHandle: *mut ze_ipc_mem_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeMemGetIpcHandleWithProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_mem_get_ipc_handle_with_properties_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub pptr: *mut *const c_void,
+    pub ppNext: *mut *mut c_void,
+    pub ppIpcHandle: *mut *mut ze_ipc_mem_handle_t,
+}
+
+/// A prologue or epilogue of `zeMemGetIpcHandleWithProperties`.
+pub type ze_pfnMemGetIpcHandleWithPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_mem_get_ipc_handle_with_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeMemGetIpcHandleWithProperties`. Since 1.15.
+#[derive(Clone, Copy, Debug)]
+pub struct zeMemGetIpcHandleWithProperties {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub ptr: *const c_void,
+    /// In, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub pIpcHandle: *mut ze_ipc_mem_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeMemGetIpcHandleWithProperties {
+    type Pointer = ze_pfnMemGetIpcHandleWithProperties_t;
+    type Params = ze_mem_get_ipc_handle_with_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeMemGetIpcHandleWithProperties";
+    const INDEX: usize = Position::zeMemGetIpcHandleWithProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerMemGetIpcHandleWithPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 12).since(1, 15),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeMemGetIpcHandleWithProperties>,
+        >(
+            hContext: ze_context_handle_t,
+            ptr: *const c_void,
+            pNext: *mut c_void,
+            pIpcHandle: *mut ze_ipc_mem_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeMemGetIpcHandleWithProperties {
+                hContext,
+                ptr,
+                pNext,
+                pIpcHandle,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_mem_get_ipc_handle_with_properties_params_t {
+            phContext: &raw mut (*call).hContext,
+            pptr: &raw mut (*call).ptr,
+            ppNext: &raw mut (*call).pNext,
+            ppIpcHandle: &raw mut (*call).pIpcHandle,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            ptr: *params.pptr,
+            pNext: *params.ppNext,
+            pIpcHandle: *params.ppIpcHandle,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.ptr, self.pNext, self.pIpcHandle)
+    }
+}
+
+/// Traces a call to `zeMemGetIpcHandleWithProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeMemGetIpcHandleWithProperties_Tracing(
+    hContext: ze_context_handle_t,
+    ptr: *const c_void,
+    pNext: *mut c_void,
+    pIpcHandle: *mut ze_ipc_mem_handle_t,
+) -> ze_result_t {
+    rt::route::<zeMemGetIpcHandleWithProperties>()(hContext, ptr, pNext, pIpcHandle)
+}
+
+/// A pointer to `zeMemGetPitchFor2dImage`.
+pub type ze_pfnMemGetPitchFor2dImage_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    imageWidth: usize,
+    imageHeight: usize,
+    elementSizeInBytes: u32,
+    rowPitch: *mut usize,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeMemGetPitchFor2dImage`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_mem_get_pitch_for2d_image_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub phDevice: *mut ze_device_handle_t,
+    pub pimageWidth: *mut usize,
+    pub pimageHeight: *mut usize,
+    pub pelementSizeInBytes: *mut u32,
+    pub prowPitch: *mut *mut usize,
+}
+
+/// A prologue or epilogue of `zeMemGetPitchFor2dImage`.
+pub type ze_pfnMemGetPitchFor2dImageCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_mem_get_pitch_for2d_image_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeMemGetPitchFor2dImage`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zeMemGetPitchFor2dImage {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub imageWidth: usize,
+    /// In.
+    pub imageHeight: usize,
+    /// In.
+    pub elementSizeInBytes: u32,
+    /// Out.
+    pub rowPitch: *mut usize,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeMemGetPitchFor2dImage {
+    type Pointer = ze_pfnMemGetPitchFor2dImage_t;
+    type Params = ze_mem_get_pitch_for2d_image_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeMemGetPitchFor2dImage";
+    const INDEX: usize = Position::zeMemGetPitchFor2dImage as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerMemGetPitchFor2dImageRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetMemProcAddrTable", 11).since(1, 9),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemGetPitchFor2dImage>>(
+            hContext: ze_context_handle_t,
+            hDevice: ze_device_handle_t,
+            imageWidth: usize,
+            imageHeight: usize,
+            elementSizeInBytes: u32,
+            rowPitch: *mut usize,
+        ) -> ze_result_t {
+            H::handle(zeMemGetPitchFor2dImage {
+                hContext,
+                hDevice,
+                imageWidth,
+                imageHeight,
+                elementSizeInBytes,
+                rowPitch,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_mem_get_pitch_for2d_image_params_t {
+            phContext: &raw mut (*call).hContext,
+            phDevice: &raw mut (*call).hDevice,
+            pimageWidth: &raw mut (*call).imageWidth,
+            pimageHeight: &raw mut (*call).imageHeight,
+            pelementSizeInBytes: &raw mut (*call).elementSizeInBytes,
+            prowPitch: &raw mut (*call).rowPitch,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            hDevice: *params.phDevice,
+            imageWidth: *params.pimageWidth,
+            imageHeight: *params.pimageHeight,
+            elementSizeInBytes: *params.pelementSizeInBytes,
+            rowPitch: *params.prowPitch,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hContext,
+            self.hDevice,
+            self.imageWidth,
+            self.imageHeight,
+            self.elementSizeInBytes,
+            self.rowPitch,
+        )
+    }
+}
+
+/// Traces a call to `zeMemGetPitchFor2dImage`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeMemGetPitchFor2dImage_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    imageWidth: usize,
+    imageHeight: usize,
+    elementSizeInBytes: u32,
+    rowPitch: *mut usize,
+) -> ze_result_t {
+    rt::route::<
+        zeMemGetPitchFor2dImage,
+    >()(hContext, hDevice, imageWidth, imageHeight, elementSizeInBytes, rowPitch)
 }
 
 /// A pointer to `zeMemOpenIpcHandle`.
@@ -1604,409 +2380,6 @@ pub unsafe extern "C-unwind" fn zeMemOpenIpcHandle_Tracing(
     pptr: *mut *mut c_void,
 ) -> ze_result_t {
     rt::route::<zeMemOpenIpcHandle>()(hContext, hDevice, handle, flags, pptr)
-}
-
-/// A pointer to `zeMemCloseIpcHandle`.
-pub type ze_pfnMemCloseIpcHandle_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    ptr: *const c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeMemCloseIpcHandle`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_mem_close_ipc_handle_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub pptr: *mut *const c_void,
-}
-
-/// A prologue or epilogue of `zeMemCloseIpcHandle`.
-pub type ze_pfnMemCloseIpcHandleCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_mem_close_ipc_handle_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeMemCloseIpcHandle`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeMemCloseIpcHandle {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In, released by the call.
-    pub ptr: *const c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeMemCloseIpcHandle {
-    type Pointer = ze_pfnMemCloseIpcHandle_t;
-    type Params = ze_mem_close_ipc_handle_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeMemCloseIpcHandle";
-    const INDEX: usize = Position::zeMemCloseIpcHandle as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerMemCloseIpcHandleRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetMemProcAddrTable", 8),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemCloseIpcHandle>>(
-            hContext: ze_context_handle_t,
-            ptr: *const c_void,
-        ) -> ze_result_t {
-            H::handle(zeMemCloseIpcHandle {
-                hContext,
-                ptr,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_mem_close_ipc_handle_params_t {
-            phContext: &raw mut (*call).hContext,
-            pptr: &raw mut (*call).ptr,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            ptr: *params.pptr,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.ptr)
-    }
-}
-
-/// Traces a call to `zeMemCloseIpcHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeMemCloseIpcHandle_Tracing(
-    hContext: ze_context_handle_t,
-    ptr: *const c_void,
-) -> ze_result_t {
-    rt::route::<zeMemCloseIpcHandle>()(hContext, ptr)
-}
-
-/// A pointer to `zeMemFreeExt`.
-pub type ze_pfnMemFreeExt_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    pMemFreeDesc: *const ze_memory_free_ext_desc_t,
-    ptr: *mut c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeMemFreeExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_mem_free_ext_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub ppMemFreeDesc: *mut *const ze_memory_free_ext_desc_t,
-    pub pptr: *mut *mut c_void,
-}
-
-/// A prologue or epilogue of `zeMemFreeExt`.
-pub type ze_pfnMemFreeExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_mem_free_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeMemFreeExt`. Since 1.3.
-#[derive(Clone, Copy, Debug)]
-pub struct zeMemFreeExt {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub pMemFreeDesc: *const ze_memory_free_ext_desc_t,
-    /// In, released by the call.
-    pub ptr: *mut c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeMemFreeExt {
-    type Pointer = ze_pfnMemFreeExt_t;
-    type Params = ze_mem_free_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeMemFreeExt";
-    const INDEX: usize = Position::zeMemFreeExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerMemFreeExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetMemProcAddrTable", 9).since(1, 3),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemFreeExt>>(
-            hContext: ze_context_handle_t,
-            pMemFreeDesc: *const ze_memory_free_ext_desc_t,
-            ptr: *mut c_void,
-        ) -> ze_result_t {
-            H::handle(zeMemFreeExt {
-                hContext,
-                pMemFreeDesc,
-                ptr,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_mem_free_ext_params_t {
-            phContext: &raw mut (*call).hContext,
-            ppMemFreeDesc: &raw mut (*call).pMemFreeDesc,
-            pptr: &raw mut (*call).ptr,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            pMemFreeDesc: *params.ppMemFreeDesc,
-            ptr: *params.pptr,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.pMemFreeDesc, self.ptr)
-    }
-}
-
-/// Traces a call to `zeMemFreeExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeMemFreeExt_Tracing(
-    hContext: ze_context_handle_t,
-    pMemFreeDesc: *const ze_memory_free_ext_desc_t,
-    ptr: *mut c_void,
-) -> ze_result_t {
-    rt::route::<zeMemFreeExt>()(hContext, pMemFreeDesc, ptr)
-}
-
-/// A pointer to `zeMemGetIpcHandleFromFileDescriptorExp`.
-pub type ze_pfnMemGetIpcHandleFromFileDescriptorExp_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    handle: u64,
-    pIpcHandle: *mut ze_ipc_mem_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeMemGetIpcHandleFromFileDescriptorExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_mem_get_ipc_handle_from_file_descriptor_exp_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub phandle: *mut u64,
-    pub ppIpcHandle: *mut *mut ze_ipc_mem_handle_t,
-}
-
-/// A prologue or epilogue of `zeMemGetIpcHandleFromFileDescriptorExp`.
-pub type ze_pfnMemGetIpcHandleFromFileDescriptorExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_mem_get_ipc_handle_from_file_descriptor_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeMemGetIpcHandleFromFileDescriptorExp`. Since 1.6.
-#[derive(Clone, Copy, Debug)]
-pub struct zeMemGetIpcHandleFromFileDescriptorExp {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub handle: u64,
-    /// Out.
-    pub pIpcHandle: *mut ze_ipc_mem_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeMemGetIpcHandleFromFileDescriptorExp {
-    type Pointer = ze_pfnMemGetIpcHandleFromFileDescriptorExp_t;
-    type Params = ze_mem_get_ipc_handle_from_file_descriptor_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeMemGetIpcHandleFromFileDescriptorExp";
-    const INDEX: usize = Position::zeMemGetIpcHandleFromFileDescriptorExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerMemGetIpcHandleFromFileDescriptorExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetMemExpProcAddrTable", 0).since(1, 6),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeMemGetIpcHandleFromFileDescriptorExp>,
-        >(
-            hContext: ze_context_handle_t,
-            handle: u64,
-            pIpcHandle: *mut ze_ipc_mem_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeMemGetIpcHandleFromFileDescriptorExp {
-                hContext,
-                handle,
-                pIpcHandle,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_mem_get_ipc_handle_from_file_descriptor_exp_params_t {
-            phContext: &raw mut (*call).hContext,
-            phandle: &raw mut (*call).handle,
-            ppIpcHandle: &raw mut (*call).pIpcHandle,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            handle: *params.phandle,
-            pIpcHandle: *params.ppIpcHandle,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.handle, self.pIpcHandle)
-    }
-}
-
-/// Traces a call to `zeMemGetIpcHandleFromFileDescriptorExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeMemGetIpcHandleFromFileDescriptorExp_Tracing(
-    hContext: ze_context_handle_t,
-    handle: u64,
-    pIpcHandle: *mut ze_ipc_mem_handle_t,
-) -> ze_result_t {
-    rt::route::<zeMemGetIpcHandleFromFileDescriptorExp>()(hContext, handle, pIpcHandle)
-}
-
-/// A pointer to `zeMemGetFileDescriptorFromIpcHandleExp`.
-pub type ze_pfnMemGetFileDescriptorFromIpcHandleExp_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    ipcHandle: ze_ipc_mem_handle_t,
-    pHandle: *mut u64,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeMemGetFileDescriptorFromIpcHandleExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_mem_get_file_descriptor_from_ipc_handle_exp_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub pipcHandle: *mut ze_ipc_mem_handle_t,
-    pub ppHandle: *mut *mut u64,
-}
-
-/// A prologue or epilogue of `zeMemGetFileDescriptorFromIpcHandleExp`.
-pub type ze_pfnMemGetFileDescriptorFromIpcHandleExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_mem_get_file_descriptor_from_ipc_handle_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeMemGetFileDescriptorFromIpcHandleExp`. Since 1.6.
-#[derive(Clone, Copy, Debug)]
-pub struct zeMemGetFileDescriptorFromIpcHandleExp {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub ipcHandle: ze_ipc_mem_handle_t,
-    /// Out.
-    pub pHandle: *mut u64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeMemGetFileDescriptorFromIpcHandleExp {
-    type Pointer = ze_pfnMemGetFileDescriptorFromIpcHandleExp_t;
-    type Params = ze_mem_get_file_descriptor_from_ipc_handle_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeMemGetFileDescriptorFromIpcHandleExp";
-    const INDEX: usize = Position::zeMemGetFileDescriptorFromIpcHandleExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerMemGetFileDescriptorFromIpcHandleExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetMemExpProcAddrTable", 1).since(1, 6),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeMemGetFileDescriptorFromIpcHandleExp>,
-        >(
-            hContext: ze_context_handle_t,
-            ipcHandle: ze_ipc_mem_handle_t,
-            pHandle: *mut u64,
-        ) -> ze_result_t {
-            H::handle(zeMemGetFileDescriptorFromIpcHandleExp {
-                hContext,
-                ipcHandle,
-                pHandle,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_mem_get_file_descriptor_from_ipc_handle_exp_params_t {
-            phContext: &raw mut (*call).hContext,
-            pipcHandle: &raw mut (*call).ipcHandle,
-            ppHandle: &raw mut (*call).pHandle,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            ipcHandle: *params.pipcHandle,
-            pHandle: *params.ppHandle,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.ipcHandle, self.pHandle)
-    }
-}
-
-/// Traces a call to `zeMemGetFileDescriptorFromIpcHandleExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeMemGetFileDescriptorFromIpcHandleExp_Tracing(
-    hContext: ze_context_handle_t,
-    ipcHandle: ze_ipc_mem_handle_t,
-    pHandle: *mut u64,
-) -> ze_result_t {
-    rt::route::<zeMemGetFileDescriptorFromIpcHandleExp>()(hContext, ipcHandle, pHandle)
 }
 
 /// A pointer to `zeMemPutIpcHandle`.
@@ -2222,379 +2595,6 @@ pub unsafe extern "C-unwind" fn zeMemSetAtomicAccessAttributeExp_Tracing(
     attr: ze_memory_atomic_attr_exp_flags_t,
 ) -> ze_result_t {
     rt::route::<zeMemSetAtomicAccessAttributeExp>()(hContext, hDevice, ptr, size, attr)
-}
-
-/// A pointer to `zeMemGetAtomicAccessAttributeExp`.
-pub type ze_pfnMemGetAtomicAccessAttributeExp_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    ptr: *const c_void,
-    size: usize,
-    pAttr: *mut ze_memory_atomic_attr_exp_flags_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeMemGetAtomicAccessAttributeExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_mem_get_atomic_access_attribute_exp_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub phDevice: *mut ze_device_handle_t,
-    pub pptr: *mut *const c_void,
-    pub psize: *mut usize,
-    pub ppAttr: *mut *mut ze_memory_atomic_attr_exp_flags_t,
-}
-
-/// A prologue or epilogue of `zeMemGetAtomicAccessAttributeExp`.
-pub type ze_pfnMemGetAtomicAccessAttributeExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_mem_get_atomic_access_attribute_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeMemGetAtomicAccessAttributeExp`. Since 1.7.
-#[derive(Clone, Copy, Debug)]
-pub struct zeMemGetAtomicAccessAttributeExp {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In.
-    pub ptr: *const c_void,
-    /// In.
-    pub size: usize,
-    /// Out.
-    pub pAttr: *mut ze_memory_atomic_attr_exp_flags_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeMemGetAtomicAccessAttributeExp {
-    type Pointer = ze_pfnMemGetAtomicAccessAttributeExp_t;
-    type Params = ze_mem_get_atomic_access_attribute_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeMemGetAtomicAccessAttributeExp";
-    const INDEX: usize = Position::zeMemGetAtomicAccessAttributeExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerMemGetAtomicAccessAttributeExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetMemExpProcAddrTable", 3).since(1, 7),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeMemGetAtomicAccessAttributeExp>,
-        >(
-            hContext: ze_context_handle_t,
-            hDevice: ze_device_handle_t,
-            ptr: *const c_void,
-            size: usize,
-            pAttr: *mut ze_memory_atomic_attr_exp_flags_t,
-        ) -> ze_result_t {
-            H::handle(zeMemGetAtomicAccessAttributeExp {
-                hContext,
-                hDevice,
-                ptr,
-                size,
-                pAttr,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_mem_get_atomic_access_attribute_exp_params_t {
-            phContext: &raw mut (*call).hContext,
-            phDevice: &raw mut (*call).hDevice,
-            pptr: &raw mut (*call).ptr,
-            psize: &raw mut (*call).size,
-            ppAttr: &raw mut (*call).pAttr,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            hDevice: *params.phDevice,
-            ptr: *params.pptr,
-            size: *params.psize,
-            pAttr: *params.ppAttr,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.hDevice, self.ptr, self.size, self.pAttr)
-    }
-}
-
-/// Traces a call to `zeMemGetAtomicAccessAttributeExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeMemGetAtomicAccessAttributeExp_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    ptr: *const c_void,
-    size: usize,
-    pAttr: *mut ze_memory_atomic_attr_exp_flags_t,
-) -> ze_result_t {
-    rt::route::<zeMemGetAtomicAccessAttributeExp>()(hContext, hDevice, ptr, size, pAttr)
-}
-
-/// A pointer to `zeMemGetPitchFor2dImage`.
-pub type ze_pfnMemGetPitchFor2dImage_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    imageWidth: usize,
-    imageHeight: usize,
-    elementSizeInBytes: u32,
-    rowPitch: *mut usize,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeMemGetPitchFor2dImage`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_mem_get_pitch_for2d_image_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub phDevice: *mut ze_device_handle_t,
-    pub pimageWidth: *mut usize,
-    pub pimageHeight: *mut usize,
-    pub pelementSizeInBytes: *mut u32,
-    pub prowPitch: *mut *mut usize,
-}
-
-/// A prologue or epilogue of `zeMemGetPitchFor2dImage`.
-pub type ze_pfnMemGetPitchFor2dImageCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_mem_get_pitch_for2d_image_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeMemGetPitchFor2dImage`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zeMemGetPitchFor2dImage {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub hDevice: ze_device_handle_t,
-    /// In.
-    pub imageWidth: usize,
-    /// In.
-    pub imageHeight: usize,
-    /// In.
-    pub elementSizeInBytes: u32,
-    /// Out.
-    pub rowPitch: *mut usize,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeMemGetPitchFor2dImage {
-    type Pointer = ze_pfnMemGetPitchFor2dImage_t;
-    type Params = ze_mem_get_pitch_for2d_image_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeMemGetPitchFor2dImage";
-    const INDEX: usize = Position::zeMemGetPitchFor2dImage as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerMemGetPitchFor2dImageRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetMemProcAddrTable", 11).since(1, 9),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemGetPitchFor2dImage>>(
-            hContext: ze_context_handle_t,
-            hDevice: ze_device_handle_t,
-            imageWidth: usize,
-            imageHeight: usize,
-            elementSizeInBytes: u32,
-            rowPitch: *mut usize,
-        ) -> ze_result_t {
-            H::handle(zeMemGetPitchFor2dImage {
-                hContext,
-                hDevice,
-                imageWidth,
-                imageHeight,
-                elementSizeInBytes,
-                rowPitch,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_mem_get_pitch_for2d_image_params_t {
-            phContext: &raw mut (*call).hContext,
-            phDevice: &raw mut (*call).hDevice,
-            pimageWidth: &raw mut (*call).imageWidth,
-            pimageHeight: &raw mut (*call).imageHeight,
-            pelementSizeInBytes: &raw mut (*call).elementSizeInBytes,
-            prowPitch: &raw mut (*call).rowPitch,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            hDevice: *params.phDevice,
-            imageWidth: *params.pimageWidth,
-            imageHeight: *params.pimageHeight,
-            elementSizeInBytes: *params.pelementSizeInBytes,
-            rowPitch: *params.prowPitch,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hContext,
-            self.hDevice,
-            self.imageWidth,
-            self.imageHeight,
-            self.elementSizeInBytes,
-            self.rowPitch,
-        )
-    }
-}
-
-/// Traces a call to `zeMemGetPitchFor2dImage`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeMemGetPitchFor2dImage_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    imageWidth: usize,
-    imageHeight: usize,
-    elementSizeInBytes: u32,
-    rowPitch: *mut usize,
-) -> ze_result_t {
-    rt::route::<
-        zeMemGetPitchFor2dImage,
-    >()(hContext, hDevice, imageWidth, imageHeight, elementSizeInBytes, rowPitch)
-}
-
-/// A pointer to `zeMemGetIpcHandleWithProperties`.
-pub type ze_pfnMemGetIpcHandleWithProperties_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    ptr: *const c_void,
-    pNext: *mut c_void,
-    pIpcHandle: *mut ze_ipc_mem_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeMemGetIpcHandleWithProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_mem_get_ipc_handle_with_properties_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub pptr: *mut *const c_void,
-    pub ppNext: *mut *mut c_void,
-    pub ppIpcHandle: *mut *mut ze_ipc_mem_handle_t,
-}
-
-/// A prologue or epilogue of `zeMemGetIpcHandleWithProperties`.
-pub type ze_pfnMemGetIpcHandleWithPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_mem_get_ipc_handle_with_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeMemGetIpcHandleWithProperties`. Since 1.15.
-#[derive(Clone, Copy, Debug)]
-pub struct zeMemGetIpcHandleWithProperties {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In.
-    pub ptr: *const c_void,
-    /// In, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub pIpcHandle: *mut ze_ipc_mem_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeMemGetIpcHandleWithProperties {
-    type Pointer = ze_pfnMemGetIpcHandleWithProperties_t;
-    type Params = ze_mem_get_ipc_handle_with_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeMemGetIpcHandleWithProperties";
-    const INDEX: usize = Position::zeMemGetIpcHandleWithProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerMemGetIpcHandleWithPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetMemProcAddrTable", 12).since(1, 15),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeMemGetIpcHandleWithProperties>,
-        >(
-            hContext: ze_context_handle_t,
-            ptr: *const c_void,
-            pNext: *mut c_void,
-            pIpcHandle: *mut ze_ipc_mem_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeMemGetIpcHandleWithProperties {
-                hContext,
-                ptr,
-                pNext,
-                pIpcHandle,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_mem_get_ipc_handle_with_properties_params_t {
-            phContext: &raw mut (*call).hContext,
-            pptr: &raw mut (*call).ptr,
-            ppNext: &raw mut (*call).pNext,
-            ppIpcHandle: &raw mut (*call).pIpcHandle,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            ptr: *params.pptr,
-            pNext: *params.ppNext,
-            pIpcHandle: *params.ppIpcHandle,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.ptr, self.pNext, self.pIpcHandle)
-    }
-}
-
-/// Traces a call to `zeMemGetIpcHandleWithProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeMemGetIpcHandleWithProperties_Tracing(
-    hContext: ze_context_handle_t,
-    ptr: *const c_void,
-    pNext: *mut c_void,
-    pIpcHandle: *mut ze_ipc_mem_handle_t,
-) -> ze_result_t {
-    rt::route::<zeMemGetIpcHandleWithProperties>()(hContext, ptr, pNext, pIpcHandle)
 }
 
 /// Function pointers, in the order of the ABI.

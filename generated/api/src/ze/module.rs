@@ -2,34 +2,65 @@
 
 use super::*;
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_module_handle_t(pub *mut c_void);
+/// Since 1.3.
+/// Announced by [`ZE_STRUCTURE_TYPE_LINKAGE_INSPECTION_EXT_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_linkage_inspection_ext_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: ze_linkage_inspection_ext_flags_t,
+}
 
-impl ze_module_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
+impl Default for ze_linkage_inspection_ext_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_module_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_module_handle_t {}
-
-/// Since 1.0.
+/// Since 1.3.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_module_format_t(pub u32);
+pub struct ze_linkage_inspection_ext_flags_t(pub u32);
 
-pub const ZE_MODULE_FORMAT_IL_SPIRV: ze_module_format_t = ze_module_format_t(0);
-pub const ZE_MODULE_FORMAT_NATIVE: ze_module_format_t = ze_module_format_t(1);
-pub const ZE_MODULE_FORMAT_FORCE_UINT32: ze_module_format_t = ze_module_format_t(
+pub const ZE_LINKAGE_INSPECTION_EXT_FLAG_IMPORTS: ze_linkage_inspection_ext_flags_t = ze_linkage_inspection_ext_flags_t(
+    1,
+);
+pub const ZE_LINKAGE_INSPECTION_EXT_FLAG_UNRESOLVABLE_IMPORTS: ze_linkage_inspection_ext_flags_t = ze_linkage_inspection_ext_flags_t(
+    2,
+);
+pub const ZE_LINKAGE_INSPECTION_EXT_FLAG_EXPORTS: ze_linkage_inspection_ext_flags_t = ze_linkage_inspection_ext_flags_t(
+    4,
+);
+pub const ZE_LINKAGE_INSPECTION_EXT_FLAG_FORCE_UINT32: ze_linkage_inspection_ext_flags_t = ze_linkage_inspection_ext_flags_t(
     0x7fffffff,
 );
+
+pub type ze_linkage_inspection_ext_flag_t = ze_linkage_inspection_ext_flags_t;
+
+impl ze_linkage_inspection_ext_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_linkage_inspection_ext_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_linkage_inspection_ext_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
 
 /// Since 1.0.
 #[repr(C)]
@@ -81,56 +112,31 @@ impl Default for ze_module_desc_t {
 /// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_module_property_flags_t(pub u32);
+pub struct ze_module_format_t(pub u32);
 
-pub const ZE_MODULE_PROPERTY_FLAG_IMPORTS: ze_module_property_flags_t = ze_module_property_flags_t(
-    1,
-);
-pub const ZE_MODULE_PROPERTY_FLAG_FORCE_UINT32: ze_module_property_flags_t = ze_module_property_flags_t(
+pub const ZE_MODULE_FORMAT_IL_SPIRV: ze_module_format_t = ze_module_format_t(0);
+pub const ZE_MODULE_FORMAT_NATIVE: ze_module_format_t = ze_module_format_t(1);
+pub const ZE_MODULE_FORMAT_FORCE_UINT32: ze_module_format_t = ze_module_format_t(
     0x7fffffff,
 );
 
-pub type ze_module_property_flag_t = ze_module_property_flags_t;
-
-impl ze_module_property_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_module_property_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_module_property_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
 /// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_MODULE_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_module_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub flags: ze_module_property_flags_t,
-}
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_module_handle_t(pub *mut c_void);
 
-impl Default for ze_module_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
+impl ze_module_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
     }
 }
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_module_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_module_handle_t {}
 
 /// Since 1.0.
 /// Announced by [`ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC`].
@@ -160,63 +166,57 @@ impl Default for ze_module_program_exp_desc_t {
     }
 }
 
-/// Since 1.3.
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_MODULE_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_module_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub flags: ze_module_property_flags_t,
+}
+
+impl Default for ze_module_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_linkage_inspection_ext_flags_t(pub u32);
+pub struct ze_module_property_flags_t(pub u32);
 
-pub const ZE_LINKAGE_INSPECTION_EXT_FLAG_IMPORTS: ze_linkage_inspection_ext_flags_t = ze_linkage_inspection_ext_flags_t(
+pub const ZE_MODULE_PROPERTY_FLAG_IMPORTS: ze_module_property_flags_t = ze_module_property_flags_t(
     1,
 );
-pub const ZE_LINKAGE_INSPECTION_EXT_FLAG_UNRESOLVABLE_IMPORTS: ze_linkage_inspection_ext_flags_t = ze_linkage_inspection_ext_flags_t(
-    2,
-);
-pub const ZE_LINKAGE_INSPECTION_EXT_FLAG_EXPORTS: ze_linkage_inspection_ext_flags_t = ze_linkage_inspection_ext_flags_t(
-    4,
-);
-pub const ZE_LINKAGE_INSPECTION_EXT_FLAG_FORCE_UINT32: ze_linkage_inspection_ext_flags_t = ze_linkage_inspection_ext_flags_t(
+pub const ZE_MODULE_PROPERTY_FLAG_FORCE_UINT32: ze_module_property_flags_t = ze_module_property_flags_t(
     0x7fffffff,
 );
 
-pub type ze_linkage_inspection_ext_flag_t = ze_linkage_inspection_ext_flags_t;
+pub type ze_module_property_flag_t = ze_module_property_flags_t;
 
-impl ze_linkage_inspection_ext_flags_t {
+impl ze_module_property_flags_t {
     pub fn contains(self, bits: Self) -> bool {
         self.0 & bits.0 == bits.0
     }
 }
 
-impl ::core::ops::BitOr for ze_linkage_inspection_ext_flags_t {
+impl ::core::ops::BitOr for ze_module_property_flags_t {
     type Output = Self;
     fn bitor(self, bits: Self) -> Self {
         Self(self.0 | bits.0)
     }
 }
 
-impl ::core::ops::BitAnd for ze_linkage_inspection_ext_flags_t {
+impl ::core::ops::BitAnd for ze_module_property_flags_t {
     type Output = Self;
     fn bitand(self, bits: Self) -> Self {
         Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.3.
-/// Announced by [`ZE_STRUCTURE_TYPE_LINKAGE_INSPECTION_EXT_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_linkage_inspection_ext_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub flags: ze_linkage_inspection_ext_flags_t,
-}
-
-impl Default for ze_linkage_inspection_ext_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
     }
 }
 
@@ -522,53 +522,53 @@ pub unsafe extern "C-unwind" fn zeModuleDynamicLink_Tracing(
     rt::route::<zeModuleDynamicLink>()(numModules, phModules, phLinkLog)
 }
 
-/// A pointer to `zeModuleGetNativeBinary`.
-pub type ze_pfnModuleGetNativeBinary_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeModuleGetFunctionPointer`.
+pub type ze_pfnModuleGetFunctionPointer_t = unsafe extern "C-unwind" fn(
     hModule: ze_module_handle_t,
-    pSize: *mut usize,
-    pModuleNativeBinary: *mut u8,
+    pFunctionName: *const c_char,
+    pfnFunction: *mut *mut c_void,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeModuleGetNativeBinary`.
+/// Pointers to the arguments of `zeModuleGetFunctionPointer`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_module_get_native_binary_params_t {
+pub struct ze_module_get_function_pointer_params_t {
     pub phModule: *mut ze_module_handle_t,
-    pub ppSize: *mut *mut usize,
-    pub ppModuleNativeBinary: *mut *mut u8,
+    pub ppFunctionName: *mut *const c_char,
+    pub ppfnFunction: *mut *mut *mut c_void,
 }
 
-/// A prologue or epilogue of `zeModuleGetNativeBinary`.
-pub type ze_pfnModuleGetNativeBinaryCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_module_get_native_binary_params_t,
+/// A prologue or epilogue of `zeModuleGetFunctionPointer`.
+pub type ze_pfnModuleGetFunctionPointerCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_module_get_function_pointer_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeModuleGetNativeBinary`. Since 1.0.
+/// A call to `zeModuleGetFunctionPointer`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeModuleGetNativeBinary {
+pub struct zeModuleGetFunctionPointer {
     /// In.
     pub hModule: ze_module_handle_t,
-    /// In and out.
-    pub pSize: *mut usize,
-    /// In and out, optional.
-    pub pModuleNativeBinary: *mut u8,
+    /// In.
+    pub pFunctionName: *const c_char,
+    /// Out.
+    pub pfnFunction: *mut *mut c_void,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeModuleGetNativeBinary {
-    type Pointer = ze_pfnModuleGetNativeBinary_t;
-    type Params = ze_module_get_native_binary_params_t;
+unsafe impl rt::Function for zeModuleGetFunctionPointer {
+    type Pointer = ze_pfnModuleGetFunctionPointer_t;
+    type Params = ze_module_get_function_pointer_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeModuleGetNativeBinary";
-    const INDEX: usize = Position::zeModuleGetNativeBinary as usize;
+    const NAME: &::core::ffi::CStr = c"zeModuleGetFunctionPointer";
+    const INDEX: usize = Position::zeModuleGetFunctionPointer as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerModuleGetNativeBinaryRegisterCallback",
+        c"zelTracerModuleGetFunctionPointerRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetModuleProcAddrTable", 3),
+        rt::table::Place::new(c"zeGetModuleProcAddrTable", 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -577,51 +577,51 @@ unsafe impl rt::Function for zeModuleGetNativeBinary {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleGetNativeBinary>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleGetFunctionPointer>>(
             hModule: ze_module_handle_t,
-            pSize: *mut usize,
-            pModuleNativeBinary: *mut u8,
+            pFunctionName: *const c_char,
+            pfnFunction: *mut *mut c_void,
         ) -> ze_result_t {
-            H::handle(zeModuleGetNativeBinary {
+            H::handle(zeModuleGetFunctionPointer {
                 hModule,
-                pSize,
-                pModuleNativeBinary,
+                pFunctionName,
+                pfnFunction,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_module_get_native_binary_params_t {
+        ze_module_get_function_pointer_params_t {
             phModule: &raw mut (*call).hModule,
-            ppSize: &raw mut (*call).pSize,
-            ppModuleNativeBinary: &raw mut (*call).pModuleNativeBinary,
+            ppFunctionName: &raw mut (*call).pFunctionName,
+            ppfnFunction: &raw mut (*call).pfnFunction,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hModule: *params.phModule,
-            pSize: *params.ppSize,
-            pModuleNativeBinary: *params.ppModuleNativeBinary,
+            pFunctionName: *params.ppFunctionName,
+            pfnFunction: *params.ppfnFunction,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hModule, self.pSize, self.pModuleNativeBinary)
+        next(self.hModule, self.pFunctionName, self.pfnFunction)
     }
 }
 
-/// Traces a call to `zeModuleGetNativeBinary`.
+/// Traces a call to `zeModuleGetFunctionPointer`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeModuleGetNativeBinary_Tracing(
+pub unsafe extern "C-unwind" fn zeModuleGetFunctionPointer_Tracing(
     hModule: ze_module_handle_t,
-    pSize: *mut usize,
-    pModuleNativeBinary: *mut u8,
+    pFunctionName: *const c_char,
+    pfnFunction: *mut *mut c_void,
 ) -> ze_result_t {
-    rt::route::<zeModuleGetNativeBinary>()(hModule, pSize, pModuleNativeBinary)
+    rt::route::<zeModuleGetFunctionPointer>()(hModule, pFunctionName, pfnFunction)
 }
 
 /// A pointer to `zeModuleGetGlobalPointer`.
@@ -837,6 +837,108 @@ pub unsafe extern "C-unwind" fn zeModuleGetKernelNames_Tracing(
     rt::route::<zeModuleGetKernelNames>()(hModule, pCount, pNames)
 }
 
+/// A pointer to `zeModuleGetNativeBinary`.
+pub type ze_pfnModuleGetNativeBinary_t = unsafe extern "C-unwind" fn(
+    hModule: ze_module_handle_t,
+    pSize: *mut usize,
+    pModuleNativeBinary: *mut u8,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeModuleGetNativeBinary`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_module_get_native_binary_params_t {
+    pub phModule: *mut ze_module_handle_t,
+    pub ppSize: *mut *mut usize,
+    pub ppModuleNativeBinary: *mut *mut u8,
+}
+
+/// A prologue or epilogue of `zeModuleGetNativeBinary`.
+pub type ze_pfnModuleGetNativeBinaryCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_module_get_native_binary_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeModuleGetNativeBinary`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeModuleGetNativeBinary {
+    /// In.
+    pub hModule: ze_module_handle_t,
+    /// In and out.
+    pub pSize: *mut usize,
+    /// In and out, optional.
+    pub pModuleNativeBinary: *mut u8,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeModuleGetNativeBinary {
+    type Pointer = ze_pfnModuleGetNativeBinary_t;
+    type Params = ze_module_get_native_binary_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeModuleGetNativeBinary";
+    const INDEX: usize = Position::zeModuleGetNativeBinary as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerModuleGetNativeBinaryRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetModuleProcAddrTable", 3),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleGetNativeBinary>>(
+            hModule: ze_module_handle_t,
+            pSize: *mut usize,
+            pModuleNativeBinary: *mut u8,
+        ) -> ze_result_t {
+            H::handle(zeModuleGetNativeBinary {
+                hModule,
+                pSize,
+                pModuleNativeBinary,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_module_get_native_binary_params_t {
+            phModule: &raw mut (*call).hModule,
+            ppSize: &raw mut (*call).pSize,
+            ppModuleNativeBinary: &raw mut (*call).pModuleNativeBinary,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hModule: *params.phModule,
+            pSize: *params.ppSize,
+            pModuleNativeBinary: *params.ppModuleNativeBinary,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hModule, self.pSize, self.pModuleNativeBinary)
+    }
+}
+
+/// Traces a call to `zeModuleGetNativeBinary`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeModuleGetNativeBinary_Tracing(
+    hModule: ze_module_handle_t,
+    pSize: *mut usize,
+    pModuleNativeBinary: *mut u8,
+) -> ze_result_t {
+    rt::route::<zeModuleGetNativeBinary>()(hModule, pSize, pModuleNativeBinary)
+}
+
 /// A pointer to `zeModuleGetProperties`.
 pub type ze_pfnModuleGetProperties_t = unsafe extern "C-unwind" fn(
     hModule: ze_module_handle_t,
@@ -928,108 +1030,6 @@ pub unsafe extern "C-unwind" fn zeModuleGetProperties_Tracing(
     pModuleProperties: *mut ze_module_properties_t,
 ) -> ze_result_t {
     rt::route::<zeModuleGetProperties>()(hModule, pModuleProperties)
-}
-
-/// A pointer to `zeModuleGetFunctionPointer`.
-pub type ze_pfnModuleGetFunctionPointer_t = unsafe extern "C-unwind" fn(
-    hModule: ze_module_handle_t,
-    pFunctionName: *const c_char,
-    pfnFunction: *mut *mut c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeModuleGetFunctionPointer`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_module_get_function_pointer_params_t {
-    pub phModule: *mut ze_module_handle_t,
-    pub ppFunctionName: *mut *const c_char,
-    pub ppfnFunction: *mut *mut *mut c_void,
-}
-
-/// A prologue or epilogue of `zeModuleGetFunctionPointer`.
-pub type ze_pfnModuleGetFunctionPointerCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_module_get_function_pointer_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeModuleGetFunctionPointer`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeModuleGetFunctionPointer {
-    /// In.
-    pub hModule: ze_module_handle_t,
-    /// In.
-    pub pFunctionName: *const c_char,
-    /// Out.
-    pub pfnFunction: *mut *mut c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeModuleGetFunctionPointer {
-    type Pointer = ze_pfnModuleGetFunctionPointer_t;
-    type Params = ze_module_get_function_pointer_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeModuleGetFunctionPointer";
-    const INDEX: usize = Position::zeModuleGetFunctionPointer as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerModuleGetFunctionPointerRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetModuleProcAddrTable", 7),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleGetFunctionPointer>>(
-            hModule: ze_module_handle_t,
-            pFunctionName: *const c_char,
-            pfnFunction: *mut *mut c_void,
-        ) -> ze_result_t {
-            H::handle(zeModuleGetFunctionPointer {
-                hModule,
-                pFunctionName,
-                pfnFunction,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_module_get_function_pointer_params_t {
-            phModule: &raw mut (*call).hModule,
-            ppFunctionName: &raw mut (*call).pFunctionName,
-            ppfnFunction: &raw mut (*call).pfnFunction,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hModule: *params.phModule,
-            pFunctionName: *params.ppFunctionName,
-            pfnFunction: *params.ppfnFunction,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hModule, self.pFunctionName, self.pfnFunction)
-    }
-}
-
-/// Traces a call to `zeModuleGetFunctionPointer`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeModuleGetFunctionPointer_Tracing(
-    hModule: ze_module_handle_t,
-    pFunctionName: *const c_char,
-    pfnFunction: *mut *mut c_void,
-) -> ze_result_t {
-    rt::route::<zeModuleGetFunctionPointer>()(hModule, pFunctionName, pfnFunction)
 }
 
 /// A pointer to `zeModuleInspectLinkageExt`.

@@ -3,6 +3,192 @@
 use super::*;
 
 /// Since 1.7.
+/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_BUILDER_BUILD_OP_EXP_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_builder_build_op_exp_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub rtasFormat: ze_rtas_format_exp_t,
+    /// In.
+    pub buildQuality: ze_rtas_builder_build_quality_hint_exp_t,
+    /// In.
+    pub buildFlags: ze_rtas_builder_build_op_exp_flags_t,
+    /// In, optional, `numGeometries` elements.
+    pub ppGeometries: *mut *const ze_rtas_builder_geometry_info_exp_t,
+    /// In.
+    pub numGeometries: u32,
+}
+
+impl Default for ze_rtas_builder_build_op_exp_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_builder_build_op_exp_flags_t(pub u32);
+
+pub const ZE_RTAS_BUILDER_BUILD_OP_EXP_FLAG_COMPACT: ze_rtas_builder_build_op_exp_flags_t = ze_rtas_builder_build_op_exp_flags_t(
+    1,
+);
+pub const ZE_RTAS_BUILDER_BUILD_OP_EXP_FLAG_NO_DUPLICATE_ANYHIT_INVOCATION: ze_rtas_builder_build_op_exp_flags_t = ze_rtas_builder_build_op_exp_flags_t(
+    2,
+);
+pub const ZE_RTAS_BUILDER_BUILD_OP_EXP_FLAG_FORCE_UINT32: ze_rtas_builder_build_op_exp_flags_t = ze_rtas_builder_build_op_exp_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_rtas_builder_build_op_exp_flag_t = ze_rtas_builder_build_op_exp_flags_t;
+
+impl ze_rtas_builder_build_op_exp_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_rtas_builder_build_op_exp_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_rtas_builder_build_op_exp_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.13.
+/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_BUILDER_BUILD_OP_EXT_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_builder_build_op_ext_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub rtasFormat: ze_rtas_format_ext_t,
+    /// In.
+    pub buildQuality: ze_rtas_builder_build_quality_hint_ext_t,
+    /// In.
+    pub buildFlags: ze_rtas_builder_build_op_ext_flags_t,
+    /// In, optional, `numGeometries` elements.
+    pub ppGeometries: *mut *const ze_rtas_builder_geometry_info_ext_t,
+    /// In.
+    pub numGeometries: u32,
+}
+
+impl Default for ze_rtas_builder_build_op_ext_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_builder_build_op_ext_flags_t(pub u32);
+
+pub const ZE_RTAS_BUILDER_BUILD_OP_EXT_FLAG_COMPACT: ze_rtas_builder_build_op_ext_flags_t = ze_rtas_builder_build_op_ext_flags_t(
+    1,
+);
+pub const ZE_RTAS_BUILDER_BUILD_OP_EXT_FLAG_NO_DUPLICATE_ANYHIT_INVOCATION: ze_rtas_builder_build_op_ext_flags_t = ze_rtas_builder_build_op_ext_flags_t(
+    2,
+);
+pub const ZE_RTAS_BUILDER_BUILD_OP_EXT_FLAG_FORCE_UINT32: ze_rtas_builder_build_op_ext_flags_t = ze_rtas_builder_build_op_ext_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_rtas_builder_build_op_ext_flag_t = ze_rtas_builder_build_op_ext_flags_t;
+
+impl ze_rtas_builder_build_op_ext_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_rtas_builder_build_op_ext_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_rtas_builder_build_op_ext_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.7.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_builder_build_quality_hint_exp_t(pub u32);
+
+pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_LOW: ze_rtas_builder_build_quality_hint_exp_t = ze_rtas_builder_build_quality_hint_exp_t(
+    0,
+);
+pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_MEDIUM: ze_rtas_builder_build_quality_hint_exp_t = ze_rtas_builder_build_quality_hint_exp_t(
+    1,
+);
+pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_HIGH: ze_rtas_builder_build_quality_hint_exp_t = ze_rtas_builder_build_quality_hint_exp_t(
+    2,
+);
+pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_FORCE_UINT32: ze_rtas_builder_build_quality_hint_exp_t = ze_rtas_builder_build_quality_hint_exp_t(
+    0x7fffffff,
+);
+
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_builder_build_quality_hint_ext_t(pub u32);
+
+pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_LOW: ze_rtas_builder_build_quality_hint_ext_t = ze_rtas_builder_build_quality_hint_ext_t(
+    0,
+);
+pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_MEDIUM: ze_rtas_builder_build_quality_hint_ext_t = ze_rtas_builder_build_quality_hint_ext_t(
+    1,
+);
+pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_HIGH: ze_rtas_builder_build_quality_hint_ext_t = ze_rtas_builder_build_quality_hint_ext_t(
+    2,
+);
+pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_FORCE_UINT32: ze_rtas_builder_build_quality_hint_ext_t = ze_rtas_builder_build_quality_hint_ext_t(
+    0x7fffffff,
+);
+
+/// Since 1.7.
+/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXP_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_builder_exp_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub builderVersion: ze_rtas_builder_exp_version_t,
+}
+
+impl Default for ze_rtas_builder_exp_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ze_rtas_builder_exp_flags_t(pub u32);
@@ -33,6 +219,148 @@ impl ::core::ops::BitAnd for ze_rtas_builder_exp_flags_t {
     type Output = Self;
     fn bitand(self, bits: Self) -> Self {
         Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.7.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_rtas_builder_exp_handle_t(pub *mut c_void);
+
+impl ze_rtas_builder_exp_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_rtas_builder_exp_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_rtas_builder_exp_handle_t {}
+
+/// Since 1.7.
+/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXP_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_builder_exp_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub flags: ze_rtas_builder_exp_flags_t,
+    /// Out.
+    pub rtasBufferSizeBytesExpected: usize,
+    /// Out.
+    pub rtasBufferSizeBytesMaxRequired: usize,
+    /// Out.
+    pub scratchBufferSizeBytes: usize,
+}
+
+impl Default for ze_rtas_builder_exp_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXT_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_builder_ext_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub builderVersion: ze_rtas_builder_ext_version_t,
+}
+
+impl Default for ze_rtas_builder_ext_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_builder_ext_flags_t(pub u32);
+
+pub const ZE_RTAS_BUILDER_EXT_FLAG_RESERVED: ze_rtas_builder_ext_flags_t = ze_rtas_builder_ext_flags_t(
+    1,
+);
+pub const ZE_RTAS_BUILDER_EXT_FLAG_FORCE_UINT32: ze_rtas_builder_ext_flags_t = ze_rtas_builder_ext_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_rtas_builder_ext_flag_t = ze_rtas_builder_ext_flags_t;
+
+impl ze_rtas_builder_ext_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_rtas_builder_ext_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_rtas_builder_ext_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_rtas_builder_ext_handle_t(pub *mut c_void);
+
+impl ze_rtas_builder_ext_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_rtas_builder_ext_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_rtas_builder_ext_handle_t {}
+
+/// Since 1.13.
+/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_builder_ext_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub flags: ze_rtas_builder_ext_flags_t,
+    /// Out.
+    pub rtasBufferSizeBytesExpected: usize,
+    /// Out.
+    pub rtasBufferSizeBytesMaxRequired: usize,
+    /// Out.
+    pub scratchBufferSizeBytes: usize,
+}
+
+impl Default for ze_rtas_builder_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
@@ -70,8 +398,171 @@ impl ::core::ops::BitAnd for ze_rtas_builder_geometry_exp_flags_t {
     }
 }
 
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_builder_geometry_ext_flags_t(pub u32);
+
+pub const ZE_RTAS_BUILDER_GEOMETRY_EXT_FLAG_NON_OPAQUE: ze_rtas_builder_geometry_ext_flags_t = ze_rtas_builder_geometry_ext_flags_t(
+    1,
+);
+pub const ZE_RTAS_BUILDER_GEOMETRY_EXT_FLAG_FORCE_UINT32: ze_rtas_builder_geometry_ext_flags_t = ze_rtas_builder_geometry_ext_flags_t(
+    0x7fffffff,
+);
+
+pub type ze_rtas_builder_geometry_ext_flag_t = ze_rtas_builder_geometry_ext_flags_t;
+
+impl ze_rtas_builder_geometry_ext_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_rtas_builder_geometry_ext_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_rtas_builder_geometry_ext_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
 /// Since 1.7.
-pub type ze_rtas_builder_packed_geometry_exp_flags_t = u8;
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_builder_geometry_info_exp_t {
+    /// In.
+    pub geometryType: ze_rtas_builder_packed_geometry_type_exp_t,
+}
+
+impl Default for ze_rtas_builder_geometry_info_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_builder_geometry_info_ext_t {
+    /// In.
+    pub geometryType: ze_rtas_builder_packed_geometry_type_ext_t,
+}
+
+impl Default for ze_rtas_builder_geometry_info_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_builder_geometry_type_exp_t(pub u32);
+
+pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_TRIANGLES: ze_rtas_builder_geometry_type_exp_t = ze_rtas_builder_geometry_type_exp_t(
+    0,
+);
+pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_QUADS: ze_rtas_builder_geometry_type_exp_t = ze_rtas_builder_geometry_type_exp_t(
+    1,
+);
+pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_PROCEDURAL: ze_rtas_builder_geometry_type_exp_t = ze_rtas_builder_geometry_type_exp_t(
+    2,
+);
+pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_INSTANCE: ze_rtas_builder_geometry_type_exp_t = ze_rtas_builder_geometry_type_exp_t(
+    3,
+);
+pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_FORCE_UINT32: ze_rtas_builder_geometry_type_exp_t = ze_rtas_builder_geometry_type_exp_t(
+    0x7fffffff,
+);
+
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_builder_geometry_type_ext_t(pub u32);
+
+pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_TRIANGLES: ze_rtas_builder_geometry_type_ext_t = ze_rtas_builder_geometry_type_ext_t(
+    0,
+);
+pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_QUADS: ze_rtas_builder_geometry_type_ext_t = ze_rtas_builder_geometry_type_ext_t(
+    1,
+);
+pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_PROCEDURAL: ze_rtas_builder_geometry_type_ext_t = ze_rtas_builder_geometry_type_ext_t(
+    2,
+);
+pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_INSTANCE: ze_rtas_builder_geometry_type_ext_t = ze_rtas_builder_geometry_type_ext_t(
+    3,
+);
+pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_FORCE_UINT32: ze_rtas_builder_geometry_type_ext_t = ze_rtas_builder_geometry_type_ext_t(
+    0x7fffffff,
+);
+
+/// Since 1.7.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_builder_input_data_format_exp_t(pub u32);
+
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
+    0,
+);
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3X4_COLUMN_MAJOR: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
+    1,
+);
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3X4_ALIGNED_COLUMN_MAJOR: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
+    2,
+);
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3X4_ROW_MAJOR: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
+    3,
+);
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_AABB: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
+    4,
+);
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_TRIANGLE_INDICES_UINT32: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
+    5,
+);
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_QUAD_INDICES_UINT32: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
+    6,
+);
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FORCE_UINT32: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
+    0x7fffffff,
+);
+
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_rtas_builder_input_data_format_ext_t(pub u32);
+
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
+    0,
+);
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3X4_COLUMN_MAJOR: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
+    1,
+);
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3X4_ALIGNED_COLUMN_MAJOR: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
+    2,
+);
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3X4_ROW_MAJOR: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
+    3,
+);
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_AABB: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
+    4,
+);
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_TRIANGLE_INDICES_UINT32: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
+    5,
+);
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_QUAD_INDICES_UINT32: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
+    6,
+);
+pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FORCE_UINT32: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
+    0x7fffffff,
+);
 
 /// Since 1.7.
 #[repr(transparent)]
@@ -116,425 +607,6 @@ impl ::core::ops::BitAnd for ze_rtas_builder_instance_exp_flags_t {
     }
 }
 
-/// Since 1.7.
-pub type ze_rtas_builder_packed_instance_exp_flags_t = u8;
-
-/// Since 1.7.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_builder_build_op_exp_flags_t(pub u32);
-
-pub const ZE_RTAS_BUILDER_BUILD_OP_EXP_FLAG_COMPACT: ze_rtas_builder_build_op_exp_flags_t = ze_rtas_builder_build_op_exp_flags_t(
-    1,
-);
-pub const ZE_RTAS_BUILDER_BUILD_OP_EXP_FLAG_NO_DUPLICATE_ANYHIT_INVOCATION: ze_rtas_builder_build_op_exp_flags_t = ze_rtas_builder_build_op_exp_flags_t(
-    2,
-);
-pub const ZE_RTAS_BUILDER_BUILD_OP_EXP_FLAG_FORCE_UINT32: ze_rtas_builder_build_op_exp_flags_t = ze_rtas_builder_build_op_exp_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_rtas_builder_build_op_exp_flag_t = ze_rtas_builder_build_op_exp_flags_t;
-
-impl ze_rtas_builder_build_op_exp_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_rtas_builder_build_op_exp_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_rtas_builder_build_op_exp_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.7.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_builder_build_quality_hint_exp_t(pub u32);
-
-pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_LOW: ze_rtas_builder_build_quality_hint_exp_t = ze_rtas_builder_build_quality_hint_exp_t(
-    0,
-);
-pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_MEDIUM: ze_rtas_builder_build_quality_hint_exp_t = ze_rtas_builder_build_quality_hint_exp_t(
-    1,
-);
-pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_HIGH: ze_rtas_builder_build_quality_hint_exp_t = ze_rtas_builder_build_quality_hint_exp_t(
-    2,
-);
-pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXP_FORCE_UINT32: ze_rtas_builder_build_quality_hint_exp_t = ze_rtas_builder_build_quality_hint_exp_t(
-    0x7fffffff,
-);
-
-/// Since 1.7.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_builder_geometry_type_exp_t(pub u32);
-
-pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_TRIANGLES: ze_rtas_builder_geometry_type_exp_t = ze_rtas_builder_geometry_type_exp_t(
-    0,
-);
-pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_QUADS: ze_rtas_builder_geometry_type_exp_t = ze_rtas_builder_geometry_type_exp_t(
-    1,
-);
-pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_PROCEDURAL: ze_rtas_builder_geometry_type_exp_t = ze_rtas_builder_geometry_type_exp_t(
-    2,
-);
-pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_INSTANCE: ze_rtas_builder_geometry_type_exp_t = ze_rtas_builder_geometry_type_exp_t(
-    3,
-);
-pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXP_FORCE_UINT32: ze_rtas_builder_geometry_type_exp_t = ze_rtas_builder_geometry_type_exp_t(
-    0x7fffffff,
-);
-
-/// Since 1.7.
-pub type ze_rtas_builder_packed_geometry_type_exp_t = u8;
-
-/// Since 1.7.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_builder_input_data_format_exp_t(pub u32);
-
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
-    0,
-);
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3X4_COLUMN_MAJOR: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
-    1,
-);
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3X4_ALIGNED_COLUMN_MAJOR: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
-    2,
-);
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FLOAT3X4_ROW_MAJOR: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
-    3,
-);
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_AABB: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
-    4,
-);
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_TRIANGLE_INDICES_UINT32: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
-    5,
-);
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_QUAD_INDICES_UINT32: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
-    6,
-);
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXP_FORCE_UINT32: ze_rtas_builder_input_data_format_exp_t = ze_rtas_builder_input_data_format_exp_t(
-    0x7fffffff,
-);
-
-/// Since 1.7.
-pub type ze_rtas_builder_packed_input_data_format_exp_t = u8;
-
-/// Since 1.7.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_rtas_builder_exp_handle_t(pub *mut c_void);
-
-impl ze_rtas_builder_exp_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_rtas_builder_exp_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_rtas_builder_exp_handle_t {}
-
-/// Since 1.7.
-/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_exp_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub builderVersion: ze_rtas_builder_exp_version_t,
-}
-
-impl Default for ze_rtas_builder_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXP_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_exp_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub flags: ze_rtas_builder_exp_flags_t,
-    /// Out.
-    pub rtasBufferSizeBytesExpected: usize,
-    /// Out.
-    pub rtasBufferSizeBytesMaxRequired: usize,
-    /// Out.
-    pub scratchBufferSizeBytes: usize,
-}
-
-impl Default for ze_rtas_builder_exp_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_geometry_info_exp_t {
-    /// In.
-    pub geometryType: ze_rtas_builder_packed_geometry_type_exp_t,
-}
-
-impl Default for ze_rtas_builder_geometry_info_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_triangles_geometry_info_exp_t {
-    /// In.
-    pub geometryType: ze_rtas_builder_packed_geometry_type_exp_t,
-    /// In.
-    pub geometryFlags: ze_rtas_builder_packed_geometry_exp_flags_t,
-    /// In.
-    pub geometryMask: u8,
-    /// In.
-    pub triangleFormat: ze_rtas_builder_packed_input_data_format_exp_t,
-    /// In.
-    pub vertexFormat: ze_rtas_builder_packed_input_data_format_exp_t,
-    /// In.
-    pub triangleCount: u32,
-    /// In.
-    pub vertexCount: u32,
-    /// In.
-    pub triangleStride: u32,
-    /// In.
-    pub vertexStride: u32,
-    /// In.
-    pub pTriangleBuffer: *mut c_void,
-    /// In.
-    pub pVertexBuffer: *mut c_void,
-}
-
-impl Default for ze_rtas_builder_triangles_geometry_info_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_quads_geometry_info_exp_t {
-    /// In.
-    pub geometryType: ze_rtas_builder_packed_geometry_type_exp_t,
-    /// In.
-    pub geometryFlags: ze_rtas_builder_packed_geometry_exp_flags_t,
-    /// In.
-    pub geometryMask: u8,
-    /// In.
-    pub quadFormat: ze_rtas_builder_packed_input_data_format_exp_t,
-    /// In.
-    pub vertexFormat: ze_rtas_builder_packed_input_data_format_exp_t,
-    /// In.
-    pub quadCount: u32,
-    /// In.
-    pub vertexCount: u32,
-    /// In.
-    pub quadStride: u32,
-    /// In.
-    pub vertexStride: u32,
-    /// In.
-    pub pQuadBuffer: *mut c_void,
-    /// In.
-    pub pVertexBuffer: *mut c_void,
-}
-
-impl Default for ze_rtas_builder_quads_geometry_info_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_procedural_geometry_info_exp_t {
-    /// In.
-    pub geometryType: ze_rtas_builder_packed_geometry_type_exp_t,
-    /// In.
-    pub geometryFlags: ze_rtas_builder_packed_geometry_exp_flags_t,
-    /// In.
-    pub geometryMask: u8,
-    /// In.
-    pub reserved: u8,
-    /// In.
-    pub primCount: u32,
-    /// In.
-    pub pfnGetBoundsCb: ze_rtas_geometry_aabbs_cb_exp_t,
-    /// In.
-    pub pGeomUserPtr: *mut c_void,
-}
-
-impl Default for ze_rtas_builder_procedural_geometry_info_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_instance_geometry_info_exp_t {
-    /// In.
-    pub geometryType: ze_rtas_builder_packed_geometry_type_exp_t,
-    /// In.
-    pub instanceFlags: ze_rtas_builder_packed_instance_exp_flags_t,
-    /// In.
-    pub geometryMask: u8,
-    /// In.
-    pub transformFormat: ze_rtas_builder_packed_input_data_format_exp_t,
-    /// In.
-    pub instanceUserID: u32,
-    /// In.
-    pub pTransform: *mut c_void,
-    /// In.
-    pub pBounds: *mut ze_rtas_aabb_exp_t,
-    /// In.
-    pub pAccelerationStructure: *mut c_void,
-}
-
-impl Default for ze_rtas_builder_instance_geometry_info_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_BUILDER_BUILD_OP_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_build_op_exp_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub rtasFormat: ze_rtas_format_exp_t,
-    /// In.
-    pub buildQuality: ze_rtas_builder_build_quality_hint_exp_t,
-    /// In.
-    pub buildFlags: ze_rtas_builder_build_op_exp_flags_t,
-    /// In, optional, `numGeometries` elements.
-    pub ppGeometries: *mut *const ze_rtas_builder_geometry_info_exp_t,
-    /// In.
-    pub numGeometries: u32,
-}
-
-impl Default for ze_rtas_builder_build_op_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.13.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_builder_ext_flags_t(pub u32);
-
-pub const ZE_RTAS_BUILDER_EXT_FLAG_RESERVED: ze_rtas_builder_ext_flags_t = ze_rtas_builder_ext_flags_t(
-    1,
-);
-pub const ZE_RTAS_BUILDER_EXT_FLAG_FORCE_UINT32: ze_rtas_builder_ext_flags_t = ze_rtas_builder_ext_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_rtas_builder_ext_flag_t = ze_rtas_builder_ext_flags_t;
-
-impl ze_rtas_builder_ext_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_rtas_builder_ext_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_rtas_builder_ext_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.13.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_builder_geometry_ext_flags_t(pub u32);
-
-pub const ZE_RTAS_BUILDER_GEOMETRY_EXT_FLAG_NON_OPAQUE: ze_rtas_builder_geometry_ext_flags_t = ze_rtas_builder_geometry_ext_flags_t(
-    1,
-);
-pub const ZE_RTAS_BUILDER_GEOMETRY_EXT_FLAG_FORCE_UINT32: ze_rtas_builder_geometry_ext_flags_t = ze_rtas_builder_geometry_ext_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_rtas_builder_geometry_ext_flag_t = ze_rtas_builder_geometry_ext_flags_t;
-
-impl ze_rtas_builder_geometry_ext_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_rtas_builder_geometry_ext_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_rtas_builder_geometry_ext_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.13.
-pub type ze_rtas_builder_packed_geometry_ext_flags_t = u8;
-
 /// Since 1.13.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -578,179 +650,109 @@ impl ::core::ops::BitAnd for ze_rtas_builder_instance_ext_flags_t {
     }
 }
 
-/// Since 1.13.
-pub type ze_rtas_builder_packed_instance_ext_flags_t = u8;
-
-/// Since 1.13.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_builder_build_op_ext_flags_t(pub u32);
-
-pub const ZE_RTAS_BUILDER_BUILD_OP_EXT_FLAG_COMPACT: ze_rtas_builder_build_op_ext_flags_t = ze_rtas_builder_build_op_ext_flags_t(
-    1,
-);
-pub const ZE_RTAS_BUILDER_BUILD_OP_EXT_FLAG_NO_DUPLICATE_ANYHIT_INVOCATION: ze_rtas_builder_build_op_ext_flags_t = ze_rtas_builder_build_op_ext_flags_t(
-    2,
-);
-pub const ZE_RTAS_BUILDER_BUILD_OP_EXT_FLAG_FORCE_UINT32: ze_rtas_builder_build_op_ext_flags_t = ze_rtas_builder_build_op_ext_flags_t(
-    0x7fffffff,
-);
-
-pub type ze_rtas_builder_build_op_ext_flag_t = ze_rtas_builder_build_op_ext_flags_t;
-
-impl ze_rtas_builder_build_op_ext_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
+/// Since 1.7.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_builder_instance_geometry_info_exp_t {
+    /// In.
+    pub geometryType: ze_rtas_builder_packed_geometry_type_exp_t,
+    /// In.
+    pub instanceFlags: ze_rtas_builder_packed_instance_exp_flags_t,
+    /// In.
+    pub geometryMask: u8,
+    /// In.
+    pub transformFormat: ze_rtas_builder_packed_input_data_format_exp_t,
+    /// In.
+    pub instanceUserID: u32,
+    /// In.
+    pub pTransform: *mut c_void,
+    /// In.
+    pub pBounds: *mut ze_rtas_aabb_exp_t,
+    /// In.
+    pub pAccelerationStructure: *mut c_void,
 }
 
-impl ::core::ops::BitOr for ze_rtas_builder_build_op_ext_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_rtas_builder_build_op_ext_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
+impl Default for ze_rtas_builder_instance_geometry_info_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
 /// Since 1.13.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_builder_build_quality_hint_ext_t(pub u32);
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_builder_instance_geometry_info_ext_t {
+    /// In.
+    pub geometryType: ze_rtas_builder_packed_geometry_type_ext_t,
+    /// In.
+    pub instanceFlags: ze_rtas_builder_packed_instance_ext_flags_t,
+    /// In.
+    pub geometryMask: u8,
+    /// In.
+    pub transformFormat: ze_rtas_builder_packed_input_data_format_ext_t,
+    /// In.
+    pub instanceUserID: u32,
+    /// In.
+    pub pTransform: *mut c_void,
+    /// In.
+    pub pBounds: *mut ze_rtas_aabb_ext_t,
+    /// In.
+    pub pAccelerationStructure: *mut c_void,
+}
 
-pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_LOW: ze_rtas_builder_build_quality_hint_ext_t = ze_rtas_builder_build_quality_hint_ext_t(
-    0,
-);
-pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_MEDIUM: ze_rtas_builder_build_quality_hint_ext_t = ze_rtas_builder_build_quality_hint_ext_t(
-    1,
-);
-pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_HIGH: ze_rtas_builder_build_quality_hint_ext_t = ze_rtas_builder_build_quality_hint_ext_t(
-    2,
-);
-pub const ZE_RTAS_BUILDER_BUILD_QUALITY_HINT_EXT_FORCE_UINT32: ze_rtas_builder_build_quality_hint_ext_t = ze_rtas_builder_build_quality_hint_ext_t(
-    0x7fffffff,
-);
+impl Default for ze_rtas_builder_instance_geometry_info_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+pub type ze_rtas_builder_packed_geometry_exp_flags_t = u8;
 
 /// Since 1.13.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_builder_geometry_type_ext_t(pub u32);
+pub type ze_rtas_builder_packed_geometry_ext_flags_t = u8;
 
-pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_TRIANGLES: ze_rtas_builder_geometry_type_ext_t = ze_rtas_builder_geometry_type_ext_t(
-    0,
-);
-pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_QUADS: ze_rtas_builder_geometry_type_ext_t = ze_rtas_builder_geometry_type_ext_t(
-    1,
-);
-pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_PROCEDURAL: ze_rtas_builder_geometry_type_ext_t = ze_rtas_builder_geometry_type_ext_t(
-    2,
-);
-pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_INSTANCE: ze_rtas_builder_geometry_type_ext_t = ze_rtas_builder_geometry_type_ext_t(
-    3,
-);
-pub const ZE_RTAS_BUILDER_GEOMETRY_TYPE_EXT_FORCE_UINT32: ze_rtas_builder_geometry_type_ext_t = ze_rtas_builder_geometry_type_ext_t(
-    0x7fffffff,
-);
+/// Since 1.7.
+pub type ze_rtas_builder_packed_geometry_type_exp_t = u8;
 
 /// Since 1.13.
 pub type ze_rtas_builder_packed_geometry_type_ext_t = u8;
 
-/// Since 1.13.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_rtas_builder_input_data_format_ext_t(pub u32);
-
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
-    0,
-);
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3X4_COLUMN_MAJOR: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
-    1,
-);
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3X4_ALIGNED_COLUMN_MAJOR: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
-    2,
-);
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FLOAT3X4_ROW_MAJOR: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
-    3,
-);
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_AABB: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
-    4,
-);
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_TRIANGLE_INDICES_UINT32: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
-    5,
-);
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_QUAD_INDICES_UINT32: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
-    6,
-);
-pub const ZE_RTAS_BUILDER_INPUT_DATA_FORMAT_EXT_FORCE_UINT32: ze_rtas_builder_input_data_format_ext_t = ze_rtas_builder_input_data_format_ext_t(
-    0x7fffffff,
-);
+/// Since 1.7.
+pub type ze_rtas_builder_packed_input_data_format_exp_t = u8;
 
 /// Since 1.13.
 pub type ze_rtas_builder_packed_input_data_format_ext_t = u8;
 
-/// Since 1.13.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_rtas_builder_ext_handle_t(pub *mut c_void);
-
-impl ze_rtas_builder_ext_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_rtas_builder_ext_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_rtas_builder_ext_handle_t {}
+/// Since 1.7.
+pub type ze_rtas_builder_packed_instance_exp_flags_t = u8;
 
 /// Since 1.13.
-/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXT_DESC`].
+pub type ze_rtas_builder_packed_instance_ext_flags_t = u8;
+
+/// Since 1.7.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_ext_desc_t {
+pub struct ze_rtas_builder_procedural_geometry_info_exp_t {
     /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
+    pub geometryType: ze_rtas_builder_packed_geometry_type_exp_t,
     /// In.
-    pub builderVersion: ze_rtas_builder_ext_version_t,
+    pub geometryFlags: ze_rtas_builder_packed_geometry_exp_flags_t,
+    /// In.
+    pub geometryMask: u8,
+    /// In.
+    pub reserved: u8,
+    /// In.
+    pub primCount: u32,
+    /// In.
+    pub pfnGetBoundsCb: ze_rtas_geometry_aabbs_cb_exp_t,
+    /// In.
+    pub pGeomUserPtr: *mut c_void,
 }
 
-impl Default for ze_rtas_builder_ext_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.13.
-/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_BUILDER_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_ext_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub flags: ze_rtas_builder_ext_flags_t,
-    /// Out.
-    pub rtasBufferSizeBytesExpected: usize,
-    /// Out.
-    pub rtasBufferSizeBytesMaxRequired: usize,
-    /// Out.
-    pub scratchBufferSizeBytes: usize,
-}
-
-impl Default for ze_rtas_builder_ext_properties_t {
+impl Default for ze_rtas_builder_procedural_geometry_info_exp_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -760,22 +762,7 @@ impl Default for ze_rtas_builder_ext_properties_t {
 /// Since 1.13.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_geometry_info_ext_t {
-    /// In.
-    pub geometryType: ze_rtas_builder_packed_geometry_type_ext_t,
-}
-
-impl Default for ze_rtas_builder_geometry_info_ext_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.13.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_triangles_geometry_info_ext_t {
+pub struct ze_rtas_builder_procedural_geometry_info_ext_t {
     /// In.
     pub geometryType: ze_rtas_builder_packed_geometry_type_ext_t,
     /// In.
@@ -783,24 +770,51 @@ pub struct ze_rtas_builder_triangles_geometry_info_ext_t {
     /// In.
     pub geometryMask: u8,
     /// In.
-    pub triangleFormat: ze_rtas_builder_packed_input_data_format_ext_t,
+    pub reserved: u8,
     /// In.
-    pub vertexFormat: ze_rtas_builder_packed_input_data_format_ext_t,
+    pub primCount: u32,
     /// In.
-    pub triangleCount: u32,
+    pub pfnGetBoundsCb: ze_rtas_geometry_aabbs_cb_ext_t,
+    /// In.
+    pub pGeomUserPtr: *mut c_void,
+}
+
+impl Default for ze_rtas_builder_procedural_geometry_info_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_builder_quads_geometry_info_exp_t {
+    /// In.
+    pub geometryType: ze_rtas_builder_packed_geometry_type_exp_t,
+    /// In.
+    pub geometryFlags: ze_rtas_builder_packed_geometry_exp_flags_t,
+    /// In.
+    pub geometryMask: u8,
+    /// In.
+    pub quadFormat: ze_rtas_builder_packed_input_data_format_exp_t,
+    /// In.
+    pub vertexFormat: ze_rtas_builder_packed_input_data_format_exp_t,
+    /// In.
+    pub quadCount: u32,
     /// In.
     pub vertexCount: u32,
     /// In.
-    pub triangleStride: u32,
+    pub quadStride: u32,
     /// In.
     pub vertexStride: u32,
     /// In.
-    pub pTriangleBuffer: *mut c_void,
+    pub pQuadBuffer: *mut c_void,
     /// In.
     pub pVertexBuffer: *mut c_void,
 }
 
-impl Default for ze_rtas_builder_triangles_geometry_info_ext_t {
+impl Default for ze_rtas_builder_quads_geometry_info_exp_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -842,10 +856,45 @@ impl Default for ze_rtas_builder_quads_geometry_info_ext_t {
     }
 }
 
+/// Since 1.7.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_rtas_builder_triangles_geometry_info_exp_t {
+    /// In.
+    pub geometryType: ze_rtas_builder_packed_geometry_type_exp_t,
+    /// In.
+    pub geometryFlags: ze_rtas_builder_packed_geometry_exp_flags_t,
+    /// In.
+    pub geometryMask: u8,
+    /// In.
+    pub triangleFormat: ze_rtas_builder_packed_input_data_format_exp_t,
+    /// In.
+    pub vertexFormat: ze_rtas_builder_packed_input_data_format_exp_t,
+    /// In.
+    pub triangleCount: u32,
+    /// In.
+    pub vertexCount: u32,
+    /// In.
+    pub triangleStride: u32,
+    /// In.
+    pub vertexStride: u32,
+    /// In.
+    pub pTriangleBuffer: *mut c_void,
+    /// In.
+    pub pVertexBuffer: *mut c_void,
+}
+
+impl Default for ze_rtas_builder_triangles_geometry_info_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
 /// Since 1.13.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_procedural_geometry_info_ext_t {
+pub struct ze_rtas_builder_triangles_geometry_info_ext_t {
     /// In.
     pub geometryType: ze_rtas_builder_packed_geometry_type_ext_t,
     /// In.
@@ -853,285 +902,28 @@ pub struct ze_rtas_builder_procedural_geometry_info_ext_t {
     /// In.
     pub geometryMask: u8,
     /// In.
-    pub reserved: u8,
+    pub triangleFormat: ze_rtas_builder_packed_input_data_format_ext_t,
     /// In.
-    pub primCount: u32,
+    pub vertexFormat: ze_rtas_builder_packed_input_data_format_ext_t,
     /// In.
-    pub pfnGetBoundsCb: ze_rtas_geometry_aabbs_cb_ext_t,
+    pub triangleCount: u32,
     /// In.
-    pub pGeomUserPtr: *mut c_void,
+    pub vertexCount: u32,
+    /// In.
+    pub triangleStride: u32,
+    /// In.
+    pub vertexStride: u32,
+    /// In.
+    pub pTriangleBuffer: *mut c_void,
+    /// In.
+    pub pVertexBuffer: *mut c_void,
 }
 
-impl Default for ze_rtas_builder_procedural_geometry_info_ext_t {
+impl Default for ze_rtas_builder_triangles_geometry_info_ext_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
-}
-
-/// Since 1.13.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_instance_geometry_info_ext_t {
-    /// In.
-    pub geometryType: ze_rtas_builder_packed_geometry_type_ext_t,
-    /// In.
-    pub instanceFlags: ze_rtas_builder_packed_instance_ext_flags_t,
-    /// In.
-    pub geometryMask: u8,
-    /// In.
-    pub transformFormat: ze_rtas_builder_packed_input_data_format_ext_t,
-    /// In.
-    pub instanceUserID: u32,
-    /// In.
-    pub pTransform: *mut c_void,
-    /// In.
-    pub pBounds: *mut ze_rtas_aabb_ext_t,
-    /// In.
-    pub pAccelerationStructure: *mut c_void,
-}
-
-impl Default for ze_rtas_builder_instance_geometry_info_ext_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.13.
-/// Announced by [`ZE_STRUCTURE_TYPE_RTAS_BUILDER_BUILD_OP_EXT_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_rtas_builder_build_op_ext_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub rtasFormat: ze_rtas_format_ext_t,
-    /// In.
-    pub buildQuality: ze_rtas_builder_build_quality_hint_ext_t,
-    /// In.
-    pub buildFlags: ze_rtas_builder_build_op_ext_flags_t,
-    /// In, optional, `numGeometries` elements.
-    pub ppGeometries: *mut *const ze_rtas_builder_geometry_info_ext_t,
-    /// In.
-    pub numGeometries: u32,
-}
-
-impl Default for ze_rtas_builder_build_op_ext_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// A pointer to `zeRTASBuilderCreateExp`.
-pub type ze_pfnRTASBuilderCreateExp_t = unsafe extern "C-unwind" fn(
-    hDriver: ze_driver_handle_t,
-    pDescriptor: *const ze_rtas_builder_exp_desc_t,
-    phBuilder: *mut ze_rtas_builder_exp_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeRTASBuilderCreateExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_rtas_builder_create_exp_params_t {
-    pub phDriver: *mut ze_driver_handle_t,
-    pub ppDescriptor: *mut *const ze_rtas_builder_exp_desc_t,
-    pub pphBuilder: *mut *mut ze_rtas_builder_exp_handle_t,
-}
-
-/// A prologue or epilogue of `zeRTASBuilderCreateExp`.
-pub type ze_pfnRTASBuilderCreateExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_rtas_builder_create_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeRTASBuilderCreateExp`. Since 1.7.
-#[derive(Clone, Copy, Debug)]
-pub struct zeRTASBuilderCreateExp {
-    /// In.
-    pub hDriver: ze_driver_handle_t,
-    /// In.
-    pub pDescriptor: *const ze_rtas_builder_exp_desc_t,
-    /// Out.
-    pub phBuilder: *mut ze_rtas_builder_exp_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeRTASBuilderCreateExp {
-    type Pointer = ze_pfnRTASBuilderCreateExp_t;
-    type Params = ze_rtas_builder_create_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeRTASBuilderCreateExp";
-    const INDEX: usize = Position::zeRTASBuilderCreateExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerRTASBuilderCreateExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetRTASBuilderExpProcAddrTable", 0).since(1, 7),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeRTASBuilderCreateExp>>(
-            hDriver: ze_driver_handle_t,
-            pDescriptor: *const ze_rtas_builder_exp_desc_t,
-            phBuilder: *mut ze_rtas_builder_exp_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeRTASBuilderCreateExp {
-                hDriver,
-                pDescriptor,
-                phBuilder,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_rtas_builder_create_exp_params_t {
-            phDriver: &raw mut (*call).hDriver,
-            ppDescriptor: &raw mut (*call).pDescriptor,
-            pphBuilder: &raw mut (*call).phBuilder,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDriver: *params.phDriver,
-            pDescriptor: *params.ppDescriptor,
-            phBuilder: *params.pphBuilder,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDriver, self.pDescriptor, self.phBuilder)
-    }
-}
-
-/// Traces a call to `zeRTASBuilderCreateExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeRTASBuilderCreateExp_Tracing(
-    hDriver: ze_driver_handle_t,
-    pDescriptor: *const ze_rtas_builder_exp_desc_t,
-    phBuilder: *mut ze_rtas_builder_exp_handle_t,
-) -> ze_result_t {
-    rt::route::<zeRTASBuilderCreateExp>()(hDriver, pDescriptor, phBuilder)
-}
-
-/// A pointer to `zeRTASBuilderGetBuildPropertiesExp`.
-pub type ze_pfnRTASBuilderGetBuildPropertiesExp_t = unsafe extern "C-unwind" fn(
-    hBuilder: ze_rtas_builder_exp_handle_t,
-    pBuildOpDescriptor: *const ze_rtas_builder_build_op_exp_desc_t,
-    pProperties: *mut ze_rtas_builder_exp_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeRTASBuilderGetBuildPropertiesExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_rtas_builder_get_build_properties_exp_params_t {
-    pub phBuilder: *mut ze_rtas_builder_exp_handle_t,
-    pub ppBuildOpDescriptor: *mut *const ze_rtas_builder_build_op_exp_desc_t,
-    pub ppProperties: *mut *mut ze_rtas_builder_exp_properties_t,
-}
-
-/// A prologue or epilogue of `zeRTASBuilderGetBuildPropertiesExp`.
-pub type ze_pfnRTASBuilderGetBuildPropertiesExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_rtas_builder_get_build_properties_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeRTASBuilderGetBuildPropertiesExp`. Since 1.7.
-#[derive(Clone, Copy, Debug)]
-pub struct zeRTASBuilderGetBuildPropertiesExp {
-    /// In.
-    pub hBuilder: ze_rtas_builder_exp_handle_t,
-    /// In.
-    pub pBuildOpDescriptor: *const ze_rtas_builder_build_op_exp_desc_t,
-    /// In and out.
-    pub pProperties: *mut ze_rtas_builder_exp_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeRTASBuilderGetBuildPropertiesExp {
-    type Pointer = ze_pfnRTASBuilderGetBuildPropertiesExp_t;
-    type Params = ze_rtas_builder_get_build_properties_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeRTASBuilderGetBuildPropertiesExp";
-    const INDEX: usize = Position::zeRTASBuilderGetBuildPropertiesExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerRTASBuilderGetBuildPropertiesExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetRTASBuilderExpProcAddrTable", 1).since(1, 7),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeRTASBuilderGetBuildPropertiesExp>,
-        >(
-            hBuilder: ze_rtas_builder_exp_handle_t,
-            pBuildOpDescriptor: *const ze_rtas_builder_build_op_exp_desc_t,
-            pProperties: *mut ze_rtas_builder_exp_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeRTASBuilderGetBuildPropertiesExp {
-                hBuilder,
-                pBuildOpDescriptor,
-                pProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_rtas_builder_get_build_properties_exp_params_t {
-            phBuilder: &raw mut (*call).hBuilder,
-            ppBuildOpDescriptor: &raw mut (*call).pBuildOpDescriptor,
-            ppProperties: &raw mut (*call).pProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hBuilder: *params.phBuilder,
-            pBuildOpDescriptor: *params.ppBuildOpDescriptor,
-            pProperties: *params.ppProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hBuilder, self.pBuildOpDescriptor, self.pProperties)
-    }
-}
-
-/// Traces a call to `zeRTASBuilderGetBuildPropertiesExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeRTASBuilderGetBuildPropertiesExp_Tracing(
-    hBuilder: ze_rtas_builder_exp_handle_t,
-    pBuildOpDescriptor: *const ze_rtas_builder_build_op_exp_desc_t,
-    pProperties: *mut ze_rtas_builder_exp_properties_t,
-) -> ze_result_t {
-    rt::route::<
-        zeRTASBuilderGetBuildPropertiesExp,
-    >()(hBuilder, pBuildOpDescriptor, pProperties)
 }
 
 /// A pointer to `zeRTASBuilderBuildExp`.
@@ -1321,298 +1113,6 @@ pub unsafe extern "C-unwind" fn zeRTASBuilderBuildExp_Tracing(
         pBounds,
         pRtasBufferSizeBytes,
     )
-}
-
-/// A pointer to `zeRTASBuilderDestroyExp`.
-pub type ze_pfnRTASBuilderDestroyExp_t = unsafe extern "C-unwind" fn(
-    hBuilder: ze_rtas_builder_exp_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeRTASBuilderDestroyExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_rtas_builder_destroy_exp_params_t {
-    pub phBuilder: *mut ze_rtas_builder_exp_handle_t,
-}
-
-/// A prologue or epilogue of `zeRTASBuilderDestroyExp`.
-pub type ze_pfnRTASBuilderDestroyExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_rtas_builder_destroy_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeRTASBuilderDestroyExp`. Since 1.7.
-#[derive(Clone, Copy, Debug)]
-pub struct zeRTASBuilderDestroyExp {
-    /// In, released by the call.
-    pub hBuilder: ze_rtas_builder_exp_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeRTASBuilderDestroyExp {
-    type Pointer = ze_pfnRTASBuilderDestroyExp_t;
-    type Params = ze_rtas_builder_destroy_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeRTASBuilderDestroyExp";
-    const INDEX: usize = Position::zeRTASBuilderDestroyExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerRTASBuilderDestroyExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetRTASBuilderExpProcAddrTable", 3).since(1, 7),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeRTASBuilderDestroyExp>>(
-            hBuilder: ze_rtas_builder_exp_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeRTASBuilderDestroyExp {
-                hBuilder,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_rtas_builder_destroy_exp_params_t {
-            phBuilder: &raw mut (*call).hBuilder,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hBuilder: *params.phBuilder,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hBuilder)
-    }
-}
-
-/// Traces a call to `zeRTASBuilderDestroyExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeRTASBuilderDestroyExp_Tracing(
-    hBuilder: ze_rtas_builder_exp_handle_t,
-) -> ze_result_t {
-    rt::route::<zeRTASBuilderDestroyExp>()(hBuilder)
-}
-
-/// A pointer to `zeRTASBuilderCreateExt`.
-pub type ze_pfnRTASBuilderCreateExt_t = unsafe extern "C-unwind" fn(
-    hDriver: ze_driver_handle_t,
-    pDescriptor: *const ze_rtas_builder_ext_desc_t,
-    phBuilder: *mut ze_rtas_builder_ext_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeRTASBuilderCreateExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_rtas_builder_create_ext_params_t {
-    pub phDriver: *mut ze_driver_handle_t,
-    pub ppDescriptor: *mut *const ze_rtas_builder_ext_desc_t,
-    pub pphBuilder: *mut *mut ze_rtas_builder_ext_handle_t,
-}
-
-/// A prologue or epilogue of `zeRTASBuilderCreateExt`.
-pub type ze_pfnRTASBuilderCreateExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_rtas_builder_create_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeRTASBuilderCreateExt`. Since 1.13.
-#[derive(Clone, Copy, Debug)]
-pub struct zeRTASBuilderCreateExt {
-    /// In.
-    pub hDriver: ze_driver_handle_t,
-    /// In.
-    pub pDescriptor: *const ze_rtas_builder_ext_desc_t,
-    /// Out.
-    pub phBuilder: *mut ze_rtas_builder_ext_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeRTASBuilderCreateExt {
-    type Pointer = ze_pfnRTASBuilderCreateExt_t;
-    type Params = ze_rtas_builder_create_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeRTASBuilderCreateExt";
-    const INDEX: usize = Position::zeRTASBuilderCreateExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerRTASBuilderCreateExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetRTASBuilderProcAddrTable", 0).since(1, 13),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeRTASBuilderCreateExt>>(
-            hDriver: ze_driver_handle_t,
-            pDescriptor: *const ze_rtas_builder_ext_desc_t,
-            phBuilder: *mut ze_rtas_builder_ext_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeRTASBuilderCreateExt {
-                hDriver,
-                pDescriptor,
-                phBuilder,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_rtas_builder_create_ext_params_t {
-            phDriver: &raw mut (*call).hDriver,
-            ppDescriptor: &raw mut (*call).pDescriptor,
-            pphBuilder: &raw mut (*call).phBuilder,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDriver: *params.phDriver,
-            pDescriptor: *params.ppDescriptor,
-            phBuilder: *params.pphBuilder,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDriver, self.pDescriptor, self.phBuilder)
-    }
-}
-
-/// Traces a call to `zeRTASBuilderCreateExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeRTASBuilderCreateExt_Tracing(
-    hDriver: ze_driver_handle_t,
-    pDescriptor: *const ze_rtas_builder_ext_desc_t,
-    phBuilder: *mut ze_rtas_builder_ext_handle_t,
-) -> ze_result_t {
-    rt::route::<zeRTASBuilderCreateExt>()(hDriver, pDescriptor, phBuilder)
-}
-
-/// A pointer to `zeRTASBuilderGetBuildPropertiesExt`.
-pub type ze_pfnRTASBuilderGetBuildPropertiesExt_t = unsafe extern "C-unwind" fn(
-    hBuilder: ze_rtas_builder_ext_handle_t,
-    pBuildOpDescriptor: *const ze_rtas_builder_build_op_ext_desc_t,
-    pProperties: *mut ze_rtas_builder_ext_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeRTASBuilderGetBuildPropertiesExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_rtas_builder_get_build_properties_ext_params_t {
-    pub phBuilder: *mut ze_rtas_builder_ext_handle_t,
-    pub ppBuildOpDescriptor: *mut *const ze_rtas_builder_build_op_ext_desc_t,
-    pub ppProperties: *mut *mut ze_rtas_builder_ext_properties_t,
-}
-
-/// A prologue or epilogue of `zeRTASBuilderGetBuildPropertiesExt`.
-pub type ze_pfnRTASBuilderGetBuildPropertiesExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_rtas_builder_get_build_properties_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeRTASBuilderGetBuildPropertiesExt`. Since 1.13.
-#[derive(Clone, Copy, Debug)]
-pub struct zeRTASBuilderGetBuildPropertiesExt {
-    /// In.
-    pub hBuilder: ze_rtas_builder_ext_handle_t,
-    /// In.
-    pub pBuildOpDescriptor: *const ze_rtas_builder_build_op_ext_desc_t,
-    /// In and out.
-    pub pProperties: *mut ze_rtas_builder_ext_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeRTASBuilderGetBuildPropertiesExt {
-    type Pointer = ze_pfnRTASBuilderGetBuildPropertiesExt_t;
-    type Params = ze_rtas_builder_get_build_properties_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeRTASBuilderGetBuildPropertiesExt";
-    const INDEX: usize = Position::zeRTASBuilderGetBuildPropertiesExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerRTASBuilderGetBuildPropertiesExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetRTASBuilderProcAddrTable", 1).since(1, 13),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeRTASBuilderGetBuildPropertiesExt>,
-        >(
-            hBuilder: ze_rtas_builder_ext_handle_t,
-            pBuildOpDescriptor: *const ze_rtas_builder_build_op_ext_desc_t,
-            pProperties: *mut ze_rtas_builder_ext_properties_t,
-        ) -> ze_result_t {
-            H::handle(zeRTASBuilderGetBuildPropertiesExt {
-                hBuilder,
-                pBuildOpDescriptor,
-                pProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_rtas_builder_get_build_properties_ext_params_t {
-            phBuilder: &raw mut (*call).hBuilder,
-            ppBuildOpDescriptor: &raw mut (*call).pBuildOpDescriptor,
-            ppProperties: &raw mut (*call).pProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hBuilder: *params.phBuilder,
-            pBuildOpDescriptor: *params.ppBuildOpDescriptor,
-            pProperties: *params.ppProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hBuilder, self.pBuildOpDescriptor, self.pProperties)
-    }
-}
-
-/// Traces a call to `zeRTASBuilderGetBuildPropertiesExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeRTASBuilderGetBuildPropertiesExt_Tracing(
-    hBuilder: ze_rtas_builder_ext_handle_t,
-    pBuildOpDescriptor: *const ze_rtas_builder_build_op_ext_desc_t,
-    pProperties: *mut ze_rtas_builder_ext_properties_t,
-) -> ze_result_t {
-    rt::route::<
-        zeRTASBuilderGetBuildPropertiesExt,
-    >()(hBuilder, pBuildOpDescriptor, pProperties)
 }
 
 /// A pointer to `zeRTASBuilderBuildExt`.
@@ -1954,6 +1454,294 @@ pub unsafe extern "C-unwind" fn zeRTASBuilderCommandListAppendCopyExt_Tracing(
     >()(hCommandList, dstptr, srcptr, size, hSignalEvent, numWaitEvents, phWaitEvents)
 }
 
+/// A pointer to `zeRTASBuilderCreateExp`.
+pub type ze_pfnRTASBuilderCreateExp_t = unsafe extern "C-unwind" fn(
+    hDriver: ze_driver_handle_t,
+    pDescriptor: *const ze_rtas_builder_exp_desc_t,
+    phBuilder: *mut ze_rtas_builder_exp_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeRTASBuilderCreateExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_rtas_builder_create_exp_params_t {
+    pub phDriver: *mut ze_driver_handle_t,
+    pub ppDescriptor: *mut *const ze_rtas_builder_exp_desc_t,
+    pub pphBuilder: *mut *mut ze_rtas_builder_exp_handle_t,
+}
+
+/// A prologue or epilogue of `zeRTASBuilderCreateExp`.
+pub type ze_pfnRTASBuilderCreateExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_rtas_builder_create_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeRTASBuilderCreateExp`. Since 1.7.
+#[derive(Clone, Copy, Debug)]
+pub struct zeRTASBuilderCreateExp {
+    /// In.
+    pub hDriver: ze_driver_handle_t,
+    /// In.
+    pub pDescriptor: *const ze_rtas_builder_exp_desc_t,
+    /// Out.
+    pub phBuilder: *mut ze_rtas_builder_exp_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeRTASBuilderCreateExp {
+    type Pointer = ze_pfnRTASBuilderCreateExp_t;
+    type Params = ze_rtas_builder_create_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeRTASBuilderCreateExp";
+    const INDEX: usize = Position::zeRTASBuilderCreateExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerRTASBuilderCreateExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASBuilderExpProcAddrTable", 0).since(1, 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeRTASBuilderCreateExp>>(
+            hDriver: ze_driver_handle_t,
+            pDescriptor: *const ze_rtas_builder_exp_desc_t,
+            phBuilder: *mut ze_rtas_builder_exp_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeRTASBuilderCreateExp {
+                hDriver,
+                pDescriptor,
+                phBuilder,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_rtas_builder_create_exp_params_t {
+            phDriver: &raw mut (*call).hDriver,
+            ppDescriptor: &raw mut (*call).pDescriptor,
+            pphBuilder: &raw mut (*call).phBuilder,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDriver: *params.phDriver,
+            pDescriptor: *params.ppDescriptor,
+            phBuilder: *params.pphBuilder,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDriver, self.pDescriptor, self.phBuilder)
+    }
+}
+
+/// Traces a call to `zeRTASBuilderCreateExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeRTASBuilderCreateExp_Tracing(
+    hDriver: ze_driver_handle_t,
+    pDescriptor: *const ze_rtas_builder_exp_desc_t,
+    phBuilder: *mut ze_rtas_builder_exp_handle_t,
+) -> ze_result_t {
+    rt::route::<zeRTASBuilderCreateExp>()(hDriver, pDescriptor, phBuilder)
+}
+
+/// A pointer to `zeRTASBuilderCreateExt`.
+pub type ze_pfnRTASBuilderCreateExt_t = unsafe extern "C-unwind" fn(
+    hDriver: ze_driver_handle_t,
+    pDescriptor: *const ze_rtas_builder_ext_desc_t,
+    phBuilder: *mut ze_rtas_builder_ext_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeRTASBuilderCreateExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_rtas_builder_create_ext_params_t {
+    pub phDriver: *mut ze_driver_handle_t,
+    pub ppDescriptor: *mut *const ze_rtas_builder_ext_desc_t,
+    pub pphBuilder: *mut *mut ze_rtas_builder_ext_handle_t,
+}
+
+/// A prologue or epilogue of `zeRTASBuilderCreateExt`.
+pub type ze_pfnRTASBuilderCreateExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_rtas_builder_create_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeRTASBuilderCreateExt`. Since 1.13.
+#[derive(Clone, Copy, Debug)]
+pub struct zeRTASBuilderCreateExt {
+    /// In.
+    pub hDriver: ze_driver_handle_t,
+    /// In.
+    pub pDescriptor: *const ze_rtas_builder_ext_desc_t,
+    /// Out.
+    pub phBuilder: *mut ze_rtas_builder_ext_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeRTASBuilderCreateExt {
+    type Pointer = ze_pfnRTASBuilderCreateExt_t;
+    type Params = ze_rtas_builder_create_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeRTASBuilderCreateExt";
+    const INDEX: usize = Position::zeRTASBuilderCreateExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerRTASBuilderCreateExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASBuilderProcAddrTable", 0).since(1, 13),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeRTASBuilderCreateExt>>(
+            hDriver: ze_driver_handle_t,
+            pDescriptor: *const ze_rtas_builder_ext_desc_t,
+            phBuilder: *mut ze_rtas_builder_ext_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeRTASBuilderCreateExt {
+                hDriver,
+                pDescriptor,
+                phBuilder,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_rtas_builder_create_ext_params_t {
+            phDriver: &raw mut (*call).hDriver,
+            ppDescriptor: &raw mut (*call).pDescriptor,
+            pphBuilder: &raw mut (*call).phBuilder,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDriver: *params.phDriver,
+            pDescriptor: *params.ppDescriptor,
+            phBuilder: *params.pphBuilder,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDriver, self.pDescriptor, self.phBuilder)
+    }
+}
+
+/// Traces a call to `zeRTASBuilderCreateExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeRTASBuilderCreateExt_Tracing(
+    hDriver: ze_driver_handle_t,
+    pDescriptor: *const ze_rtas_builder_ext_desc_t,
+    phBuilder: *mut ze_rtas_builder_ext_handle_t,
+) -> ze_result_t {
+    rt::route::<zeRTASBuilderCreateExt>()(hDriver, pDescriptor, phBuilder)
+}
+
+/// A pointer to `zeRTASBuilderDestroyExp`.
+pub type ze_pfnRTASBuilderDestroyExp_t = unsafe extern "C-unwind" fn(
+    hBuilder: ze_rtas_builder_exp_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeRTASBuilderDestroyExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_rtas_builder_destroy_exp_params_t {
+    pub phBuilder: *mut ze_rtas_builder_exp_handle_t,
+}
+
+/// A prologue or epilogue of `zeRTASBuilderDestroyExp`.
+pub type ze_pfnRTASBuilderDestroyExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_rtas_builder_destroy_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeRTASBuilderDestroyExp`. Since 1.7.
+#[derive(Clone, Copy, Debug)]
+pub struct zeRTASBuilderDestroyExp {
+    /// In, released by the call.
+    pub hBuilder: ze_rtas_builder_exp_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeRTASBuilderDestroyExp {
+    type Pointer = ze_pfnRTASBuilderDestroyExp_t;
+    type Params = ze_rtas_builder_destroy_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeRTASBuilderDestroyExp";
+    const INDEX: usize = Position::zeRTASBuilderDestroyExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerRTASBuilderDestroyExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASBuilderExpProcAddrTable", 3).since(1, 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeRTASBuilderDestroyExp>>(
+            hBuilder: ze_rtas_builder_exp_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeRTASBuilderDestroyExp {
+                hBuilder,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_rtas_builder_destroy_exp_params_t {
+            phBuilder: &raw mut (*call).hBuilder,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hBuilder: *params.phBuilder,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hBuilder)
+    }
+}
+
+/// Traces a call to `zeRTASBuilderDestroyExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeRTASBuilderDestroyExp_Tracing(
+    hBuilder: ze_rtas_builder_exp_handle_t,
+) -> ze_result_t {
+    rt::route::<zeRTASBuilderDestroyExp>()(hBuilder)
+}
+
 /// A pointer to `zeRTASBuilderDestroyExt`.
 pub type ze_pfnRTASBuilderDestroyExt_t = unsafe extern "C-unwind" fn(
     hBuilder: ze_rtas_builder_ext_handle_t,
@@ -2036,6 +1824,218 @@ pub unsafe extern "C-unwind" fn zeRTASBuilderDestroyExt_Tracing(
     hBuilder: ze_rtas_builder_ext_handle_t,
 ) -> ze_result_t {
     rt::route::<zeRTASBuilderDestroyExt>()(hBuilder)
+}
+
+/// A pointer to `zeRTASBuilderGetBuildPropertiesExp`.
+pub type ze_pfnRTASBuilderGetBuildPropertiesExp_t = unsafe extern "C-unwind" fn(
+    hBuilder: ze_rtas_builder_exp_handle_t,
+    pBuildOpDescriptor: *const ze_rtas_builder_build_op_exp_desc_t,
+    pProperties: *mut ze_rtas_builder_exp_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeRTASBuilderGetBuildPropertiesExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_rtas_builder_get_build_properties_exp_params_t {
+    pub phBuilder: *mut ze_rtas_builder_exp_handle_t,
+    pub ppBuildOpDescriptor: *mut *const ze_rtas_builder_build_op_exp_desc_t,
+    pub ppProperties: *mut *mut ze_rtas_builder_exp_properties_t,
+}
+
+/// A prologue or epilogue of `zeRTASBuilderGetBuildPropertiesExp`.
+pub type ze_pfnRTASBuilderGetBuildPropertiesExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_rtas_builder_get_build_properties_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeRTASBuilderGetBuildPropertiesExp`. Since 1.7.
+#[derive(Clone, Copy, Debug)]
+pub struct zeRTASBuilderGetBuildPropertiesExp {
+    /// In.
+    pub hBuilder: ze_rtas_builder_exp_handle_t,
+    /// In.
+    pub pBuildOpDescriptor: *const ze_rtas_builder_build_op_exp_desc_t,
+    /// In and out.
+    pub pProperties: *mut ze_rtas_builder_exp_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeRTASBuilderGetBuildPropertiesExp {
+    type Pointer = ze_pfnRTASBuilderGetBuildPropertiesExp_t;
+    type Params = ze_rtas_builder_get_build_properties_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeRTASBuilderGetBuildPropertiesExp";
+    const INDEX: usize = Position::zeRTASBuilderGetBuildPropertiesExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerRTASBuilderGetBuildPropertiesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASBuilderExpProcAddrTable", 1).since(1, 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeRTASBuilderGetBuildPropertiesExp>,
+        >(
+            hBuilder: ze_rtas_builder_exp_handle_t,
+            pBuildOpDescriptor: *const ze_rtas_builder_build_op_exp_desc_t,
+            pProperties: *mut ze_rtas_builder_exp_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeRTASBuilderGetBuildPropertiesExp {
+                hBuilder,
+                pBuildOpDescriptor,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_rtas_builder_get_build_properties_exp_params_t {
+            phBuilder: &raw mut (*call).hBuilder,
+            ppBuildOpDescriptor: &raw mut (*call).pBuildOpDescriptor,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hBuilder: *params.phBuilder,
+            pBuildOpDescriptor: *params.ppBuildOpDescriptor,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hBuilder, self.pBuildOpDescriptor, self.pProperties)
+    }
+}
+
+/// Traces a call to `zeRTASBuilderGetBuildPropertiesExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeRTASBuilderGetBuildPropertiesExp_Tracing(
+    hBuilder: ze_rtas_builder_exp_handle_t,
+    pBuildOpDescriptor: *const ze_rtas_builder_build_op_exp_desc_t,
+    pProperties: *mut ze_rtas_builder_exp_properties_t,
+) -> ze_result_t {
+    rt::route::<
+        zeRTASBuilderGetBuildPropertiesExp,
+    >()(hBuilder, pBuildOpDescriptor, pProperties)
+}
+
+/// A pointer to `zeRTASBuilderGetBuildPropertiesExt`.
+pub type ze_pfnRTASBuilderGetBuildPropertiesExt_t = unsafe extern "C-unwind" fn(
+    hBuilder: ze_rtas_builder_ext_handle_t,
+    pBuildOpDescriptor: *const ze_rtas_builder_build_op_ext_desc_t,
+    pProperties: *mut ze_rtas_builder_ext_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeRTASBuilderGetBuildPropertiesExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_rtas_builder_get_build_properties_ext_params_t {
+    pub phBuilder: *mut ze_rtas_builder_ext_handle_t,
+    pub ppBuildOpDescriptor: *mut *const ze_rtas_builder_build_op_ext_desc_t,
+    pub ppProperties: *mut *mut ze_rtas_builder_ext_properties_t,
+}
+
+/// A prologue or epilogue of `zeRTASBuilderGetBuildPropertiesExt`.
+pub type ze_pfnRTASBuilderGetBuildPropertiesExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_rtas_builder_get_build_properties_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeRTASBuilderGetBuildPropertiesExt`. Since 1.13.
+#[derive(Clone, Copy, Debug)]
+pub struct zeRTASBuilderGetBuildPropertiesExt {
+    /// In.
+    pub hBuilder: ze_rtas_builder_ext_handle_t,
+    /// In.
+    pub pBuildOpDescriptor: *const ze_rtas_builder_build_op_ext_desc_t,
+    /// In and out.
+    pub pProperties: *mut ze_rtas_builder_ext_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeRTASBuilderGetBuildPropertiesExt {
+    type Pointer = ze_pfnRTASBuilderGetBuildPropertiesExt_t;
+    type Params = ze_rtas_builder_get_build_properties_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeRTASBuilderGetBuildPropertiesExt";
+    const INDEX: usize = Position::zeRTASBuilderGetBuildPropertiesExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerRTASBuilderGetBuildPropertiesExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASBuilderProcAddrTable", 1).since(1, 13),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeRTASBuilderGetBuildPropertiesExt>,
+        >(
+            hBuilder: ze_rtas_builder_ext_handle_t,
+            pBuildOpDescriptor: *const ze_rtas_builder_build_op_ext_desc_t,
+            pProperties: *mut ze_rtas_builder_ext_properties_t,
+        ) -> ze_result_t {
+            H::handle(zeRTASBuilderGetBuildPropertiesExt {
+                hBuilder,
+                pBuildOpDescriptor,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_rtas_builder_get_build_properties_ext_params_t {
+            phBuilder: &raw mut (*call).hBuilder,
+            ppBuildOpDescriptor: &raw mut (*call).pBuildOpDescriptor,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hBuilder: *params.phBuilder,
+            pBuildOpDescriptor: *params.ppBuildOpDescriptor,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hBuilder, self.pBuildOpDescriptor, self.pProperties)
+    }
+}
+
+/// Traces a call to `zeRTASBuilderGetBuildPropertiesExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeRTASBuilderGetBuildPropertiesExt_Tracing(
+    hBuilder: ze_rtas_builder_ext_handle_t,
+    pBuildOpDescriptor: *const ze_rtas_builder_build_op_ext_desc_t,
+    pProperties: *mut ze_rtas_builder_ext_properties_t,
+) -> ze_result_t {
+    rt::route::<
+        zeRTASBuilderGetBuildPropertiesExt,
+    >()(hBuilder, pBuildOpDescriptor, pProperties)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -246,6 +246,270 @@ pub unsafe extern "C-unwind" fn zeRTASParallelOperationCreateExp_Tracing(
     rt::route::<zeRTASParallelOperationCreateExp>()(hDriver, phParallelOperation)
 }
 
+/// A pointer to `zeRTASParallelOperationCreateExt`.
+pub type ze_pfnRTASParallelOperationCreateExt_t = unsafe extern "C-unwind" fn(
+    hDriver: ze_driver_handle_t,
+    phParallelOperation: *mut ze_rtas_parallel_operation_ext_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeRTASParallelOperationCreateExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_rtas_parallel_operation_create_ext_params_t {
+    pub phDriver: *mut ze_driver_handle_t,
+    pub pphParallelOperation: *mut *mut ze_rtas_parallel_operation_ext_handle_t,
+}
+
+/// A prologue or epilogue of `zeRTASParallelOperationCreateExt`.
+pub type ze_pfnRTASParallelOperationCreateExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_rtas_parallel_operation_create_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeRTASParallelOperationCreateExt`. Since 1.13.
+#[derive(Clone, Copy, Debug)]
+pub struct zeRTASParallelOperationCreateExt {
+    /// In.
+    pub hDriver: ze_driver_handle_t,
+    /// Out.
+    pub phParallelOperation: *mut ze_rtas_parallel_operation_ext_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeRTASParallelOperationCreateExt {
+    type Pointer = ze_pfnRTASParallelOperationCreateExt_t;
+    type Params = ze_rtas_parallel_operation_create_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeRTASParallelOperationCreateExt";
+    const INDEX: usize = Position::zeRTASParallelOperationCreateExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerRTASParallelOperationCreateExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASParallelOperationProcAddrTable", 0).since(1, 13),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeRTASParallelOperationCreateExt>,
+        >(
+            hDriver: ze_driver_handle_t,
+            phParallelOperation: *mut ze_rtas_parallel_operation_ext_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeRTASParallelOperationCreateExt {
+                hDriver,
+                phParallelOperation,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_rtas_parallel_operation_create_ext_params_t {
+            phDriver: &raw mut (*call).hDriver,
+            pphParallelOperation: &raw mut (*call).phParallelOperation,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDriver: *params.phDriver,
+            phParallelOperation: *params.pphParallelOperation,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDriver, self.phParallelOperation)
+    }
+}
+
+/// Traces a call to `zeRTASParallelOperationCreateExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeRTASParallelOperationCreateExt_Tracing(
+    hDriver: ze_driver_handle_t,
+    phParallelOperation: *mut ze_rtas_parallel_operation_ext_handle_t,
+) -> ze_result_t {
+    rt::route::<zeRTASParallelOperationCreateExt>()(hDriver, phParallelOperation)
+}
+
+/// A pointer to `zeRTASParallelOperationDestroyExp`.
+pub type ze_pfnRTASParallelOperationDestroyExp_t = unsafe extern "C-unwind" fn(
+    hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeRTASParallelOperationDestroyExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_rtas_parallel_operation_destroy_exp_params_t {
+    pub phParallelOperation: *mut ze_rtas_parallel_operation_exp_handle_t,
+}
+
+/// A prologue or epilogue of `zeRTASParallelOperationDestroyExp`.
+pub type ze_pfnRTASParallelOperationDestroyExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_rtas_parallel_operation_destroy_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeRTASParallelOperationDestroyExp`. Since 1.7.
+#[derive(Clone, Copy, Debug)]
+pub struct zeRTASParallelOperationDestroyExp {
+    /// In, released by the call.
+    pub hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeRTASParallelOperationDestroyExp {
+    type Pointer = ze_pfnRTASParallelOperationDestroyExp_t;
+    type Params = ze_rtas_parallel_operation_destroy_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeRTASParallelOperationDestroyExp";
+    const INDEX: usize = Position::zeRTASParallelOperationDestroyExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerRTASParallelOperationDestroyExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASParallelOperationExpProcAddrTable", 3)
+            .since(1, 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeRTASParallelOperationDestroyExp>,
+        >(hParallelOperation: ze_rtas_parallel_operation_exp_handle_t) -> ze_result_t {
+            H::handle(zeRTASParallelOperationDestroyExp {
+                hParallelOperation,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_rtas_parallel_operation_destroy_exp_params_t {
+            phParallelOperation: &raw mut (*call).hParallelOperation,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hParallelOperation: *params.phParallelOperation,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hParallelOperation)
+    }
+}
+
+/// Traces a call to `zeRTASParallelOperationDestroyExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeRTASParallelOperationDestroyExp_Tracing(
+    hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
+) -> ze_result_t {
+    rt::route::<zeRTASParallelOperationDestroyExp>()(hParallelOperation)
+}
+
+/// A pointer to `zeRTASParallelOperationDestroyExt`.
+pub type ze_pfnRTASParallelOperationDestroyExt_t = unsafe extern "C-unwind" fn(
+    hParallelOperation: ze_rtas_parallel_operation_ext_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeRTASParallelOperationDestroyExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_rtas_parallel_operation_destroy_ext_params_t {
+    pub phParallelOperation: *mut ze_rtas_parallel_operation_ext_handle_t,
+}
+
+/// A prologue or epilogue of `zeRTASParallelOperationDestroyExt`.
+pub type ze_pfnRTASParallelOperationDestroyExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_rtas_parallel_operation_destroy_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeRTASParallelOperationDestroyExt`. Since 1.13.
+#[derive(Clone, Copy, Debug)]
+pub struct zeRTASParallelOperationDestroyExt {
+    /// In, released by the call.
+    pub hParallelOperation: ze_rtas_parallel_operation_ext_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeRTASParallelOperationDestroyExt {
+    type Pointer = ze_pfnRTASParallelOperationDestroyExt_t;
+    type Params = ze_rtas_parallel_operation_destroy_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeRTASParallelOperationDestroyExt";
+    const INDEX: usize = Position::zeRTASParallelOperationDestroyExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerRTASParallelOperationDestroyExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASParallelOperationProcAddrTable", 3).since(1, 13),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeRTASParallelOperationDestroyExt>,
+        >(hParallelOperation: ze_rtas_parallel_operation_ext_handle_t) -> ze_result_t {
+            H::handle(zeRTASParallelOperationDestroyExt {
+                hParallelOperation,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_rtas_parallel_operation_destroy_ext_params_t {
+            phParallelOperation: &raw mut (*call).hParallelOperation,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hParallelOperation: *params.phParallelOperation,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hParallelOperation)
+    }
+}
+
+/// Traces a call to `zeRTASParallelOperationDestroyExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeRTASParallelOperationDestroyExt_Tracing(
+    hParallelOperation: ze_rtas_parallel_operation_ext_handle_t,
+) -> ze_result_t {
+    rt::route::<zeRTASParallelOperationDestroyExt>()(hParallelOperation)
+}
+
 /// A pointer to `zeRTASParallelOperationGetPropertiesExp`.
 pub type ze_pfnRTASParallelOperationGetPropertiesExp_t = unsafe extern "C-unwind" fn(
     hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
@@ -342,271 +606,6 @@ pub unsafe extern "C-unwind" fn zeRTASParallelOperationGetPropertiesExp_Tracing(
     rt::route::<
         zeRTASParallelOperationGetPropertiesExp,
     >()(hParallelOperation, pProperties)
-}
-
-/// A pointer to `zeRTASParallelOperationJoinExp`.
-pub type ze_pfnRTASParallelOperationJoinExp_t = unsafe extern "C-unwind" fn(
-    hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeRTASParallelOperationJoinExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_rtas_parallel_operation_join_exp_params_t {
-    pub phParallelOperation: *mut ze_rtas_parallel_operation_exp_handle_t,
-}
-
-/// A prologue or epilogue of `zeRTASParallelOperationJoinExp`.
-pub type ze_pfnRTASParallelOperationJoinExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_rtas_parallel_operation_join_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeRTASParallelOperationJoinExp`. Since 1.7.
-#[derive(Clone, Copy, Debug)]
-pub struct zeRTASParallelOperationJoinExp {
-    /// In.
-    pub hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeRTASParallelOperationJoinExp {
-    type Pointer = ze_pfnRTASParallelOperationJoinExp_t;
-    type Params = ze_rtas_parallel_operation_join_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeRTASParallelOperationJoinExp";
-    const INDEX: usize = Position::zeRTASParallelOperationJoinExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerRTASParallelOperationJoinExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetRTASParallelOperationExpProcAddrTable", 2)
-            .since(1, 7),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeRTASParallelOperationJoinExp>,
-        >(hParallelOperation: ze_rtas_parallel_operation_exp_handle_t) -> ze_result_t {
-            H::handle(zeRTASParallelOperationJoinExp {
-                hParallelOperation,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_rtas_parallel_operation_join_exp_params_t {
-            phParallelOperation: &raw mut (*call).hParallelOperation,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hParallelOperation: *params.phParallelOperation,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hParallelOperation)
-    }
-}
-
-/// Traces a call to `zeRTASParallelOperationJoinExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeRTASParallelOperationJoinExp_Tracing(
-    hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
-) -> ze_result_t {
-    rt::route::<zeRTASParallelOperationJoinExp>()(hParallelOperation)
-}
-
-/// A pointer to `zeRTASParallelOperationDestroyExp`.
-pub type ze_pfnRTASParallelOperationDestroyExp_t = unsafe extern "C-unwind" fn(
-    hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeRTASParallelOperationDestroyExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_rtas_parallel_operation_destroy_exp_params_t {
-    pub phParallelOperation: *mut ze_rtas_parallel_operation_exp_handle_t,
-}
-
-/// A prologue or epilogue of `zeRTASParallelOperationDestroyExp`.
-pub type ze_pfnRTASParallelOperationDestroyExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_rtas_parallel_operation_destroy_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeRTASParallelOperationDestroyExp`. Since 1.7.
-#[derive(Clone, Copy, Debug)]
-pub struct zeRTASParallelOperationDestroyExp {
-    /// In, released by the call.
-    pub hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeRTASParallelOperationDestroyExp {
-    type Pointer = ze_pfnRTASParallelOperationDestroyExp_t;
-    type Params = ze_rtas_parallel_operation_destroy_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeRTASParallelOperationDestroyExp";
-    const INDEX: usize = Position::zeRTASParallelOperationDestroyExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerRTASParallelOperationDestroyExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetRTASParallelOperationExpProcAddrTable", 3)
-            .since(1, 7),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeRTASParallelOperationDestroyExp>,
-        >(hParallelOperation: ze_rtas_parallel_operation_exp_handle_t) -> ze_result_t {
-            H::handle(zeRTASParallelOperationDestroyExp {
-                hParallelOperation,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_rtas_parallel_operation_destroy_exp_params_t {
-            phParallelOperation: &raw mut (*call).hParallelOperation,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hParallelOperation: *params.phParallelOperation,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hParallelOperation)
-    }
-}
-
-/// Traces a call to `zeRTASParallelOperationDestroyExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeRTASParallelOperationDestroyExp_Tracing(
-    hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
-) -> ze_result_t {
-    rt::route::<zeRTASParallelOperationDestroyExp>()(hParallelOperation)
-}
-
-/// A pointer to `zeRTASParallelOperationCreateExt`.
-pub type ze_pfnRTASParallelOperationCreateExt_t = unsafe extern "C-unwind" fn(
-    hDriver: ze_driver_handle_t,
-    phParallelOperation: *mut ze_rtas_parallel_operation_ext_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeRTASParallelOperationCreateExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_rtas_parallel_operation_create_ext_params_t {
-    pub phDriver: *mut ze_driver_handle_t,
-    pub pphParallelOperation: *mut *mut ze_rtas_parallel_operation_ext_handle_t,
-}
-
-/// A prologue or epilogue of `zeRTASParallelOperationCreateExt`.
-pub type ze_pfnRTASParallelOperationCreateExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_rtas_parallel_operation_create_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeRTASParallelOperationCreateExt`. Since 1.13.
-#[derive(Clone, Copy, Debug)]
-pub struct zeRTASParallelOperationCreateExt {
-    /// In.
-    pub hDriver: ze_driver_handle_t,
-    /// Out.
-    pub phParallelOperation: *mut ze_rtas_parallel_operation_ext_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeRTASParallelOperationCreateExt {
-    type Pointer = ze_pfnRTASParallelOperationCreateExt_t;
-    type Params = ze_rtas_parallel_operation_create_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeRTASParallelOperationCreateExt";
-    const INDEX: usize = Position::zeRTASParallelOperationCreateExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerRTASParallelOperationCreateExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetRTASParallelOperationProcAddrTable", 0).since(1, 13),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeRTASParallelOperationCreateExt>,
-        >(
-            hDriver: ze_driver_handle_t,
-            phParallelOperation: *mut ze_rtas_parallel_operation_ext_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeRTASParallelOperationCreateExt {
-                hDriver,
-                phParallelOperation,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_rtas_parallel_operation_create_ext_params_t {
-            phDriver: &raw mut (*call).hDriver,
-            pphParallelOperation: &raw mut (*call).phParallelOperation,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDriver: *params.phDriver,
-            phParallelOperation: *params.pphParallelOperation,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDriver, self.phParallelOperation)
-    }
-}
-
-/// Traces a call to `zeRTASParallelOperationCreateExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeRTASParallelOperationCreateExt_Tracing(
-    hDriver: ze_driver_handle_t,
-    phParallelOperation: *mut ze_rtas_parallel_operation_ext_handle_t,
-) -> ze_result_t {
-    rt::route::<zeRTASParallelOperationCreateExt>()(hDriver, phParallelOperation)
 }
 
 /// A pointer to `zeRTASParallelOperationGetPropertiesExt`.
@@ -706,6 +705,91 @@ pub unsafe extern "C-unwind" fn zeRTASParallelOperationGetPropertiesExt_Tracing(
     >()(hParallelOperation, pProperties)
 }
 
+/// A pointer to `zeRTASParallelOperationJoinExp`.
+pub type ze_pfnRTASParallelOperationJoinExp_t = unsafe extern "C-unwind" fn(
+    hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeRTASParallelOperationJoinExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_rtas_parallel_operation_join_exp_params_t {
+    pub phParallelOperation: *mut ze_rtas_parallel_operation_exp_handle_t,
+}
+
+/// A prologue or epilogue of `zeRTASParallelOperationJoinExp`.
+pub type ze_pfnRTASParallelOperationJoinExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_rtas_parallel_operation_join_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeRTASParallelOperationJoinExp`. Since 1.7.
+#[derive(Clone, Copy, Debug)]
+pub struct zeRTASParallelOperationJoinExp {
+    /// In.
+    pub hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeRTASParallelOperationJoinExp {
+    type Pointer = ze_pfnRTASParallelOperationJoinExp_t;
+    type Params = ze_rtas_parallel_operation_join_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeRTASParallelOperationJoinExp";
+    const INDEX: usize = Position::zeRTASParallelOperationJoinExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerRTASParallelOperationJoinExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetRTASParallelOperationExpProcAddrTable", 2)
+            .since(1, 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeRTASParallelOperationJoinExp>,
+        >(hParallelOperation: ze_rtas_parallel_operation_exp_handle_t) -> ze_result_t {
+            H::handle(zeRTASParallelOperationJoinExp {
+                hParallelOperation,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_rtas_parallel_operation_join_exp_params_t {
+            phParallelOperation: &raw mut (*call).hParallelOperation,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hParallelOperation: *params.phParallelOperation,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hParallelOperation)
+    }
+}
+
+/// Traces a call to `zeRTASParallelOperationJoinExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeRTASParallelOperationJoinExp_Tracing(
+    hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
+) -> ze_result_t {
+    rt::route::<zeRTASParallelOperationJoinExp>()(hParallelOperation)
+}
+
 /// A pointer to `zeRTASParallelOperationJoinExt`.
 pub type ze_pfnRTASParallelOperationJoinExt_t = unsafe extern "C-unwind" fn(
     hParallelOperation: ze_rtas_parallel_operation_ext_handle_t,
@@ -788,90 +872,6 @@ pub unsafe extern "C-unwind" fn zeRTASParallelOperationJoinExt_Tracing(
     hParallelOperation: ze_rtas_parallel_operation_ext_handle_t,
 ) -> ze_result_t {
     rt::route::<zeRTASParallelOperationJoinExt>()(hParallelOperation)
-}
-
-/// A pointer to `zeRTASParallelOperationDestroyExt`.
-pub type ze_pfnRTASParallelOperationDestroyExt_t = unsafe extern "C-unwind" fn(
-    hParallelOperation: ze_rtas_parallel_operation_ext_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeRTASParallelOperationDestroyExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_rtas_parallel_operation_destroy_ext_params_t {
-    pub phParallelOperation: *mut ze_rtas_parallel_operation_ext_handle_t,
-}
-
-/// A prologue or epilogue of `zeRTASParallelOperationDestroyExt`.
-pub type ze_pfnRTASParallelOperationDestroyExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_rtas_parallel_operation_destroy_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeRTASParallelOperationDestroyExt`. Since 1.13.
-#[derive(Clone, Copy, Debug)]
-pub struct zeRTASParallelOperationDestroyExt {
-    /// In, released by the call.
-    pub hParallelOperation: ze_rtas_parallel_operation_ext_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeRTASParallelOperationDestroyExt {
-    type Pointer = ze_pfnRTASParallelOperationDestroyExt_t;
-    type Params = ze_rtas_parallel_operation_destroy_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeRTASParallelOperationDestroyExt";
-    const INDEX: usize = Position::zeRTASParallelOperationDestroyExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerRTASParallelOperationDestroyExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetRTASParallelOperationProcAddrTable", 3).since(1, 13),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeRTASParallelOperationDestroyExt>,
-        >(hParallelOperation: ze_rtas_parallel_operation_ext_handle_t) -> ze_result_t {
-            H::handle(zeRTASParallelOperationDestroyExt {
-                hParallelOperation,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_rtas_parallel_operation_destroy_ext_params_t {
-            phParallelOperation: &raw mut (*call).hParallelOperation,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hParallelOperation: *params.phParallelOperation,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hParallelOperation)
-    }
-}
-
-/// Traces a call to `zeRTASParallelOperationDestroyExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeRTASParallelOperationDestroyExt_Tracing(
-    hParallelOperation: ze_rtas_parallel_operation_ext_handle_t,
-) -> ze_result_t {
-    rt::route::<zeRTASParallelOperationDestroyExt>()(hParallelOperation)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -4,24 +4,6 @@ use super::*;
 
 /// Since 1.0.
 #[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ze_sampler_handle_t(pub *mut c_void);
-
-impl ze_sampler_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for ze_sampler_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for ze_sampler_handle_t {}
-
-/// Since 1.0.
-#[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ze_sampler_address_mode_t(pub u32);
 
@@ -41,21 +23,6 @@ pub const ZE_SAMPLER_ADDRESS_MODE_MIRROR: ze_sampler_address_mode_t = ze_sampler
     4,
 );
 pub const ZE_SAMPLER_ADDRESS_MODE_FORCE_UINT32: ze_sampler_address_mode_t = ze_sampler_address_mode_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_sampler_filter_mode_t(pub u32);
-
-pub const ZE_SAMPLER_FILTER_MODE_NEAREST: ze_sampler_filter_mode_t = ze_sampler_filter_mode_t(
-    0,
-);
-pub const ZE_SAMPLER_FILTER_MODE_LINEAR: ze_sampler_filter_mode_t = ze_sampler_filter_mode_t(
-    1,
-);
-pub const ZE_SAMPLER_FILTER_MODE_FORCE_UINT32: ze_sampler_filter_mode_t = ze_sampler_filter_mode_t(
     0x7fffffff,
 );
 
@@ -82,6 +49,39 @@ impl Default for ze_sampler_desc_t {
         unsafe { ::core::mem::zeroed() }
     }
 }
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_sampler_filter_mode_t(pub u32);
+
+pub const ZE_SAMPLER_FILTER_MODE_NEAREST: ze_sampler_filter_mode_t = ze_sampler_filter_mode_t(
+    0,
+);
+pub const ZE_SAMPLER_FILTER_MODE_LINEAR: ze_sampler_filter_mode_t = ze_sampler_filter_mode_t(
+    1,
+);
+pub const ZE_SAMPLER_FILTER_MODE_FORCE_UINT32: ze_sampler_filter_mode_t = ze_sampler_filter_mode_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ze_sampler_handle_t(pub *mut c_void);
+
+impl ze_sampler_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for ze_sampler_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for ze_sampler_handle_t {}
 
 /// A pointer to `zeSamplerCreate`.
 pub type ze_pfnSamplerCreate_t = unsafe extern "C-unwind" fn(

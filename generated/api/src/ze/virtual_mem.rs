@@ -20,117 +20,6 @@ pub const ZE_MEMORY_ACCESS_ATTRIBUTE_FORCE_UINT32: ze_memory_access_attribute_t 
     0x7fffffff,
 );
 
-/// A pointer to `zeVirtualMemReserve`.
-pub type ze_pfnVirtualMemReserve_t = unsafe extern "C-unwind" fn(
-    hContext: ze_context_handle_t,
-    pStart: *const c_void,
-    size: usize,
-    pptr: *mut *mut c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeVirtualMemReserve`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_virtual_mem_reserve_params_t {
-    pub phContext: *mut ze_context_handle_t,
-    pub ppStart: *mut *const c_void,
-    pub psize: *mut usize,
-    pub ppptr: *mut *mut *mut c_void,
-}
-
-/// A prologue or epilogue of `zeVirtualMemReserve`.
-pub type ze_pfnVirtualMemReserveCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_virtual_mem_reserve_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeVirtualMemReserve`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zeVirtualMemReserve {
-    /// In.
-    pub hContext: ze_context_handle_t,
-    /// In, optional.
-    pub pStart: *const c_void,
-    /// In.
-    pub size: usize,
-    /// Out.
-    pub pptr: *mut *mut c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeVirtualMemReserve {
-    type Pointer = ze_pfnVirtualMemReserve_t;
-    type Params = ze_virtual_mem_reserve_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeVirtualMemReserve";
-    const INDEX: usize = Position::zeVirtualMemReserve as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerVirtualMemReserveRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 0),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeVirtualMemReserve>>(
-            hContext: ze_context_handle_t,
-            pStart: *const c_void,
-            size: usize,
-            pptr: *mut *mut c_void,
-        ) -> ze_result_t {
-            H::handle(zeVirtualMemReserve {
-                hContext,
-                pStart,
-                size,
-                pptr,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_virtual_mem_reserve_params_t {
-            phContext: &raw mut (*call).hContext,
-            ppStart: &raw mut (*call).pStart,
-            psize: &raw mut (*call).size,
-            ppptr: &raw mut (*call).pptr,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hContext: *params.phContext,
-            pStart: *params.ppStart,
-            size: *params.psize,
-            pptr: *params.ppptr,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.pStart, self.size, self.pptr)
-    }
-}
-
-/// Traces a call to `zeVirtualMemReserve`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeVirtualMemReserve_Tracing(
-    hContext: ze_context_handle_t,
-    pStart: *const c_void,
-    size: usize,
-    pptr: *mut *mut c_void,
-) -> ze_result_t {
-    rt::route::<zeVirtualMemReserve>()(hContext, pStart, size, pptr)
-}
-
 /// A pointer to `zeVirtualMemFree`.
 pub type ze_pfnVirtualMemFree_t = unsafe extern "C-unwind" fn(
     hContext: ze_context_handle_t,
@@ -233,57 +122,61 @@ pub unsafe extern "C-unwind" fn zeVirtualMemFree_Tracing(
     rt::route::<zeVirtualMemFree>()(hContext, ptr, size)
 }
 
-/// A pointer to `zeVirtualMemQueryPageSize`.
-pub type ze_pfnVirtualMemQueryPageSize_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeVirtualMemGetAccessAttribute`.
+pub type ze_pfnVirtualMemGetAccessAttribute_t = unsafe extern "C-unwind" fn(
     hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
+    ptr: *const c_void,
     size: usize,
-    pagesize: *mut usize,
+    access: *mut ze_memory_access_attribute_t,
+    outSize: *mut usize,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeVirtualMemQueryPageSize`.
+/// Pointers to the arguments of `zeVirtualMemGetAccessAttribute`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_virtual_mem_query_page_size_params_t {
+pub struct ze_virtual_mem_get_access_attribute_params_t {
     pub phContext: *mut ze_context_handle_t,
-    pub phDevice: *mut ze_device_handle_t,
+    pub pptr: *mut *const c_void,
     pub psize: *mut usize,
-    pub ppagesize: *mut *mut usize,
+    pub paccess: *mut *mut ze_memory_access_attribute_t,
+    pub poutSize: *mut *mut usize,
 }
 
-/// A prologue or epilogue of `zeVirtualMemQueryPageSize`.
-pub type ze_pfnVirtualMemQueryPageSizeCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_virtual_mem_query_page_size_params_t,
+/// A prologue or epilogue of `zeVirtualMemGetAccessAttribute`.
+pub type ze_pfnVirtualMemGetAccessAttributeCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_virtual_mem_get_access_attribute_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeVirtualMemQueryPageSize`. Since 1.0.
+/// A call to `zeVirtualMemGetAccessAttribute`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeVirtualMemQueryPageSize {
+pub struct zeVirtualMemGetAccessAttribute {
     /// In.
     pub hContext: ze_context_handle_t,
     /// In.
-    pub hDevice: ze_device_handle_t,
+    pub ptr: *const c_void,
     /// In.
     pub size: usize,
     /// Out.
-    pub pagesize: *mut usize,
+    pub access: *mut ze_memory_access_attribute_t,
+    /// Out.
+    pub outSize: *mut usize,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeVirtualMemQueryPageSize {
-    type Pointer = ze_pfnVirtualMemQueryPageSize_t;
-    type Params = ze_virtual_mem_query_page_size_params_t;
+unsafe impl rt::Function for zeVirtualMemGetAccessAttribute {
+    type Pointer = ze_pfnVirtualMemGetAccessAttribute_t;
+    type Params = ze_virtual_mem_get_access_attribute_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeVirtualMemQueryPageSize";
-    const INDEX: usize = Position::zeVirtualMemQueryPageSize as usize;
+    const NAME: &::core::ffi::CStr = c"zeVirtualMemGetAccessAttribute";
+    const INDEX: usize = Position::zeVirtualMemGetAccessAttribute as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerVirtualMemQueryPageSizeRegisterCallback",
+        c"zelTracerVirtualMemGetAccessAttributeRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 2),
+        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 6),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -292,56 +185,63 @@ unsafe impl rt::Function for zeVirtualMemQueryPageSize {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeVirtualMemQueryPageSize>>(
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeVirtualMemGetAccessAttribute>,
+        >(
             hContext: ze_context_handle_t,
-            hDevice: ze_device_handle_t,
+            ptr: *const c_void,
             size: usize,
-            pagesize: *mut usize,
+            access: *mut ze_memory_access_attribute_t,
+            outSize: *mut usize,
         ) -> ze_result_t {
-            H::handle(zeVirtualMemQueryPageSize {
+            H::handle(zeVirtualMemGetAccessAttribute {
                 hContext,
-                hDevice,
+                ptr,
                 size,
-                pagesize,
+                access,
+                outSize,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_virtual_mem_query_page_size_params_t {
+        ze_virtual_mem_get_access_attribute_params_t {
             phContext: &raw mut (*call).hContext,
-            phDevice: &raw mut (*call).hDevice,
+            pptr: &raw mut (*call).ptr,
             psize: &raw mut (*call).size,
-            ppagesize: &raw mut (*call).pagesize,
+            paccess: &raw mut (*call).access,
+            poutSize: &raw mut (*call).outSize,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hContext: *params.phContext,
-            hDevice: *params.phDevice,
+            ptr: *params.pptr,
             size: *params.psize,
-            pagesize: *params.ppagesize,
+            access: *params.paccess,
+            outSize: *params.poutSize,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.hDevice, self.size, self.pagesize)
+        next(self.hContext, self.ptr, self.size, self.access, self.outSize)
     }
 }
 
-/// Traces a call to `zeVirtualMemQueryPageSize`.
+/// Traces a call to `zeVirtualMemGetAccessAttribute`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeVirtualMemQueryPageSize_Tracing(
+pub unsafe extern "C-unwind" fn zeVirtualMemGetAccessAttribute_Tracing(
     hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
+    ptr: *const c_void,
     size: usize,
-    pagesize: *mut usize,
+    access: *mut ze_memory_access_attribute_t,
+    outSize: *mut usize,
 ) -> ze_result_t {
-    rt::route::<zeVirtualMemQueryPageSize>()(hContext, hDevice, size, pagesize)
+    rt::route::<zeVirtualMemGetAccessAttribute>()(hContext, ptr, size, access, outSize)
 }
 
 /// A pointer to `zeVirtualMemMap`.
@@ -480,53 +380,57 @@ pub unsafe extern "C-unwind" fn zeVirtualMemMap_Tracing(
     rt::route::<zeVirtualMemMap>()(hContext, ptr, size, hPhysicalMemory, offset, access)
 }
 
-/// A pointer to `zeVirtualMemUnmap`.
-pub type ze_pfnVirtualMemUnmap_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeVirtualMemQueryPageSize`.
+pub type ze_pfnVirtualMemQueryPageSize_t = unsafe extern "C-unwind" fn(
     hContext: ze_context_handle_t,
-    ptr: *const c_void,
+    hDevice: ze_device_handle_t,
     size: usize,
+    pagesize: *mut usize,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeVirtualMemUnmap`.
+/// Pointers to the arguments of `zeVirtualMemQueryPageSize`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_virtual_mem_unmap_params_t {
+pub struct ze_virtual_mem_query_page_size_params_t {
     pub phContext: *mut ze_context_handle_t,
-    pub pptr: *mut *const c_void,
+    pub phDevice: *mut ze_device_handle_t,
     pub psize: *mut usize,
+    pub ppagesize: *mut *mut usize,
 }
 
-/// A prologue or epilogue of `zeVirtualMemUnmap`.
-pub type ze_pfnVirtualMemUnmapCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_virtual_mem_unmap_params_t,
+/// A prologue or epilogue of `zeVirtualMemQueryPageSize`.
+pub type ze_pfnVirtualMemQueryPageSizeCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_virtual_mem_query_page_size_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeVirtualMemUnmap`. Since 1.0.
+/// A call to `zeVirtualMemQueryPageSize`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeVirtualMemUnmap {
+pub struct zeVirtualMemQueryPageSize {
     /// In.
     pub hContext: ze_context_handle_t,
     /// In.
-    pub ptr: *const c_void,
+    pub hDevice: ze_device_handle_t,
     /// In.
     pub size: usize,
+    /// Out.
+    pub pagesize: *mut usize,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeVirtualMemUnmap {
-    type Pointer = ze_pfnVirtualMemUnmap_t;
-    type Params = ze_virtual_mem_unmap_params_t;
+unsafe impl rt::Function for zeVirtualMemQueryPageSize {
+    type Pointer = ze_pfnVirtualMemQueryPageSize_t;
+    type Params = ze_virtual_mem_query_page_size_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeVirtualMemUnmap";
-    const INDEX: usize = Position::zeVirtualMemUnmap as usize;
+    const NAME: &::core::ffi::CStr = c"zeVirtualMemQueryPageSize";
+    const INDEX: usize = Position::zeVirtualMemQueryPageSize as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerVirtualMemUnmapRegisterCallback",
+        c"zelTracerVirtualMemQueryPageSizeRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 4),
+        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -535,51 +439,167 @@ unsafe impl rt::Function for zeVirtualMemUnmap {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeVirtualMemUnmap>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeVirtualMemQueryPageSize>>(
             hContext: ze_context_handle_t,
-            ptr: *const c_void,
+            hDevice: ze_device_handle_t,
             size: usize,
+            pagesize: *mut usize,
         ) -> ze_result_t {
-            H::handle(zeVirtualMemUnmap {
+            H::handle(zeVirtualMemQueryPageSize {
                 hContext,
-                ptr,
+                hDevice,
                 size,
+                pagesize,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_virtual_mem_unmap_params_t {
+        ze_virtual_mem_query_page_size_params_t {
             phContext: &raw mut (*call).hContext,
-            pptr: &raw mut (*call).ptr,
+            phDevice: &raw mut (*call).hDevice,
             psize: &raw mut (*call).size,
+            ppagesize: &raw mut (*call).pagesize,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hContext: *params.phContext,
-            ptr: *params.pptr,
+            hDevice: *params.phDevice,
             size: *params.psize,
+            pagesize: *params.ppagesize,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.ptr, self.size)
+        next(self.hContext, self.hDevice, self.size, self.pagesize)
     }
 }
 
-/// Traces a call to `zeVirtualMemUnmap`.
+/// Traces a call to `zeVirtualMemQueryPageSize`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeVirtualMemUnmap_Tracing(
+pub unsafe extern "C-unwind" fn zeVirtualMemQueryPageSize_Tracing(
     hContext: ze_context_handle_t,
-    ptr: *const c_void,
+    hDevice: ze_device_handle_t,
     size: usize,
+    pagesize: *mut usize,
 ) -> ze_result_t {
-    rt::route::<zeVirtualMemUnmap>()(hContext, ptr, size)
+    rt::route::<zeVirtualMemQueryPageSize>()(hContext, hDevice, size, pagesize)
+}
+
+/// A pointer to `zeVirtualMemReserve`.
+pub type ze_pfnVirtualMemReserve_t = unsafe extern "C-unwind" fn(
+    hContext: ze_context_handle_t,
+    pStart: *const c_void,
+    size: usize,
+    pptr: *mut *mut c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeVirtualMemReserve`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_virtual_mem_reserve_params_t {
+    pub phContext: *mut ze_context_handle_t,
+    pub ppStart: *mut *const c_void,
+    pub psize: *mut usize,
+    pub ppptr: *mut *mut *mut c_void,
+}
+
+/// A prologue or epilogue of `zeVirtualMemReserve`.
+pub type ze_pfnVirtualMemReserveCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_virtual_mem_reserve_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeVirtualMemReserve`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zeVirtualMemReserve {
+    /// In.
+    pub hContext: ze_context_handle_t,
+    /// In, optional.
+    pub pStart: *const c_void,
+    /// In.
+    pub size: usize,
+    /// Out.
+    pub pptr: *mut *mut c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeVirtualMemReserve {
+    type Pointer = ze_pfnVirtualMemReserve_t;
+    type Params = ze_virtual_mem_reserve_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeVirtualMemReserve";
+    const INDEX: usize = Position::zeVirtualMemReserve as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerVirtualMemReserveRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 0),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeVirtualMemReserve>>(
+            hContext: ze_context_handle_t,
+            pStart: *const c_void,
+            size: usize,
+            pptr: *mut *mut c_void,
+        ) -> ze_result_t {
+            H::handle(zeVirtualMemReserve {
+                hContext,
+                pStart,
+                size,
+                pptr,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_virtual_mem_reserve_params_t {
+            phContext: &raw mut (*call).hContext,
+            ppStart: &raw mut (*call).pStart,
+            psize: &raw mut (*call).size,
+            ppptr: &raw mut (*call).pptr,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hContext: *params.phContext,
+            pStart: *params.ppStart,
+            size: *params.psize,
+            pptr: *params.ppptr,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hContext, self.pStart, self.size, self.pptr)
+    }
+}
+
+/// Traces a call to `zeVirtualMemReserve`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeVirtualMemReserve_Tracing(
+    hContext: ze_context_handle_t,
+    pStart: *const c_void,
+    size: usize,
+    pptr: *mut *mut c_void,
+) -> ze_result_t {
+    rt::route::<zeVirtualMemReserve>()(hContext, pStart, size, pptr)
 }
 
 /// A pointer to `zeVirtualMemSetAccessAttribute`.
@@ -695,61 +715,53 @@ pub unsafe extern "C-unwind" fn zeVirtualMemSetAccessAttribute_Tracing(
     rt::route::<zeVirtualMemSetAccessAttribute>()(hContext, ptr, size, access)
 }
 
-/// A pointer to `zeVirtualMemGetAccessAttribute`.
-pub type ze_pfnVirtualMemGetAccessAttribute_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zeVirtualMemUnmap`.
+pub type ze_pfnVirtualMemUnmap_t = unsafe extern "C-unwind" fn(
     hContext: ze_context_handle_t,
     ptr: *const c_void,
     size: usize,
-    access: *mut ze_memory_access_attribute_t,
-    outSize: *mut usize,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zeVirtualMemGetAccessAttribute`.
+/// Pointers to the arguments of `zeVirtualMemUnmap`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct ze_virtual_mem_get_access_attribute_params_t {
+pub struct ze_virtual_mem_unmap_params_t {
     pub phContext: *mut ze_context_handle_t,
     pub pptr: *mut *const c_void,
     pub psize: *mut usize,
-    pub paccess: *mut *mut ze_memory_access_attribute_t,
-    pub poutSize: *mut *mut usize,
 }
 
-/// A prologue or epilogue of `zeVirtualMemGetAccessAttribute`.
-pub type ze_pfnVirtualMemGetAccessAttributeCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_virtual_mem_get_access_attribute_params_t,
+/// A prologue or epilogue of `zeVirtualMemUnmap`.
+pub type ze_pfnVirtualMemUnmapCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_virtual_mem_unmap_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zeVirtualMemGetAccessAttribute`. Since 1.0.
+/// A call to `zeVirtualMemUnmap`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zeVirtualMemGetAccessAttribute {
+pub struct zeVirtualMemUnmap {
     /// In.
     pub hContext: ze_context_handle_t,
     /// In.
     pub ptr: *const c_void,
     /// In.
     pub size: usize,
-    /// Out.
-    pub access: *mut ze_memory_access_attribute_t,
-    /// Out.
-    pub outSize: *mut usize,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeVirtualMemGetAccessAttribute {
-    type Pointer = ze_pfnVirtualMemGetAccessAttribute_t;
-    type Params = ze_virtual_mem_get_access_attribute_params_t;
+unsafe impl rt::Function for zeVirtualMemUnmap {
+    type Pointer = ze_pfnVirtualMemUnmap_t;
+    type Params = ze_virtual_mem_unmap_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeVirtualMemGetAccessAttribute";
-    const INDEX: usize = Position::zeVirtualMemGetAccessAttribute as usize;
+    const NAME: &::core::ffi::CStr = c"zeVirtualMemUnmap";
+    const INDEX: usize = Position::zeVirtualMemUnmap as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerVirtualMemGetAccessAttributeRegisterCallback",
+        c"zelTracerVirtualMemUnmapRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 6),
+        rt::table::Place::new(c"zeGetVirtualMemProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -758,33 +770,25 @@ unsafe impl rt::Function for zeVirtualMemGetAccessAttribute {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeVirtualMemGetAccessAttribute>,
-        >(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeVirtualMemUnmap>>(
             hContext: ze_context_handle_t,
             ptr: *const c_void,
             size: usize,
-            access: *mut ze_memory_access_attribute_t,
-            outSize: *mut usize,
         ) -> ze_result_t {
-            H::handle(zeVirtualMemGetAccessAttribute {
+            H::handle(zeVirtualMemUnmap {
                 hContext,
                 ptr,
                 size,
-                access,
-                outSize,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_virtual_mem_get_access_attribute_params_t {
+        ze_virtual_mem_unmap_params_t {
             phContext: &raw mut (*call).hContext,
             pptr: &raw mut (*call).ptr,
             psize: &raw mut (*call).size,
-            paccess: &raw mut (*call).access,
-            poutSize: &raw mut (*call).outSize,
         }
     }
     #[inline]
@@ -793,28 +797,24 @@ unsafe impl rt::Function for zeVirtualMemGetAccessAttribute {
             hContext: *params.phContext,
             ptr: *params.pptr,
             size: *params.psize,
-            access: *params.paccess,
-            outSize: *params.poutSize,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hContext, self.ptr, self.size, self.access, self.outSize)
+        next(self.hContext, self.ptr, self.size)
     }
 }
 
-/// Traces a call to `zeVirtualMemGetAccessAttribute`.
+/// Traces a call to `zeVirtualMemUnmap`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeVirtualMemGetAccessAttribute_Tracing(
+pub unsafe extern "C-unwind" fn zeVirtualMemUnmap_Tracing(
     hContext: ze_context_handle_t,
     ptr: *const c_void,
     size: usize,
-    access: *mut ze_memory_access_attribute_t,
-    outSize: *mut usize,
 ) -> ze_result_t {
-    rt::route::<zeVirtualMemGetAccessAttribute>()(hContext, ptr, size, access, outSize)
+    rt::route::<zeVirtualMemUnmap>()(hContext, ptr, size)
 }
 
 /// Function pointers, in the order of the ABI.

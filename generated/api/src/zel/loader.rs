@@ -5,25 +5,6 @@ use super::*;
 /// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zel_version_t {
-    /// Out.
-    pub major: i32,
-    /// Out.
-    pub minor: i32,
-    /// Out.
-    pub patch: i32,
-}
-
-impl Default for zel_version_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct zel_component_version_t {
     /// Out.
     pub component_name: [c_char; 64],
@@ -34,6 +15,25 @@ pub struct zel_component_version_t {
 }
 
 impl Default for zel_component_version_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zel_version_t {
+    /// Out.
+    pub major: i32,
+    /// Out.
+    pub minor: i32,
+    /// Out.
+    pub patch: i32,
+}
+
+impl Default for zel_version_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }

@@ -4,24 +4,6 @@ use super::*;
 
 /// Since 1.0.
 #[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct zel_tracer_handle_t(pub *mut c_void);
-
-impl zel_tracer_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for zel_tracer_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for zel_tracer_handle_t {}
-
-/// Since 1.0.
-#[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct zel_api_tracing_version_t(pub u32);
 
@@ -36,6 +18,19 @@ pub const ZEL_API_TRACING_VERSION_FORCE_UINT32: zel_api_tracing_version_t = zel_
 );
 
 /// Since 1.0.
+pub type zel_core_callbacks_t = ze_callbacks_t;
+
+/// Since 1.0.
+pub type zel_pfnDriverExtensionFunctionCb_t = Option<
+    unsafe extern "C-unwind" fn(
+        pParams: *mut c_void,
+        result: ze_result_t,
+        pTracerUserData: *mut c_void,
+        ppTracerInstanceUserData: *mut *mut c_void,
+    ),
+>;
+
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct zel_structure_type_t(pub u32);
@@ -47,17 +42,6 @@ pub const ZEL_STRUCTURE_TYPE_TRACER_EXP_DESC: zel_structure_type_t = zel_structu
 pub const ZEL_STRUCTURE_TYPE_FORCE_UINT32: zel_structure_type_t = zel_structure_type_t(
     0x7fffffff,
 );
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zel_tracer_reg_t(pub u32);
-
-pub const ZEL_REGISTER_PROLOGUE: zel_tracer_reg_t = zel_tracer_reg_t(0);
-pub const ZEL_REGISTER_EPILOGUE: zel_tracer_reg_t = zel_tracer_reg_t(1);
-
-/// Since 1.0.
-pub type zel_core_callbacks_t = ze_callbacks_t;
 
 /// Since 1.0.
 /// Announced by [`ZEL_STRUCTURE_TYPE_TRACER_DESC`].
@@ -80,14 +64,30 @@ impl Default for zel_tracer_desc_t {
 }
 
 /// Since 1.0.
-pub type zel_pfnDriverExtensionFunctionCb_t = Option<
-    unsafe extern "C-unwind" fn(
-        pParams: *mut c_void,
-        result: ze_result_t,
-        pTracerUserData: *mut c_void,
-        ppTracerInstanceUserData: *mut *mut c_void,
-    ),
->;
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct zel_tracer_handle_t(pub *mut c_void);
+
+impl zel_tracer_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for zel_tracer_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for zel_tracer_handle_t {}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zel_tracer_reg_t(pub u32);
+
+pub const ZEL_REGISTER_PROLOGUE: zel_tracer_reg_t = zel_tracer_reg_t(0);
+pub const ZEL_REGISTER_EPILOGUE: zel_tracer_reg_t = zel_tracer_reg_t(1);
 
 /// Since 1.0.
 #[repr(C)]
@@ -115,16 +115,18 @@ pub type zel_pfnTracerDestroy_t = unsafe extern "C-unwind" fn(
     hTracer: zel_tracer_handle_t,
 ) -> ze_result_t;
 
-/// A pointer to `zelTracerSetPrologues`.
-pub type zel_pfnTracerSetPrologues_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zelTracerDriverExtensionRegisterCallback`.
+pub type zel_pfnTracerDriverExtensionRegisterCallback_t = unsafe extern "C-unwind" fn(
     hTracer: zel_tracer_handle_t,
-    pCoreCbs: *mut zel_core_callbacks_t,
+    hDriver: ze_driver_handle_t,
+    functionName: *const c_char,
+    callback_type: zel_tracer_reg_t,
+    pCallback: zel_pfnDriverExtensionFunctionCb_t,
 ) -> ze_result_t;
 
-/// A pointer to `zelTracerSetEpilogues`.
-pub type zel_pfnTracerSetEpilogues_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zelTracerResetAllCallbacks`.
+pub type zel_pfnTracerResetAllCallbacks_t = unsafe extern "C-unwind" fn(
     hTracer: zel_tracer_handle_t,
-    pCoreCbs: *mut zel_core_callbacks_t,
 ) -> ze_result_t;
 
 /// A pointer to `zelTracerSetEnabled`.
@@ -133,18 +135,16 @@ pub type zel_pfnTracerSetEnabled_t = unsafe extern "C-unwind" fn(
     enable: ze_bool_t,
 ) -> ze_result_t;
 
-/// A pointer to `zelTracerResetAllCallbacks`.
-pub type zel_pfnTracerResetAllCallbacks_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zelTracerSetEpilogues`.
+pub type zel_pfnTracerSetEpilogues_t = unsafe extern "C-unwind" fn(
     hTracer: zel_tracer_handle_t,
+    pCoreCbs: *mut zel_core_callbacks_t,
 ) -> ze_result_t;
 
-/// A pointer to `zelTracerDriverExtensionRegisterCallback`.
-pub type zel_pfnTracerDriverExtensionRegisterCallback_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zelTracerSetPrologues`.
+pub type zel_pfnTracerSetPrologues_t = unsafe extern "C-unwind" fn(
     hTracer: zel_tracer_handle_t,
-    hDriver: ze_driver_handle_t,
-    functionName: *const c_char,
-    callback_type: zel_tracer_reg_t,
-    pCallback: zel_pfnDriverExtensionFunctionCb_t,
+    pCoreCbs: *mut zel_core_callbacks_t,
 ) -> ze_result_t;
 
 /// Function pointers, in the order of the ABI.

@@ -2,6 +2,74 @@
 
 use super::*;
 
+/// A pointer to `zerGetDefaultContext`.
+pub type zer_pfnGetDefaultContext_t = unsafe extern "C-unwind" fn() -> ze_context_handle_t;
+
+/// Pointers to the arguments of `zerGetDefaultContext`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zer_get_default_context_params_t {}
+
+/// A prologue or epilogue of `zerGetDefaultContext`.
+pub type zer_pfnGetDefaultContextCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zer_get_default_context_params_t,
+    result: ze_context_handle_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zerGetDefaultContext`. Since 1.14.
+#[derive(Clone, Copy, Debug)]
+pub struct zerGetDefaultContext {}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zerGetDefaultContext {
+    type Pointer = zer_pfnGetDefaultContext_t;
+    type Params = zer_get_default_context_params_t;
+    type Output = ze_context_handle_t;
+    const NAME: &::core::ffi::CStr = c"zerGetDefaultContext";
+    const INDEX: usize = Position::zerGetDefaultContext as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerGetDefaultContextRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zerGetGlobalProcAddrTable", 3).since(1, 14),
+    );
+    const UNSUPPORTED: ze_context_handle_t = rt::zeroed::<Self>();
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zerGetDefaultContext>>() -> ze_context_handle_t {
+            H::handle(zerGetDefaultContext {})
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(_: *mut Self) -> Self::Params {
+        zer_get_default_context_params_t {
+        }
+    }
+    #[inline]
+    unsafe fn read(_: &Self::Params) -> Self {
+        Self {}
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next()
+    }
+}
+
+/// Traces a call to `zerGetDefaultContext`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zerGetDefaultContext_Tracing() -> ze_context_handle_t {
+    rt::route::<zerGetDefaultContext>()()
+}
+
 /// A pointer to `zerGetLastErrorDescription`.
 pub type zer_pfnGetLastErrorDescription_t = unsafe extern "C-unwind" fn(
     ppString: *mut *const c_char,
@@ -250,74 +318,6 @@ pub unsafe extern "C-unwind" fn zerTranslateIdentifierToDeviceHandle_Tracing(
     identifier: u32,
 ) -> ze_device_handle_t {
     rt::route::<zerTranslateIdentifierToDeviceHandle>()(identifier)
-}
-
-/// A pointer to `zerGetDefaultContext`.
-pub type zer_pfnGetDefaultContext_t = unsafe extern "C-unwind" fn() -> ze_context_handle_t;
-
-/// Pointers to the arguments of `zerGetDefaultContext`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zer_get_default_context_params_t {}
-
-/// A prologue or epilogue of `zerGetDefaultContext`.
-pub type zer_pfnGetDefaultContextCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zer_get_default_context_params_t,
-    result: ze_context_handle_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zerGetDefaultContext`. Since 1.14.
-#[derive(Clone, Copy, Debug)]
-pub struct zerGetDefaultContext {}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zerGetDefaultContext {
-    type Pointer = zer_pfnGetDefaultContext_t;
-    type Params = zer_get_default_context_params_t;
-    type Output = ze_context_handle_t;
-    const NAME: &::core::ffi::CStr = c"zerGetDefaultContext";
-    const INDEX: usize = Position::zerGetDefaultContext as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerGetDefaultContextRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zerGetGlobalProcAddrTable", 3).since(1, 14),
-    );
-    const UNSUPPORTED: ze_context_handle_t = rt::zeroed::<Self>();
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zerGetDefaultContext>>() -> ze_context_handle_t {
-            H::handle(zerGetDefaultContext {})
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(_: *mut Self) -> Self::Params {
-        zer_get_default_context_params_t {
-        }
-    }
-    #[inline]
-    unsafe fn read(_: &Self::Params) -> Self {
-        Self {}
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next()
-    }
-}
-
-/// Traces a call to `zerGetDefaultContext`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zerGetDefaultContext_Tracing() -> ze_context_handle_t {
-    rt::route::<zerGetDefaultContext>()()
 }
 
 /// Function pointers, in the order of the ABI.

@@ -2,30 +2,284 @@
 
 use super::*;
 
-pub const ZES_MAX_EXTENSION_NAME: u32 = 256;
-pub const ZES_STRING_PROPERTY_SIZE: u32 = 64;
-pub const ZES_MAX_UUID_SIZE: u32 = 16;
+pub const ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZES_extension_device_ecc_default_properties";
+pub const ZES_DEVICE_EXT_STATE_NAME: &::core::ffi::CStr = c"ZES_extension_device_state";
 pub const ZES_DIAG_FIRST_TEST_INDEX: u32 = 0;
 pub const ZES_DIAG_LAST_TEST_INDEX: u32 = 0xffffffff;
-pub const ZES_MAX_FABRIC_PORT_MODEL_SIZE: u32 = 256;
-pub const ZES_MAX_FABRIC_LINK_TYPE_SIZE: u32 = 256;
-pub const ZES_FAN_TEMP_SPEED_PAIR_COUNT: u32 = 32;
-pub const ZES_MAX_RAS_ERROR_CATEGORY_COUNT: u32 = 7;
-pub const ZES_SCHED_WATCHDOG_DISABLE: u64 = 0xffffffffffffffff;
-pub const ZES_POWER_LIMITS_EXT_NAME: &::core::ffi::CStr = c"ZES_extension_power_limits";
 pub const ZES_ENGINE_ACTIVITY_EXT_NAME: &::core::ffi::CStr = c"ZES_extension_engine_activity";
-pub const ZES_RAS_GET_STATE_EXP_NAME: &::core::ffi::CStr = c"ZES_extension_ras_state";
-pub const ZES_MEM_PAGE_OFFLINE_STATE_EXP_NAME: &::core::ffi::CStr = c"ZES_extension_mem_state";
-pub const ZES_MEMORY_BANDWIDTH_COUNTER_BITS_EXP_PROPERTIES_NAME: &::core::ffi::CStr = c"ZES_extension_mem_bandwidth_counter_bits_properties";
-pub const ZES_POWER_DOMAIN_PROPERTIES_EXP_NAME: &::core::ffi::CStr = c"ZES_extension_power_domain_properties";
+pub const ZES_FAN_TEMP_SPEED_PAIR_COUNT: u32 = 32;
 pub const ZES_FIRMWARE_SECURITY_VERSION_EXP_NAME: &::core::ffi::CStr = c"ZES_experimental_firmware_security_version";
-pub const ZES_SYSMAN_DEVICE_MAPPING_EXP_NAME: &::core::ffi::CStr = c"ZES_experimental_sysman_device_mapping";
-pub const ZES_VIRTUAL_FUNCTION_MANAGEMENT_EXP_NAME: &::core::ffi::CStr = c"ZES_experimental_virtual_function_management";
-pub const ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_NAME: &::core::ffi::CStr = c"ZES_extension_device_ecc_default_properties";
-pub const ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_NAME: &::core::ffi::CStr = c"ZES_extension_pci_link_speed_downgrade";
-pub const ZES_DEVICE_EXT_STATE_NAME: &::core::ffi::CStr = c"ZES_extension_device_state";
+pub const ZES_MAX_EXTENSION_NAME: u32 = 256;
+pub const ZES_MAX_FABRIC_LINK_TYPE_SIZE: u32 = 256;
+pub const ZES_MAX_FABRIC_PORT_MODEL_SIZE: u32 = 256;
+pub const ZES_MAX_RAS_ERROR_CATEGORY_COUNT: u32 = 7;
+pub const ZES_MAX_UUID_SIZE: u32 = 16;
+pub const ZES_MEMORY_BANDWIDTH_COUNTER_BITS_EXP_PROPERTIES_NAME: &::core::ffi::CStr = c"ZES_extension_mem_bandwidth_counter_bits_properties";
+pub const ZES_MEM_PAGE_OFFLINE_STATE_EXP_NAME: &::core::ffi::CStr = c"ZES_extension_mem_state";
 pub const ZES_OEM_SERIAL_ID_EXT_NAME: &::core::ffi::CStr = c"ZES_extension_oem_serial_id";
 pub const ZES_OEM_SERIAL_ID_SIZE: u32 = 1024;
+pub const ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_NAME: &::core::ffi::CStr = c"ZES_extension_pci_link_speed_downgrade";
+pub const ZES_POWER_DOMAIN_PROPERTIES_EXP_NAME: &::core::ffi::CStr = c"ZES_extension_power_domain_properties";
+pub const ZES_POWER_LIMITS_EXT_NAME: &::core::ffi::CStr = c"ZES_extension_power_limits";
+pub const ZES_RAS_GET_STATE_EXP_NAME: &::core::ffi::CStr = c"ZES_extension_ras_state";
+pub const ZES_SCHED_WATCHDOG_DISABLE: u64 = 0xffffffffffffffff;
+pub const ZES_STRING_PROPERTY_SIZE: u32 = 64;
+pub const ZES_SYSMAN_DEVICE_MAPPING_EXP_NAME: &::core::ffi::CStr = c"ZES_experimental_sysman_device_mapping";
+pub const ZES_VIRTUAL_FUNCTION_MANAGEMENT_EXP_NAME: &::core::ffi::CStr = c"ZES_experimental_virtual_function_management";
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_base_capability_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+}
+
+impl Default for zes_base_capability_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_base_config_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+}
+
+impl Default for zes_base_config_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_base_desc_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+}
+
+impl Default for zes_base_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_base_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+}
+
+impl Default for zes_base_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZES_STRUCTURE_TYPE_BASE_STATE`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_base_state_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+}
+
+impl Default for zes_base_state_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_device_ecc_default_properties_ext_version_t(pub u32);
+
+pub const ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_VERSION_1_0: zes_device_ecc_default_properties_ext_version_t = zes_device_ecc_default_properties_ext_version_t(
+    0x10000,
+);
+pub const ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_VERSION_CURRENT: zes_device_ecc_default_properties_ext_version_t = zes_device_ecc_default_properties_ext_version_t(
+    0x10000,
+);
+pub const ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_VERSION_FORCE_UINT32: zes_device_ecc_default_properties_ext_version_t = zes_device_ecc_default_properties_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.17.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_device_ext_state_version_t(pub u32);
+
+pub const ZES_DEVICE_EXT_STATE_VERSION_1_0: zes_device_ext_state_version_t = zes_device_ext_state_version_t(
+    0x10000,
+);
+pub const ZES_DEVICE_EXT_STATE_VERSION_CURRENT: zes_device_ext_state_version_t = zes_device_ext_state_version_t(
+    0x10000,
+);
+pub const ZES_DEVICE_EXT_STATE_VERSION_FORCE_UINT32: zes_device_ext_state_version_t = zes_device_ext_state_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.7.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_engine_activity_ext_version_t(pub u32);
+
+pub const ZES_ENGINE_ACTIVITY_EXT_VERSION_1_0: zes_engine_activity_ext_version_t = zes_engine_activity_ext_version_t(
+    0x10000,
+);
+pub const ZES_ENGINE_ACTIVITY_EXT_VERSION_CURRENT: zes_engine_activity_ext_version_t = zes_engine_activity_ext_version_t(
+    0x10000,
+);
+pub const ZES_ENGINE_ACTIVITY_EXT_VERSION_FORCE_UINT32: zes_engine_activity_ext_version_t = zes_engine_activity_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.9.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_firmware_security_exp_version_t(pub u32);
+
+pub const ZES_FIRMWARE_SECURITY_EXP_VERSION_1_0: zes_firmware_security_exp_version_t = zes_firmware_security_exp_version_t(
+    0x10000,
+);
+pub const ZES_FIRMWARE_SECURITY_EXP_VERSION_CURRENT: zes_firmware_security_exp_version_t = zes_firmware_security_exp_version_t(
+    0x10000,
+);
+pub const ZES_FIRMWARE_SECURITY_EXP_VERSION_FORCE_UINT32: zes_firmware_security_exp_version_t = zes_firmware_security_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.8.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_mem_bandwidth_counter_bits_exp_version_t(pub u32);
+
+pub const ZES_MEM_BANDWIDTH_COUNTER_BITS_EXP_VERSION_1_0: zes_mem_bandwidth_counter_bits_exp_version_t = zes_mem_bandwidth_counter_bits_exp_version_t(
+    0x10000,
+);
+pub const ZES_MEM_BANDWIDTH_COUNTER_BITS_EXP_VERSION_CURRENT: zes_mem_bandwidth_counter_bits_exp_version_t = zes_mem_bandwidth_counter_bits_exp_version_t(
+    0x10000,
+);
+pub const ZES_MEM_BANDWIDTH_COUNTER_BITS_EXP_VERSION_FORCE_UINT32: zes_mem_bandwidth_counter_bits_exp_version_t = zes_mem_bandwidth_counter_bits_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.8.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_mem_page_offline_state_exp_version_t(pub u32);
+
+pub const ZES_MEM_PAGE_OFFLINE_STATE_EXP_VERSION_1_0: zes_mem_page_offline_state_exp_version_t = zes_mem_page_offline_state_exp_version_t(
+    0x10000,
+);
+pub const ZES_MEM_PAGE_OFFLINE_STATE_EXP_VERSION_CURRENT: zes_mem_page_offline_state_exp_version_t = zes_mem_page_offline_state_exp_version_t(
+    0x10000,
+);
+pub const ZES_MEM_PAGE_OFFLINE_STATE_EXP_VERSION_FORCE_UINT32: zes_mem_page_offline_state_exp_version_t = zes_mem_page_offline_state_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.17.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_oem_serial_id_ext_version_t(pub u32);
+
+pub const ZES_OEM_SERIAL_ID_EXT_VERSION_1_0: zes_oem_serial_id_ext_version_t = zes_oem_serial_id_ext_version_t(
+    0x10000,
+);
+pub const ZES_OEM_SERIAL_ID_EXT_VERSION_CURRENT: zes_oem_serial_id_ext_version_t = zes_oem_serial_id_ext_version_t(
+    0x10000,
+);
+pub const ZES_OEM_SERIAL_ID_EXT_VERSION_FORCE_UINT32: zes_oem_serial_id_ext_version_t = zes_oem_serial_id_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.15.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_pci_link_speed_downgrade_ext_version_t(pub u32);
+
+pub const ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_VERSION_1_0: zes_pci_link_speed_downgrade_ext_version_t = zes_pci_link_speed_downgrade_ext_version_t(
+    0x10000,
+);
+pub const ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_VERSION_CURRENT: zes_pci_link_speed_downgrade_ext_version_t = zes_pci_link_speed_downgrade_ext_version_t(
+    0x10000,
+);
+pub const ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_VERSION_FORCE_UINT32: zes_pci_link_speed_downgrade_ext_version_t = zes_pci_link_speed_downgrade_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.8.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_power_domain_properties_exp_version_t(pub u32);
+
+pub const ZES_POWER_DOMAIN_PROPERTIES_EXP_VERSION_1_0: zes_power_domain_properties_exp_version_t = zes_power_domain_properties_exp_version_t(
+    0x10000,
+);
+pub const ZES_POWER_DOMAIN_PROPERTIES_EXP_VERSION_CURRENT: zes_power_domain_properties_exp_version_t = zes_power_domain_properties_exp_version_t(
+    0x10000,
+);
+pub const ZES_POWER_DOMAIN_PROPERTIES_EXP_VERSION_FORCE_UINT32: zes_power_domain_properties_exp_version_t = zes_power_domain_properties_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.4.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_power_limits_ext_version_t(pub u32);
+
+pub const ZES_POWER_LIMITS_EXT_VERSION_1_0: zes_power_limits_ext_version_t = zes_power_limits_ext_version_t(
+    0x10000,
+);
+pub const ZES_POWER_LIMITS_EXT_VERSION_CURRENT: zes_power_limits_ext_version_t = zes_power_limits_ext_version_t(
+    0x10000,
+);
+pub const ZES_POWER_LIMITS_EXT_VERSION_FORCE_UINT32: zes_power_limits_ext_version_t = zes_power_limits_ext_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.7.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_ras_state_exp_version_t(pub u32);
+
+pub const ZES_RAS_STATE_EXP_VERSION_1_0: zes_ras_state_exp_version_t = zes_ras_state_exp_version_t(
+    0x10000,
+);
+pub const ZES_RAS_STATE_EXP_VERSION_1_1: zes_ras_state_exp_version_t = zes_ras_state_exp_version_t(
+    0x10001,
+);
+pub const ZES_RAS_STATE_EXP_VERSION_CURRENT: zes_ras_state_exp_version_t = zes_ras_state_exp_version_t(
+    0x10001,
+);
+pub const ZES_RAS_STATE_EXP_VERSION_FORCE_UINT32: zes_ras_state_exp_version_t = zes_ras_state_exp_version_t(
+    0x7fffffff,
+);
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -210,200 +464,6 @@ pub const ZES_STRUCTURE_TYPE_FORCE_UINT32: zes_structure_type_t = zes_structure_
     0x7fffffff,
 );
 
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_base_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-}
-
-impl Default for zes_base_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_base_desc_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-}
-
-impl Default for zes_base_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_BASE_STATE`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_base_state_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-}
-
-impl Default for zes_base_state_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_base_config_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-}
-
-impl Default for zes_base_config_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_base_capability_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-}
-
-impl Default for zes_base_capability_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.4.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_power_limits_ext_version_t(pub u32);
-
-pub const ZES_POWER_LIMITS_EXT_VERSION_1_0: zes_power_limits_ext_version_t = zes_power_limits_ext_version_t(
-    0x10000,
-);
-pub const ZES_POWER_LIMITS_EXT_VERSION_CURRENT: zes_power_limits_ext_version_t = zes_power_limits_ext_version_t(
-    0x10000,
-);
-pub const ZES_POWER_LIMITS_EXT_VERSION_FORCE_UINT32: zes_power_limits_ext_version_t = zes_power_limits_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.7.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_engine_activity_ext_version_t(pub u32);
-
-pub const ZES_ENGINE_ACTIVITY_EXT_VERSION_1_0: zes_engine_activity_ext_version_t = zes_engine_activity_ext_version_t(
-    0x10000,
-);
-pub const ZES_ENGINE_ACTIVITY_EXT_VERSION_CURRENT: zes_engine_activity_ext_version_t = zes_engine_activity_ext_version_t(
-    0x10000,
-);
-pub const ZES_ENGINE_ACTIVITY_EXT_VERSION_FORCE_UINT32: zes_engine_activity_ext_version_t = zes_engine_activity_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.7.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_ras_state_exp_version_t(pub u32);
-
-pub const ZES_RAS_STATE_EXP_VERSION_1_0: zes_ras_state_exp_version_t = zes_ras_state_exp_version_t(
-    0x10000,
-);
-pub const ZES_RAS_STATE_EXP_VERSION_1_1: zes_ras_state_exp_version_t = zes_ras_state_exp_version_t(
-    0x10001,
-);
-pub const ZES_RAS_STATE_EXP_VERSION_CURRENT: zes_ras_state_exp_version_t = zes_ras_state_exp_version_t(
-    0x10001,
-);
-pub const ZES_RAS_STATE_EXP_VERSION_FORCE_UINT32: zes_ras_state_exp_version_t = zes_ras_state_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.8.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_mem_page_offline_state_exp_version_t(pub u32);
-
-pub const ZES_MEM_PAGE_OFFLINE_STATE_EXP_VERSION_1_0: zes_mem_page_offline_state_exp_version_t = zes_mem_page_offline_state_exp_version_t(
-    0x10000,
-);
-pub const ZES_MEM_PAGE_OFFLINE_STATE_EXP_VERSION_CURRENT: zes_mem_page_offline_state_exp_version_t = zes_mem_page_offline_state_exp_version_t(
-    0x10000,
-);
-pub const ZES_MEM_PAGE_OFFLINE_STATE_EXP_VERSION_FORCE_UINT32: zes_mem_page_offline_state_exp_version_t = zes_mem_page_offline_state_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.8.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_mem_bandwidth_counter_bits_exp_version_t(pub u32);
-
-pub const ZES_MEM_BANDWIDTH_COUNTER_BITS_EXP_VERSION_1_0: zes_mem_bandwidth_counter_bits_exp_version_t = zes_mem_bandwidth_counter_bits_exp_version_t(
-    0x10000,
-);
-pub const ZES_MEM_BANDWIDTH_COUNTER_BITS_EXP_VERSION_CURRENT: zes_mem_bandwidth_counter_bits_exp_version_t = zes_mem_bandwidth_counter_bits_exp_version_t(
-    0x10000,
-);
-pub const ZES_MEM_BANDWIDTH_COUNTER_BITS_EXP_VERSION_FORCE_UINT32: zes_mem_bandwidth_counter_bits_exp_version_t = zes_mem_bandwidth_counter_bits_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.8.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_power_domain_properties_exp_version_t(pub u32);
-
-pub const ZES_POWER_DOMAIN_PROPERTIES_EXP_VERSION_1_0: zes_power_domain_properties_exp_version_t = zes_power_domain_properties_exp_version_t(
-    0x10000,
-);
-pub const ZES_POWER_DOMAIN_PROPERTIES_EXP_VERSION_CURRENT: zes_power_domain_properties_exp_version_t = zes_power_domain_properties_exp_version_t(
-    0x10000,
-);
-pub const ZES_POWER_DOMAIN_PROPERTIES_EXP_VERSION_FORCE_UINT32: zes_power_domain_properties_exp_version_t = zes_power_domain_properties_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.9.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_firmware_security_exp_version_t(pub u32);
-
-pub const ZES_FIRMWARE_SECURITY_EXP_VERSION_1_0: zes_firmware_security_exp_version_t = zes_firmware_security_exp_version_t(
-    0x10000,
-);
-pub const ZES_FIRMWARE_SECURITY_EXP_VERSION_CURRENT: zes_firmware_security_exp_version_t = zes_firmware_security_exp_version_t(
-    0x10000,
-);
-pub const ZES_FIRMWARE_SECURITY_EXP_VERSION_FORCE_UINT32: zes_firmware_security_exp_version_t = zes_firmware_security_exp_version_t(
-    0x7fffffff,
-);
-
 /// Since 1.9.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -437,65 +497,5 @@ pub const ZES_VF_MANAGEMENT_EXP_VERSION_CURRENT: zes_vf_management_exp_version_t
     0x10002,
 );
 pub const ZES_VF_MANAGEMENT_EXP_VERSION_FORCE_UINT32: zes_vf_management_exp_version_t = zes_vf_management_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.13.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_device_ecc_default_properties_ext_version_t(pub u32);
-
-pub const ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_VERSION_1_0: zes_device_ecc_default_properties_ext_version_t = zes_device_ecc_default_properties_ext_version_t(
-    0x10000,
-);
-pub const ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_VERSION_CURRENT: zes_device_ecc_default_properties_ext_version_t = zes_device_ecc_default_properties_ext_version_t(
-    0x10000,
-);
-pub const ZES_DEVICE_ECC_DEFAULT_PROPERTIES_EXT_VERSION_FORCE_UINT32: zes_device_ecc_default_properties_ext_version_t = zes_device_ecc_default_properties_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.15.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_pci_link_speed_downgrade_ext_version_t(pub u32);
-
-pub const ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_VERSION_1_0: zes_pci_link_speed_downgrade_ext_version_t = zes_pci_link_speed_downgrade_ext_version_t(
-    0x10000,
-);
-pub const ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_VERSION_CURRENT: zes_pci_link_speed_downgrade_ext_version_t = zes_pci_link_speed_downgrade_ext_version_t(
-    0x10000,
-);
-pub const ZES_PCI_LINK_SPEED_DOWNGRADE_EXT_VERSION_FORCE_UINT32: zes_pci_link_speed_downgrade_ext_version_t = zes_pci_link_speed_downgrade_ext_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.17.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_device_ext_state_version_t(pub u32);
-
-pub const ZES_DEVICE_EXT_STATE_VERSION_1_0: zes_device_ext_state_version_t = zes_device_ext_state_version_t(
-    0x10000,
-);
-pub const ZES_DEVICE_EXT_STATE_VERSION_CURRENT: zes_device_ext_state_version_t = zes_device_ext_state_version_t(
-    0x10000,
-);
-pub const ZES_DEVICE_EXT_STATE_VERSION_FORCE_UINT32: zes_device_ext_state_version_t = zes_device_ext_state_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.17.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_oem_serial_id_ext_version_t(pub u32);
-
-pub const ZES_OEM_SERIAL_ID_EXT_VERSION_1_0: zes_oem_serial_id_ext_version_t = zes_oem_serial_id_ext_version_t(
-    0x10000,
-);
-pub const ZES_OEM_SERIAL_ID_EXT_VERSION_CURRENT: zes_oem_serial_id_ext_version_t = zes_oem_serial_id_ext_version_t(
-    0x10000,
-);
-pub const ZES_OEM_SERIAL_ID_EXT_VERSION_FORCE_UINT32: zes_oem_serial_id_ext_version_t = zes_oem_serial_id_ext_version_t(
     0x7fffffff,
 );

@@ -2,8 +2,309 @@
 
 use super::*;
 
+/// Since 1.4.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_device_action_t(pub u32);
+
+pub const ZES_DEVICE_ACTION_NONE: zes_device_action_t = zes_device_action_t(0);
+pub const ZES_DEVICE_ACTION_WARM_CARD_RESET: zes_device_action_t = zes_device_action_t(
+    1,
+);
+pub const ZES_DEVICE_ACTION_COLD_CARD_RESET: zes_device_action_t = zes_device_action_t(
+    2,
+);
+pub const ZES_DEVICE_ACTION_COLD_SYSTEM_REBOOT: zes_device_action_t = zes_device_action_t(
+    3,
+);
+pub const ZES_DEVICE_ACTION_FORCE_UINT32: zes_device_action_t = zes_device_action_t(
+    0x7fffffff,
+);
+
+/// Since 1.13.
+/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_ECC_DEFAULT_PROPERTIES_EXT`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_device_ecc_default_properties_ext_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub defaultState: zes_device_ecc_state_t,
+}
+
+impl Default for zes_device_ecc_default_properties_ext_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.4.
+/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_ECC_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_device_ecc_desc_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// Out.
+    pub state: zes_device_ecc_state_t,
+}
+
+impl Default for zes_device_ecc_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.4.
+/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_ECC_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_device_ecc_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub currentState: zes_device_ecc_state_t,
+    /// Out.
+    pub pendingState: zes_device_ecc_state_t,
+    /// Out.
+    pub pendingAction: zes_device_action_t,
+}
+
+impl Default for zes_device_ecc_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.4.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_device_ecc_state_t(pub u32);
+
+pub const ZES_DEVICE_ECC_STATE_UNAVAILABLE: zes_device_ecc_state_t = zes_device_ecc_state_t(
+    0,
+);
+pub const ZES_DEVICE_ECC_STATE_ENABLED: zes_device_ecc_state_t = zes_device_ecc_state_t(
+    1,
+);
+pub const ZES_DEVICE_ECC_STATE_DISABLED: zes_device_ecc_state_t = zes_device_ecc_state_t(
+    2,
+);
+pub const ZES_DEVICE_ECC_STATE_FORCE_UINT32: zes_device_ecc_state_t = zes_device_ecc_state_t(
+    0x7fffffff,
+);
+
+/// Since 1.7.
+/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_device_ext_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub uuid: zes_uuid_t,
+    /// Out.
+    pub r#type: zes_device_type_t,
+    /// Out.
+    pub flags: zes_device_property_flags_t,
+}
+
+impl Default for zes_device_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.17.
+/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_EXT_STATE`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_device_ext_state_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// Out.
+    pub flags: zes_device_state_ext_flags_t,
+}
+
+impl Default for zes_device_ext_state_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
 /// Since 1.0.
 pub type zes_device_handle_t = ze_device_handle_t;
+
+/// Since 1.0.
+/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_device_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub core: ze_device_properties_t,
+    /// Out.
+    pub numSubdevices: u32,
+    /// Out.
+    pub serialNumber: [c_char; 64],
+    /// Out.
+    pub boardNumber: [c_char; 64],
+    /// Out.
+    pub brandName: [c_char; 64],
+    /// Out.
+    pub modelName: [c_char; 64],
+    /// Out.
+    pub vendorName: [c_char; 64],
+    /// Out.
+    pub driverVersion: [c_char; 64],
+}
+
+impl Default for zes_device_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_device_property_flags_t(pub u32);
+
+pub const ZES_DEVICE_PROPERTY_FLAG_INTEGRATED: zes_device_property_flags_t = zes_device_property_flags_t(
+    1,
+);
+pub const ZES_DEVICE_PROPERTY_FLAG_SUBDEVICE: zes_device_property_flags_t = zes_device_property_flags_t(
+    2,
+);
+pub const ZES_DEVICE_PROPERTY_FLAG_ECC: zes_device_property_flags_t = zes_device_property_flags_t(
+    4,
+);
+pub const ZES_DEVICE_PROPERTY_FLAG_ONDEMANDPAGING: zes_device_property_flags_t = zes_device_property_flags_t(
+    8,
+);
+pub const ZES_DEVICE_PROPERTY_FLAG_FORCE_UINT32: zes_device_property_flags_t = zes_device_property_flags_t(
+    0x7fffffff,
+);
+
+pub type zes_device_property_flag_t = zes_device_property_flags_t;
+
+impl zes_device_property_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for zes_device_property_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for zes_device_property_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.17.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_device_state_ext_flags_t(pub u32);
+
+pub const ZES_DEVICE_STATE_EXT_FLAG_NORMAL: zes_device_state_ext_flags_t = zes_device_state_ext_flags_t(
+    1,
+);
+pub const ZES_DEVICE_STATE_EXT_FLAG_WEDGED: zes_device_state_ext_flags_t = zes_device_state_ext_flags_t(
+    2,
+);
+pub const ZES_DEVICE_STATE_EXT_FLAG_SURVIVABILITY: zes_device_state_ext_flags_t = zes_device_state_ext_flags_t(
+    4,
+);
+pub const ZES_DEVICE_STATE_EXT_FLAG_FLASH_OVERRIDE: zes_device_state_ext_flags_t = zes_device_state_ext_flags_t(
+    8,
+);
+pub const ZES_DEVICE_STATE_EXT_FLAG_FORCE_UINT32: zes_device_state_ext_flags_t = zes_device_state_ext_flags_t(
+    0x7fffffff,
+);
+
+pub type zes_device_state_ext_flag_t = zes_device_state_ext_flags_t;
+
+impl zes_device_state_ext_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for zes_device_state_ext_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for zes_device_state_ext_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_STATE`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_device_state_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// Out.
+    pub reset: zes_reset_reason_flags_t,
+    /// Out.
+    pub repaired: zes_repair_status_t,
+}
+
+impl Default for zes_device_state_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_device_type_t(pub u32);
+
+pub const ZES_DEVICE_TYPE_GPU: zes_device_type_t = zes_device_type_t(1);
+pub const ZES_DEVICE_TYPE_CPU: zes_device_type_t = zes_device_type_t(2);
+pub const ZES_DEVICE_TYPE_FPGA: zes_device_type_t = zes_device_type_t(3);
+pub const ZES_DEVICE_TYPE_MCA: zes_device_type_t = zes_device_type_t(4);
+pub const ZES_DEVICE_TYPE_VPU: zes_device_type_t = zes_device_type_t(5);
+pub const ZES_DEVICE_TYPE_FORCE_UINT32: zes_device_type_t = zes_device_type_t(
+    0x7fffffff,
+);
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -55,6 +356,415 @@ impl ::core::ops::BitAnd for zes_engine_type_flags_t {
 /// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_freq_domain_t(pub u32);
+
+pub const ZES_FREQ_DOMAIN_GPU: zes_freq_domain_t = zes_freq_domain_t(0);
+pub const ZES_FREQ_DOMAIN_MEMORY: zes_freq_domain_t = zes_freq_domain_t(1);
+pub const ZES_FREQ_DOMAIN_MEDIA: zes_freq_domain_t = zes_freq_domain_t(2);
+pub const ZES_FREQ_DOMAIN_FORCE_UINT32: zes_freq_domain_t = zes_freq_domain_t(
+    0x7fffffff,
+);
+
+/// Since 1.17.
+/// Announced by [`ZES_STRUCTURE_TYPE_OEM_SERIAL_ID_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_oem_serial_id_ext_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub length: u16,
+    /// Out.
+    pub oemSerialId: [c_char; 1024],
+}
+
+impl Default for zes_oem_serial_id_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.5.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_overclock_domain_t(pub u32);
+
+pub const ZES_OVERCLOCK_DOMAIN_CARD: zes_overclock_domain_t = zes_overclock_domain_t(1);
+pub const ZES_OVERCLOCK_DOMAIN_PACKAGE: zes_overclock_domain_t = zes_overclock_domain_t(
+    2,
+);
+pub const ZES_OVERCLOCK_DOMAIN_GPU_ALL: zes_overclock_domain_t = zes_overclock_domain_t(
+    4,
+);
+pub const ZES_OVERCLOCK_DOMAIN_GPU_RENDER_COMPUTE: zes_overclock_domain_t = zes_overclock_domain_t(
+    8,
+);
+pub const ZES_OVERCLOCK_DOMAIN_GPU_RENDER: zes_overclock_domain_t = zes_overclock_domain_t(
+    16,
+);
+pub const ZES_OVERCLOCK_DOMAIN_GPU_COMPUTE: zes_overclock_domain_t = zes_overclock_domain_t(
+    32,
+);
+pub const ZES_OVERCLOCK_DOMAIN_GPU_MEDIA: zes_overclock_domain_t = zes_overclock_domain_t(
+    64,
+);
+pub const ZES_OVERCLOCK_DOMAIN_VRAM: zes_overclock_domain_t = zes_overclock_domain_t(
+    128,
+);
+pub const ZES_OVERCLOCK_DOMAIN_ADM: zes_overclock_domain_t = zes_overclock_domain_t(256);
+pub const ZES_OVERCLOCK_DOMAIN_FORCE_UINT32: zes_overclock_domain_t = zes_overclock_domain_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_pci_address_t {
+    /// Out.
+    pub domain: u32,
+    /// Out.
+    pub bus: u32,
+    /// Out.
+    pub device: u32,
+    /// Out.
+    pub function: u32,
+}
+
+impl Default for zes_pci_address_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.2.
+/// Announced by [`ZES_STRUCTURE_TYPE_PCI_BAR_PROPERTIES_1_2`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_pci_bar_properties_1_2_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub r#type: zes_pci_bar_type_t,
+    /// Out.
+    pub index: u32,
+    /// Out.
+    pub base: u64,
+    /// Out.
+    pub size: u64,
+    /// Out.
+    pub resizableBarSupported: ze_bool_t,
+    /// Out.
+    pub resizableBarEnabled: ze_bool_t,
+}
+
+impl Default for zes_pci_bar_properties_1_2_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZES_STRUCTURE_TYPE_PCI_BAR_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_pci_bar_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub r#type: zes_pci_bar_type_t,
+    /// Out.
+    pub index: u32,
+    /// Out.
+    pub base: u64,
+    /// Out.
+    pub size: u64,
+}
+
+impl Default for zes_pci_bar_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_pci_bar_type_t(pub u32);
+
+pub const ZES_PCI_BAR_TYPE_MMIO: zes_pci_bar_type_t = zes_pci_bar_type_t(0);
+pub const ZES_PCI_BAR_TYPE_ROM: zes_pci_bar_type_t = zes_pci_bar_type_t(1);
+pub const ZES_PCI_BAR_TYPE_MEM: zes_pci_bar_type_t = zes_pci_bar_type_t(2);
+pub const ZES_PCI_BAR_TYPE_FORCE_UINT32: zes_pci_bar_type_t = zes_pci_bar_type_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_pci_link_qual_issue_flags_t(pub u32);
+
+pub const ZES_PCI_LINK_QUAL_ISSUE_FLAG_REPLAYS: zes_pci_link_qual_issue_flags_t = zes_pci_link_qual_issue_flags_t(
+    1,
+);
+pub const ZES_PCI_LINK_QUAL_ISSUE_FLAG_SPEED: zes_pci_link_qual_issue_flags_t = zes_pci_link_qual_issue_flags_t(
+    2,
+);
+pub const ZES_PCI_LINK_QUAL_ISSUE_FLAG_FORCE_UINT32: zes_pci_link_qual_issue_flags_t = zes_pci_link_qual_issue_flags_t(
+    0x7fffffff,
+);
+
+pub type zes_pci_link_qual_issue_flag_t = zes_pci_link_qual_issue_flags_t;
+
+impl zes_pci_link_qual_issue_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for zes_pci_link_qual_issue_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for zes_pci_link_qual_issue_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.15.
+/// Announced by [`ZES_STRUCTURE_TYPE_PCI_LINK_SPEED_DOWNGRADE_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_pci_link_speed_downgrade_ext_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub pciLinkSpeedUpdateCapable: ze_bool_t,
+    /// Out.
+    pub maxPciGenSupported: i32,
+}
+
+impl Default for zes_pci_link_speed_downgrade_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.15.
+/// Announced by [`ZES_STRUCTURE_TYPE_PCI_LINK_SPEED_DOWNGRADE_EXT_STATE`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_pci_link_speed_downgrade_ext_state_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// Out.
+    pub pciLinkSpeedDowngradeStatus: ze_bool_t,
+}
+
+impl Default for zes_pci_link_speed_downgrade_ext_state_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_pci_link_stab_issue_flags_t(pub u32);
+
+pub const ZES_PCI_LINK_STAB_ISSUE_FLAG_RETRAINING: zes_pci_link_stab_issue_flags_t = zes_pci_link_stab_issue_flags_t(
+    1,
+);
+pub const ZES_PCI_LINK_STAB_ISSUE_FLAG_FORCE_UINT32: zes_pci_link_stab_issue_flags_t = zes_pci_link_stab_issue_flags_t(
+    0x7fffffff,
+);
+
+pub type zes_pci_link_stab_issue_flag_t = zes_pci_link_stab_issue_flags_t;
+
+impl zes_pci_link_stab_issue_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for zes_pci_link_stab_issue_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for zes_pci_link_stab_issue_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_pci_link_status_t(pub u32);
+
+pub const ZES_PCI_LINK_STATUS_UNKNOWN: zes_pci_link_status_t = zes_pci_link_status_t(0);
+pub const ZES_PCI_LINK_STATUS_GOOD: zes_pci_link_status_t = zes_pci_link_status_t(1);
+pub const ZES_PCI_LINK_STATUS_QUALITY_ISSUES: zes_pci_link_status_t = zes_pci_link_status_t(
+    2,
+);
+pub const ZES_PCI_LINK_STATUS_STABILITY_ISSUES: zes_pci_link_status_t = zes_pci_link_status_t(
+    3,
+);
+pub const ZES_PCI_LINK_STATUS_FORCE_UINT32: zes_pci_link_status_t = zes_pci_link_status_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+/// Announced by [`ZES_STRUCTURE_TYPE_PCI_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_pci_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub address: zes_pci_address_t,
+    /// Out.
+    pub maxSpeed: zes_pci_speed_t,
+    /// Out.
+    pub haveBandwidthCounters: ze_bool_t,
+    /// Out.
+    pub havePacketCounters: ze_bool_t,
+    /// Out.
+    pub haveReplayCounters: ze_bool_t,
+}
+
+impl Default for zes_pci_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_pci_speed_t {
+    /// Out.
+    pub r#gen: i32,
+    /// Out.
+    pub width: i32,
+    /// Out.
+    pub maxBandwidth: i64,
+}
+
+impl Default for zes_pci_speed_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZES_STRUCTURE_TYPE_PCI_STATE`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_pci_state_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// Out.
+    pub status: zes_pci_link_status_t,
+    /// Out.
+    pub qualityIssues: zes_pci_link_qual_issue_flags_t,
+    /// Out.
+    pub stabilityIssues: zes_pci_link_stab_issue_flags_t,
+    /// Out.
+    pub speed: zes_pci_speed_t,
+}
+
+impl Default for zes_pci_state_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_pci_stats_t {
+    /// Out.
+    pub timestamp: u64,
+    /// Out.
+    pub replayCounter: u64,
+    /// Out.
+    pub packetCounter: u64,
+    /// Out.
+    pub rxCounter: u64,
+    /// Out.
+    pub txCounter: u64,
+    /// Out.
+    pub speed: zes_pci_speed_t,
+}
+
+impl Default for zes_pci_stats_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZES_STRUCTURE_TYPE_PROCESS_STATE`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_process_state_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// Out.
+    pub processId: u32,
+    /// Out.
+    pub memSize: u64,
+    /// Out.
+    pub sharedSize: u64,
+    /// Out.
+    pub engines: zes_engine_type_flags_t,
+}
+
+impl Default for zes_process_state_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct zes_repair_status_t(pub u32);
 
 pub const ZES_REPAIR_STATUS_UNSUPPORTED: zes_repair_status_t = zes_repair_status_t(0);
@@ -63,6 +773,28 @@ pub const ZES_REPAIR_STATUS_PERFORMED: zes_repair_status_t = zes_repair_status_t
 pub const ZES_REPAIR_STATUS_FORCE_UINT32: zes_repair_status_t = zes_repair_status_t(
     0x7fffffff,
 );
+
+/// Since 1.7.
+/// Announced by [`ZES_STRUCTURE_TYPE_RESET_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_reset_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// In.
+    pub force: ze_bool_t,
+    /// In.
+    pub resetType: zes_reset_type_t,
+}
+
+impl Default for zes_reset_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -110,607 +842,6 @@ pub const ZES_RESET_TYPE_WARM: zes_reset_type_t = zes_reset_type_t(0);
 pub const ZES_RESET_TYPE_COLD: zes_reset_type_t = zes_reset_type_t(1);
 pub const ZES_RESET_TYPE_FLR: zes_reset_type_t = zes_reset_type_t(2);
 pub const ZES_RESET_TYPE_FORCE_UINT32: zes_reset_type_t = zes_reset_type_t(0x7fffffff);
-
-/// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_STATE`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_device_state_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// Out.
-    pub reset: zes_reset_reason_flags_t,
-    /// Out.
-    pub repaired: zes_repair_status_t,
-}
-
-impl Default for zes_device_state_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-/// Announced by [`ZES_STRUCTURE_TYPE_RESET_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_reset_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// In.
-    pub force: ze_bool_t,
-    /// In.
-    pub resetType: zes_reset_type_t,
-}
-
-impl Default for zes_reset_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_UUID`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_uuid_t {
-    /// Out.
-    pub id: [u8; 16],
-}
-
-impl Default for zes_uuid_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_device_type_t(pub u32);
-
-pub const ZES_DEVICE_TYPE_GPU: zes_device_type_t = zes_device_type_t(1);
-pub const ZES_DEVICE_TYPE_CPU: zes_device_type_t = zes_device_type_t(2);
-pub const ZES_DEVICE_TYPE_FPGA: zes_device_type_t = zes_device_type_t(3);
-pub const ZES_DEVICE_TYPE_MCA: zes_device_type_t = zes_device_type_t(4);
-pub const ZES_DEVICE_TYPE_VPU: zes_device_type_t = zes_device_type_t(5);
-pub const ZES_DEVICE_TYPE_FORCE_UINT32: zes_device_type_t = zes_device_type_t(
-    0x7fffffff,
-);
-
-/// Since 1.7.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_device_property_flags_t(pub u32);
-
-pub const ZES_DEVICE_PROPERTY_FLAG_INTEGRATED: zes_device_property_flags_t = zes_device_property_flags_t(
-    1,
-);
-pub const ZES_DEVICE_PROPERTY_FLAG_SUBDEVICE: zes_device_property_flags_t = zes_device_property_flags_t(
-    2,
-);
-pub const ZES_DEVICE_PROPERTY_FLAG_ECC: zes_device_property_flags_t = zes_device_property_flags_t(
-    4,
-);
-pub const ZES_DEVICE_PROPERTY_FLAG_ONDEMANDPAGING: zes_device_property_flags_t = zes_device_property_flags_t(
-    8,
-);
-pub const ZES_DEVICE_PROPERTY_FLAG_FORCE_UINT32: zes_device_property_flags_t = zes_device_property_flags_t(
-    0x7fffffff,
-);
-
-pub type zes_device_property_flag_t = zes_device_property_flags_t;
-
-impl zes_device_property_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for zes_device_property_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for zes_device_property_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_device_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub core: ze_device_properties_t,
-    /// Out.
-    pub numSubdevices: u32,
-    /// Out.
-    pub serialNumber: [c_char; 64],
-    /// Out.
-    pub boardNumber: [c_char; 64],
-    /// Out.
-    pub brandName: [c_char; 64],
-    /// Out.
-    pub modelName: [c_char; 64],
-    /// Out.
-    pub vendorName: [c_char; 64],
-    /// Out.
-    pub driverVersion: [c_char; 64],
-}
-
-impl Default for zes_device_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_device_ext_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub uuid: zes_uuid_t,
-    /// Out.
-    pub r#type: zes_device_type_t,
-    /// Out.
-    pub flags: zes_device_property_flags_t,
-}
-
-impl Default for zes_device_ext_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_PROCESS_STATE`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_process_state_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// Out.
-    pub processId: u32,
-    /// Out.
-    pub memSize: u64,
-    /// Out.
-    pub sharedSize: u64,
-    /// Out.
-    pub engines: zes_engine_type_flags_t,
-}
-
-impl Default for zes_process_state_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_pci_address_t {
-    /// Out.
-    pub domain: u32,
-    /// Out.
-    pub bus: u32,
-    /// Out.
-    pub device: u32,
-    /// Out.
-    pub function: u32,
-}
-
-impl Default for zes_pci_address_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_pci_speed_t {
-    /// Out.
-    pub r#gen: i32,
-    /// Out.
-    pub width: i32,
-    /// Out.
-    pub maxBandwidth: i64,
-}
-
-impl Default for zes_pci_speed_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_PCI_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_pci_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub address: zes_pci_address_t,
-    /// Out.
-    pub maxSpeed: zes_pci_speed_t,
-    /// Out.
-    pub haveBandwidthCounters: ze_bool_t,
-    /// Out.
-    pub havePacketCounters: ze_bool_t,
-    /// Out.
-    pub haveReplayCounters: ze_bool_t,
-}
-
-impl Default for zes_pci_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_pci_link_status_t(pub u32);
-
-pub const ZES_PCI_LINK_STATUS_UNKNOWN: zes_pci_link_status_t = zes_pci_link_status_t(0);
-pub const ZES_PCI_LINK_STATUS_GOOD: zes_pci_link_status_t = zes_pci_link_status_t(1);
-pub const ZES_PCI_LINK_STATUS_QUALITY_ISSUES: zes_pci_link_status_t = zes_pci_link_status_t(
-    2,
-);
-pub const ZES_PCI_LINK_STATUS_STABILITY_ISSUES: zes_pci_link_status_t = zes_pci_link_status_t(
-    3,
-);
-pub const ZES_PCI_LINK_STATUS_FORCE_UINT32: zes_pci_link_status_t = zes_pci_link_status_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_pci_link_qual_issue_flags_t(pub u32);
-
-pub const ZES_PCI_LINK_QUAL_ISSUE_FLAG_REPLAYS: zes_pci_link_qual_issue_flags_t = zes_pci_link_qual_issue_flags_t(
-    1,
-);
-pub const ZES_PCI_LINK_QUAL_ISSUE_FLAG_SPEED: zes_pci_link_qual_issue_flags_t = zes_pci_link_qual_issue_flags_t(
-    2,
-);
-pub const ZES_PCI_LINK_QUAL_ISSUE_FLAG_FORCE_UINT32: zes_pci_link_qual_issue_flags_t = zes_pci_link_qual_issue_flags_t(
-    0x7fffffff,
-);
-
-pub type zes_pci_link_qual_issue_flag_t = zes_pci_link_qual_issue_flags_t;
-
-impl zes_pci_link_qual_issue_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for zes_pci_link_qual_issue_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for zes_pci_link_qual_issue_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_pci_link_stab_issue_flags_t(pub u32);
-
-pub const ZES_PCI_LINK_STAB_ISSUE_FLAG_RETRAINING: zes_pci_link_stab_issue_flags_t = zes_pci_link_stab_issue_flags_t(
-    1,
-);
-pub const ZES_PCI_LINK_STAB_ISSUE_FLAG_FORCE_UINT32: zes_pci_link_stab_issue_flags_t = zes_pci_link_stab_issue_flags_t(
-    0x7fffffff,
-);
-
-pub type zes_pci_link_stab_issue_flag_t = zes_pci_link_stab_issue_flags_t;
-
-impl zes_pci_link_stab_issue_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for zes_pci_link_stab_issue_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for zes_pci_link_stab_issue_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_PCI_STATE`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_pci_state_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// Out.
-    pub status: zes_pci_link_status_t,
-    /// Out.
-    pub qualityIssues: zes_pci_link_qual_issue_flags_t,
-    /// Out.
-    pub stabilityIssues: zes_pci_link_stab_issue_flags_t,
-    /// Out.
-    pub speed: zes_pci_speed_t,
-}
-
-impl Default for zes_pci_state_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_pci_bar_type_t(pub u32);
-
-pub const ZES_PCI_BAR_TYPE_MMIO: zes_pci_bar_type_t = zes_pci_bar_type_t(0);
-pub const ZES_PCI_BAR_TYPE_ROM: zes_pci_bar_type_t = zes_pci_bar_type_t(1);
-pub const ZES_PCI_BAR_TYPE_MEM: zes_pci_bar_type_t = zes_pci_bar_type_t(2);
-pub const ZES_PCI_BAR_TYPE_FORCE_UINT32: zes_pci_bar_type_t = zes_pci_bar_type_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_PCI_BAR_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_pci_bar_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub r#type: zes_pci_bar_type_t,
-    /// Out.
-    pub index: u32,
-    /// Out.
-    pub base: u64,
-    /// Out.
-    pub size: u64,
-}
-
-impl Default for zes_pci_bar_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.2.
-/// Announced by [`ZES_STRUCTURE_TYPE_PCI_BAR_PROPERTIES_1_2`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_pci_bar_properties_1_2_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub r#type: zes_pci_bar_type_t,
-    /// Out.
-    pub index: u32,
-    /// Out.
-    pub base: u64,
-    /// Out.
-    pub size: u64,
-    /// Out.
-    pub resizableBarSupported: ze_bool_t,
-    /// Out.
-    pub resizableBarEnabled: ze_bool_t,
-}
-
-impl Default for zes_pci_bar_properties_1_2_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_pci_stats_t {
-    /// Out.
-    pub timestamp: u64,
-    /// Out.
-    pub replayCounter: u64,
-    /// Out.
-    pub packetCounter: u64,
-    /// Out.
-    pub rxCounter: u64,
-    /// Out.
-    pub txCounter: u64,
-    /// Out.
-    pub speed: zes_pci_speed_t,
-}
-
-impl Default for zes_pci_stats_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.5.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_overclock_domain_t(pub u32);
-
-pub const ZES_OVERCLOCK_DOMAIN_CARD: zes_overclock_domain_t = zes_overclock_domain_t(1);
-pub const ZES_OVERCLOCK_DOMAIN_PACKAGE: zes_overclock_domain_t = zes_overclock_domain_t(
-    2,
-);
-pub const ZES_OVERCLOCK_DOMAIN_GPU_ALL: zes_overclock_domain_t = zes_overclock_domain_t(
-    4,
-);
-pub const ZES_OVERCLOCK_DOMAIN_GPU_RENDER_COMPUTE: zes_overclock_domain_t = zes_overclock_domain_t(
-    8,
-);
-pub const ZES_OVERCLOCK_DOMAIN_GPU_RENDER: zes_overclock_domain_t = zes_overclock_domain_t(
-    16,
-);
-pub const ZES_OVERCLOCK_DOMAIN_GPU_COMPUTE: zes_overclock_domain_t = zes_overclock_domain_t(
-    32,
-);
-pub const ZES_OVERCLOCK_DOMAIN_GPU_MEDIA: zes_overclock_domain_t = zes_overclock_domain_t(
-    64,
-);
-pub const ZES_OVERCLOCK_DOMAIN_VRAM: zes_overclock_domain_t = zes_overclock_domain_t(
-    128,
-);
-pub const ZES_OVERCLOCK_DOMAIN_ADM: zes_overclock_domain_t = zes_overclock_domain_t(256);
-pub const ZES_OVERCLOCK_DOMAIN_FORCE_UINT32: zes_overclock_domain_t = zes_overclock_domain_t(
-    0x7fffffff,
-);
-
-/// Since 1.4.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_device_ecc_state_t(pub u32);
-
-pub const ZES_DEVICE_ECC_STATE_UNAVAILABLE: zes_device_ecc_state_t = zes_device_ecc_state_t(
-    0,
-);
-pub const ZES_DEVICE_ECC_STATE_ENABLED: zes_device_ecc_state_t = zes_device_ecc_state_t(
-    1,
-);
-pub const ZES_DEVICE_ECC_STATE_DISABLED: zes_device_ecc_state_t = zes_device_ecc_state_t(
-    2,
-);
-pub const ZES_DEVICE_ECC_STATE_FORCE_UINT32: zes_device_ecc_state_t = zes_device_ecc_state_t(
-    0x7fffffff,
-);
-
-/// Since 1.4.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_device_action_t(pub u32);
-
-pub const ZES_DEVICE_ACTION_NONE: zes_device_action_t = zes_device_action_t(0);
-pub const ZES_DEVICE_ACTION_WARM_CARD_RESET: zes_device_action_t = zes_device_action_t(
-    1,
-);
-pub const ZES_DEVICE_ACTION_COLD_CARD_RESET: zes_device_action_t = zes_device_action_t(
-    2,
-);
-pub const ZES_DEVICE_ACTION_COLD_SYSTEM_REBOOT: zes_device_action_t = zes_device_action_t(
-    3,
-);
-pub const ZES_DEVICE_ACTION_FORCE_UINT32: zes_device_action_t = zes_device_action_t(
-    0x7fffffff,
-);
-
-/// Since 1.4.
-/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_ECC_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_device_ecc_desc_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// Out.
-    pub state: zes_device_ecc_state_t,
-}
-
-impl Default for zes_device_ecc_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.4.
-/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_ECC_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_device_ecc_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub currentState: zes_device_ecc_state_t,
-    /// Out.
-    pub pendingState: zes_device_ecc_state_t,
-    /// Out.
-    pub pendingAction: zes_device_action_t,
-}
-
-impl Default for zes_device_ecc_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_freq_domain_t(pub u32);
-
-pub const ZES_FREQ_DOMAIN_GPU: zes_freq_domain_t = zes_freq_domain_t(0);
-pub const ZES_FREQ_DOMAIN_MEMORY: zes_freq_domain_t = zes_freq_domain_t(1);
-pub const ZES_FREQ_DOMAIN_MEDIA: zes_freq_domain_t = zes_freq_domain_t(2);
-pub const ZES_FREQ_DOMAIN_FORCE_UINT32: zes_freq_domain_t = zes_freq_domain_t(
-    0x7fffffff,
-);
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -787,196 +918,65 @@ impl Default for zes_subdevice_exp_properties_t {
     }
 }
 
-/// Since 1.13.
-/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_ECC_DEFAULT_PROPERTIES_EXT`].
+/// Since 1.7.
+/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_UUID`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zes_device_ecc_default_properties_ext_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
+pub struct zes_uuid_t {
     /// Out.
-    pub defaultState: zes_device_ecc_state_t,
+    pub id: [u8; 16],
 }
 
-impl Default for zes_device_ecc_default_properties_ext_t {
+impl Default for zes_uuid_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// Since 1.15.
-/// Announced by [`ZES_STRUCTURE_TYPE_PCI_LINK_SPEED_DOWNGRADE_EXT_STATE`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_pci_link_speed_downgrade_ext_state_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// Out.
-    pub pciLinkSpeedDowngradeStatus: ze_bool_t,
-}
-
-impl Default for zes_pci_link_speed_downgrade_ext_state_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.15.
-/// Announced by [`ZES_STRUCTURE_TYPE_PCI_LINK_SPEED_DOWNGRADE_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_pci_link_speed_downgrade_ext_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub pciLinkSpeedUpdateCapable: ze_bool_t,
-    /// Out.
-    pub maxPciGenSupported: i32,
-}
-
-impl Default for zes_pci_link_speed_downgrade_ext_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.17.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_device_state_ext_flags_t(pub u32);
-
-pub const ZES_DEVICE_STATE_EXT_FLAG_NORMAL: zes_device_state_ext_flags_t = zes_device_state_ext_flags_t(
-    1,
-);
-pub const ZES_DEVICE_STATE_EXT_FLAG_WEDGED: zes_device_state_ext_flags_t = zes_device_state_ext_flags_t(
-    2,
-);
-pub const ZES_DEVICE_STATE_EXT_FLAG_SURVIVABILITY: zes_device_state_ext_flags_t = zes_device_state_ext_flags_t(
-    4,
-);
-pub const ZES_DEVICE_STATE_EXT_FLAG_FLASH_OVERRIDE: zes_device_state_ext_flags_t = zes_device_state_ext_flags_t(
-    8,
-);
-pub const ZES_DEVICE_STATE_EXT_FLAG_FORCE_UINT32: zes_device_state_ext_flags_t = zes_device_state_ext_flags_t(
-    0x7fffffff,
-);
-
-pub type zes_device_state_ext_flag_t = zes_device_state_ext_flags_t;
-
-impl zes_device_state_ext_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for zes_device_state_ext_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for zes_device_state_ext_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.17.
-/// Announced by [`ZES_STRUCTURE_TYPE_DEVICE_EXT_STATE`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_device_ext_state_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// Out.
-    pub flags: zes_device_state_ext_flags_t,
-}
-
-impl Default for zes_device_ext_state_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.17.
-/// Announced by [`ZES_STRUCTURE_TYPE_OEM_SERIAL_ID_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_oem_serial_id_ext_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub length: u16,
-    /// Out.
-    pub oemSerialId: [c_char; 1024],
-}
-
-impl Default for zes_oem_serial_id_ext_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// A pointer to `zesDeviceGetProperties`.
-pub type zes_pfnDeviceGetProperties_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesDeviceEccAvailable`.
+pub type zes_pfnDeviceEccAvailable_t = unsafe extern "C-unwind" fn(
     hDevice: zes_device_handle_t,
-    pProperties: *mut zes_device_properties_t,
+    pAvailable: *mut ze_bool_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesDeviceGetProperties`.
+/// Pointers to the arguments of `zesDeviceEccAvailable`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_device_get_properties_params_t {
+pub struct zes_device_ecc_available_params_t {
     pub phDevice: *mut zes_device_handle_t,
-    pub ppProperties: *mut *mut zes_device_properties_t,
+    pub ppAvailable: *mut *mut ze_bool_t,
 }
 
-/// A prologue or epilogue of `zesDeviceGetProperties`.
-pub type zes_pfnDeviceGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_get_properties_params_t,
+/// A prologue or epilogue of `zesDeviceEccAvailable`.
+pub type zes_pfnDeviceEccAvailableCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_ecc_available_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesDeviceGetProperties`. Since 1.0.
+/// A call to `zesDeviceEccAvailable`. Since 1.4.
 #[derive(Clone, Copy, Debug)]
-pub struct zesDeviceGetProperties {
+pub struct zesDeviceEccAvailable {
     /// In.
     pub hDevice: zes_device_handle_t,
-    /// In and out.
-    pub pProperties: *mut zes_device_properties_t,
+    /// Out.
+    pub pAvailable: *mut ze_bool_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceGetProperties {
-    type Pointer = zes_pfnDeviceGetProperties_t;
-    type Params = zes_device_get_properties_params_t;
+unsafe impl rt::Function for zesDeviceEccAvailable {
+    type Pointer = zes_pfnDeviceEccAvailable_t;
+    type Params = zes_device_ecc_available_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceGetProperties";
-    const INDEX: usize = Position::zesDeviceGetProperties as usize;
+    const NAME: &::core::ffi::CStr = c"zesDeviceEccAvailable";
+    const INDEX: usize = Position::zesDeviceEccAvailable as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceGetPropertiesRegisterCallback",
+        c"zelTracerZesDeviceEccAvailableRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 0),
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 25).since(1, 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -985,91 +985,91 @@ unsafe impl rt::Function for zesDeviceGetProperties {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetProperties>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEccAvailable>>(
             hDevice: zes_device_handle_t,
-            pProperties: *mut zes_device_properties_t,
+            pAvailable: *mut ze_bool_t,
         ) -> ze_result_t {
-            H::handle(zesDeviceGetProperties {
+            H::handle(zesDeviceEccAvailable {
                 hDevice,
-                pProperties,
+                pAvailable,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_get_properties_params_t {
+        zes_device_ecc_available_params_t {
             phDevice: &raw mut (*call).hDevice,
-            ppProperties: &raw mut (*call).pProperties,
+            ppAvailable: &raw mut (*call).pAvailable,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hDevice: *params.phDevice,
-            pProperties: *params.ppProperties,
+            pAvailable: *params.ppAvailable,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pProperties)
+        next(self.hDevice, self.pAvailable)
     }
 }
 
-/// Traces a call to `zesDeviceGetProperties`.
+/// Traces a call to `zesDeviceEccAvailable`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceGetProperties_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceEccAvailable_Tracing(
     hDevice: zes_device_handle_t,
-    pProperties: *mut zes_device_properties_t,
+    pAvailable: *mut ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceGetProperties>()(hDevice, pProperties)
+    rt::route::<zesDeviceEccAvailable>()(hDevice, pAvailable)
 }
 
-/// A pointer to `zesDeviceGetState`.
-pub type zes_pfnDeviceGetState_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesDeviceEccConfigurable`.
+pub type zes_pfnDeviceEccConfigurable_t = unsafe extern "C-unwind" fn(
     hDevice: zes_device_handle_t,
-    pState: *mut zes_device_state_t,
+    pConfigurable: *mut ze_bool_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesDeviceGetState`.
+/// Pointers to the arguments of `zesDeviceEccConfigurable`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_device_get_state_params_t {
+pub struct zes_device_ecc_configurable_params_t {
     pub phDevice: *mut zes_device_handle_t,
-    pub ppState: *mut *mut zes_device_state_t,
+    pub ppConfigurable: *mut *mut ze_bool_t,
 }
 
-/// A prologue or epilogue of `zesDeviceGetState`.
-pub type zes_pfnDeviceGetStateCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_get_state_params_t,
+/// A prologue or epilogue of `zesDeviceEccConfigurable`.
+pub type zes_pfnDeviceEccConfigurableCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_ecc_configurable_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesDeviceGetState`. Since 1.0.
+/// A call to `zesDeviceEccConfigurable`. Since 1.4.
 #[derive(Clone, Copy, Debug)]
-pub struct zesDeviceGetState {
+pub struct zesDeviceEccConfigurable {
     /// In.
     pub hDevice: zes_device_handle_t,
-    /// In and out.
-    pub pState: *mut zes_device_state_t,
+    /// Out.
+    pub pConfigurable: *mut ze_bool_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceGetState {
-    type Pointer = zes_pfnDeviceGetState_t;
-    type Params = zes_device_get_state_params_t;
+unsafe impl rt::Function for zesDeviceEccConfigurable {
+    type Pointer = zes_pfnDeviceEccConfigurable_t;
+    type Params = zes_device_ecc_configurable_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceGetState";
-    const INDEX: usize = Position::zesDeviceGetState as usize;
+    const NAME: &::core::ffi::CStr = c"zesDeviceEccConfigurable";
+    const INDEX: usize = Position::zesDeviceEccConfigurable as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceGetStateRegisterCallback",
+        c"zelTracerZesDeviceEccConfigurableRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 1),
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 26).since(1, 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1078,185 +1078,97 @@ unsafe impl rt::Function for zesDeviceGetState {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetState>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEccConfigurable>>(
             hDevice: zes_device_handle_t,
-            pState: *mut zes_device_state_t,
+            pConfigurable: *mut ze_bool_t,
         ) -> ze_result_t {
-            H::handle(zesDeviceGetState {
+            H::handle(zesDeviceEccConfigurable {
                 hDevice,
-                pState,
+                pConfigurable,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_get_state_params_t {
+        zes_device_ecc_configurable_params_t {
             phDevice: &raw mut (*call).hDevice,
-            ppState: &raw mut (*call).pState,
+            ppConfigurable: &raw mut (*call).pConfigurable,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hDevice: *params.phDevice,
-            pState: *params.ppState,
+            pConfigurable: *params.ppConfigurable,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pState)
+        next(self.hDevice, self.pConfigurable)
     }
 }
 
-/// Traces a call to `zesDeviceGetState`.
+/// Traces a call to `zesDeviceEccConfigurable`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceGetState_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceEccConfigurable_Tracing(
     hDevice: zes_device_handle_t,
-    pState: *mut zes_device_state_t,
+    pConfigurable: *mut ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceGetState>()(hDevice, pState)
+    rt::route::<zesDeviceEccConfigurable>()(hDevice, pConfigurable)
 }
 
-/// A pointer to `zesDeviceReset`.
-pub type zes_pfnDeviceReset_t = unsafe extern "C-unwind" fn(
-    hDevice: zes_device_handle_t,
-    force: ze_bool_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDeviceReset`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_device_reset_params_t {
-    pub phDevice: *mut zes_device_handle_t,
-    pub pforce: *mut ze_bool_t,
-}
-
-/// A prologue or epilogue of `zesDeviceReset`.
-pub type zes_pfnDeviceResetCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_reset_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDeviceReset`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDeviceReset {
-    /// In.
-    pub hDevice: zes_device_handle_t,
-    /// In.
-    pub force: ze_bool_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceReset {
-    type Pointer = zes_pfnDeviceReset_t;
-    type Params = zes_device_reset_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceReset";
-    const INDEX: usize = Position::zesDeviceReset as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceResetRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 2),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceReset>>(
-            hDevice: zes_device_handle_t,
-            force: ze_bool_t,
-        ) -> ze_result_t {
-            H::handle(zesDeviceReset { hDevice, force })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_reset_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            pforce: &raw mut (*call).force,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            force: *params.pforce,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.force)
-    }
-}
-
-/// Traces a call to `zesDeviceReset`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceReset_Tracing(
-    hDevice: zes_device_handle_t,
-    force: ze_bool_t,
-) -> ze_result_t {
-    rt::route::<zesDeviceReset>()(hDevice, force)
-}
-
-/// A pointer to `zesDeviceProcessesGetState`.
-pub type zes_pfnDeviceProcessesGetState_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesDeviceEnumActiveVFExp`.
+pub type zes_pfnDeviceEnumActiveVFExp_t = unsafe extern "C-unwind" fn(
     hDevice: zes_device_handle_t,
     pCount: *mut u32,
-    pProcesses: *mut zes_process_state_t,
+    phVFhandle: *mut zes_vf_handle_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesDeviceProcessesGetState`.
+/// Pointers to the arguments of `zesDeviceEnumActiveVFExp`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_device_processes_get_state_params_t {
+pub struct zes_device_enum_active_vf_exp_params_t {
     pub phDevice: *mut zes_device_handle_t,
     pub ppCount: *mut *mut u32,
-    pub ppProcesses: *mut *mut zes_process_state_t,
+    pub pphVFhandle: *mut *mut zes_vf_handle_t,
 }
 
-/// A prologue or epilogue of `zesDeviceProcessesGetState`.
-pub type zes_pfnDeviceProcessesGetStateCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_processes_get_state_params_t,
+/// A prologue or epilogue of `zesDeviceEnumActiveVFExp`.
+pub type zes_pfnDeviceEnumActiveVFExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_enum_active_vf_exp_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesDeviceProcessesGetState`. Since 1.0.
+/// A call to `zesDeviceEnumActiveVFExp`. Since 1.9.
 #[derive(Clone, Copy, Debug)]
-pub struct zesDeviceProcessesGetState {
+pub struct zesDeviceEnumActiveVFExp {
     /// In.
     pub hDevice: zes_device_handle_t,
     /// In and out.
     pub pCount: *mut u32,
     /// In and out, optional, `*pCount` elements.
-    pub pProcesses: *mut zes_process_state_t,
+    pub phVFhandle: *mut zes_vf_handle_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceProcessesGetState {
-    type Pointer = zes_pfnDeviceProcessesGetState_t;
-    type Params = zes_device_processes_get_state_params_t;
+unsafe impl rt::Function for zesDeviceEnumActiveVFExp {
+    type Pointer = zes_pfnDeviceEnumActiveVFExp_t;
+    type Params = zes_device_enum_active_vf_exp_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceProcessesGetState";
-    const INDEX: usize = Position::zesDeviceProcessesGetState as usize;
+    const NAME: &::core::ffi::CStr = c"zesDeviceEnumActiveVFExp";
+    const INDEX: usize = Position::zesDeviceEnumActiveVFExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceProcessesGetStateRegisterCallback",
+        c"zelTracerZesDeviceEnumActiveVFExpRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 3),
+        rt::table::Place::new(c"zesGetDeviceExpProcAddrTable", 1)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1265,25 +1177,25 @@ unsafe impl rt::Function for zesDeviceProcessesGetState {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceProcessesGetState>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumActiveVFExp>>(
             hDevice: zes_device_handle_t,
             pCount: *mut u32,
-            pProcesses: *mut zes_process_state_t,
+            phVFhandle: *mut zes_vf_handle_t,
         ) -> ze_result_t {
-            H::handle(zesDeviceProcessesGetState {
+            H::handle(zesDeviceEnumActiveVFExp {
                 hDevice,
                 pCount,
-                pProcesses,
+                phVFhandle,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_processes_get_state_params_t {
+        zes_device_enum_active_vf_exp_params_t {
             phDevice: &raw mut (*call).hDevice,
             ppCount: &raw mut (*call).pCount,
-            ppProcesses: &raw mut (*call).pProcesses,
+            pphVFhandle: &raw mut (*call).phVFhandle,
         }
     }
     #[inline]
@@ -1291,406 +1203,25 @@ unsafe impl rt::Function for zesDeviceProcessesGetState {
         Self {
             hDevice: *params.phDevice,
             pCount: *params.ppCount,
-            pProcesses: *params.ppProcesses,
+            phVFhandle: *params.pphVFhandle,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pCount, self.pProcesses)
+        next(self.hDevice, self.pCount, self.phVFhandle)
     }
 }
 
-/// Traces a call to `zesDeviceProcessesGetState`.
+/// Traces a call to `zesDeviceEnumActiveVFExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceProcessesGetState_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceEnumActiveVFExp_Tracing(
     hDevice: zes_device_handle_t,
     pCount: *mut u32,
-    pProcesses: *mut zes_process_state_t,
+    phVFhandle: *mut zes_vf_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceProcessesGetState>()(hDevice, pCount, pProcesses)
-}
-
-/// A pointer to `zesDevicePciGetProperties`.
-pub type zes_pfnDevicePciGetProperties_t = unsafe extern "C-unwind" fn(
-    hDevice: zes_device_handle_t,
-    pProperties: *mut zes_pci_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDevicePciGetProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_device_pci_get_properties_params_t {
-    pub phDevice: *mut zes_device_handle_t,
-    pub ppProperties: *mut *mut zes_pci_properties_t,
-}
-
-/// A prologue or epilogue of `zesDevicePciGetProperties`.
-pub type zes_pfnDevicePciGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_pci_get_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDevicePciGetProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDevicePciGetProperties {
-    /// In.
-    pub hDevice: zes_device_handle_t,
-    /// In and out.
-    pub pProperties: *mut zes_pci_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDevicePciGetProperties {
-    type Pointer = zes_pfnDevicePciGetProperties_t;
-    type Params = zes_device_pci_get_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDevicePciGetProperties";
-    const INDEX: usize = Position::zesDevicePciGetProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDevicePciGetPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDevicePciGetProperties>>(
-            hDevice: zes_device_handle_t,
-            pProperties: *mut zes_pci_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesDevicePciGetProperties {
-                hDevice,
-                pProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_pci_get_properties_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppProperties: &raw mut (*call).pProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pProperties: *params.ppProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pProperties)
-    }
-}
-
-/// Traces a call to `zesDevicePciGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDevicePciGetProperties_Tracing(
-    hDevice: zes_device_handle_t,
-    pProperties: *mut zes_pci_properties_t,
-) -> ze_result_t {
-    rt::route::<zesDevicePciGetProperties>()(hDevice, pProperties)
-}
-
-/// A pointer to `zesDevicePciGetState`.
-pub type zes_pfnDevicePciGetState_t = unsafe extern "C-unwind" fn(
-    hDevice: zes_device_handle_t,
-    pState: *mut zes_pci_state_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDevicePciGetState`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_device_pci_get_state_params_t {
-    pub phDevice: *mut zes_device_handle_t,
-    pub ppState: *mut *mut zes_pci_state_t,
-}
-
-/// A prologue or epilogue of `zesDevicePciGetState`.
-pub type zes_pfnDevicePciGetStateCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_pci_get_state_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDevicePciGetState`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDevicePciGetState {
-    /// In.
-    pub hDevice: zes_device_handle_t,
-    /// In and out.
-    pub pState: *mut zes_pci_state_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDevicePciGetState {
-    type Pointer = zes_pfnDevicePciGetState_t;
-    type Params = zes_device_pci_get_state_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDevicePciGetState";
-    const INDEX: usize = Position::zesDevicePciGetState as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDevicePciGetStateRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 5),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDevicePciGetState>>(
-            hDevice: zes_device_handle_t,
-            pState: *mut zes_pci_state_t,
-        ) -> ze_result_t {
-            H::handle(zesDevicePciGetState {
-                hDevice,
-                pState,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_pci_get_state_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppState: &raw mut (*call).pState,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pState: *params.ppState,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pState)
-    }
-}
-
-/// Traces a call to `zesDevicePciGetState`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDevicePciGetState_Tracing(
-    hDevice: zes_device_handle_t,
-    pState: *mut zes_pci_state_t,
-) -> ze_result_t {
-    rt::route::<zesDevicePciGetState>()(hDevice, pState)
-}
-
-/// A pointer to `zesDevicePciGetBars`.
-pub type zes_pfnDevicePciGetBars_t = unsafe extern "C-unwind" fn(
-    hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    pProperties: *mut zes_pci_bar_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDevicePciGetBars`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_device_pci_get_bars_params_t {
-    pub phDevice: *mut zes_device_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppProperties: *mut *mut zes_pci_bar_properties_t,
-}
-
-/// A prologue or epilogue of `zesDevicePciGetBars`.
-pub type zes_pfnDevicePciGetBarsCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_pci_get_bars_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDevicePciGetBars`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDevicePciGetBars {
-    /// In.
-    pub hDevice: zes_device_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pProperties: *mut zes_pci_bar_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDevicePciGetBars {
-    type Pointer = zes_pfnDevicePciGetBars_t;
-    type Params = zes_device_pci_get_bars_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDevicePciGetBars";
-    const INDEX: usize = Position::zesDevicePciGetBars as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDevicePciGetBarsRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 6),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDevicePciGetBars>>(
-            hDevice: zes_device_handle_t,
-            pCount: *mut u32,
-            pProperties: *mut zes_pci_bar_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesDevicePciGetBars {
-                hDevice,
-                pCount,
-                pProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_pci_get_bars_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppCount: &raw mut (*call).pCount,
-            ppProperties: &raw mut (*call).pProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pCount: *params.ppCount,
-            pProperties: *params.ppProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pCount, self.pProperties)
-    }
-}
-
-/// Traces a call to `zesDevicePciGetBars`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDevicePciGetBars_Tracing(
-    hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    pProperties: *mut zes_pci_bar_properties_t,
-) -> ze_result_t {
-    rt::route::<zesDevicePciGetBars>()(hDevice, pCount, pProperties)
-}
-
-/// A pointer to `zesDevicePciGetStats`.
-pub type zes_pfnDevicePciGetStats_t = unsafe extern "C-unwind" fn(
-    hDevice: zes_device_handle_t,
-    pStats: *mut zes_pci_stats_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDevicePciGetStats`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_device_pci_get_stats_params_t {
-    pub phDevice: *mut zes_device_handle_t,
-    pub ppStats: *mut *mut zes_pci_stats_t,
-}
-
-/// A prologue or epilogue of `zesDevicePciGetStats`.
-pub type zes_pfnDevicePciGetStatsCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_pci_get_stats_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDevicePciGetStats`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDevicePciGetStats {
-    /// In.
-    pub hDevice: zes_device_handle_t,
-    /// In and out.
-    pub pStats: *mut zes_pci_stats_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDevicePciGetStats {
-    type Pointer = zes_pfnDevicePciGetStats_t;
-    type Params = zes_device_pci_get_stats_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDevicePciGetStats";
-    const INDEX: usize = Position::zesDevicePciGetStats as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDevicePciGetStatsRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 7),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDevicePciGetStats>>(
-            hDevice: zes_device_handle_t,
-            pStats: *mut zes_pci_stats_t,
-        ) -> ze_result_t {
-            H::handle(zesDevicePciGetStats {
-                hDevice,
-                pStats,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_pci_get_stats_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppStats: &raw mut (*call).pStats,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pStats: *params.ppStats,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pStats)
-    }
-}
-
-/// Traces a call to `zesDevicePciGetStats`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDevicePciGetStats_Tracing(
-    hDevice: zes_device_handle_t,
-    pStats: *mut zes_pci_stats_t,
-) -> ze_result_t {
-    rt::route::<zesDevicePciGetStats>()(hDevice, pStats)
+    rt::route::<zesDeviceEnumActiveVFExp>()(hDevice, pCount, phVFhandle)
 }
 
 /// A pointer to `zesDeviceEnumDiagnosticTestSuites`.
@@ -1797,6 +1328,110 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumDiagnosticTestSuites_Tracing(
     rt::route::<zesDeviceEnumDiagnosticTestSuites>()(hDevice, pCount, phDiagnostics)
 }
 
+/// A pointer to `zesDeviceEnumEnabledVFExp`.
+pub type zes_pfnDeviceEnumEnabledVFExp_t = unsafe extern "C-unwind" fn(
+    hDevice: zes_device_handle_t,
+    pCount: *mut u32,
+    phVFhandle: *mut zes_vf_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDeviceEnumEnabledVFExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_device_enum_enabled_vf_exp_params_t {
+    pub phDevice: *mut zes_device_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub pphVFhandle: *mut *mut zes_vf_handle_t,
+}
+
+/// A prologue or epilogue of `zesDeviceEnumEnabledVFExp`.
+pub type zes_pfnDeviceEnumEnabledVFExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_enum_enabled_vf_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDeviceEnumEnabledVFExp`. Since 1.10.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDeviceEnumEnabledVFExp {
+    /// In.
+    pub hDevice: zes_device_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub phVFhandle: *mut zes_vf_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDeviceEnumEnabledVFExp {
+    type Pointer = zes_pfnDeviceEnumEnabledVFExp_t;
+    type Params = zes_device_enum_enabled_vf_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDeviceEnumEnabledVFExp";
+    const INDEX: usize = Position::zesDeviceEnumEnabledVFExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDeviceEnumEnabledVFExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceExpProcAddrTable", 2)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumEnabledVFExp>>(
+            hDevice: zes_device_handle_t,
+            pCount: *mut u32,
+            phVFhandle: *mut zes_vf_handle_t,
+        ) -> ze_result_t {
+            H::handle(zesDeviceEnumEnabledVFExp {
+                hDevice,
+                pCount,
+                phVFhandle,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_device_enum_enabled_vf_exp_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppCount: &raw mut (*call).pCount,
+            pphVFhandle: &raw mut (*call).phVFhandle,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pCount: *params.ppCount,
+            phVFhandle: *params.pphVFhandle,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pCount, self.phVFhandle)
+    }
+}
+
+/// Traces a call to `zesDeviceEnumEnabledVFExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDeviceEnumEnabledVFExp_Tracing(
+    hDevice: zes_device_handle_t,
+    pCount: *mut u32,
+    phVFhandle: *mut zes_vf_handle_t,
+) -> ze_result_t {
+    rt::route::<zesDeviceEnumEnabledVFExp>()(hDevice, pCount, phVFhandle)
+}
+
 /// A pointer to `zesDeviceEnumEngineGroups`.
 pub type zes_pfnDeviceEnumEngineGroups_t = unsafe extern "C-unwind" fn(
     hDevice: zes_device_handle_t,
@@ -1897,99 +1532,6 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumEngineGroups_Tracing(
     phEngine: *mut zes_engine_handle_t,
 ) -> ze_result_t {
     rt::route::<zesDeviceEnumEngineGroups>()(hDevice, pCount, phEngine)
-}
-
-/// A pointer to `zesDeviceEventRegister`.
-pub type zes_pfnDeviceEventRegister_t = unsafe extern "C-unwind" fn(
-    hDevice: zes_device_handle_t,
-    events: zes_event_type_flags_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDeviceEventRegister`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_device_event_register_params_t {
-    pub phDevice: *mut zes_device_handle_t,
-    pub pevents: *mut zes_event_type_flags_t,
-}
-
-/// A prologue or epilogue of `zesDeviceEventRegister`.
-pub type zes_pfnDeviceEventRegisterCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_event_register_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDeviceEventRegister`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDeviceEventRegister {
-    /// In.
-    pub hDevice: zes_device_handle_t,
-    /// In.
-    pub events: zes_event_type_flags_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceEventRegister {
-    type Pointer = zes_pfnDeviceEventRegister_t;
-    type Params = zes_device_event_register_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceEventRegister";
-    const INDEX: usize = Position::zesDeviceEventRegister as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceEventRegisterRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 10),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEventRegister>>(
-            hDevice: zes_device_handle_t,
-            events: zes_event_type_flags_t,
-        ) -> ze_result_t {
-            H::handle(zesDeviceEventRegister {
-                hDevice,
-                events,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_event_register_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            pevents: &raw mut (*call).events,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            events: *params.pevents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.events)
-    }
-}
-
-/// Traces a call to `zesDeviceEventRegister`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceEventRegister_Tracing(
-    hDevice: zes_device_handle_t,
-    events: zes_event_type_flags_t,
-) -> ze_result_t {
-    rt::route::<zesDeviceEventRegister>()(hDevice, events)
 }
 
 /// A pointer to `zesDeviceEnumFabricPorts`.
@@ -2604,6 +2146,108 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumMemoryModules_Tracing(
     rt::route::<zesDeviceEnumMemoryModules>()(hDevice, pCount, phMemory)
 }
 
+/// A pointer to `zesDeviceEnumOverclockDomains`.
+pub type zes_pfnDeviceEnumOverclockDomains_t = unsafe extern "C-unwind" fn(
+    hDevice: zes_device_handle_t,
+    pCount: *mut u32,
+    phDomainHandle: *mut zes_overclock_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDeviceEnumOverclockDomains`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_device_enum_overclock_domains_params_t {
+    pub phDevice: *mut zes_device_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub pphDomainHandle: *mut *mut zes_overclock_handle_t,
+}
+
+/// A prologue or epilogue of `zesDeviceEnumOverclockDomains`.
+pub type zes_pfnDeviceEnumOverclockDomainsCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_enum_overclock_domains_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDeviceEnumOverclockDomains`. Since 1.5.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDeviceEnumOverclockDomains {
+    /// In.
+    pub hDevice: zes_device_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub phDomainHandle: *mut zes_overclock_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDeviceEnumOverclockDomains {
+    type Pointer = zes_pfnDeviceEnumOverclockDomains_t;
+    type Params = zes_device_enum_overclock_domains_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDeviceEnumOverclockDomains";
+    const INDEX: usize = Position::zesDeviceEnumOverclockDomains as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDeviceEnumOverclockDomainsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 35).since(1, 5),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumOverclockDomains>>(
+            hDevice: zes_device_handle_t,
+            pCount: *mut u32,
+            phDomainHandle: *mut zes_overclock_handle_t,
+        ) -> ze_result_t {
+            H::handle(zesDeviceEnumOverclockDomains {
+                hDevice,
+                pCount,
+                phDomainHandle,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_device_enum_overclock_domains_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppCount: &raw mut (*call).pCount,
+            pphDomainHandle: &raw mut (*call).phDomainHandle,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pCount: *params.ppCount,
+            phDomainHandle: *params.pphDomainHandle,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pCount, self.phDomainHandle)
+    }
+}
+
+/// Traces a call to `zesDeviceEnumOverclockDomains`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDeviceEnumOverclockDomains_Tracing(
+    hDevice: zes_device_handle_t,
+    pCount: *mut u32,
+    phDomainHandle: *mut zes_overclock_handle_t,
+) -> ze_result_t {
+    rt::route::<zesDeviceEnumOverclockDomains>()(hDevice, pCount, phDomainHandle)
+}
+
 /// A pointer to `zesDeviceEnumPerformanceFactorDomains`.
 pub type zes_pfnDeviceEnumPerformanceFactorDomains_t = unsafe extern "C-unwind" fn(
     hDevice: zes_device_handle_t,
@@ -2808,102 +2452,6 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumPowerDomains_Tracing(
     phPower: *mut zes_pwr_handle_t,
 ) -> ze_result_t {
     rt::route::<zesDeviceEnumPowerDomains>()(hDevice, pCount, phPower)
-}
-
-/// A pointer to `zesDeviceGetCardPowerDomain`.
-pub type zes_pfnDeviceGetCardPowerDomain_t = unsafe extern "C-unwind" fn(
-    hDevice: zes_device_handle_t,
-    phPower: *mut zes_pwr_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDeviceGetCardPowerDomain`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_device_get_card_power_domain_params_t {
-    pub phDevice: *mut zes_device_handle_t,
-    pub pphPower: *mut *mut zes_pwr_handle_t,
-}
-
-/// A prologue or epilogue of `zesDeviceGetCardPowerDomain`.
-pub type zes_pfnDeviceGetCardPowerDomainCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_get_card_power_domain_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDeviceGetCardPowerDomain`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDeviceGetCardPowerDomain {
-    /// In.
-    pub hDevice: zes_device_handle_t,
-    /// In and out.
-    pub phPower: *mut zes_pwr_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceGetCardPowerDomain {
-    type Pointer = zes_pfnDeviceGetCardPowerDomain_t;
-    type Params = zes_device_get_card_power_domain_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceGetCardPowerDomain";
-    const INDEX: usize = Position::zesDeviceGetCardPowerDomain as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceGetCardPowerDomainRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 19)
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetCardPowerDomain>>(
-            hDevice: zes_device_handle_t,
-            phPower: *mut zes_pwr_handle_t,
-        ) -> ze_result_t {
-            H::handle(zesDeviceGetCardPowerDomain {
-                hDevice,
-                phPower,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_get_card_power_domain_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            pphPower: &raw mut (*call).phPower,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            phPower: *params.pphPower,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.phPower)
-    }
-}
-
-/// Traces a call to `zesDeviceGetCardPowerDomain`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceGetCardPowerDomain_Tracing(
-    hDevice: zes_device_handle_t,
-    phPower: *mut zes_pwr_handle_t,
-) -> ze_result_t {
-    rt::route::<zesDeviceGetCardPowerDomain>()(hDevice, phPower)
 }
 
 /// A pointer to `zesDeviceEnumPsus`.
@@ -3433,49 +2981,49 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumTemperatureSensors_Tracing(
     rt::route::<zesDeviceEnumTemperatureSensors>()(hDevice, pCount, phTemperature)
 }
 
-/// A pointer to `zesDeviceEccAvailable`.
-pub type zes_pfnDeviceEccAvailable_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesDeviceEventRegister`.
+pub type zes_pfnDeviceEventRegister_t = unsafe extern "C-unwind" fn(
     hDevice: zes_device_handle_t,
-    pAvailable: *mut ze_bool_t,
+    events: zes_event_type_flags_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesDeviceEccAvailable`.
+/// Pointers to the arguments of `zesDeviceEventRegister`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_device_ecc_available_params_t {
+pub struct zes_device_event_register_params_t {
     pub phDevice: *mut zes_device_handle_t,
-    pub ppAvailable: *mut *mut ze_bool_t,
+    pub pevents: *mut zes_event_type_flags_t,
 }
 
-/// A prologue or epilogue of `zesDeviceEccAvailable`.
-pub type zes_pfnDeviceEccAvailableCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_ecc_available_params_t,
+/// A prologue or epilogue of `zesDeviceEventRegister`.
+pub type zes_pfnDeviceEventRegisterCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_event_register_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesDeviceEccAvailable`. Since 1.4.
+/// A call to `zesDeviceEventRegister`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zesDeviceEccAvailable {
+pub struct zesDeviceEventRegister {
     /// In.
     pub hDevice: zes_device_handle_t,
-    /// Out.
-    pub pAvailable: *mut ze_bool_t,
+    /// In.
+    pub events: zes_event_type_flags_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceEccAvailable {
-    type Pointer = zes_pfnDeviceEccAvailable_t;
-    type Params = zes_device_ecc_available_params_t;
+unsafe impl rt::Function for zesDeviceEventRegister {
+    type Pointer = zes_pfnDeviceEventRegister_t;
+    type Params = zes_device_event_register_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceEccAvailable";
-    const INDEX: usize = Position::zesDeviceEccAvailable as usize;
+    const NAME: &::core::ffi::CStr = c"zesDeviceEventRegister";
+    const INDEX: usize = Position::zesDeviceEventRegister as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceEccAvailableRegisterCallback",
+        c"zelTracerZesDeviceEventRegisterRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 25).since(1, 4),
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 10),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -3484,334 +3032,46 @@ unsafe impl rt::Function for zesDeviceEccAvailable {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEccAvailable>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEventRegister>>(
             hDevice: zes_device_handle_t,
-            pAvailable: *mut ze_bool_t,
+            events: zes_event_type_flags_t,
         ) -> ze_result_t {
-            H::handle(zesDeviceEccAvailable {
+            H::handle(zesDeviceEventRegister {
                 hDevice,
-                pAvailable,
+                events,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_ecc_available_params_t {
+        zes_device_event_register_params_t {
             phDevice: &raw mut (*call).hDevice,
-            ppAvailable: &raw mut (*call).pAvailable,
+            pevents: &raw mut (*call).events,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hDevice: *params.phDevice,
-            pAvailable: *params.ppAvailable,
+            events: *params.pevents,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pAvailable)
+        next(self.hDevice, self.events)
     }
 }
 
-/// Traces a call to `zesDeviceEccAvailable`.
+/// Traces a call to `zesDeviceEventRegister`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceEccAvailable_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceEventRegister_Tracing(
     hDevice: zes_device_handle_t,
-    pAvailable: *mut ze_bool_t,
+    events: zes_event_type_flags_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEccAvailable>()(hDevice, pAvailable)
-}
-
-/// A pointer to `zesDeviceEccConfigurable`.
-pub type zes_pfnDeviceEccConfigurable_t = unsafe extern "C-unwind" fn(
-    hDevice: zes_device_handle_t,
-    pConfigurable: *mut ze_bool_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDeviceEccConfigurable`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_device_ecc_configurable_params_t {
-    pub phDevice: *mut zes_device_handle_t,
-    pub ppConfigurable: *mut *mut ze_bool_t,
-}
-
-/// A prologue or epilogue of `zesDeviceEccConfigurable`.
-pub type zes_pfnDeviceEccConfigurableCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_ecc_configurable_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDeviceEccConfigurable`. Since 1.4.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDeviceEccConfigurable {
-    /// In.
-    pub hDevice: zes_device_handle_t,
-    /// Out.
-    pub pConfigurable: *mut ze_bool_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceEccConfigurable {
-    type Pointer = zes_pfnDeviceEccConfigurable_t;
-    type Params = zes_device_ecc_configurable_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceEccConfigurable";
-    const INDEX: usize = Position::zesDeviceEccConfigurable as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceEccConfigurableRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 26).since(1, 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEccConfigurable>>(
-            hDevice: zes_device_handle_t,
-            pConfigurable: *mut ze_bool_t,
-        ) -> ze_result_t {
-            H::handle(zesDeviceEccConfigurable {
-                hDevice,
-                pConfigurable,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_ecc_configurable_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppConfigurable: &raw mut (*call).pConfigurable,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pConfigurable: *params.ppConfigurable,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pConfigurable)
-    }
-}
-
-/// Traces a call to `zesDeviceEccConfigurable`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceEccConfigurable_Tracing(
-    hDevice: zes_device_handle_t,
-    pConfigurable: *mut ze_bool_t,
-) -> ze_result_t {
-    rt::route::<zesDeviceEccConfigurable>()(hDevice, pConfigurable)
-}
-
-/// A pointer to `zesDeviceGetEccState`.
-pub type zes_pfnDeviceGetEccState_t = unsafe extern "C-unwind" fn(
-    hDevice: zes_device_handle_t,
-    pState: *mut zes_device_ecc_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDeviceGetEccState`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_device_get_ecc_state_params_t {
-    pub phDevice: *mut zes_device_handle_t,
-    pub ppState: *mut *mut zes_device_ecc_properties_t,
-}
-
-/// A prologue or epilogue of `zesDeviceGetEccState`.
-pub type zes_pfnDeviceGetEccStateCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_get_ecc_state_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDeviceGetEccState`. Since 1.4.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDeviceGetEccState {
-    /// In.
-    pub hDevice: zes_device_handle_t,
-    /// Out.
-    pub pState: *mut zes_device_ecc_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceGetEccState {
-    type Pointer = zes_pfnDeviceGetEccState_t;
-    type Params = zes_device_get_ecc_state_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceGetEccState";
-    const INDEX: usize = Position::zesDeviceGetEccState as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceGetEccStateRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 27).since(1, 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetEccState>>(
-            hDevice: zes_device_handle_t,
-            pState: *mut zes_device_ecc_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesDeviceGetEccState {
-                hDevice,
-                pState,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_get_ecc_state_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppState: &raw mut (*call).pState,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pState: *params.ppState,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pState)
-    }
-}
-
-/// Traces a call to `zesDeviceGetEccState`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceGetEccState_Tracing(
-    hDevice: zes_device_handle_t,
-    pState: *mut zes_device_ecc_properties_t,
-) -> ze_result_t {
-    rt::route::<zesDeviceGetEccState>()(hDevice, pState)
-}
-
-/// A pointer to `zesDeviceSetEccState`.
-pub type zes_pfnDeviceSetEccState_t = unsafe extern "C-unwind" fn(
-    hDevice: zes_device_handle_t,
-    newState: *const zes_device_ecc_desc_t,
-    pState: *mut zes_device_ecc_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDeviceSetEccState`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_device_set_ecc_state_params_t {
-    pub phDevice: *mut zes_device_handle_t,
-    pub pnewState: *mut *const zes_device_ecc_desc_t,
-    pub ppState: *mut *mut zes_device_ecc_properties_t,
-}
-
-/// A prologue or epilogue of `zesDeviceSetEccState`.
-pub type zes_pfnDeviceSetEccStateCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_set_ecc_state_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDeviceSetEccState`. Since 1.4.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDeviceSetEccState {
-    /// In.
-    pub hDevice: zes_device_handle_t,
-    /// In.
-    pub newState: *const zes_device_ecc_desc_t,
-    /// Out.
-    pub pState: *mut zes_device_ecc_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceSetEccState {
-    type Pointer = zes_pfnDeviceSetEccState_t;
-    type Params = zes_device_set_ecc_state_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceSetEccState";
-    const INDEX: usize = Position::zesDeviceSetEccState as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceSetEccStateRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 28).since(1, 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceSetEccState>>(
-            hDevice: zes_device_handle_t,
-            newState: *const zes_device_ecc_desc_t,
-            pState: *mut zes_device_ecc_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesDeviceSetEccState {
-                hDevice,
-                newState,
-                pState,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_set_ecc_state_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            pnewState: &raw mut (*call).newState,
-            ppState: &raw mut (*call).pState,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            newState: *params.pnewState,
-            pState: *params.ppState,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.newState, self.pState)
-    }
-}
-
-/// Traces a call to `zesDeviceSetEccState`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceSetEccState_Tracing(
-    hDevice: zes_device_handle_t,
-    newState: *const zes_device_ecc_desc_t,
-    pState: *mut zes_device_ecc_properties_t,
-) -> ze_result_t {
-    rt::route::<zesDeviceSetEccState>()(hDevice, newState, pState)
+    rt::route::<zesDeviceEventRegister>()(hDevice, events)
 }
 
 /// A pointer to `zesDeviceGet`.
@@ -3916,131 +3176,52 @@ pub unsafe extern "C-unwind" fn zesDeviceGet_Tracing(
     rt::route::<zesDeviceGet>()(hDriver, pCount, phDevices)
 }
 
-/// A pointer to `zesDeviceSetOverclockWaiver`.
-pub type zes_pfnDeviceSetOverclockWaiver_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesDeviceGetCardPowerDomain`.
+pub type zes_pfnDeviceGetCardPowerDomain_t = unsafe extern "C-unwind" fn(
     hDevice: zes_device_handle_t,
+    phPower: *mut zes_pwr_handle_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesDeviceSetOverclockWaiver`.
+/// Pointers to the arguments of `zesDeviceGetCardPowerDomain`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_device_set_overclock_waiver_params_t {
+pub struct zes_device_get_card_power_domain_params_t {
     pub phDevice: *mut zes_device_handle_t,
+    pub pphPower: *mut *mut zes_pwr_handle_t,
 }
 
-/// A prologue or epilogue of `zesDeviceSetOverclockWaiver`.
-pub type zes_pfnDeviceSetOverclockWaiverCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_set_overclock_waiver_params_t,
+/// A prologue or epilogue of `zesDeviceGetCardPowerDomain`.
+pub type zes_pfnDeviceGetCardPowerDomainCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_get_card_power_domain_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesDeviceSetOverclockWaiver`. Since 1.5.
+/// A call to `zesDeviceGetCardPowerDomain`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zesDeviceSetOverclockWaiver {
-    /// In.
-    pub hDevice: zes_device_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceSetOverclockWaiver {
-    type Pointer = zes_pfnDeviceSetOverclockWaiver_t;
-    type Params = zes_device_set_overclock_waiver_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceSetOverclockWaiver";
-    const INDEX: usize = Position::zesDeviceSetOverclockWaiver as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceSetOverclockWaiverRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 30).since(1, 5),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceSetOverclockWaiver>>(
-            hDevice: zes_device_handle_t,
-        ) -> ze_result_t {
-            H::handle(zesDeviceSetOverclockWaiver {
-                hDevice,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_set_overclock_waiver_params_t {
-            phDevice: &raw mut (*call).hDevice,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self { hDevice: *params.phDevice }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice)
-    }
-}
-
-/// Traces a call to `zesDeviceSetOverclockWaiver`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceSetOverclockWaiver_Tracing(
-    hDevice: zes_device_handle_t,
-) -> ze_result_t {
-    rt::route::<zesDeviceSetOverclockWaiver>()(hDevice)
-}
-
-/// A pointer to `zesDeviceGetOverclockDomains`.
-pub type zes_pfnDeviceGetOverclockDomains_t = unsafe extern "C-unwind" fn(
-    hDevice: zes_device_handle_t,
-    pOverclockDomains: *mut u32,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDeviceGetOverclockDomains`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_device_get_overclock_domains_params_t {
-    pub phDevice: *mut zes_device_handle_t,
-    pub ppOverclockDomains: *mut *mut u32,
-}
-
-/// A prologue or epilogue of `zesDeviceGetOverclockDomains`.
-pub type zes_pfnDeviceGetOverclockDomainsCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_get_overclock_domains_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDeviceGetOverclockDomains`. Since 1.5.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDeviceGetOverclockDomains {
+pub struct zesDeviceGetCardPowerDomain {
     /// In.
     pub hDevice: zes_device_handle_t,
     /// In and out.
-    pub pOverclockDomains: *mut u32,
+    pub phPower: *mut zes_pwr_handle_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceGetOverclockDomains {
-    type Pointer = zes_pfnDeviceGetOverclockDomains_t;
-    type Params = zes_device_get_overclock_domains_params_t;
+unsafe impl rt::Function for zesDeviceGetCardPowerDomain {
+    type Pointer = zes_pfnDeviceGetCardPowerDomain_t;
+    type Params = zes_device_get_card_power_domain_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceGetOverclockDomains";
-    const INDEX: usize = Position::zesDeviceGetOverclockDomains as usize;
+    const NAME: &::core::ffi::CStr = c"zesDeviceGetCardPowerDomain";
+    const INDEX: usize = Position::zesDeviceGetCardPowerDomain as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceGetOverclockDomainsRegisterCallback",
+        c"zelTracerZesDeviceGetCardPowerDomainRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 31).since(1, 5),
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 19)
+            .except(const {
+                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
+            }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4049,46 +3230,139 @@ unsafe impl rt::Function for zesDeviceGetOverclockDomains {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetOverclockDomains>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetCardPowerDomain>>(
             hDevice: zes_device_handle_t,
-            pOverclockDomains: *mut u32,
+            phPower: *mut zes_pwr_handle_t,
         ) -> ze_result_t {
-            H::handle(zesDeviceGetOverclockDomains {
+            H::handle(zesDeviceGetCardPowerDomain {
                 hDevice,
-                pOverclockDomains,
+                phPower,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_get_overclock_domains_params_t {
+        zes_device_get_card_power_domain_params_t {
             phDevice: &raw mut (*call).hDevice,
-            ppOverclockDomains: &raw mut (*call).pOverclockDomains,
+            pphPower: &raw mut (*call).phPower,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hDevice: *params.phDevice,
-            pOverclockDomains: *params.ppOverclockDomains,
+            phPower: *params.pphPower,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pOverclockDomains)
+        next(self.hDevice, self.phPower)
     }
 }
 
-/// Traces a call to `zesDeviceGetOverclockDomains`.
+/// Traces a call to `zesDeviceGetCardPowerDomain`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceGetOverclockDomains_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceGetCardPowerDomain_Tracing(
     hDevice: zes_device_handle_t,
-    pOverclockDomains: *mut u32,
+    phPower: *mut zes_pwr_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceGetOverclockDomains>()(hDevice, pOverclockDomains)
+    rt::route::<zesDeviceGetCardPowerDomain>()(hDevice, phPower)
+}
+
+/// A pointer to `zesDeviceGetEccState`.
+pub type zes_pfnDeviceGetEccState_t = unsafe extern "C-unwind" fn(
+    hDevice: zes_device_handle_t,
+    pState: *mut zes_device_ecc_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDeviceGetEccState`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_device_get_ecc_state_params_t {
+    pub phDevice: *mut zes_device_handle_t,
+    pub ppState: *mut *mut zes_device_ecc_properties_t,
+}
+
+/// A prologue or epilogue of `zesDeviceGetEccState`.
+pub type zes_pfnDeviceGetEccStateCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_get_ecc_state_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDeviceGetEccState`. Since 1.4.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDeviceGetEccState {
+    /// In.
+    pub hDevice: zes_device_handle_t,
+    /// Out.
+    pub pState: *mut zes_device_ecc_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDeviceGetEccState {
+    type Pointer = zes_pfnDeviceGetEccState_t;
+    type Params = zes_device_get_ecc_state_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDeviceGetEccState";
+    const INDEX: usize = Position::zesDeviceGetEccState as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDeviceGetEccStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 27).since(1, 4),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetEccState>>(
+            hDevice: zes_device_handle_t,
+            pState: *mut zes_device_ecc_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesDeviceGetEccState {
+                hDevice,
+                pState,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_device_get_ecc_state_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppState: &raw mut (*call).pState,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pState: *params.ppState,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pState)
+    }
+}
+
+/// Traces a call to `zesDeviceGetEccState`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDeviceGetEccState_Tracing(
+    hDevice: zes_device_handle_t,
+    pState: *mut zes_device_ecc_properties_t,
+) -> ze_result_t {
+    rt::route::<zesDeviceGetEccState>()(hDevice, pState)
 }
 
 /// A pointer to `zesDeviceGetOverclockControls`.
@@ -4193,49 +3467,334 @@ pub unsafe extern "C-unwind" fn zesDeviceGetOverclockControls_Tracing(
     rt::route::<zesDeviceGetOverclockControls>()(hDevice, domainType, pAvailableControls)
 }
 
-/// A pointer to `zesDeviceResetOverclockSettings`.
-pub type zes_pfnDeviceResetOverclockSettings_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesDeviceGetOverclockDomains`.
+pub type zes_pfnDeviceGetOverclockDomains_t = unsafe extern "C-unwind" fn(
     hDevice: zes_device_handle_t,
-    onShippedState: ze_bool_t,
+    pOverclockDomains: *mut u32,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesDeviceResetOverclockSettings`.
+/// Pointers to the arguments of `zesDeviceGetOverclockDomains`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_device_reset_overclock_settings_params_t {
+pub struct zes_device_get_overclock_domains_params_t {
     pub phDevice: *mut zes_device_handle_t,
-    pub ponShippedState: *mut ze_bool_t,
+    pub ppOverclockDomains: *mut *mut u32,
 }
 
-/// A prologue or epilogue of `zesDeviceResetOverclockSettings`.
-pub type zes_pfnDeviceResetOverclockSettingsCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_reset_overclock_settings_params_t,
+/// A prologue or epilogue of `zesDeviceGetOverclockDomains`.
+pub type zes_pfnDeviceGetOverclockDomainsCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_get_overclock_domains_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesDeviceResetOverclockSettings`. Since 1.5.
+/// A call to `zesDeviceGetOverclockDomains`. Since 1.5.
 #[derive(Clone, Copy, Debug)]
-pub struct zesDeviceResetOverclockSettings {
+pub struct zesDeviceGetOverclockDomains {
     /// In.
     pub hDevice: zes_device_handle_t,
-    /// In.
-    pub onShippedState: ze_bool_t,
+    /// In and out.
+    pub pOverclockDomains: *mut u32,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceResetOverclockSettings {
-    type Pointer = zes_pfnDeviceResetOverclockSettings_t;
-    type Params = zes_device_reset_overclock_settings_params_t;
+unsafe impl rt::Function for zesDeviceGetOverclockDomains {
+    type Pointer = zes_pfnDeviceGetOverclockDomains_t;
+    type Params = zes_device_get_overclock_domains_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceResetOverclockSettings";
-    const INDEX: usize = Position::zesDeviceResetOverclockSettings as usize;
+    const NAME: &::core::ffi::CStr = c"zesDeviceGetOverclockDomains";
+    const INDEX: usize = Position::zesDeviceGetOverclockDomains as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceResetOverclockSettingsRegisterCallback",
+        c"zelTracerZesDeviceGetOverclockDomainsRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 33).since(1, 5),
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 31).since(1, 5),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetOverclockDomains>>(
+            hDevice: zes_device_handle_t,
+            pOverclockDomains: *mut u32,
+        ) -> ze_result_t {
+            H::handle(zesDeviceGetOverclockDomains {
+                hDevice,
+                pOverclockDomains,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_device_get_overclock_domains_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppOverclockDomains: &raw mut (*call).pOverclockDomains,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pOverclockDomains: *params.ppOverclockDomains,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pOverclockDomains)
+    }
+}
+
+/// Traces a call to `zesDeviceGetOverclockDomains`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDeviceGetOverclockDomains_Tracing(
+    hDevice: zes_device_handle_t,
+    pOverclockDomains: *mut u32,
+) -> ze_result_t {
+    rt::route::<zesDeviceGetOverclockDomains>()(hDevice, pOverclockDomains)
+}
+
+/// A pointer to `zesDeviceGetProperties`.
+pub type zes_pfnDeviceGetProperties_t = unsafe extern "C-unwind" fn(
+    hDevice: zes_device_handle_t,
+    pProperties: *mut zes_device_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDeviceGetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_device_get_properties_params_t {
+    pub phDevice: *mut zes_device_handle_t,
+    pub ppProperties: *mut *mut zes_device_properties_t,
+}
+
+/// A prologue or epilogue of `zesDeviceGetProperties`.
+pub type zes_pfnDeviceGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_get_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDeviceGetProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDeviceGetProperties {
+    /// In.
+    pub hDevice: zes_device_handle_t,
+    /// In and out.
+    pub pProperties: *mut zes_device_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDeviceGetProperties {
+    type Pointer = zes_pfnDeviceGetProperties_t;
+    type Params = zes_device_get_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDeviceGetProperties";
+    const INDEX: usize = Position::zesDeviceGetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDeviceGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 0),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetProperties>>(
+            hDevice: zes_device_handle_t,
+            pProperties: *mut zes_device_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesDeviceGetProperties {
+                hDevice,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_device_get_properties_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pProperties)
+    }
+}
+
+/// Traces a call to `zesDeviceGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDeviceGetProperties_Tracing(
+    hDevice: zes_device_handle_t,
+    pProperties: *mut zes_device_properties_t,
+) -> ze_result_t {
+    rt::route::<zesDeviceGetProperties>()(hDevice, pProperties)
+}
+
+/// A pointer to `zesDeviceGetState`.
+pub type zes_pfnDeviceGetState_t = unsafe extern "C-unwind" fn(
+    hDevice: zes_device_handle_t,
+    pState: *mut zes_device_state_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDeviceGetState`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_device_get_state_params_t {
+    pub phDevice: *mut zes_device_handle_t,
+    pub ppState: *mut *mut zes_device_state_t,
+}
+
+/// A prologue or epilogue of `zesDeviceGetState`.
+pub type zes_pfnDeviceGetStateCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_get_state_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDeviceGetState`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDeviceGetState {
+    /// In.
+    pub hDevice: zes_device_handle_t,
+    /// In and out.
+    pub pState: *mut zes_device_state_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDeviceGetState {
+    type Pointer = zes_pfnDeviceGetState_t;
+    type Params = zes_device_get_state_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDeviceGetState";
+    const INDEX: usize = Position::zesDeviceGetState as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDeviceGetStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 1),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetState>>(
+            hDevice: zes_device_handle_t,
+            pState: *mut zes_device_state_t,
+        ) -> ze_result_t {
+            H::handle(zesDeviceGetState {
+                hDevice,
+                pState,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_device_get_state_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppState: &raw mut (*call).pState,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pState: *params.ppState,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pState)
+    }
+}
+
+/// Traces a call to `zesDeviceGetState`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDeviceGetState_Tracing(
+    hDevice: zes_device_handle_t,
+    pState: *mut zes_device_state_t,
+) -> ze_result_t {
+    rt::route::<zesDeviceGetState>()(hDevice, pState)
+}
+
+/// A pointer to `zesDeviceGetSubDevicePropertiesExp`.
+pub type zes_pfnDeviceGetSubDevicePropertiesExp_t = unsafe extern "C-unwind" fn(
+    hDevice: zes_device_handle_t,
+    pCount: *mut u32,
+    pSubdeviceProps: *mut zes_subdevice_exp_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDeviceGetSubDevicePropertiesExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_device_get_sub_device_properties_exp_params_t {
+    pub phDevice: *mut zes_device_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppSubdeviceProps: *mut *mut zes_subdevice_exp_properties_t,
+}
+
+/// A prologue or epilogue of `zesDeviceGetSubDevicePropertiesExp`.
+pub type zes_pfnDeviceGetSubDevicePropertiesExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_get_sub_device_properties_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDeviceGetSubDevicePropertiesExp`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDeviceGetSubDevicePropertiesExp {
+    /// In.
+    pub hDevice: zes_device_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pSubdeviceProps: *mut zes_subdevice_exp_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDeviceGetSubDevicePropertiesExp {
+    type Pointer = zes_pfnDeviceGetSubDevicePropertiesExp_t;
+    type Params = zes_device_get_sub_device_properties_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDeviceGetSubDevicePropertiesExp";
+    const INDEX: usize = Position::zesDeviceGetSubDevicePropertiesExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDeviceGetSubDevicePropertiesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceExpProcAddrTable", 0)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4245,44 +3804,641 @@ unsafe impl rt::Function for zesDeviceResetOverclockSettings {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesDeviceResetOverclockSettings>,
-        >(hDevice: zes_device_handle_t, onShippedState: ze_bool_t) -> ze_result_t {
-            H::handle(zesDeviceResetOverclockSettings {
+            H: rt::Handler<zesDeviceGetSubDevicePropertiesExp>,
+        >(
+            hDevice: zes_device_handle_t,
+            pCount: *mut u32,
+            pSubdeviceProps: *mut zes_subdevice_exp_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesDeviceGetSubDevicePropertiesExp {
                 hDevice,
-                onShippedState,
+                pCount,
+                pSubdeviceProps,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_reset_overclock_settings_params_t {
+        zes_device_get_sub_device_properties_exp_params_t {
             phDevice: &raw mut (*call).hDevice,
-            ponShippedState: &raw mut (*call).onShippedState,
+            ppCount: &raw mut (*call).pCount,
+            ppSubdeviceProps: &raw mut (*call).pSubdeviceProps,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hDevice: *params.phDevice,
-            onShippedState: *params.ponShippedState,
+            pCount: *params.ppCount,
+            pSubdeviceProps: *params.ppSubdeviceProps,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.onShippedState)
+        next(self.hDevice, self.pCount, self.pSubdeviceProps)
     }
 }
 
-/// Traces a call to `zesDeviceResetOverclockSettings`.
+/// Traces a call to `zesDeviceGetSubDevicePropertiesExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceResetOverclockSettings_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceGetSubDevicePropertiesExp_Tracing(
     hDevice: zes_device_handle_t,
-    onShippedState: ze_bool_t,
+    pCount: *mut u32,
+    pSubdeviceProps: *mut zes_subdevice_exp_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceResetOverclockSettings>()(hDevice, onShippedState)
+    rt::route::<zesDeviceGetSubDevicePropertiesExp>()(hDevice, pCount, pSubdeviceProps)
+}
+
+/// A pointer to `zesDevicePciGetBars`.
+pub type zes_pfnDevicePciGetBars_t = unsafe extern "C-unwind" fn(
+    hDevice: zes_device_handle_t,
+    pCount: *mut u32,
+    pProperties: *mut zes_pci_bar_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDevicePciGetBars`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_device_pci_get_bars_params_t {
+    pub phDevice: *mut zes_device_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppProperties: *mut *mut zes_pci_bar_properties_t,
+}
+
+/// A prologue or epilogue of `zesDevicePciGetBars`.
+pub type zes_pfnDevicePciGetBarsCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_pci_get_bars_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDevicePciGetBars`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDevicePciGetBars {
+    /// In.
+    pub hDevice: zes_device_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pProperties: *mut zes_pci_bar_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDevicePciGetBars {
+    type Pointer = zes_pfnDevicePciGetBars_t;
+    type Params = zes_device_pci_get_bars_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDevicePciGetBars";
+    const INDEX: usize = Position::zesDevicePciGetBars as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDevicePciGetBarsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 6),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDevicePciGetBars>>(
+            hDevice: zes_device_handle_t,
+            pCount: *mut u32,
+            pProperties: *mut zes_pci_bar_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesDevicePciGetBars {
+                hDevice,
+                pCount,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_device_pci_get_bars_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppCount: &raw mut (*call).pCount,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pCount: *params.ppCount,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pCount, self.pProperties)
+    }
+}
+
+/// Traces a call to `zesDevicePciGetBars`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDevicePciGetBars_Tracing(
+    hDevice: zes_device_handle_t,
+    pCount: *mut u32,
+    pProperties: *mut zes_pci_bar_properties_t,
+) -> ze_result_t {
+    rt::route::<zesDevicePciGetBars>()(hDevice, pCount, pProperties)
+}
+
+/// A pointer to `zesDevicePciGetProperties`.
+pub type zes_pfnDevicePciGetProperties_t = unsafe extern "C-unwind" fn(
+    hDevice: zes_device_handle_t,
+    pProperties: *mut zes_pci_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDevicePciGetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_device_pci_get_properties_params_t {
+    pub phDevice: *mut zes_device_handle_t,
+    pub ppProperties: *mut *mut zes_pci_properties_t,
+}
+
+/// A prologue or epilogue of `zesDevicePciGetProperties`.
+pub type zes_pfnDevicePciGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_pci_get_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDevicePciGetProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDevicePciGetProperties {
+    /// In.
+    pub hDevice: zes_device_handle_t,
+    /// In and out.
+    pub pProperties: *mut zes_pci_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDevicePciGetProperties {
+    type Pointer = zes_pfnDevicePciGetProperties_t;
+    type Params = zes_device_pci_get_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDevicePciGetProperties";
+    const INDEX: usize = Position::zesDevicePciGetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDevicePciGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 4),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDevicePciGetProperties>>(
+            hDevice: zes_device_handle_t,
+            pProperties: *mut zes_pci_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesDevicePciGetProperties {
+                hDevice,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_device_pci_get_properties_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pProperties)
+    }
+}
+
+/// Traces a call to `zesDevicePciGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDevicePciGetProperties_Tracing(
+    hDevice: zes_device_handle_t,
+    pProperties: *mut zes_pci_properties_t,
+) -> ze_result_t {
+    rt::route::<zesDevicePciGetProperties>()(hDevice, pProperties)
+}
+
+/// A pointer to `zesDevicePciGetState`.
+pub type zes_pfnDevicePciGetState_t = unsafe extern "C-unwind" fn(
+    hDevice: zes_device_handle_t,
+    pState: *mut zes_pci_state_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDevicePciGetState`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_device_pci_get_state_params_t {
+    pub phDevice: *mut zes_device_handle_t,
+    pub ppState: *mut *mut zes_pci_state_t,
+}
+
+/// A prologue or epilogue of `zesDevicePciGetState`.
+pub type zes_pfnDevicePciGetStateCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_pci_get_state_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDevicePciGetState`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDevicePciGetState {
+    /// In.
+    pub hDevice: zes_device_handle_t,
+    /// In and out.
+    pub pState: *mut zes_pci_state_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDevicePciGetState {
+    type Pointer = zes_pfnDevicePciGetState_t;
+    type Params = zes_device_pci_get_state_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDevicePciGetState";
+    const INDEX: usize = Position::zesDevicePciGetState as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDevicePciGetStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 5),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDevicePciGetState>>(
+            hDevice: zes_device_handle_t,
+            pState: *mut zes_pci_state_t,
+        ) -> ze_result_t {
+            H::handle(zesDevicePciGetState {
+                hDevice,
+                pState,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_device_pci_get_state_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppState: &raw mut (*call).pState,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pState: *params.ppState,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pState)
+    }
+}
+
+/// Traces a call to `zesDevicePciGetState`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDevicePciGetState_Tracing(
+    hDevice: zes_device_handle_t,
+    pState: *mut zes_pci_state_t,
+) -> ze_result_t {
+    rt::route::<zesDevicePciGetState>()(hDevice, pState)
+}
+
+/// A pointer to `zesDevicePciGetStats`.
+pub type zes_pfnDevicePciGetStats_t = unsafe extern "C-unwind" fn(
+    hDevice: zes_device_handle_t,
+    pStats: *mut zes_pci_stats_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDevicePciGetStats`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_device_pci_get_stats_params_t {
+    pub phDevice: *mut zes_device_handle_t,
+    pub ppStats: *mut *mut zes_pci_stats_t,
+}
+
+/// A prologue or epilogue of `zesDevicePciGetStats`.
+pub type zes_pfnDevicePciGetStatsCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_pci_get_stats_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDevicePciGetStats`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDevicePciGetStats {
+    /// In.
+    pub hDevice: zes_device_handle_t,
+    /// In and out.
+    pub pStats: *mut zes_pci_stats_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDevicePciGetStats {
+    type Pointer = zes_pfnDevicePciGetStats_t;
+    type Params = zes_device_pci_get_stats_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDevicePciGetStats";
+    const INDEX: usize = Position::zesDevicePciGetStats as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDevicePciGetStatsRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDevicePciGetStats>>(
+            hDevice: zes_device_handle_t,
+            pStats: *mut zes_pci_stats_t,
+        ) -> ze_result_t {
+            H::handle(zesDevicePciGetStats {
+                hDevice,
+                pStats,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_device_pci_get_stats_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppStats: &raw mut (*call).pStats,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pStats: *params.ppStats,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pStats)
+    }
+}
+
+/// Traces a call to `zesDevicePciGetStats`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDevicePciGetStats_Tracing(
+    hDevice: zes_device_handle_t,
+    pStats: *mut zes_pci_stats_t,
+) -> ze_result_t {
+    rt::route::<zesDevicePciGetStats>()(hDevice, pStats)
+}
+
+/// A pointer to `zesDevicePciLinkSpeedUpdateExt`.
+pub type zes_pfnDevicePciLinkSpeedUpdateExt_t = unsafe extern "C-unwind" fn(
+    hDevice: zes_device_handle_t,
+    shouldDowngrade: ze_bool_t,
+    pendingAction: *mut zes_device_action_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDevicePciLinkSpeedUpdateExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_device_pci_link_speed_update_ext_params_t {
+    pub phDevice: *mut zes_device_handle_t,
+    pub pshouldDowngrade: *mut ze_bool_t,
+    pub ppendingAction: *mut *mut zes_device_action_t,
+}
+
+/// A prologue or epilogue of `zesDevicePciLinkSpeedUpdateExt`.
+pub type zes_pfnDevicePciLinkSpeedUpdateExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_pci_link_speed_update_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDevicePciLinkSpeedUpdateExt`. Since 1.15.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDevicePciLinkSpeedUpdateExt {
+    /// In.
+    pub hDevice: zes_device_handle_t,
+    /// In.
+    pub shouldDowngrade: ze_bool_t,
+    /// Out.
+    pub pendingAction: *mut zes_device_action_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDevicePciLinkSpeedUpdateExt {
+    type Pointer = zes_pfnDevicePciLinkSpeedUpdateExt_t;
+    type Params = zes_device_pci_link_speed_update_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDevicePciLinkSpeedUpdateExt";
+    const INDEX: usize = Position::zesDevicePciLinkSpeedUpdateExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDevicePciLinkSpeedUpdateExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 37).since(1, 15),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesDevicePciLinkSpeedUpdateExt>,
+        >(
+            hDevice: zes_device_handle_t,
+            shouldDowngrade: ze_bool_t,
+            pendingAction: *mut zes_device_action_t,
+        ) -> ze_result_t {
+            H::handle(zesDevicePciLinkSpeedUpdateExt {
+                hDevice,
+                shouldDowngrade,
+                pendingAction,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_device_pci_link_speed_update_ext_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            pshouldDowngrade: &raw mut (*call).shouldDowngrade,
+            ppendingAction: &raw mut (*call).pendingAction,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            shouldDowngrade: *params.pshouldDowngrade,
+            pendingAction: *params.ppendingAction,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.shouldDowngrade, self.pendingAction)
+    }
+}
+
+/// Traces a call to `zesDevicePciLinkSpeedUpdateExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDevicePciLinkSpeedUpdateExt_Tracing(
+    hDevice: zes_device_handle_t,
+    shouldDowngrade: ze_bool_t,
+    pendingAction: *mut zes_device_action_t,
+) -> ze_result_t {
+    rt::route::<
+        zesDevicePciLinkSpeedUpdateExt,
+    >()(hDevice, shouldDowngrade, pendingAction)
+}
+
+/// A pointer to `zesDeviceProcessesGetState`.
+pub type zes_pfnDeviceProcessesGetState_t = unsafe extern "C-unwind" fn(
+    hDevice: zes_device_handle_t,
+    pCount: *mut u32,
+    pProcesses: *mut zes_process_state_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDeviceProcessesGetState`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_device_processes_get_state_params_t {
+    pub phDevice: *mut zes_device_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppProcesses: *mut *mut zes_process_state_t,
+}
+
+/// A prologue or epilogue of `zesDeviceProcessesGetState`.
+pub type zes_pfnDeviceProcessesGetStateCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_processes_get_state_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDeviceProcessesGetState`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDeviceProcessesGetState {
+    /// In.
+    pub hDevice: zes_device_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pProcesses: *mut zes_process_state_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDeviceProcessesGetState {
+    type Pointer = zes_pfnDeviceProcessesGetState_t;
+    type Params = zes_device_processes_get_state_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDeviceProcessesGetState";
+    const INDEX: usize = Position::zesDeviceProcessesGetState as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDeviceProcessesGetStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 3),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceProcessesGetState>>(
+            hDevice: zes_device_handle_t,
+            pCount: *mut u32,
+            pProcesses: *mut zes_process_state_t,
+        ) -> ze_result_t {
+            H::handle(zesDeviceProcessesGetState {
+                hDevice,
+                pCount,
+                pProcesses,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_device_processes_get_state_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppCount: &raw mut (*call).pCount,
+            ppProcesses: &raw mut (*call).pProcesses,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pCount: *params.ppCount,
+            pProcesses: *params.ppProcesses,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pCount, self.pProcesses)
+    }
+}
+
+/// Traces a call to `zesDeviceProcessesGetState`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDeviceProcessesGetState_Tracing(
+    hDevice: zes_device_handle_t,
+    pCount: *mut u32,
+    pProcesses: *mut zes_process_state_t,
+) -> ze_result_t {
+    rt::route::<zesDeviceProcessesGetState>()(hDevice, pCount, pProcesses)
 }
 
 /// A pointer to `zesDeviceReadOverclockState`.
@@ -4430,53 +4586,49 @@ pub unsafe extern "C-unwind" fn zesDeviceReadOverclockState_Tracing(
     )
 }
 
-/// A pointer to `zesDeviceEnumOverclockDomains`.
-pub type zes_pfnDeviceEnumOverclockDomains_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesDeviceReset`.
+pub type zes_pfnDeviceReset_t = unsafe extern "C-unwind" fn(
     hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    phDomainHandle: *mut zes_overclock_handle_t,
+    force: ze_bool_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesDeviceEnumOverclockDomains`.
+/// Pointers to the arguments of `zesDeviceReset`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_device_enum_overclock_domains_params_t {
+pub struct zes_device_reset_params_t {
     pub phDevice: *mut zes_device_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub pphDomainHandle: *mut *mut zes_overclock_handle_t,
+    pub pforce: *mut ze_bool_t,
 }
 
-/// A prologue or epilogue of `zesDeviceEnumOverclockDomains`.
-pub type zes_pfnDeviceEnumOverclockDomainsCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_enum_overclock_domains_params_t,
+/// A prologue or epilogue of `zesDeviceReset`.
+pub type zes_pfnDeviceResetCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_reset_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesDeviceEnumOverclockDomains`. Since 1.5.
+/// A call to `zesDeviceReset`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zesDeviceEnumOverclockDomains {
+pub struct zesDeviceReset {
     /// In.
     pub hDevice: zes_device_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub phDomainHandle: *mut zes_overclock_handle_t,
+    /// In.
+    pub force: ze_bool_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceEnumOverclockDomains {
-    type Pointer = zes_pfnDeviceEnumOverclockDomains_t;
-    type Params = zes_device_enum_overclock_domains_params_t;
+unsafe impl rt::Function for zesDeviceReset {
+    type Pointer = zes_pfnDeviceReset_t;
+    type Params = zes_device_reset_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceEnumOverclockDomains";
-    const INDEX: usize = Position::zesDeviceEnumOverclockDomains as usize;
+    const NAME: &::core::ffi::CStr = c"zesDeviceReset";
+    const INDEX: usize = Position::zesDeviceReset as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceEnumOverclockDomainsRegisterCallback",
+        c"zelTracerZesDeviceResetRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 35).since(1, 5),
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4485,51 +4637,43 @@ unsafe impl rt::Function for zesDeviceEnumOverclockDomains {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumOverclockDomains>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceReset>>(
             hDevice: zes_device_handle_t,
-            pCount: *mut u32,
-            phDomainHandle: *mut zes_overclock_handle_t,
+            force: ze_bool_t,
         ) -> ze_result_t {
-            H::handle(zesDeviceEnumOverclockDomains {
-                hDevice,
-                pCount,
-                phDomainHandle,
-            })
+            H::handle(zesDeviceReset { hDevice, force })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_enum_overclock_domains_params_t {
+        zes_device_reset_params_t {
             phDevice: &raw mut (*call).hDevice,
-            ppCount: &raw mut (*call).pCount,
-            pphDomainHandle: &raw mut (*call).phDomainHandle,
+            pforce: &raw mut (*call).force,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hDevice: *params.phDevice,
-            pCount: *params.ppCount,
-            phDomainHandle: *params.pphDomainHandle,
+            force: *params.pforce,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pCount, self.phDomainHandle)
+        next(self.hDevice, self.force)
     }
 }
 
-/// Traces a call to `zesDeviceEnumOverclockDomains`.
+/// Traces a call to `zesDeviceReset`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceEnumOverclockDomains_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceReset_Tracing(
     hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    phDomainHandle: *mut zes_overclock_handle_t,
+    force: ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumOverclockDomains>()(hDevice, pCount, phDomainHandle)
+    rt::route::<zesDeviceReset>()(hDevice, force)
 }
 
 /// A pointer to `zesDeviceResetExt`.
@@ -4625,55 +4769,49 @@ pub unsafe extern "C-unwind" fn zesDeviceResetExt_Tracing(
     rt::route::<zesDeviceResetExt>()(hDevice, pProperties)
 }
 
-/// A pointer to `zesDeviceGetSubDevicePropertiesExp`.
-pub type zes_pfnDeviceGetSubDevicePropertiesExp_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesDeviceResetOverclockSettings`.
+pub type zes_pfnDeviceResetOverclockSettings_t = unsafe extern "C-unwind" fn(
     hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    pSubdeviceProps: *mut zes_subdevice_exp_properties_t,
+    onShippedState: ze_bool_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesDeviceGetSubDevicePropertiesExp`.
+/// Pointers to the arguments of `zesDeviceResetOverclockSettings`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_device_get_sub_device_properties_exp_params_t {
+pub struct zes_device_reset_overclock_settings_params_t {
     pub phDevice: *mut zes_device_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppSubdeviceProps: *mut *mut zes_subdevice_exp_properties_t,
+    pub ponShippedState: *mut ze_bool_t,
 }
 
-/// A prologue or epilogue of `zesDeviceGetSubDevicePropertiesExp`.
-pub type zes_pfnDeviceGetSubDevicePropertiesExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_get_sub_device_properties_exp_params_t,
+/// A prologue or epilogue of `zesDeviceResetOverclockSettings`.
+pub type zes_pfnDeviceResetOverclockSettingsCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_reset_overclock_settings_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesDeviceGetSubDevicePropertiesExp`. Since 1.9.
+/// A call to `zesDeviceResetOverclockSettings`. Since 1.5.
 #[derive(Clone, Copy, Debug)]
-pub struct zesDeviceGetSubDevicePropertiesExp {
+pub struct zesDeviceResetOverclockSettings {
     /// In.
     pub hDevice: zes_device_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pSubdeviceProps: *mut zes_subdevice_exp_properties_t,
+    /// In.
+    pub onShippedState: ze_bool_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceGetSubDevicePropertiesExp {
-    type Pointer = zes_pfnDeviceGetSubDevicePropertiesExp_t;
-    type Params = zes_device_get_sub_device_properties_exp_params_t;
+unsafe impl rt::Function for zesDeviceResetOverclockSettings {
+    type Pointer = zes_pfnDeviceResetOverclockSettings_t;
+    type Params = zes_device_reset_overclock_settings_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceGetSubDevicePropertiesExp";
-    const INDEX: usize = Position::zesDeviceGetSubDevicePropertiesExp as usize;
+    const NAME: &::core::ffi::CStr = c"zesDeviceResetOverclockSettings";
+    const INDEX: usize = Position::zesDeviceResetOverclockSettings as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceGetSubDevicePropertiesExpRegisterCallback",
+        c"zelTracerZesDeviceResetOverclockSettingsRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceExpProcAddrTable", 0)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 33).since(1, 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4683,309 +4821,93 @@ unsafe impl rt::Function for zesDeviceGetSubDevicePropertiesExp {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesDeviceGetSubDevicePropertiesExp>,
-        >(
-            hDevice: zes_device_handle_t,
-            pCount: *mut u32,
-            pSubdeviceProps: *mut zes_subdevice_exp_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesDeviceGetSubDevicePropertiesExp {
+            H: rt::Handler<zesDeviceResetOverclockSettings>,
+        >(hDevice: zes_device_handle_t, onShippedState: ze_bool_t) -> ze_result_t {
+            H::handle(zesDeviceResetOverclockSettings {
                 hDevice,
-                pCount,
-                pSubdeviceProps,
+                onShippedState,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_get_sub_device_properties_exp_params_t {
+        zes_device_reset_overclock_settings_params_t {
             phDevice: &raw mut (*call).hDevice,
-            ppCount: &raw mut (*call).pCount,
-            ppSubdeviceProps: &raw mut (*call).pSubdeviceProps,
+            ponShippedState: &raw mut (*call).onShippedState,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hDevice: *params.phDevice,
-            pCount: *params.ppCount,
-            pSubdeviceProps: *params.ppSubdeviceProps,
+            onShippedState: *params.ponShippedState,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pCount, self.pSubdeviceProps)
+        next(self.hDevice, self.onShippedState)
     }
 }
 
-/// Traces a call to `zesDeviceGetSubDevicePropertiesExp`.
+/// Traces a call to `zesDeviceResetOverclockSettings`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceGetSubDevicePropertiesExp_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceResetOverclockSettings_Tracing(
     hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    pSubdeviceProps: *mut zes_subdevice_exp_properties_t,
+    onShippedState: ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceGetSubDevicePropertiesExp>()(hDevice, pCount, pSubdeviceProps)
+    rt::route::<zesDeviceResetOverclockSettings>()(hDevice, onShippedState)
 }
 
-/// A pointer to `zesDeviceEnumActiveVFExp`.
-pub type zes_pfnDeviceEnumActiveVFExp_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesDeviceSetEccState`.
+pub type zes_pfnDeviceSetEccState_t = unsafe extern "C-unwind" fn(
     hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    phVFhandle: *mut zes_vf_handle_t,
+    newState: *const zes_device_ecc_desc_t,
+    pState: *mut zes_device_ecc_properties_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesDeviceEnumActiveVFExp`.
+/// Pointers to the arguments of `zesDeviceSetEccState`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_device_enum_active_vf_exp_params_t {
+pub struct zes_device_set_ecc_state_params_t {
     pub phDevice: *mut zes_device_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub pphVFhandle: *mut *mut zes_vf_handle_t,
+    pub pnewState: *mut *const zes_device_ecc_desc_t,
+    pub ppState: *mut *mut zes_device_ecc_properties_t,
 }
 
-/// A prologue or epilogue of `zesDeviceEnumActiveVFExp`.
-pub type zes_pfnDeviceEnumActiveVFExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_enum_active_vf_exp_params_t,
+/// A prologue or epilogue of `zesDeviceSetEccState`.
+pub type zes_pfnDeviceSetEccStateCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_set_ecc_state_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesDeviceEnumActiveVFExp`. Since 1.9.
+/// A call to `zesDeviceSetEccState`. Since 1.4.
 #[derive(Clone, Copy, Debug)]
-pub struct zesDeviceEnumActiveVFExp {
-    /// In.
-    pub hDevice: zes_device_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub phVFhandle: *mut zes_vf_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceEnumActiveVFExp {
-    type Pointer = zes_pfnDeviceEnumActiveVFExp_t;
-    type Params = zes_device_enum_active_vf_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceEnumActiveVFExp";
-    const INDEX: usize = Position::zesDeviceEnumActiveVFExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceEnumActiveVFExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceExpProcAddrTable", 1)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumActiveVFExp>>(
-            hDevice: zes_device_handle_t,
-            pCount: *mut u32,
-            phVFhandle: *mut zes_vf_handle_t,
-        ) -> ze_result_t {
-            H::handle(zesDeviceEnumActiveVFExp {
-                hDevice,
-                pCount,
-                phVFhandle,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_enum_active_vf_exp_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppCount: &raw mut (*call).pCount,
-            pphVFhandle: &raw mut (*call).phVFhandle,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pCount: *params.ppCount,
-            phVFhandle: *params.pphVFhandle,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pCount, self.phVFhandle)
-    }
-}
-
-/// Traces a call to `zesDeviceEnumActiveVFExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceEnumActiveVFExp_Tracing(
-    hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    phVFhandle: *mut zes_vf_handle_t,
-) -> ze_result_t {
-    rt::route::<zesDeviceEnumActiveVFExp>()(hDevice, pCount, phVFhandle)
-}
-
-/// A pointer to `zesDeviceEnumEnabledVFExp`.
-pub type zes_pfnDeviceEnumEnabledVFExp_t = unsafe extern "C-unwind" fn(
-    hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    phVFhandle: *mut zes_vf_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDeviceEnumEnabledVFExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_device_enum_enabled_vf_exp_params_t {
-    pub phDevice: *mut zes_device_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub pphVFhandle: *mut *mut zes_vf_handle_t,
-}
-
-/// A prologue or epilogue of `zesDeviceEnumEnabledVFExp`.
-pub type zes_pfnDeviceEnumEnabledVFExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_enum_enabled_vf_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDeviceEnumEnabledVFExp`. Since 1.10.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDeviceEnumEnabledVFExp {
-    /// In.
-    pub hDevice: zes_device_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub phVFhandle: *mut zes_vf_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDeviceEnumEnabledVFExp {
-    type Pointer = zes_pfnDeviceEnumEnabledVFExp_t;
-    type Params = zes_device_enum_enabled_vf_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDeviceEnumEnabledVFExp";
-    const INDEX: usize = Position::zesDeviceEnumEnabledVFExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDeviceEnumEnabledVFExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceExpProcAddrTable", 2)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumEnabledVFExp>>(
-            hDevice: zes_device_handle_t,
-            pCount: *mut u32,
-            phVFhandle: *mut zes_vf_handle_t,
-        ) -> ze_result_t {
-            H::handle(zesDeviceEnumEnabledVFExp {
-                hDevice,
-                pCount,
-                phVFhandle,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_enum_enabled_vf_exp_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppCount: &raw mut (*call).pCount,
-            pphVFhandle: &raw mut (*call).phVFhandle,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pCount: *params.ppCount,
-            phVFhandle: *params.pphVFhandle,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pCount, self.phVFhandle)
-    }
-}
-
-/// Traces a call to `zesDeviceEnumEnabledVFExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDeviceEnumEnabledVFExp_Tracing(
-    hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    phVFhandle: *mut zes_vf_handle_t,
-) -> ze_result_t {
-    rt::route::<zesDeviceEnumEnabledVFExp>()(hDevice, pCount, phVFhandle)
-}
-
-/// A pointer to `zesDevicePciLinkSpeedUpdateExt`.
-pub type zes_pfnDevicePciLinkSpeedUpdateExt_t = unsafe extern "C-unwind" fn(
-    hDevice: zes_device_handle_t,
-    shouldDowngrade: ze_bool_t,
-    pendingAction: *mut zes_device_action_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDevicePciLinkSpeedUpdateExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_device_pci_link_speed_update_ext_params_t {
-    pub phDevice: *mut zes_device_handle_t,
-    pub pshouldDowngrade: *mut ze_bool_t,
-    pub ppendingAction: *mut *mut zes_device_action_t,
-}
-
-/// A prologue or epilogue of `zesDevicePciLinkSpeedUpdateExt`.
-pub type zes_pfnDevicePciLinkSpeedUpdateExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_device_pci_link_speed_update_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDevicePciLinkSpeedUpdateExt`. Since 1.15.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDevicePciLinkSpeedUpdateExt {
+pub struct zesDeviceSetEccState {
     /// In.
     pub hDevice: zes_device_handle_t,
     /// In.
-    pub shouldDowngrade: ze_bool_t,
+    pub newState: *const zes_device_ecc_desc_t,
     /// Out.
-    pub pendingAction: *mut zes_device_action_t,
+    pub pState: *mut zes_device_ecc_properties_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDevicePciLinkSpeedUpdateExt {
-    type Pointer = zes_pfnDevicePciLinkSpeedUpdateExt_t;
-    type Params = zes_device_pci_link_speed_update_ext_params_t;
+unsafe impl rt::Function for zesDeviceSetEccState {
+    type Pointer = zes_pfnDeviceSetEccState_t;
+    type Params = zes_device_set_ecc_state_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDevicePciLinkSpeedUpdateExt";
-    const INDEX: usize = Position::zesDevicePciLinkSpeedUpdateExt as usize;
+    const NAME: &::core::ffi::CStr = c"zesDeviceSetEccState";
+    const INDEX: usize = Position::zesDeviceSetEccState as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDevicePciLinkSpeedUpdateExtRegisterCallback",
+        c"zelTracerZesDeviceSetEccStateRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 37).since(1, 15),
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 28).since(1, 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -4994,55 +4916,133 @@ unsafe impl rt::Function for zesDevicePciLinkSpeedUpdateExt {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesDevicePciLinkSpeedUpdateExt>,
-        >(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceSetEccState>>(
             hDevice: zes_device_handle_t,
-            shouldDowngrade: ze_bool_t,
-            pendingAction: *mut zes_device_action_t,
+            newState: *const zes_device_ecc_desc_t,
+            pState: *mut zes_device_ecc_properties_t,
         ) -> ze_result_t {
-            H::handle(zesDevicePciLinkSpeedUpdateExt {
+            H::handle(zesDeviceSetEccState {
                 hDevice,
-                shouldDowngrade,
-                pendingAction,
+                newState,
+                pState,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_device_pci_link_speed_update_ext_params_t {
+        zes_device_set_ecc_state_params_t {
             phDevice: &raw mut (*call).hDevice,
-            pshouldDowngrade: &raw mut (*call).shouldDowngrade,
-            ppendingAction: &raw mut (*call).pendingAction,
+            pnewState: &raw mut (*call).newState,
+            ppState: &raw mut (*call).pState,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hDevice: *params.phDevice,
-            shouldDowngrade: *params.pshouldDowngrade,
-            pendingAction: *params.ppendingAction,
+            newState: *params.pnewState,
+            pState: *params.ppState,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.shouldDowngrade, self.pendingAction)
+        next(self.hDevice, self.newState, self.pState)
     }
 }
 
-/// Traces a call to `zesDevicePciLinkSpeedUpdateExt`.
+/// Traces a call to `zesDeviceSetEccState`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDevicePciLinkSpeedUpdateExt_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceSetEccState_Tracing(
     hDevice: zes_device_handle_t,
-    shouldDowngrade: ze_bool_t,
-    pendingAction: *mut zes_device_action_t,
+    newState: *const zes_device_ecc_desc_t,
+    pState: *mut zes_device_ecc_properties_t,
 ) -> ze_result_t {
-    rt::route::<
-        zesDevicePciLinkSpeedUpdateExt,
-    >()(hDevice, shouldDowngrade, pendingAction)
+    rt::route::<zesDeviceSetEccState>()(hDevice, newState, pState)
+}
+
+/// A pointer to `zesDeviceSetOverclockWaiver`.
+pub type zes_pfnDeviceSetOverclockWaiver_t = unsafe extern "C-unwind" fn(
+    hDevice: zes_device_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDeviceSetOverclockWaiver`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_device_set_overclock_waiver_params_t {
+    pub phDevice: *mut zes_device_handle_t,
+}
+
+/// A prologue or epilogue of `zesDeviceSetOverclockWaiver`.
+pub type zes_pfnDeviceSetOverclockWaiverCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_device_set_overclock_waiver_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDeviceSetOverclockWaiver`. Since 1.5.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDeviceSetOverclockWaiver {
+    /// In.
+    pub hDevice: zes_device_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDeviceSetOverclockWaiver {
+    type Pointer = zes_pfnDeviceSetOverclockWaiver_t;
+    type Params = zes_device_set_overclock_waiver_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDeviceSetOverclockWaiver";
+    const INDEX: usize = Position::zesDeviceSetOverclockWaiver as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDeviceSetOverclockWaiverRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDeviceProcAddrTable", 30).since(1, 5),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceSetOverclockWaiver>>(
+            hDevice: zes_device_handle_t,
+        ) -> ze_result_t {
+            H::handle(zesDeviceSetOverclockWaiver {
+                hDevice,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_device_set_overclock_waiver_params_t {
+            phDevice: &raw mut (*call).hDevice,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self { hDevice: *params.phDevice }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice)
+    }
+}
+
+/// Traces a call to `zesDeviceSetOverclockWaiver`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDeviceSetOverclockWaiver_Tracing(
+    hDevice: zes_device_handle_t,
+) -> ze_result_t {
+    rt::route::<zesDeviceSetOverclockWaiver>()(hDevice)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -21,6 +21,32 @@ unsafe impl Send for zes_diag_handle_t {}
 unsafe impl Sync for zes_diag_handle_t {}
 
 /// Since 1.0.
+/// Announced by [`ZES_STRUCTURE_TYPE_DIAG_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_diag_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub onSubdevice: ze_bool_t,
+    /// Out.
+    pub subdeviceId: u32,
+    /// Out.
+    pub name: [c_char; 64],
+    /// Out.
+    pub haveTests: ze_bool_t,
+}
+
+impl Default for zes_diag_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct zes_diag_result_t(pub u32);
@@ -44,32 +70,6 @@ pub struct zes_diag_test_t {
 }
 
 impl Default for zes_diag_test_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_DIAG_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_diag_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub onSubdevice: ze_bool_t,
-    /// Out.
-    pub subdeviceId: u32,
-    /// Out.
-    pub name: [c_char; 64],
-    /// Out.
-    pub haveTests: ze_bool_t,
-}
-
-impl Default for zes_diag_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }

@@ -2,9 +2,6 @@
 
 use super::*;
 
-/// Since 1.0.
-pub type zes_driver_handle_t = ze_driver_handle_t;
-
 /// Since 1.8.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +18,9 @@ impl Default for zes_driver_extension_properties_t {
         unsafe { ::core::mem::zeroed() }
     }
 }
+
+/// Since 1.0.
+pub type zes_driver_handle_t = ze_driver_handle_t;
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -467,222 +467,6 @@ pub unsafe extern "C-unwind" fn zesDriverGet_Tracing(
     rt::route::<zesDriverGet>()(pCount, phDrivers)
 }
 
-/// A pointer to `zesDriverGetExtensionProperties`.
-pub type zes_pfnDriverGetExtensionProperties_t = unsafe extern "C-unwind" fn(
-    hDriver: zes_driver_handle_t,
-    pCount: *mut u32,
-    pExtensionProperties: *mut zes_driver_extension_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDriverGetExtensionProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_driver_get_extension_properties_params_t {
-    pub phDriver: *mut zes_driver_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppExtensionProperties: *mut *mut zes_driver_extension_properties_t,
-}
-
-/// A prologue or epilogue of `zesDriverGetExtensionProperties`.
-pub type zes_pfnDriverGetExtensionPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_driver_get_extension_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDriverGetExtensionProperties`. Since 1.8.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDriverGetExtensionProperties {
-    /// In.
-    pub hDriver: zes_driver_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pExtensionProperties: *mut zes_driver_extension_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDriverGetExtensionProperties {
-    type Pointer = zes_pfnDriverGetExtensionProperties_t;
-    type Params = zes_driver_get_extension_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDriverGetExtensionProperties";
-    const INDEX: usize = Position::zesDriverGetExtensionProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDriverGetExtensionPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDriverProcAddrTable", 3).since(1, 8),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesDriverGetExtensionProperties>,
-        >(
-            hDriver: zes_driver_handle_t,
-            pCount: *mut u32,
-            pExtensionProperties: *mut zes_driver_extension_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesDriverGetExtensionProperties {
-                hDriver,
-                pCount,
-                pExtensionProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_driver_get_extension_properties_params_t {
-            phDriver: &raw mut (*call).hDriver,
-            ppCount: &raw mut (*call).pCount,
-            ppExtensionProperties: &raw mut (*call).pExtensionProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDriver: *params.phDriver,
-            pCount: *params.ppCount,
-            pExtensionProperties: *params.ppExtensionProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDriver, self.pCount, self.pExtensionProperties)
-    }
-}
-
-/// Traces a call to `zesDriverGetExtensionProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDriverGetExtensionProperties_Tracing(
-    hDriver: zes_driver_handle_t,
-    pCount: *mut u32,
-    pExtensionProperties: *mut zes_driver_extension_properties_t,
-) -> ze_result_t {
-    rt::route::<zesDriverGetExtensionProperties>()(hDriver, pCount, pExtensionProperties)
-}
-
-/// A pointer to `zesDriverGetExtensionFunctionAddress`.
-pub type zes_pfnDriverGetExtensionFunctionAddress_t = unsafe extern "C-unwind" fn(
-    hDriver: zes_driver_handle_t,
-    name: *const c_char,
-    ppFunctionAddress: *mut *mut c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesDriverGetExtensionFunctionAddress`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_driver_get_extension_function_address_params_t {
-    pub phDriver: *mut zes_driver_handle_t,
-    pub pname: *mut *const c_char,
-    pub pppFunctionAddress: *mut *mut *mut c_void,
-}
-
-/// A prologue or epilogue of `zesDriverGetExtensionFunctionAddress`.
-pub type zes_pfnDriverGetExtensionFunctionAddressCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_driver_get_extension_function_address_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesDriverGetExtensionFunctionAddress`. Since 1.8.
-#[derive(Clone, Copy, Debug)]
-pub struct zesDriverGetExtensionFunctionAddress {
-    /// In.
-    pub hDriver: zes_driver_handle_t,
-    /// In.
-    pub name: *const c_char,
-    /// Out.
-    pub ppFunctionAddress: *mut *mut c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesDriverGetExtensionFunctionAddress {
-    type Pointer = zes_pfnDriverGetExtensionFunctionAddress_t;
-    type Params = zes_driver_get_extension_function_address_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesDriverGetExtensionFunctionAddress";
-    const INDEX: usize = Position::zesDriverGetExtensionFunctionAddress as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesDriverGetExtensionFunctionAddressRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetDriverProcAddrTable", 4).since(1, 8),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesDriverGetExtensionFunctionAddress>,
-        >(
-            hDriver: zes_driver_handle_t,
-            name: *const c_char,
-            ppFunctionAddress: *mut *mut c_void,
-        ) -> ze_result_t {
-            H::handle(zesDriverGetExtensionFunctionAddress {
-                hDriver,
-                name,
-                ppFunctionAddress,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_driver_get_extension_function_address_params_t {
-            phDriver: &raw mut (*call).hDriver,
-            pname: &raw mut (*call).name,
-            pppFunctionAddress: &raw mut (*call).ppFunctionAddress,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDriver: *params.phDriver,
-            name: *params.pname,
-            ppFunctionAddress: *params.pppFunctionAddress,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        let result = next(self.hDriver, self.name, self.ppFunctionAddress);
-        if result == ZE_RESULT_SUCCESS {
-            rt::lookup::wrap::<
-                Api,
-            >(Some(c"ZEL_ENABLE_LOOKUP_TRACING"), self.name, self.ppFunctionAddress);
-        }
-        result
-    }
-}
-
-/// Traces a call to `zesDriverGetExtensionFunctionAddress`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesDriverGetExtensionFunctionAddress_Tracing(
-    hDriver: zes_driver_handle_t,
-    name: *const c_char,
-    ppFunctionAddress: *mut *mut c_void,
-) -> ze_result_t {
-    rt::route_through::<
-        zesDriverGetExtensionFunctionAddress,
-    >()(hDriver, name, ppFunctionAddress)
-}
-
 /// A pointer to `zesDriverGetDeviceByUuidExp`.
 pub type zes_pfnDriverGetDeviceByUuidExp_t = unsafe extern "C-unwind" fn(
     hDriver: zes_driver_handle_t,
@@ -805,6 +589,222 @@ pub unsafe extern "C-unwind" fn zesDriverGetDeviceByUuidExp_Tracing(
     rt::route::<
         zesDriverGetDeviceByUuidExp,
     >()(hDriver, uuid, phDevice, onSubdevice, subdeviceId)
+}
+
+/// A pointer to `zesDriverGetExtensionFunctionAddress`.
+pub type zes_pfnDriverGetExtensionFunctionAddress_t = unsafe extern "C-unwind" fn(
+    hDriver: zes_driver_handle_t,
+    name: *const c_char,
+    ppFunctionAddress: *mut *mut c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDriverGetExtensionFunctionAddress`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_driver_get_extension_function_address_params_t {
+    pub phDriver: *mut zes_driver_handle_t,
+    pub pname: *mut *const c_char,
+    pub pppFunctionAddress: *mut *mut *mut c_void,
+}
+
+/// A prologue or epilogue of `zesDriverGetExtensionFunctionAddress`.
+pub type zes_pfnDriverGetExtensionFunctionAddressCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_driver_get_extension_function_address_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDriverGetExtensionFunctionAddress`. Since 1.8.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDriverGetExtensionFunctionAddress {
+    /// In.
+    pub hDriver: zes_driver_handle_t,
+    /// In.
+    pub name: *const c_char,
+    /// Out.
+    pub ppFunctionAddress: *mut *mut c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDriverGetExtensionFunctionAddress {
+    type Pointer = zes_pfnDriverGetExtensionFunctionAddress_t;
+    type Params = zes_driver_get_extension_function_address_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDriverGetExtensionFunctionAddress";
+    const INDEX: usize = Position::zesDriverGetExtensionFunctionAddress as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDriverGetExtensionFunctionAddressRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDriverProcAddrTable", 4).since(1, 8),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesDriverGetExtensionFunctionAddress>,
+        >(
+            hDriver: zes_driver_handle_t,
+            name: *const c_char,
+            ppFunctionAddress: *mut *mut c_void,
+        ) -> ze_result_t {
+            H::handle(zesDriverGetExtensionFunctionAddress {
+                hDriver,
+                name,
+                ppFunctionAddress,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_driver_get_extension_function_address_params_t {
+            phDriver: &raw mut (*call).hDriver,
+            pname: &raw mut (*call).name,
+            pppFunctionAddress: &raw mut (*call).ppFunctionAddress,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDriver: *params.phDriver,
+            name: *params.pname,
+            ppFunctionAddress: *params.pppFunctionAddress,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        let result = next(self.hDriver, self.name, self.ppFunctionAddress);
+        if result == ZE_RESULT_SUCCESS {
+            rt::lookup::wrap::<
+                Api,
+            >(Some(c"ZEL_ENABLE_LOOKUP_TRACING"), self.name, self.ppFunctionAddress);
+        }
+        result
+    }
+}
+
+/// Traces a call to `zesDriverGetExtensionFunctionAddress`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDriverGetExtensionFunctionAddress_Tracing(
+    hDriver: zes_driver_handle_t,
+    name: *const c_char,
+    ppFunctionAddress: *mut *mut c_void,
+) -> ze_result_t {
+    rt::route_through::<
+        zesDriverGetExtensionFunctionAddress,
+    >()(hDriver, name, ppFunctionAddress)
+}
+
+/// A pointer to `zesDriverGetExtensionProperties`.
+pub type zes_pfnDriverGetExtensionProperties_t = unsafe extern "C-unwind" fn(
+    hDriver: zes_driver_handle_t,
+    pCount: *mut u32,
+    pExtensionProperties: *mut zes_driver_extension_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesDriverGetExtensionProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_driver_get_extension_properties_params_t {
+    pub phDriver: *mut zes_driver_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppExtensionProperties: *mut *mut zes_driver_extension_properties_t,
+}
+
+/// A prologue or epilogue of `zesDriverGetExtensionProperties`.
+pub type zes_pfnDriverGetExtensionPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_driver_get_extension_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesDriverGetExtensionProperties`. Since 1.8.
+#[derive(Clone, Copy, Debug)]
+pub struct zesDriverGetExtensionProperties {
+    /// In.
+    pub hDriver: zes_driver_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pExtensionProperties: *mut zes_driver_extension_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesDriverGetExtensionProperties {
+    type Pointer = zes_pfnDriverGetExtensionProperties_t;
+    type Params = zes_driver_get_extension_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesDriverGetExtensionProperties";
+    const INDEX: usize = Position::zesDriverGetExtensionProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesDriverGetExtensionPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetDriverProcAddrTable", 3).since(1, 8),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesDriverGetExtensionProperties>,
+        >(
+            hDriver: zes_driver_handle_t,
+            pCount: *mut u32,
+            pExtensionProperties: *mut zes_driver_extension_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesDriverGetExtensionProperties {
+                hDriver,
+                pCount,
+                pExtensionProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_driver_get_extension_properties_params_t {
+            phDriver: &raw mut (*call).hDriver,
+            ppCount: &raw mut (*call).pCount,
+            ppExtensionProperties: &raw mut (*call).pExtensionProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDriver: *params.phDriver,
+            pCount: *params.ppCount,
+            pExtensionProperties: *params.ppExtensionProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDriver, self.pCount, self.pExtensionProperties)
+    }
+}
+
+/// Traces a call to `zesDriverGetExtensionProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesDriverGetExtensionProperties_Tracing(
+    hDriver: zes_driver_handle_t,
+    pCount: *mut u32,
+    pExtensionProperties: *mut zes_driver_extension_properties_t,
+) -> ze_result_t {
+    rt::route::<zesDriverGetExtensionProperties>()(hDriver, pCount, pExtensionProperties)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -2,23 +2,25 @@
 
 use super::*;
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct zes_engine_handle_t(pub *mut c_void);
-
-impl zes_engine_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
+/// Since 1.7.
+/// Announced by [`ZES_STRUCTURE_TYPE_ENGINE_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_engine_ext_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub countOfVirtualFunctionInstance: u32,
 }
 
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for zes_engine_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for zes_engine_handle_t {}
+impl Default for zes_engine_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -53,6 +55,24 @@ pub const ZES_ENGINE_GROUP_MEDIA_CODEC_SINGLE: zes_engine_group_t = zes_engine_g
 pub const ZES_ENGINE_GROUP_FORCE_UINT32: zes_engine_group_t = zes_engine_group_t(
     0x7fffffff,
 );
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct zes_engine_handle_t(pub *mut c_void);
+
+impl zes_engine_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for zes_engine_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for zes_engine_handle_t {}
 
 /// Since 1.0.
 /// Announced by [`ZES_STRUCTURE_TYPE_ENGINE_PROPERTIES`].
@@ -93,119 +113,6 @@ impl Default for zes_engine_stats_t {
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
-}
-
-/// Since 1.7.
-/// Announced by [`ZES_STRUCTURE_TYPE_ENGINE_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_engine_ext_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub countOfVirtualFunctionInstance: u32,
-}
-
-impl Default for zes_engine_ext_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// A pointer to `zesEngineGetProperties`.
-pub type zes_pfnEngineGetProperties_t = unsafe extern "C-unwind" fn(
-    hEngine: zes_engine_handle_t,
-    pProperties: *mut zes_engine_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesEngineGetProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_engine_get_properties_params_t {
-    pub phEngine: *mut zes_engine_handle_t,
-    pub ppProperties: *mut *mut zes_engine_properties_t,
-}
-
-/// A prologue or epilogue of `zesEngineGetProperties`.
-pub type zes_pfnEngineGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_engine_get_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesEngineGetProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesEngineGetProperties {
-    /// In.
-    pub hEngine: zes_engine_handle_t,
-    /// In and out.
-    pub pProperties: *mut zes_engine_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesEngineGetProperties {
-    type Pointer = zes_pfnEngineGetProperties_t;
-    type Params = zes_engine_get_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesEngineGetProperties";
-    const INDEX: usize = Position::zesEngineGetProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesEngineGetPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetEngineProcAddrTable", 0),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesEngineGetProperties>>(
-            hEngine: zes_engine_handle_t,
-            pProperties: *mut zes_engine_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesEngineGetProperties {
-                hEngine,
-                pProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_engine_get_properties_params_t {
-            phEngine: &raw mut (*call).hEngine,
-            ppProperties: &raw mut (*call).pProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hEngine: *params.phEngine,
-            pProperties: *params.ppProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEngine, self.pProperties)
-    }
-}
-
-/// Traces a call to `zesEngineGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesEngineGetProperties_Tracing(
-    hEngine: zes_engine_handle_t,
-    pProperties: *mut zes_engine_properties_t,
-) -> ze_result_t {
-    rt::route::<zesEngineGetProperties>()(hEngine, pProperties)
 }
 
 /// A pointer to `zesEngineGetActivity`.
@@ -401,6 +308,99 @@ pub unsafe extern "C-unwind" fn zesEngineGetActivityExt_Tracing(
     pStats: *mut zes_engine_stats_t,
 ) -> ze_result_t {
     rt::route::<zesEngineGetActivityExt>()(hEngine, pCount, pStats)
+}
+
+/// A pointer to `zesEngineGetProperties`.
+pub type zes_pfnEngineGetProperties_t = unsafe extern "C-unwind" fn(
+    hEngine: zes_engine_handle_t,
+    pProperties: *mut zes_engine_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesEngineGetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_engine_get_properties_params_t {
+    pub phEngine: *mut zes_engine_handle_t,
+    pub ppProperties: *mut *mut zes_engine_properties_t,
+}
+
+/// A prologue or epilogue of `zesEngineGetProperties`.
+pub type zes_pfnEngineGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_engine_get_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesEngineGetProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesEngineGetProperties {
+    /// In.
+    pub hEngine: zes_engine_handle_t,
+    /// In and out.
+    pub pProperties: *mut zes_engine_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesEngineGetProperties {
+    type Pointer = zes_pfnEngineGetProperties_t;
+    type Params = zes_engine_get_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesEngineGetProperties";
+    const INDEX: usize = Position::zesEngineGetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesEngineGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetEngineProcAddrTable", 0),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesEngineGetProperties>>(
+            hEngine: zes_engine_handle_t,
+            pProperties: *mut zes_engine_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesEngineGetProperties {
+                hEngine,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_engine_get_properties_params_t {
+            phEngine: &raw mut (*call).hEngine,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hEngine: *params.phEngine,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hEngine, self.pProperties)
+    }
+}
+
+/// Traces a call to `zesEngineGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesEngineGetProperties_Tracing(
+    hEngine: zes_engine_handle_t,
+    pProperties: *mut zes_engine_properties_t,
+) -> ze_result_t {
+    rt::route::<zesEngineGetProperties>()(hEngine, pProperties)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -3,81 +3,65 @@
 use super::*;
 
 /// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct zes_fabric_port_handle_t(pub *mut c_void);
-
-impl zes_fabric_port_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_fabric_link_type_t {
+    /// Out.
+    pub desc: [c_char; 256],
 }
 
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for zes_fabric_port_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for zes_fabric_port_handle_t {}
+impl Default for zes_fabric_link_type_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_fabric_port_status_t(pub u32);
+/// Announced by [`ZES_STRUCTURE_TYPE_FABRIC_PORT_CONFIG`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_fabric_port_config_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In and out.
+    pub enabled: ze_bool_t,
+    /// In and out.
+    pub beaconing: ze_bool_t,
+}
 
-pub const ZES_FABRIC_PORT_STATUS_UNKNOWN: zes_fabric_port_status_t = zes_fabric_port_status_t(
-    0,
-);
-pub const ZES_FABRIC_PORT_STATUS_HEALTHY: zes_fabric_port_status_t = zes_fabric_port_status_t(
-    1,
-);
-pub const ZES_FABRIC_PORT_STATUS_DEGRADED: zes_fabric_port_status_t = zes_fabric_port_status_t(
-    2,
-);
-pub const ZES_FABRIC_PORT_STATUS_FAILED: zes_fabric_port_status_t = zes_fabric_port_status_t(
-    3,
-);
-pub const ZES_FABRIC_PORT_STATUS_DISABLED: zes_fabric_port_status_t = zes_fabric_port_status_t(
-    4,
-);
-pub const ZES_FABRIC_PORT_STATUS_FORCE_UINT32: zes_fabric_port_status_t = zes_fabric_port_status_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_fabric_port_qual_issue_flags_t(pub u32);
-
-pub const ZES_FABRIC_PORT_QUAL_ISSUE_FLAG_LINK_ERRORS: zes_fabric_port_qual_issue_flags_t = zes_fabric_port_qual_issue_flags_t(
-    1,
-);
-pub const ZES_FABRIC_PORT_QUAL_ISSUE_FLAG_SPEED: zes_fabric_port_qual_issue_flags_t = zes_fabric_port_qual_issue_flags_t(
-    2,
-);
-pub const ZES_FABRIC_PORT_QUAL_ISSUE_FLAG_FORCE_UINT32: zes_fabric_port_qual_issue_flags_t = zes_fabric_port_qual_issue_flags_t(
-    0x7fffffff,
-);
-
-pub type zes_fabric_port_qual_issue_flag_t = zes_fabric_port_qual_issue_flags_t;
-
-impl zes_fabric_port_qual_issue_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
+impl Default for zes_fabric_port_config_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
-impl ::core::ops::BitOr for zes_fabric_port_qual_issue_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
+/// Since 1.7.
+/// Announced by [`ZES_STRUCTURE_TYPE_FABRIC_PORT_ERROR_COUNTERS`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_fabric_port_error_counters_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub linkFailureCount: u64,
+    /// Out.
+    pub fwCommErrorCount: u64,
+    /// Out.
+    pub fwErrorCount: u64,
+    /// Out.
+    pub linkDegradeCount: u64,
 }
 
-impl ::core::ops::BitAnd for zes_fabric_port_qual_issue_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
+impl Default for zes_fabric_port_error_counters_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
@@ -122,6 +106,24 @@ impl ::core::ops::BitAnd for zes_fabric_port_failure_flags_t {
 }
 
 /// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct zes_fabric_port_handle_t(pub *mut c_void);
+
+impl zes_fabric_port_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for zes_fabric_port_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for zes_fabric_port_handle_t {}
+
+/// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct zes_fabric_port_id_t {
@@ -134,23 +136,6 @@ pub struct zes_fabric_port_id_t {
 }
 
 impl Default for zes_fabric_port_id_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_fabric_port_speed_t {
-    /// Out.
-    pub bitRate: i64,
-    /// Out.
-    pub width: i32,
-}
-
-impl Default for zes_fabric_port_speed_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -188,36 +173,53 @@ impl Default for zes_fabric_port_properties_t {
 }
 
 /// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_fabric_link_type_t {
-    /// Out.
-    pub desc: [c_char; 256],
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_fabric_port_qual_issue_flags_t(pub u32);
+
+pub const ZES_FABRIC_PORT_QUAL_ISSUE_FLAG_LINK_ERRORS: zes_fabric_port_qual_issue_flags_t = zes_fabric_port_qual_issue_flags_t(
+    1,
+);
+pub const ZES_FABRIC_PORT_QUAL_ISSUE_FLAG_SPEED: zes_fabric_port_qual_issue_flags_t = zes_fabric_port_qual_issue_flags_t(
+    2,
+);
+pub const ZES_FABRIC_PORT_QUAL_ISSUE_FLAG_FORCE_UINT32: zes_fabric_port_qual_issue_flags_t = zes_fabric_port_qual_issue_flags_t(
+    0x7fffffff,
+);
+
+pub type zes_fabric_port_qual_issue_flag_t = zes_fabric_port_qual_issue_flags_t;
+
+impl zes_fabric_port_qual_issue_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
 }
 
-impl Default for zes_fabric_link_type_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
+impl ::core::ops::BitOr for zes_fabric_port_qual_issue_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for zes_fabric_port_qual_issue_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
     }
 }
 
 /// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_FABRIC_PORT_CONFIG`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zes_fabric_port_config_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In and out.
-    pub enabled: ze_bool_t,
-    /// In and out.
-    pub beaconing: ze_bool_t,
+pub struct zes_fabric_port_speed_t {
+    /// Out.
+    pub bitRate: i64,
+    /// Out.
+    pub width: i32,
 }
 
-impl Default for zes_fabric_port_config_t {
+impl Default for zes_fabric_port_speed_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -255,6 +257,30 @@ impl Default for zes_fabric_port_state_t {
 }
 
 /// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_fabric_port_status_t(pub u32);
+
+pub const ZES_FABRIC_PORT_STATUS_UNKNOWN: zes_fabric_port_status_t = zes_fabric_port_status_t(
+    0,
+);
+pub const ZES_FABRIC_PORT_STATUS_HEALTHY: zes_fabric_port_status_t = zes_fabric_port_status_t(
+    1,
+);
+pub const ZES_FABRIC_PORT_STATUS_DEGRADED: zes_fabric_port_status_t = zes_fabric_port_status_t(
+    2,
+);
+pub const ZES_FABRIC_PORT_STATUS_FAILED: zes_fabric_port_status_t = zes_fabric_port_status_t(
+    3,
+);
+pub const ZES_FABRIC_PORT_STATUS_DISABLED: zes_fabric_port_status_t = zes_fabric_port_status_t(
+    4,
+);
+pub const ZES_FABRIC_PORT_STATUS_FORCE_UINT32: zes_fabric_port_status_t = zes_fabric_port_status_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct zes_fabric_port_throughput_t {
@@ -271,218 +297,6 @@ impl Default for zes_fabric_port_throughput_t {
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
-}
-
-/// Since 1.7.
-/// Announced by [`ZES_STRUCTURE_TYPE_FABRIC_PORT_ERROR_COUNTERS`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_fabric_port_error_counters_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub linkFailureCount: u64,
-    /// Out.
-    pub fwCommErrorCount: u64,
-    /// Out.
-    pub fwErrorCount: u64,
-    /// Out.
-    pub linkDegradeCount: u64,
-}
-
-impl Default for zes_fabric_port_error_counters_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// A pointer to `zesFabricPortGetProperties`.
-pub type zes_pfnFabricPortGetProperties_t = unsafe extern "C-unwind" fn(
-    hPort: zes_fabric_port_handle_t,
-    pProperties: *mut zes_fabric_port_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesFabricPortGetProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_fabric_port_get_properties_params_t {
-    pub phPort: *mut zes_fabric_port_handle_t,
-    pub ppProperties: *mut *mut zes_fabric_port_properties_t,
-}
-
-/// A prologue or epilogue of `zesFabricPortGetProperties`.
-pub type zes_pfnFabricPortGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_fabric_port_get_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesFabricPortGetProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesFabricPortGetProperties {
-    /// In.
-    pub hPort: zes_fabric_port_handle_t,
-    /// In and out.
-    pub pProperties: *mut zes_fabric_port_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFabricPortGetProperties {
-    type Pointer = zes_pfnFabricPortGetProperties_t;
-    type Params = zes_fabric_port_get_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFabricPortGetProperties";
-    const INDEX: usize = Position::zesFabricPortGetProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFabricPortGetPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 0),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFabricPortGetProperties>>(
-            hPort: zes_fabric_port_handle_t,
-            pProperties: *mut zes_fabric_port_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesFabricPortGetProperties {
-                hPort,
-                pProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_fabric_port_get_properties_params_t {
-            phPort: &raw mut (*call).hPort,
-            ppProperties: &raw mut (*call).pProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hPort: *params.phPort,
-            pProperties: *params.ppProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hPort, self.pProperties)
-    }
-}
-
-/// Traces a call to `zesFabricPortGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFabricPortGetProperties_Tracing(
-    hPort: zes_fabric_port_handle_t,
-    pProperties: *mut zes_fabric_port_properties_t,
-) -> ze_result_t {
-    rt::route::<zesFabricPortGetProperties>()(hPort, pProperties)
-}
-
-/// A pointer to `zesFabricPortGetLinkType`.
-pub type zes_pfnFabricPortGetLinkType_t = unsafe extern "C-unwind" fn(
-    hPort: zes_fabric_port_handle_t,
-    pLinkType: *mut zes_fabric_link_type_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesFabricPortGetLinkType`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_fabric_port_get_link_type_params_t {
-    pub phPort: *mut zes_fabric_port_handle_t,
-    pub ppLinkType: *mut *mut zes_fabric_link_type_t,
-}
-
-/// A prologue or epilogue of `zesFabricPortGetLinkType`.
-pub type zes_pfnFabricPortGetLinkTypeCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_fabric_port_get_link_type_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesFabricPortGetLinkType`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesFabricPortGetLinkType {
-    /// In.
-    pub hPort: zes_fabric_port_handle_t,
-    /// In and out.
-    pub pLinkType: *mut zes_fabric_link_type_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFabricPortGetLinkType {
-    type Pointer = zes_pfnFabricPortGetLinkType_t;
-    type Params = zes_fabric_port_get_link_type_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFabricPortGetLinkType";
-    const INDEX: usize = Position::zesFabricPortGetLinkType as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFabricPortGetLinkTypeRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 1),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFabricPortGetLinkType>>(
-            hPort: zes_fabric_port_handle_t,
-            pLinkType: *mut zes_fabric_link_type_t,
-        ) -> ze_result_t {
-            H::handle(zesFabricPortGetLinkType {
-                hPort,
-                pLinkType,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_fabric_port_get_link_type_params_t {
-            phPort: &raw mut (*call).hPort,
-            ppLinkType: &raw mut (*call).pLinkType,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hPort: *params.phPort,
-            pLinkType: *params.ppLinkType,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hPort, self.pLinkType)
-    }
-}
-
-/// Traces a call to `zesFabricPortGetLinkType`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFabricPortGetLinkType_Tracing(
-    hPort: zes_fabric_port_handle_t,
-    pLinkType: *mut zes_fabric_link_type_t,
-) -> ze_result_t {
-    rt::route::<zesFabricPortGetLinkType>()(hPort, pLinkType)
 }
 
 /// A pointer to `zesFabricPortGetConfig`.
@@ -578,49 +392,49 @@ pub unsafe extern "C-unwind" fn zesFabricPortGetConfig_Tracing(
     rt::route::<zesFabricPortGetConfig>()(hPort, pConfig)
 }
 
-/// A pointer to `zesFabricPortSetConfig`.
-pub type zes_pfnFabricPortSetConfig_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesFabricPortGetFabricErrorCounters`.
+pub type zes_pfnFabricPortGetFabricErrorCounters_t = unsafe extern "C-unwind" fn(
     hPort: zes_fabric_port_handle_t,
-    pConfig: *const zes_fabric_port_config_t,
+    pErrors: *mut zes_fabric_port_error_counters_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesFabricPortSetConfig`.
+/// Pointers to the arguments of `zesFabricPortGetFabricErrorCounters`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_fabric_port_set_config_params_t {
+pub struct zes_fabric_port_get_fabric_error_counters_params_t {
     pub phPort: *mut zes_fabric_port_handle_t,
-    pub ppConfig: *mut *const zes_fabric_port_config_t,
+    pub ppErrors: *mut *mut zes_fabric_port_error_counters_t,
 }
 
-/// A prologue or epilogue of `zesFabricPortSetConfig`.
-pub type zes_pfnFabricPortSetConfigCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_fabric_port_set_config_params_t,
+/// A prologue or epilogue of `zesFabricPortGetFabricErrorCounters`.
+pub type zes_pfnFabricPortGetFabricErrorCountersCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_fabric_port_get_fabric_error_counters_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesFabricPortSetConfig`. Since 1.0.
+/// A call to `zesFabricPortGetFabricErrorCounters`. Since 1.7.
 #[derive(Clone, Copy, Debug)]
-pub struct zesFabricPortSetConfig {
+pub struct zesFabricPortGetFabricErrorCounters {
     /// In.
     pub hPort: zes_fabric_port_handle_t,
-    /// In.
-    pub pConfig: *const zes_fabric_port_config_t,
+    /// In and out.
+    pub pErrors: *mut zes_fabric_port_error_counters_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFabricPortSetConfig {
-    type Pointer = zes_pfnFabricPortSetConfig_t;
-    type Params = zes_fabric_port_set_config_params_t;
+unsafe impl rt::Function for zesFabricPortGetFabricErrorCounters {
+    type Pointer = zes_pfnFabricPortGetFabricErrorCounters_t;
+    type Params = zes_fabric_port_get_fabric_error_counters_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFabricPortSetConfig";
-    const INDEX: usize = Position::zesFabricPortSetConfig as usize;
+    const NAME: &::core::ffi::CStr = c"zesFabricPortGetFabricErrorCounters";
+    const INDEX: usize = Position::zesFabricPortGetFabricErrorCounters as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFabricPortSetConfigRegisterCallback",
+        c"zelTracerZesFabricPortGetFabricErrorCountersRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 3),
+        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 6).since(1, 7),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -629,46 +443,349 @@ unsafe impl rt::Function for zesFabricPortSetConfig {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFabricPortSetConfig>>(
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesFabricPortGetFabricErrorCounters>,
+        >(
             hPort: zes_fabric_port_handle_t,
-            pConfig: *const zes_fabric_port_config_t,
+            pErrors: *mut zes_fabric_port_error_counters_t,
         ) -> ze_result_t {
-            H::handle(zesFabricPortSetConfig {
+            H::handle(zesFabricPortGetFabricErrorCounters {
                 hPort,
-                pConfig,
+                pErrors,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_fabric_port_set_config_params_t {
+        zes_fabric_port_get_fabric_error_counters_params_t {
             phPort: &raw mut (*call).hPort,
-            ppConfig: &raw mut (*call).pConfig,
+            ppErrors: &raw mut (*call).pErrors,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hPort: *params.phPort,
-            pConfig: *params.ppConfig,
+            pErrors: *params.ppErrors,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hPort, self.pConfig)
+        next(self.hPort, self.pErrors)
     }
 }
 
-/// Traces a call to `zesFabricPortSetConfig`.
+/// Traces a call to `zesFabricPortGetFabricErrorCounters`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFabricPortSetConfig_Tracing(
+pub unsafe extern "C-unwind" fn zesFabricPortGetFabricErrorCounters_Tracing(
     hPort: zes_fabric_port_handle_t,
-    pConfig: *const zes_fabric_port_config_t,
+    pErrors: *mut zes_fabric_port_error_counters_t,
 ) -> ze_result_t {
-    rt::route::<zesFabricPortSetConfig>()(hPort, pConfig)
+    rt::route::<zesFabricPortGetFabricErrorCounters>()(hPort, pErrors)
+}
+
+/// A pointer to `zesFabricPortGetLinkType`.
+pub type zes_pfnFabricPortGetLinkType_t = unsafe extern "C-unwind" fn(
+    hPort: zes_fabric_port_handle_t,
+    pLinkType: *mut zes_fabric_link_type_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesFabricPortGetLinkType`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_fabric_port_get_link_type_params_t {
+    pub phPort: *mut zes_fabric_port_handle_t,
+    pub ppLinkType: *mut *mut zes_fabric_link_type_t,
+}
+
+/// A prologue or epilogue of `zesFabricPortGetLinkType`.
+pub type zes_pfnFabricPortGetLinkTypeCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_fabric_port_get_link_type_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesFabricPortGetLinkType`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesFabricPortGetLinkType {
+    /// In.
+    pub hPort: zes_fabric_port_handle_t,
+    /// In and out.
+    pub pLinkType: *mut zes_fabric_link_type_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesFabricPortGetLinkType {
+    type Pointer = zes_pfnFabricPortGetLinkType_t;
+    type Params = zes_fabric_port_get_link_type_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesFabricPortGetLinkType";
+    const INDEX: usize = Position::zesFabricPortGetLinkType as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesFabricPortGetLinkTypeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 1),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFabricPortGetLinkType>>(
+            hPort: zes_fabric_port_handle_t,
+            pLinkType: *mut zes_fabric_link_type_t,
+        ) -> ze_result_t {
+            H::handle(zesFabricPortGetLinkType {
+                hPort,
+                pLinkType,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_fabric_port_get_link_type_params_t {
+            phPort: &raw mut (*call).hPort,
+            ppLinkType: &raw mut (*call).pLinkType,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hPort: *params.phPort,
+            pLinkType: *params.ppLinkType,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hPort, self.pLinkType)
+    }
+}
+
+/// Traces a call to `zesFabricPortGetLinkType`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesFabricPortGetLinkType_Tracing(
+    hPort: zes_fabric_port_handle_t,
+    pLinkType: *mut zes_fabric_link_type_t,
+) -> ze_result_t {
+    rt::route::<zesFabricPortGetLinkType>()(hPort, pLinkType)
+}
+
+/// A pointer to `zesFabricPortGetMultiPortThroughput`.
+pub type zes_pfnFabricPortGetMultiPortThroughput_t = unsafe extern "C-unwind" fn(
+    hDevice: zes_device_handle_t,
+    numPorts: u32,
+    phPort: *mut zes_fabric_port_handle_t,
+    pThroughput: *mut *mut zes_fabric_port_throughput_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesFabricPortGetMultiPortThroughput`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_fabric_port_get_multi_port_throughput_params_t {
+    pub phDevice: *mut zes_device_handle_t,
+    pub pnumPorts: *mut u32,
+    pub pphPort: *mut *mut zes_fabric_port_handle_t,
+    pub ppThroughput: *mut *mut *mut zes_fabric_port_throughput_t,
+}
+
+/// A prologue or epilogue of `zesFabricPortGetMultiPortThroughput`.
+pub type zes_pfnFabricPortGetMultiPortThroughputCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_fabric_port_get_multi_port_throughput_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesFabricPortGetMultiPortThroughput`. Since 1.7.
+#[derive(Clone, Copy, Debug)]
+pub struct zesFabricPortGetMultiPortThroughput {
+    /// In.
+    pub hDevice: zes_device_handle_t,
+    /// In.
+    pub numPorts: u32,
+    /// In, `numPorts` elements.
+    pub phPort: *mut zes_fabric_port_handle_t,
+    /// Out, `numPorts` elements.
+    pub pThroughput: *mut *mut zes_fabric_port_throughput_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesFabricPortGetMultiPortThroughput {
+    type Pointer = zes_pfnFabricPortGetMultiPortThroughput_t;
+    type Params = zes_fabric_port_get_multi_port_throughput_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesFabricPortGetMultiPortThroughput";
+    const INDEX: usize = Position::zesFabricPortGetMultiPortThroughput as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesFabricPortGetMultiPortThroughputRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 7).since(1, 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesFabricPortGetMultiPortThroughput>,
+        >(
+            hDevice: zes_device_handle_t,
+            numPorts: u32,
+            phPort: *mut zes_fabric_port_handle_t,
+            pThroughput: *mut *mut zes_fabric_port_throughput_t,
+        ) -> ze_result_t {
+            H::handle(zesFabricPortGetMultiPortThroughput {
+                hDevice,
+                numPorts,
+                phPort,
+                pThroughput,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_fabric_port_get_multi_port_throughput_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            pnumPorts: &raw mut (*call).numPorts,
+            pphPort: &raw mut (*call).phPort,
+            ppThroughput: &raw mut (*call).pThroughput,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            numPorts: *params.pnumPorts,
+            phPort: *params.pphPort,
+            pThroughput: *params.ppThroughput,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.numPorts, self.phPort, self.pThroughput)
+    }
+}
+
+/// Traces a call to `zesFabricPortGetMultiPortThroughput`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesFabricPortGetMultiPortThroughput_Tracing(
+    hDevice: zes_device_handle_t,
+    numPorts: u32,
+    phPort: *mut zes_fabric_port_handle_t,
+    pThroughput: *mut *mut zes_fabric_port_throughput_t,
+) -> ze_result_t {
+    rt::route::<
+        zesFabricPortGetMultiPortThroughput,
+    >()(hDevice, numPorts, phPort, pThroughput)
+}
+
+/// A pointer to `zesFabricPortGetProperties`.
+pub type zes_pfnFabricPortGetProperties_t = unsafe extern "C-unwind" fn(
+    hPort: zes_fabric_port_handle_t,
+    pProperties: *mut zes_fabric_port_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesFabricPortGetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_fabric_port_get_properties_params_t {
+    pub phPort: *mut zes_fabric_port_handle_t,
+    pub ppProperties: *mut *mut zes_fabric_port_properties_t,
+}
+
+/// A prologue or epilogue of `zesFabricPortGetProperties`.
+pub type zes_pfnFabricPortGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_fabric_port_get_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesFabricPortGetProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesFabricPortGetProperties {
+    /// In.
+    pub hPort: zes_fabric_port_handle_t,
+    /// In and out.
+    pub pProperties: *mut zes_fabric_port_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesFabricPortGetProperties {
+    type Pointer = zes_pfnFabricPortGetProperties_t;
+    type Params = zes_fabric_port_get_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesFabricPortGetProperties";
+    const INDEX: usize = Position::zesFabricPortGetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesFabricPortGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 0),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFabricPortGetProperties>>(
+            hPort: zes_fabric_port_handle_t,
+            pProperties: *mut zes_fabric_port_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesFabricPortGetProperties {
+                hPort,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_fabric_port_get_properties_params_t {
+            phPort: &raw mut (*call).hPort,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hPort: *params.phPort,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hPort, self.pProperties)
+    }
+}
+
+/// Traces a call to `zesFabricPortGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesFabricPortGetProperties_Tracing(
+    hPort: zes_fabric_port_handle_t,
+    pProperties: *mut zes_fabric_port_properties_t,
+) -> ze_result_t {
+    rt::route::<zesFabricPortGetProperties>()(hPort, pProperties)
 }
 
 /// A pointer to `zesFabricPortGetState`.
@@ -857,49 +974,49 @@ pub unsafe extern "C-unwind" fn zesFabricPortGetThroughput_Tracing(
     rt::route::<zesFabricPortGetThroughput>()(hPort, pThroughput)
 }
 
-/// A pointer to `zesFabricPortGetFabricErrorCounters`.
-pub type zes_pfnFabricPortGetFabricErrorCounters_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesFabricPortSetConfig`.
+pub type zes_pfnFabricPortSetConfig_t = unsafe extern "C-unwind" fn(
     hPort: zes_fabric_port_handle_t,
-    pErrors: *mut zes_fabric_port_error_counters_t,
+    pConfig: *const zes_fabric_port_config_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesFabricPortGetFabricErrorCounters`.
+/// Pointers to the arguments of `zesFabricPortSetConfig`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_fabric_port_get_fabric_error_counters_params_t {
+pub struct zes_fabric_port_set_config_params_t {
     pub phPort: *mut zes_fabric_port_handle_t,
-    pub ppErrors: *mut *mut zes_fabric_port_error_counters_t,
+    pub ppConfig: *mut *const zes_fabric_port_config_t,
 }
 
-/// A prologue or epilogue of `zesFabricPortGetFabricErrorCounters`.
-pub type zes_pfnFabricPortGetFabricErrorCountersCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_fabric_port_get_fabric_error_counters_params_t,
+/// A prologue or epilogue of `zesFabricPortSetConfig`.
+pub type zes_pfnFabricPortSetConfigCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_fabric_port_set_config_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesFabricPortGetFabricErrorCounters`. Since 1.7.
+/// A call to `zesFabricPortSetConfig`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zesFabricPortGetFabricErrorCounters {
+pub struct zesFabricPortSetConfig {
     /// In.
     pub hPort: zes_fabric_port_handle_t,
-    /// In and out.
-    pub pErrors: *mut zes_fabric_port_error_counters_t,
+    /// In.
+    pub pConfig: *const zes_fabric_port_config_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFabricPortGetFabricErrorCounters {
-    type Pointer = zes_pfnFabricPortGetFabricErrorCounters_t;
-    type Params = zes_fabric_port_get_fabric_error_counters_params_t;
+unsafe impl rt::Function for zesFabricPortSetConfig {
+    type Pointer = zes_pfnFabricPortSetConfig_t;
+    type Params = zes_fabric_port_set_config_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFabricPortGetFabricErrorCounters";
-    const INDEX: usize = Position::zesFabricPortGetFabricErrorCounters as usize;
+    const NAME: &::core::ffi::CStr = c"zesFabricPortSetConfig";
+    const INDEX: usize = Position::zesFabricPortSetConfig as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFabricPortGetFabricErrorCountersRegisterCallback",
+        c"zelTracerZesFabricPortSetConfigRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 6).since(1, 7),
+        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -908,163 +1025,46 @@ unsafe impl rt::Function for zesFabricPortGetFabricErrorCounters {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesFabricPortGetFabricErrorCounters>,
-        >(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFabricPortSetConfig>>(
             hPort: zes_fabric_port_handle_t,
-            pErrors: *mut zes_fabric_port_error_counters_t,
+            pConfig: *const zes_fabric_port_config_t,
         ) -> ze_result_t {
-            H::handle(zesFabricPortGetFabricErrorCounters {
+            H::handle(zesFabricPortSetConfig {
                 hPort,
-                pErrors,
+                pConfig,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_fabric_port_get_fabric_error_counters_params_t {
+        zes_fabric_port_set_config_params_t {
             phPort: &raw mut (*call).hPort,
-            ppErrors: &raw mut (*call).pErrors,
+            ppConfig: &raw mut (*call).pConfig,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hPort: *params.phPort,
-            pErrors: *params.ppErrors,
+            pConfig: *params.ppConfig,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hPort, self.pErrors)
+        next(self.hPort, self.pConfig)
     }
 }
 
-/// Traces a call to `zesFabricPortGetFabricErrorCounters`.
+/// Traces a call to `zesFabricPortSetConfig`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFabricPortGetFabricErrorCounters_Tracing(
+pub unsafe extern "C-unwind" fn zesFabricPortSetConfig_Tracing(
     hPort: zes_fabric_port_handle_t,
-    pErrors: *mut zes_fabric_port_error_counters_t,
+    pConfig: *const zes_fabric_port_config_t,
 ) -> ze_result_t {
-    rt::route::<zesFabricPortGetFabricErrorCounters>()(hPort, pErrors)
-}
-
-/// A pointer to `zesFabricPortGetMultiPortThroughput`.
-pub type zes_pfnFabricPortGetMultiPortThroughput_t = unsafe extern "C-unwind" fn(
-    hDevice: zes_device_handle_t,
-    numPorts: u32,
-    phPort: *mut zes_fabric_port_handle_t,
-    pThroughput: *mut *mut zes_fabric_port_throughput_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesFabricPortGetMultiPortThroughput`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_fabric_port_get_multi_port_throughput_params_t {
-    pub phDevice: *mut zes_device_handle_t,
-    pub pnumPorts: *mut u32,
-    pub pphPort: *mut *mut zes_fabric_port_handle_t,
-    pub ppThroughput: *mut *mut *mut zes_fabric_port_throughput_t,
-}
-
-/// A prologue or epilogue of `zesFabricPortGetMultiPortThroughput`.
-pub type zes_pfnFabricPortGetMultiPortThroughputCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_fabric_port_get_multi_port_throughput_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesFabricPortGetMultiPortThroughput`. Since 1.7.
-#[derive(Clone, Copy, Debug)]
-pub struct zesFabricPortGetMultiPortThroughput {
-    /// In.
-    pub hDevice: zes_device_handle_t,
-    /// In.
-    pub numPorts: u32,
-    /// In, `numPorts` elements.
-    pub phPort: *mut zes_fabric_port_handle_t,
-    /// Out, `numPorts` elements.
-    pub pThroughput: *mut *mut zes_fabric_port_throughput_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFabricPortGetMultiPortThroughput {
-    type Pointer = zes_pfnFabricPortGetMultiPortThroughput_t;
-    type Params = zes_fabric_port_get_multi_port_throughput_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFabricPortGetMultiPortThroughput";
-    const INDEX: usize = Position::zesFabricPortGetMultiPortThroughput as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFabricPortGetMultiPortThroughputRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFabricPortProcAddrTable", 7).since(1, 7),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesFabricPortGetMultiPortThroughput>,
-        >(
-            hDevice: zes_device_handle_t,
-            numPorts: u32,
-            phPort: *mut zes_fabric_port_handle_t,
-            pThroughput: *mut *mut zes_fabric_port_throughput_t,
-        ) -> ze_result_t {
-            H::handle(zesFabricPortGetMultiPortThroughput {
-                hDevice,
-                numPorts,
-                phPort,
-                pThroughput,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_fabric_port_get_multi_port_throughput_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            pnumPorts: &raw mut (*call).numPorts,
-            pphPort: &raw mut (*call).phPort,
-            ppThroughput: &raw mut (*call).pThroughput,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            numPorts: *params.pnumPorts,
-            phPort: *params.pphPort,
-            pThroughput: *params.ppThroughput,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.numPorts, self.phPort, self.pThroughput)
-    }
-}
-
-/// Traces a call to `zesFabricPortGetMultiPortThroughput`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFabricPortGetMultiPortThroughput_Tracing(
-    hDevice: zes_device_handle_t,
-    numPorts: u32,
-    phPort: *mut zes_fabric_port_handle_t,
-    pThroughput: *mut *mut zes_fabric_port_throughput_t,
-) -> ze_result_t {
-    rt::route::<
-        zesFabricPortGetMultiPortThroughput,
-    >()(hDevice, numPorts, phPort, pThroughput)
+    rt::route::<zesFabricPortSetConfig>()(hPort, pConfig)
 }
 
 /// Function pointers, in the order of the ABI.

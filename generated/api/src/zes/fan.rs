@@ -3,6 +3,30 @@
 use super::*;
 
 /// Since 1.0.
+/// Announced by [`ZES_STRUCTURE_TYPE_FAN_CONFIG`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_fan_config_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In and out.
+    pub mode: zes_fan_speed_mode_t,
+    /// In and out.
+    pub speedFixed: zes_fan_speed_t,
+    /// Out.
+    pub speedTable: zes_fan_speed_table_t,
+}
+
+impl Default for zes_fan_config_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct zes_fan_handle_t(pub *mut c_void);
@@ -19,80 +43,6 @@ unsafe impl Send for zes_fan_handle_t {}
 
 /// Safety: as for `Send`.
 unsafe impl Sync for zes_fan_handle_t {}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_fan_speed_mode_t(pub u32);
-
-pub const ZES_FAN_SPEED_MODE_DEFAULT: zes_fan_speed_mode_t = zes_fan_speed_mode_t(0);
-pub const ZES_FAN_SPEED_MODE_FIXED: zes_fan_speed_mode_t = zes_fan_speed_mode_t(1);
-pub const ZES_FAN_SPEED_MODE_TABLE: zes_fan_speed_mode_t = zes_fan_speed_mode_t(2);
-pub const ZES_FAN_SPEED_MODE_FORCE_UINT32: zes_fan_speed_mode_t = zes_fan_speed_mode_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_fan_speed_units_t(pub u32);
-
-pub const ZES_FAN_SPEED_UNITS_RPM: zes_fan_speed_units_t = zes_fan_speed_units_t(0);
-pub const ZES_FAN_SPEED_UNITS_PERCENT: zes_fan_speed_units_t = zes_fan_speed_units_t(1);
-pub const ZES_FAN_SPEED_UNITS_FORCE_UINT32: zes_fan_speed_units_t = zes_fan_speed_units_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_fan_speed_t {
-    /// In and out.
-    pub speed: i32,
-    /// In and out.
-    pub units: zes_fan_speed_units_t,
-}
-
-impl Default for zes_fan_speed_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_fan_temp_speed_t {
-    /// In and out.
-    pub temperature: u32,
-    /// In and out.
-    pub speed: zes_fan_speed_t,
-}
-
-impl Default for zes_fan_temp_speed_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_fan_speed_table_t {
-    /// In and out.
-    pub numPoints: i32,
-    /// In and out.
-    pub table: [zes_fan_temp_speed_t; 32],
-}
-
-impl Default for zes_fan_speed_table_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
 
 /// Since 1.0.
 /// Announced by [`ZES_STRUCTURE_TYPE_FAN_PROPERTIES`].
@@ -127,27 +77,167 @@ impl Default for zes_fan_properties_t {
 }
 
 /// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_FAN_CONFIG`].
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_fan_speed_mode_t(pub u32);
+
+pub const ZES_FAN_SPEED_MODE_DEFAULT: zes_fan_speed_mode_t = zes_fan_speed_mode_t(0);
+pub const ZES_FAN_SPEED_MODE_FIXED: zes_fan_speed_mode_t = zes_fan_speed_mode_t(1);
+pub const ZES_FAN_SPEED_MODE_TABLE: zes_fan_speed_mode_t = zes_fan_speed_mode_t(2);
+pub const ZES_FAN_SPEED_MODE_FORCE_UINT32: zes_fan_speed_mode_t = zes_fan_speed_mode_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zes_fan_config_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
+pub struct zes_fan_speed_t {
     /// In and out.
-    pub mode: zes_fan_speed_mode_t,
+    pub speed: i32,
     /// In and out.
-    pub speedFixed: zes_fan_speed_t,
-    /// Out.
-    pub speedTable: zes_fan_speed_table_t,
+    pub units: zes_fan_speed_units_t,
 }
 
-impl Default for zes_fan_config_t {
+impl Default for zes_fan_speed_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_fan_speed_table_t {
+    /// In and out.
+    pub numPoints: i32,
+    /// In and out.
+    pub table: [zes_fan_temp_speed_t; 32],
+}
+
+impl Default for zes_fan_speed_table_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_fan_speed_units_t(pub u32);
+
+pub const ZES_FAN_SPEED_UNITS_RPM: zes_fan_speed_units_t = zes_fan_speed_units_t(0);
+pub const ZES_FAN_SPEED_UNITS_PERCENT: zes_fan_speed_units_t = zes_fan_speed_units_t(1);
+pub const ZES_FAN_SPEED_UNITS_FORCE_UINT32: zes_fan_speed_units_t = zes_fan_speed_units_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_fan_temp_speed_t {
+    /// In and out.
+    pub temperature: u32,
+    /// In and out.
+    pub speed: zes_fan_speed_t,
+}
+
+impl Default for zes_fan_temp_speed_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// A pointer to `zesFanGetConfig`.
+pub type zes_pfnFanGetConfig_t = unsafe extern "C-unwind" fn(
+    hFan: zes_fan_handle_t,
+    pConfig: *mut zes_fan_config_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesFanGetConfig`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_fan_get_config_params_t {
+    pub phFan: *mut zes_fan_handle_t,
+    pub ppConfig: *mut *mut zes_fan_config_t,
+}
+
+/// A prologue or epilogue of `zesFanGetConfig`.
+pub type zes_pfnFanGetConfigCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_fan_get_config_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesFanGetConfig`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesFanGetConfig {
+    /// In.
+    pub hFan: zes_fan_handle_t,
+    /// In and out.
+    pub pConfig: *mut zes_fan_config_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesFanGetConfig {
+    type Pointer = zes_pfnFanGetConfig_t;
+    type Params = zes_fan_get_config_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesFanGetConfig";
+    const INDEX: usize = Position::zesFanGetConfig as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesFanGetConfigRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFanProcAddrTable", 1),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFanGetConfig>>(
+            hFan: zes_fan_handle_t,
+            pConfig: *mut zes_fan_config_t,
+        ) -> ze_result_t {
+            H::handle(zesFanGetConfig { hFan, pConfig })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_fan_get_config_params_t {
+            phFan: &raw mut (*call).hFan,
+            ppConfig: &raw mut (*call).pConfig,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hFan: *params.phFan,
+            pConfig: *params.ppConfig,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hFan, self.pConfig)
+    }
+}
+
+/// Traces a call to `zesFanGetConfig`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesFanGetConfig_Tracing(
+    hFan: zes_fan_handle_t,
+    pConfig: *mut zes_fan_config_t,
+) -> ze_result_t {
+    rt::route::<zesFanGetConfig>()(hFan, pConfig)
 }
 
 /// A pointer to `zesFanGetProperties`.
@@ -243,49 +333,53 @@ pub unsafe extern "C-unwind" fn zesFanGetProperties_Tracing(
     rt::route::<zesFanGetProperties>()(hFan, pProperties)
 }
 
-/// A pointer to `zesFanGetConfig`.
-pub type zes_pfnFanGetConfig_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesFanGetState`.
+pub type zes_pfnFanGetState_t = unsafe extern "C-unwind" fn(
     hFan: zes_fan_handle_t,
-    pConfig: *mut zes_fan_config_t,
+    units: zes_fan_speed_units_t,
+    pSpeed: *mut i32,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesFanGetConfig`.
+/// Pointers to the arguments of `zesFanGetState`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_fan_get_config_params_t {
+pub struct zes_fan_get_state_params_t {
     pub phFan: *mut zes_fan_handle_t,
-    pub ppConfig: *mut *mut zes_fan_config_t,
+    pub punits: *mut zes_fan_speed_units_t,
+    pub ppSpeed: *mut *mut i32,
 }
 
-/// A prologue or epilogue of `zesFanGetConfig`.
-pub type zes_pfnFanGetConfigCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_fan_get_config_params_t,
+/// A prologue or epilogue of `zesFanGetState`.
+pub type zes_pfnFanGetStateCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_fan_get_state_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesFanGetConfig`. Since 1.0.
+/// A call to `zesFanGetState`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zesFanGetConfig {
+pub struct zesFanGetState {
     /// In.
     pub hFan: zes_fan_handle_t,
+    /// In.
+    pub units: zes_fan_speed_units_t,
     /// In and out.
-    pub pConfig: *mut zes_fan_config_t,
+    pub pSpeed: *mut i32,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFanGetConfig {
-    type Pointer = zes_pfnFanGetConfig_t;
-    type Params = zes_fan_get_config_params_t;
+unsafe impl rt::Function for zesFanGetState {
+    type Pointer = zes_pfnFanGetState_t;
+    type Params = zes_fan_get_state_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFanGetConfig";
-    const INDEX: usize = Position::zesFanGetConfig as usize;
+    const NAME: &::core::ffi::CStr = c"zesFanGetState";
+    const INDEX: usize = Position::zesFanGetState as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFanGetConfigRegisterCallback",
+        c"zelTracerZesFanGetStateRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFanProcAddrTable", 1),
+        rt::table::Place::new(c"zesGetFanProcAddrTable", 5),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -294,43 +388,51 @@ unsafe impl rt::Function for zesFanGetConfig {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFanGetConfig>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFanGetState>>(
             hFan: zes_fan_handle_t,
-            pConfig: *mut zes_fan_config_t,
+            units: zes_fan_speed_units_t,
+            pSpeed: *mut i32,
         ) -> ze_result_t {
-            H::handle(zesFanGetConfig { hFan, pConfig })
+            H::handle(zesFanGetState {
+                hFan,
+                units,
+                pSpeed,
+            })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_fan_get_config_params_t {
+        zes_fan_get_state_params_t {
             phFan: &raw mut (*call).hFan,
-            ppConfig: &raw mut (*call).pConfig,
+            punits: &raw mut (*call).units,
+            ppSpeed: &raw mut (*call).pSpeed,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hFan: *params.phFan,
-            pConfig: *params.ppConfig,
+            units: *params.punits,
+            pSpeed: *params.ppSpeed,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hFan, self.pConfig)
+        next(self.hFan, self.units, self.pSpeed)
     }
 }
 
-/// Traces a call to `zesFanGetConfig`.
+/// Traces a call to `zesFanGetState`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFanGetConfig_Tracing(
+pub unsafe extern "C-unwind" fn zesFanGetState_Tracing(
     hFan: zes_fan_handle_t,
-    pConfig: *mut zes_fan_config_t,
+    units: zes_fan_speed_units_t,
+    pSpeed: *mut i32,
 ) -> ze_result_t {
-    rt::route::<zesFanGetConfig>()(hFan, pConfig)
+    rt::route::<zesFanGetState>()(hFan, units, pSpeed)
 }
 
 /// A pointer to `zesFanSetDefaultMode`.
@@ -597,108 +699,6 @@ pub unsafe extern "C-unwind" fn zesFanSetSpeedTableMode_Tracing(
     speedTable: *const zes_fan_speed_table_t,
 ) -> ze_result_t {
     rt::route::<zesFanSetSpeedTableMode>()(hFan, speedTable)
-}
-
-/// A pointer to `zesFanGetState`.
-pub type zes_pfnFanGetState_t = unsafe extern "C-unwind" fn(
-    hFan: zes_fan_handle_t,
-    units: zes_fan_speed_units_t,
-    pSpeed: *mut i32,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesFanGetState`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_fan_get_state_params_t {
-    pub phFan: *mut zes_fan_handle_t,
-    pub punits: *mut zes_fan_speed_units_t,
-    pub ppSpeed: *mut *mut i32,
-}
-
-/// A prologue or epilogue of `zesFanGetState`.
-pub type zes_pfnFanGetStateCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_fan_get_state_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesFanGetState`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesFanGetState {
-    /// In.
-    pub hFan: zes_fan_handle_t,
-    /// In.
-    pub units: zes_fan_speed_units_t,
-    /// In and out.
-    pub pSpeed: *mut i32,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFanGetState {
-    type Pointer = zes_pfnFanGetState_t;
-    type Params = zes_fan_get_state_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFanGetState";
-    const INDEX: usize = Position::zesFanGetState as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFanGetStateRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFanProcAddrTable", 5),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFanGetState>>(
-            hFan: zes_fan_handle_t,
-            units: zes_fan_speed_units_t,
-            pSpeed: *mut i32,
-        ) -> ze_result_t {
-            H::handle(zesFanGetState {
-                hFan,
-                units,
-                pSpeed,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_fan_get_state_params_t {
-            phFan: &raw mut (*call).hFan,
-            punits: &raw mut (*call).units,
-            ppSpeed: &raw mut (*call).pSpeed,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hFan: *params.phFan,
-            units: *params.punits,
-            pSpeed: *params.ppSpeed,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hFan, self.units, self.pSpeed)
-    }
-}
-
-/// Traces a call to `zesFanGetState`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFanGetState_Tracing(
-    hFan: zes_fan_handle_t,
-    units: zes_fan_speed_units_t,
-    pSpeed: *mut i32,
-) -> ze_result_t {
-    rt::route::<zesFanGetState>()(hFan, units, pSpeed)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -48,99 +48,6 @@ impl Default for zes_firmware_properties_t {
     }
 }
 
-/// A pointer to `zesFirmwareGetProperties`.
-pub type zes_pfnFirmwareGetProperties_t = unsafe extern "C-unwind" fn(
-    hFirmware: zes_firmware_handle_t,
-    pProperties: *mut zes_firmware_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesFirmwareGetProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_firmware_get_properties_params_t {
-    pub phFirmware: *mut zes_firmware_handle_t,
-    pub ppProperties: *mut *mut zes_firmware_properties_t,
-}
-
-/// A prologue or epilogue of `zesFirmwareGetProperties`.
-pub type zes_pfnFirmwareGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_firmware_get_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesFirmwareGetProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesFirmwareGetProperties {
-    /// In.
-    pub hFirmware: zes_firmware_handle_t,
-    /// In and out.
-    pub pProperties: *mut zes_firmware_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFirmwareGetProperties {
-    type Pointer = zes_pfnFirmwareGetProperties_t;
-    type Params = zes_firmware_get_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFirmwareGetProperties";
-    const INDEX: usize = Position::zesFirmwareGetProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFirmwareGetPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFirmwareProcAddrTable", 0),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFirmwareGetProperties>>(
-            hFirmware: zes_firmware_handle_t,
-            pProperties: *mut zes_firmware_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesFirmwareGetProperties {
-                hFirmware,
-                pProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_firmware_get_properties_params_t {
-            phFirmware: &raw mut (*call).hFirmware,
-            ppProperties: &raw mut (*call).pProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hFirmware: *params.phFirmware,
-            pProperties: *params.ppProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hFirmware, self.pProperties)
-    }
-}
-
-/// Traces a call to `zesFirmwareGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFirmwareGetProperties_Tracing(
-    hFirmware: zes_firmware_handle_t,
-    pProperties: *mut zes_firmware_properties_t,
-) -> ze_result_t {
-    rt::route::<zesFirmwareGetProperties>()(hFirmware, pProperties)
-}
-
 /// A pointer to `zesFirmwareFlash`.
 pub type zes_pfnFirmwareFlash_t = unsafe extern "C-unwind" fn(
     hFirmware: zes_firmware_handle_t,
@@ -243,99 +150,6 @@ pub unsafe extern "C-unwind" fn zesFirmwareFlash_Tracing(
     rt::route::<zesFirmwareFlash>()(hFirmware, pImage, size)
 }
 
-/// A pointer to `zesFirmwareGetFlashProgress`.
-pub type zes_pfnFirmwareGetFlashProgress_t = unsafe extern "C-unwind" fn(
-    hFirmware: zes_firmware_handle_t,
-    pCompletionPercent: *mut u32,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesFirmwareGetFlashProgress`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_firmware_get_flash_progress_params_t {
-    pub phFirmware: *mut zes_firmware_handle_t,
-    pub ppCompletionPercent: *mut *mut u32,
-}
-
-/// A prologue or epilogue of `zesFirmwareGetFlashProgress`.
-pub type zes_pfnFirmwareGetFlashProgressCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_firmware_get_flash_progress_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesFirmwareGetFlashProgress`. Since 1.8.
-#[derive(Clone, Copy, Debug)]
-pub struct zesFirmwareGetFlashProgress {
-    /// In.
-    pub hFirmware: zes_firmware_handle_t,
-    /// In and out.
-    pub pCompletionPercent: *mut u32,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFirmwareGetFlashProgress {
-    type Pointer = zes_pfnFirmwareGetFlashProgress_t;
-    type Params = zes_firmware_get_flash_progress_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFirmwareGetFlashProgress";
-    const INDEX: usize = Position::zesFirmwareGetFlashProgress as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFirmwareGetFlashProgressRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFirmwareProcAddrTable", 2).since(1, 8),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFirmwareGetFlashProgress>>(
-            hFirmware: zes_firmware_handle_t,
-            pCompletionPercent: *mut u32,
-        ) -> ze_result_t {
-            H::handle(zesFirmwareGetFlashProgress {
-                hFirmware,
-                pCompletionPercent,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_firmware_get_flash_progress_params_t {
-            phFirmware: &raw mut (*call).hFirmware,
-            ppCompletionPercent: &raw mut (*call).pCompletionPercent,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hFirmware: *params.phFirmware,
-            pCompletionPercent: *params.ppCompletionPercent,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hFirmware, self.pCompletionPercent)
-    }
-}
-
-/// Traces a call to `zesFirmwareGetFlashProgress`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFirmwareGetFlashProgress_Tracing(
-    hFirmware: zes_firmware_handle_t,
-    pCompletionPercent: *mut u32,
-) -> ze_result_t {
-    rt::route::<zesFirmwareGetFlashProgress>()(hFirmware, pCompletionPercent)
-}
-
 /// A pointer to `zesFirmwareGetConsoleLogs`.
 pub type zes_pfnFirmwareGetConsoleLogs_t = unsafe extern "C-unwind" fn(
     hFirmware: zes_firmware_handle_t,
@@ -436,6 +250,192 @@ pub unsafe extern "C-unwind" fn zesFirmwareGetConsoleLogs_Tracing(
     pFirmwareLog: *mut c_char,
 ) -> ze_result_t {
     rt::route::<zesFirmwareGetConsoleLogs>()(hFirmware, pSize, pFirmwareLog)
+}
+
+/// A pointer to `zesFirmwareGetFlashProgress`.
+pub type zes_pfnFirmwareGetFlashProgress_t = unsafe extern "C-unwind" fn(
+    hFirmware: zes_firmware_handle_t,
+    pCompletionPercent: *mut u32,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesFirmwareGetFlashProgress`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_firmware_get_flash_progress_params_t {
+    pub phFirmware: *mut zes_firmware_handle_t,
+    pub ppCompletionPercent: *mut *mut u32,
+}
+
+/// A prologue or epilogue of `zesFirmwareGetFlashProgress`.
+pub type zes_pfnFirmwareGetFlashProgressCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_firmware_get_flash_progress_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesFirmwareGetFlashProgress`. Since 1.8.
+#[derive(Clone, Copy, Debug)]
+pub struct zesFirmwareGetFlashProgress {
+    /// In.
+    pub hFirmware: zes_firmware_handle_t,
+    /// In and out.
+    pub pCompletionPercent: *mut u32,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesFirmwareGetFlashProgress {
+    type Pointer = zes_pfnFirmwareGetFlashProgress_t;
+    type Params = zes_firmware_get_flash_progress_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesFirmwareGetFlashProgress";
+    const INDEX: usize = Position::zesFirmwareGetFlashProgress as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesFirmwareGetFlashProgressRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFirmwareProcAddrTable", 2).since(1, 8),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFirmwareGetFlashProgress>>(
+            hFirmware: zes_firmware_handle_t,
+            pCompletionPercent: *mut u32,
+        ) -> ze_result_t {
+            H::handle(zesFirmwareGetFlashProgress {
+                hFirmware,
+                pCompletionPercent,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_firmware_get_flash_progress_params_t {
+            phFirmware: &raw mut (*call).hFirmware,
+            ppCompletionPercent: &raw mut (*call).pCompletionPercent,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hFirmware: *params.phFirmware,
+            pCompletionPercent: *params.ppCompletionPercent,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hFirmware, self.pCompletionPercent)
+    }
+}
+
+/// Traces a call to `zesFirmwareGetFlashProgress`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesFirmwareGetFlashProgress_Tracing(
+    hFirmware: zes_firmware_handle_t,
+    pCompletionPercent: *mut u32,
+) -> ze_result_t {
+    rt::route::<zesFirmwareGetFlashProgress>()(hFirmware, pCompletionPercent)
+}
+
+/// A pointer to `zesFirmwareGetProperties`.
+pub type zes_pfnFirmwareGetProperties_t = unsafe extern "C-unwind" fn(
+    hFirmware: zes_firmware_handle_t,
+    pProperties: *mut zes_firmware_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesFirmwareGetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_firmware_get_properties_params_t {
+    pub phFirmware: *mut zes_firmware_handle_t,
+    pub ppProperties: *mut *mut zes_firmware_properties_t,
+}
+
+/// A prologue or epilogue of `zesFirmwareGetProperties`.
+pub type zes_pfnFirmwareGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_firmware_get_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesFirmwareGetProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesFirmwareGetProperties {
+    /// In.
+    pub hFirmware: zes_firmware_handle_t,
+    /// In and out.
+    pub pProperties: *mut zes_firmware_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesFirmwareGetProperties {
+    type Pointer = zes_pfnFirmwareGetProperties_t;
+    type Params = zes_firmware_get_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesFirmwareGetProperties";
+    const INDEX: usize = Position::zesFirmwareGetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesFirmwareGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFirmwareProcAddrTable", 0),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFirmwareGetProperties>>(
+            hFirmware: zes_firmware_handle_t,
+            pProperties: *mut zes_firmware_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesFirmwareGetProperties {
+                hFirmware,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_firmware_get_properties_params_t {
+            phFirmware: &raw mut (*call).hFirmware,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hFirmware: *params.phFirmware,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hFirmware, self.pProperties)
+    }
+}
+
+/// Traces a call to `zesFirmwareGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesFirmwareGetProperties_Tracing(
+    hFirmware: zes_firmware_handle_t,
+    pProperties: *mut zes_firmware_properties_t,
+) -> ze_result_t {
+    rt::route::<zesFirmwareGetProperties>()(hFirmware, pProperties)
 }
 
 /// A pointer to `zesFirmwareGetSecurityVersionExp`.

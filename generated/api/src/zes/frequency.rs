@@ -70,6 +70,36 @@ impl Default for zes_freq_range_t {
 }
 
 /// Since 1.0.
+/// Announced by [`ZES_STRUCTURE_TYPE_FREQ_STATE`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_freq_state_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// Out.
+    pub currentVoltage: f64,
+    /// Out.
+    pub request: f64,
+    /// Out.
+    pub tdp: f64,
+    /// Out.
+    pub efficient: f64,
+    /// Out.
+    pub actual: f64,
+    /// Out.
+    pub throttleReasons: zes_freq_throttle_reason_flags_t,
+}
+
+impl Default for zes_freq_state_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct zes_freq_throttle_reason_flags_t(pub u32);
@@ -131,36 +161,6 @@ impl ::core::ops::BitAnd for zes_freq_throttle_reason_flags_t {
 }
 
 /// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_FREQ_STATE`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_freq_state_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// Out.
-    pub currentVoltage: f64,
-    /// Out.
-    pub request: f64,
-    /// Out.
-    pub tdp: f64,
-    /// Out.
-    pub efficient: f64,
-    /// Out.
-    pub actual: f64,
-    /// Out.
-    pub throttleReasons: zes_freq_throttle_reason_flags_t,
-}
-
-impl Default for zes_freq_state_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct zes_freq_throttle_time_t {
@@ -176,17 +176,6 @@ impl Default for zes_freq_throttle_time_t {
         unsafe { ::core::mem::zeroed() }
     }
 }
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_oc_mode_t(pub u32);
-
-pub const ZES_OC_MODE_OFF: zes_oc_mode_t = zes_oc_mode_t(0);
-pub const ZES_OC_MODE_OVERRIDE: zes_oc_mode_t = zes_oc_mode_t(1);
-pub const ZES_OC_MODE_INTERPOLATIVE: zes_oc_mode_t = zes_oc_mode_t(2);
-pub const ZES_OC_MODE_FIXED: zes_oc_mode_t = zes_oc_mode_t(3);
-pub const ZES_OC_MODE_FORCE_UINT32: zes_oc_mode_t = zes_oc_mode_t(0x7fffffff);
 
 /// Since 1.0.
 /// Announced by [`ZES_STRUCTURE_TYPE_OC_CAPABILITIES`].
@@ -232,98 +221,16 @@ impl Default for zes_oc_capabilities_t {
     }
 }
 
-/// A pointer to `zesFrequencyGetProperties`.
-pub type zes_pfnFrequencyGetProperties_t = unsafe extern "C-unwind" fn(
-    hFrequency: zes_freq_handle_t,
-    pProperties: *mut zes_freq_properties_t,
-) -> ze_result_t;
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_oc_mode_t(pub u32);
 
-/// Pointers to the arguments of `zesFrequencyGetProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_frequency_get_properties_params_t {
-    pub phFrequency: *mut zes_freq_handle_t,
-    pub ppProperties: *mut *mut zes_freq_properties_t,
-}
-
-/// A prologue or epilogue of `zesFrequencyGetProperties`.
-pub type zes_pfnFrequencyGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_frequency_get_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesFrequencyGetProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesFrequencyGetProperties {
-    /// In.
-    pub hFrequency: zes_freq_handle_t,
-    /// In and out.
-    pub pProperties: *mut zes_freq_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFrequencyGetProperties {
-    type Pointer = zes_pfnFrequencyGetProperties_t;
-    type Params = zes_frequency_get_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFrequencyGetProperties";
-    const INDEX: usize = Position::zesFrequencyGetProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFrequencyGetPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 0),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyGetProperties>>(
-            hFrequency: zes_freq_handle_t,
-            pProperties: *mut zes_freq_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesFrequencyGetProperties {
-                hFrequency,
-                pProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_frequency_get_properties_params_t {
-            phFrequency: &raw mut (*call).hFrequency,
-            ppProperties: &raw mut (*call).pProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hFrequency: *params.phFrequency,
-            pProperties: *params.ppProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hFrequency, self.pProperties)
-    }
-}
-
-/// Traces a call to `zesFrequencyGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFrequencyGetProperties_Tracing(
-    hFrequency: zes_freq_handle_t,
-    pProperties: *mut zes_freq_properties_t,
-) -> ze_result_t {
-    rt::route::<zesFrequencyGetProperties>()(hFrequency, pProperties)
-}
+pub const ZES_OC_MODE_OFF: zes_oc_mode_t = zes_oc_mode_t(0);
+pub const ZES_OC_MODE_OVERRIDE: zes_oc_mode_t = zes_oc_mode_t(1);
+pub const ZES_OC_MODE_INTERPOLATIVE: zes_oc_mode_t = zes_oc_mode_t(2);
+pub const ZES_OC_MODE_FIXED: zes_oc_mode_t = zes_oc_mode_t(3);
+pub const ZES_OC_MODE_FORCE_UINT32: zes_oc_mode_t = zes_oc_mode_t(0x7fffffff);
 
 /// A pointer to `zesFrequencyGetAvailableClocks`.
 pub type zes_pfnFrequencyGetAvailableClocks_t = unsafe extern "C-unwind" fn(
@@ -429,6 +336,99 @@ pub unsafe extern "C-unwind" fn zesFrequencyGetAvailableClocks_Tracing(
     rt::route::<zesFrequencyGetAvailableClocks>()(hFrequency, pCount, phFrequency)
 }
 
+/// A pointer to `zesFrequencyGetProperties`.
+pub type zes_pfnFrequencyGetProperties_t = unsafe extern "C-unwind" fn(
+    hFrequency: zes_freq_handle_t,
+    pProperties: *mut zes_freq_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesFrequencyGetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_frequency_get_properties_params_t {
+    pub phFrequency: *mut zes_freq_handle_t,
+    pub ppProperties: *mut *mut zes_freq_properties_t,
+}
+
+/// A prologue or epilogue of `zesFrequencyGetProperties`.
+pub type zes_pfnFrequencyGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_frequency_get_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesFrequencyGetProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesFrequencyGetProperties {
+    /// In.
+    pub hFrequency: zes_freq_handle_t,
+    /// In and out.
+    pub pProperties: *mut zes_freq_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesFrequencyGetProperties {
+    type Pointer = zes_pfnFrequencyGetProperties_t;
+    type Params = zes_frequency_get_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesFrequencyGetProperties";
+    const INDEX: usize = Position::zesFrequencyGetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesFrequencyGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 0),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyGetProperties>>(
+            hFrequency: zes_freq_handle_t,
+            pProperties: *mut zes_freq_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesFrequencyGetProperties {
+                hFrequency,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_frequency_get_properties_params_t {
+            phFrequency: &raw mut (*call).hFrequency,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hFrequency: *params.phFrequency,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hFrequency, self.pProperties)
+    }
+}
+
+/// Traces a call to `zesFrequencyGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesFrequencyGetProperties_Tracing(
+    hFrequency: zes_freq_handle_t,
+    pProperties: *mut zes_freq_properties_t,
+) -> ze_result_t {
+    rt::route::<zesFrequencyGetProperties>()(hFrequency, pProperties)
+}
+
 /// A pointer to `zesFrequencyGetRange`.
 pub type zes_pfnFrequencyGetRange_t = unsafe extern "C-unwind" fn(
     hFrequency: zes_freq_handle_t,
@@ -520,99 +520,6 @@ pub unsafe extern "C-unwind" fn zesFrequencyGetRange_Tracing(
     pLimits: *mut zes_freq_range_t,
 ) -> ze_result_t {
     rt::route::<zesFrequencyGetRange>()(hFrequency, pLimits)
-}
-
-/// A pointer to `zesFrequencySetRange`.
-pub type zes_pfnFrequencySetRange_t = unsafe extern "C-unwind" fn(
-    hFrequency: zes_freq_handle_t,
-    pLimits: *const zes_freq_range_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesFrequencySetRange`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_frequency_set_range_params_t {
-    pub phFrequency: *mut zes_freq_handle_t,
-    pub ppLimits: *mut *const zes_freq_range_t,
-}
-
-/// A prologue or epilogue of `zesFrequencySetRange`.
-pub type zes_pfnFrequencySetRangeCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_frequency_set_range_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesFrequencySetRange`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesFrequencySetRange {
-    /// In.
-    pub hFrequency: zes_freq_handle_t,
-    /// In.
-    pub pLimits: *const zes_freq_range_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFrequencySetRange {
-    type Pointer = zes_pfnFrequencySetRange_t;
-    type Params = zes_frequency_set_range_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFrequencySetRange";
-    const INDEX: usize = Position::zesFrequencySetRange as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFrequencySetRangeRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 3),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencySetRange>>(
-            hFrequency: zes_freq_handle_t,
-            pLimits: *const zes_freq_range_t,
-        ) -> ze_result_t {
-            H::handle(zesFrequencySetRange {
-                hFrequency,
-                pLimits,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_frequency_set_range_params_t {
-            phFrequency: &raw mut (*call).hFrequency,
-            ppLimits: &raw mut (*call).pLimits,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hFrequency: *params.phFrequency,
-            pLimits: *params.ppLimits,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hFrequency, self.pLimits)
-    }
-}
-
-/// Traces a call to `zesFrequencySetRange`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFrequencySetRange_Tracing(
-    hFrequency: zes_freq_handle_t,
-    pLimits: *const zes_freq_range_t,
-) -> ze_result_t {
-    rt::route::<zesFrequencySetRange>()(hFrequency, pLimits)
 }
 
 /// A pointer to `zesFrequencyGetState`.
@@ -986,49 +893,49 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcGetFrequencyTarget_Tracing(
     rt::route::<zesFrequencyOcGetFrequencyTarget>()(hFrequency, pCurrentOcFrequency)
 }
 
-/// A pointer to `zesFrequencyOcSetFrequencyTarget`.
-pub type zes_pfnFrequencyOcSetFrequencyTarget_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesFrequencyOcGetIccMax`.
+pub type zes_pfnFrequencyOcGetIccMax_t = unsafe extern "C-unwind" fn(
     hFrequency: zes_freq_handle_t,
-    CurrentOcFrequency: f64,
+    pOcIccMax: *mut f64,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesFrequencyOcSetFrequencyTarget`.
+/// Pointers to the arguments of `zesFrequencyOcGetIccMax`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_frequency_oc_set_frequency_target_params_t {
+pub struct zes_frequency_oc_get_icc_max_params_t {
     pub phFrequency: *mut zes_freq_handle_t,
-    pub pCurrentOcFrequency: *mut f64,
+    pub ppOcIccMax: *mut *mut f64,
 }
 
-/// A prologue or epilogue of `zesFrequencyOcSetFrequencyTarget`.
-pub type zes_pfnFrequencyOcSetFrequencyTargetCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_frequency_oc_set_frequency_target_params_t,
+/// A prologue or epilogue of `zesFrequencyOcGetIccMax`.
+pub type zes_pfnFrequencyOcGetIccMaxCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_frequency_oc_get_icc_max_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesFrequencyOcSetFrequencyTarget`. Since 1.0.
+/// A call to `zesFrequencyOcGetIccMax`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zesFrequencyOcSetFrequencyTarget {
+pub struct zesFrequencyOcGetIccMax {
     /// In.
     pub hFrequency: zes_freq_handle_t,
-    /// In.
-    pub CurrentOcFrequency: f64,
+    /// In and out.
+    pub pOcIccMax: *mut f64,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFrequencyOcSetFrequencyTarget {
-    type Pointer = zes_pfnFrequencyOcSetFrequencyTarget_t;
-    type Params = zes_frequency_oc_set_frequency_target_params_t;
+unsafe impl rt::Function for zesFrequencyOcGetIccMax {
+    type Pointer = zes_pfnFrequencyOcGetIccMax_t;
+    type Params = zes_frequency_oc_get_icc_max_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFrequencyOcSetFrequencyTarget";
-    const INDEX: usize = Position::zesFrequencyOcSetFrequencyTarget as usize;
+    const NAME: &::core::ffi::CStr = c"zesFrequencyOcGetIccMax";
+    const INDEX: usize = Position::zesFrequencyOcGetIccMax as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFrequencyOcSetFrequencyTargetRegisterCallback",
+        c"zelTracerZesFrequencyOcGetIccMaxRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 8),
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 13),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1037,45 +944,232 @@ unsafe impl rt::Function for zesFrequencyOcSetFrequencyTarget {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesFrequencyOcSetFrequencyTarget>,
-        >(hFrequency: zes_freq_handle_t, CurrentOcFrequency: f64) -> ze_result_t {
-            H::handle(zesFrequencyOcSetFrequencyTarget {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcGetIccMax>>(
+            hFrequency: zes_freq_handle_t,
+            pOcIccMax: *mut f64,
+        ) -> ze_result_t {
+            H::handle(zesFrequencyOcGetIccMax {
                 hFrequency,
-                CurrentOcFrequency,
+                pOcIccMax,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_frequency_oc_set_frequency_target_params_t {
+        zes_frequency_oc_get_icc_max_params_t {
             phFrequency: &raw mut (*call).hFrequency,
-            pCurrentOcFrequency: &raw mut (*call).CurrentOcFrequency,
+            ppOcIccMax: &raw mut (*call).pOcIccMax,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hFrequency: *params.phFrequency,
-            CurrentOcFrequency: *params.pCurrentOcFrequency,
+            pOcIccMax: *params.ppOcIccMax,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hFrequency, self.CurrentOcFrequency)
+        next(self.hFrequency, self.pOcIccMax)
     }
 }
 
-/// Traces a call to `zesFrequencyOcSetFrequencyTarget`.
+/// Traces a call to `zesFrequencyOcGetIccMax`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFrequencyOcSetFrequencyTarget_Tracing(
+pub unsafe extern "C-unwind" fn zesFrequencyOcGetIccMax_Tracing(
     hFrequency: zes_freq_handle_t,
-    CurrentOcFrequency: f64,
+    pOcIccMax: *mut f64,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyOcSetFrequencyTarget>()(hFrequency, CurrentOcFrequency)
+    rt::route::<zesFrequencyOcGetIccMax>()(hFrequency, pOcIccMax)
+}
+
+/// A pointer to `zesFrequencyOcGetMode`.
+pub type zes_pfnFrequencyOcGetMode_t = unsafe extern "C-unwind" fn(
+    hFrequency: zes_freq_handle_t,
+    pCurrentOcMode: *mut zes_oc_mode_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesFrequencyOcGetMode`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_frequency_oc_get_mode_params_t {
+    pub phFrequency: *mut zes_freq_handle_t,
+    pub ppCurrentOcMode: *mut *mut zes_oc_mode_t,
+}
+
+/// A prologue or epilogue of `zesFrequencyOcGetMode`.
+pub type zes_pfnFrequencyOcGetModeCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_frequency_oc_get_mode_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesFrequencyOcGetMode`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesFrequencyOcGetMode {
+    /// In.
+    pub hFrequency: zes_freq_handle_t,
+    /// Out.
+    pub pCurrentOcMode: *mut zes_oc_mode_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesFrequencyOcGetMode {
+    type Pointer = zes_pfnFrequencyOcGetMode_t;
+    type Params = zes_frequency_oc_get_mode_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesFrequencyOcGetMode";
+    const INDEX: usize = Position::zesFrequencyOcGetMode as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesFrequencyOcGetModeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 12),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcGetMode>>(
+            hFrequency: zes_freq_handle_t,
+            pCurrentOcMode: *mut zes_oc_mode_t,
+        ) -> ze_result_t {
+            H::handle(zesFrequencyOcGetMode {
+                hFrequency,
+                pCurrentOcMode,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_frequency_oc_get_mode_params_t {
+            phFrequency: &raw mut (*call).hFrequency,
+            ppCurrentOcMode: &raw mut (*call).pCurrentOcMode,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hFrequency: *params.phFrequency,
+            pCurrentOcMode: *params.ppCurrentOcMode,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hFrequency, self.pCurrentOcMode)
+    }
+}
+
+/// Traces a call to `zesFrequencyOcGetMode`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesFrequencyOcGetMode_Tracing(
+    hFrequency: zes_freq_handle_t,
+    pCurrentOcMode: *mut zes_oc_mode_t,
+) -> ze_result_t {
+    rt::route::<zesFrequencyOcGetMode>()(hFrequency, pCurrentOcMode)
+}
+
+/// A pointer to `zesFrequencyOcGetTjMax`.
+pub type zes_pfnFrequencyOcGetTjMax_t = unsafe extern "C-unwind" fn(
+    hFrequency: zes_freq_handle_t,
+    pOcTjMax: *mut f64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesFrequencyOcGetTjMax`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_frequency_oc_get_tj_max_params_t {
+    pub phFrequency: *mut zes_freq_handle_t,
+    pub ppOcTjMax: *mut *mut f64,
+}
+
+/// A prologue or epilogue of `zesFrequencyOcGetTjMax`.
+pub type zes_pfnFrequencyOcGetTjMaxCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_frequency_oc_get_tj_max_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesFrequencyOcGetTjMax`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesFrequencyOcGetTjMax {
+    /// In.
+    pub hFrequency: zes_freq_handle_t,
+    /// In and out.
+    pub pOcTjMax: *mut f64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesFrequencyOcGetTjMax {
+    type Pointer = zes_pfnFrequencyOcGetTjMax_t;
+    type Params = zes_frequency_oc_get_tj_max_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesFrequencyOcGetTjMax";
+    const INDEX: usize = Position::zesFrequencyOcGetTjMax as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesFrequencyOcGetTjMaxRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 15),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcGetTjMax>>(
+            hFrequency: zes_freq_handle_t,
+            pOcTjMax: *mut f64,
+        ) -> ze_result_t {
+            H::handle(zesFrequencyOcGetTjMax {
+                hFrequency,
+                pOcTjMax,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_frequency_oc_get_tj_max_params_t {
+            phFrequency: &raw mut (*call).hFrequency,
+            ppOcTjMax: &raw mut (*call).pOcTjMax,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hFrequency: *params.phFrequency,
+            pOcTjMax: *params.ppOcTjMax,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hFrequency, self.pOcTjMax)
+    }
+}
+
+/// Traces a call to `zesFrequencyOcGetTjMax`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesFrequencyOcGetTjMax_Tracing(
+    hFrequency: zes_freq_handle_t,
+    pOcTjMax: *mut f64,
+) -> ze_result_t {
+    rt::route::<zesFrequencyOcGetTjMax>()(hFrequency, pOcTjMax)
 }
 
 /// A pointer to `zesFrequencyOcGetVoltageTarget`.
@@ -1184,6 +1278,377 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcGetVoltageTarget_Tracing(
     >()(hFrequency, pCurrentVoltageTarget, pCurrentVoltageOffset)
 }
 
+/// A pointer to `zesFrequencyOcSetFrequencyTarget`.
+pub type zes_pfnFrequencyOcSetFrequencyTarget_t = unsafe extern "C-unwind" fn(
+    hFrequency: zes_freq_handle_t,
+    CurrentOcFrequency: f64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesFrequencyOcSetFrequencyTarget`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_frequency_oc_set_frequency_target_params_t {
+    pub phFrequency: *mut zes_freq_handle_t,
+    pub pCurrentOcFrequency: *mut f64,
+}
+
+/// A prologue or epilogue of `zesFrequencyOcSetFrequencyTarget`.
+pub type zes_pfnFrequencyOcSetFrequencyTargetCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_frequency_oc_set_frequency_target_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesFrequencyOcSetFrequencyTarget`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesFrequencyOcSetFrequencyTarget {
+    /// In.
+    pub hFrequency: zes_freq_handle_t,
+    /// In.
+    pub CurrentOcFrequency: f64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesFrequencyOcSetFrequencyTarget {
+    type Pointer = zes_pfnFrequencyOcSetFrequencyTarget_t;
+    type Params = zes_frequency_oc_set_frequency_target_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesFrequencyOcSetFrequencyTarget";
+    const INDEX: usize = Position::zesFrequencyOcSetFrequencyTarget as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesFrequencyOcSetFrequencyTargetRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 8),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesFrequencyOcSetFrequencyTarget>,
+        >(hFrequency: zes_freq_handle_t, CurrentOcFrequency: f64) -> ze_result_t {
+            H::handle(zesFrequencyOcSetFrequencyTarget {
+                hFrequency,
+                CurrentOcFrequency,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_frequency_oc_set_frequency_target_params_t {
+            phFrequency: &raw mut (*call).hFrequency,
+            pCurrentOcFrequency: &raw mut (*call).CurrentOcFrequency,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hFrequency: *params.phFrequency,
+            CurrentOcFrequency: *params.pCurrentOcFrequency,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hFrequency, self.CurrentOcFrequency)
+    }
+}
+
+/// Traces a call to `zesFrequencyOcSetFrequencyTarget`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesFrequencyOcSetFrequencyTarget_Tracing(
+    hFrequency: zes_freq_handle_t,
+    CurrentOcFrequency: f64,
+) -> ze_result_t {
+    rt::route::<zesFrequencyOcSetFrequencyTarget>()(hFrequency, CurrentOcFrequency)
+}
+
+/// A pointer to `zesFrequencyOcSetIccMax`.
+pub type zes_pfnFrequencyOcSetIccMax_t = unsafe extern "C-unwind" fn(
+    hFrequency: zes_freq_handle_t,
+    ocIccMax: f64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesFrequencyOcSetIccMax`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_frequency_oc_set_icc_max_params_t {
+    pub phFrequency: *mut zes_freq_handle_t,
+    pub pocIccMax: *mut f64,
+}
+
+/// A prologue or epilogue of `zesFrequencyOcSetIccMax`.
+pub type zes_pfnFrequencyOcSetIccMaxCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_frequency_oc_set_icc_max_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesFrequencyOcSetIccMax`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesFrequencyOcSetIccMax {
+    /// In.
+    pub hFrequency: zes_freq_handle_t,
+    /// In.
+    pub ocIccMax: f64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesFrequencyOcSetIccMax {
+    type Pointer = zes_pfnFrequencyOcSetIccMax_t;
+    type Params = zes_frequency_oc_set_icc_max_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesFrequencyOcSetIccMax";
+    const INDEX: usize = Position::zesFrequencyOcSetIccMax as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesFrequencyOcSetIccMaxRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 14),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcSetIccMax>>(
+            hFrequency: zes_freq_handle_t,
+            ocIccMax: f64,
+        ) -> ze_result_t {
+            H::handle(zesFrequencyOcSetIccMax {
+                hFrequency,
+                ocIccMax,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_frequency_oc_set_icc_max_params_t {
+            phFrequency: &raw mut (*call).hFrequency,
+            pocIccMax: &raw mut (*call).ocIccMax,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hFrequency: *params.phFrequency,
+            ocIccMax: *params.pocIccMax,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hFrequency, self.ocIccMax)
+    }
+}
+
+/// Traces a call to `zesFrequencyOcSetIccMax`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesFrequencyOcSetIccMax_Tracing(
+    hFrequency: zes_freq_handle_t,
+    ocIccMax: f64,
+) -> ze_result_t {
+    rt::route::<zesFrequencyOcSetIccMax>()(hFrequency, ocIccMax)
+}
+
+/// A pointer to `zesFrequencyOcSetMode`.
+pub type zes_pfnFrequencyOcSetMode_t = unsafe extern "C-unwind" fn(
+    hFrequency: zes_freq_handle_t,
+    CurrentOcMode: zes_oc_mode_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesFrequencyOcSetMode`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_frequency_oc_set_mode_params_t {
+    pub phFrequency: *mut zes_freq_handle_t,
+    pub pCurrentOcMode: *mut zes_oc_mode_t,
+}
+
+/// A prologue or epilogue of `zesFrequencyOcSetMode`.
+pub type zes_pfnFrequencyOcSetModeCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_frequency_oc_set_mode_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesFrequencyOcSetMode`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesFrequencyOcSetMode {
+    /// In.
+    pub hFrequency: zes_freq_handle_t,
+    /// In.
+    pub CurrentOcMode: zes_oc_mode_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesFrequencyOcSetMode {
+    type Pointer = zes_pfnFrequencyOcSetMode_t;
+    type Params = zes_frequency_oc_set_mode_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesFrequencyOcSetMode";
+    const INDEX: usize = Position::zesFrequencyOcSetMode as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesFrequencyOcSetModeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 11),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcSetMode>>(
+            hFrequency: zes_freq_handle_t,
+            CurrentOcMode: zes_oc_mode_t,
+        ) -> ze_result_t {
+            H::handle(zesFrequencyOcSetMode {
+                hFrequency,
+                CurrentOcMode,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_frequency_oc_set_mode_params_t {
+            phFrequency: &raw mut (*call).hFrequency,
+            pCurrentOcMode: &raw mut (*call).CurrentOcMode,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hFrequency: *params.phFrequency,
+            CurrentOcMode: *params.pCurrentOcMode,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hFrequency, self.CurrentOcMode)
+    }
+}
+
+/// Traces a call to `zesFrequencyOcSetMode`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesFrequencyOcSetMode_Tracing(
+    hFrequency: zes_freq_handle_t,
+    CurrentOcMode: zes_oc_mode_t,
+) -> ze_result_t {
+    rt::route::<zesFrequencyOcSetMode>()(hFrequency, CurrentOcMode)
+}
+
+/// A pointer to `zesFrequencyOcSetTjMax`.
+pub type zes_pfnFrequencyOcSetTjMax_t = unsafe extern "C-unwind" fn(
+    hFrequency: zes_freq_handle_t,
+    ocTjMax: f64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesFrequencyOcSetTjMax`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_frequency_oc_set_tj_max_params_t {
+    pub phFrequency: *mut zes_freq_handle_t,
+    pub pocTjMax: *mut f64,
+}
+
+/// A prologue or epilogue of `zesFrequencyOcSetTjMax`.
+pub type zes_pfnFrequencyOcSetTjMaxCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_frequency_oc_set_tj_max_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesFrequencyOcSetTjMax`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesFrequencyOcSetTjMax {
+    /// In.
+    pub hFrequency: zes_freq_handle_t,
+    /// In.
+    pub ocTjMax: f64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesFrequencyOcSetTjMax {
+    type Pointer = zes_pfnFrequencyOcSetTjMax_t;
+    type Params = zes_frequency_oc_set_tj_max_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesFrequencyOcSetTjMax";
+    const INDEX: usize = Position::zesFrequencyOcSetTjMax as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesFrequencyOcSetTjMaxRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 16),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcSetTjMax>>(
+            hFrequency: zes_freq_handle_t,
+            ocTjMax: f64,
+        ) -> ze_result_t {
+            H::handle(zesFrequencyOcSetTjMax {
+                hFrequency,
+                ocTjMax,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_frequency_oc_set_tj_max_params_t {
+            phFrequency: &raw mut (*call).hFrequency,
+            pocTjMax: &raw mut (*call).ocTjMax,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hFrequency: *params.phFrequency,
+            ocTjMax: *params.pocTjMax,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hFrequency, self.ocTjMax)
+    }
+}
+
+/// Traces a call to `zesFrequencyOcSetTjMax`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesFrequencyOcSetTjMax_Tracing(
+    hFrequency: zes_freq_handle_t,
+    ocTjMax: f64,
+) -> ze_result_t {
+    rt::route::<zesFrequencyOcSetTjMax>()(hFrequency, ocTjMax)
+}
+
 /// A pointer to `zesFrequencyOcSetVoltageTarget`.
 pub type zes_pfnFrequencyOcSetVoltageTarget_t = unsafe extern "C-unwind" fn(
     hFrequency: zes_freq_handle_t,
@@ -1290,49 +1755,49 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcSetVoltageTarget_Tracing(
     >()(hFrequency, CurrentVoltageTarget, CurrentVoltageOffset)
 }
 
-/// A pointer to `zesFrequencyOcSetMode`.
-pub type zes_pfnFrequencyOcSetMode_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesFrequencySetRange`.
+pub type zes_pfnFrequencySetRange_t = unsafe extern "C-unwind" fn(
     hFrequency: zes_freq_handle_t,
-    CurrentOcMode: zes_oc_mode_t,
+    pLimits: *const zes_freq_range_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesFrequencyOcSetMode`.
+/// Pointers to the arguments of `zesFrequencySetRange`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_frequency_oc_set_mode_params_t {
+pub struct zes_frequency_set_range_params_t {
     pub phFrequency: *mut zes_freq_handle_t,
-    pub pCurrentOcMode: *mut zes_oc_mode_t,
+    pub ppLimits: *mut *const zes_freq_range_t,
 }
 
-/// A prologue or epilogue of `zesFrequencyOcSetMode`.
-pub type zes_pfnFrequencyOcSetModeCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_frequency_oc_set_mode_params_t,
+/// A prologue or epilogue of `zesFrequencySetRange`.
+pub type zes_pfnFrequencySetRangeCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_frequency_set_range_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesFrequencyOcSetMode`. Since 1.0.
+/// A call to `zesFrequencySetRange`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zesFrequencyOcSetMode {
+pub struct zesFrequencySetRange {
     /// In.
     pub hFrequency: zes_freq_handle_t,
     /// In.
-    pub CurrentOcMode: zes_oc_mode_t,
+    pub pLimits: *const zes_freq_range_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFrequencyOcSetMode {
-    type Pointer = zes_pfnFrequencyOcSetMode_t;
-    type Params = zes_frequency_oc_set_mode_params_t;
+unsafe impl rt::Function for zesFrequencySetRange {
+    type Pointer = zes_pfnFrequencySetRange_t;
+    type Params = zes_frequency_set_range_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFrequencyOcSetMode";
-    const INDEX: usize = Position::zesFrequencyOcSetMode as usize;
+    const NAME: &::core::ffi::CStr = c"zesFrequencySetRange";
+    const INDEX: usize = Position::zesFrequencySetRange as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFrequencyOcSetModeRegisterCallback",
+        c"zelTracerZesFrequencySetRangeRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 11),
+        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1341,511 +1806,46 @@ unsafe impl rt::Function for zesFrequencyOcSetMode {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcSetMode>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencySetRange>>(
             hFrequency: zes_freq_handle_t,
-            CurrentOcMode: zes_oc_mode_t,
+            pLimits: *const zes_freq_range_t,
         ) -> ze_result_t {
-            H::handle(zesFrequencyOcSetMode {
+            H::handle(zesFrequencySetRange {
                 hFrequency,
-                CurrentOcMode,
+                pLimits,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_frequency_oc_set_mode_params_t {
+        zes_frequency_set_range_params_t {
             phFrequency: &raw mut (*call).hFrequency,
-            pCurrentOcMode: &raw mut (*call).CurrentOcMode,
+            ppLimits: &raw mut (*call).pLimits,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hFrequency: *params.phFrequency,
-            CurrentOcMode: *params.pCurrentOcMode,
+            pLimits: *params.ppLimits,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hFrequency, self.CurrentOcMode)
+        next(self.hFrequency, self.pLimits)
     }
 }
 
-/// Traces a call to `zesFrequencyOcSetMode`.
+/// Traces a call to `zesFrequencySetRange`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFrequencyOcSetMode_Tracing(
+pub unsafe extern "C-unwind" fn zesFrequencySetRange_Tracing(
     hFrequency: zes_freq_handle_t,
-    CurrentOcMode: zes_oc_mode_t,
+    pLimits: *const zes_freq_range_t,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyOcSetMode>()(hFrequency, CurrentOcMode)
-}
-
-/// A pointer to `zesFrequencyOcGetMode`.
-pub type zes_pfnFrequencyOcGetMode_t = unsafe extern "C-unwind" fn(
-    hFrequency: zes_freq_handle_t,
-    pCurrentOcMode: *mut zes_oc_mode_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesFrequencyOcGetMode`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_frequency_oc_get_mode_params_t {
-    pub phFrequency: *mut zes_freq_handle_t,
-    pub ppCurrentOcMode: *mut *mut zes_oc_mode_t,
-}
-
-/// A prologue or epilogue of `zesFrequencyOcGetMode`.
-pub type zes_pfnFrequencyOcGetModeCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_frequency_oc_get_mode_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesFrequencyOcGetMode`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesFrequencyOcGetMode {
-    /// In.
-    pub hFrequency: zes_freq_handle_t,
-    /// Out.
-    pub pCurrentOcMode: *mut zes_oc_mode_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFrequencyOcGetMode {
-    type Pointer = zes_pfnFrequencyOcGetMode_t;
-    type Params = zes_frequency_oc_get_mode_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFrequencyOcGetMode";
-    const INDEX: usize = Position::zesFrequencyOcGetMode as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFrequencyOcGetModeRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 12),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcGetMode>>(
-            hFrequency: zes_freq_handle_t,
-            pCurrentOcMode: *mut zes_oc_mode_t,
-        ) -> ze_result_t {
-            H::handle(zesFrequencyOcGetMode {
-                hFrequency,
-                pCurrentOcMode,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_frequency_oc_get_mode_params_t {
-            phFrequency: &raw mut (*call).hFrequency,
-            ppCurrentOcMode: &raw mut (*call).pCurrentOcMode,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hFrequency: *params.phFrequency,
-            pCurrentOcMode: *params.ppCurrentOcMode,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hFrequency, self.pCurrentOcMode)
-    }
-}
-
-/// Traces a call to `zesFrequencyOcGetMode`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFrequencyOcGetMode_Tracing(
-    hFrequency: zes_freq_handle_t,
-    pCurrentOcMode: *mut zes_oc_mode_t,
-) -> ze_result_t {
-    rt::route::<zesFrequencyOcGetMode>()(hFrequency, pCurrentOcMode)
-}
-
-/// A pointer to `zesFrequencyOcGetIccMax`.
-pub type zes_pfnFrequencyOcGetIccMax_t = unsafe extern "C-unwind" fn(
-    hFrequency: zes_freq_handle_t,
-    pOcIccMax: *mut f64,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesFrequencyOcGetIccMax`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_frequency_oc_get_icc_max_params_t {
-    pub phFrequency: *mut zes_freq_handle_t,
-    pub ppOcIccMax: *mut *mut f64,
-}
-
-/// A prologue or epilogue of `zesFrequencyOcGetIccMax`.
-pub type zes_pfnFrequencyOcGetIccMaxCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_frequency_oc_get_icc_max_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesFrequencyOcGetIccMax`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesFrequencyOcGetIccMax {
-    /// In.
-    pub hFrequency: zes_freq_handle_t,
-    /// In and out.
-    pub pOcIccMax: *mut f64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFrequencyOcGetIccMax {
-    type Pointer = zes_pfnFrequencyOcGetIccMax_t;
-    type Params = zes_frequency_oc_get_icc_max_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFrequencyOcGetIccMax";
-    const INDEX: usize = Position::zesFrequencyOcGetIccMax as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFrequencyOcGetIccMaxRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 13),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcGetIccMax>>(
-            hFrequency: zes_freq_handle_t,
-            pOcIccMax: *mut f64,
-        ) -> ze_result_t {
-            H::handle(zesFrequencyOcGetIccMax {
-                hFrequency,
-                pOcIccMax,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_frequency_oc_get_icc_max_params_t {
-            phFrequency: &raw mut (*call).hFrequency,
-            ppOcIccMax: &raw mut (*call).pOcIccMax,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hFrequency: *params.phFrequency,
-            pOcIccMax: *params.ppOcIccMax,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hFrequency, self.pOcIccMax)
-    }
-}
-
-/// Traces a call to `zesFrequencyOcGetIccMax`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFrequencyOcGetIccMax_Tracing(
-    hFrequency: zes_freq_handle_t,
-    pOcIccMax: *mut f64,
-) -> ze_result_t {
-    rt::route::<zesFrequencyOcGetIccMax>()(hFrequency, pOcIccMax)
-}
-
-/// A pointer to `zesFrequencyOcSetIccMax`.
-pub type zes_pfnFrequencyOcSetIccMax_t = unsafe extern "C-unwind" fn(
-    hFrequency: zes_freq_handle_t,
-    ocIccMax: f64,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesFrequencyOcSetIccMax`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_frequency_oc_set_icc_max_params_t {
-    pub phFrequency: *mut zes_freq_handle_t,
-    pub pocIccMax: *mut f64,
-}
-
-/// A prologue or epilogue of `zesFrequencyOcSetIccMax`.
-pub type zes_pfnFrequencyOcSetIccMaxCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_frequency_oc_set_icc_max_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesFrequencyOcSetIccMax`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesFrequencyOcSetIccMax {
-    /// In.
-    pub hFrequency: zes_freq_handle_t,
-    /// In.
-    pub ocIccMax: f64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFrequencyOcSetIccMax {
-    type Pointer = zes_pfnFrequencyOcSetIccMax_t;
-    type Params = zes_frequency_oc_set_icc_max_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFrequencyOcSetIccMax";
-    const INDEX: usize = Position::zesFrequencyOcSetIccMax as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFrequencyOcSetIccMaxRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 14),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcSetIccMax>>(
-            hFrequency: zes_freq_handle_t,
-            ocIccMax: f64,
-        ) -> ze_result_t {
-            H::handle(zesFrequencyOcSetIccMax {
-                hFrequency,
-                ocIccMax,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_frequency_oc_set_icc_max_params_t {
-            phFrequency: &raw mut (*call).hFrequency,
-            pocIccMax: &raw mut (*call).ocIccMax,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hFrequency: *params.phFrequency,
-            ocIccMax: *params.pocIccMax,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hFrequency, self.ocIccMax)
-    }
-}
-
-/// Traces a call to `zesFrequencyOcSetIccMax`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFrequencyOcSetIccMax_Tracing(
-    hFrequency: zes_freq_handle_t,
-    ocIccMax: f64,
-) -> ze_result_t {
-    rt::route::<zesFrequencyOcSetIccMax>()(hFrequency, ocIccMax)
-}
-
-/// A pointer to `zesFrequencyOcGetTjMax`.
-pub type zes_pfnFrequencyOcGetTjMax_t = unsafe extern "C-unwind" fn(
-    hFrequency: zes_freq_handle_t,
-    pOcTjMax: *mut f64,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesFrequencyOcGetTjMax`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_frequency_oc_get_tj_max_params_t {
-    pub phFrequency: *mut zes_freq_handle_t,
-    pub ppOcTjMax: *mut *mut f64,
-}
-
-/// A prologue or epilogue of `zesFrequencyOcGetTjMax`.
-pub type zes_pfnFrequencyOcGetTjMaxCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_frequency_oc_get_tj_max_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesFrequencyOcGetTjMax`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesFrequencyOcGetTjMax {
-    /// In.
-    pub hFrequency: zes_freq_handle_t,
-    /// In and out.
-    pub pOcTjMax: *mut f64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFrequencyOcGetTjMax {
-    type Pointer = zes_pfnFrequencyOcGetTjMax_t;
-    type Params = zes_frequency_oc_get_tj_max_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFrequencyOcGetTjMax";
-    const INDEX: usize = Position::zesFrequencyOcGetTjMax as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFrequencyOcGetTjMaxRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 15),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcGetTjMax>>(
-            hFrequency: zes_freq_handle_t,
-            pOcTjMax: *mut f64,
-        ) -> ze_result_t {
-            H::handle(zesFrequencyOcGetTjMax {
-                hFrequency,
-                pOcTjMax,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_frequency_oc_get_tj_max_params_t {
-            phFrequency: &raw mut (*call).hFrequency,
-            ppOcTjMax: &raw mut (*call).pOcTjMax,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hFrequency: *params.phFrequency,
-            pOcTjMax: *params.ppOcTjMax,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hFrequency, self.pOcTjMax)
-    }
-}
-
-/// Traces a call to `zesFrequencyOcGetTjMax`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFrequencyOcGetTjMax_Tracing(
-    hFrequency: zes_freq_handle_t,
-    pOcTjMax: *mut f64,
-) -> ze_result_t {
-    rt::route::<zesFrequencyOcGetTjMax>()(hFrequency, pOcTjMax)
-}
-
-/// A pointer to `zesFrequencyOcSetTjMax`.
-pub type zes_pfnFrequencyOcSetTjMax_t = unsafe extern "C-unwind" fn(
-    hFrequency: zes_freq_handle_t,
-    ocTjMax: f64,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesFrequencyOcSetTjMax`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_frequency_oc_set_tj_max_params_t {
-    pub phFrequency: *mut zes_freq_handle_t,
-    pub pocTjMax: *mut f64,
-}
-
-/// A prologue or epilogue of `zesFrequencyOcSetTjMax`.
-pub type zes_pfnFrequencyOcSetTjMaxCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_frequency_oc_set_tj_max_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesFrequencyOcSetTjMax`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesFrequencyOcSetTjMax {
-    /// In.
-    pub hFrequency: zes_freq_handle_t,
-    /// In.
-    pub ocTjMax: f64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesFrequencyOcSetTjMax {
-    type Pointer = zes_pfnFrequencyOcSetTjMax_t;
-    type Params = zes_frequency_oc_set_tj_max_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesFrequencyOcSetTjMax";
-    const INDEX: usize = Position::zesFrequencyOcSetTjMax as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesFrequencyOcSetTjMaxRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetFrequencyProcAddrTable", 16),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcSetTjMax>>(
-            hFrequency: zes_freq_handle_t,
-            ocTjMax: f64,
-        ) -> ze_result_t {
-            H::handle(zesFrequencyOcSetTjMax {
-                hFrequency,
-                ocTjMax,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_frequency_oc_set_tj_max_params_t {
-            phFrequency: &raw mut (*call).hFrequency,
-            pocTjMax: &raw mut (*call).ocTjMax,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hFrequency: *params.phFrequency,
-            ocTjMax: *params.pocTjMax,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hFrequency, self.ocTjMax)
-    }
-}
-
-/// Traces a call to `zesFrequencyOcSetTjMax`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesFrequencyOcSetTjMax_Tracing(
-    hFrequency: zes_freq_handle_t,
-    ocTjMax: f64,
-) -> ze_result_t {
-    rt::route::<zesFrequencyOcSetTjMax>()(hFrequency, ocTjMax)
+    rt::route::<zesFrequencySetRange>()(hFrequency, pLimits)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -3,6 +3,25 @@
 use super::*;
 
 /// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_led_color_t {
+    /// In and out.
+    pub red: f64,
+    /// In and out.
+    pub green: f64,
+    /// In and out.
+    pub blue: f64,
+}
+
+impl Default for zes_led_color_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct zes_led_handle_t(pub *mut c_void);
@@ -40,25 +59,6 @@ pub struct zes_led_properties_t {
 }
 
 impl Default for zes_led_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_led_color_t {
-    /// In and out.
-    pub red: f64,
-    /// In and out.
-    pub green: f64,
-    /// In and out.
-    pub blue: f64,
-}
-
-impl Default for zes_led_color_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -270,96 +270,6 @@ pub unsafe extern "C-unwind" fn zesLedGetState_Tracing(
     rt::route::<zesLedGetState>()(hLed, pState)
 }
 
-/// A pointer to `zesLedSetState`.
-pub type zes_pfnLedSetState_t = unsafe extern "C-unwind" fn(
-    hLed: zes_led_handle_t,
-    enable: ze_bool_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesLedSetState`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_led_set_state_params_t {
-    pub phLed: *mut zes_led_handle_t,
-    pub penable: *mut ze_bool_t,
-}
-
-/// A prologue or epilogue of `zesLedSetState`.
-pub type zes_pfnLedSetStateCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_led_set_state_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesLedSetState`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesLedSetState {
-    /// In.
-    pub hLed: zes_led_handle_t,
-    /// In.
-    pub enable: ze_bool_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesLedSetState {
-    type Pointer = zes_pfnLedSetState_t;
-    type Params = zes_led_set_state_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesLedSetState";
-    const INDEX: usize = Position::zesLedSetState as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesLedSetStateRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetLedProcAddrTable", 2),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesLedSetState>>(
-            hLed: zes_led_handle_t,
-            enable: ze_bool_t,
-        ) -> ze_result_t {
-            H::handle(zesLedSetState { hLed, enable })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_led_set_state_params_t {
-            phLed: &raw mut (*call).hLed,
-            penable: &raw mut (*call).enable,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hLed: *params.phLed,
-            enable: *params.penable,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hLed, self.enable)
-    }
-}
-
-/// Traces a call to `zesLedSetState`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesLedSetState_Tracing(
-    hLed: zes_led_handle_t,
-    enable: ze_bool_t,
-) -> ze_result_t {
-    rt::route::<zesLedSetState>()(hLed, enable)
-}
-
 /// A pointer to `zesLedSetColor`.
 pub type zes_pfnLedSetColor_t = unsafe extern "C-unwind" fn(
     hLed: zes_led_handle_t,
@@ -448,6 +358,96 @@ pub unsafe extern "C-unwind" fn zesLedSetColor_Tracing(
     pColor: *const zes_led_color_t,
 ) -> ze_result_t {
     rt::route::<zesLedSetColor>()(hLed, pColor)
+}
+
+/// A pointer to `zesLedSetState`.
+pub type zes_pfnLedSetState_t = unsafe extern "C-unwind" fn(
+    hLed: zes_led_handle_t,
+    enable: ze_bool_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesLedSetState`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_led_set_state_params_t {
+    pub phLed: *mut zes_led_handle_t,
+    pub penable: *mut ze_bool_t,
+}
+
+/// A prologue or epilogue of `zesLedSetState`.
+pub type zes_pfnLedSetStateCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_led_set_state_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesLedSetState`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesLedSetState {
+    /// In.
+    pub hLed: zes_led_handle_t,
+    /// In.
+    pub enable: ze_bool_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesLedSetState {
+    type Pointer = zes_pfnLedSetState_t;
+    type Params = zes_led_set_state_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesLedSetState";
+    const INDEX: usize = Position::zesLedSetState as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesLedSetStateRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetLedProcAddrTable", 2),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesLedSetState>>(
+            hLed: zes_led_handle_t,
+            enable: ze_bool_t,
+        ) -> ze_result_t {
+            H::handle(zesLedSetState { hLed, enable })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_led_set_state_params_t {
+            phLed: &raw mut (*call).hLed,
+            penable: &raw mut (*call).enable,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hLed: *params.phLed,
+            enable: *params.penable,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hLed, self.enable)
+    }
+}
+
+/// Traces a call to `zesLedSetState`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesLedSetState_Tracing(
+    hLed: zes_led_handle_t,
+    enable: ze_bool_t,
+) -> ze_result_t {
+    rt::route::<zesLedSetState>()(hLed, enable)
 }
 
 /// Function pointers, in the order of the ABI.

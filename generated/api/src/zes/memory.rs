@@ -2,6 +2,62 @@
 
 use super::*;
 
+/// Since 1.8.
+/// Announced by [`ZES_STRUCTURE_TYPE_MEM_BANDWIDTH_COUNTER_BITS_EXP_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_mem_bandwidth_counter_bits_exp_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub validBitsCount: u32,
+}
+
+impl Default for zes_mem_bandwidth_counter_bits_exp_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_mem_bandwidth_t {
+    /// Out.
+    pub readCounter: u64,
+    /// Out.
+    pub writeCounter: u64,
+    /// Out.
+    pub maxBandwidth: u64,
+    /// Out.
+    pub timestamp: u64,
+}
+
+impl Default for zes_mem_bandwidth_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.7.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_mem_ext_bandwidth_t {
+    /// Out.
+    pub memoryTimestampValidBits: u32,
+}
+
+impl Default for zes_mem_ext_bandwidth_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
 /// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,37 +79,14 @@ unsafe impl Sync for zes_mem_handle_t {}
 /// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_mem_type_t(pub u32);
+pub struct zes_mem_health_t(pub u32);
 
-pub const ZES_MEM_TYPE_HBM: zes_mem_type_t = zes_mem_type_t(0);
-pub const ZES_MEM_TYPE_DDR: zes_mem_type_t = zes_mem_type_t(1);
-pub const ZES_MEM_TYPE_DDR3: zes_mem_type_t = zes_mem_type_t(2);
-pub const ZES_MEM_TYPE_DDR4: zes_mem_type_t = zes_mem_type_t(3);
-pub const ZES_MEM_TYPE_DDR5: zes_mem_type_t = zes_mem_type_t(4);
-pub const ZES_MEM_TYPE_LPDDR: zes_mem_type_t = zes_mem_type_t(5);
-pub const ZES_MEM_TYPE_LPDDR3: zes_mem_type_t = zes_mem_type_t(6);
-pub const ZES_MEM_TYPE_LPDDR4: zes_mem_type_t = zes_mem_type_t(7);
-pub const ZES_MEM_TYPE_LPDDR5: zes_mem_type_t = zes_mem_type_t(8);
-pub const ZES_MEM_TYPE_SRAM: zes_mem_type_t = zes_mem_type_t(9);
-pub const ZES_MEM_TYPE_L1: zes_mem_type_t = zes_mem_type_t(10);
-pub const ZES_MEM_TYPE_L3: zes_mem_type_t = zes_mem_type_t(11);
-pub const ZES_MEM_TYPE_GRF: zes_mem_type_t = zes_mem_type_t(12);
-pub const ZES_MEM_TYPE_SLM: zes_mem_type_t = zes_mem_type_t(13);
-pub const ZES_MEM_TYPE_GDDR4: zes_mem_type_t = zes_mem_type_t(14);
-pub const ZES_MEM_TYPE_GDDR5: zes_mem_type_t = zes_mem_type_t(15);
-pub const ZES_MEM_TYPE_GDDR5X: zes_mem_type_t = zes_mem_type_t(16);
-pub const ZES_MEM_TYPE_GDDR6: zes_mem_type_t = zes_mem_type_t(17);
-pub const ZES_MEM_TYPE_GDDR6X: zes_mem_type_t = zes_mem_type_t(18);
-pub const ZES_MEM_TYPE_GDDR7: zes_mem_type_t = zes_mem_type_t(19);
-pub const ZES_MEM_TYPE_LPDDR5X: zes_mem_type_t = zes_mem_type_t(20);
-pub const ZES_MEM_TYPE_HBM2: zes_mem_type_t = zes_mem_type_t(21);
-pub const ZES_MEM_TYPE_DDR2: zes_mem_type_t = zes_mem_type_t(22);
-pub const ZES_MEM_TYPE_HBM2E: zes_mem_type_t = zes_mem_type_t(23);
-pub const ZES_MEM_TYPE_HBM3: zes_mem_type_t = zes_mem_type_t(24);
-pub const ZES_MEM_TYPE_HBM3E: zes_mem_type_t = zes_mem_type_t(25);
-pub const ZES_MEM_TYPE_HBM4: zes_mem_type_t = zes_mem_type_t(26);
-pub const ZES_MEM_TYPE_LPDDR6: zes_mem_type_t = zes_mem_type_t(27);
-pub const ZES_MEM_TYPE_FORCE_UINT32: zes_mem_type_t = zes_mem_type_t(0x7fffffff);
+pub const ZES_MEM_HEALTH_UNKNOWN: zes_mem_health_t = zes_mem_health_t(0);
+pub const ZES_MEM_HEALTH_OK: zes_mem_health_t = zes_mem_health_t(1);
+pub const ZES_MEM_HEALTH_DEGRADED: zes_mem_health_t = zes_mem_health_t(2);
+pub const ZES_MEM_HEALTH_CRITICAL: zes_mem_health_t = zes_mem_health_t(3);
+pub const ZES_MEM_HEALTH_REPLACE: zes_mem_health_t = zes_mem_health_t(4);
+pub const ZES_MEM_HEALTH_FORCE_UINT32: zes_mem_health_t = zes_mem_health_t(0x7fffffff);
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -64,17 +97,27 @@ pub const ZES_MEM_LOC_SYSTEM: zes_mem_loc_t = zes_mem_loc_t(0);
 pub const ZES_MEM_LOC_DEVICE: zes_mem_loc_t = zes_mem_loc_t(1);
 pub const ZES_MEM_LOC_FORCE_UINT32: zes_mem_loc_t = zes_mem_loc_t(0x7fffffff);
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_mem_health_t(pub u32);
+/// Since 1.8.
+/// Announced by [`ZES_STRUCTURE_TYPE_MEMORY_PAGE_OFFLINE_STATE_EXP`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_mem_page_offline_state_exp_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// Out.
+    pub memoryPageOffline: u32,
+    /// Out.
+    pub maxMemoryPageOffline: u32,
+}
 
-pub const ZES_MEM_HEALTH_UNKNOWN: zes_mem_health_t = zes_mem_health_t(0);
-pub const ZES_MEM_HEALTH_OK: zes_mem_health_t = zes_mem_health_t(1);
-pub const ZES_MEM_HEALTH_DEGRADED: zes_mem_health_t = zes_mem_health_t(2);
-pub const ZES_MEM_HEALTH_CRITICAL: zes_mem_health_t = zes_mem_health_t(3);
-pub const ZES_MEM_HEALTH_REPLACE: zes_mem_health_t = zes_mem_health_t(4);
-pub const ZES_MEM_HEALTH_FORCE_UINT32: zes_mem_health_t = zes_mem_health_t(0x7fffffff);
+impl Default for zes_mem_page_offline_state_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.0.
 /// Announced by [`ZES_STRUCTURE_TYPE_MEM_PROPERTIES`].
@@ -133,81 +176,131 @@ impl Default for zes_mem_state_t {
 }
 
 /// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_mem_type_t(pub u32);
+
+pub const ZES_MEM_TYPE_HBM: zes_mem_type_t = zes_mem_type_t(0);
+pub const ZES_MEM_TYPE_DDR: zes_mem_type_t = zes_mem_type_t(1);
+pub const ZES_MEM_TYPE_DDR3: zes_mem_type_t = zes_mem_type_t(2);
+pub const ZES_MEM_TYPE_DDR4: zes_mem_type_t = zes_mem_type_t(3);
+pub const ZES_MEM_TYPE_DDR5: zes_mem_type_t = zes_mem_type_t(4);
+pub const ZES_MEM_TYPE_LPDDR: zes_mem_type_t = zes_mem_type_t(5);
+pub const ZES_MEM_TYPE_LPDDR3: zes_mem_type_t = zes_mem_type_t(6);
+pub const ZES_MEM_TYPE_LPDDR4: zes_mem_type_t = zes_mem_type_t(7);
+pub const ZES_MEM_TYPE_LPDDR5: zes_mem_type_t = zes_mem_type_t(8);
+pub const ZES_MEM_TYPE_SRAM: zes_mem_type_t = zes_mem_type_t(9);
+pub const ZES_MEM_TYPE_L1: zes_mem_type_t = zes_mem_type_t(10);
+pub const ZES_MEM_TYPE_L3: zes_mem_type_t = zes_mem_type_t(11);
+pub const ZES_MEM_TYPE_GRF: zes_mem_type_t = zes_mem_type_t(12);
+pub const ZES_MEM_TYPE_SLM: zes_mem_type_t = zes_mem_type_t(13);
+pub const ZES_MEM_TYPE_GDDR4: zes_mem_type_t = zes_mem_type_t(14);
+pub const ZES_MEM_TYPE_GDDR5: zes_mem_type_t = zes_mem_type_t(15);
+pub const ZES_MEM_TYPE_GDDR5X: zes_mem_type_t = zes_mem_type_t(16);
+pub const ZES_MEM_TYPE_GDDR6: zes_mem_type_t = zes_mem_type_t(17);
+pub const ZES_MEM_TYPE_GDDR6X: zes_mem_type_t = zes_mem_type_t(18);
+pub const ZES_MEM_TYPE_GDDR7: zes_mem_type_t = zes_mem_type_t(19);
+pub const ZES_MEM_TYPE_LPDDR5X: zes_mem_type_t = zes_mem_type_t(20);
+pub const ZES_MEM_TYPE_HBM2: zes_mem_type_t = zes_mem_type_t(21);
+pub const ZES_MEM_TYPE_DDR2: zes_mem_type_t = zes_mem_type_t(22);
+pub const ZES_MEM_TYPE_HBM2E: zes_mem_type_t = zes_mem_type_t(23);
+pub const ZES_MEM_TYPE_HBM3: zes_mem_type_t = zes_mem_type_t(24);
+pub const ZES_MEM_TYPE_HBM3E: zes_mem_type_t = zes_mem_type_t(25);
+pub const ZES_MEM_TYPE_HBM4: zes_mem_type_t = zes_mem_type_t(26);
+pub const ZES_MEM_TYPE_LPDDR6: zes_mem_type_t = zes_mem_type_t(27);
+pub const ZES_MEM_TYPE_FORCE_UINT32: zes_mem_type_t = zes_mem_type_t(0x7fffffff);
+
+/// A pointer to `zesMemoryGetBandwidth`.
+pub type zes_pfnMemoryGetBandwidth_t = unsafe extern "C-unwind" fn(
+    hMemory: zes_mem_handle_t,
+    pBandwidth: *mut zes_mem_bandwidth_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesMemoryGetBandwidth`.
 #[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_memory_get_bandwidth_params_t {
+    pub phMemory: *mut zes_mem_handle_t,
+    pub ppBandwidth: *mut *mut zes_mem_bandwidth_t,
+}
+
+/// A prologue or epilogue of `zesMemoryGetBandwidth`.
+pub type zes_pfnMemoryGetBandwidthCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_memory_get_bandwidth_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesMemoryGetBandwidth`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zes_mem_bandwidth_t {
-    /// Out.
-    pub readCounter: u64,
-    /// Out.
-    pub writeCounter: u64,
-    /// Out.
-    pub maxBandwidth: u64,
-    /// Out.
-    pub timestamp: u64,
-}
-
-impl Default for zes_mem_bandwidth_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.7.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_mem_ext_bandwidth_t {
-    /// Out.
-    pub memoryTimestampValidBits: u32,
-}
-
-impl Default for zes_mem_ext_bandwidth_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.8.
-/// Announced by [`ZES_STRUCTURE_TYPE_MEMORY_PAGE_OFFLINE_STATE_EXP`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_mem_page_offline_state_exp_t {
+pub struct zesMemoryGetBandwidth {
     /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// Out.
-    pub memoryPageOffline: u32,
-    /// Out.
-    pub maxMemoryPageOffline: u32,
+    pub hMemory: zes_mem_handle_t,
+    /// In and out.
+    pub pBandwidth: *mut zes_mem_bandwidth_t,
 }
 
-impl Default for zes_mem_page_offline_state_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesMemoryGetBandwidth {
+    type Pointer = zes_pfnMemoryGetBandwidth_t;
+    type Params = zes_memory_get_bandwidth_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesMemoryGetBandwidth";
+    const INDEX: usize = Position::zesMemoryGetBandwidth as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesMemoryGetBandwidthRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetMemoryProcAddrTable", 2),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesMemoryGetBandwidth>>(
+            hMemory: zes_mem_handle_t,
+            pBandwidth: *mut zes_mem_bandwidth_t,
+        ) -> ze_result_t {
+            H::handle(zesMemoryGetBandwidth {
+                hMemory,
+                pBandwidth,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_memory_get_bandwidth_params_t {
+            phMemory: &raw mut (*call).hMemory,
+            ppBandwidth: &raw mut (*call).pBandwidth,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hMemory: *params.phMemory,
+            pBandwidth: *params.ppBandwidth,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hMemory, self.pBandwidth)
     }
 }
 
-/// Since 1.8.
-/// Announced by [`ZES_STRUCTURE_TYPE_MEM_BANDWIDTH_COUNTER_BITS_EXP_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_mem_bandwidth_counter_bits_exp_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub validBitsCount: u32,
-}
-
-impl Default for zes_mem_bandwidth_counter_bits_exp_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
+/// Traces a call to `zesMemoryGetBandwidth`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesMemoryGetBandwidth_Tracing(
+    hMemory: zes_mem_handle_t,
+    pBandwidth: *mut zes_mem_bandwidth_t,
+) -> ze_result_t {
+    rt::route::<zesMemoryGetBandwidth>()(hMemory, pBandwidth)
 }
 
 /// A pointer to `zesMemoryGetProperties`.
@@ -394,99 +487,6 @@ pub unsafe extern "C-unwind" fn zesMemoryGetState_Tracing(
     pState: *mut zes_mem_state_t,
 ) -> ze_result_t {
     rt::route::<zesMemoryGetState>()(hMemory, pState)
-}
-
-/// A pointer to `zesMemoryGetBandwidth`.
-pub type zes_pfnMemoryGetBandwidth_t = unsafe extern "C-unwind" fn(
-    hMemory: zes_mem_handle_t,
-    pBandwidth: *mut zes_mem_bandwidth_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesMemoryGetBandwidth`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_memory_get_bandwidth_params_t {
-    pub phMemory: *mut zes_mem_handle_t,
-    pub ppBandwidth: *mut *mut zes_mem_bandwidth_t,
-}
-
-/// A prologue or epilogue of `zesMemoryGetBandwidth`.
-pub type zes_pfnMemoryGetBandwidthCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_memory_get_bandwidth_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesMemoryGetBandwidth`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesMemoryGetBandwidth {
-    /// In.
-    pub hMemory: zes_mem_handle_t,
-    /// In and out.
-    pub pBandwidth: *mut zes_mem_bandwidth_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesMemoryGetBandwidth {
-    type Pointer = zes_pfnMemoryGetBandwidth_t;
-    type Params = zes_memory_get_bandwidth_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesMemoryGetBandwidth";
-    const INDEX: usize = Position::zesMemoryGetBandwidth as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesMemoryGetBandwidthRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetMemoryProcAddrTable", 2),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesMemoryGetBandwidth>>(
-            hMemory: zes_mem_handle_t,
-            pBandwidth: *mut zes_mem_bandwidth_t,
-        ) -> ze_result_t {
-            H::handle(zesMemoryGetBandwidth {
-                hMemory,
-                pBandwidth,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_memory_get_bandwidth_params_t {
-            phMemory: &raw mut (*call).hMemory,
-            ppBandwidth: &raw mut (*call).pBandwidth,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hMemory: *params.phMemory,
-            pBandwidth: *params.ppBandwidth,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hMemory, self.pBandwidth)
-    }
-}
-
-/// Traces a call to `zesMemoryGetBandwidth`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesMemoryGetBandwidth_Tracing(
-    hMemory: zes_mem_handle_t,
-    pBandwidth: *mut zes_mem_bandwidth_t,
-) -> ze_result_t {
-    rt::route::<zesMemoryGetBandwidth>()(hMemory, pBandwidth)
 }
 
 /// Function pointers, in the order of the ABI.

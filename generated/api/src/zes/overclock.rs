@@ -3,22 +3,39 @@
 use super::*;
 
 /// Since 1.5.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct zes_overclock_handle_t(pub *mut c_void);
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_control_property_t {
+    /// Out.
+    pub MinValue: f64,
+    /// Out.
+    pub MaxValue: f64,
+    /// Out.
+    pub StepValue: f64,
+    /// Out.
+    pub RefValue: f64,
+    /// Out.
+    pub DefaultValue: f64,
+}
 
-impl zes_overclock_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
+impl Default for zes_control_property_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for zes_overclock_handle_t {}
+/// Since 1.5.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_control_state_t(pub u32);
 
-/// Safety: as for `Send`.
-unsafe impl Sync for zes_overclock_handle_t {}
+pub const ZES_CONTROL_STATE_STATE_UNSET: zes_control_state_t = zes_control_state_t(0);
+pub const ZES_CONTROL_STATE_STATE_ACTIVE: zes_control_state_t = zes_control_state_t(2);
+pub const ZES_CONTROL_STATE_STATE_DISABLED: zes_control_state_t = zes_control_state_t(3);
+pub const ZES_CONTROL_STATE_FORCE_UINT32: zes_control_state_t = zes_control_state_t(
+    0x7fffffff,
+);
 
 /// Since 1.5.
 #[repr(transparent)]
@@ -65,6 +82,24 @@ pub const ZES_OVERCLOCK_CONTROL_FORCE_UINT32: zes_overclock_control_t = zes_over
 
 /// Since 1.5.
 #[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct zes_overclock_handle_t(pub *mut c_void);
+
+impl zes_overclock_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for zes_overclock_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for zes_overclock_handle_t {}
+
+/// Since 1.5.
+#[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct zes_overclock_mode_t(pub u32);
 
@@ -78,80 +113,6 @@ pub const ZES_OVERCLOCK_MODE_MODE_DISABLED: zes_overclock_mode_t = zes_overclock
     5,
 );
 pub const ZES_OVERCLOCK_MODE_FORCE_UINT32: zes_overclock_mode_t = zes_overclock_mode_t(
-    0x7fffffff,
-);
-
-/// Since 1.5.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_control_state_t(pub u32);
-
-pub const ZES_CONTROL_STATE_STATE_UNSET: zes_control_state_t = zes_control_state_t(0);
-pub const ZES_CONTROL_STATE_STATE_ACTIVE: zes_control_state_t = zes_control_state_t(2);
-pub const ZES_CONTROL_STATE_STATE_DISABLED: zes_control_state_t = zes_control_state_t(3);
-pub const ZES_CONTROL_STATE_FORCE_UINT32: zes_control_state_t = zes_control_state_t(
-    0x7fffffff,
-);
-
-/// Since 1.5.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_pending_action_t(pub u32);
-
-pub const ZES_PENDING_ACTION_PENDING_NONE: zes_pending_action_t = zes_pending_action_t(
-    0,
-);
-pub const ZES_PENDING_ACTION_PENDING_IMMINENT: zes_pending_action_t = zes_pending_action_t(
-    1,
-);
-pub const ZES_PENDING_ACTION_PENDING_COLD_RESET: zes_pending_action_t = zes_pending_action_t(
-    2,
-);
-pub const ZES_PENDING_ACTION_PENDING_WARM_RESET: zes_pending_action_t = zes_pending_action_t(
-    3,
-);
-pub const ZES_PENDING_ACTION_FORCE_UINT32: zes_pending_action_t = zes_pending_action_t(
-    0x7fffffff,
-);
-
-/// Since 1.5.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_vf_program_type_t(pub u32);
-
-pub const ZES_VF_PROGRAM_TYPE_VF_ARBITRARY: zes_vf_program_type_t = zes_vf_program_type_t(
-    0,
-);
-pub const ZES_VF_PROGRAM_TYPE_VF_FREQ_FIXED: zes_vf_program_type_t = zes_vf_program_type_t(
-    1,
-);
-pub const ZES_VF_PROGRAM_TYPE_VF_VOLT_FIXED: zes_vf_program_type_t = zes_vf_program_type_t(
-    2,
-);
-pub const ZES_VF_PROGRAM_TYPE_FORCE_UINT32: zes_vf_program_type_t = zes_vf_program_type_t(
-    0x7fffffff,
-);
-
-/// Since 1.5.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_vf_type_t(pub u32);
-
-pub const ZES_VF_TYPE_VOLT: zes_vf_type_t = zes_vf_type_t(0);
-pub const ZES_VF_TYPE_FREQ: zes_vf_type_t = zes_vf_type_t(1);
-pub const ZES_VF_TYPE_FORCE_UINT32: zes_vf_type_t = zes_vf_type_t(0x7fffffff);
-
-/// Since 1.5.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_vf_array_type_t(pub u32);
-
-pub const ZES_VF_ARRAY_TYPE_USER_VF_ARRAY: zes_vf_array_type_t = zes_vf_array_type_t(0);
-pub const ZES_VF_ARRAY_TYPE_DEFAULT_VF_ARRAY: zes_vf_array_type_t = zes_vf_array_type_t(
-    1,
-);
-pub const ZES_VF_ARRAY_TYPE_LIVE_VF_ARRAY: zes_vf_array_type_t = zes_vf_array_type_t(2);
-pub const ZES_VF_ARRAY_TYPE_FORCE_UINT32: zes_vf_array_type_t = zes_vf_array_type_t(
     0x7fffffff,
 );
 
@@ -182,27 +143,57 @@ impl Default for zes_overclock_properties_t {
 }
 
 /// Since 1.5.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_control_property_t {
-    /// Out.
-    pub MinValue: f64,
-    /// Out.
-    pub MaxValue: f64,
-    /// Out.
-    pub StepValue: f64,
-    /// Out.
-    pub RefValue: f64,
-    /// Out.
-    pub DefaultValue: f64,
-}
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_pending_action_t(pub u32);
 
-impl Default for zes_control_property_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
+pub const ZES_PENDING_ACTION_PENDING_NONE: zes_pending_action_t = zes_pending_action_t(
+    0,
+);
+pub const ZES_PENDING_ACTION_PENDING_IMMINENT: zes_pending_action_t = zes_pending_action_t(
+    1,
+);
+pub const ZES_PENDING_ACTION_PENDING_COLD_RESET: zes_pending_action_t = zes_pending_action_t(
+    2,
+);
+pub const ZES_PENDING_ACTION_PENDING_WARM_RESET: zes_pending_action_t = zes_pending_action_t(
+    3,
+);
+pub const ZES_PENDING_ACTION_FORCE_UINT32: zes_pending_action_t = zes_pending_action_t(
+    0x7fffffff,
+);
+
+/// Since 1.5.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_vf_array_type_t(pub u32);
+
+pub const ZES_VF_ARRAY_TYPE_USER_VF_ARRAY: zes_vf_array_type_t = zes_vf_array_type_t(0);
+pub const ZES_VF_ARRAY_TYPE_DEFAULT_VF_ARRAY: zes_vf_array_type_t = zes_vf_array_type_t(
+    1,
+);
+pub const ZES_VF_ARRAY_TYPE_LIVE_VF_ARRAY: zes_vf_array_type_t = zes_vf_array_type_t(2);
+pub const ZES_VF_ARRAY_TYPE_FORCE_UINT32: zes_vf_array_type_t = zes_vf_array_type_t(
+    0x7fffffff,
+);
+
+/// Since 1.5.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_vf_program_type_t(pub u32);
+
+pub const ZES_VF_PROGRAM_TYPE_VF_ARBITRARY: zes_vf_program_type_t = zes_vf_program_type_t(
+    0,
+);
+pub const ZES_VF_PROGRAM_TYPE_VF_FREQ_FIXED: zes_vf_program_type_t = zes_vf_program_type_t(
+    1,
+);
+pub const ZES_VF_PROGRAM_TYPE_VF_VOLT_FIXED: zes_vf_program_type_t = zes_vf_program_type_t(
+    2,
+);
+pub const ZES_VF_PROGRAM_TYPE_FORCE_UINT32: zes_vf_program_type_t = zes_vf_program_type_t(
+    0x7fffffff,
+);
 
 /// Since 1.5.
 #[repr(C)]
@@ -229,301 +220,14 @@ impl Default for zes_vf_property_t {
     }
 }
 
-/// A pointer to `zesOverclockGetDomainProperties`.
-pub type zes_pfnOverclockGetDomainProperties_t = unsafe extern "C-unwind" fn(
-    hDomainHandle: zes_overclock_handle_t,
-    pDomainProperties: *mut zes_overclock_properties_t,
-) -> ze_result_t;
+/// Since 1.5.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_vf_type_t(pub u32);
 
-/// Pointers to the arguments of `zesOverclockGetDomainProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_overclock_get_domain_properties_params_t {
-    pub phDomainHandle: *mut zes_overclock_handle_t,
-    pub ppDomainProperties: *mut *mut zes_overclock_properties_t,
-}
-
-/// A prologue or epilogue of `zesOverclockGetDomainProperties`.
-pub type zes_pfnOverclockGetDomainPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_overclock_get_domain_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesOverclockGetDomainProperties`. Since 1.5.
-#[derive(Clone, Copy, Debug)]
-pub struct zesOverclockGetDomainProperties {
-    /// In.
-    pub hDomainHandle: zes_overclock_handle_t,
-    /// In and out.
-    pub pDomainProperties: *mut zes_overclock_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesOverclockGetDomainProperties {
-    type Pointer = zes_pfnOverclockGetDomainProperties_t;
-    type Params = zes_overclock_get_domain_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesOverclockGetDomainProperties";
-    const INDEX: usize = Position::zesOverclockGetDomainProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesOverclockGetDomainPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 0).since(1, 5),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesOverclockGetDomainProperties>,
-        >(
-            hDomainHandle: zes_overclock_handle_t,
-            pDomainProperties: *mut zes_overclock_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesOverclockGetDomainProperties {
-                hDomainHandle,
-                pDomainProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_overclock_get_domain_properties_params_t {
-            phDomainHandle: &raw mut (*call).hDomainHandle,
-            ppDomainProperties: &raw mut (*call).pDomainProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDomainHandle: *params.phDomainHandle,
-            pDomainProperties: *params.ppDomainProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDomainHandle, self.pDomainProperties)
-    }
-}
-
-/// Traces a call to `zesOverclockGetDomainProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesOverclockGetDomainProperties_Tracing(
-    hDomainHandle: zes_overclock_handle_t,
-    pDomainProperties: *mut zes_overclock_properties_t,
-) -> ze_result_t {
-    rt::route::<zesOverclockGetDomainProperties>()(hDomainHandle, pDomainProperties)
-}
-
-/// A pointer to `zesOverclockGetDomainVFProperties`.
-pub type zes_pfnOverclockGetDomainVFProperties_t = unsafe extern "C-unwind" fn(
-    hDomainHandle: zes_overclock_handle_t,
-    pVFProperties: *mut zes_vf_property_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesOverclockGetDomainVFProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_overclock_get_domain_vf_properties_params_t {
-    pub phDomainHandle: *mut zes_overclock_handle_t,
-    pub ppVFProperties: *mut *mut zes_vf_property_t,
-}
-
-/// A prologue or epilogue of `zesOverclockGetDomainVFProperties`.
-pub type zes_pfnOverclockGetDomainVFPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_overclock_get_domain_vf_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesOverclockGetDomainVFProperties`. Since 1.5.
-#[derive(Clone, Copy, Debug)]
-pub struct zesOverclockGetDomainVFProperties {
-    /// In.
-    pub hDomainHandle: zes_overclock_handle_t,
-    /// In and out.
-    pub pVFProperties: *mut zes_vf_property_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesOverclockGetDomainVFProperties {
-    type Pointer = zes_pfnOverclockGetDomainVFProperties_t;
-    type Params = zes_overclock_get_domain_vf_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesOverclockGetDomainVFProperties";
-    const INDEX: usize = Position::zesOverclockGetDomainVFProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesOverclockGetDomainVFPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 1).since(1, 5),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesOverclockGetDomainVFProperties>,
-        >(
-            hDomainHandle: zes_overclock_handle_t,
-            pVFProperties: *mut zes_vf_property_t,
-        ) -> ze_result_t {
-            H::handle(zesOverclockGetDomainVFProperties {
-                hDomainHandle,
-                pVFProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_overclock_get_domain_vf_properties_params_t {
-            phDomainHandle: &raw mut (*call).hDomainHandle,
-            ppVFProperties: &raw mut (*call).pVFProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDomainHandle: *params.phDomainHandle,
-            pVFProperties: *params.ppVFProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDomainHandle, self.pVFProperties)
-    }
-}
-
-/// Traces a call to `zesOverclockGetDomainVFProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesOverclockGetDomainVFProperties_Tracing(
-    hDomainHandle: zes_overclock_handle_t,
-    pVFProperties: *mut zes_vf_property_t,
-) -> ze_result_t {
-    rt::route::<zesOverclockGetDomainVFProperties>()(hDomainHandle, pVFProperties)
-}
-
-/// A pointer to `zesOverclockGetDomainControlProperties`.
-pub type zes_pfnOverclockGetDomainControlProperties_t = unsafe extern "C-unwind" fn(
-    hDomainHandle: zes_overclock_handle_t,
-    DomainControl: zes_overclock_control_t,
-    pControlProperties: *mut zes_control_property_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesOverclockGetDomainControlProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_overclock_get_domain_control_properties_params_t {
-    pub phDomainHandle: *mut zes_overclock_handle_t,
-    pub pDomainControl: *mut zes_overclock_control_t,
-    pub ppControlProperties: *mut *mut zes_control_property_t,
-}
-
-/// A prologue or epilogue of `zesOverclockGetDomainControlProperties`.
-pub type zes_pfnOverclockGetDomainControlPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_overclock_get_domain_control_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesOverclockGetDomainControlProperties`. Since 1.5.
-#[derive(Clone, Copy, Debug)]
-pub struct zesOverclockGetDomainControlProperties {
-    /// In.
-    pub hDomainHandle: zes_overclock_handle_t,
-    /// In.
-    pub DomainControl: zes_overclock_control_t,
-    /// In and out.
-    pub pControlProperties: *mut zes_control_property_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesOverclockGetDomainControlProperties {
-    type Pointer = zes_pfnOverclockGetDomainControlProperties_t;
-    type Params = zes_overclock_get_domain_control_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesOverclockGetDomainControlProperties";
-    const INDEX: usize = Position::zesOverclockGetDomainControlProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesOverclockGetDomainControlPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 2).since(1, 5),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesOverclockGetDomainControlProperties>,
-        >(
-            hDomainHandle: zes_overclock_handle_t,
-            DomainControl: zes_overclock_control_t,
-            pControlProperties: *mut zes_control_property_t,
-        ) -> ze_result_t {
-            H::handle(zesOverclockGetDomainControlProperties {
-                hDomainHandle,
-                DomainControl,
-                pControlProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_overclock_get_domain_control_properties_params_t {
-            phDomainHandle: &raw mut (*call).hDomainHandle,
-            pDomainControl: &raw mut (*call).DomainControl,
-            ppControlProperties: &raw mut (*call).pControlProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDomainHandle: *params.phDomainHandle,
-            DomainControl: *params.pDomainControl,
-            pControlProperties: *params.ppControlProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDomainHandle, self.DomainControl, self.pControlProperties)
-    }
-}
-
-/// Traces a call to `zesOverclockGetDomainControlProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesOverclockGetDomainControlProperties_Tracing(
-    hDomainHandle: zes_overclock_handle_t,
-    DomainControl: zes_overclock_control_t,
-    pControlProperties: *mut zes_control_property_t,
-) -> ze_result_t {
-    rt::route::<
-        zesOverclockGetDomainControlProperties,
-    >()(hDomainHandle, DomainControl, pControlProperties)
-}
+pub const ZES_VF_TYPE_VOLT: zes_vf_type_t = zes_vf_type_t(0);
+pub const ZES_VF_TYPE_FREQ: zes_vf_type_t = zes_vf_type_t(1);
+pub const ZES_VF_TYPE_FORCE_UINT32: zes_vf_type_t = zes_vf_type_t(0x7fffffff);
 
 /// A pointer to `zesOverclockGetControlCurrentValue`.
 pub type zes_pfnOverclockGetControlCurrentValue_t = unsafe extern "C-unwind" fn(
@@ -737,121 +441,6 @@ pub unsafe extern "C-unwind" fn zesOverclockGetControlPendingValue_Tracing(
     >()(hDomainHandle, DomainControl, pValue)
 }
 
-/// A pointer to `zesOverclockSetControlUserValue`.
-pub type zes_pfnOverclockSetControlUserValue_t = unsafe extern "C-unwind" fn(
-    hDomainHandle: zes_overclock_handle_t,
-    DomainControl: zes_overclock_control_t,
-    pValue: f64,
-    pPendingAction: *mut zes_pending_action_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesOverclockSetControlUserValue`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_overclock_set_control_user_value_params_t {
-    pub phDomainHandle: *mut zes_overclock_handle_t,
-    pub pDomainControl: *mut zes_overclock_control_t,
-    pub ppValue: *mut f64,
-    pub ppPendingAction: *mut *mut zes_pending_action_t,
-}
-
-/// A prologue or epilogue of `zesOverclockSetControlUserValue`.
-pub type zes_pfnOverclockSetControlUserValueCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_overclock_set_control_user_value_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesOverclockSetControlUserValue`. Since 1.5.
-#[derive(Clone, Copy, Debug)]
-pub struct zesOverclockSetControlUserValue {
-    /// In.
-    pub hDomainHandle: zes_overclock_handle_t,
-    /// In.
-    pub DomainControl: zes_overclock_control_t,
-    /// In.
-    pub pValue: f64,
-    /// Out.
-    pub pPendingAction: *mut zes_pending_action_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesOverclockSetControlUserValue {
-    type Pointer = zes_pfnOverclockSetControlUserValue_t;
-    type Params = zes_overclock_set_control_user_value_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesOverclockSetControlUserValue";
-    const INDEX: usize = Position::zesOverclockSetControlUserValue as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesOverclockSetControlUserValueRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 5).since(1, 5),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesOverclockSetControlUserValue>,
-        >(
-            hDomainHandle: zes_overclock_handle_t,
-            DomainControl: zes_overclock_control_t,
-            pValue: f64,
-            pPendingAction: *mut zes_pending_action_t,
-        ) -> ze_result_t {
-            H::handle(zesOverclockSetControlUserValue {
-                hDomainHandle,
-                DomainControl,
-                pValue,
-                pPendingAction,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_overclock_set_control_user_value_params_t {
-            phDomainHandle: &raw mut (*call).hDomainHandle,
-            pDomainControl: &raw mut (*call).DomainControl,
-            ppValue: &raw mut (*call).pValue,
-            ppPendingAction: &raw mut (*call).pPendingAction,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDomainHandle: *params.phDomainHandle,
-            DomainControl: *params.pDomainControl,
-            pValue: *params.ppValue,
-            pPendingAction: *params.ppPendingAction,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDomainHandle, self.DomainControl, self.pValue, self.pPendingAction)
-    }
-}
-
-/// Traces a call to `zesOverclockSetControlUserValue`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesOverclockSetControlUserValue_Tracing(
-    hDomainHandle: zes_overclock_handle_t,
-    DomainControl: zes_overclock_control_t,
-    pValue: f64,
-    pPendingAction: *mut zes_pending_action_t,
-) -> ze_result_t {
-    rt::route::<
-        zesOverclockSetControlUserValue,
-    >()(hDomainHandle, DomainControl, pValue, pPendingAction)
-}
-
 /// A pointer to `zesOverclockGetControlState`.
 pub type zes_pfnOverclockGetControlState_t = unsafe extern "C-unwind" fn(
     hDomainHandle: zes_overclock_handle_t,
@@ -968,6 +557,302 @@ pub unsafe extern "C-unwind" fn zesOverclockGetControlState_Tracing(
     rt::route::<
         zesOverclockGetControlState,
     >()(hDomainHandle, DomainControl, pControlState, pPendingAction)
+}
+
+/// A pointer to `zesOverclockGetDomainControlProperties`.
+pub type zes_pfnOverclockGetDomainControlProperties_t = unsafe extern "C-unwind" fn(
+    hDomainHandle: zes_overclock_handle_t,
+    DomainControl: zes_overclock_control_t,
+    pControlProperties: *mut zes_control_property_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesOverclockGetDomainControlProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_overclock_get_domain_control_properties_params_t {
+    pub phDomainHandle: *mut zes_overclock_handle_t,
+    pub pDomainControl: *mut zes_overclock_control_t,
+    pub ppControlProperties: *mut *mut zes_control_property_t,
+}
+
+/// A prologue or epilogue of `zesOverclockGetDomainControlProperties`.
+pub type zes_pfnOverclockGetDomainControlPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_overclock_get_domain_control_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesOverclockGetDomainControlProperties`. Since 1.5.
+#[derive(Clone, Copy, Debug)]
+pub struct zesOverclockGetDomainControlProperties {
+    /// In.
+    pub hDomainHandle: zes_overclock_handle_t,
+    /// In.
+    pub DomainControl: zes_overclock_control_t,
+    /// In and out.
+    pub pControlProperties: *mut zes_control_property_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesOverclockGetDomainControlProperties {
+    type Pointer = zes_pfnOverclockGetDomainControlProperties_t;
+    type Params = zes_overclock_get_domain_control_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesOverclockGetDomainControlProperties";
+    const INDEX: usize = Position::zesOverclockGetDomainControlProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesOverclockGetDomainControlPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 2).since(1, 5),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesOverclockGetDomainControlProperties>,
+        >(
+            hDomainHandle: zes_overclock_handle_t,
+            DomainControl: zes_overclock_control_t,
+            pControlProperties: *mut zes_control_property_t,
+        ) -> ze_result_t {
+            H::handle(zesOverclockGetDomainControlProperties {
+                hDomainHandle,
+                DomainControl,
+                pControlProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_overclock_get_domain_control_properties_params_t {
+            phDomainHandle: &raw mut (*call).hDomainHandle,
+            pDomainControl: &raw mut (*call).DomainControl,
+            ppControlProperties: &raw mut (*call).pControlProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDomainHandle: *params.phDomainHandle,
+            DomainControl: *params.pDomainControl,
+            pControlProperties: *params.ppControlProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDomainHandle, self.DomainControl, self.pControlProperties)
+    }
+}
+
+/// Traces a call to `zesOverclockGetDomainControlProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesOverclockGetDomainControlProperties_Tracing(
+    hDomainHandle: zes_overclock_handle_t,
+    DomainControl: zes_overclock_control_t,
+    pControlProperties: *mut zes_control_property_t,
+) -> ze_result_t {
+    rt::route::<
+        zesOverclockGetDomainControlProperties,
+    >()(hDomainHandle, DomainControl, pControlProperties)
+}
+
+/// A pointer to `zesOverclockGetDomainProperties`.
+pub type zes_pfnOverclockGetDomainProperties_t = unsafe extern "C-unwind" fn(
+    hDomainHandle: zes_overclock_handle_t,
+    pDomainProperties: *mut zes_overclock_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesOverclockGetDomainProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_overclock_get_domain_properties_params_t {
+    pub phDomainHandle: *mut zes_overclock_handle_t,
+    pub ppDomainProperties: *mut *mut zes_overclock_properties_t,
+}
+
+/// A prologue or epilogue of `zesOverclockGetDomainProperties`.
+pub type zes_pfnOverclockGetDomainPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_overclock_get_domain_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesOverclockGetDomainProperties`. Since 1.5.
+#[derive(Clone, Copy, Debug)]
+pub struct zesOverclockGetDomainProperties {
+    /// In.
+    pub hDomainHandle: zes_overclock_handle_t,
+    /// In and out.
+    pub pDomainProperties: *mut zes_overclock_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesOverclockGetDomainProperties {
+    type Pointer = zes_pfnOverclockGetDomainProperties_t;
+    type Params = zes_overclock_get_domain_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesOverclockGetDomainProperties";
+    const INDEX: usize = Position::zesOverclockGetDomainProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesOverclockGetDomainPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 0).since(1, 5),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesOverclockGetDomainProperties>,
+        >(
+            hDomainHandle: zes_overclock_handle_t,
+            pDomainProperties: *mut zes_overclock_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesOverclockGetDomainProperties {
+                hDomainHandle,
+                pDomainProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_overclock_get_domain_properties_params_t {
+            phDomainHandle: &raw mut (*call).hDomainHandle,
+            ppDomainProperties: &raw mut (*call).pDomainProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDomainHandle: *params.phDomainHandle,
+            pDomainProperties: *params.ppDomainProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDomainHandle, self.pDomainProperties)
+    }
+}
+
+/// Traces a call to `zesOverclockGetDomainProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesOverclockGetDomainProperties_Tracing(
+    hDomainHandle: zes_overclock_handle_t,
+    pDomainProperties: *mut zes_overclock_properties_t,
+) -> ze_result_t {
+    rt::route::<zesOverclockGetDomainProperties>()(hDomainHandle, pDomainProperties)
+}
+
+/// A pointer to `zesOverclockGetDomainVFProperties`.
+pub type zes_pfnOverclockGetDomainVFProperties_t = unsafe extern "C-unwind" fn(
+    hDomainHandle: zes_overclock_handle_t,
+    pVFProperties: *mut zes_vf_property_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesOverclockGetDomainVFProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_overclock_get_domain_vf_properties_params_t {
+    pub phDomainHandle: *mut zes_overclock_handle_t,
+    pub ppVFProperties: *mut *mut zes_vf_property_t,
+}
+
+/// A prologue or epilogue of `zesOverclockGetDomainVFProperties`.
+pub type zes_pfnOverclockGetDomainVFPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_overclock_get_domain_vf_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesOverclockGetDomainVFProperties`. Since 1.5.
+#[derive(Clone, Copy, Debug)]
+pub struct zesOverclockGetDomainVFProperties {
+    /// In.
+    pub hDomainHandle: zes_overclock_handle_t,
+    /// In and out.
+    pub pVFProperties: *mut zes_vf_property_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesOverclockGetDomainVFProperties {
+    type Pointer = zes_pfnOverclockGetDomainVFProperties_t;
+    type Params = zes_overclock_get_domain_vf_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesOverclockGetDomainVFProperties";
+    const INDEX: usize = Position::zesOverclockGetDomainVFProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesOverclockGetDomainVFPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 1).since(1, 5),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesOverclockGetDomainVFProperties>,
+        >(
+            hDomainHandle: zes_overclock_handle_t,
+            pVFProperties: *mut zes_vf_property_t,
+        ) -> ze_result_t {
+            H::handle(zesOverclockGetDomainVFProperties {
+                hDomainHandle,
+                pVFProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_overclock_get_domain_vf_properties_params_t {
+            phDomainHandle: &raw mut (*call).hDomainHandle,
+            ppVFProperties: &raw mut (*call).pVFProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDomainHandle: *params.phDomainHandle,
+            pVFProperties: *params.ppVFProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDomainHandle, self.pVFProperties)
+    }
+}
+
+/// Traces a call to `zesOverclockGetDomainVFProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesOverclockGetDomainVFProperties_Tracing(
+    hDomainHandle: zes_overclock_handle_t,
+    pVFProperties: *mut zes_vf_property_t,
+) -> ze_result_t {
+    rt::route::<zesOverclockGetDomainVFProperties>()(hDomainHandle, pVFProperties)
 }
 
 /// A pointer to `zesOverclockGetVFPointValues`.
@@ -1096,6 +981,121 @@ pub unsafe extern "C-unwind" fn zesOverclockGetVFPointValues_Tracing(
     rt::route::<
         zesOverclockGetVFPointValues,
     >()(hDomainHandle, VFType, VFArrayType, PointIndex, PointValue)
+}
+
+/// A pointer to `zesOverclockSetControlUserValue`.
+pub type zes_pfnOverclockSetControlUserValue_t = unsafe extern "C-unwind" fn(
+    hDomainHandle: zes_overclock_handle_t,
+    DomainControl: zes_overclock_control_t,
+    pValue: f64,
+    pPendingAction: *mut zes_pending_action_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesOverclockSetControlUserValue`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_overclock_set_control_user_value_params_t {
+    pub phDomainHandle: *mut zes_overclock_handle_t,
+    pub pDomainControl: *mut zes_overclock_control_t,
+    pub ppValue: *mut f64,
+    pub ppPendingAction: *mut *mut zes_pending_action_t,
+}
+
+/// A prologue or epilogue of `zesOverclockSetControlUserValue`.
+pub type zes_pfnOverclockSetControlUserValueCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_overclock_set_control_user_value_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesOverclockSetControlUserValue`. Since 1.5.
+#[derive(Clone, Copy, Debug)]
+pub struct zesOverclockSetControlUserValue {
+    /// In.
+    pub hDomainHandle: zes_overclock_handle_t,
+    /// In.
+    pub DomainControl: zes_overclock_control_t,
+    /// In.
+    pub pValue: f64,
+    /// Out.
+    pub pPendingAction: *mut zes_pending_action_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesOverclockSetControlUserValue {
+    type Pointer = zes_pfnOverclockSetControlUserValue_t;
+    type Params = zes_overclock_set_control_user_value_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesOverclockSetControlUserValue";
+    const INDEX: usize = Position::zesOverclockSetControlUserValue as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesOverclockSetControlUserValueRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetOverclockProcAddrTable", 5).since(1, 5),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesOverclockSetControlUserValue>,
+        >(
+            hDomainHandle: zes_overclock_handle_t,
+            DomainControl: zes_overclock_control_t,
+            pValue: f64,
+            pPendingAction: *mut zes_pending_action_t,
+        ) -> ze_result_t {
+            H::handle(zesOverclockSetControlUserValue {
+                hDomainHandle,
+                DomainControl,
+                pValue,
+                pPendingAction,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_overclock_set_control_user_value_params_t {
+            phDomainHandle: &raw mut (*call).hDomainHandle,
+            pDomainControl: &raw mut (*call).DomainControl,
+            ppValue: &raw mut (*call).pValue,
+            ppPendingAction: &raw mut (*call).pPendingAction,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDomainHandle: *params.phDomainHandle,
+            DomainControl: *params.pDomainControl,
+            pValue: *params.ppValue,
+            pPendingAction: *params.ppPendingAction,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDomainHandle, self.DomainControl, self.pValue, self.pPendingAction)
+    }
+}
+
+/// Traces a call to `zesOverclockSetControlUserValue`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesOverclockSetControlUserValue_Tracing(
+    hDomainHandle: zes_overclock_handle_t,
+    DomainControl: zes_overclock_control_t,
+    pValue: f64,
+    pPendingAction: *mut zes_pending_action_t,
+) -> ze_result_t {
+    rt::route::<
+        zesOverclockSetControlUserValue,
+    >()(hDomainHandle, DomainControl, pValue, pPendingAction)
 }
 
 /// A pointer to `zesOverclockSetVFPointValues`.

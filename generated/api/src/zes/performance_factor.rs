@@ -44,6 +44,99 @@ impl Default for zes_perf_properties_t {
     }
 }
 
+/// A pointer to `zesPerformanceFactorGetConfig`.
+pub type zes_pfnPerformanceFactorGetConfig_t = unsafe extern "C-unwind" fn(
+    hPerf: zes_perf_handle_t,
+    pFactor: *mut f64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesPerformanceFactorGetConfig`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_performance_factor_get_config_params_t {
+    pub phPerf: *mut zes_perf_handle_t,
+    pub ppFactor: *mut *mut f64,
+}
+
+/// A prologue or epilogue of `zesPerformanceFactorGetConfig`.
+pub type zes_pfnPerformanceFactorGetConfigCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_performance_factor_get_config_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesPerformanceFactorGetConfig`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesPerformanceFactorGetConfig {
+    /// In.
+    pub hPerf: zes_perf_handle_t,
+    /// In and out.
+    pub pFactor: *mut f64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesPerformanceFactorGetConfig {
+    type Pointer = zes_pfnPerformanceFactorGetConfig_t;
+    type Params = zes_performance_factor_get_config_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesPerformanceFactorGetConfig";
+    const INDEX: usize = Position::zesPerformanceFactorGetConfig as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesPerformanceFactorGetConfigRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPerformanceFactorProcAddrTable", 1),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPerformanceFactorGetConfig>>(
+            hPerf: zes_perf_handle_t,
+            pFactor: *mut f64,
+        ) -> ze_result_t {
+            H::handle(zesPerformanceFactorGetConfig {
+                hPerf,
+                pFactor,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_performance_factor_get_config_params_t {
+            phPerf: &raw mut (*call).hPerf,
+            ppFactor: &raw mut (*call).pFactor,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hPerf: *params.phPerf,
+            pFactor: *params.ppFactor,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hPerf, self.pFactor)
+    }
+}
+
+/// Traces a call to `zesPerformanceFactorGetConfig`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesPerformanceFactorGetConfig_Tracing(
+    hPerf: zes_perf_handle_t,
+    pFactor: *mut f64,
+) -> ze_result_t {
+    rt::route::<zesPerformanceFactorGetConfig>()(hPerf, pFactor)
+}
+
 /// A pointer to `zesPerformanceFactorGetProperties`.
 pub type zes_pfnPerformanceFactorGetProperties_t = unsafe extern "C-unwind" fn(
     hPerf: zes_perf_handle_t,
@@ -137,99 +230,6 @@ pub unsafe extern "C-unwind" fn zesPerformanceFactorGetProperties_Tracing(
     pProperties: *mut zes_perf_properties_t,
 ) -> ze_result_t {
     rt::route::<zesPerformanceFactorGetProperties>()(hPerf, pProperties)
-}
-
-/// A pointer to `zesPerformanceFactorGetConfig`.
-pub type zes_pfnPerformanceFactorGetConfig_t = unsafe extern "C-unwind" fn(
-    hPerf: zes_perf_handle_t,
-    pFactor: *mut f64,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesPerformanceFactorGetConfig`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_performance_factor_get_config_params_t {
-    pub phPerf: *mut zes_perf_handle_t,
-    pub ppFactor: *mut *mut f64,
-}
-
-/// A prologue or epilogue of `zesPerformanceFactorGetConfig`.
-pub type zes_pfnPerformanceFactorGetConfigCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_performance_factor_get_config_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesPerformanceFactorGetConfig`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesPerformanceFactorGetConfig {
-    /// In.
-    pub hPerf: zes_perf_handle_t,
-    /// In and out.
-    pub pFactor: *mut f64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesPerformanceFactorGetConfig {
-    type Pointer = zes_pfnPerformanceFactorGetConfig_t;
-    type Params = zes_performance_factor_get_config_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesPerformanceFactorGetConfig";
-    const INDEX: usize = Position::zesPerformanceFactorGetConfig as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesPerformanceFactorGetConfigRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetPerformanceFactorProcAddrTable", 1),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPerformanceFactorGetConfig>>(
-            hPerf: zes_perf_handle_t,
-            pFactor: *mut f64,
-        ) -> ze_result_t {
-            H::handle(zesPerformanceFactorGetConfig {
-                hPerf,
-                pFactor,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_performance_factor_get_config_params_t {
-            phPerf: &raw mut (*call).hPerf,
-            ppFactor: &raw mut (*call).pFactor,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hPerf: *params.phPerf,
-            pFactor: *params.ppFactor,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hPerf, self.pFactor)
-    }
-}
-
-/// Traces a call to `zesPerformanceFactorGetConfig`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesPerformanceFactorGetConfig_Tracing(
-    hPerf: zes_perf_handle_t,
-    pFactor: *mut f64,
-) -> ze_result_t {
-    rt::route::<zesPerformanceFactorGetConfig>()(hPerf, pFactor)
 }
 
 /// A pointer to `zesPerformanceFactorSetConfig`.

@@ -3,63 +3,23 @@
 use super::*;
 
 /// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct zes_pwr_handle_t(pub *mut c_void);
-
-impl zes_pwr_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_energy_threshold_t {
+    /// In and out.
+    pub enable: ze_bool_t,
+    /// In and out.
+    pub threshold: f64,
+    /// In and out.
+    pub processId: u32,
 }
 
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for zes_pwr_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for zes_pwr_handle_t {}
-
-/// Since 1.4.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_power_domain_t(pub u32);
-
-pub const ZES_POWER_DOMAIN_UNKNOWN: zes_power_domain_t = zes_power_domain_t(0);
-pub const ZES_POWER_DOMAIN_CARD: zes_power_domain_t = zes_power_domain_t(1);
-pub const ZES_POWER_DOMAIN_PACKAGE: zes_power_domain_t = zes_power_domain_t(2);
-pub const ZES_POWER_DOMAIN_STACK: zes_power_domain_t = zes_power_domain_t(3);
-pub const ZES_POWER_DOMAIN_MEMORY: zes_power_domain_t = zes_power_domain_t(4);
-pub const ZES_POWER_DOMAIN_GPU: zes_power_domain_t = zes_power_domain_t(5);
-pub const ZES_POWER_DOMAIN_FORCE_UINT32: zes_power_domain_t = zes_power_domain_t(
-    0x7fffffff,
-);
-
-/// Since 1.4.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_power_level_t(pub u32);
-
-pub const ZES_POWER_LEVEL_UNKNOWN: zes_power_level_t = zes_power_level_t(0);
-pub const ZES_POWER_LEVEL_SUSTAINED: zes_power_level_t = zes_power_level_t(1);
-pub const ZES_POWER_LEVEL_BURST: zes_power_level_t = zes_power_level_t(2);
-pub const ZES_POWER_LEVEL_PEAK: zes_power_level_t = zes_power_level_t(3);
-pub const ZES_POWER_LEVEL_INSTANTANEOUS: zes_power_level_t = zes_power_level_t(4);
-pub const ZES_POWER_LEVEL_FORCE_UINT32: zes_power_level_t = zes_power_level_t(
-    0x7fffffff,
-);
-
-/// Since 1.4.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_power_source_t(pub u32);
-
-pub const ZES_POWER_SOURCE_ANY: zes_power_source_t = zes_power_source_t(0);
-pub const ZES_POWER_SOURCE_MAINS: zes_power_source_t = zes_power_source_t(1);
-pub const ZES_POWER_SOURCE_BATTERY: zes_power_source_t = zes_power_source_t(2);
-pub const ZES_POWER_SOURCE_FORCE_UINT32: zes_power_source_t = zes_power_source_t(
-    0x7fffffff,
-);
+impl Default for zes_energy_threshold_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.4.
 #[repr(transparent)]
@@ -70,74 +30,6 @@ pub const ZES_LIMIT_UNIT_UNKNOWN: zes_limit_unit_t = zes_limit_unit_t(0);
 pub const ZES_LIMIT_UNIT_CURRENT: zes_limit_unit_t = zes_limit_unit_t(1);
 pub const ZES_LIMIT_UNIT_POWER: zes_limit_unit_t = zes_limit_unit_t(2);
 pub const ZES_LIMIT_UNIT_FORCE_UINT32: zes_limit_unit_t = zes_limit_unit_t(0x7fffffff);
-
-/// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_POWER_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_power_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub onSubdevice: ze_bool_t,
-    /// Out.
-    pub subdeviceId: u32,
-    /// Out.
-    pub canControl: ze_bool_t,
-    /// Out.
-    pub isEnergyThresholdSupported: ze_bool_t,
-    /// Out.
-    pub defaultLimit: i32,
-    /// Out.
-    pub minLimit: i32,
-    /// Out.
-    pub maxLimit: i32,
-}
-
-impl Default for zes_power_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_power_energy_counter_t {
-    /// Out.
-    pub energy: u64,
-    /// Out.
-    pub timestamp: u64,
-}
-
-impl Default for zes_power_energy_counter_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_power_sustained_limit_t {
-    /// In and out.
-    pub enabled: ze_bool_t,
-    /// In and out.
-    pub power: i32,
-    /// In and out.
-    pub interval: i32,
-}
-
-impl Default for zes_power_sustained_limit_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
 
 /// Since 1.0.
 #[repr(C)]
@@ -156,41 +48,93 @@ impl Default for zes_power_burst_limit_t {
     }
 }
 
-/// Since 1.0.
+/// Since 1.8.
+/// Announced by [`ZES_STRUCTURE_TYPE_POWER_DOMAIN_EXP_PROPERTIES`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zes_power_peak_limit_t {
-    /// In and out.
-    pub powerAC: i32,
-    /// In and out.
-    pub powerDC: i32,
+pub struct zes_power_domain_exp_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub powerDomain: zes_power_domain_t,
 }
 
-impl Default for zes_power_peak_limit_t {
+impl Default for zes_power_domain_exp_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
 }
 
+/// Since 1.4.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_power_domain_t(pub u32);
+
+pub const ZES_POWER_DOMAIN_UNKNOWN: zes_power_domain_t = zes_power_domain_t(0);
+pub const ZES_POWER_DOMAIN_CARD: zes_power_domain_t = zes_power_domain_t(1);
+pub const ZES_POWER_DOMAIN_PACKAGE: zes_power_domain_t = zes_power_domain_t(2);
+pub const ZES_POWER_DOMAIN_STACK: zes_power_domain_t = zes_power_domain_t(3);
+pub const ZES_POWER_DOMAIN_MEMORY: zes_power_domain_t = zes_power_domain_t(4);
+pub const ZES_POWER_DOMAIN_GPU: zes_power_domain_t = zes_power_domain_t(5);
+pub const ZES_POWER_DOMAIN_FORCE_UINT32: zes_power_domain_t = zes_power_domain_t(
+    0x7fffffff,
+);
+
 /// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zes_energy_threshold_t {
-    /// In and out.
-    pub enable: ze_bool_t,
-    /// In and out.
-    pub threshold: f64,
-    /// In and out.
-    pub processId: u32,
+pub struct zes_power_energy_counter_t {
+    /// Out.
+    pub energy: u64,
+    /// Out.
+    pub timestamp: u64,
 }
 
-impl Default for zes_energy_threshold_t {
+impl Default for zes_power_energy_counter_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
 }
+
+/// Since 1.4.
+/// Announced by [`ZES_STRUCTURE_TYPE_POWER_EXT_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_power_ext_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub domain: zes_power_domain_t,
+    /// Out.
+    pub defaultLimit: *mut zes_power_limit_ext_desc_t,
+}
+
+impl Default for zes_power_ext_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.4.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_power_level_t(pub u32);
+
+pub const ZES_POWER_LEVEL_UNKNOWN: zes_power_level_t = zes_power_level_t(0);
+pub const ZES_POWER_LEVEL_SUSTAINED: zes_power_level_t = zes_power_level_t(1);
+pub const ZES_POWER_LEVEL_BURST: zes_power_level_t = zes_power_level_t(2);
+pub const ZES_POWER_LEVEL_PEAK: zes_power_level_t = zes_power_level_t(3);
+pub const ZES_POWER_LEVEL_INSTANTANEOUS: zes_power_level_t = zes_power_level_t(4);
+pub const ZES_POWER_LEVEL_FORCE_UINT32: zes_power_level_t = zes_power_level_t(
+    0x7fffffff,
+);
 
 /// Since 1.4.
 /// Announced by [`ZES_STRUCTURE_TYPE_POWER_LIMIT_EXT_DESC`].
@@ -228,140 +172,103 @@ impl Default for zes_power_limit_ext_desc_t {
     }
 }
 
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_power_peak_limit_t {
+    /// In and out.
+    pub powerAC: i32,
+    /// In and out.
+    pub powerDC: i32,
+}
+
+impl Default for zes_power_peak_limit_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZES_STRUCTURE_TYPE_POWER_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_power_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub onSubdevice: ze_bool_t,
+    /// Out.
+    pub subdeviceId: u32,
+    /// Out.
+    pub canControl: ze_bool_t,
+    /// Out.
+    pub isEnergyThresholdSupported: ze_bool_t,
+    /// Out.
+    pub defaultLimit: i32,
+    /// Out.
+    pub minLimit: i32,
+    /// Out.
+    pub maxLimit: i32,
+}
+
+impl Default for zes_power_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
 /// Since 1.4.
-/// Announced by [`ZES_STRUCTURE_TYPE_POWER_EXT_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_power_ext_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub domain: zes_power_domain_t,
-    /// Out.
-    pub defaultLimit: *mut zes_power_limit_ext_desc_t,
-}
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_power_source_t(pub u32);
 
-impl Default for zes_power_ext_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.8.
-/// Announced by [`ZES_STRUCTURE_TYPE_POWER_DOMAIN_EXP_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_power_domain_exp_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub powerDomain: zes_power_domain_t,
-}
-
-impl Default for zes_power_domain_exp_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// A pointer to `zesPowerGetProperties`.
-pub type zes_pfnPowerGetProperties_t = unsafe extern "C-unwind" fn(
-    hPower: zes_pwr_handle_t,
-    pProperties: *mut zes_power_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesPowerGetProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_power_get_properties_params_t {
-    pub phPower: *mut zes_pwr_handle_t,
-    pub ppProperties: *mut *mut zes_power_properties_t,
-}
-
-/// A prologue or epilogue of `zesPowerGetProperties`.
-pub type zes_pfnPowerGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_power_get_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
+pub const ZES_POWER_SOURCE_ANY: zes_power_source_t = zes_power_source_t(0);
+pub const ZES_POWER_SOURCE_MAINS: zes_power_source_t = zes_power_source_t(1);
+pub const ZES_POWER_SOURCE_BATTERY: zes_power_source_t = zes_power_source_t(2);
+pub const ZES_POWER_SOURCE_FORCE_UINT32: zes_power_source_t = zes_power_source_t(
+    0x7fffffff,
 );
 
-/// A call to `zesPowerGetProperties`. Since 1.0.
+/// Since 1.0.
+#[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zesPowerGetProperties {
-    /// In.
-    pub hPower: zes_pwr_handle_t,
+pub struct zes_power_sustained_limit_t {
     /// In and out.
-    pub pProperties: *mut zes_power_properties_t,
+    pub enabled: ze_bool_t,
+    /// In and out.
+    pub power: i32,
+    /// In and out.
+    pub interval: i32,
 }
 
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesPowerGetProperties {
-    type Pointer = zes_pfnPowerGetProperties_t;
-    type Params = zes_power_get_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesPowerGetProperties";
-    const INDEX: usize = Position::zesPowerGetProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesPowerGetPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetPowerProcAddrTable", 0),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetProperties>>(
-            hPower: zes_pwr_handle_t,
-            pProperties: *mut zes_power_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesPowerGetProperties {
-                hPower,
-                pProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_power_get_properties_params_t {
-            phPower: &raw mut (*call).hPower,
-            ppProperties: &raw mut (*call).pProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hPower: *params.phPower,
-            pProperties: *params.ppProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hPower, self.pProperties)
+impl Default for zes_power_sustained_limit_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// Traces a call to `zesPowerGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesPowerGetProperties_Tracing(
-    hPower: zes_pwr_handle_t,
-    pProperties: *mut zes_power_properties_t,
-) -> ze_result_t {
-    rt::route::<zesPowerGetProperties>()(hPower, pProperties)
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct zes_pwr_handle_t(pub *mut c_void);
+
+impl zes_pwr_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
 }
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for zes_pwr_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for zes_pwr_handle_t {}
 
 /// A pointer to `zesPowerGetEnergyCounter`.
 pub type zes_pfnPowerGetEnergyCounter_t = unsafe extern "C-unwind" fn(
@@ -454,6 +361,99 @@ pub unsafe extern "C-unwind" fn zesPowerGetEnergyCounter_Tracing(
     pEnergy: *mut zes_power_energy_counter_t,
 ) -> ze_result_t {
     rt::route::<zesPowerGetEnergyCounter>()(hPower, pEnergy)
+}
+
+/// A pointer to `zesPowerGetEnergyThreshold`.
+pub type zes_pfnPowerGetEnergyThreshold_t = unsafe extern "C-unwind" fn(
+    hPower: zes_pwr_handle_t,
+    pThreshold: *mut zes_energy_threshold_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesPowerGetEnergyThreshold`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_power_get_energy_threshold_params_t {
+    pub phPower: *mut zes_pwr_handle_t,
+    pub ppThreshold: *mut *mut zes_energy_threshold_t,
+}
+
+/// A prologue or epilogue of `zesPowerGetEnergyThreshold`.
+pub type zes_pfnPowerGetEnergyThresholdCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_power_get_energy_threshold_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesPowerGetEnergyThreshold`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesPowerGetEnergyThreshold {
+    /// In.
+    pub hPower: zes_pwr_handle_t,
+    /// In and out.
+    pub pThreshold: *mut zes_energy_threshold_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesPowerGetEnergyThreshold {
+    type Pointer = zes_pfnPowerGetEnergyThreshold_t;
+    type Params = zes_power_get_energy_threshold_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesPowerGetEnergyThreshold";
+    const INDEX: usize = Position::zesPowerGetEnergyThreshold as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesPowerGetEnergyThresholdRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 4),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetEnergyThreshold>>(
+            hPower: zes_pwr_handle_t,
+            pThreshold: *mut zes_energy_threshold_t,
+        ) -> ze_result_t {
+            H::handle(zesPowerGetEnergyThreshold {
+                hPower,
+                pThreshold,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_power_get_energy_threshold_params_t {
+            phPower: &raw mut (*call).hPower,
+            ppThreshold: &raw mut (*call).pThreshold,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hPower: *params.phPower,
+            pThreshold: *params.ppThreshold,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hPower, self.pThreshold)
+    }
+}
+
+/// Traces a call to `zesPowerGetEnergyThreshold`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesPowerGetEnergyThreshold_Tracing(
+    hPower: zes_pwr_handle_t,
+    pThreshold: *mut zes_energy_threshold_t,
+) -> ze_result_t {
+    rt::route::<zesPowerGetEnergyThreshold>()(hPower, pThreshold)
 }
 
 /// A pointer to `zesPowerGetLimits`.
@@ -567,6 +567,497 @@ pub unsafe extern "C-unwind" fn zesPowerGetLimits_Tracing(
     rt::route::<zesPowerGetLimits>()(hPower, pSustained, pBurst, pPeak)
 }
 
+/// A pointer to `zesPowerGetLimitsExt`.
+pub type zes_pfnPowerGetLimitsExt_t = unsafe extern "C-unwind" fn(
+    hPower: zes_pwr_handle_t,
+    pCount: *mut u32,
+    pSustained: *mut zes_power_limit_ext_desc_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesPowerGetLimitsExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_power_get_limits_ext_params_t {
+    pub phPower: *mut zes_pwr_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppSustained: *mut *mut zes_power_limit_ext_desc_t,
+}
+
+/// A prologue or epilogue of `zesPowerGetLimitsExt`.
+pub type zes_pfnPowerGetLimitsExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_power_get_limits_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesPowerGetLimitsExt`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesPowerGetLimitsExt {
+    /// In.
+    pub hPower: zes_pwr_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pSustained: *mut zes_power_limit_ext_desc_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesPowerGetLimitsExt {
+    type Pointer = zes_pfnPowerGetLimitsExt_t;
+    type Params = zes_power_get_limits_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesPowerGetLimitsExt";
+    const INDEX: usize = Position::zesPowerGetLimitsExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesPowerGetLimitsExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 6)
+            .except(const {
+                &[
+                    Version::new(1, 0),
+                    Version::new(1, 1),
+                    Version::new(1, 2),
+                    Version::new(1, 3),
+                ]
+            }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetLimitsExt>>(
+            hPower: zes_pwr_handle_t,
+            pCount: *mut u32,
+            pSustained: *mut zes_power_limit_ext_desc_t,
+        ) -> ze_result_t {
+            H::handle(zesPowerGetLimitsExt {
+                hPower,
+                pCount,
+                pSustained,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_power_get_limits_ext_params_t {
+            phPower: &raw mut (*call).hPower,
+            ppCount: &raw mut (*call).pCount,
+            ppSustained: &raw mut (*call).pSustained,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hPower: *params.phPower,
+            pCount: *params.ppCount,
+            pSustained: *params.ppSustained,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hPower, self.pCount, self.pSustained)
+    }
+}
+
+/// Traces a call to `zesPowerGetLimitsExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesPowerGetLimitsExt_Tracing(
+    hPower: zes_pwr_handle_t,
+    pCount: *mut u32,
+    pSustained: *mut zes_power_limit_ext_desc_t,
+) -> ze_result_t {
+    rt::route::<zesPowerGetLimitsExt>()(hPower, pCount, pSustained)
+}
+
+/// A pointer to `zesPowerGetLimitsExt2`.
+pub type zes_pfnPowerGetLimitsExt2_t = unsafe extern "C-unwind" fn(
+    hPower: zes_pwr_handle_t,
+    pLimit: *mut u32,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesPowerGetLimitsExt2`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_power_get_limits_ext2_params_t {
+    pub phPower: *mut zes_pwr_handle_t,
+    pub ppLimit: *mut *mut u32,
+}
+
+/// A prologue or epilogue of `zesPowerGetLimitsExt2`.
+pub type zes_pfnPowerGetLimitsExt2Cb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_power_get_limits_ext2_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesPowerGetLimitsExt2`. Since 1.16.
+#[derive(Clone, Copy, Debug)]
+pub struct zesPowerGetLimitsExt2 {
+    /// In.
+    pub hPower: zes_pwr_handle_t,
+    /// Out.
+    pub pLimit: *mut u32,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesPowerGetLimitsExt2 {
+    type Pointer = zes_pfnPowerGetLimitsExt2_t;
+    type Params = zes_power_get_limits_ext2_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesPowerGetLimitsExt2";
+    const INDEX: usize = Position::zesPowerGetLimitsExt2 as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesPowerGetLimitsExt2RegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 9).since(1, 16),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetLimitsExt2>>(
+            hPower: zes_pwr_handle_t,
+            pLimit: *mut u32,
+        ) -> ze_result_t {
+            H::handle(zesPowerGetLimitsExt2 {
+                hPower,
+                pLimit,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_power_get_limits_ext2_params_t {
+            phPower: &raw mut (*call).hPower,
+            ppLimit: &raw mut (*call).pLimit,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hPower: *params.phPower,
+            pLimit: *params.ppLimit,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hPower, self.pLimit)
+    }
+}
+
+/// Traces a call to `zesPowerGetLimitsExt2`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesPowerGetLimitsExt2_Tracing(
+    hPower: zes_pwr_handle_t,
+    pLimit: *mut u32,
+) -> ze_result_t {
+    rt::route::<zesPowerGetLimitsExt2>()(hPower, pLimit)
+}
+
+/// A pointer to `zesPowerGetProperties`.
+pub type zes_pfnPowerGetProperties_t = unsafe extern "C-unwind" fn(
+    hPower: zes_pwr_handle_t,
+    pProperties: *mut zes_power_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesPowerGetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_power_get_properties_params_t {
+    pub phPower: *mut zes_pwr_handle_t,
+    pub ppProperties: *mut *mut zes_power_properties_t,
+}
+
+/// A prologue or epilogue of `zesPowerGetProperties`.
+pub type zes_pfnPowerGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_power_get_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesPowerGetProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesPowerGetProperties {
+    /// In.
+    pub hPower: zes_pwr_handle_t,
+    /// In and out.
+    pub pProperties: *mut zes_power_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesPowerGetProperties {
+    type Pointer = zes_pfnPowerGetProperties_t;
+    type Params = zes_power_get_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesPowerGetProperties";
+    const INDEX: usize = Position::zesPowerGetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesPowerGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 0),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetProperties>>(
+            hPower: zes_pwr_handle_t,
+            pProperties: *mut zes_power_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesPowerGetProperties {
+                hPower,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_power_get_properties_params_t {
+            phPower: &raw mut (*call).hPower,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hPower: *params.phPower,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hPower, self.pProperties)
+    }
+}
+
+/// Traces a call to `zesPowerGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesPowerGetProperties_Tracing(
+    hPower: zes_pwr_handle_t,
+    pProperties: *mut zes_power_properties_t,
+) -> ze_result_t {
+    rt::route::<zesPowerGetProperties>()(hPower, pProperties)
+}
+
+/// A pointer to `zesPowerGetUsage`.
+pub type zes_pfnPowerGetUsage_t = unsafe extern "C-unwind" fn(
+    hPower: zes_pwr_handle_t,
+    pInstantPower: *mut u32,
+    pAveragePower: *mut u32,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesPowerGetUsage`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_power_get_usage_params_t {
+    pub phPower: *mut zes_pwr_handle_t,
+    pub ppInstantPower: *mut *mut u32,
+    pub ppAveragePower: *mut *mut u32,
+}
+
+/// A prologue or epilogue of `zesPowerGetUsage`.
+pub type zes_pfnPowerGetUsageCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_power_get_usage_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesPowerGetUsage`. Since 1.16.
+#[derive(Clone, Copy, Debug)]
+pub struct zesPowerGetUsage {
+    /// In.
+    pub hPower: zes_pwr_handle_t,
+    /// Out.
+    pub pInstantPower: *mut u32,
+    /// Out.
+    pub pAveragePower: *mut u32,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesPowerGetUsage {
+    type Pointer = zes_pfnPowerGetUsage_t;
+    type Params = zes_power_get_usage_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesPowerGetUsage";
+    const INDEX: usize = Position::zesPowerGetUsage as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesPowerGetUsageRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 8).since(1, 16),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetUsage>>(
+            hPower: zes_pwr_handle_t,
+            pInstantPower: *mut u32,
+            pAveragePower: *mut u32,
+        ) -> ze_result_t {
+            H::handle(zesPowerGetUsage {
+                hPower,
+                pInstantPower,
+                pAveragePower,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_power_get_usage_params_t {
+            phPower: &raw mut (*call).hPower,
+            ppInstantPower: &raw mut (*call).pInstantPower,
+            ppAveragePower: &raw mut (*call).pAveragePower,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hPower: *params.phPower,
+            pInstantPower: *params.ppInstantPower,
+            pAveragePower: *params.ppAveragePower,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hPower, self.pInstantPower, self.pAveragePower)
+    }
+}
+
+/// Traces a call to `zesPowerGetUsage`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesPowerGetUsage_Tracing(
+    hPower: zes_pwr_handle_t,
+    pInstantPower: *mut u32,
+    pAveragePower: *mut u32,
+) -> ze_result_t {
+    rt::route::<zesPowerGetUsage>()(hPower, pInstantPower, pAveragePower)
+}
+
+/// A pointer to `zesPowerSetEnergyThreshold`.
+pub type zes_pfnPowerSetEnergyThreshold_t = unsafe extern "C-unwind" fn(
+    hPower: zes_pwr_handle_t,
+    threshold: f64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesPowerSetEnergyThreshold`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_power_set_energy_threshold_params_t {
+    pub phPower: *mut zes_pwr_handle_t,
+    pub pthreshold: *mut f64,
+}
+
+/// A prologue or epilogue of `zesPowerSetEnergyThreshold`.
+pub type zes_pfnPowerSetEnergyThresholdCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_power_set_energy_threshold_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesPowerSetEnergyThreshold`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesPowerSetEnergyThreshold {
+    /// In.
+    pub hPower: zes_pwr_handle_t,
+    /// In.
+    pub threshold: f64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesPowerSetEnergyThreshold {
+    type Pointer = zes_pfnPowerSetEnergyThreshold_t;
+    type Params = zes_power_set_energy_threshold_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesPowerSetEnergyThreshold";
+    const INDEX: usize = Position::zesPowerSetEnergyThreshold as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesPowerSetEnergyThresholdRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetPowerProcAddrTable", 5),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerSetEnergyThreshold>>(
+            hPower: zes_pwr_handle_t,
+            threshold: f64,
+        ) -> ze_result_t {
+            H::handle(zesPowerSetEnergyThreshold {
+                hPower,
+                threshold,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_power_set_energy_threshold_params_t {
+            phPower: &raw mut (*call).hPower,
+            pthreshold: &raw mut (*call).threshold,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hPower: *params.phPower,
+            threshold: *params.pthreshold,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hPower, self.threshold)
+    }
+}
+
+/// Traces a call to `zesPowerSetEnergyThreshold`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesPowerSetEnergyThreshold_Tracing(
+    hPower: zes_pwr_handle_t,
+    threshold: f64,
+) -> ze_result_t {
+    rt::route::<zesPowerSetEnergyThreshold>()(hPower, threshold)
+}
+
 /// A pointer to `zesPowerSetLimits`.
 pub type zes_pfnPowerSetLimits_t = unsafe extern "C-unwind" fn(
     hPower: zes_pwr_handle_t,
@@ -678,302 +1169,6 @@ pub unsafe extern "C-unwind" fn zesPowerSetLimits_Tracing(
     rt::route::<zesPowerSetLimits>()(hPower, pSustained, pBurst, pPeak)
 }
 
-/// A pointer to `zesPowerGetEnergyThreshold`.
-pub type zes_pfnPowerGetEnergyThreshold_t = unsafe extern "C-unwind" fn(
-    hPower: zes_pwr_handle_t,
-    pThreshold: *mut zes_energy_threshold_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesPowerGetEnergyThreshold`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_power_get_energy_threshold_params_t {
-    pub phPower: *mut zes_pwr_handle_t,
-    pub ppThreshold: *mut *mut zes_energy_threshold_t,
-}
-
-/// A prologue or epilogue of `zesPowerGetEnergyThreshold`.
-pub type zes_pfnPowerGetEnergyThresholdCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_power_get_energy_threshold_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesPowerGetEnergyThreshold`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesPowerGetEnergyThreshold {
-    /// In.
-    pub hPower: zes_pwr_handle_t,
-    /// In and out.
-    pub pThreshold: *mut zes_energy_threshold_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesPowerGetEnergyThreshold {
-    type Pointer = zes_pfnPowerGetEnergyThreshold_t;
-    type Params = zes_power_get_energy_threshold_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesPowerGetEnergyThreshold";
-    const INDEX: usize = Position::zesPowerGetEnergyThreshold as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesPowerGetEnergyThresholdRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetPowerProcAddrTable", 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetEnergyThreshold>>(
-            hPower: zes_pwr_handle_t,
-            pThreshold: *mut zes_energy_threshold_t,
-        ) -> ze_result_t {
-            H::handle(zesPowerGetEnergyThreshold {
-                hPower,
-                pThreshold,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_power_get_energy_threshold_params_t {
-            phPower: &raw mut (*call).hPower,
-            ppThreshold: &raw mut (*call).pThreshold,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hPower: *params.phPower,
-            pThreshold: *params.ppThreshold,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hPower, self.pThreshold)
-    }
-}
-
-/// Traces a call to `zesPowerGetEnergyThreshold`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesPowerGetEnergyThreshold_Tracing(
-    hPower: zes_pwr_handle_t,
-    pThreshold: *mut zes_energy_threshold_t,
-) -> ze_result_t {
-    rt::route::<zesPowerGetEnergyThreshold>()(hPower, pThreshold)
-}
-
-/// A pointer to `zesPowerSetEnergyThreshold`.
-pub type zes_pfnPowerSetEnergyThreshold_t = unsafe extern "C-unwind" fn(
-    hPower: zes_pwr_handle_t,
-    threshold: f64,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesPowerSetEnergyThreshold`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_power_set_energy_threshold_params_t {
-    pub phPower: *mut zes_pwr_handle_t,
-    pub pthreshold: *mut f64,
-}
-
-/// A prologue or epilogue of `zesPowerSetEnergyThreshold`.
-pub type zes_pfnPowerSetEnergyThresholdCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_power_set_energy_threshold_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesPowerSetEnergyThreshold`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesPowerSetEnergyThreshold {
-    /// In.
-    pub hPower: zes_pwr_handle_t,
-    /// In.
-    pub threshold: f64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesPowerSetEnergyThreshold {
-    type Pointer = zes_pfnPowerSetEnergyThreshold_t;
-    type Params = zes_power_set_energy_threshold_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesPowerSetEnergyThreshold";
-    const INDEX: usize = Position::zesPowerSetEnergyThreshold as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesPowerSetEnergyThresholdRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetPowerProcAddrTable", 5),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerSetEnergyThreshold>>(
-            hPower: zes_pwr_handle_t,
-            threshold: f64,
-        ) -> ze_result_t {
-            H::handle(zesPowerSetEnergyThreshold {
-                hPower,
-                threshold,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_power_set_energy_threshold_params_t {
-            phPower: &raw mut (*call).hPower,
-            pthreshold: &raw mut (*call).threshold,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hPower: *params.phPower,
-            threshold: *params.pthreshold,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hPower, self.threshold)
-    }
-}
-
-/// Traces a call to `zesPowerSetEnergyThreshold`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesPowerSetEnergyThreshold_Tracing(
-    hPower: zes_pwr_handle_t,
-    threshold: f64,
-) -> ze_result_t {
-    rt::route::<zesPowerSetEnergyThreshold>()(hPower, threshold)
-}
-
-/// A pointer to `zesPowerGetLimitsExt`.
-pub type zes_pfnPowerGetLimitsExt_t = unsafe extern "C-unwind" fn(
-    hPower: zes_pwr_handle_t,
-    pCount: *mut u32,
-    pSustained: *mut zes_power_limit_ext_desc_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesPowerGetLimitsExt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_power_get_limits_ext_params_t {
-    pub phPower: *mut zes_pwr_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppSustained: *mut *mut zes_power_limit_ext_desc_t,
-}
-
-/// A prologue or epilogue of `zesPowerGetLimitsExt`.
-pub type zes_pfnPowerGetLimitsExtCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_power_get_limits_ext_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesPowerGetLimitsExt`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesPowerGetLimitsExt {
-    /// In.
-    pub hPower: zes_pwr_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pSustained: *mut zes_power_limit_ext_desc_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesPowerGetLimitsExt {
-    type Pointer = zes_pfnPowerGetLimitsExt_t;
-    type Params = zes_power_get_limits_ext_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesPowerGetLimitsExt";
-    const INDEX: usize = Position::zesPowerGetLimitsExt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesPowerGetLimitsExtRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetPowerProcAddrTable", 6)
-            .except(const {
-                &[
-                    Version::new(1, 0),
-                    Version::new(1, 1),
-                    Version::new(1, 2),
-                    Version::new(1, 3),
-                ]
-            }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetLimitsExt>>(
-            hPower: zes_pwr_handle_t,
-            pCount: *mut u32,
-            pSustained: *mut zes_power_limit_ext_desc_t,
-        ) -> ze_result_t {
-            H::handle(zesPowerGetLimitsExt {
-                hPower,
-                pCount,
-                pSustained,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_power_get_limits_ext_params_t {
-            phPower: &raw mut (*call).hPower,
-            ppCount: &raw mut (*call).pCount,
-            ppSustained: &raw mut (*call).pSustained,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hPower: *params.phPower,
-            pCount: *params.ppCount,
-            pSustained: *params.ppSustained,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hPower, self.pCount, self.pSustained)
-    }
-}
-
-/// Traces a call to `zesPowerGetLimitsExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesPowerGetLimitsExt_Tracing(
-    hPower: zes_pwr_handle_t,
-    pCount: *mut u32,
-    pSustained: *mut zes_power_limit_ext_desc_t,
-) -> ze_result_t {
-    rt::route::<zesPowerGetLimitsExt>()(hPower, pCount, pSustained)
-}
-
 /// A pointer to `zesPowerSetLimitsExt`.
 pub type zes_pfnPowerSetLimitsExt_t = unsafe extern "C-unwind" fn(
     hPower: zes_pwr_handle_t,
@@ -1082,201 +1277,6 @@ pub unsafe extern "C-unwind" fn zesPowerSetLimitsExt_Tracing(
     pSustained: *mut zes_power_limit_ext_desc_t,
 ) -> ze_result_t {
     rt::route::<zesPowerSetLimitsExt>()(hPower, pCount, pSustained)
-}
-
-/// A pointer to `zesPowerGetUsage`.
-pub type zes_pfnPowerGetUsage_t = unsafe extern "C-unwind" fn(
-    hPower: zes_pwr_handle_t,
-    pInstantPower: *mut u32,
-    pAveragePower: *mut u32,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesPowerGetUsage`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_power_get_usage_params_t {
-    pub phPower: *mut zes_pwr_handle_t,
-    pub ppInstantPower: *mut *mut u32,
-    pub ppAveragePower: *mut *mut u32,
-}
-
-/// A prologue or epilogue of `zesPowerGetUsage`.
-pub type zes_pfnPowerGetUsageCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_power_get_usage_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesPowerGetUsage`. Since 1.16.
-#[derive(Clone, Copy, Debug)]
-pub struct zesPowerGetUsage {
-    /// In.
-    pub hPower: zes_pwr_handle_t,
-    /// Out.
-    pub pInstantPower: *mut u32,
-    /// Out.
-    pub pAveragePower: *mut u32,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesPowerGetUsage {
-    type Pointer = zes_pfnPowerGetUsage_t;
-    type Params = zes_power_get_usage_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesPowerGetUsage";
-    const INDEX: usize = Position::zesPowerGetUsage as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesPowerGetUsageRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetPowerProcAddrTable", 8).since(1, 16),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetUsage>>(
-            hPower: zes_pwr_handle_t,
-            pInstantPower: *mut u32,
-            pAveragePower: *mut u32,
-        ) -> ze_result_t {
-            H::handle(zesPowerGetUsage {
-                hPower,
-                pInstantPower,
-                pAveragePower,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_power_get_usage_params_t {
-            phPower: &raw mut (*call).hPower,
-            ppInstantPower: &raw mut (*call).pInstantPower,
-            ppAveragePower: &raw mut (*call).pAveragePower,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hPower: *params.phPower,
-            pInstantPower: *params.ppInstantPower,
-            pAveragePower: *params.ppAveragePower,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hPower, self.pInstantPower, self.pAveragePower)
-    }
-}
-
-/// Traces a call to `zesPowerGetUsage`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesPowerGetUsage_Tracing(
-    hPower: zes_pwr_handle_t,
-    pInstantPower: *mut u32,
-    pAveragePower: *mut u32,
-) -> ze_result_t {
-    rt::route::<zesPowerGetUsage>()(hPower, pInstantPower, pAveragePower)
-}
-
-/// A pointer to `zesPowerGetLimitsExt2`.
-pub type zes_pfnPowerGetLimitsExt2_t = unsafe extern "C-unwind" fn(
-    hPower: zes_pwr_handle_t,
-    pLimit: *mut u32,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesPowerGetLimitsExt2`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_power_get_limits_ext2_params_t {
-    pub phPower: *mut zes_pwr_handle_t,
-    pub ppLimit: *mut *mut u32,
-}
-
-/// A prologue or epilogue of `zesPowerGetLimitsExt2`.
-pub type zes_pfnPowerGetLimitsExt2Cb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_power_get_limits_ext2_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesPowerGetLimitsExt2`. Since 1.16.
-#[derive(Clone, Copy, Debug)]
-pub struct zesPowerGetLimitsExt2 {
-    /// In.
-    pub hPower: zes_pwr_handle_t,
-    /// Out.
-    pub pLimit: *mut u32,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesPowerGetLimitsExt2 {
-    type Pointer = zes_pfnPowerGetLimitsExt2_t;
-    type Params = zes_power_get_limits_ext2_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesPowerGetLimitsExt2";
-    const INDEX: usize = Position::zesPowerGetLimitsExt2 as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesPowerGetLimitsExt2RegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetPowerProcAddrTable", 9).since(1, 16),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetLimitsExt2>>(
-            hPower: zes_pwr_handle_t,
-            pLimit: *mut u32,
-        ) -> ze_result_t {
-            H::handle(zesPowerGetLimitsExt2 {
-                hPower,
-                pLimit,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_power_get_limits_ext2_params_t {
-            phPower: &raw mut (*call).hPower,
-            ppLimit: &raw mut (*call).pLimit,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hPower: *params.phPower,
-            pLimit: *params.ppLimit,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hPower, self.pLimit)
-    }
-}
-
-/// Traces a call to `zesPowerGetLimitsExt2`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesPowerGetLimitsExt2_Tracing(
-    hPower: zes_pwr_handle_t,
-    pLimit: *mut u32,
-) -> ze_result_t {
-    rt::route::<zesPowerGetLimitsExt2>()(hPower, pLimit)
 }
 
 /// A pointer to `zesPowerSetLimitsExt2`.

@@ -21,27 +21,6 @@ unsafe impl Send for zes_psu_handle_t {}
 unsafe impl Sync for zes_psu_handle_t {}
 
 /// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_psu_voltage_status_t(pub u32);
-
-pub const ZES_PSU_VOLTAGE_STATUS_UNKNOWN: zes_psu_voltage_status_t = zes_psu_voltage_status_t(
-    0,
-);
-pub const ZES_PSU_VOLTAGE_STATUS_NORMAL: zes_psu_voltage_status_t = zes_psu_voltage_status_t(
-    1,
-);
-pub const ZES_PSU_VOLTAGE_STATUS_OVER: zes_psu_voltage_status_t = zes_psu_voltage_status_t(
-    2,
-);
-pub const ZES_PSU_VOLTAGE_STATUS_UNDER: zes_psu_voltage_status_t = zes_psu_voltage_status_t(
-    3,
-);
-pub const ZES_PSU_VOLTAGE_STATUS_FORCE_UINT32: zes_psu_voltage_status_t = zes_psu_voltage_status_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
 /// Announced by [`ZES_STRUCTURE_TYPE_PSU_PROPERTIES`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -92,6 +71,27 @@ impl Default for zes_psu_state_t {
         unsafe { ::core::mem::zeroed() }
     }
 }
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_psu_voltage_status_t(pub u32);
+
+pub const ZES_PSU_VOLTAGE_STATUS_UNKNOWN: zes_psu_voltage_status_t = zes_psu_voltage_status_t(
+    0,
+);
+pub const ZES_PSU_VOLTAGE_STATUS_NORMAL: zes_psu_voltage_status_t = zes_psu_voltage_status_t(
+    1,
+);
+pub const ZES_PSU_VOLTAGE_STATUS_OVER: zes_psu_voltage_status_t = zes_psu_voltage_status_t(
+    2,
+);
+pub const ZES_PSU_VOLTAGE_STATUS_UNDER: zes_psu_voltage_status_t = zes_psu_voltage_status_t(
+    3,
+);
+pub const ZES_PSU_VOLTAGE_STATUS_FORCE_UINT32: zes_psu_voltage_status_t = zes_psu_voltage_status_t(
+    0x7fffffff,
+);
 
 /// A pointer to `zesPsuGetProperties`.
 pub type zes_pfnPsuGetProperties_t = unsafe extern "C-unwind" fn(

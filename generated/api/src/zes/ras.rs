@@ -2,95 +2,22 @@
 
 use super::*;
 
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct zes_ras_handle_t(pub *mut c_void);
-
-impl zes_ras_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for zes_ras_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for zes_ras_handle_t {}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_ras_error_type_t(pub u32);
-
-pub const ZES_RAS_ERROR_TYPE_CORRECTABLE: zes_ras_error_type_t = zes_ras_error_type_t(0);
-pub const ZES_RAS_ERROR_TYPE_UNCORRECTABLE: zes_ras_error_type_t = zes_ras_error_type_t(
-    1,
-);
-pub const ZES_RAS_ERROR_TYPE_FORCE_UINT32: zes_ras_error_type_t = zes_ras_error_type_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_ras_error_cat_t(pub u32);
-
-pub const ZES_RAS_ERROR_CAT_RESET: zes_ras_error_cat_t = zes_ras_error_cat_t(0);
-pub const ZES_RAS_ERROR_CAT_PROGRAMMING_ERRORS: zes_ras_error_cat_t = zes_ras_error_cat_t(
-    1,
-);
-pub const ZES_RAS_ERROR_CAT_DRIVER_ERRORS: zes_ras_error_cat_t = zes_ras_error_cat_t(2);
-pub const ZES_RAS_ERROR_CAT_COMPUTE_ERRORS: zes_ras_error_cat_t = zes_ras_error_cat_t(3);
-pub const ZES_RAS_ERROR_CAT_NON_COMPUTE_ERRORS: zes_ras_error_cat_t = zes_ras_error_cat_t(
-    4,
-);
-pub const ZES_RAS_ERROR_CAT_CACHE_ERRORS: zes_ras_error_cat_t = zes_ras_error_cat_t(5);
-pub const ZES_RAS_ERROR_CAT_DISPLAY_ERRORS: zes_ras_error_cat_t = zes_ras_error_cat_t(6);
-pub const ZES_RAS_ERROR_CAT_FORCE_UINT32: zes_ras_error_cat_t = zes_ras_error_cat_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_RAS_PROPERTIES`].
+/// Since 1.16.
+/// Announced by [`ZES_STRUCTURE_TYPE_RAS_CONFIG_EXP`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zes_ras_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub r#type: zes_ras_error_type_t,
-    /// Out.
-    pub onSubdevice: ze_bool_t,
-    /// Out.
-    pub subdeviceId: u32,
-}
-
-impl Default for zes_ras_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_RAS_STATE`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_ras_state_t {
+pub struct zes_ras_config_exp_t {
     /// In.
     pub stype: zes_structure_type_t,
     /// In, optional.
     pub pNext: *const c_void,
+    /// In.
+    pub category: zes_ras_error_category_exp_t,
     /// In and out.
-    pub category: [u64; 7],
+    pub threshold: u64,
 }
 
-impl Default for zes_ras_state_t {
+impl Default for zes_ras_config_exp_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -118,6 +45,26 @@ impl Default for zes_ras_config_t {
         unsafe { ::core::mem::zeroed() }
     }
 }
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_ras_error_cat_t(pub u32);
+
+pub const ZES_RAS_ERROR_CAT_RESET: zes_ras_error_cat_t = zes_ras_error_cat_t(0);
+pub const ZES_RAS_ERROR_CAT_PROGRAMMING_ERRORS: zes_ras_error_cat_t = zes_ras_error_cat_t(
+    1,
+);
+pub const ZES_RAS_ERROR_CAT_DRIVER_ERRORS: zes_ras_error_cat_t = zes_ras_error_cat_t(2);
+pub const ZES_RAS_ERROR_CAT_COMPUTE_ERRORS: zes_ras_error_cat_t = zes_ras_error_cat_t(3);
+pub const ZES_RAS_ERROR_CAT_NON_COMPUTE_ERRORS: zes_ras_error_cat_t = zes_ras_error_cat_t(
+    4,
+);
+pub const ZES_RAS_ERROR_CAT_CACHE_ERRORS: zes_ras_error_cat_t = zes_ras_error_cat_t(5);
+pub const ZES_RAS_ERROR_CAT_DISPLAY_ERRORS: zes_ras_error_cat_t = zes_ras_error_cat_t(6);
+pub const ZES_RAS_ERROR_CAT_FORCE_UINT32: zes_ras_error_cat_t = zes_ras_error_cat_t(
+    0x7fffffff,
+);
 
 /// Since 1.7.
 #[repr(transparent)]
@@ -167,17 +114,55 @@ pub const ZES_RAS_ERROR_CATEGORY_EXP_FORCE_UINT32: zes_ras_error_category_exp_t 
     0x7fffffff,
 );
 
-/// Since 1.7.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_ras_state_exp_t {
-    /// Out.
-    pub category: zes_ras_error_category_exp_t,
-    /// Out.
-    pub errorCounter: u64,
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_ras_error_type_t(pub u32);
+
+pub const ZES_RAS_ERROR_TYPE_CORRECTABLE: zes_ras_error_type_t = zes_ras_error_type_t(0);
+pub const ZES_RAS_ERROR_TYPE_UNCORRECTABLE: zes_ras_error_type_t = zes_ras_error_type_t(
+    1,
+);
+pub const ZES_RAS_ERROR_TYPE_FORCE_UINT32: zes_ras_error_type_t = zes_ras_error_type_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct zes_ras_handle_t(pub *mut c_void);
+
+impl zes_ras_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
 }
 
-impl Default for zes_ras_state_exp_t {
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for zes_ras_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for zes_ras_handle_t {}
+
+/// Since 1.0.
+/// Announced by [`ZES_STRUCTURE_TYPE_RAS_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_ras_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub r#type: zes_ras_error_type_t,
+    /// Out.
+    pub onSubdevice: ze_bool_t,
+    /// Out.
+    pub subdeviceId: u32,
+}
+
+impl Default for zes_ras_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -204,26 +189,339 @@ impl Default for zes_ras_state_exp2_t {
     }
 }
 
-/// Since 1.16.
-/// Announced by [`ZES_STRUCTURE_TYPE_RAS_CONFIG_EXP`].
+/// Since 1.7.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zes_ras_config_exp_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
+pub struct zes_ras_state_exp_t {
+    /// Out.
     pub category: zes_ras_error_category_exp_t,
-    /// In and out.
-    pub threshold: u64,
+    /// Out.
+    pub errorCounter: u64,
 }
 
-impl Default for zes_ras_config_exp_t {
+impl Default for zes_ras_state_exp_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
+}
+
+/// Since 1.0.
+/// Announced by [`ZES_STRUCTURE_TYPE_RAS_STATE`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_ras_state_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In and out.
+    pub category: [u64; 7],
+}
+
+impl Default for zes_ras_state_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// A pointer to `zesRasClearStateExp`.
+pub type zes_pfnRasClearStateExp_t = unsafe extern "C-unwind" fn(
+    hRas: zes_ras_handle_t,
+    category: zes_ras_error_category_exp_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesRasClearStateExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_ras_clear_state_exp_params_t {
+    pub phRas: *mut zes_ras_handle_t,
+    pub pcategory: *mut zes_ras_error_category_exp_t,
+}
+
+/// A prologue or epilogue of `zesRasClearStateExp`.
+pub type zes_pfnRasClearStateExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_ras_clear_state_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesRasClearStateExp`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesRasClearStateExp {
+    /// In.
+    pub hRas: zes_ras_handle_t,
+    /// In.
+    pub category: zes_ras_error_category_exp_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesRasClearStateExp {
+    type Pointer = zes_pfnRasClearStateExp_t;
+    type Params = zes_ras_clear_state_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesRasClearStateExp";
+    const INDEX: usize = Position::zesRasClearStateExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesRasClearStateExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetRasExpProcAddrTable", 1)
+            .except(const {
+                &[
+                    Version::new(1, 0),
+                    Version::new(1, 1),
+                    Version::new(1, 2),
+                    Version::new(1, 3),
+                    Version::new(1, 4),
+                    Version::new(1, 5),
+                    Version::new(1, 6),
+                    Version::new(1, 7),
+                    Version::new(1, 11),
+                ]
+            }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasClearStateExp>>(
+            hRas: zes_ras_handle_t,
+            category: zes_ras_error_category_exp_t,
+        ) -> ze_result_t {
+            H::handle(zesRasClearStateExp {
+                hRas,
+                category,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_ras_clear_state_exp_params_t {
+            phRas: &raw mut (*call).hRas,
+            pcategory: &raw mut (*call).category,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hRas: *params.phRas,
+            category: *params.pcategory,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hRas, self.category)
+    }
+}
+
+/// Traces a call to `zesRasClearStateExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesRasClearStateExp_Tracing(
+    hRas: zes_ras_handle_t,
+    category: zes_ras_error_category_exp_t,
+) -> ze_result_t {
+    rt::route::<zesRasClearStateExp>()(hRas, category)
+}
+
+/// A pointer to `zesRasGetConfig`.
+pub type zes_pfnRasGetConfig_t = unsafe extern "C-unwind" fn(
+    hRas: zes_ras_handle_t,
+    pConfig: *mut zes_ras_config_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesRasGetConfig`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_ras_get_config_params_t {
+    pub phRas: *mut zes_ras_handle_t,
+    pub ppConfig: *mut *mut zes_ras_config_t,
+}
+
+/// A prologue or epilogue of `zesRasGetConfig`.
+pub type zes_pfnRasGetConfigCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_ras_get_config_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesRasGetConfig`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesRasGetConfig {
+    /// In.
+    pub hRas: zes_ras_handle_t,
+    /// In and out.
+    pub pConfig: *mut zes_ras_config_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesRasGetConfig {
+    type Pointer = zes_pfnRasGetConfig_t;
+    type Params = zes_ras_get_config_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesRasGetConfig";
+    const INDEX: usize = Position::zesRasGetConfig as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesRasGetConfigRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetRasProcAddrTable", 1),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasGetConfig>>(
+            hRas: zes_ras_handle_t,
+            pConfig: *mut zes_ras_config_t,
+        ) -> ze_result_t {
+            H::handle(zesRasGetConfig { hRas, pConfig })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_ras_get_config_params_t {
+            phRas: &raw mut (*call).hRas,
+            ppConfig: &raw mut (*call).pConfig,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hRas: *params.phRas,
+            pConfig: *params.ppConfig,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hRas, self.pConfig)
+    }
+}
+
+/// Traces a call to `zesRasGetConfig`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesRasGetConfig_Tracing(
+    hRas: zes_ras_handle_t,
+    pConfig: *mut zes_ras_config_t,
+) -> ze_result_t {
+    rt::route::<zesRasGetConfig>()(hRas, pConfig)
+}
+
+/// A pointer to `zesRasGetConfigExp`.
+pub type zes_pfnRasGetConfigExp_t = unsafe extern "C-unwind" fn(
+    hRas: zes_ras_handle_t,
+    count: u32,
+    pConfig: *mut zes_ras_config_exp_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesRasGetConfigExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_ras_get_config_exp_params_t {
+    pub phRas: *mut zes_ras_handle_t,
+    pub pcount: *mut u32,
+    pub ppConfig: *mut *mut zes_ras_config_exp_t,
+}
+
+/// A prologue or epilogue of `zesRasGetConfigExp`.
+pub type zes_pfnRasGetConfigExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_ras_get_config_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesRasGetConfigExp`. Since 1.16.
+#[derive(Clone, Copy, Debug)]
+pub struct zesRasGetConfigExp {
+    /// In.
+    pub hRas: zes_ras_handle_t,
+    /// In.
+    pub count: u32,
+    /// In and out, `count` elements.
+    pub pConfig: *mut zes_ras_config_exp_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesRasGetConfigExp {
+    type Pointer = zes_pfnRasGetConfigExp_t;
+    type Params = zes_ras_get_config_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesRasGetConfigExp";
+    const INDEX: usize = Position::zesRasGetConfigExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesRasGetConfigExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetRasExpProcAddrTable", 4).since(1, 16),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasGetConfigExp>>(
+            hRas: zes_ras_handle_t,
+            count: u32,
+            pConfig: *mut zes_ras_config_exp_t,
+        ) -> ze_result_t {
+            H::handle(zesRasGetConfigExp {
+                hRas,
+                count,
+                pConfig,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_ras_get_config_exp_params_t {
+            phRas: &raw mut (*call).hRas,
+            pcount: &raw mut (*call).count,
+            ppConfig: &raw mut (*call).pConfig,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hRas: *params.phRas,
+            count: *params.pcount,
+            pConfig: *params.ppConfig,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hRas, self.count, self.pConfig)
+    }
+}
+
+/// Traces a call to `zesRasGetConfigExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesRasGetConfigExp_Tracing(
+    hRas: zes_ras_handle_t,
+    count: u32,
+    pConfig: *mut zes_ras_config_exp_t,
+) -> ze_result_t {
+    rt::route::<zesRasGetConfigExp>()(hRas, count, pConfig)
 }
 
 /// A pointer to `zesRasGetProperties`.
@@ -317,186 +615,6 @@ pub unsafe extern "C-unwind" fn zesRasGetProperties_Tracing(
     pProperties: *mut zes_ras_properties_t,
 ) -> ze_result_t {
     rt::route::<zesRasGetProperties>()(hRas, pProperties)
-}
-
-/// A pointer to `zesRasGetConfig`.
-pub type zes_pfnRasGetConfig_t = unsafe extern "C-unwind" fn(
-    hRas: zes_ras_handle_t,
-    pConfig: *mut zes_ras_config_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesRasGetConfig`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_ras_get_config_params_t {
-    pub phRas: *mut zes_ras_handle_t,
-    pub ppConfig: *mut *mut zes_ras_config_t,
-}
-
-/// A prologue or epilogue of `zesRasGetConfig`.
-pub type zes_pfnRasGetConfigCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_ras_get_config_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesRasGetConfig`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesRasGetConfig {
-    /// In.
-    pub hRas: zes_ras_handle_t,
-    /// In and out.
-    pub pConfig: *mut zes_ras_config_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesRasGetConfig {
-    type Pointer = zes_pfnRasGetConfig_t;
-    type Params = zes_ras_get_config_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesRasGetConfig";
-    const INDEX: usize = Position::zesRasGetConfig as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesRasGetConfigRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetRasProcAddrTable", 1),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasGetConfig>>(
-            hRas: zes_ras_handle_t,
-            pConfig: *mut zes_ras_config_t,
-        ) -> ze_result_t {
-            H::handle(zesRasGetConfig { hRas, pConfig })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_ras_get_config_params_t {
-            phRas: &raw mut (*call).hRas,
-            ppConfig: &raw mut (*call).pConfig,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hRas: *params.phRas,
-            pConfig: *params.ppConfig,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hRas, self.pConfig)
-    }
-}
-
-/// Traces a call to `zesRasGetConfig`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesRasGetConfig_Tracing(
-    hRas: zes_ras_handle_t,
-    pConfig: *mut zes_ras_config_t,
-) -> ze_result_t {
-    rt::route::<zesRasGetConfig>()(hRas, pConfig)
-}
-
-/// A pointer to `zesRasSetConfig`.
-pub type zes_pfnRasSetConfig_t = unsafe extern "C-unwind" fn(
-    hRas: zes_ras_handle_t,
-    pConfig: *const zes_ras_config_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesRasSetConfig`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_ras_set_config_params_t {
-    pub phRas: *mut zes_ras_handle_t,
-    pub ppConfig: *mut *const zes_ras_config_t,
-}
-
-/// A prologue or epilogue of `zesRasSetConfig`.
-pub type zes_pfnRasSetConfigCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_ras_set_config_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesRasSetConfig`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesRasSetConfig {
-    /// In.
-    pub hRas: zes_ras_handle_t,
-    /// In.
-    pub pConfig: *const zes_ras_config_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesRasSetConfig {
-    type Pointer = zes_pfnRasSetConfig_t;
-    type Params = zes_ras_set_config_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesRasSetConfig";
-    const INDEX: usize = Position::zesRasSetConfig as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesRasSetConfigRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetRasProcAddrTable", 2),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasSetConfig>>(
-            hRas: zes_ras_handle_t,
-            pConfig: *const zes_ras_config_t,
-        ) -> ze_result_t {
-            H::handle(zesRasSetConfig { hRas, pConfig })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_ras_set_config_params_t {
-            phRas: &raw mut (*call).hRas,
-            ppConfig: &raw mut (*call).pConfig,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hRas: *params.phRas,
-            pConfig: *params.ppConfig,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hRas, self.pConfig)
-    }
-}
-
-/// Traces a call to `zesRasSetConfig`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesRasSetConfig_Tracing(
-    hRas: zes_ras_handle_t,
-    pConfig: *const zes_ras_config_t,
-) -> ze_result_t {
-    rt::route::<zesRasSetConfig>()(hRas, pConfig)
 }
 
 /// A pointer to `zesRasGetState`.
@@ -716,216 +834,6 @@ pub unsafe extern "C-unwind" fn zesRasGetStateExp_Tracing(
     rt::route::<zesRasGetStateExp>()(hRas, pCount, pState)
 }
 
-/// A pointer to `zesRasClearStateExp`.
-pub type zes_pfnRasClearStateExp_t = unsafe extern "C-unwind" fn(
-    hRas: zes_ras_handle_t,
-    category: zes_ras_error_category_exp_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesRasClearStateExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_ras_clear_state_exp_params_t {
-    pub phRas: *mut zes_ras_handle_t,
-    pub pcategory: *mut zes_ras_error_category_exp_t,
-}
-
-/// A prologue or epilogue of `zesRasClearStateExp`.
-pub type zes_pfnRasClearStateExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_ras_clear_state_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesRasClearStateExp`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesRasClearStateExp {
-    /// In.
-    pub hRas: zes_ras_handle_t,
-    /// In.
-    pub category: zes_ras_error_category_exp_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesRasClearStateExp {
-    type Pointer = zes_pfnRasClearStateExp_t;
-    type Params = zes_ras_clear_state_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesRasClearStateExp";
-    const INDEX: usize = Position::zesRasClearStateExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesRasClearStateExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetRasExpProcAddrTable", 1)
-            .except(const {
-                &[
-                    Version::new(1, 0),
-                    Version::new(1, 1),
-                    Version::new(1, 2),
-                    Version::new(1, 3),
-                    Version::new(1, 4),
-                    Version::new(1, 5),
-                    Version::new(1, 6),
-                    Version::new(1, 7),
-                    Version::new(1, 11),
-                ]
-            }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasClearStateExp>>(
-            hRas: zes_ras_handle_t,
-            category: zes_ras_error_category_exp_t,
-        ) -> ze_result_t {
-            H::handle(zesRasClearStateExp {
-                hRas,
-                category,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_ras_clear_state_exp_params_t {
-            phRas: &raw mut (*call).hRas,
-            pcategory: &raw mut (*call).category,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hRas: *params.phRas,
-            category: *params.pcategory,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hRas, self.category)
-    }
-}
-
-/// Traces a call to `zesRasClearStateExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesRasClearStateExp_Tracing(
-    hRas: zes_ras_handle_t,
-    category: zes_ras_error_category_exp_t,
-) -> ze_result_t {
-    rt::route::<zesRasClearStateExp>()(hRas, category)
-}
-
-/// A pointer to `zesRasGetSupportedCategoriesExp`.
-pub type zes_pfnRasGetSupportedCategoriesExp_t = unsafe extern "C-unwind" fn(
-    hRas: zes_ras_handle_t,
-    pCount: *mut u32,
-    pCategories: *mut zes_ras_error_category_exp_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesRasGetSupportedCategoriesExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_ras_get_supported_categories_exp_params_t {
-    pub phRas: *mut zes_ras_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppCategories: *mut *mut zes_ras_error_category_exp_t,
-}
-
-/// A prologue or epilogue of `zesRasGetSupportedCategoriesExp`.
-pub type zes_pfnRasGetSupportedCategoriesExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_ras_get_supported_categories_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesRasGetSupportedCategoriesExp`. Since 1.16.
-#[derive(Clone, Copy, Debug)]
-pub struct zesRasGetSupportedCategoriesExp {
-    /// In.
-    pub hRas: zes_ras_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pCategories: *mut zes_ras_error_category_exp_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesRasGetSupportedCategoriesExp {
-    type Pointer = zes_pfnRasGetSupportedCategoriesExp_t;
-    type Params = zes_ras_get_supported_categories_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesRasGetSupportedCategoriesExp";
-    const INDEX: usize = Position::zesRasGetSupportedCategoriesExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesRasGetSupportedCategoriesExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetRasExpProcAddrTable", 2).since(1, 16),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesRasGetSupportedCategoriesExp>,
-        >(
-            hRas: zes_ras_handle_t,
-            pCount: *mut u32,
-            pCategories: *mut zes_ras_error_category_exp_t,
-        ) -> ze_result_t {
-            H::handle(zesRasGetSupportedCategoriesExp {
-                hRas,
-                pCount,
-                pCategories,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_ras_get_supported_categories_exp_params_t {
-            phRas: &raw mut (*call).hRas,
-            ppCount: &raw mut (*call).pCount,
-            ppCategories: &raw mut (*call).pCategories,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hRas: *params.phRas,
-            pCount: *params.ppCount,
-            pCategories: *params.ppCategories,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hRas, self.pCount, self.pCategories)
-    }
-}
-
-/// Traces a call to `zesRasGetSupportedCategoriesExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesRasGetSupportedCategoriesExp_Tracing(
-    hRas: zes_ras_handle_t,
-    pCount: *mut u32,
-    pCategories: *mut zes_ras_error_category_exp_t,
-) -> ze_result_t {
-    rt::route::<zesRasGetSupportedCategoriesExp>()(hRas, pCount, pCategories)
-}
-
 /// A pointer to `zesRasGetStateExp2`.
 pub type zes_pfnRasGetStateExp2_t = unsafe extern "C-unwind" fn(
     hRas: zes_ras_handle_t,
@@ -1037,53 +945,53 @@ pub unsafe extern "C-unwind" fn zesRasGetStateExp2_Tracing(
     rt::route::<zesRasGetStateExp2>()(hRas, count, pCategories, pState)
 }
 
-/// A pointer to `zesRasGetConfigExp`.
-pub type zes_pfnRasGetConfigExp_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesRasGetSupportedCategoriesExp`.
+pub type zes_pfnRasGetSupportedCategoriesExp_t = unsafe extern "C-unwind" fn(
     hRas: zes_ras_handle_t,
-    count: u32,
-    pConfig: *mut zes_ras_config_exp_t,
+    pCount: *mut u32,
+    pCategories: *mut zes_ras_error_category_exp_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesRasGetConfigExp`.
+/// Pointers to the arguments of `zesRasGetSupportedCategoriesExp`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_ras_get_config_exp_params_t {
+pub struct zes_ras_get_supported_categories_exp_params_t {
     pub phRas: *mut zes_ras_handle_t,
-    pub pcount: *mut u32,
-    pub ppConfig: *mut *mut zes_ras_config_exp_t,
+    pub ppCount: *mut *mut u32,
+    pub ppCategories: *mut *mut zes_ras_error_category_exp_t,
 }
 
-/// A prologue or epilogue of `zesRasGetConfigExp`.
-pub type zes_pfnRasGetConfigExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_ras_get_config_exp_params_t,
+/// A prologue or epilogue of `zesRasGetSupportedCategoriesExp`.
+pub type zes_pfnRasGetSupportedCategoriesExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_ras_get_supported_categories_exp_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesRasGetConfigExp`. Since 1.16.
+/// A call to `zesRasGetSupportedCategoriesExp`. Since 1.16.
 #[derive(Clone, Copy, Debug)]
-pub struct zesRasGetConfigExp {
+pub struct zesRasGetSupportedCategoriesExp {
     /// In.
     pub hRas: zes_ras_handle_t,
-    /// In.
-    pub count: u32,
-    /// In and out, `count` elements.
-    pub pConfig: *mut zes_ras_config_exp_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pCategories: *mut zes_ras_error_category_exp_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesRasGetConfigExp {
-    type Pointer = zes_pfnRasGetConfigExp_t;
-    type Params = zes_ras_get_config_exp_params_t;
+unsafe impl rt::Function for zesRasGetSupportedCategoriesExp {
+    type Pointer = zes_pfnRasGetSupportedCategoriesExp_t;
+    type Params = zes_ras_get_supported_categories_exp_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesRasGetConfigExp";
-    const INDEX: usize = Position::zesRasGetConfigExp as usize;
+    const NAME: &::core::ffi::CStr = c"zesRasGetSupportedCategoriesExp";
+    const INDEX: usize = Position::zesRasGetSupportedCategoriesExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesRasGetConfigExpRegisterCallback",
+        c"zelTracerZesRasGetSupportedCategoriesExpRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetRasExpProcAddrTable", 4).since(1, 16),
+        rt::table::Place::new(c"zesGetRasExpProcAddrTable", 2).since(1, 16),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1092,24 +1000,118 @@ unsafe impl rt::Function for zesRasGetConfigExp {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasGetConfigExp>>(
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesRasGetSupportedCategoriesExp>,
+        >(
             hRas: zes_ras_handle_t,
-            count: u32,
-            pConfig: *mut zes_ras_config_exp_t,
+            pCount: *mut u32,
+            pCategories: *mut zes_ras_error_category_exp_t,
         ) -> ze_result_t {
-            H::handle(zesRasGetConfigExp {
+            H::handle(zesRasGetSupportedCategoriesExp {
                 hRas,
-                count,
-                pConfig,
+                pCount,
+                pCategories,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_ras_get_config_exp_params_t {
+        zes_ras_get_supported_categories_exp_params_t {
             phRas: &raw mut (*call).hRas,
-            pcount: &raw mut (*call).count,
+            ppCount: &raw mut (*call).pCount,
+            ppCategories: &raw mut (*call).pCategories,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hRas: *params.phRas,
+            pCount: *params.ppCount,
+            pCategories: *params.ppCategories,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hRas, self.pCount, self.pCategories)
+    }
+}
+
+/// Traces a call to `zesRasGetSupportedCategoriesExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesRasGetSupportedCategoriesExp_Tracing(
+    hRas: zes_ras_handle_t,
+    pCount: *mut u32,
+    pCategories: *mut zes_ras_error_category_exp_t,
+) -> ze_result_t {
+    rt::route::<zesRasGetSupportedCategoriesExp>()(hRas, pCount, pCategories)
+}
+
+/// A pointer to `zesRasSetConfig`.
+pub type zes_pfnRasSetConfig_t = unsafe extern "C-unwind" fn(
+    hRas: zes_ras_handle_t,
+    pConfig: *const zes_ras_config_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesRasSetConfig`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_ras_set_config_params_t {
+    pub phRas: *mut zes_ras_handle_t,
+    pub ppConfig: *mut *const zes_ras_config_t,
+}
+
+/// A prologue or epilogue of `zesRasSetConfig`.
+pub type zes_pfnRasSetConfigCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_ras_set_config_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesRasSetConfig`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesRasSetConfig {
+    /// In.
+    pub hRas: zes_ras_handle_t,
+    /// In.
+    pub pConfig: *const zes_ras_config_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesRasSetConfig {
+    type Pointer = zes_pfnRasSetConfig_t;
+    type Params = zes_ras_set_config_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesRasSetConfig";
+    const INDEX: usize = Position::zesRasSetConfig as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesRasSetConfigRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetRasProcAddrTable", 2),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasSetConfig>>(
+            hRas: zes_ras_handle_t,
+            pConfig: *const zes_ras_config_t,
+        ) -> ze_result_t {
+            H::handle(zesRasSetConfig { hRas, pConfig })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_ras_set_config_params_t {
+            phRas: &raw mut (*call).hRas,
             ppConfig: &raw mut (*call).pConfig,
         }
     }
@@ -1117,26 +1119,24 @@ unsafe impl rt::Function for zesRasGetConfigExp {
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hRas: *params.phRas,
-            count: *params.pcount,
             pConfig: *params.ppConfig,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hRas, self.count, self.pConfig)
+        next(self.hRas, self.pConfig)
     }
 }
 
-/// Traces a call to `zesRasGetConfigExp`.
+/// Traces a call to `zesRasSetConfig`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesRasGetConfigExp_Tracing(
+pub unsafe extern "C-unwind" fn zesRasSetConfig_Tracing(
     hRas: zes_ras_handle_t,
-    count: u32,
-    pConfig: *mut zes_ras_config_exp_t,
+    pConfig: *const zes_ras_config_t,
 ) -> ze_result_t {
-    rt::route::<zesRasGetConfigExp>()(hRas, count, pConfig)
+    rt::route::<zesRasSetConfig>()(hRas, pConfig)
 }
 
 /// A pointer to `zesRasSetConfigExp`.

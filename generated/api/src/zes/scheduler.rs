@@ -48,99 +48,6 @@ impl Default for zes_sched_properties_t {
     }
 }
 
-/// A pointer to `zesSchedulerGetProperties`.
-pub type zes_pfnSchedulerGetProperties_t = unsafe extern "C-unwind" fn(
-    hScheduler: zes_sched_handle_t,
-    pProperties: *mut zes_sched_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesSchedulerGetProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_scheduler_get_properties_params_t {
-    pub phScheduler: *mut zes_sched_handle_t,
-    pub ppProperties: *mut *mut zes_sched_properties_t,
-}
-
-/// A prologue or epilogue of `zesSchedulerGetProperties`.
-pub type zes_pfnSchedulerGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_scheduler_get_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesSchedulerGetProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesSchedulerGetProperties {
-    /// In.
-    pub hScheduler: zes_sched_handle_t,
-    /// In and out.
-    pub pProperties: *mut zes_sched_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesSchedulerGetProperties {
-    type Pointer = zes_pfnSchedulerGetProperties_t;
-    type Params = zes_scheduler_get_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesSchedulerGetProperties";
-    const INDEX: usize = Position::zesSchedulerGetProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesSchedulerGetPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetSchedulerProcAddrTable", 0),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesSchedulerGetProperties>>(
-            hScheduler: zes_sched_handle_t,
-            pProperties: *mut zes_sched_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesSchedulerGetProperties {
-                hScheduler,
-                pProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_scheduler_get_properties_params_t {
-            phScheduler: &raw mut (*call).hScheduler,
-            ppProperties: &raw mut (*call).pProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hScheduler: *params.phScheduler,
-            pProperties: *params.ppProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hScheduler, self.pProperties)
-    }
-}
-
-/// Traces a call to `zesSchedulerGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesSchedulerGetProperties_Tracing(
-    hScheduler: zes_sched_handle_t,
-    pProperties: *mut zes_sched_properties_t,
-) -> ze_result_t {
-    rt::route::<zesSchedulerGetProperties>()(hScheduler, pProperties)
-}
-
 /// A pointer to `zesSchedulerGetCurrentMode`.
 pub type zes_pfnSchedulerGetCurrentMode_t = unsafe extern "C-unwind" fn(
     hScheduler: zes_sched_handle_t,
@@ -232,6 +139,99 @@ pub unsafe extern "C-unwind" fn zesSchedulerGetCurrentMode_Tracing(
     pMode: *mut zes_sched_mode_t,
 ) -> ze_result_t {
     rt::route::<zesSchedulerGetCurrentMode>()(hScheduler, pMode)
+}
+
+/// A pointer to `zesSchedulerGetProperties`.
+pub type zes_pfnSchedulerGetProperties_t = unsafe extern "C-unwind" fn(
+    hScheduler: zes_sched_handle_t,
+    pProperties: *mut zes_sched_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesSchedulerGetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_scheduler_get_properties_params_t {
+    pub phScheduler: *mut zes_sched_handle_t,
+    pub ppProperties: *mut *mut zes_sched_properties_t,
+}
+
+/// A prologue or epilogue of `zesSchedulerGetProperties`.
+pub type zes_pfnSchedulerGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_scheduler_get_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesSchedulerGetProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesSchedulerGetProperties {
+    /// In.
+    pub hScheduler: zes_sched_handle_t,
+    /// In and out.
+    pub pProperties: *mut zes_sched_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesSchedulerGetProperties {
+    type Pointer = zes_pfnSchedulerGetProperties_t;
+    type Params = zes_scheduler_get_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesSchedulerGetProperties";
+    const INDEX: usize = Position::zesSchedulerGetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesSchedulerGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetSchedulerProcAddrTable", 0),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesSchedulerGetProperties>>(
+            hScheduler: zes_sched_handle_t,
+            pProperties: *mut zes_sched_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesSchedulerGetProperties {
+                hScheduler,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_scheduler_get_properties_params_t {
+            phScheduler: &raw mut (*call).hScheduler,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hScheduler: *params.phScheduler,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hScheduler, self.pProperties)
+    }
+}
+
+/// Traces a call to `zesSchedulerGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesSchedulerGetProperties_Tracing(
+    hScheduler: zes_sched_handle_t,
+    pProperties: *mut zes_sched_properties_t,
+) -> ze_result_t {
+    rt::route::<zesSchedulerGetProperties>()(hScheduler, pProperties)
 }
 
 /// A pointer to `zesSchedulerGetTimeoutModeProperties`.
@@ -444,6 +444,191 @@ pub unsafe extern "C-unwind" fn zesSchedulerGetTimesliceModeProperties_Tracing(
     >()(hScheduler, getDefaults, pConfig)
 }
 
+/// A pointer to `zesSchedulerSetComputeUnitDebugMode`.
+pub type zes_pfnSchedulerSetComputeUnitDebugMode_t = unsafe extern "C-unwind" fn(
+    hScheduler: zes_sched_handle_t,
+    pNeedReload: *mut ze_bool_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesSchedulerSetComputeUnitDebugMode`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_scheduler_set_compute_unit_debug_mode_params_t {
+    pub phScheduler: *mut zes_sched_handle_t,
+    pub ppNeedReload: *mut *mut ze_bool_t,
+}
+
+/// A prologue or epilogue of `zesSchedulerSetComputeUnitDebugMode`.
+pub type zes_pfnSchedulerSetComputeUnitDebugModeCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_scheduler_set_compute_unit_debug_mode_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesSchedulerSetComputeUnitDebugMode`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesSchedulerSetComputeUnitDebugMode {
+    /// In.
+    pub hScheduler: zes_sched_handle_t,
+    /// In and out.
+    pub pNeedReload: *mut ze_bool_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesSchedulerSetComputeUnitDebugMode {
+    type Pointer = zes_pfnSchedulerSetComputeUnitDebugMode_t;
+    type Params = zes_scheduler_set_compute_unit_debug_mode_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesSchedulerSetComputeUnitDebugMode";
+    const INDEX: usize = Position::zesSchedulerSetComputeUnitDebugMode as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesSchedulerSetComputeUnitDebugModeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetSchedulerProcAddrTable", 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesSchedulerSetComputeUnitDebugMode>,
+        >(hScheduler: zes_sched_handle_t, pNeedReload: *mut ze_bool_t) -> ze_result_t {
+            H::handle(zesSchedulerSetComputeUnitDebugMode {
+                hScheduler,
+                pNeedReload,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_scheduler_set_compute_unit_debug_mode_params_t {
+            phScheduler: &raw mut (*call).hScheduler,
+            ppNeedReload: &raw mut (*call).pNeedReload,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hScheduler: *params.phScheduler,
+            pNeedReload: *params.ppNeedReload,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hScheduler, self.pNeedReload)
+    }
+}
+
+/// Traces a call to `zesSchedulerSetComputeUnitDebugMode`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesSchedulerSetComputeUnitDebugMode_Tracing(
+    hScheduler: zes_sched_handle_t,
+    pNeedReload: *mut ze_bool_t,
+) -> ze_result_t {
+    rt::route::<zesSchedulerSetComputeUnitDebugMode>()(hScheduler, pNeedReload)
+}
+
+/// A pointer to `zesSchedulerSetExclusiveMode`.
+pub type zes_pfnSchedulerSetExclusiveMode_t = unsafe extern "C-unwind" fn(
+    hScheduler: zes_sched_handle_t,
+    pNeedReload: *mut ze_bool_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesSchedulerSetExclusiveMode`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_scheduler_set_exclusive_mode_params_t {
+    pub phScheduler: *mut zes_sched_handle_t,
+    pub ppNeedReload: *mut *mut ze_bool_t,
+}
+
+/// A prologue or epilogue of `zesSchedulerSetExclusiveMode`.
+pub type zes_pfnSchedulerSetExclusiveModeCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_scheduler_set_exclusive_mode_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesSchedulerSetExclusiveMode`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesSchedulerSetExclusiveMode {
+    /// In.
+    pub hScheduler: zes_sched_handle_t,
+    /// In and out.
+    pub pNeedReload: *mut ze_bool_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesSchedulerSetExclusiveMode {
+    type Pointer = zes_pfnSchedulerSetExclusiveMode_t;
+    type Params = zes_scheduler_set_exclusive_mode_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesSchedulerSetExclusiveMode";
+    const INDEX: usize = Position::zesSchedulerSetExclusiveMode as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesSchedulerSetExclusiveModeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetSchedulerProcAddrTable", 6),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesSchedulerSetExclusiveMode>>(
+            hScheduler: zes_sched_handle_t,
+            pNeedReload: *mut ze_bool_t,
+        ) -> ze_result_t {
+            H::handle(zesSchedulerSetExclusiveMode {
+                hScheduler,
+                pNeedReload,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_scheduler_set_exclusive_mode_params_t {
+            phScheduler: &raw mut (*call).hScheduler,
+            ppNeedReload: &raw mut (*call).pNeedReload,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hScheduler: *params.phScheduler,
+            pNeedReload: *params.ppNeedReload,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hScheduler, self.pNeedReload)
+    }
+}
+
+/// Traces a call to `zesSchedulerSetExclusiveMode`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesSchedulerSetExclusiveMode_Tracing(
+    hScheduler: zes_sched_handle_t,
+    pNeedReload: *mut ze_bool_t,
+) -> ze_result_t {
+    rt::route::<zesSchedulerSetExclusiveMode>()(hScheduler, pNeedReload)
+}
+
 /// A pointer to `zesSchedulerSetTimeoutMode`.
 pub type zes_pfnSchedulerSetTimeoutMode_t = unsafe extern "C-unwind" fn(
     hScheduler: zes_sched_handle_t,
@@ -646,191 +831,6 @@ pub unsafe extern "C-unwind" fn zesSchedulerSetTimesliceMode_Tracing(
     pNeedReload: *mut ze_bool_t,
 ) -> ze_result_t {
     rt::route::<zesSchedulerSetTimesliceMode>()(hScheduler, pProperties, pNeedReload)
-}
-
-/// A pointer to `zesSchedulerSetExclusiveMode`.
-pub type zes_pfnSchedulerSetExclusiveMode_t = unsafe extern "C-unwind" fn(
-    hScheduler: zes_sched_handle_t,
-    pNeedReload: *mut ze_bool_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesSchedulerSetExclusiveMode`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_scheduler_set_exclusive_mode_params_t {
-    pub phScheduler: *mut zes_sched_handle_t,
-    pub ppNeedReload: *mut *mut ze_bool_t,
-}
-
-/// A prologue or epilogue of `zesSchedulerSetExclusiveMode`.
-pub type zes_pfnSchedulerSetExclusiveModeCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_scheduler_set_exclusive_mode_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesSchedulerSetExclusiveMode`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesSchedulerSetExclusiveMode {
-    /// In.
-    pub hScheduler: zes_sched_handle_t,
-    /// In and out.
-    pub pNeedReload: *mut ze_bool_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesSchedulerSetExclusiveMode {
-    type Pointer = zes_pfnSchedulerSetExclusiveMode_t;
-    type Params = zes_scheduler_set_exclusive_mode_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesSchedulerSetExclusiveMode";
-    const INDEX: usize = Position::zesSchedulerSetExclusiveMode as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesSchedulerSetExclusiveModeRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetSchedulerProcAddrTable", 6),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesSchedulerSetExclusiveMode>>(
-            hScheduler: zes_sched_handle_t,
-            pNeedReload: *mut ze_bool_t,
-        ) -> ze_result_t {
-            H::handle(zesSchedulerSetExclusiveMode {
-                hScheduler,
-                pNeedReload,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_scheduler_set_exclusive_mode_params_t {
-            phScheduler: &raw mut (*call).hScheduler,
-            ppNeedReload: &raw mut (*call).pNeedReload,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hScheduler: *params.phScheduler,
-            pNeedReload: *params.ppNeedReload,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hScheduler, self.pNeedReload)
-    }
-}
-
-/// Traces a call to `zesSchedulerSetExclusiveMode`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesSchedulerSetExclusiveMode_Tracing(
-    hScheduler: zes_sched_handle_t,
-    pNeedReload: *mut ze_bool_t,
-) -> ze_result_t {
-    rt::route::<zesSchedulerSetExclusiveMode>()(hScheduler, pNeedReload)
-}
-
-/// A pointer to `zesSchedulerSetComputeUnitDebugMode`.
-pub type zes_pfnSchedulerSetComputeUnitDebugMode_t = unsafe extern "C-unwind" fn(
-    hScheduler: zes_sched_handle_t,
-    pNeedReload: *mut ze_bool_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesSchedulerSetComputeUnitDebugMode`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_scheduler_set_compute_unit_debug_mode_params_t {
-    pub phScheduler: *mut zes_sched_handle_t,
-    pub ppNeedReload: *mut *mut ze_bool_t,
-}
-
-/// A prologue or epilogue of `zesSchedulerSetComputeUnitDebugMode`.
-pub type zes_pfnSchedulerSetComputeUnitDebugModeCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_scheduler_set_compute_unit_debug_mode_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesSchedulerSetComputeUnitDebugMode`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesSchedulerSetComputeUnitDebugMode {
-    /// In.
-    pub hScheduler: zes_sched_handle_t,
-    /// In and out.
-    pub pNeedReload: *mut ze_bool_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesSchedulerSetComputeUnitDebugMode {
-    type Pointer = zes_pfnSchedulerSetComputeUnitDebugMode_t;
-    type Params = zes_scheduler_set_compute_unit_debug_mode_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesSchedulerSetComputeUnitDebugMode";
-    const INDEX: usize = Position::zesSchedulerSetComputeUnitDebugMode as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesSchedulerSetComputeUnitDebugModeRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetSchedulerProcAddrTable", 7),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesSchedulerSetComputeUnitDebugMode>,
-        >(hScheduler: zes_sched_handle_t, pNeedReload: *mut ze_bool_t) -> ze_result_t {
-            H::handle(zesSchedulerSetComputeUnitDebugMode {
-                hScheduler,
-                pNeedReload,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_scheduler_set_compute_unit_debug_mode_params_t {
-            phScheduler: &raw mut (*call).hScheduler,
-            ppNeedReload: &raw mut (*call).pNeedReload,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hScheduler: *params.phScheduler,
-            pNeedReload: *params.ppNeedReload,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hScheduler, self.pNeedReload)
-    }
-}
-
-/// Traces a call to `zesSchedulerSetComputeUnitDebugMode`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesSchedulerSetComputeUnitDebugMode_Tracing(
-    hScheduler: zes_sched_handle_t,
-    pNeedReload: *mut ze_bool_t,
-) -> ze_result_t {
-    rt::route::<zesSchedulerSetComputeUnitDebugMode>()(hScheduler, pNeedReload)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -23,10 +23,15 @@ unsafe impl Sync for zes_standby_handle_t {}
 /// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_standby_type_t(pub u32);
+pub struct zes_standby_promo_mode_t(pub u32);
 
-pub const ZES_STANDBY_TYPE_GLOBAL: zes_standby_type_t = zes_standby_type_t(0);
-pub const ZES_STANDBY_TYPE_FORCE_UINT32: zes_standby_type_t = zes_standby_type_t(
+pub const ZES_STANDBY_PROMO_MODE_DEFAULT: zes_standby_promo_mode_t = zes_standby_promo_mode_t(
+    0,
+);
+pub const ZES_STANDBY_PROMO_MODE_NEVER: zes_standby_promo_mode_t = zes_standby_promo_mode_t(
+    1,
+);
+pub const ZES_STANDBY_PROMO_MODE_FORCE_UINT32: zes_standby_promo_mode_t = zes_standby_promo_mode_t(
     0x7fffffff,
 );
 
@@ -57,110 +62,12 @@ impl Default for zes_standby_properties_t {
 /// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_standby_promo_mode_t(pub u32);
+pub struct zes_standby_type_t(pub u32);
 
-pub const ZES_STANDBY_PROMO_MODE_DEFAULT: zes_standby_promo_mode_t = zes_standby_promo_mode_t(
-    0,
-);
-pub const ZES_STANDBY_PROMO_MODE_NEVER: zes_standby_promo_mode_t = zes_standby_promo_mode_t(
-    1,
-);
-pub const ZES_STANDBY_PROMO_MODE_FORCE_UINT32: zes_standby_promo_mode_t = zes_standby_promo_mode_t(
+pub const ZES_STANDBY_TYPE_GLOBAL: zes_standby_type_t = zes_standby_type_t(0);
+pub const ZES_STANDBY_TYPE_FORCE_UINT32: zes_standby_type_t = zes_standby_type_t(
     0x7fffffff,
 );
-
-/// A pointer to `zesStandbyGetProperties`.
-pub type zes_pfnStandbyGetProperties_t = unsafe extern "C-unwind" fn(
-    hStandby: zes_standby_handle_t,
-    pProperties: *mut zes_standby_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesStandbyGetProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_standby_get_properties_params_t {
-    pub phStandby: *mut zes_standby_handle_t,
-    pub ppProperties: *mut *mut zes_standby_properties_t,
-}
-
-/// A prologue or epilogue of `zesStandbyGetProperties`.
-pub type zes_pfnStandbyGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_standby_get_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesStandbyGetProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesStandbyGetProperties {
-    /// In.
-    pub hStandby: zes_standby_handle_t,
-    /// In and out.
-    pub pProperties: *mut zes_standby_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesStandbyGetProperties {
-    type Pointer = zes_pfnStandbyGetProperties_t;
-    type Params = zes_standby_get_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesStandbyGetProperties";
-    const INDEX: usize = Position::zesStandbyGetProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesStandbyGetPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetStandbyProcAddrTable", 0),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesStandbyGetProperties>>(
-            hStandby: zes_standby_handle_t,
-            pProperties: *mut zes_standby_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesStandbyGetProperties {
-                hStandby,
-                pProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_standby_get_properties_params_t {
-            phStandby: &raw mut (*call).hStandby,
-            ppProperties: &raw mut (*call).pProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hStandby: *params.phStandby,
-            pProperties: *params.ppProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hStandby, self.pProperties)
-    }
-}
-
-/// Traces a call to `zesStandbyGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesStandbyGetProperties_Tracing(
-    hStandby: zes_standby_handle_t,
-    pProperties: *mut zes_standby_properties_t,
-) -> ze_result_t {
-    rt::route::<zesStandbyGetProperties>()(hStandby, pProperties)
-}
 
 /// A pointer to `zesStandbyGetMode`.
 pub type zes_pfnStandbyGetMode_t = unsafe extern "C-unwind" fn(
@@ -253,6 +160,99 @@ pub unsafe extern "C-unwind" fn zesStandbyGetMode_Tracing(
     pMode: *mut zes_standby_promo_mode_t,
 ) -> ze_result_t {
     rt::route::<zesStandbyGetMode>()(hStandby, pMode)
+}
+
+/// A pointer to `zesStandbyGetProperties`.
+pub type zes_pfnStandbyGetProperties_t = unsafe extern "C-unwind" fn(
+    hStandby: zes_standby_handle_t,
+    pProperties: *mut zes_standby_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesStandbyGetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_standby_get_properties_params_t {
+    pub phStandby: *mut zes_standby_handle_t,
+    pub ppProperties: *mut *mut zes_standby_properties_t,
+}
+
+/// A prologue or epilogue of `zesStandbyGetProperties`.
+pub type zes_pfnStandbyGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_standby_get_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesStandbyGetProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesStandbyGetProperties {
+    /// In.
+    pub hStandby: zes_standby_handle_t,
+    /// In and out.
+    pub pProperties: *mut zes_standby_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesStandbyGetProperties {
+    type Pointer = zes_pfnStandbyGetProperties_t;
+    type Params = zes_standby_get_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesStandbyGetProperties";
+    const INDEX: usize = Position::zesStandbyGetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesStandbyGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetStandbyProcAddrTable", 0),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesStandbyGetProperties>>(
+            hStandby: zes_standby_handle_t,
+            pProperties: *mut zes_standby_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesStandbyGetProperties {
+                hStandby,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_standby_get_properties_params_t {
+            phStandby: &raw mut (*call).hStandby,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hStandby: *params.phStandby,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hStandby, self.pProperties)
+    }
+}
+
+/// Traces a call to `zesStandbyGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesStandbyGetProperties_Tracing(
+    hStandby: zes_standby_handle_t,
+    pProperties: *mut zes_standby_properties_t,
+) -> ze_result_t {
+    rt::route::<zesStandbyGetProperties>()(hStandby, pProperties)
 }
 
 /// A pointer to `zesStandbySetMode`.

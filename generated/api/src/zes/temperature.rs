@@ -3,6 +3,30 @@
 use super::*;
 
 /// Since 1.0.
+/// Announced by [`ZES_STRUCTURE_TYPE_TEMP_CONFIG`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_temp_config_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In and out.
+    pub enableCritical: ze_bool_t,
+    /// In and out.
+    pub threshold1: zes_temp_threshold_t,
+    /// In and out.
+    pub threshold2: zes_temp_threshold_t,
+}
+
+impl Default for zes_temp_config_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct zes_temp_handle_t(pub *mut c_void);
@@ -19,24 +43,6 @@ unsafe impl Send for zes_temp_handle_t {}
 
 /// Safety: as for `Send`.
 unsafe impl Sync for zes_temp_handle_t {}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zes_temp_sensors_t(pub u32);
-
-pub const ZES_TEMP_SENSORS_GLOBAL: zes_temp_sensors_t = zes_temp_sensors_t(0);
-pub const ZES_TEMP_SENSORS_GPU: zes_temp_sensors_t = zes_temp_sensors_t(1);
-pub const ZES_TEMP_SENSORS_MEMORY: zes_temp_sensors_t = zes_temp_sensors_t(2);
-pub const ZES_TEMP_SENSORS_GLOBAL_MIN: zes_temp_sensors_t = zes_temp_sensors_t(3);
-pub const ZES_TEMP_SENSORS_GPU_MIN: zes_temp_sensors_t = zes_temp_sensors_t(4);
-pub const ZES_TEMP_SENSORS_MEMORY_MIN: zes_temp_sensors_t = zes_temp_sensors_t(5);
-pub const ZES_TEMP_SENSORS_GPU_BOARD: zes_temp_sensors_t = zes_temp_sensors_t(6);
-pub const ZES_TEMP_SENSORS_GPU_BOARD_MIN: zes_temp_sensors_t = zes_temp_sensors_t(7);
-pub const ZES_TEMP_SENSORS_VOLTAGE_REGULATOR: zes_temp_sensors_t = zes_temp_sensors_t(8);
-pub const ZES_TEMP_SENSORS_FORCE_UINT32: zes_temp_sensors_t = zes_temp_sensors_t(
-    0x7fffffff,
-);
 
 /// Since 1.0.
 /// Announced by [`ZES_STRUCTURE_TYPE_TEMP_PROPERTIES`].
@@ -71,6 +77,24 @@ impl Default for zes_temp_properties_t {
 }
 
 /// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zes_temp_sensors_t(pub u32);
+
+pub const ZES_TEMP_SENSORS_GLOBAL: zes_temp_sensors_t = zes_temp_sensors_t(0);
+pub const ZES_TEMP_SENSORS_GPU: zes_temp_sensors_t = zes_temp_sensors_t(1);
+pub const ZES_TEMP_SENSORS_MEMORY: zes_temp_sensors_t = zes_temp_sensors_t(2);
+pub const ZES_TEMP_SENSORS_GLOBAL_MIN: zes_temp_sensors_t = zes_temp_sensors_t(3);
+pub const ZES_TEMP_SENSORS_GPU_MIN: zes_temp_sensors_t = zes_temp_sensors_t(4);
+pub const ZES_TEMP_SENSORS_MEMORY_MIN: zes_temp_sensors_t = zes_temp_sensors_t(5);
+pub const ZES_TEMP_SENSORS_GPU_BOARD: zes_temp_sensors_t = zes_temp_sensors_t(6);
+pub const ZES_TEMP_SENSORS_GPU_BOARD_MIN: zes_temp_sensors_t = zes_temp_sensors_t(7);
+pub const ZES_TEMP_SENSORS_VOLTAGE_REGULATOR: zes_temp_sensors_t = zes_temp_sensors_t(8);
+pub const ZES_TEMP_SENSORS_FORCE_UINT32: zes_temp_sensors_t = zes_temp_sensors_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct zes_temp_threshold_t {
@@ -87,123 +111,6 @@ impl Default for zes_temp_threshold_t {
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
-}
-
-/// Since 1.0.
-/// Announced by [`ZES_STRUCTURE_TYPE_TEMP_CONFIG`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_temp_config_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In and out.
-    pub enableCritical: ze_bool_t,
-    /// In and out.
-    pub threshold1: zes_temp_threshold_t,
-    /// In and out.
-    pub threshold2: zes_temp_threshold_t,
-}
-
-impl Default for zes_temp_config_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// A pointer to `zesTemperatureGetProperties`.
-pub type zes_pfnTemperatureGetProperties_t = unsafe extern "C-unwind" fn(
-    hTemperature: zes_temp_handle_t,
-    pProperties: *mut zes_temp_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesTemperatureGetProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_temperature_get_properties_params_t {
-    pub phTemperature: *mut zes_temp_handle_t,
-    pub ppProperties: *mut *mut zes_temp_properties_t,
-}
-
-/// A prologue or epilogue of `zesTemperatureGetProperties`.
-pub type zes_pfnTemperatureGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_temperature_get_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesTemperatureGetProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zesTemperatureGetProperties {
-    /// In.
-    pub hTemperature: zes_temp_handle_t,
-    /// In and out.
-    pub pProperties: *mut zes_temp_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesTemperatureGetProperties {
-    type Pointer = zes_pfnTemperatureGetProperties_t;
-    type Params = zes_temperature_get_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesTemperatureGetProperties";
-    const INDEX: usize = Position::zesTemperatureGetProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesTemperatureGetPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetTemperatureProcAddrTable", 0),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesTemperatureGetProperties>>(
-            hTemperature: zes_temp_handle_t,
-            pProperties: *mut zes_temp_properties_t,
-        ) -> ze_result_t {
-            H::handle(zesTemperatureGetProperties {
-                hTemperature,
-                pProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_temperature_get_properties_params_t {
-            phTemperature: &raw mut (*call).hTemperature,
-            ppProperties: &raw mut (*call).pProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hTemperature: *params.phTemperature,
-            pProperties: *params.ppProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hTemperature, self.pProperties)
-    }
-}
-
-/// Traces a call to `zesTemperatureGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesTemperatureGetProperties_Tracing(
-    hTemperature: zes_temp_handle_t,
-    pProperties: *mut zes_temp_properties_t,
-) -> ze_result_t {
-    rt::route::<zesTemperatureGetProperties>()(hTemperature, pProperties)
 }
 
 /// A pointer to `zesTemperatureGetConfig`.
@@ -299,49 +206,49 @@ pub unsafe extern "C-unwind" fn zesTemperatureGetConfig_Tracing(
     rt::route::<zesTemperatureGetConfig>()(hTemperature, pConfig)
 }
 
-/// A pointer to `zesTemperatureSetConfig`.
-pub type zes_pfnTemperatureSetConfig_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesTemperatureGetProperties`.
+pub type zes_pfnTemperatureGetProperties_t = unsafe extern "C-unwind" fn(
     hTemperature: zes_temp_handle_t,
-    pConfig: *const zes_temp_config_t,
+    pProperties: *mut zes_temp_properties_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesTemperatureSetConfig`.
+/// Pointers to the arguments of `zesTemperatureGetProperties`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_temperature_set_config_params_t {
+pub struct zes_temperature_get_properties_params_t {
     pub phTemperature: *mut zes_temp_handle_t,
-    pub ppConfig: *mut *const zes_temp_config_t,
+    pub ppProperties: *mut *mut zes_temp_properties_t,
 }
 
-/// A prologue or epilogue of `zesTemperatureSetConfig`.
-pub type zes_pfnTemperatureSetConfigCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_temperature_set_config_params_t,
+/// A prologue or epilogue of `zesTemperatureGetProperties`.
+pub type zes_pfnTemperatureGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_temperature_get_properties_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesTemperatureSetConfig`. Since 1.0.
+/// A call to `zesTemperatureGetProperties`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zesTemperatureSetConfig {
+pub struct zesTemperatureGetProperties {
     /// In.
     pub hTemperature: zes_temp_handle_t,
-    /// In.
-    pub pConfig: *const zes_temp_config_t,
+    /// In and out.
+    pub pProperties: *mut zes_temp_properties_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesTemperatureSetConfig {
-    type Pointer = zes_pfnTemperatureSetConfig_t;
-    type Params = zes_temperature_set_config_params_t;
+unsafe impl rt::Function for zesTemperatureGetProperties {
+    type Pointer = zes_pfnTemperatureGetProperties_t;
+    type Params = zes_temperature_get_properties_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesTemperatureSetConfig";
-    const INDEX: usize = Position::zesTemperatureSetConfig as usize;
+    const NAME: &::core::ffi::CStr = c"zesTemperatureGetProperties";
+    const INDEX: usize = Position::zesTemperatureGetProperties as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesTemperatureSetConfigRegisterCallback",
+        c"zelTracerZesTemperatureGetPropertiesRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetTemperatureProcAddrTable", 2),
+        rt::table::Place::new(c"zesGetTemperatureProcAddrTable", 0),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -350,46 +257,46 @@ unsafe impl rt::Function for zesTemperatureSetConfig {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesTemperatureSetConfig>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesTemperatureGetProperties>>(
             hTemperature: zes_temp_handle_t,
-            pConfig: *const zes_temp_config_t,
+            pProperties: *mut zes_temp_properties_t,
         ) -> ze_result_t {
-            H::handle(zesTemperatureSetConfig {
+            H::handle(zesTemperatureGetProperties {
                 hTemperature,
-                pConfig,
+                pProperties,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_temperature_set_config_params_t {
+        zes_temperature_get_properties_params_t {
             phTemperature: &raw mut (*call).hTemperature,
-            ppConfig: &raw mut (*call).pConfig,
+            ppProperties: &raw mut (*call).pProperties,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hTemperature: *params.phTemperature,
-            pConfig: *params.ppConfig,
+            pProperties: *params.ppProperties,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hTemperature, self.pConfig)
+        next(self.hTemperature, self.pProperties)
     }
 }
 
-/// Traces a call to `zesTemperatureSetConfig`.
+/// Traces a call to `zesTemperatureGetProperties`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesTemperatureSetConfig_Tracing(
+pub unsafe extern "C-unwind" fn zesTemperatureGetProperties_Tracing(
     hTemperature: zes_temp_handle_t,
-    pConfig: *const zes_temp_config_t,
+    pProperties: *mut zes_temp_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesTemperatureSetConfig>()(hTemperature, pConfig)
+    rt::route::<zesTemperatureGetProperties>()(hTemperature, pProperties)
 }
 
 /// A pointer to `zesTemperatureGetState`.
@@ -483,6 +390,99 @@ pub unsafe extern "C-unwind" fn zesTemperatureGetState_Tracing(
     pTemperature: *mut f64,
 ) -> ze_result_t {
     rt::route::<zesTemperatureGetState>()(hTemperature, pTemperature)
+}
+
+/// A pointer to `zesTemperatureSetConfig`.
+pub type zes_pfnTemperatureSetConfig_t = unsafe extern "C-unwind" fn(
+    hTemperature: zes_temp_handle_t,
+    pConfig: *const zes_temp_config_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesTemperatureSetConfig`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_temperature_set_config_params_t {
+    pub phTemperature: *mut zes_temp_handle_t,
+    pub ppConfig: *mut *const zes_temp_config_t,
+}
+
+/// A prologue or epilogue of `zesTemperatureSetConfig`.
+pub type zes_pfnTemperatureSetConfigCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_temperature_set_config_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesTemperatureSetConfig`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zesTemperatureSetConfig {
+    /// In.
+    pub hTemperature: zes_temp_handle_t,
+    /// In.
+    pub pConfig: *const zes_temp_config_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesTemperatureSetConfig {
+    type Pointer = zes_pfnTemperatureSetConfig_t;
+    type Params = zes_temperature_set_config_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesTemperatureSetConfig";
+    const INDEX: usize = Position::zesTemperatureSetConfig as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesTemperatureSetConfigRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetTemperatureProcAddrTable", 2),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zesTemperatureSetConfig>>(
+            hTemperature: zes_temp_handle_t,
+            pConfig: *const zes_temp_config_t,
+        ) -> ze_result_t {
+            H::handle(zesTemperatureSetConfig {
+                hTemperature,
+                pConfig,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_temperature_set_config_params_t {
+            phTemperature: &raw mut (*call).hTemperature,
+            ppConfig: &raw mut (*call).pConfig,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hTemperature: *params.phTemperature,
+            pConfig: *params.ppConfig,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hTemperature, self.pConfig)
+    }
+}
+
+/// Traces a call to `zesTemperatureSetConfig`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesTemperatureSetConfig_Tracing(
+    hTemperature: zes_temp_handle_t,
+    pConfig: *const zes_temp_config_t,
+) -> ze_result_t {
+    rt::route::<zesTemperatureSetConfig>()(hTemperature, pConfig)
 }
 
 /// Function pointers, in the order of the ABI.

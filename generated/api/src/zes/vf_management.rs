@@ -2,6 +2,78 @@
 
 use super::*;
 
+/// Since 1.12.
+/// Announced by [`ZES_STRUCTURE_TYPE_VF_EXP2_CAPABILITIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_vf_exp2_capabilities_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub address: zes_pci_address_t,
+    /// Out.
+    pub vfDeviceMemSize: u64,
+    /// Out.
+    pub vfID: u32,
+}
+
+impl Default for zes_vf_exp2_capabilities_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.10.
+/// Announced by [`ZES_STRUCTURE_TYPE_VF_EXP_CAPABILITIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_vf_exp_capabilities_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub address: zes_pci_address_t,
+    /// Out.
+    pub vfDeviceMemSize: u32,
+    /// Out.
+    pub vfID: u32,
+}
+
+impl Default for zes_vf_exp_capabilities_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.9.
+/// Announced by [`ZES_STRUCTURE_TYPE_VF_EXP_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zes_vf_exp_properties_t {
+    /// In.
+    pub stype: zes_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub address: zes_pci_address_t,
+    /// Out.
+    pub uuid: zes_uuid_t,
+    /// Out.
+    pub flags: zes_vf_info_util_exp_flags_t,
+}
+
+impl Default for zes_vf_exp_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
 /// Since 1.9.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -100,50 +172,24 @@ impl ::core::ops::BitAnd for zes_vf_info_util_exp_flags_t {
     }
 }
 
-/// Since 1.9.
-/// Announced by [`ZES_STRUCTURE_TYPE_VF_EXP_PROPERTIES`].
+/// Since 1.10.
+/// Announced by [`ZES_STRUCTURE_TYPE_VF_UTIL_ENGINE_EXP2`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zes_vf_exp_properties_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub address: zes_pci_address_t,
-    /// Out.
-    pub uuid: zes_uuid_t,
-    /// Out.
-    pub flags: zes_vf_info_util_exp_flags_t,
-}
-
-impl Default for zes_vf_exp_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.9.
-/// Announced by [`ZES_STRUCTURE_TYPE_VF_UTIL_MEM_EXP`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_vf_util_mem_exp_t {
+pub struct zes_vf_util_engine_exp2_t {
     /// In.
     pub stype: zes_structure_type_t,
     /// In, optional.
     pub pNext: *const c_void,
     /// Out.
-    pub memTypeFlags: zes_vf_info_mem_type_exp_flags_t,
+    pub vfEngineType: zes_engine_group_t,
     /// Out.
-    pub free: u64,
+    pub activeCounterValue: u64,
     /// Out.
-    pub size: u64,
-    /// Out.
-    pub timestamp: u64,
+    pub samplingCounterValue: u64,
 }
 
-impl Default for zes_vf_util_mem_exp_t {
+impl Default for zes_vf_util_engine_exp2_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -177,54 +223,6 @@ impl Default for zes_vf_util_engine_exp_t {
 }
 
 /// Since 1.10.
-/// Announced by [`ZES_STRUCTURE_TYPE_VF_EXP_CAPABILITIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_vf_exp_capabilities_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub address: zes_pci_address_t,
-    /// Out.
-    pub vfDeviceMemSize: u32,
-    /// Out.
-    pub vfID: u32,
-}
-
-impl Default for zes_vf_exp_capabilities_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.12.
-/// Announced by [`ZES_STRUCTURE_TYPE_VF_EXP2_CAPABILITIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zes_vf_exp2_capabilities_t {
-    /// In.
-    pub stype: zes_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub address: zes_pci_address_t,
-    /// Out.
-    pub vfDeviceMemSize: u64,
-    /// Out.
-    pub vfID: u32,
-}
-
-impl Default for zes_vf_exp2_capabilities_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.10.
 /// Announced by [`ZES_STRUCTURE_TYPE_VF_UTIL_MEM_EXP2`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -246,74 +244,76 @@ impl Default for zes_vf_util_mem_exp2_t {
     }
 }
 
-/// Since 1.10.
-/// Announced by [`ZES_STRUCTURE_TYPE_VF_UTIL_ENGINE_EXP2`].
+/// Since 1.9.
+/// Announced by [`ZES_STRUCTURE_TYPE_VF_UTIL_MEM_EXP`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zes_vf_util_engine_exp2_t {
+pub struct zes_vf_util_mem_exp_t {
     /// In.
     pub stype: zes_structure_type_t,
     /// In, optional.
     pub pNext: *const c_void,
     /// Out.
-    pub vfEngineType: zes_engine_group_t,
+    pub memTypeFlags: zes_vf_info_mem_type_exp_flags_t,
     /// Out.
-    pub activeCounterValue: u64,
+    pub free: u64,
     /// Out.
-    pub samplingCounterValue: u64,
+    pub size: u64,
+    /// Out.
+    pub timestamp: u64,
 }
 
-impl Default for zes_vf_util_engine_exp2_t {
+impl Default for zes_vf_util_mem_exp_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// A pointer to `zesVFManagementGetVFPropertiesExp`.
-pub type zes_pfnVFManagementGetVFPropertiesExp_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesVFManagementGetVFCapabilitiesExp`.
+pub type zes_pfnVFManagementGetVFCapabilitiesExp_t = unsafe extern "C-unwind" fn(
     hVFhandle: zes_vf_handle_t,
-    pProperties: *mut zes_vf_exp_properties_t,
+    pCapability: *mut zes_vf_exp_capabilities_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesVFManagementGetVFPropertiesExp`.
+/// Pointers to the arguments of `zesVFManagementGetVFCapabilitiesExp`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_vf_management_get_vf_properties_exp_params_t {
+pub struct zes_vf_management_get_vf_capabilities_exp_params_t {
     pub phVFhandle: *mut zes_vf_handle_t,
-    pub ppProperties: *mut *mut zes_vf_exp_properties_t,
+    pub ppCapability: *mut *mut zes_vf_exp_capabilities_t,
 }
 
-/// A prologue or epilogue of `zesVFManagementGetVFPropertiesExp`.
-pub type zes_pfnVFManagementGetVFPropertiesExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_vf_management_get_vf_properties_exp_params_t,
+/// A prologue or epilogue of `zesVFManagementGetVFCapabilitiesExp`.
+pub type zes_pfnVFManagementGetVFCapabilitiesExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_vf_management_get_vf_capabilities_exp_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesVFManagementGetVFPropertiesExp`. Since 1.9.
+/// A call to `zesVFManagementGetVFCapabilitiesExp`. Since 1.10.
 #[derive(Clone, Copy, Debug)]
-pub struct zesVFManagementGetVFPropertiesExp {
+pub struct zesVFManagementGetVFCapabilitiesExp {
     /// In.
     pub hVFhandle: zes_vf_handle_t,
     /// In and out.
-    pub pProperties: *mut zes_vf_exp_properties_t,
+    pub pCapability: *mut zes_vf_exp_capabilities_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesVFManagementGetVFPropertiesExp {
-    type Pointer = zes_pfnVFManagementGetVFPropertiesExp_t;
-    type Params = zes_vf_management_get_vf_properties_exp_params_t;
+unsafe impl rt::Function for zesVFManagementGetVFCapabilitiesExp {
+    type Pointer = zes_pfnVFManagementGetVFCapabilitiesExp_t;
+    type Params = zes_vf_management_get_vf_capabilities_exp_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesVFManagementGetVFPropertiesExp";
-    const INDEX: usize = Position::zesVFManagementGetVFPropertiesExp as usize;
+    const NAME: &::core::ffi::CStr = c"zesVFManagementGetVFCapabilitiesExp";
+    const INDEX: usize = Position::zesVFManagementGetVFCapabilitiesExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesVFManagementGetVFPropertiesExpRegisterCallback",
+        c"zelTracerZesVFManagementGetVFCapabilitiesExpRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 0)
-            .since(1, 9)
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 5)
+            .since(1, 10)
             .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
@@ -324,98 +324,92 @@ unsafe impl rt::Function for zesVFManagementGetVFPropertiesExp {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesVFManagementGetVFPropertiesExp>,
+            H: rt::Handler<zesVFManagementGetVFCapabilitiesExp>,
         >(
             hVFhandle: zes_vf_handle_t,
-            pProperties: *mut zes_vf_exp_properties_t,
+            pCapability: *mut zes_vf_exp_capabilities_t,
         ) -> ze_result_t {
-            H::handle(zesVFManagementGetVFPropertiesExp {
+            H::handle(zesVFManagementGetVFCapabilitiesExp {
                 hVFhandle,
-                pProperties,
+                pCapability,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_vf_management_get_vf_properties_exp_params_t {
+        zes_vf_management_get_vf_capabilities_exp_params_t {
             phVFhandle: &raw mut (*call).hVFhandle,
-            ppProperties: &raw mut (*call).pProperties,
+            ppCapability: &raw mut (*call).pCapability,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hVFhandle: *params.phVFhandle,
-            pProperties: *params.ppProperties,
+            pCapability: *params.ppCapability,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hVFhandle, self.pProperties)
+        next(self.hVFhandle, self.pCapability)
     }
 }
 
-/// Traces a call to `zesVFManagementGetVFPropertiesExp`.
+/// Traces a call to `zesVFManagementGetVFCapabilitiesExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesVFManagementGetVFPropertiesExp_Tracing(
+pub unsafe extern "C-unwind" fn zesVFManagementGetVFCapabilitiesExp_Tracing(
     hVFhandle: zes_vf_handle_t,
-    pProperties: *mut zes_vf_exp_properties_t,
+    pCapability: *mut zes_vf_exp_capabilities_t,
 ) -> ze_result_t {
-    rt::route::<zesVFManagementGetVFPropertiesExp>()(hVFhandle, pProperties)
+    rt::route::<zesVFManagementGetVFCapabilitiesExp>()(hVFhandle, pCapability)
 }
 
-/// A pointer to `zesVFManagementGetVFMemoryUtilizationExp`.
-pub type zes_pfnVFManagementGetVFMemoryUtilizationExp_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zesVFManagementGetVFCapabilitiesExp2`.
+pub type zes_pfnVFManagementGetVFCapabilitiesExp2_t = unsafe extern "C-unwind" fn(
     hVFhandle: zes_vf_handle_t,
-    pCount: *mut u32,
-    pMemUtil: *mut zes_vf_util_mem_exp_t,
+    pCapability: *mut zes_vf_exp2_capabilities_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zesVFManagementGetVFMemoryUtilizationExp`.
+/// Pointers to the arguments of `zesVFManagementGetVFCapabilitiesExp2`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zes_vf_management_get_vf_memory_utilization_exp_params_t {
+pub struct zes_vf_management_get_vf_capabilities_exp2_params_t {
     pub phVFhandle: *mut zes_vf_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppMemUtil: *mut *mut zes_vf_util_mem_exp_t,
+    pub ppCapability: *mut *mut zes_vf_exp2_capabilities_t,
 }
 
-/// A prologue or epilogue of `zesVFManagementGetVFMemoryUtilizationExp`.
-pub type zes_pfnVFManagementGetVFMemoryUtilizationExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_vf_management_get_vf_memory_utilization_exp_params_t,
+/// A prologue or epilogue of `zesVFManagementGetVFCapabilitiesExp2`.
+pub type zes_pfnVFManagementGetVFCapabilitiesExp2Cb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_vf_management_get_vf_capabilities_exp2_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zesVFManagementGetVFMemoryUtilizationExp`. Since 1.9.
+/// A call to `zesVFManagementGetVFCapabilitiesExp2`. Since 1.12.
 #[derive(Clone, Copy, Debug)]
-pub struct zesVFManagementGetVFMemoryUtilizationExp {
+pub struct zesVFManagementGetVFCapabilitiesExp2 {
     /// In.
     pub hVFhandle: zes_vf_handle_t,
     /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pMemUtil: *mut zes_vf_util_mem_exp_t,
+    pub pCapability: *mut zes_vf_exp2_capabilities_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesVFManagementGetVFMemoryUtilizationExp {
-    type Pointer = zes_pfnVFManagementGetVFMemoryUtilizationExp_t;
-    type Params = zes_vf_management_get_vf_memory_utilization_exp_params_t;
+unsafe impl rt::Function for zesVFManagementGetVFCapabilitiesExp2 {
+    type Pointer = zes_pfnVFManagementGetVFCapabilitiesExp2_t;
+    type Params = zes_vf_management_get_vf_capabilities_exp2_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesVFManagementGetVFMemoryUtilizationExp";
-    const INDEX: usize = Position::zesVFManagementGetVFMemoryUtilizationExp as usize;
+    const NAME: &::core::ffi::CStr = c"zesVFManagementGetVFCapabilitiesExp2";
+    const INDEX: usize = Position::zesVFManagementGetVFCapabilitiesExp2 as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesVFManagementGetVFMemoryUtilizationExpRegisterCallback",
+        c"zelTracerZesVFManagementGetVFCapabilitiesExp2RegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 1)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 8).since(1, 12),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -425,52 +419,47 @@ unsafe impl rt::Function for zesVFManagementGetVFMemoryUtilizationExp {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesVFManagementGetVFMemoryUtilizationExp>,
+            H: rt::Handler<zesVFManagementGetVFCapabilitiesExp2>,
         >(
             hVFhandle: zes_vf_handle_t,
-            pCount: *mut u32,
-            pMemUtil: *mut zes_vf_util_mem_exp_t,
+            pCapability: *mut zes_vf_exp2_capabilities_t,
         ) -> ze_result_t {
-            H::handle(zesVFManagementGetVFMemoryUtilizationExp {
+            H::handle(zesVFManagementGetVFCapabilitiesExp2 {
                 hVFhandle,
-                pCount,
-                pMemUtil,
+                pCapability,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_vf_management_get_vf_memory_utilization_exp_params_t {
+        zes_vf_management_get_vf_capabilities_exp2_params_t {
             phVFhandle: &raw mut (*call).hVFhandle,
-            ppCount: &raw mut (*call).pCount,
-            ppMemUtil: &raw mut (*call).pMemUtil,
+            ppCapability: &raw mut (*call).pCapability,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hVFhandle: *params.phVFhandle,
-            pCount: *params.ppCount,
-            pMemUtil: *params.ppMemUtil,
+            pCapability: *params.ppCapability,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hVFhandle, self.pCount, self.pMemUtil)
+        next(self.hVFhandle, self.pCapability)
     }
 }
 
-/// Traces a call to `zesVFManagementGetVFMemoryUtilizationExp`.
+/// Traces a call to `zesVFManagementGetVFCapabilitiesExp2`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesVFManagementGetVFMemoryUtilizationExp_Tracing(
+pub unsafe extern "C-unwind" fn zesVFManagementGetVFCapabilitiesExp2_Tracing(
     hVFhandle: zes_vf_handle_t,
-    pCount: *mut u32,
-    pMemUtil: *mut zes_vf_util_mem_exp_t,
+    pCapability: *mut zes_vf_exp2_capabilities_t,
 ) -> ze_result_t {
-    rt::route::<zesVFManagementGetVFMemoryUtilizationExp>()(hVFhandle, pCount, pMemUtil)
+    rt::route::<zesVFManagementGetVFCapabilitiesExp2>()(hVFhandle, pCapability)
 }
 
 /// A pointer to `zesVFManagementGetVFEngineUtilizationExp`.
@@ -579,6 +568,423 @@ pub unsafe extern "C-unwind" fn zesVFManagementGetVFEngineUtilizationExp_Tracing
     rt::route::<
         zesVFManagementGetVFEngineUtilizationExp,
     >()(hVFhandle, pCount, pEngineUtil)
+}
+
+/// A pointer to `zesVFManagementGetVFEngineUtilizationExp2`.
+pub type zes_pfnVFManagementGetVFEngineUtilizationExp2_t = unsafe extern "C-unwind" fn(
+    hVFhandle: zes_vf_handle_t,
+    pCount: *mut u32,
+    pEngineUtil: *mut zes_vf_util_engine_exp2_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesVFManagementGetVFEngineUtilizationExp2`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_vf_management_get_vf_engine_utilization_exp2_params_t {
+    pub phVFhandle: *mut zes_vf_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppEngineUtil: *mut *mut zes_vf_util_engine_exp2_t,
+}
+
+/// A prologue or epilogue of `zesVFManagementGetVFEngineUtilizationExp2`.
+pub type zes_pfnVFManagementGetVFEngineUtilizationExp2Cb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_vf_management_get_vf_engine_utilization_exp2_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesVFManagementGetVFEngineUtilizationExp2`. Since 1.10.
+#[derive(Clone, Copy, Debug)]
+pub struct zesVFManagementGetVFEngineUtilizationExp2 {
+    /// In.
+    pub hVFhandle: zes_vf_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pEngineUtil: *mut zes_vf_util_engine_exp2_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesVFManagementGetVFEngineUtilizationExp2 {
+    type Pointer = zes_pfnVFManagementGetVFEngineUtilizationExp2_t;
+    type Params = zes_vf_management_get_vf_engine_utilization_exp2_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesVFManagementGetVFEngineUtilizationExp2";
+    const INDEX: usize = Position::zesVFManagementGetVFEngineUtilizationExp2 as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesVFManagementGetVFEngineUtilizationExp2RegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 7)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesVFManagementGetVFEngineUtilizationExp2>,
+        >(
+            hVFhandle: zes_vf_handle_t,
+            pCount: *mut u32,
+            pEngineUtil: *mut zes_vf_util_engine_exp2_t,
+        ) -> ze_result_t {
+            H::handle(zesVFManagementGetVFEngineUtilizationExp2 {
+                hVFhandle,
+                pCount,
+                pEngineUtil,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_vf_management_get_vf_engine_utilization_exp2_params_t {
+            phVFhandle: &raw mut (*call).hVFhandle,
+            ppCount: &raw mut (*call).pCount,
+            ppEngineUtil: &raw mut (*call).pEngineUtil,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hVFhandle: *params.phVFhandle,
+            pCount: *params.ppCount,
+            pEngineUtil: *params.ppEngineUtil,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hVFhandle, self.pCount, self.pEngineUtil)
+    }
+}
+
+/// Traces a call to `zesVFManagementGetVFEngineUtilizationExp2`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesVFManagementGetVFEngineUtilizationExp2_Tracing(
+    hVFhandle: zes_vf_handle_t,
+    pCount: *mut u32,
+    pEngineUtil: *mut zes_vf_util_engine_exp2_t,
+) -> ze_result_t {
+    rt::route::<
+        zesVFManagementGetVFEngineUtilizationExp2,
+    >()(hVFhandle, pCount, pEngineUtil)
+}
+
+/// A pointer to `zesVFManagementGetVFMemoryUtilizationExp`.
+pub type zes_pfnVFManagementGetVFMemoryUtilizationExp_t = unsafe extern "C-unwind" fn(
+    hVFhandle: zes_vf_handle_t,
+    pCount: *mut u32,
+    pMemUtil: *mut zes_vf_util_mem_exp_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesVFManagementGetVFMemoryUtilizationExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_vf_management_get_vf_memory_utilization_exp_params_t {
+    pub phVFhandle: *mut zes_vf_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppMemUtil: *mut *mut zes_vf_util_mem_exp_t,
+}
+
+/// A prologue or epilogue of `zesVFManagementGetVFMemoryUtilizationExp`.
+pub type zes_pfnVFManagementGetVFMemoryUtilizationExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_vf_management_get_vf_memory_utilization_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesVFManagementGetVFMemoryUtilizationExp`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zesVFManagementGetVFMemoryUtilizationExp {
+    /// In.
+    pub hVFhandle: zes_vf_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pMemUtil: *mut zes_vf_util_mem_exp_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesVFManagementGetVFMemoryUtilizationExp {
+    type Pointer = zes_pfnVFManagementGetVFMemoryUtilizationExp_t;
+    type Params = zes_vf_management_get_vf_memory_utilization_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesVFManagementGetVFMemoryUtilizationExp";
+    const INDEX: usize = Position::zesVFManagementGetVFMemoryUtilizationExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesVFManagementGetVFMemoryUtilizationExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 1)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesVFManagementGetVFMemoryUtilizationExp>,
+        >(
+            hVFhandle: zes_vf_handle_t,
+            pCount: *mut u32,
+            pMemUtil: *mut zes_vf_util_mem_exp_t,
+        ) -> ze_result_t {
+            H::handle(zesVFManagementGetVFMemoryUtilizationExp {
+                hVFhandle,
+                pCount,
+                pMemUtil,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_vf_management_get_vf_memory_utilization_exp_params_t {
+            phVFhandle: &raw mut (*call).hVFhandle,
+            ppCount: &raw mut (*call).pCount,
+            ppMemUtil: &raw mut (*call).pMemUtil,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hVFhandle: *params.phVFhandle,
+            pCount: *params.ppCount,
+            pMemUtil: *params.ppMemUtil,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hVFhandle, self.pCount, self.pMemUtil)
+    }
+}
+
+/// Traces a call to `zesVFManagementGetVFMemoryUtilizationExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesVFManagementGetVFMemoryUtilizationExp_Tracing(
+    hVFhandle: zes_vf_handle_t,
+    pCount: *mut u32,
+    pMemUtil: *mut zes_vf_util_mem_exp_t,
+) -> ze_result_t {
+    rt::route::<zesVFManagementGetVFMemoryUtilizationExp>()(hVFhandle, pCount, pMemUtil)
+}
+
+/// A pointer to `zesVFManagementGetVFMemoryUtilizationExp2`.
+pub type zes_pfnVFManagementGetVFMemoryUtilizationExp2_t = unsafe extern "C-unwind" fn(
+    hVFhandle: zes_vf_handle_t,
+    pCount: *mut u32,
+    pMemUtil: *mut zes_vf_util_mem_exp2_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesVFManagementGetVFMemoryUtilizationExp2`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_vf_management_get_vf_memory_utilization_exp2_params_t {
+    pub phVFhandle: *mut zes_vf_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppMemUtil: *mut *mut zes_vf_util_mem_exp2_t,
+}
+
+/// A prologue or epilogue of `zesVFManagementGetVFMemoryUtilizationExp2`.
+pub type zes_pfnVFManagementGetVFMemoryUtilizationExp2Cb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_vf_management_get_vf_memory_utilization_exp2_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesVFManagementGetVFMemoryUtilizationExp2`. Since 1.10.
+#[derive(Clone, Copy, Debug)]
+pub struct zesVFManagementGetVFMemoryUtilizationExp2 {
+    /// In.
+    pub hVFhandle: zes_vf_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pMemUtil: *mut zes_vf_util_mem_exp2_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesVFManagementGetVFMemoryUtilizationExp2 {
+    type Pointer = zes_pfnVFManagementGetVFMemoryUtilizationExp2_t;
+    type Params = zes_vf_management_get_vf_memory_utilization_exp2_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesVFManagementGetVFMemoryUtilizationExp2";
+    const INDEX: usize = Position::zesVFManagementGetVFMemoryUtilizationExp2 as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesVFManagementGetVFMemoryUtilizationExp2RegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 6)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesVFManagementGetVFMemoryUtilizationExp2>,
+        >(
+            hVFhandle: zes_vf_handle_t,
+            pCount: *mut u32,
+            pMemUtil: *mut zes_vf_util_mem_exp2_t,
+        ) -> ze_result_t {
+            H::handle(zesVFManagementGetVFMemoryUtilizationExp2 {
+                hVFhandle,
+                pCount,
+                pMemUtil,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_vf_management_get_vf_memory_utilization_exp2_params_t {
+            phVFhandle: &raw mut (*call).hVFhandle,
+            ppCount: &raw mut (*call).pCount,
+            ppMemUtil: &raw mut (*call).pMemUtil,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hVFhandle: *params.phVFhandle,
+            pCount: *params.ppCount,
+            pMemUtil: *params.ppMemUtil,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hVFhandle, self.pCount, self.pMemUtil)
+    }
+}
+
+/// Traces a call to `zesVFManagementGetVFMemoryUtilizationExp2`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesVFManagementGetVFMemoryUtilizationExp2_Tracing(
+    hVFhandle: zes_vf_handle_t,
+    pCount: *mut u32,
+    pMemUtil: *mut zes_vf_util_mem_exp2_t,
+) -> ze_result_t {
+    rt::route::<zesVFManagementGetVFMemoryUtilizationExp2>()(hVFhandle, pCount, pMemUtil)
+}
+
+/// A pointer to `zesVFManagementGetVFPropertiesExp`.
+pub type zes_pfnVFManagementGetVFPropertiesExp_t = unsafe extern "C-unwind" fn(
+    hVFhandle: zes_vf_handle_t,
+    pProperties: *mut zes_vf_exp_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zesVFManagementGetVFPropertiesExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zes_vf_management_get_vf_properties_exp_params_t {
+    pub phVFhandle: *mut zes_vf_handle_t,
+    pub ppProperties: *mut *mut zes_vf_exp_properties_t,
+}
+
+/// A prologue or epilogue of `zesVFManagementGetVFPropertiesExp`.
+pub type zes_pfnVFManagementGetVFPropertiesExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zes_vf_management_get_vf_properties_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zesVFManagementGetVFPropertiesExp`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zesVFManagementGetVFPropertiesExp {
+    /// In.
+    pub hVFhandle: zes_vf_handle_t,
+    /// In and out.
+    pub pProperties: *mut zes_vf_exp_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zesVFManagementGetVFPropertiesExp {
+    type Pointer = zes_pfnVFManagementGetVFPropertiesExp_t;
+    type Params = zes_vf_management_get_vf_properties_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zesVFManagementGetVFPropertiesExp";
+    const INDEX: usize = Position::zesVFManagementGetVFPropertiesExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZesVFManagementGetVFPropertiesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 0)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zesVFManagementGetVFPropertiesExp>,
+        >(
+            hVFhandle: zes_vf_handle_t,
+            pProperties: *mut zes_vf_exp_properties_t,
+        ) -> ze_result_t {
+            H::handle(zesVFManagementGetVFPropertiesExp {
+                hVFhandle,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zes_vf_management_get_vf_properties_exp_params_t {
+            phVFhandle: &raw mut (*call).hVFhandle,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hVFhandle: *params.phVFhandle,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hVFhandle, self.pProperties)
+    }
+}
+
+/// Traces a call to `zesVFManagementGetVFPropertiesExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zesVFManagementGetVFPropertiesExp_Tracing(
+    hVFhandle: zes_vf_handle_t,
+    pProperties: *mut zes_vf_exp_properties_t,
+) -> ze_result_t {
+    rt::route::<zesVFManagementGetVFPropertiesExp>()(hVFhandle, pProperties)
 }
 
 /// A pointer to `zesVFManagementSetVFTelemetryModeExp`.
@@ -794,412 +1200,6 @@ pub unsafe extern "C-unwind" fn zesVFManagementSetVFTelemetrySamplingIntervalExp
     rt::route::<
         zesVFManagementSetVFTelemetrySamplingIntervalExp,
     >()(hVFhandle, flag, samplingInterval)
-}
-
-/// A pointer to `zesVFManagementGetVFCapabilitiesExp`.
-pub type zes_pfnVFManagementGetVFCapabilitiesExp_t = unsafe extern "C-unwind" fn(
-    hVFhandle: zes_vf_handle_t,
-    pCapability: *mut zes_vf_exp_capabilities_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesVFManagementGetVFCapabilitiesExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_vf_management_get_vf_capabilities_exp_params_t {
-    pub phVFhandle: *mut zes_vf_handle_t,
-    pub ppCapability: *mut *mut zes_vf_exp_capabilities_t,
-}
-
-/// A prologue or epilogue of `zesVFManagementGetVFCapabilitiesExp`.
-pub type zes_pfnVFManagementGetVFCapabilitiesExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_vf_management_get_vf_capabilities_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesVFManagementGetVFCapabilitiesExp`. Since 1.10.
-#[derive(Clone, Copy, Debug)]
-pub struct zesVFManagementGetVFCapabilitiesExp {
-    /// In.
-    pub hVFhandle: zes_vf_handle_t,
-    /// In and out.
-    pub pCapability: *mut zes_vf_exp_capabilities_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesVFManagementGetVFCapabilitiesExp {
-    type Pointer = zes_pfnVFManagementGetVFCapabilitiesExp_t;
-    type Params = zes_vf_management_get_vf_capabilities_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesVFManagementGetVFCapabilitiesExp";
-    const INDEX: usize = Position::zesVFManagementGetVFCapabilitiesExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesVFManagementGetVFCapabilitiesExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 5)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesVFManagementGetVFCapabilitiesExp>,
-        >(
-            hVFhandle: zes_vf_handle_t,
-            pCapability: *mut zes_vf_exp_capabilities_t,
-        ) -> ze_result_t {
-            H::handle(zesVFManagementGetVFCapabilitiesExp {
-                hVFhandle,
-                pCapability,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_vf_management_get_vf_capabilities_exp_params_t {
-            phVFhandle: &raw mut (*call).hVFhandle,
-            ppCapability: &raw mut (*call).pCapability,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hVFhandle: *params.phVFhandle,
-            pCapability: *params.ppCapability,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hVFhandle, self.pCapability)
-    }
-}
-
-/// Traces a call to `zesVFManagementGetVFCapabilitiesExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesVFManagementGetVFCapabilitiesExp_Tracing(
-    hVFhandle: zes_vf_handle_t,
-    pCapability: *mut zes_vf_exp_capabilities_t,
-) -> ze_result_t {
-    rt::route::<zesVFManagementGetVFCapabilitiesExp>()(hVFhandle, pCapability)
-}
-
-/// A pointer to `zesVFManagementGetVFMemoryUtilizationExp2`.
-pub type zes_pfnVFManagementGetVFMemoryUtilizationExp2_t = unsafe extern "C-unwind" fn(
-    hVFhandle: zes_vf_handle_t,
-    pCount: *mut u32,
-    pMemUtil: *mut zes_vf_util_mem_exp2_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesVFManagementGetVFMemoryUtilizationExp2`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_vf_management_get_vf_memory_utilization_exp2_params_t {
-    pub phVFhandle: *mut zes_vf_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppMemUtil: *mut *mut zes_vf_util_mem_exp2_t,
-}
-
-/// A prologue or epilogue of `zesVFManagementGetVFMemoryUtilizationExp2`.
-pub type zes_pfnVFManagementGetVFMemoryUtilizationExp2Cb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_vf_management_get_vf_memory_utilization_exp2_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesVFManagementGetVFMemoryUtilizationExp2`. Since 1.10.
-#[derive(Clone, Copy, Debug)]
-pub struct zesVFManagementGetVFMemoryUtilizationExp2 {
-    /// In.
-    pub hVFhandle: zes_vf_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pMemUtil: *mut zes_vf_util_mem_exp2_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesVFManagementGetVFMemoryUtilizationExp2 {
-    type Pointer = zes_pfnVFManagementGetVFMemoryUtilizationExp2_t;
-    type Params = zes_vf_management_get_vf_memory_utilization_exp2_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesVFManagementGetVFMemoryUtilizationExp2";
-    const INDEX: usize = Position::zesVFManagementGetVFMemoryUtilizationExp2 as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesVFManagementGetVFMemoryUtilizationExp2RegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 6)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesVFManagementGetVFMemoryUtilizationExp2>,
-        >(
-            hVFhandle: zes_vf_handle_t,
-            pCount: *mut u32,
-            pMemUtil: *mut zes_vf_util_mem_exp2_t,
-        ) -> ze_result_t {
-            H::handle(zesVFManagementGetVFMemoryUtilizationExp2 {
-                hVFhandle,
-                pCount,
-                pMemUtil,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_vf_management_get_vf_memory_utilization_exp2_params_t {
-            phVFhandle: &raw mut (*call).hVFhandle,
-            ppCount: &raw mut (*call).pCount,
-            ppMemUtil: &raw mut (*call).pMemUtil,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hVFhandle: *params.phVFhandle,
-            pCount: *params.ppCount,
-            pMemUtil: *params.ppMemUtil,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hVFhandle, self.pCount, self.pMemUtil)
-    }
-}
-
-/// Traces a call to `zesVFManagementGetVFMemoryUtilizationExp2`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesVFManagementGetVFMemoryUtilizationExp2_Tracing(
-    hVFhandle: zes_vf_handle_t,
-    pCount: *mut u32,
-    pMemUtil: *mut zes_vf_util_mem_exp2_t,
-) -> ze_result_t {
-    rt::route::<zesVFManagementGetVFMemoryUtilizationExp2>()(hVFhandle, pCount, pMemUtil)
-}
-
-/// A pointer to `zesVFManagementGetVFEngineUtilizationExp2`.
-pub type zes_pfnVFManagementGetVFEngineUtilizationExp2_t = unsafe extern "C-unwind" fn(
-    hVFhandle: zes_vf_handle_t,
-    pCount: *mut u32,
-    pEngineUtil: *mut zes_vf_util_engine_exp2_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesVFManagementGetVFEngineUtilizationExp2`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_vf_management_get_vf_engine_utilization_exp2_params_t {
-    pub phVFhandle: *mut zes_vf_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppEngineUtil: *mut *mut zes_vf_util_engine_exp2_t,
-}
-
-/// A prologue or epilogue of `zesVFManagementGetVFEngineUtilizationExp2`.
-pub type zes_pfnVFManagementGetVFEngineUtilizationExp2Cb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_vf_management_get_vf_engine_utilization_exp2_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesVFManagementGetVFEngineUtilizationExp2`. Since 1.10.
-#[derive(Clone, Copy, Debug)]
-pub struct zesVFManagementGetVFEngineUtilizationExp2 {
-    /// In.
-    pub hVFhandle: zes_vf_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pEngineUtil: *mut zes_vf_util_engine_exp2_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesVFManagementGetVFEngineUtilizationExp2 {
-    type Pointer = zes_pfnVFManagementGetVFEngineUtilizationExp2_t;
-    type Params = zes_vf_management_get_vf_engine_utilization_exp2_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesVFManagementGetVFEngineUtilizationExp2";
-    const INDEX: usize = Position::zesVFManagementGetVFEngineUtilizationExp2 as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesVFManagementGetVFEngineUtilizationExp2RegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 7)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesVFManagementGetVFEngineUtilizationExp2>,
-        >(
-            hVFhandle: zes_vf_handle_t,
-            pCount: *mut u32,
-            pEngineUtil: *mut zes_vf_util_engine_exp2_t,
-        ) -> ze_result_t {
-            H::handle(zesVFManagementGetVFEngineUtilizationExp2 {
-                hVFhandle,
-                pCount,
-                pEngineUtil,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_vf_management_get_vf_engine_utilization_exp2_params_t {
-            phVFhandle: &raw mut (*call).hVFhandle,
-            ppCount: &raw mut (*call).pCount,
-            ppEngineUtil: &raw mut (*call).pEngineUtil,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hVFhandle: *params.phVFhandle,
-            pCount: *params.ppCount,
-            pEngineUtil: *params.ppEngineUtil,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hVFhandle, self.pCount, self.pEngineUtil)
-    }
-}
-
-/// Traces a call to `zesVFManagementGetVFEngineUtilizationExp2`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesVFManagementGetVFEngineUtilizationExp2_Tracing(
-    hVFhandle: zes_vf_handle_t,
-    pCount: *mut u32,
-    pEngineUtil: *mut zes_vf_util_engine_exp2_t,
-) -> ze_result_t {
-    rt::route::<
-        zesVFManagementGetVFEngineUtilizationExp2,
-    >()(hVFhandle, pCount, pEngineUtil)
-}
-
-/// A pointer to `zesVFManagementGetVFCapabilitiesExp2`.
-pub type zes_pfnVFManagementGetVFCapabilitiesExp2_t = unsafe extern "C-unwind" fn(
-    hVFhandle: zes_vf_handle_t,
-    pCapability: *mut zes_vf_exp2_capabilities_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zesVFManagementGetVFCapabilitiesExp2`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zes_vf_management_get_vf_capabilities_exp2_params_t {
-    pub phVFhandle: *mut zes_vf_handle_t,
-    pub ppCapability: *mut *mut zes_vf_exp2_capabilities_t,
-}
-
-/// A prologue or epilogue of `zesVFManagementGetVFCapabilitiesExp2`.
-pub type zes_pfnVFManagementGetVFCapabilitiesExp2Cb_t = unsafe extern "C-unwind" fn(
-    params: *mut zes_vf_management_get_vf_capabilities_exp2_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zesVFManagementGetVFCapabilitiesExp2`. Since 1.12.
-#[derive(Clone, Copy, Debug)]
-pub struct zesVFManagementGetVFCapabilitiesExp2 {
-    /// In.
-    pub hVFhandle: zes_vf_handle_t,
-    /// In and out.
-    pub pCapability: *mut zes_vf_exp2_capabilities_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zesVFManagementGetVFCapabilitiesExp2 {
-    type Pointer = zes_pfnVFManagementGetVFCapabilitiesExp2_t;
-    type Params = zes_vf_management_get_vf_capabilities_exp2_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zesVFManagementGetVFCapabilitiesExp2";
-    const INDEX: usize = Position::zesVFManagementGetVFCapabilitiesExp2 as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZesVFManagementGetVFCapabilitiesExp2RegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zesGetVFManagementExpProcAddrTable", 8).since(1, 12),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zesVFManagementGetVFCapabilitiesExp2>,
-        >(
-            hVFhandle: zes_vf_handle_t,
-            pCapability: *mut zes_vf_exp2_capabilities_t,
-        ) -> ze_result_t {
-            H::handle(zesVFManagementGetVFCapabilitiesExp2 {
-                hVFhandle,
-                pCapability,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zes_vf_management_get_vf_capabilities_exp2_params_t {
-            phVFhandle: &raw mut (*call).hVFhandle,
-            ppCapability: &raw mut (*call).pCapability,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hVFhandle: *params.phVFhandle,
-            pCapability: *params.ppCapability,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hVFhandle, self.pCapability)
-    }
-}
-
-/// Traces a call to `zesVFManagementGetVFCapabilitiesExp2`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zesVFManagementGetVFCapabilitiesExp2_Tracing(
-    hVFhandle: zes_vf_handle_t,
-    pCapability: *mut zes_vf_exp2_capabilities_t,
-) -> ze_result_t {
-    rt::route::<zesVFManagementGetVFCapabilitiesExp2>()(hVFhandle, pCapability)
 }
 
 /// Function pointers, in the order of the ABI.

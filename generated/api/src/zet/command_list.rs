@@ -5,53 +5,147 @@ use super::*;
 /// Since 1.0.
 pub type zet_command_list_handle_t = ze_command_list_handle_t;
 
-/// A pointer to `zetCommandListAppendMetricStreamerMarker`.
-pub type zet_pfnCommandListAppendMetricStreamerMarker_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zetCommandListAppendMarkerExp`.
+pub type zet_pfnCommandListAppendMarkerExp_t = unsafe extern "C-unwind" fn(
     hCommandList: zet_command_list_handle_t,
-    hMetricStreamer: zet_metric_streamer_handle_t,
+    hMetricGroup: zet_metric_group_handle_t,
     value: u32,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zetCommandListAppendMetricStreamerMarker`.
+/// Pointers to the arguments of `zetCommandListAppendMarkerExp`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zet_command_list_append_metric_streamer_marker_params_t {
+pub struct zet_command_list_append_marker_exp_params_t {
     pub phCommandList: *mut zet_command_list_handle_t,
-    pub phMetricStreamer: *mut zet_metric_streamer_handle_t,
+    pub phMetricGroup: *mut zet_metric_group_handle_t,
     pub pvalue: *mut u32,
 }
 
-/// A prologue or epilogue of `zetCommandListAppendMetricStreamerMarker`.
-pub type zet_pfnCommandListAppendMetricStreamerMarkerCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_command_list_append_metric_streamer_marker_params_t,
+/// A prologue or epilogue of `zetCommandListAppendMarkerExp`.
+pub type zet_pfnCommandListAppendMarkerExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_command_list_append_marker_exp_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zetCommandListAppendMetricStreamerMarker`. Since 1.0.
+/// A call to `zetCommandListAppendMarkerExp`. Since 1.13.
 #[derive(Clone, Copy, Debug)]
-pub struct zetCommandListAppendMetricStreamerMarker {
+pub struct zetCommandListAppendMarkerExp {
     /// In.
     pub hCommandList: zet_command_list_handle_t,
     /// In.
-    pub hMetricStreamer: zet_metric_streamer_handle_t,
+    pub hMetricGroup: zet_metric_group_handle_t,
     /// In.
     pub value: u32,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetCommandListAppendMetricStreamerMarker {
-    type Pointer = zet_pfnCommandListAppendMetricStreamerMarker_t;
-    type Params = zet_command_list_append_metric_streamer_marker_params_t;
+unsafe impl rt::Function for zetCommandListAppendMarkerExp {
+    type Pointer = zet_pfnCommandListAppendMarkerExp_t;
+    type Params = zet_command_list_append_marker_exp_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetCommandListAppendMetricStreamerMarker";
-    const INDEX: usize = Position::zetCommandListAppendMetricStreamerMarker as usize;
+    const NAME: &::core::ffi::CStr = c"zetCommandListAppendMarkerExp";
+    const INDEX: usize = Position::zetCommandListAppendMarkerExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetCommandListAppendMetricStreamerMarkerRegisterCallback",
+        c"zelTracerZetCommandListAppendMarkerExpRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetCommandListProcAddrTable", 0),
+        rt::table::Place::new(c"zetGetCommandListExpProcAddrTable", 0).since(1, 13),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetCommandListAppendMarkerExp>>(
+            hCommandList: zet_command_list_handle_t,
+            hMetricGroup: zet_metric_group_handle_t,
+            value: u32,
+        ) -> ze_result_t {
+            H::handle(zetCommandListAppendMarkerExp {
+                hCommandList,
+                hMetricGroup,
+                value,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_command_list_append_marker_exp_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phMetricGroup: &raw mut (*call).hMetricGroup,
+            pvalue: &raw mut (*call).value,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hMetricGroup: *params.phMetricGroup,
+            value: *params.pvalue,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.hMetricGroup, self.value)
+    }
+}
+
+/// Traces a call to `zetCommandListAppendMarkerExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetCommandListAppendMarkerExp_Tracing(
+    hCommandList: zet_command_list_handle_t,
+    hMetricGroup: zet_metric_group_handle_t,
+    value: u32,
+) -> ze_result_t {
+    rt::route::<zetCommandListAppendMarkerExp>()(hCommandList, hMetricGroup, value)
+}
+
+/// A pointer to `zetCommandListAppendMetricMemoryBarrier`.
+pub type zet_pfnCommandListAppendMetricMemoryBarrier_t = unsafe extern "C-unwind" fn(
+    hCommandList: zet_command_list_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetCommandListAppendMetricMemoryBarrier`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_command_list_append_metric_memory_barrier_params_t {
+    pub phCommandList: *mut zet_command_list_handle_t,
+}
+
+/// A prologue or epilogue of `zetCommandListAppendMetricMemoryBarrier`.
+pub type zet_pfnCommandListAppendMetricMemoryBarrierCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_command_list_append_metric_memory_barrier_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetCommandListAppendMetricMemoryBarrier`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zetCommandListAppendMetricMemoryBarrier {
+    /// In.
+    pub hCommandList: zet_command_list_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetCommandListAppendMetricMemoryBarrier {
+    type Pointer = zet_pfnCommandListAppendMetricMemoryBarrier_t;
+    type Params = zet_command_list_append_metric_memory_barrier_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetCommandListAppendMetricMemoryBarrier";
+    const INDEX: usize = Position::zetCommandListAppendMetricMemoryBarrier as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetCommandListAppendMetricMemoryBarrierRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetCommandListProcAddrTable", 3),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -61,54 +155,40 @@ unsafe impl rt::Function for zetCommandListAppendMetricStreamerMarker {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zetCommandListAppendMetricStreamerMarker>,
-        >(
-            hCommandList: zet_command_list_handle_t,
-            hMetricStreamer: zet_metric_streamer_handle_t,
-            value: u32,
-        ) -> ze_result_t {
-            H::handle(zetCommandListAppendMetricStreamerMarker {
+            H: rt::Handler<zetCommandListAppendMetricMemoryBarrier>,
+        >(hCommandList: zet_command_list_handle_t) -> ze_result_t {
+            H::handle(zetCommandListAppendMetricMemoryBarrier {
                 hCommandList,
-                hMetricStreamer,
-                value,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_command_list_append_metric_streamer_marker_params_t {
+        zet_command_list_append_metric_memory_barrier_params_t {
             phCommandList: &raw mut (*call).hCommandList,
-            phMetricStreamer: &raw mut (*call).hMetricStreamer,
-            pvalue: &raw mut (*call).value,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hCommandList: *params.phCommandList,
-            hMetricStreamer: *params.phMetricStreamer,
-            value: *params.pvalue,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.hMetricStreamer, self.value)
+        next(self.hCommandList)
     }
 }
 
-/// Traces a call to `zetCommandListAppendMetricStreamerMarker`.
+/// Traces a call to `zetCommandListAppendMetricMemoryBarrier`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetCommandListAppendMetricStreamerMarker_Tracing(
+pub unsafe extern "C-unwind" fn zetCommandListAppendMetricMemoryBarrier_Tracing(
     hCommandList: zet_command_list_handle_t,
-    hMetricStreamer: zet_metric_streamer_handle_t,
-    value: u32,
 ) -> ze_result_t {
-    rt::route::<
-        zetCommandListAppendMetricStreamerMarker,
-    >()(hCommandList, hMetricStreamer, value)
+    rt::route::<zetCommandListAppendMetricMemoryBarrier>()(hCommandList)
 }
 
 /// A pointer to `zetCommandListAppendMetricQueryBegin`.
@@ -336,45 +416,53 @@ pub unsafe extern "C-unwind" fn zetCommandListAppendMetricQueryEnd_Tracing(
     >()(hCommandList, hMetricQuery, hSignalEvent, numWaitEvents, phWaitEvents)
 }
 
-/// A pointer to `zetCommandListAppendMetricMemoryBarrier`.
-pub type zet_pfnCommandListAppendMetricMemoryBarrier_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zetCommandListAppendMetricStreamerMarker`.
+pub type zet_pfnCommandListAppendMetricStreamerMarker_t = unsafe extern "C-unwind" fn(
     hCommandList: zet_command_list_handle_t,
+    hMetricStreamer: zet_metric_streamer_handle_t,
+    value: u32,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zetCommandListAppendMetricMemoryBarrier`.
+/// Pointers to the arguments of `zetCommandListAppendMetricStreamerMarker`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zet_command_list_append_metric_memory_barrier_params_t {
+pub struct zet_command_list_append_metric_streamer_marker_params_t {
     pub phCommandList: *mut zet_command_list_handle_t,
+    pub phMetricStreamer: *mut zet_metric_streamer_handle_t,
+    pub pvalue: *mut u32,
 }
 
-/// A prologue or epilogue of `zetCommandListAppendMetricMemoryBarrier`.
-pub type zet_pfnCommandListAppendMetricMemoryBarrierCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_command_list_append_metric_memory_barrier_params_t,
+/// A prologue or epilogue of `zetCommandListAppendMetricStreamerMarker`.
+pub type zet_pfnCommandListAppendMetricStreamerMarkerCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_command_list_append_metric_streamer_marker_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zetCommandListAppendMetricMemoryBarrier`. Since 1.0.
+/// A call to `zetCommandListAppendMetricStreamerMarker`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zetCommandListAppendMetricMemoryBarrier {
+pub struct zetCommandListAppendMetricStreamerMarker {
     /// In.
     pub hCommandList: zet_command_list_handle_t,
+    /// In.
+    pub hMetricStreamer: zet_metric_streamer_handle_t,
+    /// In.
+    pub value: u32,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetCommandListAppendMetricMemoryBarrier {
-    type Pointer = zet_pfnCommandListAppendMetricMemoryBarrier_t;
-    type Params = zet_command_list_append_metric_memory_barrier_params_t;
+unsafe impl rt::Function for zetCommandListAppendMetricStreamerMarker {
+    type Pointer = zet_pfnCommandListAppendMetricStreamerMarker_t;
+    type Params = zet_command_list_append_metric_streamer_marker_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetCommandListAppendMetricMemoryBarrier";
-    const INDEX: usize = Position::zetCommandListAppendMetricMemoryBarrier as usize;
+    const NAME: &::core::ffi::CStr = c"zetCommandListAppendMetricStreamerMarker";
+    const INDEX: usize = Position::zetCommandListAppendMetricStreamerMarker as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetCommandListAppendMetricMemoryBarrierRegisterCallback",
+        c"zelTracerZetCommandListAppendMetricStreamerMarkerRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetCommandListProcAddrTable", 3),
+        rt::table::Place::new(c"zetGetCommandListProcAddrTable", 0),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -384,105 +472,15 @@ unsafe impl rt::Function for zetCommandListAppendMetricMemoryBarrier {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zetCommandListAppendMetricMemoryBarrier>,
-        >(hCommandList: zet_command_list_handle_t) -> ze_result_t {
-            H::handle(zetCommandListAppendMetricMemoryBarrier {
-                hCommandList,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_command_list_append_metric_memory_barrier_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList)
-    }
-}
-
-/// Traces a call to `zetCommandListAppendMetricMemoryBarrier`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetCommandListAppendMetricMemoryBarrier_Tracing(
-    hCommandList: zet_command_list_handle_t,
-) -> ze_result_t {
-    rt::route::<zetCommandListAppendMetricMemoryBarrier>()(hCommandList)
-}
-
-/// A pointer to `zetCommandListAppendMarkerExp`.
-pub type zet_pfnCommandListAppendMarkerExp_t = unsafe extern "C-unwind" fn(
-    hCommandList: zet_command_list_handle_t,
-    hMetricGroup: zet_metric_group_handle_t,
-    value: u32,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetCommandListAppendMarkerExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_command_list_append_marker_exp_params_t {
-    pub phCommandList: *mut zet_command_list_handle_t,
-    pub phMetricGroup: *mut zet_metric_group_handle_t,
-    pub pvalue: *mut u32,
-}
-
-/// A prologue or epilogue of `zetCommandListAppendMarkerExp`.
-pub type zet_pfnCommandListAppendMarkerExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_command_list_append_marker_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetCommandListAppendMarkerExp`. Since 1.13.
-#[derive(Clone, Copy, Debug)]
-pub struct zetCommandListAppendMarkerExp {
-    /// In.
-    pub hCommandList: zet_command_list_handle_t,
-    /// In.
-    pub hMetricGroup: zet_metric_group_handle_t,
-    /// In.
-    pub value: u32,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetCommandListAppendMarkerExp {
-    type Pointer = zet_pfnCommandListAppendMarkerExp_t;
-    type Params = zet_command_list_append_marker_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetCommandListAppendMarkerExp";
-    const INDEX: usize = Position::zetCommandListAppendMarkerExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetCommandListAppendMarkerExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetCommandListExpProcAddrTable", 0).since(1, 13),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetCommandListAppendMarkerExp>>(
+            H: rt::Handler<zetCommandListAppendMetricStreamerMarker>,
+        >(
             hCommandList: zet_command_list_handle_t,
-            hMetricGroup: zet_metric_group_handle_t,
+            hMetricStreamer: zet_metric_streamer_handle_t,
             value: u32,
         ) -> ze_result_t {
-            H::handle(zetCommandListAppendMarkerExp {
+            H::handle(zetCommandListAppendMetricStreamerMarker {
                 hCommandList,
-                hMetricGroup,
+                hMetricStreamer,
                 value,
             })
         }
@@ -490,9 +488,9 @@ unsafe impl rt::Function for zetCommandListAppendMarkerExp {
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_command_list_append_marker_exp_params_t {
+        zet_command_list_append_metric_streamer_marker_params_t {
             phCommandList: &raw mut (*call).hCommandList,
-            phMetricGroup: &raw mut (*call).hMetricGroup,
+            phMetricStreamer: &raw mut (*call).hMetricStreamer,
             pvalue: &raw mut (*call).value,
         }
     }
@@ -500,26 +498,28 @@ unsafe impl rt::Function for zetCommandListAppendMarkerExp {
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hCommandList: *params.phCommandList,
-            hMetricGroup: *params.phMetricGroup,
+            hMetricStreamer: *params.phMetricStreamer,
             value: *params.pvalue,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.hMetricGroup, self.value)
+        next(self.hCommandList, self.hMetricStreamer, self.value)
     }
 }
 
-/// Traces a call to `zetCommandListAppendMarkerExp`.
+/// Traces a call to `zetCommandListAppendMetricStreamerMarker`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetCommandListAppendMarkerExp_Tracing(
+pub unsafe extern "C-unwind" fn zetCommandListAppendMetricStreamerMarker_Tracing(
     hCommandList: zet_command_list_handle_t,
-    hMetricGroup: zet_metric_group_handle_t,
+    hMetricStreamer: zet_metric_streamer_handle_t,
     value: u32,
 ) -> ze_result_t {
-    rt::route::<zetCommandListAppendMarkerExp>()(hCommandList, hMetricGroup, value)
+    rt::route::<
+        zetCommandListAppendMetricStreamerMarker,
+    >()(hCommandList, hMetricStreamer, value)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -2,33 +2,240 @@
 
 use super::*;
 
-pub const ZET_MAX_METRIC_GROUP_NAME: u32 = 256;
-pub const ZET_MAX_METRIC_GROUP_DESCRIPTION: u32 = 256;
-pub const ZET_MAX_METRIC_NAME: u32 = 256;
-pub const ZET_MAX_METRIC_DESCRIPTION: u32 = 256;
-pub const ZET_MAX_METRIC_COMPONENT: u32 = 256;
-pub const ZET_MAX_METRIC_RESULT_UNITS: u32 = 256;
 pub const ZET_API_TRACING_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_api_tracing";
-pub const ZET_MULTI_METRICS_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_calculate_multiple_metrics";
-pub const ZET_GLOBAL_METRICS_TIMESTAMPS_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_global_metric_timestamps";
+pub const ZET_CONCURRENT_METRIC_GROUPS_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_concurrent_metric_groups";
 pub const ZET_EXPORT_METRICS_DATA_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_metric_export_data";
-pub const ZET_MAX_METRIC_EXPORT_DATA_ELEMENT_NAME_EXP: u32 = 256;
+pub const ZET_GLOBAL_METRICS_TIMESTAMPS_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_global_metric_timestamps";
+pub const ZET_MAX_METRIC_COMPONENT: u32 = 256;
+pub const ZET_MAX_METRIC_DESCRIPTION: u32 = 256;
 pub const ZET_MAX_METRIC_EXPORT_DATA_ELEMENT_DESCRIPTION_EXP: u32 = 256;
-pub const ZET_PROGRAMMABLE_METRICS_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_programmable_metrics";
-pub const ZET_MAX_PROGRAMMABLE_METRICS_ELEMENT_NAME_EXP: u32 = 256;
-pub const ZET_MAX_PROGRAMMABLE_METRICS_ELEMENT_DESCRIPTION_EXP: u32 = 256;
+pub const ZET_MAX_METRIC_EXPORT_DATA_ELEMENT_NAME_EXP: u32 = 256;
+pub const ZET_MAX_METRIC_GROUP_DESCRIPTION: u32 = 256;
+pub const ZET_MAX_METRIC_GROUP_NAME: u32 = 256;
 pub const ZET_MAX_METRIC_GROUP_NAME_PREFIX_EXP: u32 = 64;
-pub const ZET_MAX_METRIC_PROGRAMMABLE_NAME_EXP: u32 = 128;
-pub const ZET_MAX_METRIC_PROGRAMMABLE_DESCRIPTION_EXP: u32 = 128;
+pub const ZET_MAX_METRIC_NAME: u32 = 256;
 pub const ZET_MAX_METRIC_PROGRAMMABLE_COMPONENT_EXP: u32 = 128;
+pub const ZET_MAX_METRIC_PROGRAMMABLE_DESCRIPTION_EXP: u32 = 128;
+pub const ZET_MAX_METRIC_PROGRAMMABLE_NAME_EXP: u32 = 128;
 pub const ZET_MAX_METRIC_PROGRAMMABLE_PARAMETER_NAME_EXP: u32 = 128;
 pub const ZET_MAX_METRIC_PROGRAMMABLE_VALUE_DESCRIPTION_EXP: u32 = 128;
-pub const ZE_MAX_METRIC_GROUP_NAME_PREFIX: u32 = 64;
-pub const ZET_CONCURRENT_METRIC_GROUPS_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_concurrent_metric_groups";
+pub const ZET_MAX_METRIC_RESULT_UNITS: u32 = 256;
+pub const ZET_MAX_PROGRAMMABLE_METRICS_ELEMENT_DESCRIPTION_EXP: u32 = 256;
+pub const ZET_MAX_PROGRAMMABLE_METRICS_ELEMENT_NAME_EXP: u32 = 256;
+pub const ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_metrics_runtime_enable_disable";
 pub const ZET_METRICS_TRACER_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_metric_tracer";
 pub const ZET_METRIC_EXPORT_MEMORY_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_metric_export_memory";
 pub const ZET_METRIC_GROUP_MARKER_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_metric_group_marker";
-pub const ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_metrics_runtime_enable_disable";
+pub const ZET_MULTI_METRICS_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_calculate_multiple_metrics";
+pub const ZET_PROGRAMMABLE_METRICS_EXP_NAME: &::core::ffi::CStr = c"ZET_experimental_programmable_metrics";
+pub const ZE_MAX_METRIC_GROUP_NAME_PREFIX: u32 = 64;
+
+/// Since 1.2.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_calculate_multiple_metrics_exp_version_t(pub u32);
+
+pub const ZE_CALCULATE_MULTIPLE_METRICS_EXP_VERSION_1_0: ze_calculate_multiple_metrics_exp_version_t = ze_calculate_multiple_metrics_exp_version_t(
+    0x10000,
+);
+pub const ZE_CALCULATE_MULTIPLE_METRICS_EXP_VERSION_CURRENT: ze_calculate_multiple_metrics_exp_version_t = ze_calculate_multiple_metrics_exp_version_t(
+    0x10000,
+);
+pub const ZE_CALCULATE_MULTIPLE_METRICS_EXP_VERSION_FORCE_UINT32: ze_calculate_multiple_metrics_exp_version_t = ze_calculate_multiple_metrics_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.5.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_metric_global_timestamps_exp_version_t(pub u32);
+
+pub const ZE_METRIC_GLOBAL_TIMESTAMPS_EXP_VERSION_1_0: ze_metric_global_timestamps_exp_version_t = ze_metric_global_timestamps_exp_version_t(
+    0x10000,
+);
+pub const ZE_METRIC_GLOBAL_TIMESTAMPS_EXP_VERSION_CURRENT: ze_metric_global_timestamps_exp_version_t = ze_metric_global_timestamps_exp_version_t(
+    0x10000,
+);
+pub const ZE_METRIC_GLOBAL_TIMESTAMPS_EXP_VERSION_FORCE_UINT32: ze_metric_global_timestamps_exp_version_t = ze_metric_global_timestamps_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zet_api_tracing_exp_version_t(pub u32);
+
+pub const ZET_API_TRACING_EXP_VERSION_1_0: zet_api_tracing_exp_version_t = zet_api_tracing_exp_version_t(
+    0x10000,
+);
+pub const ZET_API_TRACING_EXP_VERSION_CURRENT: zet_api_tracing_exp_version_t = zet_api_tracing_exp_version_t(
+    0x10000,
+);
+pub const ZET_API_TRACING_EXP_VERSION_FORCE_UINT32: zet_api_tracing_exp_version_t = zet_api_tracing_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zet_base_desc_t {
+    /// In.
+    pub stype: zet_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+}
+
+impl Default for zet_base_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zet_base_properties_t {
+    /// In.
+    pub stype: zet_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+}
+
+impl Default for zet_base_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.10.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zet_concurrent_metric_groups_exp_version_t(pub u32);
+
+pub const ZET_CONCURRENT_METRIC_GROUPS_EXP_VERSION_1_0: zet_concurrent_metric_groups_exp_version_t = zet_concurrent_metric_groups_exp_version_t(
+    0x10000,
+);
+pub const ZET_CONCURRENT_METRIC_GROUPS_EXP_VERSION_CURRENT: zet_concurrent_metric_groups_exp_version_t = zet_concurrent_metric_groups_exp_version_t(
+    0x10000,
+);
+pub const ZET_CONCURRENT_METRIC_GROUPS_EXP_VERSION_FORCE_UINT32: zet_concurrent_metric_groups_exp_version_t = zet_concurrent_metric_groups_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.6.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zet_export_metric_data_exp_version_t(pub u32);
+
+pub const ZET_EXPORT_METRIC_DATA_EXP_VERSION_1_0: zet_export_metric_data_exp_version_t = zet_export_metric_data_exp_version_t(
+    0x10000,
+);
+pub const ZET_EXPORT_METRIC_DATA_EXP_VERSION_CURRENT: zet_export_metric_data_exp_version_t = zet_export_metric_data_exp_version_t(
+    0x10000,
+);
+pub const ZET_EXPORT_METRIC_DATA_EXP_VERSION_FORCE_UINT32: zet_export_metric_data_exp_version_t = zet_export_metric_data_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.10.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zet_metric_entry_exp_t {
+    /// Out.
+    pub value: zet_value_t,
+    /// Out.
+    pub timeStamp: u64,
+    /// Out.
+    pub metricIndex: u32,
+    /// Out.
+    pub onSubdevice: ze_bool_t,
+    /// Out.
+    pub subdeviceId: u32,
+}
+
+impl Default for zet_metric_entry_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.11.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zet_metric_export_memory_exp_version_t(pub u32);
+
+pub const ZET_METRIC_EXPORT_MEMORY_EXP_VERSION_1_0: zet_metric_export_memory_exp_version_t = zet_metric_export_memory_exp_version_t(
+    0x10000,
+);
+pub const ZET_METRIC_EXPORT_MEMORY_EXP_VERSION_CURRENT: zet_metric_export_memory_exp_version_t = zet_metric_export_memory_exp_version_t(
+    0x10000,
+);
+pub const ZET_METRIC_EXPORT_MEMORY_EXP_VERSION_FORCE_UINT32: zet_metric_export_memory_exp_version_t = zet_metric_export_memory_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zet_metric_group_marker_exp_version_t(pub u32);
+
+pub const ZET_METRIC_GROUP_MARKER_EXP_VERSION_1_0: zet_metric_group_marker_exp_version_t = zet_metric_group_marker_exp_version_t(
+    0x10000,
+);
+pub const ZET_METRIC_GROUP_MARKER_EXP_VERSION_CURRENT: zet_metric_group_marker_exp_version_t = zet_metric_group_marker_exp_version_t(
+    0x10000,
+);
+pub const ZET_METRIC_GROUP_MARKER_EXP_VERSION_FORCE_UINT32: zet_metric_group_marker_exp_version_t = zet_metric_group_marker_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.9.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zet_metric_programmable_exp_version_t(pub u32);
+
+pub const ZET_METRIC_PROGRAMMABLE_EXP_VERSION_1_1: zet_metric_programmable_exp_version_t = zet_metric_programmable_exp_version_t(
+    0x10001,
+);
+pub const ZET_METRIC_PROGRAMMABLE_EXP_VERSION_CURRENT: zet_metric_programmable_exp_version_t = zet_metric_programmable_exp_version_t(
+    0x10001,
+);
+pub const ZET_METRIC_PROGRAMMABLE_EXP_VERSION_FORCE_UINT32: zet_metric_programmable_exp_version_t = zet_metric_programmable_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.10.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zet_metric_tracer_exp_version_t(pub u32);
+
+pub const ZET_METRIC_TRACER_EXP_VERSION_1_0: zet_metric_tracer_exp_version_t = zet_metric_tracer_exp_version_t(
+    0x10000,
+);
+pub const ZET_METRIC_TRACER_EXP_VERSION_CURRENT: zet_metric_tracer_exp_version_t = zet_metric_tracer_exp_version_t(
+    0x10000,
+);
+pub const ZET_METRIC_TRACER_EXP_VERSION_FORCE_UINT32: zet_metric_tracer_exp_version_t = zet_metric_tracer_exp_version_t(
+    0x7fffffff,
+);
+
+/// Since 1.13.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zet_metrics_runtime_enable_disable_exp_version_t(pub u32);
+
+pub const ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_VERSION_1_0: zet_metrics_runtime_enable_disable_exp_version_t = zet_metrics_runtime_enable_disable_exp_version_t(
+    0x10000,
+);
+pub const ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_VERSION_CURRENT: zet_metrics_runtime_enable_disable_exp_version_t = zet_metrics_runtime_enable_disable_exp_version_t(
+    0x10000,
+);
+pub const ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_VERSION_FORCE_UINT32: zet_metrics_runtime_enable_disable_exp_version_t = zet_metrics_runtime_enable_disable_exp_version_t(
+    0x7fffffff,
+);
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -114,84 +321,6 @@ pub const ZET_STRUCTURE_TYPE_FORCE_UINT32: zet_structure_type_t = zet_structure_
 /// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zet_base_properties_t {
-    /// In.
-    pub stype: zet_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-}
-
-impl Default for zet_base_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zet_base_desc_t {
-    /// In.
-    pub stype: zet_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-}
-
-impl Default for zet_base_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_value_type_t(pub u32);
-
-pub const ZET_VALUE_TYPE_UINT32: zet_value_type_t = zet_value_type_t(0);
-pub const ZET_VALUE_TYPE_UINT64: zet_value_type_t = zet_value_type_t(1);
-pub const ZET_VALUE_TYPE_FLOAT32: zet_value_type_t = zet_value_type_t(2);
-pub const ZET_VALUE_TYPE_FLOAT64: zet_value_type_t = zet_value_type_t(3);
-pub const ZET_VALUE_TYPE_BOOL8: zet_value_type_t = zet_value_type_t(4);
-pub const ZET_VALUE_TYPE_STRING: zet_value_type_t = zet_value_type_t(5);
-pub const ZET_VALUE_TYPE_UINT8: zet_value_type_t = zet_value_type_t(6);
-pub const ZET_VALUE_TYPE_UINT16: zet_value_type_t = zet_value_type_t(7);
-pub const ZET_VALUE_TYPE_FORCE_UINT32: zet_value_type_t = zet_value_type_t(0x7fffffff);
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub union zet_value_t {
-    /// Out.
-    pub ui32: u32,
-    /// Out.
-    pub ui64: u64,
-    /// Out.
-    pub fp32: f32,
-    /// Out.
-    pub fp64: f64,
-    /// Out.
-    pub b8: ze_bool_t,
-}
-
-impl ::core::fmt::Debug for zet_value_t {
-    fn fmt(&self, formatter: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
-        formatter.debug_struct("zet_value_t").finish_non_exhaustive()
-    }
-}
-
-impl Default for zet_value_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
 pub struct zet_typed_value_t {
     /// Out.
     pub r#type: zet_value_type_t,
@@ -200,134 +329,6 @@ pub struct zet_typed_value_t {
 }
 
 impl Default for zet_typed_value_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_api_tracing_exp_version_t(pub u32);
-
-pub const ZET_API_TRACING_EXP_VERSION_1_0: zet_api_tracing_exp_version_t = zet_api_tracing_exp_version_t(
-    0x10000,
-);
-pub const ZET_API_TRACING_EXP_VERSION_CURRENT: zet_api_tracing_exp_version_t = zet_api_tracing_exp_version_t(
-    0x10000,
-);
-pub const ZET_API_TRACING_EXP_VERSION_FORCE_UINT32: zet_api_tracing_exp_version_t = zet_api_tracing_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.2.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_calculate_multiple_metrics_exp_version_t(pub u32);
-
-pub const ZE_CALCULATE_MULTIPLE_METRICS_EXP_VERSION_1_0: ze_calculate_multiple_metrics_exp_version_t = ze_calculate_multiple_metrics_exp_version_t(
-    0x10000,
-);
-pub const ZE_CALCULATE_MULTIPLE_METRICS_EXP_VERSION_CURRENT: ze_calculate_multiple_metrics_exp_version_t = ze_calculate_multiple_metrics_exp_version_t(
-    0x10000,
-);
-pub const ZE_CALCULATE_MULTIPLE_METRICS_EXP_VERSION_FORCE_UINT32: ze_calculate_multiple_metrics_exp_version_t = ze_calculate_multiple_metrics_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.5.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_metric_global_timestamps_exp_version_t(pub u32);
-
-pub const ZE_METRIC_GLOBAL_TIMESTAMPS_EXP_VERSION_1_0: ze_metric_global_timestamps_exp_version_t = ze_metric_global_timestamps_exp_version_t(
-    0x10000,
-);
-pub const ZE_METRIC_GLOBAL_TIMESTAMPS_EXP_VERSION_CURRENT: ze_metric_global_timestamps_exp_version_t = ze_metric_global_timestamps_exp_version_t(
-    0x10000,
-);
-pub const ZE_METRIC_GLOBAL_TIMESTAMPS_EXP_VERSION_FORCE_UINT32: ze_metric_global_timestamps_exp_version_t = ze_metric_global_timestamps_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.6.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_export_metric_data_exp_version_t(pub u32);
-
-pub const ZET_EXPORT_METRIC_DATA_EXP_VERSION_1_0: zet_export_metric_data_exp_version_t = zet_export_metric_data_exp_version_t(
-    0x10000,
-);
-pub const ZET_EXPORT_METRIC_DATA_EXP_VERSION_CURRENT: zet_export_metric_data_exp_version_t = zet_export_metric_data_exp_version_t(
-    0x10000,
-);
-pub const ZET_EXPORT_METRIC_DATA_EXP_VERSION_FORCE_UINT32: zet_export_metric_data_exp_version_t = zet_export_metric_data_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.9.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_metric_programmable_exp_version_t(pub u32);
-
-pub const ZET_METRIC_PROGRAMMABLE_EXP_VERSION_1_1: zet_metric_programmable_exp_version_t = zet_metric_programmable_exp_version_t(
-    0x10001,
-);
-pub const ZET_METRIC_PROGRAMMABLE_EXP_VERSION_CURRENT: zet_metric_programmable_exp_version_t = zet_metric_programmable_exp_version_t(
-    0x10001,
-);
-pub const ZET_METRIC_PROGRAMMABLE_EXP_VERSION_FORCE_UINT32: zet_metric_programmable_exp_version_t = zet_metric_programmable_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.9.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_value_info_type_exp_t(pub u32);
-
-pub const ZET_VALUE_INFO_TYPE_EXP_UINT32: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
-    0,
-);
-pub const ZET_VALUE_INFO_TYPE_EXP_UINT64: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
-    1,
-);
-pub const ZET_VALUE_INFO_TYPE_EXP_FLOAT32: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
-    2,
-);
-pub const ZET_VALUE_INFO_TYPE_EXP_FLOAT64: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
-    3,
-);
-pub const ZET_VALUE_INFO_TYPE_EXP_BOOL8: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
-    4,
-);
-pub const ZET_VALUE_INFO_TYPE_EXP_UINT8: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
-    5,
-);
-pub const ZET_VALUE_INFO_TYPE_EXP_UINT16: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
-    6,
-);
-pub const ZET_VALUE_INFO_TYPE_EXP_UINT64_RANGE: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
-    7,
-);
-pub const ZET_VALUE_INFO_TYPE_EXP_FLOAT64_RANGE: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
-    8,
-);
-pub const ZET_VALUE_INFO_TYPE_EXP_FORCE_UINT32: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
-    0x7fffffff,
-);
-
-/// Since 1.9.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zet_value_uint64_range_exp_t {
-    /// Out.
-    pub ui64Min: u64,
-    /// Out.
-    pub ui64Max: u64,
-}
-
-impl Default for zet_value_uint64_range_exp_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -388,100 +389,99 @@ impl Default for zet_value_info_exp_t {
     }
 }
 
-/// Since 1.10.
+/// Since 1.9.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_concurrent_metric_groups_exp_version_t(pub u32);
+pub struct zet_value_info_type_exp_t(pub u32);
 
-pub const ZET_CONCURRENT_METRIC_GROUPS_EXP_VERSION_1_0: zet_concurrent_metric_groups_exp_version_t = zet_concurrent_metric_groups_exp_version_t(
-    0x10000,
+pub const ZET_VALUE_INFO_TYPE_EXP_UINT32: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
+    0,
 );
-pub const ZET_CONCURRENT_METRIC_GROUPS_EXP_VERSION_CURRENT: zet_concurrent_metric_groups_exp_version_t = zet_concurrent_metric_groups_exp_version_t(
-    0x10000,
+pub const ZET_VALUE_INFO_TYPE_EXP_UINT64: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
+    1,
 );
-pub const ZET_CONCURRENT_METRIC_GROUPS_EXP_VERSION_FORCE_UINT32: zet_concurrent_metric_groups_exp_version_t = zet_concurrent_metric_groups_exp_version_t(
+pub const ZET_VALUE_INFO_TYPE_EXP_FLOAT32: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
+    2,
+);
+pub const ZET_VALUE_INFO_TYPE_EXP_FLOAT64: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
+    3,
+);
+pub const ZET_VALUE_INFO_TYPE_EXP_BOOL8: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
+    4,
+);
+pub const ZET_VALUE_INFO_TYPE_EXP_UINT8: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
+    5,
+);
+pub const ZET_VALUE_INFO_TYPE_EXP_UINT16: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
+    6,
+);
+pub const ZET_VALUE_INFO_TYPE_EXP_UINT64_RANGE: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
+    7,
+);
+pub const ZET_VALUE_INFO_TYPE_EXP_FLOAT64_RANGE: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
+    8,
+);
+pub const ZET_VALUE_INFO_TYPE_EXP_FORCE_UINT32: zet_value_info_type_exp_t = zet_value_info_type_exp_t(
     0x7fffffff,
 );
 
-/// Since 1.10.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_metric_tracer_exp_version_t(pub u32);
-
-pub const ZET_METRIC_TRACER_EXP_VERSION_1_0: zet_metric_tracer_exp_version_t = zet_metric_tracer_exp_version_t(
-    0x10000,
-);
-pub const ZET_METRIC_TRACER_EXP_VERSION_CURRENT: zet_metric_tracer_exp_version_t = zet_metric_tracer_exp_version_t(
-    0x10000,
-);
-pub const ZET_METRIC_TRACER_EXP_VERSION_FORCE_UINT32: zet_metric_tracer_exp_version_t = zet_metric_tracer_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.10.
+/// Since 1.0.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zet_metric_entry_exp_t {
+#[derive(Clone, Copy)]
+pub union zet_value_t {
     /// Out.
-    pub value: zet_value_t,
+    pub ui32: u32,
     /// Out.
-    pub timeStamp: u64,
+    pub ui64: u64,
     /// Out.
-    pub metricIndex: u32,
+    pub fp32: f32,
     /// Out.
-    pub onSubdevice: ze_bool_t,
+    pub fp64: f64,
     /// Out.
-    pub subdeviceId: u32,
+    pub b8: ze_bool_t,
 }
 
-impl Default for zet_metric_entry_exp_t {
+impl ::core::fmt::Debug for zet_value_t {
+    fn fmt(&self, formatter: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        formatter.debug_struct("zet_value_t").finish_non_exhaustive()
+    }
+}
+
+impl Default for zet_value_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
 }
 
-/// Since 1.11.
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_metric_export_memory_exp_version_t(pub u32);
+pub struct zet_value_type_t(pub u32);
 
-pub const ZET_METRIC_EXPORT_MEMORY_EXP_VERSION_1_0: zet_metric_export_memory_exp_version_t = zet_metric_export_memory_exp_version_t(
-    0x10000,
-);
-pub const ZET_METRIC_EXPORT_MEMORY_EXP_VERSION_CURRENT: zet_metric_export_memory_exp_version_t = zet_metric_export_memory_exp_version_t(
-    0x10000,
-);
-pub const ZET_METRIC_EXPORT_MEMORY_EXP_VERSION_FORCE_UINT32: zet_metric_export_memory_exp_version_t = zet_metric_export_memory_exp_version_t(
-    0x7fffffff,
-);
+pub const ZET_VALUE_TYPE_UINT32: zet_value_type_t = zet_value_type_t(0);
+pub const ZET_VALUE_TYPE_UINT64: zet_value_type_t = zet_value_type_t(1);
+pub const ZET_VALUE_TYPE_FLOAT32: zet_value_type_t = zet_value_type_t(2);
+pub const ZET_VALUE_TYPE_FLOAT64: zet_value_type_t = zet_value_type_t(3);
+pub const ZET_VALUE_TYPE_BOOL8: zet_value_type_t = zet_value_type_t(4);
+pub const ZET_VALUE_TYPE_STRING: zet_value_type_t = zet_value_type_t(5);
+pub const ZET_VALUE_TYPE_UINT8: zet_value_type_t = zet_value_type_t(6);
+pub const ZET_VALUE_TYPE_UINT16: zet_value_type_t = zet_value_type_t(7);
+pub const ZET_VALUE_TYPE_FORCE_UINT32: zet_value_type_t = zet_value_type_t(0x7fffffff);
 
-/// Since 1.13.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_metric_group_marker_exp_version_t(pub u32);
+/// Since 1.9.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zet_value_uint64_range_exp_t {
+    /// Out.
+    pub ui64Min: u64,
+    /// Out.
+    pub ui64Max: u64,
+}
 
-pub const ZET_METRIC_GROUP_MARKER_EXP_VERSION_1_0: zet_metric_group_marker_exp_version_t = zet_metric_group_marker_exp_version_t(
-    0x10000,
-);
-pub const ZET_METRIC_GROUP_MARKER_EXP_VERSION_CURRENT: zet_metric_group_marker_exp_version_t = zet_metric_group_marker_exp_version_t(
-    0x10000,
-);
-pub const ZET_METRIC_GROUP_MARKER_EXP_VERSION_FORCE_UINT32: zet_metric_group_marker_exp_version_t = zet_metric_group_marker_exp_version_t(
-    0x7fffffff,
-);
-
-/// Since 1.13.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_metrics_runtime_enable_disable_exp_version_t(pub u32);
-
-pub const ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_VERSION_1_0: zet_metrics_runtime_enable_disable_exp_version_t = zet_metrics_runtime_enable_disable_exp_version_t(
-    0x10000,
-);
-pub const ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_VERSION_CURRENT: zet_metrics_runtime_enable_disable_exp_version_t = zet_metrics_runtime_enable_disable_exp_version_t(
-    0x10000,
-);
-pub const ZET_METRICS_RUNTIME_ENABLE_DISABLE_EXP_VERSION_FORCE_UINT32: zet_metrics_runtime_enable_disable_exp_version_t = zet_metrics_runtime_enable_disable_exp_version_t(
-    0x7fffffff,
-);
+impl Default for zet_value_uint64_range_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}

@@ -3,24 +3,6 @@
 use super::*;
 
 /// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct zet_debug_session_handle_t(pub *mut c_void);
-
-impl zet_debug_session_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for zet_debug_session_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for zet_debug_session_handle_t {}
-
-/// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct zet_debug_config_t {
@@ -34,6 +16,21 @@ impl Default for zet_debug_config_t {
         unsafe { ::core::mem::zeroed() }
     }
 }
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zet_debug_detach_reason_t(pub u32);
+
+pub const ZET_DEBUG_DETACH_REASON_INVALID: zet_debug_detach_reason_t = zet_debug_detach_reason_t(
+    0,
+);
+pub const ZET_DEBUG_DETACH_REASON_HOST_EXIT: zet_debug_detach_reason_t = zet_debug_detach_reason_t(
+    1,
+);
+pub const ZET_DEBUG_DETACH_REASON_FORCE_UINT32: zet_debug_detach_reason_t = zet_debug_detach_reason_t(
+    0x7fffffff,
+);
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -70,57 +67,6 @@ impl ::core::ops::BitAnd for zet_debug_event_flags_t {
 }
 
 /// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_debug_event_type_t(pub u32);
-
-pub const ZET_DEBUG_EVENT_TYPE_INVALID: zet_debug_event_type_t = zet_debug_event_type_t(
-    0,
-);
-pub const ZET_DEBUG_EVENT_TYPE_DETACHED: zet_debug_event_type_t = zet_debug_event_type_t(
-    1,
-);
-pub const ZET_DEBUG_EVENT_TYPE_PROCESS_ENTRY: zet_debug_event_type_t = zet_debug_event_type_t(
-    2,
-);
-pub const ZET_DEBUG_EVENT_TYPE_PROCESS_EXIT: zet_debug_event_type_t = zet_debug_event_type_t(
-    3,
-);
-pub const ZET_DEBUG_EVENT_TYPE_MODULE_LOAD: zet_debug_event_type_t = zet_debug_event_type_t(
-    4,
-);
-pub const ZET_DEBUG_EVENT_TYPE_MODULE_UNLOAD: zet_debug_event_type_t = zet_debug_event_type_t(
-    5,
-);
-pub const ZET_DEBUG_EVENT_TYPE_THREAD_STOPPED: zet_debug_event_type_t = zet_debug_event_type_t(
-    6,
-);
-pub const ZET_DEBUG_EVENT_TYPE_THREAD_UNAVAILABLE: zet_debug_event_type_t = zet_debug_event_type_t(
-    7,
-);
-pub const ZET_DEBUG_EVENT_TYPE_PAGE_FAULT: zet_debug_event_type_t = zet_debug_event_type_t(
-    8,
-);
-pub const ZET_DEBUG_EVENT_TYPE_FORCE_UINT32: zet_debug_event_type_t = zet_debug_event_type_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_debug_detach_reason_t(pub u32);
-
-pub const ZET_DEBUG_DETACH_REASON_INVALID: zet_debug_detach_reason_t = zet_debug_detach_reason_t(
-    0,
-);
-pub const ZET_DEBUG_DETACH_REASON_HOST_EXIT: zet_debug_detach_reason_t = zet_debug_detach_reason_t(
-    1,
-);
-pub const ZET_DEBUG_DETACH_REASON_FORCE_UINT32: zet_debug_detach_reason_t = zet_debug_detach_reason_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct zet_debug_event_info_detached_t {
@@ -155,39 +101,6 @@ impl Default for zet_debug_event_info_module_t {
         unsafe { ::core::mem::zeroed() }
     }
 }
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zet_debug_event_info_thread_stopped_t {
-    /// Out.
-    pub thread: ze_device_thread_t,
-}
-
-impl Default for zet_debug_event_info_thread_stopped_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.1.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_debug_page_fault_reason_t(pub u32);
-
-pub const ZET_DEBUG_PAGE_FAULT_REASON_INVALID: zet_debug_page_fault_reason_t = zet_debug_page_fault_reason_t(
-    0,
-);
-pub const ZET_DEBUG_PAGE_FAULT_REASON_MAPPING_ERROR: zet_debug_page_fault_reason_t = zet_debug_page_fault_reason_t(
-    1,
-);
-pub const ZET_DEBUG_PAGE_FAULT_REASON_PERMISSION_ERROR: zet_debug_page_fault_reason_t = zet_debug_page_fault_reason_t(
-    2,
-);
-pub const ZET_DEBUG_PAGE_FAULT_REASON_FORCE_UINT32: zet_debug_page_fault_reason_t = zet_debug_page_fault_reason_t(
-    0x7fffffff,
-);
 
 /// Since 1.1.
 #[repr(C)]
@@ -238,6 +151,21 @@ impl Default for zet_debug_event_info_t {
 /// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
+pub struct zet_debug_event_info_thread_stopped_t {
+    /// Out.
+    pub thread: ze_device_thread_t,
+}
+
+impl Default for zet_debug_event_info_thread_stopped_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
 pub struct zet_debug_event_t {
     /// Out.
     pub r#type: zet_debug_event_type_t,
@@ -248,6 +176,64 @@ pub struct zet_debug_event_t {
 }
 
 impl Default for zet_debug_event_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zet_debug_event_type_t(pub u32);
+
+pub const ZET_DEBUG_EVENT_TYPE_INVALID: zet_debug_event_type_t = zet_debug_event_type_t(
+    0,
+);
+pub const ZET_DEBUG_EVENT_TYPE_DETACHED: zet_debug_event_type_t = zet_debug_event_type_t(
+    1,
+);
+pub const ZET_DEBUG_EVENT_TYPE_PROCESS_ENTRY: zet_debug_event_type_t = zet_debug_event_type_t(
+    2,
+);
+pub const ZET_DEBUG_EVENT_TYPE_PROCESS_EXIT: zet_debug_event_type_t = zet_debug_event_type_t(
+    3,
+);
+pub const ZET_DEBUG_EVENT_TYPE_MODULE_LOAD: zet_debug_event_type_t = zet_debug_event_type_t(
+    4,
+);
+pub const ZET_DEBUG_EVENT_TYPE_MODULE_UNLOAD: zet_debug_event_type_t = zet_debug_event_type_t(
+    5,
+);
+pub const ZET_DEBUG_EVENT_TYPE_THREAD_STOPPED: zet_debug_event_type_t = zet_debug_event_type_t(
+    6,
+);
+pub const ZET_DEBUG_EVENT_TYPE_THREAD_UNAVAILABLE: zet_debug_event_type_t = zet_debug_event_type_t(
+    7,
+);
+pub const ZET_DEBUG_EVENT_TYPE_PAGE_FAULT: zet_debug_event_type_t = zet_debug_event_type_t(
+    8,
+);
+pub const ZET_DEBUG_EVENT_TYPE_FORCE_UINT32: zet_debug_event_type_t = zet_debug_event_type_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+/// Announced by [`ZET_STRUCTURE_TYPE_DEBUG_MEMORY_SPACE_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zet_debug_memory_space_desc_t {
+    /// In.
+    pub stype: zet_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub r#type: zet_debug_memory_space_type_t,
+    /// In.
+    pub address: u64,
+}
+
+impl Default for zet_debug_memory_space_desc_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -275,27 +261,23 @@ pub const ZET_DEBUG_MEMORY_SPACE_TYPE_FORCE_UINT32: zet_debug_memory_space_type_
     0x7fffffff,
 );
 
-/// Since 1.0.
-/// Announced by [`ZET_STRUCTURE_TYPE_DEBUG_MEMORY_SPACE_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zet_debug_memory_space_desc_t {
-    /// In.
-    pub stype: zet_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub r#type: zet_debug_memory_space_type_t,
-    /// In.
-    pub address: u64,
-}
+/// Since 1.1.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zet_debug_page_fault_reason_t(pub u32);
 
-impl Default for zet_debug_memory_space_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
+pub const ZET_DEBUG_PAGE_FAULT_REASON_INVALID: zet_debug_page_fault_reason_t = zet_debug_page_fault_reason_t(
+    0,
+);
+pub const ZET_DEBUG_PAGE_FAULT_REASON_MAPPING_ERROR: zet_debug_page_fault_reason_t = zet_debug_page_fault_reason_t(
+    1,
+);
+pub const ZET_DEBUG_PAGE_FAULT_REASON_PERMISSION_ERROR: zet_debug_page_fault_reason_t = zet_debug_page_fault_reason_t(
+    2,
+);
+pub const ZET_DEBUG_PAGE_FAULT_REASON_FORCE_UINT32: zet_debug_page_fault_reason_t = zet_debug_page_fault_reason_t(
+    0x7fffffff,
+);
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -364,6 +346,117 @@ impl Default for zet_debug_regset_properties_t {
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct zet_debug_session_handle_t(pub *mut c_void);
+
+impl zet_debug_session_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for zet_debug_session_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for zet_debug_session_handle_t {}
+
+/// A pointer to `zetDebugAcknowledgeEvent`.
+pub type zet_pfnDebugAcknowledgeEvent_t = unsafe extern "C-unwind" fn(
+    hDebug: zet_debug_session_handle_t,
+    event: *const zet_debug_event_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetDebugAcknowledgeEvent`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_debug_acknowledge_event_params_t {
+    pub phDebug: *mut zet_debug_session_handle_t,
+    pub pevent: *mut *const zet_debug_event_t,
+}
+
+/// A prologue or epilogue of `zetDebugAcknowledgeEvent`.
+pub type zet_pfnDebugAcknowledgeEventCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_debug_acknowledge_event_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetDebugAcknowledgeEvent`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zetDebugAcknowledgeEvent {
+    /// In.
+    pub hDebug: zet_debug_session_handle_t,
+    /// In.
+    pub event: *const zet_debug_event_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetDebugAcknowledgeEvent {
+    type Pointer = zet_pfnDebugAcknowledgeEvent_t;
+    type Params = zet_debug_acknowledge_event_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetDebugAcknowledgeEvent";
+    const INDEX: usize = Position::zetDebugAcknowledgeEvent as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetDebugAcknowledgeEventRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 3),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugAcknowledgeEvent>>(
+            hDebug: zet_debug_session_handle_t,
+            event: *const zet_debug_event_t,
+        ) -> ze_result_t {
+            H::handle(zetDebugAcknowledgeEvent {
+                hDebug,
+                event,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_debug_acknowledge_event_params_t {
+            phDebug: &raw mut (*call).hDebug,
+            pevent: &raw mut (*call).event,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDebug: *params.phDebug,
+            event: *params.pevent,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDebug, self.event)
+    }
+}
+
+/// Traces a call to `zetDebugAcknowledgeEvent`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetDebugAcknowledgeEvent_Tracing(
+    hDebug: zet_debug_session_handle_t,
+    event: *const zet_debug_event_t,
+) -> ze_result_t {
+    rt::route::<zetDebugAcknowledgeEvent>()(hDebug, event)
 }
 
 /// A pointer to `zetDebugAttach`.
@@ -548,6 +641,320 @@ pub unsafe extern "C-unwind" fn zetDebugDetach_Tracing(
     rt::route::<zetDebugDetach>()(hDebug)
 }
 
+/// A pointer to `zetDebugGetRegisterSetProperties`.
+pub type zet_pfnDebugGetRegisterSetProperties_t = unsafe extern "C-unwind" fn(
+    hDevice: zet_device_handle_t,
+    pCount: *mut u32,
+    pRegisterSetProperties: *mut zet_debug_regset_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetDebugGetRegisterSetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_debug_get_register_set_properties_params_t {
+    pub phDevice: *mut zet_device_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub ppRegisterSetProperties: *mut *mut zet_debug_regset_properties_t,
+}
+
+/// A prologue or epilogue of `zetDebugGetRegisterSetProperties`.
+pub type zet_pfnDebugGetRegisterSetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_debug_get_register_set_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetDebugGetRegisterSetProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zetDebugGetRegisterSetProperties {
+    /// In.
+    pub hDevice: zet_device_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pRegisterSetProperties: *mut zet_debug_regset_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetDebugGetRegisterSetProperties {
+    type Pointer = zet_pfnDebugGetRegisterSetProperties_t;
+    type Params = zet_debug_get_register_set_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetDebugGetRegisterSetProperties";
+    const INDEX: usize = Position::zetDebugGetRegisterSetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetDebugGetRegisterSetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 8),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zetDebugGetRegisterSetProperties>,
+        >(
+            hDevice: zet_device_handle_t,
+            pCount: *mut u32,
+            pRegisterSetProperties: *mut zet_debug_regset_properties_t,
+        ) -> ze_result_t {
+            H::handle(zetDebugGetRegisterSetProperties {
+                hDevice,
+                pCount,
+                pRegisterSetProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_debug_get_register_set_properties_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppCount: &raw mut (*call).pCount,
+            ppRegisterSetProperties: &raw mut (*call).pRegisterSetProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pCount: *params.ppCount,
+            pRegisterSetProperties: *params.ppRegisterSetProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pCount, self.pRegisterSetProperties)
+    }
+}
+
+/// Traces a call to `zetDebugGetRegisterSetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetDebugGetRegisterSetProperties_Tracing(
+    hDevice: zet_device_handle_t,
+    pCount: *mut u32,
+    pRegisterSetProperties: *mut zet_debug_regset_properties_t,
+) -> ze_result_t {
+    rt::route::<
+        zetDebugGetRegisterSetProperties,
+    >()(hDevice, pCount, pRegisterSetProperties)
+}
+
+/// A pointer to `zetDebugGetThreadRegisterSetProperties`.
+pub type zet_pfnDebugGetThreadRegisterSetProperties_t = unsafe extern "C-unwind" fn(
+    hDebug: zet_debug_session_handle_t,
+    thread: ze_device_thread_t,
+    pCount: *mut u32,
+    pRegisterSetProperties: *mut zet_debug_regset_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetDebugGetThreadRegisterSetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_debug_get_thread_register_set_properties_params_t {
+    pub phDebug: *mut zet_debug_session_handle_t,
+    pub pthread: *mut ze_device_thread_t,
+    pub ppCount: *mut *mut u32,
+    pub ppRegisterSetProperties: *mut *mut zet_debug_regset_properties_t,
+}
+
+/// A prologue or epilogue of `zetDebugGetThreadRegisterSetProperties`.
+pub type zet_pfnDebugGetThreadRegisterSetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_debug_get_thread_register_set_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetDebugGetThreadRegisterSetProperties`. Since 1.5.
+#[derive(Clone, Copy, Debug)]
+pub struct zetDebugGetThreadRegisterSetProperties {
+    /// In.
+    pub hDebug: zet_debug_session_handle_t,
+    /// In.
+    pub thread: ze_device_thread_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub pRegisterSetProperties: *mut zet_debug_regset_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetDebugGetThreadRegisterSetProperties {
+    type Pointer = zet_pfnDebugGetThreadRegisterSetProperties_t;
+    type Params = zet_debug_get_thread_register_set_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetDebugGetThreadRegisterSetProperties";
+    const INDEX: usize = Position::zetDebugGetThreadRegisterSetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetDebugGetThreadRegisterSetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 11).since(1, 5),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zetDebugGetThreadRegisterSetProperties>,
+        >(
+            hDebug: zet_debug_session_handle_t,
+            thread: ze_device_thread_t,
+            pCount: *mut u32,
+            pRegisterSetProperties: *mut zet_debug_regset_properties_t,
+        ) -> ze_result_t {
+            H::handle(zetDebugGetThreadRegisterSetProperties {
+                hDebug,
+                thread,
+                pCount,
+                pRegisterSetProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_debug_get_thread_register_set_properties_params_t {
+            phDebug: &raw mut (*call).hDebug,
+            pthread: &raw mut (*call).thread,
+            ppCount: &raw mut (*call).pCount,
+            ppRegisterSetProperties: &raw mut (*call).pRegisterSetProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDebug: *params.phDebug,
+            thread: *params.pthread,
+            pCount: *params.ppCount,
+            pRegisterSetProperties: *params.ppRegisterSetProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDebug, self.thread, self.pCount, self.pRegisterSetProperties)
+    }
+}
+
+/// Traces a call to `zetDebugGetThreadRegisterSetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetDebugGetThreadRegisterSetProperties_Tracing(
+    hDebug: zet_debug_session_handle_t,
+    thread: ze_device_thread_t,
+    pCount: *mut u32,
+    pRegisterSetProperties: *mut zet_debug_regset_properties_t,
+) -> ze_result_t {
+    rt::route::<
+        zetDebugGetThreadRegisterSetProperties,
+    >()(hDebug, thread, pCount, pRegisterSetProperties)
+}
+
+/// A pointer to `zetDebugInterrupt`.
+pub type zet_pfnDebugInterrupt_t = unsafe extern "C-unwind" fn(
+    hDebug: zet_debug_session_handle_t,
+    thread: ze_device_thread_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetDebugInterrupt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_debug_interrupt_params_t {
+    pub phDebug: *mut zet_debug_session_handle_t,
+    pub pthread: *mut ze_device_thread_t,
+}
+
+/// A prologue or epilogue of `zetDebugInterrupt`.
+pub type zet_pfnDebugInterruptCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_debug_interrupt_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetDebugInterrupt`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zetDebugInterrupt {
+    /// In.
+    pub hDebug: zet_debug_session_handle_t,
+    /// In.
+    pub thread: ze_device_thread_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetDebugInterrupt {
+    type Pointer = zet_pfnDebugInterrupt_t;
+    type Params = zet_debug_interrupt_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetDebugInterrupt";
+    const INDEX: usize = Position::zetDebugInterrupt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetDebugInterruptRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 4),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugInterrupt>>(
+            hDebug: zet_debug_session_handle_t,
+            thread: ze_device_thread_t,
+        ) -> ze_result_t {
+            H::handle(zetDebugInterrupt {
+                hDebug,
+                thread,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_debug_interrupt_params_t {
+            phDebug: &raw mut (*call).hDebug,
+            pthread: &raw mut (*call).thread,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDebug: *params.phDebug,
+            thread: *params.pthread,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDebug, self.thread)
+    }
+}
+
+/// Traces a call to `zetDebugInterrupt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetDebugInterrupt_Tracing(
+    hDebug: zet_debug_session_handle_t,
+    thread: ze_device_thread_t,
+) -> ze_result_t {
+    rt::route::<zetDebugInterrupt>()(hDebug, thread)
+}
+
 /// A pointer to `zetDebugReadEvent`.
 pub type zet_pfnDebugReadEvent_t = unsafe extern "C-unwind" fn(
     hDebug: zet_debug_session_handle_t,
@@ -648,282 +1055,6 @@ pub unsafe extern "C-unwind" fn zetDebugReadEvent_Tracing(
     event: *mut zet_debug_event_t,
 ) -> ze_result_t {
     rt::route::<zetDebugReadEvent>()(hDebug, timeout, event)
-}
-
-/// A pointer to `zetDebugAcknowledgeEvent`.
-pub type zet_pfnDebugAcknowledgeEvent_t = unsafe extern "C-unwind" fn(
-    hDebug: zet_debug_session_handle_t,
-    event: *const zet_debug_event_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetDebugAcknowledgeEvent`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_debug_acknowledge_event_params_t {
-    pub phDebug: *mut zet_debug_session_handle_t,
-    pub pevent: *mut *const zet_debug_event_t,
-}
-
-/// A prologue or epilogue of `zetDebugAcknowledgeEvent`.
-pub type zet_pfnDebugAcknowledgeEventCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_debug_acknowledge_event_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetDebugAcknowledgeEvent`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zetDebugAcknowledgeEvent {
-    /// In.
-    pub hDebug: zet_debug_session_handle_t,
-    /// In.
-    pub event: *const zet_debug_event_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetDebugAcknowledgeEvent {
-    type Pointer = zet_pfnDebugAcknowledgeEvent_t;
-    type Params = zet_debug_acknowledge_event_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetDebugAcknowledgeEvent";
-    const INDEX: usize = Position::zetDebugAcknowledgeEvent as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetDebugAcknowledgeEventRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetDebugProcAddrTable", 3),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugAcknowledgeEvent>>(
-            hDebug: zet_debug_session_handle_t,
-            event: *const zet_debug_event_t,
-        ) -> ze_result_t {
-            H::handle(zetDebugAcknowledgeEvent {
-                hDebug,
-                event,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_debug_acknowledge_event_params_t {
-            phDebug: &raw mut (*call).hDebug,
-            pevent: &raw mut (*call).event,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDebug: *params.phDebug,
-            event: *params.pevent,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDebug, self.event)
-    }
-}
-
-/// Traces a call to `zetDebugAcknowledgeEvent`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetDebugAcknowledgeEvent_Tracing(
-    hDebug: zet_debug_session_handle_t,
-    event: *const zet_debug_event_t,
-) -> ze_result_t {
-    rt::route::<zetDebugAcknowledgeEvent>()(hDebug, event)
-}
-
-/// A pointer to `zetDebugInterrupt`.
-pub type zet_pfnDebugInterrupt_t = unsafe extern "C-unwind" fn(
-    hDebug: zet_debug_session_handle_t,
-    thread: ze_device_thread_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetDebugInterrupt`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_debug_interrupt_params_t {
-    pub phDebug: *mut zet_debug_session_handle_t,
-    pub pthread: *mut ze_device_thread_t,
-}
-
-/// A prologue or epilogue of `zetDebugInterrupt`.
-pub type zet_pfnDebugInterruptCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_debug_interrupt_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetDebugInterrupt`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zetDebugInterrupt {
-    /// In.
-    pub hDebug: zet_debug_session_handle_t,
-    /// In.
-    pub thread: ze_device_thread_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetDebugInterrupt {
-    type Pointer = zet_pfnDebugInterrupt_t;
-    type Params = zet_debug_interrupt_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetDebugInterrupt";
-    const INDEX: usize = Position::zetDebugInterrupt as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetDebugInterruptRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetDebugProcAddrTable", 4),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugInterrupt>>(
-            hDebug: zet_debug_session_handle_t,
-            thread: ze_device_thread_t,
-        ) -> ze_result_t {
-            H::handle(zetDebugInterrupt {
-                hDebug,
-                thread,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_debug_interrupt_params_t {
-            phDebug: &raw mut (*call).hDebug,
-            pthread: &raw mut (*call).thread,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDebug: *params.phDebug,
-            thread: *params.pthread,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDebug, self.thread)
-    }
-}
-
-/// Traces a call to `zetDebugInterrupt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetDebugInterrupt_Tracing(
-    hDebug: zet_debug_session_handle_t,
-    thread: ze_device_thread_t,
-) -> ze_result_t {
-    rt::route::<zetDebugInterrupt>()(hDebug, thread)
-}
-
-/// A pointer to `zetDebugResume`.
-pub type zet_pfnDebugResume_t = unsafe extern "C-unwind" fn(
-    hDebug: zet_debug_session_handle_t,
-    thread: ze_device_thread_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetDebugResume`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_debug_resume_params_t {
-    pub phDebug: *mut zet_debug_session_handle_t,
-    pub pthread: *mut ze_device_thread_t,
-}
-
-/// A prologue or epilogue of `zetDebugResume`.
-pub type zet_pfnDebugResumeCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_debug_resume_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetDebugResume`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zetDebugResume {
-    /// In.
-    pub hDebug: zet_debug_session_handle_t,
-    /// In.
-    pub thread: ze_device_thread_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetDebugResume {
-    type Pointer = zet_pfnDebugResume_t;
-    type Params = zet_debug_resume_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetDebugResume";
-    const INDEX: usize = Position::zetDebugResume as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetDebugResumeRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetDebugProcAddrTable", 5),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugResume>>(
-            hDebug: zet_debug_session_handle_t,
-            thread: ze_device_thread_t,
-        ) -> ze_result_t {
-            H::handle(zetDebugResume { hDebug, thread })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_debug_resume_params_t {
-            phDebug: &raw mut (*call).hDebug,
-            pthread: &raw mut (*call).thread,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDebug: *params.phDebug,
-            thread: *params.pthread,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDebug, self.thread)
-    }
-}
-
-/// Traces a call to `zetDebugResume`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetDebugResume_Tracing(
-    hDebug: zet_debug_session_handle_t,
-    thread: ze_device_thread_t,
-) -> ze_result_t {
-    rt::route::<zetDebugResume>()(hDebug, thread)
 }
 
 /// A pointer to `zetDebugReadMemory`.
@@ -1044,232 +1175,6 @@ pub unsafe extern "C-unwind" fn zetDebugReadMemory_Tracing(
     buffer: *mut c_void,
 ) -> ze_result_t {
     rt::route::<zetDebugReadMemory>()(hDebug, thread, desc, size, buffer)
-}
-
-/// A pointer to `zetDebugWriteMemory`.
-pub type zet_pfnDebugWriteMemory_t = unsafe extern "C-unwind" fn(
-    hDebug: zet_debug_session_handle_t,
-    thread: ze_device_thread_t,
-    desc: *const zet_debug_memory_space_desc_t,
-    size: usize,
-    buffer: *const c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetDebugWriteMemory`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_debug_write_memory_params_t {
-    pub phDebug: *mut zet_debug_session_handle_t,
-    pub pthread: *mut ze_device_thread_t,
-    pub pdesc: *mut *const zet_debug_memory_space_desc_t,
-    pub psize: *mut usize,
-    pub pbuffer: *mut *const c_void,
-}
-
-/// A prologue or epilogue of `zetDebugWriteMemory`.
-pub type zet_pfnDebugWriteMemoryCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_debug_write_memory_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetDebugWriteMemory`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zetDebugWriteMemory {
-    /// In.
-    pub hDebug: zet_debug_session_handle_t,
-    /// In.
-    pub thread: ze_device_thread_t,
-    /// In.
-    pub desc: *const zet_debug_memory_space_desc_t,
-    /// In.
-    pub size: usize,
-    /// In.
-    pub buffer: *const c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetDebugWriteMemory {
-    type Pointer = zet_pfnDebugWriteMemory_t;
-    type Params = zet_debug_write_memory_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetDebugWriteMemory";
-    const INDEX: usize = Position::zetDebugWriteMemory as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetDebugWriteMemoryRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetDebugProcAddrTable", 7),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugWriteMemory>>(
-            hDebug: zet_debug_session_handle_t,
-            thread: ze_device_thread_t,
-            desc: *const zet_debug_memory_space_desc_t,
-            size: usize,
-            buffer: *const c_void,
-        ) -> ze_result_t {
-            H::handle(zetDebugWriteMemory {
-                hDebug,
-                thread,
-                desc,
-                size,
-                buffer,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_debug_write_memory_params_t {
-            phDebug: &raw mut (*call).hDebug,
-            pthread: &raw mut (*call).thread,
-            pdesc: &raw mut (*call).desc,
-            psize: &raw mut (*call).size,
-            pbuffer: &raw mut (*call).buffer,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDebug: *params.phDebug,
-            thread: *params.pthread,
-            desc: *params.pdesc,
-            size: *params.psize,
-            buffer: *params.pbuffer,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDebug, self.thread, self.desc, self.size, self.buffer)
-    }
-}
-
-/// Traces a call to `zetDebugWriteMemory`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetDebugWriteMemory_Tracing(
-    hDebug: zet_debug_session_handle_t,
-    thread: ze_device_thread_t,
-    desc: *const zet_debug_memory_space_desc_t,
-    size: usize,
-    buffer: *const c_void,
-) -> ze_result_t {
-    rt::route::<zetDebugWriteMemory>()(hDebug, thread, desc, size, buffer)
-}
-
-/// A pointer to `zetDebugGetRegisterSetProperties`.
-pub type zet_pfnDebugGetRegisterSetProperties_t = unsafe extern "C-unwind" fn(
-    hDevice: zet_device_handle_t,
-    pCount: *mut u32,
-    pRegisterSetProperties: *mut zet_debug_regset_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetDebugGetRegisterSetProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_debug_get_register_set_properties_params_t {
-    pub phDevice: *mut zet_device_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub ppRegisterSetProperties: *mut *mut zet_debug_regset_properties_t,
-}
-
-/// A prologue or epilogue of `zetDebugGetRegisterSetProperties`.
-pub type zet_pfnDebugGetRegisterSetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_debug_get_register_set_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetDebugGetRegisterSetProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zetDebugGetRegisterSetProperties {
-    /// In.
-    pub hDevice: zet_device_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pRegisterSetProperties: *mut zet_debug_regset_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetDebugGetRegisterSetProperties {
-    type Pointer = zet_pfnDebugGetRegisterSetProperties_t;
-    type Params = zet_debug_get_register_set_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetDebugGetRegisterSetProperties";
-    const INDEX: usize = Position::zetDebugGetRegisterSetProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetDebugGetRegisterSetPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetDebugProcAddrTable", 8),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zetDebugGetRegisterSetProperties>,
-        >(
-            hDevice: zet_device_handle_t,
-            pCount: *mut u32,
-            pRegisterSetProperties: *mut zet_debug_regset_properties_t,
-        ) -> ze_result_t {
-            H::handle(zetDebugGetRegisterSetProperties {
-                hDevice,
-                pCount,
-                pRegisterSetProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_debug_get_register_set_properties_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppCount: &raw mut (*call).pCount,
-            ppRegisterSetProperties: &raw mut (*call).pRegisterSetProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pCount: *params.ppCount,
-            pRegisterSetProperties: *params.ppRegisterSetProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pCount, self.pRegisterSetProperties)
-    }
-}
-
-/// Traces a call to `zetDebugGetRegisterSetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetDebugGetRegisterSetProperties_Tracing(
-    hDevice: zet_device_handle_t,
-    pCount: *mut u32,
-    pRegisterSetProperties: *mut zet_debug_regset_properties_t,
-) -> ze_result_t {
-    rt::route::<
-        zetDebugGetRegisterSetProperties,
-    >()(hDevice, pCount, pRegisterSetProperties)
 }
 
 /// A pointer to `zetDebugReadRegisters`.
@@ -1410,6 +1315,216 @@ pub unsafe extern "C-unwind" fn zetDebugReadRegisters_Tracing(
     >()(hDebug, thread, r#type, start, count, pRegisterValues)
 }
 
+/// A pointer to `zetDebugResume`.
+pub type zet_pfnDebugResume_t = unsafe extern "C-unwind" fn(
+    hDebug: zet_debug_session_handle_t,
+    thread: ze_device_thread_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetDebugResume`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_debug_resume_params_t {
+    pub phDebug: *mut zet_debug_session_handle_t,
+    pub pthread: *mut ze_device_thread_t,
+}
+
+/// A prologue or epilogue of `zetDebugResume`.
+pub type zet_pfnDebugResumeCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_debug_resume_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetDebugResume`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zetDebugResume {
+    /// In.
+    pub hDebug: zet_debug_session_handle_t,
+    /// In.
+    pub thread: ze_device_thread_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetDebugResume {
+    type Pointer = zet_pfnDebugResume_t;
+    type Params = zet_debug_resume_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetDebugResume";
+    const INDEX: usize = Position::zetDebugResume as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetDebugResumeRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 5),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugResume>>(
+            hDebug: zet_debug_session_handle_t,
+            thread: ze_device_thread_t,
+        ) -> ze_result_t {
+            H::handle(zetDebugResume { hDebug, thread })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_debug_resume_params_t {
+            phDebug: &raw mut (*call).hDebug,
+            pthread: &raw mut (*call).thread,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDebug: *params.phDebug,
+            thread: *params.pthread,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDebug, self.thread)
+    }
+}
+
+/// Traces a call to `zetDebugResume`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetDebugResume_Tracing(
+    hDebug: zet_debug_session_handle_t,
+    thread: ze_device_thread_t,
+) -> ze_result_t {
+    rt::route::<zetDebugResume>()(hDebug, thread)
+}
+
+/// A pointer to `zetDebugWriteMemory`.
+pub type zet_pfnDebugWriteMemory_t = unsafe extern "C-unwind" fn(
+    hDebug: zet_debug_session_handle_t,
+    thread: ze_device_thread_t,
+    desc: *const zet_debug_memory_space_desc_t,
+    size: usize,
+    buffer: *const c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetDebugWriteMemory`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_debug_write_memory_params_t {
+    pub phDebug: *mut zet_debug_session_handle_t,
+    pub pthread: *mut ze_device_thread_t,
+    pub pdesc: *mut *const zet_debug_memory_space_desc_t,
+    pub psize: *mut usize,
+    pub pbuffer: *mut *const c_void,
+}
+
+/// A prologue or epilogue of `zetDebugWriteMemory`.
+pub type zet_pfnDebugWriteMemoryCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_debug_write_memory_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetDebugWriteMemory`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zetDebugWriteMemory {
+    /// In.
+    pub hDebug: zet_debug_session_handle_t,
+    /// In.
+    pub thread: ze_device_thread_t,
+    /// In.
+    pub desc: *const zet_debug_memory_space_desc_t,
+    /// In.
+    pub size: usize,
+    /// In.
+    pub buffer: *const c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetDebugWriteMemory {
+    type Pointer = zet_pfnDebugWriteMemory_t;
+    type Params = zet_debug_write_memory_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetDebugWriteMemory";
+    const INDEX: usize = Position::zetDebugWriteMemory as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetDebugWriteMemoryRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDebugProcAddrTable", 7),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugWriteMemory>>(
+            hDebug: zet_debug_session_handle_t,
+            thread: ze_device_thread_t,
+            desc: *const zet_debug_memory_space_desc_t,
+            size: usize,
+            buffer: *const c_void,
+        ) -> ze_result_t {
+            H::handle(zetDebugWriteMemory {
+                hDebug,
+                thread,
+                desc,
+                size,
+                buffer,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_debug_write_memory_params_t {
+            phDebug: &raw mut (*call).hDebug,
+            pthread: &raw mut (*call).thread,
+            pdesc: &raw mut (*call).desc,
+            psize: &raw mut (*call).size,
+            pbuffer: &raw mut (*call).buffer,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDebug: *params.phDebug,
+            thread: *params.pthread,
+            desc: *params.pdesc,
+            size: *params.psize,
+            buffer: *params.pbuffer,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDebug, self.thread, self.desc, self.size, self.buffer)
+    }
+}
+
+/// Traces a call to `zetDebugWriteMemory`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetDebugWriteMemory_Tracing(
+    hDebug: zet_debug_session_handle_t,
+    thread: ze_device_thread_t,
+    desc: *const zet_debug_memory_space_desc_t,
+    size: usize,
+    buffer: *const c_void,
+) -> ze_result_t {
+    rt::route::<zetDebugWriteMemory>()(hDebug, thread, desc, size, buffer)
+}
+
 /// A pointer to `zetDebugWriteRegisters`.
 pub type zet_pfnDebugWriteRegisters_t = unsafe extern "C-unwind" fn(
     hDebug: zet_debug_session_handle_t,
@@ -1546,121 +1661,6 @@ pub unsafe extern "C-unwind" fn zetDebugWriteRegisters_Tracing(
     rt::route::<
         zetDebugWriteRegisters,
     >()(hDebug, thread, r#type, start, count, pRegisterValues)
-}
-
-/// A pointer to `zetDebugGetThreadRegisterSetProperties`.
-pub type zet_pfnDebugGetThreadRegisterSetProperties_t = unsafe extern "C-unwind" fn(
-    hDebug: zet_debug_session_handle_t,
-    thread: ze_device_thread_t,
-    pCount: *mut u32,
-    pRegisterSetProperties: *mut zet_debug_regset_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetDebugGetThreadRegisterSetProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_debug_get_thread_register_set_properties_params_t {
-    pub phDebug: *mut zet_debug_session_handle_t,
-    pub pthread: *mut ze_device_thread_t,
-    pub ppCount: *mut *mut u32,
-    pub ppRegisterSetProperties: *mut *mut zet_debug_regset_properties_t,
-}
-
-/// A prologue or epilogue of `zetDebugGetThreadRegisterSetProperties`.
-pub type zet_pfnDebugGetThreadRegisterSetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_debug_get_thread_register_set_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetDebugGetThreadRegisterSetProperties`. Since 1.5.
-#[derive(Clone, Copy, Debug)]
-pub struct zetDebugGetThreadRegisterSetProperties {
-    /// In.
-    pub hDebug: zet_debug_session_handle_t,
-    /// In.
-    pub thread: ze_device_thread_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub pRegisterSetProperties: *mut zet_debug_regset_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetDebugGetThreadRegisterSetProperties {
-    type Pointer = zet_pfnDebugGetThreadRegisterSetProperties_t;
-    type Params = zet_debug_get_thread_register_set_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetDebugGetThreadRegisterSetProperties";
-    const INDEX: usize = Position::zetDebugGetThreadRegisterSetProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetDebugGetThreadRegisterSetPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetDebugProcAddrTable", 11).since(1, 5),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zetDebugGetThreadRegisterSetProperties>,
-        >(
-            hDebug: zet_debug_session_handle_t,
-            thread: ze_device_thread_t,
-            pCount: *mut u32,
-            pRegisterSetProperties: *mut zet_debug_regset_properties_t,
-        ) -> ze_result_t {
-            H::handle(zetDebugGetThreadRegisterSetProperties {
-                hDebug,
-                thread,
-                pCount,
-                pRegisterSetProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_debug_get_thread_register_set_properties_params_t {
-            phDebug: &raw mut (*call).hDebug,
-            pthread: &raw mut (*call).thread,
-            ppCount: &raw mut (*call).pCount,
-            ppRegisterSetProperties: &raw mut (*call).pRegisterSetProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDebug: *params.phDebug,
-            thread: *params.pthread,
-            pCount: *params.ppCount,
-            pRegisterSetProperties: *params.ppRegisterSetProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDebug, self.thread, self.pCount, self.pRegisterSetProperties)
-    }
-}
-
-/// Traces a call to `zetDebugGetThreadRegisterSetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetDebugGetThreadRegisterSetProperties_Tracing(
-    hDebug: zet_debug_session_handle_t,
-    thread: ze_device_thread_t,
-    pCount: *mut u32,
-    pRegisterSetProperties: *mut zet_debug_regset_properties_t,
-) -> ze_result_t {
-    rt::route::<
-        zetDebugGetThreadRegisterSetProperties,
-    >()(hDebug, thread, pCount, pRegisterSetProperties)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -3,7 +3,24 @@
 use super::*;
 
 /// Since 1.0.
-pub type zet_device_handle_t = ze_device_handle_t;
+/// Announced by [`ZET_STRUCTURE_TYPE_DEVICE_DEBUG_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zet_device_debug_properties_t {
+    /// In.
+    pub stype: zet_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub flags: zet_device_debug_property_flags_t,
+}
+
+impl Default for zet_device_debug_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -40,257 +57,7 @@ impl ::core::ops::BitAnd for zet_device_debug_property_flags_t {
 }
 
 /// Since 1.0.
-/// Announced by [`ZET_STRUCTURE_TYPE_DEVICE_DEBUG_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zet_device_debug_properties_t {
-    /// In.
-    pub stype: zet_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub flags: zet_device_debug_property_flags_t,
-}
-
-impl Default for zet_device_debug_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// A pointer to `zetDeviceGetDebugProperties`.
-pub type zet_pfnDeviceGetDebugProperties_t = unsafe extern "C-unwind" fn(
-    hDevice: zet_device_handle_t,
-    pDebugProperties: *mut zet_device_debug_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetDeviceGetDebugProperties`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_device_get_debug_properties_params_t {
-    pub phDevice: *mut zet_device_handle_t,
-    pub ppDebugProperties: *mut *mut zet_device_debug_properties_t,
-}
-
-/// A prologue or epilogue of `zetDeviceGetDebugProperties`.
-pub type zet_pfnDeviceGetDebugPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_device_get_debug_properties_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetDeviceGetDebugProperties`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zetDeviceGetDebugProperties {
-    /// In.
-    pub hDevice: zet_device_handle_t,
-    /// In and out.
-    pub pDebugProperties: *mut zet_device_debug_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetDeviceGetDebugProperties {
-    type Pointer = zet_pfnDeviceGetDebugProperties_t;
-    type Params = zet_device_get_debug_properties_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetDeviceGetDebugProperties";
-    const INDEX: usize = Position::zetDeviceGetDebugProperties as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetDeviceGetDebugPropertiesRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetDeviceProcAddrTable", 0),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDeviceGetDebugProperties>>(
-            hDevice: zet_device_handle_t,
-            pDebugProperties: *mut zet_device_debug_properties_t,
-        ) -> ze_result_t {
-            H::handle(zetDeviceGetDebugProperties {
-                hDevice,
-                pDebugProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_device_get_debug_properties_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppDebugProperties: &raw mut (*call).pDebugProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pDebugProperties: *params.ppDebugProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pDebugProperties)
-    }
-}
-
-/// Traces a call to `zetDeviceGetDebugProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetDeviceGetDebugProperties_Tracing(
-    hDevice: zet_device_handle_t,
-    pDebugProperties: *mut zet_device_debug_properties_t,
-) -> ze_result_t {
-    rt::route::<zetDeviceGetDebugProperties>()(hDevice, pDebugProperties)
-}
-
-/// A pointer to `zetDeviceGetConcurrentMetricGroupsExp`.
-pub type zet_pfnDeviceGetConcurrentMetricGroupsExp_t = unsafe extern "C-unwind" fn(
-    hDevice: zet_device_handle_t,
-    metricGroupCount: u32,
-    phMetricGroups: *mut zet_metric_group_handle_t,
-    pMetricGroupsCountPerConcurrentGroup: *mut u32,
-    pConcurrentGroupCount: *mut u32,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetDeviceGetConcurrentMetricGroupsExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_device_get_concurrent_metric_groups_exp_params_t {
-    pub phDevice: *mut zet_device_handle_t,
-    pub pmetricGroupCount: *mut u32,
-    pub pphMetricGroups: *mut *mut zet_metric_group_handle_t,
-    pub ppMetricGroupsCountPerConcurrentGroup: *mut *mut u32,
-    pub ppConcurrentGroupCount: *mut *mut u32,
-}
-
-/// A prologue or epilogue of `zetDeviceGetConcurrentMetricGroupsExp`.
-pub type zet_pfnDeviceGetConcurrentMetricGroupsExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_device_get_concurrent_metric_groups_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetDeviceGetConcurrentMetricGroupsExp`. Since 1.10.
-#[derive(Clone, Copy, Debug)]
-pub struct zetDeviceGetConcurrentMetricGroupsExp {
-    /// In.
-    pub hDevice: zet_device_handle_t,
-    /// In.
-    pub metricGroupCount: u32,
-    /// In and out.
-    pub phMetricGroups: *mut zet_metric_group_handle_t,
-    /// In and out, optional.
-    pub pMetricGroupsCountPerConcurrentGroup: *mut u32,
-    /// Out.
-    pub pConcurrentGroupCount: *mut u32,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetDeviceGetConcurrentMetricGroupsExp {
-    type Pointer = zet_pfnDeviceGetConcurrentMetricGroupsExp_t;
-    type Params = zet_device_get_concurrent_metric_groups_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetDeviceGetConcurrentMetricGroupsExp";
-    const INDEX: usize = Position::zetDeviceGetConcurrentMetricGroupsExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetDeviceGetConcurrentMetricGroupsExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetDeviceExpProcAddrTable", 0)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zetDeviceGetConcurrentMetricGroupsExp>,
-        >(
-            hDevice: zet_device_handle_t,
-            metricGroupCount: u32,
-            phMetricGroups: *mut zet_metric_group_handle_t,
-            pMetricGroupsCountPerConcurrentGroup: *mut u32,
-            pConcurrentGroupCount: *mut u32,
-        ) -> ze_result_t {
-            H::handle(zetDeviceGetConcurrentMetricGroupsExp {
-                hDevice,
-                metricGroupCount,
-                phMetricGroups,
-                pMetricGroupsCountPerConcurrentGroup,
-                pConcurrentGroupCount,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_device_get_concurrent_metric_groups_exp_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            pmetricGroupCount: &raw mut (*call).metricGroupCount,
-            pphMetricGroups: &raw mut (*call).phMetricGroups,
-            ppMetricGroupsCountPerConcurrentGroup: &raw mut (*call)
-                .pMetricGroupsCountPerConcurrentGroup,
-            ppConcurrentGroupCount: &raw mut (*call).pConcurrentGroupCount,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            metricGroupCount: *params.pmetricGroupCount,
-            phMetricGroups: *params.pphMetricGroups,
-            pMetricGroupsCountPerConcurrentGroup: *params
-                .ppMetricGroupsCountPerConcurrentGroup,
-            pConcurrentGroupCount: *params.ppConcurrentGroupCount,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hDevice,
-            self.metricGroupCount,
-            self.phMetricGroups,
-            self.pMetricGroupsCountPerConcurrentGroup,
-            self.pConcurrentGroupCount,
-        )
-    }
-}
-
-/// Traces a call to `zetDeviceGetConcurrentMetricGroupsExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetDeviceGetConcurrentMetricGroupsExp_Tracing(
-    hDevice: zet_device_handle_t,
-    metricGroupCount: u32,
-    phMetricGroups: *mut zet_metric_group_handle_t,
-    pMetricGroupsCountPerConcurrentGroup: *mut u32,
-    pConcurrentGroupCount: *mut u32,
-) -> ze_result_t {
-    rt::route::<
-        zetDeviceGetConcurrentMetricGroupsExp,
-    >()(
-        hDevice,
-        metricGroupCount,
-        phMetricGroups,
-        pMetricGroupsCountPerConcurrentGroup,
-        pConcurrentGroupCount,
-    )
-}
+pub type zet_device_handle_t = ze_device_handle_t;
 
 /// A pointer to `zetDeviceCreateMetricGroupsFromMetricsExp`.
 pub type zet_pfnDeviceCreateMetricGroupsFromMetricsExp_t = unsafe extern "C-unwind" fn(
@@ -452,6 +219,88 @@ pub unsafe extern "C-unwind" fn zetDeviceCreateMetricGroupsFromMetricsExp_Tracin
     )
 }
 
+/// A pointer to `zetDeviceDisableMetricsExp`.
+pub type zet_pfnDeviceDisableMetricsExp_t = unsafe extern "C-unwind" fn(
+    hDevice: zet_device_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetDeviceDisableMetricsExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_device_disable_metrics_exp_params_t {
+    pub phDevice: *mut zet_device_handle_t,
+}
+
+/// A prologue or epilogue of `zetDeviceDisableMetricsExp`.
+pub type zet_pfnDeviceDisableMetricsExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_device_disable_metrics_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetDeviceDisableMetricsExp`. Since 1.13.
+#[derive(Clone, Copy, Debug)]
+pub struct zetDeviceDisableMetricsExp {
+    /// In.
+    pub hDevice: zet_device_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetDeviceDisableMetricsExp {
+    type Pointer = zet_pfnDeviceDisableMetricsExp_t;
+    type Params = zet_device_disable_metrics_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetDeviceDisableMetricsExp";
+    const INDEX: usize = Position::zetDeviceDisableMetricsExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetDeviceDisableMetricsExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDeviceExpProcAddrTable", 3).since(1, 13),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDeviceDisableMetricsExp>>(
+            hDevice: zet_device_handle_t,
+        ) -> ze_result_t {
+            H::handle(zetDeviceDisableMetricsExp {
+                hDevice,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_device_disable_metrics_exp_params_t {
+            phDevice: &raw mut (*call).hDevice,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self { hDevice: *params.phDevice }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice)
+    }
+}
+
+/// Traces a call to `zetDeviceDisableMetricsExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetDeviceDisableMetricsExp_Tracing(
+    hDevice: zet_device_handle_t,
+) -> ze_result_t {
+    rt::route::<zetDeviceDisableMetricsExp>()(hDevice)
+}
+
 /// A pointer to `zetDeviceEnableMetricsExp`.
 pub type zet_pfnDeviceEnableMetricsExp_t = unsafe extern "C-unwind" fn(
     hDevice: zet_device_handle_t,
@@ -534,45 +383,63 @@ pub unsafe extern "C-unwind" fn zetDeviceEnableMetricsExp_Tracing(
     rt::route::<zetDeviceEnableMetricsExp>()(hDevice)
 }
 
-/// A pointer to `zetDeviceDisableMetricsExp`.
-pub type zet_pfnDeviceDisableMetricsExp_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zetDeviceGetConcurrentMetricGroupsExp`.
+pub type zet_pfnDeviceGetConcurrentMetricGroupsExp_t = unsafe extern "C-unwind" fn(
     hDevice: zet_device_handle_t,
+    metricGroupCount: u32,
+    phMetricGroups: *mut zet_metric_group_handle_t,
+    pMetricGroupsCountPerConcurrentGroup: *mut u32,
+    pConcurrentGroupCount: *mut u32,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zetDeviceDisableMetricsExp`.
+/// Pointers to the arguments of `zetDeviceGetConcurrentMetricGroupsExp`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zet_device_disable_metrics_exp_params_t {
+pub struct zet_device_get_concurrent_metric_groups_exp_params_t {
     pub phDevice: *mut zet_device_handle_t,
+    pub pmetricGroupCount: *mut u32,
+    pub pphMetricGroups: *mut *mut zet_metric_group_handle_t,
+    pub ppMetricGroupsCountPerConcurrentGroup: *mut *mut u32,
+    pub ppConcurrentGroupCount: *mut *mut u32,
 }
 
-/// A prologue or epilogue of `zetDeviceDisableMetricsExp`.
-pub type zet_pfnDeviceDisableMetricsExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_device_disable_metrics_exp_params_t,
+/// A prologue or epilogue of `zetDeviceGetConcurrentMetricGroupsExp`.
+pub type zet_pfnDeviceGetConcurrentMetricGroupsExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_device_get_concurrent_metric_groups_exp_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zetDeviceDisableMetricsExp`. Since 1.13.
+/// A call to `zetDeviceGetConcurrentMetricGroupsExp`. Since 1.10.
 #[derive(Clone, Copy, Debug)]
-pub struct zetDeviceDisableMetricsExp {
+pub struct zetDeviceGetConcurrentMetricGroupsExp {
     /// In.
     pub hDevice: zet_device_handle_t,
+    /// In.
+    pub metricGroupCount: u32,
+    /// In and out.
+    pub phMetricGroups: *mut zet_metric_group_handle_t,
+    /// In and out, optional.
+    pub pMetricGroupsCountPerConcurrentGroup: *mut u32,
+    /// Out.
+    pub pConcurrentGroupCount: *mut u32,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetDeviceDisableMetricsExp {
-    type Pointer = zet_pfnDeviceDisableMetricsExp_t;
-    type Params = zet_device_disable_metrics_exp_params_t;
+unsafe impl rt::Function for zetDeviceGetConcurrentMetricGroupsExp {
+    type Pointer = zet_pfnDeviceGetConcurrentMetricGroupsExp_t;
+    type Params = zet_device_get_concurrent_metric_groups_exp_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetDeviceDisableMetricsExp";
-    const INDEX: usize = Position::zetDeviceDisableMetricsExp as usize;
+    const NAME: &::core::ffi::CStr = c"zetDeviceGetConcurrentMetricGroupsExp";
+    const INDEX: usize = Position::zetDeviceGetConcurrentMetricGroupsExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetDeviceDisableMetricsExpRegisterCallback",
+        c"zelTracerZetDeviceGetConcurrentMetricGroupsExpRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetDeviceExpProcAddrTable", 3).since(1, 13),
+        rt::table::Place::new(c"zetGetDeviceExpProcAddrTable", 0)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -581,39 +448,172 @@ unsafe impl rt::Function for zetDeviceDisableMetricsExp {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDeviceDisableMetricsExp>>(
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zetDeviceGetConcurrentMetricGroupsExp>,
+        >(
             hDevice: zet_device_handle_t,
+            metricGroupCount: u32,
+            phMetricGroups: *mut zet_metric_group_handle_t,
+            pMetricGroupsCountPerConcurrentGroup: *mut u32,
+            pConcurrentGroupCount: *mut u32,
         ) -> ze_result_t {
-            H::handle(zetDeviceDisableMetricsExp {
+            H::handle(zetDeviceGetConcurrentMetricGroupsExp {
                 hDevice,
+                metricGroupCount,
+                phMetricGroups,
+                pMetricGroupsCountPerConcurrentGroup,
+                pConcurrentGroupCount,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_device_disable_metrics_exp_params_t {
+        zet_device_get_concurrent_metric_groups_exp_params_t {
             phDevice: &raw mut (*call).hDevice,
+            pmetricGroupCount: &raw mut (*call).metricGroupCount,
+            pphMetricGroups: &raw mut (*call).phMetricGroups,
+            ppMetricGroupsCountPerConcurrentGroup: &raw mut (*call)
+                .pMetricGroupsCountPerConcurrentGroup,
+            ppConcurrentGroupCount: &raw mut (*call).pConcurrentGroupCount,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
-        Self { hDevice: *params.phDevice }
+        Self {
+            hDevice: *params.phDevice,
+            metricGroupCount: *params.pmetricGroupCount,
+            phMetricGroups: *params.pphMetricGroups,
+            pMetricGroupsCountPerConcurrentGroup: *params
+                .ppMetricGroupsCountPerConcurrentGroup,
+            pConcurrentGroupCount: *params.ppConcurrentGroupCount,
+        }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice)
+        next(
+            self.hDevice,
+            self.metricGroupCount,
+            self.phMetricGroups,
+            self.pMetricGroupsCountPerConcurrentGroup,
+            self.pConcurrentGroupCount,
+        )
     }
 }
 
-/// Traces a call to `zetDeviceDisableMetricsExp`.
+/// Traces a call to `zetDeviceGetConcurrentMetricGroupsExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetDeviceDisableMetricsExp_Tracing(
+pub unsafe extern "C-unwind" fn zetDeviceGetConcurrentMetricGroupsExp_Tracing(
     hDevice: zet_device_handle_t,
+    metricGroupCount: u32,
+    phMetricGroups: *mut zet_metric_group_handle_t,
+    pMetricGroupsCountPerConcurrentGroup: *mut u32,
+    pConcurrentGroupCount: *mut u32,
 ) -> ze_result_t {
-    rt::route::<zetDeviceDisableMetricsExp>()(hDevice)
+    rt::route::<
+        zetDeviceGetConcurrentMetricGroupsExp,
+    >()(
+        hDevice,
+        metricGroupCount,
+        phMetricGroups,
+        pMetricGroupsCountPerConcurrentGroup,
+        pConcurrentGroupCount,
+    )
+}
+
+/// A pointer to `zetDeviceGetDebugProperties`.
+pub type zet_pfnDeviceGetDebugProperties_t = unsafe extern "C-unwind" fn(
+    hDevice: zet_device_handle_t,
+    pDebugProperties: *mut zet_device_debug_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetDeviceGetDebugProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_device_get_debug_properties_params_t {
+    pub phDevice: *mut zet_device_handle_t,
+    pub ppDebugProperties: *mut *mut zet_device_debug_properties_t,
+}
+
+/// A prologue or epilogue of `zetDeviceGetDebugProperties`.
+pub type zet_pfnDeviceGetDebugPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_device_get_debug_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetDeviceGetDebugProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zetDeviceGetDebugProperties {
+    /// In.
+    pub hDevice: zet_device_handle_t,
+    /// In and out.
+    pub pDebugProperties: *mut zet_device_debug_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetDeviceGetDebugProperties {
+    type Pointer = zet_pfnDeviceGetDebugProperties_t;
+    type Params = zet_device_get_debug_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetDeviceGetDebugProperties";
+    const INDEX: usize = Position::zetDeviceGetDebugProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetDeviceGetDebugPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetDeviceProcAddrTable", 0),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDeviceGetDebugProperties>>(
+            hDevice: zet_device_handle_t,
+            pDebugProperties: *mut zet_device_debug_properties_t,
+        ) -> ze_result_t {
+            H::handle(zetDeviceGetDebugProperties {
+                hDevice,
+                pDebugProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_device_get_debug_properties_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppDebugProperties: &raw mut (*call).pDebugProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pDebugProperties: *params.ppDebugProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pDebugProperties)
+    }
+}
+
+/// Traces a call to `zetDeviceGetDebugProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetDeviceGetDebugProperties_Tracing(
+    hDevice: zet_device_handle_t,
+    pDebugProperties: *mut zet_device_debug_properties_t,
+) -> ze_result_t {
+    rt::route::<zetDeviceGetDebugProperties>()(hDevice, pDebugProperties)
 }
 
 /// Function pointers, in the order of the ABI.

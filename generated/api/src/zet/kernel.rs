@@ -43,6 +43,25 @@ impl ::core::ops::BitAnd for zet_profile_flags_t {
 }
 
 /// Since 1.0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zet_profile_free_register_token_t {
+    /// Out.
+    pub r#type: zet_profile_token_type_t,
+    /// Out.
+    pub size: u32,
+    /// Out.
+    pub count: u32,
+}
+
+impl Default for zet_profile_free_register_token_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
 /// Announced by [`ZET_STRUCTURE_TYPE_PROFILE_PROPERTIES`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -65,37 +84,6 @@ impl Default for zet_profile_properties_t {
 }
 
 /// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_profile_token_type_t(pub u32);
-
-pub const ZET_PROFILE_TOKEN_TYPE_FREE_REGISTER: zet_profile_token_type_t = zet_profile_token_type_t(
-    0,
-);
-pub const ZET_PROFILE_TOKEN_TYPE_FORCE_UINT32: zet_profile_token_type_t = zet_profile_token_type_t(
-    0x7fffffff,
-);
-
-/// Since 1.0.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zet_profile_free_register_token_t {
-    /// Out.
-    pub r#type: zet_profile_token_type_t,
-    /// Out.
-    pub size: u32,
-    /// Out.
-    pub count: u32,
-}
-
-impl Default for zet_profile_free_register_token_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct zet_profile_register_sequence_t {
@@ -111,6 +99,18 @@ impl Default for zet_profile_register_sequence_t {
         unsafe { ::core::mem::zeroed() }
     }
 }
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zet_profile_token_type_t(pub u32);
+
+pub const ZET_PROFILE_TOKEN_TYPE_FREE_REGISTER: zet_profile_token_type_t = zet_profile_token_type_t(
+    0,
+);
+pub const ZET_PROFILE_TOKEN_TYPE_FORCE_UINT32: zet_profile_token_type_t = zet_profile_token_type_t(
+    0x7fffffff,
+);
 
 /// A pointer to `zetKernelGetProfileInfo`.
 pub type zet_pfnKernelGetProfileInfo_t = unsafe extern "C-unwind" fn(

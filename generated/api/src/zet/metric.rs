@@ -3,6 +3,72 @@
 use super::*;
 
 /// Since 1.0.
+/// Announced by [`ZET_STRUCTURE_TYPE_EXPORT_DMA_EXP_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zet_export_dma_buf_exp_properties_t {
+    /// In.
+    pub stype: zet_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub fd: i32,
+    /// Out.
+    pub size: usize,
+}
+
+impl Default for zet_export_dma_buf_exp_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.6.
+/// Announced by [`ZET_STRUCTURE_TYPE_METRICS_CALCULATE_EXP_DESC`].
+/// Announced by [`ZET_STRUCTURE_TYPE_METRIC_CALCULATE_EXP_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zet_metric_calculate_exp_desc_t {
+    /// In.
+    pub stype: zet_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub rawReportSkipCount: u32,
+}
+
+impl Default for zet_metric_calculate_exp_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.5.
+/// Announced by [`ZET_STRUCTURE_TYPE_GLOBAL_METRICS_TIMESTAMPS_EXP_PROPERTIES`].
+/// Announced by [`ZET_STRUCTURE_TYPE_METRIC_GLOBAL_TIMESTAMPS_RESOLUTION_EXP`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zet_metric_global_timestamps_resolution_exp_t {
+    /// In.
+    pub stype: zet_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// Out.
+    pub timerResolution: u64,
+    /// Out.
+    pub timestampValidBits: u64,
+}
+
+impl Default for zet_metric_global_timestamps_resolution_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct zet_metric_handle_t(pub *mut c_void);
@@ -19,6 +85,38 @@ unsafe impl Send for zet_metric_handle_t {}
 
 /// Safety: as for `Send`.
 unsafe impl Sync for zet_metric_handle_t {}
+
+/// Since 1.0.
+/// Announced by [`ZET_STRUCTURE_TYPE_METRIC_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zet_metric_properties_t {
+    /// In.
+    pub stype: zet_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub name: [c_char; 256],
+    /// Out.
+    pub description: [c_char; 256],
+    /// Out.
+    pub component: [c_char; 256],
+    /// Out.
+    pub tierNumber: u32,
+    /// Out.
+    pub metricType: zet_metric_type_t,
+    /// Out.
+    pub resultType: zet_value_type_t,
+    /// Out.
+    pub resultUnits: [c_char; 256],
+}
+
+impl Default for zet_metric_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -54,102 +152,406 @@ pub const ZET_METRIC_TYPE_FORCE_UINT32: zet_metric_type_t = zet_metric_type_t(
     0x7fffffff,
 );
 
-/// Since 1.0.
-/// Announced by [`ZET_STRUCTURE_TYPE_METRIC_PROPERTIES`].
+/// A pointer to `zetMetricCreateFromProgrammableExp`.
+pub type zet_pfnMetricCreateFromProgrammableExp_t = unsafe extern "C-unwind" fn(
+    hMetricProgrammable: zet_metric_programmable_exp_handle_t,
+    pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
+    parameterCount: u32,
+    pName: *const c_char,
+    pDescription: *const c_char,
+    pMetricHandleCount: *mut u32,
+    phMetricHandles: *mut zet_metric_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricCreateFromProgrammableExp`.
 #[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zet_metric_properties_t {
-    /// In.
-    pub stype: zet_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub name: [c_char; 256],
-    /// Out.
-    pub description: [c_char; 256],
-    /// Out.
-    pub component: [c_char; 256],
-    /// Out.
-    pub tierNumber: u32,
-    /// Out.
-    pub metricType: zet_metric_type_t,
-    /// Out.
-    pub resultType: zet_value_type_t,
-    /// Out.
-    pub resultUnits: [c_char; 256],
+#[derive(Clone, Copy)]
+pub struct zet_metric_create_from_programmable_exp_params_t {
+    pub phMetricProgrammable: *mut zet_metric_programmable_exp_handle_t,
+    pub ppParameterValues: *mut *mut zet_metric_programmable_param_value_exp_t,
+    pub pparameterCount: *mut u32,
+    pub ppName: *mut *const c_char,
+    pub ppDescription: *mut *const c_char,
+    pub ppMetricHandleCount: *mut *mut u32,
+    pub pphMetricHandles: *mut *mut zet_metric_handle_t,
 }
 
-impl Default for zet_metric_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
+/// A prologue or epilogue of `zetMetricCreateFromProgrammableExp`.
+pub type zet_pfnMetricCreateFromProgrammableExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_create_from_programmable_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricCreateFromProgrammableExp`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricCreateFromProgrammableExp {
+    /// In.
+    pub hMetricProgrammable: zet_metric_programmable_exp_handle_t,
+    /// In.
+    pub pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
+    /// In.
+    pub parameterCount: u32,
+    /// In.
+    pub pName: *const c_char,
+    /// In.
+    pub pDescription: *const c_char,
+    /// In and out.
+    pub pMetricHandleCount: *mut u32,
+    /// In and out, optional, `*pMetricHandleCount` elements.
+    pub phMetricHandles: *mut zet_metric_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricCreateFromProgrammableExp {
+    type Pointer = zet_pfnMetricCreateFromProgrammableExp_t;
+    type Params = zet_metric_create_from_programmable_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricCreateFromProgrammableExp";
+    const INDEX: usize = Position::zetMetricCreateFromProgrammableExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricCreateFromProgrammableExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricExpProcAddrTable", 0)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zetMetricCreateFromProgrammableExp>,
+        >(
+            hMetricProgrammable: zet_metric_programmable_exp_handle_t,
+            pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
+            parameterCount: u32,
+            pName: *const c_char,
+            pDescription: *const c_char,
+            pMetricHandleCount: *mut u32,
+            phMetricHandles: *mut zet_metric_handle_t,
+        ) -> ze_result_t {
+            H::handle(zetMetricCreateFromProgrammableExp {
+                hMetricProgrammable,
+                pParameterValues,
+                parameterCount,
+                pName,
+                pDescription,
+                pMetricHandleCount,
+                phMetricHandles,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_create_from_programmable_exp_params_t {
+            phMetricProgrammable: &raw mut (*call).hMetricProgrammable,
+            ppParameterValues: &raw mut (*call).pParameterValues,
+            pparameterCount: &raw mut (*call).parameterCount,
+            ppName: &raw mut (*call).pName,
+            ppDescription: &raw mut (*call).pDescription,
+            ppMetricHandleCount: &raw mut (*call).pMetricHandleCount,
+            pphMetricHandles: &raw mut (*call).phMetricHandles,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hMetricProgrammable: *params.phMetricProgrammable,
+            pParameterValues: *params.ppParameterValues,
+            parameterCount: *params.pparameterCount,
+            pName: *params.ppName,
+            pDescription: *params.ppDescription,
+            pMetricHandleCount: *params.ppMetricHandleCount,
+            phMetricHandles: *params.pphMetricHandles,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hMetricProgrammable,
+            self.pParameterValues,
+            self.parameterCount,
+            self.pName,
+            self.pDescription,
+            self.pMetricHandleCount,
+            self.phMetricHandles,
+        )
     }
 }
 
-/// Since 1.5.
-/// Announced by [`ZET_STRUCTURE_TYPE_GLOBAL_METRICS_TIMESTAMPS_EXP_PROPERTIES`].
-/// Announced by [`ZET_STRUCTURE_TYPE_METRIC_GLOBAL_TIMESTAMPS_RESOLUTION_EXP`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zet_metric_global_timestamps_resolution_exp_t {
-    /// In.
-    pub stype: zet_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// Out.
-    pub timerResolution: u64,
-    /// Out.
-    pub timestampValidBits: u64,
+/// Traces a call to `zetMetricCreateFromProgrammableExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricCreateFromProgrammableExp_Tracing(
+    hMetricProgrammable: zet_metric_programmable_exp_handle_t,
+    pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
+    parameterCount: u32,
+    pName: *const c_char,
+    pDescription: *const c_char,
+    pMetricHandleCount: *mut u32,
+    phMetricHandles: *mut zet_metric_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zetMetricCreateFromProgrammableExp,
+    >()(
+        hMetricProgrammable,
+        pParameterValues,
+        parameterCount,
+        pName,
+        pDescription,
+        pMetricHandleCount,
+        phMetricHandles,
+    )
 }
 
-impl Default for zet_metric_global_timestamps_resolution_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
+/// A pointer to `zetMetricCreateFromProgrammableExp2`.
+pub type zet_pfnMetricCreateFromProgrammableExp2_t = unsafe extern "C-unwind" fn(
+    hMetricProgrammable: zet_metric_programmable_exp_handle_t,
+    parameterCount: u32,
+    pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
+    pName: *const c_char,
+    pDescription: *const c_char,
+    pMetricHandleCount: *mut u32,
+    phMetricHandles: *mut zet_metric_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricCreateFromProgrammableExp2`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_metric_create_from_programmable_exp2_params_t {
+    pub phMetricProgrammable: *mut zet_metric_programmable_exp_handle_t,
+    pub pparameterCount: *mut u32,
+    pub ppParameterValues: *mut *mut zet_metric_programmable_param_value_exp_t,
+    pub ppName: *mut *const c_char,
+    pub ppDescription: *mut *const c_char,
+    pub ppMetricHandleCount: *mut *mut u32,
+    pub pphMetricHandles: *mut *mut zet_metric_handle_t,
+}
+
+/// A prologue or epilogue of `zetMetricCreateFromProgrammableExp2`.
+pub type zet_pfnMetricCreateFromProgrammableExp2Cb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_create_from_programmable_exp2_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricCreateFromProgrammableExp2`. Since 1.11.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricCreateFromProgrammableExp2 {
+    /// In.
+    pub hMetricProgrammable: zet_metric_programmable_exp_handle_t,
+    /// In.
+    pub parameterCount: u32,
+    /// In.
+    pub pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
+    /// In.
+    pub pName: *const c_char,
+    /// In.
+    pub pDescription: *const c_char,
+    /// In and out.
+    pub pMetricHandleCount: *mut u32,
+    /// In and out, optional, `*pMetricHandleCount` elements.
+    pub phMetricHandles: *mut zet_metric_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricCreateFromProgrammableExp2 {
+    type Pointer = zet_pfnMetricCreateFromProgrammableExp2_t;
+    type Params = zet_metric_create_from_programmable_exp2_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricCreateFromProgrammableExp2";
+    const INDEX: usize = Position::zetMetricCreateFromProgrammableExp2 as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricCreateFromProgrammableExp2RegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricExpProcAddrTable", 2)
+            .since(1, 11)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zetMetricCreateFromProgrammableExp2>,
+        >(
+            hMetricProgrammable: zet_metric_programmable_exp_handle_t,
+            parameterCount: u32,
+            pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
+            pName: *const c_char,
+            pDescription: *const c_char,
+            pMetricHandleCount: *mut u32,
+            phMetricHandles: *mut zet_metric_handle_t,
+        ) -> ze_result_t {
+            H::handle(zetMetricCreateFromProgrammableExp2 {
+                hMetricProgrammable,
+                parameterCount,
+                pParameterValues,
+                pName,
+                pDescription,
+                pMetricHandleCount,
+                phMetricHandles,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_create_from_programmable_exp2_params_t {
+            phMetricProgrammable: &raw mut (*call).hMetricProgrammable,
+            pparameterCount: &raw mut (*call).parameterCount,
+            ppParameterValues: &raw mut (*call).pParameterValues,
+            ppName: &raw mut (*call).pName,
+            ppDescription: &raw mut (*call).pDescription,
+            ppMetricHandleCount: &raw mut (*call).pMetricHandleCount,
+            pphMetricHandles: &raw mut (*call).phMetricHandles,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hMetricProgrammable: *params.phMetricProgrammable,
+            parameterCount: *params.pparameterCount,
+            pParameterValues: *params.ppParameterValues,
+            pName: *params.ppName,
+            pDescription: *params.ppDescription,
+            pMetricHandleCount: *params.ppMetricHandleCount,
+            phMetricHandles: *params.pphMetricHandles,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hMetricProgrammable,
+            self.parameterCount,
+            self.pParameterValues,
+            self.pName,
+            self.pDescription,
+            self.pMetricHandleCount,
+            self.phMetricHandles,
+        )
     }
 }
 
-/// Since 1.6.
-/// Announced by [`ZET_STRUCTURE_TYPE_METRICS_CALCULATE_EXP_DESC`].
-/// Announced by [`ZET_STRUCTURE_TYPE_METRIC_CALCULATE_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zet_metric_calculate_exp_desc_t {
-    /// In.
-    pub stype: zet_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub rawReportSkipCount: u32,
+/// Traces a call to `zetMetricCreateFromProgrammableExp2`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricCreateFromProgrammableExp2_Tracing(
+    hMetricProgrammable: zet_metric_programmable_exp_handle_t,
+    parameterCount: u32,
+    pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
+    pName: *const c_char,
+    pDescription: *const c_char,
+    pMetricHandleCount: *mut u32,
+    phMetricHandles: *mut zet_metric_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zetMetricCreateFromProgrammableExp2,
+    >()(
+        hMetricProgrammable,
+        parameterCount,
+        pParameterValues,
+        pName,
+        pDescription,
+        pMetricHandleCount,
+        phMetricHandles,
+    )
 }
 
-impl Default for zet_metric_calculate_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
+/// A pointer to `zetMetricDestroyExp`.
+pub type zet_pfnMetricDestroyExp_t = unsafe extern "C-unwind" fn(
+    hMetric: zet_metric_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricDestroyExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_metric_destroy_exp_params_t {
+    pub phMetric: *mut zet_metric_handle_t,
+}
+
+/// A prologue or epilogue of `zetMetricDestroyExp`.
+pub type zet_pfnMetricDestroyExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_destroy_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricDestroyExp`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricDestroyExp {
+    /// In.
+    pub hMetric: zet_metric_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricDestroyExp {
+    type Pointer = zet_pfnMetricDestroyExp_t;
+    type Params = zet_metric_destroy_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricDestroyExp";
+    const INDEX: usize = Position::zetMetricDestroyExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricDestroyExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricExpProcAddrTable", 1)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricDestroyExp>>(
+            hMetric: zet_metric_handle_t,
+        ) -> ze_result_t {
+            H::handle(zetMetricDestroyExp { hMetric })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_destroy_exp_params_t {
+            phMetric: &raw mut (*call).hMetric,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self { hMetric: *params.phMetric }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hMetric)
     }
 }
 
-/// Since 1.0.
-/// Announced by [`ZET_STRUCTURE_TYPE_EXPORT_DMA_EXP_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zet_export_dma_buf_exp_properties_t {
-    /// In.
-    pub stype: zet_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub fd: i32,
-    /// Out.
-    pub size: usize,
-}
-
-impl Default for zet_export_dma_buf_exp_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
+/// Traces a call to `zetMetricDestroyExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricDestroyExp_Tracing(
+    hMetric: zet_metric_handle_t,
+) -> ze_result_t {
+    rt::route::<zetMetricDestroyExp>()(hMetric)
 }
 
 /// A pointer to `zetMetricGet`.
@@ -345,408 +747,6 @@ pub unsafe extern "C-unwind" fn zetMetricGetProperties_Tracing(
     pProperties: *mut zet_metric_properties_t,
 ) -> ze_result_t {
     rt::route::<zetMetricGetProperties>()(hMetric, pProperties)
-}
-
-/// A pointer to `zetMetricCreateFromProgrammableExp`.
-pub type zet_pfnMetricCreateFromProgrammableExp_t = unsafe extern "C-unwind" fn(
-    hMetricProgrammable: zet_metric_programmable_exp_handle_t,
-    pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
-    parameterCount: u32,
-    pName: *const c_char,
-    pDescription: *const c_char,
-    pMetricHandleCount: *mut u32,
-    phMetricHandles: *mut zet_metric_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricCreateFromProgrammableExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_create_from_programmable_exp_params_t {
-    pub phMetricProgrammable: *mut zet_metric_programmable_exp_handle_t,
-    pub ppParameterValues: *mut *mut zet_metric_programmable_param_value_exp_t,
-    pub pparameterCount: *mut u32,
-    pub ppName: *mut *const c_char,
-    pub ppDescription: *mut *const c_char,
-    pub ppMetricHandleCount: *mut *mut u32,
-    pub pphMetricHandles: *mut *mut zet_metric_handle_t,
-}
-
-/// A prologue or epilogue of `zetMetricCreateFromProgrammableExp`.
-pub type zet_pfnMetricCreateFromProgrammableExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_create_from_programmable_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricCreateFromProgrammableExp`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricCreateFromProgrammableExp {
-    /// In.
-    pub hMetricProgrammable: zet_metric_programmable_exp_handle_t,
-    /// In.
-    pub pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
-    /// In.
-    pub parameterCount: u32,
-    /// In.
-    pub pName: *const c_char,
-    /// In.
-    pub pDescription: *const c_char,
-    /// In and out.
-    pub pMetricHandleCount: *mut u32,
-    /// In and out, optional, `*pMetricHandleCount` elements.
-    pub phMetricHandles: *mut zet_metric_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricCreateFromProgrammableExp {
-    type Pointer = zet_pfnMetricCreateFromProgrammableExp_t;
-    type Params = zet_metric_create_from_programmable_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricCreateFromProgrammableExp";
-    const INDEX: usize = Position::zetMetricCreateFromProgrammableExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricCreateFromProgrammableExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricExpProcAddrTable", 0)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zetMetricCreateFromProgrammableExp>,
-        >(
-            hMetricProgrammable: zet_metric_programmable_exp_handle_t,
-            pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
-            parameterCount: u32,
-            pName: *const c_char,
-            pDescription: *const c_char,
-            pMetricHandleCount: *mut u32,
-            phMetricHandles: *mut zet_metric_handle_t,
-        ) -> ze_result_t {
-            H::handle(zetMetricCreateFromProgrammableExp {
-                hMetricProgrammable,
-                pParameterValues,
-                parameterCount,
-                pName,
-                pDescription,
-                pMetricHandleCount,
-                phMetricHandles,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_create_from_programmable_exp_params_t {
-            phMetricProgrammable: &raw mut (*call).hMetricProgrammable,
-            ppParameterValues: &raw mut (*call).pParameterValues,
-            pparameterCount: &raw mut (*call).parameterCount,
-            ppName: &raw mut (*call).pName,
-            ppDescription: &raw mut (*call).pDescription,
-            ppMetricHandleCount: &raw mut (*call).pMetricHandleCount,
-            pphMetricHandles: &raw mut (*call).phMetricHandles,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hMetricProgrammable: *params.phMetricProgrammable,
-            pParameterValues: *params.ppParameterValues,
-            parameterCount: *params.pparameterCount,
-            pName: *params.ppName,
-            pDescription: *params.ppDescription,
-            pMetricHandleCount: *params.ppMetricHandleCount,
-            phMetricHandles: *params.pphMetricHandles,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hMetricProgrammable,
-            self.pParameterValues,
-            self.parameterCount,
-            self.pName,
-            self.pDescription,
-            self.pMetricHandleCount,
-            self.phMetricHandles,
-        )
-    }
-}
-
-/// Traces a call to `zetMetricCreateFromProgrammableExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricCreateFromProgrammableExp_Tracing(
-    hMetricProgrammable: zet_metric_programmable_exp_handle_t,
-    pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
-    parameterCount: u32,
-    pName: *const c_char,
-    pDescription: *const c_char,
-    pMetricHandleCount: *mut u32,
-    phMetricHandles: *mut zet_metric_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zetMetricCreateFromProgrammableExp,
-    >()(
-        hMetricProgrammable,
-        pParameterValues,
-        parameterCount,
-        pName,
-        pDescription,
-        pMetricHandleCount,
-        phMetricHandles,
-    )
-}
-
-/// A pointer to `zetMetricDestroyExp`.
-pub type zet_pfnMetricDestroyExp_t = unsafe extern "C-unwind" fn(
-    hMetric: zet_metric_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricDestroyExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_destroy_exp_params_t {
-    pub phMetric: *mut zet_metric_handle_t,
-}
-
-/// A prologue or epilogue of `zetMetricDestroyExp`.
-pub type zet_pfnMetricDestroyExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_destroy_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricDestroyExp`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricDestroyExp {
-    /// In.
-    pub hMetric: zet_metric_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricDestroyExp {
-    type Pointer = zet_pfnMetricDestroyExp_t;
-    type Params = zet_metric_destroy_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricDestroyExp";
-    const INDEX: usize = Position::zetMetricDestroyExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricDestroyExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricExpProcAddrTable", 1)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricDestroyExp>>(
-            hMetric: zet_metric_handle_t,
-        ) -> ze_result_t {
-            H::handle(zetMetricDestroyExp { hMetric })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_destroy_exp_params_t {
-            phMetric: &raw mut (*call).hMetric,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self { hMetric: *params.phMetric }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hMetric)
-    }
-}
-
-/// Traces a call to `zetMetricDestroyExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricDestroyExp_Tracing(
-    hMetric: zet_metric_handle_t,
-) -> ze_result_t {
-    rt::route::<zetMetricDestroyExp>()(hMetric)
-}
-
-/// A pointer to `zetMetricCreateFromProgrammableExp2`.
-pub type zet_pfnMetricCreateFromProgrammableExp2_t = unsafe extern "C-unwind" fn(
-    hMetricProgrammable: zet_metric_programmable_exp_handle_t,
-    parameterCount: u32,
-    pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
-    pName: *const c_char,
-    pDescription: *const c_char,
-    pMetricHandleCount: *mut u32,
-    phMetricHandles: *mut zet_metric_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricCreateFromProgrammableExp2`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_create_from_programmable_exp2_params_t {
-    pub phMetricProgrammable: *mut zet_metric_programmable_exp_handle_t,
-    pub pparameterCount: *mut u32,
-    pub ppParameterValues: *mut *mut zet_metric_programmable_param_value_exp_t,
-    pub ppName: *mut *const c_char,
-    pub ppDescription: *mut *const c_char,
-    pub ppMetricHandleCount: *mut *mut u32,
-    pub pphMetricHandles: *mut *mut zet_metric_handle_t,
-}
-
-/// A prologue or epilogue of `zetMetricCreateFromProgrammableExp2`.
-pub type zet_pfnMetricCreateFromProgrammableExp2Cb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_create_from_programmable_exp2_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricCreateFromProgrammableExp2`. Since 1.11.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricCreateFromProgrammableExp2 {
-    /// In.
-    pub hMetricProgrammable: zet_metric_programmable_exp_handle_t,
-    /// In.
-    pub parameterCount: u32,
-    /// In.
-    pub pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
-    /// In.
-    pub pName: *const c_char,
-    /// In.
-    pub pDescription: *const c_char,
-    /// In and out.
-    pub pMetricHandleCount: *mut u32,
-    /// In and out, optional, `*pMetricHandleCount` elements.
-    pub phMetricHandles: *mut zet_metric_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricCreateFromProgrammableExp2 {
-    type Pointer = zet_pfnMetricCreateFromProgrammableExp2_t;
-    type Params = zet_metric_create_from_programmable_exp2_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricCreateFromProgrammableExp2";
-    const INDEX: usize = Position::zetMetricCreateFromProgrammableExp2 as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricCreateFromProgrammableExp2RegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricExpProcAddrTable", 2)
-            .since(1, 11)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zetMetricCreateFromProgrammableExp2>,
-        >(
-            hMetricProgrammable: zet_metric_programmable_exp_handle_t,
-            parameterCount: u32,
-            pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
-            pName: *const c_char,
-            pDescription: *const c_char,
-            pMetricHandleCount: *mut u32,
-            phMetricHandles: *mut zet_metric_handle_t,
-        ) -> ze_result_t {
-            H::handle(zetMetricCreateFromProgrammableExp2 {
-                hMetricProgrammable,
-                parameterCount,
-                pParameterValues,
-                pName,
-                pDescription,
-                pMetricHandleCount,
-                phMetricHandles,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_create_from_programmable_exp2_params_t {
-            phMetricProgrammable: &raw mut (*call).hMetricProgrammable,
-            pparameterCount: &raw mut (*call).parameterCount,
-            ppParameterValues: &raw mut (*call).pParameterValues,
-            ppName: &raw mut (*call).pName,
-            ppDescription: &raw mut (*call).pDescription,
-            ppMetricHandleCount: &raw mut (*call).pMetricHandleCount,
-            pphMetricHandles: &raw mut (*call).phMetricHandles,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hMetricProgrammable: *params.phMetricProgrammable,
-            parameterCount: *params.pparameterCount,
-            pParameterValues: *params.ppParameterValues,
-            pName: *params.ppName,
-            pDescription: *params.ppDescription,
-            pMetricHandleCount: *params.ppMetricHandleCount,
-            phMetricHandles: *params.pphMetricHandles,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hMetricProgrammable,
-            self.parameterCount,
-            self.pParameterValues,
-            self.pName,
-            self.pDescription,
-            self.pMetricHandleCount,
-            self.phMetricHandles,
-        )
-    }
-}
-
-/// Traces a call to `zetMetricCreateFromProgrammableExp2`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricCreateFromProgrammableExp2_Tracing(
-    hMetricProgrammable: zet_metric_programmable_exp_handle_t,
-    parameterCount: u32,
-    pParameterValues: *mut zet_metric_programmable_param_value_exp_t,
-    pName: *const c_char,
-    pDescription: *const c_char,
-    pMetricHandleCount: *mut u32,
-    phMetricHandles: *mut zet_metric_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zetMetricCreateFromProgrammableExp2,
-    >()(
-        hMetricProgrammable,
-        parameterCount,
-        pParameterValues,
-        pName,
-        pDescription,
-        pMetricHandleCount,
-        phMetricHandles,
-    )
 }
 
 /// Function pointers, in the order of the ABI.

@@ -4,6 +4,21 @@ use super::*;
 
 /// Since 1.0.
 #[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zet_metric_group_calculation_type_t(pub u32);
+
+pub const ZET_METRIC_GROUP_CALCULATION_TYPE_METRIC_VALUES: zet_metric_group_calculation_type_t = zet_metric_group_calculation_type_t(
+    0,
+);
+pub const ZET_METRIC_GROUP_CALCULATION_TYPE_MAX_METRIC_VALUES: zet_metric_group_calculation_type_t = zet_metric_group_calculation_type_t(
+    1,
+);
+pub const ZET_METRIC_GROUP_CALCULATION_TYPE_FORCE_UINT32: zet_metric_group_calculation_type_t = zet_metric_group_calculation_type_t(
+    0x7fffffff,
+);
+
+/// Since 1.0.
+#[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct zet_metric_group_handle_t(pub *mut c_void);
 
@@ -19,6 +34,34 @@ unsafe impl Send for zet_metric_group_handle_t {}
 
 /// Safety: as for `Send`.
 unsafe impl Sync for zet_metric_group_handle_t {}
+
+/// Since 1.0.
+/// Announced by [`ZET_STRUCTURE_TYPE_METRIC_GROUP_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zet_metric_group_properties_t {
+    /// In.
+    pub stype: zet_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub name: [c_char; 256],
+    /// Out.
+    pub description: [c_char; 256],
+    /// Out.
+    pub samplingType: zet_metric_group_sampling_type_flags_t,
+    /// Out.
+    pub domain: u32,
+    /// Out.
+    pub metricCount: u32,
+}
+
+impl Default for zet_metric_group_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -59,49 +102,6 @@ impl ::core::ops::BitAnd for zet_metric_group_sampling_type_flags_t {
         Self(self.0 & bits.0)
     }
 }
-
-/// Since 1.0.
-/// Announced by [`ZET_STRUCTURE_TYPE_METRIC_GROUP_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zet_metric_group_properties_t {
-    /// In.
-    pub stype: zet_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub name: [c_char; 256],
-    /// Out.
-    pub description: [c_char; 256],
-    /// Out.
-    pub samplingType: zet_metric_group_sampling_type_flags_t,
-    /// Out.
-    pub domain: u32,
-    /// Out.
-    pub metricCount: u32,
-}
-
-impl Default for zet_metric_group_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zet_metric_group_calculation_type_t(pub u32);
-
-pub const ZET_METRIC_GROUP_CALCULATION_TYPE_METRIC_VALUES: zet_metric_group_calculation_type_t = zet_metric_group_calculation_type_t(
-    0,
-);
-pub const ZET_METRIC_GROUP_CALCULATION_TYPE_MAX_METRIC_VALUES: zet_metric_group_calculation_type_t = zet_metric_group_calculation_type_t(
-    1,
-);
-pub const ZET_METRIC_GROUP_CALCULATION_TYPE_FORCE_UINT32: zet_metric_group_calculation_type_t = zet_metric_group_calculation_type_t(
-    0x7fffffff,
-);
 
 /// Since 1.13.
 #[repr(transparent)]
@@ -186,151 +186,59 @@ impl Default for zet_metric_source_id_exp_t {
     }
 }
 
-/// A pointer to `zetMetricGroupGet`.
-pub type zet_pfnMetricGroupGet_t = unsafe extern "C-unwind" fn(
-    hDevice: zet_device_handle_t,
-    pCount: *mut u32,
-    phMetricGroups: *mut zet_metric_group_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricGroupGet`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_group_get_params_t {
-    pub phDevice: *mut zet_device_handle_t,
-    pub ppCount: *mut *mut u32,
-    pub pphMetricGroups: *mut *mut zet_metric_group_handle_t,
-}
-
-/// A prologue or epilogue of `zetMetricGroupGet`.
-pub type zet_pfnMetricGroupGetCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_group_get_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricGroupGet`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricGroupGet {
-    /// In.
-    pub hDevice: zet_device_handle_t,
-    /// In and out.
-    pub pCount: *mut u32,
-    /// In and out, optional, `*pCount` elements.
-    pub phMetricGroups: *mut zet_metric_group_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricGroupGet {
-    type Pointer = zet_pfnMetricGroupGet_t;
-    type Params = zet_metric_group_get_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricGroupGet";
-    const INDEX: usize = Position::zetMetricGroupGet as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricGroupGetRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricGroupProcAddrTable", 0),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupGet>>(
-            hDevice: zet_device_handle_t,
-            pCount: *mut u32,
-            phMetricGroups: *mut zet_metric_group_handle_t,
-        ) -> ze_result_t {
-            H::handle(zetMetricGroupGet {
-                hDevice,
-                pCount,
-                phMetricGroups,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_group_get_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppCount: &raw mut (*call).pCount,
-            pphMetricGroups: &raw mut (*call).phMetricGroups,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pCount: *params.ppCount,
-            phMetricGroups: *params.pphMetricGroups,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDevice, self.pCount, self.phMetricGroups)
-    }
-}
-
-/// Traces a call to `zetMetricGroupGet`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricGroupGet_Tracing(
-    hDevice: zet_device_handle_t,
-    pCount: *mut u32,
-    phMetricGroups: *mut zet_metric_group_handle_t,
-) -> ze_result_t {
-    rt::route::<zetMetricGroupGet>()(hDevice, pCount, phMetricGroups)
-}
-
-/// A pointer to `zetMetricGroupGetProperties`.
-pub type zet_pfnMetricGroupGetProperties_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zetMetricGroupAddMetricExp`.
+pub type zet_pfnMetricGroupAddMetricExp_t = unsafe extern "C-unwind" fn(
     hMetricGroup: zet_metric_group_handle_t,
-    pProperties: *mut zet_metric_group_properties_t,
+    hMetric: zet_metric_handle_t,
+    pErrorStringSize: *mut usize,
+    pErrorString: *mut c_char,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zetMetricGroupGetProperties`.
+/// Pointers to the arguments of `zetMetricGroupAddMetricExp`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zet_metric_group_get_properties_params_t {
+pub struct zet_metric_group_add_metric_exp_params_t {
     pub phMetricGroup: *mut zet_metric_group_handle_t,
-    pub ppProperties: *mut *mut zet_metric_group_properties_t,
+    pub phMetric: *mut zet_metric_handle_t,
+    pub ppErrorStringSize: *mut *mut usize,
+    pub ppErrorString: *mut *mut c_char,
 }
 
-/// A prologue or epilogue of `zetMetricGroupGetProperties`.
-pub type zet_pfnMetricGroupGetPropertiesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_group_get_properties_params_t,
+/// A prologue or epilogue of `zetMetricGroupAddMetricExp`.
+pub type zet_pfnMetricGroupAddMetricExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_group_add_metric_exp_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zetMetricGroupGetProperties`. Since 1.0.
+/// A call to `zetMetricGroupAddMetricExp`. Since 1.9.
 #[derive(Clone, Copy, Debug)]
-pub struct zetMetricGroupGetProperties {
+pub struct zetMetricGroupAddMetricExp {
     /// In.
     pub hMetricGroup: zet_metric_group_handle_t,
-    /// In and out.
-    pub pProperties: *mut zet_metric_group_properties_t,
+    /// In.
+    pub hMetric: zet_metric_handle_t,
+    /// In and out, optional.
+    pub pErrorStringSize: *mut usize,
+    /// In and out, optional, `*pErrorStringSize` elements.
+    pub pErrorString: *mut c_char,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricGroupGetProperties {
-    type Pointer = zet_pfnMetricGroupGetProperties_t;
-    type Params = zet_metric_group_get_properties_params_t;
+unsafe impl rt::Function for zetMetricGroupAddMetricExp {
+    type Pointer = zet_pfnMetricGroupAddMetricExp_t;
+    type Params = zet_metric_group_add_metric_exp_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricGroupGetProperties";
-    const INDEX: usize = Position::zetMetricGroupGetProperties as usize;
+    const NAME: &::core::ffi::CStr = c"zetMetricGroupAddMetricExp";
+    const INDEX: usize = Position::zetMetricGroupAddMetricExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricGroupGetPropertiesRegisterCallback",
+        c"zelTracerZetMetricGroupAddMetricExpRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricGroupProcAddrTable", 1),
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 5)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -339,46 +247,240 @@ unsafe impl rt::Function for zetMetricGroupGetProperties {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupGetProperties>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupAddMetricExp>>(
             hMetricGroup: zet_metric_group_handle_t,
-            pProperties: *mut zet_metric_group_properties_t,
+            hMetric: zet_metric_handle_t,
+            pErrorStringSize: *mut usize,
+            pErrorString: *mut c_char,
         ) -> ze_result_t {
-            H::handle(zetMetricGroupGetProperties {
+            H::handle(zetMetricGroupAddMetricExp {
                 hMetricGroup,
-                pProperties,
+                hMetric,
+                pErrorStringSize,
+                pErrorString,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_group_get_properties_params_t {
+        zet_metric_group_add_metric_exp_params_t {
             phMetricGroup: &raw mut (*call).hMetricGroup,
-            ppProperties: &raw mut (*call).pProperties,
+            phMetric: &raw mut (*call).hMetric,
+            ppErrorStringSize: &raw mut (*call).pErrorStringSize,
+            ppErrorString: &raw mut (*call).pErrorString,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hMetricGroup: *params.phMetricGroup,
-            pProperties: *params.ppProperties,
+            hMetric: *params.phMetric,
+            pErrorStringSize: *params.ppErrorStringSize,
+            pErrorString: *params.ppErrorString,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hMetricGroup, self.pProperties)
+        next(self.hMetricGroup, self.hMetric, self.pErrorStringSize, self.pErrorString)
     }
 }
 
-/// Traces a call to `zetMetricGroupGetProperties`.
+/// Traces a call to `zetMetricGroupAddMetricExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricGroupGetProperties_Tracing(
+pub unsafe extern "C-unwind" fn zetMetricGroupAddMetricExp_Tracing(
     hMetricGroup: zet_metric_group_handle_t,
-    pProperties: *mut zet_metric_group_properties_t,
+    hMetric: zet_metric_handle_t,
+    pErrorStringSize: *mut usize,
+    pErrorString: *mut c_char,
 ) -> ze_result_t {
-    rt::route::<zetMetricGroupGetProperties>()(hMetricGroup, pProperties)
+    rt::route::<
+        zetMetricGroupAddMetricExp,
+    >()(hMetricGroup, hMetric, pErrorStringSize, pErrorString)
+}
+
+/// A pointer to `zetMetricGroupCalculateMetricExportDataExp`.
+pub type zet_pfnMetricGroupCalculateMetricExportDataExp_t = unsafe extern "C-unwind" fn(
+    hDriver: ze_driver_handle_t,
+    r#type: zet_metric_group_calculation_type_t,
+    exportDataSize: usize,
+    pExportData: *const u8,
+    pCalculateDescriptor: *mut zet_metric_calculate_exp_desc_t,
+    pSetCount: *mut u32,
+    pTotalMetricValueCount: *mut u32,
+    pMetricCounts: *mut u32,
+    pMetricValues: *mut zet_typed_value_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricGroupCalculateMetricExportDataExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_metric_group_calculate_metric_export_data_exp_params_t {
+    pub phDriver: *mut ze_driver_handle_t,
+    pub ptype: *mut zet_metric_group_calculation_type_t,
+    pub pexportDataSize: *mut usize,
+    pub ppExportData: *mut *const u8,
+    pub ppCalculateDescriptor: *mut *mut zet_metric_calculate_exp_desc_t,
+    pub ppSetCount: *mut *mut u32,
+    pub ppTotalMetricValueCount: *mut *mut u32,
+    pub ppMetricCounts: *mut *mut u32,
+    pub ppMetricValues: *mut *mut zet_typed_value_t,
+}
+
+/// A prologue or epilogue of `zetMetricGroupCalculateMetricExportDataExp`.
+pub type zet_pfnMetricGroupCalculateMetricExportDataExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_group_calculate_metric_export_data_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricGroupCalculateMetricExportDataExp`. Since 1.6.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricGroupCalculateMetricExportDataExp {
+    /// In.
+    pub hDriver: ze_driver_handle_t,
+    /// In.
+    pub r#type: zet_metric_group_calculation_type_t,
+    /// In.
+    pub exportDataSize: usize,
+    /// In, `exportDataSize` elements.
+    pub pExportData: *const u8,
+    /// In.
+    pub pCalculateDescriptor: *mut zet_metric_calculate_exp_desc_t,
+    /// In and out.
+    pub pSetCount: *mut u32,
+    /// In and out.
+    pub pTotalMetricValueCount: *mut u32,
+    /// In and out, optional, `*pSetCount` elements.
+    pub pMetricCounts: *mut u32,
+    /// In and out, optional, `*pTotalMetricValueCount` elements.
+    pub pMetricValues: *mut zet_typed_value_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricGroupCalculateMetricExportDataExp {
+    type Pointer = zet_pfnMetricGroupCalculateMetricExportDataExp_t;
+    type Params = zet_metric_group_calculate_metric_export_data_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricGroupCalculateMetricExportDataExp";
+    const INDEX: usize = Position::zetMetricGroupCalculateMetricExportDataExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricGroupCalculateMetricExportDataExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 3)
+            .since(1, 6)
+            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zetMetricGroupCalculateMetricExportDataExp>,
+        >(
+            hDriver: ze_driver_handle_t,
+            r#type: zet_metric_group_calculation_type_t,
+            exportDataSize: usize,
+            pExportData: *const u8,
+            pCalculateDescriptor: *mut zet_metric_calculate_exp_desc_t,
+            pSetCount: *mut u32,
+            pTotalMetricValueCount: *mut u32,
+            pMetricCounts: *mut u32,
+            pMetricValues: *mut zet_typed_value_t,
+        ) -> ze_result_t {
+            H::handle(zetMetricGroupCalculateMetricExportDataExp {
+                hDriver,
+                r#type,
+                exportDataSize,
+                pExportData,
+                pCalculateDescriptor,
+                pSetCount,
+                pTotalMetricValueCount,
+                pMetricCounts,
+                pMetricValues,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_group_calculate_metric_export_data_exp_params_t {
+            phDriver: &raw mut (*call).hDriver,
+            ptype: &raw mut (*call).r#type,
+            pexportDataSize: &raw mut (*call).exportDataSize,
+            ppExportData: &raw mut (*call).pExportData,
+            ppCalculateDescriptor: &raw mut (*call).pCalculateDescriptor,
+            ppSetCount: &raw mut (*call).pSetCount,
+            ppTotalMetricValueCount: &raw mut (*call).pTotalMetricValueCount,
+            ppMetricCounts: &raw mut (*call).pMetricCounts,
+            ppMetricValues: &raw mut (*call).pMetricValues,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDriver: *params.phDriver,
+            r#type: *params.ptype,
+            exportDataSize: *params.pexportDataSize,
+            pExportData: *params.ppExportData,
+            pCalculateDescriptor: *params.ppCalculateDescriptor,
+            pSetCount: *params.ppSetCount,
+            pTotalMetricValueCount: *params.ppTotalMetricValueCount,
+            pMetricCounts: *params.ppMetricCounts,
+            pMetricValues: *params.ppMetricValues,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hDriver,
+            self.r#type,
+            self.exportDataSize,
+            self.pExportData,
+            self.pCalculateDescriptor,
+            self.pSetCount,
+            self.pTotalMetricValueCount,
+            self.pMetricCounts,
+            self.pMetricValues,
+        )
+    }
+}
+
+/// Traces a call to `zetMetricGroupCalculateMetricExportDataExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricGroupCalculateMetricExportDataExp_Tracing(
+    hDriver: ze_driver_handle_t,
+    r#type: zet_metric_group_calculation_type_t,
+    exportDataSize: usize,
+    pExportData: *const u8,
+    pCalculateDescriptor: *mut zet_metric_calculate_exp_desc_t,
+    pSetCount: *mut u32,
+    pTotalMetricValueCount: *mut u32,
+    pMetricCounts: *mut u32,
+    pMetricValues: *mut zet_typed_value_t,
+) -> ze_result_t {
+    rt::route::<
+        zetMetricGroupCalculateMetricExportDataExp,
+    >()(
+        hDriver,
+        r#type,
+        exportDataSize,
+        pExportData,
+        pCalculateDescriptor,
+        pSetCount,
+        pTotalMetricValueCount,
+        pMetricCounts,
+        pMetricValues,
+    )
 }
 
 /// A pointer to `zetMetricGroupCalculateMetricValues`.
@@ -693,59 +795,47 @@ pub unsafe extern "C-unwind" fn zetMetricGroupCalculateMultipleMetricValuesExp_T
     )
 }
 
-/// A pointer to `zetMetricGroupGetGlobalTimestampsExp`.
-pub type zet_pfnMetricGroupGetGlobalTimestampsExp_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zetMetricGroupCloseExp`.
+pub type zet_pfnMetricGroupCloseExp_t = unsafe extern "C-unwind" fn(
     hMetricGroup: zet_metric_group_handle_t,
-    synchronizedWithHost: ze_bool_t,
-    globalTimestamp: *mut u64,
-    metricTimestamp: *mut u64,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zetMetricGroupGetGlobalTimestampsExp`.
+/// Pointers to the arguments of `zetMetricGroupCloseExp`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zet_metric_group_get_global_timestamps_exp_params_t {
+pub struct zet_metric_group_close_exp_params_t {
     pub phMetricGroup: *mut zet_metric_group_handle_t,
-    pub psynchronizedWithHost: *mut ze_bool_t,
-    pub pglobalTimestamp: *mut *mut u64,
-    pub pmetricTimestamp: *mut *mut u64,
 }
 
-/// A prologue or epilogue of `zetMetricGroupGetGlobalTimestampsExp`.
-pub type zet_pfnMetricGroupGetGlobalTimestampsExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_group_get_global_timestamps_exp_params_t,
+/// A prologue or epilogue of `zetMetricGroupCloseExp`.
+pub type zet_pfnMetricGroupCloseExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_group_close_exp_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zetMetricGroupGetGlobalTimestampsExp`. Since 1.5.
+/// A call to `zetMetricGroupCloseExp`. Since 1.9.
 #[derive(Clone, Copy, Debug)]
-pub struct zetMetricGroupGetGlobalTimestampsExp {
+pub struct zetMetricGroupCloseExp {
     /// In.
     pub hMetricGroup: zet_metric_group_handle_t,
-    /// In.
-    pub synchronizedWithHost: ze_bool_t,
-    /// Out.
-    pub globalTimestamp: *mut u64,
-    /// Out.
-    pub metricTimestamp: *mut u64,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricGroupGetGlobalTimestampsExp {
-    type Pointer = zet_pfnMetricGroupGetGlobalTimestampsExp_t;
-    type Params = zet_metric_group_get_global_timestamps_exp_params_t;
+unsafe impl rt::Function for zetMetricGroupCloseExp {
+    type Pointer = zet_pfnMetricGroupCloseExp_t;
+    type Params = zet_metric_group_close_exp_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricGroupGetGlobalTimestampsExp";
-    const INDEX: usize = Position::zetMetricGroupGetGlobalTimestampsExp as usize;
+    const NAME: &::core::ffi::CStr = c"zetMetricGroupCloseExp";
+    const INDEX: usize = Position::zetMetricGroupCloseExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricGroupGetGlobalTimestampsExpRegisterCallback",
+        c"zelTracerZetMetricGroupCloseExpRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 1)
-            .since(1, 5)
-            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 7)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -754,65 +844,359 @@ unsafe impl rt::Function for zetMetricGroupGetGlobalTimestampsExp {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zetMetricGroupGetGlobalTimestampsExp>,
-        >(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupCloseExp>>(
             hMetricGroup: zet_metric_group_handle_t,
-            synchronizedWithHost: ze_bool_t,
-            globalTimestamp: *mut u64,
-            metricTimestamp: *mut u64,
         ) -> ze_result_t {
-            H::handle(zetMetricGroupGetGlobalTimestampsExp {
+            H::handle(zetMetricGroupCloseExp {
                 hMetricGroup,
-                synchronizedWithHost,
-                globalTimestamp,
-                metricTimestamp,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_group_get_global_timestamps_exp_params_t {
+        zet_metric_group_close_exp_params_t {
             phMetricGroup: &raw mut (*call).hMetricGroup,
-            psynchronizedWithHost: &raw mut (*call).synchronizedWithHost,
-            pglobalTimestamp: &raw mut (*call).globalTimestamp,
-            pmetricTimestamp: &raw mut (*call).metricTimestamp,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hMetricGroup: *params.phMetricGroup,
-            synchronizedWithHost: *params.psynchronizedWithHost,
-            globalTimestamp: *params.pglobalTimestamp,
-            metricTimestamp: *params.pmetricTimestamp,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hMetricGroup)
+    }
+}
+
+/// Traces a call to `zetMetricGroupCloseExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricGroupCloseExp_Tracing(
+    hMetricGroup: zet_metric_group_handle_t,
+) -> ze_result_t {
+    rt::route::<zetMetricGroupCloseExp>()(hMetricGroup)
+}
+
+/// A pointer to `zetMetricGroupCreateExp`.
+pub type zet_pfnMetricGroupCreateExp_t = unsafe extern "C-unwind" fn(
+    hDevice: zet_device_handle_t,
+    pName: *const c_char,
+    pDescription: *const c_char,
+    samplingType: zet_metric_group_sampling_type_flags_t,
+    phMetricGroup: *mut zet_metric_group_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricGroupCreateExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_metric_group_create_exp_params_t {
+    pub phDevice: *mut zet_device_handle_t,
+    pub ppName: *mut *const c_char,
+    pub ppDescription: *mut *const c_char,
+    pub psamplingType: *mut zet_metric_group_sampling_type_flags_t,
+    pub pphMetricGroup: *mut *mut zet_metric_group_handle_t,
+}
+
+/// A prologue or epilogue of `zetMetricGroupCreateExp`.
+pub type zet_pfnMetricGroupCreateExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_group_create_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricGroupCreateExp`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricGroupCreateExp {
+    /// In.
+    pub hDevice: zet_device_handle_t,
+    /// In.
+    pub pName: *const c_char,
+    /// In.
+    pub pDescription: *const c_char,
+    /// In.
+    pub samplingType: zet_metric_group_sampling_type_flags_t,
+    /// In and out.
+    pub phMetricGroup: *mut zet_metric_group_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricGroupCreateExp {
+    type Pointer = zet_pfnMetricGroupCreateExp_t;
+    type Params = zet_metric_group_create_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricGroupCreateExp";
+    const INDEX: usize = Position::zetMetricGroupCreateExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricGroupCreateExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 4)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupCreateExp>>(
+            hDevice: zet_device_handle_t,
+            pName: *const c_char,
+            pDescription: *const c_char,
+            samplingType: zet_metric_group_sampling_type_flags_t,
+            phMetricGroup: *mut zet_metric_group_handle_t,
+        ) -> ze_result_t {
+            H::handle(zetMetricGroupCreateExp {
+                hDevice,
+                pName,
+                pDescription,
+                samplingType,
+                phMetricGroup,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_group_create_exp_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppName: &raw mut (*call).pName,
+            ppDescription: &raw mut (*call).pDescription,
+            psamplingType: &raw mut (*call).samplingType,
+            pphMetricGroup: &raw mut (*call).phMetricGroup,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pName: *params.ppName,
+            pDescription: *params.ppDescription,
+            samplingType: *params.psamplingType,
+            phMetricGroup: *params.pphMetricGroup,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
         next(
-            self.hMetricGroup,
-            self.synchronizedWithHost,
-            self.globalTimestamp,
-            self.metricTimestamp,
+            self.hDevice,
+            self.pName,
+            self.pDescription,
+            self.samplingType,
+            self.phMetricGroup,
         )
     }
 }
 
-/// Traces a call to `zetMetricGroupGetGlobalTimestampsExp`.
+/// Traces a call to `zetMetricGroupCreateExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricGroupGetGlobalTimestampsExp_Tracing(
-    hMetricGroup: zet_metric_group_handle_t,
-    synchronizedWithHost: ze_bool_t,
-    globalTimestamp: *mut u64,
-    metricTimestamp: *mut u64,
+pub unsafe extern "C-unwind" fn zetMetricGroupCreateExp_Tracing(
+    hDevice: zet_device_handle_t,
+    pName: *const c_char,
+    pDescription: *const c_char,
+    samplingType: zet_metric_group_sampling_type_flags_t,
+    phMetricGroup: *mut zet_metric_group_handle_t,
 ) -> ze_result_t {
     rt::route::<
-        zetMetricGroupGetGlobalTimestampsExp,
-    >()(hMetricGroup, synchronizedWithHost, globalTimestamp, metricTimestamp)
+        zetMetricGroupCreateExp,
+    >()(hDevice, pName, pDescription, samplingType, phMetricGroup)
+}
+
+/// A pointer to `zetMetricGroupDestroyExp`.
+pub type zet_pfnMetricGroupDestroyExp_t = unsafe extern "C-unwind" fn(
+    hMetricGroup: zet_metric_group_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricGroupDestroyExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_metric_group_destroy_exp_params_t {
+    pub phMetricGroup: *mut zet_metric_group_handle_t,
+}
+
+/// A prologue or epilogue of `zetMetricGroupDestroyExp`.
+pub type zet_pfnMetricGroupDestroyExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_group_destroy_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricGroupDestroyExp`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricGroupDestroyExp {
+    /// In.
+    pub hMetricGroup: zet_metric_group_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricGroupDestroyExp {
+    type Pointer = zet_pfnMetricGroupDestroyExp_t;
+    type Params = zet_metric_group_destroy_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricGroupDestroyExp";
+    const INDEX: usize = Position::zetMetricGroupDestroyExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricGroupDestroyExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 8)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupDestroyExp>>(
+            hMetricGroup: zet_metric_group_handle_t,
+        ) -> ze_result_t {
+            H::handle(zetMetricGroupDestroyExp {
+                hMetricGroup,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_group_destroy_exp_params_t {
+            phMetricGroup: &raw mut (*call).hMetricGroup,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hMetricGroup: *params.phMetricGroup,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hMetricGroup)
+    }
+}
+
+/// Traces a call to `zetMetricGroupDestroyExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricGroupDestroyExp_Tracing(
+    hMetricGroup: zet_metric_group_handle_t,
+) -> ze_result_t {
+    rt::route::<zetMetricGroupDestroyExp>()(hMetricGroup)
+}
+
+/// A pointer to `zetMetricGroupGet`.
+pub type zet_pfnMetricGroupGet_t = unsafe extern "C-unwind" fn(
+    hDevice: zet_device_handle_t,
+    pCount: *mut u32,
+    phMetricGroups: *mut zet_metric_group_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricGroupGet`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_metric_group_get_params_t {
+    pub phDevice: *mut zet_device_handle_t,
+    pub ppCount: *mut *mut u32,
+    pub pphMetricGroups: *mut *mut zet_metric_group_handle_t,
+}
+
+/// A prologue or epilogue of `zetMetricGroupGet`.
+pub type zet_pfnMetricGroupGetCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_group_get_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricGroupGet`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricGroupGet {
+    /// In.
+    pub hDevice: zet_device_handle_t,
+    /// In and out.
+    pub pCount: *mut u32,
+    /// In and out, optional, `*pCount` elements.
+    pub phMetricGroups: *mut zet_metric_group_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricGroupGet {
+    type Pointer = zet_pfnMetricGroupGet_t;
+    type Params = zet_metric_group_get_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricGroupGet";
+    const INDEX: usize = Position::zetMetricGroupGet as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricGroupGetRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupProcAddrTable", 0),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupGet>>(
+            hDevice: zet_device_handle_t,
+            pCount: *mut u32,
+            phMetricGroups: *mut zet_metric_group_handle_t,
+        ) -> ze_result_t {
+            H::handle(zetMetricGroupGet {
+                hDevice,
+                pCount,
+                phMetricGroups,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_group_get_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            ppCount: &raw mut (*call).pCount,
+            pphMetricGroups: &raw mut (*call).phMetricGroups,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            pCount: *params.ppCount,
+            phMetricGroups: *params.pphMetricGroups,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.pCount, self.phMetricGroups)
+    }
+}
+
+/// Traces a call to `zetMetricGroupGet`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricGroupGet_Tracing(
+    hDevice: zet_device_handle_t,
+    pCount: *mut u32,
+    phMetricGroups: *mut zet_metric_group_handle_t,
+) -> ze_result_t {
+    rt::route::<zetMetricGroupGet>()(hDevice, pCount, phMetricGroups)
 }
 
 /// A pointer to `zetMetricGroupGetExportDataExp`.
@@ -947,79 +1331,59 @@ pub unsafe extern "C-unwind" fn zetMetricGroupGetExportDataExp_Tracing(
     >()(hMetricGroup, pRawData, rawDataSize, pExportDataSize, pExportData)
 }
 
-/// A pointer to `zetMetricGroupCalculateMetricExportDataExp`.
-pub type zet_pfnMetricGroupCalculateMetricExportDataExp_t = unsafe extern "C-unwind" fn(
-    hDriver: ze_driver_handle_t,
-    r#type: zet_metric_group_calculation_type_t,
-    exportDataSize: usize,
-    pExportData: *const u8,
-    pCalculateDescriptor: *mut zet_metric_calculate_exp_desc_t,
-    pSetCount: *mut u32,
-    pTotalMetricValueCount: *mut u32,
-    pMetricCounts: *mut u32,
-    pMetricValues: *mut zet_typed_value_t,
+/// A pointer to `zetMetricGroupGetGlobalTimestampsExp`.
+pub type zet_pfnMetricGroupGetGlobalTimestampsExp_t = unsafe extern "C-unwind" fn(
+    hMetricGroup: zet_metric_group_handle_t,
+    synchronizedWithHost: ze_bool_t,
+    globalTimestamp: *mut u64,
+    metricTimestamp: *mut u64,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zetMetricGroupCalculateMetricExportDataExp`.
+/// Pointers to the arguments of `zetMetricGroupGetGlobalTimestampsExp`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zet_metric_group_calculate_metric_export_data_exp_params_t {
-    pub phDriver: *mut ze_driver_handle_t,
-    pub ptype: *mut zet_metric_group_calculation_type_t,
-    pub pexportDataSize: *mut usize,
-    pub ppExportData: *mut *const u8,
-    pub ppCalculateDescriptor: *mut *mut zet_metric_calculate_exp_desc_t,
-    pub ppSetCount: *mut *mut u32,
-    pub ppTotalMetricValueCount: *mut *mut u32,
-    pub ppMetricCounts: *mut *mut u32,
-    pub ppMetricValues: *mut *mut zet_typed_value_t,
+pub struct zet_metric_group_get_global_timestamps_exp_params_t {
+    pub phMetricGroup: *mut zet_metric_group_handle_t,
+    pub psynchronizedWithHost: *mut ze_bool_t,
+    pub pglobalTimestamp: *mut *mut u64,
+    pub pmetricTimestamp: *mut *mut u64,
 }
 
-/// A prologue or epilogue of `zetMetricGroupCalculateMetricExportDataExp`.
-pub type zet_pfnMetricGroupCalculateMetricExportDataExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_group_calculate_metric_export_data_exp_params_t,
+/// A prologue or epilogue of `zetMetricGroupGetGlobalTimestampsExp`.
+pub type zet_pfnMetricGroupGetGlobalTimestampsExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_group_get_global_timestamps_exp_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zetMetricGroupCalculateMetricExportDataExp`. Since 1.6.
+/// A call to `zetMetricGroupGetGlobalTimestampsExp`. Since 1.5.
 #[derive(Clone, Copy, Debug)]
-pub struct zetMetricGroupCalculateMetricExportDataExp {
+pub struct zetMetricGroupGetGlobalTimestampsExp {
     /// In.
-    pub hDriver: ze_driver_handle_t,
+    pub hMetricGroup: zet_metric_group_handle_t,
     /// In.
-    pub r#type: zet_metric_group_calculation_type_t,
-    /// In.
-    pub exportDataSize: usize,
-    /// In, `exportDataSize` elements.
-    pub pExportData: *const u8,
-    /// In.
-    pub pCalculateDescriptor: *mut zet_metric_calculate_exp_desc_t,
-    /// In and out.
-    pub pSetCount: *mut u32,
-    /// In and out.
-    pub pTotalMetricValueCount: *mut u32,
-    /// In and out, optional, `*pSetCount` elements.
-    pub pMetricCounts: *mut u32,
-    /// In and out, optional, `*pTotalMetricValueCount` elements.
-    pub pMetricValues: *mut zet_typed_value_t,
+    pub synchronizedWithHost: ze_bool_t,
+    /// Out.
+    pub globalTimestamp: *mut u64,
+    /// Out.
+    pub metricTimestamp: *mut u64,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricGroupCalculateMetricExportDataExp {
-    type Pointer = zet_pfnMetricGroupCalculateMetricExportDataExp_t;
-    type Params = zet_metric_group_calculate_metric_export_data_exp_params_t;
+unsafe impl rt::Function for zetMetricGroupGetGlobalTimestampsExp {
+    type Pointer = zet_pfnMetricGroupGetGlobalTimestampsExp_t;
+    type Params = zet_metric_group_get_global_timestamps_exp_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricGroupCalculateMetricExportDataExp";
-    const INDEX: usize = Position::zetMetricGroupCalculateMetricExportDataExp as usize;
+    const NAME: &::core::ffi::CStr = c"zetMetricGroupGetGlobalTimestampsExp";
+    const INDEX: usize = Position::zetMetricGroupGetGlobalTimestampsExp as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricGroupCalculateMetricExportDataExpRegisterCallback",
+        c"zelTracerZetMetricGroupGetGlobalTimestampsExpRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 3)
-            .since(1, 6)
-            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
+        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 1)
+            .since(1, 5)
+            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -1029,349 +1393,157 @@ unsafe impl rt::Function for zetMetricGroupCalculateMetricExportDataExp {
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zetMetricGroupCalculateMetricExportDataExp>,
+            H: rt::Handler<zetMetricGroupGetGlobalTimestampsExp>,
         >(
-            hDriver: ze_driver_handle_t,
-            r#type: zet_metric_group_calculation_type_t,
-            exportDataSize: usize,
-            pExportData: *const u8,
-            pCalculateDescriptor: *mut zet_metric_calculate_exp_desc_t,
-            pSetCount: *mut u32,
-            pTotalMetricValueCount: *mut u32,
-            pMetricCounts: *mut u32,
-            pMetricValues: *mut zet_typed_value_t,
-        ) -> ze_result_t {
-            H::handle(zetMetricGroupCalculateMetricExportDataExp {
-                hDriver,
-                r#type,
-                exportDataSize,
-                pExportData,
-                pCalculateDescriptor,
-                pSetCount,
-                pTotalMetricValueCount,
-                pMetricCounts,
-                pMetricValues,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_group_calculate_metric_export_data_exp_params_t {
-            phDriver: &raw mut (*call).hDriver,
-            ptype: &raw mut (*call).r#type,
-            pexportDataSize: &raw mut (*call).exportDataSize,
-            ppExportData: &raw mut (*call).pExportData,
-            ppCalculateDescriptor: &raw mut (*call).pCalculateDescriptor,
-            ppSetCount: &raw mut (*call).pSetCount,
-            ppTotalMetricValueCount: &raw mut (*call).pTotalMetricValueCount,
-            ppMetricCounts: &raw mut (*call).pMetricCounts,
-            ppMetricValues: &raw mut (*call).pMetricValues,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDriver: *params.phDriver,
-            r#type: *params.ptype,
-            exportDataSize: *params.pexportDataSize,
-            pExportData: *params.ppExportData,
-            pCalculateDescriptor: *params.ppCalculateDescriptor,
-            pSetCount: *params.ppSetCount,
-            pTotalMetricValueCount: *params.ppTotalMetricValueCount,
-            pMetricCounts: *params.ppMetricCounts,
-            pMetricValues: *params.ppMetricValues,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hDriver,
-            self.r#type,
-            self.exportDataSize,
-            self.pExportData,
-            self.pCalculateDescriptor,
-            self.pSetCount,
-            self.pTotalMetricValueCount,
-            self.pMetricCounts,
-            self.pMetricValues,
-        )
-    }
-}
-
-/// Traces a call to `zetMetricGroupCalculateMetricExportDataExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricGroupCalculateMetricExportDataExp_Tracing(
-    hDriver: ze_driver_handle_t,
-    r#type: zet_metric_group_calculation_type_t,
-    exportDataSize: usize,
-    pExportData: *const u8,
-    pCalculateDescriptor: *mut zet_metric_calculate_exp_desc_t,
-    pSetCount: *mut u32,
-    pTotalMetricValueCount: *mut u32,
-    pMetricCounts: *mut u32,
-    pMetricValues: *mut zet_typed_value_t,
-) -> ze_result_t {
-    rt::route::<
-        zetMetricGroupCalculateMetricExportDataExp,
-    >()(
-        hDriver,
-        r#type,
-        exportDataSize,
-        pExportData,
-        pCalculateDescriptor,
-        pSetCount,
-        pTotalMetricValueCount,
-        pMetricCounts,
-        pMetricValues,
-    )
-}
-
-/// A pointer to `zetMetricGroupCreateExp`.
-pub type zet_pfnMetricGroupCreateExp_t = unsafe extern "C-unwind" fn(
-    hDevice: zet_device_handle_t,
-    pName: *const c_char,
-    pDescription: *const c_char,
-    samplingType: zet_metric_group_sampling_type_flags_t,
-    phMetricGroup: *mut zet_metric_group_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricGroupCreateExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_group_create_exp_params_t {
-    pub phDevice: *mut zet_device_handle_t,
-    pub ppName: *mut *const c_char,
-    pub ppDescription: *mut *const c_char,
-    pub psamplingType: *mut zet_metric_group_sampling_type_flags_t,
-    pub pphMetricGroup: *mut *mut zet_metric_group_handle_t,
-}
-
-/// A prologue or epilogue of `zetMetricGroupCreateExp`.
-pub type zet_pfnMetricGroupCreateExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_group_create_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricGroupCreateExp`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricGroupCreateExp {
-    /// In.
-    pub hDevice: zet_device_handle_t,
-    /// In.
-    pub pName: *const c_char,
-    /// In.
-    pub pDescription: *const c_char,
-    /// In.
-    pub samplingType: zet_metric_group_sampling_type_flags_t,
-    /// In and out.
-    pub phMetricGroup: *mut zet_metric_group_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricGroupCreateExp {
-    type Pointer = zet_pfnMetricGroupCreateExp_t;
-    type Params = zet_metric_group_create_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricGroupCreateExp";
-    const INDEX: usize = Position::zetMetricGroupCreateExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricGroupCreateExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 4)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupCreateExp>>(
-            hDevice: zet_device_handle_t,
-            pName: *const c_char,
-            pDescription: *const c_char,
-            samplingType: zet_metric_group_sampling_type_flags_t,
-            phMetricGroup: *mut zet_metric_group_handle_t,
-        ) -> ze_result_t {
-            H::handle(zetMetricGroupCreateExp {
-                hDevice,
-                pName,
-                pDescription,
-                samplingType,
-                phMetricGroup,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_group_create_exp_params_t {
-            phDevice: &raw mut (*call).hDevice,
-            ppName: &raw mut (*call).pName,
-            ppDescription: &raw mut (*call).pDescription,
-            psamplingType: &raw mut (*call).samplingType,
-            pphMetricGroup: &raw mut (*call).phMetricGroup,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDevice: *params.phDevice,
-            pName: *params.ppName,
-            pDescription: *params.ppDescription,
-            samplingType: *params.psamplingType,
-            phMetricGroup: *params.pphMetricGroup,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hDevice,
-            self.pName,
-            self.pDescription,
-            self.samplingType,
-            self.phMetricGroup,
-        )
-    }
-}
-
-/// Traces a call to `zetMetricGroupCreateExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricGroupCreateExp_Tracing(
-    hDevice: zet_device_handle_t,
-    pName: *const c_char,
-    pDescription: *const c_char,
-    samplingType: zet_metric_group_sampling_type_flags_t,
-    phMetricGroup: *mut zet_metric_group_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zetMetricGroupCreateExp,
-    >()(hDevice, pName, pDescription, samplingType, phMetricGroup)
-}
-
-/// A pointer to `zetMetricGroupAddMetricExp`.
-pub type zet_pfnMetricGroupAddMetricExp_t = unsafe extern "C-unwind" fn(
-    hMetricGroup: zet_metric_group_handle_t,
-    hMetric: zet_metric_handle_t,
-    pErrorStringSize: *mut usize,
-    pErrorString: *mut c_char,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricGroupAddMetricExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_group_add_metric_exp_params_t {
-    pub phMetricGroup: *mut zet_metric_group_handle_t,
-    pub phMetric: *mut zet_metric_handle_t,
-    pub ppErrorStringSize: *mut *mut usize,
-    pub ppErrorString: *mut *mut c_char,
-}
-
-/// A prologue or epilogue of `zetMetricGroupAddMetricExp`.
-pub type zet_pfnMetricGroupAddMetricExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_group_add_metric_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricGroupAddMetricExp`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricGroupAddMetricExp {
-    /// In.
-    pub hMetricGroup: zet_metric_group_handle_t,
-    /// In.
-    pub hMetric: zet_metric_handle_t,
-    /// In and out, optional.
-    pub pErrorStringSize: *mut usize,
-    /// In and out, optional, `*pErrorStringSize` elements.
-    pub pErrorString: *mut c_char,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricGroupAddMetricExp {
-    type Pointer = zet_pfnMetricGroupAddMetricExp_t;
-    type Params = zet_metric_group_add_metric_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricGroupAddMetricExp";
-    const INDEX: usize = Position::zetMetricGroupAddMetricExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricGroupAddMetricExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 5)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupAddMetricExp>>(
             hMetricGroup: zet_metric_group_handle_t,
-            hMetric: zet_metric_handle_t,
-            pErrorStringSize: *mut usize,
-            pErrorString: *mut c_char,
+            synchronizedWithHost: ze_bool_t,
+            globalTimestamp: *mut u64,
+            metricTimestamp: *mut u64,
         ) -> ze_result_t {
-            H::handle(zetMetricGroupAddMetricExp {
+            H::handle(zetMetricGroupGetGlobalTimestampsExp {
                 hMetricGroup,
-                hMetric,
-                pErrorStringSize,
-                pErrorString,
+                synchronizedWithHost,
+                globalTimestamp,
+                metricTimestamp,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_group_add_metric_exp_params_t {
+        zet_metric_group_get_global_timestamps_exp_params_t {
             phMetricGroup: &raw mut (*call).hMetricGroup,
-            phMetric: &raw mut (*call).hMetric,
-            ppErrorStringSize: &raw mut (*call).pErrorStringSize,
-            ppErrorString: &raw mut (*call).pErrorString,
+            psynchronizedWithHost: &raw mut (*call).synchronizedWithHost,
+            pglobalTimestamp: &raw mut (*call).globalTimestamp,
+            pmetricTimestamp: &raw mut (*call).metricTimestamp,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hMetricGroup: *params.phMetricGroup,
-            hMetric: *params.phMetric,
-            pErrorStringSize: *params.ppErrorStringSize,
-            pErrorString: *params.ppErrorString,
+            synchronizedWithHost: *params.psynchronizedWithHost,
+            globalTimestamp: *params.pglobalTimestamp,
+            metricTimestamp: *params.pmetricTimestamp,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hMetricGroup, self.hMetric, self.pErrorStringSize, self.pErrorString)
+        next(
+            self.hMetricGroup,
+            self.synchronizedWithHost,
+            self.globalTimestamp,
+            self.metricTimestamp,
+        )
     }
 }
 
-/// Traces a call to `zetMetricGroupAddMetricExp`.
+/// Traces a call to `zetMetricGroupGetGlobalTimestampsExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricGroupAddMetricExp_Tracing(
+pub unsafe extern "C-unwind" fn zetMetricGroupGetGlobalTimestampsExp_Tracing(
     hMetricGroup: zet_metric_group_handle_t,
-    hMetric: zet_metric_handle_t,
-    pErrorStringSize: *mut usize,
-    pErrorString: *mut c_char,
+    synchronizedWithHost: ze_bool_t,
+    globalTimestamp: *mut u64,
+    metricTimestamp: *mut u64,
 ) -> ze_result_t {
     rt::route::<
-        zetMetricGroupAddMetricExp,
-    >()(hMetricGroup, hMetric, pErrorStringSize, pErrorString)
+        zetMetricGroupGetGlobalTimestampsExp,
+    >()(hMetricGroup, synchronizedWithHost, globalTimestamp, metricTimestamp)
+}
+
+/// A pointer to `zetMetricGroupGetProperties`.
+pub type zet_pfnMetricGroupGetProperties_t = unsafe extern "C-unwind" fn(
+    hMetricGroup: zet_metric_group_handle_t,
+    pProperties: *mut zet_metric_group_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricGroupGetProperties`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_metric_group_get_properties_params_t {
+    pub phMetricGroup: *mut zet_metric_group_handle_t,
+    pub ppProperties: *mut *mut zet_metric_group_properties_t,
+}
+
+/// A prologue or epilogue of `zetMetricGroupGetProperties`.
+pub type zet_pfnMetricGroupGetPropertiesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_group_get_properties_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricGroupGetProperties`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricGroupGetProperties {
+    /// In.
+    pub hMetricGroup: zet_metric_group_handle_t,
+    /// In and out.
+    pub pProperties: *mut zet_metric_group_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricGroupGetProperties {
+    type Pointer = zet_pfnMetricGroupGetProperties_t;
+    type Params = zet_metric_group_get_properties_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricGroupGetProperties";
+    const INDEX: usize = Position::zetMetricGroupGetProperties as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricGroupGetPropertiesRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricGroupProcAddrTable", 1),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupGetProperties>>(
+            hMetricGroup: zet_metric_group_handle_t,
+            pProperties: *mut zet_metric_group_properties_t,
+        ) -> ze_result_t {
+            H::handle(zetMetricGroupGetProperties {
+                hMetricGroup,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_group_get_properties_params_t {
+            phMetricGroup: &raw mut (*call).hMetricGroup,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hMetricGroup: *params.phMetricGroup,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hMetricGroup, self.pProperties)
+    }
+}
+
+/// Traces a call to `zetMetricGroupGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricGroupGetProperties_Tracing(
+    hMetricGroup: zet_metric_group_handle_t,
+    pProperties: *mut zet_metric_group_properties_t,
+) -> ze_result_t {
+    rt::route::<zetMetricGroupGetProperties>()(hMetricGroup, pProperties)
 }
 
 /// A pointer to `zetMetricGroupRemoveMetricExp`.
@@ -1467,178 +1639,6 @@ pub unsafe extern "C-unwind" fn zetMetricGroupRemoveMetricExp_Tracing(
     hMetric: zet_metric_handle_t,
 ) -> ze_result_t {
     rt::route::<zetMetricGroupRemoveMetricExp>()(hMetricGroup, hMetric)
-}
-
-/// A pointer to `zetMetricGroupCloseExp`.
-pub type zet_pfnMetricGroupCloseExp_t = unsafe extern "C-unwind" fn(
-    hMetricGroup: zet_metric_group_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricGroupCloseExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_group_close_exp_params_t {
-    pub phMetricGroup: *mut zet_metric_group_handle_t,
-}
-
-/// A prologue or epilogue of `zetMetricGroupCloseExp`.
-pub type zet_pfnMetricGroupCloseExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_group_close_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricGroupCloseExp`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricGroupCloseExp {
-    /// In.
-    pub hMetricGroup: zet_metric_group_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricGroupCloseExp {
-    type Pointer = zet_pfnMetricGroupCloseExp_t;
-    type Params = zet_metric_group_close_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricGroupCloseExp";
-    const INDEX: usize = Position::zetMetricGroupCloseExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricGroupCloseExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 7)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupCloseExp>>(
-            hMetricGroup: zet_metric_group_handle_t,
-        ) -> ze_result_t {
-            H::handle(zetMetricGroupCloseExp {
-                hMetricGroup,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_group_close_exp_params_t {
-            phMetricGroup: &raw mut (*call).hMetricGroup,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hMetricGroup: *params.phMetricGroup,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hMetricGroup)
-    }
-}
-
-/// Traces a call to `zetMetricGroupCloseExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricGroupCloseExp_Tracing(
-    hMetricGroup: zet_metric_group_handle_t,
-) -> ze_result_t {
-    rt::route::<zetMetricGroupCloseExp>()(hMetricGroup)
-}
-
-/// A pointer to `zetMetricGroupDestroyExp`.
-pub type zet_pfnMetricGroupDestroyExp_t = unsafe extern "C-unwind" fn(
-    hMetricGroup: zet_metric_group_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricGroupDestroyExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_group_destroy_exp_params_t {
-    pub phMetricGroup: *mut zet_metric_group_handle_t,
-}
-
-/// A prologue or epilogue of `zetMetricGroupDestroyExp`.
-pub type zet_pfnMetricGroupDestroyExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_group_destroy_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricGroupDestroyExp`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricGroupDestroyExp {
-    /// In.
-    pub hMetricGroup: zet_metric_group_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricGroupDestroyExp {
-    type Pointer = zet_pfnMetricGroupDestroyExp_t;
-    type Params = zet_metric_group_destroy_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricGroupDestroyExp";
-    const INDEX: usize = Position::zetMetricGroupDestroyExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricGroupDestroyExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricGroupExpProcAddrTable", 8)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupDestroyExp>>(
-            hMetricGroup: zet_metric_group_handle_t,
-        ) -> ze_result_t {
-            H::handle(zetMetricGroupDestroyExp {
-                hMetricGroup,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_group_destroy_exp_params_t {
-            phMetricGroup: &raw mut (*call).hMetricGroup,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hMetricGroup: *params.phMetricGroup,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hMetricGroup)
-    }
-}
-
-/// Traces a call to `zetMetricGroupDestroyExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricGroupDestroyExp_Tracing(
-    hMetricGroup: zet_metric_group_handle_t,
-) -> ze_result_t {
-    rt::route::<zetMetricGroupDestroyExp>()(hMetricGroup)
 }
 
 /// Function pointers, in the order of the ABI.

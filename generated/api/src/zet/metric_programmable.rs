@@ -55,6 +55,34 @@ impl Default for zet_metric_programmable_exp_properties_t {
 }
 
 /// Since 1.9.
+/// Announced by [`ZET_STRUCTURE_TYPE_METRIC_PROGRAMMABLE_PARAM_INFO_EXP`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zet_metric_programmable_param_info_exp_t {
+    /// In.
+    pub stype: zet_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub r#type: zet_metric_programmable_param_type_exp_t,
+    /// Out.
+    pub name: [c_char; 128],
+    /// Out.
+    pub valueInfoType: zet_value_info_type_exp_t,
+    /// Out.
+    pub defaultValue: zet_value_t,
+    /// Out.
+    pub valueInfoCount: u32,
+}
+
+impl Default for zet_metric_programmable_param_info_exp_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.9.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct zet_metric_programmable_param_type_exp_t(pub u32);
@@ -85,27 +113,14 @@ pub const ZET_METRIC_PROGRAMMABLE_PARAM_TYPE_EXP_FORCE_UINT32: zet_metric_progra
 );
 
 /// Since 1.9.
-/// Announced by [`ZET_STRUCTURE_TYPE_METRIC_PROGRAMMABLE_PARAM_INFO_EXP`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zet_metric_programmable_param_info_exp_t {
+pub struct zet_metric_programmable_param_value_exp_t {
     /// In.
-    pub stype: zet_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub r#type: zet_metric_programmable_param_type_exp_t,
-    /// Out.
-    pub name: [c_char; 128],
-    /// Out.
-    pub valueInfoType: zet_value_info_type_exp_t,
-    /// Out.
-    pub defaultValue: zet_value_t,
-    /// Out.
-    pub valueInfoCount: u32,
+    pub value: zet_value_t,
 }
 
-impl Default for zet_metric_programmable_param_info_exp_t {
+impl Default for zet_metric_programmable_param_value_exp_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -128,21 +143,6 @@ pub struct zet_metric_programmable_param_value_info_exp_t {
 }
 
 impl Default for zet_metric_programmable_param_value_info_exp_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.9.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zet_metric_programmable_param_value_exp_t {
-    /// In.
-    pub value: zet_value_t,
-}
-
-impl Default for zet_metric_programmable_param_value_exp_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -251,105 +251,6 @@ pub unsafe extern "C-unwind" fn zetMetricProgrammableGetExp_Tracing(
     phMetricProgrammables: *mut zet_metric_programmable_exp_handle_t,
 ) -> ze_result_t {
     rt::route::<zetMetricProgrammableGetExp>()(hDevice, pCount, phMetricProgrammables)
-}
-
-/// A pointer to `zetMetricProgrammableGetPropertiesExp`.
-pub type zet_pfnMetricProgrammableGetPropertiesExp_t = unsafe extern "C-unwind" fn(
-    hMetricProgrammable: zet_metric_programmable_exp_handle_t,
-    pProperties: *mut zet_metric_programmable_exp_properties_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricProgrammableGetPropertiesExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_programmable_get_properties_exp_params_t {
-    pub phMetricProgrammable: *mut zet_metric_programmable_exp_handle_t,
-    pub ppProperties: *mut *mut zet_metric_programmable_exp_properties_t,
-}
-
-/// A prologue or epilogue of `zetMetricProgrammableGetPropertiesExp`.
-pub type zet_pfnMetricProgrammableGetPropertiesExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_programmable_get_properties_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricProgrammableGetPropertiesExp`. Since 1.9.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricProgrammableGetPropertiesExp {
-    /// In.
-    pub hMetricProgrammable: zet_metric_programmable_exp_handle_t,
-    /// In and out.
-    pub pProperties: *mut zet_metric_programmable_exp_properties_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricProgrammableGetPropertiesExp {
-    type Pointer = zet_pfnMetricProgrammableGetPropertiesExp_t;
-    type Params = zet_metric_programmable_get_properties_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricProgrammableGetPropertiesExp";
-    const INDEX: usize = Position::zetMetricProgrammableGetPropertiesExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricProgrammableGetPropertiesExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricProgrammableExpProcAddrTable", 1)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zetMetricProgrammableGetPropertiesExp>,
-        >(
-            hMetricProgrammable: zet_metric_programmable_exp_handle_t,
-            pProperties: *mut zet_metric_programmable_exp_properties_t,
-        ) -> ze_result_t {
-            H::handle(zetMetricProgrammableGetPropertiesExp {
-                hMetricProgrammable,
-                pProperties,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_programmable_get_properties_exp_params_t {
-            phMetricProgrammable: &raw mut (*call).hMetricProgrammable,
-            ppProperties: &raw mut (*call).pProperties,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hMetricProgrammable: *params.phMetricProgrammable,
-            pProperties: *params.ppProperties,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hMetricProgrammable, self.pProperties)
-    }
-}
-
-/// Traces a call to `zetMetricProgrammableGetPropertiesExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricProgrammableGetPropertiesExp_Tracing(
-    hMetricProgrammable: zet_metric_programmable_exp_handle_t,
-    pProperties: *mut zet_metric_programmable_exp_properties_t,
-) -> ze_result_t {
-    rt::route::<
-        zetMetricProgrammableGetPropertiesExp,
-    >()(hMetricProgrammable, pProperties)
 }
 
 /// A pointer to `zetMetricProgrammableGetParamInfoExp`.
@@ -580,6 +481,105 @@ pub unsafe extern "C-unwind" fn zetMetricProgrammableGetParamValueInfoExp_Tracin
     rt::route::<
         zetMetricProgrammableGetParamValueInfoExp,
     >()(hMetricProgrammable, parameterOrdinal, pValueInfoCount, pValueInfo)
+}
+
+/// A pointer to `zetMetricProgrammableGetPropertiesExp`.
+pub type zet_pfnMetricProgrammableGetPropertiesExp_t = unsafe extern "C-unwind" fn(
+    hMetricProgrammable: zet_metric_programmable_exp_handle_t,
+    pProperties: *mut zet_metric_programmable_exp_properties_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricProgrammableGetPropertiesExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_metric_programmable_get_properties_exp_params_t {
+    pub phMetricProgrammable: *mut zet_metric_programmable_exp_handle_t,
+    pub ppProperties: *mut *mut zet_metric_programmable_exp_properties_t,
+}
+
+/// A prologue or epilogue of `zetMetricProgrammableGetPropertiesExp`.
+pub type zet_pfnMetricProgrammableGetPropertiesExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_programmable_get_properties_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricProgrammableGetPropertiesExp`. Since 1.9.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricProgrammableGetPropertiesExp {
+    /// In.
+    pub hMetricProgrammable: zet_metric_programmable_exp_handle_t,
+    /// In and out.
+    pub pProperties: *mut zet_metric_programmable_exp_properties_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricProgrammableGetPropertiesExp {
+    type Pointer = zet_pfnMetricProgrammableGetPropertiesExp_t;
+    type Params = zet_metric_programmable_get_properties_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricProgrammableGetPropertiesExp";
+    const INDEX: usize = Position::zetMetricProgrammableGetPropertiesExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricProgrammableGetPropertiesExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricProgrammableExpProcAddrTable", 1)
+            .since(1, 9)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zetMetricProgrammableGetPropertiesExp>,
+        >(
+            hMetricProgrammable: zet_metric_programmable_exp_handle_t,
+            pProperties: *mut zet_metric_programmable_exp_properties_t,
+        ) -> ze_result_t {
+            H::handle(zetMetricProgrammableGetPropertiesExp {
+                hMetricProgrammable,
+                pProperties,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_programmable_get_properties_exp_params_t {
+            phMetricProgrammable: &raw mut (*call).hMetricProgrammable,
+            ppProperties: &raw mut (*call).pProperties,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hMetricProgrammable: *params.phMetricProgrammable,
+            pProperties: *params.ppProperties,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hMetricProgrammable, self.pProperties)
+    }
+}
+
+/// Traces a call to `zetMetricProgrammableGetPropertiesExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricProgrammableGetPropertiesExp_Tracing(
+    hMetricProgrammable: zet_metric_programmable_exp_handle_t,
+    pProperties: *mut zet_metric_programmable_exp_properties_t,
+) -> ze_result_t {
+    rt::route::<
+        zetMetricProgrammableGetPropertiesExp,
+    >()(hMetricProgrammable, pProperties)
 }
 
 /// Function pointers, in the order of the ABI.

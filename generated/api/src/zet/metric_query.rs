@@ -206,90 +206,6 @@ pub unsafe extern "C-unwind" fn zetMetricQueryDestroy_Tracing(
     rt::route::<zetMetricQueryDestroy>()(hMetricQuery)
 }
 
-/// A pointer to `zetMetricQueryReset`.
-pub type zet_pfnMetricQueryReset_t = unsafe extern "C-unwind" fn(
-    hMetricQuery: zet_metric_query_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricQueryReset`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_query_reset_params_t {
-    pub phMetricQuery: *mut zet_metric_query_handle_t,
-}
-
-/// A prologue or epilogue of `zetMetricQueryReset`.
-pub type zet_pfnMetricQueryResetCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_query_reset_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricQueryReset`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricQueryReset {
-    /// In.
-    pub hMetricQuery: zet_metric_query_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricQueryReset {
-    type Pointer = zet_pfnMetricQueryReset_t;
-    type Params = zet_metric_query_reset_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricQueryReset";
-    const INDEX: usize = Position::zetMetricQueryReset as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricQueryResetRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricQueryProcAddrTable", 2),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricQueryReset>>(
-            hMetricQuery: zet_metric_query_handle_t,
-        ) -> ze_result_t {
-            H::handle(zetMetricQueryReset {
-                hMetricQuery,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_query_reset_params_t {
-            phMetricQuery: &raw mut (*call).hMetricQuery,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hMetricQuery: *params.phMetricQuery,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hMetricQuery)
-    }
-}
-
-/// Traces a call to `zetMetricQueryReset`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricQueryReset_Tracing(
-    hMetricQuery: zet_metric_query_handle_t,
-) -> ze_result_t {
-    rt::route::<zetMetricQueryReset>()(hMetricQuery)
-}
-
 /// A pointer to `zetMetricQueryGetData`.
 pub type zet_pfnMetricQueryGetData_t = unsafe extern "C-unwind" fn(
     hMetricQuery: zet_metric_query_handle_t,
@@ -390,6 +306,90 @@ pub unsafe extern "C-unwind" fn zetMetricQueryGetData_Tracing(
     pRawData: *mut u8,
 ) -> ze_result_t {
     rt::route::<zetMetricQueryGetData>()(hMetricQuery, pRawDataSize, pRawData)
+}
+
+/// A pointer to `zetMetricQueryReset`.
+pub type zet_pfnMetricQueryReset_t = unsafe extern "C-unwind" fn(
+    hMetricQuery: zet_metric_query_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricQueryReset`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_metric_query_reset_params_t {
+    pub phMetricQuery: *mut zet_metric_query_handle_t,
+}
+
+/// A prologue or epilogue of `zetMetricQueryReset`.
+pub type zet_pfnMetricQueryResetCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_query_reset_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricQueryReset`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricQueryReset {
+    /// In.
+    pub hMetricQuery: zet_metric_query_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricQueryReset {
+    type Pointer = zet_pfnMetricQueryReset_t;
+    type Params = zet_metric_query_reset_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricQueryReset";
+    const INDEX: usize = Position::zetMetricQueryReset as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricQueryResetRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricQueryProcAddrTable", 2),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricQueryReset>>(
+            hMetricQuery: zet_metric_query_handle_t,
+        ) -> ze_result_t {
+            H::handle(zetMetricQueryReset {
+                hMetricQuery,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_query_reset_params_t {
+            phMetricQuery: &raw mut (*call).hMetricQuery,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hMetricQuery: *params.phMetricQuery,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hMetricQuery)
+    }
+}
+
+/// Traces a call to `zetMetricQueryReset`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricQueryReset_Tracing(
+    hMetricQuery: zet_metric_query_handle_t,
+) -> ze_result_t {
+    rt::route::<zetMetricQueryReset>()(hMetricQuery)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -3,6 +3,28 @@
 use super::*;
 
 /// Since 1.0.
+/// Announced by [`ZET_STRUCTURE_TYPE_METRIC_QUERY_POOL_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zet_metric_query_pool_desc_t {
+    /// In.
+    pub stype: zet_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub r#type: zet_metric_query_pool_type_t,
+    /// In.
+    pub count: u32,
+}
+
+impl Default for zet_metric_query_pool_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct zet_metric_query_pool_handle_t(pub *mut c_void);
@@ -34,28 +56,6 @@ pub const ZET_METRIC_QUERY_POOL_TYPE_EXECUTION: zet_metric_query_pool_type_t = z
 pub const ZET_METRIC_QUERY_POOL_TYPE_FORCE_UINT32: zet_metric_query_pool_type_t = zet_metric_query_pool_type_t(
     0x7fffffff,
 );
-
-/// Since 1.0.
-/// Announced by [`ZET_STRUCTURE_TYPE_METRIC_QUERY_POOL_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zet_metric_query_pool_desc_t {
-    /// In.
-    pub stype: zet_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub r#type: zet_metric_query_pool_type_t,
-    /// In.
-    pub count: u32,
-}
-
-impl Default for zet_metric_query_pool_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
 
 /// A pointer to `zetMetricQueryPoolCreate`.
 pub type zet_pfnMetricQueryPoolCreate_t = unsafe extern "C-unwind" fn(

@@ -3,24 +3,6 @@
 use super::*;
 
 /// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct zet_metric_streamer_handle_t(pub *mut c_void);
-
-impl zet_metric_streamer_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for zet_metric_streamer_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for zet_metric_streamer_handle_t {}
-
-/// Since 1.0.
 /// Announced by [`ZET_STRUCTURE_TYPE_METRIC_STREAMER_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +22,108 @@ impl Default for zet_metric_streamer_desc_t {
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct zet_metric_streamer_handle_t(pub *mut c_void);
+
+impl zet_metric_streamer_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for zet_metric_streamer_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for zet_metric_streamer_handle_t {}
+
+/// A pointer to `zetMetricStreamerClose`.
+pub type zet_pfnMetricStreamerClose_t = unsafe extern "C-unwind" fn(
+    hMetricStreamer: zet_metric_streamer_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricStreamerClose`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_metric_streamer_close_params_t {
+    pub phMetricStreamer: *mut zet_metric_streamer_handle_t,
+}
+
+/// A prologue or epilogue of `zetMetricStreamerClose`.
+pub type zet_pfnMetricStreamerCloseCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_streamer_close_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricStreamerClose`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricStreamerClose {
+    /// In, released by the call.
+    pub hMetricStreamer: zet_metric_streamer_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricStreamerClose {
+    type Pointer = zet_pfnMetricStreamerClose_t;
+    type Params = zet_metric_streamer_close_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricStreamerClose";
+    const INDEX: usize = Position::zetMetricStreamerClose as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricStreamerCloseRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricStreamerProcAddrTable", 1),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricStreamerClose>>(
+            hMetricStreamer: zet_metric_streamer_handle_t,
+        ) -> ze_result_t {
+            H::handle(zetMetricStreamerClose {
+                hMetricStreamer,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_streamer_close_params_t {
+            phMetricStreamer: &raw mut (*call).hMetricStreamer,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hMetricStreamer: *params.phMetricStreamer,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hMetricStreamer)
+    }
+}
+
+/// Traces a call to `zetMetricStreamerClose`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricStreamerClose_Tracing(
+    hMetricStreamer: zet_metric_streamer_handle_t,
+) -> ze_result_t {
+    rt::route::<zetMetricStreamerClose>()(hMetricStreamer)
 }
 
 /// A pointer to `zetMetricStreamerOpen`.
@@ -178,90 +262,6 @@ pub unsafe extern "C-unwind" fn zetMetricStreamerOpen_Tracing(
     rt::route::<
         zetMetricStreamerOpen,
     >()(hContext, hDevice, hMetricGroup, desc, hNotificationEvent, phMetricStreamer)
-}
-
-/// A pointer to `zetMetricStreamerClose`.
-pub type zet_pfnMetricStreamerClose_t = unsafe extern "C-unwind" fn(
-    hMetricStreamer: zet_metric_streamer_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricStreamerClose`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_streamer_close_params_t {
-    pub phMetricStreamer: *mut zet_metric_streamer_handle_t,
-}
-
-/// A prologue or epilogue of `zetMetricStreamerClose`.
-pub type zet_pfnMetricStreamerCloseCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_streamer_close_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricStreamerClose`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricStreamerClose {
-    /// In, released by the call.
-    pub hMetricStreamer: zet_metric_streamer_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricStreamerClose {
-    type Pointer = zet_pfnMetricStreamerClose_t;
-    type Params = zet_metric_streamer_close_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricStreamerClose";
-    const INDEX: usize = Position::zetMetricStreamerClose as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricStreamerCloseRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricStreamerProcAddrTable", 1),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricStreamerClose>>(
-            hMetricStreamer: zet_metric_streamer_handle_t,
-        ) -> ze_result_t {
-            H::handle(zetMetricStreamerClose {
-                hMetricStreamer,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_streamer_close_params_t {
-            phMetricStreamer: &raw mut (*call).hMetricStreamer,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hMetricStreamer: *params.phMetricStreamer,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hMetricStreamer)
-    }
-}
-
-/// Traces a call to `zetMetricStreamerClose`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricStreamerClose_Tracing(
-    hMetricStreamer: zet_metric_streamer_handle_t,
-) -> ze_result_t {
-    rt::route::<zetMetricStreamerClose>()(hMetricStreamer)
 }
 
 /// A pointer to `zetMetricStreamerReadData`.

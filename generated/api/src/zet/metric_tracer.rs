@@ -3,24 +3,6 @@
 use super::*;
 
 /// Since 1.10.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct zet_metric_tracer_exp_handle_t(pub *mut c_void);
-
-impl zet_metric_tracer_exp_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for zet_metric_tracer_exp_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for zet_metric_tracer_exp_handle_t {}
-
-/// Since 1.10.
 /// Announced by [`ZET_STRUCTURE_TYPE_METRIC_TRACER_EXP_DESC`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +21,24 @@ impl Default for zet_metric_tracer_exp_desc_t {
         unsafe { ::core::mem::zeroed() }
     }
 }
+
+/// Since 1.10.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct zet_metric_tracer_exp_handle_t(pub *mut c_void);
+
+impl zet_metric_tracer_exp_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for zet_metric_tracer_exp_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for zet_metric_tracer_exp_handle_t {}
 
 /// A pointer to `zetMetricTracerCreateExp`.
 pub type zet_pfnMetricTracerCreateExp_t = unsafe extern "C-unwind" fn(
@@ -196,386 +196,6 @@ pub unsafe extern "C-unwind" fn zetMetricTracerCreateExp_Tracing(
         hNotificationEvent,
         phMetricTracer,
     )
-}
-
-/// A pointer to `zetMetricTracerDestroyExp`.
-pub type zet_pfnMetricTracerDestroyExp_t = unsafe extern "C-unwind" fn(
-    hMetricTracer: zet_metric_tracer_exp_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricTracerDestroyExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_tracer_destroy_exp_params_t {
-    pub phMetricTracer: *mut zet_metric_tracer_exp_handle_t,
-}
-
-/// A prologue or epilogue of `zetMetricTracerDestroyExp`.
-pub type zet_pfnMetricTracerDestroyExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_tracer_destroy_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricTracerDestroyExp`. Since 1.10.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricTracerDestroyExp {
-    /// In.
-    pub hMetricTracer: zet_metric_tracer_exp_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricTracerDestroyExp {
-    type Pointer = zet_pfnMetricTracerDestroyExp_t;
-    type Params = zet_metric_tracer_destroy_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricTracerDestroyExp";
-    const INDEX: usize = Position::zetMetricTracerDestroyExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricTracerDestroyExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricTracerExpProcAddrTable", 1)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricTracerDestroyExp>>(
-            hMetricTracer: zet_metric_tracer_exp_handle_t,
-        ) -> ze_result_t {
-            H::handle(zetMetricTracerDestroyExp {
-                hMetricTracer,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_tracer_destroy_exp_params_t {
-            phMetricTracer: &raw mut (*call).hMetricTracer,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hMetricTracer: *params.phMetricTracer,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hMetricTracer)
-    }
-}
-
-/// Traces a call to `zetMetricTracerDestroyExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricTracerDestroyExp_Tracing(
-    hMetricTracer: zet_metric_tracer_exp_handle_t,
-) -> ze_result_t {
-    rt::route::<zetMetricTracerDestroyExp>()(hMetricTracer)
-}
-
-/// A pointer to `zetMetricTracerEnableExp`.
-pub type zet_pfnMetricTracerEnableExp_t = unsafe extern "C-unwind" fn(
-    hMetricTracer: zet_metric_tracer_exp_handle_t,
-    synchronous: ze_bool_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricTracerEnableExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_tracer_enable_exp_params_t {
-    pub phMetricTracer: *mut zet_metric_tracer_exp_handle_t,
-    pub psynchronous: *mut ze_bool_t,
-}
-
-/// A prologue or epilogue of `zetMetricTracerEnableExp`.
-pub type zet_pfnMetricTracerEnableExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_tracer_enable_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricTracerEnableExp`. Since 1.10.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricTracerEnableExp {
-    /// In.
-    pub hMetricTracer: zet_metric_tracer_exp_handle_t,
-    /// In.
-    pub synchronous: ze_bool_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricTracerEnableExp {
-    type Pointer = zet_pfnMetricTracerEnableExp_t;
-    type Params = zet_metric_tracer_enable_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricTracerEnableExp";
-    const INDEX: usize = Position::zetMetricTracerEnableExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricTracerEnableExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricTracerExpProcAddrTable", 2)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricTracerEnableExp>>(
-            hMetricTracer: zet_metric_tracer_exp_handle_t,
-            synchronous: ze_bool_t,
-        ) -> ze_result_t {
-            H::handle(zetMetricTracerEnableExp {
-                hMetricTracer,
-                synchronous,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_tracer_enable_exp_params_t {
-            phMetricTracer: &raw mut (*call).hMetricTracer,
-            psynchronous: &raw mut (*call).synchronous,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hMetricTracer: *params.phMetricTracer,
-            synchronous: *params.psynchronous,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hMetricTracer, self.synchronous)
-    }
-}
-
-/// Traces a call to `zetMetricTracerEnableExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricTracerEnableExp_Tracing(
-    hMetricTracer: zet_metric_tracer_exp_handle_t,
-    synchronous: ze_bool_t,
-) -> ze_result_t {
-    rt::route::<zetMetricTracerEnableExp>()(hMetricTracer, synchronous)
-}
-
-/// A pointer to `zetMetricTracerDisableExp`.
-pub type zet_pfnMetricTracerDisableExp_t = unsafe extern "C-unwind" fn(
-    hMetricTracer: zet_metric_tracer_exp_handle_t,
-    synchronous: ze_bool_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricTracerDisableExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_tracer_disable_exp_params_t {
-    pub phMetricTracer: *mut zet_metric_tracer_exp_handle_t,
-    pub psynchronous: *mut ze_bool_t,
-}
-
-/// A prologue or epilogue of `zetMetricTracerDisableExp`.
-pub type zet_pfnMetricTracerDisableExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_tracer_disable_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricTracerDisableExp`. Since 1.10.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricTracerDisableExp {
-    /// In.
-    pub hMetricTracer: zet_metric_tracer_exp_handle_t,
-    /// In.
-    pub synchronous: ze_bool_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricTracerDisableExp {
-    type Pointer = zet_pfnMetricTracerDisableExp_t;
-    type Params = zet_metric_tracer_disable_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricTracerDisableExp";
-    const INDEX: usize = Position::zetMetricTracerDisableExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricTracerDisableExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricTracerExpProcAddrTable", 3)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricTracerDisableExp>>(
-            hMetricTracer: zet_metric_tracer_exp_handle_t,
-            synchronous: ze_bool_t,
-        ) -> ze_result_t {
-            H::handle(zetMetricTracerDisableExp {
-                hMetricTracer,
-                synchronous,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_tracer_disable_exp_params_t {
-            phMetricTracer: &raw mut (*call).hMetricTracer,
-            psynchronous: &raw mut (*call).synchronous,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hMetricTracer: *params.phMetricTracer,
-            synchronous: *params.psynchronous,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hMetricTracer, self.synchronous)
-    }
-}
-
-/// Traces a call to `zetMetricTracerDisableExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricTracerDisableExp_Tracing(
-    hMetricTracer: zet_metric_tracer_exp_handle_t,
-    synchronous: ze_bool_t,
-) -> ze_result_t {
-    rt::route::<zetMetricTracerDisableExp>()(hMetricTracer, synchronous)
-}
-
-/// A pointer to `zetMetricTracerReadDataExp`.
-pub type zet_pfnMetricTracerReadDataExp_t = unsafe extern "C-unwind" fn(
-    hMetricTracer: zet_metric_tracer_exp_handle_t,
-    pRawDataSize: *mut usize,
-    pRawData: *mut u8,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zetMetricTracerReadDataExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zet_metric_tracer_read_data_exp_params_t {
-    pub phMetricTracer: *mut zet_metric_tracer_exp_handle_t,
-    pub ppRawDataSize: *mut *mut usize,
-    pub ppRawData: *mut *mut u8,
-}
-
-/// A prologue or epilogue of `zetMetricTracerReadDataExp`.
-pub type zet_pfnMetricTracerReadDataExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_metric_tracer_read_data_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zetMetricTracerReadDataExp`. Since 1.10.
-#[derive(Clone, Copy, Debug)]
-pub struct zetMetricTracerReadDataExp {
-    /// In.
-    pub hMetricTracer: zet_metric_tracer_exp_handle_t,
-    /// In and out.
-    pub pRawDataSize: *mut usize,
-    /// In and out, optional, `*pRawDataSize` elements.
-    pub pRawData: *mut u8,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetMetricTracerReadDataExp {
-    type Pointer = zet_pfnMetricTracerReadDataExp_t;
-    type Params = zet_metric_tracer_read_data_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetMetricTracerReadDataExp";
-    const INDEX: usize = Position::zetMetricTracerReadDataExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetMetricTracerReadDataExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetMetricTracerExpProcAddrTable", 4)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    );
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricTracerReadDataExp>>(
-            hMetricTracer: zet_metric_tracer_exp_handle_t,
-            pRawDataSize: *mut usize,
-            pRawData: *mut u8,
-        ) -> ze_result_t {
-            H::handle(zetMetricTracerReadDataExp {
-                hMetricTracer,
-                pRawDataSize,
-                pRawData,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_metric_tracer_read_data_exp_params_t {
-            phMetricTracer: &raw mut (*call).hMetricTracer,
-            ppRawDataSize: &raw mut (*call).pRawDataSize,
-            ppRawData: &raw mut (*call).pRawData,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hMetricTracer: *params.phMetricTracer,
-            pRawDataSize: *params.ppRawDataSize,
-            pRawData: *params.ppRawData,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hMetricTracer, self.pRawDataSize, self.pRawData)
-    }
-}
-
-/// Traces a call to `zetMetricTracerReadDataExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetMetricTracerReadDataExp_Tracing(
-    hMetricTracer: zet_metric_tracer_exp_handle_t,
-    pRawDataSize: *mut usize,
-    pRawData: *mut u8,
-) -> ze_result_t {
-    rt::route::<zetMetricTracerReadDataExp>()(hMetricTracer, pRawDataSize, pRawData)
 }
 
 /// A pointer to `zetMetricTracerDecodeExp`.
@@ -756,6 +376,386 @@ pub unsafe extern "C-unwind" fn zetMetricTracerDecodeExp_Tracing(
         pMetricEntriesCount,
         pMetricEntries,
     )
+}
+
+/// A pointer to `zetMetricTracerDestroyExp`.
+pub type zet_pfnMetricTracerDestroyExp_t = unsafe extern "C-unwind" fn(
+    hMetricTracer: zet_metric_tracer_exp_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricTracerDestroyExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_metric_tracer_destroy_exp_params_t {
+    pub phMetricTracer: *mut zet_metric_tracer_exp_handle_t,
+}
+
+/// A prologue or epilogue of `zetMetricTracerDestroyExp`.
+pub type zet_pfnMetricTracerDestroyExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_tracer_destroy_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricTracerDestroyExp`. Since 1.10.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricTracerDestroyExp {
+    /// In.
+    pub hMetricTracer: zet_metric_tracer_exp_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricTracerDestroyExp {
+    type Pointer = zet_pfnMetricTracerDestroyExp_t;
+    type Params = zet_metric_tracer_destroy_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricTracerDestroyExp";
+    const INDEX: usize = Position::zetMetricTracerDestroyExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricTracerDestroyExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricTracerExpProcAddrTable", 1)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricTracerDestroyExp>>(
+            hMetricTracer: zet_metric_tracer_exp_handle_t,
+        ) -> ze_result_t {
+            H::handle(zetMetricTracerDestroyExp {
+                hMetricTracer,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_tracer_destroy_exp_params_t {
+            phMetricTracer: &raw mut (*call).hMetricTracer,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hMetricTracer: *params.phMetricTracer,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hMetricTracer)
+    }
+}
+
+/// Traces a call to `zetMetricTracerDestroyExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricTracerDestroyExp_Tracing(
+    hMetricTracer: zet_metric_tracer_exp_handle_t,
+) -> ze_result_t {
+    rt::route::<zetMetricTracerDestroyExp>()(hMetricTracer)
+}
+
+/// A pointer to `zetMetricTracerDisableExp`.
+pub type zet_pfnMetricTracerDisableExp_t = unsafe extern "C-unwind" fn(
+    hMetricTracer: zet_metric_tracer_exp_handle_t,
+    synchronous: ze_bool_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricTracerDisableExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_metric_tracer_disable_exp_params_t {
+    pub phMetricTracer: *mut zet_metric_tracer_exp_handle_t,
+    pub psynchronous: *mut ze_bool_t,
+}
+
+/// A prologue or epilogue of `zetMetricTracerDisableExp`.
+pub type zet_pfnMetricTracerDisableExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_tracer_disable_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricTracerDisableExp`. Since 1.10.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricTracerDisableExp {
+    /// In.
+    pub hMetricTracer: zet_metric_tracer_exp_handle_t,
+    /// In.
+    pub synchronous: ze_bool_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricTracerDisableExp {
+    type Pointer = zet_pfnMetricTracerDisableExp_t;
+    type Params = zet_metric_tracer_disable_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricTracerDisableExp";
+    const INDEX: usize = Position::zetMetricTracerDisableExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricTracerDisableExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricTracerExpProcAddrTable", 3)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricTracerDisableExp>>(
+            hMetricTracer: zet_metric_tracer_exp_handle_t,
+            synchronous: ze_bool_t,
+        ) -> ze_result_t {
+            H::handle(zetMetricTracerDisableExp {
+                hMetricTracer,
+                synchronous,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_tracer_disable_exp_params_t {
+            phMetricTracer: &raw mut (*call).hMetricTracer,
+            psynchronous: &raw mut (*call).synchronous,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hMetricTracer: *params.phMetricTracer,
+            synchronous: *params.psynchronous,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hMetricTracer, self.synchronous)
+    }
+}
+
+/// Traces a call to `zetMetricTracerDisableExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricTracerDisableExp_Tracing(
+    hMetricTracer: zet_metric_tracer_exp_handle_t,
+    synchronous: ze_bool_t,
+) -> ze_result_t {
+    rt::route::<zetMetricTracerDisableExp>()(hMetricTracer, synchronous)
+}
+
+/// A pointer to `zetMetricTracerEnableExp`.
+pub type zet_pfnMetricTracerEnableExp_t = unsafe extern "C-unwind" fn(
+    hMetricTracer: zet_metric_tracer_exp_handle_t,
+    synchronous: ze_bool_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricTracerEnableExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_metric_tracer_enable_exp_params_t {
+    pub phMetricTracer: *mut zet_metric_tracer_exp_handle_t,
+    pub psynchronous: *mut ze_bool_t,
+}
+
+/// A prologue or epilogue of `zetMetricTracerEnableExp`.
+pub type zet_pfnMetricTracerEnableExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_tracer_enable_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricTracerEnableExp`. Since 1.10.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricTracerEnableExp {
+    /// In.
+    pub hMetricTracer: zet_metric_tracer_exp_handle_t,
+    /// In.
+    pub synchronous: ze_bool_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricTracerEnableExp {
+    type Pointer = zet_pfnMetricTracerEnableExp_t;
+    type Params = zet_metric_tracer_enable_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricTracerEnableExp";
+    const INDEX: usize = Position::zetMetricTracerEnableExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricTracerEnableExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricTracerExpProcAddrTable", 2)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricTracerEnableExp>>(
+            hMetricTracer: zet_metric_tracer_exp_handle_t,
+            synchronous: ze_bool_t,
+        ) -> ze_result_t {
+            H::handle(zetMetricTracerEnableExp {
+                hMetricTracer,
+                synchronous,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_tracer_enable_exp_params_t {
+            phMetricTracer: &raw mut (*call).hMetricTracer,
+            psynchronous: &raw mut (*call).synchronous,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hMetricTracer: *params.phMetricTracer,
+            synchronous: *params.psynchronous,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hMetricTracer, self.synchronous)
+    }
+}
+
+/// Traces a call to `zetMetricTracerEnableExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricTracerEnableExp_Tracing(
+    hMetricTracer: zet_metric_tracer_exp_handle_t,
+    synchronous: ze_bool_t,
+) -> ze_result_t {
+    rt::route::<zetMetricTracerEnableExp>()(hMetricTracer, synchronous)
+}
+
+/// A pointer to `zetMetricTracerReadDataExp`.
+pub type zet_pfnMetricTracerReadDataExp_t = unsafe extern "C-unwind" fn(
+    hMetricTracer: zet_metric_tracer_exp_handle_t,
+    pRawDataSize: *mut usize,
+    pRawData: *mut u8,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zetMetricTracerReadDataExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zet_metric_tracer_read_data_exp_params_t {
+    pub phMetricTracer: *mut zet_metric_tracer_exp_handle_t,
+    pub ppRawDataSize: *mut *mut usize,
+    pub ppRawData: *mut *mut u8,
+}
+
+/// A prologue or epilogue of `zetMetricTracerReadDataExp`.
+pub type zet_pfnMetricTracerReadDataExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_metric_tracer_read_data_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zetMetricTracerReadDataExp`. Since 1.10.
+#[derive(Clone, Copy, Debug)]
+pub struct zetMetricTracerReadDataExp {
+    /// In.
+    pub hMetricTracer: zet_metric_tracer_exp_handle_t,
+    /// In and out.
+    pub pRawDataSize: *mut usize,
+    /// In and out, optional, `*pRawDataSize` elements.
+    pub pRawData: *mut u8,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zetMetricTracerReadDataExp {
+    type Pointer = zet_pfnMetricTracerReadDataExp_t;
+    type Params = zet_metric_tracer_read_data_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zetMetricTracerReadDataExp";
+    const INDEX: usize = Position::zetMetricTracerReadDataExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZetMetricTracerReadDataExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zetGetMetricTracerExpProcAddrTable", 4)
+            .since(1, 10)
+            .except(const { &[Version::new(1, 11)] }),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricTracerReadDataExp>>(
+            hMetricTracer: zet_metric_tracer_exp_handle_t,
+            pRawDataSize: *mut usize,
+            pRawData: *mut u8,
+        ) -> ze_result_t {
+            H::handle(zetMetricTracerReadDataExp {
+                hMetricTracer,
+                pRawDataSize,
+                pRawData,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zet_metric_tracer_read_data_exp_params_t {
+            phMetricTracer: &raw mut (*call).hMetricTracer,
+            ppRawDataSize: &raw mut (*call).pRawDataSize,
+            ppRawData: &raw mut (*call).pRawData,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hMetricTracer: *params.phMetricTracer,
+            pRawDataSize: *params.ppRawDataSize,
+            pRawData: *params.ppRawData,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hMetricTracer, self.pRawDataSize, self.pRawData)
+    }
+}
+
+/// Traces a call to `zetMetricTracerReadDataExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zetMetricTracerReadDataExp_Tracing(
+    hMetricTracer: zet_metric_tracer_exp_handle_t,
+    pRawDataSize: *mut usize,
+    pRawData: *mut u8,
+) -> ze_result_t {
+    rt::route::<zetMetricTracerReadDataExp>()(hMetricTracer, pRawDataSize, pRawData)
 }
 
 /// Function pointers, in the order of the ABI.

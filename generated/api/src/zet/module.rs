@@ -3,9 +3,6 @@
 use super::*;
 
 /// Since 1.0.
-pub type zet_module_handle_t = ze_module_handle_t;
-
-/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct zet_module_debug_info_format_t(pub u32);
@@ -16,6 +13,9 @@ pub const ZET_MODULE_DEBUG_INFO_FORMAT_ELF_DWARF: zet_module_debug_info_format_t
 pub const ZET_MODULE_DEBUG_INFO_FORMAT_FORCE_UINT32: zet_module_debug_info_format_t = zet_module_debug_info_format_t(
     0x7fffffff,
 );
+
+/// Since 1.0.
+pub type zet_module_handle_t = ze_module_handle_t;
 
 /// A pointer to `zetModuleGetDebugInfo`.
 pub type zet_pfnModuleGetDebugInfo_t = unsafe extern "C-unwind" fn(

@@ -3,24 +3,6 @@
 use super::*;
 
 /// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct zet_tracer_exp_handle_t(pub *mut c_void);
-
-impl zet_tracer_exp_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for zet_tracer_exp_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for zet_tracer_exp_handle_t {}
-
-/// Since 1.0.
 pub type zet_core_callbacks_t = ze_callbacks_t;
 
 /// Since 1.0.
@@ -42,6 +24,24 @@ impl Default for zet_tracer_exp_desc_t {
         unsafe { ::core::mem::zeroed() }
     }
 }
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct zet_tracer_exp_handle_t(pub *mut c_void);
+
+impl zet_tracer_exp_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for zet_tracer_exp_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for zet_tracer_exp_handle_t {}
 
 /// A pointer to `zetTracerExpCreate`.
 pub type zet_pfnTracerExpCreate_t = unsafe extern "C-unwind" fn(
@@ -225,49 +225,49 @@ pub unsafe extern "C-unwind" fn zetTracerExpDestroy_Tracing(
     rt::route::<zetTracerExpDestroy>()(hTracer)
 }
 
-/// A pointer to `zetTracerExpSetPrologues`.
-pub type zet_pfnTracerExpSetPrologues_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zetTracerExpSetEnabled`.
+pub type zet_pfnTracerExpSetEnabled_t = unsafe extern "C-unwind" fn(
     hTracer: zet_tracer_exp_handle_t,
-    pCoreCbs: *mut zet_core_callbacks_t,
+    enable: ze_bool_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zetTracerExpSetPrologues`.
+/// Pointers to the arguments of `zetTracerExpSetEnabled`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zet_tracer_exp_set_prologues_params_t {
+pub struct zet_tracer_exp_set_enabled_params_t {
     pub phTracer: *mut zet_tracer_exp_handle_t,
-    pub ppCoreCbs: *mut *mut zet_core_callbacks_t,
+    pub penable: *mut ze_bool_t,
 }
 
-/// A prologue or epilogue of `zetTracerExpSetPrologues`.
-pub type zet_pfnTracerExpSetProloguesCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_tracer_exp_set_prologues_params_t,
+/// A prologue or epilogue of `zetTracerExpSetEnabled`.
+pub type zet_pfnTracerExpSetEnabledCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_tracer_exp_set_enabled_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zetTracerExpSetPrologues`. Since 1.0.
+/// A call to `zetTracerExpSetEnabled`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zetTracerExpSetPrologues {
+pub struct zetTracerExpSetEnabled {
     /// In.
     pub hTracer: zet_tracer_exp_handle_t,
     /// In.
-    pub pCoreCbs: *mut zet_core_callbacks_t,
+    pub enable: ze_bool_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetTracerExpSetPrologues {
-    type Pointer = zet_pfnTracerExpSetPrologues_t;
-    type Params = zet_tracer_exp_set_prologues_params_t;
+unsafe impl rt::Function for zetTracerExpSetEnabled {
+    type Pointer = zet_pfnTracerExpSetEnabled_t;
+    type Params = zet_tracer_exp_set_enabled_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetTracerExpSetPrologues";
-    const INDEX: usize = Position::zetTracerExpSetPrologues as usize;
+    const NAME: &::core::ffi::CStr = c"zetTracerExpSetEnabled";
+    const INDEX: usize = Position::zetTracerExpSetEnabled as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetTracerExpSetProloguesRegisterCallback",
+        c"zelTracerZetTracerExpSetEnabledRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetTracerExpProcAddrTable", 2),
+        rt::table::Place::new(c"zetGetTracerExpProcAddrTable", 4),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -276,46 +276,46 @@ unsafe impl rt::Function for zetTracerExpSetPrologues {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetTracerExpSetPrologues>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetTracerExpSetEnabled>>(
             hTracer: zet_tracer_exp_handle_t,
-            pCoreCbs: *mut zet_core_callbacks_t,
+            enable: ze_bool_t,
         ) -> ze_result_t {
-            H::handle(zetTracerExpSetPrologues {
+            H::handle(zetTracerExpSetEnabled {
                 hTracer,
-                pCoreCbs,
+                enable,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_tracer_exp_set_prologues_params_t {
+        zet_tracer_exp_set_enabled_params_t {
             phTracer: &raw mut (*call).hTracer,
-            ppCoreCbs: &raw mut (*call).pCoreCbs,
+            penable: &raw mut (*call).enable,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hTracer: *params.phTracer,
-            pCoreCbs: *params.ppCoreCbs,
+            enable: *params.penable,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hTracer, self.pCoreCbs)
+        next(self.hTracer, self.enable)
     }
 }
 
-/// Traces a call to `zetTracerExpSetPrologues`.
+/// Traces a call to `zetTracerExpSetEnabled`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetTracerExpSetPrologues_Tracing(
+pub unsafe extern "C-unwind" fn zetTracerExpSetEnabled_Tracing(
     hTracer: zet_tracer_exp_handle_t,
-    pCoreCbs: *mut zet_core_callbacks_t,
+    enable: ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zetTracerExpSetPrologues>()(hTracer, pCoreCbs)
+    rt::route::<zetTracerExpSetEnabled>()(hTracer, enable)
 }
 
 /// A pointer to `zetTracerExpSetEpilogues`.
@@ -411,49 +411,49 @@ pub unsafe extern "C-unwind" fn zetTracerExpSetEpilogues_Tracing(
     rt::route::<zetTracerExpSetEpilogues>()(hTracer, pCoreCbs)
 }
 
-/// A pointer to `zetTracerExpSetEnabled`.
-pub type zet_pfnTracerExpSetEnabled_t = unsafe extern "C-unwind" fn(
+/// A pointer to `zetTracerExpSetPrologues`.
+pub type zet_pfnTracerExpSetPrologues_t = unsafe extern "C-unwind" fn(
     hTracer: zet_tracer_exp_handle_t,
-    enable: ze_bool_t,
+    pCoreCbs: *mut zet_core_callbacks_t,
 ) -> ze_result_t;
 
-/// Pointers to the arguments of `zetTracerExpSetEnabled`.
+/// Pointers to the arguments of `zetTracerExpSetPrologues`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct zet_tracer_exp_set_enabled_params_t {
+pub struct zet_tracer_exp_set_prologues_params_t {
     pub phTracer: *mut zet_tracer_exp_handle_t,
-    pub penable: *mut ze_bool_t,
+    pub ppCoreCbs: *mut *mut zet_core_callbacks_t,
 }
 
-/// A prologue or epilogue of `zetTracerExpSetEnabled`.
-pub type zet_pfnTracerExpSetEnabledCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zet_tracer_exp_set_enabled_params_t,
+/// A prologue or epilogue of `zetTracerExpSetPrologues`.
+pub type zet_pfnTracerExpSetProloguesCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zet_tracer_exp_set_prologues_params_t,
     result: ze_result_t,
     pTracerUserData: *mut c_void,
     ppTracerInstanceUserData: *mut *mut c_void,
 );
 
-/// A call to `zetTracerExpSetEnabled`. Since 1.0.
+/// A call to `zetTracerExpSetPrologues`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct zetTracerExpSetEnabled {
+pub struct zetTracerExpSetPrologues {
     /// In.
     pub hTracer: zet_tracer_exp_handle_t,
     /// In.
-    pub enable: ze_bool_t,
+    pub pCoreCbs: *mut zet_core_callbacks_t,
 }
 
 /// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zetTracerExpSetEnabled {
-    type Pointer = zet_pfnTracerExpSetEnabled_t;
-    type Params = zet_tracer_exp_set_enabled_params_t;
+unsafe impl rt::Function for zetTracerExpSetPrologues {
+    type Pointer = zet_pfnTracerExpSetPrologues_t;
+    type Params = zet_tracer_exp_set_prologues_params_t;
     type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zetTracerExpSetEnabled";
-    const INDEX: usize = Position::zetTracerExpSetEnabled as usize;
+    const NAME: &::core::ffi::CStr = c"zetTracerExpSetPrologues";
+    const INDEX: usize = Position::zetTracerExpSetPrologues as usize;
     const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZetTracerExpSetEnabledRegisterCallback",
+        c"zelTracerZetTracerExpSetProloguesRegisterCallback",
     );
     const PLACE: Option<rt::table::Place> = Some(
-        rt::table::Place::new(c"zetGetTracerExpProcAddrTable", 4),
+        rt::table::Place::new(c"zetGetTracerExpProcAddrTable", 2),
     );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
@@ -462,46 +462,46 @@ unsafe impl rt::Function for zetTracerExpSetEnabled {
         &SITE
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetTracerExpSetEnabled>>(
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zetTracerExpSetPrologues>>(
             hTracer: zet_tracer_exp_handle_t,
-            enable: ze_bool_t,
+            pCoreCbs: *mut zet_core_callbacks_t,
         ) -> ze_result_t {
-            H::handle(zetTracerExpSetEnabled {
+            H::handle(zetTracerExpSetPrologues {
                 hTracer,
-                enable,
+                pCoreCbs,
             })
         }
         entry::<H>
     }
     #[inline]
     unsafe fn params(call: *mut Self) -> Self::Params {
-        zet_tracer_exp_set_enabled_params_t {
+        zet_tracer_exp_set_prologues_params_t {
             phTracer: &raw mut (*call).hTracer,
-            penable: &raw mut (*call).enable,
+            ppCoreCbs: &raw mut (*call).pCoreCbs,
         }
     }
     #[inline]
     unsafe fn read(params: &Self::Params) -> Self {
         Self {
             hTracer: *params.phTracer,
-            enable: *params.penable,
+            pCoreCbs: *params.ppCoreCbs,
         }
     }
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hTracer, self.enable)
+        next(self.hTracer, self.pCoreCbs)
     }
 }
 
-/// Traces a call to `zetTracerExpSetEnabled`.
+/// Traces a call to `zetTracerExpSetPrologues`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zetTracerExpSetEnabled_Tracing(
+pub unsafe extern "C-unwind" fn zetTracerExpSetPrologues_Tracing(
     hTracer: zet_tracer_exp_handle_t,
-    enable: ze_bool_t,
+    pCoreCbs: *mut zet_core_callbacks_t,
 ) -> ze_result_t {
-    rt::route::<zetTracerExpSetEnabled>()(hTracer, enable)
+    rt::route::<zetTracerExpSetPrologues>()(hTracer, pCoreCbs)
 }
 
 /// Function pointers, in the order of the ABI.

@@ -3,6 +3,73 @@
 use super::*;
 
 /// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_TYPE_QUEUE_PRIORITY_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_queue_priority_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub priority: i32,
+}
+
+impl Default for ze_queue_priority_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZEX_INTEL_STRUCTURE_TYPE_QUEUE_COPY_OPERATIONS_OFFLOAD_HINT_EXP_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zex_intel_queue_copy_operations_offload_hint_exp_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub copyOffloadEnabled: ze_bool_t,
+}
+
+impl Default for zex_intel_queue_copy_operations_offload_hint_exp_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct zex_label_handle_t(pub *mut c_void);
+
+impl zex_label_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for zex_label_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for zex_label_handle_t {}
+
+/// Since 1.0.
+#[repr(C)]
+pub struct zex_mcl_alu_operation_t {
+    _opaque: [u8; 0],
+}
+
+/// Since 1.0.
+pub type zex_mcl_alu_reg_t = u32;
+
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct zex_mem_action_scope_flags_t(pub u32);
@@ -38,6 +105,80 @@ impl ::core::ops::BitAnd for zex_mem_action_scope_flags_t {
         Self(self.0 & bits.0)
     }
 }
+
+/// Since 1.0.
+/// Announced by [`ZEX_STRUCTURE_TYPE_OPERAND_DESCRIPTOR`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zex_operand_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub memory: *mut c_void,
+    /// In.
+    pub offset: usize,
+    /// In.
+    pub size: u32,
+    /// In.
+    pub flags: zex_operand_flags_t,
+}
+
+impl Default for zex_operand_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct zex_operand_flags_t(pub u32);
+
+pub const ZEX_OPERAND_FLAG_USES_VARIABLE: zex_operand_flags_t = zex_operand_flags_t(1);
+pub const ZEX_OPERAND_FLAG_JUMP_ON_CLEAR: zex_operand_flags_t = zex_operand_flags_t(2);
+
+pub type zex_operand_flag_t = zex_operand_flags_t;
+
+impl zex_operand_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for zex_operand_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for zex_operand_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct zex_variable_handle_t(pub *mut c_void);
+
+impl zex_variable_handle_t {
+    pub const NULL: Self = Self(::core::ptr::null_mut());
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+}
+
+/// Safety: a handle is only a name, which nothing here follows.
+unsafe impl Send for zex_variable_handle_t {}
+
+/// Safety: as for `Send`.
+unsafe impl Sync for zex_variable_handle_t {}
 
 /// Since 1.0.
 #[repr(transparent)]
@@ -117,145 +258,2139 @@ impl Default for zex_write_to_mem_desc_t {
     }
 }
 
-/// Since 1.0.
-/// Announced by [`ZEX_INTEL_STRUCTURE_TYPE_QUEUE_COPY_OPERATIONS_OFFLOAD_HINT_EXP_PROPERTIES`].
+/// A pointer to `zeCommandListAppendGraphExp`.
+pub type ze_pfnCommandListAppendGraphExp_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    hGraph: ze_executable_graph_handle_t,
+    pNext: *mut c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendGraphExp`.
 #[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_graph_exp_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub phGraph: *mut ze_executable_graph_handle_t,
+    pub ppNext: *mut *mut c_void,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendGraphExp`.
+pub type ze_pfnCommandListAppendGraphExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_graph_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendGraphExp`. Since 1.17.
 #[derive(Clone, Copy, Debug)]
-pub struct zex_intel_queue_copy_operations_offload_hint_exp_desc_t {
+pub struct zeCommandListAppendGraphExp {
     /// In.
-    pub stype: ze_structure_type_t,
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub hGraph: ze_executable_graph_handle_t,
+    /// In, optional.
+    pub pNext: *mut c_void,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendGraphExp {
+    type Pointer = ze_pfnCommandListAppendGraphExp_t;
+    type Params = ze_command_list_append_graph_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendGraphExp";
+    const INDEX: usize = Position::zeCommandListAppendGraphExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendGraphExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendGraphExp>>(
+            hCommandList: ze_command_list_handle_t,
+            hGraph: ze_executable_graph_handle_t,
+            pNext: *mut c_void,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendGraphExp {
+                hCommandList,
+                hGraph,
+                pNext,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_graph_exp_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phGraph: &raw mut (*call).hGraph,
+            ppNext: &raw mut (*call).pNext,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hGraph: *params.phGraph,
+            pNext: *params.ppNext,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.hGraph,
+            self.pNext,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zeCommandListAppendGraphExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendGraphExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hGraph: ze_executable_graph_handle_t,
+    pNext: *mut c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendGraphExp,
+    >()(hCommandList, hGraph, pNext, hSignalEvent, numWaitEvents, phWaitEvents)
+}
+
+/// A pointer to `zeCommandListBeginCaptureIntoGraphExp`.
+pub type ze_pfnCommandListBeginCaptureIntoGraphExp_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    hGraph: ze_graph_handle_t,
+    pNext: *mut c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListBeginCaptureIntoGraphExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_begin_capture_into_graph_exp_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub phGraph: *mut ze_graph_handle_t,
+    pub ppNext: *mut *mut c_void,
+}
+
+/// A prologue or epilogue of `zeCommandListBeginCaptureIntoGraphExp`.
+pub type ze_pfnCommandListBeginCaptureIntoGraphExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_begin_capture_into_graph_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListBeginCaptureIntoGraphExp`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListBeginCaptureIntoGraphExp {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub hGraph: ze_graph_handle_t,
+    /// In, optional.
+    pub pNext: *mut c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListBeginCaptureIntoGraphExp {
+    type Pointer = ze_pfnCommandListBeginCaptureIntoGraphExp_t;
+    type Params = ze_command_list_begin_capture_into_graph_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListBeginCaptureIntoGraphExp";
+    const INDEX: usize = Position::zeCommandListBeginCaptureIntoGraphExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListBeginCaptureIntoGraphExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListBeginCaptureIntoGraphExp>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            hGraph: ze_graph_handle_t,
+            pNext: *mut c_void,
+        ) -> ze_result_t {
+            H::handle(zeCommandListBeginCaptureIntoGraphExp {
+                hCommandList,
+                hGraph,
+                pNext,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_begin_capture_into_graph_exp_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phGraph: &raw mut (*call).hGraph,
+            ppNext: &raw mut (*call).pNext,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hGraph: *params.phGraph,
+            pNext: *params.ppNext,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.hGraph, self.pNext)
+    }
+}
+
+/// Traces a call to `zeCommandListBeginCaptureIntoGraphExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListBeginCaptureIntoGraphExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hGraph: ze_graph_handle_t,
+    pNext: *mut c_void,
+) -> ze_result_t {
+    rt::route::<zeCommandListBeginCaptureIntoGraphExp>()(hCommandList, hGraph, pNext)
+}
+
+/// A pointer to `zeCommandListBeginGraphCaptureExp`.
+pub type ze_pfnCommandListBeginGraphCaptureExp_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *mut c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListBeginGraphCaptureExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_begin_graph_capture_exp_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub ppNext: *mut *mut c_void,
+}
+
+/// A prologue or epilogue of `zeCommandListBeginGraphCaptureExp`.
+pub type ze_pfnCommandListBeginGraphCaptureExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_begin_graph_capture_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListBeginGraphCaptureExp`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListBeginGraphCaptureExp {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In, optional.
+    pub pNext: *mut c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListBeginGraphCaptureExp {
+    type Pointer = ze_pfnCommandListBeginGraphCaptureExp_t;
+    type Params = ze_command_list_begin_graph_capture_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListBeginGraphCaptureExp";
+    const INDEX: usize = Position::zeCommandListBeginGraphCaptureExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListBeginGraphCaptureExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListBeginGraphCaptureExp>,
+        >(hCommandList: ze_command_list_handle_t, pNext: *mut c_void) -> ze_result_t {
+            H::handle(zeCommandListBeginGraphCaptureExp {
+                hCommandList,
+                pNext,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_begin_graph_capture_exp_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            ppNext: &raw mut (*call).pNext,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            pNext: *params.ppNext,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.pNext)
+    }
+}
+
+/// Traces a call to `zeCommandListBeginGraphCaptureExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListBeginGraphCaptureExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *mut c_void,
+) -> ze_result_t {
+    rt::route::<zeCommandListBeginGraphCaptureExp>()(hCommandList, pNext)
+}
+
+/// A pointer to `zeCommandListEndGraphCaptureExp`.
+pub type ze_pfnCommandListEndGraphCaptureExp_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    phGraph: *mut ze_graph_handle_t,
+    pNext: *mut c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListEndGraphCaptureExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_end_graph_capture_exp_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pphGraph: *mut *mut ze_graph_handle_t,
+    pub ppNext: *mut *mut c_void,
+}
+
+/// A prologue or epilogue of `zeCommandListEndGraphCaptureExp`.
+pub type ze_pfnCommandListEndGraphCaptureExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_end_graph_capture_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListEndGraphCaptureExp`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListEndGraphCaptureExp {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// Out, optional.
+    pub phGraph: *mut ze_graph_handle_t,
+    /// In, optional.
+    pub pNext: *mut c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListEndGraphCaptureExp {
+    type Pointer = ze_pfnCommandListEndGraphCaptureExp_t;
+    type Params = ze_command_list_end_graph_capture_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListEndGraphCaptureExp";
+    const INDEX: usize = Position::zeCommandListEndGraphCaptureExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListEndGraphCaptureExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListEndGraphCaptureExp>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            phGraph: *mut ze_graph_handle_t,
+            pNext: *mut c_void,
+        ) -> ze_result_t {
+            H::handle(zeCommandListEndGraphCaptureExp {
+                hCommandList,
+                phGraph,
+                pNext,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_end_graph_capture_exp_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pphGraph: &raw mut (*call).phGraph,
+            ppNext: &raw mut (*call).pNext,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            phGraph: *params.pphGraph,
+            pNext: *params.ppNext,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.phGraph, self.pNext)
+    }
+}
+
+/// Traces a call to `zeCommandListEndGraphCaptureExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListEndGraphCaptureExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    phGraph: *mut ze_graph_handle_t,
+    pNext: *mut c_void,
+) -> ze_result_t {
+    rt::route::<zeCommandListEndGraphCaptureExp>()(hCommandList, phGraph, pNext)
+}
+
+/// A pointer to `zeCommandListGetGraphExp`.
+pub type ze_pfnCommandListGetGraphExp_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    phGraph: *mut ze_graph_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListGetGraphExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_get_graph_exp_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pphGraph: *mut *mut ze_graph_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListGetGraphExp`.
+pub type ze_pfnCommandListGetGraphExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_get_graph_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListGetGraphExp`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListGetGraphExp {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// Out.
+    pub phGraph: *mut ze_graph_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListGetGraphExp {
+    type Pointer = ze_pfnCommandListGetGraphExp_t;
+    type Params = ze_command_list_get_graph_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListGetGraphExp";
+    const INDEX: usize = Position::zeCommandListGetGraphExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListGetGraphExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetGraphExp>>(
+            hCommandList: ze_command_list_handle_t,
+            phGraph: *mut ze_graph_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListGetGraphExp {
+                hCommandList,
+                phGraph,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_get_graph_exp_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pphGraph: &raw mut (*call).phGraph,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            phGraph: *params.pphGraph,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.phGraph)
+    }
+}
+
+/// Traces a call to `zeCommandListGetGraphExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListGetGraphExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    phGraph: *mut ze_graph_handle_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListGetGraphExp>()(hCommandList, phGraph)
+}
+
+/// A pointer to `zeCommandListInstantiateGraphExp`.
+pub type ze_pfnCommandListInstantiateGraphExp_t = unsafe extern "C-unwind" fn(
+    hGraph: ze_graph_handle_t,
+    phExecutableGraph: *mut ze_executable_graph_handle_t,
+    pNext: *mut c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListInstantiateGraphExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_instantiate_graph_exp_params_t {
+    pub phGraph: *mut ze_graph_handle_t,
+    pub pphExecutableGraph: *mut *mut ze_executable_graph_handle_t,
+    pub ppNext: *mut *mut c_void,
+}
+
+/// A prologue or epilogue of `zeCommandListInstantiateGraphExp`.
+pub type ze_pfnCommandListInstantiateGraphExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_instantiate_graph_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListInstantiateGraphExp`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListInstantiateGraphExp {
+    /// In.
+    pub hGraph: ze_graph_handle_t,
+    /// Out.
+    pub phExecutableGraph: *mut ze_executable_graph_handle_t,
+    /// In, optional.
+    pub pNext: *mut c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListInstantiateGraphExp {
+    type Pointer = ze_pfnCommandListInstantiateGraphExp_t;
+    type Params = ze_command_list_instantiate_graph_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListInstantiateGraphExp";
+    const INDEX: usize = Position::zeCommandListInstantiateGraphExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListInstantiateGraphExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListInstantiateGraphExp>,
+        >(
+            hGraph: ze_graph_handle_t,
+            phExecutableGraph: *mut ze_executable_graph_handle_t,
+            pNext: *mut c_void,
+        ) -> ze_result_t {
+            H::handle(zeCommandListInstantiateGraphExp {
+                hGraph,
+                phExecutableGraph,
+                pNext,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_instantiate_graph_exp_params_t {
+            phGraph: &raw mut (*call).hGraph,
+            pphExecutableGraph: &raw mut (*call).phExecutableGraph,
+            ppNext: &raw mut (*call).pNext,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hGraph: *params.phGraph,
+            phExecutableGraph: *params.pphExecutableGraph,
+            pNext: *params.ppNext,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hGraph, self.phExecutableGraph, self.pNext)
+    }
+}
+
+/// Traces a call to `zeCommandListInstantiateGraphExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListInstantiateGraphExp_Tracing(
+    hGraph: ze_graph_handle_t,
+    phExecutableGraph: *mut ze_executable_graph_handle_t,
+    pNext: *mut c_void,
+) -> ze_result_t {
+    rt::route::<zeCommandListInstantiateGraphExp>()(hGraph, phExecutableGraph, pNext)
+}
+
+/// A pointer to `zeCommandListIsGraphCaptureEnabledExp`.
+pub type ze_pfnCommandListIsGraphCaptureEnabledExp_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListIsGraphCaptureEnabledExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_is_graph_capture_enabled_exp_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListIsGraphCaptureEnabledExp`.
+pub type ze_pfnCommandListIsGraphCaptureEnabledExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_is_graph_capture_enabled_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListIsGraphCaptureEnabledExp`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListIsGraphCaptureEnabledExp {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListIsGraphCaptureEnabledExp {
+    type Pointer = ze_pfnCommandListIsGraphCaptureEnabledExp_t;
+    type Params = ze_command_list_is_graph_capture_enabled_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListIsGraphCaptureEnabledExp";
+    const INDEX: usize = Position::zeCommandListIsGraphCaptureEnabledExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListIsGraphCaptureEnabledExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListIsGraphCaptureEnabledExp>,
+        >(hCommandList: ze_command_list_handle_t) -> ze_result_t {
+            H::handle(zeCommandListIsGraphCaptureEnabledExp {
+                hCommandList,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_is_graph_capture_enabled_exp_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList)
+    }
+}
+
+/// Traces a call to `zeCommandListIsGraphCaptureEnabledExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListIsGraphCaptureEnabledExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+) -> ze_result_t {
+    rt::route::<zeCommandListIsGraphCaptureEnabledExp>()(hCommandList)
+}
+
+/// A pointer to `zexCommandListAppendCustomOperation`.
+pub type zex_pfnCommandListAppendCustomOperation_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+    hEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zexCommandListAppendCustomOperation`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zex_command_list_append_custom_operation_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub ppNext: *mut *const c_void,
+    pub phEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zexCommandListAppendCustomOperation`.
+pub type zex_pfnCommandListAppendCustomOperationCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zex_command_list_append_custom_operation_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zexCommandListAppendCustomOperation`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zexCommandListAppendCustomOperation {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In, optional.
+    pub hEvent: ze_event_handle_t,
+    /// In.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zexCommandListAppendCustomOperation {
+    type Pointer = zex_pfnCommandListAppendCustomOperation_t;
+    type Params = zex_command_list_append_custom_operation_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zexCommandListAppendCustomOperation";
+    const INDEX: usize = Position::zexCommandListAppendCustomOperation as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZexCommandListAppendCustomOperationRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zexCommandListAppendCustomOperation>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            pNext: *const c_void,
+            hEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zexCommandListAppendCustomOperation {
+                hCommandList,
+                pNext,
+                hEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zex_command_list_append_custom_operation_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            ppNext: &raw mut (*call).pNext,
+            phEvent: &raw mut (*call).hEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            pNext: *params.ppNext,
+            hEvent: *params.phEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.pNext,
+            self.hEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zexCommandListAppendCustomOperation`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zexCommandListAppendCustomOperation_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+    hEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zexCommandListAppendCustomOperation,
+    >()(hCommandList, pNext, hEvent, numWaitEvents, phWaitEvents)
+}
+
+/// A pointer to `zexCommandListAppendJump`.
+pub type zex_pfnCommandListAppendJump_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    hLabel: zex_label_handle_t,
+    pCondition: *mut zex_operand_desc_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zexCommandListAppendJump`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zex_command_list_append_jump_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub phLabel: *mut zex_label_handle_t,
+    pub ppCondition: *mut *mut zex_operand_desc_t,
+}
+
+/// A prologue or epilogue of `zexCommandListAppendJump`.
+pub type zex_pfnCommandListAppendJumpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zex_command_list_append_jump_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zexCommandListAppendJump`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zexCommandListAppendJump {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub hLabel: zex_label_handle_t,
+    /// In, optional.
+    pub pCondition: *mut zex_operand_desc_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zexCommandListAppendJump {
+    type Pointer = zex_pfnCommandListAppendJump_t;
+    type Params = zex_command_list_append_jump_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zexCommandListAppendJump";
+    const INDEX: usize = Position::zexCommandListAppendJump as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZexCommandListAppendJumpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zexCommandListAppendJump>>(
+            hCommandList: ze_command_list_handle_t,
+            hLabel: zex_label_handle_t,
+            pCondition: *mut zex_operand_desc_t,
+        ) -> ze_result_t {
+            H::handle(zexCommandListAppendJump {
+                hCommandList,
+                hLabel,
+                pCondition,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zex_command_list_append_jump_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phLabel: &raw mut (*call).hLabel,
+            ppCondition: &raw mut (*call).pCondition,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hLabel: *params.phLabel,
+            pCondition: *params.ppCondition,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.hLabel, self.pCondition)
+    }
+}
+
+/// Traces a call to `zexCommandListAppendJump`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zexCommandListAppendJump_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hLabel: zex_label_handle_t,
+    pCondition: *mut zex_operand_desc_t,
+) -> ze_result_t {
+    rt::route::<zexCommandListAppendJump>()(hCommandList, hLabel, pCondition)
+}
+
+/// A pointer to `zexCommandListAppendLoadRegVariable`.
+pub type zex_pfnCommandListAppendLoadRegVariable_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    reg: zex_mcl_alu_reg_t,
+    hVariable: zex_variable_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zexCommandListAppendLoadRegVariable`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zex_command_list_append_load_reg_variable_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub preg: *mut zex_mcl_alu_reg_t,
+    pub phVariable: *mut zex_variable_handle_t,
+}
+
+/// A prologue or epilogue of `zexCommandListAppendLoadRegVariable`.
+pub type zex_pfnCommandListAppendLoadRegVariableCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zex_command_list_append_load_reg_variable_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zexCommandListAppendLoadRegVariable`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zexCommandListAppendLoadRegVariable {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub reg: zex_mcl_alu_reg_t,
+    /// In.
+    pub hVariable: zex_variable_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zexCommandListAppendLoadRegVariable {
+    type Pointer = zex_pfnCommandListAppendLoadRegVariable_t;
+    type Params = zex_command_list_append_load_reg_variable_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zexCommandListAppendLoadRegVariable";
+    const INDEX: usize = Position::zexCommandListAppendLoadRegVariable as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZexCommandListAppendLoadRegVariableRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zexCommandListAppendLoadRegVariable>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            reg: zex_mcl_alu_reg_t,
+            hVariable: zex_variable_handle_t,
+        ) -> ze_result_t {
+            H::handle(zexCommandListAppendLoadRegVariable {
+                hCommandList,
+                reg,
+                hVariable,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zex_command_list_append_load_reg_variable_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            preg: &raw mut (*call).reg,
+            phVariable: &raw mut (*call).hVariable,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            reg: *params.preg,
+            hVariable: *params.phVariable,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.reg, self.hVariable)
+    }
+}
+
+/// Traces a call to `zexCommandListAppendLoadRegVariable`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zexCommandListAppendLoadRegVariable_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    reg: zex_mcl_alu_reg_t,
+    hVariable: zex_variable_handle_t,
+) -> ze_result_t {
+    rt::route::<zexCommandListAppendLoadRegVariable>()(hCommandList, reg, hVariable)
+}
+
+/// A pointer to `zexCommandListAppendMILoadRegImm`.
+pub type zex_pfnCommandListAppendMILoadRegImm_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    destination: zex_mcl_alu_reg_t,
+    val: u32,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zexCommandListAppendMILoadRegImm`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zex_command_list_append_mi_load_reg_imm_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pdestination: *mut zex_mcl_alu_reg_t,
+    pub pval: *mut u32,
+}
+
+/// A prologue or epilogue of `zexCommandListAppendMILoadRegImm`.
+pub type zex_pfnCommandListAppendMILoadRegImmCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zex_command_list_append_mi_load_reg_imm_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zexCommandListAppendMILoadRegImm`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zexCommandListAppendMILoadRegImm {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub destination: zex_mcl_alu_reg_t,
+    /// In.
+    pub val: u32,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zexCommandListAppendMILoadRegImm {
+    type Pointer = zex_pfnCommandListAppendMILoadRegImm_t;
+    type Params = zex_command_list_append_mi_load_reg_imm_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zexCommandListAppendMILoadRegImm";
+    const INDEX: usize = Position::zexCommandListAppendMILoadRegImm as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZexCommandListAppendMILoadRegImmRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zexCommandListAppendMILoadRegImm>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            destination: zex_mcl_alu_reg_t,
+            val: u32,
+        ) -> ze_result_t {
+            H::handle(zexCommandListAppendMILoadRegImm {
+                hCommandList,
+                destination,
+                val,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zex_command_list_append_mi_load_reg_imm_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pdestination: &raw mut (*call).destination,
+            pval: &raw mut (*call).val,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            destination: *params.pdestination,
+            val: *params.pval,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.destination, self.val)
+    }
+}
+
+/// Traces a call to `zexCommandListAppendMILoadRegImm`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zexCommandListAppendMILoadRegImm_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    destination: zex_mcl_alu_reg_t,
+    val: u32,
+) -> ze_result_t {
+    rt::route::<zexCommandListAppendMILoadRegImm>()(hCommandList, destination, val)
+}
+
+/// A pointer to `zexCommandListAppendMILoadRegMem`.
+pub type zex_pfnCommandListAppendMILoadRegMem_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    reg: zex_mcl_alu_reg_t,
+    address: u64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zexCommandListAppendMILoadRegMem`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zex_command_list_append_mi_load_reg_mem_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub preg: *mut zex_mcl_alu_reg_t,
+    pub paddress: *mut u64,
+}
+
+/// A prologue or epilogue of `zexCommandListAppendMILoadRegMem`.
+pub type zex_pfnCommandListAppendMILoadRegMemCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zex_command_list_append_mi_load_reg_mem_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zexCommandListAppendMILoadRegMem`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zexCommandListAppendMILoadRegMem {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub reg: zex_mcl_alu_reg_t,
+    /// In.
+    pub address: u64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zexCommandListAppendMILoadRegMem {
+    type Pointer = zex_pfnCommandListAppendMILoadRegMem_t;
+    type Params = zex_command_list_append_mi_load_reg_mem_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zexCommandListAppendMILoadRegMem";
+    const INDEX: usize = Position::zexCommandListAppendMILoadRegMem as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZexCommandListAppendMILoadRegMemRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zexCommandListAppendMILoadRegMem>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            reg: zex_mcl_alu_reg_t,
+            address: u64,
+        ) -> ze_result_t {
+            H::handle(zexCommandListAppendMILoadRegMem {
+                hCommandList,
+                reg,
+                address,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zex_command_list_append_mi_load_reg_mem_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            preg: &raw mut (*call).reg,
+            paddress: &raw mut (*call).address,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            reg: *params.preg,
+            address: *params.paddress,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.reg, self.address)
+    }
+}
+
+/// Traces a call to `zexCommandListAppendMILoadRegMem`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zexCommandListAppendMILoadRegMem_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    reg: zex_mcl_alu_reg_t,
+    address: u64,
+) -> ze_result_t {
+    rt::route::<zexCommandListAppendMILoadRegMem>()(hCommandList, reg, address)
+}
+
+/// A pointer to `zexCommandListAppendMILoadRegReg`.
+pub type zex_pfnCommandListAppendMILoadRegReg_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    destination: zex_mcl_alu_reg_t,
+    source: zex_mcl_alu_reg_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zexCommandListAppendMILoadRegReg`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zex_command_list_append_mi_load_reg_reg_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pdestination: *mut zex_mcl_alu_reg_t,
+    pub psource: *mut zex_mcl_alu_reg_t,
+}
+
+/// A prologue or epilogue of `zexCommandListAppendMILoadRegReg`.
+pub type zex_pfnCommandListAppendMILoadRegRegCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zex_command_list_append_mi_load_reg_reg_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zexCommandListAppendMILoadRegReg`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zexCommandListAppendMILoadRegReg {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub destination: zex_mcl_alu_reg_t,
+    /// In.
+    pub source: zex_mcl_alu_reg_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zexCommandListAppendMILoadRegReg {
+    type Pointer = zex_pfnCommandListAppendMILoadRegReg_t;
+    type Params = zex_command_list_append_mi_load_reg_reg_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zexCommandListAppendMILoadRegReg";
+    const INDEX: usize = Position::zexCommandListAppendMILoadRegReg as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZexCommandListAppendMILoadRegRegRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zexCommandListAppendMILoadRegReg>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            destination: zex_mcl_alu_reg_t,
+            source: zex_mcl_alu_reg_t,
+        ) -> ze_result_t {
+            H::handle(zexCommandListAppendMILoadRegReg {
+                hCommandList,
+                destination,
+                source,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zex_command_list_append_mi_load_reg_reg_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pdestination: &raw mut (*call).destination,
+            psource: &raw mut (*call).source,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            destination: *params.pdestination,
+            source: *params.psource,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.destination, self.source)
+    }
+}
+
+/// Traces a call to `zexCommandListAppendMILoadRegReg`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zexCommandListAppendMILoadRegReg_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    destination: zex_mcl_alu_reg_t,
+    source: zex_mcl_alu_reg_t,
+) -> ze_result_t {
+    rt::route::<zexCommandListAppendMILoadRegReg>()(hCommandList, destination, source)
+}
+
+/// A pointer to `zexCommandListAppendMIMath`.
+pub type zex_pfnCommandListAppendMIMath_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    opArray: *mut zex_mcl_alu_operation_t,
+    noOperations: usize,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zexCommandListAppendMIMath`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zex_command_list_append_mi_math_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub popArray: *mut *mut zex_mcl_alu_operation_t,
+    pub pnoOperations: *mut usize,
+}
+
+/// A prologue or epilogue of `zexCommandListAppendMIMath`.
+pub type zex_pfnCommandListAppendMIMathCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zex_command_list_append_mi_math_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zexCommandListAppendMIMath`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zexCommandListAppendMIMath {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub opArray: *mut zex_mcl_alu_operation_t,
+    /// In.
+    pub noOperations: usize,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zexCommandListAppendMIMath {
+    type Pointer = zex_pfnCommandListAppendMIMath_t;
+    type Params = zex_command_list_append_mi_math_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zexCommandListAppendMIMath";
+    const INDEX: usize = Position::zexCommandListAppendMIMath as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZexCommandListAppendMIMathRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zexCommandListAppendMIMath>>(
+            hCommandList: ze_command_list_handle_t,
+            opArray: *mut zex_mcl_alu_operation_t,
+            noOperations: usize,
+        ) -> ze_result_t {
+            H::handle(zexCommandListAppendMIMath {
+                hCommandList,
+                opArray,
+                noOperations,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zex_command_list_append_mi_math_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            popArray: &raw mut (*call).opArray,
+            pnoOperations: &raw mut (*call).noOperations,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            opArray: *params.popArray,
+            noOperations: *params.pnoOperations,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.opArray, self.noOperations)
+    }
+}
+
+/// Traces a call to `zexCommandListAppendMIMath`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zexCommandListAppendMIMath_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    opArray: *mut zex_mcl_alu_operation_t,
+    noOperations: usize,
+) -> ze_result_t {
+    rt::route::<zexCommandListAppendMIMath>()(hCommandList, opArray, noOperations)
+}
+
+/// A pointer to `zexCommandListAppendMIStoreRegMem`.
+pub type zex_pfnCommandListAppendMIStoreRegMem_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    reg: zex_mcl_alu_reg_t,
+    address: u64,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zexCommandListAppendMIStoreRegMem`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zex_command_list_append_mi_store_reg_mem_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub preg: *mut zex_mcl_alu_reg_t,
+    pub paddress: *mut u64,
+}
+
+/// A prologue or epilogue of `zexCommandListAppendMIStoreRegMem`.
+pub type zex_pfnCommandListAppendMIStoreRegMemCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zex_command_list_append_mi_store_reg_mem_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zexCommandListAppendMIStoreRegMem`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zexCommandListAppendMIStoreRegMem {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub reg: zex_mcl_alu_reg_t,
+    /// In.
+    pub address: u64,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zexCommandListAppendMIStoreRegMem {
+    type Pointer = zex_pfnCommandListAppendMIStoreRegMem_t;
+    type Params = zex_command_list_append_mi_store_reg_mem_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zexCommandListAppendMIStoreRegMem";
+    const INDEX: usize = Position::zexCommandListAppendMIStoreRegMem as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZexCommandListAppendMIStoreRegMemRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zexCommandListAppendMIStoreRegMem>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            reg: zex_mcl_alu_reg_t,
+            address: u64,
+        ) -> ze_result_t {
+            H::handle(zexCommandListAppendMIStoreRegMem {
+                hCommandList,
+                reg,
+                address,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zex_command_list_append_mi_store_reg_mem_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            preg: &raw mut (*call).reg,
+            paddress: &raw mut (*call).address,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            reg: *params.preg,
+            address: *params.paddress,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.reg, self.address)
+    }
+}
+
+/// Traces a call to `zexCommandListAppendMIStoreRegMem`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zexCommandListAppendMIStoreRegMem_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    reg: zex_mcl_alu_reg_t,
+    address: u64,
+) -> ze_result_t {
+    rt::route::<zexCommandListAppendMIStoreRegMem>()(hCommandList, reg, address)
+}
+
+/// A pointer to `zexCommandListAppendMemoryCopyWithParameters`.
+pub type zex_pfnCommandListAppendMemoryCopyWithParameters_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    dstptr: *mut c_void,
+    srcptr: *const c_void,
+    size: usize,
+    pNext: *const c_void,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+    hSignalEvent: ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zexCommandListAppendMemoryCopyWithParameters`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zex_command_list_append_memory_copy_with_parameters_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pdstptr: *mut *mut c_void,
+    pub psrcptr: *mut *const c_void,
+    pub psize: *mut usize,
+    pub ppNext: *mut *const c_void,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+    pub phSignalEvent: *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zexCommandListAppendMemoryCopyWithParameters`.
+pub type zex_pfnCommandListAppendMemoryCopyWithParametersCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zex_command_list_append_memory_copy_with_parameters_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zexCommandListAppendMemoryCopyWithParameters`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zexCommandListAppendMemoryCopyWithParameters {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub dstptr: *mut c_void,
+    /// In.
+    pub srcptr: *const c_void,
+    /// In.
+    pub size: usize,
     /// In, optional.
     pub pNext: *const c_void,
     /// In.
-    pub copyOffloadEnabled: ze_bool_t,
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
 }
 
-impl Default for zex_intel_queue_copy_operations_offload_hint_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zexCommandListAppendMemoryCopyWithParameters {
+    type Pointer = zex_pfnCommandListAppendMemoryCopyWithParameters_t;
+    type Params = zex_command_list_append_memory_copy_with_parameters_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zexCommandListAppendMemoryCopyWithParameters";
+    const INDEX: usize = Position::zexCommandListAppendMemoryCopyWithParameters as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZexCommandListAppendMemoryCopyWithParametersRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zexCommandListAppendMemoryCopyWithParameters>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            dstptr: *mut c_void,
+            srcptr: *const c_void,
+            size: usize,
+            pNext: *const c_void,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+            hSignalEvent: ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zexCommandListAppendMemoryCopyWithParameters {
+                hCommandList,
+                dstptr,
+                srcptr,
+                size,
+                pNext,
+                numWaitEvents,
+                phWaitEvents,
+                hSignalEvent,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zex_command_list_append_memory_copy_with_parameters_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pdstptr: &raw mut (*call).dstptr,
+            psrcptr: &raw mut (*call).srcptr,
+            psize: &raw mut (*call).size,
+            ppNext: &raw mut (*call).pNext,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            dstptr: *params.pdstptr,
+            srcptr: *params.psrcptr,
+            size: *params.psize,
+            pNext: *params.ppNext,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+            hSignalEvent: *params.phSignalEvent,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.dstptr,
+            self.srcptr,
+            self.size,
+            self.pNext,
+            self.numWaitEvents,
+            self.phWaitEvents,
+            self.hSignalEvent,
+        )
     }
 }
 
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_TYPE_QUEUE_PRIORITY_DESC`].
+/// Traces a call to `zexCommandListAppendMemoryCopyWithParameters`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zexCommandListAppendMemoryCopyWithParameters_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    dstptr: *mut c_void,
+    srcptr: *const c_void,
+    size: usize,
+    pNext: *const c_void,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+    hSignalEvent: ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zexCommandListAppendMemoryCopyWithParameters,
+    >()(
+        hCommandList,
+        dstptr,
+        srcptr,
+        size,
+        pNext,
+        numWaitEvents,
+        phWaitEvents,
+        hSignalEvent,
+    )
+}
+
+/// A pointer to `zexCommandListAppendMemoryFillWithParameters`.
+pub type zex_pfnCommandListAppendMemoryFillWithParameters_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    ptr: *mut c_void,
+    pattern: *const c_void,
+    patternSize: usize,
+    size: usize,
+    pNext: *const c_void,
+    hEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zexCommandListAppendMemoryFillWithParameters`.
 #[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zex_command_list_append_memory_fill_with_parameters_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub pptr: *mut *mut c_void,
+    pub ppattern: *mut *const c_void,
+    pub ppatternSize: *mut usize,
+    pub psize: *mut usize,
+    pub ppNext: *mut *const c_void,
+    pub phEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zexCommandListAppendMemoryFillWithParameters`.
+pub type zex_pfnCommandListAppendMemoryFillWithParametersCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zex_command_list_append_memory_fill_with_parameters_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zexCommandListAppendMemoryFillWithParameters`. Since 1.0.
 #[derive(Clone, Copy, Debug)]
-pub struct ze_queue_priority_desc_t {
+pub struct zexCommandListAppendMemoryFillWithParameters {
     /// In.
-    pub stype: ze_structure_type_t,
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub ptr: *mut c_void,
+    /// In.
+    pub pattern: *const c_void,
+    /// In.
+    pub patternSize: usize,
+    /// In.
+    pub size: usize,
     /// In, optional.
     pub pNext: *const c_void,
-    /// In.
-    pub priority: i32,
-}
-
-impl Default for ze_queue_priority_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct zex_label_handle_t(pub *mut c_void);
-
-impl zex_label_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for zex_label_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for zex_label_handle_t {}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct zex_variable_handle_t(pub *mut c_void);
-
-impl zex_variable_handle_t {
-    pub const NULL: Self = Self(::core::ptr::null_mut());
-    pub fn is_null(self) -> bool {
-        self.0.is_null()
-    }
-}
-
-/// Safety: a handle is only a name, which nothing here follows.
-unsafe impl Send for zex_variable_handle_t {}
-
-/// Safety: as for `Send`.
-unsafe impl Sync for zex_variable_handle_t {}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct zex_operand_flags_t(pub u32);
-
-pub const ZEX_OPERAND_FLAG_USES_VARIABLE: zex_operand_flags_t = zex_operand_flags_t(1);
-pub const ZEX_OPERAND_FLAG_JUMP_ON_CLEAR: zex_operand_flags_t = zex_operand_flags_t(2);
-
-pub type zex_operand_flag_t = zex_operand_flags_t;
-
-impl zex_operand_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for zex_operand_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for zex_operand_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZEX_STRUCTURE_TYPE_OPERAND_DESCRIPTOR`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zex_operand_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
     /// In, optional.
-    pub pNext: *const c_void,
+    pub hEvent: ze_event_handle_t,
     /// In.
-    pub memory: *mut c_void,
-    /// In.
-    pub offset: usize,
-    /// In.
-    pub size: u32,
-    /// In.
-    pub flags: zex_operand_flags_t,
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
 }
 
-impl Default for zex_operand_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zexCommandListAppendMemoryFillWithParameters {
+    type Pointer = zex_pfnCommandListAppendMemoryFillWithParameters_t;
+    type Params = zex_command_list_append_memory_fill_with_parameters_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zexCommandListAppendMemoryFillWithParameters";
+    const INDEX: usize = Position::zexCommandListAppendMemoryFillWithParameters as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZexCommandListAppendMemoryFillWithParametersRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zexCommandListAppendMemoryFillWithParameters>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            ptr: *mut c_void,
+            pattern: *const c_void,
+            patternSize: usize,
+            size: usize,
+            pNext: *const c_void,
+            hEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zexCommandListAppendMemoryFillWithParameters {
+                hCommandList,
+                ptr,
+                pattern,
+                patternSize,
+                size,
+                pNext,
+                hEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zex_command_list_append_memory_fill_with_parameters_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            pptr: &raw mut (*call).ptr,
+            ppattern: &raw mut (*call).pattern,
+            ppatternSize: &raw mut (*call).patternSize,
+            psize: &raw mut (*call).size,
+            ppNext: &raw mut (*call).pNext,
+            phEvent: &raw mut (*call).hEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            ptr: *params.pptr,
+            pattern: *params.ppattern,
+            patternSize: *params.ppatternSize,
+            size: *params.psize,
+            pNext: *params.ppNext,
+            hEvent: *params.phEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.ptr,
+            self.pattern,
+            self.patternSize,
+            self.size,
+            self.pNext,
+            self.hEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
     }
 }
 
-/// Since 1.0.
-pub type zex_mcl_alu_reg_t = u32;
+/// Traces a call to `zexCommandListAppendMemoryFillWithParameters`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zexCommandListAppendMemoryFillWithParameters_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    ptr: *mut c_void,
+    pattern: *const c_void,
+    patternSize: usize,
+    size: usize,
+    pNext: *const c_void,
+    hEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zexCommandListAppendMemoryFillWithParameters,
+    >()(
+        hCommandList,
+        ptr,
+        pattern,
+        patternSize,
+        size,
+        pNext,
+        hEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
 
-/// Since 1.0.
+/// A pointer to `zexCommandListAppendStoreRegVariable`.
+pub type zex_pfnCommandListAppendStoreRegVariable_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    reg: zex_mcl_alu_reg_t,
+    hVariable: zex_variable_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zexCommandListAppendStoreRegVariable`.
 #[repr(C)]
-pub struct zex_mcl_alu_operation_t {
-    _opaque: [u8; 0],
+#[derive(Clone, Copy)]
+pub struct zex_command_list_append_store_reg_variable_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub preg: *mut zex_mcl_alu_reg_t,
+    pub phVariable: *mut zex_variable_handle_t,
+}
+
+/// A prologue or epilogue of `zexCommandListAppendStoreRegVariable`.
+pub type zex_pfnCommandListAppendStoreRegVariableCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zex_command_list_append_store_reg_variable_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zexCommandListAppendStoreRegVariable`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zexCommandListAppendStoreRegVariable {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub reg: zex_mcl_alu_reg_t,
+    /// In.
+    pub hVariable: zex_variable_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zexCommandListAppendStoreRegVariable {
+    type Pointer = zex_pfnCommandListAppendStoreRegVariable_t;
+    type Params = zex_command_list_append_store_reg_variable_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zexCommandListAppendStoreRegVariable";
+    const INDEX: usize = Position::zexCommandListAppendStoreRegVariable as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZexCommandListAppendStoreRegVariableRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zexCommandListAppendStoreRegVariable>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            reg: zex_mcl_alu_reg_t,
+            hVariable: zex_variable_handle_t,
+        ) -> ze_result_t {
+            H::handle(zexCommandListAppendStoreRegVariable {
+                hCommandList,
+                reg,
+                hVariable,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zex_command_list_append_store_reg_variable_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            preg: &raw mut (*call).reg,
+            phVariable: &raw mut (*call).hVariable,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            reg: *params.preg,
+            hVariable: *params.phVariable,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.reg, self.hVariable)
+    }
+}
+
+/// Traces a call to `zexCommandListAppendStoreRegVariable`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zexCommandListAppendStoreRegVariable_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    reg: zex_mcl_alu_reg_t,
+    hVariable: zex_variable_handle_t,
+) -> ze_result_t {
+    rt::route::<zexCommandListAppendStoreRegVariable>()(hCommandList, reg, hVariable)
+}
+
+/// A pointer to `zexCommandListAppendVariableLaunchKernel`.
+pub type zex_pfnCommandListAppendVariableLaunchKernel_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    hKernel: ze_kernel_handle_t,
+    hGroupCountVariable: zex_variable_handle_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zexCommandListAppendVariableLaunchKernel`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zex_command_list_append_variable_launch_kernel_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub phGroupCountVariable: *mut zex_variable_handle_t,
+    pub phSignalEvent: *mut ze_event_handle_t,
+    pub pnumWaitEvents: *mut u32,
+    pub pphWaitEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zexCommandListAppendVariableLaunchKernel`.
+pub type zex_pfnCommandListAppendVariableLaunchKernelCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zex_command_list_append_variable_launch_kernel_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zexCommandListAppendVariableLaunchKernel`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zexCommandListAppendVariableLaunchKernel {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// In.
+    pub hGroupCountVariable: zex_variable_handle_t,
+    /// In, optional.
+    pub hSignalEvent: ze_event_handle_t,
+    /// In.
+    pub numWaitEvents: u32,
+    /// In, optional, `numWaitEvents` elements.
+    pub phWaitEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zexCommandListAppendVariableLaunchKernel {
+    type Pointer = zex_pfnCommandListAppendVariableLaunchKernel_t;
+    type Params = zex_command_list_append_variable_launch_kernel_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zexCommandListAppendVariableLaunchKernel";
+    const INDEX: usize = Position::zexCommandListAppendVariableLaunchKernel as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZexCommandListAppendVariableLaunchKernelRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zexCommandListAppendVariableLaunchKernel>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            hKernel: ze_kernel_handle_t,
+            hGroupCountVariable: zex_variable_handle_t,
+            hSignalEvent: ze_event_handle_t,
+            numWaitEvents: u32,
+            phWaitEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zexCommandListAppendVariableLaunchKernel {
+                hCommandList,
+                hKernel,
+                hGroupCountVariable,
+                hSignalEvent,
+                numWaitEvents,
+                phWaitEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zex_command_list_append_variable_launch_kernel_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            phKernel: &raw mut (*call).hKernel,
+            phGroupCountVariable: &raw mut (*call).hGroupCountVariable,
+            phSignalEvent: &raw mut (*call).hSignalEvent,
+            pnumWaitEvents: &raw mut (*call).numWaitEvents,
+            pphWaitEvents: &raw mut (*call).phWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            hKernel: *params.phKernel,
+            hGroupCountVariable: *params.phGroupCountVariable,
+            hSignalEvent: *params.phSignalEvent,
+            numWaitEvents: *params.pnumWaitEvents,
+            phWaitEvents: *params.pphWaitEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(
+            self.hCommandList,
+            self.hKernel,
+            self.hGroupCountVariable,
+            self.hSignalEvent,
+            self.numWaitEvents,
+            self.phWaitEvents,
+        )
+    }
+}
+
+/// Traces a call to `zexCommandListAppendVariableLaunchKernel`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zexCommandListAppendVariableLaunchKernel_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hKernel: ze_kernel_handle_t,
+    hGroupCountVariable: zex_variable_handle_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zexCommandListAppendVariableLaunchKernel,
+    >()(
+        hCommandList,
+        hKernel,
+        hGroupCountVariable,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
 }
 
 /// A pointer to `zexCommandListAppendWaitOnMemory`.
@@ -611,2139 +2746,4 @@ pub unsafe extern "C-unwind" fn zexCommandListAppendWriteToMemory_Tracing(
     data: u64,
 ) -> ze_result_t {
     rt::route::<zexCommandListAppendWriteToMemory>()(hCommandList, desc, ptr, data)
-}
-
-/// A pointer to `zexCommandListAppendMemoryCopyWithParameters`.
-pub type zex_pfnCommandListAppendMemoryCopyWithParameters_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut c_void,
-    srcptr: *const c_void,
-    size: usize,
-    pNext: *const c_void,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-    hSignalEvent: ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zexCommandListAppendMemoryCopyWithParameters`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zex_command_list_append_memory_copy_with_parameters_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pdstptr: *mut *mut c_void,
-    pub psrcptr: *mut *const c_void,
-    pub psize: *mut usize,
-    pub ppNext: *mut *const c_void,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-    pub phSignalEvent: *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zexCommandListAppendMemoryCopyWithParameters`.
-pub type zex_pfnCommandListAppendMemoryCopyWithParametersCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zex_command_list_append_memory_copy_with_parameters_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zexCommandListAppendMemoryCopyWithParameters`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zexCommandListAppendMemoryCopyWithParameters {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub dstptr: *mut c_void,
-    /// In.
-    pub srcptr: *const c_void,
-    /// In.
-    pub size: usize,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zexCommandListAppendMemoryCopyWithParameters {
-    type Pointer = zex_pfnCommandListAppendMemoryCopyWithParameters_t;
-    type Params = zex_command_list_append_memory_copy_with_parameters_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zexCommandListAppendMemoryCopyWithParameters";
-    const INDEX: usize = Position::zexCommandListAppendMemoryCopyWithParameters as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZexCommandListAppendMemoryCopyWithParametersRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zexCommandListAppendMemoryCopyWithParameters>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            dstptr: *mut c_void,
-            srcptr: *const c_void,
-            size: usize,
-            pNext: *const c_void,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-            hSignalEvent: ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zexCommandListAppendMemoryCopyWithParameters {
-                hCommandList,
-                dstptr,
-                srcptr,
-                size,
-                pNext,
-                numWaitEvents,
-                phWaitEvents,
-                hSignalEvent,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zex_command_list_append_memory_copy_with_parameters_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pdstptr: &raw mut (*call).dstptr,
-            psrcptr: &raw mut (*call).srcptr,
-            psize: &raw mut (*call).size,
-            ppNext: &raw mut (*call).pNext,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            dstptr: *params.pdstptr,
-            srcptr: *params.psrcptr,
-            size: *params.psize,
-            pNext: *params.ppNext,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-            hSignalEvent: *params.phSignalEvent,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.dstptr,
-            self.srcptr,
-            self.size,
-            self.pNext,
-            self.numWaitEvents,
-            self.phWaitEvents,
-            self.hSignalEvent,
-        )
-    }
-}
-
-/// Traces a call to `zexCommandListAppendMemoryCopyWithParameters`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zexCommandListAppendMemoryCopyWithParameters_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut c_void,
-    srcptr: *const c_void,
-    size: usize,
-    pNext: *const c_void,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-    hSignalEvent: ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zexCommandListAppendMemoryCopyWithParameters,
-    >()(
-        hCommandList,
-        dstptr,
-        srcptr,
-        size,
-        pNext,
-        numWaitEvents,
-        phWaitEvents,
-        hSignalEvent,
-    )
-}
-
-/// A pointer to `zexCommandListAppendMemoryFillWithParameters`.
-pub type zex_pfnCommandListAppendMemoryFillWithParameters_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    ptr: *mut c_void,
-    pattern: *const c_void,
-    patternSize: usize,
-    size: usize,
-    pNext: *const c_void,
-    hEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zexCommandListAppendMemoryFillWithParameters`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zex_command_list_append_memory_fill_with_parameters_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pptr: *mut *mut c_void,
-    pub ppattern: *mut *const c_void,
-    pub ppatternSize: *mut usize,
-    pub psize: *mut usize,
-    pub ppNext: *mut *const c_void,
-    pub phEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zexCommandListAppendMemoryFillWithParameters`.
-pub type zex_pfnCommandListAppendMemoryFillWithParametersCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zex_command_list_append_memory_fill_with_parameters_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zexCommandListAppendMemoryFillWithParameters`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zexCommandListAppendMemoryFillWithParameters {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub ptr: *mut c_void,
-    /// In.
-    pub pattern: *const c_void,
-    /// In.
-    pub patternSize: usize,
-    /// In.
-    pub size: usize,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In, optional.
-    pub hEvent: ze_event_handle_t,
-    /// In.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zexCommandListAppendMemoryFillWithParameters {
-    type Pointer = zex_pfnCommandListAppendMemoryFillWithParameters_t;
-    type Params = zex_command_list_append_memory_fill_with_parameters_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zexCommandListAppendMemoryFillWithParameters";
-    const INDEX: usize = Position::zexCommandListAppendMemoryFillWithParameters as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZexCommandListAppendMemoryFillWithParametersRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zexCommandListAppendMemoryFillWithParameters>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            ptr: *mut c_void,
-            pattern: *const c_void,
-            patternSize: usize,
-            size: usize,
-            pNext: *const c_void,
-            hEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zexCommandListAppendMemoryFillWithParameters {
-                hCommandList,
-                ptr,
-                pattern,
-                patternSize,
-                size,
-                pNext,
-                hEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zex_command_list_append_memory_fill_with_parameters_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pptr: &raw mut (*call).ptr,
-            ppattern: &raw mut (*call).pattern,
-            ppatternSize: &raw mut (*call).patternSize,
-            psize: &raw mut (*call).size,
-            ppNext: &raw mut (*call).pNext,
-            phEvent: &raw mut (*call).hEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            ptr: *params.pptr,
-            pattern: *params.ppattern,
-            patternSize: *params.ppatternSize,
-            size: *params.psize,
-            pNext: *params.ppNext,
-            hEvent: *params.phEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.ptr,
-            self.pattern,
-            self.patternSize,
-            self.size,
-            self.pNext,
-            self.hEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zexCommandListAppendMemoryFillWithParameters`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zexCommandListAppendMemoryFillWithParameters_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    ptr: *mut c_void,
-    pattern: *const c_void,
-    patternSize: usize,
-    size: usize,
-    pNext: *const c_void,
-    hEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zexCommandListAppendMemoryFillWithParameters,
-    >()(
-        hCommandList,
-        ptr,
-        pattern,
-        patternSize,
-        size,
-        pNext,
-        hEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// A pointer to `zexCommandListAppendCustomOperation`.
-pub type zex_pfnCommandListAppendCustomOperation_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    pNext: *const c_void,
-    hEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zexCommandListAppendCustomOperation`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zex_command_list_append_custom_operation_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub ppNext: *mut *const c_void,
-    pub phEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zexCommandListAppendCustomOperation`.
-pub type zex_pfnCommandListAppendCustomOperationCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zex_command_list_append_custom_operation_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zexCommandListAppendCustomOperation`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zexCommandListAppendCustomOperation {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In, optional.
-    pub hEvent: ze_event_handle_t,
-    /// In.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zexCommandListAppendCustomOperation {
-    type Pointer = zex_pfnCommandListAppendCustomOperation_t;
-    type Params = zex_command_list_append_custom_operation_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zexCommandListAppendCustomOperation";
-    const INDEX: usize = Position::zexCommandListAppendCustomOperation as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZexCommandListAppendCustomOperationRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zexCommandListAppendCustomOperation>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            pNext: *const c_void,
-            hEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zexCommandListAppendCustomOperation {
-                hCommandList,
-                pNext,
-                hEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zex_command_list_append_custom_operation_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            ppNext: &raw mut (*call).pNext,
-            phEvent: &raw mut (*call).hEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            pNext: *params.ppNext,
-            hEvent: *params.phEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.pNext,
-            self.hEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zexCommandListAppendCustomOperation`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zexCommandListAppendCustomOperation_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    pNext: *const c_void,
-    hEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zexCommandListAppendCustomOperation,
-    >()(hCommandList, pNext, hEvent, numWaitEvents, phWaitEvents)
-}
-
-/// A pointer to `zexCommandListAppendVariableLaunchKernel`.
-pub type zex_pfnCommandListAppendVariableLaunchKernel_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    hGroupCountVariable: zex_variable_handle_t,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zexCommandListAppendVariableLaunchKernel`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zex_command_list_append_variable_launch_kernel_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub phKernel: *mut ze_kernel_handle_t,
-    pub phGroupCountVariable: *mut zex_variable_handle_t,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zexCommandListAppendVariableLaunchKernel`.
-pub type zex_pfnCommandListAppendVariableLaunchKernelCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zex_command_list_append_variable_launch_kernel_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zexCommandListAppendVariableLaunchKernel`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zexCommandListAppendVariableLaunchKernel {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub hKernel: ze_kernel_handle_t,
-    /// In.
-    pub hGroupCountVariable: zex_variable_handle_t,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zexCommandListAppendVariableLaunchKernel {
-    type Pointer = zex_pfnCommandListAppendVariableLaunchKernel_t;
-    type Params = zex_command_list_append_variable_launch_kernel_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zexCommandListAppendVariableLaunchKernel";
-    const INDEX: usize = Position::zexCommandListAppendVariableLaunchKernel as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZexCommandListAppendVariableLaunchKernelRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zexCommandListAppendVariableLaunchKernel>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            hKernel: ze_kernel_handle_t,
-            hGroupCountVariable: zex_variable_handle_t,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zexCommandListAppendVariableLaunchKernel {
-                hCommandList,
-                hKernel,
-                hGroupCountVariable,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zex_command_list_append_variable_launch_kernel_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            phKernel: &raw mut (*call).hKernel,
-            phGroupCountVariable: &raw mut (*call).hGroupCountVariable,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            hKernel: *params.phKernel,
-            hGroupCountVariable: *params.phGroupCountVariable,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.hKernel,
-            self.hGroupCountVariable,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zexCommandListAppendVariableLaunchKernel`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zexCommandListAppendVariableLaunchKernel_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    hGroupCountVariable: zex_variable_handle_t,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zexCommandListAppendVariableLaunchKernel,
-    >()(
-        hCommandList,
-        hKernel,
-        hGroupCountVariable,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// A pointer to `zexCommandListAppendJump`.
-pub type zex_pfnCommandListAppendJump_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    hLabel: zex_label_handle_t,
-    pCondition: *mut zex_operand_desc_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zexCommandListAppendJump`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zex_command_list_append_jump_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub phLabel: *mut zex_label_handle_t,
-    pub ppCondition: *mut *mut zex_operand_desc_t,
-}
-
-/// A prologue or epilogue of `zexCommandListAppendJump`.
-pub type zex_pfnCommandListAppendJumpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zex_command_list_append_jump_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zexCommandListAppendJump`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zexCommandListAppendJump {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub hLabel: zex_label_handle_t,
-    /// In, optional.
-    pub pCondition: *mut zex_operand_desc_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zexCommandListAppendJump {
-    type Pointer = zex_pfnCommandListAppendJump_t;
-    type Params = zex_command_list_append_jump_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zexCommandListAppendJump";
-    const INDEX: usize = Position::zexCommandListAppendJump as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZexCommandListAppendJumpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zexCommandListAppendJump>>(
-            hCommandList: ze_command_list_handle_t,
-            hLabel: zex_label_handle_t,
-            pCondition: *mut zex_operand_desc_t,
-        ) -> ze_result_t {
-            H::handle(zexCommandListAppendJump {
-                hCommandList,
-                hLabel,
-                pCondition,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zex_command_list_append_jump_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            phLabel: &raw mut (*call).hLabel,
-            ppCondition: &raw mut (*call).pCondition,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            hLabel: *params.phLabel,
-            pCondition: *params.ppCondition,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.hLabel, self.pCondition)
-    }
-}
-
-/// Traces a call to `zexCommandListAppendJump`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zexCommandListAppendJump_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hLabel: zex_label_handle_t,
-    pCondition: *mut zex_operand_desc_t,
-) -> ze_result_t {
-    rt::route::<zexCommandListAppendJump>()(hCommandList, hLabel, pCondition)
-}
-
-/// A pointer to `zexCommandListAppendLoadRegVariable`.
-pub type zex_pfnCommandListAppendLoadRegVariable_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    reg: zex_mcl_alu_reg_t,
-    hVariable: zex_variable_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zexCommandListAppendLoadRegVariable`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zex_command_list_append_load_reg_variable_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub preg: *mut zex_mcl_alu_reg_t,
-    pub phVariable: *mut zex_variable_handle_t,
-}
-
-/// A prologue or epilogue of `zexCommandListAppendLoadRegVariable`.
-pub type zex_pfnCommandListAppendLoadRegVariableCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zex_command_list_append_load_reg_variable_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zexCommandListAppendLoadRegVariable`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zexCommandListAppendLoadRegVariable {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub reg: zex_mcl_alu_reg_t,
-    /// In.
-    pub hVariable: zex_variable_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zexCommandListAppendLoadRegVariable {
-    type Pointer = zex_pfnCommandListAppendLoadRegVariable_t;
-    type Params = zex_command_list_append_load_reg_variable_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zexCommandListAppendLoadRegVariable";
-    const INDEX: usize = Position::zexCommandListAppendLoadRegVariable as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZexCommandListAppendLoadRegVariableRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zexCommandListAppendLoadRegVariable>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            reg: zex_mcl_alu_reg_t,
-            hVariable: zex_variable_handle_t,
-        ) -> ze_result_t {
-            H::handle(zexCommandListAppendLoadRegVariable {
-                hCommandList,
-                reg,
-                hVariable,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zex_command_list_append_load_reg_variable_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            preg: &raw mut (*call).reg,
-            phVariable: &raw mut (*call).hVariable,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            reg: *params.preg,
-            hVariable: *params.phVariable,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.reg, self.hVariable)
-    }
-}
-
-/// Traces a call to `zexCommandListAppendLoadRegVariable`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zexCommandListAppendLoadRegVariable_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    reg: zex_mcl_alu_reg_t,
-    hVariable: zex_variable_handle_t,
-) -> ze_result_t {
-    rt::route::<zexCommandListAppendLoadRegVariable>()(hCommandList, reg, hVariable)
-}
-
-/// A pointer to `zexCommandListAppendStoreRegVariable`.
-pub type zex_pfnCommandListAppendStoreRegVariable_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    reg: zex_mcl_alu_reg_t,
-    hVariable: zex_variable_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zexCommandListAppendStoreRegVariable`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zex_command_list_append_store_reg_variable_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub preg: *mut zex_mcl_alu_reg_t,
-    pub phVariable: *mut zex_variable_handle_t,
-}
-
-/// A prologue or epilogue of `zexCommandListAppendStoreRegVariable`.
-pub type zex_pfnCommandListAppendStoreRegVariableCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zex_command_list_append_store_reg_variable_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zexCommandListAppendStoreRegVariable`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zexCommandListAppendStoreRegVariable {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub reg: zex_mcl_alu_reg_t,
-    /// In.
-    pub hVariable: zex_variable_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zexCommandListAppendStoreRegVariable {
-    type Pointer = zex_pfnCommandListAppendStoreRegVariable_t;
-    type Params = zex_command_list_append_store_reg_variable_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zexCommandListAppendStoreRegVariable";
-    const INDEX: usize = Position::zexCommandListAppendStoreRegVariable as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZexCommandListAppendStoreRegVariableRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zexCommandListAppendStoreRegVariable>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            reg: zex_mcl_alu_reg_t,
-            hVariable: zex_variable_handle_t,
-        ) -> ze_result_t {
-            H::handle(zexCommandListAppendStoreRegVariable {
-                hCommandList,
-                reg,
-                hVariable,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zex_command_list_append_store_reg_variable_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            preg: &raw mut (*call).reg,
-            phVariable: &raw mut (*call).hVariable,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            reg: *params.preg,
-            hVariable: *params.phVariable,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.reg, self.hVariable)
-    }
-}
-
-/// Traces a call to `zexCommandListAppendStoreRegVariable`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zexCommandListAppendStoreRegVariable_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    reg: zex_mcl_alu_reg_t,
-    hVariable: zex_variable_handle_t,
-) -> ze_result_t {
-    rt::route::<zexCommandListAppendStoreRegVariable>()(hCommandList, reg, hVariable)
-}
-
-/// A pointer to `zexCommandListAppendMILoadRegReg`.
-pub type zex_pfnCommandListAppendMILoadRegReg_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    destination: zex_mcl_alu_reg_t,
-    source: zex_mcl_alu_reg_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zexCommandListAppendMILoadRegReg`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zex_command_list_append_mi_load_reg_reg_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pdestination: *mut zex_mcl_alu_reg_t,
-    pub psource: *mut zex_mcl_alu_reg_t,
-}
-
-/// A prologue or epilogue of `zexCommandListAppendMILoadRegReg`.
-pub type zex_pfnCommandListAppendMILoadRegRegCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zex_command_list_append_mi_load_reg_reg_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zexCommandListAppendMILoadRegReg`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zexCommandListAppendMILoadRegReg {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub destination: zex_mcl_alu_reg_t,
-    /// In.
-    pub source: zex_mcl_alu_reg_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zexCommandListAppendMILoadRegReg {
-    type Pointer = zex_pfnCommandListAppendMILoadRegReg_t;
-    type Params = zex_command_list_append_mi_load_reg_reg_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zexCommandListAppendMILoadRegReg";
-    const INDEX: usize = Position::zexCommandListAppendMILoadRegReg as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZexCommandListAppendMILoadRegRegRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zexCommandListAppendMILoadRegReg>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            destination: zex_mcl_alu_reg_t,
-            source: zex_mcl_alu_reg_t,
-        ) -> ze_result_t {
-            H::handle(zexCommandListAppendMILoadRegReg {
-                hCommandList,
-                destination,
-                source,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zex_command_list_append_mi_load_reg_reg_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pdestination: &raw mut (*call).destination,
-            psource: &raw mut (*call).source,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            destination: *params.pdestination,
-            source: *params.psource,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.destination, self.source)
-    }
-}
-
-/// Traces a call to `zexCommandListAppendMILoadRegReg`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zexCommandListAppendMILoadRegReg_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    destination: zex_mcl_alu_reg_t,
-    source: zex_mcl_alu_reg_t,
-) -> ze_result_t {
-    rt::route::<zexCommandListAppendMILoadRegReg>()(hCommandList, destination, source)
-}
-
-/// A pointer to `zexCommandListAppendMILoadRegMem`.
-pub type zex_pfnCommandListAppendMILoadRegMem_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    reg: zex_mcl_alu_reg_t,
-    address: u64,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zexCommandListAppendMILoadRegMem`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zex_command_list_append_mi_load_reg_mem_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub preg: *mut zex_mcl_alu_reg_t,
-    pub paddress: *mut u64,
-}
-
-/// A prologue or epilogue of `zexCommandListAppendMILoadRegMem`.
-pub type zex_pfnCommandListAppendMILoadRegMemCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zex_command_list_append_mi_load_reg_mem_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zexCommandListAppendMILoadRegMem`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zexCommandListAppendMILoadRegMem {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub reg: zex_mcl_alu_reg_t,
-    /// In.
-    pub address: u64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zexCommandListAppendMILoadRegMem {
-    type Pointer = zex_pfnCommandListAppendMILoadRegMem_t;
-    type Params = zex_command_list_append_mi_load_reg_mem_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zexCommandListAppendMILoadRegMem";
-    const INDEX: usize = Position::zexCommandListAppendMILoadRegMem as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZexCommandListAppendMILoadRegMemRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zexCommandListAppendMILoadRegMem>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            reg: zex_mcl_alu_reg_t,
-            address: u64,
-        ) -> ze_result_t {
-            H::handle(zexCommandListAppendMILoadRegMem {
-                hCommandList,
-                reg,
-                address,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zex_command_list_append_mi_load_reg_mem_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            preg: &raw mut (*call).reg,
-            paddress: &raw mut (*call).address,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            reg: *params.preg,
-            address: *params.paddress,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.reg, self.address)
-    }
-}
-
-/// Traces a call to `zexCommandListAppendMILoadRegMem`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zexCommandListAppendMILoadRegMem_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    reg: zex_mcl_alu_reg_t,
-    address: u64,
-) -> ze_result_t {
-    rt::route::<zexCommandListAppendMILoadRegMem>()(hCommandList, reg, address)
-}
-
-/// A pointer to `zexCommandListAppendMILoadRegImm`.
-pub type zex_pfnCommandListAppendMILoadRegImm_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    destination: zex_mcl_alu_reg_t,
-    val: u32,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zexCommandListAppendMILoadRegImm`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zex_command_list_append_mi_load_reg_imm_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pdestination: *mut zex_mcl_alu_reg_t,
-    pub pval: *mut u32,
-}
-
-/// A prologue or epilogue of `zexCommandListAppendMILoadRegImm`.
-pub type zex_pfnCommandListAppendMILoadRegImmCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zex_command_list_append_mi_load_reg_imm_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zexCommandListAppendMILoadRegImm`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zexCommandListAppendMILoadRegImm {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub destination: zex_mcl_alu_reg_t,
-    /// In.
-    pub val: u32,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zexCommandListAppendMILoadRegImm {
-    type Pointer = zex_pfnCommandListAppendMILoadRegImm_t;
-    type Params = zex_command_list_append_mi_load_reg_imm_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zexCommandListAppendMILoadRegImm";
-    const INDEX: usize = Position::zexCommandListAppendMILoadRegImm as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZexCommandListAppendMILoadRegImmRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zexCommandListAppendMILoadRegImm>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            destination: zex_mcl_alu_reg_t,
-            val: u32,
-        ) -> ze_result_t {
-            H::handle(zexCommandListAppendMILoadRegImm {
-                hCommandList,
-                destination,
-                val,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zex_command_list_append_mi_load_reg_imm_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pdestination: &raw mut (*call).destination,
-            pval: &raw mut (*call).val,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            destination: *params.pdestination,
-            val: *params.pval,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.destination, self.val)
-    }
-}
-
-/// Traces a call to `zexCommandListAppendMILoadRegImm`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zexCommandListAppendMILoadRegImm_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    destination: zex_mcl_alu_reg_t,
-    val: u32,
-) -> ze_result_t {
-    rt::route::<zexCommandListAppendMILoadRegImm>()(hCommandList, destination, val)
-}
-
-/// A pointer to `zexCommandListAppendMIStoreRegMem`.
-pub type zex_pfnCommandListAppendMIStoreRegMem_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    reg: zex_mcl_alu_reg_t,
-    address: u64,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zexCommandListAppendMIStoreRegMem`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zex_command_list_append_mi_store_reg_mem_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub preg: *mut zex_mcl_alu_reg_t,
-    pub paddress: *mut u64,
-}
-
-/// A prologue or epilogue of `zexCommandListAppendMIStoreRegMem`.
-pub type zex_pfnCommandListAppendMIStoreRegMemCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zex_command_list_append_mi_store_reg_mem_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zexCommandListAppendMIStoreRegMem`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zexCommandListAppendMIStoreRegMem {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub reg: zex_mcl_alu_reg_t,
-    /// In.
-    pub address: u64,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zexCommandListAppendMIStoreRegMem {
-    type Pointer = zex_pfnCommandListAppendMIStoreRegMem_t;
-    type Params = zex_command_list_append_mi_store_reg_mem_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zexCommandListAppendMIStoreRegMem";
-    const INDEX: usize = Position::zexCommandListAppendMIStoreRegMem as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZexCommandListAppendMIStoreRegMemRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zexCommandListAppendMIStoreRegMem>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            reg: zex_mcl_alu_reg_t,
-            address: u64,
-        ) -> ze_result_t {
-            H::handle(zexCommandListAppendMIStoreRegMem {
-                hCommandList,
-                reg,
-                address,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zex_command_list_append_mi_store_reg_mem_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            preg: &raw mut (*call).reg,
-            paddress: &raw mut (*call).address,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            reg: *params.preg,
-            address: *params.paddress,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.reg, self.address)
-    }
-}
-
-/// Traces a call to `zexCommandListAppendMIStoreRegMem`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zexCommandListAppendMIStoreRegMem_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    reg: zex_mcl_alu_reg_t,
-    address: u64,
-) -> ze_result_t {
-    rt::route::<zexCommandListAppendMIStoreRegMem>()(hCommandList, reg, address)
-}
-
-/// A pointer to `zexCommandListAppendMIMath`.
-pub type zex_pfnCommandListAppendMIMath_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    opArray: *mut zex_mcl_alu_operation_t,
-    noOperations: usize,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zexCommandListAppendMIMath`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zex_command_list_append_mi_math_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub popArray: *mut *mut zex_mcl_alu_operation_t,
-    pub pnoOperations: *mut usize,
-}
-
-/// A prologue or epilogue of `zexCommandListAppendMIMath`.
-pub type zex_pfnCommandListAppendMIMathCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zex_command_list_append_mi_math_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zexCommandListAppendMIMath`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zexCommandListAppendMIMath {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub opArray: *mut zex_mcl_alu_operation_t,
-    /// In.
-    pub noOperations: usize,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zexCommandListAppendMIMath {
-    type Pointer = zex_pfnCommandListAppendMIMath_t;
-    type Params = zex_command_list_append_mi_math_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zexCommandListAppendMIMath";
-    const INDEX: usize = Position::zexCommandListAppendMIMath as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZexCommandListAppendMIMathRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zexCommandListAppendMIMath>>(
-            hCommandList: ze_command_list_handle_t,
-            opArray: *mut zex_mcl_alu_operation_t,
-            noOperations: usize,
-        ) -> ze_result_t {
-            H::handle(zexCommandListAppendMIMath {
-                hCommandList,
-                opArray,
-                noOperations,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zex_command_list_append_mi_math_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            popArray: &raw mut (*call).opArray,
-            pnoOperations: &raw mut (*call).noOperations,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            opArray: *params.popArray,
-            noOperations: *params.pnoOperations,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.opArray, self.noOperations)
-    }
-}
-
-/// Traces a call to `zexCommandListAppendMIMath`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zexCommandListAppendMIMath_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    opArray: *mut zex_mcl_alu_operation_t,
-    noOperations: usize,
-) -> ze_result_t {
-    rt::route::<zexCommandListAppendMIMath>()(hCommandList, opArray, noOperations)
-}
-
-/// A pointer to `zeCommandListBeginGraphCaptureExp`.
-pub type ze_pfnCommandListBeginGraphCaptureExp_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    pNext: *mut c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListBeginGraphCaptureExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_begin_graph_capture_exp_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub ppNext: *mut *mut c_void,
-}
-
-/// A prologue or epilogue of `zeCommandListBeginGraphCaptureExp`.
-pub type ze_pfnCommandListBeginGraphCaptureExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_begin_graph_capture_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListBeginGraphCaptureExp`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListBeginGraphCaptureExp {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In, optional.
-    pub pNext: *mut c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListBeginGraphCaptureExp {
-    type Pointer = ze_pfnCommandListBeginGraphCaptureExp_t;
-    type Params = ze_command_list_begin_graph_capture_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListBeginGraphCaptureExp";
-    const INDEX: usize = Position::zeCommandListBeginGraphCaptureExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListBeginGraphCaptureExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListBeginGraphCaptureExp>,
-        >(hCommandList: ze_command_list_handle_t, pNext: *mut c_void) -> ze_result_t {
-            H::handle(zeCommandListBeginGraphCaptureExp {
-                hCommandList,
-                pNext,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_begin_graph_capture_exp_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            ppNext: &raw mut (*call).pNext,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            pNext: *params.ppNext,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.pNext)
-    }
-}
-
-/// Traces a call to `zeCommandListBeginGraphCaptureExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListBeginGraphCaptureExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    pNext: *mut c_void,
-) -> ze_result_t {
-    rt::route::<zeCommandListBeginGraphCaptureExp>()(hCommandList, pNext)
-}
-
-/// A pointer to `zeCommandListBeginCaptureIntoGraphExp`.
-pub type ze_pfnCommandListBeginCaptureIntoGraphExp_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    hGraph: ze_graph_handle_t,
-    pNext: *mut c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListBeginCaptureIntoGraphExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_begin_capture_into_graph_exp_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub phGraph: *mut ze_graph_handle_t,
-    pub ppNext: *mut *mut c_void,
-}
-
-/// A prologue or epilogue of `zeCommandListBeginCaptureIntoGraphExp`.
-pub type ze_pfnCommandListBeginCaptureIntoGraphExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_begin_capture_into_graph_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListBeginCaptureIntoGraphExp`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListBeginCaptureIntoGraphExp {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub hGraph: ze_graph_handle_t,
-    /// In, optional.
-    pub pNext: *mut c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListBeginCaptureIntoGraphExp {
-    type Pointer = ze_pfnCommandListBeginCaptureIntoGraphExp_t;
-    type Params = ze_command_list_begin_capture_into_graph_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListBeginCaptureIntoGraphExp";
-    const INDEX: usize = Position::zeCommandListBeginCaptureIntoGraphExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListBeginCaptureIntoGraphExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListBeginCaptureIntoGraphExp>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            hGraph: ze_graph_handle_t,
-            pNext: *mut c_void,
-        ) -> ze_result_t {
-            H::handle(zeCommandListBeginCaptureIntoGraphExp {
-                hCommandList,
-                hGraph,
-                pNext,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_begin_capture_into_graph_exp_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            phGraph: &raw mut (*call).hGraph,
-            ppNext: &raw mut (*call).pNext,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            hGraph: *params.phGraph,
-            pNext: *params.ppNext,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.hGraph, self.pNext)
-    }
-}
-
-/// Traces a call to `zeCommandListBeginCaptureIntoGraphExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListBeginCaptureIntoGraphExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hGraph: ze_graph_handle_t,
-    pNext: *mut c_void,
-) -> ze_result_t {
-    rt::route::<zeCommandListBeginCaptureIntoGraphExp>()(hCommandList, hGraph, pNext)
-}
-
-/// A pointer to `zeCommandListEndGraphCaptureExp`.
-pub type ze_pfnCommandListEndGraphCaptureExp_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    phGraph: *mut ze_graph_handle_t,
-    pNext: *mut c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListEndGraphCaptureExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_end_graph_capture_exp_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pphGraph: *mut *mut ze_graph_handle_t,
-    pub ppNext: *mut *mut c_void,
-}
-
-/// A prologue or epilogue of `zeCommandListEndGraphCaptureExp`.
-pub type ze_pfnCommandListEndGraphCaptureExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_end_graph_capture_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListEndGraphCaptureExp`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListEndGraphCaptureExp {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// Out, optional.
-    pub phGraph: *mut ze_graph_handle_t,
-    /// In, optional.
-    pub pNext: *mut c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListEndGraphCaptureExp {
-    type Pointer = ze_pfnCommandListEndGraphCaptureExp_t;
-    type Params = ze_command_list_end_graph_capture_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListEndGraphCaptureExp";
-    const INDEX: usize = Position::zeCommandListEndGraphCaptureExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListEndGraphCaptureExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListEndGraphCaptureExp>,
-        >(
-            hCommandList: ze_command_list_handle_t,
-            phGraph: *mut ze_graph_handle_t,
-            pNext: *mut c_void,
-        ) -> ze_result_t {
-            H::handle(zeCommandListEndGraphCaptureExp {
-                hCommandList,
-                phGraph,
-                pNext,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_end_graph_capture_exp_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pphGraph: &raw mut (*call).phGraph,
-            ppNext: &raw mut (*call).pNext,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            phGraph: *params.pphGraph,
-            pNext: *params.ppNext,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.phGraph, self.pNext)
-    }
-}
-
-/// Traces a call to `zeCommandListEndGraphCaptureExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListEndGraphCaptureExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    phGraph: *mut ze_graph_handle_t,
-    pNext: *mut c_void,
-) -> ze_result_t {
-    rt::route::<zeCommandListEndGraphCaptureExp>()(hCommandList, phGraph, pNext)
-}
-
-/// A pointer to `zeCommandListIsGraphCaptureEnabledExp`.
-pub type ze_pfnCommandListIsGraphCaptureEnabledExp_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListIsGraphCaptureEnabledExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_is_graph_capture_enabled_exp_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListIsGraphCaptureEnabledExp`.
-pub type ze_pfnCommandListIsGraphCaptureEnabledExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_is_graph_capture_enabled_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListIsGraphCaptureEnabledExp`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListIsGraphCaptureEnabledExp {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListIsGraphCaptureEnabledExp {
-    type Pointer = ze_pfnCommandListIsGraphCaptureEnabledExp_t;
-    type Params = ze_command_list_is_graph_capture_enabled_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListIsGraphCaptureEnabledExp";
-    const INDEX: usize = Position::zeCommandListIsGraphCaptureEnabledExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListIsGraphCaptureEnabledExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListIsGraphCaptureEnabledExp>,
-        >(hCommandList: ze_command_list_handle_t) -> ze_result_t {
-            H::handle(zeCommandListIsGraphCaptureEnabledExp {
-                hCommandList,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_is_graph_capture_enabled_exp_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList)
-    }
-}
-
-/// Traces a call to `zeCommandListIsGraphCaptureEnabledExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListIsGraphCaptureEnabledExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListIsGraphCaptureEnabledExp>()(hCommandList)
-}
-
-/// A pointer to `zeCommandListGetGraphExp`.
-pub type ze_pfnCommandListGetGraphExp_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    phGraph: *mut ze_graph_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListGetGraphExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_get_graph_exp_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub pphGraph: *mut *mut ze_graph_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListGetGraphExp`.
-pub type ze_pfnCommandListGetGraphExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_get_graph_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListGetGraphExp`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListGetGraphExp {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// Out.
-    pub phGraph: *mut ze_graph_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListGetGraphExp {
-    type Pointer = ze_pfnCommandListGetGraphExp_t;
-    type Params = ze_command_list_get_graph_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListGetGraphExp";
-    const INDEX: usize = Position::zeCommandListGetGraphExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListGetGraphExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetGraphExp>>(
-            hCommandList: ze_command_list_handle_t,
-            phGraph: *mut ze_graph_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListGetGraphExp {
-                hCommandList,
-                phGraph,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_get_graph_exp_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            pphGraph: &raw mut (*call).phGraph,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            phGraph: *params.pphGraph,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hCommandList, self.phGraph)
-    }
-}
-
-/// Traces a call to `zeCommandListGetGraphExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListGetGraphExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    phGraph: *mut ze_graph_handle_t,
-) -> ze_result_t {
-    rt::route::<zeCommandListGetGraphExp>()(hCommandList, phGraph)
-}
-
-/// A pointer to `zeCommandListInstantiateGraphExp`.
-pub type ze_pfnCommandListInstantiateGraphExp_t = unsafe extern "C-unwind" fn(
-    hGraph: ze_graph_handle_t,
-    phExecutableGraph: *mut ze_executable_graph_handle_t,
-    pNext: *mut c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListInstantiateGraphExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_instantiate_graph_exp_params_t {
-    pub phGraph: *mut ze_graph_handle_t,
-    pub pphExecutableGraph: *mut *mut ze_executable_graph_handle_t,
-    pub ppNext: *mut *mut c_void,
-}
-
-/// A prologue or epilogue of `zeCommandListInstantiateGraphExp`.
-pub type ze_pfnCommandListInstantiateGraphExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_instantiate_graph_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListInstantiateGraphExp`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListInstantiateGraphExp {
-    /// In.
-    pub hGraph: ze_graph_handle_t,
-    /// Out.
-    pub phExecutableGraph: *mut ze_executable_graph_handle_t,
-    /// In, optional.
-    pub pNext: *mut c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListInstantiateGraphExp {
-    type Pointer = ze_pfnCommandListInstantiateGraphExp_t;
-    type Params = ze_command_list_instantiate_graph_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListInstantiateGraphExp";
-    const INDEX: usize = Position::zeCommandListInstantiateGraphExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListInstantiateGraphExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeCommandListInstantiateGraphExp>,
-        >(
-            hGraph: ze_graph_handle_t,
-            phExecutableGraph: *mut ze_executable_graph_handle_t,
-            pNext: *mut c_void,
-        ) -> ze_result_t {
-            H::handle(zeCommandListInstantiateGraphExp {
-                hGraph,
-                phExecutableGraph,
-                pNext,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_instantiate_graph_exp_params_t {
-            phGraph: &raw mut (*call).hGraph,
-            pphExecutableGraph: &raw mut (*call).phExecutableGraph,
-            ppNext: &raw mut (*call).pNext,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hGraph: *params.phGraph,
-            phExecutableGraph: *params.pphExecutableGraph,
-            pNext: *params.ppNext,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hGraph, self.phExecutableGraph, self.pNext)
-    }
-}
-
-/// Traces a call to `zeCommandListInstantiateGraphExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListInstantiateGraphExp_Tracing(
-    hGraph: ze_graph_handle_t,
-    phExecutableGraph: *mut ze_executable_graph_handle_t,
-    pNext: *mut c_void,
-) -> ze_result_t {
-    rt::route::<zeCommandListInstantiateGraphExp>()(hGraph, phExecutableGraph, pNext)
-}
-
-/// A pointer to `zeCommandListAppendGraphExp`.
-pub type ze_pfnCommandListAppendGraphExp_t = unsafe extern "C-unwind" fn(
-    hCommandList: ze_command_list_handle_t,
-    hGraph: ze_executable_graph_handle_t,
-    pNext: *mut c_void,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeCommandListAppendGraphExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_command_list_append_graph_exp_params_t {
-    pub phCommandList: *mut ze_command_list_handle_t,
-    pub phGraph: *mut ze_executable_graph_handle_t,
-    pub ppNext: *mut *mut c_void,
-    pub phSignalEvent: *mut ze_event_handle_t,
-    pub pnumWaitEvents: *mut u32,
-    pub pphWaitEvents: *mut *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zeCommandListAppendGraphExp`.
-pub type ze_pfnCommandListAppendGraphExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_command_list_append_graph_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeCommandListAppendGraphExp`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeCommandListAppendGraphExp {
-    /// In.
-    pub hCommandList: ze_command_list_handle_t,
-    /// In.
-    pub hGraph: ze_executable_graph_handle_t,
-    /// In, optional.
-    pub pNext: *mut c_void,
-    /// In, optional.
-    pub hSignalEvent: ze_event_handle_t,
-    /// In.
-    pub numWaitEvents: u32,
-    /// In, optional, `numWaitEvents` elements.
-    pub phWaitEvents: *mut ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeCommandListAppendGraphExp {
-    type Pointer = ze_pfnCommandListAppendGraphExp_t;
-    type Params = ze_command_list_append_graph_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeCommandListAppendGraphExp";
-    const INDEX: usize = Position::zeCommandListAppendGraphExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerCommandListAppendGraphExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendGraphExp>>(
-            hCommandList: ze_command_list_handle_t,
-            hGraph: ze_executable_graph_handle_t,
-            pNext: *mut c_void,
-            hSignalEvent: ze_event_handle_t,
-            numWaitEvents: u32,
-            phWaitEvents: *mut ze_event_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeCommandListAppendGraphExp {
-                hCommandList,
-                hGraph,
-                pNext,
-                hSignalEvent,
-                numWaitEvents,
-                phWaitEvents,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_command_list_append_graph_exp_params_t {
-            phCommandList: &raw mut (*call).hCommandList,
-            phGraph: &raw mut (*call).hGraph,
-            ppNext: &raw mut (*call).pNext,
-            phSignalEvent: &raw mut (*call).hSignalEvent,
-            pnumWaitEvents: &raw mut (*call).numWaitEvents,
-            pphWaitEvents: &raw mut (*call).phWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hCommandList: *params.phCommandList,
-            hGraph: *params.phGraph,
-            pNext: *params.ppNext,
-            hSignalEvent: *params.phSignalEvent,
-            numWaitEvents: *params.pnumWaitEvents,
-            phWaitEvents: *params.pphWaitEvents,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(
-            self.hCommandList,
-            self.hGraph,
-            self.pNext,
-            self.hSignalEvent,
-            self.numWaitEvents,
-            self.phWaitEvents,
-        )
-    }
-}
-
-/// Traces a call to `zeCommandListAppendGraphExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeCommandListAppendGraphExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hGraph: ze_executable_graph_handle_t,
-    pNext: *mut c_void,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<
-        zeCommandListAppendGraphExp,
-    >()(hCommandList, hGraph, pNext, hSignalEvent, numWaitEvents, phWaitEvents)
 }

@@ -3,6 +3,30 @@
 use super::*;
 
 /// Since 1.0.
+/// Announced by [`ZEX_STRUCTURE_COUNTER_BASED_EVENT_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zex_counter_based_event_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub flags: zex_counter_based_event_exp_flags_t,
+    /// In.
+    pub signalScope: ze_event_scope_flags_t,
+    /// In.
+    pub waitScope: ze_event_scope_flags_t,
+}
+
+impl Default for zex_counter_based_event_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct zex_counter_based_event_exp_flags_t(pub u32);
@@ -52,23 +76,23 @@ impl ::core::ops::BitAnd for zex_counter_based_event_exp_flags_t {
 }
 
 /// Since 1.0.
-/// Announced by [`ZEX_STRUCTURE_COUNTER_BASED_EVENT_DESC`].
+/// Announced by [`ZEX_STRUCTURE_COUNTER_BASED_EVENT_EXTERNAL_STORAGE_ALLOC_PROPERTIES`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct zex_counter_based_event_desc_t {
+pub struct zex_counter_based_event_external_storage_properties_t {
     /// In.
     pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
     /// In.
-    pub flags: zex_counter_based_event_exp_flags_t,
+    pub deviceAddress: *mut u64,
     /// In.
-    pub signalScope: ze_event_scope_flags_t,
+    pub incrementValue: u64,
     /// In.
-    pub waitScope: ze_event_scope_flags_t,
+    pub completionValue: u64,
 }
 
-impl Default for zex_counter_based_event_desc_t {
+impl Default for zex_counter_based_event_external_storage_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
@@ -100,30 +124,6 @@ impl Default for zex_counter_based_event_external_sync_alloc_properties_t {
 }
 
 /// Since 1.0.
-/// Announced by [`ZEX_STRUCTURE_COUNTER_BASED_EVENT_EXTERNAL_STORAGE_ALLOC_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zex_counter_based_event_external_storage_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// In.
-    pub deviceAddress: *mut u64,
-    /// In.
-    pub incrementValue: u64,
-    /// In.
-    pub completionValue: u64,
-}
-
-impl Default for zex_counter_based_event_external_storage_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct zex_ipc_counter_based_event_handle_t {
@@ -136,6 +136,86 @@ impl Default for zex_ipc_counter_based_event_handle_t {
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }
     }
+}
+
+/// A pointer to `zexCounterBasedEventCloseIpcHandle`.
+pub type zex_pfnCounterBasedEventCloseIpcHandle_t = unsafe extern "C-unwind" fn(
+    hEvent: ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zexCounterBasedEventCloseIpcHandle`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zex_counter_based_event_close_ipc_handle_params_t {
+    pub phEvent: *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zexCounterBasedEventCloseIpcHandle`.
+pub type zex_pfnCounterBasedEventCloseIpcHandleCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zex_counter_based_event_close_ipc_handle_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zexCounterBasedEventCloseIpcHandle`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zexCounterBasedEventCloseIpcHandle {
+    /// In, released by the call.
+    pub hEvent: ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zexCounterBasedEventCloseIpcHandle {
+    type Pointer = zex_pfnCounterBasedEventCloseIpcHandle_t;
+    type Params = zex_counter_based_event_close_ipc_handle_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zexCounterBasedEventCloseIpcHandle";
+    const INDEX: usize = Position::zexCounterBasedEventCloseIpcHandle as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZexCounterBasedEventCloseIpcHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zexCounterBasedEventCloseIpcHandle>,
+        >(hEvent: ze_event_handle_t) -> ze_result_t {
+            H::handle(zexCounterBasedEventCloseIpcHandle {
+                hEvent,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zex_counter_based_event_close_ipc_handle_params_t {
+            phEvent: &raw mut (*call).hEvent,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self { hEvent: *params.phEvent }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hEvent)
+    }
+}
+
+/// Traces a call to `zexCounterBasedEventCloseIpcHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zexCounterBasedEventCloseIpcHandle_Tracing(
+    hEvent: ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<zexCounterBasedEventCloseIpcHandle>()(hEvent)
 }
 
 /// A pointer to `zexCounterBasedEventCreate`.
@@ -586,84 +666,4 @@ pub unsafe extern "C-unwind" fn zexCounterBasedEventOpenIpcHandle_Tracing(
     phEvent: *mut ze_event_handle_t,
 ) -> ze_result_t {
     rt::route::<zexCounterBasedEventOpenIpcHandle>()(hContext, hIpc, phEvent)
-}
-
-/// A pointer to `zexCounterBasedEventCloseIpcHandle`.
-pub type zex_pfnCounterBasedEventCloseIpcHandle_t = unsafe extern "C-unwind" fn(
-    hEvent: ze_event_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zexCounterBasedEventCloseIpcHandle`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zex_counter_based_event_close_ipc_handle_params_t {
-    pub phEvent: *mut ze_event_handle_t,
-}
-
-/// A prologue or epilogue of `zexCounterBasedEventCloseIpcHandle`.
-pub type zex_pfnCounterBasedEventCloseIpcHandleCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zex_counter_based_event_close_ipc_handle_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zexCounterBasedEventCloseIpcHandle`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zexCounterBasedEventCloseIpcHandle {
-    /// In, released by the call.
-    pub hEvent: ze_event_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zexCounterBasedEventCloseIpcHandle {
-    type Pointer = zex_pfnCounterBasedEventCloseIpcHandle_t;
-    type Params = zex_counter_based_event_close_ipc_handle_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zexCounterBasedEventCloseIpcHandle";
-    const INDEX: usize = Position::zexCounterBasedEventCloseIpcHandle as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZexCounterBasedEventCloseIpcHandleRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zexCounterBasedEventCloseIpcHandle>,
-        >(hEvent: ze_event_handle_t) -> ze_result_t {
-            H::handle(zexCounterBasedEventCloseIpcHandle {
-                hEvent,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zex_counter_based_event_close_ipc_handle_params_t {
-            phEvent: &raw mut (*call).hEvent,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self { hEvent: *params.phEvent }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hEvent)
-    }
-}
-
-/// Traces a call to `zexCounterBasedEventCloseIpcHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zexCounterBasedEventCloseIpcHandle_Tracing(
-    hEvent: ze_event_handle_t,
-) -> ze_result_t {
-    rt::route::<zexCounterBasedEventCloseIpcHandle>()(hEvent)
 }

@@ -5,60 +5,6 @@ use super::*;
 /// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ze_intel_device_module_dp_exp_flags_t(pub u32);
-
-pub const ZE_INTEL_DEVICE_MODULE_EXP_FLAG_DP4A: ze_intel_device_module_dp_exp_flags_t = ze_intel_device_module_dp_exp_flags_t(
-    1,
-);
-pub const ZE_INTEL_DEVICE_MODULE_EXP_FLAG_DPAS: ze_intel_device_module_dp_exp_flags_t = ze_intel_device_module_dp_exp_flags_t(
-    2,
-);
-
-pub type ze_intel_device_module_dp_exp_flag_t = ze_intel_device_module_dp_exp_flags_t;
-
-impl ze_intel_device_module_dp_exp_flags_t {
-    pub fn contains(self, bits: Self) -> bool {
-        self.0 & bits.0 == bits.0
-    }
-}
-
-impl ::core::ops::BitOr for ze_intel_device_module_dp_exp_flags_t {
-    type Output = Self;
-    fn bitor(self, bits: Self) -> Self {
-        Self(self.0 | bits.0)
-    }
-}
-
-impl ::core::ops::BitAnd for ze_intel_device_module_dp_exp_flags_t {
-    type Output = Self;
-    fn bitand(self, bits: Self) -> Self {
-        Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZE_STRUCTURE_INTEL_DEVICE_MODULE_DP_EXP_PROPERTIES`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct ze_intel_device_module_dp_exp_properties_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In and out, optional.
-    pub pNext: *mut c_void,
-    /// Out.
-    pub flags: ze_intel_device_module_dp_exp_flags_t,
-}
-
-impl Default for ze_intel_device_module_dp_exp_properties_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
-    }
-}
-
-/// Since 1.0.
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ze_intel_device_block_array_exp_flags_t(pub u32);
 
 pub const ZE_INTEL_DEVICE_EXP_FLAG_2D_BLOCK_STORE: ze_intel_device_block_array_exp_flags_t = ze_intel_device_block_array_exp_flags_t(
@@ -104,6 +50,60 @@ pub struct ze_intel_device_block_array_exp_properties_t {
 }
 
 impl Default for ze_intel_device_block_array_exp_properties_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_intel_device_module_dp_exp_flags_t(pub u32);
+
+pub const ZE_INTEL_DEVICE_MODULE_EXP_FLAG_DP4A: ze_intel_device_module_dp_exp_flags_t = ze_intel_device_module_dp_exp_flags_t(
+    1,
+);
+pub const ZE_INTEL_DEVICE_MODULE_EXP_FLAG_DPAS: ze_intel_device_module_dp_exp_flags_t = ze_intel_device_module_dp_exp_flags_t(
+    2,
+);
+
+pub type ze_intel_device_module_dp_exp_flag_t = ze_intel_device_module_dp_exp_flags_t;
+
+impl ze_intel_device_module_dp_exp_flags_t {
+    pub fn contains(self, bits: Self) -> bool {
+        self.0 & bits.0 == bits.0
+    }
+}
+
+impl ::core::ops::BitOr for ze_intel_device_module_dp_exp_flags_t {
+    type Output = Self;
+    fn bitor(self, bits: Self) -> Self {
+        Self(self.0 | bits.0)
+    }
+}
+
+impl ::core::ops::BitAnd for ze_intel_device_module_dp_exp_flags_t {
+    type Output = Self;
+    fn bitand(self, bits: Self) -> Self {
+        Self(self.0 & bits.0)
+    }
+}
+
+/// Since 1.0.
+/// Announced by [`ZE_STRUCTURE_INTEL_DEVICE_MODULE_DP_EXP_PROPERTIES`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ze_intel_device_module_dp_exp_properties_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In and out, optional.
+    pub pNext: *mut c_void,
+    /// Out.
+    pub flags: ze_intel_device_module_dp_exp_flags_t,
+}
+
+impl Default for ze_intel_device_module_dp_exp_properties_t {
     /// Safety: zeroes are a valid value of every C type.
     fn default() -> Self {
         unsafe { ::core::mem::zeroed() }

@@ -2,6 +2,108 @@
 
 use super::*;
 
+/// A pointer to `zexDriverGetHostPointerBaseAddress`.
+pub type zex_pfnDriverGetHostPointerBaseAddress_t = unsafe extern "C-unwind" fn(
+    hDriver: ze_driver_handle_t,
+    ptr: *mut c_void,
+    baseAddress: *mut *mut c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zexDriverGetHostPointerBaseAddress`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zex_driver_get_host_pointer_base_address_params_t {
+    pub phDriver: *mut ze_driver_handle_t,
+    pub pptr: *mut *mut c_void,
+    pub pbaseAddress: *mut *mut *mut c_void,
+}
+
+/// A prologue or epilogue of `zexDriverGetHostPointerBaseAddress`.
+pub type zex_pfnDriverGetHostPointerBaseAddressCb_t = unsafe extern "C-unwind" fn(
+    params: *mut zex_driver_get_host_pointer_base_address_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zexDriverGetHostPointerBaseAddress`. Since 1.0.
+#[derive(Clone, Copy, Debug)]
+pub struct zexDriverGetHostPointerBaseAddress {
+    /// In.
+    pub hDriver: ze_driver_handle_t,
+    /// In.
+    pub ptr: *mut c_void,
+    /// Out.
+    pub baseAddress: *mut *mut c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zexDriverGetHostPointerBaseAddress {
+    type Pointer = zex_pfnDriverGetHostPointerBaseAddress_t;
+    type Params = zex_driver_get_host_pointer_base_address_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zexDriverGetHostPointerBaseAddress";
+    const INDEX: usize = Position::zexDriverGetHostPointerBaseAddress as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerZexDriverGetHostPointerBaseAddressRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zexDriverGetHostPointerBaseAddress>,
+        >(
+            hDriver: ze_driver_handle_t,
+            ptr: *mut c_void,
+            baseAddress: *mut *mut c_void,
+        ) -> ze_result_t {
+            H::handle(zexDriverGetHostPointerBaseAddress {
+                hDriver,
+                ptr,
+                baseAddress,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        zex_driver_get_host_pointer_base_address_params_t {
+            phDriver: &raw mut (*call).hDriver,
+            pptr: &raw mut (*call).ptr,
+            pbaseAddress: &raw mut (*call).baseAddress,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDriver: *params.phDriver,
+            ptr: *params.pptr,
+            baseAddress: *params.pbaseAddress,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDriver, self.ptr, self.baseAddress)
+    }
+}
+
+/// Traces a call to `zexDriverGetHostPointerBaseAddress`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zexDriverGetHostPointerBaseAddress_Tracing(
+    hDriver: ze_driver_handle_t,
+    ptr: *mut c_void,
+    baseAddress: *mut *mut c_void,
+) -> ze_result_t {
+    rt::route::<zexDriverGetHostPointerBaseAddress>()(hDriver, ptr, baseAddress)
+}
+
 /// A pointer to `zexDriverImportExternalPointer`.
 pub type zex_pfnDriverImportExternalPointer_t = unsafe extern "C-unwind" fn(
     hDriver: ze_driver_handle_t,
@@ -188,106 +290,4 @@ pub unsafe extern "C-unwind" fn zexDriverReleaseImportedPointer_Tracing(
     ptr: *mut c_void,
 ) -> ze_result_t {
     rt::route::<zexDriverReleaseImportedPointer>()(hDriver, ptr)
-}
-
-/// A pointer to `zexDriverGetHostPointerBaseAddress`.
-pub type zex_pfnDriverGetHostPointerBaseAddress_t = unsafe extern "C-unwind" fn(
-    hDriver: ze_driver_handle_t,
-    ptr: *mut c_void,
-    baseAddress: *mut *mut c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zexDriverGetHostPointerBaseAddress`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct zex_driver_get_host_pointer_base_address_params_t {
-    pub phDriver: *mut ze_driver_handle_t,
-    pub pptr: *mut *mut c_void,
-    pub pbaseAddress: *mut *mut *mut c_void,
-}
-
-/// A prologue or epilogue of `zexDriverGetHostPointerBaseAddress`.
-pub type zex_pfnDriverGetHostPointerBaseAddressCb_t = unsafe extern "C-unwind" fn(
-    params: *mut zex_driver_get_host_pointer_base_address_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zexDriverGetHostPointerBaseAddress`. Since 1.0.
-#[derive(Clone, Copy, Debug)]
-pub struct zexDriverGetHostPointerBaseAddress {
-    /// In.
-    pub hDriver: ze_driver_handle_t,
-    /// In.
-    pub ptr: *mut c_void,
-    /// Out.
-    pub baseAddress: *mut *mut c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zexDriverGetHostPointerBaseAddress {
-    type Pointer = zex_pfnDriverGetHostPointerBaseAddress_t;
-    type Params = zex_driver_get_host_pointer_base_address_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zexDriverGetHostPointerBaseAddress";
-    const INDEX: usize = Position::zexDriverGetHostPointerBaseAddress as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerZexDriverGetHostPointerBaseAddressRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zexDriverGetHostPointerBaseAddress>,
-        >(
-            hDriver: ze_driver_handle_t,
-            ptr: *mut c_void,
-            baseAddress: *mut *mut c_void,
-        ) -> ze_result_t {
-            H::handle(zexDriverGetHostPointerBaseAddress {
-                hDriver,
-                ptr,
-                baseAddress,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        zex_driver_get_host_pointer_base_address_params_t {
-            phDriver: &raw mut (*call).hDriver,
-            pptr: &raw mut (*call).ptr,
-            pbaseAddress: &raw mut (*call).baseAddress,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hDriver: *params.phDriver,
-            ptr: *params.pptr,
-            baseAddress: *params.pbaseAddress,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hDriver, self.ptr, self.baseAddress)
-    }
-}
-
-/// Traces a call to `zexDriverGetHostPointerBaseAddress`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zexDriverGetHostPointerBaseAddress_Tracing(
-    hDriver: ze_driver_handle_t,
-    ptr: *mut c_void,
-    baseAddress: *mut *mut c_void,
-) -> ze_result_t {
-    rt::route::<zexDriverGetHostPointerBaseAddress>()(hDriver, ptr, baseAddress)
 }

@@ -3,6 +3,28 @@
 use super::*;
 
 /// Since 1.0.
+/// Announced by [`ZEX_INTEL_STRUCTURE_TYPE_EVENT_SYNC_MODE_EXP_DESC`].
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct zex_intel_event_sync_mode_exp_desc_t {
+    /// In.
+    pub stype: ze_structure_type_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub syncModeFlags: zex_intel_event_sync_mode_exp_flags_t,
+    /// In.
+    pub externalInterruptId: u32,
+}
+
+impl Default for zex_intel_event_sync_mode_exp_desc_t {
+    /// Safety: zeroes are a valid value of every C type.
+    fn default() -> Self {
+        unsafe { ::core::mem::zeroed() }
+    }
+}
+
+/// Since 1.0.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct zex_intel_event_sync_mode_exp_flags_t(pub u32);
@@ -36,28 +58,6 @@ impl ::core::ops::BitAnd for zex_intel_event_sync_mode_exp_flags_t {
     type Output = Self;
     fn bitand(self, bits: Self) -> Self {
         Self(self.0 & bits.0)
-    }
-}
-
-/// Since 1.0.
-/// Announced by [`ZEX_INTEL_STRUCTURE_TYPE_EVENT_SYNC_MODE_EXP_DESC`].
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct zex_intel_event_sync_mode_exp_desc_t {
-    /// In.
-    pub stype: ze_structure_type_t,
-    /// In, optional.
-    pub pNext: *const c_void,
-    /// In.
-    pub syncModeFlags: zex_intel_event_sync_mode_exp_flags_t,
-    /// In.
-    pub externalInterruptId: u32,
-}
-
-impl Default for zex_intel_event_sync_mode_exp_desc_t {
-    /// Safety: zeroes are a valid value of every C type.
-    fn default() -> Self {
-        unsafe { ::core::mem::zeroed() }
     }
 }
 

@@ -234,84 +234,6 @@ pub unsafe extern "C-unwind" fn zeGraphDestroyExp_Tracing(
     rt::route::<zeGraphDestroyExp>()(hGraph)
 }
 
-/// A pointer to `zeGraphIsEmptyExp`.
-pub type ze_pfnGraphIsEmptyExp_t = unsafe extern "C-unwind" fn(
-    hGraph: ze_graph_handle_t,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeGraphIsEmptyExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_graph_is_empty_exp_params_t {
-    pub phGraph: *mut ze_graph_handle_t,
-}
-
-/// A prologue or epilogue of `zeGraphIsEmptyExp`.
-pub type ze_pfnGraphIsEmptyExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_graph_is_empty_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeGraphIsEmptyExp`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeGraphIsEmptyExp {
-    /// In.
-    pub hGraph: ze_graph_handle_t,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeGraphIsEmptyExp {
-    type Pointer = ze_pfnGraphIsEmptyExp_t;
-    type Params = ze_graph_is_empty_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeGraphIsEmptyExp";
-    const INDEX: usize = Position::zeGraphIsEmptyExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerGraphIsEmptyExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphIsEmptyExp>>(
-            hGraph: ze_graph_handle_t,
-        ) -> ze_result_t {
-            H::handle(zeGraphIsEmptyExp { hGraph })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_graph_is_empty_exp_params_t {
-            phGraph: &raw mut (*call).hGraph,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self { hGraph: *params.phGraph }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hGraph)
-    }
-}
-
-/// Traces a call to `zeGraphIsEmptyExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeGraphIsEmptyExp_Tracing(
-    hGraph: ze_graph_handle_t,
-) -> ze_result_t {
-    rt::route::<zeGraphIsEmptyExp>()(hGraph)
-}
-
 /// A pointer to `zeGraphDumpContentsExp`.
 pub type ze_pfnGraphDumpContentsExp_t = unsafe extern "C-unwind" fn(
     hGraph: ze_graph_handle_t,
@@ -412,119 +334,6 @@ pub unsafe extern "C-unwind" fn zeGraphDumpContentsExp_Tracing(
     rt::route::<zeGraphDumpContentsExp>()(hGraph, filePath, pNext)
 }
 
-/// A pointer to `zeGraphSetDestructionCallbackExp`.
-pub type ze_pfnGraphSetDestructionCallbackExp_t = unsafe extern "C-unwind" fn(
-    hGraph: ze_graph_handle_t,
-    pfnCallback: zex_mem_graph_free_callback_fn_t,
-    pUserData: *mut c_void,
-    pNext: *mut c_void,
-) -> ze_result_t;
-
-/// Pointers to the arguments of `zeGraphSetDestructionCallbackExp`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct ze_graph_set_destruction_callback_exp_params_t {
-    pub phGraph: *mut ze_graph_handle_t,
-    pub ppfnCallback: *mut zex_mem_graph_free_callback_fn_t,
-    pub ppUserData: *mut *mut c_void,
-    pub ppNext: *mut *mut c_void,
-}
-
-/// A prologue or epilogue of `zeGraphSetDestructionCallbackExp`.
-pub type ze_pfnGraphSetDestructionCallbackExpCb_t = unsafe extern "C-unwind" fn(
-    params: *mut ze_graph_set_destruction_callback_exp_params_t,
-    result: ze_result_t,
-    pTracerUserData: *mut c_void,
-    ppTracerInstanceUserData: *mut *mut c_void,
-);
-
-/// A call to `zeGraphSetDestructionCallbackExp`. Since 1.17.
-#[derive(Clone, Copy, Debug)]
-pub struct zeGraphSetDestructionCallbackExp {
-    /// In.
-    pub hGraph: ze_graph_handle_t,
-    /// In.
-    pub pfnCallback: zex_mem_graph_free_callback_fn_t,
-    /// In.
-    pub pUserData: *mut c_void,
-    /// In, optional.
-    pub pNext: *mut c_void,
-}
-
-/// Safety: all of these come from one prototype.
-unsafe impl rt::Function for zeGraphSetDestructionCallbackExp {
-    type Pointer = ze_pfnGraphSetDestructionCallbackExp_t;
-    type Params = ze_graph_set_destruction_callback_exp_params_t;
-    type Output = ze_result_t;
-    const NAME: &::core::ffi::CStr = c"zeGraphSetDestructionCallbackExp";
-    const INDEX: usize = Position::zeGraphSetDestructionCallbackExp as usize;
-    const SETTER: Option<&::core::ffi::CStr> = Some(
-        c"zelTracerGraphSetDestructionCallbackExpRegisterCallback",
-    );
-    const PLACE: Option<rt::table::Place> = None;
-    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    #[inline]
-    fn site() -> &'static rt::Site {
-        static SITE: rt::Site = rt::Site::new();
-        &SITE
-    }
-    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
-        unsafe extern "C-unwind" fn entry<
-            H: rt::Handler<zeGraphSetDestructionCallbackExp>,
-        >(
-            hGraph: ze_graph_handle_t,
-            pfnCallback: zex_mem_graph_free_callback_fn_t,
-            pUserData: *mut c_void,
-            pNext: *mut c_void,
-        ) -> ze_result_t {
-            H::handle(zeGraphSetDestructionCallbackExp {
-                hGraph,
-                pfnCallback,
-                pUserData,
-                pNext,
-            })
-        }
-        entry::<H>
-    }
-    #[inline]
-    unsafe fn params(call: *mut Self) -> Self::Params {
-        ze_graph_set_destruction_callback_exp_params_t {
-            phGraph: &raw mut (*call).hGraph,
-            ppfnCallback: &raw mut (*call).pfnCallback,
-            ppUserData: &raw mut (*call).pUserData,
-            ppNext: &raw mut (*call).pNext,
-        }
-    }
-    #[inline]
-    unsafe fn read(params: &Self::Params) -> Self {
-        Self {
-            hGraph: *params.phGraph,
-            pfnCallback: *params.ppfnCallback,
-            pUserData: *params.ppUserData,
-            pNext: *params.ppNext,
-        }
-    }
-    #[inline]
-    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
-        next(self.hGraph, self.pfnCallback, self.pUserData, self.pNext)
-    }
-}
-
-/// Traces a call to `zeGraphSetDestructionCallbackExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-pub unsafe extern "C-unwind" fn zeGraphSetDestructionCallbackExp_Tracing(
-    hGraph: ze_graph_handle_t,
-    pfnCallback: zex_mem_graph_free_callback_fn_t,
-    pUserData: *mut c_void,
-    pNext: *mut c_void,
-) -> ze_result_t {
-    rt::route::<
-        zeGraphSetDestructionCallbackExp,
-    >()(hGraph, pfnCallback, pUserData, pNext)
-}
-
 /// A pointer to `zeGraphGetIdExt`.
 pub type ze_pfnGraphGetIdExt_t = unsafe extern "C-unwind" fn(
     hGraph: ze_graph_handle_t,
@@ -614,6 +423,84 @@ pub unsafe extern "C-unwind" fn zeGraphGetIdExt_Tracing(
     pGraphId: *mut u64,
 ) -> ze_result_t {
     rt::route::<zeGraphGetIdExt>()(hGraph, pGraphId)
+}
+
+/// A pointer to `zeGraphIsEmptyExp`.
+pub type ze_pfnGraphIsEmptyExp_t = unsafe extern "C-unwind" fn(
+    hGraph: ze_graph_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeGraphIsEmptyExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_graph_is_empty_exp_params_t {
+    pub phGraph: *mut ze_graph_handle_t,
+}
+
+/// A prologue or epilogue of `zeGraphIsEmptyExp`.
+pub type ze_pfnGraphIsEmptyExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_graph_is_empty_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeGraphIsEmptyExp`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeGraphIsEmptyExp {
+    /// In.
+    pub hGraph: ze_graph_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeGraphIsEmptyExp {
+    type Pointer = ze_pfnGraphIsEmptyExp_t;
+    type Params = ze_graph_is_empty_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeGraphIsEmptyExp";
+    const INDEX: usize = Position::zeGraphIsEmptyExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerGraphIsEmptyExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphIsEmptyExp>>(
+            hGraph: ze_graph_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeGraphIsEmptyExp { hGraph })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_graph_is_empty_exp_params_t {
+            phGraph: &raw mut (*call).hGraph,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self { hGraph: *params.phGraph }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hGraph)
+    }
+}
+
+/// Traces a call to `zeGraphIsEmptyExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeGraphIsEmptyExp_Tracing(
+    hGraph: ze_graph_handle_t,
+) -> ze_result_t {
+    rt::route::<zeGraphIsEmptyExp>()(hGraph)
 }
 
 /// A pointer to `zeGraphPauseCaptureExt`.
@@ -770,4 +657,117 @@ pub unsafe extern "C-unwind" fn zeGraphResumeCaptureExt_Tracing(
     hGraph: ze_graph_handle_t,
 ) -> ze_result_t {
     rt::route::<zeGraphResumeCaptureExt>()(hGraph)
+}
+
+/// A pointer to `zeGraphSetDestructionCallbackExp`.
+pub type ze_pfnGraphSetDestructionCallbackExp_t = unsafe extern "C-unwind" fn(
+    hGraph: ze_graph_handle_t,
+    pfnCallback: zex_mem_graph_free_callback_fn_t,
+    pUserData: *mut c_void,
+    pNext: *mut c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeGraphSetDestructionCallbackExp`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_graph_set_destruction_callback_exp_params_t {
+    pub phGraph: *mut ze_graph_handle_t,
+    pub ppfnCallback: *mut zex_mem_graph_free_callback_fn_t,
+    pub ppUserData: *mut *mut c_void,
+    pub ppNext: *mut *mut c_void,
+}
+
+/// A prologue or epilogue of `zeGraphSetDestructionCallbackExp`.
+pub type ze_pfnGraphSetDestructionCallbackExpCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_graph_set_destruction_callback_exp_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeGraphSetDestructionCallbackExp`. Since 1.17.
+#[derive(Clone, Copy, Debug)]
+pub struct zeGraphSetDestructionCallbackExp {
+    /// In.
+    pub hGraph: ze_graph_handle_t,
+    /// In.
+    pub pfnCallback: zex_mem_graph_free_callback_fn_t,
+    /// In.
+    pub pUserData: *mut c_void,
+    /// In, optional.
+    pub pNext: *mut c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeGraphSetDestructionCallbackExp {
+    type Pointer = ze_pfnGraphSetDestructionCallbackExp_t;
+    type Params = ze_graph_set_destruction_callback_exp_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeGraphSetDestructionCallbackExp";
+    const INDEX: usize = Position::zeGraphSetDestructionCallbackExp as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerGraphSetDestructionCallbackExpRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = None;
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeGraphSetDestructionCallbackExp>,
+        >(
+            hGraph: ze_graph_handle_t,
+            pfnCallback: zex_mem_graph_free_callback_fn_t,
+            pUserData: *mut c_void,
+            pNext: *mut c_void,
+        ) -> ze_result_t {
+            H::handle(zeGraphSetDestructionCallbackExp {
+                hGraph,
+                pfnCallback,
+                pUserData,
+                pNext,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_graph_set_destruction_callback_exp_params_t {
+            phGraph: &raw mut (*call).hGraph,
+            ppfnCallback: &raw mut (*call).pfnCallback,
+            ppUserData: &raw mut (*call).pUserData,
+            ppNext: &raw mut (*call).pNext,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hGraph: *params.phGraph,
+            pfnCallback: *params.ppfnCallback,
+            pUserData: *params.ppUserData,
+            pNext: *params.ppNext,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hGraph, self.pfnCallback, self.pUserData, self.pNext)
+    }
+}
+
+/// Traces a call to `zeGraphSetDestructionCallbackExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeGraphSetDestructionCallbackExp_Tracing(
+    hGraph: ze_graph_handle_t,
+    pfnCallback: zex_mem_graph_free_callback_fn_t,
+    pUserData: *mut c_void,
+    pNext: *mut c_void,
+) -> ze_result_t {
+    rt::route::<
+        zeGraphSetDestructionCallbackExp,
+    >()(hGraph, pfnCallback, pUserData, pNext)
 }

@@ -2,88 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zeCommandListCreate`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListCreate_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    desc: *const ze_command_list_desc_t,
-    phCommandList: *mut ze_command_list_handle_t,
-) -> ze_result_t {
-    api::zeCommandListCreate_Tracing(hContext, hDevice, desc, phCommandList)
-}
-
-/// Traces a call to `zeCommandListCreateImmediate`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListCreateImmediate_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    altdesc: *const ze_command_queue_desc_t,
-    phCommandList: *mut ze_command_list_handle_t,
-) -> ze_result_t {
-    api::zeCommandListCreateImmediate_Tracing(hContext, hDevice, altdesc, phCommandList)
-}
-
-/// Traces a call to `zeCommandListDestroy`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListDestroy_Tracing(
-    hCommandList: ze_command_list_handle_t,
-) -> ze_result_t {
-    api::zeCommandListDestroy_Tracing(hCommandList)
-}
-
-/// Traces a call to `zeCommandListClose`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListClose_Tracing(
-    hCommandList: ze_command_list_handle_t,
-) -> ze_result_t {
-    api::zeCommandListClose_Tracing(hCommandList)
-}
-
-/// Traces a call to `zeCommandListReset`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListReset_Tracing(
-    hCommandList: ze_command_list_handle_t,
-) -> ze_result_t {
-    api::zeCommandListReset_Tracing(hCommandList)
-}
-
-/// Traces a call to `zeCommandListAppendWriteGlobalTimestamp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendWriteGlobalTimestamp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut u64,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    api::zeCommandListAppendWriteGlobalTimestamp_Tracing(
-        hCommandList,
-        dstptr,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
 /// Traces a call to `zeCommandListAppendBarrier`.
 ///
 /// # Safety
@@ -103,139 +21,60 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendBarrier_Tracing(
     )
 }
 
-/// Traces a call to `zeCommandListAppendMemoryRangesBarrier`.
+/// Traces a call to `zeCommandListAppendEventReset`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryRangesBarrier_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendEventReset_Tracing(
     hCommandList: ze_command_list_handle_t,
-    numRanges: u32,
-    pRangeSizes: *const usize,
-    pRanges: *mut *const c_void,
+    hEvent: ze_event_handle_t,
+) -> ze_result_t {
+    api::zeCommandListAppendEventReset_Tracing(hCommandList, hEvent)
+}
+
+/// Traces a call to `zeCommandListAppendGraphExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListAppendGraphExt_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hGraph: ze_executable_graph_handle_t,
+    pNext: *const c_void,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListAppendMemoryRangesBarrier_Tracing(
+    api::zeCommandListAppendGraphExt_Tracing(
         hCommandList,
-        numRanges,
-        pRangeSizes,
-        pRanges,
+        hGraph,
+        pNext,
         hSignalEvent,
         numWaitEvents,
         phWaitEvents,
     )
 }
 
-/// Traces a call to `zeCommandListAppendMemoryCopy`.
+/// Traces a call to `zeCommandListAppendHostFunction`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopy_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendHostFunction_Tracing(
     hCommandList: ze_command_list_handle_t,
-    dstptr: *mut c_void,
-    srcptr: *const c_void,
-    size: usize,
+    pfnHostFunction: ze_host_function_callback_t,
+    pUserData: *mut c_void,
+    pNext: *const c_void,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListAppendMemoryCopy_Tracing(
+    api::zeCommandListAppendHostFunction_Tracing(
         hCommandList,
-        dstptr,
-        srcptr,
-        size,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// Traces a call to `zeCommandListAppendMemoryFill`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryFill_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    ptr: *mut c_void,
-    pattern: *const c_void,
-    pattern_size: usize,
-    size: usize,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    api::zeCommandListAppendMemoryFill_Tracing(
-        hCommandList,
-        ptr,
-        pattern,
-        pattern_size,
-        size,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// Traces a call to `zeCommandListAppendMemoryCopyRegion`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopyRegion_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut c_void,
-    dstRegion: *const ze_copy_region_t,
-    dstPitch: u32,
-    dstSlicePitch: u32,
-    srcptr: *const c_void,
-    srcRegion: *const ze_copy_region_t,
-    srcPitch: u32,
-    srcSlicePitch: u32,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    api::zeCommandListAppendMemoryCopyRegion_Tracing(
-        hCommandList,
-        dstptr,
-        dstRegion,
-        dstPitch,
-        dstSlicePitch,
-        srcptr,
-        srcRegion,
-        srcPitch,
-        srcSlicePitch,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// Traces a call to `zeCommandListAppendMemoryCopyFromContext`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopyFromContext_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut c_void,
-    hContextSrc: ze_context_handle_t,
-    srcptr: *const c_void,
-    size: usize,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    api::zeCommandListAppendMemoryCopyFromContext_Tracing(
-        hCommandList,
-        dstptr,
-        hContextSrc,
-        srcptr,
-        size,
+        pfnHostFunction,
+        pUserData,
+        pNext,
         hSignalEvent,
         numWaitEvents,
         phWaitEvents,
@@ -259,6 +98,60 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopy_Tracing(
         hCommandList,
         hDstImage,
         hSrcImage,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// Traces a call to `zeCommandListAppendImageCopyFromMemory`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyFromMemory_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hDstImage: ze_image_handle_t,
+    srcptr: *const c_void,
+    pDstRegion: *const ze_image_region_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    api::zeCommandListAppendImageCopyFromMemory_Tracing(
+        hCommandList,
+        hDstImage,
+        srcptr,
+        pDstRegion,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// Traces a call to `zeCommandListAppendImageCopyFromMemoryExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyFromMemoryExt_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hDstImage: ze_image_handle_t,
+    srcptr: *const c_void,
+    pDstRegion: *const ze_image_region_t,
+    srcRowPitch: u32,
+    srcSlicePitch: u32,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    api::zeCommandListAppendImageCopyFromMemoryExt_Tracing(
+        hCommandList,
+        hDstImage,
+        srcptr,
+        pDstRegion,
+        srcRowPitch,
+        srcSlicePitch,
         hSignalEvent,
         numWaitEvents,
         phWaitEvents,
@@ -317,140 +210,29 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyToMemory_Tracing(
     )
 }
 
-/// Traces a call to `zeCommandListAppendImageCopyFromMemory`.
+/// Traces a call to `zeCommandListAppendImageCopyToMemoryExt`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyFromMemory_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyToMemoryExt_Tracing(
     hCommandList: ze_command_list_handle_t,
-    hDstImage: ze_image_handle_t,
-    srcptr: *const c_void,
-    pDstRegion: *const ze_image_region_t,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    api::zeCommandListAppendImageCopyFromMemory_Tracing(
-        hCommandList,
-        hDstImage,
-        srcptr,
-        pDstRegion,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// Traces a call to `zeCommandListAppendMemoryPrefetch`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryPrefetch_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    ptr: *const c_void,
-    size: usize,
-) -> ze_result_t {
-    api::zeCommandListAppendMemoryPrefetch_Tracing(hCommandList, ptr, size)
-}
-
-/// Traces a call to `zeCommandListAppendMemAdvise`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemAdvise_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hDevice: ze_device_handle_t,
-    ptr: *const c_void,
-    size: usize,
-    advice: ze_memory_advice_t,
-) -> ze_result_t {
-    api::zeCommandListAppendMemAdvise_Tracing(hCommandList, hDevice, ptr, size, advice)
-}
-
-/// Traces a call to `zeCommandListAppendSignalEvent`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendSignalEvent_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hEvent: ze_event_handle_t,
-) -> ze_result_t {
-    api::zeCommandListAppendSignalEvent_Tracing(hCommandList, hEvent)
-}
-
-/// Traces a call to `zeCommandListAppendWaitOnEvents`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendWaitOnEvents_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    numEvents: u32,
-    phEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    api::zeCommandListAppendWaitOnEvents_Tracing(hCommandList, numEvents, phEvents)
-}
-
-/// Traces a call to `zeCommandListAppendEventReset`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendEventReset_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hEvent: ze_event_handle_t,
-) -> ze_result_t {
-    api::zeCommandListAppendEventReset_Tracing(hCommandList, hEvent)
-}
-
-/// Traces a call to `zeCommandListAppendQueryKernelTimestamps`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendQueryKernelTimestamps_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    numEvents: u32,
-    phEvents: *mut ze_event_handle_t,
     dstptr: *mut c_void,
-    pOffsets: *const usize,
+    hSrcImage: ze_image_handle_t,
+    pSrcRegion: *const ze_image_region_t,
+    destRowPitch: u32,
+    destSlicePitch: u32,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListAppendQueryKernelTimestamps_Tracing(
+    api::zeCommandListAppendImageCopyToMemoryExt_Tracing(
         hCommandList,
-        numEvents,
-        phEvents,
         dstptr,
-        pOffsets,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// Traces a call to `zeCommandListAppendLaunchKernel`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernel_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    pLaunchFuncArgs: *const ze_group_count_t,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    api::zeCommandListAppendLaunchKernel_Tracing(
-        hCommandList,
-        hKernel,
-        pLaunchFuncArgs,
+        hSrcImage,
+        pSrcRegion,
+        destRowPitch,
+        destSlicePitch,
         hSignalEvent,
         numWaitEvents,
         phWaitEvents,
@@ -480,6 +262,29 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchCooperativeKernel_Traci
     )
 }
 
+/// Traces a call to `zeCommandListAppendLaunchKernel`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernel_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hKernel: ze_kernel_handle_t,
+    pLaunchFuncArgs: *const ze_group_count_t,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    api::zeCommandListAppendLaunchKernel_Tracing(
+        hCommandList,
+        hKernel,
+        pLaunchFuncArgs,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
 /// Traces a call to `zeCommandListAppendLaunchKernelIndirect`.
 ///
 /// # Safety
@@ -497,6 +302,60 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernelIndirect_Tracing(
         hCommandList,
         hKernel,
         pLaunchArgumentsBuffer,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// Traces a call to `zeCommandListAppendLaunchKernelWithArguments`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernelWithArguments_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hKernel: ze_kernel_handle_t,
+    groupCounts: ze_group_count_t,
+    groupSizes: ze_group_size_t,
+    pArguments: *mut *mut c_void,
+    pNext: *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    api::zeCommandListAppendLaunchKernelWithArguments_Tracing(
+        hCommandList,
+        hKernel,
+        groupCounts,
+        groupSizes,
+        pArguments,
+        pNext,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// Traces a call to `zeCommandListAppendLaunchKernelWithParameters`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernelWithParameters_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hKernel: ze_kernel_handle_t,
+    pGroupCounts: *const ze_group_count_t,
+    pNext: *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    api::zeCommandListAppendLaunchKernelWithParameters_Tracing(
+        hCommandList,
+        hKernel,
+        pGroupCounts,
+        pNext,
         hSignalEvent,
         numWaitEvents,
         phWaitEvents,
@@ -530,57 +389,101 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchMultipleKernelsIndirect
     )
 }
 
-/// Traces a call to `zeCommandListAppendImageCopyToMemoryExt`.
+/// Traces a call to `zeCommandListAppendMemAdvise`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyToMemoryExt_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemAdvise_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hDevice: ze_device_handle_t,
+    ptr: *const c_void,
+    size: usize,
+    advice: ze_memory_advice_t,
+) -> ze_result_t {
+    api::zeCommandListAppendMemAdvise_Tracing(hCommandList, hDevice, ptr, size, advice)
+}
+
+/// Traces a call to `zeCommandListAppendMemoryCopy`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopy_Tracing(
     hCommandList: ze_command_list_handle_t,
     dstptr: *mut c_void,
-    hSrcImage: ze_image_handle_t,
-    pSrcRegion: *const ze_image_region_t,
-    destRowPitch: u32,
-    destSlicePitch: u32,
+    srcptr: *const c_void,
+    size: usize,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListAppendImageCopyToMemoryExt_Tracing(
+    api::zeCommandListAppendMemoryCopy_Tracing(
         hCommandList,
         dstptr,
-        hSrcImage,
-        pSrcRegion,
-        destRowPitch,
-        destSlicePitch,
+        srcptr,
+        size,
         hSignalEvent,
         numWaitEvents,
         phWaitEvents,
     )
 }
 
-/// Traces a call to `zeCommandListAppendImageCopyFromMemoryExt`.
+/// Traces a call to `zeCommandListAppendMemoryCopyFromContext`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyFromMemoryExt_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopyFromContext_Tracing(
     hCommandList: ze_command_list_handle_t,
-    hDstImage: ze_image_handle_t,
+    dstptr: *mut c_void,
+    hContextSrc: ze_context_handle_t,
     srcptr: *const c_void,
-    pDstRegion: *const ze_image_region_t,
-    srcRowPitch: u32,
+    size: usize,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    api::zeCommandListAppendMemoryCopyFromContext_Tracing(
+        hCommandList,
+        dstptr,
+        hContextSrc,
+        srcptr,
+        size,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// Traces a call to `zeCommandListAppendMemoryCopyRegion`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopyRegion_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    dstptr: *mut c_void,
+    dstRegion: *const ze_copy_region_t,
+    dstPitch: u32,
+    dstSlicePitch: u32,
+    srcptr: *const c_void,
+    srcRegion: *const ze_copy_region_t,
+    srcPitch: u32,
     srcSlicePitch: u32,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListAppendImageCopyFromMemoryExt_Tracing(
+    api::zeCommandListAppendMemoryCopyRegion_Tracing(
         hCommandList,
-        hDstImage,
+        dstptr,
+        dstRegion,
+        dstPitch,
+        dstSlicePitch,
         srcptr,
-        pDstRegion,
-        srcRowPitch,
+        srcRegion,
+        srcPitch,
         srcSlicePitch,
         hSignalEvent,
         numWaitEvents,
@@ -588,212 +491,164 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendImageCopyFromMemoryExt_Tracin
     )
 }
 
-/// Traces a call to `zeCommandListHostSynchronize`.
+/// Traces a call to `zeCommandListAppendMemoryCopyWithParameters`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListHostSynchronize_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopyWithParameters_Tracing(
     hCommandList: ze_command_list_handle_t,
-    timeout: u64,
-) -> ze_result_t {
-    api::zeCommandListHostSynchronize_Tracing(hCommandList, timeout)
-}
-
-/// Traces a call to `zeCommandListCreateCloneExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListCreateCloneExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    phClonedCommandList: *mut ze_command_list_handle_t,
-) -> ze_result_t {
-    api::zeCommandListCreateCloneExp_Tracing(hCommandList, phClonedCommandList)
-}
-
-/// Traces a call to `zeCommandListGetDeviceHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListGetDeviceHandle_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    phDevice: *mut ze_device_handle_t,
-) -> ze_result_t {
-    api::zeCommandListGetDeviceHandle_Tracing(hCommandList, phDevice)
-}
-
-/// Traces a call to `zeCommandListGetContextHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListGetContextHandle_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    phContext: *mut ze_context_handle_t,
-) -> ze_result_t {
-    api::zeCommandListGetContextHandle_Tracing(hCommandList, phContext)
-}
-
-/// Traces a call to `zeCommandListGetOrdinal`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListGetOrdinal_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    pOrdinal: *mut u32,
-) -> ze_result_t {
-    api::zeCommandListGetOrdinal_Tracing(hCommandList, pOrdinal)
-}
-
-/// Traces a call to `zeCommandListImmediateGetIndex`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListImmediateGetIndex_Tracing(
-    hCommandListImmediate: ze_command_list_handle_t,
-    pIndex: *mut u32,
-) -> ze_result_t {
-    api::zeCommandListImmediateGetIndex_Tracing(hCommandListImmediate, pIndex)
-}
-
-/// Traces a call to `zeCommandListIsImmediate`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListIsImmediate_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    pIsImmediate: *mut ze_bool_t,
-) -> ze_result_t {
-    api::zeCommandListIsImmediate_Tracing(hCommandList, pIsImmediate)
-}
-
-/// Traces a call to `zeCommandListImmediateAppendCommandListsExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListImmediateAppendCommandListsExp_Tracing(
-    hCommandListImmediate: ze_command_list_handle_t,
-    numCommandLists: u32,
-    phCommandLists: *mut ze_command_list_handle_t,
+    dstptr: *mut c_void,
+    srcptr: *const c_void,
+    size: usize,
+    pNext: *const c_void,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListImmediateAppendCommandListsExp_Tracing(
-        hCommandListImmediate,
-        numCommandLists,
-        phCommandLists,
+    api::zeCommandListAppendMemoryCopyWithParameters_Tracing(
+        hCommandList,
+        dstptr,
+        srcptr,
+        size,
+        pNext,
         hSignalEvent,
         numWaitEvents,
         phWaitEvents,
     )
 }
 
-/// Traces a call to `zeCommandListGetNextCommandIdExp`.
+/// Traces a call to `zeCommandListAppendMemoryFill`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListGetNextCommandIdExp_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryFill_Tracing(
     hCommandList: ze_command_list_handle_t,
-    desc: *const ze_mutable_command_id_exp_desc_t,
-    pCommandId: *mut u64,
-) -> ze_result_t {
-    api::zeCommandListGetNextCommandIdExp_Tracing(hCommandList, desc, pCommandId)
-}
-
-/// Traces a call to `zeCommandListUpdateMutableCommandsExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandsExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    desc: *const ze_mutable_commands_exp_desc_t,
-) -> ze_result_t {
-    api::zeCommandListUpdateMutableCommandsExp_Tracing(hCommandList, desc)
-}
-
-/// Traces a call to `zeCommandListUpdateMutableCommandSignalEventExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandSignalEventExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    commandId: u64,
+    ptr: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
     hSignalEvent: ze_event_handle_t,
-) -> ze_result_t {
-    api::zeCommandListUpdateMutableCommandSignalEventExp_Tracing(
-        hCommandList,
-        commandId,
-        hSignalEvent,
-    )
-}
-
-/// Traces a call to `zeCommandListUpdateMutableCommandWaitEventsExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandWaitEventsExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    commandId: u64,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListUpdateMutableCommandWaitEventsExp_Tracing(
+    api::zeCommandListAppendMemoryFill_Tracing(
         hCommandList,
-        commandId,
+        ptr,
+        pattern,
+        pattern_size,
+        size,
+        hSignalEvent,
         numWaitEvents,
         phWaitEvents,
     )
 }
 
-/// Traces a call to `zeCommandListGetNextCommandIdWithKernelsExp`.
+/// Traces a call to `zeCommandListAppendMemoryFillWithParameters`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListGetNextCommandIdWithKernelsExp_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryFillWithParameters_Tracing(
     hCommandList: ze_command_list_handle_t,
-    desc: *const ze_mutable_command_id_exp_desc_t,
-    numKernels: u32,
-    phKernels: *mut ze_kernel_handle_t,
-    pCommandId: *mut u64,
+    ptr: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    pNext: *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListGetNextCommandIdWithKernelsExp_Tracing(
+    api::zeCommandListAppendMemoryFillWithParameters_Tracing(
         hCommandList,
-        desc,
-        numKernels,
-        phKernels,
-        pCommandId,
+        ptr,
+        pattern,
+        pattern_size,
+        size,
+        pNext,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
     )
 }
 
-/// Traces a call to `zeCommandListUpdateMutableCommandKernelsExp`.
+/// Traces a call to `zeCommandListAppendMemoryPrefetch`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandKernelsExp_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryPrefetch_Tracing(
     hCommandList: ze_command_list_handle_t,
-    numKernels: u32,
-    pCommandId: *mut u64,
-    phKernels: *mut ze_kernel_handle_t,
+    ptr: *const c_void,
+    size: usize,
 ) -> ze_result_t {
-    api::zeCommandListUpdateMutableCommandKernelsExp_Tracing(
+    api::zeCommandListAppendMemoryPrefetch_Tracing(hCommandList, ptr, size)
+}
+
+/// Traces a call to `zeCommandListAppendMemoryRangesBarrier`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryRangesBarrier_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    numRanges: u32,
+    pRangeSizes: *const usize,
+    pRanges: *mut *const c_void,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    api::zeCommandListAppendMemoryRangesBarrier_Tracing(
         hCommandList,
-        numKernels,
-        pCommandId,
-        phKernels,
+        numRanges,
+        pRangeSizes,
+        pRanges,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
     )
+}
+
+/// Traces a call to `zeCommandListAppendQueryKernelTimestamps`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListAppendQueryKernelTimestamps_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    numEvents: u32,
+    phEvents: *mut ze_event_handle_t,
+    dstptr: *mut c_void,
+    pOffsets: *const usize,
+    hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    api::zeCommandListAppendQueryKernelTimestamps_Tracing(
+        hCommandList,
+        numEvents,
+        phEvents,
+        dstptr,
+        pOffsets,
+        hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
+    )
+}
+
+/// Traces a call to `zeCommandListAppendSignalEvent`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListAppendSignalEvent_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    hEvent: ze_event_handle_t,
+) -> ze_result_t {
+    api::zeCommandListAppendSignalEvent_Tracing(hCommandList, hEvent)
 }
 
 /// Traces a call to `zeCommandListAppendSignalExternalSemaphoreExt`.
@@ -846,110 +701,263 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendWaitExternalSemaphoreExt_Trac
     )
 }
 
-/// Traces a call to `zeCommandListAppendLaunchKernelWithParameters`.
+/// Traces a call to `zeCommandListAppendWaitOnEvents`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernelWithParameters_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendWaitOnEvents_Tracing(
     hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    pGroupCounts: *const ze_group_count_t,
-    pNext: *const c_void,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
+    numEvents: u32,
+    phEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListAppendLaunchKernelWithParameters_Tracing(
-        hCommandList,
-        hKernel,
-        pGroupCounts,
-        pNext,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
+    api::zeCommandListAppendWaitOnEvents_Tracing(hCommandList, numEvents, phEvents)
 }
 
-/// Traces a call to `zeCommandListAppendLaunchKernelWithArguments`.
+/// Traces a call to `zeCommandListAppendWriteGlobalTimestamp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendLaunchKernelWithArguments_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendWriteGlobalTimestamp_Tracing(
     hCommandList: ze_command_list_handle_t,
-    hKernel: ze_kernel_handle_t,
-    groupCounts: ze_group_count_t,
-    groupSizes: ze_group_size_t,
-    pArguments: *mut *mut c_void,
-    pNext: *const c_void,
+    dstptr: *mut u64,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListAppendLaunchKernelWithArguments_Tracing(
-        hCommandList,
-        hKernel,
-        groupCounts,
-        groupSizes,
-        pArguments,
-        pNext,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
-}
-
-/// Traces a call to `zeCommandListAppendMemoryCopyWithParameters`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryCopyWithParameters_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    dstptr: *mut c_void,
-    srcptr: *const c_void,
-    size: usize,
-    pNext: *const c_void,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
-) -> ze_result_t {
-    api::zeCommandListAppendMemoryCopyWithParameters_Tracing(
+    api::zeCommandListAppendWriteGlobalTimestamp_Tracing(
         hCommandList,
         dstptr,
-        srcptr,
-        size,
-        pNext,
         hSignalEvent,
         numWaitEvents,
         phWaitEvents,
     )
 }
 
-/// Traces a call to `zeCommandListAppendMemoryFillWithParameters`.
+/// Traces a call to `zeCommandListBeginCaptureIntoGraphExt`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendMemoryFillWithParameters_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListBeginCaptureIntoGraphExt_Tracing(
     hCommandList: ze_command_list_handle_t,
-    ptr: *mut c_void,
-    pattern: *const c_void,
-    pattern_size: usize,
-    size: usize,
+    hGraph: ze_graph_handle_t,
     pNext: *const c_void,
+) -> ze_result_t {
+    api::zeCommandListBeginCaptureIntoGraphExt_Tracing(hCommandList, hGraph, pNext)
+}
+
+/// Traces a call to `zeCommandListBeginGraphCaptureExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListBeginGraphCaptureExt_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+) -> ze_result_t {
+    api::zeCommandListBeginGraphCaptureExt_Tracing(hCommandList, pNext)
+}
+
+/// Traces a call to `zeCommandListClose`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListClose_Tracing(
+    hCommandList: ze_command_list_handle_t,
+) -> ze_result_t {
+    api::zeCommandListClose_Tracing(hCommandList)
+}
+
+/// Traces a call to `zeCommandListCreate`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListCreate_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    desc: *const ze_command_list_desc_t,
+    phCommandList: *mut ze_command_list_handle_t,
+) -> ze_result_t {
+    api::zeCommandListCreate_Tracing(hContext, hDevice, desc, phCommandList)
+}
+
+/// Traces a call to `zeCommandListCreateCloneExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListCreateCloneExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    phClonedCommandList: *mut ze_command_list_handle_t,
+) -> ze_result_t {
+    api::zeCommandListCreateCloneExp_Tracing(hCommandList, phClonedCommandList)
+}
+
+/// Traces a call to `zeCommandListCreateImmediate`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListCreateImmediate_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    altdesc: *const ze_command_queue_desc_t,
+    phCommandList: *mut ze_command_list_handle_t,
+) -> ze_result_t {
+    api::zeCommandListCreateImmediate_Tracing(hContext, hDevice, altdesc, phCommandList)
+}
+
+/// Traces a call to `zeCommandListDestroy`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListDestroy_Tracing(
+    hCommandList: ze_command_list_handle_t,
+) -> ze_result_t {
+    api::zeCommandListDestroy_Tracing(hCommandList)
+}
+
+/// Traces a call to `zeCommandListEndGraphCaptureExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListEndGraphCaptureExt_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+    phGraph: *mut ze_graph_handle_t,
+) -> ze_result_t {
+    api::zeCommandListEndGraphCaptureExt_Tracing(hCommandList, pNext, phGraph)
+}
+
+/// Traces a call to `zeCommandListGetContextHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListGetContextHandle_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    phContext: *mut ze_context_handle_t,
+) -> ze_result_t {
+    api::zeCommandListGetContextHandle_Tracing(hCommandList, phContext)
+}
+
+/// Traces a call to `zeCommandListGetDeviceHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListGetDeviceHandle_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    phDevice: *mut ze_device_handle_t,
+) -> ze_result_t {
+    api::zeCommandListGetDeviceHandle_Tracing(hCommandList, phDevice)
+}
+
+/// Traces a call to `zeCommandListGetFlags`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListGetFlags_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pFlags: *mut ze_command_list_flags_t,
+) -> ze_result_t {
+    api::zeCommandListGetFlags_Tracing(hCommandList, pFlags)
+}
+
+/// Traces a call to `zeCommandListGetGraphExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListGetGraphExt_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    phGraph: *mut ze_graph_handle_t,
+) -> ze_result_t {
+    api::zeCommandListGetGraphExt_Tracing(hCommandList, phGraph)
+}
+
+/// Traces a call to `zeCommandListGetNextCommandIdExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListGetNextCommandIdExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    desc: *const ze_mutable_command_id_exp_desc_t,
+    pCommandId: *mut u64,
+) -> ze_result_t {
+    api::zeCommandListGetNextCommandIdExp_Tracing(hCommandList, desc, pCommandId)
+}
+
+/// Traces a call to `zeCommandListGetNextCommandIdWithKernelsExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListGetNextCommandIdWithKernelsExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    desc: *const ze_mutable_command_id_exp_desc_t,
+    numKernels: u32,
+    phKernels: *mut ze_kernel_handle_t,
+    pCommandId: *mut u64,
+) -> ze_result_t {
+    api::zeCommandListGetNextCommandIdWithKernelsExp_Tracing(
+        hCommandList,
+        desc,
+        numKernels,
+        phKernels,
+        pCommandId,
+    )
+}
+
+/// Traces a call to `zeCommandListGetOrdinal`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListGetOrdinal_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pOrdinal: *mut u32,
+) -> ze_result_t {
+    api::zeCommandListGetOrdinal_Tracing(hCommandList, pOrdinal)
+}
+
+/// Traces a call to `zeCommandListHostSynchronize`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListHostSynchronize_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    timeout: u64,
+) -> ze_result_t {
+    api::zeCommandListHostSynchronize_Tracing(hCommandList, timeout)
+}
+
+/// Traces a call to `zeCommandListImmediateAppendCommandListsExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListImmediateAppendCommandListsExp_Tracing(
+    hCommandListImmediate: ze_command_list_handle_t,
+    numCommandLists: u32,
+    phCommandLists: *mut ze_command_list_handle_t,
     hSignalEvent: ze_event_handle_t,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListAppendMemoryFillWithParameters_Tracing(
-        hCommandList,
-        ptr,
-        pattern,
-        pattern_size,
-        size,
-        pNext,
+    api::zeCommandListImmediateAppendCommandListsExp_Tracing(
+        hCommandListImmediate,
+        numCommandLists,
+        phCommandLists,
         hSignalEvent,
         numWaitEvents,
         phWaitEvents,
@@ -981,18 +989,6 @@ pub unsafe extern "C-unwind" fn zeCommandListImmediateAppendCommandListsWithPara
     )
 }
 
-/// Traces a call to `zeCommandListGetFlags`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListGetFlags_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    pFlags: *mut ze_command_list_flags_t,
-) -> ze_result_t {
-    api::zeCommandListGetFlags_Tracing(hCommandList, pFlags)
-}
-
 /// Traces a call to `zeCommandListImmediateGetFlags`.
 ///
 /// # Safety
@@ -1003,6 +999,18 @@ pub unsafe extern "C-unwind" fn zeCommandListImmediateGetFlags_Tracing(
     pFlags: *mut ze_command_queue_flags_t,
 ) -> ze_result_t {
     api::zeCommandListImmediateGetFlags_Tracing(hCommandList, pFlags)
+}
+
+/// Traces a call to `zeCommandListImmediateGetIndex`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListImmediateGetIndex_Tracing(
+    hCommandListImmediate: ze_command_list_handle_t,
+    pIndex: *mut u32,
+) -> ze_result_t {
+    api::zeCommandListImmediateGetIndex_Tracing(hCommandListImmediate, pIndex)
 }
 
 /// Traces a call to `zeCommandListImmediateGetMode`.
@@ -1029,6 +1037,29 @@ pub unsafe extern "C-unwind" fn zeCommandListImmediateGetPriority_Tracing(
     api::zeCommandListImmediateGetPriority_Tracing(hCommandList, pPriority)
 }
 
+/// Traces a call to `zeCommandListIsGraphCaptureEnabledExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListIsGraphCaptureEnabledExt_Tracing(
+    hCommandList: ze_command_list_handle_t,
+) -> ze_result_t {
+    api::zeCommandListIsGraphCaptureEnabledExt_Tracing(hCommandList)
+}
+
+/// Traces a call to `zeCommandListIsImmediate`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListIsImmediate_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pIsImmediate: *mut ze_bool_t,
+) -> ze_result_t {
+    api::zeCommandListIsImmediate_Tracing(hCommandList, pIsImmediate)
+}
+
 /// Traces a call to `zeCommandListIsMutableExp`.
 ///
 /// # Safety
@@ -1041,113 +1072,82 @@ pub unsafe extern "C-unwind" fn zeCommandListIsMutableExp_Tracing(
     api::zeCommandListIsMutableExp_Tracing(hCommandList, pIsMutable)
 }
 
-/// Traces a call to `zeCommandListBeginGraphCaptureExt`.
+/// Traces a call to `zeCommandListReset`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListBeginGraphCaptureExt_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    pNext: *const c_void,
-) -> ze_result_t {
-    api::zeCommandListBeginGraphCaptureExt_Tracing(hCommandList, pNext)
-}
-
-/// Traces a call to `zeCommandListBeginCaptureIntoGraphExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListBeginCaptureIntoGraphExt_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hGraph: ze_graph_handle_t,
-    pNext: *const c_void,
-) -> ze_result_t {
-    api::zeCommandListBeginCaptureIntoGraphExt_Tracing(hCommandList, hGraph, pNext)
-}
-
-/// Traces a call to `zeCommandListIsGraphCaptureEnabledExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListIsGraphCaptureEnabledExt_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListReset_Tracing(
     hCommandList: ze_command_list_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListIsGraphCaptureEnabledExt_Tracing(hCommandList)
+    api::zeCommandListReset_Tracing(hCommandList)
 }
 
-/// Traces a call to `zeCommandListEndGraphCaptureExt`.
+/// Traces a call to `zeCommandListUpdateMutableCommandKernelsExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListEndGraphCaptureExt_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandKernelsExp_Tracing(
     hCommandList: ze_command_list_handle_t,
-    pNext: *const c_void,
-    phGraph: *mut ze_graph_handle_t,
+    numKernels: u32,
+    pCommandId: *mut u64,
+    phKernels: *mut ze_kernel_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListEndGraphCaptureExt_Tracing(hCommandList, pNext, phGraph)
+    api::zeCommandListUpdateMutableCommandKernelsExp_Tracing(
+        hCommandList,
+        numKernels,
+        pCommandId,
+        phKernels,
+    )
 }
 
-/// Traces a call to `zeCommandListGetGraphExt`.
+/// Traces a call to `zeCommandListUpdateMutableCommandSignalEventExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListGetGraphExt_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandSignalEventExp_Tracing(
     hCommandList: ze_command_list_handle_t,
-    phGraph: *mut ze_graph_handle_t,
-) -> ze_result_t {
-    api::zeCommandListGetGraphExt_Tracing(hCommandList, phGraph)
-}
-
-/// Traces a call to `zeCommandListAppendGraphExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendGraphExt_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hGraph: ze_executable_graph_handle_t,
-    pNext: *const c_void,
+    commandId: u64,
     hSignalEvent: ze_event_handle_t,
+) -> ze_result_t {
+    api::zeCommandListUpdateMutableCommandSignalEventExp_Tracing(
+        hCommandList,
+        commandId,
+        hSignalEvent,
+    )
+}
+
+/// Traces a call to `zeCommandListUpdateMutableCommandWaitEventsExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandWaitEventsExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    commandId: u64,
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListAppendGraphExt_Tracing(
+    api::zeCommandListUpdateMutableCommandWaitEventsExp_Tracing(
         hCommandList,
-        hGraph,
-        pNext,
-        hSignalEvent,
+        commandId,
         numWaitEvents,
         phWaitEvents,
     )
 }
 
-/// Traces a call to `zeCommandListAppendHostFunction`.
+/// Traces a call to `zeCommandListUpdateMutableCommandsExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendHostFunction_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListUpdateMutableCommandsExp_Tracing(
     hCommandList: ze_command_list_handle_t,
-    pfnHostFunction: ze_host_function_callback_t,
-    pUserData: *mut c_void,
-    pNext: *const c_void,
-    hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
+    desc: *const ze_mutable_commands_exp_desc_t,
 ) -> ze_result_t {
-    api::zeCommandListAppendHostFunction_Tracing(
-        hCommandList,
-        pfnHostFunction,
-        pUserData,
-        pNext,
-        hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
+    api::zeCommandListUpdateMutableCommandsExp_Tracing(hCommandList, desc)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -46,28 +46,16 @@ pub unsafe extern "C-unwind" fn zeCommandQueueExecuteCommandLists_Tracing(
     )
 }
 
-/// Traces a call to `zeCommandQueueSynchronize`.
+/// Traces a call to `zeCommandQueueGetFlags`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandQueueSynchronize_Tracing(
-    hCommandQueue: ze_command_queue_handle_t,
-    timeout: u64,
+pub unsafe extern "C-unwind" fn zeCommandQueueGetFlags_Tracing(
+    hCmdQueue: ze_command_queue_handle_t,
+    pFlags: *mut ze_command_queue_flags_t,
 ) -> ze_result_t {
-    api::zeCommandQueueSynchronize_Tracing(hCommandQueue, timeout)
-}
-
-/// Traces a call to `zeCommandQueueGetOrdinal`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandQueueGetOrdinal_Tracing(
-    hCommandQueue: ze_command_queue_handle_t,
-    pOrdinal: *mut u32,
-) -> ze_result_t {
-    api::zeCommandQueueGetOrdinal_Tracing(hCommandQueue, pOrdinal)
+    api::zeCommandQueueGetFlags_Tracing(hCmdQueue, pFlags)
 }
 
 /// Traces a call to `zeCommandQueueGetIndex`.
@@ -82,18 +70,6 @@ pub unsafe extern "C-unwind" fn zeCommandQueueGetIndex_Tracing(
     api::zeCommandQueueGetIndex_Tracing(hCommandQueue, pIndex)
 }
 
-/// Traces a call to `zeCommandQueueGetFlags`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandQueueGetFlags_Tracing(
-    hCmdQueue: ze_command_queue_handle_t,
-    pFlags: *mut ze_command_queue_flags_t,
-) -> ze_result_t {
-    api::zeCommandQueueGetFlags_Tracing(hCmdQueue, pFlags)
-}
-
 /// Traces a call to `zeCommandQueueGetMode`.
 ///
 /// # Safety
@@ -106,6 +82,18 @@ pub unsafe extern "C-unwind" fn zeCommandQueueGetMode_Tracing(
     api::zeCommandQueueGetMode_Tracing(hCmdQueue, pMode)
 }
 
+/// Traces a call to `zeCommandQueueGetOrdinal`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandQueueGetOrdinal_Tracing(
+    hCommandQueue: ze_command_queue_handle_t,
+    pOrdinal: *mut u32,
+) -> ze_result_t {
+    api::zeCommandQueueGetOrdinal_Tracing(hCommandQueue, pOrdinal)
+}
+
 /// Traces a call to `zeCommandQueueGetPriority`.
 ///
 /// # Safety
@@ -116,6 +104,18 @@ pub unsafe extern "C-unwind" fn zeCommandQueueGetPriority_Tracing(
     pPriority: *mut ze_command_queue_priority_t,
 ) -> ze_result_t {
     api::zeCommandQueueGetPriority_Tracing(hCmdQueue, pPriority)
+}
+
+/// Traces a call to `zeCommandQueueSynchronize`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandQueueSynchronize_Tracing(
+    hCommandQueue: ze_command_queue_handle_t,
+    timeout: u64,
+) -> ze_result_t {
+    api::zeCommandQueueSynchronize_Tracing(hCommandQueue, timeout)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -15,6 +15,21 @@ pub unsafe extern "C-unwind" fn zeContextCreate_Tracing(
     api::zeContextCreate_Tracing(hDriver, desc, phContext)
 }
 
+/// Traces a call to `zeContextCreateEx`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeContextCreateEx_Tracing(
+    hDriver: ze_driver_handle_t,
+    desc: *const ze_context_desc_t,
+    numDevices: u32,
+    phDevices: *mut ze_device_handle_t,
+    phContext: *mut ze_context_handle_t,
+) -> ze_result_t {
+    api::zeContextCreateEx_Tracing(hDriver, desc, numDevices, phDevices, phContext)
+}
+
 /// Traces a call to `zeContextDestroy`.
 ///
 /// # Safety
@@ -26,41 +41,17 @@ pub unsafe extern "C-unwind" fn zeContextDestroy_Tracing(
     api::zeContextDestroy_Tracing(hContext)
 }
 
-/// Traces a call to `zeContextGetStatus`.
+/// Traces a call to `zeContextEvictImage`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeContextGetStatus_Tracing(
-    hContext: ze_context_handle_t,
-) -> ze_result_t {
-    api::zeContextGetStatus_Tracing(hContext)
-}
-
-/// Traces a call to `zeContextSystemBarrier`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeContextSystemBarrier_Tracing(
+pub unsafe extern "C-unwind" fn zeContextEvictImage_Tracing(
     hContext: ze_context_handle_t,
     hDevice: ze_device_handle_t,
+    hImage: ze_image_handle_t,
 ) -> ze_result_t {
-    api::zeContextSystemBarrier_Tracing(hContext, hDevice)
-}
-
-/// Traces a call to `zeContextMakeMemoryResident`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeContextMakeMemoryResident_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    ptr: *mut c_void,
-    size: usize,
-) -> ze_result_t {
-    api::zeContextMakeMemoryResident_Tracing(hContext, hDevice, ptr, size)
+    api::zeContextEvictImage_Tracing(hContext, hDevice, hImage)
 }
 
 /// Traces a call to `zeContextEvictMemory`.
@@ -77,6 +68,17 @@ pub unsafe extern "C-unwind" fn zeContextEvictMemory_Tracing(
     api::zeContextEvictMemory_Tracing(hContext, hDevice, ptr, size)
 }
 
+/// Traces a call to `zeContextGetStatus`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeContextGetStatus_Tracing(
+    hContext: ze_context_handle_t,
+) -> ze_result_t {
+    api::zeContextGetStatus_Tracing(hContext)
+}
+
 /// Traces a call to `zeContextMakeImageResident`.
 ///
 /// # Safety
@@ -90,32 +92,30 @@ pub unsafe extern "C-unwind" fn zeContextMakeImageResident_Tracing(
     api::zeContextMakeImageResident_Tracing(hContext, hDevice, hImage)
 }
 
-/// Traces a call to `zeContextEvictImage`.
+/// Traces a call to `zeContextMakeMemoryResident`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeContextEvictImage_Tracing(
+pub unsafe extern "C-unwind" fn zeContextMakeMemoryResident_Tracing(
     hContext: ze_context_handle_t,
     hDevice: ze_device_handle_t,
-    hImage: ze_image_handle_t,
+    ptr: *mut c_void,
+    size: usize,
 ) -> ze_result_t {
-    api::zeContextEvictImage_Tracing(hContext, hDevice, hImage)
+    api::zeContextMakeMemoryResident_Tracing(hContext, hDevice, ptr, size)
 }
 
-/// Traces a call to `zeContextCreateEx`.
+/// Traces a call to `zeContextSystemBarrier`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeContextCreateEx_Tracing(
-    hDriver: ze_driver_handle_t,
-    desc: *const ze_context_desc_t,
-    numDevices: u32,
-    phDevices: *mut ze_device_handle_t,
-    phContext: *mut ze_context_handle_t,
+pub unsafe extern "C-unwind" fn zeContextSystemBarrier_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
 ) -> ze_result_t {
-    api::zeContextCreateEx_Tracing(hDriver, desc, numDevices, phDevices, phContext)
+    api::zeContextSystemBarrier_Tracing(hContext, hDevice)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -2,6 +2,19 @@
 
 use crate::api::{self, *};
 
+/// Traces a call to `zeDeviceCanAccessPeer`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDeviceCanAccessPeer_Tracing(
+    hDevice: ze_device_handle_t,
+    hPeerDevice: ze_device_handle_t,
+    value: *mut ze_bool_t,
+) -> ze_result_t {
+    api::zeDeviceCanAccessPeer_Tracing(hDevice, hPeerDevice, value)
+}
+
 /// Traces a call to `zeDeviceGet`.
 ///
 /// # Safety
@@ -15,53 +28,29 @@ pub unsafe extern "C-unwind" fn zeDeviceGet_Tracing(
     api::zeDeviceGet_Tracing(hDriver, pCount, phDevices)
 }
 
-/// Traces a call to `zeDeviceGetSubDevices`.
+/// Traces a call to `zeDeviceGetAggregatedCopyOffloadIncrementValue`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetSubDevices_Tracing(
+pub unsafe extern "C-unwind" fn zeDeviceGetAggregatedCopyOffloadIncrementValue_Tracing(
+    hDevice: ze_device_handle_t,
+    incrementValue: *mut u32,
+) -> ze_result_t {
+    api::zeDeviceGetAggregatedCopyOffloadIncrementValue_Tracing(hDevice, incrementValue)
+}
+
+/// Traces a call to `zeDeviceGetCacheProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDeviceGetCacheProperties_Tracing(
     hDevice: ze_device_handle_t,
     pCount: *mut u32,
-    phSubdevices: *mut ze_device_handle_t,
+    pCacheProperties: *mut ze_device_cache_properties_t,
 ) -> ze_result_t {
-    api::zeDeviceGetSubDevices_Tracing(hDevice, pCount, phSubdevices)
-}
-
-/// Traces a call to `zeDeviceGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetProperties_Tracing(
-    hDevice: ze_device_handle_t,
-    pDeviceProperties: *mut ze_device_properties_t,
-) -> ze_result_t {
-    api::zeDeviceGetProperties_Tracing(hDevice, pDeviceProperties)
-}
-
-/// Traces a call to `zeDeviceGetComputeProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetComputeProperties_Tracing(
-    hDevice: ze_device_handle_t,
-    pComputeProperties: *mut ze_device_compute_properties_t,
-) -> ze_result_t {
-    api::zeDeviceGetComputeProperties_Tracing(hDevice, pComputeProperties)
-}
-
-/// Traces a call to `zeDeviceGetModuleProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetModuleProperties_Tracing(
-    hDevice: ze_device_handle_t,
-    pModuleProperties: *mut ze_device_module_properties_t,
-) -> ze_result_t {
-    api::zeDeviceGetModuleProperties_Tracing(hDevice, pModuleProperties)
+    api::zeDeviceGetCacheProperties_Tracing(hDevice, pCount, pCacheProperties)
 }
 
 /// Traces a call to `zeDeviceGetCommandQueueGroupProperties`.
@@ -81,42 +70,65 @@ pub unsafe extern "C-unwind" fn zeDeviceGetCommandQueueGroupProperties_Tracing(
     )
 }
 
-/// Traces a call to `zeDeviceGetMemoryProperties`.
+/// Traces a call to `zeDeviceGetComputeProperties`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetMemoryProperties_Tracing(
+pub unsafe extern "C-unwind" fn zeDeviceGetComputeProperties_Tracing(
     hDevice: ze_device_handle_t,
-    pCount: *mut u32,
-    pMemProperties: *mut ze_device_memory_properties_t,
+    pComputeProperties: *mut ze_device_compute_properties_t,
 ) -> ze_result_t {
-    api::zeDeviceGetMemoryProperties_Tracing(hDevice, pCount, pMemProperties)
+    api::zeDeviceGetComputeProperties_Tracing(hDevice, pComputeProperties)
 }
 
-/// Traces a call to `zeDeviceGetMemoryAccessProperties`.
+/// Traces a call to `zeDeviceGetCounterBasedEventMaxValue`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetMemoryAccessProperties_Tracing(
+pub unsafe extern "C-unwind" fn zeDeviceGetCounterBasedEventMaxValue_Tracing(
     hDevice: ze_device_handle_t,
-    pMemAccessProperties: *mut ze_device_memory_access_properties_t,
+    maxValue: *mut u64,
 ) -> ze_result_t {
-    api::zeDeviceGetMemoryAccessProperties_Tracing(hDevice, pMemAccessProperties)
+    api::zeDeviceGetCounterBasedEventMaxValue_Tracing(hDevice, maxValue)
 }
 
-/// Traces a call to `zeDeviceGetCacheProperties`.
+/// Traces a call to `zeDeviceGetExternalMemoryProperties`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetCacheProperties_Tracing(
+pub unsafe extern "C-unwind" fn zeDeviceGetExternalMemoryProperties_Tracing(
     hDevice: ze_device_handle_t,
-    pCount: *mut u32,
-    pCacheProperties: *mut ze_device_cache_properties_t,
+    pExternalMemoryProperties: *mut ze_device_external_memory_properties_t,
 ) -> ze_result_t {
-    api::zeDeviceGetCacheProperties_Tracing(hDevice, pCount, pCacheProperties)
+    api::zeDeviceGetExternalMemoryProperties_Tracing(hDevice, pExternalMemoryProperties)
+}
+
+/// Traces a call to `zeDeviceGetFabricVertexExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDeviceGetFabricVertexExp_Tracing(
+    hDevice: ze_device_handle_t,
+    phVertex: *mut ze_fabric_vertex_handle_t,
+) -> ze_result_t {
+    api::zeDeviceGetFabricVertexExp_Tracing(hDevice, phVertex)
+}
+
+/// Traces a call to `zeDeviceGetGlobalTimestamps`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDeviceGetGlobalTimestamps_Tracing(
+    hDevice: ze_device_handle_t,
+    hostTimestamp: *mut u64,
+    deviceTimestamp: *mut u64,
+) -> ze_result_t {
+    api::zeDeviceGetGlobalTimestamps_Tracing(hDevice, hostTimestamp, deviceTimestamp)
 }
 
 /// Traces a call to `zeDeviceGetImageProperties`.
@@ -131,16 +143,41 @@ pub unsafe extern "C-unwind" fn zeDeviceGetImageProperties_Tracing(
     api::zeDeviceGetImageProperties_Tracing(hDevice, pImageProperties)
 }
 
-/// Traces a call to `zeDeviceGetExternalMemoryProperties`.
+/// Traces a call to `zeDeviceGetMemoryAccessProperties`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetExternalMemoryProperties_Tracing(
+pub unsafe extern "C-unwind" fn zeDeviceGetMemoryAccessProperties_Tracing(
     hDevice: ze_device_handle_t,
-    pExternalMemoryProperties: *mut ze_device_external_memory_properties_t,
+    pMemAccessProperties: *mut ze_device_memory_access_properties_t,
 ) -> ze_result_t {
-    api::zeDeviceGetExternalMemoryProperties_Tracing(hDevice, pExternalMemoryProperties)
+    api::zeDeviceGetMemoryAccessProperties_Tracing(hDevice, pMemAccessProperties)
+}
+
+/// Traces a call to `zeDeviceGetMemoryProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDeviceGetMemoryProperties_Tracing(
+    hDevice: ze_device_handle_t,
+    pCount: *mut u32,
+    pMemProperties: *mut ze_device_memory_properties_t,
+) -> ze_result_t {
+    api::zeDeviceGetMemoryProperties_Tracing(hDevice, pCount, pMemProperties)
+}
+
+/// Traces a call to `zeDeviceGetModuleProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDeviceGetModuleProperties_Tracing(
+    hDevice: ze_device_handle_t,
+    pModuleProperties: *mut ze_device_module_properties_t,
+) -> ze_result_t {
+    api::zeDeviceGetModuleProperties_Tracing(hDevice, pModuleProperties)
 }
 
 /// Traces a call to `zeDeviceGetP2PProperties`.
@@ -156,17 +193,54 @@ pub unsafe extern "C-unwind" fn zeDeviceGetP2PProperties_Tracing(
     api::zeDeviceGetP2PProperties_Tracing(hDevice, hPeerDevice, pP2PProperties)
 }
 
-/// Traces a call to `zeDeviceCanAccessPeer`.
+/// Traces a call to `zeDeviceGetProperties`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceCanAccessPeer_Tracing(
+pub unsafe extern "C-unwind" fn zeDeviceGetProperties_Tracing(
     hDevice: ze_device_handle_t,
-    hPeerDevice: ze_device_handle_t,
-    value: *mut ze_bool_t,
+    pDeviceProperties: *mut ze_device_properties_t,
 ) -> ze_result_t {
-    api::zeDeviceCanAccessPeer_Tracing(hDevice, hPeerDevice, value)
+    api::zeDeviceGetProperties_Tracing(hDevice, pDeviceProperties)
+}
+
+/// Traces a call to `zeDeviceGetRootDevice`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDeviceGetRootDevice_Tracing(
+    hDevice: ze_device_handle_t,
+    phRootDevice: *mut ze_device_handle_t,
+) -> ze_result_t {
+    api::zeDeviceGetRootDevice_Tracing(hDevice, phRootDevice)
+}
+
+/// Traces a call to `zeDeviceGetRuntimeRequirements`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDeviceGetRuntimeRequirements_Tracing(
+    hDevice: ze_device_handle_t,
+    pObjDesc: *const c_void,
+    pSize: *mut usize,
+    pRequirements: *mut c_char,
+) -> ze_result_t {
+    api::zeDeviceGetRuntimeRequirements_Tracing(hDevice, pObjDesc, pSize, pRequirements)
+}
+
+/// Traces a call to `zeDeviceGetRuntimeRequirementsKey`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDeviceGetRuntimeRequirementsKey_Tracing(
+    hDevice: ze_device_handle_t,
+    pKey: *mut *const c_char,
+) -> ze_result_t {
+    api::zeDeviceGetRuntimeRequirementsKey_Tracing(hDevice, pKey)
 }
 
 /// Traces a call to `zeDeviceGetStatus`.
@@ -180,17 +254,70 @@ pub unsafe extern "C-unwind" fn zeDeviceGetStatus_Tracing(
     api::zeDeviceGetStatus_Tracing(hDevice)
 }
 
-/// Traces a call to `zeDeviceGetGlobalTimestamps`.
+/// Traces a call to `zeDeviceGetSubDevices`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetGlobalTimestamps_Tracing(
+pub unsafe extern "C-unwind" fn zeDeviceGetSubDevices_Tracing(
     hDevice: ze_device_handle_t,
-    hostTimestamp: *mut u64,
-    deviceTimestamp: *mut u64,
+    pCount: *mut u32,
+    phSubdevices: *mut ze_device_handle_t,
 ) -> ze_result_t {
-    api::zeDeviceGetGlobalTimestamps_Tracing(hDevice, hostTimestamp, deviceTimestamp)
+    api::zeDeviceGetSubDevices_Tracing(hDevice, pCount, phSubdevices)
+}
+
+/// Traces a call to `zeDeviceGetVectorWidthPropertiesExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDeviceGetVectorWidthPropertiesExt_Tracing(
+    hDevice: ze_device_handle_t,
+    pCount: *mut u32,
+    pVectorWidthProperties: *mut ze_device_vector_width_properties_ext_t,
+) -> ze_result_t {
+    api::zeDeviceGetVectorWidthPropertiesExt_Tracing(
+        hDevice,
+        pCount,
+        pVectorWidthProperties,
+    )
+}
+
+/// Traces a call to `zeDeviceImportExternalSemaphoreExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDeviceImportExternalSemaphoreExt_Tracing(
+    hDevice: ze_device_handle_t,
+    desc: *const ze_external_semaphore_ext_desc_t,
+    phSemaphore: *mut ze_external_semaphore_ext_handle_t,
+) -> ze_result_t {
+    api::zeDeviceImportExternalSemaphoreExt_Tracing(hDevice, desc, phSemaphore)
+}
+
+/// Traces a call to `zeDevicePciGetPropertiesExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDevicePciGetPropertiesExt_Tracing(
+    hDevice: ze_device_handle_t,
+    pPciProperties: *mut ze_pci_ext_properties_t,
+) -> ze_result_t {
+    api::zeDevicePciGetPropertiesExt_Tracing(hDevice, pPciProperties)
+}
+
+/// Traces a call to `zeDeviceReleaseExternalSemaphoreExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDeviceReleaseExternalSemaphoreExt_Tracing(
+    hSemaphore: ze_external_semaphore_ext_handle_t,
+) -> ze_result_t {
+    api::zeDeviceReleaseExternalSemaphoreExt_Tracing(hSemaphore)
 }
 
 /// Traces a call to `zeDeviceReserveCacheExt`.
@@ -220,83 +347,6 @@ pub unsafe extern "C-unwind" fn zeDeviceSetCacheAdviceExt_Tracing(
     api::zeDeviceSetCacheAdviceExt_Tracing(hDevice, ptr, regionSize, cacheRegion)
 }
 
-/// Traces a call to `zeDevicePciGetPropertiesExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDevicePciGetPropertiesExt_Tracing(
-    hDevice: ze_device_handle_t,
-    pPciProperties: *mut ze_pci_ext_properties_t,
-) -> ze_result_t {
-    api::zeDevicePciGetPropertiesExt_Tracing(hDevice, pPciProperties)
-}
-
-/// Traces a call to `zeDeviceGetFabricVertexExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetFabricVertexExp_Tracing(
-    hDevice: ze_device_handle_t,
-    phVertex: *mut ze_fabric_vertex_handle_t,
-) -> ze_result_t {
-    api::zeDeviceGetFabricVertexExp_Tracing(hDevice, phVertex)
-}
-
-/// Traces a call to `zeDeviceGetRootDevice`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetRootDevice_Tracing(
-    hDevice: ze_device_handle_t,
-    phRootDevice: *mut ze_device_handle_t,
-) -> ze_result_t {
-    api::zeDeviceGetRootDevice_Tracing(hDevice, phRootDevice)
-}
-
-/// Traces a call to `zeDeviceImportExternalSemaphoreExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceImportExternalSemaphoreExt_Tracing(
-    hDevice: ze_device_handle_t,
-    desc: *const ze_external_semaphore_ext_desc_t,
-    phSemaphore: *mut ze_external_semaphore_ext_handle_t,
-) -> ze_result_t {
-    api::zeDeviceImportExternalSemaphoreExt_Tracing(hDevice, desc, phSemaphore)
-}
-
-/// Traces a call to `zeDeviceReleaseExternalSemaphoreExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceReleaseExternalSemaphoreExt_Tracing(
-    hSemaphore: ze_external_semaphore_ext_handle_t,
-) -> ze_result_t {
-    api::zeDeviceReleaseExternalSemaphoreExt_Tracing(hSemaphore)
-}
-
-/// Traces a call to `zeDeviceGetVectorWidthPropertiesExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetVectorWidthPropertiesExt_Tracing(
-    hDevice: ze_device_handle_t,
-    pCount: *mut u32,
-    pVectorWidthProperties: *mut ze_device_vector_width_properties_ext_t,
-) -> ze_result_t {
-    api::zeDeviceGetVectorWidthPropertiesExt_Tracing(
-        hDevice,
-        pCount,
-        pVectorWidthProperties,
-    )
-}
-
 /// Traces a call to `zeDeviceSynchronize`.
 ///
 /// # Safety
@@ -306,44 +356,6 @@ pub unsafe extern "C-unwind" fn zeDeviceSynchronize_Tracing(
     hDevice: ze_device_handle_t,
 ) -> ze_result_t {
     api::zeDeviceSynchronize_Tracing(hDevice)
-}
-
-/// Traces a call to `zeDeviceGetAggregatedCopyOffloadIncrementValue`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetAggregatedCopyOffloadIncrementValue_Tracing(
-    hDevice: ze_device_handle_t,
-    incrementValue: *mut u32,
-) -> ze_result_t {
-    api::zeDeviceGetAggregatedCopyOffloadIncrementValue_Tracing(hDevice, incrementValue)
-}
-
-/// Traces a call to `zeDeviceGetRuntimeRequirements`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetRuntimeRequirements_Tracing(
-    hDevice: ze_device_handle_t,
-    pObjDesc: *const c_void,
-    pSize: *mut usize,
-    pRequirements: *mut c_char,
-) -> ze_result_t {
-    api::zeDeviceGetRuntimeRequirements_Tracing(hDevice, pObjDesc, pSize, pRequirements)
-}
-
-/// Traces a call to `zeDeviceGetRuntimeRequirementsKey`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetRuntimeRequirementsKey_Tracing(
-    hDevice: ze_device_handle_t,
-    pKey: *mut *const c_char,
-) -> ze_result_t {
-    api::zeDeviceGetRuntimeRequirementsKey_Tracing(hDevice, pKey)
 }
 
 /// Traces a call to `zeDeviceValidateRuntimeRequirements`.
@@ -357,18 +369,6 @@ pub unsafe extern "C-unwind" fn zeDeviceValidateRuntimeRequirements_Tracing(
     pOut: *mut ze_validate_runtime_requirements_output_t,
 ) -> ze_result_t {
     api::zeDeviceValidateRuntimeRequirements_Tracing(hDevice, pRequirements, pOut)
-}
-
-/// Traces a call to `zeDeviceGetCounterBasedEventMaxValue`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDeviceGetCounterBasedEventMaxValue_Tracing(
-    hDevice: ze_device_handle_t,
-    maxValue: *mut u64,
-) -> ze_result_t {
-    api::zeDeviceGetCounterBasedEventMaxValue_Tracing(hDevice, maxValue)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -26,41 +26,15 @@ pub unsafe extern "C-unwind" fn zeDriverGetApiVersion_Tracing(
     api::zeDriverGetApiVersion_Tracing(hDriver, version)
 }
 
-/// Traces a call to `zeDriverGetProperties`.
+/// Traces a call to `zeDriverGetDefaultContext`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDriverGetProperties_Tracing(
+pub unsafe extern "C-unwind" fn zeDriverGetDefaultContext_Tracing(
     hDriver: ze_driver_handle_t,
-    pDriverProperties: *mut ze_driver_properties_t,
-) -> ze_result_t {
-    api::zeDriverGetProperties_Tracing(hDriver, pDriverProperties)
-}
-
-/// Traces a call to `zeDriverGetIpcProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDriverGetIpcProperties_Tracing(
-    hDriver: ze_driver_handle_t,
-    pIpcProperties: *mut ze_driver_ipc_properties_t,
-) -> ze_result_t {
-    api::zeDriverGetIpcProperties_Tracing(hDriver, pIpcProperties)
-}
-
-/// Traces a call to `zeDriverGetExtensionProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDriverGetExtensionProperties_Tracing(
-    hDriver: ze_driver_handle_t,
-    pCount: *mut u32,
-    pExtensionProperties: *mut ze_driver_extension_properties_t,
-) -> ze_result_t {
-    api::zeDriverGetExtensionProperties_Tracing(hDriver, pCount, pExtensionProperties)
+) -> ze_context_handle_t {
+    api::zeDriverGetDefaultContext_Tracing(hDriver)
 }
 
 /// Traces a call to `zeDriverGetExtensionFunctionAddress`.
@@ -76,6 +50,31 @@ pub unsafe extern "C-unwind" fn zeDriverGetExtensionFunctionAddress_Tracing(
     api::zeDriverGetExtensionFunctionAddress_Tracing(hDriver, name, ppFunctionAddress)
 }
 
+/// Traces a call to `zeDriverGetExtensionProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDriverGetExtensionProperties_Tracing(
+    hDriver: ze_driver_handle_t,
+    pCount: *mut u32,
+    pExtensionProperties: *mut ze_driver_extension_properties_t,
+) -> ze_result_t {
+    api::zeDriverGetExtensionProperties_Tracing(hDriver, pCount, pExtensionProperties)
+}
+
+/// Traces a call to `zeDriverGetIpcProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDriverGetIpcProperties_Tracing(
+    hDriver: ze_driver_handle_t,
+    pIpcProperties: *mut ze_driver_ipc_properties_t,
+) -> ze_result_t {
+    api::zeDriverGetIpcProperties_Tracing(hDriver, pIpcProperties)
+}
+
 /// Traces a call to `zeDriverGetLastErrorDescription`.
 ///
 /// # Safety
@@ -86,6 +85,18 @@ pub unsafe extern "C-unwind" fn zeDriverGetLastErrorDescription_Tracing(
     ppString: *mut *const c_char,
 ) -> ze_result_t {
     api::zeDriverGetLastErrorDescription_Tracing(hDriver, ppString)
+}
+
+/// Traces a call to `zeDriverGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDriverGetProperties_Tracing(
+    hDriver: ze_driver_handle_t,
+    pDriverProperties: *mut ze_driver_properties_t,
+) -> ze_result_t {
+    api::zeDriverGetProperties_Tracing(hDriver, pDriverProperties)
 }
 
 /// Traces a call to `zeDriverRTASFormatCompatibilityCheckExp`.
@@ -120,17 +131,6 @@ pub unsafe extern "C-unwind" fn zeDriverRTASFormatCompatibilityCheckExt_Tracing(
         rtasFormatA,
         rtasFormatB,
     )
-}
-
-/// Traces a call to `zeDriverGetDefaultContext`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeDriverGetDefaultContext_Tracing(
-    hDriver: ze_driver_handle_t,
-) -> ze_context_handle_t {
-    api::zeDriverGetDefaultContext_Tracing(hDriver)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

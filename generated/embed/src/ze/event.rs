@@ -2,6 +2,73 @@
 
 use crate::api::{self, *};
 
+/// Traces a call to `zeEventCounterBasedCloseIpcHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeEventCounterBasedCloseIpcHandle_Tracing(
+    hEvent: ze_event_handle_t,
+) -> ze_result_t {
+    api::zeEventCounterBasedCloseIpcHandle_Tracing(hEvent)
+}
+
+/// Traces a call to `zeEventCounterBasedCreate`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeEventCounterBasedCreate_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    desc: *const ze_event_counter_based_desc_t,
+    phEvent: *mut ze_event_handle_t,
+) -> ze_result_t {
+    api::zeEventCounterBasedCreate_Tracing(hContext, hDevice, desc, phEvent)
+}
+
+/// Traces a call to `zeEventCounterBasedGetDeviceAddress`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeEventCounterBasedGetDeviceAddress_Tracing(
+    hEvent: ze_event_handle_t,
+    completionValue: *mut u64,
+    deviceAddress: *mut u64,
+) -> ze_result_t {
+    api::zeEventCounterBasedGetDeviceAddress_Tracing(
+        hEvent,
+        completionValue,
+        deviceAddress,
+    )
+}
+
+/// Traces a call to `zeEventCounterBasedGetIpcHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeEventCounterBasedGetIpcHandle_Tracing(
+    hEvent: ze_event_handle_t,
+    phIpc: *mut ze_ipc_event_counter_based_handle_t,
+) -> ze_result_t {
+    api::zeEventCounterBasedGetIpcHandle_Tracing(hEvent, phIpc)
+}
+
+/// Traces a call to `zeEventCounterBasedOpenIpcHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeEventCounterBasedOpenIpcHandle_Tracing(
+    hContext: ze_context_handle_t,
+    hIpc: ze_ipc_event_counter_based_handle_t,
+    phEvent: *mut ze_event_handle_t,
+) -> ze_result_t {
+    api::zeEventCounterBasedOpenIpcHandle_Tracing(hContext, hIpc, phEvent)
+}
+
 /// Traces a call to `zeEventCreate`.
 ///
 /// # Safety
@@ -26,89 +93,16 @@ pub unsafe extern "C-unwind" fn zeEventDestroy_Tracing(
     api::zeEventDestroy_Tracing(hEvent)
 }
 
-/// Traces a call to `zeEventHostSignal`.
+/// Traces a call to `zeEventGetCounterBasedFlags`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventHostSignal_Tracing(
+pub unsafe extern "C-unwind" fn zeEventGetCounterBasedFlags_Tracing(
     hEvent: ze_event_handle_t,
+    pFlags: *mut ze_event_counter_based_flags_t,
 ) -> ze_result_t {
-    api::zeEventHostSignal_Tracing(hEvent)
-}
-
-/// Traces a call to `zeEventHostSynchronize`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventHostSynchronize_Tracing(
-    hEvent: ze_event_handle_t,
-    timeout: u64,
-) -> ze_result_t {
-    api::zeEventHostSynchronize_Tracing(hEvent, timeout)
-}
-
-/// Traces a call to `zeEventQueryStatus`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventQueryStatus_Tracing(
-    hEvent: ze_event_handle_t,
-) -> ze_result_t {
-    api::zeEventQueryStatus_Tracing(hEvent)
-}
-
-/// Traces a call to `zeEventHostReset`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventHostReset_Tracing(
-    hEvent: ze_event_handle_t,
-) -> ze_result_t {
-    api::zeEventHostReset_Tracing(hEvent)
-}
-
-/// Traces a call to `zeEventQueryKernelTimestamp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventQueryKernelTimestamp_Tracing(
-    hEvent: ze_event_handle_t,
-    dstptr: *mut ze_kernel_timestamp_result_t,
-) -> ze_result_t {
-    api::zeEventQueryKernelTimestamp_Tracing(hEvent, dstptr)
-}
-
-/// Traces a call to `zeEventQueryTimestampsExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventQueryTimestampsExp_Tracing(
-    hEvent: ze_event_handle_t,
-    hDevice: ze_device_handle_t,
-    pCount: *mut u32,
-    pTimestamps: *mut ze_kernel_timestamp_result_t,
-) -> ze_result_t {
-    api::zeEventQueryTimestampsExp_Tracing(hEvent, hDevice, pCount, pTimestamps)
-}
-
-/// Traces a call to `zeEventQueryKernelTimestampsExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventQueryKernelTimestampsExt_Tracing(
-    hEvent: ze_event_handle_t,
-    hDevice: ze_device_handle_t,
-    pCount: *mut u32,
-    pResults: *mut ze_event_query_kernel_timestamps_results_ext_properties_t,
-) -> ze_result_t {
-    api::zeEventQueryKernelTimestampsExt_Tracing(hEvent, hDevice, pCount, pResults)
+    api::zeEventGetCounterBasedFlags_Tracing(hEvent, pFlags)
 }
 
 /// Traces a call to `zeEventGetEventPool`.
@@ -147,83 +141,89 @@ pub unsafe extern "C-unwind" fn zeEventGetWaitScope_Tracing(
     api::zeEventGetWaitScope_Tracing(hEvent, pWaitScope)
 }
 
-/// Traces a call to `zeEventCounterBasedCreate`.
+/// Traces a call to `zeEventHostReset`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventCounterBasedCreate_Tracing(
-    hContext: ze_context_handle_t,
+pub unsafe extern "C-unwind" fn zeEventHostReset_Tracing(
+    hEvent: ze_event_handle_t,
+) -> ze_result_t {
+    api::zeEventHostReset_Tracing(hEvent)
+}
+
+/// Traces a call to `zeEventHostSignal`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeEventHostSignal_Tracing(
+    hEvent: ze_event_handle_t,
+) -> ze_result_t {
+    api::zeEventHostSignal_Tracing(hEvent)
+}
+
+/// Traces a call to `zeEventHostSynchronize`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeEventHostSynchronize_Tracing(
+    hEvent: ze_event_handle_t,
+    timeout: u64,
+) -> ze_result_t {
+    api::zeEventHostSynchronize_Tracing(hEvent, timeout)
+}
+
+/// Traces a call to `zeEventQueryKernelTimestamp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeEventQueryKernelTimestamp_Tracing(
+    hEvent: ze_event_handle_t,
+    dstptr: *mut ze_kernel_timestamp_result_t,
+) -> ze_result_t {
+    api::zeEventQueryKernelTimestamp_Tracing(hEvent, dstptr)
+}
+
+/// Traces a call to `zeEventQueryKernelTimestampsExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeEventQueryKernelTimestampsExt_Tracing(
+    hEvent: ze_event_handle_t,
     hDevice: ze_device_handle_t,
-    desc: *const ze_event_counter_based_desc_t,
-    phEvent: *mut ze_event_handle_t,
+    pCount: *mut u32,
+    pResults: *mut ze_event_query_kernel_timestamps_results_ext_properties_t,
 ) -> ze_result_t {
-    api::zeEventCounterBasedCreate_Tracing(hContext, hDevice, desc, phEvent)
+    api::zeEventQueryKernelTimestampsExt_Tracing(hEvent, hDevice, pCount, pResults)
 }
 
-/// Traces a call to `zeEventCounterBasedGetIpcHandle`.
+/// Traces a call to `zeEventQueryStatus`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventCounterBasedGetIpcHandle_Tracing(
-    hEvent: ze_event_handle_t,
-    phIpc: *mut ze_ipc_event_counter_based_handle_t,
-) -> ze_result_t {
-    api::zeEventCounterBasedGetIpcHandle_Tracing(hEvent, phIpc)
-}
-
-/// Traces a call to `zeEventCounterBasedOpenIpcHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventCounterBasedOpenIpcHandle_Tracing(
-    hContext: ze_context_handle_t,
-    hIpc: ze_ipc_event_counter_based_handle_t,
-    phEvent: *mut ze_event_handle_t,
-) -> ze_result_t {
-    api::zeEventCounterBasedOpenIpcHandle_Tracing(hContext, hIpc, phEvent)
-}
-
-/// Traces a call to `zeEventCounterBasedCloseIpcHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventCounterBasedCloseIpcHandle_Tracing(
+pub unsafe extern "C-unwind" fn zeEventQueryStatus_Tracing(
     hEvent: ze_event_handle_t,
 ) -> ze_result_t {
-    api::zeEventCounterBasedCloseIpcHandle_Tracing(hEvent)
+    api::zeEventQueryStatus_Tracing(hEvent)
 }
 
-/// Traces a call to `zeEventCounterBasedGetDeviceAddress`.
+/// Traces a call to `zeEventQueryTimestampsExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventCounterBasedGetDeviceAddress_Tracing(
+pub unsafe extern "C-unwind" fn zeEventQueryTimestampsExp_Tracing(
     hEvent: ze_event_handle_t,
-    completionValue: *mut u64,
-    deviceAddress: *mut u64,
+    hDevice: ze_device_handle_t,
+    pCount: *mut u32,
+    pTimestamps: *mut ze_kernel_timestamp_result_t,
 ) -> ze_result_t {
-    api::zeEventCounterBasedGetDeviceAddress_Tracing(
-        hEvent,
-        completionValue,
-        deviceAddress,
-    )
-}
-
-/// Traces a call to `zeEventGetCounterBasedFlags`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventGetCounterBasedFlags_Tracing(
-    hEvent: ze_event_handle_t,
-    pFlags: *mut ze_event_counter_based_flags_t,
-) -> ze_result_t {
-    api::zeEventGetCounterBasedFlags_Tracing(hEvent, pFlags)
+    api::zeEventQueryTimestampsExp_Tracing(hEvent, hDevice, pCount, pTimestamps)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

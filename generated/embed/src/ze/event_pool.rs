@@ -2,6 +2,17 @@
 
 use crate::api::{self, *};
 
+/// Traces a call to `zeEventPoolCloseIpcHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeEventPoolCloseIpcHandle_Tracing(
+    hEventPool: ze_event_pool_handle_t,
+) -> ze_result_t {
+    api::zeEventPoolCloseIpcHandle_Tracing(hEventPool)
+}
+
 /// Traces a call to `zeEventPoolCreate`.
 ///
 /// # Safety
@@ -26,6 +37,30 @@ pub unsafe extern "C-unwind" fn zeEventPoolDestroy_Tracing(
     hEventPool: ze_event_pool_handle_t,
 ) -> ze_result_t {
     api::zeEventPoolDestroy_Tracing(hEventPool)
+}
+
+/// Traces a call to `zeEventPoolGetContextHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeEventPoolGetContextHandle_Tracing(
+    hEventPool: ze_event_pool_handle_t,
+    phContext: *mut ze_context_handle_t,
+) -> ze_result_t {
+    api::zeEventPoolGetContextHandle_Tracing(hEventPool, phContext)
+}
+
+/// Traces a call to `zeEventPoolGetFlags`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeEventPoolGetFlags_Tracing(
+    hEventPool: ze_event_pool_handle_t,
+    pFlags: *mut ze_event_pool_flags_t,
+) -> ze_result_t {
+    api::zeEventPoolGetFlags_Tracing(hEventPool, pFlags)
 }
 
 /// Traces a call to `zeEventPoolGetIpcHandle`.
@@ -53,17 +88,6 @@ pub unsafe extern "C-unwind" fn zeEventPoolOpenIpcHandle_Tracing(
     api::zeEventPoolOpenIpcHandle_Tracing(hContext, hIpc, phEventPool)
 }
 
-/// Traces a call to `zeEventPoolCloseIpcHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventPoolCloseIpcHandle_Tracing(
-    hEventPool: ze_event_pool_handle_t,
-) -> ze_result_t {
-    api::zeEventPoolCloseIpcHandle_Tracing(hEventPool)
-}
-
 /// Traces a call to `zeEventPoolPutIpcHandle`.
 ///
 /// # Safety
@@ -74,30 +98,6 @@ pub unsafe extern "C-unwind" fn zeEventPoolPutIpcHandle_Tracing(
     hIpc: ze_ipc_event_pool_handle_t,
 ) -> ze_result_t {
     api::zeEventPoolPutIpcHandle_Tracing(hContext, hIpc)
-}
-
-/// Traces a call to `zeEventPoolGetContextHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventPoolGetContextHandle_Tracing(
-    hEventPool: ze_event_pool_handle_t,
-    phContext: *mut ze_context_handle_t,
-) -> ze_result_t {
-    api::zeEventPoolGetContextHandle_Tracing(hEventPool, phContext)
-}
-
-/// Traces a call to `zeEventPoolGetFlags`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeEventPoolGetFlags_Tracing(
-    hEventPool: ze_event_pool_handle_t,
-    pFlags: *mut ze_event_pool_flags_t,
-) -> ze_result_t {
-    api::zeEventPoolGetFlags_Tracing(hEventPool, pFlags)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

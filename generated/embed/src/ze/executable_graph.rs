@@ -2,6 +2,17 @@
 
 use crate::api::{self, *};
 
+/// Traces a call to `zeExecutableGraphDestroyExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeExecutableGraphDestroyExt_Tracing(
+    hGraph: ze_executable_graph_handle_t,
+) -> ze_result_t {
+    api::zeExecutableGraphDestroyExt_Tracing(hGraph)
+}
+
 /// Traces a call to `zeExecutableGraphGetSourceGraphExt`.
 ///
 /// # Safety
@@ -12,17 +23,6 @@ pub unsafe extern "C-unwind" fn zeExecutableGraphGetSourceGraphExt_Tracing(
     phSourceGraph: *mut ze_graph_handle_t,
 ) -> ze_result_t {
     api::zeExecutableGraphGetSourceGraphExt_Tracing(hGraph, phSourceGraph)
-}
-
-/// Traces a call to `zeExecutableGraphDestroyExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeExecutableGraphDestroyExt_Tracing(
-    hGraph: ze_executable_graph_handle_t,
-) -> ze_result_t {
-    api::zeExecutableGraphDestroyExt_Tracing(hGraph)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

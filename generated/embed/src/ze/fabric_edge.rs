@@ -16,6 +16,18 @@ pub unsafe extern "C-unwind" fn zeFabricEdgeGetExp_Tracing(
     api::zeFabricEdgeGetExp_Tracing(hVertexA, hVertexB, pCount, phEdges)
 }
 
+/// Traces a call to `zeFabricEdgeGetPropertiesExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeFabricEdgeGetPropertiesExp_Tracing(
+    hEdge: ze_fabric_edge_handle_t,
+    pEdgeProperties: *mut ze_fabric_edge_exp_properties_t,
+) -> ze_result_t {
+    api::zeFabricEdgeGetPropertiesExp_Tracing(hEdge, pEdgeProperties)
+}
+
 /// Traces a call to `zeFabricEdgeGetVerticesExp`.
 ///
 /// # Safety
@@ -27,18 +39,6 @@ pub unsafe extern "C-unwind" fn zeFabricEdgeGetVerticesExp_Tracing(
     phVertexB: *mut ze_fabric_vertex_handle_t,
 ) -> ze_result_t {
     api::zeFabricEdgeGetVerticesExp_Tracing(hEdge, phVertexA, phVertexB)
-}
-
-/// Traces a call to `zeFabricEdgeGetPropertiesExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeFabricEdgeGetPropertiesExp_Tracing(
-    hEdge: ze_fabric_edge_handle_t,
-    pEdgeProperties: *mut ze_fabric_edge_exp_properties_t,
-) -> ze_result_t {
-    api::zeFabricEdgeGetPropertiesExp_Tracing(hEdge, pEdgeProperties)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -2,6 +2,18 @@
 
 use crate::api::{self, *};
 
+/// Traces a call to `zeFabricVertexGetDeviceExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeFabricVertexGetDeviceExp_Tracing(
+    hVertex: ze_fabric_vertex_handle_t,
+    phDevice: *mut ze_device_handle_t,
+) -> ze_result_t {
+    api::zeFabricVertexGetDeviceExp_Tracing(hVertex, phDevice)
+}
+
 /// Traces a call to `zeFabricVertexGetExp`.
 ///
 /// # Safety
@@ -13,19 +25,6 @@ pub unsafe extern "C-unwind" fn zeFabricVertexGetExp_Tracing(
     phVertices: *mut ze_fabric_vertex_handle_t,
 ) -> ze_result_t {
     api::zeFabricVertexGetExp_Tracing(hDriver, pCount, phVertices)
-}
-
-/// Traces a call to `zeFabricVertexGetSubVerticesExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeFabricVertexGetSubVerticesExp_Tracing(
-    hVertex: ze_fabric_vertex_handle_t,
-    pCount: *mut u32,
-    phSubvertices: *mut ze_fabric_vertex_handle_t,
-) -> ze_result_t {
-    api::zeFabricVertexGetSubVerticesExp_Tracing(hVertex, pCount, phSubvertices)
 }
 
 /// Traces a call to `zeFabricVertexGetPropertiesExp`.
@@ -40,16 +39,17 @@ pub unsafe extern "C-unwind" fn zeFabricVertexGetPropertiesExp_Tracing(
     api::zeFabricVertexGetPropertiesExp_Tracing(hVertex, pVertexProperties)
 }
 
-/// Traces a call to `zeFabricVertexGetDeviceExp`.
+/// Traces a call to `zeFabricVertexGetSubVerticesExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeFabricVertexGetDeviceExp_Tracing(
+pub unsafe extern "C-unwind" fn zeFabricVertexGetSubVerticesExp_Tracing(
     hVertex: ze_fabric_vertex_handle_t,
-    phDevice: *mut ze_device_handle_t,
+    pCount: *mut u32,
+    phSubvertices: *mut ze_fabric_vertex_handle_t,
 ) -> ze_result_t {
-    api::zeFabricVertexGetDeviceExp_Tracing(hVertex, phDevice)
+    api::zeFabricVertexGetSubVerticesExp_Tracing(hVertex, pCount, phSubvertices)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

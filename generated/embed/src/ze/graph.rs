@@ -15,6 +15,30 @@ pub unsafe extern "C-unwind" fn zeGraphCreateExt_Tracing(
     api::zeGraphCreateExt_Tracing(hContext, pNext, phGraph)
 }
 
+/// Traces a call to `zeGraphDestroyExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeGraphDestroyExt_Tracing(
+    hGraph: ze_graph_handle_t,
+) -> ze_result_t {
+    api::zeGraphDestroyExt_Tracing(hGraph)
+}
+
+/// Traces a call to `zeGraphDumpContentsExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeGraphDumpContentsExt_Tracing(
+    hGraph: ze_graph_handle_t,
+    filePath: *const c_char,
+    pNext: *const c_void,
+) -> ze_result_t {
+    api::zeGraphDumpContentsExt_Tracing(hGraph, filePath, pNext)
+}
+
 /// Traces a call to `zeGraphGetPrimaryCommandListExt`.
 ///
 /// # Safety
@@ -25,20 +49,6 @@ pub unsafe extern "C-unwind" fn zeGraphGetPrimaryCommandListExt_Tracing(
     phCommandList: *mut ze_command_list_handle_t,
 ) -> ze_result_t {
     api::zeGraphGetPrimaryCommandListExt_Tracing(hGraph, phCommandList)
-}
-
-/// Traces a call to `zeGraphSetDestructionCallbackExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeGraphSetDestructionCallbackExt_Tracing(
-    hGraph: ze_graph_handle_t,
-    pfnCallback: zex_mem_graph_free_callback_fn_t,
-    pUserData: *mut c_void,
-    pNext: *const c_void,
-) -> ze_result_t {
-    api::zeGraphSetDestructionCallbackExt_Tracing(hGraph, pfnCallback, pUserData, pNext)
 }
 
 /// Traces a call to `zeGraphInstantiateExt`.
@@ -65,28 +75,18 @@ pub unsafe extern "C-unwind" fn zeGraphIsEmptyExt_Tracing(
     api::zeGraphIsEmptyExt_Tracing(hGraph)
 }
 
-/// Traces a call to `zeGraphDumpContentsExt`.
+/// Traces a call to `zeGraphSetDestructionCallbackExt`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeGraphDumpContentsExt_Tracing(
+pub unsafe extern "C-unwind" fn zeGraphSetDestructionCallbackExt_Tracing(
     hGraph: ze_graph_handle_t,
-    filePath: *const c_char,
+    pfnCallback: zex_mem_graph_free_callback_fn_t,
+    pUserData: *mut c_void,
     pNext: *const c_void,
 ) -> ze_result_t {
-    api::zeGraphDumpContentsExt_Tracing(hGraph, filePath, pNext)
-}
-
-/// Traces a call to `zeGraphDestroyExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeGraphDestroyExt_Tracing(
-    hGraph: ze_graph_handle_t,
-) -> ze_result_t {
-    api::zeGraphDestroyExt_Tracing(hGraph)
+    api::zeGraphSetDestructionCallbackExt_Tracing(hGraph, pfnCallback, pUserData, pNext)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

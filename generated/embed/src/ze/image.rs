@@ -2,19 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zeImageGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeImageGetProperties_Tracing(
-    hDevice: ze_device_handle_t,
-    desc: *const ze_image_desc_t,
-    pImageProperties: *mut ze_image_properties_t,
-) -> ze_result_t {
-    api::zeImageGetProperties_Tracing(hDevice, desc, pImageProperties)
-}
-
 /// Traces a call to `zeImageCreate`.
 ///
 /// # Safety
@@ -40,6 +27,31 @@ pub unsafe extern "C-unwind" fn zeImageDestroy_Tracing(
     api::zeImageDestroy_Tracing(hImage)
 }
 
+/// Traces a call to `zeImageGetAllocPropertiesExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeImageGetAllocPropertiesExt_Tracing(
+    hContext: ze_context_handle_t,
+    hImage: ze_image_handle_t,
+    pImageAllocProperties: *mut ze_image_allocation_ext_properties_t,
+) -> ze_result_t {
+    api::zeImageGetAllocPropertiesExt_Tracing(hContext, hImage, pImageAllocProperties)
+}
+
+/// Traces a call to `zeImageGetDeviceOffsetExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeImageGetDeviceOffsetExp_Tracing(
+    hImage: ze_image_handle_t,
+    pDeviceOffset: *mut u64,
+) -> ze_result_t {
+    api::zeImageGetDeviceOffsetExp_Tracing(hImage, pDeviceOffset)
+}
+
 /// Traces a call to `zeImageGetMemoryPropertiesExp`.
 ///
 /// # Safety
@@ -50,6 +62,19 @@ pub unsafe extern "C-unwind" fn zeImageGetMemoryPropertiesExp_Tracing(
     pMemoryProperties: *mut ze_image_memory_properties_exp_t,
 ) -> ze_result_t {
     api::zeImageGetMemoryPropertiesExp_Tracing(hImage, pMemoryProperties)
+}
+
+/// Traces a call to `zeImageGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeImageGetProperties_Tracing(
+    hDevice: ze_device_handle_t,
+    desc: *const ze_image_desc_t,
+    pImageProperties: *mut ze_image_properties_t,
+) -> ze_result_t {
+    api::zeImageGetProperties_Tracing(hDevice, desc, pImageProperties)
 }
 
 /// Traces a call to `zeImageViewCreateExp`.
@@ -67,19 +92,6 @@ pub unsafe extern "C-unwind" fn zeImageViewCreateExp_Tracing(
     api::zeImageViewCreateExp_Tracing(hContext, hDevice, desc, hImage, phImageView)
 }
 
-/// Traces a call to `zeImageGetAllocPropertiesExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeImageGetAllocPropertiesExt_Tracing(
-    hContext: ze_context_handle_t,
-    hImage: ze_image_handle_t,
-    pImageAllocProperties: *mut ze_image_allocation_ext_properties_t,
-) -> ze_result_t {
-    api::zeImageGetAllocPropertiesExt_Tracing(hContext, hImage, pImageAllocProperties)
-}
-
 /// Traces a call to `zeImageViewCreateExt`.
 ///
 /// # Safety
@@ -93,18 +105,6 @@ pub unsafe extern "C-unwind" fn zeImageViewCreateExt_Tracing(
     phImageView: *mut ze_image_handle_t,
 ) -> ze_result_t {
     api::zeImageViewCreateExt_Tracing(hContext, hDevice, desc, hImage, phImageView)
-}
-
-/// Traces a call to `zeImageGetDeviceOffsetExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeImageGetDeviceOffsetExp_Tracing(
-    hImage: ze_image_handle_t,
-    pDeviceOffset: *mut u64,
-) -> ze_result_t {
-    api::zeImageGetDeviceOffsetExp_Tracing(hImage, pDeviceOffset)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

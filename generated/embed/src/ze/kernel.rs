@@ -26,6 +26,112 @@ pub unsafe extern "C-unwind" fn zeKernelDestroy_Tracing(
     api::zeKernelDestroy_Tracing(hKernel)
 }
 
+/// Traces a call to `zeKernelGetAllocationPropertiesExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeKernelGetAllocationPropertiesExp_Tracing(
+    hKernel: ze_kernel_handle_t,
+    pCount: *mut u32,
+    pAllocationProperties: *mut ze_kernel_allocation_exp_properties_t,
+) -> ze_result_t {
+    api::zeKernelGetAllocationPropertiesExp_Tracing(
+        hKernel,
+        pCount,
+        pAllocationProperties,
+    )
+}
+
+/// Traces a call to `zeKernelGetBinaryExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeKernelGetBinaryExp_Tracing(
+    hKernel: ze_kernel_handle_t,
+    pSize: *mut usize,
+    pKernelBinary: *mut u8,
+) -> ze_result_t {
+    api::zeKernelGetBinaryExp_Tracing(hKernel, pSize, pKernelBinary)
+}
+
+/// Traces a call to `zeKernelGetIndirectAccess`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeKernelGetIndirectAccess_Tracing(
+    hKernel: ze_kernel_handle_t,
+    pFlags: *mut ze_kernel_indirect_access_flags_t,
+) -> ze_result_t {
+    api::zeKernelGetIndirectAccess_Tracing(hKernel, pFlags)
+}
+
+/// Traces a call to `zeKernelGetName`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeKernelGetName_Tracing(
+    hKernel: ze_kernel_handle_t,
+    pSize: *mut usize,
+    pName: *mut c_char,
+) -> ze_result_t {
+    api::zeKernelGetName_Tracing(hKernel, pSize, pName)
+}
+
+/// Traces a call to `zeKernelGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeKernelGetProperties_Tracing(
+    hKernel: ze_kernel_handle_t,
+    pKernelProperties: *mut ze_kernel_properties_t,
+) -> ze_result_t {
+    api::zeKernelGetProperties_Tracing(hKernel, pKernelProperties)
+}
+
+/// Traces a call to `zeKernelGetSourceAttributes`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeKernelGetSourceAttributes_Tracing(
+    hKernel: ze_kernel_handle_t,
+    pSize: *mut u32,
+    pString: *mut *mut c_char,
+) -> ze_result_t {
+    api::zeKernelGetSourceAttributes_Tracing(hKernel, pSize, pString)
+}
+
+/// Traces a call to `zeKernelSchedulingHintExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeKernelSchedulingHintExp_Tracing(
+    hKernel: ze_kernel_handle_t,
+    pHint: *mut ze_scheduling_hint_exp_desc_t,
+) -> ze_result_t {
+    api::zeKernelSchedulingHintExp_Tracing(hKernel, pHint)
+}
+
+/// Traces a call to `zeKernelSetArgumentValue`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeKernelSetArgumentValue_Tracing(
+    hKernel: ze_kernel_handle_t,
+    argIndex: u32,
+    argSize: usize,
+    pArgValue: *const c_void,
+) -> ze_result_t {
+    api::zeKernelSetArgumentValue_Tracing(hKernel, argIndex, argSize, pArgValue)
+}
+
 /// Traces a call to `zeKernelSetCacheConfig`.
 ///
 /// # Safety
@@ -36,6 +142,20 @@ pub unsafe extern "C-unwind" fn zeKernelSetCacheConfig_Tracing(
     flags: ze_cache_config_flags_t,
 ) -> ze_result_t {
     api::zeKernelSetCacheConfig_Tracing(hKernel, flags)
+}
+
+/// Traces a call to `zeKernelSetGlobalOffsetExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeKernelSetGlobalOffsetExp_Tracing(
+    hKernel: ze_kernel_handle_t,
+    offsetX: u32,
+    offsetY: u32,
+    offsetZ: u32,
+) -> ze_result_t {
+    api::zeKernelSetGlobalOffsetExp_Tracing(hKernel, offsetX, offsetY, offsetZ)
 }
 
 /// Traces a call to `zeKernelSetGroupSize`.
@@ -50,6 +170,18 @@ pub unsafe extern "C-unwind" fn zeKernelSetGroupSize_Tracing(
     groupSizeZ: u32,
 ) -> ze_result_t {
     api::zeKernelSetGroupSize_Tracing(hKernel, groupSizeX, groupSizeY, groupSizeZ)
+}
+
+/// Traces a call to `zeKernelSetIndirectAccess`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeKernelSetIndirectAccess_Tracing(
+    hKernel: ze_kernel_handle_t,
+    flags: ze_kernel_indirect_access_flags_t,
+) -> ze_result_t {
+    api::zeKernelSetIndirectAccess_Tracing(hKernel, flags)
 }
 
 /// Traces a call to `zeKernelSuggestGroupSize`.
@@ -87,138 +219,6 @@ pub unsafe extern "C-unwind" fn zeKernelSuggestMaxCooperativeGroupCount_Tracing(
     totalGroupCount: *mut u32,
 ) -> ze_result_t {
     api::zeKernelSuggestMaxCooperativeGroupCount_Tracing(hKernel, totalGroupCount)
-}
-
-/// Traces a call to `zeKernelSetArgumentValue`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeKernelSetArgumentValue_Tracing(
-    hKernel: ze_kernel_handle_t,
-    argIndex: u32,
-    argSize: usize,
-    pArgValue: *const c_void,
-) -> ze_result_t {
-    api::zeKernelSetArgumentValue_Tracing(hKernel, argIndex, argSize, pArgValue)
-}
-
-/// Traces a call to `zeKernelSetIndirectAccess`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeKernelSetIndirectAccess_Tracing(
-    hKernel: ze_kernel_handle_t,
-    flags: ze_kernel_indirect_access_flags_t,
-) -> ze_result_t {
-    api::zeKernelSetIndirectAccess_Tracing(hKernel, flags)
-}
-
-/// Traces a call to `zeKernelGetIndirectAccess`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeKernelGetIndirectAccess_Tracing(
-    hKernel: ze_kernel_handle_t,
-    pFlags: *mut ze_kernel_indirect_access_flags_t,
-) -> ze_result_t {
-    api::zeKernelGetIndirectAccess_Tracing(hKernel, pFlags)
-}
-
-/// Traces a call to `zeKernelGetSourceAttributes`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeKernelGetSourceAttributes_Tracing(
-    hKernel: ze_kernel_handle_t,
-    pSize: *mut u32,
-    pString: *mut *mut c_char,
-) -> ze_result_t {
-    api::zeKernelGetSourceAttributes_Tracing(hKernel, pSize, pString)
-}
-
-/// Traces a call to `zeKernelGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeKernelGetProperties_Tracing(
-    hKernel: ze_kernel_handle_t,
-    pKernelProperties: *mut ze_kernel_properties_t,
-) -> ze_result_t {
-    api::zeKernelGetProperties_Tracing(hKernel, pKernelProperties)
-}
-
-/// Traces a call to `zeKernelGetName`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeKernelGetName_Tracing(
-    hKernel: ze_kernel_handle_t,
-    pSize: *mut usize,
-    pName: *mut c_char,
-) -> ze_result_t {
-    api::zeKernelGetName_Tracing(hKernel, pSize, pName)
-}
-
-/// Traces a call to `zeKernelSetGlobalOffsetExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeKernelSetGlobalOffsetExp_Tracing(
-    hKernel: ze_kernel_handle_t,
-    offsetX: u32,
-    offsetY: u32,
-    offsetZ: u32,
-) -> ze_result_t {
-    api::zeKernelSetGlobalOffsetExp_Tracing(hKernel, offsetX, offsetY, offsetZ)
-}
-
-/// Traces a call to `zeKernelSchedulingHintExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeKernelSchedulingHintExp_Tracing(
-    hKernel: ze_kernel_handle_t,
-    pHint: *mut ze_scheduling_hint_exp_desc_t,
-) -> ze_result_t {
-    api::zeKernelSchedulingHintExp_Tracing(hKernel, pHint)
-}
-
-/// Traces a call to `zeKernelGetBinaryExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeKernelGetBinaryExp_Tracing(
-    hKernel: ze_kernel_handle_t,
-    pSize: *mut usize,
-    pKernelBinary: *mut u8,
-) -> ze_result_t {
-    api::zeKernelGetBinaryExp_Tracing(hKernel, pSize, pKernelBinary)
-}
-
-/// Traces a call to `zeKernelGetAllocationPropertiesExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeKernelGetAllocationPropertiesExp_Tracing(
-    hKernel: ze_kernel_handle_t,
-    pCount: *mut u32,
-    pAllocationProperties: *mut ze_kernel_allocation_exp_properties_t,
-) -> ze_result_t {
-    api::zeKernelGetAllocationPropertiesExp_Tracing(
-        hKernel,
-        pCount,
-        pAllocationProperties,
-    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -2,31 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zeMemAllocShared`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeMemAllocShared_Tracing(
-    hContext: ze_context_handle_t,
-    device_desc: *const ze_device_mem_alloc_desc_t,
-    host_desc: *const ze_host_mem_alloc_desc_t,
-    size: usize,
-    alignment: usize,
-    hDevice: ze_device_handle_t,
-    pptr: *mut *mut c_void,
-) -> ze_result_t {
-    api::zeMemAllocShared_Tracing(
-        hContext,
-        device_desc,
-        host_desc,
-        size,
-        alignment,
-        hDevice,
-        pptr,
-    )
-}
-
 /// Traces a call to `zeMemAllocDevice`.
 ///
 /// # Safety
@@ -58,6 +33,43 @@ pub unsafe extern "C-unwind" fn zeMemAllocHost_Tracing(
     api::zeMemAllocHost_Tracing(hContext, host_desc, size, alignment, pptr)
 }
 
+/// Traces a call to `zeMemAllocShared`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeMemAllocShared_Tracing(
+    hContext: ze_context_handle_t,
+    device_desc: *const ze_device_mem_alloc_desc_t,
+    host_desc: *const ze_host_mem_alloc_desc_t,
+    size: usize,
+    alignment: usize,
+    hDevice: ze_device_handle_t,
+    pptr: *mut *mut c_void,
+) -> ze_result_t {
+    api::zeMemAllocShared_Tracing(
+        hContext,
+        device_desc,
+        host_desc,
+        size,
+        alignment,
+        hDevice,
+        pptr,
+    )
+}
+
+/// Traces a call to `zeMemCloseIpcHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeMemCloseIpcHandle_Tracing(
+    hContext: ze_context_handle_t,
+    ptr: *const c_void,
+) -> ze_result_t {
+    api::zeMemCloseIpcHandle_Tracing(hContext, ptr)
+}
+
 /// Traces a call to `zeMemFree`.
 ///
 /// # Safety
@@ -70,18 +82,17 @@ pub unsafe extern "C-unwind" fn zeMemFree_Tracing(
     api::zeMemFree_Tracing(hContext, ptr)
 }
 
-/// Traces a call to `zeMemGetAllocProperties`.
+/// Traces a call to `zeMemFreeExt`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeMemGetAllocProperties_Tracing(
+pub unsafe extern "C-unwind" fn zeMemFreeExt_Tracing(
     hContext: ze_context_handle_t,
-    ptr: *const c_void,
-    pMemAllocProperties: *mut ze_memory_allocation_properties_t,
-    phDevice: *mut ze_device_handle_t,
+    pMemFreeDesc: *const ze_memory_free_ext_desc_t,
+    ptr: *mut c_void,
 ) -> ze_result_t {
-    api::zeMemGetAllocProperties_Tracing(hContext, ptr, pMemAllocProperties, phDevice)
+    api::zeMemFreeExt_Tracing(hContext, pMemFreeDesc, ptr)
 }
 
 /// Traces a call to `zeMemGetAddressRange`.
@@ -98,6 +109,48 @@ pub unsafe extern "C-unwind" fn zeMemGetAddressRange_Tracing(
     api::zeMemGetAddressRange_Tracing(hContext, ptr, pBase, pSize)
 }
 
+/// Traces a call to `zeMemGetAllocProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeMemGetAllocProperties_Tracing(
+    hContext: ze_context_handle_t,
+    ptr: *const c_void,
+    pMemAllocProperties: *mut ze_memory_allocation_properties_t,
+    phDevice: *mut ze_device_handle_t,
+) -> ze_result_t {
+    api::zeMemGetAllocProperties_Tracing(hContext, ptr, pMemAllocProperties, phDevice)
+}
+
+/// Traces a call to `zeMemGetAtomicAccessAttributeExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeMemGetAtomicAccessAttributeExp_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    ptr: *const c_void,
+    size: usize,
+    pAttr: *mut ze_memory_atomic_attr_exp_flags_t,
+) -> ze_result_t {
+    api::zeMemGetAtomicAccessAttributeExp_Tracing(hContext, hDevice, ptr, size, pAttr)
+}
+
+/// Traces a call to `zeMemGetFileDescriptorFromIpcHandleExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeMemGetFileDescriptorFromIpcHandleExp_Tracing(
+    hContext: ze_context_handle_t,
+    ipcHandle: ze_ipc_mem_handle_t,
+    pHandle: *mut u64,
+) -> ze_result_t {
+    api::zeMemGetFileDescriptorFromIpcHandleExp_Tracing(hContext, ipcHandle, pHandle)
+}
+
 /// Traces a call to `zeMemGetIpcHandle`.
 ///
 /// # Safety
@@ -109,46 +162,6 @@ pub unsafe extern "C-unwind" fn zeMemGetIpcHandle_Tracing(
     pIpcHandle: *mut ze_ipc_mem_handle_t,
 ) -> ze_result_t {
     api::zeMemGetIpcHandle_Tracing(hContext, ptr, pIpcHandle)
-}
-
-/// Traces a call to `zeMemOpenIpcHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeMemOpenIpcHandle_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    handle: ze_ipc_mem_handle_t,
-    flags: ze_ipc_memory_flags_t,
-    pptr: *mut *mut c_void,
-) -> ze_result_t {
-    api::zeMemOpenIpcHandle_Tracing(hContext, hDevice, handle, flags, pptr)
-}
-
-/// Traces a call to `zeMemCloseIpcHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeMemCloseIpcHandle_Tracing(
-    hContext: ze_context_handle_t,
-    ptr: *const c_void,
-) -> ze_result_t {
-    api::zeMemCloseIpcHandle_Tracing(hContext, ptr)
-}
-
-/// Traces a call to `zeMemFreeExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeMemFreeExt_Tracing(
-    hContext: ze_context_handle_t,
-    pMemFreeDesc: *const ze_memory_free_ext_desc_t,
-    ptr: *mut c_void,
-) -> ze_result_t {
-    api::zeMemFreeExt_Tracing(hContext, pMemFreeDesc, ptr)
 }
 
 /// Traces a call to `zeMemGetIpcHandleFromFileDescriptorExp`.
@@ -164,17 +177,56 @@ pub unsafe extern "C-unwind" fn zeMemGetIpcHandleFromFileDescriptorExp_Tracing(
     api::zeMemGetIpcHandleFromFileDescriptorExp_Tracing(hContext, handle, pIpcHandle)
 }
 
-/// Traces a call to `zeMemGetFileDescriptorFromIpcHandleExp`.
+/// Traces a call to `zeMemGetIpcHandleWithProperties`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeMemGetFileDescriptorFromIpcHandleExp_Tracing(
+pub unsafe extern "C-unwind" fn zeMemGetIpcHandleWithProperties_Tracing(
     hContext: ze_context_handle_t,
-    ipcHandle: ze_ipc_mem_handle_t,
-    pHandle: *mut u64,
+    ptr: *const c_void,
+    pNext: *mut c_void,
+    pIpcHandle: *mut ze_ipc_mem_handle_t,
 ) -> ze_result_t {
-    api::zeMemGetFileDescriptorFromIpcHandleExp_Tracing(hContext, ipcHandle, pHandle)
+    api::zeMemGetIpcHandleWithProperties_Tracing(hContext, ptr, pNext, pIpcHandle)
+}
+
+/// Traces a call to `zeMemGetPitchFor2dImage`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeMemGetPitchFor2dImage_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    imageWidth: usize,
+    imageHeight: usize,
+    elementSizeInBytes: u32,
+    rowPitch: *mut usize,
+) -> ze_result_t {
+    api::zeMemGetPitchFor2dImage_Tracing(
+        hContext,
+        hDevice,
+        imageWidth,
+        imageHeight,
+        elementSizeInBytes,
+        rowPitch,
+    )
+}
+
+/// Traces a call to `zeMemOpenIpcHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeMemOpenIpcHandle_Tracing(
+    hContext: ze_context_handle_t,
+    hDevice: ze_device_handle_t,
+    handle: ze_ipc_mem_handle_t,
+    flags: ze_ipc_memory_flags_t,
+    pptr: *mut *mut c_void,
+) -> ze_result_t {
+    api::zeMemOpenIpcHandle_Tracing(hContext, hDevice, handle, flags, pptr)
 }
 
 /// Traces a call to `zeMemPutIpcHandle`.
@@ -202,58 +254,6 @@ pub unsafe extern "C-unwind" fn zeMemSetAtomicAccessAttributeExp_Tracing(
     attr: ze_memory_atomic_attr_exp_flags_t,
 ) -> ze_result_t {
     api::zeMemSetAtomicAccessAttributeExp_Tracing(hContext, hDevice, ptr, size, attr)
-}
-
-/// Traces a call to `zeMemGetAtomicAccessAttributeExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeMemGetAtomicAccessAttributeExp_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    ptr: *const c_void,
-    size: usize,
-    pAttr: *mut ze_memory_atomic_attr_exp_flags_t,
-) -> ze_result_t {
-    api::zeMemGetAtomicAccessAttributeExp_Tracing(hContext, hDevice, ptr, size, pAttr)
-}
-
-/// Traces a call to `zeMemGetPitchFor2dImage`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeMemGetPitchFor2dImage_Tracing(
-    hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
-    imageWidth: usize,
-    imageHeight: usize,
-    elementSizeInBytes: u32,
-    rowPitch: *mut usize,
-) -> ze_result_t {
-    api::zeMemGetPitchFor2dImage_Tracing(
-        hContext,
-        hDevice,
-        imageWidth,
-        imageHeight,
-        elementSizeInBytes,
-        rowPitch,
-    )
-}
-
-/// Traces a call to `zeMemGetIpcHandleWithProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeMemGetIpcHandleWithProperties_Tracing(
-    hContext: ze_context_handle_t,
-    ptr: *const c_void,
-    pNext: *mut c_void,
-    pIpcHandle: *mut ze_ipc_mem_handle_t,
-) -> ze_result_t {
-    api::zeMemGetIpcHandleWithProperties_Tracing(hContext, ptr, pNext, pIpcHandle)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -41,17 +41,17 @@ pub unsafe extern "C-unwind" fn zeModuleDynamicLink_Tracing(
     api::zeModuleDynamicLink_Tracing(numModules, phModules, phLinkLog)
 }
 
-/// Traces a call to `zeModuleGetNativeBinary`.
+/// Traces a call to `zeModuleGetFunctionPointer`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeModuleGetNativeBinary_Tracing(
+pub unsafe extern "C-unwind" fn zeModuleGetFunctionPointer_Tracing(
     hModule: ze_module_handle_t,
-    pSize: *mut usize,
-    pModuleNativeBinary: *mut u8,
+    pFunctionName: *const c_char,
+    pfnFunction: *mut *mut c_void,
 ) -> ze_result_t {
-    api::zeModuleGetNativeBinary_Tracing(hModule, pSize, pModuleNativeBinary)
+    api::zeModuleGetFunctionPointer_Tracing(hModule, pFunctionName, pfnFunction)
 }
 
 /// Traces a call to `zeModuleGetGlobalPointer`.
@@ -81,6 +81,19 @@ pub unsafe extern "C-unwind" fn zeModuleGetKernelNames_Tracing(
     api::zeModuleGetKernelNames_Tracing(hModule, pCount, pNames)
 }
 
+/// Traces a call to `zeModuleGetNativeBinary`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeModuleGetNativeBinary_Tracing(
+    hModule: ze_module_handle_t,
+    pSize: *mut usize,
+    pModuleNativeBinary: *mut u8,
+) -> ze_result_t {
+    api::zeModuleGetNativeBinary_Tracing(hModule, pSize, pModuleNativeBinary)
+}
+
 /// Traces a call to `zeModuleGetProperties`.
 ///
 /// # Safety
@@ -91,19 +104,6 @@ pub unsafe extern "C-unwind" fn zeModuleGetProperties_Tracing(
     pModuleProperties: *mut ze_module_properties_t,
 ) -> ze_result_t {
     api::zeModuleGetProperties_Tracing(hModule, pModuleProperties)
-}
-
-/// Traces a call to `zeModuleGetFunctionPointer`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeModuleGetFunctionPointer_Tracing(
-    hModule: ze_module_handle_t,
-    pFunctionName: *const c_char,
-    pfnFunction: *mut *mut c_void,
-) -> ze_result_t {
-    api::zeModuleGetFunctionPointer_Tracing(hModule, pFunctionName, pfnFunction)
 }
 
 /// Traces a call to `zeModuleInspectLinkageExt`.

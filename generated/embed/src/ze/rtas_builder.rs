@@ -2,36 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zeRTASBuilderCreateExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeRTASBuilderCreateExp_Tracing(
-    hDriver: ze_driver_handle_t,
-    pDescriptor: *const ze_rtas_builder_exp_desc_t,
-    phBuilder: *mut ze_rtas_builder_exp_handle_t,
-) -> ze_result_t {
-    api::zeRTASBuilderCreateExp_Tracing(hDriver, pDescriptor, phBuilder)
-}
-
-/// Traces a call to `zeRTASBuilderGetBuildPropertiesExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeRTASBuilderGetBuildPropertiesExp_Tracing(
-    hBuilder: ze_rtas_builder_exp_handle_t,
-    pBuildOpDescriptor: *const ze_rtas_builder_build_op_exp_desc_t,
-    pProperties: *mut ze_rtas_builder_exp_properties_t,
-) -> ze_result_t {
-    api::zeRTASBuilderGetBuildPropertiesExp_Tracing(
-        hBuilder,
-        pBuildOpDescriptor,
-        pProperties,
-    )
-}
-
 /// Traces a call to `zeRTASBuilderBuildExp`.
 ///
 /// # Safety
@@ -60,47 +30,6 @@ pub unsafe extern "C-unwind" fn zeRTASBuilderBuildExp_Tracing(
         pBuildUserPtr,
         pBounds,
         pRtasBufferSizeBytes,
-    )
-}
-
-/// Traces a call to `zeRTASBuilderDestroyExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeRTASBuilderDestroyExp_Tracing(
-    hBuilder: ze_rtas_builder_exp_handle_t,
-) -> ze_result_t {
-    api::zeRTASBuilderDestroyExp_Tracing(hBuilder)
-}
-
-/// Traces a call to `zeRTASBuilderCreateExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeRTASBuilderCreateExt_Tracing(
-    hDriver: ze_driver_handle_t,
-    pDescriptor: *const ze_rtas_builder_ext_desc_t,
-    phBuilder: *mut ze_rtas_builder_ext_handle_t,
-) -> ze_result_t {
-    api::zeRTASBuilderCreateExt_Tracing(hDriver, pDescriptor, phBuilder)
-}
-
-/// Traces a call to `zeRTASBuilderGetBuildPropertiesExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeRTASBuilderGetBuildPropertiesExt_Tracing(
-    hBuilder: ze_rtas_builder_ext_handle_t,
-    pBuildOpDescriptor: *const ze_rtas_builder_build_op_ext_desc_t,
-    pProperties: *mut ze_rtas_builder_ext_properties_t,
-) -> ze_result_t {
-    api::zeRTASBuilderGetBuildPropertiesExt_Tracing(
-        hBuilder,
-        pBuildOpDescriptor,
-        pProperties,
     )
 }
 
@@ -160,6 +89,43 @@ pub unsafe extern "C-unwind" fn zeRTASBuilderCommandListAppendCopyExt_Tracing(
     )
 }
 
+/// Traces a call to `zeRTASBuilderCreateExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeRTASBuilderCreateExp_Tracing(
+    hDriver: ze_driver_handle_t,
+    pDescriptor: *const ze_rtas_builder_exp_desc_t,
+    phBuilder: *mut ze_rtas_builder_exp_handle_t,
+) -> ze_result_t {
+    api::zeRTASBuilderCreateExp_Tracing(hDriver, pDescriptor, phBuilder)
+}
+
+/// Traces a call to `zeRTASBuilderCreateExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeRTASBuilderCreateExt_Tracing(
+    hDriver: ze_driver_handle_t,
+    pDescriptor: *const ze_rtas_builder_ext_desc_t,
+    phBuilder: *mut ze_rtas_builder_ext_handle_t,
+) -> ze_result_t {
+    api::zeRTASBuilderCreateExt_Tracing(hDriver, pDescriptor, phBuilder)
+}
+
+/// Traces a call to `zeRTASBuilderDestroyExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeRTASBuilderDestroyExp_Tracing(
+    hBuilder: ze_rtas_builder_exp_handle_t,
+) -> ze_result_t {
+    api::zeRTASBuilderDestroyExp_Tracing(hBuilder)
+}
+
 /// Traces a call to `zeRTASBuilderDestroyExt`.
 ///
 /// # Safety
@@ -169,6 +135,40 @@ pub unsafe extern "C-unwind" fn zeRTASBuilderDestroyExt_Tracing(
     hBuilder: ze_rtas_builder_ext_handle_t,
 ) -> ze_result_t {
     api::zeRTASBuilderDestroyExt_Tracing(hBuilder)
+}
+
+/// Traces a call to `zeRTASBuilderGetBuildPropertiesExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeRTASBuilderGetBuildPropertiesExp_Tracing(
+    hBuilder: ze_rtas_builder_exp_handle_t,
+    pBuildOpDescriptor: *const ze_rtas_builder_build_op_exp_desc_t,
+    pProperties: *mut ze_rtas_builder_exp_properties_t,
+) -> ze_result_t {
+    api::zeRTASBuilderGetBuildPropertiesExp_Tracing(
+        hBuilder,
+        pBuildOpDescriptor,
+        pProperties,
+    )
+}
+
+/// Traces a call to `zeRTASBuilderGetBuildPropertiesExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeRTASBuilderGetBuildPropertiesExt_Tracing(
+    hBuilder: ze_rtas_builder_ext_handle_t,
+    pBuildOpDescriptor: *const ze_rtas_builder_build_op_ext_desc_t,
+    pProperties: *mut ze_rtas_builder_ext_properties_t,
+) -> ze_result_t {
+    api::zeRTASBuilderGetBuildPropertiesExt_Tracing(
+        hBuilder,
+        pBuildOpDescriptor,
+        pProperties,
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

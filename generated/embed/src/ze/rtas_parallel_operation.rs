@@ -14,27 +14,16 @@ pub unsafe extern "C-unwind" fn zeRTASParallelOperationCreateExp_Tracing(
     api::zeRTASParallelOperationCreateExp_Tracing(hDriver, phParallelOperation)
 }
 
-/// Traces a call to `zeRTASParallelOperationGetPropertiesExp`.
+/// Traces a call to `zeRTASParallelOperationCreateExt`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeRTASParallelOperationGetPropertiesExp_Tracing(
-    hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
-    pProperties: *mut ze_rtas_parallel_operation_exp_properties_t,
+pub unsafe extern "C-unwind" fn zeRTASParallelOperationCreateExt_Tracing(
+    hDriver: ze_driver_handle_t,
+    phParallelOperation: *mut ze_rtas_parallel_operation_ext_handle_t,
 ) -> ze_result_t {
-    api::zeRTASParallelOperationGetPropertiesExp_Tracing(hParallelOperation, pProperties)
-}
-
-/// Traces a call to `zeRTASParallelOperationJoinExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeRTASParallelOperationJoinExp_Tracing(
-    hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
-) -> ze_result_t {
-    api::zeRTASParallelOperationJoinExp_Tracing(hParallelOperation)
+    api::zeRTASParallelOperationCreateExt_Tracing(hDriver, phParallelOperation)
 }
 
 /// Traces a call to `zeRTASParallelOperationDestroyExp`.
@@ -48,16 +37,27 @@ pub unsafe extern "C-unwind" fn zeRTASParallelOperationDestroyExp_Tracing(
     api::zeRTASParallelOperationDestroyExp_Tracing(hParallelOperation)
 }
 
-/// Traces a call to `zeRTASParallelOperationCreateExt`.
+/// Traces a call to `zeRTASParallelOperationDestroyExt`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeRTASParallelOperationCreateExt_Tracing(
-    hDriver: ze_driver_handle_t,
-    phParallelOperation: *mut ze_rtas_parallel_operation_ext_handle_t,
+pub unsafe extern "C-unwind" fn zeRTASParallelOperationDestroyExt_Tracing(
+    hParallelOperation: ze_rtas_parallel_operation_ext_handle_t,
 ) -> ze_result_t {
-    api::zeRTASParallelOperationCreateExt_Tracing(hDriver, phParallelOperation)
+    api::zeRTASParallelOperationDestroyExt_Tracing(hParallelOperation)
+}
+
+/// Traces a call to `zeRTASParallelOperationGetPropertiesExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeRTASParallelOperationGetPropertiesExp_Tracing(
+    hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
+    pProperties: *mut ze_rtas_parallel_operation_exp_properties_t,
+) -> ze_result_t {
+    api::zeRTASParallelOperationGetPropertiesExp_Tracing(hParallelOperation, pProperties)
 }
 
 /// Traces a call to `zeRTASParallelOperationGetPropertiesExt`.
@@ -72,6 +72,17 @@ pub unsafe extern "C-unwind" fn zeRTASParallelOperationGetPropertiesExt_Tracing(
     api::zeRTASParallelOperationGetPropertiesExt_Tracing(hParallelOperation, pProperties)
 }
 
+/// Traces a call to `zeRTASParallelOperationJoinExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeRTASParallelOperationJoinExp_Tracing(
+    hParallelOperation: ze_rtas_parallel_operation_exp_handle_t,
+) -> ze_result_t {
+    api::zeRTASParallelOperationJoinExp_Tracing(hParallelOperation)
+}
+
 /// Traces a call to `zeRTASParallelOperationJoinExt`.
 ///
 /// # Safety
@@ -81,17 +92,6 @@ pub unsafe extern "C-unwind" fn zeRTASParallelOperationJoinExt_Tracing(
     hParallelOperation: ze_rtas_parallel_operation_ext_handle_t,
 ) -> ze_result_t {
     api::zeRTASParallelOperationJoinExt_Tracing(hParallelOperation)
-}
-
-/// Traces a call to `zeRTASParallelOperationDestroyExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeRTASParallelOperationDestroyExt_Tracing(
-    hParallelOperation: ze_rtas_parallel_operation_ext_handle_t,
-) -> ze_result_t {
-    api::zeRTASParallelOperationDestroyExt_Tracing(hParallelOperation)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

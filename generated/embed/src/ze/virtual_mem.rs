@@ -2,20 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zeVirtualMemReserve`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeVirtualMemReserve_Tracing(
-    hContext: ze_context_handle_t,
-    pStart: *const c_void,
-    size: usize,
-    pptr: *mut *mut c_void,
-) -> ze_result_t {
-    api::zeVirtualMemReserve_Tracing(hContext, pStart, size, pptr)
-}
-
 /// Traces a call to `zeVirtualMemFree`.
 ///
 /// # Safety
@@ -29,18 +15,19 @@ pub unsafe extern "C-unwind" fn zeVirtualMemFree_Tracing(
     api::zeVirtualMemFree_Tracing(hContext, ptr, size)
 }
 
-/// Traces a call to `zeVirtualMemQueryPageSize`.
+/// Traces a call to `zeVirtualMemGetAccessAttribute`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeVirtualMemQueryPageSize_Tracing(
+pub unsafe extern "C-unwind" fn zeVirtualMemGetAccessAttribute_Tracing(
     hContext: ze_context_handle_t,
-    hDevice: ze_device_handle_t,
+    ptr: *const c_void,
     size: usize,
-    pagesize: *mut usize,
+    access: *mut ze_memory_access_attribute_t,
+    outSize: *mut usize,
 ) -> ze_result_t {
-    api::zeVirtualMemQueryPageSize_Tracing(hContext, hDevice, size, pagesize)
+    api::zeVirtualMemGetAccessAttribute_Tracing(hContext, ptr, size, access, outSize)
 }
 
 /// Traces a call to `zeVirtualMemMap`.
@@ -59,17 +46,32 @@ pub unsafe extern "C-unwind" fn zeVirtualMemMap_Tracing(
     api::zeVirtualMemMap_Tracing(hContext, ptr, size, hPhysicalMemory, offset, access)
 }
 
-/// Traces a call to `zeVirtualMemUnmap`.
+/// Traces a call to `zeVirtualMemQueryPageSize`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeVirtualMemUnmap_Tracing(
+pub unsafe extern "C-unwind" fn zeVirtualMemQueryPageSize_Tracing(
     hContext: ze_context_handle_t,
-    ptr: *const c_void,
+    hDevice: ze_device_handle_t,
     size: usize,
+    pagesize: *mut usize,
 ) -> ze_result_t {
-    api::zeVirtualMemUnmap_Tracing(hContext, ptr, size)
+    api::zeVirtualMemQueryPageSize_Tracing(hContext, hDevice, size, pagesize)
+}
+
+/// Traces a call to `zeVirtualMemReserve`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeVirtualMemReserve_Tracing(
+    hContext: ze_context_handle_t,
+    pStart: *const c_void,
+    size: usize,
+    pptr: *mut *mut c_void,
+) -> ze_result_t {
+    api::zeVirtualMemReserve_Tracing(hContext, pStart, size, pptr)
 }
 
 /// Traces a call to `zeVirtualMemSetAccessAttribute`.
@@ -86,19 +88,17 @@ pub unsafe extern "C-unwind" fn zeVirtualMemSetAccessAttribute_Tracing(
     api::zeVirtualMemSetAccessAttribute_Tracing(hContext, ptr, size, access)
 }
 
-/// Traces a call to `zeVirtualMemGetAccessAttribute`.
+/// Traces a call to `zeVirtualMemUnmap`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeVirtualMemGetAccessAttribute_Tracing(
+pub unsafe extern "C-unwind" fn zeVirtualMemUnmap_Tracing(
     hContext: ze_context_handle_t,
     ptr: *const c_void,
     size: usize,
-    access: *mut ze_memory_access_attribute_t,
-    outSize: *mut usize,
 ) -> ze_result_t {
-    api::zeVirtualMemGetAccessAttribute_Tracing(hContext, ptr, size, access, outSize)
+    api::zeVirtualMemUnmap_Tracing(hContext, ptr, size)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

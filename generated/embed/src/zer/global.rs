@@ -2,6 +2,15 @@
 
 use crate::api::{self, *};
 
+/// Traces a call to `zerGetDefaultContext`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zerGetDefaultContext_Tracing() -> ze_context_handle_t {
+    api::zerGetDefaultContext_Tracing()
+}
+
 /// Traces a call to `zerGetLastErrorDescription`.
 ///
 /// # Safety
@@ -33,15 +42,6 @@ pub unsafe extern "C-unwind" fn zerTranslateIdentifierToDeviceHandle_Tracing(
     identifier: u32,
 ) -> ze_device_handle_t {
     api::zerTranslateIdentifierToDeviceHandle_Tracing(identifier)
-}
-
-/// Traces a call to `zerGetDefaultContext`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zerGetDefaultContext_Tracing() -> ze_context_handle_t {
-    api::zerGetDefaultContext_Tracing()
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

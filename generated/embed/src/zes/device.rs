@@ -2,102 +2,41 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zesDeviceGetProperties`.
+/// Traces a call to `zesDeviceEccAvailable`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceGetProperties_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceEccAvailable_Tracing(
     hDevice: zes_device_handle_t,
-    pProperties: *mut zes_device_properties_t,
+    pAvailable: *mut ze_bool_t,
 ) -> ze_result_t {
-    api::zesDeviceGetProperties_Tracing(hDevice, pProperties)
+    api::zesDeviceEccAvailable_Tracing(hDevice, pAvailable)
 }
 
-/// Traces a call to `zesDeviceGetState`.
+/// Traces a call to `zesDeviceEccConfigurable`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceGetState_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceEccConfigurable_Tracing(
     hDevice: zes_device_handle_t,
-    pState: *mut zes_device_state_t,
+    pConfigurable: *mut ze_bool_t,
 ) -> ze_result_t {
-    api::zesDeviceGetState_Tracing(hDevice, pState)
+    api::zesDeviceEccConfigurable_Tracing(hDevice, pConfigurable)
 }
 
-/// Traces a call to `zesDeviceReset`.
+/// Traces a call to `zesDeviceEnumActiveVFExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceReset_Tracing(
-    hDevice: zes_device_handle_t,
-    force: ze_bool_t,
-) -> ze_result_t {
-    api::zesDeviceReset_Tracing(hDevice, force)
-}
-
-/// Traces a call to `zesDeviceProcessesGetState`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceProcessesGetState_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceEnumActiveVFExp_Tracing(
     hDevice: zes_device_handle_t,
     pCount: *mut u32,
-    pProcesses: *mut zes_process_state_t,
+    phVFhandle: *mut zes_vf_handle_t,
 ) -> ze_result_t {
-    api::zesDeviceProcessesGetState_Tracing(hDevice, pCount, pProcesses)
-}
-
-/// Traces a call to `zesDevicePciGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDevicePciGetProperties_Tracing(
-    hDevice: zes_device_handle_t,
-    pProperties: *mut zes_pci_properties_t,
-) -> ze_result_t {
-    api::zesDevicePciGetProperties_Tracing(hDevice, pProperties)
-}
-
-/// Traces a call to `zesDevicePciGetState`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDevicePciGetState_Tracing(
-    hDevice: zes_device_handle_t,
-    pState: *mut zes_pci_state_t,
-) -> ze_result_t {
-    api::zesDevicePciGetState_Tracing(hDevice, pState)
-}
-
-/// Traces a call to `zesDevicePciGetBars`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDevicePciGetBars_Tracing(
-    hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    pProperties: *mut zes_pci_bar_properties_t,
-) -> ze_result_t {
-    api::zesDevicePciGetBars_Tracing(hDevice, pCount, pProperties)
-}
-
-/// Traces a call to `zesDevicePciGetStats`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDevicePciGetStats_Tracing(
-    hDevice: zes_device_handle_t,
-    pStats: *mut zes_pci_stats_t,
-) -> ze_result_t {
-    api::zesDevicePciGetStats_Tracing(hDevice, pStats)
+    api::zesDeviceEnumActiveVFExp_Tracing(hDevice, pCount, phVFhandle)
 }
 
 /// Traces a call to `zesDeviceEnumDiagnosticTestSuites`.
@@ -113,6 +52,19 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumDiagnosticTestSuites_Tracing(
     api::zesDeviceEnumDiagnosticTestSuites_Tracing(hDevice, pCount, phDiagnostics)
 }
 
+/// Traces a call to `zesDeviceEnumEnabledVFExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesDeviceEnumEnabledVFExp_Tracing(
+    hDevice: zes_device_handle_t,
+    pCount: *mut u32,
+    phVFhandle: *mut zes_vf_handle_t,
+) -> ze_result_t {
+    api::zesDeviceEnumEnabledVFExp_Tracing(hDevice, pCount, phVFhandle)
+}
+
 /// Traces a call to `zesDeviceEnumEngineGroups`.
 ///
 /// # Safety
@@ -124,18 +76,6 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumEngineGroups_Tracing(
     phEngine: *mut zes_engine_handle_t,
 ) -> ze_result_t {
     api::zesDeviceEnumEngineGroups_Tracing(hDevice, pCount, phEngine)
-}
-
-/// Traces a call to `zesDeviceEventRegister`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceEventRegister_Tracing(
-    hDevice: zes_device_handle_t,
-    events: zes_event_type_flags_t,
-) -> ze_result_t {
-    api::zesDeviceEventRegister_Tracing(hDevice, events)
 }
 
 /// Traces a call to `zesDeviceEnumFabricPorts`.
@@ -216,6 +156,19 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumMemoryModules_Tracing(
     api::zesDeviceEnumMemoryModules_Tracing(hDevice, pCount, phMemory)
 }
 
+/// Traces a call to `zesDeviceEnumOverclockDomains`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesDeviceEnumOverclockDomains_Tracing(
+    hDevice: zes_device_handle_t,
+    pCount: *mut u32,
+    phDomainHandle: *mut zes_overclock_handle_t,
+) -> ze_result_t {
+    api::zesDeviceEnumOverclockDomains_Tracing(hDevice, pCount, phDomainHandle)
+}
+
 /// Traces a call to `zesDeviceEnumPerformanceFactorDomains`.
 ///
 /// # Safety
@@ -240,18 +193,6 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumPowerDomains_Tracing(
     phPower: *mut zes_pwr_handle_t,
 ) -> ze_result_t {
     api::zesDeviceEnumPowerDomains_Tracing(hDevice, pCount, phPower)
-}
-
-/// Traces a call to `zesDeviceGetCardPowerDomain`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceGetCardPowerDomain_Tracing(
-    hDevice: zes_device_handle_t,
-    phPower: *mut zes_pwr_handle_t,
-) -> ze_result_t {
-    api::zesDeviceGetCardPowerDomain_Tracing(hDevice, phPower)
 }
 
 /// Traces a call to `zesDeviceEnumPsus`.
@@ -319,53 +260,16 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumTemperatureSensors_Tracing(
     api::zesDeviceEnumTemperatureSensors_Tracing(hDevice, pCount, phTemperature)
 }
 
-/// Traces a call to `zesDeviceEccAvailable`.
+/// Traces a call to `zesDeviceEventRegister`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceEccAvailable_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceEventRegister_Tracing(
     hDevice: zes_device_handle_t,
-    pAvailable: *mut ze_bool_t,
+    events: zes_event_type_flags_t,
 ) -> ze_result_t {
-    api::zesDeviceEccAvailable_Tracing(hDevice, pAvailable)
-}
-
-/// Traces a call to `zesDeviceEccConfigurable`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceEccConfigurable_Tracing(
-    hDevice: zes_device_handle_t,
-    pConfigurable: *mut ze_bool_t,
-) -> ze_result_t {
-    api::zesDeviceEccConfigurable_Tracing(hDevice, pConfigurable)
-}
-
-/// Traces a call to `zesDeviceGetEccState`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceGetEccState_Tracing(
-    hDevice: zes_device_handle_t,
-    pState: *mut zes_device_ecc_properties_t,
-) -> ze_result_t {
-    api::zesDeviceGetEccState_Tracing(hDevice, pState)
-}
-
-/// Traces a call to `zesDeviceSetEccState`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceSetEccState_Tracing(
-    hDevice: zes_device_handle_t,
-    newState: *const zes_device_ecc_desc_t,
-    pState: *mut zes_device_ecc_properties_t,
-) -> ze_result_t {
-    api::zesDeviceSetEccState_Tracing(hDevice, newState, pState)
+    api::zesDeviceEventRegister_Tracing(hDevice, events)
 }
 
 /// Traces a call to `zesDeviceGet`.
@@ -381,27 +285,28 @@ pub unsafe extern "C-unwind" fn zesDeviceGet_Tracing(
     api::zesDeviceGet_Tracing(hDriver, pCount, phDevices)
 }
 
-/// Traces a call to `zesDeviceSetOverclockWaiver`.
+/// Traces a call to `zesDeviceGetCardPowerDomain`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceSetOverclockWaiver_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceGetCardPowerDomain_Tracing(
     hDevice: zes_device_handle_t,
+    phPower: *mut zes_pwr_handle_t,
 ) -> ze_result_t {
-    api::zesDeviceSetOverclockWaiver_Tracing(hDevice)
+    api::zesDeviceGetCardPowerDomain_Tracing(hDevice, phPower)
 }
 
-/// Traces a call to `zesDeviceGetOverclockDomains`.
+/// Traces a call to `zesDeviceGetEccState`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceGetOverclockDomains_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceGetEccState_Tracing(
     hDevice: zes_device_handle_t,
-    pOverclockDomains: *mut u32,
+    pState: *mut zes_device_ecc_properties_t,
 ) -> ze_result_t {
-    api::zesDeviceGetOverclockDomains_Tracing(hDevice, pOverclockDomains)
+    api::zesDeviceGetEccState_Tracing(hDevice, pState)
 }
 
 /// Traces a call to `zesDeviceGetOverclockControls`.
@@ -417,16 +322,128 @@ pub unsafe extern "C-unwind" fn zesDeviceGetOverclockControls_Tracing(
     api::zesDeviceGetOverclockControls_Tracing(hDevice, domainType, pAvailableControls)
 }
 
-/// Traces a call to `zesDeviceResetOverclockSettings`.
+/// Traces a call to `zesDeviceGetOverclockDomains`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceResetOverclockSettings_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceGetOverclockDomains_Tracing(
     hDevice: zes_device_handle_t,
-    onShippedState: ze_bool_t,
+    pOverclockDomains: *mut u32,
 ) -> ze_result_t {
-    api::zesDeviceResetOverclockSettings_Tracing(hDevice, onShippedState)
+    api::zesDeviceGetOverclockDomains_Tracing(hDevice, pOverclockDomains)
+}
+
+/// Traces a call to `zesDeviceGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesDeviceGetProperties_Tracing(
+    hDevice: zes_device_handle_t,
+    pProperties: *mut zes_device_properties_t,
+) -> ze_result_t {
+    api::zesDeviceGetProperties_Tracing(hDevice, pProperties)
+}
+
+/// Traces a call to `zesDeviceGetState`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesDeviceGetState_Tracing(
+    hDevice: zes_device_handle_t,
+    pState: *mut zes_device_state_t,
+) -> ze_result_t {
+    api::zesDeviceGetState_Tracing(hDevice, pState)
+}
+
+/// Traces a call to `zesDeviceGetSubDevicePropertiesExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesDeviceGetSubDevicePropertiesExp_Tracing(
+    hDevice: zes_device_handle_t,
+    pCount: *mut u32,
+    pSubdeviceProps: *mut zes_subdevice_exp_properties_t,
+) -> ze_result_t {
+    api::zesDeviceGetSubDevicePropertiesExp_Tracing(hDevice, pCount, pSubdeviceProps)
+}
+
+/// Traces a call to `zesDevicePciGetBars`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesDevicePciGetBars_Tracing(
+    hDevice: zes_device_handle_t,
+    pCount: *mut u32,
+    pProperties: *mut zes_pci_bar_properties_t,
+) -> ze_result_t {
+    api::zesDevicePciGetBars_Tracing(hDevice, pCount, pProperties)
+}
+
+/// Traces a call to `zesDevicePciGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesDevicePciGetProperties_Tracing(
+    hDevice: zes_device_handle_t,
+    pProperties: *mut zes_pci_properties_t,
+) -> ze_result_t {
+    api::zesDevicePciGetProperties_Tracing(hDevice, pProperties)
+}
+
+/// Traces a call to `zesDevicePciGetState`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesDevicePciGetState_Tracing(
+    hDevice: zes_device_handle_t,
+    pState: *mut zes_pci_state_t,
+) -> ze_result_t {
+    api::zesDevicePciGetState_Tracing(hDevice, pState)
+}
+
+/// Traces a call to `zesDevicePciGetStats`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesDevicePciGetStats_Tracing(
+    hDevice: zes_device_handle_t,
+    pStats: *mut zes_pci_stats_t,
+) -> ze_result_t {
+    api::zesDevicePciGetStats_Tracing(hDevice, pStats)
+}
+
+/// Traces a call to `zesDevicePciLinkSpeedUpdateExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesDevicePciLinkSpeedUpdateExt_Tracing(
+    hDevice: zes_device_handle_t,
+    shouldDowngrade: ze_bool_t,
+    pendingAction: *mut zes_device_action_t,
+) -> ze_result_t {
+    api::zesDevicePciLinkSpeedUpdateExt_Tracing(hDevice, shouldDowngrade, pendingAction)
+}
+
+/// Traces a call to `zesDeviceProcessesGetState`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesDeviceProcessesGetState_Tracing(
+    hDevice: zes_device_handle_t,
+    pCount: *mut u32,
+    pProcesses: *mut zes_process_state_t,
+) -> ze_result_t {
+    api::zesDeviceProcessesGetState_Tracing(hDevice, pCount, pProcesses)
 }
 
 /// Traces a call to `zesDeviceReadOverclockState`.
@@ -452,17 +469,16 @@ pub unsafe extern "C-unwind" fn zesDeviceReadOverclockState_Tracing(
     )
 }
 
-/// Traces a call to `zesDeviceEnumOverclockDomains`.
+/// Traces a call to `zesDeviceReset`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceEnumOverclockDomains_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceReset_Tracing(
     hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    phDomainHandle: *mut zes_overclock_handle_t,
+    force: ze_bool_t,
 ) -> ze_result_t {
-    api::zesDeviceEnumOverclockDomains_Tracing(hDevice, pCount, phDomainHandle)
+    api::zesDeviceReset_Tracing(hDevice, force)
 }
 
 /// Traces a call to `zesDeviceResetExt`.
@@ -477,56 +493,40 @@ pub unsafe extern "C-unwind" fn zesDeviceResetExt_Tracing(
     api::zesDeviceResetExt_Tracing(hDevice, pProperties)
 }
 
-/// Traces a call to `zesDeviceGetSubDevicePropertiesExp`.
+/// Traces a call to `zesDeviceResetOverclockSettings`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceGetSubDevicePropertiesExp_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceResetOverclockSettings_Tracing(
     hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    pSubdeviceProps: *mut zes_subdevice_exp_properties_t,
+    onShippedState: ze_bool_t,
 ) -> ze_result_t {
-    api::zesDeviceGetSubDevicePropertiesExp_Tracing(hDevice, pCount, pSubdeviceProps)
+    api::zesDeviceResetOverclockSettings_Tracing(hDevice, onShippedState)
 }
 
-/// Traces a call to `zesDeviceEnumActiveVFExp`.
+/// Traces a call to `zesDeviceSetEccState`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceEnumActiveVFExp_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceSetEccState_Tracing(
     hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    phVFhandle: *mut zes_vf_handle_t,
+    newState: *const zes_device_ecc_desc_t,
+    pState: *mut zes_device_ecc_properties_t,
 ) -> ze_result_t {
-    api::zesDeviceEnumActiveVFExp_Tracing(hDevice, pCount, phVFhandle)
+    api::zesDeviceSetEccState_Tracing(hDevice, newState, pState)
 }
 
-/// Traces a call to `zesDeviceEnumEnabledVFExp`.
+/// Traces a call to `zesDeviceSetOverclockWaiver`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDeviceEnumEnabledVFExp_Tracing(
+pub unsafe extern "C-unwind" fn zesDeviceSetOverclockWaiver_Tracing(
     hDevice: zes_device_handle_t,
-    pCount: *mut u32,
-    phVFhandle: *mut zes_vf_handle_t,
 ) -> ze_result_t {
-    api::zesDeviceEnumEnabledVFExp_Tracing(hDevice, pCount, phVFhandle)
-}
-
-/// Traces a call to `zesDevicePciLinkSpeedUpdateExt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDevicePciLinkSpeedUpdateExt_Tracing(
-    hDevice: zes_device_handle_t,
-    shouldDowngrade: ze_bool_t,
-    pendingAction: *mut zes_device_action_t,
-) -> ze_result_t {
-    api::zesDevicePciLinkSpeedUpdateExt_Tracing(hDevice, shouldDowngrade, pendingAction)
+    api::zesDeviceSetOverclockWaiver_Tracing(hDevice)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -60,32 +60,6 @@ pub unsafe extern "C-unwind" fn zesDriverGet_Tracing(
     api::zesDriverGet_Tracing(pCount, phDrivers)
 }
 
-/// Traces a call to `zesDriverGetExtensionProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDriverGetExtensionProperties_Tracing(
-    hDriver: zes_driver_handle_t,
-    pCount: *mut u32,
-    pExtensionProperties: *mut zes_driver_extension_properties_t,
-) -> ze_result_t {
-    api::zesDriverGetExtensionProperties_Tracing(hDriver, pCount, pExtensionProperties)
-}
-
-/// Traces a call to `zesDriverGetExtensionFunctionAddress`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesDriverGetExtensionFunctionAddress_Tracing(
-    hDriver: zes_driver_handle_t,
-    name: *const c_char,
-    ppFunctionAddress: *mut *mut c_void,
-) -> ze_result_t {
-    api::zesDriverGetExtensionFunctionAddress_Tracing(hDriver, name, ppFunctionAddress)
-}
-
 /// Traces a call to `zesDriverGetDeviceByUuidExp`.
 ///
 /// # Safety
@@ -105,6 +79,32 @@ pub unsafe extern "C-unwind" fn zesDriverGetDeviceByUuidExp_Tracing(
         onSubdevice,
         subdeviceId,
     )
+}
+
+/// Traces a call to `zesDriverGetExtensionFunctionAddress`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesDriverGetExtensionFunctionAddress_Tracing(
+    hDriver: zes_driver_handle_t,
+    name: *const c_char,
+    ppFunctionAddress: *mut *mut c_void,
+) -> ze_result_t {
+    api::zesDriverGetExtensionFunctionAddress_Tracing(hDriver, name, ppFunctionAddress)
+}
+
+/// Traces a call to `zesDriverGetExtensionProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesDriverGetExtensionProperties_Tracing(
+    hDriver: zes_driver_handle_t,
+    pCount: *mut u32,
+    pExtensionProperties: *mut zes_driver_extension_properties_t,
+) -> ze_result_t {
+    api::zesDriverGetExtensionProperties_Tracing(hDriver, pCount, pExtensionProperties)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

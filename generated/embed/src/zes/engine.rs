@@ -2,18 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zesEngineGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesEngineGetProperties_Tracing(
-    hEngine: zes_engine_handle_t,
-    pProperties: *mut zes_engine_properties_t,
-) -> ze_result_t {
-    api::zesEngineGetProperties_Tracing(hEngine, pProperties)
-}
-
 /// Traces a call to `zesEngineGetActivity`.
 ///
 /// # Safety
@@ -37,6 +25,18 @@ pub unsafe extern "C-unwind" fn zesEngineGetActivityExt_Tracing(
     pStats: *mut zes_engine_stats_t,
 ) -> ze_result_t {
     api::zesEngineGetActivityExt_Tracing(hEngine, pCount, pStats)
+}
+
+/// Traces a call to `zesEngineGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesEngineGetProperties_Tracing(
+    hEngine: zes_engine_handle_t,
+    pProperties: *mut zes_engine_properties_t,
+) -> ze_result_t {
+    api::zesEngineGetProperties_Tracing(hEngine, pProperties)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -2,16 +2,28 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zesFabricPortGetProperties`.
+/// Traces a call to `zesFabricPortGetConfig`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFabricPortGetProperties_Tracing(
+pub unsafe extern "C-unwind" fn zesFabricPortGetConfig_Tracing(
     hPort: zes_fabric_port_handle_t,
-    pProperties: *mut zes_fabric_port_properties_t,
+    pConfig: *mut zes_fabric_port_config_t,
 ) -> ze_result_t {
-    api::zesFabricPortGetProperties_Tracing(hPort, pProperties)
+    api::zesFabricPortGetConfig_Tracing(hPort, pConfig)
+}
+
+/// Traces a call to `zesFabricPortGetFabricErrorCounters`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesFabricPortGetFabricErrorCounters_Tracing(
+    hPort: zes_fabric_port_handle_t,
+    pErrors: *mut zes_fabric_port_error_counters_t,
+) -> ze_result_t {
+    api::zesFabricPortGetFabricErrorCounters_Tracing(hPort, pErrors)
 }
 
 /// Traces a call to `zesFabricPortGetLinkType`.
@@ -26,28 +38,35 @@ pub unsafe extern "C-unwind" fn zesFabricPortGetLinkType_Tracing(
     api::zesFabricPortGetLinkType_Tracing(hPort, pLinkType)
 }
 
-/// Traces a call to `zesFabricPortGetConfig`.
+/// Traces a call to `zesFabricPortGetMultiPortThroughput`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFabricPortGetConfig_Tracing(
-    hPort: zes_fabric_port_handle_t,
-    pConfig: *mut zes_fabric_port_config_t,
+pub unsafe extern "C-unwind" fn zesFabricPortGetMultiPortThroughput_Tracing(
+    hDevice: zes_device_handle_t,
+    numPorts: u32,
+    phPort: *mut zes_fabric_port_handle_t,
+    pThroughput: *mut *mut zes_fabric_port_throughput_t,
 ) -> ze_result_t {
-    api::zesFabricPortGetConfig_Tracing(hPort, pConfig)
+    api::zesFabricPortGetMultiPortThroughput_Tracing(
+        hDevice,
+        numPorts,
+        phPort,
+        pThroughput,
+    )
 }
 
-/// Traces a call to `zesFabricPortSetConfig`.
+/// Traces a call to `zesFabricPortGetProperties`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFabricPortSetConfig_Tracing(
+pub unsafe extern "C-unwind" fn zesFabricPortGetProperties_Tracing(
     hPort: zes_fabric_port_handle_t,
-    pConfig: *const zes_fabric_port_config_t,
+    pProperties: *mut zes_fabric_port_properties_t,
 ) -> ze_result_t {
-    api::zesFabricPortSetConfig_Tracing(hPort, pConfig)
+    api::zesFabricPortGetProperties_Tracing(hPort, pProperties)
 }
 
 /// Traces a call to `zesFabricPortGetState`.
@@ -74,35 +93,16 @@ pub unsafe extern "C-unwind" fn zesFabricPortGetThroughput_Tracing(
     api::zesFabricPortGetThroughput_Tracing(hPort, pThroughput)
 }
 
-/// Traces a call to `zesFabricPortGetFabricErrorCounters`.
+/// Traces a call to `zesFabricPortSetConfig`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFabricPortGetFabricErrorCounters_Tracing(
+pub unsafe extern "C-unwind" fn zesFabricPortSetConfig_Tracing(
     hPort: zes_fabric_port_handle_t,
-    pErrors: *mut zes_fabric_port_error_counters_t,
+    pConfig: *const zes_fabric_port_config_t,
 ) -> ze_result_t {
-    api::zesFabricPortGetFabricErrorCounters_Tracing(hPort, pErrors)
-}
-
-/// Traces a call to `zesFabricPortGetMultiPortThroughput`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFabricPortGetMultiPortThroughput_Tracing(
-    hDevice: zes_device_handle_t,
-    numPorts: u32,
-    phPort: *mut zes_fabric_port_handle_t,
-    pThroughput: *mut *mut zes_fabric_port_throughput_t,
-) -> ze_result_t {
-    api::zesFabricPortGetMultiPortThroughput_Tracing(
-        hDevice,
-        numPorts,
-        phPort,
-        pThroughput,
-    )
+    api::zesFabricPortSetConfig_Tracing(hPort, pConfig)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -2,6 +2,18 @@
 
 use crate::api::{self, *};
 
+/// Traces a call to `zesFanGetConfig`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesFanGetConfig_Tracing(
+    hFan: zes_fan_handle_t,
+    pConfig: *mut zes_fan_config_t,
+) -> ze_result_t {
+    api::zesFanGetConfig_Tracing(hFan, pConfig)
+}
+
 /// Traces a call to `zesFanGetProperties`.
 ///
 /// # Safety
@@ -14,16 +26,17 @@ pub unsafe extern "C-unwind" fn zesFanGetProperties_Tracing(
     api::zesFanGetProperties_Tracing(hFan, pProperties)
 }
 
-/// Traces a call to `zesFanGetConfig`.
+/// Traces a call to `zesFanGetState`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFanGetConfig_Tracing(
+pub unsafe extern "C-unwind" fn zesFanGetState_Tracing(
     hFan: zes_fan_handle_t,
-    pConfig: *mut zes_fan_config_t,
+    units: zes_fan_speed_units_t,
+    pSpeed: *mut i32,
 ) -> ze_result_t {
-    api::zesFanGetConfig_Tracing(hFan, pConfig)
+    api::zesFanGetState_Tracing(hFan, units, pSpeed)
 }
 
 /// Traces a call to `zesFanSetDefaultMode`.
@@ -59,19 +72,6 @@ pub unsafe extern "C-unwind" fn zesFanSetSpeedTableMode_Tracing(
     speedTable: *const zes_fan_speed_table_t,
 ) -> ze_result_t {
     api::zesFanSetSpeedTableMode_Tracing(hFan, speedTable)
-}
-
-/// Traces a call to `zesFanGetState`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFanGetState_Tracing(
-    hFan: zes_fan_handle_t,
-    units: zes_fan_speed_units_t,
-    pSpeed: *mut i32,
-) -> ze_result_t {
-    api::zesFanGetState_Tracing(hFan, units, pSpeed)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

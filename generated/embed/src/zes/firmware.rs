@@ -2,18 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zesFirmwareGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFirmwareGetProperties_Tracing(
-    hFirmware: zes_firmware_handle_t,
-    pProperties: *mut zes_firmware_properties_t,
-) -> ze_result_t {
-    api::zesFirmwareGetProperties_Tracing(hFirmware, pProperties)
-}
-
 /// Traces a call to `zesFirmwareFlash`.
 ///
 /// # Safety
@@ -25,6 +13,19 @@ pub unsafe extern "C-unwind" fn zesFirmwareFlash_Tracing(
     size: u32,
 ) -> ze_result_t {
     api::zesFirmwareFlash_Tracing(hFirmware, pImage, size)
+}
+
+/// Traces a call to `zesFirmwareGetConsoleLogs`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesFirmwareGetConsoleLogs_Tracing(
+    hFirmware: zes_firmware_handle_t,
+    pSize: *mut usize,
+    pFirmwareLog: *mut c_char,
+) -> ze_result_t {
+    api::zesFirmwareGetConsoleLogs_Tracing(hFirmware, pSize, pFirmwareLog)
 }
 
 /// Traces a call to `zesFirmwareGetFlashProgress`.
@@ -39,17 +40,16 @@ pub unsafe extern "C-unwind" fn zesFirmwareGetFlashProgress_Tracing(
     api::zesFirmwareGetFlashProgress_Tracing(hFirmware, pCompletionPercent)
 }
 
-/// Traces a call to `zesFirmwareGetConsoleLogs`.
+/// Traces a call to `zesFirmwareGetProperties`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFirmwareGetConsoleLogs_Tracing(
+pub unsafe extern "C-unwind" fn zesFirmwareGetProperties_Tracing(
     hFirmware: zes_firmware_handle_t,
-    pSize: *mut usize,
-    pFirmwareLog: *mut c_char,
+    pProperties: *mut zes_firmware_properties_t,
 ) -> ze_result_t {
-    api::zesFirmwareGetConsoleLogs_Tracing(hFirmware, pSize, pFirmwareLog)
+    api::zesFirmwareGetProperties_Tracing(hFirmware, pProperties)
 }
 
 /// Traces a call to `zesFirmwareGetSecurityVersionExp`.

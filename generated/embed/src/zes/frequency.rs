@@ -2,18 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zesFrequencyGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFrequencyGetProperties_Tracing(
-    hFrequency: zes_freq_handle_t,
-    pProperties: *mut zes_freq_properties_t,
-) -> ze_result_t {
-    api::zesFrequencyGetProperties_Tracing(hFrequency, pProperties)
-}
-
 /// Traces a call to `zesFrequencyGetAvailableClocks`.
 ///
 /// # Safety
@@ -27,6 +15,18 @@ pub unsafe extern "C-unwind" fn zesFrequencyGetAvailableClocks_Tracing(
     api::zesFrequencyGetAvailableClocks_Tracing(hFrequency, pCount, phFrequency)
 }
 
+/// Traces a call to `zesFrequencyGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesFrequencyGetProperties_Tracing(
+    hFrequency: zes_freq_handle_t,
+    pProperties: *mut zes_freq_properties_t,
+) -> ze_result_t {
+    api::zesFrequencyGetProperties_Tracing(hFrequency, pProperties)
+}
+
 /// Traces a call to `zesFrequencyGetRange`.
 ///
 /// # Safety
@@ -37,18 +37,6 @@ pub unsafe extern "C-unwind" fn zesFrequencyGetRange_Tracing(
     pLimits: *mut zes_freq_range_t,
 ) -> ze_result_t {
     api::zesFrequencyGetRange_Tracing(hFrequency, pLimits)
-}
-
-/// Traces a call to `zesFrequencySetRange`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFrequencySetRange_Tracing(
-    hFrequency: zes_freq_handle_t,
-    pLimits: *const zes_freq_range_t,
-) -> ze_result_t {
-    api::zesFrequencySetRange_Tracing(hFrequency, pLimits)
 }
 
 /// Traces a call to `zesFrequencyGetState`.
@@ -99,16 +87,40 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcGetFrequencyTarget_Tracing(
     api::zesFrequencyOcGetFrequencyTarget_Tracing(hFrequency, pCurrentOcFrequency)
 }
 
-/// Traces a call to `zesFrequencyOcSetFrequencyTarget`.
+/// Traces a call to `zesFrequencyOcGetIccMax`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFrequencyOcSetFrequencyTarget_Tracing(
+pub unsafe extern "C-unwind" fn zesFrequencyOcGetIccMax_Tracing(
     hFrequency: zes_freq_handle_t,
-    CurrentOcFrequency: f64,
+    pOcIccMax: *mut f64,
 ) -> ze_result_t {
-    api::zesFrequencyOcSetFrequencyTarget_Tracing(hFrequency, CurrentOcFrequency)
+    api::zesFrequencyOcGetIccMax_Tracing(hFrequency, pOcIccMax)
+}
+
+/// Traces a call to `zesFrequencyOcGetMode`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesFrequencyOcGetMode_Tracing(
+    hFrequency: zes_freq_handle_t,
+    pCurrentOcMode: *mut zes_oc_mode_t,
+) -> ze_result_t {
+    api::zesFrequencyOcGetMode_Tracing(hFrequency, pCurrentOcMode)
+}
+
+/// Traces a call to `zesFrequencyOcGetTjMax`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesFrequencyOcGetTjMax_Tracing(
+    hFrequency: zes_freq_handle_t,
+    pOcTjMax: *mut f64,
+) -> ze_result_t {
+    api::zesFrequencyOcGetTjMax_Tracing(hFrequency, pOcTjMax)
 }
 
 /// Traces a call to `zesFrequencyOcGetVoltageTarget`.
@@ -128,6 +140,54 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcGetVoltageTarget_Tracing(
     )
 }
 
+/// Traces a call to `zesFrequencyOcSetFrequencyTarget`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesFrequencyOcSetFrequencyTarget_Tracing(
+    hFrequency: zes_freq_handle_t,
+    CurrentOcFrequency: f64,
+) -> ze_result_t {
+    api::zesFrequencyOcSetFrequencyTarget_Tracing(hFrequency, CurrentOcFrequency)
+}
+
+/// Traces a call to `zesFrequencyOcSetIccMax`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesFrequencyOcSetIccMax_Tracing(
+    hFrequency: zes_freq_handle_t,
+    ocIccMax: f64,
+) -> ze_result_t {
+    api::zesFrequencyOcSetIccMax_Tracing(hFrequency, ocIccMax)
+}
+
+/// Traces a call to `zesFrequencyOcSetMode`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesFrequencyOcSetMode_Tracing(
+    hFrequency: zes_freq_handle_t,
+    CurrentOcMode: zes_oc_mode_t,
+) -> ze_result_t {
+    api::zesFrequencyOcSetMode_Tracing(hFrequency, CurrentOcMode)
+}
+
+/// Traces a call to `zesFrequencyOcSetTjMax`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesFrequencyOcSetTjMax_Tracing(
+    hFrequency: zes_freq_handle_t,
+    ocTjMax: f64,
+) -> ze_result_t {
+    api::zesFrequencyOcSetTjMax_Tracing(hFrequency, ocTjMax)
+}
+
 /// Traces a call to `zesFrequencyOcSetVoltageTarget`.
 ///
 /// # Safety
@@ -145,76 +205,16 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcSetVoltageTarget_Tracing(
     )
 }
 
-/// Traces a call to `zesFrequencyOcSetMode`.
+/// Traces a call to `zesFrequencySetRange`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFrequencyOcSetMode_Tracing(
+pub unsafe extern "C-unwind" fn zesFrequencySetRange_Tracing(
     hFrequency: zes_freq_handle_t,
-    CurrentOcMode: zes_oc_mode_t,
+    pLimits: *const zes_freq_range_t,
 ) -> ze_result_t {
-    api::zesFrequencyOcSetMode_Tracing(hFrequency, CurrentOcMode)
-}
-
-/// Traces a call to `zesFrequencyOcGetMode`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFrequencyOcGetMode_Tracing(
-    hFrequency: zes_freq_handle_t,
-    pCurrentOcMode: *mut zes_oc_mode_t,
-) -> ze_result_t {
-    api::zesFrequencyOcGetMode_Tracing(hFrequency, pCurrentOcMode)
-}
-
-/// Traces a call to `zesFrequencyOcGetIccMax`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFrequencyOcGetIccMax_Tracing(
-    hFrequency: zes_freq_handle_t,
-    pOcIccMax: *mut f64,
-) -> ze_result_t {
-    api::zesFrequencyOcGetIccMax_Tracing(hFrequency, pOcIccMax)
-}
-
-/// Traces a call to `zesFrequencyOcSetIccMax`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFrequencyOcSetIccMax_Tracing(
-    hFrequency: zes_freq_handle_t,
-    ocIccMax: f64,
-) -> ze_result_t {
-    api::zesFrequencyOcSetIccMax_Tracing(hFrequency, ocIccMax)
-}
-
-/// Traces a call to `zesFrequencyOcGetTjMax`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFrequencyOcGetTjMax_Tracing(
-    hFrequency: zes_freq_handle_t,
-    pOcTjMax: *mut f64,
-) -> ze_result_t {
-    api::zesFrequencyOcGetTjMax_Tracing(hFrequency, pOcTjMax)
-}
-
-/// Traces a call to `zesFrequencyOcSetTjMax`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesFrequencyOcSetTjMax_Tracing(
-    hFrequency: zes_freq_handle_t,
-    ocTjMax: f64,
-) -> ze_result_t {
-    api::zesFrequencyOcSetTjMax_Tracing(hFrequency, ocTjMax)
+    api::zesFrequencySetRange_Tracing(hFrequency, pLimits)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -26,18 +26,6 @@ pub unsafe extern "C-unwind" fn zesLedGetState_Tracing(
     api::zesLedGetState_Tracing(hLed, pState)
 }
 
-/// Traces a call to `zesLedSetState`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesLedSetState_Tracing(
-    hLed: zes_led_handle_t,
-    enable: ze_bool_t,
-) -> ze_result_t {
-    api::zesLedSetState_Tracing(hLed, enable)
-}
-
 /// Traces a call to `zesLedSetColor`.
 ///
 /// # Safety
@@ -48,6 +36,18 @@ pub unsafe extern "C-unwind" fn zesLedSetColor_Tracing(
     pColor: *const zes_led_color_t,
 ) -> ze_result_t {
     api::zesLedSetColor_Tracing(hLed, pColor)
+}
+
+/// Traces a call to `zesLedSetState`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesLedSetState_Tracing(
+    hLed: zes_led_handle_t,
+    enable: ze_bool_t,
+) -> ze_result_t {
+    api::zesLedSetState_Tracing(hLed, enable)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -2,6 +2,18 @@
 
 use crate::api::{self, *};
 
+/// Traces a call to `zesMemoryGetBandwidth`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesMemoryGetBandwidth_Tracing(
+    hMemory: zes_mem_handle_t,
+    pBandwidth: *mut zes_mem_bandwidth_t,
+) -> ze_result_t {
+    api::zesMemoryGetBandwidth_Tracing(hMemory, pBandwidth)
+}
+
 /// Traces a call to `zesMemoryGetProperties`.
 ///
 /// # Safety
@@ -24,18 +36,6 @@ pub unsafe extern "C-unwind" fn zesMemoryGetState_Tracing(
     pState: *mut zes_mem_state_t,
 ) -> ze_result_t {
     api::zesMemoryGetState_Tracing(hMemory, pState)
-}
-
-/// Traces a call to `zesMemoryGetBandwidth`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesMemoryGetBandwidth_Tracing(
-    hMemory: zes_mem_handle_t,
-    pBandwidth: *mut zes_mem_bandwidth_t,
-) -> ze_result_t {
-    api::zesMemoryGetBandwidth_Tracing(hMemory, pBandwidth)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

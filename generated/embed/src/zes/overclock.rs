@@ -2,47 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zesOverclockGetDomainProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesOverclockGetDomainProperties_Tracing(
-    hDomainHandle: zes_overclock_handle_t,
-    pDomainProperties: *mut zes_overclock_properties_t,
-) -> ze_result_t {
-    api::zesOverclockGetDomainProperties_Tracing(hDomainHandle, pDomainProperties)
-}
-
-/// Traces a call to `zesOverclockGetDomainVFProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesOverclockGetDomainVFProperties_Tracing(
-    hDomainHandle: zes_overclock_handle_t,
-    pVFProperties: *mut zes_vf_property_t,
-) -> ze_result_t {
-    api::zesOverclockGetDomainVFProperties_Tracing(hDomainHandle, pVFProperties)
-}
-
-/// Traces a call to `zesOverclockGetDomainControlProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesOverclockGetDomainControlProperties_Tracing(
-    hDomainHandle: zes_overclock_handle_t,
-    DomainControl: zes_overclock_control_t,
-    pControlProperties: *mut zes_control_property_t,
-) -> ze_result_t {
-    api::zesOverclockGetDomainControlProperties_Tracing(
-        hDomainHandle,
-        DomainControl,
-        pControlProperties,
-    )
-}
-
 /// Traces a call to `zesOverclockGetControlCurrentValue`.
 ///
 /// # Safety
@@ -69,25 +28,6 @@ pub unsafe extern "C-unwind" fn zesOverclockGetControlPendingValue_Tracing(
     api::zesOverclockGetControlPendingValue_Tracing(hDomainHandle, DomainControl, pValue)
 }
 
-/// Traces a call to `zesOverclockSetControlUserValue`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesOverclockSetControlUserValue_Tracing(
-    hDomainHandle: zes_overclock_handle_t,
-    DomainControl: zes_overclock_control_t,
-    pValue: f64,
-    pPendingAction: *mut zes_pending_action_t,
-) -> ze_result_t {
-    api::zesOverclockSetControlUserValue_Tracing(
-        hDomainHandle,
-        DomainControl,
-        pValue,
-        pPendingAction,
-    )
-}
-
 /// Traces a call to `zesOverclockGetControlState`.
 ///
 /// # Safety
@@ -105,6 +45,47 @@ pub unsafe extern "C-unwind" fn zesOverclockGetControlState_Tracing(
         pControlState,
         pPendingAction,
     )
+}
+
+/// Traces a call to `zesOverclockGetDomainControlProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesOverclockGetDomainControlProperties_Tracing(
+    hDomainHandle: zes_overclock_handle_t,
+    DomainControl: zes_overclock_control_t,
+    pControlProperties: *mut zes_control_property_t,
+) -> ze_result_t {
+    api::zesOverclockGetDomainControlProperties_Tracing(
+        hDomainHandle,
+        DomainControl,
+        pControlProperties,
+    )
+}
+
+/// Traces a call to `zesOverclockGetDomainProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesOverclockGetDomainProperties_Tracing(
+    hDomainHandle: zes_overclock_handle_t,
+    pDomainProperties: *mut zes_overclock_properties_t,
+) -> ze_result_t {
+    api::zesOverclockGetDomainProperties_Tracing(hDomainHandle, pDomainProperties)
+}
+
+/// Traces a call to `zesOverclockGetDomainVFProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesOverclockGetDomainVFProperties_Tracing(
+    hDomainHandle: zes_overclock_handle_t,
+    pVFProperties: *mut zes_vf_property_t,
+) -> ze_result_t {
+    api::zesOverclockGetDomainVFProperties_Tracing(hDomainHandle, pVFProperties)
 }
 
 /// Traces a call to `zesOverclockGetVFPointValues`.
@@ -125,6 +106,25 @@ pub unsafe extern "C-unwind" fn zesOverclockGetVFPointValues_Tracing(
         VFArrayType,
         PointIndex,
         PointValue,
+    )
+}
+
+/// Traces a call to `zesOverclockSetControlUserValue`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesOverclockSetControlUserValue_Tracing(
+    hDomainHandle: zes_overclock_handle_t,
+    DomainControl: zes_overclock_control_t,
+    pValue: f64,
+    pPendingAction: *mut zes_pending_action_t,
+) -> ze_result_t {
+    api::zesOverclockSetControlUserValue_Tracing(
+        hDomainHandle,
+        DomainControl,
+        pValue,
+        pPendingAction,
     )
 }
 

@@ -2,18 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zesPerformanceFactorGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesPerformanceFactorGetProperties_Tracing(
-    hPerf: zes_perf_handle_t,
-    pProperties: *mut zes_perf_properties_t,
-) -> ze_result_t {
-    api::zesPerformanceFactorGetProperties_Tracing(hPerf, pProperties)
-}
-
 /// Traces a call to `zesPerformanceFactorGetConfig`.
 ///
 /// # Safety
@@ -24,6 +12,18 @@ pub unsafe extern "C-unwind" fn zesPerformanceFactorGetConfig_Tracing(
     pFactor: *mut f64,
 ) -> ze_result_t {
     api::zesPerformanceFactorGetConfig_Tracing(hPerf, pFactor)
+}
+
+/// Traces a call to `zesPerformanceFactorGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesPerformanceFactorGetProperties_Tracing(
+    hPerf: zes_perf_handle_t,
+    pProperties: *mut zes_perf_properties_t,
+) -> ze_result_t {
+    api::zesPerformanceFactorGetProperties_Tracing(hPerf, pProperties)
 }
 
 /// Traces a call to `zesPerformanceFactorSetConfig`.

@@ -2,18 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zesPowerGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesPowerGetProperties_Tracing(
-    hPower: zes_pwr_handle_t,
-    pProperties: *mut zes_power_properties_t,
-) -> ze_result_t {
-    api::zesPowerGetProperties_Tracing(hPower, pProperties)
-}
-
 /// Traces a call to `zesPowerGetEnergyCounter`.
 ///
 /// # Safety
@@ -24,6 +12,18 @@ pub unsafe extern "C-unwind" fn zesPowerGetEnergyCounter_Tracing(
     pEnergy: *mut zes_power_energy_counter_t,
 ) -> ze_result_t {
     api::zesPowerGetEnergyCounter_Tracing(hPower, pEnergy)
+}
+
+/// Traces a call to `zesPowerGetEnergyThreshold`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesPowerGetEnergyThreshold_Tracing(
+    hPower: zes_pwr_handle_t,
+    pThreshold: *mut zes_energy_threshold_t,
+) -> ze_result_t {
+    api::zesPowerGetEnergyThreshold_Tracing(hPower, pThreshold)
 }
 
 /// Traces a call to `zesPowerGetLimits`.
@@ -40,44 +40,6 @@ pub unsafe extern "C-unwind" fn zesPowerGetLimits_Tracing(
     api::zesPowerGetLimits_Tracing(hPower, pSustained, pBurst, pPeak)
 }
 
-/// Traces a call to `zesPowerSetLimits`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesPowerSetLimits_Tracing(
-    hPower: zes_pwr_handle_t,
-    pSustained: *const zes_power_sustained_limit_t,
-    pBurst: *const zes_power_burst_limit_t,
-    pPeak: *const zes_power_peak_limit_t,
-) -> ze_result_t {
-    api::zesPowerSetLimits_Tracing(hPower, pSustained, pBurst, pPeak)
-}
-
-/// Traces a call to `zesPowerGetEnergyThreshold`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesPowerGetEnergyThreshold_Tracing(
-    hPower: zes_pwr_handle_t,
-    pThreshold: *mut zes_energy_threshold_t,
-) -> ze_result_t {
-    api::zesPowerGetEnergyThreshold_Tracing(hPower, pThreshold)
-}
-
-/// Traces a call to `zesPowerSetEnergyThreshold`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesPowerSetEnergyThreshold_Tracing(
-    hPower: zes_pwr_handle_t,
-    threshold: f64,
-) -> ze_result_t {
-    api::zesPowerSetEnergyThreshold_Tracing(hPower, threshold)
-}
-
 /// Traces a call to `zesPowerGetLimitsExt`.
 ///
 /// # Safety
@@ -91,17 +53,28 @@ pub unsafe extern "C-unwind" fn zesPowerGetLimitsExt_Tracing(
     api::zesPowerGetLimitsExt_Tracing(hPower, pCount, pSustained)
 }
 
-/// Traces a call to `zesPowerSetLimitsExt`.
+/// Traces a call to `zesPowerGetLimitsExt2`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesPowerSetLimitsExt_Tracing(
+pub unsafe extern "C-unwind" fn zesPowerGetLimitsExt2_Tracing(
     hPower: zes_pwr_handle_t,
-    pCount: *mut u32,
-    pSustained: *mut zes_power_limit_ext_desc_t,
+    pLimit: *mut u32,
 ) -> ze_result_t {
-    api::zesPowerSetLimitsExt_Tracing(hPower, pCount, pSustained)
+    api::zesPowerGetLimitsExt2_Tracing(hPower, pLimit)
+}
+
+/// Traces a call to `zesPowerGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesPowerGetProperties_Tracing(
+    hPower: zes_pwr_handle_t,
+    pProperties: *mut zes_power_properties_t,
+) -> ze_result_t {
+    api::zesPowerGetProperties_Tracing(hPower, pProperties)
 }
 
 /// Traces a call to `zesPowerGetUsage`.
@@ -117,16 +90,43 @@ pub unsafe extern "C-unwind" fn zesPowerGetUsage_Tracing(
     api::zesPowerGetUsage_Tracing(hPower, pInstantPower, pAveragePower)
 }
 
-/// Traces a call to `zesPowerGetLimitsExt2`.
+/// Traces a call to `zesPowerSetEnergyThreshold`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesPowerGetLimitsExt2_Tracing(
+pub unsafe extern "C-unwind" fn zesPowerSetEnergyThreshold_Tracing(
     hPower: zes_pwr_handle_t,
-    pLimit: *mut u32,
+    threshold: f64,
 ) -> ze_result_t {
-    api::zesPowerGetLimitsExt2_Tracing(hPower, pLimit)
+    api::zesPowerSetEnergyThreshold_Tracing(hPower, threshold)
+}
+
+/// Traces a call to `zesPowerSetLimits`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesPowerSetLimits_Tracing(
+    hPower: zes_pwr_handle_t,
+    pSustained: *const zes_power_sustained_limit_t,
+    pBurst: *const zes_power_burst_limit_t,
+    pPeak: *const zes_power_peak_limit_t,
+) -> ze_result_t {
+    api::zesPowerSetLimits_Tracing(hPower, pSustained, pBurst, pPeak)
+}
+
+/// Traces a call to `zesPowerSetLimitsExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesPowerSetLimitsExt_Tracing(
+    hPower: zes_pwr_handle_t,
+    pCount: *mut u32,
+    pSustained: *mut zes_power_limit_ext_desc_t,
+) -> ze_result_t {
+    api::zesPowerSetLimitsExt_Tracing(hPower, pCount, pSustained)
 }
 
 /// Traces a call to `zesPowerSetLimitsExt2`.

@@ -2,16 +2,16 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zesRasGetProperties`.
+/// Traces a call to `zesRasClearStateExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesRasGetProperties_Tracing(
+pub unsafe extern "C-unwind" fn zesRasClearStateExp_Tracing(
     hRas: zes_ras_handle_t,
-    pProperties: *mut zes_ras_properties_t,
+    category: zes_ras_error_category_exp_t,
 ) -> ze_result_t {
-    api::zesRasGetProperties_Tracing(hRas, pProperties)
+    api::zesRasClearStateExp_Tracing(hRas, category)
 }
 
 /// Traces a call to `zesRasGetConfig`.
@@ -26,16 +26,29 @@ pub unsafe extern "C-unwind" fn zesRasGetConfig_Tracing(
     api::zesRasGetConfig_Tracing(hRas, pConfig)
 }
 
-/// Traces a call to `zesRasSetConfig`.
+/// Traces a call to `zesRasGetConfigExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesRasSetConfig_Tracing(
+pub unsafe extern "C-unwind" fn zesRasGetConfigExp_Tracing(
     hRas: zes_ras_handle_t,
-    pConfig: *const zes_ras_config_t,
+    count: u32,
+    pConfig: *mut zes_ras_config_exp_t,
 ) -> ze_result_t {
-    api::zesRasSetConfig_Tracing(hRas, pConfig)
+    api::zesRasGetConfigExp_Tracing(hRas, count, pConfig)
+}
+
+/// Traces a call to `zesRasGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesRasGetProperties_Tracing(
+    hRas: zes_ras_handle_t,
+    pProperties: *mut zes_ras_properties_t,
+) -> ze_result_t {
+    api::zesRasGetProperties_Tracing(hRas, pProperties)
 }
 
 /// Traces a call to `zesRasGetState`.
@@ -64,16 +77,18 @@ pub unsafe extern "C-unwind" fn zesRasGetStateExp_Tracing(
     api::zesRasGetStateExp_Tracing(hRas, pCount, pState)
 }
 
-/// Traces a call to `zesRasClearStateExp`.
+/// Traces a call to `zesRasGetStateExp2`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesRasClearStateExp_Tracing(
+pub unsafe extern "C-unwind" fn zesRasGetStateExp2_Tracing(
     hRas: zes_ras_handle_t,
-    category: zes_ras_error_category_exp_t,
+    count: u32,
+    pCategories: *const zes_ras_error_category_exp_t,
+    pState: *mut zes_ras_state_exp2_t,
 ) -> ze_result_t {
-    api::zesRasClearStateExp_Tracing(hRas, category)
+    api::zesRasGetStateExp2_Tracing(hRas, count, pCategories, pState)
 }
 
 /// Traces a call to `zesRasGetSupportedCategoriesExp`.
@@ -89,31 +104,16 @@ pub unsafe extern "C-unwind" fn zesRasGetSupportedCategoriesExp_Tracing(
     api::zesRasGetSupportedCategoriesExp_Tracing(hRas, pCount, pCategories)
 }
 
-/// Traces a call to `zesRasGetStateExp2`.
+/// Traces a call to `zesRasSetConfig`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesRasGetStateExp2_Tracing(
+pub unsafe extern "C-unwind" fn zesRasSetConfig_Tracing(
     hRas: zes_ras_handle_t,
-    count: u32,
-    pCategories: *const zes_ras_error_category_exp_t,
-    pState: *mut zes_ras_state_exp2_t,
+    pConfig: *const zes_ras_config_t,
 ) -> ze_result_t {
-    api::zesRasGetStateExp2_Tracing(hRas, count, pCategories, pState)
-}
-
-/// Traces a call to `zesRasGetConfigExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesRasGetConfigExp_Tracing(
-    hRas: zes_ras_handle_t,
-    count: u32,
-    pConfig: *mut zes_ras_config_exp_t,
-) -> ze_result_t {
-    api::zesRasGetConfigExp_Tracing(hRas, count, pConfig)
+    api::zesRasSetConfig_Tracing(hRas, pConfig)
 }
 
 /// Traces a call to `zesRasSetConfigExp`.

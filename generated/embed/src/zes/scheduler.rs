@@ -2,18 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zesSchedulerGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesSchedulerGetProperties_Tracing(
-    hScheduler: zes_sched_handle_t,
-    pProperties: *mut zes_sched_properties_t,
-) -> ze_result_t {
-    api::zesSchedulerGetProperties_Tracing(hScheduler, pProperties)
-}
-
 /// Traces a call to `zesSchedulerGetCurrentMode`.
 ///
 /// # Safety
@@ -24,6 +12,18 @@ pub unsafe extern "C-unwind" fn zesSchedulerGetCurrentMode_Tracing(
     pMode: *mut zes_sched_mode_t,
 ) -> ze_result_t {
     api::zesSchedulerGetCurrentMode_Tracing(hScheduler, pMode)
+}
+
+/// Traces a call to `zesSchedulerGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesSchedulerGetProperties_Tracing(
+    hScheduler: zes_sched_handle_t,
+    pProperties: *mut zes_sched_properties_t,
+) -> ze_result_t {
+    api::zesSchedulerGetProperties_Tracing(hScheduler, pProperties)
 }
 
 /// Traces a call to `zesSchedulerGetTimeoutModeProperties`.
@@ -52,6 +52,30 @@ pub unsafe extern "C-unwind" fn zesSchedulerGetTimesliceModeProperties_Tracing(
     api::zesSchedulerGetTimesliceModeProperties_Tracing(hScheduler, getDefaults, pConfig)
 }
 
+/// Traces a call to `zesSchedulerSetComputeUnitDebugMode`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesSchedulerSetComputeUnitDebugMode_Tracing(
+    hScheduler: zes_sched_handle_t,
+    pNeedReload: *mut ze_bool_t,
+) -> ze_result_t {
+    api::zesSchedulerSetComputeUnitDebugMode_Tracing(hScheduler, pNeedReload)
+}
+
+/// Traces a call to `zesSchedulerSetExclusiveMode`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesSchedulerSetExclusiveMode_Tracing(
+    hScheduler: zes_sched_handle_t,
+    pNeedReload: *mut ze_bool_t,
+) -> ze_result_t {
+    api::zesSchedulerSetExclusiveMode_Tracing(hScheduler, pNeedReload)
+}
+
 /// Traces a call to `zesSchedulerSetTimeoutMode`.
 ///
 /// # Safety
@@ -76,30 +100,6 @@ pub unsafe extern "C-unwind" fn zesSchedulerSetTimesliceMode_Tracing(
     pNeedReload: *mut ze_bool_t,
 ) -> ze_result_t {
     api::zesSchedulerSetTimesliceMode_Tracing(hScheduler, pProperties, pNeedReload)
-}
-
-/// Traces a call to `zesSchedulerSetExclusiveMode`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesSchedulerSetExclusiveMode_Tracing(
-    hScheduler: zes_sched_handle_t,
-    pNeedReload: *mut ze_bool_t,
-) -> ze_result_t {
-    api::zesSchedulerSetExclusiveMode_Tracing(hScheduler, pNeedReload)
-}
-
-/// Traces a call to `zesSchedulerSetComputeUnitDebugMode`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesSchedulerSetComputeUnitDebugMode_Tracing(
-    hScheduler: zes_sched_handle_t,
-    pNeedReload: *mut ze_bool_t,
-) -> ze_result_t {
-    api::zesSchedulerSetComputeUnitDebugMode_Tracing(hScheduler, pNeedReload)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -2,18 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zesStandbyGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesStandbyGetProperties_Tracing(
-    hStandby: zes_standby_handle_t,
-    pProperties: *mut zes_standby_properties_t,
-) -> ze_result_t {
-    api::zesStandbyGetProperties_Tracing(hStandby, pProperties)
-}
-
 /// Traces a call to `zesStandbyGetMode`.
 ///
 /// # Safety
@@ -24,6 +12,18 @@ pub unsafe extern "C-unwind" fn zesStandbyGetMode_Tracing(
     pMode: *mut zes_standby_promo_mode_t,
 ) -> ze_result_t {
     api::zesStandbyGetMode_Tracing(hStandby, pMode)
+}
+
+/// Traces a call to `zesStandbyGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesStandbyGetProperties_Tracing(
+    hStandby: zes_standby_handle_t,
+    pProperties: *mut zes_standby_properties_t,
+) -> ze_result_t {
+    api::zesStandbyGetProperties_Tracing(hStandby, pProperties)
 }
 
 /// Traces a call to `zesStandbySetMode`.

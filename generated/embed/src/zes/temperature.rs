@@ -2,18 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zesTemperatureGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesTemperatureGetProperties_Tracing(
-    hTemperature: zes_temp_handle_t,
-    pProperties: *mut zes_temp_properties_t,
-) -> ze_result_t {
-    api::zesTemperatureGetProperties_Tracing(hTemperature, pProperties)
-}
-
 /// Traces a call to `zesTemperatureGetConfig`.
 ///
 /// # Safety
@@ -26,16 +14,16 @@ pub unsafe extern "C-unwind" fn zesTemperatureGetConfig_Tracing(
     api::zesTemperatureGetConfig_Tracing(hTemperature, pConfig)
 }
 
-/// Traces a call to `zesTemperatureSetConfig`.
+/// Traces a call to `zesTemperatureGetProperties`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesTemperatureSetConfig_Tracing(
+pub unsafe extern "C-unwind" fn zesTemperatureGetProperties_Tracing(
     hTemperature: zes_temp_handle_t,
-    pConfig: *const zes_temp_config_t,
+    pProperties: *mut zes_temp_properties_t,
 ) -> ze_result_t {
-    api::zesTemperatureSetConfig_Tracing(hTemperature, pConfig)
+    api::zesTemperatureGetProperties_Tracing(hTemperature, pProperties)
 }
 
 /// Traces a call to `zesTemperatureGetState`.
@@ -48,6 +36,18 @@ pub unsafe extern "C-unwind" fn zesTemperatureGetState_Tracing(
     pTemperature: *mut f64,
 ) -> ze_result_t {
     api::zesTemperatureGetState_Tracing(hTemperature, pTemperature)
+}
+
+/// Traces a call to `zesTemperatureSetConfig`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesTemperatureSetConfig_Tracing(
+    hTemperature: zes_temp_handle_t,
+    pConfig: *const zes_temp_config_t,
+) -> ze_result_t {
+    api::zesTemperatureSetConfig_Tracing(hTemperature, pConfig)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -2,16 +2,58 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zesVFManagementGetVFPropertiesExp`.
+/// Traces a call to `zesVFManagementGetVFCapabilitiesExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesVFManagementGetVFPropertiesExp_Tracing(
+pub unsafe extern "C-unwind" fn zesVFManagementGetVFCapabilitiesExp_Tracing(
     hVFhandle: zes_vf_handle_t,
-    pProperties: *mut zes_vf_exp_properties_t,
+    pCapability: *mut zes_vf_exp_capabilities_t,
 ) -> ze_result_t {
-    api::zesVFManagementGetVFPropertiesExp_Tracing(hVFhandle, pProperties)
+    api::zesVFManagementGetVFCapabilitiesExp_Tracing(hVFhandle, pCapability)
+}
+
+/// Traces a call to `zesVFManagementGetVFCapabilitiesExp2`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesVFManagementGetVFCapabilitiesExp2_Tracing(
+    hVFhandle: zes_vf_handle_t,
+    pCapability: *mut zes_vf_exp2_capabilities_t,
+) -> ze_result_t {
+    api::zesVFManagementGetVFCapabilitiesExp2_Tracing(hVFhandle, pCapability)
+}
+
+/// Traces a call to `zesVFManagementGetVFEngineUtilizationExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesVFManagementGetVFEngineUtilizationExp_Tracing(
+    hVFhandle: zes_vf_handle_t,
+    pCount: *mut u32,
+    pEngineUtil: *mut zes_vf_util_engine_exp_t,
+) -> ze_result_t {
+    api::zesVFManagementGetVFEngineUtilizationExp_Tracing(hVFhandle, pCount, pEngineUtil)
+}
+
+/// Traces a call to `zesVFManagementGetVFEngineUtilizationExp2`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesVFManagementGetVFEngineUtilizationExp2_Tracing(
+    hVFhandle: zes_vf_handle_t,
+    pCount: *mut u32,
+    pEngineUtil: *mut zes_vf_util_engine_exp2_t,
+) -> ze_result_t {
+    api::zesVFManagementGetVFEngineUtilizationExp2_Tracing(
+        hVFhandle,
+        pCount,
+        pEngineUtil,
+    )
 }
 
 /// Traces a call to `zesVFManagementGetVFMemoryUtilizationExp`.
@@ -27,17 +69,29 @@ pub unsafe extern "C-unwind" fn zesVFManagementGetVFMemoryUtilizationExp_Tracing
     api::zesVFManagementGetVFMemoryUtilizationExp_Tracing(hVFhandle, pCount, pMemUtil)
 }
 
-/// Traces a call to `zesVFManagementGetVFEngineUtilizationExp`.
+/// Traces a call to `zesVFManagementGetVFMemoryUtilizationExp2`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesVFManagementGetVFEngineUtilizationExp_Tracing(
+pub unsafe extern "C-unwind" fn zesVFManagementGetVFMemoryUtilizationExp2_Tracing(
     hVFhandle: zes_vf_handle_t,
     pCount: *mut u32,
-    pEngineUtil: *mut zes_vf_util_engine_exp_t,
+    pMemUtil: *mut zes_vf_util_mem_exp2_t,
 ) -> ze_result_t {
-    api::zesVFManagementGetVFEngineUtilizationExp_Tracing(hVFhandle, pCount, pEngineUtil)
+    api::zesVFManagementGetVFMemoryUtilizationExp2_Tracing(hVFhandle, pCount, pMemUtil)
+}
+
+/// Traces a call to `zesVFManagementGetVFPropertiesExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zesVFManagementGetVFPropertiesExp_Tracing(
+    hVFhandle: zes_vf_handle_t,
+    pProperties: *mut zes_vf_exp_properties_t,
+) -> ze_result_t {
+    api::zesVFManagementGetVFPropertiesExp_Tracing(hVFhandle, pProperties)
 }
 
 /// Traces a call to `zesVFManagementSetVFTelemetryModeExp`.
@@ -68,60 +122,6 @@ pub unsafe extern "C-unwind" fn zesVFManagementSetVFTelemetrySamplingIntervalExp
         flag,
         samplingInterval,
     )
-}
-
-/// Traces a call to `zesVFManagementGetVFCapabilitiesExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesVFManagementGetVFCapabilitiesExp_Tracing(
-    hVFhandle: zes_vf_handle_t,
-    pCapability: *mut zes_vf_exp_capabilities_t,
-) -> ze_result_t {
-    api::zesVFManagementGetVFCapabilitiesExp_Tracing(hVFhandle, pCapability)
-}
-
-/// Traces a call to `zesVFManagementGetVFMemoryUtilizationExp2`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesVFManagementGetVFMemoryUtilizationExp2_Tracing(
-    hVFhandle: zes_vf_handle_t,
-    pCount: *mut u32,
-    pMemUtil: *mut zes_vf_util_mem_exp2_t,
-) -> ze_result_t {
-    api::zesVFManagementGetVFMemoryUtilizationExp2_Tracing(hVFhandle, pCount, pMemUtil)
-}
-
-/// Traces a call to `zesVFManagementGetVFEngineUtilizationExp2`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesVFManagementGetVFEngineUtilizationExp2_Tracing(
-    hVFhandle: zes_vf_handle_t,
-    pCount: *mut u32,
-    pEngineUtil: *mut zes_vf_util_engine_exp2_t,
-) -> ze_result_t {
-    api::zesVFManagementGetVFEngineUtilizationExp2_Tracing(
-        hVFhandle,
-        pCount,
-        pEngineUtil,
-    )
-}
-
-/// Traces a call to `zesVFManagementGetVFCapabilitiesExp2`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zesVFManagementGetVFCapabilitiesExp2_Tracing(
-    hVFhandle: zes_vf_handle_t,
-    pCapability: *mut zes_vf_exp2_capabilities_t,
-) -> ze_result_t {
-    api::zesVFManagementGetVFCapabilitiesExp2_Tracing(hVFhandle, pCapability)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -2,21 +2,28 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zetCommandListAppendMetricStreamerMarker`.
+/// Traces a call to `zetCommandListAppendMarkerExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetCommandListAppendMetricStreamerMarker_Tracing(
+pub unsafe extern "C-unwind" fn zetCommandListAppendMarkerExp_Tracing(
     hCommandList: zet_command_list_handle_t,
-    hMetricStreamer: zet_metric_streamer_handle_t,
+    hMetricGroup: zet_metric_group_handle_t,
     value: u32,
 ) -> ze_result_t {
-    api::zetCommandListAppendMetricStreamerMarker_Tracing(
-        hCommandList,
-        hMetricStreamer,
-        value,
-    )
+    api::zetCommandListAppendMarkerExp_Tracing(hCommandList, hMetricGroup, value)
+}
+
+/// Traces a call to `zetCommandListAppendMetricMemoryBarrier`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetCommandListAppendMetricMemoryBarrier_Tracing(
+    hCommandList: zet_command_list_handle_t,
+) -> ze_result_t {
+    api::zetCommandListAppendMetricMemoryBarrier_Tracing(hCommandList)
 }
 
 /// Traces a call to `zetCommandListAppendMetricQueryBegin`.
@@ -52,28 +59,21 @@ pub unsafe extern "C-unwind" fn zetCommandListAppendMetricQueryEnd_Tracing(
     )
 }
 
-/// Traces a call to `zetCommandListAppendMetricMemoryBarrier`.
+/// Traces a call to `zetCommandListAppendMetricStreamerMarker`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetCommandListAppendMetricMemoryBarrier_Tracing(
+pub unsafe extern "C-unwind" fn zetCommandListAppendMetricStreamerMarker_Tracing(
     hCommandList: zet_command_list_handle_t,
-) -> ze_result_t {
-    api::zetCommandListAppendMetricMemoryBarrier_Tracing(hCommandList)
-}
-
-/// Traces a call to `zetCommandListAppendMarkerExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetCommandListAppendMarkerExp_Tracing(
-    hCommandList: zet_command_list_handle_t,
-    hMetricGroup: zet_metric_group_handle_t,
+    hMetricStreamer: zet_metric_streamer_handle_t,
     value: u32,
 ) -> ze_result_t {
-    api::zetCommandListAppendMarkerExp_Tracing(hCommandList, hMetricGroup, value)
+    api::zetCommandListAppendMetricStreamerMarker_Tracing(
+        hCommandList,
+        hMetricStreamer,
+        value,
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -2,6 +2,18 @@
 
 use crate::api::{self, *};
 
+/// Traces a call to `zetDebugAcknowledgeEvent`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetDebugAcknowledgeEvent_Tracing(
+    hDebug: zet_debug_session_handle_t,
+    event: *const zet_debug_event_t,
+) -> ze_result_t {
+    api::zetDebugAcknowledgeEvent_Tracing(hDebug, event)
+}
+
 /// Traces a call to `zetDebugAttach`.
 ///
 /// # Safety
@@ -26,85 +38,6 @@ pub unsafe extern "C-unwind" fn zetDebugDetach_Tracing(
     api::zetDebugDetach_Tracing(hDebug)
 }
 
-/// Traces a call to `zetDebugReadEvent`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetDebugReadEvent_Tracing(
-    hDebug: zet_debug_session_handle_t,
-    timeout: u64,
-    event: *mut zet_debug_event_t,
-) -> ze_result_t {
-    api::zetDebugReadEvent_Tracing(hDebug, timeout, event)
-}
-
-/// Traces a call to `zetDebugAcknowledgeEvent`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetDebugAcknowledgeEvent_Tracing(
-    hDebug: zet_debug_session_handle_t,
-    event: *const zet_debug_event_t,
-) -> ze_result_t {
-    api::zetDebugAcknowledgeEvent_Tracing(hDebug, event)
-}
-
-/// Traces a call to `zetDebugInterrupt`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetDebugInterrupt_Tracing(
-    hDebug: zet_debug_session_handle_t,
-    thread: ze_device_thread_t,
-) -> ze_result_t {
-    api::zetDebugInterrupt_Tracing(hDebug, thread)
-}
-
-/// Traces a call to `zetDebugResume`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetDebugResume_Tracing(
-    hDebug: zet_debug_session_handle_t,
-    thread: ze_device_thread_t,
-) -> ze_result_t {
-    api::zetDebugResume_Tracing(hDebug, thread)
-}
-
-/// Traces a call to `zetDebugReadMemory`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetDebugReadMemory_Tracing(
-    hDebug: zet_debug_session_handle_t,
-    thread: ze_device_thread_t,
-    desc: *const zet_debug_memory_space_desc_t,
-    size: usize,
-    buffer: *mut c_void,
-) -> ze_result_t {
-    api::zetDebugReadMemory_Tracing(hDebug, thread, desc, size, buffer)
-}
-
-/// Traces a call to `zetDebugWriteMemory`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetDebugWriteMemory_Tracing(
-    hDebug: zet_debug_session_handle_t,
-    thread: ze_device_thread_t,
-    desc: *const zet_debug_memory_space_desc_t,
-    size: usize,
-    buffer: *const c_void,
-) -> ze_result_t {
-    api::zetDebugWriteMemory_Tracing(hDebug, thread, desc, size, buffer)
-}
-
 /// Traces a call to `zetDebugGetRegisterSetProperties`.
 ///
 /// # Safety
@@ -120,6 +53,65 @@ pub unsafe extern "C-unwind" fn zetDebugGetRegisterSetProperties_Tracing(
         pCount,
         pRegisterSetProperties,
     )
+}
+
+/// Traces a call to `zetDebugGetThreadRegisterSetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetDebugGetThreadRegisterSetProperties_Tracing(
+    hDebug: zet_debug_session_handle_t,
+    thread: ze_device_thread_t,
+    pCount: *mut u32,
+    pRegisterSetProperties: *mut zet_debug_regset_properties_t,
+) -> ze_result_t {
+    api::zetDebugGetThreadRegisterSetProperties_Tracing(
+        hDebug,
+        thread,
+        pCount,
+        pRegisterSetProperties,
+    )
+}
+
+/// Traces a call to `zetDebugInterrupt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetDebugInterrupt_Tracing(
+    hDebug: zet_debug_session_handle_t,
+    thread: ze_device_thread_t,
+) -> ze_result_t {
+    api::zetDebugInterrupt_Tracing(hDebug, thread)
+}
+
+/// Traces a call to `zetDebugReadEvent`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetDebugReadEvent_Tracing(
+    hDebug: zet_debug_session_handle_t,
+    timeout: u64,
+    event: *mut zet_debug_event_t,
+) -> ze_result_t {
+    api::zetDebugReadEvent_Tracing(hDebug, timeout, event)
+}
+
+/// Traces a call to `zetDebugReadMemory`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetDebugReadMemory_Tracing(
+    hDebug: zet_debug_session_handle_t,
+    thread: ze_device_thread_t,
+    desc: *const zet_debug_memory_space_desc_t,
+    size: usize,
+    buffer: *mut c_void,
+) -> ze_result_t {
+    api::zetDebugReadMemory_Tracing(hDebug, thread, desc, size, buffer)
 }
 
 /// Traces a call to `zetDebugReadRegisters`.
@@ -145,6 +137,33 @@ pub unsafe extern "C-unwind" fn zetDebugReadRegisters_Tracing(
     )
 }
 
+/// Traces a call to `zetDebugResume`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetDebugResume_Tracing(
+    hDebug: zet_debug_session_handle_t,
+    thread: ze_device_thread_t,
+) -> ze_result_t {
+    api::zetDebugResume_Tracing(hDebug, thread)
+}
+
+/// Traces a call to `zetDebugWriteMemory`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetDebugWriteMemory_Tracing(
+    hDebug: zet_debug_session_handle_t,
+    thread: ze_device_thread_t,
+    desc: *const zet_debug_memory_space_desc_t,
+    size: usize,
+    buffer: *const c_void,
+) -> ze_result_t {
+    api::zetDebugWriteMemory_Tracing(hDebug, thread, desc, size, buffer)
+}
+
 /// Traces a call to `zetDebugWriteRegisters`.
 ///
 /// # Safety
@@ -165,25 +184,6 @@ pub unsafe extern "C-unwind" fn zetDebugWriteRegisters_Tracing(
         start,
         count,
         pRegisterValues,
-    )
-}
-
-/// Traces a call to `zetDebugGetThreadRegisterSetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetDebugGetThreadRegisterSetProperties_Tracing(
-    hDebug: zet_debug_session_handle_t,
-    thread: ze_device_thread_t,
-    pCount: *mut u32,
-    pRegisterSetProperties: *mut zet_debug_regset_properties_t,
-) -> ze_result_t {
-    api::zetDebugGetThreadRegisterSetProperties_Tracing(
-        hDebug,
-        thread,
-        pCount,
-        pRegisterSetProperties,
     )
 }
 

@@ -2,39 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zetDeviceGetDebugProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetDeviceGetDebugProperties_Tracing(
-    hDevice: zet_device_handle_t,
-    pDebugProperties: *mut zet_device_debug_properties_t,
-) -> ze_result_t {
-    api::zetDeviceGetDebugProperties_Tracing(hDevice, pDebugProperties)
-}
-
-/// Traces a call to `zetDeviceGetConcurrentMetricGroupsExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetDeviceGetConcurrentMetricGroupsExp_Tracing(
-    hDevice: zet_device_handle_t,
-    metricGroupCount: u32,
-    phMetricGroups: *mut zet_metric_group_handle_t,
-    pMetricGroupsCountPerConcurrentGroup: *mut u32,
-    pConcurrentGroupCount: *mut u32,
-) -> ze_result_t {
-    api::zetDeviceGetConcurrentMetricGroupsExp_Tracing(
-        hDevice,
-        metricGroupCount,
-        phMetricGroups,
-        pMetricGroupsCountPerConcurrentGroup,
-        pConcurrentGroupCount,
-    )
-}
-
 /// Traces a call to `zetDeviceCreateMetricGroupsFromMetricsExp`.
 ///
 /// # Safety
@@ -60,6 +27,17 @@ pub unsafe extern "C-unwind" fn zetDeviceCreateMetricGroupsFromMetricsExp_Tracin
     )
 }
 
+/// Traces a call to `zetDeviceDisableMetricsExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetDeviceDisableMetricsExp_Tracing(
+    hDevice: zet_device_handle_t,
+) -> ze_result_t {
+    api::zetDeviceDisableMetricsExp_Tracing(hDevice)
+}
+
 /// Traces a call to `zetDeviceEnableMetricsExp`.
 ///
 /// # Safety
@@ -71,15 +49,37 @@ pub unsafe extern "C-unwind" fn zetDeviceEnableMetricsExp_Tracing(
     api::zetDeviceEnableMetricsExp_Tracing(hDevice)
 }
 
-/// Traces a call to `zetDeviceDisableMetricsExp`.
+/// Traces a call to `zetDeviceGetConcurrentMetricGroupsExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetDeviceDisableMetricsExp_Tracing(
+pub unsafe extern "C-unwind" fn zetDeviceGetConcurrentMetricGroupsExp_Tracing(
     hDevice: zet_device_handle_t,
+    metricGroupCount: u32,
+    phMetricGroups: *mut zet_metric_group_handle_t,
+    pMetricGroupsCountPerConcurrentGroup: *mut u32,
+    pConcurrentGroupCount: *mut u32,
 ) -> ze_result_t {
-    api::zetDeviceDisableMetricsExp_Tracing(hDevice)
+    api::zetDeviceGetConcurrentMetricGroupsExp_Tracing(
+        hDevice,
+        metricGroupCount,
+        phMetricGroups,
+        pMetricGroupsCountPerConcurrentGroup,
+        pConcurrentGroupCount,
+    )
+}
+
+/// Traces a call to `zetDeviceGetDebugProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetDeviceGetDebugProperties_Tracing(
+    hDevice: zet_device_handle_t,
+    pDebugProperties: *mut zet_device_debug_properties_t,
+) -> ze_result_t {
+    api::zetDeviceGetDebugProperties_Tracing(hDevice, pDebugProperties)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

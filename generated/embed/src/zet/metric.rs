@@ -2,31 +2,6 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zetMetricGet`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricGet_Tracing(
-    hMetricGroup: zet_metric_group_handle_t,
-    pCount: *mut u32,
-    phMetrics: *mut zet_metric_handle_t,
-) -> ze_result_t {
-    api::zetMetricGet_Tracing(hMetricGroup, pCount, phMetrics)
-}
-
-/// Traces a call to `zetMetricGetProperties`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricGetProperties_Tracing(
-    hMetric: zet_metric_handle_t,
-    pProperties: *mut zet_metric_properties_t,
-) -> ze_result_t {
-    api::zetMetricGetProperties_Tracing(hMetric, pProperties)
-}
-
 /// Traces a call to `zetMetricCreateFromProgrammableExp`.
 ///
 /// # Safety
@@ -52,17 +27,6 @@ pub unsafe extern "C-unwind" fn zetMetricCreateFromProgrammableExp_Tracing(
     )
 }
 
-/// Traces a call to `zetMetricDestroyExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricDestroyExp_Tracing(
-    hMetric: zet_metric_handle_t,
-) -> ze_result_t {
-    api::zetMetricDestroyExp_Tracing(hMetric)
-}
-
 /// Traces a call to `zetMetricCreateFromProgrammableExp2`.
 ///
 /// # Safety
@@ -86,6 +50,42 @@ pub unsafe extern "C-unwind" fn zetMetricCreateFromProgrammableExp2_Tracing(
         pMetricHandleCount,
         phMetricHandles,
     )
+}
+
+/// Traces a call to `zetMetricDestroyExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetMetricDestroyExp_Tracing(
+    hMetric: zet_metric_handle_t,
+) -> ze_result_t {
+    api::zetMetricDestroyExp_Tracing(hMetric)
+}
+
+/// Traces a call to `zetMetricGet`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetMetricGet_Tracing(
+    hMetricGroup: zet_metric_group_handle_t,
+    pCount: *mut u32,
+    phMetrics: *mut zet_metric_handle_t,
+) -> ze_result_t {
+    api::zetMetricGet_Tracing(hMetricGroup, pCount, phMetrics)
+}
+
+/// Traces a call to `zetMetricGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetMetricGetProperties_Tracing(
+    hMetric: zet_metric_handle_t,
+    pProperties: *mut zet_metric_properties_t,
+) -> ze_result_t {
+    api::zetMetricGetProperties_Tracing(hMetric, pProperties)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

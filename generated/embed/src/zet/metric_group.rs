@@ -2,29 +2,52 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zetMetricGroupGet`.
+/// Traces a call to `zetMetricGroupAddMetricExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricGroupGet_Tracing(
-    hDevice: zet_device_handle_t,
-    pCount: *mut u32,
-    phMetricGroups: *mut zet_metric_group_handle_t,
+pub unsafe extern "C-unwind" fn zetMetricGroupAddMetricExp_Tracing(
+    hMetricGroup: zet_metric_group_handle_t,
+    hMetric: zet_metric_handle_t,
+    pErrorStringSize: *mut usize,
+    pErrorString: *mut c_char,
 ) -> ze_result_t {
-    api::zetMetricGroupGet_Tracing(hDevice, pCount, phMetricGroups)
+    api::zetMetricGroupAddMetricExp_Tracing(
+        hMetricGroup,
+        hMetric,
+        pErrorStringSize,
+        pErrorString,
+    )
 }
 
-/// Traces a call to `zetMetricGroupGetProperties`.
+/// Traces a call to `zetMetricGroupCalculateMetricExportDataExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricGroupGetProperties_Tracing(
-    hMetricGroup: zet_metric_group_handle_t,
-    pProperties: *mut zet_metric_group_properties_t,
+pub unsafe extern "C-unwind" fn zetMetricGroupCalculateMetricExportDataExp_Tracing(
+    hDriver: ze_driver_handle_t,
+    r#type: zet_metric_group_calculation_type_t,
+    exportDataSize: usize,
+    pExportData: *const u8,
+    pCalculateDescriptor: *mut zet_metric_calculate_exp_desc_t,
+    pSetCount: *mut u32,
+    pTotalMetricValueCount: *mut u32,
+    pMetricCounts: *mut u32,
+    pMetricValues: *mut zet_typed_value_t,
 ) -> ze_result_t {
-    api::zetMetricGroupGetProperties_Tracing(hMetricGroup, pProperties)
+    api::zetMetricGroupCalculateMetricExportDataExp_Tracing(
+        hDriver,
+        r#type,
+        exportDataSize,
+        pExportData,
+        pCalculateDescriptor,
+        pSetCount,
+        pTotalMetricValueCount,
+        pMetricCounts,
+        pMetricValues,
+    )
 }
 
 /// Traces a call to `zetMetricGroupCalculateMetricValues`.
@@ -77,73 +100,15 @@ pub unsafe extern "C-unwind" fn zetMetricGroupCalculateMultipleMetricValuesExp_T
     )
 }
 
-/// Traces a call to `zetMetricGroupGetGlobalTimestampsExp`.
+/// Traces a call to `zetMetricGroupCloseExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricGroupGetGlobalTimestampsExp_Tracing(
+pub unsafe extern "C-unwind" fn zetMetricGroupCloseExp_Tracing(
     hMetricGroup: zet_metric_group_handle_t,
-    synchronizedWithHost: ze_bool_t,
-    globalTimestamp: *mut u64,
-    metricTimestamp: *mut u64,
 ) -> ze_result_t {
-    api::zetMetricGroupGetGlobalTimestampsExp_Tracing(
-        hMetricGroup,
-        synchronizedWithHost,
-        globalTimestamp,
-        metricTimestamp,
-    )
-}
-
-/// Traces a call to `zetMetricGroupGetExportDataExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricGroupGetExportDataExp_Tracing(
-    hMetricGroup: zet_metric_group_handle_t,
-    pRawData: *const u8,
-    rawDataSize: usize,
-    pExportDataSize: *mut usize,
-    pExportData: *mut u8,
-) -> ze_result_t {
-    api::zetMetricGroupGetExportDataExp_Tracing(
-        hMetricGroup,
-        pRawData,
-        rawDataSize,
-        pExportDataSize,
-        pExportData,
-    )
-}
-
-/// Traces a call to `zetMetricGroupCalculateMetricExportDataExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricGroupCalculateMetricExportDataExp_Tracing(
-    hDriver: ze_driver_handle_t,
-    r#type: zet_metric_group_calculation_type_t,
-    exportDataSize: usize,
-    pExportData: *const u8,
-    pCalculateDescriptor: *mut zet_metric_calculate_exp_desc_t,
-    pSetCount: *mut u32,
-    pTotalMetricValueCount: *mut u32,
-    pMetricCounts: *mut u32,
-    pMetricValues: *mut zet_typed_value_t,
-) -> ze_result_t {
-    api::zetMetricGroupCalculateMetricExportDataExp_Tracing(
-        hDriver,
-        r#type,
-        exportDataSize,
-        pExportData,
-        pCalculateDescriptor,
-        pSetCount,
-        pTotalMetricValueCount,
-        pMetricCounts,
-        pMetricValues,
-    )
+    api::zetMetricGroupCloseExp_Tracing(hMetricGroup)
 }
 
 /// Traces a call to `zetMetricGroupCreateExp`.
@@ -167,23 +132,80 @@ pub unsafe extern "C-unwind" fn zetMetricGroupCreateExp_Tracing(
     )
 }
 
-/// Traces a call to `zetMetricGroupAddMetricExp`.
+/// Traces a call to `zetMetricGroupDestroyExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricGroupAddMetricExp_Tracing(
+pub unsafe extern "C-unwind" fn zetMetricGroupDestroyExp_Tracing(
     hMetricGroup: zet_metric_group_handle_t,
-    hMetric: zet_metric_handle_t,
-    pErrorStringSize: *mut usize,
-    pErrorString: *mut c_char,
 ) -> ze_result_t {
-    api::zetMetricGroupAddMetricExp_Tracing(
+    api::zetMetricGroupDestroyExp_Tracing(hMetricGroup)
+}
+
+/// Traces a call to `zetMetricGroupGet`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetMetricGroupGet_Tracing(
+    hDevice: zet_device_handle_t,
+    pCount: *mut u32,
+    phMetricGroups: *mut zet_metric_group_handle_t,
+) -> ze_result_t {
+    api::zetMetricGroupGet_Tracing(hDevice, pCount, phMetricGroups)
+}
+
+/// Traces a call to `zetMetricGroupGetExportDataExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetMetricGroupGetExportDataExp_Tracing(
+    hMetricGroup: zet_metric_group_handle_t,
+    pRawData: *const u8,
+    rawDataSize: usize,
+    pExportDataSize: *mut usize,
+    pExportData: *mut u8,
+) -> ze_result_t {
+    api::zetMetricGroupGetExportDataExp_Tracing(
         hMetricGroup,
-        hMetric,
-        pErrorStringSize,
-        pErrorString,
+        pRawData,
+        rawDataSize,
+        pExportDataSize,
+        pExportData,
     )
+}
+
+/// Traces a call to `zetMetricGroupGetGlobalTimestampsExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetMetricGroupGetGlobalTimestampsExp_Tracing(
+    hMetricGroup: zet_metric_group_handle_t,
+    synchronizedWithHost: ze_bool_t,
+    globalTimestamp: *mut u64,
+    metricTimestamp: *mut u64,
+) -> ze_result_t {
+    api::zetMetricGroupGetGlobalTimestampsExp_Tracing(
+        hMetricGroup,
+        synchronizedWithHost,
+        globalTimestamp,
+        metricTimestamp,
+    )
+}
+
+/// Traces a call to `zetMetricGroupGetProperties`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetMetricGroupGetProperties_Tracing(
+    hMetricGroup: zet_metric_group_handle_t,
+    pProperties: *mut zet_metric_group_properties_t,
+) -> ze_result_t {
+    api::zetMetricGroupGetProperties_Tracing(hMetricGroup, pProperties)
 }
 
 /// Traces a call to `zetMetricGroupRemoveMetricExp`.
@@ -196,28 +218,6 @@ pub unsafe extern "C-unwind" fn zetMetricGroupRemoveMetricExp_Tracing(
     hMetric: zet_metric_handle_t,
 ) -> ze_result_t {
     api::zetMetricGroupRemoveMetricExp_Tracing(hMetricGroup, hMetric)
-}
-
-/// Traces a call to `zetMetricGroupCloseExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricGroupCloseExp_Tracing(
-    hMetricGroup: zet_metric_group_handle_t,
-) -> ze_result_t {
-    api::zetMetricGroupCloseExp_Tracing(hMetricGroup)
-}
-
-/// Traces a call to `zetMetricGroupDestroyExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricGroupDestroyExp_Tracing(
-    hMetricGroup: zet_metric_group_handle_t,
-) -> ze_result_t {
-    api::zetMetricGroupDestroyExp_Tracing(hMetricGroup)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -15,18 +15,6 @@ pub unsafe extern "C-unwind" fn zetMetricProgrammableGetExp_Tracing(
     api::zetMetricProgrammableGetExp_Tracing(hDevice, pCount, phMetricProgrammables)
 }
 
-/// Traces a call to `zetMetricProgrammableGetPropertiesExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricProgrammableGetPropertiesExp_Tracing(
-    hMetricProgrammable: zet_metric_programmable_exp_handle_t,
-    pProperties: *mut zet_metric_programmable_exp_properties_t,
-) -> ze_result_t {
-    api::zetMetricProgrammableGetPropertiesExp_Tracing(hMetricProgrammable, pProperties)
-}
-
 /// Traces a call to `zetMetricProgrammableGetParamInfoExp`.
 ///
 /// # Safety
@@ -61,6 +49,18 @@ pub unsafe extern "C-unwind" fn zetMetricProgrammableGetParamValueInfoExp_Tracin
         pValueInfoCount,
         pValueInfo,
     )
+}
+
+/// Traces a call to `zetMetricProgrammableGetPropertiesExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetMetricProgrammableGetPropertiesExp_Tracing(
+    hMetricProgrammable: zet_metric_programmable_exp_handle_t,
+    pProperties: *mut zet_metric_programmable_exp_properties_t,
+) -> ze_result_t {
+    api::zetMetricProgrammableGetPropertiesExp_Tracing(hMetricProgrammable, pProperties)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

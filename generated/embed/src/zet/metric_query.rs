@@ -26,17 +26,6 @@ pub unsafe extern "C-unwind" fn zetMetricQueryDestroy_Tracing(
     api::zetMetricQueryDestroy_Tracing(hMetricQuery)
 }
 
-/// Traces a call to `zetMetricQueryReset`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricQueryReset_Tracing(
-    hMetricQuery: zet_metric_query_handle_t,
-) -> ze_result_t {
-    api::zetMetricQueryReset_Tracing(hMetricQuery)
-}
-
 /// Traces a call to `zetMetricQueryGetData`.
 ///
 /// # Safety
@@ -48,6 +37,17 @@ pub unsafe extern "C-unwind" fn zetMetricQueryGetData_Tracing(
     pRawData: *mut u8,
 ) -> ze_result_t {
     api::zetMetricQueryGetData_Tracing(hMetricQuery, pRawDataSize, pRawData)
+}
+
+/// Traces a call to `zetMetricQueryReset`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetMetricQueryReset_Tracing(
+    hMetricQuery: zet_metric_query_handle_t,
+) -> ze_result_t {
+    api::zetMetricQueryReset_Tracing(hMetricQuery)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

@@ -2,6 +2,17 @@
 
 use crate::api::{self, *};
 
+/// Traces a call to `zetMetricStreamerClose`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetMetricStreamerClose_Tracing(
+    hMetricStreamer: zet_metric_streamer_handle_t,
+) -> ze_result_t {
+    api::zetMetricStreamerClose_Tracing(hMetricStreamer)
+}
+
 /// Traces a call to `zetMetricStreamerOpen`.
 ///
 /// # Safety
@@ -23,17 +34,6 @@ pub unsafe extern "C-unwind" fn zetMetricStreamerOpen_Tracing(
         hNotificationEvent,
         phMetricStreamer,
     )
-}
-
-/// Traces a call to `zetMetricStreamerClose`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricStreamerClose_Tracing(
-    hMetricStreamer: zet_metric_streamer_handle_t,
-) -> ze_result_t {
-    api::zetMetricStreamerClose_Tracing(hMetricStreamer)
 }
 
 /// Traces a call to `zetMetricStreamerReadData`.

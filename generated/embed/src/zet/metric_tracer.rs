@@ -27,54 +27,6 @@ pub unsafe extern "C-unwind" fn zetMetricTracerCreateExp_Tracing(
     )
 }
 
-/// Traces a call to `zetMetricTracerDestroyExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricTracerDestroyExp_Tracing(
-    hMetricTracer: zet_metric_tracer_exp_handle_t,
-) -> ze_result_t {
-    api::zetMetricTracerDestroyExp_Tracing(hMetricTracer)
-}
-
-/// Traces a call to `zetMetricTracerEnableExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricTracerEnableExp_Tracing(
-    hMetricTracer: zet_metric_tracer_exp_handle_t,
-    synchronous: ze_bool_t,
-) -> ze_result_t {
-    api::zetMetricTracerEnableExp_Tracing(hMetricTracer, synchronous)
-}
-
-/// Traces a call to `zetMetricTracerDisableExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricTracerDisableExp_Tracing(
-    hMetricTracer: zet_metric_tracer_exp_handle_t,
-    synchronous: ze_bool_t,
-) -> ze_result_t {
-    api::zetMetricTracerDisableExp_Tracing(hMetricTracer, synchronous)
-}
-
-/// Traces a call to `zetMetricTracerReadDataExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetMetricTracerReadDataExp_Tracing(
-    hMetricTracer: zet_metric_tracer_exp_handle_t,
-    pRawDataSize: *mut usize,
-    pRawData: *mut u8,
-) -> ze_result_t {
-    api::zetMetricTracerReadDataExp_Tracing(hMetricTracer, pRawDataSize, pRawData)
-}
-
 /// Traces a call to `zetMetricTracerDecodeExp`.
 ///
 /// # Safety
@@ -102,6 +54,54 @@ pub unsafe extern "C-unwind" fn zetMetricTracerDecodeExp_Tracing(
         pMetricEntriesCount,
         pMetricEntries,
     )
+}
+
+/// Traces a call to `zetMetricTracerDestroyExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetMetricTracerDestroyExp_Tracing(
+    hMetricTracer: zet_metric_tracer_exp_handle_t,
+) -> ze_result_t {
+    api::zetMetricTracerDestroyExp_Tracing(hMetricTracer)
+}
+
+/// Traces a call to `zetMetricTracerDisableExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetMetricTracerDisableExp_Tracing(
+    hMetricTracer: zet_metric_tracer_exp_handle_t,
+    synchronous: ze_bool_t,
+) -> ze_result_t {
+    api::zetMetricTracerDisableExp_Tracing(hMetricTracer, synchronous)
+}
+
+/// Traces a call to `zetMetricTracerEnableExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetMetricTracerEnableExp_Tracing(
+    hMetricTracer: zet_metric_tracer_exp_handle_t,
+    synchronous: ze_bool_t,
+) -> ze_result_t {
+    api::zetMetricTracerEnableExp_Tracing(hMetricTracer, synchronous)
+}
+
+/// Traces a call to `zetMetricTracerReadDataExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zetMetricTracerReadDataExp_Tracing(
+    hMetricTracer: zet_metric_tracer_exp_handle_t,
+    pRawDataSize: *mut usize,
+    pRawData: *mut u8,
+) -> ze_result_t {
+    api::zetMetricTracerReadDataExp_Tracing(hMetricTracer, pRawDataSize, pRawData)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

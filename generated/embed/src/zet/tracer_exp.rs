@@ -26,16 +26,16 @@ pub unsafe extern "C-unwind" fn zetTracerExpDestroy_Tracing(
     api::zetTracerExpDestroy_Tracing(hTracer)
 }
 
-/// Traces a call to `zetTracerExpSetPrologues`.
+/// Traces a call to `zetTracerExpSetEnabled`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetTracerExpSetPrologues_Tracing(
+pub unsafe extern "C-unwind" fn zetTracerExpSetEnabled_Tracing(
     hTracer: zet_tracer_exp_handle_t,
-    pCoreCbs: *mut zet_core_callbacks_t,
+    enable: ze_bool_t,
 ) -> ze_result_t {
-    api::zetTracerExpSetPrologues_Tracing(hTracer, pCoreCbs)
+    api::zetTracerExpSetEnabled_Tracing(hTracer, enable)
 }
 
 /// Traces a call to `zetTracerExpSetEpilogues`.
@@ -50,16 +50,16 @@ pub unsafe extern "C-unwind" fn zetTracerExpSetEpilogues_Tracing(
     api::zetTracerExpSetEpilogues_Tracing(hTracer, pCoreCbs)
 }
 
-/// Traces a call to `zetTracerExpSetEnabled`.
+/// Traces a call to `zetTracerExpSetPrologues`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zetTracerExpSetEnabled_Tracing(
+pub unsafe extern "C-unwind" fn zetTracerExpSetPrologues_Tracing(
     hTracer: zet_tracer_exp_handle_t,
-    enable: ze_bool_t,
+    pCoreCbs: *mut zet_core_callbacks_t,
 ) -> ze_result_t {
-    api::zetTracerExpSetEnabled_Tracing(hTracer, enable)
+    api::zetTracerExpSetPrologues_Tracing(hTracer, pCoreCbs)
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.

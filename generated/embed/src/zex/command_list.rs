@@ -2,60 +2,213 @@
 
 use crate::api::{self, *};
 
-/// Traces a call to `zexCommandListAppendWaitOnMemory`.
+/// Traces a call to `zeCommandListAppendGraphExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zexCommandListAppendWaitOnMemory_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListAppendGraphExp_Tracing(
     hCommandList: ze_command_list_handle_t,
-    desc: *mut zex_wait_on_mem_desc_t,
-    ptr: *mut c_void,
-    data: u32,
+    hGraph: ze_executable_graph_handle_t,
+    pNext: *mut c_void,
     hSignalEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    api::zexCommandListAppendWaitOnMemory_Tracing(
+    api::zeCommandListAppendGraphExp_Tracing(
         hCommandList,
-        desc,
-        ptr,
-        data,
+        hGraph,
+        pNext,
         hSignalEvent,
+        numWaitEvents,
+        phWaitEvents,
     )
 }
 
-/// Traces a call to `zexCommandListAppendWaitOnMemory64`.
+/// Traces a call to `zeCommandListBeginCaptureIntoGraphExp`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zexCommandListAppendWaitOnMemory64_Tracing(
+pub unsafe extern "C-unwind" fn zeCommandListBeginCaptureIntoGraphExp_Tracing(
     hCommandList: ze_command_list_handle_t,
-    desc: *mut zex_wait_on_mem_desc_t,
-    ptr: *mut c_void,
-    data: u64,
-    hSignalEvent: ze_event_handle_t,
+    hGraph: ze_graph_handle_t,
+    pNext: *mut c_void,
 ) -> ze_result_t {
-    api::zexCommandListAppendWaitOnMemory64_Tracing(
+    api::zeCommandListBeginCaptureIntoGraphExp_Tracing(hCommandList, hGraph, pNext)
+}
+
+/// Traces a call to `zeCommandListBeginGraphCaptureExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListBeginGraphCaptureExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *mut c_void,
+) -> ze_result_t {
+    api::zeCommandListBeginGraphCaptureExp_Tracing(hCommandList, pNext)
+}
+
+/// Traces a call to `zeCommandListEndGraphCaptureExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListEndGraphCaptureExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    phGraph: *mut ze_graph_handle_t,
+    pNext: *mut c_void,
+) -> ze_result_t {
+    api::zeCommandListEndGraphCaptureExp_Tracing(hCommandList, phGraph, pNext)
+}
+
+/// Traces a call to `zeCommandListGetGraphExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListGetGraphExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    phGraph: *mut ze_graph_handle_t,
+) -> ze_result_t {
+    api::zeCommandListGetGraphExp_Tracing(hCommandList, phGraph)
+}
+
+/// Traces a call to `zeCommandListInstantiateGraphExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListInstantiateGraphExp_Tracing(
+    hGraph: ze_graph_handle_t,
+    phExecutableGraph: *mut ze_executable_graph_handle_t,
+    pNext: *mut c_void,
+) -> ze_result_t {
+    api::zeCommandListInstantiateGraphExp_Tracing(hGraph, phExecutableGraph, pNext)
+}
+
+/// Traces a call to `zeCommandListIsGraphCaptureEnabledExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListIsGraphCaptureEnabledExp_Tracing(
+    hCommandList: ze_command_list_handle_t,
+) -> ze_result_t {
+    api::zeCommandListIsGraphCaptureEnabledExp_Tracing(hCommandList)
+}
+
+/// Traces a call to `zexCommandListAppendCustomOperation`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zexCommandListAppendCustomOperation_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+    hEvent: ze_event_handle_t,
+    numWaitEvents: u32,
+    phWaitEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    api::zexCommandListAppendCustomOperation_Tracing(
         hCommandList,
-        desc,
-        ptr,
-        data,
-        hSignalEvent,
+        pNext,
+        hEvent,
+        numWaitEvents,
+        phWaitEvents,
     )
 }
 
-/// Traces a call to `zexCommandListAppendWriteToMemory`.
+/// Traces a call to `zexCommandListAppendJump`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zexCommandListAppendWriteToMemory_Tracing(
+pub unsafe extern "C-unwind" fn zexCommandListAppendJump_Tracing(
     hCommandList: ze_command_list_handle_t,
-    desc: *mut zex_write_to_mem_desc_t,
-    ptr: *mut c_void,
-    data: u64,
+    hLabel: zex_label_handle_t,
+    pCondition: *mut zex_operand_desc_t,
 ) -> ze_result_t {
-    api::zexCommandListAppendWriteToMemory_Tracing(hCommandList, desc, ptr, data)
+    api::zexCommandListAppendJump_Tracing(hCommandList, hLabel, pCondition)
+}
+
+/// Traces a call to `zexCommandListAppendLoadRegVariable`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zexCommandListAppendLoadRegVariable_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    reg: zex_mcl_alu_reg_t,
+    hVariable: zex_variable_handle_t,
+) -> ze_result_t {
+    api::zexCommandListAppendLoadRegVariable_Tracing(hCommandList, reg, hVariable)
+}
+
+/// Traces a call to `zexCommandListAppendMILoadRegImm`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zexCommandListAppendMILoadRegImm_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    destination: zex_mcl_alu_reg_t,
+    val: u32,
+) -> ze_result_t {
+    api::zexCommandListAppendMILoadRegImm_Tracing(hCommandList, destination, val)
+}
+
+/// Traces a call to `zexCommandListAppendMILoadRegMem`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zexCommandListAppendMILoadRegMem_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    reg: zex_mcl_alu_reg_t,
+    address: u64,
+) -> ze_result_t {
+    api::zexCommandListAppendMILoadRegMem_Tracing(hCommandList, reg, address)
+}
+
+/// Traces a call to `zexCommandListAppendMILoadRegReg`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zexCommandListAppendMILoadRegReg_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    destination: zex_mcl_alu_reg_t,
+    source: zex_mcl_alu_reg_t,
+) -> ze_result_t {
+    api::zexCommandListAppendMILoadRegReg_Tracing(hCommandList, destination, source)
+}
+
+/// Traces a call to `zexCommandListAppendMIMath`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zexCommandListAppendMIMath_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    opArray: *mut zex_mcl_alu_operation_t,
+    noOperations: usize,
+) -> ze_result_t {
+    api::zexCommandListAppendMIMath_Tracing(hCommandList, opArray, noOperations)
+}
+
+/// Traces a call to `zexCommandListAppendMIStoreRegMem`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zexCommandListAppendMIStoreRegMem_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    reg: zex_mcl_alu_reg_t,
+    address: u64,
+) -> ze_result_t {
+    api::zexCommandListAppendMIStoreRegMem_Tracing(hCommandList, reg, address)
 }
 
 /// Traces a call to `zexCommandListAppendMemoryCopyWithParameters`.
@@ -114,25 +267,17 @@ pub unsafe extern "C-unwind" fn zexCommandListAppendMemoryFillWithParameters_Tra
     )
 }
 
-/// Traces a call to `zexCommandListAppendCustomOperation`.
+/// Traces a call to `zexCommandListAppendStoreRegVariable`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zexCommandListAppendCustomOperation_Tracing(
+pub unsafe extern "C-unwind" fn zexCommandListAppendStoreRegVariable_Tracing(
     hCommandList: ze_command_list_handle_t,
-    pNext: *const c_void,
-    hEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
+    reg: zex_mcl_alu_reg_t,
+    hVariable: zex_variable_handle_t,
 ) -> ze_result_t {
-    api::zexCommandListAppendCustomOperation_Tracing(
-        hCommandList,
-        pNext,
-        hEvent,
-        numWaitEvents,
-        phWaitEvents,
-    )
+    api::zexCommandListAppendStoreRegVariable_Tracing(hCommandList, reg, hVariable)
 }
 
 /// Traces a call to `zexCommandListAppendVariableLaunchKernel`.
@@ -158,203 +303,58 @@ pub unsafe extern "C-unwind" fn zexCommandListAppendVariableLaunchKernel_Tracing
     )
 }
 
-/// Traces a call to `zexCommandListAppendJump`.
+/// Traces a call to `zexCommandListAppendWaitOnMemory`.
 ///
 /// # Safety
 /// The caller keeps that function's contract.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zexCommandListAppendJump_Tracing(
+pub unsafe extern "C-unwind" fn zexCommandListAppendWaitOnMemory_Tracing(
     hCommandList: ze_command_list_handle_t,
-    hLabel: zex_label_handle_t,
-    pCondition: *mut zex_operand_desc_t,
-) -> ze_result_t {
-    api::zexCommandListAppendJump_Tracing(hCommandList, hLabel, pCondition)
-}
-
-/// Traces a call to `zexCommandListAppendLoadRegVariable`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zexCommandListAppendLoadRegVariable_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    reg: zex_mcl_alu_reg_t,
-    hVariable: zex_variable_handle_t,
-) -> ze_result_t {
-    api::zexCommandListAppendLoadRegVariable_Tracing(hCommandList, reg, hVariable)
-}
-
-/// Traces a call to `zexCommandListAppendStoreRegVariable`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zexCommandListAppendStoreRegVariable_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    reg: zex_mcl_alu_reg_t,
-    hVariable: zex_variable_handle_t,
-) -> ze_result_t {
-    api::zexCommandListAppendStoreRegVariable_Tracing(hCommandList, reg, hVariable)
-}
-
-/// Traces a call to `zexCommandListAppendMILoadRegReg`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zexCommandListAppendMILoadRegReg_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    destination: zex_mcl_alu_reg_t,
-    source: zex_mcl_alu_reg_t,
-) -> ze_result_t {
-    api::zexCommandListAppendMILoadRegReg_Tracing(hCommandList, destination, source)
-}
-
-/// Traces a call to `zexCommandListAppendMILoadRegMem`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zexCommandListAppendMILoadRegMem_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    reg: zex_mcl_alu_reg_t,
-    address: u64,
-) -> ze_result_t {
-    api::zexCommandListAppendMILoadRegMem_Tracing(hCommandList, reg, address)
-}
-
-/// Traces a call to `zexCommandListAppendMILoadRegImm`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zexCommandListAppendMILoadRegImm_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    destination: zex_mcl_alu_reg_t,
-    val: u32,
-) -> ze_result_t {
-    api::zexCommandListAppendMILoadRegImm_Tracing(hCommandList, destination, val)
-}
-
-/// Traces a call to `zexCommandListAppendMIStoreRegMem`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zexCommandListAppendMIStoreRegMem_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    reg: zex_mcl_alu_reg_t,
-    address: u64,
-) -> ze_result_t {
-    api::zexCommandListAppendMIStoreRegMem_Tracing(hCommandList, reg, address)
-}
-
-/// Traces a call to `zexCommandListAppendMIMath`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zexCommandListAppendMIMath_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    opArray: *mut zex_mcl_alu_operation_t,
-    noOperations: usize,
-) -> ze_result_t {
-    api::zexCommandListAppendMIMath_Tracing(hCommandList, opArray, noOperations)
-}
-
-/// Traces a call to `zeCommandListBeginGraphCaptureExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListBeginGraphCaptureExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    pNext: *mut c_void,
-) -> ze_result_t {
-    api::zeCommandListBeginGraphCaptureExp_Tracing(hCommandList, pNext)
-}
-
-/// Traces a call to `zeCommandListBeginCaptureIntoGraphExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListBeginCaptureIntoGraphExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hGraph: ze_graph_handle_t,
-    pNext: *mut c_void,
-) -> ze_result_t {
-    api::zeCommandListBeginCaptureIntoGraphExp_Tracing(hCommandList, hGraph, pNext)
-}
-
-/// Traces a call to `zeCommandListEndGraphCaptureExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListEndGraphCaptureExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    phGraph: *mut ze_graph_handle_t,
-    pNext: *mut c_void,
-) -> ze_result_t {
-    api::zeCommandListEndGraphCaptureExp_Tracing(hCommandList, phGraph, pNext)
-}
-
-/// Traces a call to `zeCommandListIsGraphCaptureEnabledExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListIsGraphCaptureEnabledExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-) -> ze_result_t {
-    api::zeCommandListIsGraphCaptureEnabledExp_Tracing(hCommandList)
-}
-
-/// Traces a call to `zeCommandListGetGraphExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListGetGraphExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    phGraph: *mut ze_graph_handle_t,
-) -> ze_result_t {
-    api::zeCommandListGetGraphExp_Tracing(hCommandList, phGraph)
-}
-
-/// Traces a call to `zeCommandListInstantiateGraphExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListInstantiateGraphExp_Tracing(
-    hGraph: ze_graph_handle_t,
-    phExecutableGraph: *mut ze_executable_graph_handle_t,
-    pNext: *mut c_void,
-) -> ze_result_t {
-    api::zeCommandListInstantiateGraphExp_Tracing(hGraph, phExecutableGraph, pNext)
-}
-
-/// Traces a call to `zeCommandListAppendGraphExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeCommandListAppendGraphExp_Tracing(
-    hCommandList: ze_command_list_handle_t,
-    hGraph: ze_executable_graph_handle_t,
-    pNext: *mut c_void,
+    desc: *mut zex_wait_on_mem_desc_t,
+    ptr: *mut c_void,
+    data: u32,
     hSignalEvent: ze_event_handle_t,
-    numWaitEvents: u32,
-    phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    api::zeCommandListAppendGraphExp_Tracing(
+    api::zexCommandListAppendWaitOnMemory_Tracing(
         hCommandList,
-        hGraph,
-        pNext,
+        desc,
+        ptr,
+        data,
         hSignalEvent,
-        numWaitEvents,
-        phWaitEvents,
     )
+}
+
+/// Traces a call to `zexCommandListAppendWaitOnMemory64`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zexCommandListAppendWaitOnMemory64_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    desc: *mut zex_wait_on_mem_desc_t,
+    ptr: *mut c_void,
+    data: u64,
+    hSignalEvent: ze_event_handle_t,
+) -> ze_result_t {
+    api::zexCommandListAppendWaitOnMemory64_Tracing(
+        hCommandList,
+        desc,
+        ptr,
+        data,
+        hSignalEvent,
+    )
+}
+
+/// Traces a call to `zexCommandListAppendWriteToMemory`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zexCommandListAppendWriteToMemory_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    desc: *mut zex_write_to_mem_desc_t,
+    ptr: *mut c_void,
+    data: u64,
+) -> ze_result_t {
+    api::zexCommandListAppendWriteToMemory_Tracing(hCommandList, desc, ptr, data)
 }

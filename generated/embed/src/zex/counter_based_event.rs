@@ -2,6 +2,17 @@
 
 use crate::api::{self, *};
 
+/// Traces a call to `zexCounterBasedEventCloseIpcHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zexCounterBasedEventCloseIpcHandle_Tracing(
+    hEvent: ze_event_handle_t,
+) -> ze_result_t {
+    api::zexCounterBasedEventCloseIpcHandle_Tracing(hEvent)
+}
+
 /// Traces a call to `zexCounterBasedEventCreate`.
 ///
 /// # Safety
@@ -64,15 +75,4 @@ pub unsafe extern "C-unwind" fn zexCounterBasedEventOpenIpcHandle_Tracing(
     phEvent: *mut ze_event_handle_t,
 ) -> ze_result_t {
     api::zexCounterBasedEventOpenIpcHandle_Tracing(hContext, hIpc, phEvent)
-}
-
-/// Traces a call to `zexCounterBasedEventCloseIpcHandle`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zexCounterBasedEventCloseIpcHandle_Tracing(
-    hEvent: ze_event_handle_t,
-) -> ze_result_t {
-    api::zexCounterBasedEventCloseIpcHandle_Tracing(hEvent)
 }

@@ -2,6 +2,19 @@
 
 use crate::api::{self, *};
 
+/// Traces a call to `zexDriverGetHostPointerBaseAddress`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zexDriverGetHostPointerBaseAddress_Tracing(
+    hDriver: ze_driver_handle_t,
+    ptr: *mut c_void,
+    baseAddress: *mut *mut c_void,
+) -> ze_result_t {
+    api::zexDriverGetHostPointerBaseAddress_Tracing(hDriver, ptr, baseAddress)
+}
+
 /// Traces a call to `zexDriverImportExternalPointer`.
 ///
 /// # Safety
@@ -25,17 +38,4 @@ pub unsafe extern "C-unwind" fn zexDriverReleaseImportedPointer_Tracing(
     ptr: *mut c_void,
 ) -> ze_result_t {
     api::zexDriverReleaseImportedPointer_Tracing(hDriver, ptr)
-}
-
-/// Traces a call to `zexDriverGetHostPointerBaseAddress`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zexDriverGetHostPointerBaseAddress_Tracing(
-    hDriver: ze_driver_handle_t,
-    ptr: *mut c_void,
-    baseAddress: *mut *mut c_void,
-) -> ze_result_t {
-    api::zexDriverGetHostPointerBaseAddress_Tracing(hDriver, ptr, baseAddress)
 }

@@ -26,17 +26,6 @@ pub unsafe extern "C-unwind" fn zeGraphDestroyExp_Tracing(
     api::zeGraphDestroyExp_Tracing(hGraph)
 }
 
-/// Traces a call to `zeGraphIsEmptyExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeGraphIsEmptyExp_Tracing(
-    hGraph: ze_graph_handle_t,
-) -> ze_result_t {
-    api::zeGraphIsEmptyExp_Tracing(hGraph)
-}
-
 /// Traces a call to `zeGraphDumpContentsExp`.
 ///
 /// # Safety
@@ -50,20 +39,6 @@ pub unsafe extern "C-unwind" fn zeGraphDumpContentsExp_Tracing(
     api::zeGraphDumpContentsExp_Tracing(hGraph, filePath, pNext)
 }
 
-/// Traces a call to `zeGraphSetDestructionCallbackExp`.
-///
-/// # Safety
-/// The caller keeps that function's contract.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zeGraphSetDestructionCallbackExp_Tracing(
-    hGraph: ze_graph_handle_t,
-    pfnCallback: zex_mem_graph_free_callback_fn_t,
-    pUserData: *mut c_void,
-    pNext: *mut c_void,
-) -> ze_result_t {
-    api::zeGraphSetDestructionCallbackExp_Tracing(hGraph, pfnCallback, pUserData, pNext)
-}
-
 /// Traces a call to `zeGraphGetIdExt`.
 ///
 /// # Safety
@@ -74,6 +49,17 @@ pub unsafe extern "C-unwind" fn zeGraphGetIdExt_Tracing(
     pGraphId: *mut u64,
 ) -> ze_result_t {
     api::zeGraphGetIdExt_Tracing(hGraph, pGraphId)
+}
+
+/// Traces a call to `zeGraphIsEmptyExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeGraphIsEmptyExp_Tracing(
+    hGraph: ze_graph_handle_t,
+) -> ze_result_t {
+    api::zeGraphIsEmptyExp_Tracing(hGraph)
 }
 
 /// Traces a call to `zeGraphPauseCaptureExt`.
@@ -96,4 +82,18 @@ pub unsafe extern "C-unwind" fn zeGraphResumeCaptureExt_Tracing(
     hGraph: ze_graph_handle_t,
 ) -> ze_result_t {
     api::zeGraphResumeCaptureExt_Tracing(hGraph)
+}
+
+/// Traces a call to `zeGraphSetDestructionCallbackExp`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeGraphSetDestructionCallbackExp_Tracing(
+    hGraph: ze_graph_handle_t,
+    pfnCallback: zex_mem_graph_free_callback_fn_t,
+    pUserData: *mut c_void,
+    pNext: *mut c_void,
+) -> ze_result_t {
+    api::zeGraphSetDestructionCallbackExp_Tracing(hGraph, pfnCallback, pUserData, pNext)
 }

@@ -26,102 +26,6 @@ pub unsafe extern "C-unwind" fn zeGetCommandListExpProcAddrTable(
     api::zeGetCommandListExpProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zeCommandListCreate`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListCreateRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListCreateCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeCommandListCreate, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListCreateImmediate`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListCreateImmediateRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListCreateImmediateCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListCreateImmediate,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListDestroy`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListDestroyRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListDestroyCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeCommandListDestroy, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListClose`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListCloseRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListCloseCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeCommandListClose, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListReset`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListResetRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListResetCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeCommandListReset, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListAppendWriteGlobalTimestamp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendWriteGlobalTimestampRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendWriteGlobalTimestampCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendWriteGlobalTimestamp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zeCommandListAppendBarrier`.
 ///
 /// # Safety
@@ -140,91 +44,55 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendBarrierRegisterCallbac
     )
 }
 
-/// Sets or clears a callback of `zeCommandListAppendMemoryRangesBarrier`.
+/// Sets or clears a callback of `zeCommandListAppendEventReset`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryRangesBarrierRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendEventResetRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendMemoryRangesBarrierCb_t>,
+    callback: Option<ze_pfnCommandListAppendEventResetCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListAppendMemoryRangesBarrier,
+            zeCommandListAppendEventReset,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListAppendMemoryCopy`.
+/// Sets or clears a callback of `zeCommandListAppendGraphExt`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryCopyRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendGraphExtRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendMemoryCopyCb_t>,
+    callback: Option<ze_pfnCommandListAppendGraphExtCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListAppendMemoryCopy,
+            zeCommandListAppendGraphExt,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListAppendMemoryFill`.
+/// Sets or clears a callback of `zeCommandListAppendHostFunction`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryFillRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendHostFunctionRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendMemoryFillCb_t>,
+    callback: Option<ze_pfnCommandListAppendHostFunctionCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListAppendMemoryFill,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListAppendMemoryCopyRegion`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryCopyRegionRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendMemoryCopyRegionCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendMemoryCopyRegion,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListAppendMemoryCopyFromContext`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryCopyFromContextRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendMemoryCopyFromContextCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendMemoryCopyFromContext,
+            zeCommandListAppendHostFunction,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -243,6 +111,42 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendImageCopyRegisterCallb
     api::status(
         rt::control::register_for::<
             zeCommandListAppendImageCopy,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListAppendImageCopyFromMemory`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendImageCopyFromMemoryRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListAppendImageCopyFromMemoryCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListAppendImageCopyFromMemory,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListAppendImageCopyFromMemoryExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendImageCopyFromMemoryExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListAppendImageCopyFromMemoryExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListAppendImageCopyFromMemoryExt,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -284,145 +188,19 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendImageCopyToMemoryRegis
     )
 }
 
-/// Sets or clears a callback of `zeCommandListAppendImageCopyFromMemory`.
+/// Sets or clears a callback of `zeCommandListAppendImageCopyToMemoryExt`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendImageCopyFromMemoryRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendImageCopyToMemoryExtRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendImageCopyFromMemoryCb_t>,
+    callback: Option<ze_pfnCommandListAppendImageCopyToMemoryExtCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListAppendImageCopyFromMemory,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListAppendMemoryPrefetch`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryPrefetchRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendMemoryPrefetchCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendMemoryPrefetch,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListAppendMemAdvise`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemAdviseRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendMemAdviseCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendMemAdvise,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListAppendSignalEvent`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendSignalEventRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendSignalEventCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendSignalEvent,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListAppendWaitOnEvents`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendWaitOnEventsRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendWaitOnEventsCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendWaitOnEvents,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListAppendEventReset`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendEventResetRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendEventResetCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendEventReset,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListAppendQueryKernelTimestamps`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendQueryKernelTimestampsRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendQueryKernelTimestampsCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendQueryKernelTimestamps,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListAppendLaunchKernel`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchKernelRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendLaunchKernelCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendLaunchKernel,
+            zeCommandListAppendImageCopyToMemoryExt,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -446,6 +224,24 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchCooperativeKerne
     )
 }
 
+/// Sets or clears a callback of `zeCommandListAppendLaunchKernel`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchKernelRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListAppendLaunchKernelCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListAppendLaunchKernel,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeCommandListAppendLaunchKernelIndirect`.
 ///
 /// # Safety
@@ -459,6 +255,42 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchKernelIndirectRe
     api::status(
         rt::control::register_for::<
             zeCommandListAppendLaunchKernelIndirect,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListAppendLaunchKernelWithArguments`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchKernelWithArgumentsRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListAppendLaunchKernelWithArgumentsCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListAppendLaunchKernelWithArguments,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListAppendLaunchKernelWithParameters`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchKernelWithParametersRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListAppendLaunchKernelWithParametersCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListAppendLaunchKernelWithParameters,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -482,289 +314,199 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchMultipleKernelsI
     )
 }
 
-/// Sets or clears a callback of `zeCommandListAppendImageCopyToMemoryExt`.
+/// Sets or clears a callback of `zeCommandListAppendMemAdvise`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendImageCopyToMemoryExtRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemAdviseRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendImageCopyToMemoryExtCb_t>,
+    callback: Option<ze_pfnCommandListAppendMemAdviseCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListAppendImageCopyToMemoryExt,
+            zeCommandListAppendMemAdvise,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListAppendImageCopyFromMemoryExt`.
+/// Sets or clears a callback of `zeCommandListAppendMemoryCopy`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendImageCopyFromMemoryExtRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryCopyRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendImageCopyFromMemoryExtCb_t>,
+    callback: Option<ze_pfnCommandListAppendMemoryCopyCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListAppendImageCopyFromMemoryExt,
+            zeCommandListAppendMemoryCopy,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListHostSynchronize`.
+/// Sets or clears a callback of `zeCommandListAppendMemoryCopyFromContext`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListHostSynchronizeRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryCopyFromContextRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListHostSynchronizeCb_t>,
+    callback: Option<ze_pfnCommandListAppendMemoryCopyFromContextCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListHostSynchronize,
+            zeCommandListAppendMemoryCopyFromContext,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListCreateCloneExp`.
+/// Sets or clears a callback of `zeCommandListAppendMemoryCopyRegion`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListCreateCloneExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryCopyRegionRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListCreateCloneExpCb_t>,
+    callback: Option<ze_pfnCommandListAppendMemoryCopyRegionCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListCreateCloneExp,
+            zeCommandListAppendMemoryCopyRegion,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListGetDeviceHandle`.
+/// Sets or clears a callback of `zeCommandListAppendMemoryCopyWithParameters`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListGetDeviceHandleRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryCopyWithParametersRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListGetDeviceHandleCb_t>,
+    callback: Option<ze_pfnCommandListAppendMemoryCopyWithParametersCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListGetDeviceHandle,
+            zeCommandListAppendMemoryCopyWithParameters,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListGetContextHandle`.
+/// Sets or clears a callback of `zeCommandListAppendMemoryFill`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListGetContextHandleRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryFillRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListGetContextHandleCb_t>,
+    callback: Option<ze_pfnCommandListAppendMemoryFillCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListGetContextHandle,
+            zeCommandListAppendMemoryFill,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListGetOrdinal`.
+/// Sets or clears a callback of `zeCommandListAppendMemoryFillWithParameters`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListGetOrdinalRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryFillWithParametersRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListGetOrdinalCb_t>,
+    callback: Option<ze_pfnCommandListAppendMemoryFillWithParametersCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListGetOrdinal,
+            zeCommandListAppendMemoryFillWithParameters,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListImmediateGetIndex`.
+/// Sets or clears a callback of `zeCommandListAppendMemoryPrefetch`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListImmediateGetIndexRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryPrefetchRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListImmediateGetIndexCb_t>,
+    callback: Option<ze_pfnCommandListAppendMemoryPrefetchCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListImmediateGetIndex,
+            zeCommandListAppendMemoryPrefetch,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListIsImmediate`.
+/// Sets or clears a callback of `zeCommandListAppendMemoryRangesBarrier`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListIsImmediateRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryRangesBarrierRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListIsImmediateCb_t>,
+    callback: Option<ze_pfnCommandListAppendMemoryRangesBarrierCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListIsImmediate,
+            zeCommandListAppendMemoryRangesBarrier,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListImmediateAppendCommandListsExp`.
+/// Sets or clears a callback of `zeCommandListAppendQueryKernelTimestamps`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListImmediateAppendCommandListsExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendQueryKernelTimestampsRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListImmediateAppendCommandListsExpCb_t>,
+    callback: Option<ze_pfnCommandListAppendQueryKernelTimestampsCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListImmediateAppendCommandListsExp,
+            zeCommandListAppendQueryKernelTimestamps,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListGetNextCommandIdExp`.
+/// Sets or clears a callback of `zeCommandListAppendSignalEvent`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListGetNextCommandIdExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendSignalEventRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListGetNextCommandIdExpCb_t>,
+    callback: Option<ze_pfnCommandListAppendSignalEventCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListGetNextCommandIdExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListUpdateMutableCommandsExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListUpdateMutableCommandsExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListUpdateMutableCommandsExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListUpdateMutableCommandsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListUpdateMutableCommandSignalEventExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListUpdateMutableCommandSignalEventExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListUpdateMutableCommandSignalEventExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListUpdateMutableCommandSignalEventExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListUpdateMutableCommandWaitEventsExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListUpdateMutableCommandWaitEventsExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListUpdateMutableCommandWaitEventsExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListUpdateMutableCommandWaitEventsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListGetNextCommandIdWithKernelsExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListGetNextCommandIdWithKernelsExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListGetNextCommandIdWithKernelsExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListGetNextCommandIdWithKernelsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListUpdateMutableCommandKernelsExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListUpdateMutableCommandKernelsExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListUpdateMutableCommandKernelsExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListUpdateMutableCommandKernelsExp,
+            zeCommandListAppendSignalEvent,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -806,91 +548,208 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendWaitExternalSemaphoreE
     )
 }
 
-/// Sets or clears a callback of `zeCommandListAppendLaunchKernelWithParameters`.
+/// Sets or clears a callback of `zeCommandListAppendWaitOnEvents`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchKernelWithParametersRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendWaitOnEventsRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendLaunchKernelWithParametersCb_t>,
+    callback: Option<ze_pfnCommandListAppendWaitOnEventsCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListAppendLaunchKernelWithParameters,
+            zeCommandListAppendWaitOnEvents,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListAppendLaunchKernelWithArguments`.
+/// Sets or clears a callback of `zeCommandListAppendWriteGlobalTimestamp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchKernelWithArgumentsRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendWriteGlobalTimestampRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendLaunchKernelWithArgumentsCb_t>,
+    callback: Option<ze_pfnCommandListAppendWriteGlobalTimestampCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListAppendLaunchKernelWithArguments,
+            zeCommandListAppendWriteGlobalTimestamp,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListAppendMemoryCopyWithParameters`.
+/// Sets or clears a callback of `zeCommandListBeginCaptureIntoGraphExt`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryCopyWithParametersRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListBeginCaptureIntoGraphExtRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendMemoryCopyWithParametersCb_t>,
+    callback: Option<ze_pfnCommandListBeginCaptureIntoGraphExtCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListAppendMemoryCopyWithParameters,
+            zeCommandListBeginCaptureIntoGraphExt,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListAppendMemoryFillWithParameters`.
+/// Sets or clears a callback of `zeCommandListBeginGraphCaptureExt`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryFillWithParametersRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListBeginGraphCaptureExtRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendMemoryFillWithParametersCb_t>,
+    callback: Option<ze_pfnCommandListBeginGraphCaptureExtCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListAppendMemoryFillWithParameters,
+            zeCommandListBeginGraphCaptureExt,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListImmediateAppendCommandListsWithParameters`.
+/// Sets or clears a callback of `zeCommandListClose`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListImmediateAppendCommandListsWithParametersRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListCloseRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListImmediateAppendCommandListsWithParametersCb_t>,
+    callback: Option<ze_pfnCommandListCloseCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeCommandListClose, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListCreate`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListCreateRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListCreateCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeCommandListCreate, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListCreateCloneExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListCreateCloneExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListCreateCloneExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListImmediateAppendCommandListsWithParameters,
+            zeCommandListCreateCloneExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListCreateImmediate`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListCreateImmediateRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListCreateImmediateCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListCreateImmediate,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListDestroy`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListDestroyRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListDestroyCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeCommandListDestroy, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListEndGraphCaptureExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListEndGraphCaptureExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListEndGraphCaptureExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListEndGraphCaptureExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListGetContextHandle`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListGetContextHandleRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListGetContextHandleCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListGetContextHandle,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListGetDeviceHandle`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListGetDeviceHandleRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListGetDeviceHandleCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListGetDeviceHandle,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -914,6 +773,132 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListGetFlagsRegisterCallback(
     )
 }
 
+/// Sets or clears a callback of `zeCommandListGetGraphExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListGetGraphExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListGetGraphExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListGetGraphExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListGetNextCommandIdExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListGetNextCommandIdExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListGetNextCommandIdExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListGetNextCommandIdExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListGetNextCommandIdWithKernelsExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListGetNextCommandIdWithKernelsExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListGetNextCommandIdWithKernelsExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListGetNextCommandIdWithKernelsExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListGetOrdinal`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListGetOrdinalRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListGetOrdinalCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListGetOrdinal,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListHostSynchronize`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListHostSynchronizeRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListHostSynchronizeCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListHostSynchronize,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListImmediateAppendCommandListsExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListImmediateAppendCommandListsExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListImmediateAppendCommandListsExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListImmediateAppendCommandListsExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListImmediateAppendCommandListsWithParameters`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListImmediateAppendCommandListsWithParametersRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListImmediateAppendCommandListsWithParametersCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListImmediateAppendCommandListsWithParameters,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeCommandListImmediateGetFlags`.
 ///
 /// # Safety
@@ -927,6 +912,24 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListImmediateGetFlagsRegisterCal
     api::status(
         rt::control::register_for::<
             zeCommandListImmediateGetFlags,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListImmediateGetIndex`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListImmediateGetIndexRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListImmediateGetIndexCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListImmediateGetIndex,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -968,60 +971,6 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListImmediateGetPriorityRegister
     )
 }
 
-/// Sets or clears a callback of `zeCommandListIsMutableExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListIsMutableExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListIsMutableExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListIsMutableExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListBeginGraphCaptureExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListBeginGraphCaptureExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListBeginGraphCaptureExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListBeginGraphCaptureExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListBeginCaptureIntoGraphExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListBeginCaptureIntoGraphExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListBeginCaptureIntoGraphExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListBeginCaptureIntoGraphExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zeCommandListIsGraphCaptureEnabledExt`.
 ///
 /// # Safety
@@ -1040,73 +989,124 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListIsGraphCaptureEnabledExtRegi
     )
 }
 
-/// Sets or clears a callback of `zeCommandListEndGraphCaptureExt`.
+/// Sets or clears a callback of `zeCommandListIsImmediate`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListEndGraphCaptureExtRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListIsImmediateRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListEndGraphCaptureExtCb_t>,
+    callback: Option<ze_pfnCommandListIsImmediateCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListEndGraphCaptureExt,
+            zeCommandListIsImmediate,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListGetGraphExt`.
+/// Sets or clears a callback of `zeCommandListIsMutableExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListGetGraphExtRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListIsMutableExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListGetGraphExtCb_t>,
+    callback: Option<ze_pfnCommandListIsMutableExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListGetGraphExt,
+            zeCommandListIsMutableExp,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListAppendGraphExt`.
+/// Sets or clears a callback of `zeCommandListReset`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendGraphExtRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListResetRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendGraphExtCb_t>,
+    callback: Option<ze_pfnCommandListResetCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeCommandListReset, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListUpdateMutableCommandKernelsExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListUpdateMutableCommandKernelsExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListUpdateMutableCommandKernelsExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListAppendGraphExt,
+            zeCommandListUpdateMutableCommandKernelsExp,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeCommandListAppendHostFunction`.
+/// Sets or clears a callback of `zeCommandListUpdateMutableCommandSignalEventExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendHostFunctionRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandListUpdateMutableCommandSignalEventExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendHostFunctionCb_t>,
+    callback: Option<ze_pfnCommandListUpdateMutableCommandSignalEventExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandListAppendHostFunction,
+            zeCommandListUpdateMutableCommandSignalEventExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListUpdateMutableCommandWaitEventsExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListUpdateMutableCommandWaitEventsExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListUpdateMutableCommandWaitEventsExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListUpdateMutableCommandWaitEventsExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListUpdateMutableCommandsExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListUpdateMutableCommandsExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListUpdateMutableCommandsExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListUpdateMutableCommandsExp,
             _,
         >(tracer.0, phase.0, callback),
     )

@@ -65,37 +65,19 @@ pub unsafe extern "C-unwind" fn zelTracerCommandQueueExecuteCommandListsRegister
     )
 }
 
-/// Sets or clears a callback of `zeCommandQueueSynchronize`.
+/// Sets or clears a callback of `zeCommandQueueGetFlags`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandQueueSynchronizeRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerCommandQueueGetFlagsRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandQueueSynchronizeCb_t>,
+    callback: Option<ze_pfnCommandQueueGetFlagsCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeCommandQueueSynchronize,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandQueueGetOrdinal`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandQueueGetOrdinalRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandQueueGetOrdinalCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandQueueGetOrdinal,
+            zeCommandQueueGetFlags,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -119,24 +101,6 @@ pub unsafe extern "C-unwind" fn zelTracerCommandQueueGetIndexRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zeCommandQueueGetFlags`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandQueueGetFlagsRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandQueueGetFlagsCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandQueueGetFlags,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zeCommandQueueGetMode`.
 ///
 /// # Safety
@@ -155,6 +119,24 @@ pub unsafe extern "C-unwind" fn zelTracerCommandQueueGetModeRegisterCallback(
     )
 }
 
+/// Sets or clears a callback of `zeCommandQueueGetOrdinal`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandQueueGetOrdinalRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandQueueGetOrdinalCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandQueueGetOrdinal,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeCommandQueueGetPriority`.
 ///
 /// # Safety
@@ -168,6 +150,24 @@ pub unsafe extern "C-unwind" fn zelTracerCommandQueueGetPriorityRegisterCallback
     api::status(
         rt::control::register_for::<
             zeCommandQueueGetPriority,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandQueueSynchronize`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandQueueSynchronizeRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandQueueSynchronizeCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandQueueSynchronize,
             _,
         >(tracer.0, phase.0, callback),
     )

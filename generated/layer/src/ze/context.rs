@@ -29,6 +29,21 @@ pub unsafe extern "C-unwind" fn zelTracerContextCreateRegisterCallback(
     )
 }
 
+/// Sets or clears a callback of `zeContextCreateEx`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerContextCreateExRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnContextCreateExCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeContextCreateEx, _>(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeContextDestroy`.
 ///
 /// # Safety
@@ -41,6 +56,36 @@ pub unsafe extern "C-unwind" fn zelTracerContextDestroyRegisterCallback(
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<zeContextDestroy, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeContextEvictImage`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerContextEvictImageRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnContextEvictImageCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeContextEvictImage, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeContextEvictMemory`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerContextEvictMemoryRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnContextEvictMemoryCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeContextEvictMemory, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -59,19 +104,19 @@ pub unsafe extern "C-unwind" fn zelTracerContextGetStatusRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zeContextSystemBarrier`.
+/// Sets or clears a callback of `zeContextMakeImageResident`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerContextSystemBarrierRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerContextMakeImageResidentRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnContextSystemBarrierCb_t>,
+    callback: Option<ze_pfnContextMakeImageResidentCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeContextSystemBarrier,
+            zeContextMakeImageResident,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -95,65 +140,20 @@ pub unsafe extern "C-unwind" fn zelTracerContextMakeMemoryResidentRegisterCallba
     )
 }
 
-/// Sets or clears a callback of `zeContextEvictMemory`.
+/// Sets or clears a callback of `zeContextSystemBarrier`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerContextEvictMemoryRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerContextSystemBarrierRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnContextEvictMemoryCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeContextEvictMemory, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeContextMakeImageResident`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerContextMakeImageResidentRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnContextMakeImageResidentCb_t>,
+    callback: Option<ze_pfnContextSystemBarrierCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeContextMakeImageResident,
+            zeContextSystemBarrier,
             _,
         >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeContextEvictImage`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerContextEvictImageRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnContextEvictImageCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeContextEvictImage, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeContextCreateEx`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerContextCreateExRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnContextCreateExCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeContextCreateEx, _>(tracer.0, phase.0, callback),
     )
 }

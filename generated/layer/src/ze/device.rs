@@ -26,6 +26,24 @@ pub unsafe extern "C-unwind" fn zeGetDeviceExpProcAddrTable(
     api::zeGetDeviceExpProcAddrTable(version, table)
 }
 
+/// Sets or clears a callback of `zeDeviceCanAccessPeer`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDeviceCanAccessPeerRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDeviceCanAccessPeerCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDeviceCanAccessPeer,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeDeviceGet`.
 ///
 /// # Safety
@@ -39,127 +57,19 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetRegisterCallback(
     api::status(rt::control::register_for::<zeDeviceGet, _>(tracer.0, phase.0, callback))
 }
 
-/// Sets or clears a callback of `zeDeviceGetSubDevices`.
+/// Sets or clears a callback of `zeDeviceGetAggregatedCopyOffloadIncrementValue`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceGetSubDevicesRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerDeviceGetAggregatedCopyOffloadIncrementValueRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceGetSubDevicesCb_t>,
+    callback: Option<ze_pfnDeviceGetAggregatedCopyOffloadIncrementValueCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeDeviceGetSubDevices,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDeviceGetProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceGetPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceGetPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDeviceGetComputeProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceGetComputePropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceGetComputePropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetComputeProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDeviceGetModuleProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceGetModulePropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceGetModulePropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetModuleProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDeviceGetCommandQueueGroupProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceGetCommandQueueGroupPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceGetCommandQueueGroupPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetCommandQueueGroupProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDeviceGetMemoryProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceGetMemoryPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceGetMemoryPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetMemoryProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDeviceGetMemoryAccessProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceGetMemoryAccessPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceGetMemoryAccessPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetMemoryAccessProperties,
+            zeDeviceGetAggregatedCopyOffloadIncrementValue,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -183,19 +93,55 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetCachePropertiesRegisterCallbac
     )
 }
 
-/// Sets or clears a callback of `zeDeviceGetImageProperties`.
+/// Sets or clears a callback of `zeDeviceGetCommandQueueGroupProperties`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceGetImagePropertiesRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerDeviceGetCommandQueueGroupPropertiesRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceGetImagePropertiesCb_t>,
+    callback: Option<ze_pfnDeviceGetCommandQueueGroupPropertiesCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeDeviceGetImageProperties,
+            zeDeviceGetCommandQueueGroupProperties,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeDeviceGetComputeProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDeviceGetComputePropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDeviceGetComputePropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDeviceGetComputeProperties,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeDeviceGetCounterBasedEventMaxValue`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDeviceGetCounterBasedEventMaxValueRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDeviceGetCounterBasedEventMaxValueCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDeviceGetCounterBasedEventMaxValue,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -219,54 +165,21 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetExternalMemoryPropertiesRegist
     )
 }
 
-/// Sets or clears a callback of `zeDeviceGetP2PProperties`.
+/// Sets or clears a callback of `zeDeviceGetFabricVertexExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceGetP2PPropertiesRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerDeviceGetFabricVertexExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceGetP2PPropertiesCb_t>,
+    callback: Option<ze_pfnDeviceGetFabricVertexExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeDeviceGetP2PProperties,
+            zeDeviceGetFabricVertexExp,
             _,
         >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDeviceCanAccessPeer`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceCanAccessPeerRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceCanAccessPeerCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceCanAccessPeer,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDeviceGetStatus`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceGetStatusRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceGetStatusCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeDeviceGetStatus, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -288,73 +201,109 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetGlobalTimestampsRegisterCallba
     )
 }
 
-/// Sets or clears a callback of `zeDeviceReserveCacheExt`.
+/// Sets or clears a callback of `zeDeviceGetImageProperties`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceReserveCacheExtRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerDeviceGetImagePropertiesRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceReserveCacheExtCb_t>,
+    callback: Option<ze_pfnDeviceGetImagePropertiesCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeDeviceReserveCacheExt,
+            zeDeviceGetImageProperties,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeDeviceSetCacheAdviceExt`.
+/// Sets or clears a callback of `zeDeviceGetMemoryAccessProperties`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceSetCacheAdviceExtRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerDeviceGetMemoryAccessPropertiesRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceSetCacheAdviceExtCb_t>,
+    callback: Option<ze_pfnDeviceGetMemoryAccessPropertiesCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeDeviceSetCacheAdviceExt,
+            zeDeviceGetMemoryAccessProperties,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeDevicePciGetPropertiesExt`.
+/// Sets or clears a callback of `zeDeviceGetMemoryProperties`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDevicePciGetPropertiesExtRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerDeviceGetMemoryPropertiesRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDevicePciGetPropertiesExtCb_t>,
+    callback: Option<ze_pfnDeviceGetMemoryPropertiesCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeDevicePciGetPropertiesExt,
+            zeDeviceGetMemoryProperties,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeDeviceGetFabricVertexExp`.
+/// Sets or clears a callback of `zeDeviceGetModuleProperties`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceGetFabricVertexExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerDeviceGetModulePropertiesRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceGetFabricVertexExpCb_t>,
+    callback: Option<ze_pfnDeviceGetModulePropertiesCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeDeviceGetFabricVertexExp,
+            zeDeviceGetModuleProperties,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeDeviceGetP2PProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDeviceGetP2PPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDeviceGetP2PPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDeviceGetP2PProperties,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeDeviceGetProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDeviceGetPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDeviceGetPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDeviceGetProperties,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -373,93 +322,6 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetRootDeviceRegisterCallback(
     api::status(
         rt::control::register_for::<
             zeDeviceGetRootDevice,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDeviceImportExternalSemaphoreExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceImportExternalSemaphoreExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceImportExternalSemaphoreExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceImportExternalSemaphoreExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDeviceReleaseExternalSemaphoreExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceReleaseExternalSemaphoreExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceReleaseExternalSemaphoreExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceReleaseExternalSemaphoreExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDeviceGetVectorWidthPropertiesExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceGetVectorWidthPropertiesExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceGetVectorWidthPropertiesExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetVectorWidthPropertiesExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDeviceSynchronize`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceSynchronizeRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceSynchronizeCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeDeviceSynchronize, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDeviceGetAggregatedCopyOffloadIncrementValue`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceGetAggregatedCopyOffloadIncrementValueRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceGetAggregatedCopyOffloadIncrementValueCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetAggregatedCopyOffloadIncrementValue,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -501,6 +363,162 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetRuntimeRequirementsKeyRegister
     )
 }
 
+/// Sets or clears a callback of `zeDeviceGetStatus`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDeviceGetStatusRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDeviceGetStatusCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeDeviceGetStatus, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeDeviceGetSubDevices`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDeviceGetSubDevicesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDeviceGetSubDevicesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDeviceGetSubDevices,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeDeviceGetVectorWidthPropertiesExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDeviceGetVectorWidthPropertiesExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDeviceGetVectorWidthPropertiesExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDeviceGetVectorWidthPropertiesExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeDeviceImportExternalSemaphoreExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDeviceImportExternalSemaphoreExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDeviceImportExternalSemaphoreExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDeviceImportExternalSemaphoreExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeDevicePciGetPropertiesExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDevicePciGetPropertiesExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDevicePciGetPropertiesExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDevicePciGetPropertiesExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeDeviceReleaseExternalSemaphoreExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDeviceReleaseExternalSemaphoreExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDeviceReleaseExternalSemaphoreExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDeviceReleaseExternalSemaphoreExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeDeviceReserveCacheExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDeviceReserveCacheExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDeviceReserveCacheExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDeviceReserveCacheExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeDeviceSetCacheAdviceExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDeviceSetCacheAdviceExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDeviceSetCacheAdviceExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDeviceSetCacheAdviceExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeDeviceSynchronize`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDeviceSynchronizeRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDeviceSynchronizeCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeDeviceSynchronize, _>(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeDeviceValidateRuntimeRequirements`.
 ///
 /// # Safety
@@ -514,24 +532,6 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceValidateRuntimeRequirementsRegist
     api::status(
         rt::control::register_for::<
             zeDeviceValidateRuntimeRequirements,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDeviceGetCounterBasedEventMaxValue`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDeviceGetCounterBasedEventMaxValueRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDeviceGetCounterBasedEventMaxValueCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetCounterBasedEventMaxValue,
             _,
         >(tracer.0, phase.0, callback),
     )

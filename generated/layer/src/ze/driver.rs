@@ -57,55 +57,19 @@ pub unsafe extern "C-unwind" fn zelTracerDriverGetApiVersionRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zeDriverGetProperties`.
+/// Sets or clears a callback of `zeDriverGetDefaultContext`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDriverGetPropertiesRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerDriverGetDefaultContextRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDriverGetPropertiesCb_t>,
+    callback: Option<ze_pfnDriverGetDefaultContextCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeDriverGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDriverGetIpcProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDriverGetIpcPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDriverGetIpcPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDriverGetIpcProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDriverGetExtensionProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDriverGetExtensionPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDriverGetExtensionPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDriverGetExtensionProperties,
+            zeDriverGetDefaultContext,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -129,6 +93,42 @@ pub unsafe extern "C-unwind" fn zelTracerDriverGetExtensionFunctionAddressRegist
     )
 }
 
+/// Sets or clears a callback of `zeDriverGetExtensionProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDriverGetExtensionPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDriverGetExtensionPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDriverGetExtensionProperties,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeDriverGetIpcProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDriverGetIpcPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDriverGetIpcPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDriverGetIpcProperties,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeDriverGetLastErrorDescription`.
 ///
 /// # Safety
@@ -142,6 +142,24 @@ pub unsafe extern "C-unwind" fn zelTracerDriverGetLastErrorDescriptionRegisterCa
     api::status(
         rt::control::register_for::<
             zeDriverGetLastErrorDescription,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeDriverGetProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerDriverGetPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnDriverGetPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeDriverGetProperties,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -178,24 +196,6 @@ pub unsafe extern "C-unwind" fn zelTracerDriverRTASFormatCompatibilityCheckExtRe
     api::status(
         rt::control::register_for::<
             zeDriverRTASFormatCompatibilityCheckExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeDriverGetDefaultContext`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerDriverGetDefaultContextRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnDriverGetDefaultContextCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDriverGetDefaultContext,
             _,
         >(tracer.0, phase.0, callback),
     )

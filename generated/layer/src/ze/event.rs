@@ -26,6 +26,96 @@ pub unsafe extern "C-unwind" fn zeGetEventExpProcAddrTable(
     api::zeGetEventExpProcAddrTable(version, table)
 }
 
+/// Sets or clears a callback of `zeEventCounterBasedCloseIpcHandle`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedCloseIpcHandleRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnEventCounterBasedCloseIpcHandleCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeEventCounterBasedCloseIpcHandle,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeEventCounterBasedCreate`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedCreateRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnEventCounterBasedCreateCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeEventCounterBasedCreate,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeEventCounterBasedGetDeviceAddress`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedGetDeviceAddressRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnEventCounterBasedGetDeviceAddressCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeEventCounterBasedGetDeviceAddress,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeEventCounterBasedGetIpcHandle`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedGetIpcHandleRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnEventCounterBasedGetIpcHandleCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeEventCounterBasedGetIpcHandle,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeEventCounterBasedOpenIpcHandle`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedOpenIpcHandleRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnEventCounterBasedOpenIpcHandleCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeEventCounterBasedOpenIpcHandle,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeEventCreate`.
 ///
 /// # Safety
@@ -56,118 +146,19 @@ pub unsafe extern "C-unwind" fn zelTracerEventDestroyRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zeEventHostSignal`.
+/// Sets or clears a callback of `zeEventGetCounterBasedFlags`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventHostSignalRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerEventGetCounterBasedFlagsRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventHostSignalCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeEventHostSignal, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeEventHostSynchronize`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventHostSynchronizeRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventHostSynchronizeCb_t>,
+    callback: Option<ze_pfnEventGetCounterBasedFlagsCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeEventHostSynchronize,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeEventQueryStatus`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventQueryStatusRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventQueryStatusCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeEventQueryStatus, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeEventHostReset`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventHostResetRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventHostResetCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeEventHostReset, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeEventQueryKernelTimestamp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventQueryKernelTimestampRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventQueryKernelTimestampCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventQueryKernelTimestamp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeEventQueryTimestampsExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventQueryTimestampsExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventQueryTimestampsExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventQueryTimestampsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeEventQueryKernelTimestampsExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventQueryKernelTimestampsExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventQueryKernelTimestampsExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventQueryKernelTimestampsExt,
+            zeEventGetCounterBasedFlags,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -221,109 +212,118 @@ pub unsafe extern "C-unwind" fn zelTracerEventGetWaitScopeRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zeEventCounterBasedCreate`.
+/// Sets or clears a callback of `zeEventHostReset`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedCreateRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerEventHostResetRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventCounterBasedCreateCb_t>,
+    callback: Option<ze_pfnEventHostResetCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeEventHostReset, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeEventHostSignal`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerEventHostSignalRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnEventHostSignalCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeEventHostSignal, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeEventHostSynchronize`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerEventHostSynchronizeRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnEventHostSynchronizeCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeEventCounterBasedCreate,
+            zeEventHostSynchronize,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeEventCounterBasedGetIpcHandle`.
+/// Sets or clears a callback of `zeEventQueryKernelTimestamp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedGetIpcHandleRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerEventQueryKernelTimestampRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventCounterBasedGetIpcHandleCb_t>,
+    callback: Option<ze_pfnEventQueryKernelTimestampCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeEventCounterBasedGetIpcHandle,
+            zeEventQueryKernelTimestamp,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeEventCounterBasedOpenIpcHandle`.
+/// Sets or clears a callback of `zeEventQueryKernelTimestampsExt`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedOpenIpcHandleRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerEventQueryKernelTimestampsExtRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventCounterBasedOpenIpcHandleCb_t>,
+    callback: Option<ze_pfnEventQueryKernelTimestampsExtCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeEventCounterBasedOpenIpcHandle,
+            zeEventQueryKernelTimestampsExt,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeEventCounterBasedCloseIpcHandle`.
+/// Sets or clears a callback of `zeEventQueryStatus`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedCloseIpcHandleRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerEventQueryStatusRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventCounterBasedCloseIpcHandleCb_t>,
+    callback: Option<ze_pfnEventQueryStatusCb_t>,
 ) -> ze_result_t {
     api::status(
-        rt::control::register_for::<
-            zeEventCounterBasedCloseIpcHandle,
-            _,
-        >(tracer.0, phase.0, callback),
+        rt::control::register_for::<zeEventQueryStatus, _>(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zeEventCounterBasedGetDeviceAddress`.
+/// Sets or clears a callback of `zeEventQueryTimestampsExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedGetDeviceAddressRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerEventQueryTimestampsExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventCounterBasedGetDeviceAddressCb_t>,
+    callback: Option<ze_pfnEventQueryTimestampsExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeEventCounterBasedGetDeviceAddress,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeEventGetCounterBasedFlags`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventGetCounterBasedFlagsRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventGetCounterBasedFlagsCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventGetCounterBasedFlags,
+            zeEventQueryTimestampsExp,
             _,
         >(tracer.0, phase.0, callback),
     )

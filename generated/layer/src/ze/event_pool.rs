@@ -14,6 +14,24 @@ pub unsafe extern "C-unwind" fn zeGetEventPoolProcAddrTable(
     api::zeGetEventPoolProcAddrTable(version, table)
 }
 
+/// Sets or clears a callback of `zeEventPoolCloseIpcHandle`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerEventPoolCloseIpcHandleRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnEventPoolCloseIpcHandleCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeEventPoolCloseIpcHandle,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeEventPoolCreate`.
 ///
 /// # Safety
@@ -41,6 +59,39 @@ pub unsafe extern "C-unwind" fn zelTracerEventPoolDestroyRegisterCallback(
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<zeEventPoolDestroy, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeEventPoolGetContextHandle`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerEventPoolGetContextHandleRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnEventPoolGetContextHandleCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeEventPoolGetContextHandle,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeEventPoolGetFlags`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerEventPoolGetFlagsRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnEventPoolGetFlagsCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeEventPoolGetFlags, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -80,24 +131,6 @@ pub unsafe extern "C-unwind" fn zelTracerEventPoolOpenIpcHandleRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zeEventPoolCloseIpcHandle`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventPoolCloseIpcHandleRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventPoolCloseIpcHandleCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventPoolCloseIpcHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zeEventPoolPutIpcHandle`.
 ///
 /// # Safety
@@ -113,38 +146,5 @@ pub unsafe extern "C-unwind" fn zelTracerEventPoolPutIpcHandleRegisterCallback(
             zeEventPoolPutIpcHandle,
             _,
         >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeEventPoolGetContextHandle`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventPoolGetContextHandleRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventPoolGetContextHandleCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventPoolGetContextHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeEventPoolGetFlags`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerEventPoolGetFlagsRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnEventPoolGetFlagsCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeEventPoolGetFlags, _>(tracer.0, phase.0, callback),
     )
 }

@@ -14,24 +14,6 @@ pub unsafe extern "C-unwind" fn zeGetExecutableGraphProcAddrTable(
     api::zeGetExecutableGraphProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zeExecutableGraphGetSourceGraphExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerExecutableGraphGetSourceGraphExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnExecutableGraphGetSourceGraphExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeExecutableGraphGetSourceGraphExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zeExecutableGraphDestroyExt`.
 ///
 /// # Safety
@@ -45,6 +27,24 @@ pub unsafe extern "C-unwind" fn zelTracerExecutableGraphDestroyExtRegisterCallba
     api::status(
         rt::control::register_for::<
             zeExecutableGraphDestroyExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeExecutableGraphGetSourceGraphExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerExecutableGraphGetSourceGraphExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnExecutableGraphGetSourceGraphExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeExecutableGraphGetSourceGraphExt,
             _,
         >(tracer.0, phase.0, callback),
     )

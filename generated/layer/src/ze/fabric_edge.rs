@@ -29,24 +29,6 @@ pub unsafe extern "C-unwind" fn zelTracerFabricEdgeGetExpRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zeFabricEdgeGetVerticesExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerFabricEdgeGetVerticesExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnFabricEdgeGetVerticesExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeFabricEdgeGetVerticesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zeFabricEdgeGetPropertiesExp`.
 ///
 /// # Safety
@@ -60,6 +42,24 @@ pub unsafe extern "C-unwind" fn zelTracerFabricEdgeGetPropertiesExpRegisterCallb
     api::status(
         rt::control::register_for::<
             zeFabricEdgeGetPropertiesExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeFabricEdgeGetVerticesExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerFabricEdgeGetVerticesExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnFabricEdgeGetVerticesExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeFabricEdgeGetVerticesExp,
             _,
         >(tracer.0, phase.0, callback),
     )

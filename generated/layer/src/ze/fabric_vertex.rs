@@ -14,6 +14,24 @@ pub unsafe extern "C-unwind" fn zeGetFabricVertexExpProcAddrTable(
     api::zeGetFabricVertexExpProcAddrTable(version, table)
 }
 
+/// Sets or clears a callback of `zeFabricVertexGetDeviceExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerFabricVertexGetDeviceExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnFabricVertexGetDeviceExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeFabricVertexGetDeviceExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeFabricVertexGetExp`.
 ///
 /// # Safety
@@ -26,24 +44,6 @@ pub unsafe extern "C-unwind" fn zelTracerFabricVertexGetExpRegisterCallback(
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<zeFabricVertexGetExp, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeFabricVertexGetSubVerticesExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerFabricVertexGetSubVerticesExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnFabricVertexGetSubVerticesExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeFabricVertexGetSubVerticesExp,
-            _,
-        >(tracer.0, phase.0, callback),
     )
 }
 
@@ -65,19 +65,19 @@ pub unsafe extern "C-unwind" fn zelTracerFabricVertexGetPropertiesExpRegisterCal
     )
 }
 
-/// Sets or clears a callback of `zeFabricVertexGetDeviceExp`.
+/// Sets or clears a callback of `zeFabricVertexGetSubVerticesExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerFabricVertexGetDeviceExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerFabricVertexGetSubVerticesExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnFabricVertexGetDeviceExpCb_t>,
+    callback: Option<ze_pfnFabricVertexGetSubVerticesExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeFabricVertexGetDeviceExp,
+            zeFabricVertexGetSubVerticesExp,
             _,
         >(tracer.0, phase.0, callback),
     )

@@ -29,6 +29,39 @@ pub unsafe extern "C-unwind" fn zelTracerGraphCreateExtRegisterCallback(
     )
 }
 
+/// Sets or clears a callback of `zeGraphDestroyExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerGraphDestroyExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnGraphDestroyExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeGraphDestroyExt, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeGraphDumpContentsExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerGraphDumpContentsExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnGraphDumpContentsExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeGraphDumpContentsExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeGraphGetPrimaryCommandListExt`.
 ///
 /// # Safety
@@ -42,24 +75,6 @@ pub unsafe extern "C-unwind" fn zelTracerGraphGetPrimaryCommandListExtRegisterCa
     api::status(
         rt::control::register_for::<
             zeGraphGetPrimaryCommandListExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeGraphSetDestructionCallbackExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerGraphSetDestructionCallbackExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnGraphSetDestructionCallbackExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeGraphSetDestructionCallbackExt,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -98,35 +113,20 @@ pub unsafe extern "C-unwind" fn zelTracerGraphIsEmptyExtRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zeGraphDumpContentsExt`.
+/// Sets or clears a callback of `zeGraphSetDestructionCallbackExt`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerGraphDumpContentsExtRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerGraphSetDestructionCallbackExtRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnGraphDumpContentsExtCb_t>,
+    callback: Option<ze_pfnGraphSetDestructionCallbackExtCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeGraphDumpContentsExt,
+            zeGraphSetDestructionCallbackExt,
             _,
         >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeGraphDestroyExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerGraphDestroyExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnGraphDestroyExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeGraphDestroyExt, _>(tracer.0, phase.0, callback),
     )
 }

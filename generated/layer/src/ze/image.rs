@@ -26,21 +26,6 @@ pub unsafe extern "C-unwind" fn zeGetImageExpProcAddrTable(
     api::zeGetImageExpProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zeImageGetProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerImageGetPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnImageGetPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeImageGetProperties, _>(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zeImageCreate`.
 ///
 /// # Safety
@@ -71,39 +56,6 @@ pub unsafe extern "C-unwind" fn zelTracerImageDestroyRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zeImageGetMemoryPropertiesExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerImageGetMemoryPropertiesExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnImageGetMemoryPropertiesExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeImageGetMemoryPropertiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeImageViewCreateExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerImageViewCreateExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnImageViewCreateExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeImageViewCreateExp, _>(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zeImageGetAllocPropertiesExt`.
 ///
 /// # Safety
@@ -122,21 +74,6 @@ pub unsafe extern "C-unwind" fn zelTracerImageGetAllocPropertiesExtRegisterCallb
     )
 }
 
-/// Sets or clears a callback of `zeImageViewCreateExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerImageViewCreateExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnImageViewCreateExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeImageViewCreateExt, _>(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zeImageGetDeviceOffsetExp`.
 ///
 /// # Safety
@@ -152,5 +89,68 @@ pub unsafe extern "C-unwind" fn zelTracerImageGetDeviceOffsetExpRegisterCallback
             zeImageGetDeviceOffsetExp,
             _,
         >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeImageGetMemoryPropertiesExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerImageGetMemoryPropertiesExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnImageGetMemoryPropertiesExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeImageGetMemoryPropertiesExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeImageGetProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerImageGetPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnImageGetPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeImageGetProperties, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeImageViewCreateExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerImageViewCreateExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnImageViewCreateExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeImageViewCreateExp, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeImageViewCreateExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerImageViewCreateExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnImageViewCreateExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeImageViewCreateExt, _>(tracer.0, phase.0, callback),
     )
 }

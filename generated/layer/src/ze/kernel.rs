@@ -56,6 +56,144 @@ pub unsafe extern "C-unwind" fn zelTracerKernelDestroyRegisterCallback(
     )
 }
 
+/// Sets or clears a callback of `zeKernelGetAllocationPropertiesExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerKernelGetAllocationPropertiesExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnKernelGetAllocationPropertiesExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeKernelGetAllocationPropertiesExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeKernelGetBinaryExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerKernelGetBinaryExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnKernelGetBinaryExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeKernelGetBinaryExp, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeKernelGetIndirectAccess`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerKernelGetIndirectAccessRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnKernelGetIndirectAccessCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeKernelGetIndirectAccess,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeKernelGetName`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerKernelGetNameRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnKernelGetNameCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeKernelGetName, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeKernelGetProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerKernelGetPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnKernelGetPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeKernelGetProperties,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeKernelGetSourceAttributes`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerKernelGetSourceAttributesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnKernelGetSourceAttributesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeKernelGetSourceAttributes,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeKernelSchedulingHintExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerKernelSchedulingHintExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnKernelSchedulingHintExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeKernelSchedulingHintExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeKernelSetArgumentValue`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerKernelSetArgumentValueRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnKernelSetArgumentValueCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeKernelSetArgumentValue,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeKernelSetCacheConfig`.
 ///
 /// # Safety
@@ -74,6 +212,24 @@ pub unsafe extern "C-unwind" fn zelTracerKernelSetCacheConfigRegisterCallback(
     )
 }
 
+/// Sets or clears a callback of `zeKernelSetGlobalOffsetExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerKernelSetGlobalOffsetExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnKernelSetGlobalOffsetExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeKernelSetGlobalOffsetExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeKernelSetGroupSize`.
 ///
 /// # Safety
@@ -86,6 +242,24 @@ pub unsafe extern "C-unwind" fn zelTracerKernelSetGroupSizeRegisterCallback(
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<zeKernelSetGroupSize, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeKernelSetIndirectAccess`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerKernelSetIndirectAccessRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnKernelSetIndirectAccessCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeKernelSetIndirectAccess,
+            _,
+        >(tracer.0, phase.0, callback),
     )
 }
 
@@ -120,180 +294,6 @@ pub unsafe extern "C-unwind" fn zelTracerKernelSuggestMaxCooperativeGroupCountRe
     api::status(
         rt::control::register_for::<
             zeKernelSuggestMaxCooperativeGroupCount,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeKernelSetArgumentValue`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerKernelSetArgumentValueRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnKernelSetArgumentValueCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelSetArgumentValue,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeKernelSetIndirectAccess`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerKernelSetIndirectAccessRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnKernelSetIndirectAccessCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelSetIndirectAccess,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeKernelGetIndirectAccess`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerKernelGetIndirectAccessRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnKernelGetIndirectAccessCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelGetIndirectAccess,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeKernelGetSourceAttributes`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerKernelGetSourceAttributesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnKernelGetSourceAttributesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelGetSourceAttributes,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeKernelGetProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerKernelGetPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnKernelGetPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeKernelGetName`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerKernelGetNameRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnKernelGetNameCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeKernelGetName, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeKernelSetGlobalOffsetExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerKernelSetGlobalOffsetExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnKernelSetGlobalOffsetExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelSetGlobalOffsetExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeKernelSchedulingHintExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerKernelSchedulingHintExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnKernelSchedulingHintExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelSchedulingHintExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeKernelGetBinaryExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerKernelGetBinaryExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnKernelGetBinaryExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeKernelGetBinaryExp, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeKernelGetAllocationPropertiesExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerKernelGetAllocationPropertiesExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnKernelGetAllocationPropertiesExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelGetAllocationPropertiesExp,
             _,
         >(tracer.0, phase.0, callback),
     )

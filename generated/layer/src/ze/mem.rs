@@ -26,21 +26,6 @@ pub unsafe extern "C-unwind" fn zeGetMemExpProcAddrTable(
     api::zeGetMemExpProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zeMemAllocShared`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerMemAllocSharedRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnMemAllocSharedCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeMemAllocShared, _>(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zeMemAllocDevice`.
 ///
 /// # Safety
@@ -71,6 +56,36 @@ pub unsafe extern "C-unwind" fn zelTracerMemAllocHostRegisterCallback(
     )
 }
 
+/// Sets or clears a callback of `zeMemAllocShared`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerMemAllocSharedRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnMemAllocSharedCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeMemAllocShared, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeMemCloseIpcHandle`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerMemCloseIpcHandleRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnMemCloseIpcHandleCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeMemCloseIpcHandle, _>(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeMemFree`.
 ///
 /// # Safety
@@ -82,6 +97,36 @@ pub unsafe extern "C-unwind" fn zelTracerMemFreeRegisterCallback(
     callback: Option<ze_pfnMemFreeCb_t>,
 ) -> ze_result_t {
     api::status(rt::control::register_for::<zeMemFree, _>(tracer.0, phase.0, callback))
+}
+
+/// Sets or clears a callback of `zeMemFreeExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerMemFreeExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnMemFreeExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeMemFreeExt, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeMemGetAddressRange`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerMemGetAddressRangeRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnMemGetAddressRangeCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeMemGetAddressRange, _>(tracer.0, phase.0, callback),
+    )
 }
 
 /// Sets or clears a callback of `zeMemGetAllocProperties`.
@@ -102,18 +147,39 @@ pub unsafe extern "C-unwind" fn zelTracerMemGetAllocPropertiesRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zeMemGetAddressRange`.
+/// Sets or clears a callback of `zeMemGetAtomicAccessAttributeExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerMemGetAddressRangeRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerMemGetAtomicAccessAttributeExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnMemGetAddressRangeCb_t>,
+    callback: Option<ze_pfnMemGetAtomicAccessAttributeExpCb_t>,
 ) -> ze_result_t {
     api::status(
-        rt::control::register_for::<zeMemGetAddressRange, _>(tracer.0, phase.0, callback),
+        rt::control::register_for::<
+            zeMemGetAtomicAccessAttributeExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeMemGetFileDescriptorFromIpcHandleExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerMemGetFileDescriptorFromIpcHandleExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnMemGetFileDescriptorFromIpcHandleExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeMemGetFileDescriptorFromIpcHandleExp,
+            _,
+        >(tracer.0, phase.0, callback),
     )
 }
 
@@ -129,51 +195,6 @@ pub unsafe extern "C-unwind" fn zelTracerMemGetIpcHandleRegisterCallback(
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<zeMemGetIpcHandle, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeMemOpenIpcHandle`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerMemOpenIpcHandleRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnMemOpenIpcHandleCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeMemOpenIpcHandle, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeMemCloseIpcHandle`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerMemCloseIpcHandleRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnMemCloseIpcHandleCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeMemCloseIpcHandle, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeMemFreeExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerMemFreeExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnMemFreeExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeMemFreeExt, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -195,21 +216,54 @@ pub unsafe extern "C-unwind" fn zelTracerMemGetIpcHandleFromFileDescriptorExpReg
     )
 }
 
-/// Sets or clears a callback of `zeMemGetFileDescriptorFromIpcHandleExp`.
+/// Sets or clears a callback of `zeMemGetIpcHandleWithProperties`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerMemGetFileDescriptorFromIpcHandleExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerMemGetIpcHandleWithPropertiesRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnMemGetFileDescriptorFromIpcHandleExpCb_t>,
+    callback: Option<ze_pfnMemGetIpcHandleWithPropertiesCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeMemGetFileDescriptorFromIpcHandleExp,
+            zeMemGetIpcHandleWithProperties,
             _,
         >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeMemGetPitchFor2dImage`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerMemGetPitchFor2dImageRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnMemGetPitchFor2dImageCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeMemGetPitchFor2dImage,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeMemOpenIpcHandle`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerMemOpenIpcHandleRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnMemOpenIpcHandleCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeMemOpenIpcHandle, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -241,60 +295,6 @@ pub unsafe extern "C-unwind" fn zelTracerMemSetAtomicAccessAttributeExpRegisterC
     api::status(
         rt::control::register_for::<
             zeMemSetAtomicAccessAttributeExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeMemGetAtomicAccessAttributeExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerMemGetAtomicAccessAttributeExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnMemGetAtomicAccessAttributeExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeMemGetAtomicAccessAttributeExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeMemGetPitchFor2dImage`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerMemGetPitchFor2dImageRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnMemGetPitchFor2dImageCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeMemGetPitchFor2dImage,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeMemGetIpcHandleWithProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerMemGetIpcHandleWithPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnMemGetIpcHandleWithPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeMemGetIpcHandleWithProperties,
             _,
         >(tracer.0, phase.0, callback),
     )

@@ -59,19 +59,19 @@ pub unsafe extern "C-unwind" fn zelTracerModuleDynamicLinkRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zeModuleGetNativeBinary`.
+/// Sets or clears a callback of `zeModuleGetFunctionPointer`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerModuleGetNativeBinaryRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerModuleGetFunctionPointerRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnModuleGetNativeBinaryCb_t>,
+    callback: Option<ze_pfnModuleGetFunctionPointerCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeModuleGetNativeBinary,
+            zeModuleGetFunctionPointer,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -113,6 +113,24 @@ pub unsafe extern "C-unwind" fn zelTracerModuleGetKernelNamesRegisterCallback(
     )
 }
 
+/// Sets or clears a callback of `zeModuleGetNativeBinary`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerModuleGetNativeBinaryRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnModuleGetNativeBinaryCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeModuleGetNativeBinary,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeModuleGetProperties`.
 ///
 /// # Safety
@@ -126,24 +144,6 @@ pub unsafe extern "C-unwind" fn zelTracerModuleGetPropertiesRegisterCallback(
     api::status(
         rt::control::register_for::<
             zeModuleGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeModuleGetFunctionPointer`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerModuleGetFunctionPointerRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnModuleGetFunctionPointerCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeModuleGetFunctionPointer,
             _,
         >(tracer.0, phase.0, callback),
     )

@@ -26,42 +26,6 @@ pub unsafe extern "C-unwind" fn zeGetRTASBuilderExpProcAddrTable(
     api::zeGetRTASBuilderExpProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zeRTASBuilderCreateExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerRTASBuilderCreateExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnRTASBuilderCreateExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASBuilderCreateExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeRTASBuilderGetBuildPropertiesExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerRTASBuilderGetBuildPropertiesExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnRTASBuilderGetBuildPropertiesExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASBuilderGetBuildPropertiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zeRTASBuilderBuildExp`.
 ///
 /// # Safety
@@ -75,60 +39,6 @@ pub unsafe extern "C-unwind" fn zelTracerRTASBuilderBuildExpRegisterCallback(
     api::status(
         rt::control::register_for::<
             zeRTASBuilderBuildExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeRTASBuilderDestroyExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerRTASBuilderDestroyExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnRTASBuilderDestroyExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASBuilderDestroyExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeRTASBuilderCreateExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerRTASBuilderCreateExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnRTASBuilderCreateExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASBuilderCreateExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeRTASBuilderGetBuildPropertiesExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerRTASBuilderGetBuildPropertiesExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnRTASBuilderGetBuildPropertiesExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASBuilderGetBuildPropertiesExt,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -170,6 +80,60 @@ pub unsafe extern "C-unwind" fn zelTracerRTASBuilderCommandListAppendCopyExtRegi
     )
 }
 
+/// Sets or clears a callback of `zeRTASBuilderCreateExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerRTASBuilderCreateExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnRTASBuilderCreateExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeRTASBuilderCreateExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeRTASBuilderCreateExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerRTASBuilderCreateExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnRTASBuilderCreateExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeRTASBuilderCreateExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeRTASBuilderDestroyExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerRTASBuilderDestroyExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnRTASBuilderDestroyExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeRTASBuilderDestroyExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeRTASBuilderDestroyExt`.
 ///
 /// # Safety
@@ -183,6 +147,42 @@ pub unsafe extern "C-unwind" fn zelTracerRTASBuilderDestroyExtRegisterCallback(
     api::status(
         rt::control::register_for::<
             zeRTASBuilderDestroyExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeRTASBuilderGetBuildPropertiesExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerRTASBuilderGetBuildPropertiesExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnRTASBuilderGetBuildPropertiesExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeRTASBuilderGetBuildPropertiesExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeRTASBuilderGetBuildPropertiesExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerRTASBuilderGetBuildPropertiesExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnRTASBuilderGetBuildPropertiesExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeRTASBuilderGetBuildPropertiesExt,
             _,
         >(tracer.0, phase.0, callback),
     )

@@ -44,37 +44,19 @@ pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationCreateExpRegisterC
     )
 }
 
-/// Sets or clears a callback of `zeRTASParallelOperationGetPropertiesExp`.
+/// Sets or clears a callback of `zeRTASParallelOperationCreateExt`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationGetPropertiesExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationCreateExtRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnRTASParallelOperationGetPropertiesExpCb_t>,
+    callback: Option<ze_pfnRTASParallelOperationCreateExtCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeRTASParallelOperationGetPropertiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeRTASParallelOperationJoinExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationJoinExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnRTASParallelOperationJoinExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASParallelOperationJoinExp,
+            zeRTASParallelOperationCreateExt,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -98,19 +80,37 @@ pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationDestroyExpRegister
     )
 }
 
-/// Sets or clears a callback of `zeRTASParallelOperationCreateExt`.
+/// Sets or clears a callback of `zeRTASParallelOperationDestroyExt`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationCreateExtRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationDestroyExtRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnRTASParallelOperationCreateExtCb_t>,
+    callback: Option<ze_pfnRTASParallelOperationDestroyExtCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zeRTASParallelOperationCreateExt,
+            zeRTASParallelOperationDestroyExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeRTASParallelOperationGetPropertiesExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationGetPropertiesExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnRTASParallelOperationGetPropertiesExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeRTASParallelOperationGetPropertiesExp,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -134,6 +134,24 @@ pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationGetPropertiesExtRe
     )
 }
 
+/// Sets or clears a callback of `zeRTASParallelOperationJoinExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationJoinExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnRTASParallelOperationJoinExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeRTASParallelOperationJoinExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zeRTASParallelOperationJoinExt`.
 ///
 /// # Safety
@@ -147,24 +165,6 @@ pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationJoinExtRegisterCal
     api::status(
         rt::control::register_for::<
             zeRTASParallelOperationJoinExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeRTASParallelOperationDestroyExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationDestroyExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnRTASParallelOperationDestroyExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASParallelOperationDestroyExt,
             _,
         >(tracer.0, phase.0, callback),
     )

@@ -14,21 +14,6 @@ pub unsafe extern "C-unwind" fn zeGetVirtualMemProcAddrTable(
     api::zeGetVirtualMemProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zeVirtualMemReserve`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerVirtualMemReserveRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnVirtualMemReserveCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeVirtualMemReserve, _>(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zeVirtualMemFree`.
 ///
 /// # Safety
@@ -41,6 +26,39 @@ pub unsafe extern "C-unwind" fn zelTracerVirtualMemFreeRegisterCallback(
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<zeVirtualMemFree, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeVirtualMemGetAccessAttribute`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerVirtualMemGetAccessAttributeRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnVirtualMemGetAccessAttributeCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeVirtualMemGetAccessAttribute,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeVirtualMemMap`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerVirtualMemMapRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnVirtualMemMapCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeVirtualMemMap, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -62,33 +80,18 @@ pub unsafe extern "C-unwind" fn zelTracerVirtualMemQueryPageSizeRegisterCallback
     )
 }
 
-/// Sets or clears a callback of `zeVirtualMemMap`.
+/// Sets or clears a callback of `zeVirtualMemReserve`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerVirtualMemMapRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerVirtualMemReserveRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnVirtualMemMapCb_t>,
+    callback: Option<ze_pfnVirtualMemReserveCb_t>,
 ) -> ze_result_t {
     api::status(
-        rt::control::register_for::<zeVirtualMemMap, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeVirtualMemUnmap`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerVirtualMemUnmapRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnVirtualMemUnmapCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeVirtualMemUnmap, _>(tracer.0, phase.0, callback),
+        rt::control::register_for::<zeVirtualMemReserve, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -110,20 +113,17 @@ pub unsafe extern "C-unwind" fn zelTracerVirtualMemSetAccessAttributeRegisterCal
     )
 }
 
-/// Sets or clears a callback of `zeVirtualMemGetAccessAttribute`.
+/// Sets or clears a callback of `zeVirtualMemUnmap`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerVirtualMemGetAccessAttributeRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerVirtualMemUnmapRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnVirtualMemGetAccessAttributeCb_t>,
+    callback: Option<ze_pfnVirtualMemUnmapCb_t>,
 ) -> ze_result_t {
     api::status(
-        rt::control::register_for::<
-            zeVirtualMemGetAccessAttribute,
-            _,
-        >(tracer.0, phase.0, callback),
+        rt::control::register_for::<zeVirtualMemUnmap, _>(tracer.0, phase.0, callback),
     )
 }

@@ -19,17 +19,6 @@ pub unsafe extern "C-unwind" fn zelGetTracerApiProcAddrTable(
 /// # Safety
 /// Each pointer is null or valid.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerResetAllCallbacks(
-    hTracer: zel_tracer_handle_t,
-) -> ze_result_t {
-    api::control::zelTracerResetAllCallbacks(hTracer)
-}
-
-/// Looked up by name.
-///
-/// # Safety
-/// Each pointer is null or valid.
-#[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zelTracerDriverExtensionRegisterCallback(
     hTracer: zel_tracer_handle_t,
     hDriver: ze_driver_handle_t,
@@ -44,4 +33,15 @@ pub unsafe extern "C-unwind" fn zelTracerDriverExtensionRegisterCallback(
         callback_type,
         pCallback,
     )
+}
+
+/// Looked up by name.
+///
+/// # Safety
+/// Each pointer is null or valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerResetAllCallbacks(
+    hTracer: zel_tracer_handle_t,
+) -> ze_result_t {
+    api::control::zelTracerResetAllCallbacks(hTracer)
 }

@@ -14,6 +14,21 @@ pub unsafe extern "C-unwind" fn zerGetGlobalProcAddrTable(
     api::zerGetGlobalProcAddrTable(version, table)
 }
 
+/// Sets or clears a callback of `zerGetDefaultContext`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerGetDefaultContextRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zer_pfnGetDefaultContextCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zerGetDefaultContext, _>(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zerGetLastErrorDescription`.
 ///
 /// # Safety
@@ -65,20 +80,5 @@ pub unsafe extern "C-unwind" fn zelTracerTranslateIdentifierToDeviceHandleRegist
             zerTranslateIdentifierToDeviceHandle,
             _,
         >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zerGetDefaultContext`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerGetDefaultContextRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zer_pfnGetDefaultContextCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zerGetDefaultContext, _>(tracer.0, phase.0, callback),
     )
 }

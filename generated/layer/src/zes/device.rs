@@ -26,132 +26,57 @@ pub unsafe extern "C-unwind" fn zesGetDeviceExpProcAddrTable(
     api::zesGetDeviceExpProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zesDeviceGetProperties`.
+/// Sets or clears a callback of `zesDeviceEccAvailable`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetPropertiesRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceEccAvailableRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceGetPropertiesCb_t>,
+    callback: Option<zes_pfnDeviceEccAvailableCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesDeviceGetProperties,
+            zesDeviceEccAvailable,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zesDeviceGetState`.
+/// Sets or clears a callback of `zesDeviceEccConfigurable`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetStateRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceEccConfigurableRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceGetStateCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDeviceGetState, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesDeviceReset`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceResetRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceResetCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDeviceReset, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesDeviceProcessesGetState`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceProcessesGetStateRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceProcessesGetStateCb_t>,
+    callback: Option<zes_pfnDeviceEccConfigurableCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesDeviceProcessesGetState,
+            zesDeviceEccConfigurable,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zesDevicePciGetProperties`.
+/// Sets or clears a callback of `zesDeviceEnumActiveVFExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDevicePciGetPropertiesRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumActiveVFExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDevicePciGetPropertiesCb_t>,
+    callback: Option<zes_pfnDeviceEnumActiveVFExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesDevicePciGetProperties,
+            zesDeviceEnumActiveVFExp,
             _,
         >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesDevicePciGetState`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDevicePciGetStateRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDevicePciGetStateCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDevicePciGetState, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesDevicePciGetBars`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDevicePciGetBarsRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDevicePciGetBarsCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDevicePciGetBars, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesDevicePciGetStats`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDevicePciGetStatsRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDevicePciGetStatsCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDevicePciGetStats, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -173,6 +98,24 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumDiagnosticTestSuitesRegist
     )
 }
 
+/// Sets or clears a callback of `zesDeviceEnumEnabledVFExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumEnabledVFExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnDeviceEnumEnabledVFExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesDeviceEnumEnabledVFExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zesDeviceEnumEngineGroups`.
 ///
 /// # Safety
@@ -186,24 +129,6 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumEngineGroupsRegisterCallba
     api::status(
         rt::control::register_for::<
             zesDeviceEnumEngineGroups,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesDeviceEventRegister`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceEventRegisterRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceEventRegisterCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEventRegister,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -311,6 +236,24 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumMemoryModulesRegisterCallb
     )
 }
 
+/// Sets or clears a callback of `zesDeviceEnumOverclockDomains`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumOverclockDomainsRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnDeviceEnumOverclockDomainsCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesDeviceEnumOverclockDomains,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zesDeviceEnumPerformanceFactorDomains`.
 ///
 /// # Safety
@@ -342,24 +285,6 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumPowerDomainsRegisterCallba
     api::status(
         rt::control::register_for::<
             zesDeviceEnumPowerDomains,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesDeviceGetCardPowerDomain`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetCardPowerDomainRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceGetCardPowerDomainCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceGetCardPowerDomain,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -452,37 +377,52 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumTemperatureSensorsRegister
     )
 }
 
-/// Sets or clears a callback of `zesDeviceEccAvailable`.
+/// Sets or clears a callback of `zesDeviceEventRegister`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceEccAvailableRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceEventRegisterRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceEccAvailableCb_t>,
+    callback: Option<zes_pfnDeviceEventRegisterCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesDeviceEccAvailable,
+            zesDeviceEventRegister,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zesDeviceEccConfigurable`.
+/// Sets or clears a callback of `zesDeviceGet`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceEccConfigurableRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceEccConfigurableCb_t>,
+    callback: Option<zes_pfnDeviceGetCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zesDeviceGet, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesDeviceGetCardPowerDomain`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetCardPowerDomainRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnDeviceGetCardPowerDomainCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesDeviceEccConfigurable,
+            zesDeviceGetCardPowerDomain,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -503,49 +443,19 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetEccStateRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zesDeviceSetEccState`.
+/// Sets or clears a callback of `zesDeviceGetOverclockControls`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceSetEccStateRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetOverclockControlsRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceSetEccStateCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDeviceSetEccState, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesDeviceGet`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceGetCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDeviceGet, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesDeviceSetOverclockWaiver`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceSetOverclockWaiverRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceSetOverclockWaiverCb_t>,
+    callback: Option<zes_pfnDeviceGetOverclockControlsCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesDeviceSetOverclockWaiver,
+            zesDeviceGetOverclockControls,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -569,37 +479,151 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetOverclockDomainsRegisterCal
     )
 }
 
-/// Sets or clears a callback of `zesDeviceGetOverclockControls`.
+/// Sets or clears a callback of `zesDeviceGetProperties`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetOverclockControlsRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetPropertiesRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceGetOverclockControlsCb_t>,
+    callback: Option<zes_pfnDeviceGetPropertiesCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesDeviceGetOverclockControls,
+            zesDeviceGetProperties,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zesDeviceResetOverclockSettings`.
+/// Sets or clears a callback of `zesDeviceGetState`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceResetOverclockSettingsRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetStateRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceResetOverclockSettingsCb_t>,
+    callback: Option<zes_pfnDeviceGetStateCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zesDeviceGetState, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesDeviceGetSubDevicePropertiesExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetSubDevicePropertiesExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnDeviceGetSubDevicePropertiesExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesDeviceResetOverclockSettings,
+            zesDeviceGetSubDevicePropertiesExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesDevicePciGetBars`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesDevicePciGetBarsRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnDevicePciGetBarsCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zesDevicePciGetBars, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesDevicePciGetProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesDevicePciGetPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnDevicePciGetPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesDevicePciGetProperties,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesDevicePciGetState`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesDevicePciGetStateRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnDevicePciGetStateCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zesDevicePciGetState, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesDevicePciGetStats`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesDevicePciGetStatsRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnDevicePciGetStatsCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zesDevicePciGetStats, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesDevicePciLinkSpeedUpdateExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesDevicePciLinkSpeedUpdateExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnDevicePciLinkSpeedUpdateExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesDevicePciLinkSpeedUpdateExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesDeviceProcessesGetState`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceProcessesGetStateRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnDeviceProcessesGetStateCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesDeviceProcessesGetState,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -623,21 +647,18 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceReadOverclockStateRegisterCall
     )
 }
 
-/// Sets or clears a callback of `zesDeviceEnumOverclockDomains`.
+/// Sets or clears a callback of `zesDeviceReset`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumOverclockDomainsRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceResetRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceEnumOverclockDomainsCb_t>,
+    callback: Option<zes_pfnDeviceResetCb_t>,
 ) -> ze_result_t {
     api::status(
-        rt::control::register_for::<
-            zesDeviceEnumOverclockDomains,
-            _,
-        >(tracer.0, phase.0, callback),
+        rt::control::register_for::<zesDeviceReset, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -656,73 +677,52 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceResetExtRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zesDeviceGetSubDevicePropertiesExp`.
+/// Sets or clears a callback of `zesDeviceResetOverclockSettings`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetSubDevicePropertiesExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceResetOverclockSettingsRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceGetSubDevicePropertiesExpCb_t>,
+    callback: Option<zes_pfnDeviceResetOverclockSettingsCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesDeviceGetSubDevicePropertiesExp,
+            zesDeviceResetOverclockSettings,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zesDeviceEnumActiveVFExp`.
+/// Sets or clears a callback of `zesDeviceSetEccState`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumActiveVFExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceSetEccStateRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceEnumActiveVFExpCb_t>,
+    callback: Option<zes_pfnDeviceSetEccStateCb_t>,
 ) -> ze_result_t {
     api::status(
-        rt::control::register_for::<
-            zesDeviceEnumActiveVFExp,
-            _,
-        >(tracer.0, phase.0, callback),
+        rt::control::register_for::<zesDeviceSetEccState, _>(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zesDeviceEnumEnabledVFExp`.
+/// Sets or clears a callback of `zesDeviceSetOverclockWaiver`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumEnabledVFExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesDeviceSetOverclockWaiverRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDeviceEnumEnabledVFExpCb_t>,
+    callback: Option<zes_pfnDeviceSetOverclockWaiverCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesDeviceEnumEnabledVFExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesDevicePciLinkSpeedUpdateExt`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDevicePciLinkSpeedUpdateExtRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDevicePciLinkSpeedUpdateExtCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDevicePciLinkSpeedUpdateExt,
+            zesDeviceSetOverclockWaiver,
             _,
         >(tracer.0, phase.0, callback),
     )

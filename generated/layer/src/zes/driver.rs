@@ -74,19 +74,19 @@ pub unsafe extern "C-unwind" fn zelTracerZesDriverGetRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zesDriverGetExtensionProperties`.
+/// Sets or clears a callback of `zesDriverGetDeviceByUuidExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDriverGetExtensionPropertiesRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesDriverGetDeviceByUuidExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDriverGetExtensionPropertiesCb_t>,
+    callback: Option<zes_pfnDriverGetDeviceByUuidExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesDriverGetExtensionProperties,
+            zesDriverGetDeviceByUuidExp,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -110,19 +110,19 @@ pub unsafe extern "C-unwind" fn zelTracerZesDriverGetExtensionFunctionAddressReg
     )
 }
 
-/// Sets or clears a callback of `zesDriverGetDeviceByUuidExp`.
+/// Sets or clears a callback of `zesDriverGetExtensionProperties`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesDriverGetDeviceByUuidExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesDriverGetExtensionPropertiesRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnDriverGetDeviceByUuidExpCb_t>,
+    callback: Option<zes_pfnDriverGetExtensionPropertiesCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesDriverGetDeviceByUuidExp,
+            zesDriverGetExtensionProperties,
             _,
         >(tracer.0, phase.0, callback),
     )

@@ -14,24 +14,6 @@ pub unsafe extern "C-unwind" fn zesGetEngineProcAddrTable(
     api::zesGetEngineProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zesEngineGetProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesEngineGetPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnEngineGetPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesEngineGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zesEngineGetActivity`.
 ///
 /// # Safety
@@ -60,6 +42,24 @@ pub unsafe extern "C-unwind" fn zelTracerZesEngineGetActivityExtRegisterCallback
     api::status(
         rt::control::register_for::<
             zesEngineGetActivityExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesEngineGetProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesEngineGetPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnEngineGetPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesEngineGetProperties,
             _,
         >(tracer.0, phase.0, callback),
     )

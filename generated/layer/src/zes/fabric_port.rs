@@ -14,19 +14,37 @@ pub unsafe extern "C-unwind" fn zesGetFabricPortProcAddrTable(
     api::zesGetFabricPortProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zesFabricPortGetProperties`.
+/// Sets or clears a callback of `zesFabricPortGetConfig`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetPropertiesRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetConfigRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFabricPortGetPropertiesCb_t>,
+    callback: Option<zes_pfnFabricPortGetConfigCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesFabricPortGetProperties,
+            zesFabricPortGetConfig,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesFabricPortGetFabricErrorCounters`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetFabricErrorCountersRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnFabricPortGetFabricErrorCountersCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesFabricPortGetFabricErrorCounters,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -50,37 +68,37 @@ pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetLinkTypeRegisterCallbac
     )
 }
 
-/// Sets or clears a callback of `zesFabricPortGetConfig`.
+/// Sets or clears a callback of `zesFabricPortGetMultiPortThroughput`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetConfigRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetMultiPortThroughputRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFabricPortGetConfigCb_t>,
+    callback: Option<zes_pfnFabricPortGetMultiPortThroughputCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesFabricPortGetConfig,
+            zesFabricPortGetMultiPortThroughput,
             _,
         >(tracer.0, phase.0, callback),
     )
 }
 
-/// Sets or clears a callback of `zesFabricPortSetConfig`.
+/// Sets or clears a callback of `zesFabricPortGetProperties`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFabricPortSetConfigRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetPropertiesRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFabricPortSetConfigCb_t>,
+    callback: Option<zes_pfnFabricPortGetPropertiesCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesFabricPortSetConfig,
+            zesFabricPortGetProperties,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -122,37 +140,19 @@ pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetThroughputRegisterCallb
     )
 }
 
-/// Sets or clears a callback of `zesFabricPortGetFabricErrorCounters`.
+/// Sets or clears a callback of `zesFabricPortSetConfig`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetFabricErrorCountersRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesFabricPortSetConfigRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFabricPortGetFabricErrorCountersCb_t>,
+    callback: Option<zes_pfnFabricPortSetConfigCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesFabricPortGetFabricErrorCounters,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesFabricPortGetMultiPortThroughput`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetMultiPortThroughputRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFabricPortGetMultiPortThroughputCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFabricPortGetMultiPortThroughput,
+            zesFabricPortSetConfig,
             _,
         >(tracer.0, phase.0, callback),
     )

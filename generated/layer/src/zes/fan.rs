@@ -14,6 +14,21 @@ pub unsafe extern "C-unwind" fn zesGetFanProcAddrTable(
     api::zesGetFanProcAddrTable(version, table)
 }
 
+/// Sets or clears a callback of `zesFanGetConfig`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesFanGetConfigRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnFanGetConfigCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zesFanGetConfig, _>(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zesFanGetProperties`.
 ///
 /// # Safety
@@ -29,18 +44,18 @@ pub unsafe extern "C-unwind" fn zelTracerZesFanGetPropertiesRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zesFanGetConfig`.
+/// Sets or clears a callback of `zesFanGetState`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFanGetConfigRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesFanGetStateRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFanGetConfigCb_t>,
+    callback: Option<zes_pfnFanGetStateCb_t>,
 ) -> ze_result_t {
     api::status(
-        rt::control::register_for::<zesFanGetConfig, _>(tracer.0, phase.0, callback),
+        rt::control::register_for::<zesFanGetState, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -92,20 +107,5 @@ pub unsafe extern "C-unwind" fn zelTracerZesFanSetSpeedTableModeRegisterCallback
             zesFanSetSpeedTableMode,
             _,
         >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesFanGetState`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFanGetStateRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFanGetStateCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesFanGetState, _>(tracer.0, phase.0, callback),
     )
 }

@@ -26,24 +26,6 @@ pub unsafe extern "C-unwind" fn zesGetFirmwareExpProcAddrTable(
     api::zesGetFirmwareExpProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zesFirmwareGetProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFirmwareGetPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFirmwareGetPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFirmwareGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zesFirmwareFlash`.
 ///
 /// # Safety
@@ -56,6 +38,24 @@ pub unsafe extern "C-unwind" fn zelTracerZesFirmwareFlashRegisterCallback(
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<zesFirmwareFlash, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesFirmwareGetConsoleLogs`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesFirmwareGetConsoleLogsRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnFirmwareGetConsoleLogsCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesFirmwareGetConsoleLogs,
+            _,
+        >(tracer.0, phase.0, callback),
     )
 }
 
@@ -77,19 +77,19 @@ pub unsafe extern "C-unwind" fn zelTracerZesFirmwareGetFlashProgressRegisterCall
     )
 }
 
-/// Sets or clears a callback of `zesFirmwareGetConsoleLogs`.
+/// Sets or clears a callback of `zesFirmwareGetProperties`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFirmwareGetConsoleLogsRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesFirmwareGetPropertiesRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFirmwareGetConsoleLogsCb_t>,
+    callback: Option<zes_pfnFirmwareGetPropertiesCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesFirmwareGetConsoleLogs,
+            zesFirmwareGetProperties,
             _,
         >(tracer.0, phase.0, callback),
     )

@@ -14,24 +14,6 @@ pub unsafe extern "C-unwind" fn zesGetFrequencyProcAddrTable(
     api::zesGetFrequencyProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zesFrequencyGetProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFrequencyGetPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFrequencyGetPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zesFrequencyGetAvailableClocks`.
 ///
 /// # Safety
@@ -50,6 +32,24 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyGetAvailableClocksRegisterC
     )
 }
 
+/// Sets or clears a callback of `zesFrequencyGetProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesFrequencyGetPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnFrequencyGetPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesFrequencyGetProperties,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zesFrequencyGetRange`.
 ///
 /// # Safety
@@ -62,21 +62,6 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyGetRangeRegisterCallback(
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<zesFrequencyGetRange, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesFrequencySetRange`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFrequencySetRangeRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFrequencySetRangeCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesFrequencySetRange, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -149,73 +134,19 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcGetFrequencyTargetRegiste
     )
 }
 
-/// Sets or clears a callback of `zesFrequencyOcSetFrequencyTarget`.
+/// Sets or clears a callback of `zesFrequencyOcGetIccMax`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcSetFrequencyTargetRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcGetIccMaxRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFrequencyOcSetFrequencyTargetCb_t>,
+    callback: Option<zes_pfnFrequencyOcGetIccMaxCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesFrequencyOcSetFrequencyTarget,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesFrequencyOcGetVoltageTarget`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcGetVoltageTargetRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFrequencyOcGetVoltageTargetCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyOcGetVoltageTarget,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesFrequencyOcSetVoltageTarget`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcSetVoltageTargetRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFrequencyOcSetVoltageTargetCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyOcSetVoltageTarget,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesFrequencyOcSetMode`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcSetModeRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFrequencyOcSetModeCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyOcSetMode,
+            zesFrequencyOcGetIccMax,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -239,19 +170,55 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcGetModeRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zesFrequencyOcGetIccMax`.
+/// Sets or clears a callback of `zesFrequencyOcGetTjMax`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcGetIccMaxRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcGetTjMaxRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFrequencyOcGetIccMaxCb_t>,
+    callback: Option<zes_pfnFrequencyOcGetTjMaxCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesFrequencyOcGetIccMax,
+            zesFrequencyOcGetTjMax,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesFrequencyOcGetVoltageTarget`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcGetVoltageTargetRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnFrequencyOcGetVoltageTargetCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesFrequencyOcGetVoltageTarget,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesFrequencyOcSetFrequencyTarget`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcSetFrequencyTargetRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnFrequencyOcSetFrequencyTargetCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesFrequencyOcSetFrequencyTarget,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -275,19 +242,19 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcSetIccMaxRegisterCallback
     )
 }
 
-/// Sets or clears a callback of `zesFrequencyOcGetTjMax`.
+/// Sets or clears a callback of `zesFrequencyOcSetMode`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcGetTjMaxRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcSetModeRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnFrequencyOcGetTjMaxCb_t>,
+    callback: Option<zes_pfnFrequencyOcSetModeCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesFrequencyOcGetTjMax,
+            zesFrequencyOcSetMode,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -308,5 +275,38 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcSetTjMaxRegisterCallback(
             zesFrequencyOcSetTjMax,
             _,
         >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesFrequencyOcSetVoltageTarget`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcSetVoltageTargetRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnFrequencyOcSetVoltageTargetCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesFrequencyOcSetVoltageTarget,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesFrequencySetRange`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesFrequencySetRangeRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnFrequencySetRangeCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zesFrequencySetRange, _>(tracer.0, phase.0, callback),
     )
 }

@@ -44,21 +44,6 @@ pub unsafe extern "C-unwind" fn zelTracerZesLedGetStateRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zesLedSetState`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesLedSetStateRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnLedSetStateCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesLedSetState, _>(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zesLedSetColor`.
 ///
 /// # Safety
@@ -71,5 +56,20 @@ pub unsafe extern "C-unwind" fn zelTracerZesLedSetColorRegisterCallback(
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<zesLedSetColor, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesLedSetState`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesLedSetStateRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnLedSetStateCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zesLedSetState, _>(tracer.0, phase.0, callback),
     )
 }

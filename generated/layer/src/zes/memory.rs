@@ -14,6 +14,24 @@ pub unsafe extern "C-unwind" fn zesGetMemoryProcAddrTable(
     api::zesGetMemoryProcAddrTable(version, table)
 }
 
+/// Sets or clears a callback of `zesMemoryGetBandwidth`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesMemoryGetBandwidthRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnMemoryGetBandwidthCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesMemoryGetBandwidth,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zesMemoryGetProperties`.
 ///
 /// # Safety
@@ -44,23 +62,5 @@ pub unsafe extern "C-unwind" fn zelTracerZesMemoryGetStateRegisterCallback(
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<zesMemoryGetState, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesMemoryGetBandwidth`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesMemoryGetBandwidthRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnMemoryGetBandwidthCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesMemoryGetBandwidth,
-            _,
-        >(tracer.0, phase.0, callback),
     )
 }

@@ -14,60 +14,6 @@ pub unsafe extern "C-unwind" fn zesGetOverclockProcAddrTable(
     api::zesGetOverclockProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zesOverclockGetDomainProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetDomainPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnOverclockGetDomainPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesOverclockGetDomainProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesOverclockGetDomainVFProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetDomainVFPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnOverclockGetDomainVFPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesOverclockGetDomainVFProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesOverclockGetDomainControlProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetDomainControlPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnOverclockGetDomainControlPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesOverclockGetDomainControlProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zesOverclockGetControlCurrentValue`.
 ///
 /// # Safety
@@ -104,24 +50,6 @@ pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetControlPendingValueRegis
     )
 }
 
-/// Sets or clears a callback of `zesOverclockSetControlUserValue`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesOverclockSetControlUserValueRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnOverclockSetControlUserValueCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesOverclockSetControlUserValue,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zesOverclockGetControlState`.
 ///
 /// # Safety
@@ -140,6 +68,60 @@ pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetControlStateRegisterCall
     )
 }
 
+/// Sets or clears a callback of `zesOverclockGetDomainControlProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetDomainControlPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnOverclockGetDomainControlPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesOverclockGetDomainControlProperties,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesOverclockGetDomainProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetDomainPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnOverclockGetDomainPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesOverclockGetDomainProperties,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesOverclockGetDomainVFProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetDomainVFPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnOverclockGetDomainVFPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesOverclockGetDomainVFProperties,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zesOverclockGetVFPointValues`.
 ///
 /// # Safety
@@ -153,6 +135,24 @@ pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetVFPointValuesRegisterCal
     api::status(
         rt::control::register_for::<
             zesOverclockGetVFPointValues,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesOverclockSetControlUserValue`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesOverclockSetControlUserValueRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnOverclockSetControlUserValueCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesOverclockSetControlUserValue,
             _,
         >(tracer.0, phase.0, callback),
     )

@@ -14,24 +14,6 @@ pub unsafe extern "C-unwind" fn zesGetPerformanceFactorProcAddrTable(
     api::zesGetPerformanceFactorProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zesPerformanceFactorGetProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesPerformanceFactorGetPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnPerformanceFactorGetPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesPerformanceFactorGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zesPerformanceFactorGetConfig`.
 ///
 /// # Safety
@@ -45,6 +27,24 @@ pub unsafe extern "C-unwind" fn zelTracerZesPerformanceFactorGetConfigRegisterCa
     api::status(
         rt::control::register_for::<
             zesPerformanceFactorGetConfig,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesPerformanceFactorGetProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesPerformanceFactorGetPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnPerformanceFactorGetPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesPerformanceFactorGetProperties,
             _,
         >(tracer.0, phase.0, callback),
     )

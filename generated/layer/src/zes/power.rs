@@ -14,24 +14,6 @@ pub unsafe extern "C-unwind" fn zesGetPowerProcAddrTable(
     api::zesGetPowerProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zesPowerGetProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesPowerGetPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnPowerGetPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesPowerGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zesPowerGetEnergyCounter`.
 ///
 /// # Safety
@@ -47,36 +29,6 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerGetEnergyCounterRegisterCallbac
             zesPowerGetEnergyCounter,
             _,
         >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesPowerGetLimits`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesPowerGetLimitsRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnPowerGetLimitsCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesPowerGetLimits, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesPowerSetLimits`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesPowerSetLimitsRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnPowerSetLimitsCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesPowerSetLimits, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -98,21 +50,18 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerGetEnergyThresholdRegisterCallb
     )
 }
 
-/// Sets or clears a callback of `zesPowerSetEnergyThreshold`.
+/// Sets or clears a callback of `zesPowerGetLimits`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesPowerSetEnergyThresholdRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesPowerGetLimitsRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnPowerSetEnergyThresholdCb_t>,
+    callback: Option<zes_pfnPowerGetLimitsCb_t>,
 ) -> ze_result_t {
     api::status(
-        rt::control::register_for::<
-            zesPowerSetEnergyThreshold,
-            _,
-        >(tracer.0, phase.0, callback),
+        rt::control::register_for::<zesPowerGetLimits, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -131,18 +80,39 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerGetLimitsExtRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zesPowerSetLimitsExt`.
+/// Sets or clears a callback of `zesPowerGetLimitsExt2`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesPowerSetLimitsExtRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesPowerGetLimitsExt2RegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnPowerSetLimitsExtCb_t>,
+    callback: Option<zes_pfnPowerGetLimitsExt2Cb_t>,
 ) -> ze_result_t {
     api::status(
-        rt::control::register_for::<zesPowerSetLimitsExt, _>(tracer.0, phase.0, callback),
+        rt::control::register_for::<
+            zesPowerGetLimitsExt2,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesPowerGetProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesPowerGetPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnPowerGetPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesPowerGetProperties,
+            _,
+        >(tracer.0, phase.0, callback),
     )
 }
 
@@ -161,21 +131,51 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerGetUsageRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zesPowerGetLimitsExt2`.
+/// Sets or clears a callback of `zesPowerSetEnergyThreshold`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesPowerGetLimitsExt2RegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesPowerSetEnergyThresholdRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnPowerGetLimitsExt2Cb_t>,
+    callback: Option<zes_pfnPowerSetEnergyThresholdCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesPowerGetLimitsExt2,
+            zesPowerSetEnergyThreshold,
             _,
         >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesPowerSetLimits`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesPowerSetLimitsRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnPowerSetLimitsCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zesPowerSetLimits, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesPowerSetLimitsExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesPowerSetLimitsExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnPowerSetLimitsExtCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zesPowerSetLimitsExt, _>(tracer.0, phase.0, callback),
     )
 }
 

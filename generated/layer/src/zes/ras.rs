@@ -26,18 +26,18 @@ pub unsafe extern "C-unwind" fn zesGetRasExpProcAddrTable(
     api::zesGetRasExpProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zesRasGetProperties`.
+/// Sets or clears a callback of `zesRasClearStateExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesRasGetPropertiesRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesRasClearStateExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnRasGetPropertiesCb_t>,
+    callback: Option<zes_pfnRasClearStateExpCb_t>,
 ) -> ze_result_t {
     api::status(
-        rt::control::register_for::<zesRasGetProperties, _>(tracer.0, phase.0, callback),
+        rt::control::register_for::<zesRasClearStateExp, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -56,18 +56,33 @@ pub unsafe extern "C-unwind" fn zelTracerZesRasGetConfigRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zesRasSetConfig`.
+/// Sets or clears a callback of `zesRasGetConfigExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesRasSetConfigRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesRasGetConfigExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnRasSetConfigCb_t>,
+    callback: Option<zes_pfnRasGetConfigExpCb_t>,
 ) -> ze_result_t {
     api::status(
-        rt::control::register_for::<zesRasSetConfig, _>(tracer.0, phase.0, callback),
+        rt::control::register_for::<zesRasGetConfigExp, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesRasGetProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesRasGetPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnRasGetPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zesRasGetProperties, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -101,18 +116,18 @@ pub unsafe extern "C-unwind" fn zelTracerZesRasGetStateExpRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zesRasClearStateExp`.
+/// Sets or clears a callback of `zesRasGetStateExp2`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesRasClearStateExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesRasGetStateExp2RegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnRasClearStateExpCb_t>,
+    callback: Option<zes_pfnRasGetStateExp2Cb_t>,
 ) -> ze_result_t {
     api::status(
-        rt::control::register_for::<zesRasClearStateExp, _>(tracer.0, phase.0, callback),
+        rt::control::register_for::<zesRasGetStateExp2, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -134,33 +149,18 @@ pub unsafe extern "C-unwind" fn zelTracerZesRasGetSupportedCategoriesExpRegister
     )
 }
 
-/// Sets or clears a callback of `zesRasGetStateExp2`.
+/// Sets or clears a callback of `zesRasSetConfig`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesRasGetStateExp2RegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesRasSetConfigRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnRasGetStateExp2Cb_t>,
+    callback: Option<zes_pfnRasSetConfigCb_t>,
 ) -> ze_result_t {
     api::status(
-        rt::control::register_for::<zesRasGetStateExp2, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesRasGetConfigExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesRasGetConfigExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnRasGetConfigExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesRasGetConfigExp, _>(tracer.0, phase.0, callback),
+        rt::control::register_for::<zesRasSetConfig, _>(tracer.0, phase.0, callback),
     )
 }
 

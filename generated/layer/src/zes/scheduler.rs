@@ -14,24 +14,6 @@ pub unsafe extern "C-unwind" fn zesGetSchedulerProcAddrTable(
     api::zesGetSchedulerProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zesSchedulerGetProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesSchedulerGetPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnSchedulerGetPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesSchedulerGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zesSchedulerGetCurrentMode`.
 ///
 /// # Safety
@@ -45,6 +27,24 @@ pub unsafe extern "C-unwind" fn zelTracerZesSchedulerGetCurrentModeRegisterCallb
     api::status(
         rt::control::register_for::<
             zesSchedulerGetCurrentMode,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesSchedulerGetProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesSchedulerGetPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnSchedulerGetPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesSchedulerGetProperties,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -86,6 +86,42 @@ pub unsafe extern "C-unwind" fn zelTracerZesSchedulerGetTimesliceModePropertiesR
     )
 }
 
+/// Sets or clears a callback of `zesSchedulerSetComputeUnitDebugMode`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesSchedulerSetComputeUnitDebugModeRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnSchedulerSetComputeUnitDebugModeCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesSchedulerSetComputeUnitDebugMode,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesSchedulerSetExclusiveMode`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesSchedulerSetExclusiveModeRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnSchedulerSetExclusiveModeCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesSchedulerSetExclusiveMode,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zesSchedulerSetTimeoutMode`.
 ///
 /// # Safety
@@ -117,42 +153,6 @@ pub unsafe extern "C-unwind" fn zelTracerZesSchedulerSetTimesliceModeRegisterCal
     api::status(
         rt::control::register_for::<
             zesSchedulerSetTimesliceMode,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesSchedulerSetExclusiveMode`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesSchedulerSetExclusiveModeRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnSchedulerSetExclusiveModeCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesSchedulerSetExclusiveMode,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesSchedulerSetComputeUnitDebugMode`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesSchedulerSetComputeUnitDebugModeRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnSchedulerSetComputeUnitDebugModeCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesSchedulerSetComputeUnitDebugMode,
             _,
         >(tracer.0, phase.0, callback),
     )

@@ -14,6 +14,21 @@ pub unsafe extern "C-unwind" fn zesGetStandbyProcAddrTable(
     api::zesGetStandbyProcAddrTable(version, table)
 }
 
+/// Sets or clears a callback of `zesStandbyGetMode`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesStandbyGetModeRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnStandbyGetModeCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zesStandbyGetMode, _>(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zesStandbyGetProperties`.
 ///
 /// # Safety
@@ -29,21 +44,6 @@ pub unsafe extern "C-unwind" fn zelTracerZesStandbyGetPropertiesRegisterCallback
             zesStandbyGetProperties,
             _,
         >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesStandbyGetMode`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesStandbyGetModeRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnStandbyGetModeCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesStandbyGetMode, _>(tracer.0, phase.0, callback),
     )
 }
 

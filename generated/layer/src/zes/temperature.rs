@@ -14,24 +14,6 @@ pub unsafe extern "C-unwind" fn zesGetTemperatureProcAddrTable(
     api::zesGetTemperatureProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zesTemperatureGetProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesTemperatureGetPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnTemperatureGetPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesTemperatureGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zesTemperatureGetConfig`.
 ///
 /// # Safety
@@ -50,19 +32,19 @@ pub unsafe extern "C-unwind" fn zelTracerZesTemperatureGetConfigRegisterCallback
     )
 }
 
-/// Sets or clears a callback of `zesTemperatureSetConfig`.
+/// Sets or clears a callback of `zesTemperatureGetProperties`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesTemperatureSetConfigRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesTemperatureGetPropertiesRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnTemperatureSetConfigCb_t>,
+    callback: Option<zes_pfnTemperatureGetPropertiesCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesTemperatureSetConfig,
+            zesTemperatureGetProperties,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -81,6 +63,24 @@ pub unsafe extern "C-unwind" fn zelTracerZesTemperatureGetStateRegisterCallback(
     api::status(
         rt::control::register_for::<
             zesTemperatureGetState,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesTemperatureSetConfig`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesTemperatureSetConfigRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnTemperatureSetConfigCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesTemperatureSetConfig,
             _,
         >(tracer.0, phase.0, callback),
     )

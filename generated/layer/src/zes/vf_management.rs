@@ -14,19 +14,73 @@ pub unsafe extern "C-unwind" fn zesGetVFManagementExpProcAddrTable(
     api::zesGetVFManagementExpProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zesVFManagementGetVFPropertiesExp`.
+/// Sets or clears a callback of `zesVFManagementGetVFCapabilitiesExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFPropertiesExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFCapabilitiesExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnVFManagementGetVFPropertiesExpCb_t>,
+    callback: Option<zes_pfnVFManagementGetVFCapabilitiesExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesVFManagementGetVFPropertiesExp,
+            zesVFManagementGetVFCapabilitiesExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesVFManagementGetVFCapabilitiesExp2`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFCapabilitiesExp2RegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnVFManagementGetVFCapabilitiesExp2Cb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesVFManagementGetVFCapabilitiesExp2,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesVFManagementGetVFEngineUtilizationExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFEngineUtilizationExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnVFManagementGetVFEngineUtilizationExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesVFManagementGetVFEngineUtilizationExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesVFManagementGetVFEngineUtilizationExp2`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFEngineUtilizationExp2RegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnVFManagementGetVFEngineUtilizationExp2Cb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesVFManagementGetVFEngineUtilizationExp2,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -50,19 +104,37 @@ pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFMemoryUtilizationEx
     )
 }
 
-/// Sets or clears a callback of `zesVFManagementGetVFEngineUtilizationExp`.
+/// Sets or clears a callback of `zesVFManagementGetVFMemoryUtilizationExp2`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFEngineUtilizationExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFMemoryUtilizationExp2RegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnVFManagementGetVFEngineUtilizationExpCb_t>,
+    callback: Option<zes_pfnVFManagementGetVFMemoryUtilizationExp2Cb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zesVFManagementGetVFEngineUtilizationExp,
+            zesVFManagementGetVFMemoryUtilizationExp2,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zesVFManagementGetVFPropertiesExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFPropertiesExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zes_pfnVFManagementGetVFPropertiesExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zesVFManagementGetVFPropertiesExp,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -99,78 +171,6 @@ pub unsafe extern "C-unwind" fn zelTracerZesVFManagementSetVFTelemetrySamplingIn
     api::status(
         rt::control::register_for::<
             zesVFManagementSetVFTelemetrySamplingIntervalExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesVFManagementGetVFCapabilitiesExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFCapabilitiesExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnVFManagementGetVFCapabilitiesExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesVFManagementGetVFCapabilitiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesVFManagementGetVFMemoryUtilizationExp2`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFMemoryUtilizationExp2RegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnVFManagementGetVFMemoryUtilizationExp2Cb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesVFManagementGetVFMemoryUtilizationExp2,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesVFManagementGetVFEngineUtilizationExp2`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFEngineUtilizationExp2RegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnVFManagementGetVFEngineUtilizationExp2Cb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesVFManagementGetVFEngineUtilizationExp2,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zesVFManagementGetVFCapabilitiesExp2`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFCapabilitiesExp2RegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zes_pfnVFManagementGetVFCapabilitiesExp2Cb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesVFManagementGetVFCapabilitiesExp2,
             _,
         >(tracer.0, phase.0, callback),
     )

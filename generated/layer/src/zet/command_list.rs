@@ -26,19 +26,37 @@ pub unsafe extern "C-unwind" fn zetGetCommandListExpProcAddrTable(
     api::zetGetCommandListExpProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zetCommandListAppendMetricStreamerMarker`.
+/// Sets or clears a callback of `zetCommandListAppendMarkerExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetCommandListAppendMetricStreamerMarkerRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZetCommandListAppendMarkerExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnCommandListAppendMetricStreamerMarkerCb_t>,
+    callback: Option<zet_pfnCommandListAppendMarkerExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zetCommandListAppendMetricStreamerMarker,
+            zetCommandListAppendMarkerExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetCommandListAppendMetricMemoryBarrier`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetCommandListAppendMetricMemoryBarrierRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnCommandListAppendMetricMemoryBarrierCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetCommandListAppendMetricMemoryBarrier,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -80,37 +98,19 @@ pub unsafe extern "C-unwind" fn zelTracerZetCommandListAppendMetricQueryEndRegis
     )
 }
 
-/// Sets or clears a callback of `zetCommandListAppendMetricMemoryBarrier`.
+/// Sets or clears a callback of `zetCommandListAppendMetricStreamerMarker`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetCommandListAppendMetricMemoryBarrierRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZetCommandListAppendMetricStreamerMarkerRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnCommandListAppendMetricMemoryBarrierCb_t>,
+    callback: Option<zet_pfnCommandListAppendMetricStreamerMarkerCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zetCommandListAppendMetricMemoryBarrier,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetCommandListAppendMarkerExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetCommandListAppendMarkerExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnCommandListAppendMarkerExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetCommandListAppendMarkerExp,
+            zetCommandListAppendMetricStreamerMarker,
             _,
         >(tracer.0, phase.0, callback),
     )

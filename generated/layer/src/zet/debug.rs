@@ -14,6 +14,24 @@ pub unsafe extern "C-unwind" fn zetGetDebugProcAddrTable(
     api::zetGetDebugProcAddrTable(version, table)
 }
 
+/// Sets or clears a callback of `zetDebugAcknowledgeEvent`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetDebugAcknowledgeEventRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnDebugAcknowledgeEventCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetDebugAcknowledgeEvent,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zetDebugAttach`.
 ///
 /// # Safety
@@ -44,34 +62,37 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugDetachRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zetDebugReadEvent`.
+/// Sets or clears a callback of `zetDebugGetRegisterSetProperties`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetDebugReadEventRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZetDebugGetRegisterSetPropertiesRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnDebugReadEventCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetDebugReadEvent, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetDebugAcknowledgeEvent`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetDebugAcknowledgeEventRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnDebugAcknowledgeEventCb_t>,
+    callback: Option<zet_pfnDebugGetRegisterSetPropertiesCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zetDebugAcknowledgeEvent,
+            zetDebugGetRegisterSetProperties,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetDebugGetThreadRegisterSetProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetDebugGetThreadRegisterSetPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnDebugGetThreadRegisterSetPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetDebugGetThreadRegisterSetProperties,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -92,18 +113,18 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugInterruptRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zetDebugResume`.
+/// Sets or clears a callback of `zetDebugReadEvent`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetDebugResumeRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZetDebugReadEventRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnDebugResumeCb_t>,
+    callback: Option<zet_pfnDebugReadEventCb_t>,
 ) -> ze_result_t {
     api::status(
-        rt::control::register_for::<zetDebugResume, _>(tracer.0, phase.0, callback),
+        rt::control::register_for::<zetDebugReadEvent, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -119,39 +140,6 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugReadMemoryRegisterCallback(
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<zetDebugReadMemory, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetDebugWriteMemory`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetDebugWriteMemoryRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnDebugWriteMemoryCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetDebugWriteMemory, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetDebugGetRegisterSetProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetDebugGetRegisterSetPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnDebugGetRegisterSetPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetDebugGetRegisterSetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
     )
 }
 
@@ -173,6 +161,36 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugReadRegistersRegisterCallback(
     )
 }
 
+/// Sets or clears a callback of `zetDebugResume`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetDebugResumeRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnDebugResumeCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zetDebugResume, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetDebugWriteMemory`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetDebugWriteMemoryRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnDebugWriteMemoryCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zetDebugWriteMemory, _>(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zetDebugWriteRegisters`.
 ///
 /// # Safety
@@ -186,24 +204,6 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugWriteRegistersRegisterCallback(
     api::status(
         rt::control::register_for::<
             zetDebugWriteRegisters,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetDebugGetThreadRegisterSetProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetDebugGetThreadRegisterSetPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnDebugGetThreadRegisterSetPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetDebugGetThreadRegisterSetProperties,
             _,
         >(tracer.0, phase.0, callback),
     )

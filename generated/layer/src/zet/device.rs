@@ -26,42 +26,6 @@ pub unsafe extern "C-unwind" fn zetGetDeviceExpProcAddrTable(
     api::zetGetDeviceExpProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zetDeviceGetDebugProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetDeviceGetDebugPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnDeviceGetDebugPropertiesCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetDeviceGetDebugProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetDeviceGetConcurrentMetricGroupsExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetDeviceGetConcurrentMetricGroupsExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnDeviceGetConcurrentMetricGroupsExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetDeviceGetConcurrentMetricGroupsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zetDeviceCreateMetricGroupsFromMetricsExp`.
 ///
 /// # Safety
@@ -75,6 +39,24 @@ pub unsafe extern "C-unwind" fn zelTracerZetDeviceCreateMetricGroupsFromMetricsE
     api::status(
         rt::control::register_for::<
             zetDeviceCreateMetricGroupsFromMetricsExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetDeviceDisableMetricsExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetDeviceDisableMetricsExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnDeviceDisableMetricsExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetDeviceDisableMetricsExp,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -98,19 +80,37 @@ pub unsafe extern "C-unwind" fn zelTracerZetDeviceEnableMetricsExpRegisterCallba
     )
 }
 
-/// Sets or clears a callback of `zetDeviceDisableMetricsExp`.
+/// Sets or clears a callback of `zetDeviceGetConcurrentMetricGroupsExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetDeviceDisableMetricsExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZetDeviceGetConcurrentMetricGroupsExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnDeviceDisableMetricsExpCb_t>,
+    callback: Option<zet_pfnDeviceGetConcurrentMetricGroupsExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zetDeviceDisableMetricsExp,
+            zetDeviceGetConcurrentMetricGroupsExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetDeviceGetDebugProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetDeviceGetDebugPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnDeviceGetDebugPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetDeviceGetDebugProperties,
             _,
         >(tracer.0, phase.0, callback),
     )

@@ -26,6 +26,57 @@ pub unsafe extern "C-unwind" fn zetGetMetricExpProcAddrTable(
     api::zetGetMetricExpProcAddrTable(version, table)
 }
 
+/// Sets or clears a callback of `zetMetricCreateFromProgrammableExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetMetricCreateFromProgrammableExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnMetricCreateFromProgrammableExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetMetricCreateFromProgrammableExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetMetricCreateFromProgrammableExp2`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetMetricCreateFromProgrammableExp2RegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnMetricCreateFromProgrammableExp2Cb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetMetricCreateFromProgrammableExp2,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetMetricDestroyExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetMetricDestroyExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnMetricDestroyExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zetMetricDestroyExp, _>(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zetMetricGet`.
 ///
 /// # Safety
@@ -54,57 +105,6 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGetPropertiesRegisterCallback(
     api::status(
         rt::control::register_for::<
             zetMetricGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetMetricCreateFromProgrammableExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricCreateFromProgrammableExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricCreateFromProgrammableExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricCreateFromProgrammableExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetMetricDestroyExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricDestroyExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricDestroyExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetMetricDestroyExp, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetMetricCreateFromProgrammableExp2`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricCreateFromProgrammableExp2RegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricCreateFromProgrammableExp2Cb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricCreateFromProgrammableExp2,
             _,
         >(tracer.0, phase.0, callback),
     )

@@ -26,34 +26,37 @@ pub unsafe extern "C-unwind" fn zetGetMetricGroupExpProcAddrTable(
     api::zetGetMetricGroupExpProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zetMetricGroupGet`.
+/// Sets or clears a callback of `zetMetricGroupAddMetricExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupGetRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupAddMetricExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricGroupGetCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetMetricGroupGet, _>(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetMetricGroupGetProperties`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupGetPropertiesRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricGroupGetPropertiesCb_t>,
+    callback: Option<zet_pfnMetricGroupAddMetricExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zetMetricGroupGetProperties,
+            zetMetricGroupAddMetricExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetMetricGroupCalculateMetricExportDataExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupCalculateMetricExportDataExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnMetricGroupCalculateMetricExportDataExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetMetricGroupCalculateMetricExportDataExp,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -95,55 +98,19 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupCalculateMultipleMetricVa
     )
 }
 
-/// Sets or clears a callback of `zetMetricGroupGetGlobalTimestampsExp`.
+/// Sets or clears a callback of `zetMetricGroupCloseExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupGetGlobalTimestampsExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupCloseExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricGroupGetGlobalTimestampsExpCb_t>,
+    callback: Option<zet_pfnMetricGroupCloseExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zetMetricGroupGetGlobalTimestampsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetMetricGroupGetExportDataExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupGetExportDataExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricGroupGetExportDataExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupGetExportDataExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetMetricGroupCalculateMetricExportDataExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupCalculateMetricExportDataExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricGroupCalculateMetricExportDataExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupCalculateMetricExportDataExp,
+            zetMetricGroupCloseExp,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -167,19 +134,88 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupCreateExpRegisterCallback
     )
 }
 
-/// Sets or clears a callback of `zetMetricGroupAddMetricExp`.
+/// Sets or clears a callback of `zetMetricGroupDestroyExp`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupAddMetricExpRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupDestroyExpRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricGroupAddMetricExpCb_t>,
+    callback: Option<zet_pfnMetricGroupDestroyExpCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zetMetricGroupAddMetricExp,
+            zetMetricGroupDestroyExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetMetricGroupGet`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupGetRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnMetricGroupGetCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zetMetricGroupGet, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetMetricGroupGetExportDataExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupGetExportDataExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnMetricGroupGetExportDataExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetMetricGroupGetExportDataExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetMetricGroupGetGlobalTimestampsExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupGetGlobalTimestampsExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnMetricGroupGetGlobalTimestampsExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetMetricGroupGetGlobalTimestampsExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetMetricGroupGetProperties`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupGetPropertiesRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnMetricGroupGetPropertiesCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetMetricGroupGetProperties,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -198,42 +234,6 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupRemoveMetricExpRegisterCa
     api::status(
         rt::control::register_for::<
             zetMetricGroupRemoveMetricExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetMetricGroupCloseExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupCloseExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricGroupCloseExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupCloseExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetMetricGroupDestroyExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupDestroyExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricGroupDestroyExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupDestroyExp,
             _,
         >(tracer.0, phase.0, callback),
     )

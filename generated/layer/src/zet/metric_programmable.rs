@@ -32,24 +32,6 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricProgrammableGetExpRegisterCall
     )
 }
 
-/// Sets or clears a callback of `zetMetricProgrammableGetPropertiesExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricProgrammableGetPropertiesExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricProgrammableGetPropertiesExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricProgrammableGetPropertiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zetMetricProgrammableGetParamInfoExp`.
 ///
 /// # Safety
@@ -81,6 +63,24 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricProgrammableGetParamValueInfoE
     api::status(
         rt::control::register_for::<
             zetMetricProgrammableGetParamValueInfoExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetMetricProgrammableGetPropertiesExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetMetricProgrammableGetPropertiesExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnMetricProgrammableGetPropertiesExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetMetricProgrammableGetPropertiesExp,
             _,
         >(tracer.0, phase.0, callback),
     )

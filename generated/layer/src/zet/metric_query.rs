@@ -47,21 +47,6 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricQueryDestroyRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zetMetricQueryReset`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricQueryResetRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricQueryResetCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetMetricQueryReset, _>(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zetMetricQueryGetData`.
 ///
 /// # Safety
@@ -77,5 +62,20 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricQueryGetDataRegisterCallback(
             zetMetricQueryGetData,
             _,
         >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetMetricQueryReset`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetMetricQueryResetRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnMetricQueryResetCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zetMetricQueryReset, _>(tracer.0, phase.0, callback),
     )
 }

@@ -14,24 +14,6 @@ pub unsafe extern "C-unwind" fn zetGetMetricStreamerProcAddrTable(
     api::zetGetMetricStreamerProcAddrTable(version, table)
 }
 
-/// Sets or clears a callback of `zetMetricStreamerOpen`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricStreamerOpenRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricStreamerOpenCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricStreamerOpen,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zetMetricStreamerClose`.
 ///
 /// # Safety
@@ -45,6 +27,24 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricStreamerCloseRegisterCallback(
     api::status(
         rt::control::register_for::<
             zetMetricStreamerClose,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zetMetricStreamerOpen`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetMetricStreamerOpenRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnMetricStreamerOpenCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetMetricStreamerOpen,
             _,
         >(tracer.0, phase.0, callback),
     )

@@ -32,6 +32,24 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricTracerCreateExpRegisterCallbac
     )
 }
 
+/// Sets or clears a callback of `zetMetricTracerDecodeExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetMetricTracerDecodeExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnMetricTracerDecodeExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetMetricTracerDecodeExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zetMetricTracerDestroyExp`.
 ///
 /// # Safety
@@ -45,24 +63,6 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricTracerDestroyExpRegisterCallba
     api::status(
         rt::control::register_for::<
             zetMetricTracerDestroyExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetMetricTracerEnableExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricTracerEnableExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricTracerEnableExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricTracerEnableExp,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -86,6 +86,24 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricTracerDisableExpRegisterCallba
     )
 }
 
+/// Sets or clears a callback of `zetMetricTracerEnableExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZetMetricTracerEnableExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zet_pfnMetricTracerEnableExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zetMetricTracerEnableExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zetMetricTracerReadDataExp`.
 ///
 /// # Safety
@@ -99,24 +117,6 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricTracerReadDataExpRegisterCallb
     api::status(
         rt::control::register_for::<
             zetMetricTracerReadDataExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zetMetricTracerDecodeExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetMetricTracerDecodeExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnMetricTracerDecodeExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricTracerDecodeExp,
             _,
         >(tracer.0, phase.0, callback),
     )

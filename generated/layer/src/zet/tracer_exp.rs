@@ -44,19 +44,19 @@ pub unsafe extern "C-unwind" fn zelTracerZetTracerExpDestroyRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zetTracerExpSetPrologues`.
+/// Sets or clears a callback of `zetTracerExpSetEnabled`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetTracerExpSetProloguesRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZetTracerExpSetEnabledRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnTracerExpSetProloguesCb_t>,
+    callback: Option<zet_pfnTracerExpSetEnabledCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zetTracerExpSetPrologues,
+            zetTracerExpSetEnabled,
             _,
         >(tracer.0, phase.0, callback),
     )
@@ -80,19 +80,19 @@ pub unsafe extern "C-unwind" fn zelTracerZetTracerExpSetEpiloguesRegisterCallbac
     )
 }
 
-/// Sets or clears a callback of `zetTracerExpSetEnabled`.
+/// Sets or clears a callback of `zetTracerExpSetPrologues`.
 ///
 /// # Safety
 /// The callback may be called until the tracer is destroyed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZetTracerExpSetEnabledRegisterCallback(
+pub unsafe extern "C-unwind" fn zelTracerZetTracerExpSetProloguesRegisterCallback(
     tracer: zel_tracer_handle_t,
     phase: zel_tracer_reg_t,
-    callback: Option<zet_pfnTracerExpSetEnabledCb_t>,
+    callback: Option<zet_pfnTracerExpSetProloguesCb_t>,
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<
-            zetTracerExpSetEnabled,
+            zetTracerExpSetPrologues,
             _,
         >(tracer.0, phase.0, callback),
     )

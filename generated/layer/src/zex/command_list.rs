@@ -2,6 +2,348 @@
 
 use crate::api::{self, *};
 
+/// Sets or clears a callback of `zeCommandListAppendGraphExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendGraphExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListAppendGraphExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListAppendGraphExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListBeginCaptureIntoGraphExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListBeginCaptureIntoGraphExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListBeginCaptureIntoGraphExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListBeginCaptureIntoGraphExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListBeginGraphCaptureExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListBeginGraphCaptureExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListBeginGraphCaptureExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListBeginGraphCaptureExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListEndGraphCaptureExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListEndGraphCaptureExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListEndGraphCaptureExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListEndGraphCaptureExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListGetGraphExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListGetGraphExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListGetGraphExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListGetGraphExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListInstantiateGraphExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListInstantiateGraphExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListInstantiateGraphExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListInstantiateGraphExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeCommandListIsGraphCaptureEnabledExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListIsGraphCaptureEnabledExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListIsGraphCaptureEnabledExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeCommandListIsGraphCaptureEnabledExp,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zexCommandListAppendCustomOperation`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendCustomOperationRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zex_pfnCommandListAppendCustomOperationCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zexCommandListAppendCustomOperation,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zexCommandListAppendJump`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendJumpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zex_pfnCommandListAppendJumpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zexCommandListAppendJump,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zexCommandListAppendLoadRegVariable`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendLoadRegVariableRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zex_pfnCommandListAppendLoadRegVariableCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zexCommandListAppendLoadRegVariable,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zexCommandListAppendMILoadRegImm`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMILoadRegImmRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zex_pfnCommandListAppendMILoadRegImmCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zexCommandListAppendMILoadRegImm,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zexCommandListAppendMILoadRegMem`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMILoadRegMemRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zex_pfnCommandListAppendMILoadRegMemCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zexCommandListAppendMILoadRegMem,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zexCommandListAppendMILoadRegReg`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMILoadRegRegRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zex_pfnCommandListAppendMILoadRegRegCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zexCommandListAppendMILoadRegReg,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zexCommandListAppendMIMath`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMIMathRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zex_pfnCommandListAppendMIMathCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zexCommandListAppendMIMath,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zexCommandListAppendMIStoreRegMem`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMIStoreRegMemRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zex_pfnCommandListAppendMIStoreRegMemCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zexCommandListAppendMIStoreRegMem,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zexCommandListAppendMemoryCopyWithParameters`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMemoryCopyWithParametersRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zex_pfnCommandListAppendMemoryCopyWithParametersCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zexCommandListAppendMemoryCopyWithParameters,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zexCommandListAppendMemoryFillWithParameters`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMemoryFillWithParametersRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zex_pfnCommandListAppendMemoryFillWithParametersCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zexCommandListAppendMemoryFillWithParameters,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zexCommandListAppendStoreRegVariable`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendStoreRegVariableRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zex_pfnCommandListAppendStoreRegVariableCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zexCommandListAppendStoreRegVariable,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zexCommandListAppendVariableLaunchKernel`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendVariableLaunchKernelRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zex_pfnCommandListAppendVariableLaunchKernelCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zexCommandListAppendVariableLaunchKernel,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zexCommandListAppendWaitOnMemory`.
 ///
 /// # Safety
@@ -51,348 +393,6 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendWriteToMemoryRegist
     api::status(
         rt::control::register_for::<
             zexCommandListAppendWriteToMemory,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zexCommandListAppendMemoryCopyWithParameters`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMemoryCopyWithParametersRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zex_pfnCommandListAppendMemoryCopyWithParametersCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendMemoryCopyWithParameters,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zexCommandListAppendMemoryFillWithParameters`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMemoryFillWithParametersRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zex_pfnCommandListAppendMemoryFillWithParametersCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendMemoryFillWithParameters,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zexCommandListAppendCustomOperation`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendCustomOperationRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zex_pfnCommandListAppendCustomOperationCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendCustomOperation,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zexCommandListAppendVariableLaunchKernel`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendVariableLaunchKernelRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zex_pfnCommandListAppendVariableLaunchKernelCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendVariableLaunchKernel,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zexCommandListAppendJump`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendJumpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zex_pfnCommandListAppendJumpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendJump,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zexCommandListAppendLoadRegVariable`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendLoadRegVariableRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zex_pfnCommandListAppendLoadRegVariableCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendLoadRegVariable,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zexCommandListAppendStoreRegVariable`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendStoreRegVariableRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zex_pfnCommandListAppendStoreRegVariableCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendStoreRegVariable,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zexCommandListAppendMILoadRegReg`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMILoadRegRegRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zex_pfnCommandListAppendMILoadRegRegCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendMILoadRegReg,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zexCommandListAppendMILoadRegMem`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMILoadRegMemRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zex_pfnCommandListAppendMILoadRegMemCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendMILoadRegMem,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zexCommandListAppendMILoadRegImm`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMILoadRegImmRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zex_pfnCommandListAppendMILoadRegImmCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendMILoadRegImm,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zexCommandListAppendMIStoreRegMem`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMIStoreRegMemRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zex_pfnCommandListAppendMIStoreRegMemCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendMIStoreRegMem,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zexCommandListAppendMIMath`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMIMathRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zex_pfnCommandListAppendMIMathCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendMIMath,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListBeginGraphCaptureExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListBeginGraphCaptureExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListBeginGraphCaptureExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListBeginGraphCaptureExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListBeginCaptureIntoGraphExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListBeginCaptureIntoGraphExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListBeginCaptureIntoGraphExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListBeginCaptureIntoGraphExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListEndGraphCaptureExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListEndGraphCaptureExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListEndGraphCaptureExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListEndGraphCaptureExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListIsGraphCaptureEnabledExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListIsGraphCaptureEnabledExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListIsGraphCaptureEnabledExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListIsGraphCaptureEnabledExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListGetGraphExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListGetGraphExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListGetGraphExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListGetGraphExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListInstantiateGraphExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListInstantiateGraphExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListInstantiateGraphExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListInstantiateGraphExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zeCommandListAppendGraphExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerCommandListAppendGraphExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnCommandListAppendGraphExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendGraphExp,
             _,
         >(tracer.0, phase.0, callback),
     )

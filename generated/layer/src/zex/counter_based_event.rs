@@ -2,6 +2,24 @@
 
 use crate::api::{self, *};
 
+/// Sets or clears a callback of `zexCounterBasedEventCloseIpcHandle`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZexCounterBasedEventCloseIpcHandleRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zex_pfnCounterBasedEventCloseIpcHandleCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zexCounterBasedEventCloseIpcHandle,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zexCounterBasedEventCreate`.
 ///
 /// # Safety
@@ -69,24 +87,6 @@ pub unsafe extern "C-unwind" fn zelTracerZexCounterBasedEventOpenIpcHandleRegist
     api::status(
         rt::control::register_for::<
             zexCounterBasedEventOpenIpcHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zexCounterBasedEventCloseIpcHandle`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZexCounterBasedEventCloseIpcHandleRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zex_pfnCounterBasedEventCloseIpcHandleCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCounterBasedEventCloseIpcHandle,
             _,
         >(tracer.0, phase.0, callback),
     )

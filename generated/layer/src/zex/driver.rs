@@ -2,6 +2,24 @@
 
 use crate::api::{self, *};
 
+/// Sets or clears a callback of `zexDriverGetHostPointerBaseAddress`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerZexDriverGetHostPointerBaseAddressRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<zex_pfnDriverGetHostPointerBaseAddressCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zexDriverGetHostPointerBaseAddress,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
 /// Sets or clears a callback of `zexDriverImportExternalPointer`.
 ///
 /// # Safety
@@ -33,24 +51,6 @@ pub unsafe extern "C-unwind" fn zelTracerZexDriverReleaseImportedPointerRegister
     api::status(
         rt::control::register_for::<
             zexDriverReleaseImportedPointer,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
-/// Sets or clears a callback of `zexDriverGetHostPointerBaseAddress`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerZexDriverGetHostPointerBaseAddressRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<zex_pfnDriverGetHostPointerBaseAddressCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexDriverGetHostPointerBaseAddress,
             _,
         >(tracer.0, phase.0, callback),
     )

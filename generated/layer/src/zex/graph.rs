@@ -32,21 +32,6 @@ pub unsafe extern "C-unwind" fn zelTracerGraphDestroyExpRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zeGraphIsEmptyExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerGraphIsEmptyExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnGraphIsEmptyExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeGraphIsEmptyExp, _>(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zeGraphDumpContentsExp`.
 ///
 /// # Safety
@@ -65,24 +50,6 @@ pub unsafe extern "C-unwind" fn zelTracerGraphDumpContentsExpRegisterCallback(
     )
 }
 
-/// Sets or clears a callback of `zeGraphSetDestructionCallbackExp`.
-///
-/// # Safety
-/// The callback may be called until the tracer is destroyed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn zelTracerGraphSetDestructionCallbackExpRegisterCallback(
-    tracer: zel_tracer_handle_t,
-    phase: zel_tracer_reg_t,
-    callback: Option<ze_pfnGraphSetDestructionCallbackExpCb_t>,
-) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeGraphSetDestructionCallbackExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
-}
-
 /// Sets or clears a callback of `zeGraphGetIdExt`.
 ///
 /// # Safety
@@ -95,6 +62,21 @@ pub unsafe extern "C-unwind" fn zelTracerGraphGetIdExtRegisterCallback(
 ) -> ze_result_t {
     api::status(
         rt::control::register_for::<zeGraphGetIdExt, _>(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeGraphIsEmptyExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerGraphIsEmptyExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnGraphIsEmptyExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<zeGraphIsEmptyExp, _>(tracer.0, phase.0, callback),
     )
 }
 
@@ -129,6 +111,24 @@ pub unsafe extern "C-unwind" fn zelTracerGraphResumeCaptureExtRegisterCallback(
     api::status(
         rt::control::register_for::<
             zeGraphResumeCaptureExt,
+            _,
+        >(tracer.0, phase.0, callback),
+    )
+}
+
+/// Sets or clears a callback of `zeGraphSetDestructionCallbackExp`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerGraphSetDestructionCallbackExpRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnGraphSetDestructionCallbackExpCb_t>,
+) -> ze_result_t {
+    api::status(
+        rt::control::register_for::<
+            zeGraphSetDestructionCallbackExp,
             _,
         >(tracer.0, phase.0, callback),
     )

@@ -126,7 +126,7 @@ fn links_in(schema: &Schema, ty: TypeId) -> Vec<Link> {
     let mut links = Vec::new();
     match schema.pointee(ty).map(|target| &schema[target].is) {
         // An array of strings, or a string that is handed back.
-        Some(Shape::Char) if schema[ty].name.starts_with("const ") => {
+        Some(Shape::Char) if schema[ty].is_const() => {
             links.push(Link { offset: 0, when: When::Both, target: Target::Text });
         }
         _ => collect(schema, ty, 0, &mut links),
