@@ -102,9 +102,12 @@ fn intel_pti_gets_the_same_records_from_our_layer_as_from_intels() {
         let ours = profile(Loader::newest().command_with_our_layer("env"), layer(), back_end);
         assert_same_work(&ours, &intels);
         let [ours, intels] = [&ours, &intels].map(|records| {
-            // How often SYCL polls depends on timing.
+            // How often SYCL polls depends on timing, and so does whether it makes an event or reuses one.
             let mut calls = records.texts("call", "function");
             calls.retain(|name| !name.ends_with("QueryStatus"));
+            for name in calls.iter_mut().filter(|name| **name == "zeEventHostReset") {
+                *name = "zeEventCreate";
+            }
             calls.sort_unstable();
             calls
         });
