@@ -38,6 +38,14 @@ impl Origin {
     pub fn path(path: &Path) -> Self {
         Self::Path(path.to_owned())
     }
+
+    fn position(&self) -> Option<(&Path, usize)> {
+        match self {
+            Self::Unknown => None,
+            Self::Path(path) => Some((path, 0)),
+            Self::Text { source, offset } => Some((&source.path, *offset)),
+        }
+    }
 }
 
 impl fmt::Display for Origin {
@@ -90,6 +98,10 @@ impl Diagnostic {
     pub fn within(mut self, item: impl fmt::Display) -> Self {
         self.item.get_or_insert_with(|| format!("in {item}"));
         self
+    }
+
+    pub fn into_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
     }
 
     pub fn help(self, help: impl fmt::Display) -> Self {
@@ -213,7 +225,10 @@ impl fmt::Display for Diagnostics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Warnings would bury the errors, and are shown once those are mended.
         let worst = self.shown.iter().map(|diagnostic| diagnostic.severity).min();
-        for diagnostic in self.shown.iter().filter(|diagnostic| Some(diagnostic.severity) == worst) {
+        let mut shown: Vec<_> =
+            self.shown.iter().filter(|diagnostic| Some(diagnostic.severity) == worst).collect();
+        shown.sort_by_key(|diagnostic| diagnostic.origin.position());
+        for diagnostic in shown {
             writeln!(f, "{}\n", diagnostic.render())?;
         }
         match self.errors {

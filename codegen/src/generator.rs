@@ -93,6 +93,9 @@ impl Generator {
         let manifest = Manifest::load(self.manifest.as_deref())?;
         let mut diagnostics = Diagnostics::default();
         let spec = self.read_spec(&manifest, &mut diagnostics)?;
+        if !diagnostics.has_errors() {
+            front::check_is_level_zero(&spec, &self.spec, &manifest)?;
+        }
         let additions = manifest.additions(&mut diagnostics);
         let overrides = manifest.template_overrides(&mut diagnostics);
         let templates = Templates::load(&overrides, &mut diagnostics);

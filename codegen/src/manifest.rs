@@ -60,8 +60,18 @@ tables! {
 
     /// A folder of YAML beside the spec's.
     pub(crate) struct YamlFolder {
-        pub folder: String,
+        pub folder: Spanned<String>,
         pub namespace: Ident,
+        #[serde(default)]
+        pub on_clash: OnClash,
+    }
+
+    /// What becomes of an added item that has the name of one in the spec.
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    pub(crate) enum OnClash {
+        #[default]
+        Refuse,
+        Yield,
     }
 
     pub(crate) struct ApiConfig {
@@ -71,7 +81,7 @@ tables! {
         pub crate_name: Option<Ident>,
         pub result: Spanned<CType>,
         pub status: Status,
-        pub version_enum: Option<Ident>,
+        pub version_enum: Option<Spanned<Ident>>,
         /// A spec that has a document for this class weighs its files by integers, not floats.
         pub integer_weights_with_class: Option<Ident>,
         pub driver_tables_since: Option<Version>,
@@ -94,7 +104,7 @@ tables! {
         /// The version of headers that lack the macro.
         pub assumed_version: Version,
         /// By namespace.
-        pub files: BTreeMap<Ident, Vec<FileName>>,
+        pub files: BTreeMap<Spanned<Ident>, Vec<FileName>>,
     }
 
     /// The API's result codes. One that is left out is `unsupported`.
@@ -132,7 +142,7 @@ tables! {
 
     pub(crate) struct CallbackTable {
         pub name: Ident,
-        pub groups: Vec<Ident>,
+        pub groups: Vec<Spanned<Ident>>,
     }
 
     /// The shared library that a loader opens.
@@ -148,7 +158,7 @@ tables! {
     pub(crate) struct Setters {
         pub prefix: Ident,
         /// The namespaces that upstream traces: their setters carry no mark, and its headers declare them.
-        pub unmarked: Vec<Ident>,
+        pub unmarked: Vec<Spanned<Ident>>,
         pub tracer: Spanned<Ident>,
         pub phase: Spanned<Ident>,
     }
@@ -159,7 +169,7 @@ tables! {
         pub folder: Ident,
         pub library: Ident,
         pub soname: FileName,
-        pub namespaces: Vec<Ident>,
+        pub namespaces: Vec<Spanned<Ident>>,
         pub switch: Ident,
         pub chain: Ident,
         /// Functions of one pointer that the loader looks up there, and means for the chained library.
@@ -175,10 +185,16 @@ tables! {
     pub(crate) struct Tools {
         pub creates: Vec<Spanned<String>>,
         /// Parameters that are released though the spec does not say so.
-        pub releases: BTreeMap<Ident, Ident>,
+        pub releases: BTreeMap<Spanned<Ident>, Ident>,
         /// Pointers that a recorder must not follow, as `function.parameter`.
         #[serde(default)]
-        pub unread: Vec<String>,
+        pub unread: Vec<Spanned<String>>,
+    }
+}
+
+impl Setters {
+    pub fn is_unmarked(&self, namespace: &str) -> bool {
+        self.unmarked.iter().any(|name| **name.get_ref() == *namespace)
     }
 }
 
@@ -206,6 +222,7 @@ impl<T> std::ops::Deref for Sourced<T> {
 /// A folder of YAML that is lowered on top of the spec.
 pub(crate) struct Addition {
     pub namespace: Namespace,
+    pub on_clash: OnClash,
     pub sources: Vec<Arc<Source>>,
 }
 
@@ -213,8 +230,17 @@ pub(crate) struct Manifest {
     pub layer: Sourced<Options>,
     pub api: Sourced<ApiConfig>,
     pub tools: Option<Sourced<Tools>>,
-    /// The description serves many releases, so it may name what this one lacks.
-    pub follows_upstream: bool,
+    pub api_source: ApiSource,
+}
+
+/// Where `[api]` comes from, which decides whether it may name what the spec lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ApiSource {
+    /// The built-in table serves all releases.
+    BuiltIn,
+    /// A manifest with a pin, which may be tried on another release.
+    Pinned,
+    Own,
 }
 
 impl Manifest {
@@ -225,24 +251,26 @@ impl Manifest {
         let source = source::read(path, source::LARGEST_FILE)?;
         let file = parse(&source)?;
         let folder = Folder::Disk(path.parent().unwrap_or(path).to_owned());
-        let follows_upstream = file.api.is_none() || file.upstream.is_some();
+        let api_source = match (&file.api, &file.upstream) {
+            (None, _) => ApiSource::BuiltIn,
+            (Some(_), Some(_)) => ApiSource::Pinned,
+            (Some(_), None) => ApiSource::Own,
+        };
         Ok(Self {
             layer: sourced(file.layer, &source, &folder),
             api: file.api.map_or(built_in.api, |api| sourced(api, &source, &folder)),
             tools: file.tools.map(|tools| sourced(tools, &source, &folder)),
-            follows_upstream,
+            api_source,
         })
     }
 
-    fn added_folders(&self) -> Vec<(Folder, Namespace)> {
-        let namespace =
-            |yaml: &YamlFolder, provenance| Namespace { name: yaml.namespace.clone(), tag: None, provenance };
+    fn added_folders(&self) -> Vec<(Folder, &YamlFolder, Provenance)> {
         let mut folders = Vec::new();
         if let Some(yaml) = &self.api.provided {
-            folders.push((self.api.folder.join(&yaml.folder), namespace(yaml, Provenance::Provided)));
+            folders.push((self.api.folder.join(yaml.folder.get_ref()), yaml, Provenance::Provided));
         }
         for yaml in &self.layer.extra {
-            folders.push((self.layer.folder.join(&yaml.folder), namespace(yaml, Provenance::Extra)));
+            folders.push((self.layer.folder.join(yaml.folder.get_ref()), yaml, Provenance::Extra));
         }
         folders
     }
@@ -254,8 +282,13 @@ impl Manifest {
     /// Reads the YAML that the manifest adds to the spec.
     pub fn additions(&self, diagnostics: &mut Diagnostics) -> Vec<Addition> {
         let mut additions = Vec::new();
-        for (folder, namespace) in self.added_folders() {
-            additions.push(Addition { namespace, sources: folder.sources(source::YAML, diagnostics) });
+        for (folder, yaml, provenance) in self.added_folders() {
+            let namespace = Namespace { name: yaml.namespace.clone(), tag: None, provenance };
+            additions.push(Addition {
+                namespace,
+                on_clash: yaml.on_clash,
+                sources: folder.sources(source::YAML, diagnostics),
+            });
         }
         additions
     }
@@ -265,7 +298,7 @@ impl Manifest {
     }
 
     pub fn folders_on_disk(&self) -> Vec<PathBuf> {
-        let added = self.added_folders().into_iter().map(|(folder, _)| folder);
+        let added = self.added_folders().into_iter().map(|(folder, ..)| folder);
         let mut paths = Vec::new();
         for folder in added.chain(self.template_folder()) {
             if let Folder::Disk(path) = folder {
@@ -281,7 +314,7 @@ impl Manifest {
         let folder = Folder::Embedded("level-zero".into());
         let api = parse(&source)?.api.expect("the built-in manifest describes its API");
         let layer = sourced(Options::default(), &source, &folder);
-        Ok(Self { layer, api: sourced(api, &source, &folder), tools: None, follows_upstream: true })
+        Ok(Self { layer, api: sourced(api, &source, &folder), tools: None, api_source: ApiSource::BuiltIn })
     }
 }
 

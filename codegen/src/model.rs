@@ -133,6 +133,21 @@ pub(crate) struct CallbackGroup {
     pub slots: Vec<Slot>,
 }
 
+impl Api {
+    /// Of every constant, type, enumerator and function.
+    pub fn names(&self) -> impl Iterator<Item = &Ident> {
+        let mut names: Vec<_> = self.constants.iter().map(|item| &item.name).collect();
+        names.extend(self.functions.iter().map(|item| &item.name));
+        for item in &self.types {
+            names.push(&item.name);
+            if let Type::Enum(enumeration) = &item.def {
+                names.extend(enumeration.all().map(|entry| &entry.name).chain(&enumeration.bits));
+            }
+        }
+        names.into_iter()
+    }
+}
+
 impl Signature {
     pub fn is_void(&self) -> bool {
         self.returns.is(Primitive::Void, 0)

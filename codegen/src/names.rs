@@ -1,5 +1,6 @@
 //! Every naming rule. Upstream's public names come out exactly, odd ones included.
 
+use crate::manifest::Setters;
 use crate::model::{Function, Item, Table};
 use crate::syntax::Ident;
 
@@ -62,15 +63,11 @@ impl Function {
         name!("{}_Tracing", self.name)
     }
 
-    /// The prefixes in `unmarked` share one name space; any other stays in the name.
-    pub fn setter(&self, prefix: &Ident, unmarked: &[Ident]) -> Ident {
+    /// The unmarked prefixes share one name space; any other stays in the name.
+    pub fn setter(&self, setters: &Setters) -> Ident {
         let (own, stem) = split_prefix(&self.name);
-        let stem = if unmarked.iter().any(|name| **name == *own) {
-            stem.to_owned()
-        } else {
-            capitalised(&self.name)
-        };
-        name!("{prefix}{stem}RegisterCallback")
+        let stem = if setters.is_unmarked(own) { stem.to_owned() } else { capitalised(&self.name) };
+        name!("{}{stem}RegisterCallback", setters.prefix)
     }
 }
 

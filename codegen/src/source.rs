@@ -32,7 +32,7 @@ impl Folder {
         let mut sources = Vec::new();
         match self {
             Self::Disk(folder) => {
-                for path in diagnostics.take(list(folder, extensions)).unwrap_or_default() {
+                for path in list(folder, extensions, diagnostics) {
                     sources.extend(diagnostics.take(read(&path, LARGEST_FILE)));
                 }
             }
@@ -46,21 +46,37 @@ impl Folder {
     }
 }
 
-fn list(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, Diagnostic> {
-    let mut paths = Vec::new();
-    for entry in fs::read_dir(folder).map_err(|error| unreadable(folder, &error))? {
-        let entry = entry.map_err(|error| unreadable(folder, &error))?;
-        let path = entry.path();
-        // Editors leave hidden files behind.
-        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+fn list(folder: &Path, extensions: &[&str], diagnostics: &mut Diagnostics) -> Vec<PathBuf> {
+    let is_wanted = |path: &PathBuf| {
         let extension = path.extension().unwrap_or_default();
-        if !is_hidden && extensions.iter().any(|wanted| extension.eq_ignore_ascii_case(wanted)) {
-            paths.push(path);
+        extensions.iter().any(|wanted| extension.eq_ignore_ascii_case(wanted))
+    };
+    let Some(entries) = diagnostics.take(visible_entries(folder).map_err(|error| unreadable(folder, &error)))
+    else {
+        return Vec::new();
+    };
+    let (wanted, others): (Vec<_>, Vec<_>) = entries.into_iter().partition(is_wanted);
+    for other in others {
+        if visible_entries(&other).is_ok_and(|entries| entries.iter().any(is_wanted)) {
+            diagnostics
+                .push(Diagnostic::warning(&Origin::path(&other), "the files in this subfolder are not read"));
         }
     }
-    if paths.is_empty() {
+    if wanted.is_empty() {
         let message = format_args!("the folder holds no .{} file", extensions[0]);
-        return Err(Diagnostic::error(&Origin::path(folder), message));
+        diagnostics.push(Diagnostic::error(&Origin::path(folder), message));
+    }
+    wanted
+}
+
+/// Sorted, and without the hidden files that editors leave behind.
+fn visible_entries(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+            paths.push(entry.path());
+        }
     }
     paths.sort();
     Ok(paths)

@@ -63,7 +63,7 @@ pub(super) fn emit<'a>(plan: &'a Plan, files: &mut Files<'a>) -> Result<(), Diag
         files.template("preload/src/lib.rs", "preload.rs", &attachment)?;
         if let Some(side) = &loader.side_slot {
             for (table, _) in plan.class_tables() {
-                let traced = side.namespaces.contains(&table.namespace);
+                let traced = side.namespaces.iter().any(|name| *name.get_ref() == table.namespace);
                 attachment.getters.push(context::Getter { name: table.fill_function(), traced });
             }
             files.template(format!("{}/src/lib.rs", side.folder), "side_slot.rs", &attachment)?;

@@ -23,9 +23,7 @@ pub(super) fn emit(plan: &Plan, files: &mut Files) -> Result<(), Diagnostic> {
     if let Some(loader) = &plan.config.loader {
         for namespace in &plan.api.namespaces {
             let name = &namespace.name;
-            if !loader.setters.unmarked.contains(name)
-                && plan.traced().any(|it| it.function.namespace == *name)
-            {
+            if !loader.setters.is_unmarked(name) && plan.traced().any(|it| it.function.namespace == *name) {
                 write(plan, name, "callbacks.h", callbacks(plan, loader, name), files)?;
             }
         }
@@ -56,7 +54,8 @@ fn common<'a>(plan: &Plan<'a>) -> Common<'a> {
     for namespace in &plan.api.namespaces {
         let functions = plan.api.functions.iter().filter(|function| function.namespace == namespace.name);
         if let Some(since) = functions.map(|function| function.since).min()
-            && let Some(files) = upstream.files.get(&namespace.name)
+            && let Some((_, files)) =
+                upstream.files.iter().find(|(name, _)| *name.get_ref() == namespace.name)
         {
             includes.push((since, &files[..]));
         }

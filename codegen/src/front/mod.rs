@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::manifest::{Addition, ApiConfig};
+use crate::manifest::{Addition, ApiConfig, ApiSource, Manifest};
 use crate::model::Api;
 use crate::syntax::Version;
 
@@ -42,6 +42,21 @@ pub(crate) fn read_spec(
     }
     finish(&mut spec.api, diagnostics);
     Ok(spec)
+}
+
+/// The built-in manifest is Level Zero's. On another API's lock it would give errors in files that the user never saw.
+pub(crate) fn check_is_level_zero(
+    spec: &Unchecked,
+    path: &Path,
+    manifest: &Manifest,
+) -> Result<(), Diagnostic> {
+    let Some(result) = manifest.api.result.get_ref().name() else { return Ok(()) };
+    let is_known = spec.api.types.iter().any(|item| item.name == *result);
+    if manifest.api_source != ApiSource::BuiltIn || is_known {
+        return Ok(());
+    }
+    Err(Diagnostic::error(&Origin::path(path), format_args!("this is not Level Zero: it has no `{result}`"))
+        .help("give the manifest that describes this API, with `--manifest`"))
 }
 
 /// The spec with what a manifest adds.

@@ -4,6 +4,7 @@
 //! straight out of the input, so a key's address is its position.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -275,7 +276,7 @@ impl<'de> Visitor<'de> for Reader<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut pairs: A) -> Result<Node, A::Error> {
         let inner = self.descend()?;
-        let (mut entries, mut merged) = (Vec::new(), Vec::new());
+        let (mut entries, mut merged) = (Vec::<Entry>::new(), Vec::new());
         while let Some(key) = pairs.next_key::<&str>()? {
             self.spend(key.len())?;
             if UNREAD.contains(&key) {
@@ -285,11 +286,14 @@ impl<'de> Visitor<'de> for Reader<'_> {
             let origin = Origin::at(self.source, key.as_ptr().addr() - self.source.text.as_ptr().addr());
             match pairs.next_value_seed(Self { verbatim: VERBATIM.contains(&key), ..inner })? {
                 Node::Map(defaults) if key == "<<" => merged = defaults.entries,
+                _ if key == "<<" => return Err(de::Error::custom("`<<` must be one mapping")),
                 value => entries.push(Entry { key: key.to_owned(), value, origin }),
             }
         }
         let origin =
             entries.first().map_or_else(|| Origin::at(self.source, self.start), |first| first.origin.clone());
+        let own: HashSet<&str> = entries.iter().map(|entry| &*entry.key).collect();
+        merged.retain(|default| !own.contains(&*default.key));
         merged.append(&mut entries);
         Ok(Node::Map(Map { entries: merged, origin }))
     }

@@ -24,25 +24,26 @@ pub(crate) enum Literal {
 impl Literal {
     fn new(value: &Value, ty: &CType, index: &Index) -> Result<Self, String> {
         let ty = index.resolve(ty);
-        let fits = |ty: &CType, number| ty.range().is_some_and(|range| range.contains(number));
+        let refusal = || format!("`{value}` is not a value of `{ty}`");
         let enumeration = index.definition(&ty).and_then(Type::enumeration);
-        Ok(match (value, &ty.base, enumeration) {
+        let converted = match value {
+            Value::Number(number) => enumeration.map_or(&ty, |it| &it.integer).convert(*number),
+            Value::Name(_) => None,
+        };
+        Ok(match (value, &ty.base, converted) {
             (Value::Number(0), ..) if ty.pointers > 0 => Self::Zeroed,
-            (Value::Name(name), _, Some(enumeration))
-                if ty.pointers == 0 && enumeration.all().any(|entry| entry.name == *name) =>
+            _ if ty.pointers > 0 => return Err(refusal()),
+            (Value::Name(name), ..)
+                if enumeration.is_some_and(|it| it.all().any(|entry| entry.name == *name)) =>
             {
                 Self::Enumerator(name.clone())
             }
-            (Value::Number(number), Base::Named(name), Some(enumeration))
-                if ty.pointers == 0 && fits(&enumeration.integer, number) =>
-            {
-                Self::Unnamed(name.clone(), *number)
-            }
-            (Value::Number(number), ..) if fits(&ty, number) => Self::Number(*number),
+            (_, Base::Named(name), Some(number)) => Self::Unnamed(name.clone(), number),
+            (_, Base::Primitive(_), Some(number)) => Self::Number(number),
             (Value::Number(number @ (0 | 1)), ..) if ty.is(Primitive::Bool, 0) => Self::Bool(*number == 1),
             (Value::Number(0), ..) if ty.is(Primitive::Void, 0) => Self::Void,
             (Value::Number(0), ..) => Self::Zeroed,
-            _ => return Err(format!("`{value}` is not a value of `{ty}`")),
+            _ => return Err(refusal()),
         })
     }
 }

@@ -3,6 +3,7 @@
 mod answer;
 mod control;
 mod literal;
+mod mentions;
 mod patterns;
 mod reads;
 mod role;
@@ -10,7 +11,7 @@ mod schema;
 
 use std::collections::HashMap;
 
-use self::patterns::{Patterns, Selection, Unmatched};
+use self::patterns::{Patterns, Selection};
 use crate::check::{Checked, Layouts};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::index::Index;
@@ -103,6 +104,7 @@ impl<'a> Plan<'a> {
         let (api, index) = (&checked.api, Index::new(&checked.api));
         let status = diagnostics.take(StatusCodes::resolve(&manifest.api, &index))?;
         let crate_name = diagnostics.take(crate_name(manifest, api));
+        mentions::check(manifest, api, &index, diagnostics);
         let functions = plan_functions(api, &index, manifest, &status, diagnostics);
         check_setters(&manifest.api, &index, &functions, diagnostics);
         if diagnostics.has_errors() {
@@ -159,7 +161,7 @@ impl<'a> Plan<'a> {
 
     /// The enum in which callers pass a version, if the API has one.
     pub fn version_enum(&self) -> Option<&Ident> {
-        let name = self.config.version_enum.as_ref()?;
+        let name = self.config.version_enum.as_ref()?.get_ref();
         self.index.definition(&CType::named(name))?.enumeration()?;
         Some(name)
     }
@@ -173,16 +175,12 @@ fn plan_functions<'a>(
     diagnostics: &mut Diagnostics,
 ) -> Vec<FunctionPlan<'a>> {
     let selection = Selection::new(&manifest.layer, api, diagnostics);
-    let unmatched = if manifest.follows_upstream { Unmatched::Allowed } else { Unmatched::Refused };
     let mut doubts = Vec::new();
     for doubt in &manifest.api.doubtful {
-        doubts.push((
-            Patterns::new(&manifest.api, &doubt.functions, api, unmatched, diagnostics),
-            &doubt.versions,
-        ));
+        doubts.push((Patterns::new(&manifest.api, &doubt.functions, diagnostics), &doubt.versions));
     }
     let creators = match &manifest.tools {
-        Some(tools) => Patterns::new(tools, &tools.creates, api, unmatched, diagnostics),
+        Some(tools) => Patterns::new(tools, &tools.creates, diagnostics),
         None => Patterns::default(),
     };
     let mut roles = role::bind(manifest, api, index, diagnostics);
@@ -197,9 +195,7 @@ fn plan_functions<'a>(
             (false, false) => Handling::Excluded,
         };
         let setter = match &manifest.api.loader {
-            Some(loader) if !is_provided => {
-                Some(function.setter(&loader.setters.prefix, &loader.setters.unmarked))
-            }
+            Some(loader) if !is_provided => Some(function.setter(&loader.setters)),
             _ => None,
         };
         let status =
@@ -247,16 +243,22 @@ fn doubtful_versions(function: &Function, doubts: &[(Patterns, &Vec<Version>)]) 
 }
 
 fn released_parameter<'a>(function: &'a Function, manifest: &'a Manifest) -> Option<&'a Ident> {
-    match function.def.params.iter().find(|param| param.notes.release) {
-        Some(param) => Some(&param.name),
-        None => manifest.tools.as_ref()?.releases.get(&function.name),
+    if let Some(param) = function.def.params.iter().find(|param| param.notes.release) {
+        return Some(&param.name);
     }
+    let (_, parameter) =
+        manifest.tools.as_ref()?.releases.iter().find(|(name, _)| *name.get_ref() == function.name)?;
+    Some(parameter)
 }
 
 fn unread_parameters<'a>(function: &'a Function, manifest: &Manifest) -> Vec<&'a Ident> {
     let Some(tools) = &manifest.tools else { return Vec::new() };
     let names = function.def.params.iter().map(|param| &param.name);
-    names.filter(|name| tools.unread.contains(&format!("{}.{name}", function.name))).collect()
+    names
+        .filter(|name| {
+            tools.unread.iter().any(|entry| entry.get_ref().split_once('.') == Some((&function.name, name)))
+        })
+        .collect()
 }
 
 fn crate_name(manifest: &Manifest, api: &Api) -> Result<Ident, Diagnostic> {

@@ -7,36 +7,35 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::manifest::{Options, Sourced};
 use crate::model::{Api, Function};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Unmatched {
-    Allowed,
-    Refused,
+/// An error for each sound pattern that matches no function.
+pub(super) fn unmatched<T>(table: &Sourced<T>, texts: &[Spanned<String>], api: &Api) -> Vec<Diagnostic> {
+    let names = || api.functions.iter().map(|function| &*function.name);
+    let mut errors = Vec::new();
+    for spanned in texts {
+        let text = spanned.get_ref();
+        let Ok(pattern) = Glob::new(text).map(|glob| glob.compile_matcher()) else { continue };
+        if !names().any(|name| pattern.is_match(name)) {
+            let error = Diagnostic::error(
+                &table.origin(spanned),
+                format_args!("the pattern `{text}` matches no function"),
+            );
+            errors.push(error.suggest(text, names()));
+        }
+    }
+    errors
 }
 
 #[derive(Default)]
 pub(super) struct Patterns(Vec<GlobMatcher>);
 
 impl Patterns {
-    pub fn new<T>(
-        table: &Sourced<T>,
-        texts: &[Spanned<String>],
-        api: &Api,
-        unmatched: Unmatched,
-        diagnostics: &mut Diagnostics,
-    ) -> Self {
-        let names = || api.functions.iter().map(|function| &*function.name);
+    pub fn new<T>(table: &Sourced<T>, texts: &[Spanned<String>], diagnostics: &mut Diagnostics) -> Self {
         let mut patterns = Vec::new();
-        for spanned in texts {
-            let (text, origin) = (spanned.get_ref(), table.origin(spanned));
-            let glob = Glob::new(text).map_err(|error| Diagnostic::error(&origin, error));
-            let Some(glob) = diagnostics.take(glob) else { continue };
-            let pattern = glob.compile_matcher();
-            if unmatched == Unmatched::Refused && !names().any(|name| pattern.is_match(name)) {
-                let error =
-                    Diagnostic::error(&origin, format_args!("the pattern `{text}` matches no function"));
-                diagnostics.push(error.suggest(text, names()));
+        for text in texts {
+            match Glob::new(text.get_ref()) {
+                Ok(glob) => patterns.push(glob.compile_matcher()),
+                Err(error) => diagnostics.push(Diagnostic::error(&table.origin(text), error)),
             }
-            patterns.push(pattern);
         }
         Self(patterns)
     }
@@ -65,7 +64,12 @@ impl<'a> Selection<'a> {
                 diagnostics.push(error.help(format_args!("the namespaces are {}", known.join(", "))));
             }
         }
-        let mut compile = |texts| Patterns::new(options, texts, api, Unmatched::Refused, diagnostics);
+        let mut compile = |texts| {
+            for error in unmatched(options, texts, api) {
+                diagnostics.push(error);
+            }
+            Patterns::new(options, texts, diagnostics)
+        };
         Self {
             options,
             include: options.include.as_deref().map(&mut compile),

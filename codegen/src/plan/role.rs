@@ -69,13 +69,7 @@ pub(super) fn bind<'a>(
     for (name, &role) in &manifest.api.roles {
         let origin = manifest.api.origin(name);
         let name = &**name.get_ref();
-        let Some(&function) = index.functions.get(name) else {
-            if !manifest.follows_upstream {
-                let error = Diagnostic::error(&origin, format_args!("unknown function `{name}`"));
-                diagnostics.push(error.suggest(name, index.functions.keys().copied()));
-            }
-            continue;
-        };
+        let Some(&function) = index.functions.get(name) else { continue };
         let returns_status = function.def.returns == *manifest.api.result.get_ref();
         match (Binder { api, index, returns_status }).bind(role, function) {
             Some(bound) => _ = roles.insert(&*function.name, bound),

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use super::Ident;
 
 const DEEPEST_POINTER: usize = 8;
+const QUALIFIERS: [&str; 5] = ["const", "volatile", "restrict", "__restrict", "__restrict__"];
 
 /// A type that C itself provides. Sizes are those of 64-bit Linux.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +44,7 @@ impl Primitive {
         Self::integer("uintptr_t", "usize", 8, false),
         Self::integer("intptr_t", "isize", 8, true),
         Self::integer("unsigned char", "u8", 1, false),
+        Self::integer("signed char", "i8", 1, true),
         Self::integer("short", "i16", 2, true),
         Self::integer("unsigned short", "u16", 2, false),
         Self::integer("int", "i32", 4, true),
@@ -56,6 +58,26 @@ impl Primitive {
 
     const fn integer(c: &'static str, rust: &'static str, size: u8, signed: bool) -> Self {
         Self::Integer { c, rust, size, signed }
+    }
+
+    /// Takes C's words in any order, as in `long unsigned int`.
+    pub fn spelled(words: &[&str]) -> Option<Self> {
+        const ORDER: [&str; 6] = ["signed", "unsigned", "short", "long", "char", "int"];
+        let mut words = words.to_vec();
+        words.sort_by_key(|word| ORDER.iter().position(|known| known == word));
+        let name = match &words[..] {
+            ["_Bool"] => &["bool"],
+            ["signed"] => &["int"],
+            ["signed", size @ .., "int"] | [size @ .., "int"]
+                if matches!(size.last(), Some(&("short" | "long"))) =>
+            {
+                size
+            }
+            ["signed", rest @ ..] if matches!(rest.first(), Some(&("short" | "long" | "int"))) => rest,
+            words => words,
+        };
+        let name = name.join(" ");
+        Self::ALL.iter().copied().find(|primitive| primitive.c_name() == name)
     }
 
     pub fn c_name(self) -> &'static str {
@@ -146,6 +168,15 @@ impl CType {
         }
     }
 
+    /// The value as this integer type holds it. As in C, an unsigned type takes -1 for all ones.
+    pub fn convert(&self, value: i128) -> Option<i128> {
+        let range = self.range()?;
+        let count = range.end() - range.start() + 1;
+        let value =
+            if *range.start() == 0 && (-count / 2..0).contains(&value) { value + count } else { value };
+        if range.contains(&value) { Some(value) } else { None }
+    }
+
     /// Whether this is `primitive` behind that many pointers.
     pub fn is(&self, primitive: Primitive, pointers: usize) -> bool {
         self.base == Base::Primitive(primitive) && self.pointers == pointers
@@ -163,17 +194,21 @@ impl FromStr for CType {
         };
         let (head, tail) = text.split_at(text.find('*').unwrap_or(text.len()));
         let pointers = tail.matches('*').count();
-        if pointers > DEEPEST_POINTER || !tail.split('*').all(|word| matches!(word.trim(), "" | "const")) {
+        let mut after_stars = tail.split('*').flat_map(str::split_whitespace);
+        if pointers > DEEPEST_POINTER || !after_stars.all(|word| QUALIFIERS.contains(&word)) {
             return Err(bad());
         }
         let (qualifiers, words): (Vec<_>, Vec<_>) =
-            head.split_whitespace().partition(|&word| word == "const");
-        let name = words.join(" ");
-        let base = match Primitive::ALL.iter().find(|primitive| primitive.c_name() == name) {
-            Some(&primitive) => Base::Primitive(primitive),
-            None => Base::Named(name.parse().map_err(|_| bad())?),
+            head.split_whitespace().partition(|word| QUALIFIERS.contains(word));
+        let base = match (Primitive::spelled(&words), &words[..]) {
+            (Some(primitive), _) => Base::Primitive(primitive),
+            (None, [name] | ["struct" | "union" | "enum", name]) => {
+                Base::Named(name.parse().map_err(|_| bad())?)
+            }
+            (None, ["long", "double"]) => return Err("Rust has no type for `long double`".into()),
+            (None, _) => return Err(bad()),
         };
-        Ok(Self { base, is_const: !qualifiers.is_empty() && pointers > 0, pointers, array })
+        Ok(Self { base, is_const: qualifiers.contains(&"const") && pointers > 0, pointers, array })
     }
 }
 

@@ -2,15 +2,17 @@
 //! write into Rust or C, which is how spec text is kept from becoming code.
 
 mod ctype;
+mod expression;
 mod ident;
 mod notes;
 mod value;
 mod version;
 
 pub(crate) use ctype::{Base, CType, Primitive};
+pub(crate) use expression::{Macros, evaluate, integer};
 pub(crate) use ident::{FileName, Ident, is_name_character};
-pub(crate) use notes::{Count, Direction, Notes};
-pub(crate) use value::{Value, integer};
+pub(crate) use notes::{Count, Direction, Notes, Range};
+pub(crate) use value::{Value, string};
 pub use version::Version;
 
 /// Stores a type in locks and manifests as its text, through `Display` and `FromStr`.

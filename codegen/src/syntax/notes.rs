@@ -48,20 +48,13 @@ impl Notes {
     /// Other brackets, and the prose after them, are passed over.
     pub fn parse(description: &str) -> Self {
         let (mut notes, mut reads, mut writes) = (Self::default(), false, false);
-        let mut rest = description;
-        while let Some((note, after)) =
-            rest.trim_start().strip_prefix('[').and_then(|text| text.split_once(']'))
-        {
-            rest = after;
-            if let Some(bounds) = note.strip_prefix("range(").and_then(|text| text.strip_suffix(')')) {
-                notes.range = range(bounds);
-                continue;
-            }
-            for word in note.split(',').map(str::trim) {
-                reads |= word == "in";
-                writes |= word == "out";
-                notes.optional |= word == "optional";
-                notes.release |= word == "release";
+        for word in Self::split(description).0 {
+            reads |= word == "in";
+            writes |= word == "out";
+            notes.optional |= word == "optional";
+            notes.release |= word == "release";
+            if word.starts_with("range(") {
+                notes.range = Range::parse(word);
             }
         }
         if writes {
@@ -69,18 +62,34 @@ impl Notes {
         }
         notes
     }
+
+    /// The words in the opening brackets, and the prose. A range is one word.
+    pub fn split(description: &str) -> (Vec<&str>, &str) {
+        let (mut words, mut rest) = (Vec::new(), description.trim_start());
+        while let Some((note, after)) = rest.strip_prefix('[').and_then(|text| text.split_once(']')) {
+            if note.starts_with("range(") && note.ends_with(')') {
+                words.push(note);
+            } else {
+                words.extend(note.split(',').map(str::trim));
+            }
+            rest = after.trim_start();
+        }
+        (words, rest)
+    }
 }
 
-/// `None` for a range of values, such as `0.0, 1.0`.
-fn range(bounds: &str) -> Option<Range> {
-    let (start, end) = bounds.split_once(',')?;
-    let end = end.trim().trim_matches('`');
-    let end = match (end.parse(), end.strip_prefix('*')) {
-        (Ok(count), _) => Count::Fixed(count),
-        (_, Some(pointer)) => Count::Pointee(pointer.parse().ok()?),
-        (_, None) => Count::Field(end.parse().ok()?),
-    };
-    Some(Range { start: start.trim().parse().ok()?, end })
+impl Range {
+    /// `None` for a range of values, such as `range(0.0, 1.0)`.
+    pub fn parse(word: &str) -> Option<Self> {
+        let (start, end) = word.strip_prefix("range(")?.strip_suffix(')')?.split_once(',')?;
+        let end = end.trim().trim_matches('`');
+        let end = match (end.parse(), end.strip_prefix('*')) {
+            (Ok(count), _) => Count::Fixed(count),
+            (_, Some(pointer)) => Count::Pointee(pointer.parse().ok()?),
+            (_, None) => Count::Field(end.parse().ok()?),
+        };
+        Some(Self { start: start.trim().parse().ok()?, end })
+    }
 }
 
 impl fmt::Display for Count {

@@ -3,6 +3,7 @@
 mod diagnostics;
 mod dialect;
 mod diff;
+mod hand_written;
 mod manifest;
 mod sync;
 mod vendored;

@@ -8,6 +8,7 @@ use super::tags::Tags;
 use super::version;
 use crate::diagnostic::Diagnostic;
 use crate::front::yaml::{Entry, Map, Node, QUOTE_NOTES};
+use crate::manifest::OnClash;
 use crate::model::{Item, Provenance};
 use crate::names;
 use crate::syntax::{Ident, Version};
@@ -61,6 +62,7 @@ pub(super) struct Document<'a> {
     pub namespace: &'a Ident,
     pub provenance: Provenance,
     pub author: Author,
+    pub on_clash: OnClash,
     pub tags: &'a Tags,
     /// The API version that is being generated.
     pub target: Version,
@@ -80,6 +82,7 @@ impl<'a> Document<'a> {
             namespace: &section.namespace.name,
             provenance: section.namespace.provenance,
             author: section.author,
+            on_clash: section.on_clash,
             tags,
             target,
         };
@@ -110,6 +113,11 @@ impl<'a> Document<'a> {
         let Some(entry) = self.map.get(key) else { return Ok(false) };
         let text = entry.text()?.to_ascii_lowercase();
         text.parse().map_err(|_| entry.error(format_args!("`{key}` must be true or false")))
+    }
+
+    /// Whether this only adds entries to the enum of its name.
+    pub fn is_extension(&self) -> bool {
+        self.kind == Kind::Enum && self.flag("extend").unwrap_or(false)
     }
 
     pub fn ordinal(&self, default: i64) -> Result<i64, Diagnostic> {

@@ -3,7 +3,6 @@
 use super::Lowering;
 use super::document::{Document, Kind};
 use super::section::Author;
-use super::types::Lengths;
 use crate::diagnostic::Diagnostic;
 use crate::front::yaml::{Map, Node};
 use crate::model::{Function, Signature};
@@ -28,7 +27,7 @@ impl Lowering<'_> {
     }
 
     fn function(&mut self, document: &Document) -> Result<Lowered, Diagnostic> {
-        let params = self.fields(document, "params", &Lengths::new())?;
+        let params = self.fields(document, "params")?;
         let short_name: Ident = document.required("name")?;
         let class: Option<Ident> = match document.author {
             Author::Upstream => Some(document.required("class")?),
@@ -54,7 +53,9 @@ fn failure(document: &Document, returns: &Map) -> Result<Option<Value>, Diagnost
     let text = match &entry.value {
         Node::List(values) => match values.first() {
             Some(Node::Text(first)) => first,
-            _ => return Ok(None),
+            None => return Ok(None),
+            Some(_) if document.author == Author::Upstream => return Ok(None),
+            Some(_) => return Err(entry.error("`failure` must be a number or an enumerator")),
         },
         _ => entry.text()?,
     };

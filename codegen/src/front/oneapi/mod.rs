@@ -3,8 +3,10 @@
 mod config;
 mod constants;
 mod document;
+mod enums;
 mod filter;
 mod functions;
+mod lint;
 mod order;
 mod section;
 mod tables;
@@ -16,13 +18,13 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use self::document::Document;
-use self::section::Section;
+use self::section::{Author, Section};
 use self::tags::Tags;
 use super::Unchecked;
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::manifest::{Addition, ApiConfig};
-use crate::model::Api;
-use crate::syntax::Version;
+use crate::manifest::{Addition, ApiConfig, OnClash};
+use crate::model::{Api, Provenance};
+use crate::syntax::{Macros, Version};
 
 /// Reads a spec's folder.
 pub(super) fn read(
@@ -41,7 +43,7 @@ pub(super) fn read(
         tables: Vec::new(),
         callback_table: None,
     };
-    let mut lowering = Lowering { api, broken: HashSet::new(), config, diagnostics };
+    let mut lowering = Lowering::new(Unchecked { api, broken: HashSet::new() }, config, diagnostics);
     lowering.add(&sections);
     lowering.callback_table();
 
@@ -55,16 +57,17 @@ pub(super) fn read(
 
 /// Lowers a manifest's folders on top of a spec.
 pub(super) fn add(
-    Unchecked { api, broken }: Unchecked,
+    spec: Unchecked,
     additions: &[Addition],
     config: &ApiConfig,
     diagnostics: &mut Diagnostics,
 ) -> Unchecked {
     let mut sections = Vec::new();
-    for Addition { namespace, sources } in additions {
-        sections.push(Section::parse(namespace.clone(), sources, diagnostics));
+    for Addition { namespace, sources, on_clash } in additions {
+        sections
+            .push(Section { on_clash: *on_clash, ..Section::parse(namespace.clone(), sources, diagnostics) });
     }
-    let mut lowering = Lowering { api, broken, config, diagnostics };
+    let mut lowering = Lowering::new(spec, config, diagnostics);
     lowering.add(&sections);
     Unchecked { api: lowering.api, broken: lowering.broken }
 }
@@ -73,11 +76,24 @@ struct Lowering<'a> {
     api: Api,
     /// As in [`Unchecked`].
     broken: HashSet<String>,
+    /// The names that were there before this lowering.
+    earlier: HashSet<String>,
+    /// The names that a value may use.
+    macros: Macros,
     config: &'a ApiConfig,
     diagnostics: &'a mut Diagnostics,
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
+    fn new(
+        Unchecked { api, broken }: Unchecked,
+        config: &'a ApiConfig,
+        diagnostics: &'a mut Diagnostics,
+    ) -> Self {
+        let (earlier, macros) = (api.names().map(|name| name.to_string()).collect(), constants::macros(&api));
+        Self { api, broken, earlier, macros, config, diagnostics }
+    }
+
     /// Adds the sections' items to the API.
     fn add(&mut self, sections: &[Section]) {
         for Section { namespace, .. } in sections {
@@ -85,8 +101,9 @@ impl Lowering<'_> {
                 self.api.namespaces.push(namespace.clone());
             }
         }
-        let tags = Tags::new(&self.api.namespaces);
-        let mut listings: Vec<_> = sections.iter().map(|section| self.documents(section, &tags)).collect();
+        let tags: Vec<_> = sections.iter().map(|section| self.tags(section)).collect();
+        let mut listings: Vec<_> =
+            sections.iter().zip(&tags).map(|(section, tags)| self.documents(section, tags)).collect();
         let weights = order::Weights::of(listings.iter().flatten().flatten(), self.config);
         filter::by_version(&mut listings);
         let sorted: Vec<_> =
@@ -102,6 +119,14 @@ impl Lowering<'_> {
         }
     }
 
+    fn tags(&self, section: &Section) -> Tags {
+        let tags = Tags::new(&self.api.namespaces);
+        match section.namespace.provenance {
+            Provenance::Extra => tags.within(&section.namespace.name, &self.earlier, section.declared()),
+            Provenance::Spec | Provenance::Provided => tags,
+        }
+    }
+
     /// The section's documents, file by file.
     fn documents<'doc>(&mut self, section: &'doc Section, tags: &'doc Tags) -> Vec<Vec<Document<'doc>>> {
         self.broken.extend(section.unreadable.iter().map(|name| tags.substitute(name)));
@@ -110,7 +135,16 @@ impl Lowering<'_> {
             let mut documents = Vec::new();
             for map in maps {
                 match Document::new(map, section, tags, self.api.version) {
-                    Ok(document) => documents.push(document),
+                    Ok(document) => {
+                        if document.author == Author::User {
+                            lint::lint(&document, self.config.result.get_ref(), self.diagnostics);
+                        }
+                        if document.is_extension()
+                            || !self.yields(&document, &document.full_name().unwrap_or_default(), &map.origin)
+                        {
+                            documents.push(document);
+                        }
+                    }
                     Err(error) => {
                         self.broken.extend(map.text("name").map(|name| tags.substitute(name)));
                         self.diagnostics.push(error);
@@ -120,6 +154,17 @@ impl Lowering<'_> {
             files.push(documents);
         }
         files
+    }
+
+    /// Whether an item is left out because the spec has one of its name.
+    fn yields(&mut self, document: &Document, name: &str, origin: &Origin) -> bool {
+        if document.on_clash == OnClash::Refuse || !self.earlier.contains(name) {
+            return false;
+        }
+        let warning =
+            Diagnostic::warning(origin, format_args!("the spec has `{name}`, so this one is left out"));
+        self.diagnostics.push(warning.help("delete it from the extra folder"));
+        true
     }
 
     /// Records a fault in a document, and goes on without the value.

@@ -3,16 +3,17 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::config;
+use super::{config, tags};
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin, Source};
 use crate::front::yaml::{self, Map};
-use crate::manifest::ApiConfig;
+use crate::manifest::{ApiConfig, OnClash};
 use crate::model::{Namespace, Provenance};
 use crate::source::{self, Folder};
 
 pub(super) struct Section {
     pub namespace: Namespace,
     pub author: Author,
+    pub on_clash: OnClash,
     /// Each file's documents.
     pub files: Vec<Vec<Map>>,
     /// The names in the documents that are not valid YAML, as they are spelled.
@@ -28,11 +29,24 @@ pub(super) enum Author {
 
 impl Section {
     pub fn parse(namespace: Namespace, sources: &[Arc<Source>], diagnostics: &mut Diagnostics) -> Self {
-        let mut section = Self { namespace, author: Author::User, files: Vec::new(), unreadable: Vec::new() };
+        let mut section = Self {
+            namespace,
+            author: Author::User,
+            on_clash: OnClash::Refuse,
+            files: Vec::new(),
+            unreadable: Vec::new(),
+        };
         for source in sources {
             section.files.push(yaml::documents(source, diagnostics, &mut section.unreadable));
         }
         section
+    }
+
+    /// The names of the types and constants that the section declares, as they are spelled.
+    pub fn declared(&self) -> impl Iterator<Item = &str> {
+        let is_declaration =
+            |map: &&Map| !map.text("extend").is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
+        self.files.iter().flatten().filter(is_declaration).filter_map(|map| map.text("name"))
     }
 
     fn read(namespace: Namespace, folder: &Path, diagnostics: &mut Diagnostics) -> Self {
@@ -48,7 +62,7 @@ pub(super) fn of_spec(
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Section>, Diagnostic> {
     if let Some(name) = &api.namespace {
-        let namespace = Namespace { name: name.clone(), tag: Some('x'), provenance: Provenance::Spec };
+        let namespace = Namespace { name: name.clone(), tag: Some(tags::OWN), provenance: Provenance::Spec };
         return Ok(vec![Section::read(namespace, root, diagnostics)]);
     }
     let folders = [root.join("scripts"), root.to_owned()];

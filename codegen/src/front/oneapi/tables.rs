@@ -11,7 +11,7 @@ use crate::model::{CallbackGroup, Function, Item, Provenance, Slot, Table};
 use crate::names;
 use crate::syntax::{Ident, Version};
 
-const MOST_SLOTS: usize = 10_000;
+const MOST_RESERVED: usize = 10_000;
 
 impl Lowering<'_> {
     /// Adds a section's tables, and its functions.
@@ -55,7 +55,7 @@ impl Lowering<'_> {
         let functions = self.api.functions.iter().filter(|function| function.since == Version::FIRST);
         let of_first_version: HashSet<&Ident> = functions.map(|function| &function.name).collect();
         let mut groups = Vec::new();
-        for name in &wanted.groups {
+        for name in wanted.groups.iter().map(|name| name.get_ref()) {
             let is_wanted = |table: &&Item<Table>| {
                 table.namespace == namespace.name && table.def.member.as_ref() == Some(name)
             };
@@ -98,20 +98,22 @@ fn class_table(first: &Function, member: Ident) -> Item<Table> {
 }
 
 fn listed_table(document: &Document) -> Result<Item<Table>, Diagnostic> {
-    let mut slots = Vec::new();
+    let (mut slots, mut reserved_count) = (Vec::new(), 0);
     for map in document.list("slots")? {
         if version::of(map)? > document.target {
             continue;
         }
         if let Some(entry) = map.get("reserved") {
-            let count = entry
-                .text()?
-                .parse::<usize>()
-                .ok()
-                .filter(|&count| count <= MOST_SLOTS.saturating_sub(slots.len()));
-            let count = count.ok_or_else(|| {
-                entry.error(format_args!("`reserved` must be a count, within {MOST_SLOTS} slots a table"))
-            })?;
+            let Ok(count @ ..=MOST_RESERVED) = entry.text()?.parse::<usize>() else {
+                return Err(
+                    entry.error(format_args!("`reserved` must be a count of at most {MOST_RESERVED}"))
+                );
+            };
+            reserved_count += count;
+            if reserved_count > MOST_RESERVED {
+                return Err(entry
+                    .error(format_args!("the table reserves more than the limit of {MOST_RESERVED} slots")));
+            }
             let reserved =
                 |at| Slot { name: names::reserved_slot(at), function: None, origin: entry.origin.clone() };
             slots.extend((slots.len()..slots.len() + count).map(reserved));

@@ -20,11 +20,13 @@ pub(super) fn newest(sections: &[Section], config: &ApiConfig) -> Version {
     let (mut declared, mut named) = (None, None);
     for document in sections.iter().flat_map(|section| section.files.iter().flatten()) {
         let name = tags.substitute(document.text("name").unwrap_or_default());
-        let is_version_enum = config.version_enum.as_deref() == Some(&name);
+        let is_version_enum = config.version_enum.as_ref().is_some_and(|wanted| **wanted.get_ref() == *name);
         named = named.max(of(document).ok());
         for child in document.entries.iter().filter_map(|entry| entry.maps().ok()).flatten() {
             named = named.max(of(child).ok());
-            if is_version_enum && let Some(value) = child.text("value").and_then(integer) {
+            if is_version_enum
+                && let Some(value) = child.text("value").and_then(|text| integer(&tags.substitute(text)))
+            {
                 declared = declared.max(value.try_into().ok().map(Version::unpack));
             }
         }
