@@ -1,27 +1,47 @@
 //! Lists `embedded/`, so that an installed `layergen` needs no checkout.
 //! Its entries are links into the workspace, which `cargo package` follows.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-fn files(path: &Path, found: &mut Vec<PathBuf>) -> io::Result<()> {
-    println!("cargo::rerun-if-changed={}", path.display());
-    if path.is_dir() {
-        fs::read_dir(path)?.try_for_each(|entry| files(&entry?.path(), found))
-    } else {
-        found.push(path.to_owned());
-        Ok(())
+/// Other files are what an editor or a merge has left behind.
+const EXTENSIONS: [&str; 4] = ["rs", "tera", "toml", "yml"];
+
+/// Without `core.symlinks`, git checks a link out as a file that holds its target.
+fn follow(path: PathBuf) -> PathBuf {
+    match fs::read_to_string(&path) {
+        Ok(target) if target.starts_with("../") => path.with_file_name(target.trim_end()),
+        _ => path,
     }
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("embedded");
-    let mut found = Vec::new();
-    files(&root, &mut found)?;
-    found.sort();
-    let mut list = String::new();
-    for path in found {
-        list += &format!("({:?}, include_str!({path:?})),", path.strip_prefix(&root)?);
+/// `found` gets the path of each file by its name below `embedded/`.
+fn list(folder: &Path, name: &Path, found: &mut BTreeMap<PathBuf, PathBuf>) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        let is_wanted = entry.path().extension().is_none_or(|found| EXTENSIONS.iter().any(|it| found == *it));
+        if is_hidden || !is_wanted {
+            continue;
+        }
+        let (name, path) = (name.join(entry.file_name()), follow(entry.path()));
+        println!("cargo::rerun-if-changed={}", path.display());
+        if path.is_dir() {
+            list(&path, &name, found)?;
+        } else if path.exists() {
+            found.insert(name, path);
+        }
     }
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("embedded.rs"), format!("&[{list}]"))?)
+    Ok(())
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut found = BTreeMap::new();
+    list(&PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("embedded"), Path::new(""), &mut found)?;
+    let mut source = String::new();
+    for (name, path) in found {
+        source += &format!("({name:?}, include_str!({path:?})),");
+    }
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("embedded.rs"), format!("&[{source}]"))?)
 }

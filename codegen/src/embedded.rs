@@ -1,6 +1,14 @@
 //! The files that the generator carries inside it.
 
+use std::sync::Arc;
+
+use crate::diagnostic::Source;
+
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
+
+pub(crate) fn source(path: &str) -> Arc<Source> {
+    Arc::new(Source { path: path.into(), text: file(path).into() })
+}
 
 pub(crate) fn file(path: &str) -> &'static str {
     FILES.iter().find(|(name, _)| *name == path).expect("build.rs lists all of embedded/").1

@@ -1,15 +1,15 @@
 //! The library's entry points, which run the stages in turn.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::check::{self, Checked};
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::diff::{self, Diff};
 use crate::emit::{self, Packaging};
-use crate::front::{self, Unchecked, lock};
-use crate::manifest::Manifest;
-use crate::output::{self, Changes};
+use crate::front::{self, ReadSpec, SpecPlace, lock};
+use crate::kept;
+use crate::manifest::{Manifest, NamedFolder};
+use crate::output::{self, Changes, Destination, Files};
 use crate::plan::Plan;
 use crate::render::Templates;
 use crate::syntax::Version;
@@ -18,16 +18,24 @@ use crate::syntax::Version;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Generator {
-    pub(crate) spec: PathBuf,
+    pub(crate) spec: SpecPlace,
     pub(crate) manifest: Option<PathBuf>,
     pub(crate) api_version: Option<Version>,
+    /// What the release is called, which counts unless a version is asked for.
+    pub(crate) release_version: Option<Version>,
+    /// What the manifest in the folder that is to be written says now.
+    pub(crate) kept_version: Option<Version>,
 }
 
 impl Generator {
     /// `spec` is a checkout of the spec, its `scripts/` folder, a lock, or the
     /// folder of your own YAML. Without a manifest, the API is Level Zero.
     pub fn new(spec: impl Into<PathBuf>) -> Self {
-        Self { spec: spec.into(), manifest: None, api_version: None }
+        Self::at(SpecPlace::Disk(spec.into()))
+    }
+
+    pub(crate) fn at(spec: SpecPlace) -> Self {
+        Self { spec, manifest: None, api_version: None, release_version: None, kept_version: None }
     }
 
     /// Takes options, or another API's description, from this TOML file.
@@ -45,7 +53,7 @@ impl Generator {
         let manifest = Manifest::load(self.manifest.as_deref())?;
         let mut diagnostics = Diagnostics::default();
         let spec = self.read_spec(&manifest, &mut diagnostics)?;
-        check::check(spec, &mut diagnostics).map(Spec).ok_or(diagnostics)
+        check::check(spec.model, &mut diagnostics).map(Spec).ok_or(diagnostics)
     }
 
     /// Generates, in memory, a folder that builds by itself.
@@ -84,35 +92,70 @@ impl Generator {
         Ok(())
     }
 
-    fn read_spec(&self, manifest: &Manifest, diagnostics: &mut Diagnostics) -> Result<Unchecked, Diagnostic> {
-        let version = self.api_version.or(manifest.layer.api_version);
-        front::read_spec(&self.spec, &manifest.api, version, diagnostics)
+    fn read_spec(&self, manifest: &Manifest, diagnostics: &mut Diagnostics) -> Result<ReadSpec, Diagnostic> {
+        let asked = self.api_version.or(manifest.layer.api_version);
+        front::read_spec(&self.spec, &manifest.api, asked, self.release_version, diagnostics)
+    }
+
+    /// Reads the spec, and adds the manifest's YAML.
+    pub(crate) fn describe(&self, diagnostics: &mut Diagnostics) -> Result<Option<Description>, Diagnostic> {
+        let manifest = Manifest::load(self.manifest.as_deref())?;
+        let spec = self.read_spec(&manifest, diagnostics)?;
+        if !diagnostics.has_errors() {
+            front::check_belongs(&spec.model.api, &self.spec, &manifest)?;
+        }
+        let folders = manifest.read_folders(diagnostics);
+        let whole = front::add(spec.model.clone(), &folders, &manifest.api, diagnostics);
+        Ok(check::check(whole, diagnostics).map(|whole| Description { manifest, folders, spec, whole }))
     }
 
     fn generate_as(&self, packaging: Packaging) -> Result<Output, Diagnostics> {
-        let manifest = Manifest::load(self.manifest.as_deref())?;
         let mut diagnostics = Diagnostics::default();
-        let spec = self.read_spec(&manifest, &mut diagnostics)?;
-        if !diagnostics.has_errors() {
-            front::check_is_level_zero(&spec, &self.spec, &manifest)?;
-        }
-        let additions = manifest.additions(&mut diagnostics);
-        let overrides = manifest.template_overrides(&mut diagnostics);
-        let templates = Templates::load(&overrides, &mut diagnostics);
-
-        let whole = front::add(spec.clone(), &additions, &manifest.api, &mut diagnostics);
-        let Some(checked) = check::check(whole, &mut diagnostics) else { return Err(diagnostics) };
-        let Some(plan) = Plan::new(&checked, &manifest, &mut diagnostics) else { return Err(diagnostics) };
+        let Some(Description { manifest, folders, spec, whole }) = self.describe(&mut diagnostics)? else {
+            return Err(diagnostics);
+        };
+        let templates = Templates::load(&folders, &mut diagnostics);
+        let Some(plan) = Plan::new(&whole, &manifest, &mut diagnostics) else { return Err(diagnostics) };
         // What the manifest adds is no part of the lock, so a manifest applies to a lock and to YAML alike.
-        let lock = lock::write(&spec.api, &checked.layouts);
-        let files = emit::emit(&plan, packaging, &lock, templates)?;
+        let lock = lock::write(&spec.model.api, &whole.layouts);
+        let mut texts = emit::emit(&plan, packaging, &lock, templates)?;
+        if packaging == Packaging::Vendored {
+            texts.extend(kept::files(&manifest, &folders, self.version_to_keep(&manifest, &spec)));
+        }
 
-        let mut inputs = manifest.folders_on_disk();
-        inputs.push(self.spec.clone());
+        let mut inputs: Vec<_> = folders.into_iter().filter_map(|folder| folder.path).collect();
+        if let SpecPlace::Disk(path) = &self.spec {
+            inputs.push(path.clone());
+        }
         inputs.extend(self.manifest.clone());
-        let traced = plan.traced().count();
-        Ok(Output { files, lock, api_version: checked.api.version, traced, warnings: diagnostics, inputs })
+        Ok(Output {
+            files: Files { texts, manifest: self.manifest.clone() },
+            lock,
+            api_version: whole.api.version,
+            traced: plan.traced().count(),
+            warnings: diagnostics,
+            inputs,
+        })
     }
+
+    /// A version that was asked for is an option if it holds the API back, or overrides the manifest's.
+    fn version_to_keep(&self, manifest: &Manifest, spec: &ReadSpec) -> Option<Version> {
+        let asked = self.api_version?;
+        let is_option = match manifest.layer.api_version {
+            Some(stated) => stated != asked,
+            None => spec.has_newer_versions || self.kept_version == Some(asked),
+        };
+        if is_option { Some(asked) } else { None }
+    }
+}
+
+/// All input, read and found sound.
+pub(crate) struct Description {
+    pub manifest: Manifest,
+    pub folders: Vec<NamedFolder>,
+    pub spec: ReadSpec,
+    /// The spec with what the manifest adds.
+    pub whole: Checked,
 }
 
 /// A spec that was read and found sound.
@@ -134,7 +177,7 @@ impl Spec {
 /// A layer's files, in memory. They depend on the input alone.
 #[derive(Debug)]
 pub struct Output {
-    files: BTreeMap<String, String>,
+    pub(crate) files: Files,
     lock: String,
     api_version: Version,
     traced: usize,
@@ -160,7 +203,7 @@ impl Output {
 
     /// Each file's relative path and text, sorted by path.
     pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.files.iter().map(|(path, text)| (&**path, &**text))
+        self.files.texts.iter().map(|(path, text)| (&**path, &**text))
     }
 
     /// The spec's model as YAML, from which the same files can be generated again.
@@ -176,6 +219,6 @@ impl Output {
     /// Writes what changed and removes what is no longer generated. If a
     /// file that layergen did not write is in the way, it writes nothing.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<Changes, Diagnostics> {
-        output::write(folder.as_ref(), &self.files)
+        Destination::open(folder.as_ref())?.write(&self.files)
     }
 }

@@ -22,6 +22,7 @@ mod emit;
 mod front;
 mod generator;
 mod index;
+mod kept;
 mod manifest;
 mod model;
 mod names;

@@ -1,6 +1,5 @@
 //! The `layergen` command.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -10,24 +9,27 @@ use layergen::cli;
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit status: 0 if all is well, 1 for a stale folder or an ABI break, 2 for bad input."
+    after_help = "Exit status: 0 if all is well, 1 for a difference or an ABI break, 2 for bad input."
 )]
 enum Command {
     /// Write a self-contained layer into a folder
+    #[command(mut_group("source", |group| group.required(true)))]
     Gen {
-        /// A checkout of the spec, its scripts/ folder, a lock, or a folder of your own YAML
-        #[arg(long, value_name = "DIR")]
-        spec: PathBuf,
+        #[command(flatten)]
+        spec: cli::SpecChoice,
         #[command(flatten)]
         vendor: cli::Vendor,
     },
+    /// Generate a folder again with the options that it keeps, or move it to a newer spec
+    Update(cli::Update),
     /// List what changed between two specs, and fail on an ABI break
     Diff(cli::Compare),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
-        Command::Gen { spec, vendor } => vendor.run(&spec),
+        Command::Gen { spec, vendor } => vendor.run(spec.generator().expect("clap requires one"), None),
+        Command::Update(update) => update.run(),
         Command::Diff(compare) => compare.run(),
     };
     outcome.unwrap_or_else(|diagnostics| {

@@ -1,6 +1,7 @@
 //! An API as plain data. A front end makes the model, and no later stage changes it.
 
 use crate::diagnostic::Origin;
+use crate::names;
 use crate::syntax::{CType, Ident, Notes, Primitive, Value, Version};
 
 #[derive(Clone, Debug)]
@@ -152,6 +153,27 @@ impl Signature {
     pub fn is_void(&self) -> bool {
         self.returns.is(Primitive::Void, 0)
     }
+
+    /// The parameters' types, and the result's.
+    pub fn uses(&self) -> Vec<&CType> {
+        self.params.iter().map(|param| &param.ty).chain([&self.returns]).collect()
+    }
+
+    /// What stands between the parentheses of a C prototype.
+    pub fn c_parameters(&self) -> String {
+        let params: Vec<_> = self.params.iter().map(Field::c_declaration).collect();
+        if params.is_empty() { "void".into() } else { params.join(", ") }
+    }
+}
+
+impl Field {
+    pub fn c_declaration(&self) -> String {
+        let (element, name) = (CType { array: None, ..self.ty.clone() }, names::c(&self.name));
+        match self.ty.array {
+            Some(length) => format!("{element} {name}[{length}]"),
+            None => format!("{element} {name}"),
+        }
+    }
 }
 
 impl Enum {
@@ -184,6 +206,15 @@ impl Type {
         match self {
             Self::Enum(enumeration) => Some(enumeration),
             _ => None,
+        }
+    }
+
+    /// The types that the definition names.
+    pub fn uses(&self) -> Vec<&CType> {
+        match self {
+            Self::Alias(target) => vec![target],
+            Self::Callback(signature) => signature.uses(),
+            _ => self.fields().iter().map(|field| &field.ty).collect(),
         }
     }
 

@@ -202,3 +202,14 @@ pub(crate) fn rust(name: &str) -> proc_macro2::Ident {
         _ => proc_macro2::Ident::new_raw(name, span),
     }
 }
+
+/// The name of a parameter or member as a header must spell it, for C and for C++.
+pub(crate) fn c(name: &str) -> String {
+    const KEYWORDS: &str = "alignas alignof and asm auto bitand bitor bool break case catch char class compl concept \
+        const consteval constexpr constinit continue decltype default delete do double else enum explicit export \
+        extern false float for friend goto if inline int long mutable namespace new noexcept not nullptr operator \
+        or private protected public register requires restrict return short signed sizeof static struct switch \
+        template this throw true try typedef typeid typename typeof union unsigned using virtual void volatile \
+        while xor";
+    if KEYWORDS.split(' ').any(|keyword| keyword == name) { format!("{name}_") } else { name.into() }
+}

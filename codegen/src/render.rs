@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use proc_macro2::TokenStream;
 use serde::Serialize;
 use tera::{Context, Tera};
 
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin, Source};
+use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::embedded;
+use crate::manifest::{FolderKey, NamedFolder};
 
 /// The built-in templates, and the user's in place of some.
 pub(crate) struct Templates {
@@ -18,12 +19,16 @@ pub(crate) struct Templates {
 }
 
 impl Templates {
-    pub fn load(overrides: &[Arc<Source>], diagnostics: &mut Diagnostics) -> Self {
+    pub fn load(folders: &[NamedFolder], diagnostics: &mut Diagnostics) -> Self {
         let mut tera = Tera::new();
-        tera.add_raw_templates(embedded::folder("templates")).expect("the built-in templates parse");
+        tera.add_raw_templates(
+            embedded::folder("templates").map(|(name, text)| (name, text.replace("\r\n", "\n"))),
+        )
+        .expect("the built-in templates parse");
         let known = || embedded::folder("templates").map(|(name, _)| name);
         let mut overridden = BTreeMap::new();
-        for source in overrides {
+        let overrides = folders.iter().filter(|folder| folder.key == FolderKey::Templates);
+        for source in overrides.flat_map(|folder| &folder.sources) {
             let origin = Origin::path(&source.path);
             let name = source.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             if !known().any(|known| known == name) {
@@ -62,7 +67,7 @@ fn template_error(origin: &Origin, error: &tera::Error) -> Diagnostic {
 type Emitter<'a> = Box<dyn FnOnce() -> TokenStream + Send + 'a>;
 
 /// Collects the output. Rust is only printed at the end, on all cores.
-pub(crate) struct Files<'a> {
+pub(crate) struct FileSet<'a> {
     templates: Templates,
     shared: Context,
     banner: String,
@@ -70,7 +75,7 @@ pub(crate) struct Files<'a> {
     pending: Vec<(String, Emitter<'a>)>,
 }
 
-impl<'a> Files<'a> {
+impl<'a> FileSet<'a> {
     /// Every template sees `shared`.
     pub fn new(templates: Templates, shared: &impl Serialize) -> Result<Self, Diagnostic> {
         let shared = Context::from_serialize(shared).expect("a map");
@@ -80,7 +85,8 @@ impl<'a> Files<'a> {
 
     /// A file in a format that has no comments, or that has its banner already.
     pub fn verbatim(&mut self, path: impl Into<String>, text: String) {
-        self.finished.insert(path.into(), text);
+        // A checkout may have given the generator's own files other line ends.
+        self.finished.insert(path.into(), text.replace("\r\n", "\n"));
     }
 
     pub fn copy(&mut self, path: impl Into<String>, text: &str) {
@@ -91,8 +97,7 @@ impl<'a> Files<'a> {
             _ => format!("// {line}\n"),
         };
         let banner: String = self.banner.lines().map(line).collect();
-        // A checkout may have given the generator's own files other line ends.
-        self.verbatim(path, format!("{banner}\n{}\n", text.trim_end()).replace("\r\n", "\n"));
+        self.verbatim(path, format!("{banner}\n{}\n", text.trim_end()));
     }
 
     pub fn template(

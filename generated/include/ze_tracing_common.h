@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include <level_zero/ze_ddi.h>
 #include <level_zero/zet_ddi.h>

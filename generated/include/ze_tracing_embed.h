@@ -4,7 +4,8 @@
 //
 // Each of the driver's getters ends by calling the Wrap function of its table. With ZET_ENABLE_API_TRACING_EXP=1
 // that keeps the driver's functions aside and puts their _Tracing wrappers in; otherwise it does nothing.
-// Link the driver with -Wl,-z,nodelete.
+// Link the driver with -Wl,-z,nodelete, and with -Wl,--exclude-libs,libze_tracing_embed.a so that it exports
+// only its own symbols.
 
 #ifndef ZE_TRACING_EMBED_H
 #define ZE_TRACING_EMBED_H

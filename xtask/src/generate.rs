@@ -9,7 +9,7 @@ use layergen::{Output, cli};
 use crate::workspace::Workspace;
 
 pub fn write(workspace: &Workspace, output: &Output) -> Result<ExitCode> {
-    cli::write(output, &workspace.generated())?;
+    cli::report(output, &output.write(workspace.generated())?);
     cli::replace(&workspace.lock(), output.lock())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
-use layergen::{Diagnostics, cli};
+use layergen::{Diagnostics, Generator, cli};
 
 use workspace::Workspace;
 
@@ -38,11 +38,10 @@ enum Task {
     /// Fetch, update or compare specs
     #[command(subcommand)]
     Spec(spec::Task),
-    /// Write a self-contained copy of the layer
+    /// Write a self-contained copy of the layer, by default from the same spec as gen
     Vendor {
-        /// A spec folder or a lock [default: as for gen]
-        #[arg(long, value_name = "DIR")]
-        spec: Option<PathBuf>,
+        #[command(flatten)]
+        spec: cli::SpecChoice,
         #[command(flatten)]
         vendor: cli::Vendor,
     },
@@ -82,11 +81,12 @@ fn run(Arguments { root, task }: Arguments) -> Result<ExitCode> {
             };
         }
         Task::Spec(task) => return task.run(&workspace),
-        Task::Vendor { spec, mut vendor } => {
-            if spec.is_none() && vendor.api_version.is_none() && vendor.manifest.is_none() {
-                vendor.api_version = spec::Pin::read(&workspace)?.api_version()?;
-            }
-            return Ok(vendor.run(&spec.map_or_else(|| workspace.spec(), Ok)?)?);
+        Task::Vendor { spec, vendor } => {
+            return Ok(match spec.generator() {
+                Some(generator) => vendor.run(generator, None)?,
+                None => vendor
+                    .run(Generator::new(workspace.spec()?), spec::Pin::read(&workspace)?.api_version()?)?,
+            });
         }
         Task::Dist { parts } => dist::build(&workspace, &parts)?,
         Task::Conformance { clients, driver, filter } => {

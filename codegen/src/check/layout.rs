@@ -127,14 +127,8 @@ impl<'a> Walk<'a> {
 
     /// The types that must be complete before this one.
     fn parts(&self, def: &'a Type) -> Vec<&'a Item<Type>> {
-        let mut used: Vec<&CType> = def.fields().iter().map(|field| &field.ty).collect();
-        match def {
-            Type::Alias(target) => used.push(target),
-            Type::Callback(signature) => used.push(&signature.returns),
-            _ => {}
-        }
         let mut parts = Vec::new();
-        for ty in used {
+        for ty in def.uses() {
             let Some(item) = self.index.item(ty) else { continue };
             let is_contained = ty.pointers == 0 && !matches!(def, Type::Callback(_));
             // Rust expands a typedef, so a typedef may not lead back to itself even through a pointer.

@@ -84,6 +84,12 @@ impl<'a> Comparison<'a> {
         findings
     }
 
+    /// As C declares a function of the new model.
+    pub fn new_prototype(&self, name: &Ident) -> String {
+        let signature = &self.new.index.functions[&**name].def;
+        format!("{} {name}({})", signature.returns, signature.c_parameters())
+    }
+
     pub fn function(&self, old: &Function, new: &Function) -> Vec<Finding> {
         let mut findings = self.signature(&old.def, &new.def);
         if old.since != new.since {

@@ -26,6 +26,11 @@ impl Diff {
     pub fn is_breaking(&self) -> bool {
         self.changes.iter().any(|change| change.breaking)
     }
+
+    /// Whether the specs are of one version, and have nothing to list.
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.old_version == self.new_version
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -84,6 +89,11 @@ pub(crate) fn compare(old: &Checked, new: &Checked) -> Diff {
     diff.add(Kind::Constant, by_name(&old.constants), by_name(&new.constants), |old, new| {
         items::constant(&old.def, &new.def)
     });
+    for change in &mut diff.changes {
+        if (change.kind, change.change) == (Kind::Function, Action::Added) {
+            change.detail = of.new_prototype(&change.name);
+        }
+    }
     diff.changes.sort_by_key(|change| (!change.breaking, change.kind, change.change));
     diff
 }

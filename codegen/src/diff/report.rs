@@ -17,7 +17,7 @@ impl Change {
 }
 
 impl Diff {
-    fn verdict(&self) -> String {
+    pub(crate) fn verdict(&self) -> String {
         let breaks = self.changes.iter().filter(|change| change.breaking).count();
         let plural = |count| if count == 1 { "" } else { "s" };
         let (old, new, total) = (self.old_version, self.new_version, self.changes.len());

@@ -12,7 +12,7 @@ use crate::manifest::Loader;
 use crate::model::{Constant, Item, Table, Type};
 use crate::names;
 use crate::plan::{FunctionPlan, Plan, StatusCodes, TracerTable};
-use crate::render::Files;
+use crate::render::FileSet;
 use crate::syntax::Ident;
 
 /// What one class's file holds.
@@ -24,7 +24,7 @@ struct Class<'a> {
     tables: Vec<&'a Item<Table>>,
 }
 
-pub(super) fn emit<'a>(plan: &'a Plan, files: &mut Files<'a>) -> Result<(), Diagnostic> {
+pub(super) fn emit<'a>(plan: &'a Plan, files: &mut FileSet<'a>) -> Result<(), Diagnostic> {
     let mut classes = BTreeMap::<Module, Class>::new();
     for item in &plan.api.constants {
         classes.entry(Module::of(item)).or_default().constants.push(item);

@@ -1,8 +1,8 @@
 //! C definitions of the types in a manifest's extra folders, which upstream's headers lack.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use crate::model::{Field, Item, Type};
+use crate::model::{Constant, Item, Type};
 use crate::plan::Plan;
 use crate::syntax::{CType, Ident, Version};
 
@@ -11,7 +11,10 @@ pub(super) fn definitions(plan: &Plan, namespace: &Ident) -> Vec<(Version, Strin
     let mut writer = Writer { plan, namespace, versions: HashMap::new(), lines: Vec::new() };
     let own = || plan.api.types.iter().filter(|item| item.namespace == *namespace);
     if plan.is_extra(namespace) {
-        // First, so that structs can point to one another.
+        for item in plan.api.constants.iter().filter(|item| item.namespace == *namespace) {
+            writer.lines.push((Version::FIRST, constant(item)));
+        }
+        // Before the definitions, so that structs can point to one another.
         for item in own() {
             match item.def {
                 Type::Struct(_) | Type::Opaque => writer.declare("struct", &item.name),
@@ -40,7 +43,7 @@ impl<'a> Writer<'a> {
     }
 
     fn need(&mut self, ty: &CType) -> Version {
-        let Some(&item) = ty.name().and_then(|name| self.plan.index.types.get(&**name)) else {
+        let Some(item) = self.plan.index.item(ty) else {
             return Version::FIRST;
         };
         if item.namespace != *self.namespace {
@@ -54,13 +57,11 @@ impl<'a> Writer<'a> {
             return version;
         }
         self.versions.insert(&item.name, item.since);
-        let mut used: Vec<_> = item.def.fields().iter().map(|field| &field.ty).collect();
         let name = &item.name;
         let text = match &item.def {
             Type::Opaque => return item.since,
             Type::Handle => format!("typedef struct _{name}* {name};"),
             Type::Alias(target) => {
-                used.push(target);
                 format!("typedef {target} {name};")
             }
             Type::Enum(enumeration) => {
@@ -80,29 +81,44 @@ impl<'a> Writer<'a> {
             }
             Type::Struct(record) | Type::Union(record) => {
                 let members: String =
-                    record.members.iter().map(|it| format!("    {};\n", declaration(it))).collect();
+                    record.members.iter().map(|it| format!("    {};\n", it.c_declaration())).collect();
                 format!("{} _{name} {{\n{members}}};", item.def.kind())
             }
             Type::Callback(signature) => {
-                used.push(&signature.returns);
-                format!("typedef {} (*{name})({});", signature.returns, parameters(&signature.params))
+                format!("typedef {} (*{name})({});", signature.returns, signature.c_parameters())
             }
         };
-        let version = used.into_iter().map(|ty| self.need(ty)).fold(item.since, Version::max);
+        let version = item.def.uses().into_iter().map(|ty| self.need(ty)).fold(item.since, Version::max);
         self.versions.insert(name, version);
         self.lines.push((version, text));
         version
     }
 }
 
-fn declaration(Field { name, ty, .. }: &Field) -> String {
-    match ty.array {
-        Some(length) => format!("{} {name}[{length}]", CType { array: None, ..ty.clone() }),
-        None => format!("{ty} {name}"),
+/// The extra namespaces, other than this one, whose types its functions and types use.
+pub(super) fn other_headers<'a>(plan: &Plan<'a>, namespace: &Ident) -> Vec<&'a Ident> {
+    let mut used = Vec::new();
+    for item in plan.api.types.iter().filter(|item| item.namespace == *namespace) {
+        used.extend(item.def.uses());
     }
+    for function in plan.api.functions.iter().filter(|function| function.namespace == *namespace) {
+        used.extend(function.def.uses());
+    }
+    let namespaces: BTreeSet<_> =
+        used.into_iter().filter_map(|ty| Some(&plan.index.item(ty)?.namespace)).collect();
+    namespaces.into_iter().filter(|other| *other != namespace && plan.is_extra(other)).collect()
 }
 
-/// What stands between a prototype's parentheses.
-pub(super) fn parameters(params: &[Field]) -> String {
-    if params.is_empty() { "void".into() } else { Vec::from_iter(params.iter().map(declaration)).join(", ") }
+fn constant(Item { name, def, .. }: &Item<Constant>) -> String {
+    let value = match def {
+        Constant::Integer(value @ ..0) => format!("({value})"),
+        Constant::Integer(value) => format!("{value:#x}"),
+        Constant::Text(text) => {
+            let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b" _-.".contains(&byte);
+            let spell =
+                |byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:03o}") };
+            format!("\"{}\"", text.bytes().map(spell).collect::<String>())
+        }
+    };
+    format!("#define {name} {value}")
 }

@@ -116,6 +116,8 @@ pub(super) struct Callbacks<'a> {
     pub tracer: &'a Ident,
     pub phase: &'a Ident,
     pub unsupported: &'a Value,
+    /// The extra namespaces whose types this one uses.
+    pub others: Vec<&'a Ident>,
     pub types: Vec<Since<String>>,
     pub versions: Vec<Since<Callback<'a>>>,
 }

@@ -14,7 +14,7 @@ use crate::manifest::{Driver, Loader, Setters};
 use crate::model::Item;
 use crate::names;
 use crate::plan::{FunctionPlan, Handling, Plan};
-use crate::render::Files;
+use crate::render::FileSet;
 use crate::syntax::Ident;
 
 type Emitter<'a> = Box<dyn Fn() -> TokenStream + Send + Sync + 'a>;
@@ -28,7 +28,13 @@ impl<'a> Shell<'a> {
         self.0.entry(Module::of(item)).or_default().push(Box::new(emitter));
     }
 
-    fn emit(self, plan: &Plan, folder: &str, summary: &str, files: &mut Files<'a>) -> Result<(), Diagnostic> {
+    fn emit(
+        self,
+        plan: &Plan,
+        folder: &str,
+        summary: &str,
+        files: &mut FileSet<'a>,
+    ) -> Result<(), Diagnostic> {
         let mut namespaces = Vec::new();
         for (name, modules) in by_namespace(self.0.keys()) {
             namespaces.push(context::Modules { name: rust_name(name), modules });
@@ -45,7 +51,7 @@ impl<'a> Shell<'a> {
     }
 }
 
-pub(super) fn emit<'a>(plan: &'a Plan, files: &mut Files<'a>) -> Result<(), Diagnostic> {
+pub(super) fn emit<'a>(plan: &'a Plan, files: &mut FileSet<'a>) -> Result<(), Diagnostic> {
     if let Some(loader) = &plan.config.loader {
         loader_library(plan, loader).emit(
             plan,

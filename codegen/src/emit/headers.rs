@@ -9,13 +9,13 @@ use super::c_types;
 use super::context::{Callback, Callbacks, Common, Embed, Header, Since};
 use crate::diagnostic::Diagnostic;
 use crate::manifest::{Driver, Loader};
-use crate::model::Field;
+use crate::model::{Field, Provenance};
 use crate::names;
 use crate::plan::{FunctionPlan, Plan};
-use crate::render::Files;
+use crate::render::FileSet;
 use crate::syntax::{Ident, Version};
 
-pub(super) fn emit(plan: &Plan, files: &mut Files) -> Result<(), Diagnostic> {
+pub(super) fn emit(plan: &Plan, files: &mut FileSet) -> Result<(), Diagnostic> {
     if plan.config.loader.is_none() && plan.config.driver.is_none() {
         return Ok(());
     }
@@ -23,7 +23,8 @@ pub(super) fn emit(plan: &Plan, files: &mut Files) -> Result<(), Diagnostic> {
     if let Some(loader) = &plan.config.loader {
         for namespace in &plan.api.namespaces {
             let name = &namespace.name;
-            if !loader.setters.is_unmarked(name) && plan.traced().any(|it| it.function.namespace == *name) {
+            let is_traced = plan.traced().any(|it| it.function.namespace == *name);
+            if plan.is_extra(name) || is_traced && !loader.setters.is_unmarked(name) {
                 write(plan, name, "callbacks.h", callbacks(plan, loader, name), files)?;
             }
         }
@@ -39,7 +40,7 @@ fn write(
     stem: &str,
     template: &str,
     own: impl Serialize,
-    files: &mut Files,
+    files: &mut FileSet,
 ) -> Result<(), Diagnostic> {
     let name = &plan.crate_name;
     let header = Header { name, guard: name.to_ascii_uppercase(), result: &plan.status.ty, own };
@@ -75,6 +76,7 @@ fn callbacks<'a>(plan: &'a Plan, loader: &'a Loader, namespace: &'a Ident) -> Ca
         tracer: loader.setters.tracer.get_ref(),
         phase: loader.setters.phase.get_ref(),
         unsupported: plan.config.status.unsupported.get_ref(),
+        others: c_types::other_headers(plan, namespace),
         types: in_runs(c_types::definitions(plan, namespace)),
         versions: by_version(
             functions.map(|planned| (declared_since(plan, planned), callback(planned))).collect(),
@@ -83,11 +85,17 @@ fn callbacks<'a>(plan: &'a Plan, loader: &'a Loader, namespace: &'a Ident) -> Ca
 }
 
 fn callback<'a>(FunctionPlan { function, setter, .. }: &'a FunctionPlan) -> Callback<'a> {
+    // C has no empty struct.
+    let params = &function.def.params;
     let member = |Field { name, ty, .. }: &Field| format!("{ty}* {}", names::params_field(name));
     Callback {
         name: &function.name,
         params: function.params_struct(),
-        members: function.def.params.iter().map(member).collect(),
+        members: if params.is_empty() {
+            vec!["char unused".into()]
+        } else {
+            params.iter().map(member).collect()
+        },
         callback: function.callback_type(),
         result: if function.def.is_void() { None } else { Some(&function.def.returns) },
         setter: setter.as_ref(),
@@ -104,8 +112,8 @@ fn embed<'a>(plan: &Plan, driver: &'a Driver) -> Embed<'a> {
         }
     }
     for planned @ FunctionPlan { function, .. } in plan.traced() {
-        if plan.options.extra.iter().all(|extra| extra.namespace != function.namespace) {
-            let params = c_types::parameters(&function.def.params);
+        if function.provenance == Provenance::Spec {
+            let params = function.def.c_parameters();
             let declaration = format!("{} {}({params})", function.def.returns, function.wrapper());
             declarations.push((declared_since(plan, planned), declaration));
         }
@@ -116,7 +124,7 @@ fn embed<'a>(plan: &Plan, driver: &'a Driver) -> Embed<'a> {
 /// The function's version, or its newest type's, or the first one after that which is not in doubt.
 fn declared_since(plan: &Plan, FunctionPlan { function, doubtful, .. }: &FunctionPlan) -> Version {
     let mut since = function.since;
-    for ty in function.def.params.iter().map(|param| &param.ty).chain([&function.def.returns]) {
+    for ty in function.def.uses() {
         if let Some(item) = plan.index.item(ty) {
             since = since.max(item.since);
         }

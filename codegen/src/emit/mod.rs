@@ -20,7 +20,7 @@ use crate::diagnostic::Diagnostic;
 use crate::model::Item;
 use crate::names;
 use crate::plan::Plan;
-use crate::render::{Files, Templates};
+use crate::render::{FileSet, Templates};
 use crate::syntax::Ident;
 
 /// What surrounds the generated Rust.
@@ -46,7 +46,7 @@ pub(crate) fn emit(
         layergen_version: env!("CARGO_PKG_VERSION"),
         in_workspace: packaging == Packaging::Workspace,
     };
-    let mut files = Files::new(templates, &shared)?;
+    let mut files = FileSet::new(templates, &shared)?;
     api::emit(plan, &mut files)?;
     if packaging == Packaging::Module {
         files.template("layer.rs", "module.rs", &context::Nothing {})?;

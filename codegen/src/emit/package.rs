@@ -6,7 +6,7 @@ use super::Packaging;
 use super::context::{CargoManifest, Crate, Dependency, Nothing, Readme, Workspace};
 use crate::diagnostic::Diagnostic;
 use crate::plan::Plan;
-use crate::render::Files;
+use crate::render::FileSet;
 use crate::{embedded, output};
 
 const RUNTIME: &str = "layergen-runtime";
@@ -15,7 +15,7 @@ pub(super) fn emit(
     plan: &Plan,
     packaging: Packaging,
     lock: &str,
-    files: &mut Files,
+    files: &mut FileSet,
 ) -> Result<(), Diagnostic> {
     let name = &plan.crate_name;
     let shells = shells(plan);
@@ -55,7 +55,7 @@ pub(super) fn emit(
     let readme = Readme {
         name,
         shells: &shells,
-        fingerprint: output::fingerprint(lock.as_bytes()),
+        fingerprint: output::record::fingerprint(lock),
         has_manifest: !options.is_empty() || plan.config.namespace.is_some(),
         options,
         traced: plan.traced().count(),
@@ -66,7 +66,7 @@ pub(super) fn emit(
 fn cargo_manifest(
     package: &Crate,
     dependency: Option<Dependency>,
-    files: &mut Files,
+    files: &mut FileSet,
 ) -> Result<(), Diagnostic> {
     files.template(
         format!("{}/Cargo.toml", package.folder),

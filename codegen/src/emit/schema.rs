@@ -5,14 +5,14 @@ use serde::Serialize;
 use super::context::SchemaCrate;
 use crate::diagnostic::Diagnostic;
 use crate::plan::Plan;
-use crate::render::Files;
+use crate::render::FileSet;
 
 const NAMED: &str = r#"
 /// The API that this crate was generated for, as the JSON of a `Schema<String>`.
 pub const NAMED: &str = include_str!("../schema.json");
 "#;
 
-pub(super) fn emit(plan: &Plan, files: &mut Files) -> Result<(), Diagnostic> {
+pub(super) fn emit(plan: &Plan, files: &mut FileSet) -> Result<(), Diagnostic> {
     let schema = plan.schema();
     let (api, functions, chains, types) =
         (&schema.api, lines(&schema.functions), lines(&schema.chains), lines(&schema.types));

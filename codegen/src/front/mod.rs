@@ -6,10 +6,11 @@ mod ranges;
 mod yaml;
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::PathBuf;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::manifest::{Addition, ApiConfig, ApiSource, Manifest};
+use crate::embedded;
+use crate::manifest::{ApiConfig, ApiSource, Manifest, NamedFolder};
 use crate::model::Api;
 use crate::syntax::Version;
 
@@ -21,52 +22,87 @@ pub(crate) struct Unchecked {
     pub broken: HashSet<String>,
 }
 
-/// Reads a folder of YAML or a lock. Without a `version`, the API is the spec's newest.
-pub(crate) fn read_spec(
-    path: &Path,
-    config: &ApiConfig,
-    version: Option<Version>,
-    diagnostics: &mut Diagnostics,
-) -> Result<Unchecked, Diagnostic> {
-    let mut spec = if path.is_dir() {
-        oneapi::read(path, config, version, diagnostics)?
-    } else {
-        Unchecked { api: lock::read(path)?, broken: HashSet::new() }
-    };
-    if let Some(asked) = version
-        && asked != spec.api.version
-    {
-        let message = format_args!("the lock holds API {}, not {asked}", spec.api.version);
-        return Err(Diagnostic::error(&Origin::path(path), message)
-            .help("another version needs the spec's YAML: give its folder as the spec"));
+/// Where a spec is.
+#[derive(Clone, Debug)]
+pub(crate) enum SpecPlace {
+    /// A folder of YAML, or a lock.
+    Disk(PathBuf),
+    /// The lock that the generator carries for the API of this name.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    BuiltIn(&'static str),
+}
+
+impl SpecPlace {
+    fn path(&self) -> PathBuf {
+        match self {
+            Self::Disk(path) => path.clone(),
+            Self::BuiltIn(api) => format!("{api}/api.lock.yml").into(),
+        }
     }
-    finish(&mut spec.api, diagnostics);
+}
+
+pub(crate) struct ReadSpec {
+    pub model: Unchecked,
+    /// Whether the YAML declares a version beyond the model's.
+    pub has_newer_versions: bool,
+}
+
+/// The API is of the `asked` version. Without one, YAML gives the `usual` version, or else its newest.
+pub(crate) fn read_spec(
+    place: &SpecPlace,
+    config: &ApiConfig,
+    asked: Option<Version>,
+    usual: Option<Version>,
+    diagnostics: &mut Diagnostics,
+) -> Result<ReadSpec, Diagnostic> {
+    let path = place.path();
+    let from_lock =
+        |api| ReadSpec { model: Unchecked { api, broken: HashSet::new() }, has_newer_versions: false };
+    let mut spec = match place {
+        SpecPlace::Disk(_) if path.is_dir() => oneapi::read(&path, config, asked.or(usual), diagnostics)?,
+        SpecPlace::Disk(_) => from_lock(lock::read(&path)?),
+        SpecPlace::BuiltIn(_) => from_lock(lock::parse(&embedded::source(&path.to_string_lossy()))?),
+    };
+    let version = spec.model.api.version;
+    if let Some(asked) = asked
+        && asked != version
+    {
+        return Err(Diagnostic::error(
+            &Origin::path(&path),
+            format_args!("the lock holds API {version}, not {asked}"),
+        )
+        .help("another version needs the spec's YAML: give its folder as the spec"));
+    }
+    finish(&mut spec.model.api, diagnostics);
     Ok(spec)
 }
 
-/// The built-in manifest is Level Zero's. On another API's lock it would give errors in files that the user never saw.
-pub(crate) fn check_is_level_zero(
-    spec: &Unchecked,
-    path: &Path,
-    manifest: &Manifest,
-) -> Result<(), Diagnostic> {
-    let Some(result) = manifest.api.result.get_ref().name() else { return Ok(()) };
-    let is_known = spec.api.types.iter().any(|item| item.name == *result);
-    if manifest.api_source != ApiSource::BuiltIn || is_known {
-        return Ok(());
+/// A manifest of one API on the spec of another would give errors in files that the user never saw.
+pub(crate) fn check_belongs(api: &Api, place: &SpecPlace, manifest: &Manifest) -> Result<(), Diagnostic> {
+    let origin = Origin::path(&place.path());
+    if let (SpecPlace::BuiltIn(name), Some(namespace)) = (place, &manifest.api.namespace) {
+        return Err(Diagnostic::error(
+            &origin,
+            format_args!("the manifest describes the API `{namespace}`, not {name}"),
+        ));
     }
-    Err(Diagnostic::error(&Origin::path(path), format_args!("this is not Level Zero: it has no `{result}`"))
-        .help("give the manifest that describes this API, with `--manifest`"))
+    if let (ApiSource::BuiltIn, Some(result)) = (manifest.api_source, manifest.api.result.get_ref().name())
+        && api.types.iter().all(|item| item.name != *result)
+    {
+        return Err(Diagnostic::error(&origin, format_args!("this is not Level Zero: it has no `{result}`"))
+            .help("give the manifest that describes this API, with `--manifest`"));
+    }
+    Ok(())
 }
 
 /// The spec with what a manifest adds.
 pub(crate) fn add(
     spec: Unchecked,
-    additions: &[Addition],
+    folders: &[NamedFolder],
     config: &ApiConfig,
     diagnostics: &mut Diagnostics,
 ) -> Unchecked {
-    let mut whole = oneapi::add(spec, additions, config, diagnostics);
+    let mut whole = oneapi::add(spec, folders, config, diagnostics);
     finish(&mut whole.api, diagnostics);
     whole
 }

@@ -6,6 +6,7 @@ mod diff;
 mod hand_written;
 mod manifest;
 mod sync;
+mod update;
 mod vendored;
 
 use std::fs;
@@ -59,19 +60,16 @@ impl Project {
         self.generator().generate().expect_err("the input is bad").to_string()
     }
 
+    /// `layergen`, with arguments between spaces.
+    fn layergen(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_layergen"));
+        command.current_dir(self.0.path()).args(arguments.split(' '));
+        command
+    }
+
     /// `layergen gen` from `spec` into `out`.
     fn command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_layergen"));
-        command.current_dir(self.0.path()).args([
-            "gen",
-            "--spec",
-            "spec",
-            "--manifest",
-            "layer.toml",
-            "--out",
-            "out",
-        ]);
-        command
+        self.layergen("gen --spec spec --manifest layer.toml --out out")
     }
 }
 

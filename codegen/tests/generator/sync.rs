@@ -4,7 +4,7 @@ use std::fs;
 
 use layergen_harness::Run;
 
-use crate::{Project, SPEC, assert_has, edited};
+use crate::{MANIFEST, Project, SPEC, assert_has, edited};
 
 const GADGET: &str = "--- { type: function, class: $xGadget, name: Spin, params: [] }";
 
@@ -98,5 +98,49 @@ fn a_run_that_is_killed_while_writing_leaves_every_file_whole() {
     assert_eq!(check(&project).0, Some(0));
     project.write("spec/widget.yml", edited(SPEC, "name: hWidget", "name: widget"));
     project.command().run();
-    assert!(!project.path("out/api/src/wi/widget.rs.layergen-draft").exists());
+    assert!(!project.path("out/.layergen-drafts").exists());
+}
+
+#[test]
+fn a_run_that_stops_among_its_renames_is_finished_by_the_next() {
+    let project = Project::with_spec(format!("{SPEC}{GADGET}"));
+    project.command().run();
+    project.write("spec/widget.yml", format!("{SPEC}{}", GADGET.replace("Gadget", "Gizmo")));
+    project.write("layer.toml", format!("{MANIFEST}[layer]\nexclude = ['*Weigh']"));
+    // A link to nowhere passes for a missing folder until a file is moved into it.
+    fs::remove_dir_all(project.path("out/input")).unwrap();
+    std::os::unix::fs::symlink("nowhere", project.path("out/input")).unwrap();
+    assert_has(&project.command().finish().stderr, &["cannot write this", "input/layer.toml"]);
+    assert!(project.path("out/api/src/wi/gizmo.rs").exists());
+
+    fs::remove_file(project.path("out/input")).unwrap();
+    assert_has(&project.layergen("update out").run(), &["4 functions traced: 0 written"]);
+    assert_eq!(check(&project).0, Some(0));
+    assert!(!project.path("out/api/src/wi/gadget.rs").exists());
+}
+
+#[test]
+fn runs_at_once_take_turns() {
+    let project = Project::with_spec(SPEC);
+    project.write("other/widget.yml", format!("{SPEC}{GADGET}"));
+    std::thread::scope(|scope| {
+        for spec in ["spec", "other"].repeat(4) {
+            let mut command = project.layergen(&format!("gen --spec {spec} --manifest layer.toml --out out"));
+            scope.spawn(move || assert!(!command.run().contains("edited")));
+        }
+    });
+    project.layergen("update out --check").run();
+}
+
+#[test]
+fn a_checkout_with_crlf_is_up_to_date() {
+    let project = Project::with_spec(SPEC);
+    project.command().run();
+    for path in project.generate().files().map(|file| file.0).chain([".layergen-files"]) {
+        let path = format!("out/{path}");
+        project.write(&path, project.read(&path).replace('\n', "\r\n"));
+    }
+    project.layergen("update out --check").run();
+    project.write("spec/widget.yml", edited(SPEC, "name: hWidget", "name: widget"));
+    assert!(!project.command().run().contains("edited"));
 }

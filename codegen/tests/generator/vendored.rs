@@ -43,7 +43,7 @@ fn a_narrowed_and_extended_layer_builds_inside_another_workspace() {
     output.write(project.path("vendor/layer")).unwrap();
     assert_has(
         &project.read("vendor/layer/README.md"),
-        &["traces 6 functions", "exclude: [\"zeFenceReset\"]", "layergen gen --spec"],
+        &["traces 6 functions", "exclude: [\"zeFenceReset\"]", "layergen update ."],
     );
 
     let outer = "[workspace]\n[package]\nname = 'outer'\nedition = '2024'\n[dependencies]\nmy_layer.path = 'vendor/layer/api'";

@@ -5,12 +5,13 @@ mod stored;
 mod to_model;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
 use super::yaml;
 use crate::check::Layouts;
-use crate::diagnostic::{Diagnostic, Origin};
+use crate::diagnostic::{Diagnostic, Origin, Source};
 use crate::model::Api;
 use crate::source;
 
@@ -23,22 +24,25 @@ pub(crate) fn write(api: &Api, layouts: &Layouts) -> String {
 }
 
 pub(super) fn read(path: &Path) -> Result<Api, Diagnostic> {
+    parse(&source::read(path, LARGEST)?)
+}
+
+pub(super) fn parse(source: &Arc<Source>) -> Result<Api, Diagnostic> {
     #[derive(Deserialize)]
     struct Head {
         format: u32,
     }
 
-    let source = source::read(path, LARGEST)?;
-    let lock = yaml::from_text::<stored::Lock>(&source);
+    let lock = yaml::from_text::<stored::Lock>(source);
     let format = match &lock {
         Ok(lock) => lock.format,
-        Err(_) => yaml::from_text::<Head>(&source).map_or(stored::FORMAT, |head| head.format),
+        Err(_) => yaml::from_text::<Head>(source).map_or(stored::FORMAT, |head| head.format),
     };
     if format != stored::FORMAT {
         let message =
             format_args!("the lock has format {format}, and this layergen reads format {}", stored::FORMAT);
-        return Err(Diagnostic::error(&Origin::path(path), message).help("use a newer layergen"));
+        return Err(Diagnostic::error(&Origin::path(&source.path), message).help("use a newer layergen"));
     }
     let lock = lock.map_err(|error| error.help("expected a lock that layergen wrote, or a spec folder"))?;
-    Ok(to_model::api(lock, &source))
+    Ok(to_model::api(lock, source))
 }

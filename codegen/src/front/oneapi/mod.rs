@@ -20,9 +20,9 @@ use std::path::Path;
 use self::document::Document;
 use self::section::{Author, Section};
 use self::tags::Tags;
-use super::Unchecked;
+use super::{ReadSpec, Unchecked};
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::manifest::{Addition, ApiConfig, OnClash};
+use crate::manifest::{ApiConfig, NamedFolder, OnClash};
 use crate::model::{Api, Provenance};
 use crate::syntax::{Macros, Version};
 
@@ -32,10 +32,11 @@ pub(super) fn read(
     config: &ApiConfig,
     version: Option<Version>,
     diagnostics: &mut Diagnostics,
-) -> Result<Unchecked, Diagnostic> {
+) -> Result<ReadSpec, Diagnostic> {
     let sections = section::of_spec(folder, config, diagnostics)?;
+    let newest = version::newest(&sections, config);
     let api = Api {
-        version: version.unwrap_or_else(|| version::newest(&sections, config)),
+        version: version.unwrap_or(newest),
         namespaces: Vec::new(),
         constants: Vec::new(),
         types: Vec::new(),
@@ -52,18 +53,19 @@ pub(super) fn read(
         let message = format_args!("this is no spec of API {}: it has no function", api.version);
         return Err(Diagnostic::error(&Origin::path(folder), message));
     }
-    Ok(Unchecked { api, broken })
+    Ok(ReadSpec { has_newer_versions: api.version < newest, model: Unchecked { api, broken } })
 }
 
 /// Lowers a manifest's folders on top of a spec.
 pub(super) fn add(
     spec: Unchecked,
-    additions: &[Addition],
+    folders: &[NamedFolder],
     config: &ApiConfig,
     diagnostics: &mut Diagnostics,
 ) -> Unchecked {
     let mut sections = Vec::new();
-    for Addition { namespace, sources, on_clash } in additions {
+    for NamedFolder { namespace, sources, on_clash, .. } in folders {
+        let Some(namespace) = namespace else { continue };
         sections
             .push(Section { on_clash: *on_clash, ..Section::parse(namespace.clone(), sources, diagnostics) });
     }

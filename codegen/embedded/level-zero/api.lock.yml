@@ -1,0 +1,1 @@
+../../../spec/level-zero/api.lock.yml
