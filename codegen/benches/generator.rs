@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use layergen_harness::{reference, scratch};
+use layergen_harness::{scratch, spec_release};
 
 const ROUNDS: usize = 5;
 const SECTIONS: [&str; 4] = ["core", "tools", "sysman", "runtime"];
@@ -54,7 +54,7 @@ fn tenfold(scripts: &Path, copy: &Path) {
 
 fn main() {
     let verdict = |met| if met { "met" } else { "MISSED" };
-    let (spec, copy) = (reference("spec/v1.17.24/scripts"), scratch("bench/generator/tenfold"));
+    let (spec, copy) = (spec_release("v1.17.24").join("scripts"), scratch("bench/generator/tenfold"));
     tenfold(&spec, &copy);
     let (seconds, memory) = measure(&spec);
     let (larger_seconds, larger_memory) = measure(&copy);

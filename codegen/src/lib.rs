@@ -33,6 +33,8 @@ mod render;
 mod schema;
 mod source;
 mod syntax;
+#[cfg(feature = "cli")]
+mod verify;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

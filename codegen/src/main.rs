@@ -24,6 +24,14 @@ enum Command {
     Update(cli::Update),
     /// List what changed between two specs, and fail on an ABI break
     Diff(cli::Compare),
+    /// Hold a spec to real C headers, with the C compiler
+    #[command(mut_group("source", |group| group.required(true)))]
+    Verify {
+        #[command(flatten)]
+        spec: cli::SpecChoice,
+        #[command(flatten)]
+        verify: cli::Verify,
+    },
 }
 
 fn main() -> ExitCode {
@@ -31,6 +39,7 @@ fn main() -> ExitCode {
         Command::Gen { spec, vendor } => vendor.run(spec.generator().expect("clap requires one"), None),
         Command::Update(update) => update.run(),
         Command::Diff(compare) => compare.run(),
+        Command::Verify { spec, verify } => verify.run(spec.generator().expect("clap requires one")),
     };
     outcome.unwrap_or_else(|diagnostics| {
         eprint!("{diagnostics}");

@@ -34,22 +34,41 @@ const ARTIFACTS: &[(Part, &str, &str, &str)] = &[
     (Part::Layergen, "layergen", "layergen", "bin/layergen"),
 ];
 
-pub fn build(workspace: &Workspace, parts: &[Part]) -> Result<()> {
-    let wanted = |part: Part| parts.is_empty() || parts.contains(&part);
-    let artifacts = || ARTIFACTS.iter().filter(|artifact| wanted(artifact.0));
-    let (release, dist) = (workspace.target().join("release"), workspace.target().join("dist"));
+fn artifacts(parts: &[Part]) -> impl Iterator<Item = &(Part, &str, &str, &str)> {
+    ARTIFACTS.iter().filter(|artifact| is_wanted(parts, artifact.0))
+}
 
-    // Tests run this side by side, and cargo's own lock ends before the copying.
-    fs::create_dir_all(&dist)?;
+fn is_wanted(parts: &[Part], part: Part) -> bool {
+    parts.is_empty() || parts.contains(&part)
+}
+
+pub fn build(workspace: &Workspace, parts: &[Part]) -> Result<()> {
+    let _turn = wait_for_turn(workspace)?;
+    let packages = artifacts(parts).flat_map(|artifact| ["--package", artifact.1]);
+    workspace.cargo(["build", "--release"].into_iter().chain(packages), &[])?;
+    lay_out(workspace, parts, "release", "dist")
+}
+
+/// For tests, which have built the workspace.
+pub fn copy_dev_build(workspace: &Workspace) -> Result<()> {
+    let _turn = wait_for_turn(workspace)?;
+    lay_out(workspace, &[Part::Layer, Part::Sim, Part::Zetrace], "debug", "dist-dev")
+}
+
+/// Tests run this command side by side, and cargo's own lock ends before the copying.
+fn wait_for_turn(workspace: &Workspace) -> Result<File> {
+    fs::create_dir_all(workspace.target())?;
     let turn = File::create(workspace.target().join("dist.lock"))?;
     turn.lock()?;
-    workspace.cargo(
-        ["build", "--release"].into_iter().chain(artifacts().flat_map(|artifact| ["--package", artifact.1])),
-    )?;
-    for (_, _, built, installed) in artifacts() {
-        install(&release.join(built), &dist.join(installed))?;
+    Ok(turn)
+}
+
+fn lay_out(workspace: &Workspace, parts: &[Part], from: &str, to: &str) -> Result<()> {
+    let (built, dist) = (workspace.target().join(from), workspace.target().join(to));
+    for (_, _, file, place) in artifacts(parts) {
+        install(&built.join(file), &dist.join(place))?;
     }
-    if wanted(Part::Layer) {
+    if is_wanted(parts, Part::Layer) {
         for header in fs::read_dir(workspace.generated().join("include"))? {
             let header = header?;
             install(&header.path(), &dist.join("include").join(header.file_name()))?;

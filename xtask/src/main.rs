@@ -49,6 +49,9 @@ enum Task {
     Dist {
         /// What to build [default: all]
         parts: Vec<dist::Part>,
+        /// Lay out the dev build in target/dist-dev, for tests
+        #[arg(long, hide = true)]
+        from_dev_build: bool,
     },
     /// Test against the real spec and Intel's loaders, which are fetched into target/
     Conformance {
@@ -58,6 +61,9 @@ enum Task {
         /// Run C programs and dpnp on Intel's current driver instead, from Debian testing
         #[arg(long)]
         driver: bool,
+        /// Rehearse a spec update instead: a whole build and test in a fresh clone
+        #[arg(long)]
+        rehearsals: bool,
         /// Only the tests whose names hold this
         filter: Option<String>,
     },
@@ -72,14 +78,7 @@ enum Task {
 fn run(Arguments { root, task }: Arguments) -> Result<ExitCode> {
     let workspace = Workspace::find(root)?;
     match task {
-        Task::Gen { check, spec } => {
-            let output = workspace.generator(spec)?.generate_in_workspace()?;
-            return if check {
-                generate::check(&workspace, &output)
-            } else {
-                generate::write(&workspace, &output)
-            };
-        }
+        Task::Gen { check, spec } => return generate::run(&workspace, spec, check),
         Task::Spec(task) => return task.run(&workspace),
         Task::Vendor { spec, vendor } => {
             return Ok(match spec.generator() {
@@ -88,21 +87,27 @@ fn run(Arguments { root, task }: Arguments) -> Result<ExitCode> {
                     .run(Generator::new(workspace.spec()?), spec::Pin::read(&workspace)?.api_version()?)?,
             });
         }
-        Task::Dist { parts } => dist::build(&workspace, &parts)?,
-        Task::Conformance { clients, driver, filter } => {
+        Task::Dist { from_dev_build: true, .. } => dist::copy_dev_build(&workspace)?,
+        Task::Dist { parts, .. } => dist::build(&workspace, &parts)?,
+        Task::Conformance { clients, driver, rehearsals, filter } => {
             let mut arguments = vec!["test", "--workspace", "--no-fail-fast"];
-            for (target, is_wanted) in
-                [("conformance", !clients && !driver), ("clients", clients), ("driver", driver)]
-            {
+            for (target, is_wanted) in [
+                ("conformance", !clients && !driver && !rehearsals),
+                ("clients", clients),
+                ("driver", driver),
+                ("rehearsals", rehearsals),
+            ] {
                 if is_wanted {
                     arguments.extend(["--test", target]);
                 }
             }
             arguments.push("--");
             arguments.extend(filter.as_deref());
-            workspace.cargo(arguments)?;
+            // Real programs get the libraries that users get.
+            let variables = if clients || driver { &[("LAYERGEN_TEST_RELEASE", "1")][..] } else { &[] };
+            workspace.cargo(arguments, variables)?;
         }
-        Task::Bench { name } => workspace.cargo(["bench", "--workspace", "--bench", &name])?,
+        Task::Bench { name } => workspace.cargo(["bench", "--workspace", "--bench", &name], &[])?,
     }
     Ok(ExitCode::SUCCESS)
 }

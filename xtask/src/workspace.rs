@@ -25,7 +25,7 @@ impl Workspace {
     }
 
     pub fn target(&self) -> PathBuf {
-        self.root.join("target")
+        self.root.join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
     }
 
     pub fn manifest(&self) -> PathBuf {
@@ -34,6 +34,11 @@ impl Workspace {
 
     pub fn lock(&self) -> PathBuf {
         self.root.join("spec/level-zero/api.lock.yml")
+    }
+
+    /// What upstream's headers say, for tests that have no headers.
+    pub fn fixture(&self) -> PathBuf {
+        self.root.join("tools/harness/fixtures/level-zero.json")
     }
 
     /// Where fetched releases go, each in a folder of its own. Git ignores it.
@@ -51,9 +56,13 @@ impl Workspace {
         Ok(Generator::new(spec.map_or_else(|| self.spec(), Ok)?).manifest(self.manifest()))
     }
 
-    pub fn cargo<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    pub fn cargo<'a>(
+        &self,
+        arguments: impl IntoIterator<Item = &'a str>,
+        variables: &[(&str, &str)],
+    ) -> Result<()> {
         let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-        command.args(arguments).current_dir(&self.root).env("CARGO_TARGET_DIR", self.target());
+        command.args(arguments).current_dir(&self.root).envs(variables.iter().copied());
         let status = command.status().context("cannot run cargo")?;
         ensure!(status.success(), "cargo failed ({status})");
         Ok(())

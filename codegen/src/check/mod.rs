@@ -29,6 +29,12 @@ pub(crate) fn check(Unchecked { api, broken }: Unchecked, diagnostics: &mut Diag
     if diagnostics.has_errors() { None } else { Some(Checked { api, layouts }) }
 }
 
+/// For a model that was made from a checked one.
+#[cfg(feature = "cli")]
+pub(crate) fn layouts(api: &Api, diagnostics: &mut Diagnostics) -> Layouts {
+    layout::measure(api, &Index::new(api), diagnostics)
+}
+
 /// The item that a fault is in.
 struct Owner<'a> {
     kind: &'static str,

@@ -3,6 +3,7 @@
 mod compare;
 mod tag;
 mod vendor;
+mod verify;
 
 use std::fmt;
 use std::io::{self, Write};
@@ -12,6 +13,7 @@ use std::process::ExitCode;
 pub use self::compare::Compare;
 pub use self::tag::Tag;
 pub use self::vendor::{SpecChoice, Update, Vendor};
+pub use self::verify::{Headers, Verify};
 use crate::{Changes, Diagnostics, Output, output};
 
 /// The status when a check finds a difference, or a diff a break.

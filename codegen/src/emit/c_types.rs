@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::model::{Constant, Item, Type};
 use crate::plan::Plan;
-use crate::syntax::{CType, Ident, Version};
+use crate::syntax::{CType, Ident, Version, c_string};
 
 /// Lines of C, each after those that it needs, with the first version whose headers have what it needs.
 pub(super) fn definitions(plan: &Plan, namespace: &Ident) -> Vec<(Version, String)> {
@@ -113,12 +113,7 @@ fn constant(Item { name, def, .. }: &Item<Constant>) -> String {
     let value = match def {
         Constant::Integer(value @ ..0) => format!("({value})"),
         Constant::Integer(value) => format!("{value:#x}"),
-        Constant::Text(text) => {
-            let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b" _-.".contains(&byte);
-            let spell =
-                |byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:03o}") };
-            format!("\"{}\"", text.bytes().map(spell).collect::<String>())
-        }
+        Constant::Text(text) => c_string(text),
     };
     format!("#define {name} {value}")
 }

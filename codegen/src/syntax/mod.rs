@@ -12,7 +12,7 @@ pub(crate) use ctype::{Base, CType, Primitive};
 pub(crate) use expression::{Macros, evaluate, integer};
 pub(crate) use ident::{FileName, Ident, is_name_character};
 pub(crate) use notes::{Count, Direction, Notes, Range};
-pub(crate) use value::{Value, string};
+pub(crate) use value::{Value, c_string, string};
 pub use version::Version;
 
 /// Stores a type in locks and manifests as its text, through `Display` and `FromStr`.

@@ -24,6 +24,19 @@ pub(crate) fn string(literal: &str) -> Option<String> {
     if bytes.contains(&0) { None } else { String::from_utf8(bytes).ok() }
 }
 
+/// The reverse of [`string`].
+pub(crate) fn c_string(text: &str) -> String {
+    let mut literal = String::from('"');
+    for byte in text.bytes() {
+        if byte.is_ascii_alphanumeric() || b" _-.".contains(&byte) {
+            literal.push(byte.into());
+        } else {
+            literal += &format!("\\{byte:03o}");
+        }
+    }
+    literal + "\""
+}
+
 /// Takes what follows a backslash.
 fn escape(rest: &mut &str) -> Option<u8> {
     let (digits, radix, most) = match rest.strip_prefix('x') {

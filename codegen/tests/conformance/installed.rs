@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use layergen::Generator;
-use layergen_harness::{PATIENCE, Run, cargo, reference, root, target, tool};
+use layergen_harness::{Checkout, PATIENCE, Run, cargo, root, target, tool};
 
 fn build(command: &mut Command) {
     command.env("CARGO_PROFILE_DEV_DEBUG", "false");
@@ -18,15 +18,14 @@ fn install_and_generate(far: &Path, source: &Path, how: &[&str]) {
         cargo().current_dir(far).args(["install", "--debug", "--locked", "--force", "--root", "."]).args(how),
     );
     fs::remove_dir_all(source).unwrap();
-    let spec = reference("spec/v1.4.8");
-    let printed = Command::new(far.join("bin/layergen"))
+    Command::new(far.join("bin/layergen"))
         .current_dir(far)
-        .args(["gen", "--out", "out", "--spec"])
-        .arg(&spec)
+        .args(["gen", "--api", "level-zero", "--out", "out"])
         .run();
-    assert!(printed.starts_with("API 1.4, "), "{printed}");
-    let changes = Generator::new(spec).generate().unwrap().check(far.join("out")).unwrap();
-    assert!(changes.is_empty(), "{changes}");
+    let expected = Generator::new(root().join("spec/level-zero/api.lock.yml")).generate().unwrap();
+    for (path, text) in expected.files() {
+        assert!(fs::read_to_string(far.join("out").join(path)).unwrap() == text, "{path}");
+    }
 }
 
 #[test]
@@ -39,24 +38,12 @@ fn from_a_package() {
     install_and_generate(far.path(), &far.path().join(name), &["--path", name]);
 }
 
+/// This is how git checks out on Windows, and on some network drives.
 #[test]
-fn from_a_git_url() {
+fn from_a_clone_with_crlf_and_without_symbolic_links() {
     let far = tempfile::tempdir().unwrap();
-    let repository = far.path().join("repository");
-    let git = |arguments: &[&str]| {
-        let mut git = tool(&["git"], "install git");
-        git.args(["-c", "user.name=test", "-c", "user.email=test@example.invalid"])
-            .arg("--git-dir")
-            .arg(&repository);
-        git.arg("--work-tree").arg(root()).args(arguments).run();
-    };
-    // The working tree as it stands, committed or not.
-    tool(&["git"], "install git").args(["init", "--bare"]).arg(&repository).run();
-    git(&["add", "--all"]);
-    git(&["commit", "--message", "Snapshot"]);
-    install_and_generate(
-        far.path(),
-        &repository,
-        &["--git", &format!("file://{}", repository.display()), "layergen"],
-    );
+    let clone = Checkout::clone_into(far.path(), &["core.symlinks=false", "core.autocrlf=true"]);
+    assert!(fs::read_to_string(clone.0.join("templates/lib.rs.tera")).unwrap().contains("\r\n"));
+    assert!(!clone.0.join("codegen/embedded/templates").is_dir());
+    install_and_generate(far.path(), &clone.0, &["--path", "clone/codegen"]);
 }

@@ -4,70 +4,67 @@ mod installed;
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use layergen::{Generator, Spec};
-use layergen_harness::{PATIENCE, Run, cargo, every_release, reference, root, scratch, target};
+use layergen_harness::{RELEASES, Run, debian_include, pinned, root, spec_release};
 
 /// At the API version of its tag.
 fn release(tag: &str) -> Generator {
     let version: Vec<_> = tag[1..].split('.').take(2).collect();
-    Generator::new(every_release().join(tag)).api_version(version.join(".").parse().unwrap())
+    Generator::new(spec_release(tag)).api_version(version.join(".").parse().unwrap())
 }
 
 fn load(tag: &str) -> Spec {
-    release(tag).load().unwrap()
+    release(tag).load().unwrap_or_else(|errors| panic!("{tag}: {errors}"))
 }
 
 #[test]
 fn the_yaml_and_the_lock_give_the_same_bytes() {
-    let spec = root().join("spec/level-zero");
+    let (spec, tag) = (root().join("spec/level-zero"), pinned("tag").expect("the pin has a tag"));
     let generate = |from: &Path| {
         Generator::new(from).manifest(spec.join("manifest.toml")).generate_in_workspace().unwrap()
     };
     let from_lock = generate(&spec.join("api.lock.yml"));
-    for folder in ["spec/v1.17.24", "spec/v1.17.24/scripts"] {
-        let from_yaml = generate(&reference(folder));
-        assert!(from_yaml.files().eq(from_lock.files()));
-        assert_eq!(from_yaml.lock(), fs::read_to_string(spec.join("api.lock.yml")).unwrap());
-    }
+    assert_eq!(from_lock.warnings().to_string(), "");
+    let from_yaml = generate(&spec_release(&tag).join("scripts"));
+    assert!(from_yaml.files().eq(from_lock.files()));
+    assert!(from_yaml.lock().lines().eq(fs::read_to_string(spec.join("api.lock.yml")).unwrap().lines()));
 }
 
+/// Only loading and checking can fail on a spec. The layer's tests generate and compile four releases.
 #[test]
-fn every_release_generates() {
-    let names =
-        fs::read_dir(every_release()).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let tags: Vec<_> = names.filter(|name| name.starts_with('v')).collect();
-    assert_eq!(tags.len(), 43);
-    for tag in tags {
-        let output = release(&tag).generate().unwrap_or_else(|errors| panic!("{tag}: {errors}"));
-        assert!(output.traced_functions() >= 256, "{tag}");
-    }
+fn every_release_is_sound() {
+    let specs: Vec<_> = RELEASES.split(' ').map(load).collect();
+    assert_eq!(specs.len(), 43);
+    assert!(specs.is_sorted_by_key(Spec::api_version));
 }
 
 #[test]
 fn every_older_api_comes_out_of_the_newest_spec() {
-    let functions = |minor| {
-        let generator =
-            Generator::new(reference("spec/v1.17.24")).api_version(format!("1.{minor}").parse().unwrap());
-        generator.generate().unwrap_or_else(|errors| panic!("1.{minor}: {errors}")).traced_functions()
-    };
-    let counts: Vec<_> = (0..=17).map(functions).collect();
-    assert!(counts.is_sorted_by(|older, newer| older < newer), "{counts:?}");
+    let load = |minor| release("v1.17.24").api_version(format!("1.{minor}").parse().unwrap()).load().unwrap();
+    let specs: Vec<_> = (0..=17).map(load).collect();
+    for [older, newer] in specs.array_windows() {
+        let diff = older.diff(newer).to_string();
+        assert!(diff.contains("added function") && !diff.contains("removed function"), "{diff}");
+    }
 }
 
 #[test]
-fn a_spread_of_releases_compiles() {
-    let older_api = Generator::new(reference("spec/v1.17.24")).api_version("1.11".parse().unwrap());
-    let folder = scratch("conformance/spread");
-    for generator in ["v1.0", "v1.9", "v1.15.31"].map(release).into_iter().chain([older_api]) {
-        generator.generate().unwrap().write(&folder).unwrap();
-        let mut check = cargo();
-        check
-            .current_dir(&folder)
-            .env("CARGO_TARGET_DIR", target().join("spread"))
-            .env("RUSTFLAGS", "-Dwarnings");
-        check.args(["check", "--offline"]).finish_within(PATIENCE).success();
-    }
+fn verify_holds_a_release_to_debians_headers() {
+    let verify = |tag| {
+        let mut layergen = Command::new(env!("CARGO_BIN_EXE_layergen"));
+        layergen.args(["verify", "--spec"]).arg(spec_release(tag)).arg("-I").arg(debian_include());
+        layergen.args(["ze", "zes", "zet"].map(|namespace| format!("level_zero/{namespace}_ddi.h"))).finish()
+    };
+    assert!(verify("v1.4.8").success().ends_with("none differs\n"));
+    let older = verify("v1.2");
+    assert_eq!(older.status.code(), Some(1));
+    assert!(
+        older.stderr.contains("the offset of `pfnEnumPsus` is 152 here, and 160 in the headers"),
+        "{}",
+        older.stderr
+    );
 }
 
 #[test]

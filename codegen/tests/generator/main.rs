@@ -8,6 +8,7 @@ mod manifest;
 mod sync;
 mod update;
 mod vendored;
+mod verify;
 
 use std::fs;
 use std::path::PathBuf;

@@ -122,19 +122,3 @@ pub(crate) fn cached(name: &str, packages: &[&str], fetch: impl FnOnce(&Path)) -
     }
     folder
 }
-
-/// A file of the reference material, which lies beside the checkout.
-pub fn reference(path: &str) -> PathBuf {
-    let path = crate::root().join("../shared").join(path);
-    assert!(path.exists(), "{} is missing: see tools/harness/fixtures/README.md", path.display());
-    path
-}
-
-/// Unpacks every release of the spec. Gives the folder that holds `v1.0` and the rest.
-pub fn every_release() -> PathBuf {
-    let archive = reference("spec/every-release.tar.xz");
-    cached("releases", &["every-release"], |folder| {
-        fs::create_dir_all(folder).expect("target/ is writable");
-        tool(&["tar"], "install tar and xz").arg("-xf").arg(archive).arg("-C").arg(folder).run();
-    })
-}

@@ -3,25 +3,28 @@
 //!
 //! Everything here panics on failure, with what a person needs to mend it.
 
+mod checkout;
 mod compile;
 mod driver;
 mod fetch;
 mod loader;
 pub mod oracle;
+mod releases;
 mod run;
 pub mod timing;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Mutex, PoisonError};
+use std::sync::LazyLock;
 use std::time::Duration;
 use std::{env, fs};
 
+pub use checkout::{Checkout, Repository};
 pub use compile::Cc;
 pub use driver::IntelDriver;
-pub use fetch::{conda_packages, debian_packages, every_release, reference, sycl_clients, venv};
+pub use fetch::{conda_packages, debian_packages, sycl_clients, venv};
 pub use loader::{Loader, debian_include};
+pub use releases::{RELEASES, pinned, spec_release};
 pub use run::{Finished, Run};
 
 /// The time limit for builds and downloads.
@@ -55,26 +58,48 @@ pub fn cargo() -> Command {
     cargo
 }
 
-/// Runs `cargo xtask dist` for the parts that this process has not built yet, and gives `target/dist`.
-pub fn dist(parts: &[&str]) -> PathBuf {
-    static BUILT: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
-    let missing: Vec<_> = parts.iter().map(|&part| part.to_owned()).filter(|p| !built.contains(p)).collect();
-    if !missing.is_empty() {
-        cargo().args(["xtask", "dist"]).args(&missing).finish_within(PATIENCE).success();
-        built.extend(missing);
-    }
-    target().join("dist")
+/// The product, freshly built and laid out as `cargo xtask dist` does it.
+///
+/// Tests get the dev profile, most of which cargo has just built for them. Benchmarks get the release build,
+/// and so does a test if `LAYERGEN_TEST_RELEASE` is set.
+pub fn installed() -> PathBuf {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        if !cfg!(debug_assertions) || env::var_os("LAYERGEN_TEST_RELEASE").is_some() {
+            cargo().args(["xtask", "dist", "layer", "sim", "zetrace"]).finish_within(PATIENCE).success();
+            return target().join("dist");
+        }
+        let mut xtask = Command::new(dev_build().join("xtask"));
+        xtask.arg("--root").arg(root()).args(["dist", "--from-dev-build"]).run();
+        target().join("dist-dev")
+    });
+    FOLDER.clone()
+}
+
+/// As [`installed`], whose parts are built together. The first release's tests call this.
+pub fn dist(_parts: &[&str]) -> PathBuf {
+    installed()
+}
+
+/// Builds every library, program and example, with the features that `cargo test --workspace` uses. Gives their folder.
+pub fn dev_build() -> PathBuf {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        cargo()
+            .args(["build", "--workspace", "--lib", "--bins", "--examples"])
+            .finish_within(PATIENCE)
+            .success();
+        target().join("debug")
+    });
+    FOLDER.clone()
 }
 
 /// Our `libze_tracing_layer.so.1`, freshly built.
 pub fn layer() -> PathBuf {
-    dist(&["layer"]).join("lib/libze_tracing_layer.so.1")
+    installed().join("lib/libze_tracing_layer.so.1")
 }
 
 /// The simulated driver, freshly built.
 pub fn sim() -> PathBuf {
-    dist(&["sim"]).join("lib/libze_sim.so.1")
+    installed().join("lib/libze_sim.so.1")
 }
 
 /// A command for the first of `names` that is installed. `advice` says how to get one.

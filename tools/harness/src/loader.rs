@@ -7,7 +7,7 @@ use std::{fmt, fs};
 
 use crate::fetch::cached;
 use crate::oracle::Oracle;
-use crate::{Cc, conda_packages, debian_packages, dist, sim};
+use crate::{Cc, conda_packages, debian_packages, installed, sim};
 
 /// One release of `libze_loader.so.1`.
 #[derive(Clone, Debug)]
@@ -83,7 +83,7 @@ impl Loader {
     /// As [`Self::command`], with our tracing layer in place of Intel's. Tracing is still off.
     pub fn command_with_our_layer(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = self.command(program);
-        command.env("LD_PRELOAD", dist(&["layer"]).join("lib/libze_tracing_preload.so"));
+        command.env("LD_PRELOAD", installed().join("lib/libze_tracing_preload.so"));
         command
     }
 }

@@ -22,8 +22,10 @@ fn git_in(folder: &Path, arguments: &[&str]) -> Result<String> {
 pub fn identify(top: &Path) -> (Option<String>, Option<String>) {
     let is_clean = top.join(".git").exists()
         && git_in(top, &["status", "--porcelain"]).is_ok_and(|changes| changes.is_empty());
-    let ask = |arguments| git_in(top, arguments).ok().filter(|_| is_clean);
-    (ask(&["describe", "--tags", "--exact-match"]), ask(&["rev-parse", "HEAD"]))
+    if !is_clean {
+        return (None, None);
+    }
+    (git_in(top, &["describe", "--tags", "--exact-match"]).ok(), git_in(top, &["rev-parse", "HEAD"]).ok())
 }
 
 /// A fresh clone, which is deleted unless it is kept.
@@ -34,8 +36,11 @@ pub struct Checkout {
 
 impl Checkout {
     pub fn fetch(workspace: &Workspace, repository: &str, tag: &str) -> Result<Self> {
-        let folder = workspace.upstream().join(format!("draft-{}", std::process::id()));
+        let folder =
+            workspace.upstream().join(format!("draft-{}-{}", std::process::id(), tag.replace('/', "-")));
         let mut checkout = Self { folder, commit: String::new() };
+        // A diff may name one tag twice.
+        _ = fs::remove_dir_all(&checkout.folder);
         let clone = ["clone", "--quiet", "--depth=1", &format!("--branch={tag}"), "--", repository];
         git(Command::new("git").args(clone).arg(&checkout.folder))
             .with_context(|| format!("cannot fetch {tag} from {repository}, so nothing was changed"))?;

@@ -1,87 +1,76 @@
-//! The spec's upkeep: fetch, update and diff.
+//! The spec's upkeep: fetch, update, diff and measure.
 
 mod git;
 mod pin;
+mod release;
+mod update;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use clap::Subcommand;
-use layergen::{Generator, Version, cli};
+use clap::{Args, Subcommand};
+use layergen::cli::{self, Tag};
 
-use crate::generate;
+use self::git::Checkout;
+pub use self::pin::Pin;
+use self::release::Release;
 use crate::workspace::Workspace;
-use git::Checkout;
-pub use pin::Pin;
 
 #[derive(Subcommand)]
 pub enum Task {
     /// Bring the pinned release with git, for gen to read
-    Fetch {
-        /// A mirror to use in place of the manifest's repository
-        #[arg(long, value_name = "URL")]
-        repository: Option<String>,
-    },
+    Fetch(Mirror),
     /// Move the pin, regenerate and print what changed
-    Update {
-        /// A tag of the upstream repository, or a spec folder
-        #[arg(value_name = "TAG_OR_DIR")]
-        release: String,
-        /// Go ahead although the ABI breaks
-        #[arg(long)]
-        allow_breaking: bool,
-        /// [default: the release's own, or else the newest that the spec declares]
-        #[arg(long, value_name = "X.Y")]
-        api_version: Option<Version>,
-        /// A mirror to use in place of the manifest's repository
-        #[arg(long, value_name = "URL")]
-        repository: Option<String>,
+    Update(update::Update),
+    /// List what changed between two tags, spec folders or locks, and fail on an ABI break
+    Diff {
+        #[command(flatten)]
+        compare: cli::Compare,
+        #[command(flatten)]
+        mirror: Mirror,
     },
-    /// List what changed between two specs, and fail on an ABI break
-    Diff(cli::Compare),
+    /// Verify the pinned release against its C headers, and write the fixture of the ABI tests
+    Measure {
+        /// The folder that holds level_zero/ze_api.h
+        #[arg(value_name = "DIR")]
+        include: PathBuf,
+    },
+}
+
+#[derive(Args)]
+pub struct Mirror {
+    /// A mirror to use in place of the manifest's repository
+    #[arg(long, value_name = "URL")]
+    repository: Option<String>,
+}
+
+impl Mirror {
+    fn repository(&self, pin: &Pin) -> Result<String> {
+        self.repository.clone().map_or_else(|| pin.repository(), Ok)
+    }
 }
 
 impl Task {
     pub fn run(self, workspace: &Workspace) -> Result<ExitCode> {
         match self {
-            Self::Fetch { repository } => fetch(workspace, repository).map(|()| ExitCode::SUCCESS),
-            Self::Update { release, allow_breaking, api_version, repository } => {
-                let pin = Pin::read(workspace)?;
-                let release =
-                    Release::find(workspace, &release, &repository.map_or_else(|| pin.repository(), Ok)?)?;
-                let version = release.version(api_version)?;
-                let generator = workspace.generator(Some(release.folder.clone()))?.api_version(version);
-                let diff = Generator::new(workspace.lock()).load()?.diff(&generator.load()?);
-                cli::say(&diff);
-                if diff.is_breaking() && !allow_breaking {
-                    eprintln!(
-                        "error: this breaks the ABI, so nothing was changed; --allow-breaking goes ahead"
-                    );
-                    return Ok(cli::DIFFERS.into());
-                }
-                generate::write(workspace, &generator.generate_in_workspace()?)?;
-                let pin = pin.moved(workspace, release.tag.as_deref(), release.commit.as_deref(), version)?;
-                release
-                    .fetched
-                    .zip(pin.checkout(workspace))
-                    .map(|(checkout, place)| checkout.keep(&place))
-                    .transpose()?;
-                Ok(ExitCode::SUCCESS)
-            }
-            Self::Diff(compare) => Ok(compare.run()?),
+            Self::Fetch(mirror) => fetch(workspace, &mirror)?,
+            Self::Update(update) => return update.run(workspace),
+            Self::Diff { compare, mirror } => return diff(workspace, compare, &mirror),
+            Self::Measure { include } => measure(workspace, include)?,
         }
+        Ok(ExitCode::SUCCESS)
     }
 }
 
-fn fetch(workspace: &Workspace, repository: Option<String>) -> Result<()> {
+fn fetch(workspace: &Workspace, mirror: &Mirror) -> Result<()> {
     let pin = Pin::read(workspace)?;
     let (tag, place) = pin
         .tag()
         .zip(pin.checkout(workspace))
         .context("the manifest pins no tag: the spec last came from a folder")?;
     if !place.is_dir() {
-        let checkout = Checkout::fetch(workspace, &repository.map_or_else(|| pin.repository(), Ok)?, tag)?;
+        let checkout = Checkout::fetch(workspace, &mirror.repository(&pin)?, tag)?;
         let pinned = pin.commit().unwrap_or(&checkout.commit);
         ensure!(
             checkout.commit == pinned,
@@ -94,41 +83,32 @@ fn fetch(workspace: &Workspace, repository: Option<String>) -> Result<()> {
     Ok(())
 }
 
-/// A spec to update to.
-struct Release {
-    folder: PathBuf,
-    tag: Option<String>,
-    commit: Option<String>,
-    fetched: Option<Checkout>,
-}
-
-impl Release {
-    fn find(workspace: &Workspace, tag_or_folder: &str, repository: &str) -> Result<Self> {
-        let Some(folder) = Path::new(tag_or_folder).canonicalize().ok().filter(|path| path.is_dir()) else {
-            let checkout = Checkout::fetch(workspace, repository, tag_or_folder)?;
-            let (folder, commit) = (checkout.folder.clone(), Some(checkout.commit.clone()));
-            return Ok(Self { folder, tag: Some(tag_or_folder.into()), commit, fetched: Some(checkout) });
-        };
-        let top = folder.parent().filter(|_| folder.ends_with("scripts")).unwrap_or(&folder);
-        let (tag, commit) = git::identify(top);
-        // An unpacked release is named after its tag.
-        let name =
-            top.file_name().and_then(|name| name.to_str()).filter(|name| tagged_version(name).is_some());
-        Ok(Self { tag: tag.or(name.map(str::to_owned)), commit, folder, fetched: None })
-    }
-
-    /// The tag is the better witness: many releases lack an enumerator for their own version.
-    fn version(&self, asked: Option<Version>) -> Result<Version> {
-        match asked.or(self.tag.as_deref().and_then(tagged_version)) {
-            Some(version) => Ok(version),
-            None => Ok(Generator::new(&self.folder).load()?.api_version()),
+fn diff(workspace: &Workspace, mut compare: cli::Compare, mirror: &Mirror) -> Result<ExitCode> {
+    let repository = mirror.repository(&Pin::read(workspace)?)?;
+    // A fetched release is deleted when it is dropped.
+    let mut fetched = Vec::new();
+    for (path, version) in
+        [(&mut compare.old, &mut compare.old_api_version), (&mut compare.new, &mut compare.new_api_version)]
+    {
+        if !path.exists() && Tag::parse(&path.to_string_lossy()).is_some() {
+            let release = Release::find(workspace, path, &repository)?;
+            (*path, *version) = (release.path.clone(), version.or(release.tagged_version()));
+            fetched.push(release);
         }
     }
+    Ok(compare.run()?)
 }
 
-/// `v1.17.24` gives 1.17.
-fn tagged_version(tag: &str) -> Option<Version> {
-    let numbers: Vec<u32> =
-        tag.strip_prefix('v')?.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?;
-    format!("{}.{}", numbers.first()?, numbers.get(1)?).parse().ok()
+fn measure(workspace: &Workspace, include: PathBuf) -> Result<()> {
+    let pin = Pin::read(workspace)?;
+    let mut headers = pin.headers();
+    headers.extend(["level_zero/layers/zel_tracing_ddi.h".into(), "level_zero/loader/ze_loader.h".into()]);
+    let headers =
+        cli::Headers { include: vec![include.join("level_zero"), include], define: Vec::new(), headers };
+    cli::replace(
+        &workspace.fixture(),
+        &headers.measure(&workspace.generator(None)?, pin.lock_fingerprint())?,
+    )?;
+    cli::say(format_args!("the headers agree with the spec; wrote {}\n", workspace.fixture().display()));
+    Ok(())
 }

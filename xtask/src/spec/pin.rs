@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
-use layergen::{Version, cli};
+use anyhow::{Context, Result, anyhow, ensure};
+use layergen::cli::{self, Tag};
+use layergen::{Output, Version};
 use toml_edit::{DocumentMut, Item};
 
 use crate::workspace::Workspace;
@@ -42,6 +43,42 @@ impl Pin {
             .transpose()
     }
 
+    /// Upstream's headers, as `#include` names them.
+    pub fn headers(&self) -> Vec<PathBuf> {
+        let by_namespace =
+            self.0.get("api").and_then(|api| api.get("headers")?.get("files")?.as_table_like());
+        let lists =
+            by_namespace.into_iter().flat_map(|table| table.iter()).filter_map(|(_, list)| list.as_array());
+        lists.flatten().filter_map(|name| Some(name.as_str()?.into())).collect()
+    }
+
+    /// Covers the tag and the commit too, so that neither they nor the lock can change alone.
+    fn fingerprint(&self, lock: &str) -> String {
+        cli::fingerprint(&format!("{:?} {:?} {lock}", self.tag(), self.commit()))
+    }
+
+    pub fn vouches_for(&self, lock: &str) -> bool {
+        self.lock_fingerprint() == self.fingerprint(lock)
+    }
+
+    pub fn lock_fingerprint(&self) -> &str {
+        self.text("upstream", "lock-fingerprint").unwrap_or_default()
+    }
+
+    /// A release is known by its tag, or at least by its API version.
+    pub fn refuse_if_too_old(&self, tag: Option<&str>, version: Option<Version>) -> Result<()> {
+        let Some(name) = self.text("upstream", "oldest-tag") else { return Ok(()) };
+        let oldest = Tag::parse(name).context("`upstream.oldest-tag` must be a tag such as v1.17.23")?;
+        let is_too_old = tag.and_then(Tag::parse).is_some_and(|tag| tag < oldest)
+            || version.is_some_and(|version| version < oldest.api_version());
+        ensure!(
+            !is_too_old,
+            "this spec is too old for zetrace and the simulator, which need {name} or later, so nothing was changed; \
+             `cargo xtask vendor --spec DIR --out DIR` makes a layer from any release"
+        );
+        Ok(())
+    }
+
     /// Named after the pin, so that what was fetched for another pin is never read.
     pub fn checkout(&self, workspace: &Workspace) -> Option<PathBuf> {
         Some(workspace.upstream().join(self.commit().or(self.tag())?.replace('/', "-")))
@@ -53,11 +90,13 @@ impl Pin {
         workspace: &Workspace,
         tag: Option<&str>,
         commit: Option<&str>,
-        version: Version,
+        output: &Output,
     ) -> Result<Self> {
         self.0["upstream"]["tag"] = tag.map_or(Item::None, toml_edit::value);
         self.0["upstream"]["commit"] = commit.map_or(Item::None, toml_edit::value);
-        self.0["layer"]["api-version"] = toml_edit::value(version.to_string());
+        self.0["layer"]["api-version"] = toml_edit::value(output.api_version().to_string());
+        let fingerprint = self.fingerprint(output.lock());
+        self.0["upstream"]["lock-fingerprint"] = toml_edit::value(fingerprint);
         cli::replace(&workspace.manifest(), &self.0.to_string())?;
         Ok(self)
     }

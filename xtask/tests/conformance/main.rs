@@ -1,77 +1,115 @@
 //! `cargo xtask spec`, against a local git repository of real releases.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 use std::fs;
-use std::path::Path;
+use std::process::Command;
 
-use layergen_harness::{Run, every_release, scratch, tool};
-use support::Checkout;
-
-/// Commits and tags each release, and gives the last commit.
-fn publish(repository: &Path, tags: &[&str]) -> String {
-    let git = |tree: &Path, arguments: &[&str]| {
-        let mut git = tool(&["git"], "install git");
-        git.args(["-c", "user.name=test", "-c", "user.email=test@example.invalid", "--git-dir"])
-            .arg(repository);
-        git.arg("--work-tree").arg(tree).args(arguments).run()
-    };
-    tool(&["git"], "install git").args(["init", "--bare"]).arg(repository).run();
-    for tag in tags {
-        let tree = every_release().join(tag);
-        git(&tree, &["add", "--all"]);
-        git(&tree, &["commit", "--message", tag]);
-        git(&tree, &["tag", tag]);
-    }
-    git(repository, &["rev-parse", "HEAD"]).trim().to_owned()
-}
+use layergen_harness::{Checkout, Repository, Run, debian_include, root, scratch, spec_release};
 
 #[test]
 fn the_pin_moves_between_tags_and_folders() {
-    let repository = scratch("xtask/upstream.git");
-    let newest = publish(&repository, &["v1.7", "v1.13.1", "v1.17.24"]);
-    let (url, checkout) = (format!("file://{}", repository.display()), Checkout::copy("xtask/spec"));
+    let repository = Repository::create(scratch("xtask/upstream.git"));
+    let [.., newest] =
+        ["v1.13.1", "v1.17.0", "v1.17.23", "v1.17.24"].map(|tag| repository.commit(&spec_release(tag), tag));
+    let (url, checkout) = (repository.url(), Checkout::of_generated_parts("xtask/spec"));
     let spec = |arguments: &[&str]| checkout.xtask(&[&["spec"], arguments, &["--repository", &url]].concat());
-    let manifest = || fs::read_to_string(checkout.0.join("spec/level-zero/manifest.toml")).unwrap();
-    let original = manifest();
+    let place = |name: &str| checkout.0.join("spec/level-zero").join(name);
+    let manifest = || fs::read_to_string(place("manifest.toml")).unwrap();
 
-    let moved_tag = spec(&["fetch"]);
-    assert!(
-        !moved_tag.status.success() && moved_tag.stderr.contains("but the manifest pins"),
-        "{}",
-        moved_tag.stderr
-    );
     assert!(spec(&["update", "v9.9"]).stderr.contains("cannot fetch v9.9"));
-    let refused = spec(&["update", "v1.13.1"]);
+    for tag in ["v1.13.1", "v1.17.0"] {
+        let too_old = spec(&["update", tag, "--allow-breaking"]);
+        assert!(too_old.status.code() == Some(2) && too_old.stderr.contains("too old"), "{}", too_old.stderr);
+    }
+    let compared = spec(&["diff", "v1.13.1", "v1.17.24"]).success();
     assert!(
-        refused.stdout.contains("ABI break: removed function zerGetDefaultContext"),
+        compared
+            .contains("added function zerGetDefaultContext: ze_context_handle_t zerGetDefaultContext(void)")
+    );
+    assert!(checkout.is_untouched());
+
+    let folder = spec_release("v1.17.23");
+    assert!(
+        spec(&["update", folder.to_str().unwrap(), "--allow-breaking"])
+            .success()
+            .contains("The pin has no commit")
+    );
+    assert!(manifest().contains("\ntag = \"v1.17.23\"") && !manifest().contains("commit ="));
+    checkout.xtask(&["gen", "--check"]).success();
+
+    // One change moves two small tables.
+    let before = scratch("xtask/before");
+    Command::new("cp")
+        .arg("-R")
+        .args([place("api.lock.yml"), checkout.0.join("generated/trace")])
+        .arg(&before)
+        .run();
+    assert!(spec(&["update", "v1.17.24"]).success().contains("1 change, 0 ABI breaks"));
+    let moved =
+        Command::new("diff").args([before.join("api.lock.yml"), place("api.lock.yml")]).finish().stdout;
+    assert!((10..=60).contains(&moved.lines().count()), "{moved}");
+    Command::new("diff").arg("-r").args([before.join("trace"), checkout.0.join("generated/trace")]).run();
+    assert!(manifest().contains(&format!("commit = \"{newest}\"")));
+
+    // With the pinned release fetched, gen reads that and not the lock.
+    fs::remove_dir_all(place("upstream")).unwrap();
+    spec(&["fetch"]).success();
+    fs::remove_file(place("api.lock.yml")).unwrap();
+    assert!(checkout.xtask(&["gen"]).success().contains(": 0 written"));
+
+    fs::write(place("manifest.toml"), manifest().replace(&newest, "0123abc")).unwrap();
+    assert!(spec(&["fetch"]).stderr.contains("but the manifest pins"));
+}
+
+#[test]
+fn a_break_needs_to_be_allowed() {
+    let (checkout, broken) = (Checkout::of_generated_parts("xtask/break"), scratch("xtask/broken"));
+    Command::new("cp").arg("-R").arg(spec_release("v1.17.24").join("scripts")).arg(&broken).run();
+    let fence = broken.join("scripts/core/fence.yml");
+    fs::write(&fence, fs::read_to_string(&fence).unwrap().replace("type: uint64_t", "type: uint32_t"))
+        .unwrap();
+
+    let refused = checkout.xtask(&["spec", "update", broken.to_str().unwrap()]);
+    assert!(
+        refused.stdout.contains("ABI break: changed function zeFenceHostSynchronize"),
         "{}",
         refused.stderr
     );
-    assert!(refused.status.code() == Some(1) && refused.stderr.contains("--allow-breaking"));
-    assert!(checkout.is_untouched());
-
-    // This release has no enumerator for its own version.
     assert!(
-        spec(&["update", "v1.7", "--allow-breaking"]).success().contains("API 1.7, 361 functions traced")
+        refused.status.code() == Some(1)
+            && refused.stderr.contains("--allow-breaking")
+            && checkout.is_untouched()
     );
-    assert!(manifest().contains("tag = \"v1.7\"") && !checkout.0.join("generated/api/src/zer").exists());
-    checkout.xtask(&["gen", "--check"]).success();
+    let allowed = checkout.xtask(&["spec", "update", broken.to_str().unwrap(), "--allow-breaking"]);
+    assert!(allowed.success().contains("- The ABI broke"));
+}
 
-    spec(&["update", every_release().join("v1.13.1").to_str().unwrap(), "--allow-breaking"]).success();
-    assert!(manifest().contains("tag = \"v1.13.1\"") && !manifest().contains("commit ="));
-    checkout.xtask(&["gen", "--check"]).success();
+/// The committed fixture of this release was measured without the generator.
+#[test]
+fn measuring_debians_headers_gives_the_fixture_of_their_release() {
+    let checkout = Checkout::of_generated_parts("xtask/measure");
+    let (manifest, include) = (checkout.0.join("spec/level-zero/manifest.toml"), debian_include());
+    let measure = || checkout.xtask(&["spec", "measure", include.to_str().unwrap()]);
+    let mut options: toml_edit::DocumentMut = fs::read_to_string(&manifest).unwrap().parse().unwrap();
+    options["api"]["headers"]["files"]["zer"] = toml_edit::Item::None;
+    options["layer"]["extra"] = toml_edit::Item::None;
+    options["upstream"]["oldest-tag"] = toml_edit::Item::None;
+    fs::write(&manifest, options.to_string()).unwrap();
+    assert!(measure().stderr.contains("the headers have no"));
 
-    assert!(spec(&["update", "v1.17.24"]).success().contains("added function zerGetDefaultContext"));
-    assert_eq!(manifest(), original.replace("60c28d2051071fdd484a72306c43fa0519a515b0", &newest));
-
-    // With the pinned release fetched, gen reads that and not the lock.
-    fs::remove_dir_all(checkout.0.join("spec/level-zero/upstream")).unwrap();
-    spec(&["fetch"]).success();
-    fs::remove_file(checkout.0.join("spec/level-zero/api.lock.yml")).unwrap();
-    assert!(checkout.xtask(&["gen"]).success().contains(": 0 written"));
-    fs::remove_dir_all(checkout.0.join("spec/level-zero/upstream")).unwrap();
-    fs::write(checkout.0.join("spec/level-zero/manifest.toml"), original).unwrap();
-    assert!(checkout.is_untouched());
+    checkout
+        .xtask(&["spec", "update", spec_release("v1.4.8").to_str().unwrap(), "--allow-breaking"])
+        .success();
+    measure().success();
+    let read = |file| serde_json::from_slice::<serde_json::Value>(&fs::read(file).unwrap()).unwrap();
+    let measured = read(checkout.0.join("tools/harness/fixtures/level-zero.json"));
+    let committed = read(root().join("tools/harness/fixtures/level-zero-1.4.8.json"));
+    for section in ["callbacks", "enums", "functions", "register_callbacks", "structs", "typedefs"] {
+        let mut expected = committed[section].as_object().unwrap().clone();
+        // The loader declares a few things by hand that no layer needs.
+        expected.retain(|name, _| !name.starts_with("zel") || measured[section].get(name).is_some());
+        assert!(expected.keys().eq(measured[section].as_object().unwrap().keys()), "{section}");
+        for (name, item) in expected {
+            assert_eq!(measured[section][&name], item, "{name}");
+        }
+    }
 }

@@ -4,13 +4,13 @@ use std::ffi::OsStr;
 use std::fs;
 use std::process::Command;
 
-use layergen_harness::{Cc, Loader, Run, dist, root, scratch};
+use layergen_harness::{Cc, Loader, Run, installed, root, scratch};
 
 /// Sets up a program as the docs say.
 fn traced(loader: &Loader, program: impl AsRef<OsStr>) -> Command {
     let mut command = loader.command(program);
     command
-        .env("LD_PRELOAD", dist(&["layer"]).join("lib/libze_tracing_preload.so"))
+        .env("LD_PRELOAD", installed().join("lib/libze_tracing_preload.so"))
         .env("ZE_ENABLE_TRACING_LAYER", "1");
     command
 }
@@ -28,7 +28,7 @@ fn the_c_tracer_of_the_docs_sees_its_call() {
 
 #[test]
 fn the_generated_setters_reach_sysman_and_metrics() {
-    let compiler = Cc::c("examples/tools/sysman.c").include(dist(&["layer"]).join("include"));
+    let compiler = Cc::c("examples/tools/sysman.c").include(installed().join("include"));
     let program = compiler.level_zero().program(scratch("example-sysman").join("sysman"));
     for loader in Loader::all() {
         let switches = [
@@ -62,7 +62,7 @@ fn the_rust_tool_sees_its_calls() {
 
 #[test]
 fn the_headers_compile_as_c_and_as_cxx() {
-    let (include, folder) = (dist(&["layer"]).join("include"), scratch("headers"));
+    let (include, folder) = (installed().join("include"), scratch("headers"));
     let headers =
         fs::read_dir(&include).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let includes: String = headers.map(|name| format!("#include <{name}>\n")).collect();

@@ -60,6 +60,10 @@ impl Oracle {
             }
             body += &format!("__typeof__({}) {}; ", field.r#type, field.name);
         }
+        if self.tables.values().any(|table| table.r#struct == name) {
+            // A newer spec may add slots under this release's version.
+            body += "void* spare[64]; ";
+        }
         lines.push(format!("{} _{name} {{ {body}}};", record.kind));
     }
 

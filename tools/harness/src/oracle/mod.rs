@@ -1,18 +1,21 @@
 //! Facts from upstream's C headers, and test code written from them alone.
-//! Nothing here may use the generator: it is what the generator is held to.
+//! Nothing here may use the generator, which is held to these facts.
 
 mod c;
 mod rust;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
 
 use serde::Deserialize;
+
+use crate::{pinned, root};
 
 /// One release's ABI. Types are spelled as in C, such as `const void**` and `char[256]`.
 #[derive(Deserialize)]
 pub struct Oracle {
+    /// The manifest's `lock-fingerprint` when this was measured.
+    pin: String,
     /// Without table getters and callback setters.
     pub functions: BTreeMap<String, Signature>,
     /// Function pointer types, without those of table slots.
@@ -84,13 +87,23 @@ impl Slot {
 }
 
 impl Oracle {
-    /// The release that the committed layer is generated from.
+    /// The newest release whose headers were measured.
     pub fn pinned() -> Self {
-        Self::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/level-zero-1.17.24.json"))
+        Self::read("level-zero")
     }
 
-    /// Another release.
-    pub fn read(file: &Path) -> Self {
+    /// An older release, such as `1.4.8`.
+    pub fn of_release(release: &str) -> Self {
+        Self::read(&format!("level-zero-{release}"))
+    }
+
+    /// Whether the spec is still the release that was measured. A newer one may have more of everything.
+    pub fn is_current(&self) -> bool {
+        pinned("lock-fingerprint").as_ref() == Some(&self.pin)
+    }
+
+    fn read(name: &str) -> Self {
+        let file = &root().join(format!("tools/harness/fixtures/{name}.json"));
         let text = fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
         serde_json::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", file.display()))
     }

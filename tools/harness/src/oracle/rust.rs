@@ -1,10 +1,12 @@
 //! Rust written from the oracle: a crate that compiles only if generated types agree with C's.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
 use super::{Oracle, Signature, Spelling};
-use crate::{Finished, PATIENCE, Run, cargo, scratch, target};
+use crate::timing::own_folder;
+use crate::{Finished, PATIENCE, Run, tool};
 
 /// What the loader's hand-written headers declare, and no layer needs.
 const LOADER_ONLY: [&str; 5] = [
@@ -28,21 +30,29 @@ const fn same<A: Is<B>, B>() {}
 ";
 
 impl Oracle {
-    /// Compiles the assertions against the `ze_tracing` crate in `api`, in a scratch folder of that name.
-    pub fn check_crate(&self, api: &Path, name: &str) -> Finished {
-        let folder = scratch(name);
-        let manifest = format!(
-            "[workspace]\n[package]\nname = '{name}'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n\
-             [dependencies]\nze_tracing.path = {api:?}\n"
-        );
-        fs::write(folder.join("Cargo.toml"), manifest).expect("target/ is writable");
-        fs::write(folder.join("lib.rs"), self.rust_assertions()).expect("target/ is writable");
-        let mut check = cargo();
-        check.current_dir(folder).args(["check", "--offline", "--quiet", "--message-format=short"]);
-        check.env("CARGO_TARGET_DIR", target().join("abi")).finish_within(PATIENCE)
+    /// Compiles assertions on every type against a built `ze_tracing`: its rlib or its metadata.
+    pub fn check_crate(&self, library: &Path) -> Finished {
+        compile(self.rust_assertions(), library)
     }
 
-    fn rust_assertions(&self) -> String {
+    /// For a newer spec, which may rename or drop what built programs cannot notice. `lock` is that spec's.
+    pub fn check_newer_crate(&self, library: &Path, lock: &str) -> Finished {
+        let names: HashSet<&str> = lock.split_whitespace().collect();
+        let mut facts = Vec::new();
+        for (name, record) in &self.structs {
+            if names.contains(&**name) && !name.contains("dditable") {
+                facts.push(layout(name, record.size, record.align));
+            }
+        }
+        for (name, value) in self.enums.values().flatten() {
+            if names.contains(&**name) && !name.ends_with("_CURRENT") {
+                facts.push(format!("assert!({name}.0 == {value})"));
+            }
+        }
+        compile(facts, library)
+    }
+
+    fn rust_assertions(&self) -> Vec<String> {
         let wanted = |name: &String| !LOADER_ONLY.contains(&name.as_str());
         let mut facts = Vec::new();
         for (name, record) in self.structs.iter().filter(|(name, _)| wanted(name)) {
@@ -80,8 +90,21 @@ impl Oracle {
                 facts.push(format!("let _: {pointer} = {}_Tracing", slot.function));
             }
         }
-        facts.iter().fold(PRELUDE.to_owned(), |source, fact| source + "const _: () = { " + fact + "; };\n")
+        facts
     }
+}
+
+fn compile(facts: Vec<String>, library: &Path) -> Finished {
+    let (folder, mut source) = (own_folder(), PRELUDE.to_owned());
+    for fact in facts {
+        source += &format!("const _: () = {{ {fact}; }};\n");
+    }
+    fs::write(folder.join("abi.rs"), source).expect("target/ is writable");
+    let mut rustc = tool(&["rustc"], "it comes with cargo");
+    rustc.args(["--edition=2024", "--crate-type=lib", "--emit=metadata", "--error-format=short"]);
+    rustc.arg(format!("--extern=ze_tracing={}", library.display()));
+    rustc.arg("-L").arg(library.with_file_name("deps")).arg("-L").arg(library.with_file_name(""));
+    rustc.arg(folder.join("abi.rs")).arg("--out-dir").arg(folder).finish_within(PATIENCE)
 }
 
 fn rust_pointer(signature: &Signature) -> String {

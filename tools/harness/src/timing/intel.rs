@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::trap::TRAPS;
 use super::{Lines, PROGRAMS, compile, number, own_folder, rounds};
-use crate::{Cc, IntelDriver, Run, dist, layer};
+use crate::{Cc, IntelDriver, Run, installed, layer};
 
 static TOOL: LazyLock<PathBuf> = LazyLock::new(|| {
     Cc::c(format!("{PROGRAMS}/names_calls.c")).stand_in_level_zero().shared(own_folder().join("libtool.so"))
@@ -44,7 +44,7 @@ impl FourWays {
     fn command(&self, folder: &Path, zetrace: Option<&[&str]>, program: &[&OsStr]) -> Command {
         let mut words = Vec::<OsString>::new();
         if let Some(options) = zetrace {
-            words.push(dist(&["layer", "zetrace"]).join("bin/zetrace").into());
+            words.push(installed().join("bin/zetrace").into());
             words.extend(
                 ["run", "--quiet", "-o", "trace"].iter().chain(options).chain(&["--"]).map(OsString::from),
             );
@@ -84,7 +84,7 @@ impl FourWays {
         let alone = self.command(&own_folder(), None, program).run();
 
         let intels = self.callbacks(program, &self.driver.loader.intel_layer(), Path::new(""));
-        let ours = self.callbacks(program, &layer(), &dist(&["layer"]).join("lib/libze_tracing_preload.so"));
+        let ours = self.callbacks(program, &layer(), &installed().join("lib/libze_tracing_preload.so"));
         assert_eq!(ours.0, alone, "{program:?} under our layer");
         assert!(
             ours == intels,

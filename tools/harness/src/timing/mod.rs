@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub use self::intel::FourWays;
 pub use self::trap::{Outcome, Trap, trap};
-use crate::{Cc, Loader, Run, dist, scratch};
+use crate::{Cc, Loader, Run, installed, scratch};
 
 /// Each end is rounded down to a tick of up to 80 ns, and so is the reading that places it.
 const TOLERANCE_NS: u64 = 162;
@@ -36,7 +36,7 @@ pub fn compile(program: &str) -> PathBuf {
 
 /// zetrace, with no arguments yet. What it runs finds this loader.
 pub fn zetrace(loader: &Loader) -> Command {
-    loader.command(dist(&["layer", "sim", "zetrace"]).join("bin/zetrace"))
+    loader.command(installed().join("bin/zetrace"))
 }
 
 /// `zetrace run`, ready for the command's name.

@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 
+use layergen_harness::oracle::Oracle;
 use ze_tracing::rt::{Api, Function, Visitor};
 use zetrace_format::schema::{self, BUILT_IN, Extent, Schema, When};
 
@@ -92,7 +93,10 @@ fn no_function_succeeds_with_an_output_unwritten() {
 fn each_append_is_modelled_or_listed_as_ignored() {
     let schema = Schema::parse(BUILT_IN.as_bytes()).unwrap();
     let mut ignored: Vec<_> = successes(&schema).into_iter().map(|(name, _)| name).collect();
-    ignored.retain(|name| name.contains("Append"));
+    // `spec update` lists the functions of a newer spec as left to do.
+    let measured = Oracle::pinned().functions;
+    ignored
+        .retain(|name| name.contains("Append") && (name.starts_with("zex") || measured.contains_key(*name)));
     ignored.sort_unstable();
     assert_eq!(ignored, IGNORED_APPENDS);
 }

@@ -2,7 +2,7 @@
 //!
 //! The benchmark runs itself as the traced program.
 
-#[path = "../subject/driver.rs"]
+#[path = "../examples/subject/driver.rs"]
 #[expect(dead_code, reason = "shared with the tests' subject")]
 mod driver;
 
@@ -12,7 +12,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 use std::{env, fs, mem, ptr};
 
-use layergen_harness::{Loader, Run, dist, scratch};
+use layergen_harness::{Loader, Run, installed, scratch};
 use ze_tracing::rt::{self, Phase};
 use ze_tracing::tool::{Host, Target};
 use ze_tracing::*;
@@ -28,7 +28,7 @@ fn main() {
             subject(function, calls.parse().unwrap(), tracer)
         }
         _ => {
-            let zetrace = dist(&["layer", "zetrace"]).join("bin/zetrace");
+            let zetrace = installed().join("bin/zetrace");
             cost(&zetrace);
             scale(&zetrace);
             scratch("zetrace-bench");
@@ -128,7 +128,7 @@ fn verdict(is_met: bool) -> &'static str {
 }
 
 fn cost(zetrace: &Path) {
-    let (intel, ours) = (Loader::newest().lib, dist(&["layer"]).join("lib"));
+    let (intel, ours) = (Loader::newest().lib, installed().join("lib"));
     println!(
         "\nProcessor time of a call in ns, best of {ROUNDS} interleaved rounds. Target: half of Intel's."
     );

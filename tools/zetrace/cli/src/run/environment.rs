@@ -55,20 +55,14 @@ pub(super) fn instruct_recorder(command: &mut Command, folder: &Path, instructio
 fn preload(command: &mut Command, library: &Path) -> Result<()> {
     let has = |byte| library.as_os_str().as_bytes().contains(&byte);
     ensure!(!has(b':'), "{} cannot be preloaded, since its path has a colon", library.display());
-    let mut append = |variable, item: &OsStr| {
-        let earlier = env::var_os(variable).filter(|list| !list.is_empty());
-        command.env(
-            variable,
-            earlier.into_iter().chain([item.to_owned()]).collect::<Vec<OsString>>().join(":".as_ref()),
-        );
-    };
-    match (library.parent(), library.file_name()) {
-        // A space ends a path in `LD_PRELOAD`, but not in `LD_LIBRARY_PATH`.
-        (Some(folder), Some(name)) if has(b' ') => {
-            append("LD_LIBRARY_PATH", folder.as_os_str());
-            append("LD_PRELOAD", name);
-        }
-        _ => append("LD_PRELOAD", library.as_os_str()),
+    let inherited = |variable| env::var_os(variable).filter(|list| !list.is_empty());
+    let joined = |lists: [Option<OsString>; 2]| Vec::from_iter(lists.into_iter().flatten()).join(OsStr::new(":"));
+    let mut name = library.as_os_str();
+    // A space ends a path in `LD_PRELOAD`, but not in `LD_LIBRARY_PATH`.
+    if let (true, Some(folder), Some(file)) = (has(b' '), library.parent(), library.file_name()) {
+        command.env("LD_LIBRARY_PATH", joined([Some(folder.into()), inherited("LD_LIBRARY_PATH")]));
+        name = file;
     }
+    command.env("LD_PRELOAD", joined([inherited("LD_PRELOAD"), Some(name.into())]));
     Ok(())
 }

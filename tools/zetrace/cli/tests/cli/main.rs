@@ -9,15 +9,19 @@ mod traced;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use layergen_harness::dev_build;
 
 use crate::traced::{Traced, zetrace};
 
-const SUBJECT: &str = env!("CARGO_BIN_EXE_zetrace-subject");
+static SUBJECT: LazyLock<String> =
+    LazyLock::new(|| dev_build().join("examples/subject").display().to_string());
 
 /// Traces a scenario of the subject, which first makes `count` numbered calls.
 fn trace(name: &str, options: &[&str], scenario: &str, count: u64) -> Traced {
     let count = count.to_string();
-    Traced::new(name, zetrace(), options, &[SUBJECT, scenario, &count].map(OsStr::new))
+    Traced::new(name, zetrace(), options, &[&*SUBJECT, scenario, &count].map(OsStr::new))
 }
 
 /// `examples/zetrace/saxpy.c` under `--sim --metrics`, as the first version of the format has it. Never record it anew.

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::process::Command;
 
-use layergen_harness::{Run, dist, scratch};
+use layergen_harness::{Run, installed, scratch};
 
 use crate::traced::{Traced, read, zetrace};
 use crate::{SUBJECT, trace};
@@ -37,8 +37,8 @@ fn the_program_gains_no_handler_thread_or_descriptor() {
     let mut plain = Command::new("sh");
     plain
         .args(["-c", r#"exec "$0" footprint 10"#])
-        .arg(SUBJECT)
-        .env("LD_LIBRARY_PATH", dist(&["layer"]).join("lib"));
+        .arg(&*SUBJECT)
+        .env("LD_LIBRARY_PATH", installed().join("lib"));
     // Signals 32 and 33 are the C library's own, and depend on how a process was spawned.
     let visible = |text: String| {
         text.replace("SigIgn:\t000000018", "SigIgn:\t000000000")
@@ -69,7 +69,13 @@ fn filters_choose_what_is_recorded() {
 fn an_earlier_trace_is_kept() {
     let folder = scratch("zetrace-earlier");
     let run = |options: &[&str], count| {
-        zetrace().current_dir(&folder).arg("run").args(options).arg(SUBJECT).args(["return", count]).finish()
+        zetrace()
+            .current_dir(&folder)
+            .arg("run")
+            .args(options)
+            .arg(&*SUBJECT)
+            .args(["return", count])
+            .finish()
     };
     run(&[], "1").success();
     run(&[], "2").success();
@@ -91,7 +97,7 @@ fn a_missing_program_is_127() {
 
 #[test]
 fn it_runs_from_any_folder() {
-    let (from, to) = (dist(&["layer", "zetrace"]), scratch("zetrace moved"));
+    let (from, to) = (installed(), scratch("zetrace moved"));
     let layers = ["lib/libze_tracing_layer.so.1", "lib/validation/libze_validation_layer.so.1"];
     for file in ["bin/zetrace", "lib/libzetrace_recorder.so"].iter().chain(&layers) {
         fs::create_dir_all(to.join(file).parent().unwrap()).unwrap();

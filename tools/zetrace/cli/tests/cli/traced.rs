@@ -4,11 +4,11 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use layergen_harness::{Finished, Run, dist, scratch};
+use layergen_harness::{Finished, Run, installed, scratch};
 use serde_json::Value;
 
 pub fn zetrace() -> Command {
-    Command::new(dist(&["layer", "sim", "zetrace"]).join("bin/zetrace"))
+    Command::new(installed().join("bin/zetrace"))
 }
 
 pub struct Traced {

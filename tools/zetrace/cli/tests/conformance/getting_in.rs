@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use layergen_harness::timing::{Lines, own_folder, trace};
-use layergen_harness::{Cc, Loader, Run, dist, root};
+use layergen_harness::{Cc, Loader, Run, installed, root};
 
 use crate::here;
 
@@ -27,7 +27,7 @@ fn with_library_path<'a>(command: &'a mut Command, folder: Option<&Path>) -> &'a
 #[test]
 fn our_layers_win_from_a_constructor_and_against_zel_library_path() {
     let [linking, opening] = early_programs();
-    let lib = dist(&["layer"]).join("lib");
+    let lib = installed().join("lib");
     let expected = format!(
         "{0}/libze_tracing_layer.so.1\n{0}/validation/libze_validation_layer.so.1\nseen\n",
         lib.display()

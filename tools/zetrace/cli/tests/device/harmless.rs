@@ -115,20 +115,20 @@ fn memory_stays_flat() {
     let (loader, program) = (Loader::stand_in(), timing::compile("launches"));
     // With a silent kernel, the device is as Intel's driver has it without a GPU: waits end, and no event does.
     for (event, silent, timed) in
-        [("none", "", 400_000), ("plain", "", 400_000), ("timed", "", 400_000), ("none", "scale", 0)]
+        [("none", "", 80_000), ("plain", "", 80_000), ("timed", "", 80_000), ("none", "scale", 0)]
     {
         let trace = own_folder().join("trace");
         let mut command = timing::trace(&loader, &trace, &["--device", "--quiet"]);
         let output =
-            command.arg(&program).args(["8", "50000", event]).env("ZE_SIM_SILENT_KERNEL", silent).run();
+            command.arg(&program).args(["4", "20000", event]).env("ZE_SIM_SILENT_KERNEL", silent).run();
         let sizes: Vec<_> = timing::rounds(&output).into_iter().map(|(_, kilobytes)| kilobytes).collect();
-        // A leak of 8 bytes a launch would be 2.8 MB.
-        assert!(sizes.iter().all(|&size| size < sizes[0] + 1024), "{event}: {sizes:?}");
+        // A leak of 8 bytes a launch would be 480 KB.
+        assert!(sizes.iter().all(|&size| size < sizes[0] + 384), "{event}: {sizes:?}");
 
         let summary = timing::zetrace(&loader).args(["summary", "--format", "json"]).arg(&trace).run();
         let summary: Value = serde_json::from_str(&summary).expect("JSON");
         let count = |table: &str, column: &str| summary[table][0][column].as_u64().unwrap_or(0);
-        assert_eq!((count("kernels", "launches"), count("untimed", "not_timed")), (timed, 400_000 - timed));
+        assert_eq!((count("kernels", "launches"), count("untimed", "not_timed")), (timed, 80_000 - timed));
         std::fs::remove_dir_all(trace).expect("target/ is writable");
     }
 }

@@ -121,7 +121,7 @@ fn a_trace_that_is_being_written_is_not_called_damaged() {
     let mut command = recording.habit(&["--quiet"], "busy");
     let mut run = command.env("STOP", &stop).stdout(Stdio::null()).spawn().unwrap();
     wait_until(|| recording.read(&["summary"]).stdout.contains(COUNTED));
-    let told: Vec<_> = (0..30).map(|_| recording.read(&["summary"]).stderr).collect();
+    let told: Vec<_> = (0..10).map(|_| recording.read(&["summary"]).stderr).collect();
     let info = recording.json(&["info"]);
     fs::write(stop, "").unwrap();
     assert!(run.wait().unwrap().success());

@@ -163,7 +163,7 @@ TRAP(killed_with_work_in_flight) {
 
 /* Goes on until the file that STOP names appears. */
 TRAP(busy) {
-  while (access(getenv("STOP"), F_OK)) calls(200), usleep(1000);
+  while (access(getenv("STOP"), F_OK)) calls(20), usleep(1000);
 }
 
 TRAP(leak) {

@@ -1,0 +1,82 @@
+//! `verify`
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::{DIFFERS, say};
+use crate::generator::Description;
+use crate::verify::{self, Compiler};
+use crate::{Diagnostics, Generator, Version};
+
+#[derive(Args)]
+#[group(skip)]
+pub struct Headers {
+    /// A folder in which the compiler looks for headers
+    #[arg(short = 'I', value_name = "DIR")]
+    pub include: Vec<PathBuf>,
+    /// A macro to define
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    pub define: Vec<OsString>,
+    /// The C headers, as paths or as `#include` would name them
+    #[arg(value_name = "HEADER", required = true)]
+    pub headers: Vec<PathBuf>,
+}
+
+impl Headers {
+    fn compiler(&self) -> Result<Compiler, Diagnostics> {
+        let mut flags = Vec::new();
+        for folder in &self.include {
+            flags.extend(["-I".into(), folder.into()]);
+        }
+        for definition in &self.define {
+            flags.extend(["-D".into(), definition.clone()]);
+        }
+        Ok(Compiler::new(&self.headers, flags)?)
+    }
+
+    /// The fixture of the workspace's tests, if these headers bear out the whole spec.
+    pub fn measure(&self, generator: &Generator, pin: &str) -> Result<String, Diagnostics> {
+        verify::measure(&describe(generator)?, &self.compiler()?, pin)
+    }
+}
+
+#[derive(Args)]
+#[group(skip)]
+pub struct Verify {
+    /// The description of another API than Level Zero, or extra folders
+    #[arg(long, value_name = "FILE")]
+    manifest: Option<PathBuf>,
+    /// Leave out what is newer than this version
+    #[arg(long, value_name = "X.Y")]
+    api_version: Option<Version>,
+    #[command(flatten)]
+    headers: Headers,
+}
+
+impl Verify {
+    pub fn run(&self, generator: Generator) -> Result<ExitCode, Diagnostics> {
+        let description = describe(&Generator {
+            manifest: self.manifest.clone(),
+            api_version: self.api_version,
+            ..generator
+        })?;
+        let verdict = verify::verify(&description, &self.headers.compiler()?)?;
+        eprint!("{}", verdict.findings);
+        let (outcome, status) =
+            if verdict.findings.has_errors() { ("others differ", DIFFERS) } else { ("none differs", 0) };
+        let version = description.whole.api.version;
+        say(format_args!(
+            "API {version}: {} facts agree with the headers, and {outcome}\n",
+            verdict.confirmed
+        ));
+        Ok(status.into())
+    }
+}
+
+fn describe(generator: &Generator) -> Result<Description, Diagnostics> {
+    let mut diagnostics = Diagnostics::default();
+    generator.describe(&mut diagnostics)?.ok_or(diagnostics)
+}

@@ -1,0 +1,147 @@
+//! `verify`: holds a description to real C headers, by asking the C compiler.
+
+mod compiler;
+mod derived;
+mod facts;
+mod fixture;
+mod spelling;
+
+use std::collections::{BTreeMap, HashSet};
+
+pub(crate) use self::compiler::Compiler;
+use self::facts::{Claim, Fact, IfAbsent};
+use self::spelling::Spellings;
+use crate::check::{self, Checked};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::generator::Description;
+use crate::model::{Api, Provenance};
+use crate::plan::Plan;
+
+pub(crate) struct Verdict {
+    /// How many facts the headers bear out.
+    pub confirmed: usize,
+    /// An error for each difference, and a warning for each part of the API that the headers lack altogether.
+    pub findings: Diagnostics,
+}
+
+/// The functions that the layer itself provides are left out: they are ours, and few are in any header.
+pub(crate) fn verify(description: &Description, compiler: &Compiler) -> Result<Verdict, Diagnostic> {
+    let spellings = Spellings::ask(&description.whole.api, compiler)?;
+    let mut facts = facts::list(&description.whole, &spellings);
+    facts.retain(|fact| fact.subject.provenance != Provenance::Provided);
+    let answers = ask(&facts, compiler)?;
+
+    // A user may have the headers of only some namespaces at hand.
+    let of_spec: HashSet<&str> = description.spec.model.api.names().map(|name| &**name).collect();
+    let mut parts = BTreeMap::<String, Vec<(&Fact, Option<i128>)>>::new();
+    for (fact, answer) in facts.iter().zip(answers) {
+        let extends_spec = fact.enumerator.is_some_and(|name| !of_spec.contains(&**name));
+        let part = match fact.subject.provenance {
+            Provenance::Spec if !extends_spec => format!("namespace `{}`", fact.subject.namespace),
+            _ => "the extra folders".into(),
+        };
+        parts.entry(part).or_default().push((fact, answer));
+    }
+    let has_any = |answered: &Vec<(&Fact, Option<i128>)>| answered.iter().any(|(_, answer)| answer.is_some());
+    if !parts.values().any(has_any) {
+        return Err(compiler.error("the headers declare nothing of this API"));
+    }
+
+    let mut verdict = Verdict { confirmed: 0, findings: Diagnostics::default() };
+    for (part, answered) in &parts {
+        if has_any(answered) {
+            judge(answered, compiler, &mut verdict)?;
+        } else {
+            let message = format!("the headers declare nothing of {part}, which is not verified");
+            verdict.findings.push(compiler.error(&message).into_warning());
+        }
+    }
+    Ok(verdict)
+}
+
+/// Verifies the spec and the C types that follow from it, and gives all that the headers have as JSON.
+pub(crate) fn measure(
+    description: &Description,
+    compiler: &Compiler,
+    pin: &str,
+) -> Result<String, Diagnostics> {
+    let mut diagnostics = Diagnostics::default();
+    let Some(plan) = Plan::new(&description.whole, &description.manifest, &mut diagnostics) else {
+        return Err(diagnostics);
+    };
+    let api: Api = derived::c_declarations(&plan, &description.spec.model.api);
+    let declarations = Checked { layouts: check::layouts(&api, &mut diagnostics), api };
+    let mut spellings = Spellings::ask(&declarations.api, compiler)?;
+    spellings.members_may_add_const = true;
+    let facts = facts::list(&declarations, &spellings);
+
+    let of_spec: HashSet<&str> = description.spec.model.api.names().map(|name| &**name).collect();
+    let (mut answered, mut absent) = (Vec::new(), HashSet::new());
+    for (fact, answer) in facts.iter().zip(ask(&facts, compiler)?) {
+        if answer.is_none() && fact.is_first && !of_spec.contains(&**fact.subject.name) {
+            absent.insert(fact.subject.name);
+        } else if !absent.contains(fact.subject.name) {
+            answered.push((fact, answer));
+        }
+    }
+    let mut verdict = Verdict { confirmed: 0, findings: diagnostics };
+    judge(&answered, compiler, &mut verdict)?;
+    if verdict.findings.has_errors() {
+        return Err(verdict.findings);
+    }
+    Ok(fixture::json(&plan, &declarations, &absent, pin))
+}
+
+fn ask(facts: &[Fact], compiler: &Compiler) -> Result<Vec<Option<i128>>, Diagnostic> {
+    compiler.evaluate(&Vec::from_iter(facts.iter().map(|fact| fact.expression.as_deref())))
+}
+
+fn judge(
+    answered: &[(&Fact, Option<i128>)],
+    compiler: &Compiler,
+    verdict: &mut Verdict,
+) -> Result<(), Diagnostic> {
+    let in_slots: HashSet<_> =
+        answered.iter().filter_map(|(fact, answer)| answer.and(fact.slot_of)).collect();
+    let (mut faults, mut typed) = (Vec::new(), Vec::new());
+    for &(fact, answer) in answered {
+        let what = &fact.what;
+        let message = match (answer, &fact.claim) {
+            (None, _) => match &fact.if_absent {
+                IfAbsent::Pass => continue,
+                IfAbsent::Report(_) if in_slots.contains(fact.subject.name) => continue,
+                IfAbsent::Report(lacking) => format!("the headers have no {lacking}"),
+            },
+            (Some(found), Claim::Number(ours)) if found != *ours => {
+                format!("{what} is {ours} here, and {found} in the headers")
+            }
+            (Some(found), Claim::AtLeast(ours)) if found < *ours => {
+                format!("{what} is {ours} here, and {found} in the headers")
+            }
+            (Some(0), Claim::True(ours)) => format!("{what} is {ours} here, and not in the headers"),
+            (Some(0), Claim::Type { ours, theirs }) => {
+                typed.push((faults.len(), &**theirs));
+                format!("{what} is `{ours}` here, and another in the headers")
+            }
+            (Some(_), _) => {
+                verdict.confirmed += 1;
+                continue;
+            }
+        };
+        let subject = &fact.subject;
+        faults.push(
+            Diagnostic::error(fact.origin, message)
+                .within(format_args!("{} `{}`", subject.kind, subject.name)),
+        );
+    }
+    let names = compiler.type_names(&Vec::from_iter(typed.iter().map(|(_, expression)| *expression)))?;
+    for ((place, _), name) in typed.into_iter().zip(names) {
+        if let Some(name) = name {
+            faults[place] = faults[place].clone().help(format_args!("the headers have `{name}`"));
+        }
+    }
+    for fault in faults {
+        verdict.findings.push(fault);
+    }
+    Ok(())
+}

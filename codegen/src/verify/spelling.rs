@@ -1,0 +1,89 @@
+//! How the headers spell each of the model's types.
+
+use std::collections::HashMap;
+
+use super::Compiler;
+use crate::diagnostic::Diagnostic;
+use crate::model::{Api, Signature, Type};
+use crate::syntax::{Base, CType, Ident};
+
+/// A signature is tried with no more placings of `const` than this.
+const MOST_VARIANTS: usize = 64;
+
+/// A typedef, or else a tag with its keyword. A type that the headers lack has no entry.
+pub(super) struct Spellings<'a> {
+    names: HashMap<&'a Ident, String>,
+    /// For derived structs. A pointer to a `const` parameter keeps that `const`, which the model has dropped.
+    pub members_may_add_const: bool,
+}
+
+impl<'a> Spellings<'a> {
+    pub fn ask(api: &'a Api, compiler: &Compiler) -> Result<Self, Diagnostic> {
+        let mut names: Vec<&Ident> = api.types.iter().map(|item| &item.name).collect();
+        names.extend(api.types.iter().filter_map(|item| item.def.enumeration()?.bits.as_ref()));
+        names.extend(api.tables.iter().map(|table| &table.name));
+        names.extend(api.callback_table.iter().map(|table| &table.name));
+
+        let mut spellings = HashMap::new();
+        for (keyword, pointer) in [("", "*"), ("struct ", ""), ("union ", ""), ("enum ", "")] {
+            names.retain(|name| !spellings.contains_key(name));
+            let questions: Vec<_> =
+                names.iter().map(|name| format!("sizeof({keyword}{name}{pointer})")).collect();
+            let answers = compiler.evaluate(&Vec::from_iter(questions.iter().map(|text| Some(&**text))))?;
+            for (&name, _) in names.iter().zip(answers).filter(|(_, answer)| answer.is_some()) {
+                spellings.insert(name, format!("{keyword}{name}"));
+            }
+        }
+        // No expression tells whether an incomplete struct is declared.
+        for item in api.types.iter().filter(|item| matches!(item.def, Type::Opaque)) {
+            spellings.entry(&item.name).or_insert_with(|| format!("struct {}", item.name));
+        }
+        Ok(Self { names: spellings, members_may_add_const: false })
+    }
+
+    pub fn of(&self, name: &Ident) -> Option<&str> {
+        self.names.get(name).map(String::as_str)
+    }
+
+    /// The type with each placing of `const` between its stars, which the model does not keep.
+    pub fn variants(&self, ty: &CType) -> Option<Vec<String>> {
+        let base = match &ty.base {
+            Base::Primitive(primitive) => primitive.c_name(),
+            Base::Named(name) => self.of(name)?,
+        };
+        let mut variants = vec![format!("{}{base}", if ty.is_const { "const " } else { "" })];
+        for level in 0..ty.pointers {
+            variants = combine(&variants, if level == 0 { &["*"] } else { &["*", " const*"] });
+        }
+        if let Some(length) = ty.array {
+            variants = combine(&variants, &[format!("[{length}]")]);
+        }
+        Some(variants)
+    }
+
+    pub fn member_variants(&self, ty: &CType) -> Option<Vec<String>> {
+        let mut variants = self.variants(ty)?;
+        if self.members_may_add_const {
+            variants.extend(self.variants(&CType { is_const: true, ..ty.clone() })?);
+        }
+        Some(variants)
+    }
+
+    /// Of a pointer to such a function.
+    pub fn pointer_variants(&self, signature: &Signature) -> Option<Vec<String>> {
+        let mut variants = combine(&self.variants(&signature.returns)?, &[" (*)("]);
+        for (place, param) in signature.params.iter().enumerate() {
+            if place > 0 {
+                variants = combine(&variants, &[", "]);
+            }
+            variants = combine(&variants, &self.variants(&param.ty)?);
+        }
+        Some(combine(&variants, &[if signature.params.is_empty() { "void)" } else { ")" }]))
+    }
+}
+
+fn combine(starts: &[String], ends: &[impl AsRef<str>]) -> Vec<String> {
+    let pairs =
+        starts.iter().flat_map(|start| ends.iter().map(move |end| format!("{start}{}", end.as_ref())));
+    pairs.take(MOST_VARIANTS).collect()
+}

@@ -1,8 +1,0 @@
-//! The built layer, held to the oracle and driven as a loader would drive it.
-
-mod abi;
-mod calls;
-mod guarded;
-mod program;
-mod survival;
-mod versions;

@@ -1,0 +1,16 @@
+//! The ways in which tests drive the built layer.
+
+pub mod guarded;
+pub mod program;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use layergen_harness::{Run, tool};
+
+/// The symbols that a shared library exports.
+pub fn exports(library: &Path) -> BTreeSet<String> {
+    let mut nm = tool(&["nm"], "it comes with the C compiler (Debian: binutils)");
+    let listing = nm.args(["--dynamic", "--defined-only", "--format=just-symbols"]).arg(library).run();
+    listing.lines().map(String::from).collect()
+}
