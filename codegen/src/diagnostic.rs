@@ -138,7 +138,7 @@ impl Diagnostic {
                     group.element(snippet.path(printable(&source.path.to_string_lossy())).annotation(mark));
             }
         }
-        if let Some(item) = self.item.as_deref().filter(|_| !matches!(self.origin, Origin::Text { .. })) {
+        if let (Some(item), Origin::Unknown | Origin::Path(_)) = (&self.item, &self.origin) {
             group = group.element(Level::NOTE.message(printable(item)));
         }
         if let Some(help) = &self.help {

@@ -145,11 +145,11 @@ fn print(tokens: TokenStream) -> String {
     let mut previous = None;
     for item in items {
         let is_one_line = matches!(item, syn::Item::Const(_) | syn::Item::Use(_) | syn::Item::Mod(_));
-        let run = is_one_line.then(|| std::mem::discriminant(&item));
-        if !text.is_empty() && (run.is_none() || run != previous) {
+        let kind = Some(std::mem::discriminant(&item));
+        if !(text.is_empty() || is_one_line && kind == previous) {
             text.push('\n');
         }
-        previous = run;
+        previous = kind;
         file.items = vec![item];
         text += &prettyplease::unparse(&file);
     }

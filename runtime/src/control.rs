@@ -132,5 +132,9 @@ pub unsafe fn report<T>(out: *mut T, value: T) -> Result<(), Error> {
 
 /// `text` as a C array, cut to leave room for its terminator.
 pub fn c_array<const N: usize>(text: &str) -> [c_char; N] {
-    std::array::from_fn(|at| text.as_bytes().get(at).filter(|_| at + 1 < N).map_or(0, |&byte| byte as c_char))
+    let mut array = [0; N];
+    for (place, byte) in array.iter_mut().take(N.saturating_sub(1)).zip(text.bytes()) {
+        *place = byte as c_char;
+    }
+    array
 }

@@ -14,12 +14,12 @@ use crate::sync::{AtomicBool, AtomicPtr, SLOTS_PER_BLOCK, constructor, fence, re
 
 /// One thread's announcement. Two cache lines wide, since x86 fetches lines in pairs.
 #[repr(align(128))]
-pub(crate) struct Slot {
+pub(crate) struct HazardSlot {
     announced: AtomicPtr<Subscribers>,
     taken: AtomicBool,
 }
 
-impl Slot {
+impl HazardSlot {
     constructor! {
         fn new() -> Self {
             Self { announced: AtomicPtr::new(ptr::null_mut()), taken: AtomicBool::new(false) }
@@ -76,7 +76,7 @@ impl Slot {
 
 /// A list that is not freed before this is dropped.
 pub(crate) struct Protected<'slot> {
-    slot: &'slot Slot,
+    slot: &'slot HazardSlot,
     list: *const Subscribers,
 }
 
@@ -99,20 +99,20 @@ impl Drop for Protected<'_> {
 
 /// Every thread's slot. Blocks are added when all are taken, and never freed,
 /// so memory follows the most threads that were alive at once.
-pub(crate) struct Slots {
-    block: [Slot; SLOTS_PER_BLOCK],
-    more: AtomicPtr<Slots>,
+pub(crate) struct HazardSlots {
+    block: [HazardSlot; SLOTS_PER_BLOCK],
+    more: AtomicPtr<HazardSlots>,
 }
 
-impl Slots {
+impl HazardSlots {
     constructor! {
         pub fn new() -> Self {
-            Self { block: repeat![Slot::new()], more: AtomicPtr::new(ptr::null_mut()) }
+            Self { block: repeat![HazardSlot::new()], more: AtomicPtr::new(ptr::null_mut()) }
         }
     }
 
     /// Takes a free slot, without a lock.
-    pub fn claim(&self) -> &Slot {
+    pub fn claim(&self) -> &HazardSlot {
         let mut slots = self;
         loop {
             // Relaxed, no partner: only spares busy slots a write.
@@ -146,16 +146,16 @@ impl Slots {
         unsafe { &*linked.err().unwrap_or(fresh) }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Slot> {
+    pub fn iter(&self) -> impl Iterator<Item = &HazardSlot> {
         std::iter::successors(Some(self), |slots| slots.next_block()).flat_map(|slots| &slots.block)
     }
 
     /// The lists that calls may be using. One that was unpublished earlier,
     /// and is not among them, is out of use for good.
     pub fn announced(&self) -> Vec<NonNull<Subscribers>> {
-        // Partner: the fence in `Slot::try_protect`.
+        // Partner: the fence in `HazardSlot::try_protect`.
         fence(SeqCst);
-        // Acquire, for the Release stores in `Slot::try_protect` and `Slot::withdraw`.
+        // Acquire, for the Release stores in `HazardSlot::try_protect` and `Slot::withdraw`.
         self.iter().filter_map(|slot| NonNull::new(slot.announced.load(Acquire))).collect()
     }
 }

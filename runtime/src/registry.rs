@@ -11,7 +11,7 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use crate::error::Error;
-use crate::hazard::Slots;
+use crate::hazard::HazardSlots;
 use crate::raw::RawFn;
 use crate::site::{Callbacks, Phase, Site, Subscriber, Subscribers, TracerId, UserData};
 use crate::sync::{AtomicBool, Mutex, MutexGuard, constructor, pause};
@@ -25,7 +25,7 @@ pub(crate) enum InFlight {
     Refuse,
 }
 
-struct Tracer {
+struct TracerState {
     user_data: UserData,
     enabled: bool,
     /// Keyed by the site's address.
@@ -46,18 +46,18 @@ impl Retired {
 }
 
 pub(crate) struct State {
-    tracers: BTreeMap<TracerId, Tracer>,
+    tracers: BTreeMap<TracerId, TracerState>,
     created: usize,
     enabled: usize,
     retired: Vec<Retired>,
 }
 
 impl State {
-    fn tracer(&mut self, id: TracerId) -> Result<&mut Tracer, Error> {
+    fn tracer(&mut self, id: TracerId) -> Result<&mut TracerState, Error> {
         self.tracers.get_mut(&id).ok_or(Error::InvalidHandle)
     }
 
-    fn disabled(&mut self, id: TracerId, otherwise: Error) -> Result<&mut Tracer, Error> {
+    fn disabled(&mut self, id: TracerId, otherwise: Error) -> Result<&mut TracerState, Error> {
         let tracer = self.tracer(id)?;
         if tracer.enabled { Err(otherwise) } else { Ok(tracer) }
     }
@@ -68,13 +68,13 @@ impl State {
         let mut list = old.as_ref().map_or(Vec::new(), |old| old.subscribers().to_vec());
         edit(&mut list);
         let new = Subscribers::new(list).map_or(ptr::null_mut(), Box::into_raw);
-        // Release, for the Acquire in `Slot::try_protect`.
+        // Release, for the Acquire in `HazardSlot::try_protect`.
         site.subscribers.store(new, Release);
         self.retired.extend(old);
     }
 
     /// Frees the retired lists that no call is using.
-    fn reclaim(&mut self, slots: &Slots) {
+    fn reclaim(&mut self, slots: &HazardSlots) {
         let announced = slots.announced();
         for unused in self.retired.extract_if(.., |list| !announced.contains(&list.0)) {
             // SAFETY: it came from a box, was unpublished before the slots were read, and is in none.
@@ -82,7 +82,7 @@ impl State {
         }
     }
 
-    fn in_flight(&mut self, id: TracerId, slots: &Slots) -> bool {
+    fn in_flight(&mut self, id: TracerId, slots: &HazardSlots) -> bool {
         self.reclaim(slots);
         self.retired.iter().flat_map(Retired::subscribers).any(|subscriber| subscriber.tracer == id)
     }
@@ -94,7 +94,7 @@ struct AnyEnabled(AtomicBool);
 
 pub(crate) struct Registry {
     any_enabled: AnyEnabled,
-    pub slots: Slots,
+    pub slots: HazardSlots,
     state: Mutex<State>,
 }
 
@@ -104,7 +104,7 @@ impl Registry {
             let state = State { tracers: BTreeMap::new(), created: 0, enabled: 0, retired: Vec::new() };
             Self {
                 any_enabled: AnyEnabled(AtomicBool::new(false)),
-                slots: Slots::new(),
+                slots: HazardSlots::new(),
                 state: Mutex::new(state),
             }
         }
@@ -124,7 +124,7 @@ impl Registry {
         let mut state = self.lock();
         let id = TracerId::new(ptr::from_ref(self).addr(), state.created);
         state.created += 1;
-        state.tracers.insert(id, Tracer { user_data, enabled: false, callbacks: BTreeMap::new() });
+        state.tracers.insert(id, TracerState { user_data, enabled: false, callbacks: BTreeMap::new() });
         id
     }
 

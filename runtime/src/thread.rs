@@ -6,14 +6,14 @@ use std::ptr;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use crate::hazard::{Slot, Slots};
+use crate::hazard::{HazardSlot, HazardSlots};
 use crate::sys;
 use crate::thread_table::{Entry, ThreadTable};
 
 /// What calls keep for their thread, in `TABLE` or else in `FALLBACK`.
 struct Thread {
     inside: Cell<bool>,
-    slot: Cell<Option<&'static Slot>>,
+    slot: Cell<Option<&'static HazardSlot>>,
 }
 
 static TABLE: ThreadTable<Thread> = ThreadTable::new([const { Entry(Thread::new()) }; _]);
@@ -129,7 +129,7 @@ pub(crate) fn is_inside_call() -> bool {
 ///
 /// # Safety
 /// No other thread exists.
-pub(crate) unsafe fn forget_others(slots: &Slots) {
+pub(crate) unsafe fn forget_others(slots: &HazardSlots) {
     let own = Thread::current().slot.get();
     for slot in slots.iter() {
         if !own.is_some_and(|own| ptr::eq(own, slot)) {
@@ -159,12 +159,12 @@ impl Entered {
 
     /// The slot that an earlier call left with the thread.
     #[inline(always)]
-    pub fn slot(&self) -> Option<&'static Slot> {
+    pub fn slot(&self) -> Option<&'static HazardSlot> {
         self.thread.slot.get()
     }
 
     /// A slot in any case. The thread keeps it if its end will be noticed.
-    pub fn lease(&self, slots: &'static Slots) -> Lease {
+    pub fn lease(&self, slots: &'static HazardSlots) -> Lease {
         let thread = self.thread;
         if let Some(slot) = self.slot() {
             return Lease { slot, borrower: None };
@@ -184,7 +184,7 @@ impl Drop for Entered {
 
 /// The use of a slot for one call.
 pub(crate) struct Lease {
-    pub slot: &'static Slot,
+    pub slot: &'static HazardSlot,
     /// Set when the slot goes back right after the call.
     borrower: Option<&'static Thread>,
 }

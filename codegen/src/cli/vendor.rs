@@ -163,9 +163,10 @@ fn with_kept_options(
         generator.manifest = options.manifest.clone();
     } else if let Some(text) = output::read(&kept)? {
         if text != kept::NO_OPTIONS {
-            let version = generator.kept_version.filter(|_| options.api_version.is_none());
-            let held = version.map(|it| format!(", which hold the API at {it} until --api-version moves it"));
-            eprintln!("note: using the options in {}{}", kept.display(), held.unwrap_or_default());
+            eprintln!("note: using the options in {}", kept.display());
+        }
+        if let (Some(version), None) = (generator.kept_version, options.api_version) {
+            eprintln!("note: they hold the API at {version}, until --api-version moves it");
         }
         generator.manifest = Some(kept);
     } else if folder.join(record::NAME).exists() && !says_no_option_was_set(folder)? {

@@ -34,8 +34,12 @@ extern "C" fn clGetLayerInfo(
     if what != CL_LAYER_API_VERSION || value.is_some() && size < size_of::<u32>() {
         return CL_INVALID_VALUE;
     }
-    value.into_iter().for_each(|value| *value = CL_LAYER_API_VERSION_100);
-    needed.into_iter().for_each(|needed| *needed = size_of::<u32>());
+    if let Some(value) = value {
+        *value = CL_LAYER_API_VERSION_100;
+    }
+    if let Some(needed) = needed {
+        *needed = size_of::<u32>();
+    }
     0
 }
 

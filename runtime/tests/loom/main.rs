@@ -26,7 +26,7 @@ use loom::cell::UnsafeCell;
 use loom::thread;
 
 use error::Error;
-use hazard::Slot;
+use hazard::HazardSlot;
 use registry::{InFlight, Registry};
 use site::{Phase, Site, TracerId, UserData};
 
@@ -60,7 +60,7 @@ impl World {
     }
 
     /// Stands for a traced call, whose callbacks read their tools' data. Gives their number.
-    fn call(self, slot: &Slot) -> usize {
+    fn call(self, slot: &HazardSlot) -> usize {
         // SAFETY: each model thread claims its own slot.
         let Some(list) = (unsafe { slot.protect(self.site) }) else { return 0 };
         for subscriber in list.as_slice() {

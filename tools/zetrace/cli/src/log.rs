@@ -10,13 +10,13 @@ use zetrace_format::{Call, Event, Outcome, Process, Warning, decode};
 
 use crate::json::{Json, Object};
 use crate::losses;
-use crate::read::Source;
-use crate::text::{Invocation, Names, Printable, Shown, Span, labels};
+use crate::read::TraceChoice;
+use crate::text::{Invocation, Names, Nanoseconds, Printable, Shown, labels};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
     #[command(flatten)]
-    source: Source,
+    source: TraceChoice,
     /// Only calls that failed or never returned
     #[arg(long)]
     errors: bool,
@@ -87,7 +87,7 @@ impl<W: Write> Log<W> {
             write!(self.out, " = {}", Shown(&result))?;
         }
         match call.duration() {
-            Some(duration) => writeln!(self.out, " <{}>", Span(duration)),
+            Some(duration) => writeln!(self.out, " <{}>", Nanoseconds(duration)),
             None => writeln!(self.out, " <never returned>"),
         }
     }
@@ -112,7 +112,7 @@ impl<W: Write> Log<W> {
         for counter in &work.counters {
             write!(self.out, ", {}={}", Printable(counter.name), number(counter.value))?;
         }
-        writeln!(self.out, " <{}>", Span(work.duration()))
+        writeln!(self.out, " <{}>", Nanoseconds(work.duration()))
     }
 
     fn losses_json(&mut self, warnings: &[Warning]) -> io::Result<()> {

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use ze_tracing::*;
-use zetrace_driver::metrics::{self, NONE_OFFERED};
-use zetrace_driver::{LOADER, Outcome, call, fill, list, text};
 use zetrace_format::schema::{BUILT_IN, Schema};
+use zetrace_level_zero::metrics::{self, NONE_OFFERED};
+use zetrace_level_zero::{LOADER, Outcome, call, fill, list, text};
 
 use crate::install::Install;
 use crate::text::Printable;
@@ -27,7 +27,7 @@ pub(crate) fn print(options: &Options) -> Result<()> {
             env::set_var("ZE_ENABLE_ALT_DRIVERS", Install::find()?.simulator()?);
         }
     }
-    zetrace_driver::bind_to_loader()
+    zetrace_level_zero::bind_to_loader()
         .with_context(|| format!("cannot open {LOADER}: install it, or set LD_LIBRARY_PATH"))?;
     let schema = Schema::parse(BUILT_IN.as_bytes())?;
     let devices = devices().map_err(|failure| {
@@ -42,7 +42,9 @@ pub(crate) fn print(options: &Options) -> Result<()> {
         if !groups.is_empty() {
             offered = true;
             writeln!(out, "Device {index}: {}", Printable(&name(device).unwrap_or_default()))?;
-            groups.iter().try_for_each(|group| print_group(&mut out, group, &schema))?;
+            for group in groups.iter() {
+                print_group(&mut out, group, &schema)?;
+            }
         }
     }
     ensure!(offered, NONE_OFFERED);

@@ -12,7 +12,7 @@ use crate::losses;
 use crate::text::tell;
 
 #[derive(clap::Args)]
-pub(crate) struct Source {
+pub(crate) struct TraceChoice {
     /// The folder that `zetrace run` wrote, or one file of it
     #[arg(value_name = "DIR")]
     path: PathBuf,
@@ -33,7 +33,7 @@ pub(crate) struct Reader {
     pub shows_progress: bool,
 }
 
-impl Source {
+impl TraceChoice {
     pub fn open(&self) -> Result<Reader> {
         let trace = Trace::open(&self.path)?;
         let is_wanted = |process: &Process| {

@@ -74,9 +74,9 @@ pub(crate) fn labels(trace: &Trace) -> Vec<String> {
 }
 
 /// Nanoseconds, in the unit that suits them.
-pub(crate) struct Span(pub u64);
+pub(crate) struct Nanoseconds(pub u64);
 
-impl Display for Span {
+impl Display for Nanoseconds {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (scale, unit) = match self.0 {
             ..1_000 => return write!(f, "{} ns", self.0),
@@ -171,7 +171,7 @@ mod tests {
 
     #[test]
     fn spans_change_unit() {
-        let shown = [999, 1_000, 12_345_678, 61_000_000_000].map(|time| Span(time).to_string());
+        let shown = [999, 1_000, 12_345_678, 61_000_000_000].map(|time| Nanoseconds(time).to_string());
         assert_eq!(shown, ["999 ns", "1.00 us", "12.34 ms", "61.00 s"]);
     }
 }

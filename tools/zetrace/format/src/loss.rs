@@ -118,7 +118,7 @@ impl fmt::Display for Cause {
             Self::NoValidationSlot => {
                 "the loader left out our validation layer, which sees zet and zes calls and device work"
             }
-            Self::ProcessEnded => "the process ended before their times were read",
+            Self::ProcessEnded => "the process ended before reading the device's times",
             Self::Damage => "the file is damaged",
             Self::Unknown => "the file could not grow, and does not say why",
         })

@@ -147,7 +147,9 @@ fn flags(names: &BTreeMap<u64, String>, mut word: u64) -> Value<'_> {
             set.push(Value::Name(name));
         }
     }
-    set.extend((word != 0).then_some(Value::Unnamed(word)));
+    if word != 0 {
+        set.push(Value::Unnamed(word));
+    }
     Value::Flags(set)
 }
 

@@ -27,7 +27,7 @@ pub(crate) fn attach(functions: Option<&str>, device: bool) -> Option<()> {
     let host = ze_tracing::Loaded::open().ok()?;
     let tracer = host.create(ptr::dangling_mut()).ok()?;
     let wanted = functions.map(|names| names.split(',').map(str::as_bytes).collect());
-    ze_tracing::Api::visit(&mut Subscriber { host: &host, tracer, wanted, device });
+    ze_tracing::Api::visit(&mut Registrar { host: &host, tracer, wanted, device });
     // SAFETY: the host has just made this tracer for us.
     unsafe { host.set_enabled(tracer, true) }.ok()?;
     lookups::watch(host);
@@ -38,7 +38,7 @@ pub(crate) fn layer_addresses() -> Option<&'static Range<usize>> {
     LAYER_ADDRESSES.get()
 }
 
-struct Subscriber<'a> {
+struct Registrar<'a> {
     host: &'a dyn Host,
     tracer: *mut c_void,
     wanted: Option<HashSet<&'a [u8]>>,
@@ -47,7 +47,7 @@ struct Subscriber<'a> {
 
 type Callback<R> = unsafe extern "C-unwind" fn(*mut c_void, R, *mut c_void, *mut *mut c_void);
 
-impl Visitor for Subscriber<'_> {
+impl Visitor for Registrar<'_> {
     fn visit<F: Function>(&mut self) {
         let register = |phase, callback: Callback<F::Output>| {
             // SAFETY: it has the type of `F`'s callbacks. Only a function without a setter is refused.

@@ -7,7 +7,7 @@ use zetrace_format::schema::{Shape, TypeId, When};
 
 use crate::chunk::Chunk;
 use crate::peek::Peek;
-use crate::plan::{Count, Link, Plans, Target};
+use crate::plan::{Count, Link, Plans, Pointee};
 
 const LONGEST_ARRAY: usize = 64;
 const LONGEST_TEXT: usize = 1024;
@@ -76,7 +76,7 @@ impl<'a> Capture<'a> {
         let address = self.number(base + link.offset, size_of::<usize>()) as *const u8;
         match link.target {
             _ if address.is_null() => {}
-            Target::Plain { size } if depth == 0 => _ = self.block(base + link.offset, address, size, false),
+            Pointee::Plain { size } if depth == 0 => _ = self.block(base + link.offset, address, size, false),
             _ => _ = self.read(link, base, address, depth),
         }
     }
@@ -86,17 +86,17 @@ impl<'a> Capture<'a> {
         let room =
             if depth < DEEPEST { self.room().saturating_sub(ROOM_FOR_MARKS).min(LARGEST_BLOCK) } else { 0 };
         let (ty, size, count) = match link.target {
-            Target::Plain { size } => return self.block(pointer, address, size, false).map(drop),
-            Target::Text => {
+            Pointee::Plain { size } => return self.block(pointer, address, size, false).map(drop),
+            Pointee::Text => {
                 let length = self.memory.text_length(address, LONGEST_TEXT + 1)?;
                 let kept = length.min(LONGEST_TEXT).min(room);
                 return self.block(pointer, address, kept, kept < length).map(drop);
             }
-            Target::Chain(chain) => {
+            Pointee::Chain(chain) => {
                 let ty = self.plans.schema[chain].link(&self.memory.read::<[u8; 4]>(address.cast())?);
                 (ty, self.plans.schema[ty].size as usize, 1)
             }
-            Target::Values { ty, size, count } => (ty, size, self.count(count, base)?),
+            Pointee::Values { ty, size, count } => (ty, size, self.count(count, base)?),
         };
         let longest =
             if matches!(self.plans.schema[ty].is, Shape::Char) { LONGEST_TEXT } else { LONGEST_ARRAY };
@@ -106,7 +106,9 @@ impl<'a> Capture<'a> {
         }
         let start = self.block(pointer, address, kept * size, kept < count)?;
         if !self.plans.links(ty).is_empty() {
-            (0..kept).for_each(|index| self.members(ty, start + index * size, depth + 1));
+            for index in 0..kept {
+                self.members(ty, start + index * size, depth + 1);
+            }
         }
         Some(())
     }

@@ -23,7 +23,7 @@ use zetrace_format::schema::BUILT_IN;
 
 use crate::chunk::Chunk;
 use crate::header::HeaderPage;
-use crate::run::Run;
+use crate::run::RunSettings;
 use crate::{clock, loader};
 
 const LONGEST_COMMAND: u64 = 16 << 10;
@@ -38,7 +38,7 @@ pub(crate) struct TraceFile {
 
 impl TraceFile {
     /// Makes a file with no chunk. It gets its name once it is whole, so that no reader meets half of it.
-    pub fn create(run: &Run) -> Result<Self, Cause> {
+    pub fn create(run: &RunSettings) -> Result<Self, Cause> {
         let origin = describe_origin(run);
         let length = (PAGE + (BUILT_IN.len() + origin.len()) as u64).next_multiple_of(PAGE);
         run.within_limit(0, length, || {
@@ -59,7 +59,7 @@ impl TraceFile {
     }
 
     /// Appends a chunk. Callers take turns, so the length needs no ordering of its own.
-    pub fn grow(&self, run: &Run, size: usize) -> Result<Chunk, Cause> {
+    pub fn grow(&self, run: &RunSettings, size: usize) -> Result<Chunk, Cause> {
         let length = self.header.counter(offset_of!(FileHeader, length));
         let old_length = length.load(Relaxed);
         // One aligned huge page costs a quarter of what its small pages would.
@@ -101,7 +101,7 @@ fn write_start(file: &File, header: &FileHeader, origin: &[u8]) -> io::Result<()
     file.write_all_at(origin, PAGE + BUILT_IN.len() as u64)
 }
 
-fn describe_origin(run: &Run) -> Vec<u8> {
+fn describe_origin(run: &RunSettings) -> Vec<u8> {
     let mut line = Vec::new();
     // The trace is of use without its command.
     _ = File::open("/proc/self/cmdline").and_then(|file| file.take(LONGEST_COMMAND).read_to_end(&mut line));
@@ -111,7 +111,7 @@ fn describe_origin(run: &Run) -> Vec<u8> {
     serde_json::to_vec(&Origin::new(command, run.settings.options.clone(), loader)).unwrap_or_default()
 }
 
-fn describe_process(run: &Run) -> FileHeader {
+fn describe_process(run: &RunSettings) -> FileHeader {
     let mut header = FileHeader {
         magic: FileHeader::MAGIC,
         version: VERSION,
@@ -155,7 +155,7 @@ fn create_draft(folder: &Path, header: &FileHeader) -> io::Result<(PathBuf, Path
 }
 
 /// Extends the file with blocks of its own, or leaves it as it was.
-fn reserve(run: &Run, file: &File, offset: u64, length: u64) -> Result<(), Cause> {
+fn reserve(run: &RunSettings, file: &File, offset: u64, length: u64) -> Result<(), Cause> {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
     // SAFETY: `limit` is writable.
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &raw mut limit) };

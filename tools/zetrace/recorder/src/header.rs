@@ -12,7 +12,7 @@ use crate::chunk::Mapping;
 pub(crate) struct HeaderPage(MmapRaw);
 
 /// A [`LossSlot`]: its key, and its count.
-pub(crate) type Slot = [AtomicU64; 2];
+pub(crate) type SharedLossSlot = [AtomicU64; 2];
 
 impl HeaderPage {
     /// The file has at least a page.
@@ -25,7 +25,7 @@ impl HeaderPage {
         &self.words()[offset / size_of::<u64>()]
     }
 
-    pub fn loss_slots(&self) -> &[Slot] {
+    pub fn loss_slots(&self) -> &[SharedLossSlot] {
         self.words()[LossSlot::OFFSET / size_of::<u64>()..].as_chunks().0
     }
 

@@ -15,7 +15,7 @@ use memmap2::MmapMut;
 use ze_tracing::rt::BlockedSignals;
 use zetrace_format::loss::Cause;
 
-/// Only address space, until it is used. The plans take about a quarter.
+/// Only address space, until it is used.
 const RESERVE_SIZE: usize = 4 << 20;
 
 /// Locked only while signals are blocked.

@@ -27,7 +27,7 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
-use crate::run::Run;
+use crate::run::RunSettings;
 use crate::scope::Scope;
 
 ze_tracing::rt::preloaded_library!(on_load: start, redirect: loader::redirect);
@@ -51,7 +51,7 @@ fn start() -> bool {
         let _scope = Scope::enter();
         IS_STARTING.set(true);
         // This runs in every process that the command starts, so files and plans wait for the first call.
-        if let Some(run) = Run::join() {
+        if let Some(run) = RunSettings::join() {
             prepare(run);
         }
         // Release, for the Acquire below.
@@ -63,10 +63,10 @@ fn start() -> bool {
     while !IS_STARTING.get() && STATE.load(Acquire) != STARTED && began.elapsed() < Duration::from_secs(1) {
         std::thread::yield_now();
     }
-    Run::get().is_some()
+    RunSettings::get().is_some()
 }
 
-fn prepare(run: &Run) {
+fn prepare(run: &RunSettings) {
     /// A child starts over, since its parent's other threads may have held any lock.
     extern "C" fn in_child() {
         process::forget();
@@ -86,7 +86,7 @@ fn prepare(run: &Run) {
 }
 
 extern "C" fn finish() {
-    if Run::get().is_some() {
+    if RunSettings::get().is_some() {
         let _scope = Scope::enter();
         loader::check_layers();
         losses::print_unstored();

@@ -15,7 +15,7 @@ use ze_tracing::rt::loader::preload::OwnLayer;
 use zetrace_format::loss::{Cause, Lost};
 
 use crate::libraries::{self, LoadedLibrary};
-use crate::process::{self, Process};
+use crate::process::{self, ProcessState};
 use crate::scope::Scope;
 
 pub(crate) const TRACING: OwnLayer =
@@ -148,7 +148,7 @@ fn open_intels_validation() -> Option<Library> {
 /// Records a loss if the loader has gone past either layer. Nothing calls us when it does, so this runs at exit.
 pub(crate) fn check_layers() {
     let has_loader = || libraries::find(|library| library.name_starts_with(LOADER).then_some(())).is_some();
-    let has_calls = Process::is_started();
+    let has_calls = ProcessState::is_started();
     if (has_calls && LOADER_FILE.get().is_some()) || !MAY_LIST_LIBRARIES.load(Relaxed) || !has_loader() {
         return;
     }

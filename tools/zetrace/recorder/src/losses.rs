@@ -11,18 +11,18 @@ use std::sync::atomic::Ordering::Relaxed;
 use zetrace_format::layout::{FileHeader, RunHeader};
 use zetrace_format::loss::{Cause, LossKey, Lost};
 
-use crate::header::{HeaderPage, Slot};
+use crate::header::{HeaderPage, SharedLossSlot};
 use crate::heap;
-use crate::run::Run;
+use crate::run::RunSettings;
 
 /// The last slots of the run's file name no process, so that the cause is kept however many processes lose calls.
 const SHARED_SLOTS: usize = 32;
 
 /// For a process that can reach no file.
-static UNSTORED: [Slot; 16] = [const { [AtomicU64::new(0), AtomicU64::new(0)] }; _];
+static UNSTORED: [SharedLossSlot; 16] = [const { [AtomicU64::new(0), AtomicU64::new(0)] }; _];
 
 /// Adds to the slot with this key, or to a free one. Says whether there was such a slot.
-fn add(slots: &[Slot], key: LossKey, count: u64) -> Option<u64> {
+fn add(slots: &[SharedLossSlot], key: LossKey, count: u64) -> Option<u64> {
     for [slot_key, slot_count] in slots {
         let mut found = slot_key.load(Relaxed);
         if found == 0 {
@@ -37,7 +37,7 @@ fn add(slots: &[Slot], key: LossKey, count: u64) -> Option<u64> {
 
 /// `own` is the header of the process's file, if the process has one.
 pub(crate) fn count(own: Option<&HeaderPage>, what: Lost, cause: Cause) {
-    let shared = Run::get().and_then(|run| run.header.as_ref());
+    let shared = RunSettings::get().and_then(|run| run.header.as_ref());
     // Nobody will read the header of a file that was deleted.
     let is_deleted = cause == Cause::System(libc::ENOENT as u16);
     let key = LossKey::new(0, what, cause);

@@ -29,11 +29,11 @@ pub(crate) struct FunctionPlan {
 pub(crate) struct Link {
     pub offset: usize,
     pub when: When,
-    pub target: Target,
+    pub target: Pointee,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Target {
+pub(crate) enum Pointee {
     /// One small value with no pointer in it: the common case, which has a short path.
     Plain {
         size: usize,
@@ -96,7 +96,7 @@ impl Planner<'_> {
         let mut links: Vec<_> =
             params.iter().filter_map(|param| link(self.schema, param, params, 0)).collect();
         // A count is recorded before the array that it measures.
-        links.sort_by_key(|link| matches!(link.target, Target::Values { count: Count::Behind { .. }, .. }));
+        links.sort_by_key(|link| matches!(link.target, Pointee::Values { count: Count::Behind { .. }, .. }));
         let all_but = |other| links.iter().filter(|link| link.when != other).copied().collect();
         self.functions.resize_with(self.functions.len().max(index + 1), || None);
         self.functions[index] = Some(FunctionPlan {
@@ -127,7 +127,7 @@ fn links_in(schema: &Schema, ty: TypeId) -> Vec<Link> {
     match schema.pointee(ty).map(|target| &schema[target].is) {
         // An array of strings, or a string that is handed back.
         Some(Shape::Char) if schema[ty].is_const() => {
-            links.push(Link { offset: 0, when: When::Both, target: Target::Text });
+            links.push(Link { offset: 0, when: When::Both, target: Pointee::Text });
         }
         _ => collect(schema, ty, 0, &mut links),
     }
@@ -139,11 +139,11 @@ fn link(schema: &Schema, field: &Field, siblings: &[Field], base: usize) -> Opti
     let (when, extent) = field.read?;
     let ty = schema.pointee(field.ty)?;
     let offset = |field: &Field| base + field.offset as usize;
-    let values = |count| Target::Values { ty, size: schema[ty].size as usize, count };
+    let values = |count| Pointee::Values { ty, size: schema[ty].size as usize, count };
     let target = match extent {
-        Extent::Text => Target::Text,
-        Extent::Chain(chain) => Target::Chain(chain),
-        Extent::One if is_plain(schema, ty) => Target::Plain { size: schema[ty].size as usize },
+        Extent::Text => Pointee::Text,
+        Extent::Chain(chain) => Pointee::Chain(chain),
+        Extent::One if is_plain(schema, ty) => Pointee::Plain { size: schema[ty].size as usize },
         Extent::One => values(Count::Fixed(1)),
         Extent::Fixed(count) => values(Count::Fixed(count)),
         Extent::Count(place) => {

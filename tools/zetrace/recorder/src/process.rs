@@ -17,7 +17,7 @@ use zetrace_format::note::Note;
 use crate::chunk::Chunk;
 use crate::file::TraceFile;
 use crate::plan::Plans;
-use crate::run::Run;
+use crate::run::RunSettings;
 use crate::scope::Scope;
 use crate::{clock, heap, losses, thread};
 
@@ -26,10 +26,10 @@ const SMALLEST_CHUNK: usize = 4 * LARGEST_CALL;
 const PAUSE_FACTOR: u64 = 10;
 
 /// Null or a leaked box.
-static CURRENT: AtomicPtr<Process> = AtomicPtr::new(ptr::null_mut());
+static CURRENT: AtomicPtr<ProcessState> = AtomicPtr::new(ptr::null_mut());
 
 #[derive(Default)]
-pub(crate) struct Process {
+pub(crate) struct ProcessState {
     file: OnceBox<TraceFile>,
     /// Chunks with room, left by threads that have ended. Its lock is also the turn to make or grow the file.
     spare: Mutex<Vec<Chunk>>,
@@ -40,7 +40,7 @@ pub(crate) struct Process {
     failure: AtomicU32,
 }
 
-impl Process {
+impl ProcessState {
     fn current() -> Option<&'static Self> {
         // Acquire, for the exchange in `get`.
         // SAFETY: the box is never freed.
@@ -68,12 +68,12 @@ impl Process {
     /// Runs `attempt` under the lock, on a file that is made first if need be.
     fn with_file<T>(
         &'static self,
-        attempt: impl FnOnce(&'static TraceFile, &Run, &mut Vec<Chunk>) -> Result<T, Cause>,
+        attempt: impl FnOnce(&'static TraceFile, &RunSettings, &mut Vec<Chunk>) -> Result<T, Cause>,
     ) -> Result<T, Cause> {
         if clock::now() < self.paused_until.load(Acquire) {
             return Err(Cause::from_code(self.failure.load(Relaxed)));
         }
-        let run = Run::get().ok_or(Cause::Unknown)?;
+        let run = RunSettings::get().ok_or(Cause::Unknown)?;
         let _signals = BlockedSignals::new();
         let mut spare = lock(&self.spare);
         let began = clock::now();
@@ -109,7 +109,7 @@ pub(crate) fn new_chunk(previous: usize, needed: usize) -> Result<Chunk, Cause> 
         return Err(Cause::TooLarge);
     }
     let wanted = (2 * previous).clamp(smallest, LARGEST_CHUNK);
-    Process::get()?.with_file(|file, run, spare| {
+    ProcessState::get()?.with_file(|file, run, spare| {
         if let Some(chunk) = spare.pop_if(|spare| spare.room() >= needed) {
             return Ok(chunk);
         }
@@ -122,7 +122,7 @@ pub(crate) fn new_chunk(previous: usize, needed: usize) -> Result<Chunk, Cause> 
 
 /// Keeps a chunk for another thread, so that many short threads do not make a huge file.
 pub(crate) fn recycle(chunk: Chunk) {
-    if let Some(process) = Process::current()
+    if let Some(process) = ProcessState::current()
         && chunk.room() >= LARGEST_CALL
     {
         let _signals = BlockedSignals::new();
@@ -132,20 +132,20 @@ pub(crate) fn recycle(chunk: Chunk) {
 
 /// The file's count of device commands that have no note yet.
 pub(crate) fn work_in_flight() -> Option<&'static AtomicU64> {
-    let process = Process::get().ok()?;
+    let process = ProcessState::get().ok()?;
     let file = process.file.get().or_else(|| process.with_file(|file, _, _| Ok(file)).ok())?;
     Some(file.work_in_flight())
 }
 
 pub(crate) fn count_loss(what: Lost, cause: Cause) {
-    let file = Process::current().and_then(|process| process.file.get());
+    let file = ProcessState::current().and_then(|process| process.file.get());
     losses::count(file.map(|file| &file.header), what, cause);
 }
 
 /// Records a message for the user, unless this process has recorded the same one.
 pub(crate) fn tell_once(message: fmt::Arguments<'_>) {
     let (_scope, _signals) = (Scope::enter(), BlockedSignals::new());
-    match Process::get() {
+    match ProcessState::get() {
         Ok(process) => {
             let message = message.to_string();
             if heap::is_short() || lock(&process.told).insert(message.clone()) {
@@ -158,7 +158,7 @@ pub(crate) fn tell_once(message: fmt::Arguments<'_>) {
 
 /// In a forked child: the file is the parent's, and so is the lock on the file.
 pub(crate) fn forget() {
-    if let Some(file) = Process::current().and_then(|process| process.file.get()) {
+    if let Some(file) = ProcessState::current().and_then(|process| process.file.get()) {
         // SAFETY: a process's file is never dropped.
         unsafe { file.header.mapping().detach() };
     }

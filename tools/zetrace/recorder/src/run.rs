@@ -13,9 +13,9 @@ use zetrace_format::settings::{self, Settings};
 
 use crate::header::HeaderPage;
 
-static RUN: OnceBox<Run> = OnceBox::new();
+static RUN: OnceBox<RunSettings> = OnceBox::new();
 
-pub(crate) struct Run {
+pub(crate) struct RunSettings {
     pub folder: PathBuf,
     pub settings: Settings,
     /// The only functions to record, between commas.
@@ -25,7 +25,7 @@ pub(crate) struct Run {
     pub header: Option<HeaderPage>,
 }
 
-impl Run {
+impl RunSettings {
     /// `None` if this process is not to be recorded.
     pub fn join() -> Option<&'static Self> {
         let folder = PathBuf::from(env::var_os(settings::OUTPUT)?);

@@ -19,7 +19,7 @@ use crate::plan::{FunctionPlan, Plans};
 use crate::process;
 use crate::scope::Scope;
 
-struct Thread {
+struct ThreadState {
     chunk: Option<Chunk>,
     /// `Some` if `chunk` is.
     plans: Option<&'static Plans>,
@@ -36,7 +36,7 @@ struct Thread {
 
 /// What a `fork` may touch. That can come from a signal handler, while `thread` is in use.
 struct Local {
-    thread: UnsafeCell<ManuallyDrop<Thread>>,
+    thread: UnsafeCell<ManuallyDrop<ThreadState>>,
     /// Of the thread's two chunks.
     mappings: Cell<[Option<Mapping>; 2]>,
     /// Whether `thread` is still the parent's. Relaxed, no partner: no other thread uses it.
@@ -47,7 +47,7 @@ thread_local! {
     // Without a destructor, since programs make calls from their own destructors and `atexit` handlers.
     static LOCAL: Local = const {
         Local {
-            thread: UnsafeCell::new(ManuallyDrop::new(Thread::new())),
+            thread: UnsafeCell::new(ManuallyDrop::new(ThreadState::new())),
             mappings: Cell::new([None; 2]),
             is_inherited: AtomicBool::new(false),
         }
@@ -58,7 +58,7 @@ const NO_KEY: libc::pthread_key_t = libc::pthread_key_t::MAX;
 /// The pthread key whose destructor passes a thread's chunks on. Relaxed, no partner: it is set before any call.
 static KEY: AtomicU32 = AtomicU32::new(NO_KEY);
 
-impl Thread {
+impl ThreadState {
     const fn new() -> Self {
         Self {
             chunk: None,
@@ -146,7 +146,7 @@ impl Thread {
 /// `params` points to each argument of the layer's function number `index`.
 pub(crate) unsafe fn begin(index: usize, params: *const *const u8) {
     // SAFETY: the layer does not trace a call that is made inside a callback.
-    let thread = unsafe { Thread::current() };
+    let thread = unsafe { ThreadState::current() };
     (thread.open, thread.latest) = (None, None);
     if thread.chunk.as_ref().is_none_or(|chunk| chunk.room() < LARGEST_CALL) {
         thread.make_room(Lost::Calls, LARGEST_CALL);
@@ -185,7 +185,7 @@ pub(crate) unsafe fn begin(index: usize, params: *const *const u8) {
 #[inline(always)]
 pub(crate) unsafe fn end<R: Copy>(result: R) {
     // SAFETY: as in `begin`.
-    let thread = unsafe { Thread::current() };
+    let thread = unsafe { ThreadState::current() };
     let (Some((plan, call)), Some(chunk), Some(plans)) =
         (thread.open.take(), &mut thread.chunk, thread.plans)
     else {
@@ -206,13 +206,13 @@ pub(crate) unsafe fn end<R: Copy>(result: R) {
 /// The call that this thread's callbacks are running for, unless it is not being recorded.
 pub(crate) fn current_call() -> Option<CallId> {
     // SAFETY: other tracers' callbacks run between ours, not inside them.
-    unsafe { Thread::current() }.latest
+    unsafe { ThreadState::current() }.latest
 }
 
 /// Whether a recorded call has begun on this thread, and has not returned.
 pub(crate) fn is_in_call() -> bool {
     // SAFETY: the reference ends here.
-    unsafe { Thread::current() }.open.is_some()
+    unsafe { ThreadState::current() }.open.is_some()
 }
 
 /// Reads a value of the program's, if it is there.
@@ -223,7 +223,7 @@ pub(crate) fn peek<T: Plain>(address: *const T) -> Option<T> {
 /// This thread's way to read the program's memory.
 pub(crate) fn memory() -> Peek {
     // SAFETY: the reference ends here.
-    let thread = unsafe { Thread::current() };
+    let thread = unsafe { ThreadState::current() };
     thread.identify();
     thread.memory
 }
@@ -232,7 +232,7 @@ pub(crate) fn memory() -> Peek {
 pub(crate) fn write_note(note: &Note<'_>) {
     let Ok(length) = postcard::experimental::serialized_size(note) else { return };
     // SAFETY: nothing below calls back into this module.
-    let thread = unsafe { Thread::current() };
+    let thread = unsafe { ThreadState::current() };
     let needed = (Tag::PAYLOAD + length).next_multiple_of(Tag::SIZE);
     if thread.notes.as_ref().is_none_or(|chunk| chunk.room() < needed) {
         thread.make_room(Lost::Notes, needed);
@@ -253,7 +253,7 @@ pub(crate) fn write_note(note: &Note<'_>) {
 /// Notes that a call begins which is not recorded.
 pub(crate) fn pass_over() {
     // SAFETY: as in `begin`.
-    unsafe { Thread::current() }.latest = None;
+    unsafe { ThreadState::current() }.latest = None;
 }
 
 /// In a forked child: the chunks and the call in progress are the parent's.
@@ -271,7 +271,7 @@ pub(crate) fn forget() {
 pub(crate) fn prepare() {
     extern "C" fn retire(_: *mut c_void) {
         // SAFETY: a thread's destructors run outside any callback.
-        unsafe { Thread::current() }.change_chunks(|thread| {
+        unsafe { ThreadState::current() }.change_chunks(|thread| {
             (thread.id, thread.open) = (0, None);
             for chunk in [thread.notes.take(), thread.chunk.take()].into_iter().flatten() {
                 process::recycle(chunk);

@@ -14,12 +14,12 @@ use tempfile::NamedTempFile;
 use zetrace_format::Value;
 
 use crate::draft;
-use crate::read::{Reader, Source};
+use crate::read::{Reader, TraceChoice};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
     #[command(flatten)]
-    source: Source,
+    source: TraceChoice,
     /// The file to write: .pftrace for Perfetto's protobuf, .json for Chrome's JSON
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,

@@ -16,7 +16,7 @@ use crate::text::{Invocation, Names, labels, tell};
 const FIRST_FREE_ID: u32 = 1 << 22;
 
 #[derive(PartialEq, Eq, Hash)]
-enum Row {
+enum TrackKey {
     Thread(u32),
     Queue(Queue, usize),
     Counter(String),
@@ -33,7 +33,7 @@ struct Timeline<C> {
     canvas: C,
     /// By process.
     pids: Vec<u32>,
-    tracks: HashMap<(usize, Row), Track>,
+    tracks: HashMap<(usize, TrackKey), Track>,
     lanes: HashMap<(usize, Queue), Lanes>,
     /// By track. Such a call is drawn up to its thread's next one, or to the end.
     unfinished: BTreeMap<u64, Unfinished>,
@@ -97,7 +97,7 @@ fn draw_losses(reader: &Reader, canvas: &mut impl Canvas) -> io::Result<()> {
 
 impl<C: Canvas> Timeline<C> {
     /// `unit` is a counter's.
-    fn track(&mut self, process: &Process, row: Row, unit: &str) -> io::Result<Track> {
+    fn track(&mut self, process: &Process, row: TrackKey, unit: &str) -> io::Result<Track> {
         let key = (process.index, row);
         if let Some(&track) = self.tracks.get(&key) {
             return Ok(track);
@@ -105,20 +105,20 @@ impl<C: Canvas> Timeline<C> {
         let id = u64::from(2 * FIRST_FREE_ID) + self.tracks.len() as u64;
         let mut track = Track { id, pid: self.pids[process.index], thread: None };
         match &key.1 {
-            Row::Thread(thread) => {
+            TrackKey::Thread(thread) => {
                 track.thread = Some(*thread);
                 self.canvas.track(track, &format!("thread {thread}"))?;
             }
-            Row::Queue(queue, 0) => self.canvas.track(track, &queue.to_string())?,
-            Row::Queue(queue, lane) => self.canvas.track(track, &format!("{queue} ({})", lane + 1))?,
-            Row::Counter(name) => self.canvas.counter_track(track, name, unit)?,
+            TrackKey::Queue(queue, 0) => self.canvas.track(track, &queue.to_string())?,
+            TrackKey::Queue(queue, lane) => self.canvas.track(track, &format!("{queue} ({})", lane + 1))?,
+            TrackKey::Counter(name) => self.canvas.counter_track(track, name, unit)?,
         }
         self.tracks.insert(key, track);
         Ok(track)
     }
 
     fn call(&mut self, process: &Process, call: &Call<'_>) -> io::Result<()> {
-        let track = self.track(process, Row::Thread(call.thread), "")?;
+        let track = self.track(process, TrackKey::Thread(call.thread), "")?;
         let (name, start) = (&call.function.name, process.elapsed(call.start));
         if let Some(earlier) = self.unfinished.remove(&track.id) {
             self.close(&earlier, start)?;
@@ -131,7 +131,9 @@ impl<C: Canvas> Timeline<C> {
             return Ok(());
         }
         let (mut arguments, outputs) = (call.arguments(), call.outputs());
-        arguments.extend((!outputs.is_empty()).then_some(("outputs", Value::Struct(outputs))));
+        if !outputs.is_empty() {
+            arguments.push(("outputs", Value::Struct(outputs)));
+        }
         arguments.extend(call.result().map(|result| ("result", result)));
         self.canvas.slice(&Slice { track, name, start, end, arguments: &arguments, cause: None })
     }
@@ -153,7 +155,7 @@ impl<C: Canvas> Timeline<C> {
         let end = start.saturating_add(work.duration());
         self.latest = self.latest.max(end);
         let lane = self.lanes.entry((process.index, work.queue)).or_default().place(start, end);
-        let track = self.track(process, Row::Queue(work.queue, lane), "")?;
+        let track = self.track(process, TrackKey::Queue(work.queue, lane), "")?;
 
         let mut arguments = match work.command {
             Command::Kernel { groups: Some(groups), .. } => {
@@ -165,7 +167,7 @@ impl<C: Canvas> Timeline<C> {
             _ => Vec::new(),
         };
         for counter in &work.counters {
-            let track = self.track(process, Row::Counter(counter.name.into()), counter.unit)?;
+            let track = self.track(process, TrackKey::Counter(counter.name.into()), counter.unit)?;
             self.canvas.counter(track, counter.name, start, counter.value.to_f64())?;
             // A nanosecond early, so as not to hide the value of a kernel that starts just then.
             self.canvas.counter(track, counter.name, end.saturating_sub(1).max(start), 0.0)?;
@@ -178,7 +180,7 @@ impl<C: Canvas> Timeline<C> {
         let mut cause = None;
         if let Some(call) = work.appended_by {
             self.arrows += 1;
-            let track = self.track(process, Row::Thread(call.thread), "")?;
+            let track = self.track(process, TrackKey::Thread(call.thread), "")?;
             cause = Some(Arrow { id: self.arrows, track, time: process.elapsed(call.start) });
         }
         self.canvas.slice(&Slice {

@@ -56,7 +56,8 @@ fn preload(command: &mut Command, library: &Path) -> Result<()> {
     let has = |byte| library.as_os_str().as_bytes().contains(&byte);
     ensure!(!has(b':'), "{} cannot be preloaded, since its path has a colon", library.display());
     let inherited = |variable| env::var_os(variable).filter(|list| !list.is_empty());
-    let joined = |lists: [Option<OsString>; 2]| Vec::from_iter(lists.into_iter().flatten()).join(OsStr::new(":"));
+    let joined =
+        |lists: [Option<OsString>; 2]| Vec::from_iter(lists.into_iter().flatten()).join(OsStr::new(":"));
     let mut name = library.as_os_str();
     // A space ends a path in `LD_PRELOAD`, but not in `LD_LIBRARY_PATH`.
     if let (true, Some(folder), Some(file)) = (has(b' '), library.parent(), library.file_name()) {

@@ -50,7 +50,9 @@ impl<'trace> Calls<'trace> {
 
     pub fn total(&self) -> Tally {
         let mut total = Tally::default();
-        self.tallies.iter().flatten().for_each(|tally| total.merge(tally));
+        for tally in self.tallies.iter().flatten() {
+            total.merge(tally);
+        }
         total
     }
 

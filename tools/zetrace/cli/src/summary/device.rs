@@ -59,7 +59,9 @@ impl Device {
         if let Command::Kernel { .. } = work.command {
             let kernel = self.kernels.entry(name).or_default();
             kernel.times.add(work.duration());
-            work.counters.iter().for_each(|counter| kernel.add_counter(counter));
+            for counter in &work.counters {
+                kernel.add_counter(counter);
+            }
             return;
         }
         let copies = self.copies.entry(name).or_default();

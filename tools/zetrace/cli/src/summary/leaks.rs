@@ -31,7 +31,7 @@ pub(super) struct Leaks {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct Object {
+struct LiveObject {
     process: usize,
     kind: Kind,
     address: u64,
@@ -45,12 +45,12 @@ struct Birth {
 
 pub(super) fn find(reader: &Reader) -> io::Result<Leaks> {
     // A queue, since the call that reuses an address may begin before the one that frees it.
-    let mut alive = HashMap::<Object, VecDeque<Birth>>::new();
+    let mut alive = HashMap::<LiveObject, VecDeque<Birth>>::new();
     let damage = reader.each(|process, event| {
         let Event::Call(call) = event else { return Ok(()) };
         call.lives(|life, ty, address| {
             let kind = kind_of(&process.schema, ty);
-            match (life, alive.entry(Object { process: process.index, kind, address })) {
+            match (life, alive.entry(LiveObject { process: process.index, kind, address })) {
                 (Life::Creates, entry) => {
                     let (elapsed, thread) = (process.elapsed(call.start), call.thread);
                     entry.or_default().push_back(Birth {
@@ -97,7 +97,7 @@ pub(super) fn find(reader: &Reader) -> io::Result<Leaks> {
         alive.iter().flat_map(|(object, births)| births.iter().map(move |birth| (object, birth))).collect();
     leaks.sort_by_key(|(object, birth)| (birth.elapsed, object.process, object.address));
     let labels = labels(&reader.trace);
-    let row = |(object, birth): (&Object, &Birth)| {
+    let row = |(object, birth): (&LiveObject, &Birth)| {
         let schema = &reader.trace.processes[object.process].schema;
         vec![
             Cell::text(&birth.call),

@@ -18,7 +18,7 @@ use self::calls::Calls;
 use self::device::Device;
 use self::table::Table;
 use crate::losses;
-use crate::read::{Reader, Source};
+use crate::read::{Reader, TraceChoice};
 use crate::text::tell;
 
 /// Of the JSON output.
@@ -27,7 +27,7 @@ const VERSION: u32 = 1;
 #[derive(clap::Args)]
 pub(crate) struct Options {
     #[command(flatten)]
-    source: Source,
+    source: TraceChoice,
     /// List the handles and allocations that were never released instead
     #[arg(long, conflicts_with_all = ["include", "exclude", "table"])]
     leaks: bool,
@@ -117,7 +117,9 @@ fn write_json(
     if let Some(unchecked) = unchecked {
         object.serialize_entry("unchecked", &unchecked)?;
     }
-    tables.iter().try_for_each(|table| object.serialize_entry(table.name, table))?;
+    for table in tables.iter() {
+        object.serialize_entry(table.name, table)?;
+    }
     object.end()
 }
 
@@ -139,7 +141,9 @@ impl<'trace> Summary<'trace> {
             }
             Ok(())
         })?;
-        device.messages.iter().for_each(tell);
+        for message in &device.messages {
+            tell(message);
+        }
         Ok(Self { calls, device, processes: reader.trace.processes.len(), damage })
     }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 
-use crate::text::{Printable, Span};
+use crate::text::{Nanoseconds, Printable};
 
 pub(super) struct Table {
     pub name: &'static str,
@@ -32,7 +32,7 @@ impl Cell {
         match self {
             Self::Text(text) => Printable(text).to_string(),
             Self::Count(count) => count.to_string(),
-            Self::Time(time) => Span(*time).to_string(),
+            Self::Time(time) => Nanoseconds(*time).to_string(),
             Self::Number(number) if number.fract() == 0.0 => number.to_string(),
             Self::Number(number) => format!("{number:.3}"),
             Self::Missing => "-".into(),

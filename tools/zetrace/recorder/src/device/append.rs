@@ -5,23 +5,23 @@ use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ze_tracing::*;
-use zetrace_driver::{Failure, call};
 use zetrace_format::note::Command;
+use zetrace_level_zero::{Failure, call};
 
 use super::Timing;
 use super::counters::complain;
 use super::engine::EngineId;
 use super::list::{ListKind, ListProperties};
-use super::stock::Probe;
-use super::submit::{EventUse, Job, Origin, Step};
+use super::probes::Probe;
+use super::submit::{EventUse, Job, Step, SubmittingList};
 use super::untimed::Untimed;
-use super::work::{Source, Subject, Work};
+use super::work::{AppendedWork, OwnedCommand, TimestampEvent};
 use crate::thread::current_call;
 
 const NO_QUERY: &str = "the driver refused a query around some kernels";
 
 /// The program's call, with the event that it is to signal.
-type Call<'a> = &'a mut dyn FnMut(ze_event_handle_t) -> ze_result_t;
+type AppendCall<'a> = &'a mut dyn FnMut(ze_event_handle_t) -> ze_result_t;
 
 pub struct Append<'a> {
     pub function: &'static CStr,
@@ -70,7 +70,7 @@ impl Append<'_> {
 }
 
 impl Timing {
-    pub fn append(&self, append: Append<'_>, call: Call<'_>) -> ze_result_t {
+    pub fn append(&self, append: Append<'_>, call: AppendCall<'_>) -> ze_result_t {
         let Some(list) = self.lists.with(append.list, |list| list.properties) else {
             self.disturb_event(append.signal);
             let result = call(append.signal);
@@ -94,7 +94,7 @@ impl Timing {
             if let Some(Err(failure)) = meter.map(|meter| meter.end(append.list)) {
                 complain(NO_QUERY, failure);
             }
-            if result == ZE_RESULT_SUCCESS && matches!(source, Source::StandIn(_)) {
+            if result == ZE_RESULT_SUCCESS && matches!(source, TimestampEvent::StandIn(_)) {
                 forwarded = barrier(append.list, append.signal);
             }
             result
@@ -106,10 +106,13 @@ impl Timing {
             }
             return forwarded;
         }
-        if let Some(probe) = probe.filter(|_| list.kind != ListKind::Immediate && meter.is_none()) {
+        if let Some(probe) = probe
+            && list.kind != ListKind::Immediate
+            && meter.is_none()
+        {
             self.lists.with(append.list, |list| list.supply.take_back(probe));
         }
-        if matches!(source, Source::Program(_)) && meter.is_none() {
+        if matches!(source, TimestampEvent::Program(_)) && meter.is_none() {
             return result;
         }
         // The refusal may be of what we added, so the driver is asked again about the program's own call.
@@ -135,7 +138,7 @@ impl Timing {
             return result;
         }
         let steps = [step];
-        let submission = self.submit(EngineId::of_list(append.list), &steps, Origin::Immediate);
+        let submission = self.submit(EngineId::of_list(append.list), &steps, SubmittingList::Immediate);
         let result = call();
         match submission {
             Some(submission) if result == ZE_RESULT_SUCCESS => self.accept(&submission),
@@ -161,14 +164,14 @@ impl Timing {
                 let destroyed = self.kernels_destroyed.load(Relaxed);
                 let name = self.lists.with(append.list, |list| list.kernel_names.get(kernel, destroyed));
                 let groups = groups.map(|count| [count.groupCountX, count.groupCountY, count.groupCountZ]);
-                Subject::Kernel { name: name.unwrap_or_default(), groups }
+                OwnedCommand::Kernel { name: name.unwrap_or_default(), groups }
             }
-            Purpose::Transfer(describe) => Subject::Transfer(describe(list.place.context)),
+            Purpose::Transfer(describe) => OwnedCommand::Transfer(describe(list.place.context)),
             Purpose::Untimed(why) => return Step { job: Job::Untimed(why), event: append.event_use(list) },
             _ => return Step { job: Job::Other, event: append.event_use(list) },
         };
         match self.measure(append, list, subject) {
-            Ok(work @ Work { source: Source::StandIn(_), .. }) => {
+            Ok(work @ AppendedWork { source: TimestampEvent::StandIn(_), .. }) => {
                 Step { job: Job::Timed(work), event: EventUse::SignalsLast(append.signal) }
             }
             Ok(work) => Step { job: Job::Timed(work), event: append.event_use(list) },
@@ -177,7 +180,12 @@ impl Timing {
     }
 
     /// Chooses where the timestamps go, and begins the query if there is to be one.
-    fn measure(&self, append: &Append<'_>, list: ListProperties, subject: Subject) -> Result<Work, Untimed> {
+    fn measure(
+        &self,
+        append: &Append<'_>,
+        list: ListProperties,
+        subject: OwnedCommand,
+    ) -> Result<AppendedWork, Untimed> {
         let mut has_timestamps = false;
         if !append.signal.is_null() {
             let kind = self.events.with(append.signal, |event| event.kind).ok_or(Untimed::UnknownEvent)?;
@@ -194,12 +202,12 @@ impl Timing {
         let probe =
             if has_timestamps && waits.is_none() { None } else { Some(self.borrow(append.list, list)?) };
         let source = match probe {
-            Some(probe) if append.signal.is_null() => Source::Lent(probe.event),
-            Some(probe) if !has_timestamps => Source::StandIn(probe.event),
-            _ => Source::Program(append.signal),
+            Some(probe) if append.signal.is_null() => TimestampEvent::Lent(probe.event),
+            Some(probe) if !has_timestamps => TimestampEvent::StandIn(probe.event),
+            _ => TimestampEvent::Program(append.signal),
         };
         let meter = waits.and(probe).and_then(|probe| probe.meter);
-        let mut work = Work { subject, appended_by: current_call(), source, probe, meter };
+        let mut work = AppendedWork { subject, appended_by: current_call(), source, probe, meter };
         work.rearm();
         if let (Some(meter), Some(waits)) = (meter, waits)
             && let Err(failure) = meter.begin(append.list, waits)

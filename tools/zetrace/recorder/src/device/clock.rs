@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ze_tracing::*;
-use zetrace_driver::{Outcome, call, fill};
+use zetrace_level_zero::{Outcome, call, fill};
 
 use super::untimed::Untimed;
 use crate::clock::now;
@@ -19,7 +19,7 @@ const DRIFT: i128 = 100;
 /// A device's clock, which is first read when a run has ended.
 pub struct LazyClock {
     device: ze_device_handle_t,
-    clock: Option<Clock>,
+    clock: Option<DeviceClock>,
 }
 
 impl LazyClock {
@@ -27,16 +27,16 @@ impl LazyClock {
         Self { device, clock: None }
     }
 
-    pub fn get(&mut self) -> Result<&mut Clock, Untimed> {
+    pub fn get(&mut self) -> Result<&mut DeviceClock, Untimed> {
         let clock = match self.clock.take() {
             Some(clock) => clock,
-            None => Clock::of(self.device)?,
+            None => DeviceClock::of(self.device)?,
         };
         Ok(self.clock.insert(clock))
     }
 }
 
-pub struct Clock {
+pub struct DeviceClock {
     device: ze_device_handle_t,
     /// A tick is `nanoseconds / ticks` long.
     nanoseconds: i128,
@@ -77,7 +77,7 @@ impl Reading {
     }
 }
 
-impl Clock {
+impl DeviceClock {
     fn of(device: ze_device_handle_t) -> Result<Self, Untimed> {
         let reading = Reading::take(device)?;
         if reading.is_blank {

@@ -7,11 +7,11 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ze_tracing::*;
-use zetrace_driver::metrics::{self, Metric, NONE_OFFERED};
-use zetrace_driver::{Failure, Outcome, call, list};
 use zetrace_format::note::Number;
+use zetrace_level_zero::metrics::{self, Metric, NONE_OFFERED};
+use zetrace_level_zero::{Failure, Outcome, call, list};
 
-use super::stock::{Meter, Place};
+use super::probes::{ContextDevice, MetricQuery};
 use super::untimed::describe;
 use crate::process::{self, lock};
 
@@ -60,8 +60,11 @@ impl Counters {
     }
 
     /// Has the group active until `release` has been called for each place that got it.
-    pub fn acquire(&self, place: Place) -> Option<&'static Group> {
-        let name = self.group_name.as_ref().filter(|_| self.are_wanted())?;
+    pub fn acquire(&self, place: ContextDevice) -> Option<&'static Group> {
+        if !self.are_wanted() {
+            return None;
+        }
+        let name = self.group_name.as_ref()?;
         let mut devices = lock(&self.devices);
         let group = match devices.get(&place.device) {
             Some(known) => known.group,
@@ -77,7 +80,7 @@ impl Counters {
         Some(group)
     }
 
-    pub fn release(&self, place: Place) {
+    pub fn release(&self, place: ContextDevice) {
         if let Some(activation) = lock(&self.devices).get_mut(&place.device) {
             activation.contexts -= 1;
             if activation.contexts == 0 && self.are_wanted() {
@@ -87,7 +90,7 @@ impl Counters {
     }
 }
 
-fn activate(place: Place, groups: &mut [zet_metric_group_handle_t]) -> Outcome {
+fn activate(place: ContextDevice, groups: &mut [zet_metric_group_handle_t]) -> Outcome {
     // SAFETY: the handles are live, and the array has `count` of them.
     unsafe {
         call(zetContextActivateMetricGroups {
@@ -168,7 +171,7 @@ impl Group {
     }
 }
 
-impl Meter {
+impl MetricQuery {
     /// Also waits for the kernel's events, so that the query does not count the time until they are signalled.
     pub fn begin(
         self,

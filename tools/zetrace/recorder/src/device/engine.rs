@@ -9,9 +9,9 @@ use zetrace_format::note::Queue;
 use super::clock::LazyClock;
 use super::event::Ticket;
 use super::handles::Handle;
-use super::stock::{Probe, Supply};
+use super::probes::{Probe, Supply};
 use super::untimed::Untimed;
-use super::work::{Run, Source, Subject, is_signalled, wait_no_time};
+use super::work::{OwnedCommand, SubmittedWork, TimestampEvent, is_signalled, wait_no_time};
 use crate::clock::now;
 
 /// How many finished kernels keep their probes for a wait that may still come.
@@ -68,7 +68,7 @@ pub struct Engine {
     next: Serial,
     /// The end of the steps that the driver has accepted. Later ones are still inside their call.
     accepted: Serial,
-    running: BTreeMap<Serial, Run>,
+    running: BTreeMap<Serial, SubmittedWork>,
     /// The runs that signal an event of ours, and some that are gone.
     pollable: VecDeque<Serial>,
     /// At this many of those, each is polled and not only the oldest.
@@ -85,7 +85,7 @@ impl Engine {
             is_listed: false,
             is_synchronous: mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS,
             is_in_order,
-            clock: LazyClock::new(supply.stock.place.device),
+            clock: LazyClock::new(supply.probe_pool.place.device),
             supply,
             next: first,
             accepted: first,
@@ -115,7 +115,7 @@ impl Engine {
         first..self.next
     }
 
-    pub fn add(&mut self, serial: Serial, run: Run) {
+    pub fn add(&mut self, serial: Serial, run: SubmittedWork) {
         if run.work.last_own_event().is_some() {
             self.pollable.push_back(serial);
         }
@@ -218,7 +218,7 @@ impl Engine {
     }
 
     /// Whether one of these runs matches.
-    pub fn runs(&self, steps: Range<Serial>, matches: impl Fn(&Run) -> bool) -> bool {
+    pub fn runs(&self, steps: Range<Serial>, matches: impl Fn(&SubmittedWork) -> bool) -> bool {
         self.running.range(steps).any(|(_, run)| matches(run))
     }
 
@@ -232,7 +232,7 @@ impl Engine {
     fn stop_reading_event(&mut self, serial: Serial, otherwise: Untimed) {
         let Some(run) = self.running.get_mut(&serial) else { return };
         run.has_event = false;
-        let Source::Program(event) = run.work.source else { return };
+        let TimestampEvent::Program(event) = run.work.source else { return };
         if run.time.is_none() {
             let has_ended = run.work.last_own_event().is_some_and(is_signalled)
                 || run.event_is_proof && wait_no_time(event);
@@ -268,8 +268,8 @@ impl Engine {
         let Some(run) = self.running.remove(&serial) else { return };
         run.record(self.id.0);
         let Some(probe) = run.work.probe else { return };
-        let stands_in = matches!(run.work.source, Source::StandIn(_));
-        if run.has_event && stands_in && matches!(run.work.subject, Subject::Kernel { .. }) {
+        let stands_in = matches!(run.work.source, TimestampEvent::StandIn(_));
+        if run.has_event && stands_in && matches!(run.work.subject, OwnedCommand::Kernel { .. }) {
             self.held.insert(serial, Held { probe, owns_probe: run.owns_probe });
             if self.held.len() > MOST_HELD
                 && let Some((&oldest, _)) = self.held.first_key_value()

@@ -7,10 +7,10 @@ use ze_tracing::*;
 use super::Timing;
 use super::engine::{EngineId, Serial};
 use super::event::Ticket;
-use super::submit::{EventUse, Job, Origin, Step};
+use super::submit::{EventUse, Job, Step, SubmittingList};
 use super::untimed::Untimed;
 use super::wait::PATIENCE;
-use super::work::Run;
+use super::work::SubmittedWork;
 
 pub struct Execution {
     pub engine: EngineId,
@@ -29,7 +29,7 @@ impl Timing {
         }
         let mut submissions = Vec::new();
         for (&list, steps) in execution.lists.iter().zip(&all_steps) {
-            if let Some(submission) = self.submit(execution.engine, steps, Origin::Regular) {
+            if let Some(submission) = self.submit(execution.engine, steps, SubmittingList::Regular) {
                 let run = (execution.engine, submission.serials.clone());
                 self.lists.with(list, |list| list.last_execution = Some(run));
                 submissions.push(submission);
@@ -42,13 +42,19 @@ impl Timing {
 
         let result = call();
         if result != ZE_RESULT_SUCCESS {
-            submissions.iter().for_each(|submission| self.withdraw(submission));
+            for submission in &submissions {
+                self.withdraw(submission);
+            }
             return result;
         }
         if submissions.is_empty() {
-            all_steps.iter().for_each(|steps| self.pass_over(steps));
+            for steps in all_steps.iter() {
+                self.pass_over(steps);
+            }
         }
-        submissions.iter().for_each(|submission| self.accept(submission));
+        for submission in &submissions {
+            self.accept(submission);
+        }
         // The spec wants a fence reset before each use, and a counter-based event needs no reset.
         let ticket = Ticket { engine: execution.engine, ended: first..end, signaller: None, is_proof: true };
         self.fences.with(execution.fence, |place| *place = Some(ticket.clone()));
@@ -64,7 +70,7 @@ impl Timing {
         if let Some((engine, serials)) = self.lists.with(handle, |list| list.last_execution.take()).flatten()
         {
             // The spec wants the last run over by now, and the next one needs its probes.
-            let uses_probe = |run: &Run| run.work.last_own_event().is_some();
+            let uses_probe = |run: &SubmittedWork| run.work.last_own_event().is_some();
             overlaps |= !self.await_runs(engine, serials.clone(), uses_probe, PATIENCE);
             self.engines.with(engine, |engine| {
                 if overlaps {

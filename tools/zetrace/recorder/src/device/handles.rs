@@ -29,31 +29,31 @@ handles!(ze_command_list_handle_t, ze_event_handle_t, ze_event_pool_handle_t, ze
 
 const VACANT: usize = 0;
 
-type Link<T> = OnceLock<Box<Entry<T>>>;
+type NextEntry<T> = OnceLock<Box<Entry<T>>>;
 
 struct Entry<T> {
     /// Relaxed, no partner: it only says where to look, and is checked again under `value`'s lock.
     address: AtomicUsize,
     value: Mutex<Option<T>>,
-    next: Link<T>,
+    next: NextEntry<T>,
 }
 
 pub struct HandleMap<H, T> {
-    buckets: Box<[Link<T>]>,
+    buckets: Box<[NextEntry<T>]>,
     handles: PhantomData<fn(H)>,
 }
 
-fn chain<T>(first: &Link<T>) -> impl Iterator<Item = &Entry<T>> {
+fn chain<T>(first: &NextEntry<T>) -> impl Iterator<Item = &Entry<T>> {
     std::iter::successors(first.get(), |entry| entry.next.get()).map(Box::as_ref)
 }
 
 impl<H: Handle, T> HandleMap<H, T> {
     /// With two to the power of `bits` buckets.
     pub fn new(bits: u32) -> Self {
-        Self { buckets: (0..1 << bits).map(|_| Link::new()).collect(), handles: PhantomData }
+        Self { buckets: (0..1 << bits).map(|_| NextEntry::new()).collect(), handles: PhantomData }
     }
 
-    fn bucket(&self, address: usize) -> &Link<T> {
+    fn bucket(&self, address: usize) -> &NextEntry<T> {
         // Fibonacci hashing, which spreads evenly spaced addresses evenly.
         let hash = (address as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         &self.buckets[(hash >> (64 - self.buckets.len().ilog2())) as usize]
@@ -68,8 +68,9 @@ impl<H: Handle, T> HandleMap<H, T> {
         }
         let mut link = self.bucket(handle.address());
         loop {
-            let vacant =
-                || Box::new(Entry { address: VACANT.into(), value: Mutex::new(None), next: Link::new() });
+            let vacant = || {
+                Box::new(Entry { address: VACANT.into(), value: Mutex::new(None), next: NextEntry::new() })
+            };
             let entry = link.get_or_init(vacant);
             if entry.address.compare_exchange(VACANT, handle.address(), Relaxed, Relaxed).is_ok() {
                 *lock(&entry.value) = Some(value);
@@ -162,7 +163,9 @@ mod tests {
     #[test]
     fn a_locked_value_holds_up_no_other_in_its_bucket() {
         let map = HandleMap::new(1);
-        (1..=9).for_each(|number| map.insert(handle(number), number));
+        for number in 1..=9 {
+            map.insert(handle(number), number);
+        }
         let others = || (2..=9).filter_map(|number| map.with(handle(number), |value| *value)).sum::<usize>();
         assert_eq!(map.with(handle(1), |_| others()), Some(44));
     }

@@ -9,7 +9,7 @@ use ze_tracing::rt::lookup::{self, Around};
 use ze_tracing::rt::table::Place;
 use ze_tracing::rt::{self, Api, Function, Handler, Library, RawFn, Visitor};
 use ze_tracing::*;
-use zetrace_driver::LOADER;
+use zetrace_level_zero::LOADER;
 
 use super::{Timing, hooks};
 use crate::heap;
@@ -83,7 +83,7 @@ struct Interposed<H>(PhantomData<H>);
 
 impl<F: Function<Output = ze_result_t>, H: Hook<F>> Handler<F> for Interposed<H> {
     unsafe fn handle(call: F) -> ze_result_t {
-        let Some(next) = zetrace_driver::address::<F>() else { return F::UNSUPPORTED };
+        let Some(next) = zetrace_level_zero::address::<F>() else { return F::UNSUPPORTED };
         // SAFETY: the program vouches for the arguments.
         unsafe { <Self as Around<F>>::call(next, call) }
     }
@@ -110,7 +110,7 @@ unsafe extern "C-unwind" fn look_up(
     name: *const c_char,
     address: *mut *mut c_void,
 ) -> ze_result_t {
-    let Some(next) = zetrace_driver::address::<zeDriverGetExtensionFunctionAddress>() else {
+    let Some(next) = zetrace_level_zero::address::<zeDriverGetExtensionFunctionAddress>() else {
         return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     };
     // SAFETY: the program vouches for the arguments. After a success the driver has read
@@ -141,17 +141,22 @@ unsafe extern "C" fn layergen_interpose(getter: *const c_char, version: u32, tab
     Library::keep_if_loaded(LOADER);
     // SAFETY: the caller passes a C string.
     let getter = unsafe { CStr::from_ptr(getter) };
-    ze_tracing::Api::visit(&mut Table { hooks, getter, version: Version(version), slots: table.cast() });
+    ze_tracing::Api::visit(&mut TableFiller {
+        hooks,
+        getter,
+        version: Version(version),
+        slots: table.cast(),
+    });
 }
 
-struct Table<'a> {
+struct TableFiller<'a> {
     hooks: &'a Hooks,
     getter: &'a CStr,
     version: Version,
     slots: *mut *mut (),
 }
 
-impl Table<'_> {
+impl TableFiller<'_> {
     /// Keeps the driver's function for our own calls, and puts our hook, if there is one, in its place.
     #[inline(never)]
     fn take(&self, index: usize, place: Option<Place>) {
@@ -168,16 +173,18 @@ impl Table<'_> {
         unsafe {
             let slot = self.slots.add(place.index);
             if Some(*slot) != hook {
-                zetrace_driver::bind(index, *slot);
+                zetrace_level_zero::bind(index, *slot);
             }
-            if let Some(hook) = hook.filter(|_| !(*slot).is_null()) {
+            if let Some(hook) = hook
+                && !(*slot).is_null()
+            {
                 *slot = hook;
             }
         }
     }
 }
 
-impl Visitor for Table<'_> {
+impl Visitor for TableFiller<'_> {
     fn visit<F: Function>(&mut self) {
         self.take(F::INDEX, F::PLACE);
     }

@@ -10,29 +10,29 @@ use super::Timing;
 use super::engine::{Engine, EngineId, Serial};
 use super::interpose::Inside;
 use super::list::{List, ListKind, ListProperties};
-use super::stock::{Place, Stock, Supply};
+use super::probes::{ContextDevice, ProbePool, Supply};
 use super::submit::Job;
 use super::untimed::Untimed;
 use super::wait::{PATIENCE, retry};
-use super::work::Run;
+use super::work::SubmittedWork;
 use crate::process::lock;
 use crate::scope::{Scope, is_in_signal_handler};
 use crate::thread;
 
 const PATIENCE_AT_EXIT: Duration = Duration::from_millis(100);
 
-type Call<'a> = &'a mut dyn FnMut() -> ze_result_t;
+type DriverCall<'a> = &'a mut dyn FnMut() -> ze_result_t;
 
 /// The end of a query is the only command of ours that can trail the last one that the program waited for.
-fn has_query(run: &Run) -> bool {
+fn has_query(run: &SubmittedWork) -> bool {
     run.work.meter.is_some()
 }
 
 impl Timing {
-    fn supply(&self, place: Place) -> Supply {
-        let mut stocks = lock(&self.stocks);
-        let new = || Arc::new(Stock::new(place, self.counters.acquire(place)));
-        Supply::new(stocks.entry(place).or_insert_with(new).clone())
+    fn supply(&self, place: ContextDevice) -> Supply {
+        let mut probe_pools = lock(&self.probe_pools);
+        let new = || Arc::new(ProbePool::new(place, self.counters.acquire(place)));
+        Supply::new(probe_pools.entry(place).or_insert_with(new).clone())
     }
 
     pub fn add_list(&self, list: ze_command_list_handle_t, properties: ListProperties) {
@@ -47,7 +47,13 @@ impl Timing {
         }
     }
 
-    pub fn add_engine(&self, id: EngineId, place: Place, mode: ze_command_queue_mode_t, is_in_order: bool) {
+    pub fn add_engine(
+        &self,
+        id: EngineId,
+        place: ContextDevice,
+        mode: ze_command_queue_mode_t,
+        is_in_order: bool,
+    ) {
         self.engines.insert(id, Engine::new(id, self.supply(place), mode, is_in_order));
         // Only now that the driver is up, so that the handler runs before the driver's own.
         // Relaxed, no partner: it guards no data.
@@ -78,7 +84,7 @@ impl Timing {
         self.await_runs(engine, serials, |run| run.work.last_own_event().is_some(), Duration::ZERO)
     }
 
-    pub fn reset_list(&self, list: ze_command_list_handle_t, call: Call<'_>) -> ze_result_t {
+    pub fn reset_list(&self, list: ze_command_list_handle_t, call: DriverCall<'_>) -> ze_result_t {
         let probes_are_free = self.finish_last_run(list);
         let result = call();
         if result == ZE_RESULT_SUCCESS {
@@ -88,7 +94,7 @@ impl Timing {
     }
 
     /// Objects are forgotten before the driver destroys them, since another thread may get their address at once.
-    pub fn destroy_list(&self, handle: ze_command_list_handle_t, call: Call<'_>) -> ze_result_t {
+    pub fn destroy_list(&self, handle: ze_command_list_handle_t, call: DriverCall<'_>) -> ze_result_t {
         let probes_are_free = self.finish_last_run(handle);
         self.set_capturing(handle, false);
         let list = self.lists.remove(handle);
@@ -101,7 +107,7 @@ impl Timing {
         result
     }
 
-    pub fn destroy_engine(&self, id: EngineId, call: Call<'_>) -> ze_result_t {
+    pub fn destroy_engine(&self, id: EngineId, call: DriverCall<'_>) -> ze_result_t {
         self.await_runs(id, Serial::ALL, has_query, PATIENCE);
         // While the program's events can still find the engine to say that they are going away.
         self.engines.with(id, Engine::let_go_of_all_events);
@@ -127,7 +133,7 @@ impl Timing {
     }
 
     pub fn destroy_context(&self, context: ze_context_handle_t) {
-        let is_gone = |engine: &mut Engine| engine.supply.stock.place.context == context;
+        let is_gone = |engine: &mut Engine| engine.supply.probe_pool.place.context == context;
         let mut engines = self.engines.remove_if(is_gone);
         {
             let mut orphans = lock(&self.orphans);
@@ -135,7 +141,9 @@ impl Timing {
                 if is_gone(&mut orphan) { engines.push(orphan) } else { orphans.push_back(orphan) }
             }
         }
-        engines.iter_mut().for_each(give_up);
+        for engine in engines.iter_mut() {
+            give_up(engine);
+        }
         for list in self.lists.remove_if(|list| list.properties.place.context == context) {
             if list.is_capturing {
                 // Relaxed: see where it is read.
@@ -146,10 +154,11 @@ impl Timing {
             self.cancel(event.ticket);
         }
         self.pools.remove_if(|pool| pool.kind.context == context);
-        let stocks: Vec<_> = lock(&self.stocks).extract_if(.., |place, _| place.context == context).collect();
-        for (place, stock) in stocks {
-            stock.destroy();
-            if stock.group.is_some() {
+        let probe_pools: Vec<_> =
+            lock(&self.probe_pools).extract_if(.., |place, _| place.context == context).collect();
+        for (place, probe_pool) in probe_pools {
+            probe_pool.destroy();
+            if probe_pool.group.is_some() {
                 self.counters.release(place);
             }
         }
@@ -157,7 +166,9 @@ impl Timing {
 
     fn each_engine(&self, mut visit: impl FnMut(&mut Engine)) {
         self.engines.each(&mut visit);
-        lock(&self.orphans).iter_mut().for_each(visit);
+        for engine in lock(&self.orphans).iter_mut() {
+            visit(engine);
+        }
     }
 }
 
@@ -167,7 +178,8 @@ impl List {
         self.last_execution = None;
         for step in self.steps.drain(..) {
             if let Job::Timed(work) = step.job
-                && let Some(probe) = work.probe.filter(|_| probes_are_free)
+                && probes_are_free
+                && let Some(probe) = work.probe
             {
                 self.supply.take_back(probe);
             }

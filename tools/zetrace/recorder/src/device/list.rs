@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ze_tracing::*;
 
 use super::engine::{EngineId, Serial};
-use super::stock::{Place, Supply};
+use super::probes::{ContextDevice, Supply};
 use super::submit::Step;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum ListKind {
 /// What a list was created as.
 #[derive(Clone, Copy)]
 pub struct ListProperties {
-    pub place: Place,
+    pub place: ContextDevice,
     pub kind: ListKind,
     pub is_in_order: bool,
 }
@@ -75,7 +75,7 @@ fn ask_name(kernel: ze_kernel_handle_t) -> Arc<[u8]> {
     }
     // SAFETY: the program is about to launch the kernel.
     let name = unsafe {
-        zetrace_driver::list(|size, name| zeKernelGetName { hKernel: kernel, pSize: size, pName: name })
+        zetrace_level_zero::list(|size, name| zeKernelGetName { hKernel: kernel, pSize: size, pName: name })
     };
     name.unwrap_or_default().into_iter().map(|byte| byte as u8).take_while(|&byte| byte != 0).collect()
 }

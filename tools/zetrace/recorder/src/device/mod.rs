@@ -9,7 +9,7 @@
 //!
 //! # Locks
 //! Each list, engine and event has its own. None is held during a call of the program's, and
-//! only a stock's is taken while another is held.
+//! only a probe pool's is taken while another is held.
 //!
 //! # Safety
 //! Every handle here is one that the driver gave to us or to the program, and is forgotten
@@ -26,7 +26,7 @@ mod hooks;
 mod interpose;
 mod lifetime;
 mod list;
-mod stock;
+mod probes;
 mod submit;
 mod untimed;
 mod wait;
@@ -45,7 +45,7 @@ use self::engine::{Engine, EngineId};
 use self::event::{Event, Pool, Ticket};
 use self::handles::HandleMap;
 use self::list::List;
-use self::stock::{Place, Stock};
+use self::probes::{ContextDevice, ProbePool};
 
 static METRIC_GROUP: OnceLock<Option<String>> = OnceLock::new();
 /// Null or a leaked box.
@@ -58,7 +58,7 @@ struct Timing {
     pools: HandleMap<ze_event_pool_handle_t, Pool>,
     events: HandleMap<ze_event_handle_t, Event>,
     fences: HandleMap<ze_fence_handle_t, Option<Ticket>>,
-    stocks: Mutex<BTreeMap<Place, Arc<Stock>>>,
+    probe_pools: Mutex<BTreeMap<ContextDevice, Arc<ProbePool>>>,
     counters: Counters,
     /// Engines that were destroyed before their work had ended.
     orphans: Mutex<VecDeque<Engine>>,
@@ -109,7 +109,7 @@ impl Timing {
             pools: HandleMap::new(10),
             events: HandleMap::new(14),
             fences: HandleMap::new(10),
-            stocks: Mutex::default(),
+            probe_pools: Mutex::default(),
             counters: Counters::new(METRIC_GROUP.get().cloned().flatten()),
             orphans: Mutex::default(),
             busy: [const { Mutex::new(VecDeque::new()) }; _],

@@ -11,7 +11,7 @@ use super::Timing;
 use super::engine::{EngineId, Serial};
 use super::event::Ticket;
 use super::untimed::Untimed;
-use super::work::{InFlight, Run, Work};
+use super::work::{AppendedWork, InFlightCount, SubmittedWork};
 use crate::clock::now;
 
 /// One append, as far as timing cares.
@@ -23,7 +23,7 @@ pub struct Step {
 
 #[derive(Clone)]
 pub enum Job {
-    Timed(Work),
+    Timed(AppendedWork),
     /// Counted each time that it runs.
     Untimed(Untimed),
     /// Neither a kernel nor a transfer.
@@ -44,7 +44,7 @@ pub enum EventUse {
 
 /// The list that steps come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
+pub enum SubmittingList {
     /// The engine itself, whose earlier steps are the list's too, and which lent the probes.
     Immediate,
     Regular,
@@ -74,15 +74,15 @@ impl Timing {
         &self,
         engine: EngineId,
         steps: &'steps [Step],
-        origin: Origin,
+        origin: SubmittingList,
     ) -> Option<Submission<'steps>> {
         let serials = self.engines.with(engine, |engine| {
             let (serials, submitted) = (engine.reserve(steps.len()), now());
             for (index, step) in steps.iter().enumerate() {
                 if let Job::Timed(work) = &step.job {
-                    let (work, owns_probe) = (work.clone(), origin == Origin::Immediate);
-                    let run = Run {
-                        _in_flight: InFlight::begin(),
+                    let (work, owns_probe) = (work.clone(), origin == SubmittingList::Immediate);
+                    let run = SubmittedWork {
+                        _in_flight: InFlightCount::begin(),
                         work,
                         submitted,
                         time: None,
@@ -95,7 +95,7 @@ impl Timing {
             }
             serials
         })?;
-        let list_start = if origin == Origin::Immediate { Serial::FIRST } else { serials.start };
+        let list_start = if origin == SubmittingList::Immediate { Serial::FIRST } else { serials.start };
         for (index, step) in steps.iter().enumerate() {
             let serial = serials.start.plus(index);
             match step.event {

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use zetrace_driver::Failure;
 use zetrace_format::note::Note;
+use zetrace_level_zero::Failure;
 
 use crate::plan::Plans;
 use crate::thread::write_note;

@@ -14,7 +14,7 @@ use ze_tracing::*;
 use super::Timing;
 use super::engine::{EngineId, Serial};
 use super::event::Ticket;
-use super::work::Run;
+use super::work::SubmittedWork;
 use crate::process::lock;
 
 /// How long a call of the program's may be held up for work that should have ended.
@@ -44,7 +44,7 @@ impl Timing {
     pub fn device_tickets(&self, device: ze_device_handle_t) -> Vec<Ticket> {
         let mut tickets = Vec::new();
         self.engines.each(|engine| {
-            if engine.supply.stock.place.device == device && !engine.is_idle() {
+            if engine.supply.probe_pool.place.device == device && !engine.is_idle() {
                 tickets.push(engine.ticket());
             }
         });
@@ -74,7 +74,7 @@ impl Timing {
         &self,
         engine: EngineId,
         serials: Range<Serial>,
-        matches: impl Fn(&Run) -> bool,
+        matches: impl Fn(&SubmittedWork) -> bool,
         patience: Duration,
     ) -> bool {
         retry(patience, || {

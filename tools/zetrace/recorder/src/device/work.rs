@@ -6,12 +6,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ze_tracing::*;
-use zetrace_driver::{call, fetch};
 use zetrace_format::note::{self, CallId, Counter, Note, Queue};
+use zetrace_level_zero::{call, fetch};
 
 use super::clock::LazyClock;
 use super::counters;
-use super::stock::{Meter, Probe};
+use super::probes::{MetricQuery, Probe};
 use super::untimed::Untimed;
 use crate::clock::now;
 use crate::process;
@@ -19,14 +19,14 @@ use crate::thread::write_note;
 
 /// A [`note::Command`] that owns its name.
 #[derive(Clone)]
-pub enum Subject {
+pub enum OwnedCommand {
     Kernel { name: Arc<[u8]>, groups: Option<[u32; 3]> },
     Transfer(note::Command<'static>),
 }
 
 /// The event in which a command leaves its timestamps.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Source {
+pub enum TimestampEvent {
     /// Ours, since the program gave none.
     Lent(ze_event_handle_t),
     /// Ours, in place of one of the program's that has no timestamps. A barrier then signals that one.
@@ -35,7 +35,7 @@ pub enum Source {
     Program(ze_event_handle_t),
 }
 
-impl Source {
+impl TimestampEvent {
     pub fn event(self) -> ze_event_handle_t {
         let (Self::Lent(event) | Self::StandIn(event) | Self::Program(event)) = self;
         event
@@ -43,23 +43,23 @@ impl Source {
 }
 
 #[derive(Clone)]
-pub struct Work {
-    pub subject: Subject,
+pub struct AppendedWork {
+    pub subject: OwnedCommand,
     pub appended_by: Option<CallId>,
-    pub source: Source,
+    pub source: TimestampEvent,
     /// What was borrowed for `source` and `meter`.
     pub probe: Option<Probe>,
     /// The query that encloses the command.
-    pub meter: Option<Meter>,
+    pub meter: Option<MetricQuery>,
 }
 
-impl Work {
+impl AppendedWork {
     /// The event of ours that the device signals last for this work.
     pub fn last_own_event(&self) -> Option<ze_event_handle_t> {
         match (self.meter, self.source) {
             (Some(meter), _) => Some(meter.ended),
-            (None, Source::Lent(event) | Source::StandIn(event)) => Some(event),
-            (None, Source::Program(_)) => None,
+            (None, TimestampEvent::Lent(event) | TimestampEvent::StandIn(event)) => Some(event),
+            (None, TimestampEvent::Program(_)) => None,
         }
     }
 
@@ -67,7 +67,7 @@ impl Work {
     pub fn rearm(&self) {
         // SAFETY: the handles are ours, and the device is done with them.
         unsafe {
-            if let Source::Lent(event) | Source::StandIn(event) = self.source {
+            if let TimestampEvent::Lent(event) | TimestampEvent::StandIn(event) = self.source {
                 _ = call(zeEventHostReset { hEvent: event });
             }
             if let Some(meter) = self.meter {
@@ -91,9 +91,9 @@ pub fn wait_no_time(event: ze_event_handle_t) -> bool {
 }
 
 /// Counts a run in the file's header until it is dropped, so that no end of the process loses the run in silence.
-pub struct InFlight(Option<&'static AtomicU64>);
+pub struct InFlightCount(Option<&'static AtomicU64>);
 
-impl InFlight {
+impl InFlightCount {
     pub fn begin() -> Self {
         let count = process::work_in_flight();
         if let Some(count) = count {
@@ -104,7 +104,7 @@ impl InFlight {
     }
 }
 
-impl Drop for InFlight {
+impl Drop for InFlightCount {
     fn drop(&mut self) {
         if let Some(count) = self.0 {
             // Relaxed, no partner: it only counts.
@@ -114,9 +114,9 @@ impl Drop for InFlight {
 }
 
 /// Work that was handed to the device.
-pub struct Run {
-    pub _in_flight: InFlight,
-    pub work: Work,
+pub struct SubmittedWork {
+    pub _in_flight: InFlightCount,
+    pub work: AppendedWork,
     pub submitted: u64,
     /// When it ran, once that is settled one way or the other.
     pub time: Option<Result<Range<u64>, Untimed>>,
@@ -128,7 +128,7 @@ pub struct Run {
     pub event_is_proof: bool,
 }
 
-impl Run {
+impl SubmittedWork {
     /// Reads the timestamps of a command that has ended, unless its time is settled.
     pub fn read_time(&mut self, clock: &mut LazyClock) {
         if self.time.is_none() {
@@ -155,8 +155,8 @@ impl Run {
             Err(why) => return why.report(),
         };
         let command = match self.work.subject {
-            Subject::Kernel { ref name, groups } => note::Command::Kernel { name, groups },
-            Subject::Transfer(command) => command,
+            OwnedCommand::Kernel { ref name, groups } => note::Command::Kernel { name, groups },
+            OwnedCommand::Transfer(command) => command,
         };
         let values = self.counter_values();
         let counters = values

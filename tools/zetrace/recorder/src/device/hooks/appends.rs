@@ -5,8 +5,8 @@ use std::ptr;
 
 use ze_tracing::rt::Function;
 use ze_tracing::*;
-use zetrace_driver::fill;
 use zetrace_format::note::{Command, Memory};
+use zetrace_level_zero::fill;
 
 use super::{Hooks, around};
 use crate::device::append::{Append, Purpose};

@@ -3,14 +3,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use ze_tracing::*;
-use zetrace_driver::fetch;
+use zetrace_level_zero::fetch;
 
 use super::{Hooks, after, around, before, find_in_chain};
 use crate::device::Timing;
 use crate::device::engine::EngineId;
 use crate::device::event::EventKind;
 use crate::device::list::{ListKind, ListProperties};
-use crate::device::stock::Place;
+use crate::device::probes::ContextDevice;
 use crate::thread::peek;
 
 pub fn register(all: &mut Hooks) {
@@ -30,20 +30,20 @@ fn lists(all: &mut Hooks) {
         let is_mutable = find_in_chain(desc.pNext, ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_DESC).is_some();
         let is_changeable = is_mutable || desc.flags.contains(ZE_COMMAND_LIST_FLAG_EXP_CLONEABLE);
         let properties = ListProperties {
-            place: Place { context: call.hContext, device: call.hDevice },
+            place: ContextDevice { context: call.hContext, device: call.hDevice },
             kind: if is_changeable { ListKind::Changeable } else { ListKind::Regular },
             is_in_order: desc.flags.contains(ZE_COMMAND_LIST_FLAG_IN_ORDER),
         };
         timing.add_list(*call.phCommandList, properties);
     });
     after!(all: zeCommandListCreateImmediate => |call, timing| if let Some(desc) = peek(call.altdesc) {
-        let (list, place) = (*call.phCommandList, Place { context: call.hContext, device: call.hDevice });
+        let (list, place) = (*call.phCommandList, ContextDevice { context: call.hContext, device: call.hDevice });
         let is_in_order = desc.flags.contains(ZE_COMMAND_QUEUE_FLAG_IN_ORDER);
         timing.add_list(list, ListProperties { place, kind: ListKind::Immediate, is_in_order });
         timing.add_engine(EngineId::of_list(list), place, desc.mode, is_in_order);
     });
     after!(all: zeCommandQueueCreate => |call, timing| if let Some(desc) = peek(call.desc) {
-        let place = Place { context: call.hContext, device: call.hDevice };
+        let place = ContextDevice { context: call.hContext, device: call.hDevice };
         timing.add_engine(EngineId::of_queue(*call.phCommandQueue), place, desc.mode, false);
     });
     after!(all: zeCommandListCreateCloneExp

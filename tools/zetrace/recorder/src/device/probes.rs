@@ -1,10 +1,10 @@
-//! The events and queries that we lend to commands, and the stock that owns them.
+//! The events and queries that we lend to commands, and the probe pool that owns them.
 
 use std::ptr;
 use std::sync::{Arc, Mutex};
 
 use ze_tracing::*;
-use zetrace_driver::{Outcome, call, fetch};
+use zetrace_level_zero::{Outcome, call, fetch};
 
 use super::counters::{self, Group};
 use super::untimed::Untimed;
@@ -13,19 +13,19 @@ use crate::process::lock;
 const BATCH: u32 = 256;
 /// Bounds our memory, however far the host runs ahead of the device. On Intel's driver a batch takes 450 KiB.
 const MOST_BATCHES: usize = 64;
-/// How many probes a list takes from the stock at a time.
+/// How many probes a list takes from the probe pool at a time.
 const HANDFUL: usize = 4;
 
 /// One device, in one context.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct ContextDevice {
     pub context: ze_context_handle_t,
     pub device: ze_device_handle_t,
 }
 
 /// A metric query, and the event that its end signals.
 #[derive(Clone, Copy)]
-pub struct Meter {
+pub struct MetricQuery {
     pub group: &'static Group,
     pub query: zet_metric_query_handle_t,
     pub ended: ze_event_handle_t,
@@ -36,12 +36,12 @@ pub struct Meter {
 pub struct Probe {
     /// It has timestamps, and only we reset it.
     pub event: ze_event_handle_t,
-    pub meter: Option<Meter>,
+    pub meter: Option<MetricQuery>,
 }
 
 /// The probes of one place.
-pub struct Stock {
-    pub place: Place,
+pub struct ProbePool {
+    pub place: ContextDevice,
     pub group: Option<&'static Group>,
     shelves: Mutex<Shelves>,
 }
@@ -52,7 +52,7 @@ struct Shelves {
     free: Vec<Probe>,
 }
 
-/// What a stock must destroy.
+/// What a probe pool must destroy.
 #[derive(Default)]
 struct Batch {
     event_pool: Option<ze_event_pool_handle_t>,
@@ -61,20 +61,20 @@ struct Batch {
     queries: Vec<zet_metric_query_handle_t>,
 }
 
-/// The probes that one list keeps at hand, so that it seldom takes the stock's lock.
+/// The probes that one list keeps at hand, so that it seldom takes the probe pool's lock.
 pub struct Supply {
-    pub stock: Arc<Stock>,
+    pub probe_pool: Arc<ProbePool>,
     free: Vec<Probe>,
 }
 
 impl Supply {
-    pub fn new(stock: Arc<Stock>) -> Self {
-        Self { stock, free: Vec::new() }
+    pub fn new(probe_pool: Arc<ProbePool>) -> Self {
+        Self { probe_pool, free: Vec::new() }
     }
 
     pub fn lend(&mut self) -> Result<Probe, Untimed> {
         if self.free.is_empty() {
-            self.free = self.stock.take_handful()?;
+            self.free = self.probe_pool.take_handful()?;
         }
         self.free.pop().ok_or(Untimed::NoProbe)
     }
@@ -84,7 +84,7 @@ impl Supply {
         self.free.push(probe);
         // One list must not starve the others after a burst.
         if self.free.len() > 16 * BATCH as usize {
-            lock(&self.stock.shelves).free.extend(self.free.drain(..BATCH as usize));
+            lock(&self.probe_pool.shelves).free.extend(self.free.drain(..BATCH as usize));
         }
     }
 }
@@ -92,13 +92,13 @@ impl Supply {
 impl Drop for Supply {
     fn drop(&mut self) {
         if !self.free.is_empty() {
-            lock(&self.stock.shelves).free.append(&mut self.free);
+            lock(&self.probe_pool.shelves).free.append(&mut self.free);
         }
     }
 }
 
-impl Stock {
-    pub fn new(place: Place, group: Option<&'static Group>) -> Self {
+impl ProbePool {
+    pub fn new(place: ContextDevice, group: Option<&'static Group>) -> Self {
         Self { place, group, shelves: Mutex::default() }
     }
 
@@ -138,8 +138,11 @@ impl Stock {
         for _ in 0..BATCH {
             let mut probe = Probe { event: batch.add_event(events)?, meter: None };
             if let (Some(group), Some(queries)) = (self.group, batch.query_pool) {
-                probe.meter =
-                    Some(Meter { group, query: batch.add_query(queries)?, ended: batch.add_event(events)? });
+                probe.meter = Some(MetricQuery {
+                    group,
+                    query: batch.add_query(queries)?,
+                    ended: batch.add_event(events)?,
+                });
             }
             probes.push(probe);
         }
@@ -151,7 +154,7 @@ impl Stock {
     /// a poll of it waits for its kernel, for up to five seconds. It never does that to an event that
     /// a regular list has once been asked to reset. That list need not run.
     fn keep_plain(&self, events: &[ze_event_handle_t]) -> Outcome {
-        let Place { context, device } = self.place;
+        let ContextDevice { context, device } = self.place;
         let desc =
             ze_command_list_desc_t { stype: ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC, ..Default::default() };
         // SAFETY: the handles are live.
@@ -174,7 +177,7 @@ impl Stock {
             flags: ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP | ZE_EVENT_POOL_FLAG_HOST_VISIBLE,
             count: if self.group.is_some() { 2 * BATCH } else { BATCH },
         };
-        let Place { context, mut device } = self.place;
+        let ContextDevice { context, mut device } = self.place;
         // SAFETY: the context and the device are live.
         unsafe {
             fetch(|place| zeEventPoolCreate {
