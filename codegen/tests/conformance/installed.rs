@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use layergen::Generator;
-use layergen_harness::{Checkout, PATIENCE, Run, cargo, root, target, tool};
+use layergen_harness::{Checkout, PATIENCE, Repository, Run, cargo, root, target, tool};
 
 fn build(command: &mut Command) {
     command.env("CARGO_PROFILE_DEV_DEBUG", "false");
@@ -36,6 +36,14 @@ fn from_a_package() {
     let archive = target().join(format!("installed/package/{name}.crate"));
     tool(&["tar"], "install tar").arg("-xmf").arg(archive).arg("-C").arg(far.path()).run();
     install_and_generate(far.path(), &far.path().join(name), &["--path", name]);
+}
+
+#[test]
+fn from_a_git_url() {
+    let far = tempfile::tempdir().unwrap();
+    let repository = Repository::create(far.path().join("repository"));
+    repository.commit(root(), "snapshot");
+    install_and_generate(far.path(), &repository.0, &["--git", &repository.url(), "layergen"]);
 }
 
 /// This is how git checks out on Windows, and on some network drives.
