@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 use std::time::Duration;
 
-use layergen_harness::{Checkout, Run, cargo, spec_release};
+use layergen_harness::{Cc, Checkout, Loader, Run, cargo, spec_release};
 
 #[test]
 fn a_spec_update_ends_with_passing_tests() {
@@ -29,4 +29,12 @@ fn a_spec_update_ends_with_passing_tests() {
         assert!(left.contains(task), "{left}");
     }
     run(&["test", "--workspace", "--no-fail-fast"]);
+
+    let program =
+        Cc::c("xtask/tests/rehearsals/chime.c").stand_in_level_zero().program(far.path().join("chime"));
+    let mut zetrace = Loader::stand_in().command(clone.0.join("target/dist-dev/bin/zetrace"));
+    let traced = zetrace.current_dir(&far).args(["run", "--sim", "--device"]).arg(program).finish();
+    for expected in ["zeCommandListAppendChime", "timing does not know the function"] {
+        assert!(traced.stderr.contains(expected), "{}", traced.stderr);
+    }
 }

@@ -70,5 +70,5 @@ name: GetDriverVersionString
 version: "1.18"
 params:
   - { type: $x_driver_handle_t, name: hDriver, desc: "[in]" }
-  - { type: char*, name: pDriverVersion, desc: "[in,out]" }
+  - { type: char*, name: pDriverVersion, desc: "[in,out][range(0, *pVersionSize)]" }
   - { type: size_t*, name: pVersionSize, desc: "[in,out]" }

@@ -10,7 +10,7 @@ use ze_tracing::rt::{self, Api, Function, Phase, RawFn, Visitor};
 use ze_tracing::tool::{Host, Target};
 
 use crate::loader::{TRACING, VALIDATION};
-use crate::{libraries, lookups, thread};
+use crate::{device, libraries, lookups, thread};
 
 static LAYER_ADDRESSES: OnceBox<Range<usize>> = OnceBox::new();
 
@@ -59,6 +59,9 @@ impl Visitor for Registrar<'_> {
         } else if self.device {
             register(Phase::Prologue, excluded);
         }
+        if device::is_unknown_append(F::NAME) {
+            register(Phase::Epilogue, epilogue_of_unknown_append);
+        }
     }
 }
 
@@ -84,4 +87,15 @@ unsafe extern "C-unwind" fn epilogue<R: Copy>(
 ) {
     // SAFETY: the layer runs this after the prologue of the same call, on the same thread.
     unsafe { thread::end(result) }
+}
+
+unsafe extern "C-unwind" fn epilogue_of_unknown_append<R: Copy>(
+    _: *mut c_void,
+    result: R,
+    _: *mut c_void,
+    _: *mut *mut c_void,
+) {
+    // SAFETY: as in `epilogue`. If the call is not being recorded, this does nothing.
+    unsafe { thread::end(result) };
+    device::Untimed::UnknownAppend.report();
 }

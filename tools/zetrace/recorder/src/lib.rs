@@ -80,9 +80,10 @@ fn prepare(run: &RunSettings) {
     thread::prepare();
     loader::prepare();
     let options = &run.settings.options;
-    if attach::attach(run.functions.as_deref(), options.device).is_some() && options.device {
+    if options.device {
         device::start(options.metrics.clone());
     }
+    attach::attach(run.functions.as_deref(), options.device);
 }
 
 extern "C" fn finish() {

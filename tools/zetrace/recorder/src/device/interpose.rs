@@ -46,6 +46,11 @@ pub fn prepare() {
     _ = HOOKS.set(all);
 }
 
+/// False unless timing was asked for.
+pub fn is_unknown_append(name: &CStr) -> bool {
+    HOOKS.get().is_some_and(|all| hooks::is_unknown_append(all, name))
+}
+
 impl Hooks {
     pub fn add<F: Function<Output = ze_result_t>, H: Hook<F>>(&mut self) {
         self.0.resize_with(self.0.len().max(F::INDEX + 1), || None);

@@ -44,8 +44,10 @@ use self::counters::Counters;
 use self::engine::{Engine, EngineId};
 use self::event::{Event, Pool, Ticket};
 use self::handles::HandleMap;
+pub(crate) use self::interpose::is_unknown_append;
 use self::list::List;
 use self::probes::{ContextDevice, ProbePool};
+pub(crate) use self::untimed::Untimed;
 
 static METRIC_GROUP: OnceLock<Option<String>> = OnceLock::new();
 /// Null or a leaked box.

@@ -12,6 +12,7 @@ use crate::thread::write_note;
 pub enum Untimed {
     UnknownList,
     UnknownEvent,
+    UnknownAppend,
     UnsuitedEvent,
     Changeable,
     Graph,
@@ -37,6 +38,7 @@ impl Untimed {
         Cow::Borrowed(match self {
             Self::UnknownList => "the creation of its list was not seen",
             Self::UnknownEvent => "the driver does not say what kind of event it signals",
+            Self::UnknownAppend => "timing does not know the function that appended it",
             Self::UnsuitedEvent => "its event was not made for its list",
             Self::Changeable => "its list is mutable or can be cloned",
             Self::Graph => "it is a graph, or was appended while one was captured",

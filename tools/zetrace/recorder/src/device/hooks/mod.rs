@@ -5,7 +5,7 @@ mod appends;
 mod objects;
 mod waits;
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 
 use ze_tracing::*;
 
@@ -17,6 +17,31 @@ pub fn register(all: &mut Hooks) {
     appends::register(all);
     objects::register(all);
     waits::register(all);
+}
+
+/// The appends that need no hook, since they signal no event.
+const WITHOUT_EVENT: [&CStr; 16] = [
+    c"zeCommandListAppendMemAdvise",
+    c"zeCommandListAppendMemoryPrefetch",
+    c"zeCommandListAppendWaitOnEvents",
+    c"zetCommandListAppendMarkerExp",
+    c"zetCommandListAppendMetricMemoryBarrier",
+    c"zetCommandListAppendMetricQueryBegin",
+    c"zetCommandListAppendMetricStreamerMarker",
+    c"zexCommandListAppendJump",
+    c"zexCommandListAppendLoadRegVariable",
+    c"zexCommandListAppendMILoadRegImm",
+    c"zexCommandListAppendMILoadRegMem",
+    c"zexCommandListAppendMILoadRegReg",
+    c"zexCommandListAppendMIMath",
+    c"zexCommandListAppendMIStoreRegMem",
+    c"zexCommandListAppendStoreRegVariable",
+    c"zexCommandListAppendWriteToMemory",
+];
+
+/// Whether this is an append that a spec update has added, and that timing does not know.
+pub fn is_unknown_append(all: &Hooks, name: &CStr) -> bool {
+    name.to_string_lossy().contains("Append") && all.named(name).is_none() && !WITHOUT_EVENT.contains(&name)
 }
 
 /// Gives one hook to functions whose arguments have the same names.
@@ -88,6 +113,7 @@ fn find_in_chain(mut link: *const c_void, stype: ze_structure_type_t) -> Option<
 mod tests {
     use std::ffi::CString;
 
+    use layergen_harness::oracle::Oracle;
     use zetrace_format::schema::{BUILT_IN, Schema};
 
     use super::*;
@@ -97,10 +123,16 @@ mod tests {
     fn every_append_that_signals_an_event_has_a_hook() {
         let (schema, mut all) = (Schema::parse(BUILT_IN.as_bytes()).unwrap(), Hooks::default());
         register(&mut all);
+        // `spec update` lists the functions of a newer spec as left to do.
+        let measured = Oracle::pinned().functions;
         for function in schema.functions.iter().filter(|function| function.name.contains("Append")) {
-            if function.params.iter().any(|param| schema[param.ty].name == "ze_event_handle_t") {
-                assert!(all.named(&CString::new(&*function.name).unwrap()).is_some(), "{}", function.name);
+            let name = CString::new(&*function.name).unwrap();
+            let has_event = function.params.iter().any(|param| schema[param.ty].name == "ze_event_handle_t");
+            assert!(!(has_event && WITHOUT_EVENT.contains(&&*name)), "{name:?}");
+            if function.name.starts_with("zex") || measured.contains_key(&function.name) {
+                assert!(!is_unknown_append(&all, &name), "{name:?}");
             }
         }
+        assert!(is_unknown_append(&all, c"zeCommandListAppendChime"));
     }
 }
