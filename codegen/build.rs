@@ -37,6 +37,7 @@ fn list(folder: &Path, name: &Path, found: &mut BTreeMap<PathBuf, PathBuf>) -> i
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=embedded");
     let mut found = BTreeMap::new();
     list(&PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("embedded"), Path::new(""), &mut found)?;
     let mut source = String::new();

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::built_in::BuiltIn;
 use crate::check::{self, Checked};
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::diff::{self, Diff};
@@ -28,8 +29,8 @@ pub struct Generator {
 }
 
 impl Generator {
-    /// `spec` is a checkout of the spec, its `scripts/` folder, a lock, or the
-    /// folder of your own YAML. Without a manifest, the API is Level Zero.
+    /// `spec` is a checkout of the spec, its `scripts/` folder, `cl.xml`, a lock, or the folder of
+    /// your own YAML. Without a manifest, the API is Level Zero, Unified Runtime or OpenCL, as the spec shows.
     pub fn new(spec: impl Into<PathBuf>) -> Self {
         Self::at(SpecPlace::Disk(spec.into()))
     }
@@ -50,7 +51,7 @@ impl Generator {
 
     /// Reads and checks the spec alone.
     pub fn load(&self) -> Result<Spec, Diagnostics> {
-        let manifest = Manifest::load(self.manifest.as_deref())?;
+        let manifest = Manifest::load(self.manifest.as_deref(), self.spec.built_in())?;
         let mut diagnostics = Diagnostics::default();
         let spec = self.read_spec(&manifest, &mut diagnostics)?;
         check::check(spec.model, &mut diagnostics).map(Spec).ok_or(diagnostics)
@@ -61,7 +62,13 @@ impl Generator {
         self.generate_as(Packaging::Vendored)
     }
 
-    /// Generates layergen's own `generated/`.
+    /// The built-in API that the spec looks like.
+    #[doc(hidden)]
+    pub fn built_in(&self) -> BuiltIn {
+        self.spec.built_in()
+    }
+
+    /// Generates a part of layergen's own `generated/`.
     #[doc(hidden)]
     pub fn generate_in_workspace(&self) -> Result<Output, Diagnostics> {
         self.generate_as(Packaging::Workspace)
@@ -99,13 +106,13 @@ impl Generator {
 
     /// Reads the spec, and adds the manifest's YAML.
     pub(crate) fn describe(&self, diagnostics: &mut Diagnostics) -> Result<Option<Description>, Diagnostic> {
-        let manifest = Manifest::load(self.manifest.as_deref())?;
+        let manifest = Manifest::load(self.manifest.as_deref(), self.spec.built_in())?;
         let spec = self.read_spec(&manifest, diagnostics)?;
         if !diagnostics.has_errors() {
             front::check_belongs(&spec.model.api, &self.spec, &manifest)?;
         }
         let folders = manifest.read_folders(diagnostics);
-        let whole = front::add(spec.model.clone(), &folders, &manifest.api, diagnostics);
+        let whole = front::add(spec.model.clone(), &folders, &manifest, diagnostics);
         Ok(check::check(whole, diagnostics).map(|whole| Description { manifest, folders, spec, whole }))
     }
 

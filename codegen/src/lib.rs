@@ -1,7 +1,7 @@
-//! Generates tracing layers from the oneAPI spec YAML, or from your own YAML in its dialect.
+//! Generates tracing layers from the oneAPI spec YAML, from OpenCL's `cl.xml`, or from your own YAML.
 //!
 //! ```text
-//! YAML or a lock --front--> model --check--> checked model --plan--> plan --emit--> files --output--> folder
+//! YAML, cl.xml or a lock --front--> model --check--> checked model --plan--> plan --emit--> files --output--> folder
 //! ```
 //!
 //! To write a self-contained folder:
@@ -14,6 +14,7 @@
 //!
 //! From a `build.rs`, see [`Generator::build`].
 
+mod built_in;
 mod check;
 mod diagnostic;
 mod diff;

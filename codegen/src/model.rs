@@ -2,7 +2,7 @@
 
 use crate::diagnostic::Origin;
 use crate::names;
-use crate::syntax::{CType, Ident, Notes, Primitive, Value, Version};
+use crate::syntax::{AnswerType, CType, Ident, Notes, Primitive, Value, Version};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Api {
@@ -33,6 +33,8 @@ pub(crate) enum Provenance {
     Provided,
     /// One of the manifest's extra folders.
     Extra,
+    /// For running libraries of other releases than the spec's.
+    OtherRelease,
 }
 
 /// Anything that has a name in C.
@@ -73,6 +75,8 @@ pub(crate) struct Enum {
     pub integer: CType,
     /// For a flags word, the name of the C enum of its bits.
     pub bits: Option<Ident>,
+    /// Whether values are combined. So they are whenever there are `bits`.
+    pub is_flags: bool,
     pub entries: Vec<Enumerator>,
     /// `_CURRENT` and `_FORCE_UINT32`, which the dialect adds.
     pub implied: Vec<Enumerator>,
@@ -82,6 +86,8 @@ pub(crate) struct Enum {
 pub(crate) struct Enumerator {
     pub name: Ident,
     pub value: i128,
+    /// If it names a query.
+    pub answer: Option<AnswerType>,
     pub origin: Origin,
 }
 
@@ -107,6 +113,10 @@ pub(crate) struct Signature {
     /// What to return when there is no next function, if not the API's usual code.
     pub failure: Option<Value>,
     pub params: Vec<Field>,
+    /// The notes on the result.
+    pub result: Notes,
+    /// The function's name in its library, if the spec has given that name to another function since.
+    pub symbol: Option<Ident>,
 }
 
 /// A struct of function pointers. The item's name is the struct's.
@@ -135,6 +145,18 @@ pub(crate) struct CallbackGroup {
 }
 
 impl Api {
+    pub fn empty(version: Version) -> Self {
+        Self {
+            version,
+            namespaces: Vec::new(),
+            constants: Vec::new(),
+            types: Vec::new(),
+            functions: Vec::new(),
+            tables: Vec::new(),
+            callback_table: None,
+        }
+    }
+
     /// Of every constant, type, enumerator and function.
     pub fn names(&self) -> impl Iterator<Item = &Ident> {
         let mut names: Vec<_> = self.constants.iter().map(|item| &item.name).collect();
@@ -149,7 +171,24 @@ impl Api {
     }
 }
 
+impl Function {
+    /// Its name in C.
+    pub fn symbol(&self) -> &Ident {
+        self.def.symbol.as_ref().unwrap_or(&self.name)
+    }
+}
+
+impl Enumerator {
+    pub fn new(name: Ident, value: i128, origin: &Origin) -> Self {
+        Self { name, value, answer: None, origin: origin.clone() }
+    }
+}
+
 impl Signature {
+    pub fn new(returns: CType, params: Vec<Field>) -> Self {
+        Self { returns, failure: None, params, result: Notes::default(), symbol: None }
+    }
+
     pub fn is_void(&self) -> bool {
         self.returns.is(Primitive::Void, 0)
     }

@@ -154,6 +154,7 @@ pub(crate) const RESERVED: &[&str] = &[
     "Default",
     "Err",
     "H",
+    "LAYERGEN_LAYER",
     "Loaded",
     "None",
     "Ok",

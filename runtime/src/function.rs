@@ -30,6 +30,12 @@ pub unsafe trait Function: Copy + Debug + 'static {
     /// Its slot, if it has one in a table that a loader hands out.
     #[doc(hidden)]
     const PLACE: Option<Place> = None;
+    /// The place of the parameter through which it may write its status.
+    #[doc(hidden)]
+    const STATUS: Option<usize> = None;
+    /// The names of its parameters between commas, where a running library has to confirm them.
+    #[doc(hidden)]
+    const PARAMETERS: &'static str = "";
     /// What a call returns when there is no next function.
     #[doc(hidden)]
     const UNSUPPORTED: Self::Output;

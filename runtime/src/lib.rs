@@ -13,9 +13,11 @@
 //! which is always paired with the runtime of the same release.
 
 mod dispatch;
+mod errno;
 mod error;
 mod function;
 mod hazard;
+mod lazy;
 mod library;
 mod process;
 mod raw;
@@ -28,6 +30,8 @@ mod thread;
 mod thread_table;
 
 #[doc(hidden)]
+pub mod attach;
+#[doc(hidden)]
 pub mod control;
 #[doc(hidden)]
 pub mod loader;
@@ -35,6 +39,8 @@ pub mod loader;
 pub mod lookup;
 #[doc(hidden)]
 pub mod place;
+#[doc(hidden)]
+pub mod recording;
 #[doc(hidden)]
 pub mod table;
 pub mod tool;

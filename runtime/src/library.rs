@@ -95,10 +95,23 @@ impl Library {
 
     /// The file of the library or program that this code is linked into.
     pub fn own_file() -> Option<PathBuf> {
+        Self::file_of(Self::own_file as *const c_void)
+    }
+
+    /// Keeps the library that this code is linked into from ever being unloaded.
+    pub(crate) fn keep_own() {
+        if let Some(file) = Self::own_file() {
+            Self::keep_if_loaded(file);
+        }
+    }
+
+    /// The file of the library or program that holds this address.
+    #[allow(clippy::not_unsafe_ptr_arg_deref, reason = "the address is only compared")]
+    pub fn file_of(address: *const c_void) -> Option<PathBuf> {
         let mut info = MaybeUninit::<sys::DlInfo>::uninit();
         // SAFETY: on success `info` is filled, and names a file that is still loaded.
         let file = unsafe {
-            if sys::dladdr(Self::own_file as *const c_void, info.as_mut_ptr()) == 0 {
+            if sys::dladdr(address, info.as_mut_ptr()) == 0 {
                 return None;
             }
             CStr::from_ptr(info.assume_init().file)

@@ -16,8 +16,10 @@ pub struct Site {
     pub(crate) next: AtomicPtr<()>,
     /// Null while no enabled tracer has a callback here. Written under the registry's lock.
     pub(crate) subscribers: AtomicPtr<Subscribers>,
-    /// The addresses that look-ups by name returned. Each is set once.
+    /// The addresses that look-ups by name returned. Each is set once, unless its library is closed.
     pub(crate) lanes: [AtomicPtr<()>; LOOKUP_LANES],
+    /// The `Recorder` that wants the calls, or null.
+    pub(crate) recorder: AtomicPtr<()>,
 }
 
 impl Site {
@@ -29,6 +31,7 @@ impl Site {
                 next: AtomicPtr::new(ptr::null_mut()),
                 subscribers: AtomicPtr::new(ptr::null_mut()),
                 lanes: repeat![AtomicPtr::new(ptr::null_mut())],
+                recorder: AtomicPtr::new(ptr::null_mut()),
             }
         }
     }

@@ -44,6 +44,7 @@ unsafe extern "C" {
     pub(crate) fn dlopen(file: *const c_char, mode: c_int) -> *mut c_void;
     pub(crate) fn dlmopen(namespace: c_long, file: *const c_char, mode: c_int) -> *mut c_void;
     pub(crate) fn dlinfo(library: *mut c_void, request: c_int, answer: *mut c_void) -> c_int;
+    pub(crate) safe fn __errno_location() -> *mut c_int;
     pub(crate) safe fn dlerror() -> *mut c_char;
     pub(crate) fn getenv(name: *const c_char) -> *const c_char;
     pub(crate) fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;

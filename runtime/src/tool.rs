@@ -15,6 +15,7 @@ use crate::dispatch::Callback;
 use crate::error::Error;
 use crate::function::{Api, Function, Visitor};
 use crate::library::Library;
+pub use crate::on_load;
 use crate::raw::{RawFn, erase};
 use crate::site::{Phase, Site};
 
@@ -86,9 +87,7 @@ pub struct Embedded;
 unsafe impl Host for Embedded {
     fn create(&self, user_data: *mut c_void) -> Result<*mut c_void, Error> {
         // Threads that end later run this library's code, so a `dlclose` must not unmap it.
-        if let Some(file) = Library::own_file() {
-            Library::keep_if_loaded(file);
-        }
+        Library::keep_own();
         let mut tracer = ptr::null_mut();
         // SAFETY: `tracer` is writable.
         unsafe { control::create(Some(user_data), &raw mut tracer) }.map(|()| tracer)
@@ -342,4 +341,28 @@ impl Drop for Tracer {
         // SAFETY: the subscriptions came from a box, and no callback runs after a destroy.
         drop(unsafe { Box::from_raw(self.subscriptions.as_ptr()) });
     }
+}
+
+/// Has a function run when the library that it is in is loaded, as a tool's must that has no other entry point.
+///
+/// ```
+/// layergen_runtime::on_load!(start);
+///
+/// fn start() {}
+/// # fn main() {}
+/// ```
+#[macro_export]
+macro_rules! on_load {
+    ($function:path) => {
+        const _: () = {
+            #[used]
+            #[unsafe(link_section = ".init_array")]
+            static CONSTRUCTOR: extern "C" fn() = {
+                extern "C" fn constructor() {
+                    $function();
+                }
+                constructor
+            };
+        };
+    };
 }

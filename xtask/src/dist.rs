@@ -28,6 +28,8 @@ const ARTIFACTS: &[(Part, &str, &str, &str)] = &[
         "libze_validation_layer.so",
         "lib/validation/libze_validation_layer.so.1",
     ),
+    (Part::Layer, "cl_tracing_layer", "libcl_tracing_layer.so", "lib/libcl_tracing_layer.so"),
+    (Part::Layer, "ur_tracing_layer", "libur_tracing_layer.so", "lib/libur_tracing_layer.so"),
     (Part::Sim, "ze_sim", "libze_sim.so", "lib/libze_sim.so.1"),
     (Part::Zetrace, "zetrace", "zetrace", "bin/zetrace"),
     (Part::Zetrace, "zetrace-recorder", "libzetrace_recorder.so", "lib/libzetrace_recorder.so"),

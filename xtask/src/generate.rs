@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use layergen::Output;
-use layergen::cli::{self, Tag};
+use layergen::cli::{self, BuiltIn, Tag};
+use layergen::{Generator, Output};
 
 use crate::spec::Pin;
 use crate::workspace::Workspace;
@@ -14,8 +14,25 @@ use crate::workspace::Workspace;
 const OFF_PIN: &str = "the lock is not that of the release that the manifest pins. \
     `cargo xtask spec update TAG_OR_DIR` moves both, and `git checkout spec` undoes the change";
 
+/// Every API, or the one that is named or that `spec` belongs to.
+pub fn run(
+    workspace: &Workspace,
+    api: Option<BuiltIn>,
+    spec: Option<PathBuf>,
+    only_checks: bool,
+) -> Result<ExitCode> {
+    let only = api.or(spec.as_ref().map(|spec| Generator::new(spec).built_in()));
+    let mut status = ExitCode::SUCCESS;
+    for api in BuiltIn::ALL.into_iter().filter(|&api| only.is_none_or(|only| only == api)) {
+        if run_one(&workspace.of(api), spec.clone(), only_checks)? != ExitCode::SUCCESS {
+            status = cli::DIFFERS.into();
+        }
+    }
+    Ok(status)
+}
+
 /// `spec` is the fetched release or the lock, unless it is given.
-pub fn run(workspace: &Workspace, spec: Option<PathBuf>, only_checks: bool) -> Result<ExitCode> {
+fn run_one(workspace: &Workspace, spec: Option<PathBuf>, only_checks: bool) -> Result<ExitCode> {
     let pin = Pin::read(workspace)?;
     if let Some(tag) = spec.as_deref().and_then(Tag::name_of_folder) {
         pin.refuse_if_too_old(Some(&tag), None)?;
@@ -43,6 +60,8 @@ pub fn run(workspace: &Workspace, spec: Option<PathBuf>, only_checks: bool) -> R
 }
 
 pub fn write(workspace: &Workspace, output: &Output) -> Result<()> {
-    cli::report(output, &output.write(workspace.generated())?);
+    let changes = output.write(workspace.generated())?;
+    cli::say(format_args!("{}: ", workspace.api.name()));
+    cli::report(output, &changes);
     Ok(cli::replace(&workspace.lock(), output.lock())?)
 }

@@ -34,10 +34,18 @@ enum Task {
         /// A checkout of the spec or its scripts/ folder [default: the fetched one, or else the lock]
         #[arg(long, value_name = "DIR")]
         spec: Option<PathBuf>,
+        /// Only this API [default: all, or that of --spec]
+        #[arg(long, value_enum)]
+        api: Option<cli::BuiltIn>,
     },
     /// Fetch, update or compare specs
-    #[command(subcommand)]
-    Spec(spec::Task),
+    Spec {
+        /// [default: that of the folder given, or else level-zero]
+        #[arg(long, value_enum, global = true)]
+        api: Option<cli::BuiltIn>,
+        #[command(subcommand)]
+        task: spec::Task,
+    },
     /// Write a self-contained copy of the layer, by default from the same spec as gen
     Vendor {
         #[command(flatten)]
@@ -78,8 +86,8 @@ enum Task {
 fn run(Arguments { root, task }: Arguments) -> Result<ExitCode> {
     let workspace = Workspace::find(root)?;
     match task {
-        Task::Gen { check, spec } => return generate::run(&workspace, spec, check),
-        Task::Spec(task) => return task.run(&workspace),
+        Task::Gen { check, spec, api } => return generate::run(&workspace, api, spec, check),
+        Task::Spec { api, task } => return task.run(&workspace, api),
         Task::Vendor { spec, vendor } => {
             return Ok(match spec.generator() {
                 Some(generator) => vendor.run(generator, None)?,

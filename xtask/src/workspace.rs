@@ -5,11 +5,15 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use layergen::Generator;
+use layergen::cli::BuiltIn;
 
 use crate::spec::Pin;
 
+/// The checkout, and the API that a command works on.
+#[derive(Clone)]
 pub struct Workspace {
     root: PathBuf,
+    pub api: BuiltIn,
 }
 
 impl Workspace {
@@ -17,11 +21,23 @@ impl Workspace {
     pub fn find(root: Option<PathBuf>) -> Result<Self> {
         let own = || Some(Path::new(&std::env::var_os("CARGO_MANIFEST_DIR")?).join(".."));
         let root = root.or_else(own).context("run this as `cargo xtask`")?;
-        Ok(Self { root: root.canonicalize().with_context(|| format!("no checkout at {}", root.display()))? })
+        let root = root.canonicalize().with_context(|| format!("no checkout at {}", root.display()))?;
+        Ok(Self { root, api: BuiltIn::LevelZero })
+    }
+
+    pub fn of(&self, api: BuiltIn) -> Self {
+        Self { api, ..self.clone() }
+    }
+
+    fn spec_folder(&self) -> PathBuf {
+        self.root.join("spec").join(self.api.name())
     }
 
     pub fn generated(&self) -> PathBuf {
-        self.root.join("generated")
+        match self.api {
+            BuiltIn::LevelZero => self.root.join("generated"),
+            other => self.root.join("generated").join(other.name()),
+        }
     }
 
     pub fn target(&self) -> PathBuf {
@@ -29,11 +45,11 @@ impl Workspace {
     }
 
     pub fn manifest(&self) -> PathBuf {
-        self.root.join("spec/level-zero/manifest.toml")
+        self.spec_folder().join("manifest.toml")
     }
 
     pub fn lock(&self) -> PathBuf {
-        self.root.join("spec/level-zero/api.lock.yml")
+        self.spec_folder().join("api.lock.yml")
     }
 
     /// What upstream's headers say, for tests that have no headers.
@@ -43,7 +59,7 @@ impl Workspace {
 
     /// Where fetched releases go, each in a folder of its own. Git ignores it.
     pub fn upstream(&self) -> PathBuf {
-        self.root.join("spec/level-zero/upstream")
+        self.spec_folder().join("upstream")
     }
 
     /// The pinned release if it was fetched, or else the lock.

@@ -72,7 +72,7 @@ impl<'a> Checker<'a> {
             let error = owner.error(owner.origin, "an enum's `base` must be one of C's integer types");
             return self.diagnostics.push(error);
         };
-        for Enumerator { name, value, origin } in enumeration.all() {
+        for Enumerator { name, value, origin, .. } in enumeration.all() {
             if !range.contains(value) {
                 let message = format_args!("`{name} = {value}` does not fit `{}`", enumeration.integer);
                 self.diagnostics.push(owner.error(origin, message));

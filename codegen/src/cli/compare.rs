@@ -29,7 +29,7 @@ pub struct Compare {
     /// The API version of NEW, if not the newest that it declares
     #[arg(long, value_name = "X.Y")]
     pub new_api_version: Option<Version>,
-    /// The description of another API than Level Zero
+    /// The description of an API that is not built in
     #[arg(long, value_name = "FILE")]
     pub manifest: Option<PathBuf>,
 }

@@ -14,6 +14,7 @@ pub use self::compare::Compare;
 pub use self::tag::Tag;
 pub use self::vendor::{SpecChoice, Update, Vendor};
 pub use self::verify::{Headers, Verify};
+pub use crate::built_in::BuiltIn;
 use crate::{Changes, Diagnostics, Output, output};
 
 /// The status when a check finds a difference, or a diff a break.

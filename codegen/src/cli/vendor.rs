@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
-use super::{DIFFERS, REFUSAL, Tag, check, report, say};
+use super::{BuiltIn, DIFFERS, REFUSAL, Tag, check, report, say};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::front::SpecPlace;
 use crate::manifest::Manifest;
@@ -14,15 +14,10 @@ use crate::{Diagnostics, Diff, Generator, Output, Version, kept};
 
 const LOCK: &str = "api.lock.yml";
 
-#[derive(Clone, Copy, ValueEnum)]
-enum BuiltIn {
-    LevelZero,
-}
-
 #[derive(Args)]
 #[group(id = "source", multiple = false)]
 pub struct SpecChoice {
-    /// A checkout of the spec, its scripts/ folder, a lock, or a folder of your own YAML
+    /// A checkout of the spec, its scripts/ folder, cl.xml, a lock, or a folder of your own YAML
     #[arg(long, value_name = "DIR")]
     spec: Option<PathBuf>,
     /// The spec that this command carries
@@ -34,7 +29,7 @@ impl SpecChoice {
     /// `None` if neither option was given.
     pub fn generator(&self) -> Option<Generator> {
         match self.api {
-            Some(BuiltIn::LevelZero) => Some(Generator::at(SpecPlace::BuiltIn("level-zero"))),
+            Some(api) => Some(Generator::at(SpecPlace::BuiltIn(api))),
             None => self.spec.as_ref().map(Generator::new),
         }
     }
@@ -43,7 +38,7 @@ impl SpecChoice {
 #[derive(Args)]
 #[group(skip)]
 struct Options {
-    /// A TOML file of options, or the description of another API than Level Zero [default: the folder's own]
+    /// A TOML file of options, or the description of an API that is not built in [default: the folder's own]
     #[arg(long, value_name = "FILE")]
     manifest: Option<PathBuf>,
     /// Leave out what is newer than this version
@@ -158,7 +153,8 @@ fn with_kept_options(
 ) -> Result<Generator, Diagnostic> {
     let kept = folder.join(kept::MANIFEST);
     generator.api_version = options.api_version;
-    generator.kept_version = Manifest::load(Some(&kept)).ok().and_then(|manifest| manifest.layer.api_version);
+    generator.kept_version =
+        Manifest::load(Some(&kept), BuiltIn::default()).ok().and_then(|manifest| manifest.layer.api_version);
     if options.manifest.is_some() {
         generator.manifest = options.manifest.clone();
     } else if let Some(text) = output::read(&kept)? {

@@ -26,7 +26,7 @@ pub struct Headers {
 }
 
 impl Headers {
-    fn compiler(&self) -> Result<Compiler, Diagnostics> {
+    pub(super) fn compiler(&self) -> Result<Compiler, Diagnostics> {
         let mut flags = Vec::new();
         for folder in &self.include {
             flags.extend(["-I".into(), folder.into()]);
@@ -46,7 +46,7 @@ impl Headers {
 #[derive(Args)]
 #[group(skip)]
 pub struct Verify {
-    /// The description of another API than Level Zero, or extra folders
+    /// The description of an API that is not built in, or extra folders
     #[arg(long, value_name = "FILE")]
     manifest: Option<PathBuf>,
     /// Leave out what is newer than this version

@@ -6,7 +6,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::tokens::number;
-use super::{Module, by_namespace, context, control, functions, rust_name, tables, types};
+use super::{Module, attachment, by_namespace, context, control, functions, rust_name, tables, types};
 use crate::diagnostic::Diagnostic;
 use crate::manifest::Loader;
 use crate::model::{Constant, Item, Table, Type};
@@ -57,6 +57,9 @@ pub(super) fn emit<'a>(plan: &'a Plan, files: &mut FileSet<'a>) -> Result<(), Di
     }
     files.template("api/src/lib.rs", "lib.rs", &root)?;
     files.rust("api/src/whole_api.rs", || whole_api(plan));
+    if plan.attachment.is_some() {
+        attachment::write_schema(plan, files);
+    }
 
     for (module, class) in classes {
         files.rust(module.path("api"), move || {
@@ -89,13 +92,16 @@ fn namespace_module(plan: &Plan, namespace: &Ident, modules: &[Ident]) -> TokenS
 
 /// The API's version, its result codes and the list of its functions.
 fn whole_api(plan: &Plan) -> TokenStream {
-    let StatusCodes { ty, success, unsupported, others } = &plan.status;
+    let StatusCodes { ty, success, unsupported, others, .. } = &plan.status;
     let (errors, codes): (Vec<_>, Vec<_>) =
         others.iter().map(|(error, code)| (names::rust(error), code)).unzip();
     let version = number(plan.api.version.packed());
     let traced: Vec<_> = plan.traced().map(|planned| &planned.function.name).collect();
+    let state = plan.attachment.as_ref().map(|chosen| attachment::state(plan, chosen));
     quote! {
         use super::*;
+
+        #state
 
         /// The API version that this was generated for, with the major number in the upper half.
         pub const API_VERSION: u32 = #version;

@@ -68,7 +68,7 @@ pub(super) struct Modules<'a> {
 
 /// `preload.rs` and `side_slot.rs`
 #[derive(Serialize)]
-pub(super) struct Attachment<'a> {
+pub(super) struct LoaderLibraries<'a> {
     pub api: &'a Ident,
     pub library: &'a Ident,
     pub soname: &'a FileName,
@@ -80,6 +80,32 @@ pub(super) struct Attachment<'a> {
 pub(super) struct Getter {
     pub name: Ident,
     pub traced: bool,
+}
+
+/// `attached.rs`
+#[derive(Serialize)]
+pub(super) struct AttachedLayer<'a> {
+    pub api: &'a Ident,
+    #[serde(flatten)]
+    pub exports: Exports<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "attachment", rename_all = "lowercase")]
+pub(super) enum Exports<'a> {
+    Opencl,
+    Xpti { silent: &'a [Ident] },
+    Symbols { library: &'a FileName, symbols: &'a [&'a Ident] },
+}
+
+impl Exports<'_> {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Opencl => "opencl",
+            Self::Xpti { .. } => "xpti",
+            Self::Symbols { .. } => "symbols",
+        }
+    }
 }
 
 /// What every header gets, around its own variables.

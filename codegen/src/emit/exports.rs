@@ -59,20 +59,20 @@ pub(super) fn emit<'a>(plan: &'a Plan, files: &mut FileSet<'a>) -> Result<(), Di
             "The shared library that the loader opens.",
             files,
         )?;
-        let mut attachment = context::Attachment {
+        let mut libraries = context::LoaderLibraries {
             api: &plan.crate_name,
             library: &loader.library,
             soname: &loader.soname,
             side: loader.side_slot.as_ref(),
             getters: Vec::new(),
         };
-        files.template("preload/src/lib.rs", "preload.rs", &attachment)?;
+        files.template("preload/src/lib.rs", "preload.rs", &libraries)?;
         if let Some(side) = &loader.side_slot {
             for (table, _) in plan.class_tables() {
                 let traced = side.namespaces.iter().any(|name| *name.get_ref() == table.namespace);
-                attachment.getters.push(context::Getter { name: table.fill_function(), traced });
+                libraries.getters.push(context::Getter { name: table.fill_function(), traced });
             }
-            files.template(format!("{}/src/lib.rs", side.folder), "side_slot.rs", &attachment)?;
+            files.template(format!("{}/src/lib.rs", side.folder), "side_slot.rs", &libraries)?;
         }
     }
     if let Some(driver) = &plan.config.driver {

@@ -3,14 +3,18 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use super::attachment::slot_names;
 use super::tables::versions;
 use super::tokens::{c_string, doc, number, safety_doc};
-use super::types::documented;
+use super::types::{documented, since};
 use crate::model::Function;
 use crate::names;
-use crate::plan::{Address, BoundRole, FunctionPlan, Handling, Plan, TablePlace};
+use crate::plan::{
+    Address, Attachment, BoundRole, FilledTable, FunctionPlan, Handling, Plan, StatusPlace, TablePlace,
+};
+use crate::syntax::Ident;
 
-pub(super) fn function(plan: &Plan, planned: &FunctionPlan) -> TokenStream {
+pub(super) fn function<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
     let function = planned.function;
     let (pointer, prototype) = (function.pointer_type(), function.def.prototype());
     let pointer_doc = doc(format_args!("A pointer to `{}`.", function.name));
@@ -52,14 +56,14 @@ fn callback(function: &Function) -> TokenStream {
 }
 
 /// The struct that stands for the function in the runtime.
-fn arguments(plan: &Plan, planned: &FunctionPlan) -> TokenStream {
+fn arguments<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
     let FunctionPlan { function, unsupported, .. } = planned;
     let (name, pointer, params) = (&function.name, function.pointer_type(), function.params_struct());
     let (output, prototype) = (function.def.output(), function.def.prototype());
     let (members, arguments): (Vec<_>, Vec<_>) =
         function.def.params.iter().map(|param| (documented(param), &param.name)).unzip();
     let fields: Vec<_> = arguments.iter().map(|name| names::params_field(name)).collect();
-    let (text, forward) = (c_string(name), forward(plan, planned));
+    let (text, forward) = (c_string(function.symbol()), forward(plan, planned));
     let setter = planned.setter.as_deref().map(c_string).map_or(quote!(None), |setter| quote!(Some(#setter)));
     let (call, read) =
         if arguments.is_empty() { (quote!(_), quote!(_)) } else { (quote!(call), quote!(params)) };
@@ -70,7 +74,16 @@ fn arguments(plan: &Plan, planned: &FunctionPlan) -> TokenStream {
         }
         None => quote!(None),
     };
-    let summary = doc(format_args!("A call to `{name}`. Since {}.", function.since));
+    let mut for_attachment = quote!();
+    if let StatusPlace::Parameter(place) = planned.status {
+        let place = number(place);
+        for_attachment.extend(quote!(const STATUS: Option<usize> = Some(#place);));
+    }
+    if let Some(Attachment::Xpti(_)) = plan.attachment {
+        let names = Vec::from_iter(arguments.iter().map(|name| &***name)).join(",");
+        for_attachment.extend(quote!(const PARAMETERS: &str = #names;));
+    }
+    let summary = doc(format!("A call to `{}`. {}", function.symbol(), since(function)).trim_end());
     quote! {
         #summary
         #[derive(Clone, Copy, Debug)]
@@ -86,6 +99,7 @@ fn arguments(plan: &Plan, planned: &FunctionPlan) -> TokenStream {
             const SETTER: Option<&::core::ffi::CStr> = #setter;
             const PLACE: Option<rt::table::Place> = #place;
             const UNSUPPORTED: #output = #unsupported;
+            #for_attachment
 
             #[inline]
             fn site() -> &'static rt::Site {
@@ -118,30 +132,49 @@ fn arguments(plan: &Plan, planned: &FunctionPlan) -> TokenStream {
     }
 }
 
-/// A look-up's result is wrapped here, where the name is as the driver saw it.
-fn forward(plan: &Plan, planned: &FunctionPlan) -> TokenStream {
+/// The functions that a call hands out are wrapped here, where the arguments are as the driver saw them.
+fn forward<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
     let arguments = planned.function.def.params.iter().map(|param| &param.name);
     let call = quote!(next(#(self.#arguments),*));
-    let Some(BoundRole::LookUp { name, address }) = &planned.role else { return call };
-    let name = &name.name;
+    let mut wraps = Vec::from_iter(plan.filled_tables(planned.function).iter().map(wrap_table));
+    match &planned.role {
+        Some(BoundRole::LookUp { name, address: Address::Returned }) => {
+            let wrap = wrap_found(plan, &name.name, quote!(&raw mut address));
+            return quote!(let mut address = #call; #wrap address);
+        }
+        Some(BoundRole::LookUp { name, address: Address::Out(address) }) => {
+            let address = &address.name;
+            wraps.push(wrap_found(plan, &name.name, quote!(self.#address)));
+        }
+        _ => {}
+    }
+    let success = &plan.status.success;
+    match planned.status {
+        _ if wraps.is_empty() => call,
+        StatusPlace::Returned => quote!(let result = #call; if result == #success { #(#wraps)* } result),
+        // Without a code, only the notes say that the table was filled.
+        _ => quote!(let result = #call; #(#wraps)* result),
+    }
+}
+
+fn wrap_found(plan: &Plan, name: &Ident, address: TokenStream) -> TokenStream {
+    if matches!(plan.attachment, Some(Attachment::Opencl(_) | Attachment::Symbols { .. })) {
+        return quote!(LAYERGEN_LAYER.wrap_found(self.#name, #address););
+    }
     let switch = plan.config.lookup_switch.as_deref().map(c_string);
     let switch = switch.map_or(quote!(None), |variable| quote!(Some(#variable)));
-    match address {
-        Address::Returned => quote! {
-            let mut address = #call;
-            rt::lookup::wrap::<Api>(#switch, self.#name, &raw mut address);
-            address
-        },
-        Address::Out(address) => {
-            let (address, success) = (&address.name, &plan.status.success);
-            quote! {
-                let result = #call;
-                if result == #success {
-                    rt::lookup::wrap::<Api>(#switch, self.#name, self.#address);
-                }
-                result
+    quote!(rt::lookup::wrap::<Api>(#switch, self.#name, #address);)
+}
+
+fn wrap_table(FilledTable { parameter, member, table }: &FilledTable) -> TokenStream {
+    let names = slot_names(table);
+    match member {
+        None => quote!(LAYERGEN_LAYER.wrap_table(self.#parameter, #names);),
+        Some(member) => quote! {
+            if let Some(holder) = self.#parameter.as_ref() {
+                LAYERGEN_LAYER.wrap_table(holder.#member, #names);
             }
-        }
+        },
     }
 }
 

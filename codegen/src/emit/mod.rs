@@ -1,6 +1,7 @@
 //! From a plan to files in memory. An emitter decides nothing: it spells what the plan says.
 
 mod api;
+mod attachment;
 mod c_types;
 mod context;
 mod control;
@@ -53,6 +54,9 @@ pub(crate) fn emit(
         return Ok(files.finish());
     }
     exports::emit(plan, &mut files)?;
+    if let Some(attachment) = &plan.attachment {
+        attachment::emit(plan, attachment, &mut files)?;
+    }
     headers::emit(plan, &mut files)?;
     if plan.tools.is_some() {
         files.rust("sim/exports.rs", || sim::exports(plan));

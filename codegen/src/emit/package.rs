@@ -28,11 +28,9 @@ pub(super) fn emit(
     files.template("rustfmt.toml", "rustfmt.toml", &Nothing {})?;
     let api = rust_library("api", name.to_string());
     if packaging == Packaging::Workspace {
-        return cargo_manifest(
-            &api,
-            Some(Dependency { name: RUNTIME, package: RUNTIME, path: "../../runtime" }),
-            files,
-        );
+        // Only Level Zero's crates have no folder of their own in `generated/`.
+        let path = if plan.attachment.is_some() { "../../../runtime" } else { "../../runtime" };
+        return cargo_manifest(&api, Some(Dependency { name: RUNTIME, package: RUNTIME, path }), files);
     }
 
     // Under the layer's own name, so that a workspace can hold two vendored layers.
@@ -94,6 +92,9 @@ fn shells(plan: &Plan) -> Vec<Crate> {
             let (library, soname) = (side.library.to_string(), Some(side.soname.to_string()));
             shells.push(Crate { library, soname, ..shell(&side.folder, &["cdylib"]) });
         }
+    }
+    if plan.attachment.is_some() {
+        shells.push(shell("layer", &["rlib", "cdylib"]));
     }
     if plan.config.driver.is_some() {
         shells.push(shell("embed", &["rlib", "staticlib"]));

@@ -1,4 +1,6 @@
-//! The crate from which zetrace gets the schema and its definition.
+//! The schema's JSON, and the crate from which zetrace gets its definition.
+
+use std::mem::take;
 
 use serde::Serialize;
 
@@ -12,16 +14,18 @@ const NAMED: &str = r#"
 pub const NAMED: &str = include_str!("../schema.json");
 "#;
 
+/// With types by name.
+pub(super) fn json(plan: &Plan) -> String {
+    let mut schema = plan.schema();
+    let functions = lines(&take(&mut schema.functions));
+    let (chains, types) = (lines(&take(&mut schema.chains)), lines(&take(&mut schema.types)));
+    let emptied = serde_json::to_string(&schema).expect("plain data");
+    let head = emptied.split("\"types\":").next().unwrap_or_default();
+    format!("{head}\n\"functions\":{functions},\n\"chains\":{chains},\n\"types\":{types}}}\n")
+}
+
 pub(super) fn emit(plan: &Plan, files: &mut FileSet) -> Result<(), Diagnostic> {
-    let schema = plan.schema();
-    let (api, functions, chains, types) =
-        (&schema.api, lines(&schema.functions), lines(&schema.chains), lines(&schema.types));
-    files.verbatim(
-        "trace/schema.json",
-        format!(
-            "{{\"api\":\"{api}\",\n\"functions\":{functions},\n\"chains\":{chains},\n\"types\":{types}}}\n"
-        ),
-    );
+    files.verbatim("trace/schema.json", json(plan));
     files.copy("trace/src/lib.rs", &format!("{}{NAMED}", include_str!("../schema.rs")));
     files.template("trace/Cargo.toml", "schema.toml", &SchemaCrate { name: &plan.crate_name })
 }

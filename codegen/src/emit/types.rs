@@ -5,7 +5,7 @@ use quote::quote;
 
 use super::tokens::{c_string, doc, number};
 use crate::model::{Constant, Enum, Field, Item, Record, Type};
-use crate::syntax::{Direction, Ident};
+use crate::syntax::{Direction, Ident, Version};
 
 pub(super) fn constant(Item { name, def, .. }: &Item<Constant>) -> TokenStream {
     match *def {
@@ -28,7 +28,7 @@ pub(super) fn constant(Item { name, def, .. }: &Item<Constant>) -> TokenStream {
 
 pub(super) fn definition(item: &Item<Type>) -> TokenStream {
     let name = &item.name;
-    let since = doc(format_args!("Since {}.", item.since));
+    let since = Some(since(item)).filter(|text| !text.is_empty()).map(doc);
     let definition = match &item.def {
         Type::Alias(target) => quote!(pub type #name = #target;),
         Type::Handle => handle(name),
@@ -45,6 +45,11 @@ pub(super) fn definition(item: &Item<Type>) -> TokenStream {
         }
     };
     quote!(#since #definition)
+}
+
+/// Empty if the API had not reached 1.0, and the item names no version.
+pub(super) fn since<T>(item: &Item<T>) -> String {
+    if item.since == Version::ZERO { String::new() } else { format!("Since {}.", item.since) }
 }
 
 fn handle(name: &Ident) -> TokenStream {
@@ -69,9 +74,10 @@ fn open_enum(name: &Ident, enumeration: &Enum) -> TokenStream {
     let integer = &enumeration.integer;
     let (entries, values): (Vec<_>, Vec<_>) =
         enumeration.all().map(|entry| (&entry.name, number(entry.value))).unzip();
-    let flags = enumeration.bits.as_ref().map(|bits| {
+    let bits = enumeration.bits.iter();
+    let flags = enumeration.is_flags.then(|| {
         quote! {
-            pub type #bits = #name;
+            #(pub type #bits = #name;)*
 
             impl #name {
                 pub fn contains(self, bits: Self) -> bool { self.0 & bits.0 == bits.0 }

@@ -1,18 +1,22 @@
 //! From an input to the model. Whether the model makes sense is for `check`.
 
+mod annotations;
 pub(crate) mod lock;
 mod oneapi;
 mod ranges;
+mod registry;
+mod releases;
 mod yaml;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use crate::built_in::BuiltIn;
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::embedded;
-use crate::manifest::{ApiConfig, ApiSource, Manifest, NamedFolder};
+use crate::manifest::{ApiConfig, ApiSource, FolderKey, Manifest, NamedFolder};
 use crate::model::Api;
 use crate::syntax::Version;
+use crate::{embedded, source};
 
 /// A model as a front end gives it.
 #[derive(Clone)]
@@ -25,20 +29,40 @@ pub(crate) struct Unchecked {
 /// Where a spec is.
 #[derive(Clone, Debug)]
 pub(crate) enum SpecPlace {
-    /// A folder of YAML, or a lock.
+    /// A folder of YAML, an XML registry or a folder that has one, or a lock.
     Disk(PathBuf),
-    /// The lock that the generator carries for the API of this name.
+    /// The lock that the generator carries for this API.
     #[cfg_attr(not(feature = "cli"), allow(dead_code))]
-    BuiltIn(&'static str),
+    BuiltIn(BuiltIn),
 }
 
 impl SpecPlace {
     fn path(&self) -> PathBuf {
         match self {
             Self::Disk(path) => path.clone(),
-            Self::BuiltIn(api) => format!("{api}/api.lock.yml").into(),
+            Self::BuiltIn(api) => format!("{}/api.lock.yml", api.name()).into(),
         }
     }
+
+    /// The API that the spec looks like. What is none of them fails as Level Zero, with advice.
+    pub fn built_in(&self) -> BuiltIn {
+        let path = match self {
+            Self::BuiltIn(api) => return *api,
+            Self::Disk(path) if registry::find(path).is_some() => return BuiltIn::Opencl,
+            Self::Disk(path) => path,
+        };
+        let namespace = first_namespace(path);
+        BuiltIn::ALL.into_iter().find(|api| Some(api.namespace()) == namespace.as_deref()).unwrap_or_default()
+    }
+}
+
+/// As a `config.ini` or a lock has it. Faults are reported when the spec is read.
+fn first_namespace(spec: &Path) -> Option<String> {
+    if spec.is_dir() {
+        return oneapi::first_namespace(spec);
+    }
+    let lock = source::read(spec, lock::LARGEST).ok()?;
+    Some(lock.text.lines().find_map(|line| line.strip_prefix("- name: "))?.to_owned())
 }
 
 pub(crate) struct ReadSpec {
@@ -58,7 +82,11 @@ pub(crate) fn read_spec(
     let path = place.path();
     let from_lock =
         |api| ReadSpec { model: Unchecked { api, broken: HashSet::new() }, has_newer_versions: false };
+    let xml = config.registry.as_ref().zip(registry::find(&path));
     let mut spec = match place {
+        SpecPlace::Disk(_) if let Some((registry, file)) = xml => {
+            registry::read(&file, config, registry, asked.or(usual), diagnostics)?
+        }
         SpecPlace::Disk(_) if path.is_dir() => oneapi::read(&path, config, asked.or(usual), diagnostics)?,
         SpecPlace::Disk(_) => from_lock(lock::read(&path)?),
         SpecPlace::BuiltIn(_) => from_lock(lock::parse(&embedded::source(&path.to_string_lossy()))?),
@@ -80,17 +108,20 @@ pub(crate) fn read_spec(
 /// A manifest of one API on the spec of another would give errors in files that the user never saw.
 pub(crate) fn check_belongs(api: &Api, place: &SpecPlace, manifest: &Manifest) -> Result<(), Diagnostic> {
     let origin = Origin::path(&place.path());
-    if let (SpecPlace::BuiltIn(name), Some(namespace)) = (place, &manifest.api.namespace) {
+    if let (SpecPlace::BuiltIn(built_in), Some(namespace)) = (place, &manifest.api.namespace) {
         return Err(Diagnostic::error(
             &origin,
-            format_args!("the manifest describes the API `{namespace}`, not {name}"),
+            format_args!("the manifest describes the API `{namespace}`, not {}", built_in.name()),
         ));
     }
     if let (ApiSource::BuiltIn, Some(result)) = (manifest.api_source, manifest.api.result.get_ref().name())
         && api.types.iter().all(|item| item.name != *result)
     {
-        return Err(Diagnostic::error(&origin, format_args!("this is not Level Zero: it has no `{result}`"))
-            .help("give the manifest that describes this API, with `--manifest`"));
+        return Err(Diagnostic::error(
+            &origin,
+            format_args!("this is not Level Zero, Unified Runtime or OpenCL: it has no `{result}`"),
+        )
+        .help("give the manifest that describes this API, with `--manifest`"));
     }
     Ok(())
 }
@@ -99,10 +130,19 @@ pub(crate) fn check_belongs(api: &Api, place: &SpecPlace, manifest: &Manifest) -
 pub(crate) fn add(
     spec: Unchecked,
     folders: &[NamedFolder],
-    config: &ApiConfig,
+    manifest: &Manifest,
     diagnostics: &mut Diagnostics,
 ) -> Unchecked {
+    let config = &manifest.api;
     let mut whole = oneapi::add(spec, folders, config, diagnostics);
+    for lock in folders.iter().filter(|folder| folder.key == FolderKey::Earlier).flat_map(|it| &it.sources) {
+        releases::add_earlier(&mut whole.api, lock, diagnostics);
+    }
+    if let Some(xpti) = &config.xpti {
+        let origin = config.origin(&xpti.stand_in);
+        releases::add_stand_in(&mut whole.api, xpti.stand_in.get_ref(), config.result.get_ref(), origin);
+    }
+    annotations::apply(&mut whole.api, manifest, diagnostics);
     finish(&mut whole.api, diagnostics);
     whole
 }

@@ -1,10 +1,10 @@
-//! Drops ranges that name no sibling. Released specs have some, so they are only warnings.
+//! Drops ranges and other notes that name no sibling. Released specs have some, so they are only warnings.
 
 use std::collections::HashSet;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::model::{Api, Field, Type};
-use crate::syntax::Ident;
+use crate::syntax::{Contents, Ident};
 
 pub(super) fn drop_strays(api: &mut Api, diagnostics: &mut Diagnostics) {
     for item in &mut api.types {
@@ -34,6 +34,19 @@ fn drop_among(fields: &mut [Field], kind: &str, owner: &Ident, diagnostics: &mut
             let warning = Diagnostic::warning(&field.origin, message).within(format_args!("`{owner}`"));
             diagnostics.push(warning.suggest(count, siblings.iter().map(|name| &**name).take(100)));
             field.notes.range = None;
+        }
+        // The member of a tagged union may name a sibling of the union itself.
+        if field.notes.tag.is_none()
+            && let Some(stray) = field.notes.siblings().into_iter().find(|name| !siblings.contains(*name))
+        {
+            let message = format_args!(
+                "a note of `{}` names no {kind} `{stray}`, so its memory is not read",
+                field.name
+            );
+            let warning = Diagnostic::warning(&field.origin, message).within(format_args!("`{owner}`"));
+            diagnostics.push(warning.suggest(stray, siblings.iter().map(|name| &**name).take(100)));
+            let notes = &mut field.notes;
+            (notes.contents, notes.filled, notes.tagged_by) = (Some(Contents::Address), None, None);
         }
     }
 }

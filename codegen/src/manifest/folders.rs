@@ -15,6 +15,7 @@ pub(crate) enum FolderKey {
     Provided,
     Extra(usize),
     Templates,
+    Earlier,
 }
 
 pub(crate) struct NamedFolder {
@@ -23,7 +24,7 @@ pub(crate) struct NamedFolder {
     pub name: String,
     /// `None` for a folder inside the generator.
     pub path: Option<PathBuf>,
-    /// `None` for templates.
+    /// `None` for templates and locks.
     pub namespace: Option<Namespace>,
     pub on_clash: OnClash,
     pub sources: Vec<Arc<Source>>,
@@ -37,6 +38,9 @@ impl Manifest {
         }
         for (place, yaml) in self.layer.extra.iter().enumerate() {
             folders.push(read_yaml(FolderKey::Extra(place), &self.layer.folder, yaml, diagnostics));
+        }
+        if let Some(name) = &self.api.earlier {
+            folders.push(read(FolderKey::Earlier, &self.api.folder, name, source::YAML, diagnostics));
         }
         if let Some(name) = &self.layer.templates {
             folders.push(read(FolderKey::Templates, &self.layer.folder, name, &["tera"], diagnostics));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::syntax::{CType, FileName, Ident, Value, Version};
+use crate::syntax::{AnswerType, CType, FileName, Ident, OnlyNotes, Value, Version};
 
 /// Declares a table of the manifest, in which an unknown key is an error.
 macro_rules! tables {
@@ -92,6 +92,62 @@ tables! {
         pub loader: Option<Loader>,
         pub driver: Option<Driver>,
         pub headers: Option<Headers>,
+        /// The C types of names that the spec leaves to its headers.
+        #[serde(default)]
+        pub types: BTreeMap<Ident, CType>,
+        /// By patterns of the form `function.parameter`.
+        #[serde(default)]
+        pub notes: BTreeMap<Spanned<String>, OnlyNotes>,
+        #[serde(default)]
+        pub answers: Vec<Answers>,
+        /// A folder of locks, whose functions a running library may have in place of the spec's.
+        pub earlier: Option<String>,
+        pub registry: Option<Registry>,
+        pub opencl_layer: Option<OpenclLayer>,
+        pub xpti: Option<Xpti>,
+        pub symbols: Option<Symbols>,
+    }
+
+    /// The queries that are answered with one type.
+    pub(crate) struct Answers {
+        #[serde(rename = "type")]
+        pub ty: AnswerType,
+        pub queries: Vec<Spanned<String>>,
+    }
+
+    /// What Khronos's XML registry does not say.
+    pub(crate) struct Registry {
+        pub namespace: Ident,
+        /// The C type of result codes, for which `result` stands.
+        pub result: Ident,
+        pub table: Ident,
+        /// The table's functions, in order.
+        pub slots: Vec<Ident>,
+        /// Commands that no program calls.
+        pub skip: Vec<Ident>,
+        /// The types that comments mean, by the names that they have for them.
+        #[serde(default)]
+        pub misnamed: BTreeMap<String, String>,
+    }
+
+    pub(crate) struct OpenclLayer {
+        pub table: Spanned<Ident>,
+    }
+
+    pub(crate) struct Xpti {
+        pub stream: FileName,
+        /// The library that can confirm the running functions.
+        pub printers: FileName,
+        /// The function that is reported in place of those that it does not confirm.
+        pub stand_in: Spanned<Ident>,
+        /// The framework's other exports, which do nothing.
+        pub silent: Vec<Ident>,
+    }
+
+    /// The layer is preloaded, and exports the library's own symbols.
+    pub(crate) struct Symbols {
+        /// Its SONAME.
+        pub library: Spanned<FileName>,
     }
 
     /// Upstream's C headers, beside which ours are compiled. They may be older than the spec.
@@ -112,6 +168,8 @@ tables! {
         pub invalid_argument: Option<Spanned<Value>>,
         pub in_use: Option<Spanned<Value>>,
         pub unsupported_version: Option<Spanned<Value>>,
+        /// The codes, other than success, that are no errors.
+        pub notices: Option<Vec<Spanned<Value>>>,
     }
 
     /// What a function means to the layer.

@@ -11,7 +11,10 @@ use toml::Spanned;
 
 pub(crate) use self::folders::{FolderKey, NamedFolder};
 use self::keys::File;
-pub(crate) use self::keys::{ApiConfig, Driver, Loader, OnClash, Options, Role, Setters, SideSlot, Tools};
+pub(crate) use self::keys::{
+    ApiConfig, Driver, Loader, OnClash, Options, Registry, Role, Setters, SideSlot, Tools, Xpti,
+};
+use crate::built_in::BuiltIn;
 use crate::diagnostic::{Diagnostic, Origin, Source};
 use crate::embedded;
 use crate::source::{self, Folder};
@@ -57,9 +60,9 @@ pub(crate) enum ApiSource {
 }
 
 impl Manifest {
-    /// With no manifest, or no `[api]` in it, the API is Level Zero.
-    pub fn load(path: Option<&Path>) -> Result<Self, Diagnostic> {
-        let built_in = Self::level_zero()?;
+    /// With no manifest, or no `[api]` in it, the API is the built-in one.
+    pub fn load(path: Option<&Path>, api: BuiltIn) -> Result<Self, Diagnostic> {
+        let built_in = Self::built_in(api)?;
         let Some(path) = path else { return Ok(built_in) };
         let source = source::read(path, source::LARGEST_FILE)?;
         let file = parse(&source)?;
@@ -85,9 +88,9 @@ impl Manifest {
         }
     }
 
-    fn level_zero() -> Result<Self, Diagnostic> {
-        let source = embedded::source("level-zero/manifest.toml");
-        let folder = Folder::Embedded("level-zero".into());
+    fn built_in(api: BuiltIn) -> Result<Self, Diagnostic> {
+        let source = embedded::source(&format!("{}/manifest.toml", api.name()));
+        let folder = Folder::Embedded(api.name().into());
         let api = parse(&source)?.api.expect("the built-in manifest describes its API");
         let layer = sourced(Options::default(), &source, &folder);
         Ok(Self { layer, api: sourced(api, &source, &folder), tools: None, api_source: ApiSource::BuiltIn })

@@ -6,7 +6,7 @@ use super::StatusPlace;
 use crate::diagnostic::Diagnostic;
 use crate::index::Index;
 use crate::manifest::{ApiConfig, Sourced};
-use crate::model::{Function, Type};
+use crate::model::{Enum, Function, Type};
 use crate::syntax::{Base, CType, Ident, Primitive, Value};
 
 #[derive(Clone, PartialEq)]
@@ -46,12 +46,26 @@ impl Literal {
             _ => return Err(refusal()),
         })
     }
+
+    fn number(&self, enumeration: Option<&Enum>) -> i128 {
+        match self {
+            Self::Enumerator(name) => enumeration
+                .and_then(|it| it.all().find(|entry| entry.name == *name))
+                .map_or(0, |entry| entry.value),
+            Self::Unnamed(_, number) | Self::Number(number) => *number,
+            Self::Bool(value) => (*value).into(),
+            Self::Void | Self::Zeroed => 0,
+        }
+    }
 }
 
 /// The API's result type, and its code for each outcome of the runtime.
 pub(crate) struct StatusCodes {
     pub ty: CType,
     pub success: Literal,
+    pub success_number: i128,
+    /// The other codes that are no errors, if the manifest lists them.
+    pub notices: Option<Vec<i128>>,
     pub unsupported: Literal,
     /// By the variant of the runtime's `Error`.
     pub others: Vec<(&'static str, Literal)>,
@@ -85,7 +99,16 @@ impl StatusCodes {
         ] {
             others.push((error, code(value.as_ref().unwrap_or(&status.unsupported))?));
         }
-        Ok(Self { success: code(&status.success)?, unsupported: code(&status.unsupported)?, others, ty })
+        let enumeration = index.definition(&resolved).and_then(Type::enumeration);
+        let number = |value| code(value).map(|literal| literal.number(enumeration));
+        Ok(Self {
+            success: code(&status.success)?,
+            success_number: number(&status.success)?,
+            notices: status.notices.as_ref().map(|codes| codes.iter().map(number).collect()).transpose()?,
+            unsupported: code(&status.unsupported)?,
+            others,
+            ty: ty.clone(),
+        })
     }
 }
 
@@ -99,7 +122,7 @@ pub(super) fn unsupported(
     let value = match (&function.def.failure, status) {
         (Some(value), _) => value,
         (None, StatusPlace::Returned) => return Ok(codes.unsupported.clone()),
-        (None, StatusPlace::Nowhere) => &Value::Number(0),
+        (None, _) => &Value::Number(0),
     };
     Literal::new(value, &function.def.returns, index).map_err(|cause| {
         let error = Diagnostic::error(&function.origin, format_args!("bad `failure`: {cause}"));

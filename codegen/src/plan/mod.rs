@@ -1,6 +1,7 @@
 //! Applies a manifest to a checked model, and makes every decision. After this, only a template can fail.
 
 mod answer;
+mod attachment;
 mod control;
 mod literal;
 mod mentions;
@@ -20,6 +21,7 @@ use crate::model::{Api, Function, Item, Provenance, Table, Type};
 use crate::names;
 use crate::syntax::{CType, Ident, Version};
 pub(crate) use answer::Answer;
+pub(crate) use attachment::{Attachment, FilledTable};
 pub(crate) use control::{HookLookUp, TracerTable};
 pub(crate) use literal::{Literal, StatusCodes};
 pub(crate) use role::{Address, BoundRole};
@@ -38,6 +40,8 @@ pub(crate) enum Handling {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum StatusPlace {
     Returned,
+    /// Behind the parameter at this place.
+    Parameter(usize),
     Nowhere,
 }
 
@@ -91,6 +95,8 @@ pub(crate) struct Plan<'a> {
     pub status: StatusCodes,
     /// In the order of the model.
     pub functions: Vec<FunctionPlan<'a>>,
+    /// `None` for Level Zero's loader, and for a layer that its user's own code attaches.
+    pub attachment: Option<Attachment<'a>>,
     /// `None` if the API has no table that a Rust tool could drive the shared library through.
     pub tracer_table: Option<TracerTable<'a>>,
     /// `None` if the layer traces no look-up. It then refuses callbacks on a driver's extension functions.
@@ -120,13 +126,20 @@ impl<'a> Plan<'a> {
             crate_name: crate_name?,
             status,
             functions,
+            attachment: None,
             tracer_table: None,
             hook_look_up: None,
             positions: api.functions.iter().enumerate().map(|(at, function)| (&*function.name, at)).collect(),
         };
+        plan.attachment = diagnostics.take(attachment::choose(&plan, &manifest.api))?;
         plan.tracer_table = control::tracer_table(&plan);
         plan.hook_look_up = control::hook_look_up(&plan);
         Some(plan)
+    }
+
+    /// The API's first namespace.
+    pub fn name(&self) -> &'a str {
+        first_namespace(self.api)
     }
 
     pub fn function(&self, name: &str) -> &FunctionPlan<'a> {
@@ -198,8 +211,7 @@ fn plan_functions<'a>(
             Some(loader) if !is_provided => Some(function.setter(&loader.setters)),
             _ => None,
         };
-        let status =
-            if function.def.returns == codes.ty { StatusPlace::Returned } else { StatusPlace::Nowhere };
+        let status = diagnostics.take(status_place(function, &codes.ty)).unwrap_or(StatusPlace::Nowhere);
         let unsupported = diagnostics.take(literal::unsupported(function, status, codes, index));
         functions.push(FunctionPlan {
             function,
@@ -216,6 +228,26 @@ fn plan_functions<'a>(
         });
     }
     functions
+}
+
+fn status_place(function: &Function, result: &CType) -> Result<StatusPlace, Diagnostic> {
+    let params = &function.def.params;
+    let Some(place) = params.iter().position(|param| param.notes.status) else {
+        return Ok(if function.def.returns == *result {
+            StatusPlace::Returned
+        } else {
+            StatusPlace::Nowhere
+        });
+    };
+    if params[place].ty.pointee().as_ref() != Some(result) {
+        let message = format_args!("`{}` has `[status]`, and so must be a `{result}*`", params[place].name);
+        return Err(Diagnostic::error(&params[place].origin, message));
+    }
+    Ok(StatusPlace::Parameter(place))
+}
+
+fn first_namespace(api: &Api) -> &str {
+    api.namespaces.first().map_or("api", |namespace| &namespace.name)
 }
 
 fn table_places(api: &Api) -> HashMap<&Ident, TablePlace<'_>> {
@@ -263,7 +295,7 @@ fn unread_parameters<'a>(function: &'a Function, manifest: &Manifest) -> Vec<&'a
 
 fn crate_name(manifest: &Manifest, api: &Api) -> Result<Ident, Diagnostic> {
     let Some(given) = &manifest.layer.crate_name else {
-        let first = api.namespaces.first().map_or("api", |namespace| &namespace.name);
+        let first = first_namespace(api);
         return Ok(manifest
             .api
             .crate_name

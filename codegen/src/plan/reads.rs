@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use super::{FunctionPlan, Plan};
 use crate::model::{Field, Provenance, Record};
 use crate::names;
-use crate::schema::{ChainId, Extent, When};
-use crate::syntax::{Base, CType, Count, Direction, Ident, Primitive};
+use crate::schema::{ChainId, Extent, Qualifier, When};
+use crate::syntax::{Base, CType, Contents, Count, Direction, Ident, Primitive};
 
 /// `None` for memory that is never read.
 pub(super) type Read = Option<(When, Extent)>;
@@ -52,6 +52,7 @@ impl<'a> Reads<'a> {
         for (place, param) in params.iter().enumerate() {
             let when = match param.notes.direction {
                 Direction::In => When::Before,
+                Direction::InOut if self.plan.attachment.is_some() => When::Both,
                 Direction::InOut if extents.contains(&Some(Extent::CountBehind(place))) => When::Both,
                 // Any other `[in,out]` memory is often uninitialised, or names only a capacity.
                 Direction::InOut | Direction::Out => When::After,
@@ -72,6 +73,13 @@ impl<'a> Reads<'a> {
             let namespaces = [&planned.function.namespace, &self.plan.api.namespaces.first()?.name];
             return namespaces.iter().find_map(|namespace| self.chain(&names::structure_type(namespace)));
         }
+        if param.notes.status {
+            // The code is recorded with the result, even if the program does not ask for it.
+            return None;
+        }
+        if let Some(extent) = self.stated(param, params) {
+            return extent;
+        }
         let size = self.pointee_size(&ty)?;
         if param.notes.range.is_some() {
             self.range(param, params)
@@ -89,7 +97,60 @@ impl<'a> Reads<'a> {
         }
     }
 
-    /// Of a struct's member. Nothing in a union is read, since its member in use is unknown.
+    /// `None` if no note says what lies behind the pointer.
+    fn stated(&self, field: &Field, siblings: &[Field]) -> Option<Option<Extent>> {
+        let ty = self.plan.index.resolve(&field.ty);
+        let number = |name| self.integer_sibling(name, siblings, 0);
+        Some(match field.notes.contents.as_ref()? {
+            _ if ty.pointee().is_none() => None,
+            Contents::Address => None,
+            Contents::Bytes(size) | Contents::Typed { size, .. } => number(size).map(Extent::Count),
+            // An array of texts has a range.
+            Contents::Text(_) if ty.pointers > 1 => return None,
+            Contents::Text(None) => Some(Extent::Text),
+            Contents::Text(Some(length)) => number(length).map(|_| Extent::Text),
+            Contents::Pairs(_) => {
+                self.pointee_size(&ty).filter(|size| (1..=8).contains(size)).map(|_| Extent::One)
+            }
+        })
+    }
+
+    /// Of a parameter, or of a struct's member.
+    pub fn qualifiers(&self, field: &Field, siblings: &[Field]) -> Vec<Qualifier> {
+        let (notes, mut all) = (&field.notes, Vec::new());
+        let integer = |name, pointers| self.integer_sibling(name, siblings, pointers);
+        all.extend(notes.filled.as_ref().and_then(|count| integer(count, 1)).map(Qualifier::Filled));
+        all.extend(notes.tagged_by.as_ref().and_then(|tag| place_of(tag, siblings)).map(Qualifier::Selector));
+        all.extend(match &notes.contents {
+            Some(Contents::Text(Some(length))) => {
+                integer(length, 0).map(Qualifier::Length).or(integer(length, 1).map(Qualifier::Lengths))
+            }
+            Some(Contents::Typed { selector, .. }) => place_of(selector, siblings).map(Qualifier::Answers),
+            Some(Contents::Pairs(_)) => Some(Qualifier::Pairs),
+            _ => None,
+        });
+        if notes.retain {
+            all.push(Qualifier::Retains);
+        }
+        all
+    }
+
+    /// Of a union's member, only a stated number of bytes is read, and only while a tag selects that member.
+    pub fn size_outside(&self, union: &Ident, member: &Field) -> Option<Qualifier> {
+        let (Some(Contents::Bytes(size)), Some(_)) = (&member.notes.contents, &member.notes.tag) else {
+            return None;
+        };
+        let holds_union = |record: &&Record| record.members.iter().any(|it| it.ty.name() == Some(union));
+        let holders = self.plan.api.types.iter().filter_map(|item| item.def.record()).filter(holds_union);
+        let places: BTreeSet<_> =
+            holders.map(|holder| self.integer_sibling(size, &holder.members, 0)).collect();
+        match Vec::from_iter(places)[..] {
+            [Some(place)] => Some(Qualifier::SizeOutside(place)),
+            _ => None,
+        }
+    }
+
+    /// Of a struct's member.
     pub fn of_member(&self, record: &Record, place: usize) -> Read {
         if let (Some(stype), 1) = (self.stype(record), place) {
             return Some((When::Both, self.chain(&stype)?));
@@ -97,6 +158,9 @@ impl<'a> Reads<'a> {
         let member = &record.members[place];
         let when = if member.notes.direction == Direction::In { When::Before } else { When::After };
         let ty = self.plan.index.resolve(&member.ty);
+        if let Some(extent) = self.stated(member, &record.members) {
+            return Some((when, extent?));
+        }
         self.pointee_size(&ty)?;
         if member.notes.range.is_some() {
             match self.range(member, &record.members)? {
@@ -121,14 +185,12 @@ impl<'a> Reads<'a> {
             Count::Fixed(count) => return Some(Extent::Fixed(*count)),
             Count::Field(name) | Count::Pointee(name) => name,
         };
-        let place = siblings.iter().position(|sibling| sibling.name == *name)?;
-        if self.is_integer(&siblings[place], 0) {
-            Some(Extent::Count(place))
-        } else if self.is_integer(&siblings[place], 1) {
-            Some(Extent::CountBehind(place))
-        } else {
-            None
-        }
+        let by_value = self.integer_sibling(name, siblings, 0).map(Extent::Count);
+        by_value.or(self.integer_sibling(name, siblings, 1).map(Extent::CountBehind))
+    }
+
+    fn integer_sibling(&self, name: &Ident, siblings: &[Field], pointers: usize) -> Option<usize> {
+        place_of(name, siblings).filter(|&place| self.is_integer(&siblings[place], pointers))
     }
 
     fn is_integer(&self, field: &Field, pointers: usize) -> bool {
@@ -150,4 +212,8 @@ impl<'a> Reads<'a> {
         }
         Some(self.plan.layouts.of(ty)?.size)
     }
+}
+
+fn place_of(name: &Ident, siblings: &[Field]) -> Option<usize> {
+    siblings.iter().position(|sibling| sibling.name == *name)
 }

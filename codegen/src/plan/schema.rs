@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::reads::{Read, Reads};
-use super::{FunctionPlan, Plan};
+use super::{Attachment, FunctionPlan, Plan, StatusPlace};
 use crate::model::{self, Enum, Record};
-use crate::schema::{Chain, Field, Function, Life, Schema, Shape, Type, When};
-use crate::syntax::{Base, CType, Direction, Ident, Primitive};
+use crate::schema::{
+    Answer, Chain, Extent, Field, Function, Life, Qualifier, Schema, Shape, Traits, Type, When,
+};
+use crate::syntax::{Base, CType, Contents, Direction, Ident, Primitive};
 
 const POINTER_SIZE: u32 = 8;
 
@@ -19,12 +21,15 @@ impl Plan<'_> {
         let chains = reads.chains.iter().map(|stype| builder.chain(stype)).collect();
         while let Some(ty) = builder.pending.pop() {
             if !builder.types.contains_key(&ty.to_string()) {
-                let shape = builder.shape(&ty);
-                builder.define(ty.to_string(), builder.size(&ty), shape);
+                builder.add(&ty);
             }
         }
+        let code = |value: &i128| builder.stored(*value, &self.status.ty);
         Schema {
+            name: self.name().into(),
             api: self.api.version.to_string(),
+            success: code(&self.status.success_number),
+            notices: self.status.notices.as_ref().map(|codes| codes.iter().map(code).collect()),
             types: builder.types.into_values().collect(),
             chains,
             functions,
@@ -40,7 +45,7 @@ struct Builder<'a> {
     types: BTreeMap<String, Type<String>>,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
     fn refer(&mut self, ty: &CType) -> String {
         let mut ty = self.plan.index.resolve(ty);
         ty.is_const &= ty.pointers > 0;
@@ -50,8 +55,90 @@ impl Builder<'_> {
     }
 
     fn define(&mut self, name: String, size: u32, is: Shape<String>) -> String {
-        self.types.insert(name.clone(), Type { name: name.clone(), size, is });
+        self.insert(Type { name, size, is, signed: false, answers: BTreeMap::new() })
+    }
+
+    fn insert(&mut self, ty: Type<String>) -> String {
+        let name = ty.name.clone();
+        self.types.insert(name.clone(), ty);
         name
+    }
+
+    fn add(&mut self, ty: &CType) {
+        let (is, mut answers) = (self.shape(ty), BTreeMap::new());
+        let enumeration = self.enum_of(ty);
+        for entry in enumeration.iter().flat_map(|it| &it.entries) {
+            if let Some(answer) = &entry.answer {
+                let element = self.refer(&answer.element);
+                let answer = if answer.is_array { Answer::Many(element) } else { Answer::One(element) };
+                answers.entry(self.stored(entry.value, ty)).or_insert(answer);
+            }
+        }
+        let signed = enumeration.is_some_and(|it| is_signed(&it.integer));
+        self.insert(Type { name: ty.to_string(), size: self.size(ty), is, signed, answers });
+    }
+
+    fn enum_of(&self, ty: &CType) -> Option<&'a Enum> {
+        let ty = self.plan.index.resolve(ty);
+        if ty.pointers > 0 || ty.array.is_some() {
+            None
+        } else {
+            self.plan.index.definition(&ty)?.enumeration()
+        }
+    }
+
+    /// The value's bytes as this integer type holds them, read without a sign.
+    fn stored(&self, value: i128, ty: &CType) -> u64 {
+        value as u64 & u64::MAX >> (64 - 8 * self.size(ty))
+    }
+
+    /// A result type that is a plain integer is a result code only where it is used as one.
+    fn status(&mut self) -> String {
+        let ty = &self.plan.status.ty;
+        if self.enum_of(ty).is_some() {
+            return self.refer(ty);
+        }
+        let (is, signed) = (Shape::Status(BTreeMap::new()), is_signed(&self.plan.index.resolve(ty)));
+        self.insert(Type {
+            name: format!("{ty} status"),
+            size: self.size(ty),
+            is,
+            signed,
+            answers: BTreeMap::new(),
+        })
+    }
+
+    fn pointer_to(&mut self, target: String) -> String {
+        self.define(format!("{target}*"), POINTER_SIZE, Shape::Pointer(target))
+    }
+
+    /// The type that a field is shown as, which its notes may decide.
+    fn shown_type(&mut self, field: &model::Field, read: Read) -> String {
+        let ty = self.plan.index.resolve(&field.ty);
+        match (&field.notes.contents, ty.pointee()) {
+            _ if field.notes.status => {
+                let status = self.status();
+                self.pointer_to(status)
+            }
+            (Some(Contents::Text(_)), Some(_)) if read.is_some() => self.refer(&text(ty.pointers)),
+            (Some(Contents::Bytes(_) | Contents::Typed { .. }), Some(_))
+                if read.is_some() && !ty.is(Primitive::Void, 1) =>
+            {
+                self.refer(&CType { base: Base::Primitive(Primitive::Void), pointers: 1, ..ty })
+            }
+            (Some(Contents::Pairs(Some(keys))), Some(element)) => {
+                let mut names = BTreeMap::new();
+                for enumeration in
+                    [&CType::named(keys), &element].into_iter().filter_map(|ty| self.enum_of(ty))
+                {
+                    names.extend(self.names(enumeration));
+                }
+                let key =
+                    self.define(format!("{element} or {keys}"), self.size(&element), Shape::Enum(names));
+                self.pointer_to(key)
+            }
+            _ => self.refer(&field.ty),
+        }
     }
 
     fn size(&self, ty: &CType) -> u32 {
@@ -59,8 +146,15 @@ impl Builder<'_> {
         self.reads.size(&self.plan.index.resolve(ty)).unwrap_or(0) as u32
     }
 
-    fn field(&mut self, name: &str, ty: &CType, offset: u32, read: Read) -> Field<String> {
-        Field { name: name.into(), ty: self.refer(ty), offset, read, life: None }
+    fn field(
+        &mut self,
+        field: &model::Field,
+        siblings: &[model::Field],
+        offset: u32,
+        read: Read,
+    ) -> Field<String> {
+        let qualifiers = self.reads.qualifiers(field, siblings);
+        Field { qualifiers, ..plain_field(&field.name, self.shown_type(field, read), offset, read) }
     }
 
     fn function(&mut self, planned: &FunctionPlan) -> Function<String> {
@@ -69,11 +163,28 @@ impl Builder<'_> {
         for (param, read) in signature.params.iter().zip(self.reads.of_parameters(planned)) {
             params.push(Field {
                 life: self.life(planned, param),
-                ..self.field(&param.name, &param.ty, offset, read)
+                ..self.field(param, &signature.params, offset, read)
             });
             offset = offset.saturating_add(self.size(&param.ty));
         }
-        Function { name: planned.function.name.to_string(), returns: self.refer(&signature.returns), params }
+        let result = self.plan.index.resolve(&signature.returns);
+        let traits = Traits {
+            status: if let StatusPlace::Parameter(place) = planned.status { Some(place) } else { None },
+            returns_text: match signature.result.contents {
+                Some(Contents::Text(_)) => result.pointers == 1,
+                Some(_) => false,
+                None => result.is(Primitive::Char, 1) && result.is_const,
+            },
+            returns_new: signature.result.alloc && self.size(&result) == POINTER_SIZE,
+            stands_in: matches!(self.plan.attachment,
+                Some(Attachment::Xpti(xpti)) if *xpti.stand_in.get_ref() == planned.function.name),
+        };
+        let returns = match planned.status {
+            StatusPlace::Returned => self.status(),
+            _ if traits.returns_text => self.refer(&text(1)),
+            _ => self.refer(&result),
+        };
+        Function { name: planned.function.symbol().to_string(), returns, params, traits }
     }
 
     fn life(&self, planned: &FunctionPlan, param: &model::Field) -> Option<Life> {
@@ -84,7 +195,7 @@ impl Builder<'_> {
             param.notes.direction != Direction::In && (is_handle || ty.is(Primitive::Void, 2));
         if planned.releases == Some(&param.name) {
             Some(Life::Releases)
-        } else if planned.creates && receives_object {
+        } else if planned.creates && receives_object || param.notes.alloc && ty.pointers > 0 {
             Some(Life::Creates)
         } else {
             None
@@ -128,8 +239,8 @@ impl Builder<'_> {
         let next = CType { pointers: 1, ..CType::plain(Base::Primitive(Primitive::Void)) };
         let read = self.reads.chain(stype).map(|extent| (When::Both, extent));
         let members = vec![
-            Field { name: "stype".into(), ty: shown, offset: 0, read: None, life: None },
-            self.field("pNext", &next, POINTER_SIZE, read),
+            plain_field("stype", shown, 0, None),
+            plain_field("pNext", self.refer(&next), POINTER_SIZE, read),
         ];
         self.define(name, 2 * POINTER_SIZE, Shape::Struct(members))
     }
@@ -152,7 +263,12 @@ impl Builder<'_> {
                 Shape::Struct(self.members(name, record, |place| reads.of_member(record, place)))
             }
             (Base::Named(name), Some(model::Type::Union(record))) => {
-                Shape::Union(self.members(name, record, |_| None))
+                let mut members = self.members(name, record, |_| None);
+                for (member, described) in members.iter_mut().zip(&record.members) {
+                    member.qualifiers.extend(described.notes.tag.as_ref().and_then(|tag| self.tag(tag)));
+                    member.qualifiers.extend(self.reads.size_outside(name, described));
+                }
+                Shape::Union(members)
             }
             (Base::Named(name), Some(model::Type::Enum(enumeration))) => self.enumeration(name, enumeration),
             _ => Shape::Opaque,
@@ -163,23 +279,50 @@ impl Builder<'_> {
         let offsets = &self.plan.layouts.record(name).offsets;
         let mut members = Vec::new();
         for (place, member) in record.members.iter().enumerate() {
-            members.push(self.field(&member.name, &member.ty, offsets[place] as u32, read(place)));
+            members.push(self.field(member, &record.members, offsets[place] as u32, read(place)));
         }
         members
     }
 
-    fn enumeration(&self, name: &Ident, enumeration: &Enum) -> Shape<String> {
-        let mask = u64::MAX >> (64 - 8 * self.size(&enumeration.integer));
+    fn tag(&self, enumerator: &Ident) -> Option<Qualifier> {
+        let mut enums = self.plan.api.types.iter().filter_map(|item| item.def.enumeration());
+        enums.find_map(|enumeration| {
+            let entry = enumeration.entries.iter().find(|entry| entry.name == *enumerator)?;
+            Some(Qualifier::Tag(self.stored(entry.value, &enumeration.integer)))
+        })
+    }
+
+    /// Of several names for one value, the first.
+    fn names(&self, enumeration: &Enum) -> BTreeMap<u64, String> {
         let mut names = BTreeMap::new();
         for entry in &enumeration.entries {
-            names.entry(entry.value as u64 & mask).or_insert_with(|| entry.name.to_string());
+            names
+                .entry(self.stored(entry.value, &enumeration.integer))
+                .or_insert_with(|| entry.name.to_string());
         }
-        if enumeration.bits.is_some() {
+        names
+    }
+
+    fn enumeration(&self, name: &Ident, enumeration: &Enum) -> Shape<String> {
+        let names = self.names(enumeration);
+        if enumeration.is_flags {
             Shape::Flags(names)
-        } else if Some(name) == self.plan.status.ty.name() {
+        } else if Some(name) == self.plan.index.resolve(&self.plan.status.ty).name() {
             Shape::Status(names)
         } else {
             Shape::Enum(names)
         }
     }
+}
+
+fn plain_field(name: &str, ty: String, offset: u32, read: Option<(When, Extent)>) -> Field<String> {
+    Field { name: name.into(), ty, offset, read, life: None, qualifiers: Vec::new() }
+}
+
+fn text(pointers: usize) -> CType {
+    CType { is_const: true, pointers, ..CType::plain(Base::Primitive(Primitive::Char)) }
+}
+
+fn is_signed(integer: &CType) -> bool {
+    integer.range().is_some_and(|range| *range.start() < 0)
 }

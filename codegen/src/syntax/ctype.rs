@@ -23,6 +23,7 @@ pub(crate) enum Primitive {
 impl Primitive {
     pub const U32: Self = Self::integer("uint32_t", "u32", 4, false);
     pub const I32: Self = Self::integer("int32_t", "i32", 4, true);
+    pub const SIZE: Self = Self::integer("size_t", "usize", 8, false);
 
     pub const ALL: &[Self] = &[
         Self::Void,
@@ -38,7 +39,7 @@ impl Primitive {
         Self::integer("int16_t", "i16", 2, true),
         Self::integer("uint64_t", "u64", 8, false),
         Self::integer("int64_t", "i64", 8, true),
-        Self::integer("size_t", "usize", 8, false),
+        Self::SIZE,
         Self::integer("ssize_t", "isize", 8, true),
         Self::integer("ptrdiff_t", "isize", 8, true),
         Self::integer("uintptr_t", "usize", 8, false),
@@ -220,5 +221,27 @@ impl fmt::Display for CType {
         };
         write!(f, "{}{name}{}", if self.is_const { "const " } else { "" }, "*".repeat(self.pointers))?;
         self.array.map_or(Ok(()), |length| write!(f, "[{length}]"))
+    }
+}
+
+/// The type of what a query answers: `uint32_t`, or `char[]` for as many as there are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct AnswerType {
+    pub element: CType,
+    pub is_array: bool,
+}
+
+impl FromStr for AnswerType {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let array = text.strip_suffix(']').and_then(|text| text.split_once('['));
+        Ok(Self { element: array.map_or(text, |(element, _)| element).parse()?, is_array: array.is_some() })
+    }
+}
+
+impl fmt::Display for AnswerType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.element, if self.is_array { "[]" } else { "" })
     }
 }

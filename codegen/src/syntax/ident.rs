@@ -71,13 +71,21 @@ impl FromStr for FileName {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let plain = |c: char| c.is_ascii_alphanumeric() || "_-./".contains(c);
+        let plain = |c: char| c.is_ascii_alphanumeric() || "_-./+".contains(c);
         match text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.chars().all(plain) {
             true => Ok(Self(text.to_owned())),
             false => {
-                Err(format!("`{text}` must start with a letter or digit, and hold only those and `_-./`"))
+                Err(format!("`{text}` must start with a letter or digit, and hold only those and `_-./+`"))
             }
         }
+    }
+}
+
+impl Deref for FileName {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
     }
 }
 

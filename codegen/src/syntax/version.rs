@@ -14,6 +14,14 @@ impl Version {
     /// The version of whatever names none.
     pub(crate) const FIRST: Self = Self { major: 1, minor: 0 };
 
+    /// The same, in an API that has not reached 1.0.
+    pub(crate) const ZERO: Self = Self { major: 0, minor: 0 };
+
+    /// The version of whatever names none, in an API of this version.
+    pub(crate) fn beginning(self) -> Self {
+        if self < Self::FIRST { Self::ZERO } else { Self::FIRST }
+    }
+
     pub(crate) fn packed(self) -> u32 {
         u32::from(self.major) << 16 | u32::from(self.minor)
     }

@@ -57,7 +57,7 @@ fn structure<T>(
 /// The parameters are unnamed in a C type.
 fn signature<T>(item: &Item<T>, returns: &CType, params: impl IntoIterator<Item = String>) -> Signature {
     let params = params.into_iter().enumerate().map(|(at, ty)| (Ident::derived(format!("a{at}")), ty));
-    Signature { returns: returns.clone(), failure: None, params: fields(item, params) }
+    Signature::new(returns.clone(), fields(item, params))
 }
 
 fn add_function_types(

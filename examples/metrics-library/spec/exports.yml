@@ -1,17 +1,11 @@
-# The library's two exports. The table is the shim's own, filled with dlsym.
----
-type: table
-name: Exports
-slots:
-  - function: ContextCreate_1_0
-  - function: ContextDelete_1_0
+# The library's two exports.
 ---
 type: function
 name: ContextCreate_1_0
 params:
   - { type: ClientType, name: client }
-  - { type: ContextCreateData*, name: data, desc: "[in,out]" }
-  - { type: ContextHandle*, name: handle, desc: "[out]" }
+  - { type: ContextCreateData*, name: data }
+  - { type: ContextHandle*, name: handle, desc: "[out][alloc]" }
 ---
 type: function
 name: ContextDelete_1_0

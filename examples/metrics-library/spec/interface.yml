@@ -40,7 +40,7 @@ type: function
 name: QueryCreate
 params:
   - { type: const QueryCreateData*, name: data }
-  - { type: QueryHandle*, name: handle, desc: "[out]" }
+  - { type: QueryHandle*, name: handle, desc: "[out][alloc]" }
 ---
 type: function
 name: QueryDelete
@@ -51,7 +51,7 @@ type: function
 name: OverrideCreate
 params:
   - { type: const OverrideCreateData*, name: data }
-  - { type: OverrideHandle*, name: handle, desc: "[out]" }
+  - { type: OverrideHandle*, name: handle, desc: "[out][alloc]" }
 ---
 type: function
 name: OverrideDelete
@@ -62,7 +62,7 @@ type: function
 name: MarkerCreate
 params:
   - { type: const MarkerCreateData*, name: data }
-  - { type: MarkerHandle*, name: handle, desc: "[out]" }
+  - { type: MarkerHandle*, name: handle, desc: "[out][alloc]" }
 ---
 type: function
 name: MarkerDelete
@@ -73,7 +73,7 @@ type: function
 name: ConfigurationCreate
 params:
   - { type: const ConfigurationCreateData*, name: data }
-  - { type: ConfigurationHandle*, name: handle, desc: "[out]" }
+  - { type: ConfigurationHandle*, name: handle, desc: "[out][alloc]" }
 ---
 type: function
 name: ConfigurationActivate

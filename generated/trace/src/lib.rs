@@ -14,8 +14,17 @@ use serde::{Deserialize, Serialize};
 /// All that is needed to record calls and to decode them. `T` refers to a type.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Schema<T = TypeId> {
+    /// The API's first namespace, such as `ze`.
+    #[serde(default = "first_api")]
+    pub name: String,
     /// The version of the API.
     pub api: String,
+    /// The result code for success.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub success: u64,
+    /// The other codes that are no errors. Without a list, those whose names lack `_ERROR_`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notices: Option<Vec<u64>>,
     pub(crate) types: Vec<Type<T>>,
     pub(crate) chains: Vec<Chain<T>>,
     /// A call's record names its function by its place here.
@@ -24,8 +33,18 @@ pub struct Schema<T = TypeId> {
 
 impl Default for Schema {
     fn default() -> Self {
-        Self { api: String::new(), types: Vec::new(), chains: Vec::new(), functions: Vec::new() }
+        let (types, chains, functions) = Default::default();
+        Self { name: first_api(), api: String::new(), success: 0, notices: None, types, chains, functions }
     }
+}
+
+/// Version 1 of the trace had only Level Zero, and no name for it.
+fn first_api() -> String {
+    "ze".into()
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// A type's place in its schema.
@@ -45,6 +64,23 @@ pub struct Type<T = TypeId> {
     pub size: u32,
     /// What the bytes mean.
     pub is: Shape<T>,
+    /// Whether an enum's values have a sign.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub signed: bool,
+    /// For an enum of queries, what each is answered with.
+    #[serde(default = "BTreeMap::new", skip_serializing_if = "BTreeMap::is_empty")]
+    pub answers: BTreeMap<u64, Answer<T>>,
+}
+
+/// The type of a query's answer.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Answer<T = TypeId> {
+    /// One value.
+    One(T),
+    /// As many as there are.
+    Many(T),
 }
 
 impl Type {
@@ -74,7 +110,7 @@ pub enum Shape<T = TypeId> {
     Enum(BTreeMap<u64, String>),
     /// Names by bit mask.
     Flags(BTreeMap<u64, String>),
-    /// The API's result code, where zero is success.
+    /// The API's result code.
     Status(BTreeMap<u64, String>),
     /// Members at their offsets.
     Struct(Vec<Field<T>>),
@@ -112,6 +148,28 @@ pub struct Function<T = TypeId> {
     pub returns: T,
     /// Their offsets are those in a call's record, where they are packed.
     pub params: Vec<Field<T>>,
+    /// What else there is to know of a call.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub traits: Traits,
+}
+
+/// What only some functions do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Traits {
+    /// The place of the parameter that receives the result code. A record has that code after the result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<usize>,
+    /// The result points to text.
+    #[serde(skip_serializing_if = "is_default")]
+    pub returns_text: bool,
+    /// The result is a new object, which the program must release.
+    #[serde(skip_serializing_if = "is_default")]
+    pub returns_new: bool,
+    /// It stands for the functions whose arguments are not recorded. Its one parameter is their name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stands_in: bool,
 }
 
 /// A parameter or a member.
@@ -130,6 +188,34 @@ pub struct Field<T = TypeId> {
     /// What a successful call does to the object that a parameter names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub life: Option<Life>,
+    /// What else there is to know of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub qualifiers: Vec<Qualifier>,
+}
+
+/// What holds for only some fields. A sibling is named by its place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Qualifier {
+    /// The call has filled no more of this output than the sibling points to, unless that is null.
+    Filled(usize),
+    /// The text is no longer than the sibling says, unless that is negative.
+    Length(usize),
+    /// This is an array of texts, and the sibling is null or has their lengths. Zero means up to a zero.
+    Lengths(usize),
+    /// This is a union, and the sibling has the tag of the member in use.
+    Selector(usize),
+    /// This is the member of a union that this tag selects.
+    Tag(u64),
+    /// This is the member of a union, and the union's own sibling has its number of bytes.
+    SizeOutside(usize),
+    /// These bytes answer the query that the sibling names.
+    Answers(usize),
+    /// The value starts a list of keys and values, which a key of zero ends.
+    Pairs,
+    /// After a successful call, the parameter's object needs one more release.
+    Retains,
 }
 
 /// When the memory behind a pointer has a meaning.
@@ -168,7 +254,7 @@ pub enum Extent {
 pub enum Life {
     /// The parameter receives new objects, which the program must release.
     Creates,
-    /// The parameter's object is gone.
+    /// The parameter's object is gone, unless it was retained.
     Releases,
 }
 
@@ -189,9 +275,20 @@ impl Schema {
                         Some((_, Extent::Count(place) | Extent::CountBehind(place))) => place < fields.len(),
                         _ => true,
                     }
+                    && field.qualifiers.iter().all(|qualifier| match *qualifier {
+                        Qualifier::Filled(place)
+                        | Qualifier::Length(place)
+                        | Qualifier::Lengths(place)
+                        | Qualifier::Selector(place)
+                        | Qualifier::Answers(place) => place < fields.len(),
+                        _ => true,
+                    })
             })
         };
+        let mut answers = self.types.iter().flat_map(|ty| ty.answers.values());
         self.functions.iter().all(|function| known(&function.returns) && sound(&function.params))
+            && self.functions.iter().all(|it| it.traits.status.is_none_or(|place| place < it.params.len()))
+            && answers.all(|(Answer::One(ty) | Answer::Many(ty))| known(ty))
             && self.chains.iter().all(|chain| known(&chain.header) && chain.links.values().all(known))
             && self.types.iter().all(|ty| match &ty.is {
                 Shape::Struct(members) | Shape::Union(members) => sound(members),
@@ -213,6 +310,16 @@ impl Schema {
         })
     }
 
+    /// Whether a call with this result code has done its work.
+    pub fn has_outputs(&self, code: u64) -> bool {
+        code == self.success || self.notices.as_ref().is_some_and(|notices| notices.contains(&code))
+    }
+
+    /// The type of the result code that the function writes through a parameter.
+    pub fn written_status(&self, function: &Function) -> Option<TypeId> {
+        self.pointee(function.params[function.traits.status?].ty)
+    }
+
     /// What a pointer type points to.
     pub fn pointee(&self, pointer: TypeId) -> Option<TypeId> {
         match self[pointer].is {
@@ -227,22 +334,31 @@ impl Schema<String> {
     pub fn numbered(self) -> Option<Schema> {
         let places =
             Places(self.types.iter().zip(0..).map(|(ty, at)| (ty.name.clone(), TypeId(at))).collect());
-        let mut schema = Schema { api: self.api, ..Schema::default() };
-        for Type { name, size, is } in self.types {
-            schema.types.push(Type { name, size, is: places.shape(is)? });
+        let Self { name, api, success, notices, .. } = self;
+        let mut schema = Schema { name, api, success, notices, ..Schema::default() };
+        for Type { name, size, is, signed, answers } in self.types {
+            let answers = answers.into_iter().map(|(query, answer)| Some((query, places.answer(answer)?)));
+            let answers = answers.collect::<Option<_>>()?;
+            schema.types.push(Type { name, size, is: places.shape(is)?, signed, answers });
         }
         for Chain { header, links } in self.chains {
             let links = links.into_iter().map(|(stype, name)| Some((stype, places.of(&name)?)));
             schema.chains.push(Chain { header: places.of(&header)?, links: links.collect::<Option<_>>()? });
         }
-        for Function { name, returns, params } in self.functions {
+        for Function { name, returns, params, traits } in self.functions {
             schema.functions.push(Function {
                 name,
                 returns: places.of(&returns)?,
                 params: places.fields(params)?,
+                traits,
             });
         }
         Some(schema)
+    }
+
+    /// For a recorder that holds the schema to the running library.
+    pub fn parts_mut(&mut self) -> (&mut [Type<String>], &mut [Chain<String>]) {
+        (&mut self.types, &mut self.chains)
     }
 }
 
@@ -255,10 +371,17 @@ impl Places {
 
     fn fields(&self, named: Vec<Field<String>>) -> Option<Vec<Field>> {
         let mut fields = Vec::new();
-        for Field { name, ty, offset, read, life } in named {
-            fields.push(Field { name, ty: self.of(&ty)?, offset, read, life });
+        for Field { name, ty, offset, read, life, qualifiers } in named {
+            fields.push(Field { name, ty: self.of(&ty)?, offset, read, life, qualifiers });
         }
         Some(fields)
+    }
+
+    fn answer(&self, answer: Answer<String>) -> Option<Answer> {
+        Some(match answer {
+            Answer::One(name) => Answer::One(self.of(&name)?),
+            Answer::Many(name) => Answer::Many(self.of(&name)?),
+        })
     }
 
     fn shape(&self, shape: Shape<String>) -> Option<Shape> {

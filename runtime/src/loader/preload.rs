@@ -73,14 +73,7 @@ macro_rules! preloaded_library {
 
             use $crate::loader::preload::Jump;
 
-            #[used]
-            #[unsafe(link_section = ".init_array")]
-            static CONSTRUCTOR: extern "C" fn() = {
-                extern "C" fn constructor() {
-                    $on_load();
-                }
-                constructor
-            };
+            $crate::on_load!($on_load);
 
             /// Ends in a jump, since the real `dlopen` searches the RUNPATH of the library that it returns to.
             #[cfg(target_arch = "x86_64")]

@@ -18,6 +18,11 @@ fn git_in(folder: &Path, arguments: &[&str]) -> Result<String> {
     git(Command::new("git").arg("-C").arg(folder).args(arguments))
 }
 
+/// Whether this is a commit's whole name, which a server can be asked for.
+pub fn is_commit(name: &str) -> bool {
+    name.len() == 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 /// The tag and commit of a clean checkout whose top this is.
 pub fn identify(top: &Path) -> (Option<String>, Option<String>) {
     let is_clean = top.join(".git").exists()
@@ -35,15 +40,22 @@ pub struct Checkout {
 }
 
 impl Checkout {
+    /// `tag` may be a commit too.
     pub fn fetch(workspace: &Workspace, repository: &str, tag: &str) -> Result<Self> {
         let folder =
             workspace.upstream().join(format!("draft-{}-{}", std::process::id(), tag.replace('/', "-")));
         let mut checkout = Self { folder, commit: String::new() };
         // A diff may name one tag twice.
         _ = fs::remove_dir_all(&checkout.folder);
-        let clone = ["clone", "--quiet", "--depth=1", &format!("--branch={tag}"), "--", repository];
-        git(Command::new("git").args(clone).arg(&checkout.folder))
-            .with_context(|| format!("cannot fetch {tag} from {repository}, so nothing was changed"))?;
+        let fetch = || {
+            git(Command::new("git").args(["init", "--quiet", "--"]).arg(&checkout.folder))?;
+            // Not with `-C`, since the repository may be a relative path.
+            let git_folder = checkout.folder.join(".git");
+            let fetch = ["fetch", "--quiet", "--depth=1", "--", repository, tag];
+            git(Command::new("git").arg("--git-dir").arg(git_folder).args(fetch))?;
+            git_in(&checkout.folder, &["checkout", "--quiet", "FETCH_HEAD"])
+        };
+        fetch().with_context(|| format!("cannot fetch {tag} from {repository}, so nothing was changed"))?;
         checkout.commit = git_in(&checkout.folder, &["rev-parse", "HEAD"])?;
         Ok(checkout)
     }

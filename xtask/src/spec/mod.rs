@@ -10,7 +10,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use layergen::cli::{self, Tag};
+use layergen::Generator;
+use layergen::cli::{self, BuiltIn, Tag};
 
 use self::git::Checkout;
 pub use self::pin::Pin;
@@ -23,14 +24,14 @@ pub enum Task {
     Fetch(Mirror),
     /// Move the pin, regenerate and print what changed
     Update(update::Update),
-    /// List what changed between two tags, spec folders or locks, and fail on an ABI break
+    /// List what changed between two tags, commits, spec folders or locks, and fail on an ABI break
     Diff {
         #[command(flatten)]
         compare: cli::Compare,
         #[command(flatten)]
         mirror: Mirror,
     },
-    /// Verify the pinned release against its C headers, and write the fixture of the ABI tests
+    /// Verify Level Zero's pinned release against its C headers, and write the fixture of the ABI tests
     Measure {
         /// The folder that holds level_zero/ze_api.h
         #[arg(value_name = "DIR")]
@@ -52,7 +53,14 @@ impl Mirror {
 }
 
 impl Task {
-    pub fn run(self, workspace: &Workspace) -> Result<ExitCode> {
+    pub fn run(self, workspace: &Workspace, api: Option<BuiltIn>) -> Result<ExitCode> {
+        let folder = match &self {
+            Self::Update(update) => Some(&update.release),
+            Self::Diff { compare, .. } => [&compare.old, &compare.new].into_iter().find(|path| path.exists()),
+            _ => None,
+        };
+        let api = api.or(folder.map(|folder| Generator::new(folder).built_in()));
+        let workspace = &workspace.of(api.unwrap_or_default());
         match self {
             Self::Fetch(mirror) => fetch(workspace, &mirror)?,
             Self::Update(update) => return update.run(workspace),
@@ -67,8 +75,9 @@ fn fetch(workspace: &Workspace, mirror: &Mirror) -> Result<()> {
     let pin = Pin::read(workspace)?;
     let (tag, place) = pin
         .tag()
+        .or(pin.commit())
         .zip(pin.checkout(workspace))
-        .context("the manifest pins no tag: the spec last came from a folder")?;
+        .context("the manifest pins no tag or commit: the spec last came from a folder")?;
     if !place.is_dir() {
         let checkout = Checkout::fetch(workspace, &mirror.repository(&pin)?, tag)?;
         let pinned = pin.commit().unwrap_or(&checkout.commit);
@@ -90,7 +99,8 @@ fn diff(workspace: &Workspace, mut compare: cli::Compare, mirror: &Mirror) -> Re
     for (path, version) in
         [(&mut compare.old, &mut compare.old_api_version), (&mut compare.new, &mut compare.new_api_version)]
     {
-        if !path.exists() && Tag::parse(&path.to_string_lossy()).is_some() {
+        let name = path.to_string_lossy();
+        if !path.exists() && (Tag::parse(&name).is_some() || git::is_commit(&name)) {
             let release = Release::find(workspace, path, &repository)?;
             (*path, *version) = (release.path.clone(), version.or(release.tagged_version()));
             fetched.push(release);
@@ -100,6 +110,10 @@ fn diff(workspace: &Workspace, mut compare: cli::Compare, mirror: &Mirror) -> Re
 }
 
 fn measure(workspace: &Workspace, include: PathBuf) -> Result<()> {
+    ensure!(
+        workspace.api == BuiltIn::LevelZero,
+        "only Level Zero has a fixture; `layergen verify` serves any API"
+    );
     let pin = Pin::read(workspace)?;
     let mut headers = pin.headers();
     headers.extend(["level_zero/layers/zel_tracing_ddi.h".into(), "level_zero/loader/ze_loader.h".into()]);

@@ -23,7 +23,8 @@ impl Release {
             let tag = tag_or_path.to_string_lossy().into_owned();
             let checkout = Checkout::fetch(workspace, repository, &tag)?;
             let (path, commit) = (checkout.folder.clone(), Some(checkout.commit.clone()));
-            return Ok(Self { path, tag: Some(tag), commit, fetched: Some(checkout) });
+            let tag = if git::is_commit(&tag) { None } else { Some(tag) };
+            return Ok(Self { path, tag, commit, fetched: Some(checkout) });
         };
         let top = if path.ends_with("scripts") { path.join("..") } else { path.clone() };
         let (tag, commit) = git::identify(&top);

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use layergen::{Diff, Generator, Output, Version, cli};
+use layergen::cli::{self, BuiltIn};
+use layergen::{Diff, Generator, Output, Version};
 use serde::Deserialize;
 
 use super::release::Release;
@@ -16,9 +17,9 @@ use crate::workspace::Workspace;
 #[derive(Args)]
 #[group(skip)]
 pub struct Update {
-    /// A tag of the upstream repository, or a spec folder
+    /// A tag or a whole commit of the upstream repository, or a spec folder
     #[arg(value_name = "TAG_OR_DIR")]
-    release: PathBuf,
+    pub release: PathBuf,
     /// Go ahead although the ABI breaks
     #[arg(long)]
     allow_breaking: bool,
@@ -54,7 +55,7 @@ impl Update {
         }
 
         cli::say("\nLeft to do:\n");
-        for task in tasks_left(&diff, &output, &pin)? {
+        for task in tasks_left(workspace.api, &diff, &output, &pin)? {
             cli::say(format_args!("- {task}\n"));
         }
         Ok(ExitCode::SUCCESS)
@@ -76,30 +77,39 @@ struct Change {
     detail: String,
 }
 
-fn tasks_left(diff: &Diff, output: &Output, pin: &Pin) -> Result<Vec<String>> {
+fn tasks_left(api: BuiltIn, diff: &Diff, output: &Output, pin: &Pin) -> Result<Vec<String>> {
     let Changes { changes } = serde_json::from_str(&diff.to_json())?;
     let mut tasks = vec![
         "Review `git diff spec`, run `cargo test --workspace`, and commit spec/ and generated/.".to_owned(),
     ];
-    if diff.is_breaking() {
+    let is_level_zero = api == BuiltIn::LevelZero;
+    if diff.is_breaking() && is_level_zero {
         tasks.push(
             "The ABI broke. Mend the tools that no longer compile; the ABI tests fail until you measure."
                 .into(),
         );
     }
-    if !diff.is_empty() {
+    if !diff.is_empty() && !is_level_zero {
+        tasks.push("Once this release has C headers, hold the lock to them with `layergen verify`.".into());
+    } else if !diff.is_empty() {
         tasks.push("Once this release has C headers, run `cargo xtask spec measure DIR`. Until then no test holds what is new to them.".into());
     }
     let added = changes.iter().filter(|it| it.kind == "function" && it.change == "added");
     let added: Vec<&str> = added.map(|it| &*it.name).collect();
-    if !added.is_empty() {
+    if !added.is_empty() && !is_level_zero {
+        tasks.push(format!(
+            "zetrace records the new functions. Give `[api.notes]` the lengths and lifetimes that the spec leaves out, \
+             and give OpenCL's `slots` any new slot: {}.",
+            added.join(", ")
+        ));
+    } else if !added.is_empty() {
         tasks.push(format!(
             "zetrace records the new functions. Add any that submits work to its device timing and to the simulator, \
              and any that creates or releases an object to `[tools]`: {}.",
             added.join(", ")
         ));
     }
-    if changes.iter().any(|it| it.detail.contains("whose callers may lack it")) {
+    if changes.iter().any(|it| it.detail.contains("whose callers may lack it")) && is_level_zero {
         tasks.push(
             "A new slot claims an old version. If released loaders lack it, add it to `[[api.doubtful]]`."
                 .into(),

@@ -5,7 +5,7 @@ use crate::check::Layouts;
 use crate::model::{
     Api, CallbackGroup, Constant, Enumerator, Field, Item, Record, Signature, Slot, Table, Type,
 };
-use crate::syntax::Ident;
+use crate::syntax::{Ident, Notes, OnlyNotes};
 
 pub(super) fn lock(api: &Api, layouts: &Layouts) -> stored::Lock {
     let namespaces = api.namespaces.iter().map(|it| stored::Namespace { name: it.name.clone(), tag: it.tag });
@@ -41,6 +41,7 @@ fn definition(item: &Item<Type>, layouts: &Layouts) -> stored::Type {
         Type::Enum(enumeration) => stored::Type::Enum(stored::Enum {
             integer: enumeration.integer.clone(),
             bits: enumeration.bits.clone(),
+            flags: enumeration.is_flags && enumeration.bits.is_none(),
             entries: enumerators(&enumeration.entries),
             implied: enumerators(&enumeration.implied),
         }),
@@ -51,7 +52,8 @@ fn definition(item: &Item<Type>, layouts: &Layouts) -> stored::Type {
 }
 
 fn enumerators(entries: &[Enumerator]) -> Vec<stored::Enumerator> {
-    entries.iter().map(|entry| stored::Enumerator { name: entry.name.clone(), value: entry.value }).collect()
+    let stored = |Enumerator { name, value, answer, .. }| stored::Enumerator { name, value, answer };
+    entries.iter().cloned().map(stored).collect()
 }
 
 fn record(name: &Ident, record: &Record, layouts: &Layouts) -> stored::Record {
@@ -70,7 +72,9 @@ fn field(field: &Field, offset: Option<u64>) -> stored::Field {
 }
 
 fn signature(signature: &Signature) -> stored::Signature {
+    let Signature { result, .. } = signature;
     stored::Signature {
+        result: if *result == Notes::default() { None } else { Some(OnlyNotes(result.to_string())) },
         returns: signature.returns.clone(),
         failure: signature.failure.clone(),
         params: signature.params.iter().map(|param| field(param, None)).collect(),

@@ -16,7 +16,7 @@ use crate::model::Api;
 use crate::source;
 
 /// A lock holds a whole API, so it may be larger than a spec file.
-const LARGEST: u64 = 32 << 20;
+pub(super) const LARGEST: u64 = 32 << 20;
 
 pub(crate) fn write(api: &Api, layouts: &Layouts) -> String {
     let text = yaml::to_text(&from_model::lock(api, layouts));

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::syntax::{CType, Ident, Notes, Value, Version, integer, serde_as_text};
+use crate::syntax::{AnswerType, CType, Ident, Notes, OnlyNotes, Value, Version, integer, serde_as_text};
 
 pub(super) const FORMAT: u32 = 1;
 
@@ -62,6 +62,9 @@ stored! {
         pub integer: CType,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub bits: Option<Ident>,
+        /// Said only of flags that have no `bits`.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub flags: bool,
         pub entries: Vec<Enumerator>,
         pub implied: Vec<Enumerator>,
     }
@@ -79,6 +82,8 @@ stored! {
         pub returns: CType,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub failure: Option<Value>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub result: Option<OnlyNotes>,
         pub params: Vec<Field>,
     }
 
@@ -98,18 +103,20 @@ stored! {
 
 serde_as_text!(Enumerator, Field, Slot);
 
-/// `NAME = 7`
+/// `NAME = 7`, or `NAME = 7 -> char[]` for a query.
 pub(super) struct Enumerator {
     pub name: Ident,
     pub value: i128,
+    pub answer: Option<AnswerType>,
 }
 
 impl fmt::Display for Enumerator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.value {
-            ..0x1000 => write!(f, "{} = {}", self.name, self.value),
-            _ => write!(f, "{} = {:#x}", self.name, self.value),
+            ..0x1000 => write!(f, "{} = {}", self.name, self.value)?,
+            _ => write!(f, "{} = {:#x}", self.name, self.value)?,
         }
+        self.answer.as_ref().map_or(Ok(()), |answer| write!(f, " -> {answer}"))
     }
 }
 
@@ -119,7 +126,11 @@ impl FromStr for Enumerator {
     fn from_str(text: &str) -> Result<Self, String> {
         const EXPECTED: &str = "expected `NAME = value`";
         let (name, value) = text.split_once(" = ").ok_or(EXPECTED)?;
-        Ok(Self { name: name.parse()?, value: integer(value).ok_or(EXPECTED)? })
+        let (value, answer) = match value.split_once(" -> ") {
+            Some((value, answer)) => (value, Some(answer.parse()?)),
+            None => (value, None),
+        };
+        Ok(Self { name: name.parse()?, value: integer(value).ok_or(EXPECTED)?, answer })
     }
 }
 

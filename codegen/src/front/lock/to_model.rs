@@ -8,6 +8,7 @@ use crate::model::{
     Api, CallbackGroup, Constant, Enum, Enumerator, Field, Item, Namespace, Provenance, Record, Signature,
     Slot, Table, Type,
 };
+use crate::syntax::Notes;
 
 pub(super) fn api(lock: stored::Lock, source: &Arc<Source>) -> Api {
     let mut locator = Locator { source, searched: 0 };
@@ -67,8 +68,9 @@ fn definition(ty: stored::Type, origin: &Origin) -> Type {
         stored::Type::Alias(target) => Type::Alias(target),
         stored::Type::Handle => Type::Handle,
         stored::Type::Opaque => Type::Opaque,
-        stored::Type::Enum(stored::Enum { integer, bits, entries, implied }) => Type::Enum(Enum {
+        stored::Type::Enum(stored::Enum { integer, bits, flags, entries, implied }) => Type::Enum(Enum {
             integer,
+            is_flags: flags || bits.is_some(),
             bits,
             entries: enumerators(entries, origin),
             implied: enumerators(implied, origin),
@@ -82,7 +84,7 @@ fn definition(ty: stored::Type, origin: &Origin) -> Type {
 fn enumerators(entries: Vec<stored::Enumerator>, origin: &Origin) -> Vec<Enumerator> {
     entries
         .into_iter()
-        .map(|it| Enumerator { name: it.name, value: it.value, origin: origin.clone() })
+        .map(|it| Enumerator { name: it.name, value: it.value, answer: it.answer, origin: origin.clone() })
         .collect()
 }
 
@@ -101,6 +103,8 @@ fn signature(signature: stored::Signature, origin: &Origin) -> Signature {
         returns: signature.returns,
         failure: signature.failure,
         params: fields(signature.params, origin),
+        result: signature.result.map(|notes| Notes::parse(&notes.0)).unwrap_or_default(),
+        symbol: None,
     }
 }
 

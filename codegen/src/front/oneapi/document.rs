@@ -48,11 +48,13 @@ const KINDS: &[(&str, Kind)] = &[
     ("struct", Kind::Struct),
     ("union", Kind::Union),
     ("callback", Kind::Callback),
+    ("fptr_typedef", Kind::Callback),
     ("function", Kind::Function),
     ("table", Kind::Table),
     ("class", Kind::Class),
     ("env", Kind::Inert),
     ("default_struct", Kind::Inert),
+    ("manifest", Kind::Inert),
 ];
 
 pub(super) struct Document<'a> {
@@ -87,7 +89,7 @@ impl<'a> Document<'a> {
             target,
         };
         document.kind = kind(map).map_err(|error| error.within(&document))?;
-        document.since = version::of(map).map_err(|error| error.within(&document))?;
+        document.since = version::of(map, target).map_err(|error| error.within(&document))?;
         Ok(document)
     }
 

@@ -7,7 +7,7 @@ use crate::diagnostic::Diagnostic;
 use crate::front::yaml::Map;
 use crate::model::{Enum, Enumerator, Item, Type};
 use crate::names;
-use crate::syntax::{Base, CType, Ident, Primitive, evaluate, is_name_character};
+use crate::syntax::{AnswerType, Base, CType, Ident, Primitive, evaluate, is_name_character};
 
 /// An enumerator of a structure type, and the name of the struct that it announces.
 pub(super) type Announcement = (Ident, Enumerator);
@@ -26,29 +26,35 @@ impl Lowering<'_> {
             Some(entry) => document.text(entry)?,
             None => names::enumerator_prefix(bits.as_ref().unwrap_or(&name)),
         };
-        let word = base.clone().or(bits.as_ref().map(|_| plain(Primitive::U32)));
+        let is_flags = bits.is_some() || document.flag("flags")?;
+        let has_queries = document.flag("typed_etors")?;
+        let word = base.clone().or(is_flags.then(|| plain(Primitive::U32)));
 
         let (mut entries, mut defined, mut previous) = (Vec::new(), Vec::new(), None);
         for map in document.list("etors")? {
             // Entries are numbered before they are filtered.
-            let next = match (previous, &bits) {
+            let next = match (previous, is_flags) {
                 (None, _) if is_extension => None,
-                (None, None) => Some(0),
-                (Some(previous), None) => Some(previous + 1),
-                (None | Some(..=0), Some(_)) => Some(1),
-                (Some(previous), Some(_)) => Some(2 << i128::ilog2(previous).min(64)),
+                (None, false) => Some(0),
+                (Some(previous), false) => Some(previous + 1),
+                (None | Some(..=0), true) => Some(1),
+                (Some(previous), true) => Some(2 << i128::ilog2(previous).min(64)),
             };
             let lowered = self.enumerator(document, map, &prefix, next, word.as_ref());
-            let Some(entry) = self.take(document, lowered) else {
+            let Some(mut entry) = self.take(document, lowered) else {
                 previous = previous.or(Some(0));
                 continue;
             };
             previous = Some(entry.value);
+            if has_queries {
+                entry.answer = answer_type(document, map);
+            }
             if self.macros.insert(entry.name.to_string(), as_c(entry.value)).is_none() {
                 defined.push(entry.name.clone());
             }
-            let is_in_force =
-                self.take(document, version::of(map)).is_some_and(|since| since <= document.target);
+            let is_in_force = self
+                .take(document, version::of(map, document.target))
+                .is_some_and(|since| since <= document.target);
             if is_in_force && !self.yields(document, &entry.name, &entry.origin) {
                 if let Some(announced) = announced_struct(document, &name, map) {
                     announcements.push((announced, entry.clone()));
@@ -65,7 +71,7 @@ impl Lowering<'_> {
         if document.map.get("prefix").is_none() && base.is_none() {
             let mut imply = |suffix, value| {
                 let name = Ident::derived(format!("{prefix}{suffix}"));
-                implied.push(Enumerator { name, value, origin: document.map.origin.clone() });
+                implied.push(Enumerator::new(name, value, &document.map.origin));
             };
             if let Some(last) = entries.last()
                 && name.ends_with("version_t")
@@ -76,7 +82,7 @@ impl Lowering<'_> {
         }
         let is_signed = entries.iter().any(|entry| entry.value < 0);
         let integer = base.unwrap_or(plain(if is_signed { Primitive::I32 } else { Primitive::U32 }));
-        Ok(Enum { integer, bits, entries, implied })
+        Ok(Enum { integer, bits, is_flags, entries, implied })
     }
 
     /// `next` is the value of an entry that states none. `word` is the enum's integer type, if that is known.
@@ -97,7 +103,7 @@ impl Lowering<'_> {
                     .error("the first entry of an extension needs a `value`")
                     .help("it would count from 0 again")
             };
-            return Ok(Enumerator { name, value: next.ok_or_else(error)?, origin: entry.origin.clone() });
+            return Ok(Enumerator::new(name, next.ok_or_else(error)?, &entry.origin));
         };
         let text = document.text(stated)?;
         let Some(mut value) = evaluate(&text, &self.macros) else {
@@ -108,7 +114,7 @@ impl Lowering<'_> {
         if let (true, Some(word)) = (text.contains('~'), word) {
             value = word.convert(value).unwrap_or(value);
         }
-        Ok(Enumerator { name, value, origin: entry.origin.clone() })
+        Ok(Enumerator::new(name, value, &entry.origin))
     }
 
     pub(super) fn extend(&mut self, extension: Item<Type>) {
@@ -142,4 +148,12 @@ fn announced_struct(document: &Document, enum_name: &str, entry: &Map) -> Option
     }
     let description = document.tags.substitute(document.description(entry).ok()?);
     description.split(|c| !is_name_character(c)).next()?.parse().ok()
+}
+
+/// The description of a query starts with the type of its answer: `[uint32_t]` or `[char[]]`.
+fn answer_type(document: &Document, entry: &Map) -> Option<AnswerType> {
+    let text = document.description(entry).ok()?.trim_start().strip_prefix('[')?;
+    let end = text.find(']')?;
+    let end = if text[..end].contains('[') { end + 1 } else { end };
+    document.tags.substitute(&text[..end]).parse().ok()
 }

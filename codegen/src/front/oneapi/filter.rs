@@ -54,10 +54,11 @@ fn mentions(document: &Document) -> Vec<String> {
     if let Kind::Class | Kind::Inert | Kind::Macro = document.kind {
         return Vec::new();
     }
-    let mut texts = Vec::from(["alias", "base", "returntype", "value"].map(|key| document.map.text(key)));
+    let mut texts =
+        Vec::from(["alias", "base", "return", "returntype", "value"].map(|key| document.map.text(key)));
     for key in ["members", "params"] {
         for field in document.list(key).unwrap_or_default() {
-            if version::of(field).is_ok_and(|since| since <= document.target) {
+            if version::of(field, document.target).is_ok_and(|since| since <= document.target) {
                 texts.extend([field.text("type"), field.text("name")]);
             }
         }

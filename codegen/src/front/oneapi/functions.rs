@@ -6,7 +6,7 @@ use super::section::Author;
 use crate::diagnostic::Diagnostic;
 use crate::front::yaml::{Map, Node};
 use crate::model::{Function, Signature};
-use crate::syntax::{Ident, Value};
+use crate::syntax::{Ident, Notes, Value};
 
 /// A function, and what decides its slot.
 pub(super) struct Lowered {
@@ -20,6 +20,10 @@ impl Lowering<'_> {
     pub(super) fn functions(&mut self, documents: &[&Document]) -> Vec<Lowered> {
         let mut functions = Vec::new();
         for document in documents.iter().filter(|document| document.kind == Kind::Function) {
+            // No layer is told of a call that only the loader answers.
+            if self.take(document, document.flag("loader_only")) == Some(true) {
+                continue;
+            }
             let function = self.function(document);
             functions.extend(self.take(document, function));
         }
@@ -35,14 +39,16 @@ impl Lowering<'_> {
         };
         let name = format!("{}{short_name}", class.as_deref().unwrap_or_default());
         let name = name.parse().map_err(|cause| Diagnostic::error(&document.map.origin, cause))?;
+        let mut signature = Signature::new(self.config.result.get_ref().clone(), params);
         // As a list, `returns` only names result codes.
-        let (returns, failure) = match document.map.get("returns").map(|entry| &entry.value) {
-            Some(Node::Map(returns)) => {
-                (document.parse(returns.require("type")?)?, failure(document, returns)?)
+        if let Some(Node::Map(returns)) = document.map.get("returns").map(|entry| &entry.value) {
+            signature.returns = document.parse(returns.require("type")?)?;
+            signature.failure = failure(document, returns)?;
+            if document.author == Author::User {
+                signature.result = Notes::parse(document.description(returns)?);
             }
-            _ => (self.config.result.get_ref().clone(), None),
-        };
-        let function = document.item_named(name, Signature { returns, failure, params })?;
+        }
+        let function = document.item_named(name, signature)?;
         Ok(Lowered { function, short_name, ordinal: document.ordinal(100)? })
     }
 }

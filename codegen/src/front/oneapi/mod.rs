@@ -18,6 +18,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use self::document::Document;
+pub(super) use self::section::first_namespace;
 use self::section::{Author, Section};
 use self::tags::Tags;
 use super::{ReadSpec, Unchecked};
@@ -35,15 +36,7 @@ pub(super) fn read(
 ) -> Result<ReadSpec, Diagnostic> {
     let sections = section::of_spec(folder, config, diagnostics)?;
     let newest = version::newest(&sections, config);
-    let api = Api {
-        version: version.unwrap_or(newest),
-        namespaces: Vec::new(),
-        constants: Vec::new(),
-        types: Vec::new(),
-        functions: Vec::new(),
-        tables: Vec::new(),
-        callback_table: None,
-    };
+    let api = Api::empty(version.unwrap_or(newest));
     let mut lowering = Lowering::new(Unchecked { api, broken: HashSet::new() }, config, diagnostics);
     lowering.add(&sections);
     lowering.callback_table();
@@ -125,7 +118,7 @@ impl<'a> Lowering<'a> {
         let tags = Tags::new(&self.api.namespaces);
         match section.namespace.provenance {
             Provenance::Extra => tags.within(&section.namespace.name, &self.earlier, section.declared()),
-            Provenance::Spec | Provenance::Provided => tags,
+            _ => tags,
         }
     }
 

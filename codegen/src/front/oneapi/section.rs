@@ -1,6 +1,6 @@
 //! The YAML of one namespace.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{config, tags};
@@ -65,8 +65,7 @@ pub(super) fn of_spec(
         let namespace = Namespace { name: name.clone(), tag: Some(tags::OWN), provenance: Provenance::Spec };
         return Ok(vec![Section::read(namespace, root, diagnostics)]);
     }
-    let folders = [root.join("scripts"), root.to_owned()];
-    let Some(scripts) = folders.iter().find(|folder| folder.join("config.ini").is_file()) else {
+    let Some(scripts) = scripts(root) else {
         return Err(Diagnostic::error(&Origin::path(root), "this folder is no spec: it has no config.ini")
             .help(
                 "give a checkout of the spec or its scripts/ folder; \
@@ -83,4 +82,13 @@ pub(super) fn of_spec(
         });
     }
     Ok(sections)
+}
+
+fn scripts(root: &Path) -> Option<PathBuf> {
+    [root.join("scripts"), root.to_owned()].into_iter().find(|folder| folder.join("config.ini").is_file())
+}
+
+pub(in crate::front) fn first_namespace(root: &Path) -> Option<String> {
+    let ini = source::read(&scripts(root)?.join("config.ini"), source::LARGEST_FILE).ok()?;
+    Some(config::sections(&ini).ok()?.first()?.1.name.to_string())
 }

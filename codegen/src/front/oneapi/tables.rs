@@ -27,9 +27,10 @@ impl Lowering<'_> {
 
         let mut by_class = BTreeMap::new();
         for Lowered { function, short_name, .. } in &functions {
-            // What a manifest adds must not lengthen the tables that loaders allocate.
+            // What a manifest adds must not lengthen the tables that loaders allocate. XPTI has no tables.
             if let Some(class) = &function.class
                 && function.provenance == Provenance::Spec
+                && self.config.xpti.is_none()
                 && !placed.contains(&function.name)
             {
                 let member = names::table_member(class, short_name);
@@ -100,7 +101,7 @@ fn class_table(first: &Function, member: Ident) -> Item<Table> {
 fn listed_table(document: &Document) -> Result<Item<Table>, Diagnostic> {
     let (mut slots, mut reserved_count) = (Vec::new(), 0);
     for map in document.list("slots")? {
-        if version::of(map)? > document.target {
+        if version::of(map, document.target)? > document.target {
             continue;
         }
         if let Some(entry) = map.get("reserved") {

@@ -52,7 +52,10 @@ impl Lowering<'_> {
     ) -> Result<Option<Item<Type>>, Diagnostic> {
         let def = match document.kind {
             Kind::Typedef => Type::Alias(document.required("value")?),
-            Kind::Handle => document.optional("alias")?.map_or(Type::Handle, Type::Alias),
+            Kind::Handle => {
+                let stated = self.config.types.get(&document.required::<Ident>("name")?).cloned();
+                stated.or(document.optional("alias")?).map_or(Type::Handle, Type::Alias)
+            }
             Kind::Opaque => Type::Opaque,
             Kind::Struct => {
                 Type::Struct(Record { members: self.fields(document, "members")?, stypes: Vec::new() })
@@ -63,7 +66,9 @@ impl Lowering<'_> {
             Kind::Enum => Type::Enum(self.enumeration(document, announcements)?),
             Kind::Callback => {
                 let params = self.fields(document, "params")?;
-                Type::Callback(Signature { returns: document.required("returntype")?, failure: None, params })
+                let key =
+                    if document.map.text("type") == Some("fptr_typedef") { "return" } else { "returntype" };
+                Type::Callback(Signature::new(document.required(key)?, params))
             }
             _ => return Ok(None),
         };
@@ -74,7 +79,10 @@ impl Lowering<'_> {
     pub(super) fn fields(&mut self, document: &Document, key: &str) -> Result<Vec<Field>, Diagnostic> {
         let mut fields = Vec::new();
         for map in document.list(key)? {
-            if self.take(document, version::of(map)).is_some_and(|since| since <= document.target) {
+            if self
+                .take(document, version::of(map, document.target))
+                .is_some_and(|since| since <= document.target)
+            {
                 let field = self.field(document, map);
                 fields.extend(self.take(document, field));
             }
@@ -107,12 +115,11 @@ impl Lowering<'_> {
             }
         }
         let name = name.parse().map_err(|cause| name_entry.error(cause))?;
-        Ok(Field {
-            name,
-            ty,
-            notes: Notes::parse(document.description(map)?),
-            origin: type_entry.origin.clone(),
-        })
+        let mut notes = Notes::parse(&document.tags.substitute(document.description(map)?));
+        if let Some(entry) = map.get("tag") {
+            notes.tag = Some(document.parse(entry)?);
+        }
+        Ok(Field { name, ty, notes, origin: type_entry.origin.clone() })
     }
 
     /// Puts each base's members first.

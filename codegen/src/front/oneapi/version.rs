@@ -7,9 +7,9 @@ use crate::front::yaml::Map;
 use crate::manifest::ApiConfig;
 use crate::syntax::{Version, integer};
 
-/// Of a document, or of an entry in one of its lists.
-pub(super) fn of(map: &Map) -> Result<Version, Diagnostic> {
-    let Some(entry) = map.get("version") else { return Ok(Version::FIRST) };
+/// Of a document, or of an entry in one of its lists, in an API of the version `target`.
+pub(super) fn of(map: &Map, target: Version) -> Result<Version, Diagnostic> {
+    let Some(entry) = map.get("version") else { return Ok(target.beginning()) };
     entry.text()?.parse().map_err(|cause| entry.error(cause))
 }
 
@@ -21,9 +21,9 @@ pub(super) fn newest(sections: &[Section], config: &ApiConfig) -> Version {
     for document in sections.iter().flat_map(|section| section.files.iter().flatten()) {
         let name = tags.substitute(document.text("name").unwrap_or_default());
         let is_version_enum = config.version_enum.as_ref().is_some_and(|wanted| **wanted.get_ref() == *name);
-        named = named.max(of(document).ok());
+        named = named.max(of(document, Version::FIRST).ok());
         for child in document.entries.iter().filter_map(|entry| entry.maps().ok()).flatten() {
-            named = named.max(of(child).ok());
+            named = named.max(of(child, Version::FIRST).ok());
             if is_version_enum
                 && let Some(value) = child.text("value").and_then(|text| integer(&tags.substitute(text)))
             {

@@ -3,9 +3,8 @@
 use anyhow::{Result, ensure};
 use globset::{Glob, GlobMatcher};
 use zetrace_format::origin::Options;
-use zetrace_format::schema::Schema;
 
-#[derive(clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub(crate) struct Filter {
     /// Only these functions, such as 'zeMem*,zeInit'
     #[arg(long, value_name = "PATTERNS", value_delimiter = ',', value_parser = matcher)]
@@ -43,11 +42,10 @@ impl Filter {
     }
 
     /// A pattern that matches nothing is a typing mistake.
-    pub fn check(&self, schemas: &[&Schema]) -> Result<()> {
+    pub fn check<'a>(&self, functions: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
         for pattern in self.include.iter().chain(&self.exclude) {
-            let mut functions = schemas.iter().flat_map(|schema| &schema.functions);
             ensure!(
-                functions.any(|function| pattern.is_match(&function.name)),
+                functions.clone().any(|function| pattern.is_match(function)),
                 "no function matches `{}`",
                 pattern.glob()
             );

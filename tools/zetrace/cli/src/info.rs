@@ -60,7 +60,10 @@ fn write_text(trace: &Trace, out: &mut impl Write) -> io::Result<()> {
     }
     for (process, label) in trace.processes.iter().zip(labels(trace)) {
         let mut facts = process.origin.as_ref().map_or(vec![("program", process.program.clone())], facts_of);
-        facts.extend([("API", process.schema.api.clone()), ("format", process.version.to_string())]);
+        facts.extend([
+            ("API", format!("{} {}", process.schema.name, process.schema.api)),
+            ("format", process.version.to_string()),
+        ]);
         section(
             &format!("process {label}{}", if process.is_running { ", still running" } else { "" }),
             facts,
@@ -88,11 +91,15 @@ fn flags(options: &origin::Options) -> Vec<String> {
             flags.push(flag.into());
         }
     }
+    for layer in &options.layers {
+        flags.extend(["--layer".into(), layer.clone()]);
+    }
     let ranks = options.ranks.iter().map(|range| match (range.start(), range.end()) {
         (first, last) if first == last => first.to_string(),
         (first, last) => format!("{first}-{last}"),
     });
     let values = [
+        ("--api", Vec::from_iter(options.apis.iter().map(|api| api.name())).join(",")),
         ("--metrics", options.metrics.clone().unwrap_or_default()),
         ("--include", options.include.join(",")),
         ("--exclude", options.exclude.join(",")),
@@ -131,6 +138,7 @@ struct ProcessJson<'a> {
     pid: u32,
     program: &'a str,
     api: &'a str,
+    api_name: &'a str,
     format: u32,
     running: bool,
     #[serde(flatten)]
@@ -157,6 +165,7 @@ impl<'a> From<&'a Process> for ProcessJson<'a> {
             pid: process.pid,
             program: &process.program,
             api: &process.schema.api,
+            api_name: &process.schema.name,
             format: process.version,
             running: process.is_running,
             origin: process.origin.as_ref(),

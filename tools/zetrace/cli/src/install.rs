@@ -22,6 +22,14 @@ impl Install {
         self.library("libzetrace_recorder.so")
     }
 
+    pub fn opencl_layer(&self) -> Result<PathBuf> {
+        self.library("libcl_tracing_layer.so")
+    }
+
+    pub fn unified_runtime_layer(&self) -> Result<PathBuf> {
+        self.library("libur_tracing_layer.so")
+    }
+
     pub fn simulator(&self) -> Result<PathBuf> {
         self.library("libze_sim.so.1")
     }

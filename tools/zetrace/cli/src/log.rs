@@ -82,7 +82,8 @@ impl<W: Write> Log<W> {
 
     fn call(&mut self, process: &Process, label: &str, call: &Call<'_>) -> io::Result<()> {
         self.time(process.elapsed(call.start))?;
-        write!(self.out, "{label}/{} {}", call.thread, Invocation(call))?;
+        let indent = 2 * usize::from(call.depth);
+        write!(self.out, "{label}/{} {:indent$}{}", call.thread, "", Invocation(call))?;
         if let Some(result) = call.result() {
             write!(self.out, " = {}", Shown(&result))?;
         }
@@ -134,17 +135,23 @@ impl<W: Write> Log<W> {
             arguments: Object<'a>,
             outputs: Object<'a>,
             result: Option<Json<'a>>,
+            api: &'a str,
+            depth: u8,
+            decoded: bool,
         }
         let (arguments, outputs, result) = (call.arguments(), call.outputs(), call.result());
         let body = Body {
             thread: call.thread,
-            function: &call.function.name,
+            function: call.name(),
             start_ns: call.start,
             elapsed_ns: process.elapsed(call.start),
             duration_ns: call.duration(),
             arguments: Object(&arguments),
             outputs: Object(&outputs),
             result: result.as_ref().map(Json),
+            api: &process.schema.name,
+            depth: call.depth,
+            decoded: !call.function.traits.stands_in,
         };
         self.line("call", process, body)
     }

@@ -1,6 +1,6 @@
 //! Shows what a trace lacks, ahead of what it holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
@@ -21,8 +21,12 @@ pub(crate) fn lines(warnings: &[Warning]) -> Vec<String> {
     for ((what, cause), all) in kinds {
         let count = all.iter().filter_map(|(_, loss)| loss.count).reduce(u64::saturating_add);
         let whose = &all[0].0.whose;
+        // A process has a file for each API.
+        let processes =
+            BTreeSet::from_iter(all.iter().map(|(warning, _)| (&warning.whose.host, warning.whose.pid)))
+                .len();
         let place = match (whose.pid, whose.rank) {
-            _ if all.len() > 1 => format!("{} processes", all.len()),
+            _ if processes > 1 => format!("{processes} processes"),
             (Some(pid), Some(rank)) => format!("process {pid} of rank {rank}"),
             (Some(pid), None) => format!("process {pid}"),
             (None, _) => "some processes".into(),

@@ -1,4 +1,4 @@
-//! `zetrace`: records the Level Zero calls of a program, and shows them.
+//! `zetrace`: records a program's calls to Level Zero, Unified Runtime, OpenCL or any C library, and shows them.
 
 mod draft;
 mod export;
@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// Records the Level Zero calls of a program, and shows them.
+/// Records a program's calls to Level Zero, Unified Runtime, OpenCL or any C library, and shows them.
 #[derive(Parser)]
 #[command(version)]
 enum Command {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use zetrace_format::{Ending, Event, Process, Trace, Warning};
+use zetrace_format::{Call, Ending, Event, Process, Trace, Warning};
 
 use crate::filter::Filter;
 use crate::losses;
@@ -30,6 +30,7 @@ pub(crate) struct Reader {
     pub trace: Trace,
     /// For each process that is wanted, whether each function is.
     wanted: Vec<Option<Vec<bool>>>,
+    filter: Filter,
     pub shows_progress: bool,
 }
 
@@ -42,14 +43,15 @@ impl TraceChoice {
         };
         tell_state(&trace);
         if !trace.processes.is_empty() {
-            self.filter.check(&trace.processes.iter().map(|process| &*process.schema).collect::<Vec<_>>())?;
+            let functions = trace.processes.iter().flat_map(|process| &process.schema.functions);
+            self.filter.check(functions.map(|function| &*function.name))?;
             anyhow::ensure!(
                 trace.processes.iter().any(is_wanted),
                 "{} has no such process",
                 self.path.display()
             );
         }
-        Ok(Reader::new(trace, is_wanted, |function| self.filter.admits(function)))
+        Ok(Reader::new(trace, is_wanted, self.filter.clone()))
     }
 }
 
@@ -64,10 +66,11 @@ pub(crate) fn tell_state(trace: &Trace) {
 }
 
 impl Reader {
-    pub fn new(trace: Trace, process: impl Fn(&Process) -> bool, function: impl Fn(&str) -> bool) -> Self {
-        let functions = |of: &Process| of.schema.functions.iter().map(|each| function(&each.name)).collect();
+    pub fn new(trace: Trace, process: impl Fn(&Process) -> bool, filter: Filter) -> Self {
+        let functions =
+            |of: &Process| of.schema.functions.iter().map(|each| filter.admits(&each.name)).collect();
         let wanted = trace.processes.iter().map(|each| process(each).then(|| functions(each))).collect();
-        Self { trace, wanted, shows_progress: io::stderr().is_terminal() }
+        Self { trace, wanted, filter, shows_progress: io::stderr().is_terminal() }
     }
 
     /// Also tells of the damage that it met on the way, and gives that back.
@@ -75,14 +78,31 @@ impl Reader {
         &'trace self,
         mut visit: impl FnMut(&'trace Process, Event<'_>) -> io::Result<()>,
     ) -> io::Result<Vec<Warning>> {
+        self.each_unfiltered(|process, event| match &event {
+            Event::Call(call) if !self.admits(process, call) => Ok(()),
+            _ => visit(process, event),
+        })
+    }
+
+    #[inline]
+    pub fn admits(&self, process: &Process, call: &Call<'_>) -> bool {
+        if call.function.traits.stands_in {
+            return self.filter.admits(call.name());
+        }
+        self.wanted[process.index].as_ref().is_some_and(|functions| functions[call.function_index])
+    }
+
+    /// As [`Self::each`], with the calls that the filter leaves out.
+    pub fn each_unfiltered<'trace>(
+        &'trace self,
+        mut visit: impl FnMut(&'trace Process, Event<'_>) -> io::Result<()>,
+    ) -> io::Result<Vec<Warning>> {
         let mut events = self.trace.events();
         let mut progress = Progress { due: Instant::now() + Progress::PERIOD, shown: false };
         let mut count = 0u64;
         while let Some((process, event)) = events.read() {
-            match (&self.wanted[process.index], &event) {
-                (Some(functions), Event::Call(call)) if !functions[call.function_index] => {}
-                (Some(_), _) => visit(process, event)?,
-                (None, _) => {}
+            if self.wanted[process.index].is_some() {
+                visit(process, event)?;
             }
             count += 1;
             if self.shows_progress && count.is_multiple_of(1 << 14) {

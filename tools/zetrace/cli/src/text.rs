@@ -121,7 +121,10 @@ pub(crate) struct Invocation<'a>(pub &'a Call<'a>);
 impl Display for Invocation<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let outputs = self.0.outputs();
-        Printable(&self.0.function.name).fmt(f)?;
+        Printable(self.0.name()).fmt(f)?;
+        if self.0.function.traits.stands_in {
+            return f.write_str("(...)");
+        }
         join(f, ["(", ", ", ")"], self.0.arguments(), |f, (name, before)| {
             Printable(name).fmt(f)?;
             let after = outputs.iter().find(|(written, _)| *written == name);

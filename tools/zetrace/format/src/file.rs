@@ -16,11 +16,13 @@ use crate::schema::{BUILT_IN, Schema};
 use crate::storage::{has_writer, read_pod};
 use crate::warning::{Problem, Warning, Whose, read_losses};
 
-/// A traced process. After an `exec` it is another one with the same id.
+/// The calls of a traced process to one API. After an `exec` it is another process with the same id.
 #[derive(Debug)]
 pub struct Process {
     /// Its place in [`Trace::processes`](crate::Trace::processes).
     pub index: usize,
+    /// The place of the first file of the same process, which may be this one.
+    pub first: usize,
     /// Its file.
     pub path: PathBuf,
     /// The name of its host.
@@ -41,6 +43,7 @@ pub struct Process {
     pub version: u32,
     /// The API as its recorder knew it.
     pub schema: Arc<Schema>,
+    pub(crate) instance: u64,
     pub(crate) started: u64,
     pub(crate) started_unix: u64,
     /// What to add to its clock to get the trace's.
@@ -141,6 +144,8 @@ impl Process {
         let text = |bytes| String::from_utf8_lossy(until_nul(bytes)).into_owned();
         Ok(Self {
             index: 0,
+            first: 0,
+            instance: extension.instance,
             path: path.to_owned(),
             host: text(&header.host),
             program: text(&header.program),

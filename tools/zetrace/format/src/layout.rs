@@ -17,7 +17,7 @@ pub const LARGEST_CHUNK: usize = 2 << 20;
 /// The most that the records of one call take together.
 pub const LARGEST_CALL: usize = 1 << 14;
 
-/// The start of a file. One process writes one file.
+/// The start of a file. A process writes one file for each API.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct FileHeader {
@@ -62,6 +62,8 @@ pub struct HeaderExtension {
     pub origin_checksum: u32,
     /// The commands that a device was given, and that have no note yet.
     pub work_in_flight: u64,
+    /// The same in all files of one process, and another after an `exec`.
+    pub instance: u64,
 }
 
 /// The start of the file that `zetrace run` writes. The run's JSON text follows at [`PAGE`].
@@ -78,6 +80,8 @@ pub struct RunHeader {
     pub size: u64,
     /// As [`FileHeader::dropped`].
     pub dropped: u64,
+    /// A bit for each API that a process loaded, and that was not to be recorded.
+    pub unrecorded_apis: u64,
 }
 
 impl RunHeader {
@@ -138,7 +142,7 @@ pub fn checksum(schema: &[u8]) -> u32 {
 /// The first four bytes of a record. They are written last, so a record is whole or absent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tag {
-    /// A call begins: its time, its thread and its arguments, packed.
+    /// A call begins: its time, its thread and depth, and its arguments, packed.
     Call {
         /// The function's place in the schema.
         function: u16,
@@ -150,7 +154,7 @@ pub enum Tag {
         /// Whether there was more than this.
         cut: bool,
     },
-    /// The call returns: its time and its result. The blocks after it are outputs.
+    /// The call returns: its time, its result and any code that it wrote. The blocks after it are outputs.
     Return,
     /// A time, the length of a note, and then, past the record's own length, that note.
     Note,
@@ -170,6 +174,9 @@ impl Tag {
     pub const AFTER_TIME: usize = 12;
     /// Where a call's arguments and a note's bytes are.
     pub const PAYLOAD: usize = 16;
+
+    /// A call's depth lies in the bits of its thread from this one on. No thread's id reaches them.
+    pub const DEPTH_SHIFT: u32 = 24;
 
     const CUT: u16 = 1 << 15;
 

@@ -38,12 +38,16 @@ pub enum Cause {
     MaxSize,
     /// What was left of the disk was kept for the program.
     DiskReserve,
-    /// The record was larger than a chunk.
+    /// The record was too large.
     TooLarge,
     /// The loader took a tracing layer that is not ours.
     ForeignLayer,
     /// The loader left our validation layer out.
     NoValidationSlot,
+    /// The program's OpenCL loader takes no layers.
+    LayersIgnored,
+    /// The call was nested too deeply, or a signal handler made it while the recorder was at work.
+    Nested,
     /// The process ended before the work was collected.
     ProcessEnded,
     /// The file is damaged, cut or unreadable.
@@ -56,8 +60,15 @@ impl Cause {
     /// Codes below this are values of `errno`.
     const FIRST_OWN_CODE: u32 = 1 << 16;
     /// In the order of their codes.
-    const STORED: [Self; 5] =
-        [Self::MaxSize, Self::DiskReserve, Self::TooLarge, Self::ForeignLayer, Self::NoValidationSlot];
+    const STORED: [Self; 7] = [
+        Self::MaxSize,
+        Self::DiskReserve,
+        Self::TooLarge,
+        Self::ForeignLayer,
+        Self::NoValidationSlot,
+        Self::LayersIgnored,
+        Self::Nested,
+    ];
 
     /// As files store it.
     pub fn code(self) -> u32 {
@@ -86,6 +97,8 @@ impl Cause {
             Self::TooLarge => "too-large",
             Self::ForeignLayer => "foreign-layer",
             Self::NoValidationSlot => "no-validation-slot",
+            Self::LayersIgnored => "layers-ignored",
+            Self::Nested => "nested",
             Self::ProcessEnded => "process-ended",
             Self::Damage => "damage",
             Self::Unknown => "unknown",
@@ -113,10 +126,17 @@ impl fmt::Display for Cause {
             Self::DiskReserve => {
                 "the disk was nearly full, and the rest of its space was left to the program"
             }
-            Self::TooLarge => "a record may take 2 MiB at most",
+            Self::TooLarge => "a note may take 2 MiB at most, and the arguments of a call 4 KiB",
             Self::ForeignLayer => "the loader took another tracing layer",
             Self::NoValidationSlot => {
                 "the loader left out our validation layer, which sees zet and zes calls and device work"
+            }
+            Self::LayersIgnored => {
+                "the program's libOpenCL ignores layers, as CUDA's does. Put the folder of ocl-icd or of \
+                 Khronos's loader first in LD_LIBRARY_PATH, or that library in LD_PRELOAD"
+            }
+            Self::Nested => {
+                "calls were nested more than 64 deep, or a signal handler interrupted the recorder"
             }
             Self::ProcessEnded => "the process ended before reading the device's times",
             Self::Damage => "the file is damaged",
@@ -189,7 +209,7 @@ impl LossKey {
             _ => Lost::Records,
         };
         let cause = Cause::from_code(self.0 as u32 & 0xff_ffff);
-        let is_count = !matches!(cause, Cause::ForeignLayer | Cause::NoValidationSlot);
+        let is_count = !matches!(cause, Cause::ForeignLayer | Cause::NoValidationSlot | Cause::LayersIgnored);
         if count == 0 { None } else { Some(Loss { what, count: is_count.then_some(count), cause }) }
     }
 }

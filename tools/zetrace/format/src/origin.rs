@@ -31,6 +31,10 @@ impl Origin {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Options {
+    /// The APIs of `--api`. Without any, Level Zero is recorded.
+    pub apis: Vec<Api>,
+    /// The folders of `--layer`.
+    pub layers: Vec<String>,
     /// The patterns of `--include`.
     pub include: Vec<String>,
     /// The patterns of `--exclude`.
@@ -47,7 +51,55 @@ pub struct Options {
     pub max_size: Option<u64>,
 }
 
+/// An API that zetrace has a layer for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Api {
+    /// Level Zero.
+    #[serde(rename = "ze")]
+    LevelZero,
+    /// Unified Runtime.
+    #[serde(rename = "ur")]
+    UnifiedRuntime,
+    /// OpenCL.
+    #[serde(rename = "cl")]
+    Opencl,
+}
+
+impl Api {
+    /// In the order of their bits.
+    pub const ALL: &[Self] = &[Self::LevelZero, Self::UnifiedRuntime, Self::Opencl];
+
+    /// As `--api` and a schema have it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::LevelZero => "ze",
+            Self::UnifiedRuntime => "ur",
+            Self::Opencl => "cl",
+        }
+    }
+
+    /// For people.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::LevelZero => "Level Zero",
+            Self::UnifiedRuntime => "Unified Runtime",
+            Self::Opencl => "OpenCL",
+        }
+    }
+
+    /// In [`RunHeader::unrecorded_apis`](crate::layout::RunHeader::unrecorded_apis).
+    pub fn bit(self) -> u64 {
+        1 << self as u32
+    }
+}
+
 impl Options {
+    /// Whether this API is recorded.
+    pub fn has(&self, api: Api) -> bool {
+        if self.apis.is_empty() { api == Api::LevelZero } else { self.apis.contains(&api) }
+    }
+
     /// Whether a process of this rank is recorded.
     pub fn records(&self, rank: Option<u32>) -> bool {
         self.ranks.is_empty() || rank.is_some_and(|rank| self.ranks.iter().any(|range| range.contains(&rank)))

@@ -9,7 +9,7 @@ use std::process::ExitStatus;
 use serde::{Deserialize, Serialize};
 
 use crate::layout::{PAGE, RunHeader, VERSION};
-use crate::origin::Origin;
+use crate::origin::{Api, Origin};
 use crate::storage::{has_writer, read_pod};
 use crate::warning::{Problem, Warning, Whose, read_losses};
 
@@ -30,6 +30,9 @@ pub struct Run {
     /// How its command ended.
     #[serde(skip)]
     pub ending: Ending,
+    /// The APIs whose libraries its processes loaded, and that were not to be recorded.
+    #[serde(skip)]
+    pub unrecorded_apis: Vec<Api>,
 }
 
 /// How a command ended.
@@ -77,6 +80,8 @@ impl Run {
         file.seek(SeekFrom::Start(PAGE))?;
         file.read_to_end(&mut json)?;
         let mut run: Self = serde_json::from_slice(&json).map_err(io::Error::from)?;
+        run.unrecorded_apis =
+            Api::ALL.iter().copied().filter(|api| header.unrecorded_apis & api.bit() != 0).collect();
         let status = ExitStatus::from_raw(header.status);
         run.ending = match (header.status, status.code(), status.signal()) {
             (RunHeader::NOT_ENDED, ..) if is_running => Ending::Running,

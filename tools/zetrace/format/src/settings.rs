@@ -17,6 +17,8 @@ pub const SETTINGS: &str = "ZETRACE_SETTINGS";
 pub struct Settings {
     /// What the user asked for.
     pub options: Options,
+    /// The file names of the layers to record, other than Level Zero's.
+    pub layers: Vec<String>,
     /// The name of the run's file in the folder.
     pub run_file: String,
     /// This run's share of `--max-size`.

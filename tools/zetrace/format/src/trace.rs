@@ -31,7 +31,7 @@ pub enum Error {
 /// The files of one run.
 #[derive(Debug)]
 pub struct Trace {
-    /// In the order in which they began to record.
+    /// One for each process and API, in the order in which they began to record.
     pub processes: Vec<Process>,
     /// What was found wrong on opening. [`Events`] finds the rest.
     pub warnings: Vec<Warning>,
@@ -69,10 +69,15 @@ impl Trace {
         processes.sort_by_key(|process| process.started_unix);
         // Processes of one host share a clock. Only hosts need the wall clock, which is less exact.
         let (began, mut shifts) = (processes.first().map_or(0, |first| first.started_unix), HashMap::new());
+        let mut firsts = HashMap::new();
         for (index, process) in processes.iter_mut().enumerate() {
             let shift = (process.started_unix - began).wrapping_sub(process.started);
             process.shift = *shifts.entry(process.host.clone()).or_insert(shift);
             process.index = index;
+            process.first = match process.instance {
+                0 => index,
+                instance => *firsts.entry((process.host.clone(), process.pid, instance)).or_insert(index),
+            };
         }
         Ok(Self { processes, warnings, runs })
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::layout::{LARGEST_CALL, Record, Tag, integer, until_nul};
-use crate::schema::{Extent, Field, Schema, Shape, TypeId};
+use crate::schema::{Answer, ChainId, Extent, Field, Qualifier, Schema, Shape, TypeId};
 
 /// An argument, a result, or a part of one.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,6 +43,18 @@ pub(crate) struct Block<'a> {
     cut: bool,
 }
 
+/// How to take the memory behind a pointer, or a union.
+#[derive(Clone, Copy)]
+pub(crate) enum Layout {
+    One,
+    Array,
+    Chain(ChainId),
+    Pairs,
+    Answer(Answer),
+    /// Of a union, the member with this tag.
+    Member(u64),
+}
+
 /// Decodes within one call, following pointers into either its inputs or its outputs.
 pub(crate) struct Decoder<'a> {
     schema: &'a Schema,
@@ -71,39 +83,61 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    pub fn field(&mut self, field: &Field, base: usize) -> Value<'a> {
-        self.value(field.ty, base + field.offset as usize, field.read.map(|(_, extent)| extent))
+    /// `base` is where the field's struct, or the arguments, start.
+    pub fn field(&mut self, field: &Field, siblings: &[Field], base: usize) -> Value<'a> {
+        let mut layout = match field.read {
+            Some((_, Extent::One)) => Layout::One,
+            Some((_, Extent::Chain(chain))) => Layout::Chain(chain),
+            _ => Layout::Array,
+        };
+        for qualifier in &field.qualifiers {
+            match *qualifier {
+                Qualifier::Pairs => layout = Layout::Pairs,
+                Qualifier::Selector(place) => layout = Layout::Member(self.number(&siblings[place], base)),
+                Qualifier::Answers(place) => {
+                    let answer =
+                        self.schema[siblings[place].ty].answers.get(&self.number(&siblings[place], base));
+                    layout = answer.map_or(layout, |&answer| Layout::Answer(answer));
+                }
+                _ => {}
+            }
+        }
+        self.value(field.ty, base + field.offset as usize, layout)
     }
 
-    pub fn value(&mut self, id: TypeId, at: usize, extent: Option<Extent>) -> Value<'a> {
+    fn number(&self, field: &Field, base: usize) -> u64 {
+        let at = base + field.offset as usize;
+        self.bytes.get(at..at + self.schema[field.ty].size as usize).map_or(0, integer)
+    }
+
+    pub fn value(&mut self, id: TypeId, at: usize, layout: Layout) -> Value<'a> {
         let ty = &self.schema[id];
         let affordable = self.depth < DEEPEST && self.values < LARGEST_CALL;
         let Some(bytes) = self.bytes.get(at..at + ty.size as usize).filter(|_| affordable) else {
             return Value::Cut(Box::new(Value::Bytes(&[])));
         };
         let number = integer(bytes);
+        let unused = 64 - 8 * ty.size.clamp(1, 8);
+        let signed = (number << unused).cast_signed() >> unused;
         self.values += 1;
         self.depth += 1;
         let value = match &ty.is {
             Shape::Opaque => Value::Bytes(bytes),
             Shape::Address => Value::Address(number),
             Shape::Unsigned => Value::Unsigned(number),
-            Shape::Signed | Shape::Char => {
-                let unused = 64 - 8 * ty.size.clamp(1, 8);
-                Value::Signed((number << unused).cast_signed() >> unused)
-            }
+            Shape::Signed | Shape::Char => Value::Signed(signed),
             Shape::Float if ty.size == 4 => Value::Float(widen(f32::from_bits(number as u32))),
             Shape::Float => Value::Float(f64::from_bits(number)),
-            Shape::Enum(names) | Shape::Status(names) => {
-                names.get(&number).map_or(Value::Unnamed(number), |name| Value::Name(name))
-            }
+            Shape::Enum(names) | Shape::Status(names) => match names.get(&number) {
+                Some(name) => Value::Name(name),
+                None if ty.signed => Value::Signed(signed),
+                None => Value::Unnamed(number),
+            },
             Shape::Flags(names) => flags(names, number),
-            Shape::Struct(members) | Shape::Union(members) => {
-                Value::Struct(members.iter().map(|member| (&*member.name, self.field(member, at))).collect())
-            }
+            Shape::Struct(members) | Shape::Union(members) => self.members(members, at, layout),
             Shape::Array(element) => self.array(*element, at, bytes),
             Shape::Pointer(target) => match self.block(at) {
-                Some(block) => self.pointee(*target, number, block, extent),
+                Some(block) => self.pointee(*target, number, block, layout),
                 None => Value::Address(number),
             },
         };
@@ -111,21 +145,45 @@ impl<'a> Decoder<'a> {
         value
     }
 
-    fn pointee(
-        &mut self,
-        target: TypeId,
-        address: u64,
-        block: Block<'a>,
-        extent: Option<Extent>,
-    ) -> Value<'a> {
-        let value = match extent {
+    fn members(&mut self, members: &'a [Field], at: usize, layout: Layout) -> Value<'a> {
+        let is_tag = |qualifier: &Qualifier| matches!(qualifier, Qualifier::Tag(_));
+        let has_tags = members.iter().any(|member| member.qualifiers.iter().any(is_tag));
+        let is_in_use = |member: &&Field| match layout {
+            Layout::Member(tag) if has_tags => member.qualifiers.contains(&Qualifier::Tag(tag)),
+            _ => true,
+        };
+        let in_use = members.iter().filter(is_in_use);
+        Value::Struct(in_use.map(|member| (&*member.name, self.field(member, members, at))).collect())
+    }
+
+    fn pointee(&mut self, target: TypeId, address: u64, block: Block<'a>, layout: Layout) -> Value<'a> {
+        let value = match layout {
             _ if block.cut && block.bytes.is_empty() => Value::Address(address),
-            Some(Extent::One) => self.value(target, block.at, None),
-            Some(Extent::Chain(chain)) => self.value(self.schema[chain].link(block.bytes), block.at, None),
+            Layout::One => self.value(target, block.at, Layout::Array),
+            Layout::Chain(chain) => self.value(self.schema[chain].link(block.bytes), block.at, Layout::Array),
+            Layout::Pairs => self.pairs(target, block),
+            // A driver that answers with less than the type has is shown as it answered.
+            Layout::Answer(Answer::One(ty)) if self.schema[ty].size as usize <= block.bytes.len() => {
+                return self.value(ty, block.at, Layout::Array);
+            }
+            Layout::Answer(Answer::Many(element)) => self.array(element, block.at, block.bytes),
             _ => self.array(target, block.at, block.bytes),
         };
         let ended = matches!(value, Value::Text(text) if text.len() < block.bytes.len());
         if block.cut && !ended { Value::Cut(Box::new(value)) } else { value }
+    }
+
+    /// Only the keys have the list's type.
+    fn pairs(&mut self, key: TypeId, block: Block<'a>) -> Value<'a> {
+        let (size, mut items) = (self.schema[key].size.max(1) as usize, Vec::new());
+        for (index, item) in block.bytes.chunks_exact(size).enumerate() {
+            items.push(match integer(item) {
+                0 => Value::Unsigned(0),
+                _ if index % 2 == 0 => self.value(key, block.at + index * size, Layout::Array),
+                number => Value::Unnamed(number),
+            });
+        }
+        Value::List(items)
     }
 
     fn array(&mut self, element: TypeId, at: usize, bytes: &'a [u8]) -> Value<'a> {
@@ -133,7 +191,9 @@ impl<'a> Decoder<'a> {
             (Shape::Char, _) => Value::Text(until_nul(bytes)),
             (Shape::Unsigned, 1) | (_, 0) => Value::Bytes(bytes),
             (_, size) => Value::List(
-                (0..bytes.len() / size).map(|index| self.value(element, at + index * size, None)).collect(),
+                (0..bytes.len() / size)
+                    .map(|index| self.value(element, at + index * size, Layout::Array))
+                    .collect(),
             ),
         }
     }

@@ -1,6 +1,5 @@
-//! Loads the layer, and subscribes to the functions that were asked for.
+//! Loads Level Zero's layer, and subscribes to the functions that were asked for.
 
-use std::collections::HashSet;
 use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr;
@@ -10,12 +9,13 @@ use ze_tracing::rt::{self, Api, Function, Phase, RawFn, Visitor};
 use ze_tracing::tool::{Host, Target};
 
 use crate::loader::{TRACING, VALIDATION};
+use crate::run::RunSettings;
+use crate::stream::LEVEL_ZERO;
 use crate::{device, libraries, lookups, thread};
 
 static LAYER_ADDRESSES: OnceBox<Range<usize>> = OnceBox::new();
 
-/// `functions` are names between commas. `device` says that [`thread::current_call`] will be asked.
-pub(crate) fn attach(functions: Option<&str>, device: bool) -> Option<()> {
+pub(crate) fn attach(run: &RunSettings) -> Option<()> {
     let layer = TRACING.open()?;
     VALIDATION.open()?;
     // SAFETY: the function is never called.
@@ -26,8 +26,7 @@ pub(crate) fn attach(functions: Option<&str>, device: bool) -> Option<()> {
 
     let host = ze_tracing::Loaded::open().ok()?;
     let tracer = host.create(ptr::dangling_mut()).ok()?;
-    let wanted = functions.map(|names| names.split(',').map(str::as_bytes).collect());
-    ze_tracing::Api::visit(&mut Registrar { host: &host, tracer, wanted, device });
+    ze_tracing::Api::visit(&mut Registrar { host: &host, tracer, run });
     // SAFETY: the host has just made this tracer for us.
     unsafe { host.set_enabled(tracer, true) }.ok()?;
     lookups::watch(host);
@@ -41,8 +40,7 @@ pub(crate) fn layer_addresses() -> Option<&'static Range<usize>> {
 struct Registrar<'a> {
     host: &'a dyn Host,
     tracer: *mut c_void,
-    wanted: Option<HashSet<&'a [u8]>>,
-    device: bool,
+    run: &'a RunSettings,
 }
 
 type Callback<R> = unsafe extern "C-unwind" fn(*mut c_void, R, *mut c_void, *mut *mut c_void);
@@ -53,10 +51,11 @@ impl Visitor for Registrar<'_> {
             // SAFETY: it has the type of `F`'s callbacks. Only a function without a setter is refused.
             _ = unsafe { self.host.register(self.tracer, Target::of::<F>(), phase, rt::erase(callback)) };
         };
-        if self.wanted.as_ref().is_none_or(|wanted| wanted.contains(F::NAME.to_bytes())) {
+        if self.run.wants(F::NAME) {
             register(Phase::Prologue, prologue::<F>);
             register(Phase::Epilogue, epilogue);
-        } else if self.device {
+        } else if self.run.settings.options.device {
+            // Timing asks for the current call.
             register(Phase::Prologue, excluded);
         }
         if device::is_unknown_append(F::NAME) {
@@ -75,27 +74,27 @@ unsafe extern "C-unwind" fn prologue<F: Function>(
     _: *mut c_void,
     _: *mut *mut c_void,
 ) {
-    // SAFETY: the layer passes a pointer to each of `F`'s arguments, and runs one callback at a time on a thread.
-    unsafe { thread::begin(F::INDEX, params.cast()) }
+    // SAFETY: the layer passes a pointer to each of `F`'s arguments.
+    unsafe { thread::begin(&LEVEL_ZERO, params.addr(), F::INDEX, params.cast()) }
 }
 
 unsafe extern "C-unwind" fn epilogue<R: Copy>(
-    _: *mut c_void,
+    params: *mut c_void,
     result: R,
     _: *mut c_void,
     _: *mut *mut c_void,
 ) {
     // SAFETY: the layer runs this after the prologue of the same call, on the same thread.
-    unsafe { thread::end(result) }
+    unsafe { thread::end(&LEVEL_ZERO, params.addr(), (&raw const result).cast(), ptr::null()) }
 }
 
 unsafe extern "C-unwind" fn epilogue_of_unknown_append<R: Copy>(
-    _: *mut c_void,
+    params: *mut c_void,
     result: R,
-    _: *mut c_void,
-    _: *mut *mut c_void,
+    tracer: *mut c_void,
+    instance: *mut *mut c_void,
 ) {
     // SAFETY: as in `epilogue`. If the call is not being recorded, this does nothing.
-    unsafe { thread::end(result) };
+    unsafe { epilogue(params, result, tracer, instance) };
     device::Untimed::UnknownAppend.report();
 }

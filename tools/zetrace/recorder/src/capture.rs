@@ -3,14 +3,12 @@
 use std::slice;
 
 use zetrace_format::layout::{LARGEST_CALL, Record, Tag, integer};
-use zetrace_format::schema::{Shape, TypeId, When};
+use zetrace_format::schema::{TypeId, When};
 
 use crate::chunk::Chunk;
 use crate::peek::Peek;
-use crate::plan::{Count, Link, Plans, Pointee};
+use crate::plan::{Count, LONGEST_ARRAY, LONGEST_TEXT, Link, Number, Plans, Pointee, Values};
 
-const LONGEST_ARRAY: usize = 64;
-const LONGEST_TEXT: usize = 1024;
 const LARGEST_BLOCK: usize = 4096;
 /// How many pointers deep: this also ends a chain that loops.
 const DEEPEST: usize = 16;
@@ -53,6 +51,11 @@ impl<'a> Capture<'a> {
         }
     }
 
+    /// `offset` is that of the result, which points to text.
+    pub fn returned_text(&mut self, offset: usize) {
+        self.follow(&Link::TEXT, offset, 0);
+    }
+
     /// The call's records so far.
     #[inline(always)]
     fn recorded(&self) -> &[u8] {
@@ -82,35 +85,69 @@ impl<'a> Capture<'a> {
     }
 
     fn read(&mut self, link: &Link, base: usize, address: *const u8, depth: usize) -> Option<()> {
+        if link.tag.is_some_and(|(selector, tag)| self.number(base + selector.offset, selector.size) != tag) {
+            return None;
+        }
         let pointer = base + link.offset;
-        let room =
-            if depth < DEEPEST { self.room().saturating_sub(ROOM_FOR_MARKS).min(LARGEST_BLOCK) } else { 0 };
-        let (ty, size, count) = match link.target {
+        let (values, count) = match link.target {
             Pointee::Plain { size } => return self.block(pointer, address, size, false).map(drop),
-            Pointee::Text => {
-                let length = self.memory.text_length(address, LONGEST_TEXT + 1)?;
-                let kept = length.min(LONGEST_TEXT).min(room);
-                return self.block(pointer, address, kept, kept < length).map(drop);
+            Pointee::Text { length } => {
+                return self.text(pointer, length.and_then(|length| self.natural(length, base)), depth);
             }
+            Pointee::Pairs { size } => return self.pairs(pointer, address, size, depth),
             Pointee::Chain(chain) => {
                 let ty = self.plans.schema[chain].link(&self.memory.read::<[u8; 4]>(address.cast())?);
-                (ty, self.plans.schema[ty].size as usize, 1)
+                let size = self.plans.schema[ty].size as usize;
+                (Values { ty, size, count: Count::Fixed(1), most: 1, filled: None, lengths: None }, 1)
             }
-            Pointee::Values { ty, size, count } => (ty, size, self.count(count, base)?),
+            Pointee::Values(values) => (values, self.count(&values, base)?),
         };
-        let longest =
-            if matches!(self.plans.schema[ty].is, Shape::Char) { LONGEST_TEXT } else { LONGEST_ARRAY };
-        let mut kept = count.min(longest);
+        let Values { ty, size, most, lengths, .. } = values;
+        let (mut kept, room) = (count.min(most), self.room_for_block(depth));
         if kept * size > room {
             kept = room / size;
         }
         let start = self.block(pointer, address, kept * size, kept < count)?;
-        if !self.plans.links(ty).is_empty() {
+        if let Some((lengths, width)) = lengths {
+            for index in 0..kept {
+                let length = self.blocks(base + lengths).next().and_then(|all| all.chunks(width).nth(index));
+                let length = length.map(integer).filter(|&length| length > 0);
+                self.text(start + index * size, length.map(|length| length as usize), depth + 1);
+            }
+        } else if !self.plans.links(ty).is_empty() {
             for index in 0..kept {
                 self.members(ty, start + index * size, depth + 1);
             }
         }
         Some(())
+    }
+
+    #[inline(always)]
+    fn room_for_block(&self, depth: usize) -> usize {
+        if depth < DEEPEST { self.room().saturating_sub(ROOM_FOR_MARKS).min(LARGEST_BLOCK) } else { 0 }
+    }
+
+    /// Up to a zero, and no more than `stated` bytes.
+    fn text(&mut self, pointer: usize, stated: Option<usize>, depth: usize) -> Option<()> {
+        let address = self.number(pointer, size_of::<usize>()) as *const u8;
+        let length = self.memory.text_length(address, stated.unwrap_or(usize::MAX).min(LONGEST_TEXT + 1))?;
+        let kept = length.min(LONGEST_TEXT).min(self.room_for_block(depth));
+        self.block(pointer, address, kept, kept < length).map(drop)
+    }
+
+    fn pairs(&mut self, pointer: usize, address: *const u8, size: usize, depth: usize) -> Option<()> {
+        let most = LONGEST_ARRAY.min(self.room_for_block(depth) / size.max(1));
+        for index in (0..most).step_by(2) {
+            let mut key = [0; size_of::<u64>()];
+            // SAFETY: no more is copied than the key has room for.
+            unsafe {
+                self.memory.copy(address.wrapping_add(index * size), key.as_mut_ptr(), size.min(key.len()))
+            }?;
+            if integer(&key) == 0 {
+                return self.block(pointer, address, (index + 1) * size, false).map(drop);
+            }
+        }
+        self.block(pointer, address, most * size, true).map(drop)
     }
 
     fn members(&mut self, ty: TypeId, base: usize, depth: usize) {
@@ -121,17 +158,31 @@ impl<'a> Capture<'a> {
     }
 
     #[inline(always)]
-    fn count(&self, count: Count, base: usize) -> Option<usize> {
-        let count = match count {
-            Count::Fixed(count) => count.into(),
-            Count::At { offset, size } => self.number(base + offset, size),
-            // A driver may answer with more than the array holds, so the lesser of before and after.
-            Count::Behind { offset } => Record::all(self.recorded())
-                .filter(|record| matches!(record.tag, Tag::Block { pointer, .. } if usize::from(pointer) == base + offset))
-                .map(|record| integer(&record.bytes[Tag::SIZE..]))
-                .min()?,
+    fn count(&self, values: &Values, base: usize) -> Option<usize> {
+        // A driver may answer with more than the array holds, so the lesser of before and after.
+        let least = |offset| self.blocks(base + offset).map(|bytes| integer(bytes) as usize).min();
+        let count = match values.count {
+            Count::Fixed(count) => count as usize,
+            Count::At(number) => self.natural(number, base)?,
+            Count::Behind { offset } => least(offset)?,
         };
-        Some(count as usize)
+        Some(values.filled.and_then(least).map_or(count, |filled| count.min(filled)))
+    }
+
+    /// `None` if the number is negative.
+    #[inline(always)]
+    fn natural(&self, Number { offset, size, is_signed }: Number, base: usize) -> Option<usize> {
+        let number = self.number(base + offset, size);
+        if is_signed && number >> (8 * size.clamp(1, 8) - 1) != 0 { None } else { Some(number as usize) }
+    }
+
+    /// What has been read behind the pointer that is stored at `at`.
+    fn blocks(&self, at: usize) -> impl Iterator<Item = &[u8]> {
+        Record::all(self.recorded())
+            .filter(
+                move |record| matches!(record.tag, Tag::Block { pointer, .. } if usize::from(pointer) == at),
+            )
+            .map(|record| &record.bytes[Tag::SIZE..])
     }
 
     /// Appends a block, and says where its bytes are.

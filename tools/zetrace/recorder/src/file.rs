@@ -1,4 +1,4 @@
-//! The trace file of this process.
+//! The trace file of this process for one API.
 //!
 //! Space is reserved before it is mapped, so a full disk is an error here and not a `SIGBUS`
 //! later. The file is not kept open: a program may close any descriptor, and reuse its number.
@@ -18,11 +18,11 @@ use memmap2::{Advice, MmapOptions};
 use zetrace_format::decode;
 use zetrace_format::layout::{self, EXTENSION, FileHeader, HeaderExtension, LARGEST_CHUNK, PAGE, VERSION};
 use zetrace_format::loss::Cause;
-use zetrace_format::origin::Origin;
-use zetrace_format::schema::BUILT_IN;
+use zetrace_format::origin::{Api, Origin};
 
 use crate::chunk::Chunk;
 use crate::header::HeaderPage;
+use crate::plan::Plans;
 use crate::run::RunSettings;
 use crate::{clock, loader};
 
@@ -38,17 +38,19 @@ pub(crate) struct TraceFile {
 
 impl TraceFile {
     /// Makes a file with no chunk. It gets its name once it is whole, so that no reader meets half of it.
-    pub fn create(run: &RunSettings) -> Result<Self, Cause> {
-        let origin = describe_origin(run);
-        let length = (PAGE + (BUILT_IN.len() + origin.len()) as u64).next_multiple_of(PAGE);
+    pub fn create(run: &RunSettings, plans: &Plans, instance: u64) -> Result<Self, Cause> {
+        // Level Zero's files have no API in their names.
+        let api = Some(&*plans.schema.name).filter(|&name| name != Api::LevelZero.name());
+        let (schema, origin) = (plans.text.as_bytes(), describe_origin(run, api));
+        let length = (PAGE + (schema.len() + origin.len()) as u64).next_multiple_of(PAGE);
         run.within_limit(0, length, || {
-            let header = FileHeader { length, ..describe_process(run) };
-            let (path, draft, file) = create_draft(&run.folder, &header)?;
+            let header = FileHeader { length, ..describe_process(run, schema) };
+            let (path, draft, file) = create_draft(&run.folder, &header, api)?;
             let finish = || {
                 // Not every file system has locks, and only a reader's wording depends on this one.
                 _ = file.try_lock();
                 reserve(run, &file, 0, length)?;
-                write_start(&file, &header, &origin)?;
+                write_start(&file, &header, instance, schema, &origin)?;
                 let header = HeaderPage::map(&file)?;
                 fs::rename(&draft, &path)?;
                 Ok(header)
@@ -89,35 +91,43 @@ impl TraceFile {
     }
 }
 
-fn write_start(file: &File, header: &FileHeader, origin: &[u8]) -> io::Result<()> {
+fn write_start(
+    file: &File,
+    header: &FileHeader,
+    instance: u64,
+    schema: &[u8],
+    origin: &[u8],
+) -> io::Result<()> {
     let extension = HeaderExtension {
         origin_length: origin.len() as u32,
         origin_checksum: layout::checksum(origin),
         work_in_flight: 0,
+        instance,
     };
     file.write_all_at(bytemuck::bytes_of(header), 0)?;
     file.write_all_at(bytemuck::bytes_of(&extension), size_of::<FileHeader>() as u64)?;
-    file.write_all_at(BUILT_IN.as_bytes(), PAGE)?;
-    file.write_all_at(origin, PAGE + BUILT_IN.len() as u64)
+    file.write_all_at(schema, PAGE)?;
+    file.write_all_at(origin, PAGE + schema.len() as u64)
 }
 
-fn describe_origin(run: &RunSettings) -> Vec<u8> {
+fn describe_origin(run: &RunSettings, api: Option<&str>) -> Vec<u8> {
     let mut line = Vec::new();
     // The trace is of use without its command.
     _ = File::open("/proc/self/cmdline").and_then(|file| file.take(LONGEST_COMMAND).read_to_end(&mut line));
     let words = line.strip_suffix(b"\0").unwrap_or(&line).split(|&byte| byte == 0);
     let command = words.map(|word| decode(word).into_owned()).collect();
-    let loader = loader::file().map(|file| decode(file.as_os_str().as_bytes()).into_owned());
+    let loader =
+        loader::file().filter(|_| api.is_none()).map(|file| decode(file.as_os_str().as_bytes()).into_owned());
     serde_json::to_vec(&Origin::new(command, run.settings.options.clone(), loader)).unwrap_or_default()
 }
 
-fn describe_process(run: &RunSettings) -> FileHeader {
+fn describe_process(run: &RunSettings, schema: &[u8]) -> FileHeader {
     let mut header = FileHeader {
         magic: FileHeader::MAGIC,
         version: VERSION,
         pid: process::id(),
-        schema_length: BUILT_IN.len() as u32,
-        schema_checksum: layout::checksum(BUILT_IN.as_bytes()),
+        schema_length: schema.len() as u32,
+        schema_checksum: layout::checksum(schema),
         started: clock::now(),
         started_unix: UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64),
         rank: run.rank.map_or(-1, i64::from),
@@ -133,16 +143,23 @@ fn describe_process(run: &RunSettings) -> FileHeader {
 }
 
 /// Gives a free name, the draft that holds the name for us, and that draft opened. The name is
-/// `host.rank3.1234.zetrace`, with a serial number too if an `exec` has kept the process's id.
-fn create_draft(folder: &Path, header: &FileHeader) -> io::Result<(PathBuf, PathBuf, File)> {
+/// `host.rank3.1234.cl.zetrace`, with a serial number too if an `exec` has kept the process's id.
+fn create_draft(
+    folder: &Path,
+    header: &FileHeader,
+    api: Option<&str>,
+) -> io::Result<(PathBuf, PathBuf, File)> {
     let plain =
         |&byte: &u8| if byte.is_ascii_alphanumeric() || byte == b'-' { char::from(byte) } else { '_' };
     let host: String = header.host.iter().take_while(|&&byte| byte != 0).map(plain).collect();
     let rank = if header.rank < 0 { String::new() } else { format!(".rank{}", header.rank) };
+    let api = api
+        .map(|name| format!(".{}", String::from_iter(name.as_bytes().iter().map(plain))))
+        .unwrap_or_default();
     let mut serial = 0;
     loop {
         let suffix = if serial == 0 { String::new() } else { format!("-{serial}") };
-        let path = folder.join(format!("{host}{rank}.{}{suffix}.{EXTENSION}", header.pid));
+        let path = folder.join(format!("{host}{rank}.{}{suffix}{api}.{EXTENSION}", header.pid));
         let draft = path.with_extension("draft");
         match File::create_new(&draft) {
             Ok(_) if path.exists() => fs::remove_file(&draft)?,

@@ -3,6 +3,7 @@
 //! A finished record is in the kernel's page cache, so it outlives the process however
 //! that ends. Nothing is flushed at exit, and no signal is caught.
 
+mod apis;
 mod attach;
 mod capture;
 mod chunk;
@@ -11,21 +12,28 @@ mod device;
 mod file;
 mod header;
 mod heap;
+mod lanes;
 mod libraries;
 mod loader;
 mod lookups;
 mod losses;
+mod opencl;
 mod peek;
 mod plan;
 mod process;
 mod run;
+mod running;
 mod scope;
+mod stream;
 mod thread;
+mod timed;
 
 use std::cell::Cell;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
+
+use zetrace_format::origin::Api;
 
 use crate::run::RunSettings;
 use crate::scope::Scope;
@@ -40,7 +48,7 @@ const NOT_STARTED: u8 = 0;
 const STARTING: u8 = 1;
 const STARTED: u8 = 2;
 
-/// Attaches to the layer, and says whether this process is recorded. The first of these to come does the
+/// Attaches to Level Zero's layer, and says whether this process's calls to that are recorded. The first of these to come does the
 /// work: our constructor, and a loader that another library's constructor has started.
 fn start() -> bool {
     static STATE: AtomicU8 = AtomicU8::new(NOT_STARTED);
@@ -63,33 +71,43 @@ fn start() -> bool {
     while !IS_STARTING.get() && STATE.load(Acquire) != STARTED && began.elapsed() < Duration::from_secs(1) {
         std::thread::yield_now();
     }
-    RunSettings::get().is_some()
+    RunSettings::get().is_some_and(|run| run.settings.options.has(Api::LevelZero))
 }
 
 fn prepare(run: &RunSettings) {
     /// A child starts over, since its parent's other threads may have held any lock.
     extern "C" fn in_child() {
         process::forget();
-        thread::forget();
+        lanes::forget();
         losses::forget();
-        loader::forget();
+        opencl::forget();
+        libraries::forget();
         heap::after_fork();
     }
     // SAFETY: the handlers take only the heap's lock, which no code holds while it can be interrupted.
     unsafe { libc::pthread_atfork(Some(heap::before_fork), Some(heap::after_fork), Some(in_child)) };
-    thread::prepare();
-    loader::prepare();
+    lanes::prepare();
+    apis::check(run);
     let options = &run.settings.options;
+    if !options.has(Api::LevelZero) {
+        return;
+    }
+    loader::prepare();
     if options.device {
         device::start(options.metrics.clone());
     }
-    attach::attach(run.functions.as_deref(), options.device);
+    attach::attach(run);
 }
 
 extern "C" fn finish() {
-    if RunSettings::get().is_some() {
+    if let Some(run) = RunSettings::get() {
         let _scope = Scope::enter();
-        loader::check_layers();
+        if libraries::may_list() {
+            apis::check(run);
+            if run.settings.options.has(Api::LevelZero) {
+                loader::check_layers();
+            }
+        }
         losses::print_unstored();
     }
 }

@@ -7,6 +7,23 @@ use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// False in a forked child until it opens a library. Relaxed, no partner: it guards no data.
+static MAY_LIST: AtomicBool = AtomicBool::new(true);
+
+pub(crate) fn may_list() -> bool {
+    MAY_LIST.load(Relaxed)
+}
+
+pub(crate) fn allow_listing() {
+    MAY_LIST.store(true, Relaxed);
+}
+
+pub(crate) fn forget() {
+    MAY_LIST.store(false, Relaxed);
+}
 
 pub(crate) struct LoadedLibrary<'a> {
     pub path: &'a Path,

@@ -6,8 +6,6 @@
 use std::env;
 use std::ffi::{CStr, c_char, c_int};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use once_cell::race::OnceBox;
 use ze_tracing::rt::Library;
@@ -15,8 +13,8 @@ use ze_tracing::rt::loader::preload::OwnLayer;
 use zetrace_format::loss::{Cause, Lost};
 
 use crate::libraries::{self, LoadedLibrary};
-use crate::process::{self, ProcessState};
 use crate::scope::Scope;
+use crate::stream::LEVEL_ZERO;
 
 pub(crate) const TRACING: OwnLayer =
     OwnLayer { soname: "libze_tracing_layer.so.1", files: &["libze_tracing_layer.so.1"] };
@@ -32,8 +30,6 @@ static OWN_SETTING: &CStr = c"ZE_ENABLE_VALIDATION_LAYER=1";
 
 /// Set once the loader has come through our validation layer.
 static LOADER_FILE: OnceBox<Option<PathBuf>> = OnceBox::new();
-/// False in a forked child until it opens a library: see [`libraries`]. Relaxed, no partner: it guards no data.
-static MAY_LIST_LIBRARIES: AtomicBool = AtomicBool::new(true);
 
 unsafe extern "C" {
     /// `getenv` by another name. It differs only in a setuid program, which preloads nothing.
@@ -46,13 +42,9 @@ pub(crate) fn prepare() {
     }
 }
 
-pub(crate) fn forget() {
-    MAY_LIST_LIBRARIES.store(false, Relaxed);
-}
-
 /// Decides what our `dlopen` opens.
 pub(crate) fn redirect(file: &CStr, mode: c_int) -> Option<&'static CStr> {
-    MAY_LIST_LIBRARIES.store(true, Relaxed);
+    libraries::allow_listing();
     let layer = [TRACING, VALIDATION].into_iter().find(|layer| layer.matches(file));
     let binds_deeply = mode & libc::RTLD_DEEPBIND != 0;
     if (layer.is_none() && !binds_deeply) || !crate::start() {
@@ -138,7 +130,7 @@ fn open_intels_validation() -> Option<Library> {
             return Some(library);
         }
     }
-    process::tell_once(format_args!(
+    LEVEL_ZERO.tell_once(format_args!(
         "calls are not validated: there is no {} beside the loader, and ZEL_CHAIN_VALIDATION_LAYER names none",
         VALIDATION.soname
     ));
@@ -148,12 +140,12 @@ fn open_intels_validation() -> Option<Library> {
 /// Records a loss if the loader has gone past either layer. Nothing calls us when it does, so this runs at exit.
 pub(crate) fn check_layers() {
     let has_loader = || libraries::find(|library| library.name_starts_with(LOADER).then_some(())).is_some();
-    let has_calls = ProcessState::is_started();
-    if (has_calls && LOADER_FILE.get().is_some()) || !MAY_LIST_LIBRARIES.load(Relaxed) || !has_loader() {
+    let has_calls = LEVEL_ZERO.is_started();
+    if (has_calls && LOADER_FILE.get().is_some()) || !has_loader() {
         return;
     }
     if has_calls {
-        return process::count_loss(Lost::Calls, Cause::NoValidationSlot);
+        return LEVEL_ZERO.count_loss(Lost::Calls, Cause::NoValidationSlot);
     }
     let own = crate::attach::layer_addresses();
     let is_foreign = |library: &LoadedLibrary<'_>| {
@@ -166,10 +158,10 @@ pub(crate) fn check_layers() {
             Some(folder) if foreign.starts_with(&folder) => "ZEL_LIBRARY_PATH leads there",
             _ => "that layer was loaded before ours",
         };
-        process::tell_once(format_args!(
+        LEVEL_ZERO.tell_once(format_args!(
             "the loader took {}: {way}, and the loader does not call our dlopen, as when it is opened with RTLD_DEEPBIND",
             foreign.display()
         ));
-        process::count_loss(Lost::Calls, Cause::ForeignLayer);
+        LEVEL_ZERO.count_loss(Lost::Calls, Cause::ForeignLayer);
     }
 }

@@ -7,7 +7,8 @@ use ze_tracing::*;
 use zetrace_format::decode;
 
 use crate::scope::Scope;
-use crate::{attach, heap, process, thread};
+use crate::stream::LEVEL_ZERO;
+use crate::{attach, heap, thread};
 
 const LONGEST_NAME: usize = 200;
 
@@ -34,7 +35,7 @@ fn check(result: ze_result_t, name: *const c_char, place: *mut *mut c_void) {
         && heap::prepare().is_ok()
         && let Some(name) = memory.text(name.cast(), LONGEST_NAME)
     {
-        process::tell_once(format_args!(
+        LEVEL_ZERO.tell_once(format_args!(
             "the program looked up {}, whose calls cannot be recorded",
             decode(&name)
         ));

@@ -70,6 +70,10 @@ impl Peek {
         Self { thread: id.cast_signed(), stack_start: start.addr(), stack_end: start.addr() + size }
     }
 
+    pub fn is_own_stack(self, address: usize) -> bool {
+        (self.stack_start..self.stack_end).contains(&address)
+    }
+
     /// Whether the bytes lie between this frame and the top of the stack. On a fiber's stack none do.
     #[inline(always)]
     fn is_on_stack(self, address: usize, length: usize) -> bool {

@@ -1,14 +1,23 @@
 //! The schema, digested into what a call has to copy.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
 
-use once_cell::race::OnceBox;
-use ze_tracing::rt::{self, Api, Visitor};
-use zetrace_format::schema::{BUILT_IN, ChainId, Extent, Field, Function, Schema, Shape, TypeId, When};
+use zetrace_format::layout::LARGEST_CALL;
+use zetrace_format::schema::{
+    BUILT_IN, ChainId, Extent, Field, Function, Qualifier, Schema, Shape, TypeId, When,
+};
+
+use crate::running;
+use crate::stream::Layer;
+
+/// Of a call's arguments together, and of its result.
+const LARGEST_VALUES: usize = LARGEST_CALL / 4;
 
 pub(crate) struct Plans {
     pub schema: Schema,
-    /// By the layer's index.
+    /// The schema, as a file stores it.
+    pub text: Cow<'static, str>,
+    /// A layer numbers its functions as the schema does. `None` for one that no record can hold.
     functions: Vec<Option<FunctionPlan>>,
     /// For each type, the pointers in a value of it.
     links: Vec<Vec<Link>>,
@@ -21,15 +30,30 @@ pub(crate) struct FunctionPlan {
     pub sizes: Vec<usize>,
     pub inputs: Vec<Link>,
     pub outputs: Vec<Link>,
-    pub returns_status: bool,
+    pub result_size: usize,
+    pub returns_text: bool,
+    /// Of the result code that follows the result in a record, or zero.
+    pub written_status_size: usize,
+    /// Where the result code is, counted from the result.
+    pub status: Option<Number>,
 }
 
-/// A pointer to follow. Offsets count from the start of the arguments or of the value that holds it.
+/// Where an integer is. Offsets count from the start of the arguments, or of the value that holds it.
+#[derive(Clone, Copy)]
+pub(crate) struct Number {
+    pub offset: usize,
+    pub size: usize,
+    pub is_signed: bool,
+}
+
+/// A pointer to follow.
 #[derive(Clone, Copy)]
 pub(crate) struct Link {
     pub offset: usize,
     pub when: When,
     pub target: Pointee,
+    /// For a union's member: the selector, and its value while the member is in use.
+    pub tag: Option<(Number, u64)>,
 }
 
 #[derive(Clone, Copy)]
@@ -38,38 +62,57 @@ pub(crate) enum Pointee {
     Plain {
         size: usize,
     },
-    Text,
-    Chain(ChainId),
-    Values {
-        ty: TypeId,
-        size: usize,
-        count: Count,
+    Text {
+        length: Option<Number>,
     },
+    Chain(ChainId),
+    Pairs {
+        size: usize,
+    },
+    Values(Values),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Values {
+    pub ty: TypeId,
+    pub size: usize,
+    pub count: Count,
+    /// No more than this many are kept.
+    pub most: usize,
+    /// The offset of the pointer to the number that the call has filled.
+    pub filled: Option<usize>,
+    /// For texts: the offset of the pointer to their lengths, and the size of one of those.
+    pub lengths: Option<(usize, usize)>,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) enum Count {
     Fixed(u32),
-    At { offset: usize, size: usize },
+    At(Number),
     Behind { offset: usize },
 }
 
-impl Plans {
-    /// Made once, and inherited by forked children. Not a `OnceLock`, which a fork could find locked.
-    pub fn get() -> Option<&'static Self> {
-        static PLANS: OnceBox<Plans> = OnceBox::new();
-        PLANS
-            .get_or_try_init(|| Schema::parse(BUILT_IN.as_bytes()).map(|schema| Box::new(Self::new(schema))))
-            .ok()
-    }
+pub(crate) const LONGEST_ARRAY: usize = 64;
+pub(crate) const LONGEST_TEXT: usize = 1024;
 
-    fn new(schema: Schema) -> Self {
-        let numbers =
-            (0..).zip(&schema.functions).map(|(number, function)| (function.name.as_bytes(), number));
-        let mut planner = Planner { schema: &schema, numbers: numbers.collect(), functions: Vec::new() };
-        ze_tracing::Api::visit(&mut planner);
+impl Plans {
+    /// Without a layer, those of Level Zero.
+    pub fn of(layer: Option<&Layer>) -> Option<Self> {
+        let text = match layer {
+            None => Cow::Borrowed(BUILT_IN),
+            Some(layer) => {
+                let mut named: Schema<String> = serde_json::from_slice(layer.schema).ok()?;
+                if let Some(ask) = layer.ask {
+                    running::correct(&mut named, ask);
+                }
+                serde_json::to_string(&named.numbered()?).ok()?.into()
+            }
+        };
+        let schema = Schema::parse(text.as_bytes()).ok()?;
+        let numbered = (0..=u16::MAX).zip(&schema.functions);
+        let functions = numbered.map(|(number, function)| plan(&schema, number, function)).collect();
         let links = schema.types().map(|ty| links_in(&schema, ty)).collect();
-        Self { functions: planner.functions, links, schema }
+        Some(Self { schema, text, functions, links })
     }
 
     #[inline(always)]
@@ -83,82 +126,157 @@ impl Plans {
     }
 }
 
-struct Planner<'a> {
-    schema: &'a Schema,
-    numbers: HashMap<&'a [u8], u16>,
-    functions: Vec<Option<FunctionPlan>>,
-}
-
-impl Planner<'_> {
-    fn plan(&mut self, index: usize, name: &[u8]) {
-        let Some(&number) = self.numbers.get(name) else { return };
-        let Function { params, returns, .. } = &self.schema.functions[usize::from(number)];
-        let mut links: Vec<_> =
-            params.iter().filter_map(|param| link(self.schema, param, params, 0)).collect();
-        // A count is recorded before the array that it measures.
-        links.sort_by_key(|link| matches!(link.target, Pointee::Values { count: Count::Behind { .. }, .. }));
-        let all_but = |other| links.iter().filter(|link| link.when != other).copied().collect();
-        self.functions.resize_with(self.functions.len().max(index + 1), || None);
-        self.functions[index] = Some(FunctionPlan {
-            number,
-            sizes: params.iter().map(|param| self.schema[param.ty].size as usize).collect(),
-            inputs: all_but(When::After),
-            outputs: all_but(When::Before),
-            returns_status: matches!(self.schema[*returns].is, Shape::Status(_)),
-        });
+fn plan(schema: &Schema, number: u16, function: &Function) -> Option<FunctionPlan> {
+    let Function { params, returns, traits, .. } = function;
+    let sizes: Vec<_> = params.iter().map(|param| schema[param.ty].size as usize).collect();
+    let result_size = schema[*returns].size as usize;
+    if result_size.max(sizes.iter().sum()) > LARGEST_VALUES {
+        return None;
     }
-}
-
-impl Visitor for Planner<'_> {
-    fn visit<F: rt::Function>(&mut self) {
-        self.plan(F::INDEX, F::NAME.to_bytes());
-    }
+    let fields = Fields { schema, all: params, base: 0 };
+    let mut links: Vec<_> = params.iter().filter_map(|param| fields.link(param)).collect();
+    // A count is recorded before the array that it measures.
+    links.sort_by_key(|link| match link.target {
+        Pointee::Values(Values { count, filled, lengths, .. }) => {
+            matches!(count, Count::Behind { .. }) || filled.is_some() || lengths.is_some()
+        }
+        _ => false,
+    });
+    let all_but = |other| links.iter().filter(|link| link.when != other).copied().collect();
+    let written_status_size = schema.written_status(function).map_or(0, |ty| schema[ty].size as usize);
+    let status = match schema[*returns].is {
+        _ if written_status_size > 0 => Some((result_size, written_status_size)),
+        Shape::Status(_) => Some((0, result_size)),
+        _ => None,
+    };
+    Some(FunctionPlan {
+        number,
+        sizes,
+        inputs: all_but(When::After),
+        outputs: all_but(When::Before),
+        result_size,
+        returns_text: traits.returns_text,
+        written_status_size,
+        status: status.map(|(offset, size)| Number { offset, size, is_signed: false }),
+    })
 }
 
 fn links_in(schema: &Schema, ty: TypeId) -> Vec<Link> {
     fn collect(schema: &Schema, ty: TypeId, base: usize, links: &mut Vec<Link>) {
         let Shape::Struct(members) = &schema[ty].is else { return };
+        let fields = Fields { schema, all: members, base };
         for member in members {
-            links.extend(link(schema, member, members, base));
-            collect(schema, member.ty, base + member.offset as usize, links);
+            links.extend(fields.link(member));
+            links.extend(fields.links_in_union(member));
+            collect(schema, member.ty, fields.offset(member), links);
         }
     }
     let mut links = Vec::new();
     match schema.pointee(ty).map(|target| &schema[target].is) {
         // An array of strings, or a string that is handed back.
-        Some(Shape::Char) if schema[ty].is_const() => {
-            links.push(Link { offset: 0, when: When::Both, target: Pointee::Text });
-        }
+        Some(Shape::Char) if schema[ty].is_const() => links.push(Link::TEXT),
         _ => collect(schema, ty, 0, &mut links),
     }
     links
 }
 
-/// `base` is the offset of the struct that `field` and its `siblings` are in.
-fn link(schema: &Schema, field: &Field, siblings: &[Field], base: usize) -> Option<Link> {
-    let (when, extent) = field.read?;
-    let ty = schema.pointee(field.ty)?;
-    let offset = |field: &Field| base + field.offset as usize;
-    let values = |count| Pointee::Values { ty, size: schema[ty].size as usize, count };
-    let target = match extent {
-        Extent::Text => Pointee::Text,
-        Extent::Chain(chain) => Pointee::Chain(chain),
-        Extent::One if is_plain(schema, ty) => Pointee::Plain { size: schema[ty].size as usize },
-        Extent::One => values(Count::Fixed(1)),
-        Extent::Fixed(count) => values(Count::Fixed(count)),
-        Extent::Count(place) => {
-            let sibling = &siblings[place];
-            values(Count::At { offset: offset(sibling), size: schema[sibling.ty].size as usize })
+impl Link {
+    /// The value itself points to text.
+    pub const TEXT: Self =
+        Self { offset: 0, when: When::Both, target: Pointee::Text { length: None }, tag: None };
+}
+
+/// The parameters of a function, or the members of a struct that starts at `base`.
+struct Fields<'a> {
+    schema: &'a Schema,
+    all: &'a [Field],
+    base: usize,
+}
+
+impl Fields<'_> {
+    fn offset(&self, field: &Field) -> usize {
+        self.base + field.offset as usize
+    }
+
+    fn number(&self, place: usize) -> Option<Number> {
+        let field = self.all.get(place)?;
+        let ty = &self.schema[field.ty];
+        Some(Number {
+            offset: self.offset(field),
+            size: ty.size as usize,
+            is_signed: matches!(ty.is, Shape::Signed),
+        })
+    }
+
+    /// A pointer to `void` leads to bytes.
+    fn values(&self, ty: TypeId, count: Count) -> Values {
+        let most = if matches!(self.schema[ty].is, Shape::Char) { LONGEST_TEXT } else { LONGEST_ARRAY };
+        Values { ty, size: self.schema[ty].size.max(1) as usize, count, most, filled: None, lengths: None }
+    }
+
+    fn link(&self, field: &Field) -> Option<Link> {
+        let (when, extent) = field.read?;
+        let ty = self.schema.pointee(field.ty)?;
+        let size = self.schema[ty].size as usize;
+        let values = |count| Pointee::Values(self.values(ty, count));
+        let mut target = match extent {
+            Extent::Text => Pointee::Text { length: None },
+            Extent::Chain(chain) => Pointee::Chain(chain),
+            Extent::One if field.qualifiers.contains(&Qualifier::Pairs) => Pointee::Pairs { size },
+            Extent::One if is_plain(self.schema, ty) => Pointee::Plain { size },
+            Extent::One => values(Count::Fixed(1)),
+            Extent::Fixed(count) => values(Count::Fixed(count)),
+            Extent::Count(place) => values(Count::At(self.number(place)?)),
+            Extent::CountBehind(place) => values(Count::Behind { offset: self.offset(&self.all[place]) }),
+        };
+        for qualifier in &field.qualifiers {
+            match (*qualifier, &mut target) {
+                (Qualifier::Length(place), Pointee::Text { length }) => *length = self.number(place),
+                (Qualifier::Filled(place), Pointee::Values(values)) => {
+                    values.filled = Some(self.offset(&self.all[place]));
+                }
+                (Qualifier::Lengths(place), Pointee::Values(values)) => {
+                    let length = self.schema.pointee(self.all[place].ty)?;
+                    values.lengths = Some((self.offset(&self.all[place]), self.schema[length].size as usize));
+                }
+                (Qualifier::Answers(_), Pointee::Values(values)) => values.most = LONGEST_TEXT,
+                _ => {}
+            }
         }
-        Extent::CountBehind(place) => values(Count::Behind { offset: offset(&siblings[place]) }),
-    };
-    Some(Link { offset: offset(field), when, target })
+        Some(Link { offset: self.offset(field), when, target, tag: None })
+    }
+
+    fn links_in_union(&self, union: &Field) -> Vec<Link> {
+        let mut links = Vec::new();
+        let (Shape::Union(members), [Qualifier::Selector(selector)]) =
+            (&self.schema[union.ty].is, &union.qualifiers[..])
+        else {
+            return links;
+        };
+        for member in members {
+            if let [Qualifier::Tag(tag), Qualifier::SizeOutside(size)] = member.qualifiers[..]
+                && let (Some(selector), Some(size)) = (self.number(*selector), self.number(size))
+                && let Some(ty) = self.schema.pointee(member.ty)
+            {
+                let target = Pointee::Values(self.values(ty, Count::At(size)));
+                links.push(Link {
+                    offset: self.offset(union),
+                    when: When::Before,
+                    target,
+                    tag: Some((selector, tag)),
+                });
+            }
+        }
+        links
+    }
 }
 
 fn is_plain(schema: &Schema, ty: TypeId) -> bool {
     schema[ty].size <= 64
         && match &schema[ty].is {
-            Shape::Struct(members) => members.iter().all(|member| is_plain(schema, member.ty)),
+            Shape::Struct(members) | Shape::Union(members) => {
+                members.iter().all(|member| is_plain(schema, member.ty))
+            }
             shape => !matches!(shape, Shape::Pointer(_)),
         }
 }

@@ -1,5 +1,7 @@
 //! What `zetrace run` shares with all of its processes: its settings, and the first page of its file.
 
+use std::collections::BTreeSet;
+use std::ffi::CStr;
 use std::fs::File;
 use std::mem::offset_of;
 use std::path::PathBuf;
@@ -18,8 +20,8 @@ static RUN: OnceBox<RunSettings> = OnceBox::new();
 pub(crate) struct RunSettings {
     pub folder: PathBuf,
     pub settings: Settings,
-    /// The only functions to record, between commas.
-    pub functions: Option<String>,
+    /// The only functions to record.
+    functions: Option<BTreeSet<Vec<u8>>>,
     pub rank: Option<u32>,
     /// Mapped before the program runs, so that it serves when the program has used up descriptors, memory or rights.
     pub header: Option<HeaderPage>,
@@ -35,12 +37,17 @@ impl RunSettings {
             return None;
         }
         let header = map_header(folder.join(&settings.run_file)).ok();
-        let functions = env::var(settings::FUNCTIONS).ok();
+        let functions =
+            env::var(settings::FUNCTIONS).ok().map(|names| names.split(',').map(Vec::from).collect());
         Some(RUN.get_or_init(|| Box::new(Self { folder, settings, functions, rank, header })))
     }
 
     pub fn get() -> Option<&'static Self> {
         RUN.get()
+    }
+
+    pub fn wants(&self, function: &CStr) -> bool {
+        self.functions.as_ref().is_none_or(|names| names.contains(function.to_bytes()))
     }
 
     /// Runs `grow`, which adds `bytes` to a file of `length` bytes, if `--max-size` allows.

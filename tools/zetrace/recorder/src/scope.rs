@@ -1,5 +1,6 @@
 //! Keeps the recorder's slow paths from showing in the program.
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 
 const CANCEL_DISABLE: c_int = 1;
@@ -71,5 +72,25 @@ impl Scope {
 impl Drop for Scope {
     fn drop(&mut self) {
         self.restore();
+    }
+}
+
+thread_local! {
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Marks the thread as inside timing, which may hold a lock.
+pub(crate) struct Inside(());
+
+impl Inside {
+    /// `None` in a signal handler or a host function that has interrupted timing.
+    pub fn enter() -> Option<Self> {
+        if IS_INSIDE.replace(true) { None } else { Some(Self(())) }
+    }
+}
+
+impl Drop for Inside {
+    fn drop(&mut self) {
+        IS_INSIDE.set(false);
     }
 }

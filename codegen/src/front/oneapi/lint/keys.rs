@@ -22,10 +22,10 @@ const fn document(required: &'static [&'static str], optional: &'static [&'stati
 }
 
 pub(super) const FIELD: Keys =
-    Keys { required: &["type", "name"], optional: &["version", "desc"], opening: &["type", "name"] };
+    Keys { required: &["type", "name"], optional: &["version", "desc", "tag"], opening: &["type", "name"] };
 pub(super) const ENUMERATOR: Keys =
     Keys { required: &["name"], optional: &["value", "version"], opening: &["name"] };
-pub(super) const RETURNS: Keys = Keys { required: &["type"], optional: &["failure"], opening: &[] };
+pub(super) const RETURNS: Keys = Keys { required: &["type"], optional: &["failure", "desc"], opening: &[] };
 pub(super) const SLOT: Keys = Keys {
     required: &["function"],
     optional: &["name", "reserved", "version"],
@@ -40,11 +40,18 @@ pub(super) fn of_document(kind: Kind) -> Option<Keys> {
         Kind::Typedef => document(&["type", "name", "value"], &["class", "version"]),
         Kind::Handle => document(&["type", "name"], &["class", "version", "alias"]),
         Kind::Opaque => document(&["type", "name"], &["class", "version"]),
-        Kind::Enum => document(&["type", "name", "etors"], &["class", "version", "prefix", "base", "extend"]),
+        Kind::Enum => document(
+            &["type", "name", "etors"],
+            &["class", "version", "prefix", "base", "extend", "flags", "typed_etors"],
+        ),
         Kind::Struct => document(&["type", "name", "members"], &["class", "version", "base"]),
-        Kind::Union => document(&["type", "name", "members"], &["class", "version"]),
-        Kind::Callback => document(&["type", "name", "params", "returntype"], &["class", "version"]),
-        Kind::Function => document(&["type", "name", "params"], &["class", "version", "ordinal", "returns"]),
+        Kind::Union => document(&["type", "name", "members"], &["class", "version", "tag"]),
+        Kind::Callback => {
+            document(&["type", "name", "params", "returntype", "return"], &["class", "version"])
+        }
+        Kind::Function => {
+            document(&["type", "name", "params"], &["class", "version", "ordinal", "returns", "loader_only"])
+        }
         Kind::Table => document(&["type", "name", "slots"], &["class", "version", "getter"]),
         Kind::Class | Kind::Inert => return None,
     })

@@ -51,9 +51,13 @@ impl<'a> Lint<'a> {
     fn fields(&mut self, key: &str) {
         self.entries(key, keys::FIELD);
         for map in self.list(key) {
-            if let (Some(entry), Ok(text)) = (map.get("desc"), self.document.description(map)) {
-                self.notes(entry, text);
-            }
+            self.description(map);
+        }
+    }
+
+    fn description(&mut self, map: &Map) {
+        if let (Some(entry), Ok(text)) = (map.get("desc"), self.document.description(map)) {
+            self.notes(entry, &self.document.tags.substitute(text));
         }
     }
 
@@ -70,7 +74,10 @@ impl<'a> Lint<'a> {
     /// Upstream lists result codes under `returns`. Only a mapping gives a type.
     fn returns(&mut self, entry: &Entry, result: &CType) {
         let items = match &entry.value {
-            Node::Map(map) => return self.keys(map, keys::RETURNS),
+            Node::Map(map) => {
+                self.description(map);
+                return self.keys(map, keys::RETURNS);
+            }
             Node::List(items) => &items[..],
             scalar => std::slice::from_ref(scalar),
         };

@@ -4,9 +4,20 @@ use super::Lint;
 use super::keys::is_near;
 use crate::diagnostic::Diagnostic;
 use crate::front::yaml::Entry;
-use crate::syntax::{Notes, Range};
+use crate::syntax::Notes;
 
-const WORDS: [&str; 4] = ["in", "out", "optional", "release"];
+const WORDS: [&str; 9] =
+    ["in", "out", "optional", "release", "retain", "alloc", "borrowed", "status", "address"];
+/// The notes with arguments, other than a range, and how each is written.
+const FORMS: [(&str, &str); 7] = [
+    ("bytes", "[bytes(size)]"),
+    ("filled", "[filled(pCount)]"),
+    ("pairs", "[pairs]"),
+    ("tag", "[tag(ENUMERATOR)]"),
+    ("tagged_by", "[tagged_by(type)]"),
+    ("text", "[text]` or `[text(length)]"),
+    ("typename", "[typename(selector, size)]"),
+];
 const RANGE_HELP: &str = "write `[range(0, count)]` or `[range(0, *pCount)]`";
 
 impl Lint<'_> {
@@ -42,7 +53,7 @@ fn adds_to(description: &str, late: &str) -> bool {
 }
 
 fn word_fault(entry: &Entry, word: &str) -> Option<Diagnostic> {
-    if WORDS.contains(&word) || Range::parse(word).is_some() || is_range_of_values(word) {
+    if Notes::is_note(word) || is_range_of_values(word) {
         return None;
     }
     let error = entry.error(format_args!("unknown note `[{word}]`"));
@@ -50,6 +61,11 @@ fn word_fault(entry: &Entry, word: &str) -> Option<Diagnostic> {
         && is_near(name, "range")
     {
         return Some(error.help(RANGE_HELP));
+    }
+    if let Some((name, _)) = word.split_once('(')
+        && let Some((_, form)) = FORMS.iter().find(|(known, _)| is_near(name, known))
+    {
+        return Some(error.help(format_args!("write `{form}`")));
     }
     let is_meant = |known: &str| is_near(word, known) || word.eq_ignore_ascii_case(&format!("{known}put"));
     let meant = match WORDS.into_iter().find(|known| is_meant(known)) {
@@ -59,7 +75,11 @@ fn word_fault(entry: &Entry, word: &str) -> Option<Diagnostic> {
         None => {
             let warning =
                 Diagnostic::warning(&entry.origin, format_args!("unknown note `[{word}]` is ignored"));
-            return Some(warning.help("the notes are in, out, optional, release and range"));
+            return Some(warning.help(format_args!(
+                "the notes are {}, range, {}",
+                WORDS.join(", "),
+                FORMS.map(|(name, _)| name).join(", ")
+            )));
         }
     };
     Some(error.help(format_args!("is it meant to be `[{meant}]`?")))

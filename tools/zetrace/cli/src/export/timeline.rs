@@ -26,6 +26,8 @@ struct Unfinished {
     track: Track,
     name: String,
     start: u64,
+    /// The end of the call that it lies in.
+    limit: u64,
     call: String,
 }
 
@@ -35,8 +37,10 @@ struct Timeline<C> {
     pids: Vec<u32>,
     tracks: HashMap<(usize, TrackKey), Track>,
     lanes: HashMap<(usize, Queue), Lanes>,
-    /// By track. Such a call is drawn up to its thread's next one, or to the end.
-    unfinished: BTreeMap<u64, Unfinished>,
+    /// By track and depth. Such a call is drawn up to the next one that is not inside it, or to the end.
+    unfinished: BTreeMap<(u64, u8), Unfinished>,
+    /// By track, when the latest call of each depth ends.
+    ends: HashMap<u64, Vec<u64>>,
     names: Names,
     arrows: u64,
     latest: u64,
@@ -46,6 +50,10 @@ pub(super) fn draw(reader: &Reader, mut canvas: impl Canvas) -> io::Result<()> {
     draw_losses(reader, &mut canvas)?;
     let (mut pids, mut taken) = (Vec::new(), HashSet::new());
     for (process, label) in reader.trace.processes.iter().zip(labels(&reader.trace)) {
+        if process.first != process.index {
+            pids.push(pids[process.first]);
+            continue;
+        }
         // An id repeats on another host, and after an `exec`.
         let pid = if taken.insert(process.pid) { process.pid } else { FIRST_FREE_ID + process.index as u32 };
         canvas.process(pid, &format!("{} {label}", process.program))?;
@@ -57,6 +65,7 @@ pub(super) fn draw(reader: &Reader, mut canvas: impl Canvas) -> io::Result<()> {
         tracks: HashMap::new(),
         lanes: HashMap::new(),
         unfinished: BTreeMap::new(),
+        ends: HashMap::new(),
         names: Names::default(),
         arrows: 0,
         latest: 0,
@@ -98,7 +107,7 @@ fn draw_losses(reader: &Reader, canvas: &mut impl Canvas) -> io::Result<()> {
 impl<C: Canvas> Timeline<C> {
     /// `unit` is a counter's.
     fn track(&mut self, process: &Process, row: TrackKey, unit: &str) -> io::Result<Track> {
-        let key = (process.index, row);
+        let key = (process.first, row);
         if let Some(&track) = self.tracks.get(&key) {
             return Ok(track);
         }
@@ -119,15 +128,22 @@ impl<C: Canvas> Timeline<C> {
 
     fn call(&mut self, process: &Process, call: &Call<'_>) -> io::Result<()> {
         let track = self.track(process, TrackKey::Thread(call.thread), "")?;
-        let (name, start) = (&call.function.name, process.elapsed(call.start));
-        if let Some(earlier) = self.unfinished.remove(&track.id) {
+        let (name, start) = (call.name(), process.elapsed(call.start));
+        let left: Vec<_> =
+            self.unfinished.extract_if((track.id, call.depth)..=(track.id, u8::MAX), |_, _| true).collect();
+        for (_, earlier) in left {
             self.close(&earlier, start)?;
         }
         let end = start.saturating_add(call.duration().unwrap_or(0));
+        let ends = self.ends.entry(track.id).or_default();
+        ends.truncate(call.depth.into());
+        let limit = ends.last().copied().filter(|&outer| outer > start).unwrap_or(u64::MAX);
+        ends.push(if call.end.is_some() { end } else { limit });
         self.latest = self.latest.max(end);
         if call.end.is_none() {
-            let call = Invocation(call).to_string();
-            self.unfinished.insert(track.id, Unfinished { track, name: name.clone(), start, call });
+            let unfinished =
+                Unfinished { track, name: name.into(), start, limit, call: Invocation(call).to_string() };
+            self.unfinished.insert((track.id, call.depth), unfinished);
             return Ok(());
         }
         let (mut arguments, outputs) = (call.arguments(), call.outputs());
@@ -138,13 +154,17 @@ impl<C: Canvas> Timeline<C> {
         self.canvas.slice(&Slice { track, name, start, end, arguments: &arguments, cause: None })
     }
 
-    fn close(&mut self, Unfinished { track, name, start, call }: &Unfinished, end: u64) -> io::Result<()> {
+    fn close(
+        &mut self,
+        Unfinished { track, name, start, limit, call }: &Unfinished,
+        end: u64,
+    ) -> io::Result<()> {
         let arguments = &[("call", Value::Name(call)), ("result", Value::Name("never returned"))];
         self.canvas.slice(&Slice {
             track: *track,
             name,
             start: *start,
-            end: end.max(*start),
+            end: end.min(*limit).max(*start),
             arguments,
             cause: None,
         })
@@ -154,7 +174,7 @@ impl<C: Canvas> Timeline<C> {
         let start = process.elapsed(work.start);
         let end = start.saturating_add(work.duration());
         self.latest = self.latest.max(end);
-        let lane = self.lanes.entry((process.index, work.queue)).or_default().place(start, end);
+        let lane = self.lanes.entry((process.first, work.queue)).or_default().place(start, end);
         let track = self.track(process, TrackKey::Queue(work.queue, lane), "")?;
 
         let mut arguments = match work.command {

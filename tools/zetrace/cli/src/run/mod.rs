@@ -4,6 +4,7 @@ mod child;
 mod environment;
 mod folder;
 mod inherited;
+mod layers;
 mod report;
 mod run_file;
 mod signals;
@@ -18,15 +19,16 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::{env, io};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use bytesize::ByteSize;
 use zetrace_format::launcher::{Job, Task};
-use zetrace_format::origin::{self, Origin};
+use zetrace_format::origin::{self, Api, Origin};
 use zetrace_format::settings::Settings;
 use zetrace_format::{Run, decode};
 
 use self::child::Ended;
 use self::folder::Folder;
+use self::layers::Layer;
 use self::violations::Violations;
 use crate::filter::Filter;
 use crate::text::tell;
@@ -41,6 +43,12 @@ pub(crate) struct Options {
     /// The folder to write [default: the first free one of zetrace-1, zetrace-2, ...]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// The APIs to record, between commas [default: ze]
+    #[arg(long, value_name = "APIS", value_delimiter = ',')]
+    api: Vec<ApiChoice>,
+    /// Also record the layer in this folder, which `layergen gen` wrote and cargo has built
+    #[arg(long, value_name = "DIR")]
+    layer: Vec<PathBuf>,
     /// Use the simulated driver in place of a GPU
     #[arg(long)]
     sim: bool,
@@ -64,6 +72,29 @@ pub(crate) struct Options {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ApiChoice {
+    /// Level Zero
+    Ze,
+    /// Unified Runtime
+    Ur,
+    /// OpenCL
+    Cl,
+    All,
+}
+
+impl ApiChoice {
+    fn covers(self, api: Api) -> bool {
+        matches!(
+            (self, api),
+            (Self::Ze, Api::LevelZero)
+                | (Self::Ur, Api::UnifiedRuntime)
+                | (Self::Cl, Api::Opencl)
+                | (Self::All, _)
+        )
+    }
 }
 
 fn parse_ranks(text: &str) -> Result<RangeInclusive<u32>, String> {
@@ -106,9 +137,14 @@ fn trace(options: &Options) -> Result<io::Result<Ended>> {
         return Ok(child::run(command));
     }
 
-    environment::add_recorder(&mut command, options)?;
+    ensure!(
+        options.metrics.is_none() || run.origin.options.has(Api::LevelZero),
+        "--metrics reads Level Zero's counters: add `ze` to --api"
+    );
+    let layers = layers::choose(&run.origin.options, &options.layer)?;
+    environment::add_recorder(&mut command, options, &run.origin.options, &layers)?;
     let folder = Folder::claim(options.output.as_deref(), task.as_ref(), &run)?;
-    environment::instruct_recorder(&mut command, &folder.path, &settings(&run, &folder, job))?;
+    environment::instruct_recorder(&mut command, &folder.path, &settings(&run, &folder, job, &layers))?;
     let shows_violations = options.sim && !options.quiet && job.is_none();
     let violations = if shows_violations { Some(Violations::collect(&mut command)?) } else { None };
 
@@ -145,6 +181,9 @@ fn describe_run(options: &Options, task: Option<&Task>) -> Run {
     let text = |word: &OsStr| decode(word.as_bytes()).into_owned();
     let mut stored = origin::Options::default();
     options.filter.store_in(&mut stored);
+    stored.apis =
+        Api::ALL.iter().copied().filter(|&api| options.api.iter().any(|choice| choice.covers(api))).collect();
+    stored.layers = options.layer.iter().map(|folder| text(folder.as_os_str())).collect();
     stored.device = options.device || options.metrics.is_some();
     stored.metrics = options.metrics.clone();
     stored.sim = options.sim;
@@ -159,7 +198,7 @@ fn describe_run(options: &Options, task: Option<&Task>) -> Run {
     run
 }
 
-fn settings(run: &Run, folder: &Folder, job: Option<&Job>) -> Settings {
+fn settings(run: &Run, folder: &Folder, job: Option<&Job>, layers: &[Layer]) -> Settings {
     let options = &run.origin.options;
     // Ranks on different hosts share no counter, so each gets an equal part.
     let size = job.and_then(|job| job.size).unwrap_or(1);
@@ -168,6 +207,8 @@ fn settings(run: &Run, folder: &Folder, job: Option<&Job>) -> Settings {
 
     let mut settings = Settings::default();
     settings.options = options.clone();
+    settings.layers =
+        layers.iter().filter_map(|layer| Some(layer.library.file_name()?.to_str()?.into())).collect();
     settings.run_file = name.to_string_lossy().into_owned();
     settings.size_limit = options.max_size.map(|limit| limit / recorded_ranks as u64);
     settings.disk_reserve = folder.disk_reserve();

@@ -4,11 +4,13 @@ use std::env;
 use std::io::{self, Write};
 
 use anyhow::Result;
+use zetrace_format::origin::{self, Api};
 use zetrace_format::{Error, Trace};
 
 use super::Options;
 use super::child::Ended;
 use super::folder::Folder;
+use crate::filter::Filter;
 use crate::losses;
 use crate::read::Reader;
 use crate::summary::Summary;
@@ -36,14 +38,26 @@ pub(super) fn whole(folder: &Folder, ended: &Ended, options: &Options) -> Result
         return Ok(());
     }
     let path = folder.path.display();
+    let (recorded, unrecorded) = trace
+        .runs
+        .first()
+        .map(|run| (run.origin.options.clone(), run.unrecorded_apis.clone()))
+        .unwrap_or_default();
     if !trace.processes.is_empty() {
-        let reader = Reader::new(trace, |_| true, |_| true);
+        let reader = Reader::new(trace, |_| true, Filter::default());
         let summary = Summary::gather(&reader)?;
         summary.write_brief(&mut io::stderr().lock())?;
         let so_far = if ended.has_left_processes { "so far " } else { "" };
         tell(format_args!("{so_far}{}; see `zetrace log {path}`", summary.headline()));
     } else if trace.warnings.is_empty() && !ended.has_left_processes {
-        explain_silence(options)?;
+        explain_silence(options, &recorded)?;
+    }
+    if !unrecorded.is_empty() {
+        let titles = Vec::from_iter(unrecorded.iter().map(|api| api.title())).join(" and ");
+        let wanted = Api::ALL.iter().filter(|&api| recorded.has(*api) || unrecorded.contains(api));
+        let names = Vec::from_iter(wanted.map(|api| api.name()));
+        let option = if names.len() == Api::ALL.len() { "all".into() } else { names.join(",") };
+        tell(format_args!("the program also loaded {titles}, which `--api {option}` would record"));
     }
     if ended.has_left_processes {
         tell(format_args!(
@@ -53,20 +67,27 @@ pub(super) fn whole(folder: &Folder, ended: &Ended, options: &Options) -> Result
     Ok(())
 }
 
-fn explain_silence(options: &Options) -> io::Result<()> {
+fn explain_silence(options: &Options, recorded: &origin::Options) -> io::Result<()> {
+    let has_level_zero = recorded.has(Api::LevelZero) && options.layer.is_empty();
+    let apis = Api::ALL.iter().filter(|&&api| recorded.has(api)).map(|api| api.title());
+    let what = if options.layer.is_empty() { Vec::from_iter(apis).join(" or ") } else { "library".into() };
+    let unused = match options.layer[..] {
+        [] => format!("the program does not use {what}, or chose another back end"),
+        _ => "the program does not use that library, has it linked in statically, or opened it with RTLD_DEEPBIND".into(),
+    };
     let reasons = [
-        (true, "the program does not use Level Zero, or chose another back end"),
-        (!options.sim, "the loader found no driver (--sim needs no GPU)"),
+        (true, &*unused),
+        (has_level_zero && !options.sim, "the loader found no driver (--sim needs no GPU)"),
         (!options.filter.is_empty(), "--include and --exclude leave out all that it called"),
         (!options.ranks.is_empty(), "no process had one of the ranks of --ranks"),
         (true, "it is static or setuid, or a script cleared LD_PRELOAD or the environment"),
-        (true, "it opened the loader with dlmopen, where the loader takes its own tracing layer"),
+        (has_level_zero, "it opened the loader with dlmopen, where the loader takes its own tracing layer"),
         (
-            env::var_os("ZEL_LIBRARY_PATH").is_some(),
+            has_level_zero && env::var_os("ZEL_LIBRARY_PATH").is_some(),
             "it opened the loader with RTLD_DEEPBIND, and ZEL_LIBRARY_PATH led the loader to another tracing layer",
         ),
     ];
-    tell("no Level Zero calls were recorded. It may be that");
+    tell(format_args!("no {what} calls were recorded. It may be that"));
     for (applies, reason) in reasons {
         if applies {
             writeln!(io::stderr(), "  - {reason}")?;

@@ -32,6 +32,7 @@ impl RunFile {
             status: RunHeader::NOT_ENDED,
             size,
             dropped: 0,
+            unrecorded_apis: 0,
         };
         bytes[..size_of::<RunHeader>()].copy_from_slice(bytemuck::bytes_of(&header));
 

@@ -123,20 +123,20 @@ fn write_json(
     object.end()
 }
 
-pub(crate) struct Summary<'trace> {
-    calls: Calls<'trace>,
+pub(crate) struct Summary {
+    calls: Calls,
     device: Device,
     processes: usize,
     damage: Vec<Warning>,
 }
 
-impl<'trace> Summary<'trace> {
+impl Summary {
     /// Also prints the recorder's messages, on standard error.
-    pub fn gather(reader: &'trace Reader) -> io::Result<Self> {
+    pub fn gather(reader: &Reader) -> io::Result<Self> {
         let (mut calls, mut device) = (Calls::new(&reader.trace), Device::default());
-        let damage = reader.each(|process, event| {
+        let damage = reader.each_unfiltered(|process, event| {
             match event {
-                Event::Call(call) => calls.add(process, &call),
+                Event::Call(call) => calls.add(process, &call, reader.admits(process, &call)),
                 Event::Note(note) => device.add(&note),
             }
             Ok(())
@@ -144,7 +144,9 @@ impl<'trace> Summary<'trace> {
         for message in &device.messages {
             tell(message);
         }
-        Ok(Self { calls, device, processes: reader.trace.processes.len(), damage })
+        let processes =
+            reader.trace.processes.iter().filter(|process| process.first == process.index).count();
+        Ok(Self { calls, device, processes, damage })
     }
 
     fn tables(&self) -> Vec<Table> {

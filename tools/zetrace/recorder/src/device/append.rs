@@ -15,8 +15,10 @@ use super::list::{ListKind, ListProperties};
 use super::probes::Probe;
 use super::submit::{EventUse, Job, Step, SubmittingList};
 use super::untimed::Untimed;
-use super::work::{AppendedWork, OwnedCommand, TimestampEvent};
+use super::work::{AppendedWork, TimestampEvent};
+use crate::stream::LEVEL_ZERO;
 use crate::thread::current_call;
+use crate::timed::OwnedCommand;
 
 const NO_QUERY: &str = "the driver refused a query around some kernels";
 
@@ -207,7 +209,7 @@ impl Timing {
             _ => TimestampEvent::Program(append.signal),
         };
         let meter = waits.and(probe).and_then(|probe| probe.meter);
-        let mut work = AppendedWork { subject, appended_by: current_call(), source, probe, meter };
+        let mut work = AppendedWork { subject, appended_by: current_call(&LEVEL_ZERO), source, probe, meter };
         work.rearm();
         if let (Some(meter), Some(waits)) = (meter, waits)
             && let Err(failure) = meter.begin(append.list, waits)

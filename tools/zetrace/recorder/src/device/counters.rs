@@ -13,11 +13,12 @@ use zetrace_level_zero::{Failure, Outcome, call, list};
 
 use super::probes::{ContextDevice, MetricQuery};
 use super::untimed::describe;
-use crate::process::{self, lock};
+use crate::process::lock;
+use crate::stream::LEVEL_ZERO;
 
 /// Tells the user why counters are missing, once for each cause.
 fn tell(cause: &str) {
-    process::tell_once(format_args!("no counters: {cause}"));
+    LEVEL_ZERO.tell_once(format_args!("no counters: {cause}"));
 }
 
 pub fn complain(what: &str, failure: Failure) {

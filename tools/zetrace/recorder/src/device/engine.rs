@@ -11,8 +11,9 @@ use super::event::Ticket;
 use super::handles::Handle;
 use super::probes::{Probe, Supply};
 use super::untimed::Untimed;
-use super::work::{OwnedCommand, SubmittedWork, TimestampEvent, is_signalled, wait_no_time};
+use super::work::{SubmittedWork, TimestampEvent, is_signalled, wait_no_time};
 use crate::clock::now;
+use crate::timed::OwnedCommand;
 
 /// How many finished kernels keep their probes for a wait that may still come.
 const MOST_HELD: usize = 1024;

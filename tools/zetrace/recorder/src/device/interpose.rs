@@ -1,6 +1,5 @@
 //! Puts the hooks between the layers and the driver, in the loader's tables and behind look-ups by name.
 
-use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
 use std::marker::PhantomData;
 use std::sync::OnceLock;
@@ -13,7 +12,7 @@ use zetrace_level_zero::LOADER;
 
 use super::{Timing, hooks};
 use crate::heap;
-use crate::scope::Scope;
+use crate::scope::{Inside, Scope};
 
 /// Makes the program's call, with these arguments.
 pub type Driver<'a, F> = &'a mut dyn FnMut(F) -> ze_result_t;
@@ -61,26 +60,6 @@ impl Hooks {
 
     pub fn named(&self, name: &CStr) -> Option<unsafe fn(*mut c_void) -> *mut c_void> {
         self.0.iter().flatten().find(|hooked| hooked.name == name).map(|hooked| hooked.wrap)
-    }
-}
-
-thread_local! {
-    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Marks the thread as inside timing, which may hold a lock.
-pub struct Inside(());
-
-impl Inside {
-    /// `None` in a signal handler or a host function that has interrupted timing.
-    pub fn enter() -> Option<Self> {
-        if IS_INSIDE.replace(true) { None } else { Some(Self(())) }
-    }
-}
-
-impl Drop for Inside {
-    fn drop(&mut self) {
-        IS_INSIDE.set(false);
     }
 }
 

@@ -8,7 +8,6 @@ use ze_tracing::*;
 
 use super::Timing;
 use super::engine::{Engine, EngineId, Serial};
-use super::interpose::Inside;
 use super::list::{List, ListKind, ListProperties};
 use super::probes::{ContextDevice, ProbePool, Supply};
 use super::submit::Job;
@@ -16,7 +15,8 @@ use super::untimed::Untimed;
 use super::wait::{PATIENCE, retry};
 use super::work::SubmittedWork;
 use crate::process::lock;
-use crate::scope::{Scope, is_in_signal_handler};
+use crate::scope::{Inside, Scope, is_in_signal_handler};
+use crate::stream::LEVEL_ZERO;
 use crate::thread;
 
 const PATIENCE_AT_EXIT: Duration = Duration::from_millis(100);
@@ -197,7 +197,7 @@ extern "C" fn finish_at_exit() {
     let (Some(timing), Some(_inside)) = (Timing::if_started(), Inside::enter()) else { return };
     let _scope = Scope::enter();
     // The interrupted code may hold a lock of the driver's or of `malloc`. The file's header counts what is left.
-    if is_in_signal_handler() || thread::is_in_call() {
+    if is_in_signal_handler() || thread::current_call(&LEVEL_ZERO).is_some() {
         return;
     }
     retry(PATIENCE_AT_EXIT, || {

@@ -11,8 +11,10 @@ use super::Timing;
 use super::engine::{EngineId, Serial};
 use super::event::Ticket;
 use super::untimed::Untimed;
-use super::work::{AppendedWork, InFlightCount, SubmittedWork};
+use super::work::{AppendedWork, SubmittedWork};
 use crate::clock::now;
+use crate::stream::LEVEL_ZERO;
+use crate::timed::InFlightCount;
 
 /// One append, as far as timing cares.
 #[derive(Clone)]
@@ -82,7 +84,7 @@ impl Timing {
                 if let Job::Timed(work) = &step.job {
                     let (work, owns_probe) = (work.clone(), origin == SubmittingList::Immediate);
                     let run = SubmittedWork {
-                        _in_flight: InFlightCount::begin(),
+                        _in_flight: InFlightCount::begin(&LEVEL_ZERO),
                         work,
                         submitted,
                         time: None,

@@ -5,8 +5,7 @@ use std::borrow::Cow;
 use zetrace_format::note::Note;
 use zetrace_level_zero::Failure;
 
-use crate::plan::Plans;
-use crate::thread::write_note;
+use crate::stream::LEVEL_ZERO;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Untimed {
@@ -30,7 +29,7 @@ pub enum Untimed {
 
 impl Untimed {
     pub fn report(self) {
-        write_note(&Note::Untimed { reason: &self.reason(), count: 1 });
+        LEVEL_ZERO.write_note(&Note::Untimed { reason: &self.reason(), count: 1 });
     }
 
     /// Programs read these in JSON and CSV, so they stay as they are.
@@ -68,5 +67,5 @@ impl From<Failure> for Untimed {
 
 /// The function and its result, by name.
 pub fn describe(failure: Failure) -> String {
-    Plans::get().map(|plans| failure.describe(&plans.schema)).unwrap_or_default()
+    LEVEL_ZERO.plans().map(|plans| failure.describe(&plans.schema)).unwrap_or_default()
 }

@@ -1,9 +1,6 @@
 //! One measured command: what it is, where its timestamps turn up, and how it becomes a record.
 
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
 use ze_tracing::*;
 use zetrace_format::note::{self, CallId, Counter, Note, Queue};
@@ -14,15 +11,8 @@ use super::counters;
 use super::probes::{MetricQuery, Probe};
 use super::untimed::Untimed;
 use crate::clock::now;
-use crate::process;
-use crate::thread::write_note;
-
-/// A [`note::Command`] that owns its name.
-#[derive(Clone)]
-pub enum OwnedCommand {
-    Kernel { name: Arc<[u8]>, groups: Option<[u32; 3]> },
-    Transfer(note::Command<'static>),
-}
+use crate::stream::LEVEL_ZERO;
+use crate::timed::{InFlightCount, OwnedCommand};
 
 /// The event in which a command leaves its timestamps.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,29 +80,6 @@ pub fn wait_no_time(event: ze_event_handle_t) -> bool {
     unsafe { call(zeEventHostSynchronize { hEvent: event, timeout: 0 }) }.is_ok()
 }
 
-/// Counts a run in the file's header until it is dropped, so that no end of the process loses the run in silence.
-pub struct InFlightCount(Option<&'static AtomicU64>);
-
-impl InFlightCount {
-    pub fn begin() -> Self {
-        let count = process::work_in_flight();
-        if let Some(count) = count {
-            // Relaxed, no partner: it only counts.
-            count.fetch_add(1, Relaxed);
-        }
-        Self(count)
-    }
-}
-
-impl Drop for InFlightCount {
-    fn drop(&mut self) {
-        if let Some(count) = self.0 {
-            // Relaxed, no partner: it only counts.
-            count.fetch_sub(1, Relaxed);
-        }
-    }
-}
-
 /// Work that was handed to the device.
 pub struct SubmittedWork {
     pub _in_flight: InFlightCount,
@@ -154,17 +121,14 @@ impl SubmittedWork {
             Ok(time) => time,
             Err(why) => return why.report(),
         };
-        let command = match self.work.subject {
-            OwnedCommand::Kernel { ref name, groups } => note::Command::Kernel { name, groups },
-            OwnedCommand::Transfer(command) => command,
-        };
+        let command = self.work.subject.borrowed();
         let values = self.counter_values();
         let counters = values
             .iter()
             .map(|value| Counter { name: &value.name, unit: value.unit, value: value.number })
             .collect();
         let appended_by = self.work.appended_by;
-        write_note(&Note::Work(note::Work { command, queue, start, end, appended_by, counters }));
+        LEVEL_ZERO.write_note(&Note::Work(note::Work { command, queue, start, end, appended_by, counters }));
     }
 
     fn counter_values(&self) -> Vec<counters::Value> {

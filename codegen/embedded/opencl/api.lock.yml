@@ -1,0 +1,1 @@
+../../../spec/opencl/api.lock.yml

@@ -1,0 +1,1 @@
+../../../spec/unified-runtime/api.lock.yml

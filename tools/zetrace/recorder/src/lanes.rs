@@ -1,0 +1,291 @@
+//! What a thread writes to. The records of one call lie together, so each call in progress needs a chunk of its own.
+
+use std::cell::{Cell, UnsafeCell};
+use std::ffi::c_void;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ops::{Deref, DerefMut};
+use std::ptr;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, compiler_fence};
+
+use ze_tracing::rt::BlockedSignals;
+use zetrace_format::loss::{Cause, Lost};
+
+use crate::chunk::{Chunk, Mapping};
+use crate::clock::Clock;
+use crate::heap;
+use crate::peek::Peek;
+use crate::plan::{FunctionPlan, Plans};
+use crate::scope::Scope;
+use crate::stream::Stream;
+
+/// The most calls that a thread may have in progress.
+const DEEPEST: u32 = 64;
+
+pub(crate) struct ThreadState {
+    pub lanes: Vec<Lane>,
+    /// How many lanes have a call in progress.
+    pub depth: u32,
+    /// Zero until the thread first needs it.
+    pub id: u32,
+    pub memory: Peek,
+    pub clock: Clock,
+}
+
+pub(crate) struct Lane {
+    pub stream: &'static Stream,
+    content: Content,
+    pub chunk: Option<Chunk>,
+    /// `Some` if `chunk` is.
+    pub plans: Option<&'static Plans>,
+    /// The call that has begun and not returned. Its records are the last in `chunk`.
+    pub open: Option<OpenCall>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Content {
+    Calls,
+    Notes,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct OpenCall {
+    pub plan: &'static FunctionPlan,
+    pub record: *mut u8,
+    pub frame: usize,
+    pub start: u64,
+}
+
+/// A call in progress, as [`ThreadState::abandon`] offers it.
+pub(crate) struct Candidate {
+    stream: &'static Stream,
+    frame: usize,
+    stack: Peek,
+}
+
+impl Candidate {
+    pub fn is_of(&self, stream: &Stream) -> bool {
+        ptr::eq(self.stream, stream)
+    }
+
+    /// Whether the stack has since been unwound to `frame`, by an exception or a `longjmp`.
+    pub fn is_within(&self, frame: usize) -> bool {
+        is_unwound(self.frame, frame, self.stack)
+    }
+}
+
+/// Of a fiber's stack or a signal handler's, nothing is known.
+fn is_unwound(earlier: usize, now: usize, stack: Peek) -> bool {
+    earlier <= now && stack.is_own_stack(earlier) && stack.is_own_stack(now)
+}
+
+/// What a signal handler, or a `fork` in one, may touch while `thread` is in use.
+/// Its atomics are Relaxed and have no partner, since no other thread uses them.
+struct Local {
+    thread: UnsafeCell<ManuallyDrop<ThreadState>>,
+    /// The frame that is using `thread`, or zero.
+    user: AtomicUsize,
+    stack: Cell<Peek>,
+    /// Of the lanes' chunks.
+    mappings: Cell<ManuallyDrop<Vec<Mapping>>>,
+    /// Whether `thread` is still the parent's.
+    is_inherited: AtomicBool,
+}
+
+thread_local! {
+    // Without a destructor, since programs make calls from their own destructors and `atexit` handlers.
+    static LOCAL: Local = const {
+        Local {
+            thread: UnsafeCell::new(ManuallyDrop::new(ThreadState::new())),
+            user: AtomicUsize::new(0),
+            stack: Cell::new(Peek::NOTHING),
+            mappings: Cell::new(ManuallyDrop::new(Vec::new())),
+            is_inherited: AtomicBool::new(false),
+        }
+    };
+}
+
+/// The only way to this thread's state, for as long as it lives.
+pub(crate) struct Entered(&'static Local);
+
+impl Deref for Entered {
+    type Target = ThreadState;
+
+    #[inline(always)]
+    fn deref(&self) -> &ThreadState {
+        // SAFETY: `user` keeps anything else from making an `Entered`.
+        unsafe { &*self.0.thread.get() }
+    }
+}
+
+impl DerefMut for Entered {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut ThreadState {
+        // SAFETY: as in `deref`.
+        unsafe { &mut *self.0.thread.get() }
+    }
+}
+
+impl Drop for Entered {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // For a signal handler's `enter`.
+        compiler_fence(SeqCst);
+        self.0.user.store(0, Relaxed);
+    }
+}
+
+const NO_KEY: libc::pthread_key_t = libc::pthread_key_t::MAX;
+/// The pthread key whose destructor passes a thread's chunks on. Relaxed, no partner: it is set before any call.
+static KEY: AtomicU32 = AtomicU32::new(NO_KEY);
+
+impl ThreadState {
+    const fn new() -> Self {
+        Self { lanes: Vec::new(), depth: 0, id: 0, memory: Peek::NOTHING, clock: Clock::new() }
+    }
+
+    /// `None` in a signal handler that has interrupted the state's user.
+    #[inline(always)]
+    pub fn enter() -> Option<Entered> {
+        // SAFETY: the storage lasts as long as the thread, which a `Local` cannot leave.
+        let local = unsafe { &*LOCAL.with(ptr::from_ref) };
+        let marker = MaybeUninit::<u8>::uninit();
+        let (frame, user) = (marker.as_ptr().addr(), local.user.load(Relaxed));
+        if user != 0 && !is_unwound(user, frame, local.stack.get()) {
+            return None;
+        }
+        local.user.store(frame, Relaxed);
+        // For a signal handler's `enter`.
+        compiler_fence(SeqCst);
+        let mut thread = Entered(local);
+        if local.is_inherited.load(Relaxed) {
+            thread.start_over();
+        }
+        Some(thread)
+    }
+
+    #[cold]
+    fn start_over(&mut self) {
+        let _scope = Scope::enter();
+        self.change_chunks(|thread| {
+            *thread = Self::new();
+            LOCAL.with(|local| local.is_inherited.store(false, Relaxed));
+        });
+    }
+
+    /// Runs `change` with signals blocked, so that a `fork` in a handler finds `mappings` true.
+    fn change_chunks<T>(&mut self, change: impl FnOnce(&mut Self) -> T) -> T {
+        let _signals = BlockedSignals::new();
+        let outcome = change(self);
+        let mappings = self.lanes.iter().filter_map(|lane| lane.chunk.as_ref().map(Chunk::mapping)).collect();
+        drop(ManuallyDrop::into_inner(
+            LOCAL.with(|local| local.mappings.replace(ManuallyDrop::new(mappings))),
+        ));
+        outcome
+    }
+
+    pub fn identify(&mut self) {
+        if self.id != 0 {
+            return;
+        }
+        // Asking for the stack's place allocates, and on the main thread reads a file.
+        let (_scope, _signals) = (Scope::enter(), BlockedSignals::new());
+        // SAFETY: it has no precondition.
+        self.id = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+        self.memory = Peek::for_this_thread(self.id);
+        LOCAL.with(|local| local.stack.set(self.memory));
+        let key = KEY.load(Relaxed);
+        if key != NO_KEY {
+            // SAFETY: the key is valid. Any value but null has the destructor run.
+            unsafe { libc::pthread_setspecific(key, ptr::dangling()) };
+        }
+    }
+
+    /// Frees the lanes of the calls that will never return.
+    pub fn abandon(&mut self, is_left: impl Fn(Candidate) -> bool) {
+        for lane in &mut self.lanes {
+            if let Some(OpenCall { frame, .. }) = lane.open
+                && is_left(Candidate { stream: lane.stream, frame, stack: self.memory })
+            {
+                lane.open = None;
+                self.depth -= 1;
+            }
+        }
+    }
+
+    /// The place of a free lane with room for `needed` bytes. Without one, a record is counted as lost.
+    #[inline(always)]
+    pub fn lane(&mut self, stream: &'static Stream, content: Content, needed: usize) -> Option<usize> {
+        match self.free_lane(stream, content) {
+            Some(place) if self.lanes[place].chunk.as_ref().is_some_and(|chunk| chunk.room() >= needed) => {
+                Some(place)
+            }
+            _ => self.make_room(stream, content, needed),
+        }
+    }
+
+    #[inline(always)]
+    fn free_lane(&self, stream: &Stream, content: Content) -> Option<usize> {
+        self.lanes
+            .iter()
+            .position(|lane| ptr::eq(lane.stream, stream) && lane.content == content && lane.open.is_none())
+    }
+
+    #[cold]
+    fn make_room(&mut self, stream: &'static Stream, content: Content, needed: usize) -> Option<usize> {
+        let _scope = Scope::enter();
+        let replace_chunk = |thread: &mut Self| {
+            // After a `fork` in a handler, the chunk would be dropped with the parent's state.
+            if LOCAL.with(|local| local.is_inherited.load(Relaxed)) {
+                thread.start_over();
+            }
+            if content == Content::Calls && thread.depth >= DEEPEST {
+                return Err(Cause::Nested);
+            }
+            thread.identify();
+            let place = thread.free_lane(stream, content).unwrap_or_else(|| {
+                thread.lanes.push(Lane { stream, content, chunk: None, plans: None, open: None });
+                thread.lanes.len() - 1
+            });
+            let lane = &mut thread.lanes[place];
+            let previous = lane.chunk.take().map_or(0, |chunk| chunk.size());
+            (lane.chunk, lane.plans) = (Some(stream.new_chunk(previous, needed)?), stream.plans());
+            Ok(place)
+        };
+        let what = if content == Content::Calls { Lost::Calls } else { Lost::Notes };
+        let outcome = heap::prepare().and_then(|()| self.change_chunks(replace_chunk));
+        outcome.inspect_err(|&cause| stream.count_loss(what, cause)).ok()
+    }
+}
+
+/// In a forked child: the chunks and the calls in progress are the parent's.
+pub(crate) fn forget() {
+    LOCAL.with(|local| {
+        // The list is left to leak, since the program's `free` may not work yet.
+        for mapping in local.mappings.take().iter() {
+            // SAFETY: the thread holds these chunks.
+            unsafe { mapping.detach() };
+        }
+        local.is_inherited.store(true, Relaxed);
+    });
+}
+
+/// Has each thread's chunks passed on when it ends. A call that it makes later still gets a chunk.
+pub(crate) fn prepare() {
+    extern "C" fn retire(_: *mut c_void) {
+        let Some(mut thread) = ThreadState::enter() else { return };
+        thread.change_chunks(|thread| {
+            (thread.id, thread.depth) = (0, 0);
+            for Lane { stream, chunk, .. } in std::mem::take(&mut thread.lanes) {
+                if let Some(chunk) = chunk {
+                    stream.recycle(chunk);
+                }
+            }
+        });
+    }
+    let mut key = NO_KEY;
+    // SAFETY: `key` is writable, and a preloaded library is never unloaded.
+    if unsafe { libc::pthread_key_create(&raw mut key, Some(retire)) } == 0 {
+        KEY.store(key, Relaxed);
+    }
+}
