@@ -22,6 +22,8 @@ mod embedded;
 mod emit;
 mod front;
 mod generator;
+#[cfg(feature = "cli")]
+mod import;
 mod index;
 mod kept;
 mod manifest;

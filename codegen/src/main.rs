@@ -20,6 +20,8 @@ enum Command {
         #[command(flatten)]
         vendor: cli::Vendor,
     },
+    /// Draft a spec and a manifest from a C library's headers
+    Import(cli::Import),
     /// Generate a folder again with the options that it keeps, or move it to a newer spec
     Update(cli::Update),
     /// List what changed between two specs, and fail on an ABI break
@@ -37,6 +39,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Gen { spec, vendor } => vendor.run(spec.generator().expect("clap requires one"), None),
+        Command::Import(import) => import.run(),
         Command::Update(update) => update.run(),
         Command::Diff(compare) => compare.run(),
         Command::Verify { spec, verify } => verify.run(spec.generator().expect("clap requires one")),

@@ -1,6 +1,7 @@
 //! The parts of the command line that `layergen` and `cargo xtask` share.
 
 mod compare;
+mod import;
 mod tag;
 mod vendor;
 mod verify;
@@ -11,6 +12,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 pub use self::compare::Compare;
+pub use self::import::Import;
 pub use self::tag::Tag;
 pub use self::vendor::{SpecChoice, Update, Vendor};
 pub use self::verify::{Headers, Verify};

@@ -21,6 +21,8 @@ use crate::model::{Api, Function, Item, Provenance, Table, Type};
 use crate::names;
 use crate::syntax::{CType, Ident, Version};
 pub(crate) use answer::Answer;
+#[cfg(feature = "cli")]
+pub(crate) use attachment::is_needed_by_layers;
 pub(crate) use attachment::{Attachment, FilledTable};
 pub(crate) use control::{HookLookUp, TracerTable};
 pub(crate) use literal::{Literal, StatusCodes};

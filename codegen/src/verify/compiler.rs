@@ -1,7 +1,8 @@
 //! Asks the C compiler for the values and the types of expressions.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs};
@@ -39,6 +40,23 @@ impl Compiler {
 
     pub fn error(&self, message: &str) -> Diagnostic {
         Diagnostic::error(&Origin::path(&self.first_header), message)
+    }
+
+    /// The headers as the compiler sees them, with their `#define` lines.
+    pub fn preprocess(&self, flags: &[&str]) -> Result<String, Diagnostic> {
+        let flags = Vec::from_iter(["-E", "-dD"].iter().chain(flags).map(Path::new));
+        let output = self.require("the C preprocessor failed", self.compile("", &flags)?)?;
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    /// Builds a program that does not see the headers, and runs it.
+    pub fn execute(&self, source: &str, argument: &OsStr, input: &str) -> Result<Output, Diagnostic> {
+        let (file, input) = (self.write("program.c", source)?, self.write("input", input)?);
+        let program = file.with_extension("");
+        let built = self.run(Command::new(&self.command[0]).arg(&file).args(["-ldl", "-o"]).arg(&program))?;
+        self.require("the C compiler failed", built)?;
+        let input = File::open(&input).map_err(|error| Diagnostic::error(&Origin::path(&input), error))?;
+        self.run(Command::new(program).arg(argument).stdin(input))
     }
 
     /// The value of each integer constant expression. `None` for one that is `None`, or does not compile.
@@ -120,8 +138,7 @@ impl Compiler {
     }
 
     fn compile(&self, source: &str, arguments: &[&Path]) -> Result<Output, Diagnostic> {
-        let file = self.folder.path().join("questions.c");
-        fs::write(&file, source).map_err(|error| Diagnostic::error(&Origin::path(&file), error))?;
+        let file = self.write("questions.c", source)?;
         self.run(
             Command::new(&self.command[0])
                 .args(&self.command[1..])
@@ -132,10 +149,16 @@ impl Compiler {
         )
     }
 
+    fn write(&self, name: &str, text: &str) -> Result<PathBuf, Diagnostic> {
+        let file = self.folder.path().join(name);
+        fs::write(&file, text).map_err(|error| Diagnostic::error(&Origin::path(&file), error))?;
+        Ok(file)
+    }
+
     fn run(&self, command: &mut Command) -> Result<Output, Diagnostic> {
         command.output().map_err(|error| {
             let message = format_args!("cannot run {}: {error}", command.get_program().display());
-            Diagnostic::error(&Origin::Unknown, message).help("`verify` needs gcc or clang, as `cc` or in CC")
+            Diagnostic::error(&Origin::Unknown, message).help("this needs gcc or clang, as `cc` or in CC")
         })
     }
 

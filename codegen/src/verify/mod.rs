@@ -26,9 +26,10 @@ pub(crate) struct Verdict {
 
 /// The functions that the layer itself provides are left out: they are ours, and few are in any header.
 pub(crate) fn verify(description: &Description, compiler: &Compiler) -> Result<Verdict, Diagnostic> {
-    let spellings = Spellings::ask(&description.whole.api, compiler)?;
+    let mut spellings = Spellings::ask(&description.whole.api, compiler)?;
+    spellings.spell_out_unnamed(&description.whole.api);
     let mut facts = facts::list(&description.whole, &spellings);
-    facts.retain(|fact| fact.subject.provenance != Provenance::Provided);
+    facts.retain(|fact| matches!(fact.subject.provenance, Provenance::Spec | Provenance::Extra));
     let answers = ask(&facts, compiler)?;
 
     // A user may have the headers of only some namespaces at hand.

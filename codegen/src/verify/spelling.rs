@@ -41,6 +41,26 @@ impl<'a> Spellings<'a> {
         Ok(Self { names: spellings, members_may_add_const: false })
     }
 
+    /// Headers often have no name for a function pointer, or for a set of `#define`s. Such a type is spelled out.
+    pub fn spell_out_unnamed(&mut self, api: &'a Api) {
+        // A callback may take another that stands after it.
+        loop {
+            let known = self.names.len();
+            for item in &api.types {
+                let spelled = match &item.def {
+                    _ if self.names.contains_key(&item.name) => None,
+                    Type::Enum(it) if it.implied.is_empty() => self.variants(&it.integer),
+                    Type::Callback(signature) => self.pointer_variants(signature),
+                    _ => None,
+                };
+                self.names.extend(spelled.map(|all| (&item.name, format!("__typeof__({})", all[0]))));
+            }
+            if self.names.len() == known {
+                return;
+            }
+        }
+    }
+
     pub fn of(&self, name: &Ident) -> Option<&str> {
         self.names.get(name).map(String::as_str)
     }
