@@ -10,6 +10,8 @@ use crate::syntax::{Base, CType, Contents, Direction, Notes, Primitive};
 const ENDINGS: [&str; 9] =
     ["close", "delete", "destroy", "dispose", "finalize", "free", "release", "unref", "cleanup"];
 const SIZES: [&str; 7] = ["n", "len", "length", "size", "sz", "byte", "bytes"];
+/// A function with such a word in its name returns text, even as `unsigned char*`.
+const TEXTS: [&str; 4] = ["name", "str", "string", "text"];
 const COUNTS: [&str; 2] = ["count", "num"];
 
 pub(super) fn guess(api: &mut Api) {
@@ -20,7 +22,12 @@ pub(super) fn guess(api: &mut Api) {
             param.notes = parameter(&index, function, place);
         }
         let returns = index.resolve(&function.def.returns);
-        if returns.is(Primitive::Char, 1) && !returns.is_const {
+        let is_named_text =
+            returns.pointee().is_some_and(|it| is_byte(&it)) && has_word(&function.name, &TEXTS);
+        let is_plain_text = returns.is(Primitive::Char, 1);
+        // `const char*` needs no note.
+        let needs_note = if is_plain_text { !returns.is_const } else { is_named_text };
+        if needs_note {
             guessed.def.result.contents = Some(Contents::Text(None));
         }
     }

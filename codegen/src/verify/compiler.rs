@@ -27,6 +27,8 @@ impl Compiler {
     pub fn new(headers: &[PathBuf], flags: Vec<OsString>) -> Result<Self, Diagnostic> {
         let name = env::var("CC").ok().filter(|name| !name.trim().is_empty()).unwrap_or("cc".into());
         let mut command: Vec<OsString> = name.split_whitespace().map(OsString::from).chain(flags).collect();
+        // The model has no such word, and no call depends on it.
+        command.push("-Dvolatile=".into());
         for header in STANDARD_HEADERS.iter().map(Path::new).chain(headers.iter().map(PathBuf::as_path)) {
             command.extend(["-include".into(), header.into()]);
         }

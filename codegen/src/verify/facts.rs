@@ -51,8 +51,10 @@ pub(super) enum Claim {
 /// What to do if the expression does not compile.
 pub(super) enum IfAbsent {
     Pass,
-    /// Say that the headers lack this.
-    Report(String),
+    /// Say that the headers lack this name.
+    Name(String),
+    /// Say that a type of the headers lacks this member or slot.
+    Part(String),
 }
 
 pub(super) fn list<'a>(checked: &'a Checked, spellings: &'a Spellings) -> Vec<Fact<'a>> {
@@ -88,7 +90,12 @@ impl<'a> Subject<'a> {
 
 impl Fact<'_> {
     fn required(&mut self, lacking: String) -> &mut Self {
-        self.if_absent = IfAbsent::Report(lacking);
+        self.if_absent = IfAbsent::Name(lacking);
+        self
+    }
+
+    fn required_part(&mut self, lacking: String) -> &mut Self {
+        self.if_absent = IfAbsent::Part(lacking);
         self
     }
 }
@@ -144,10 +151,16 @@ impl<'a> List<'a> {
         theirs: String,
     ) {
         let Some(ours) = ours else { return };
-        let tests: Vec<_> = ours
-            .iter()
-            .map(|ty| format!("__builtin_types_compatible_p(__typeof__({theirs}), {ty})"))
-            .collect();
+        let same = |ty: &String| {
+            // gcc counts attributes such as `const` to the type of a pointer to a function, and not to the function's.
+            if ty.ends_with(')') && !ty.starts_with("__typeof__") {
+                return format!(
+                    "__builtin_types_compatible_p(__typeof__(*({theirs})), __typeof__(*({ty})0))"
+                );
+            }
+            format!("__builtin_types_compatible_p(__typeof__({theirs}), {ty})")
+        };
+        let tests: Vec<_> = ours.iter().map(same).collect();
         self.add(
             subject,
             origin,
@@ -239,7 +252,8 @@ impl<'a> List<'a> {
         for (member, &offset) in record.members.iter().zip(&self.checked.layouts.record(subject.name).offsets)
         {
             let name = &member.name;
-            self.offset(subject, &member.origin, spelled, name, offset).required(format!("member `{name}`"));
+            self.offset(subject, &member.origin, spelled, name, offset)
+                .required_part(format!("member `{name}`"));
             let theirs = format!("(({spelled}*)0)->{name}");
             self.has_type(
                 subject,
@@ -272,17 +286,14 @@ impl<'a> List<'a> {
         for (at, Slot { name, function, origin }) in table.def.slots.iter().enumerate() {
             let Some(function) = function else { continue };
             self.offset(subject, origin, spelled, name, 8 * at as u64)
-                .required(format!("slot `{name}`"))
+                .required_part(format!("slot `{name}`"))
                 .slot_of = Some(function);
             let function = self.index.functions[&**function];
             let what = format!("the signature of slot `{name}`");
-            self.signature(
-                subject,
-                &function.origin,
-                &what,
-                &function.def,
-                format!("(({spelled}*)0)->{name}"),
-            );
+            // Headers keep a `void*` in the slot of a function that only another system has.
+            let mut ours = self.spellings.pointer_variants(&function.def);
+            ours.iter_mut().for_each(|ours| ours.push("void*".into()));
+            self.has_type(subject, &function.origin, &what, ours, format!("(({spelled}*)0)->{name}"));
         }
     }
 
@@ -307,7 +318,7 @@ impl<'a> List<'a> {
             for slot in &group.slots {
                 let member = format!("{}.{}", group.name, slot.name);
                 self.offset(subject, &slot.origin, spelled, &member, offset)
-                    .required(format!("slot `{member}`"));
+                    .required_part(format!("slot `{member}`"));
                 offset += 8;
             }
         }

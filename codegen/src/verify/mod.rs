@@ -49,8 +49,11 @@ pub(crate) fn verify(description: &Description, compiler: &Compiler) -> Result<V
     }
 
     let mut verdict = Verdict { confirmed: 0, findings: Diagnostics::default() };
-    for (part, answered) in &parts {
+    for (part, answered) in &mut parts {
         if has_any(answered) {
+            if description.manifest.api.registry.is_some() {
+                excuse_unpublished(answered, compiler, &mut verdict);
+            }
             judge(answered, compiler, &mut verdict)?;
         } else {
             let message = format!("the headers declare nothing of {part}, which is not verified");
@@ -58,6 +61,23 @@ pub(crate) fn verify(description: &Description, compiler: &Compiler) -> Result<V
         }
     }
     Ok(verdict)
+}
+
+/// A registry reserves names for every vendor, and no release of the headers has them all.
+fn excuse_unpublished(answered: &mut Vec<(&Fact, Option<i128>)>, compiler: &Compiler, verdict: &mut Verdict) {
+    let mut absent = Vec::new();
+    answered.retain(|(fact, answer)| match (&fact.if_absent, answer) {
+        (IfAbsent::Name(_), None) => {
+            absent.push(&**fact.enumerator.unwrap_or(fact.subject.name));
+            false
+        }
+        _ => true,
+    });
+    if !absent.is_empty() {
+        let message =
+            format!("the headers lack {} of the registry's names, which are not verified", absent.len());
+        verdict.findings.push(compiler.error(&message).into_warning().help(absent.join(" ")));
+    }
 }
 
 /// Verifies the spec and the C types that follow from it, and gives all that the headers have as JSON.
@@ -110,8 +130,8 @@ fn judge(
         let message = match (answer, &fact.claim) {
             (None, _) => match &fact.if_absent {
                 IfAbsent::Pass => continue,
-                IfAbsent::Report(_) if in_slots.contains(fact.subject.name) => continue,
-                IfAbsent::Report(lacking) => format!("the headers have no {lacking}"),
+                IfAbsent::Name(_) if in_slots.contains(fact.subject.name) => continue,
+                IfAbsent::Name(lacking) | IfAbsent::Part(lacking) => format!("the headers have no {lacking}"),
             },
             (Some(found), Claim::Number(ours)) if found != *ours => {
                 format!("{what} is {ours} here, and {found} in the headers")

@@ -1,10 +1,10 @@
 //! How the headers spell each of the model's types.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Compiler;
 use crate::diagnostic::Diagnostic;
-use crate::model::{Api, Signature, Type};
+use crate::model::{Api, Field, Record, Signature, Type};
 use crate::syntax::{Base, CType, Ident};
 
 /// A signature is tried with no more placings of `const` than this.
@@ -12,7 +12,8 @@ const MOST_VARIANTS: usize = 64;
 
 /// A typedef, or else a tag with its keyword. A type that the headers lack has no entry.
 pub(super) struct Spellings<'a> {
-    names: HashMap<&'a Ident, String>,
+    /// Several, if a type is spelled out and `const` can stand in several places.
+    names: HashMap<&'a Ident, Vec<String>>,
     /// For derived structs. A pointer to a `const` parameter keeps that `const`, which the model has dropped.
     pub members_may_add_const: bool,
 }
@@ -31,18 +32,20 @@ impl<'a> Spellings<'a> {
                 names.iter().map(|name| format!("sizeof({keyword}{name}{pointer})")).collect();
             let answers = compiler.evaluate(&Vec::from_iter(questions.iter().map(|text| Some(&**text))))?;
             for (&name, _) in names.iter().zip(answers).filter(|(_, answer)| answer.is_some()) {
-                spellings.insert(name, format!("{keyword}{name}"));
+                spellings.insert(name, vec![format!("{keyword}{name}")]);
             }
         }
         // No expression tells whether an incomplete struct is declared.
         for item in api.types.iter().filter(|item| matches!(item.def, Type::Opaque)) {
-            spellings.entry(&item.name).or_insert_with(|| format!("struct {}", item.name));
+            spellings.entry(&item.name).or_insert_with(|| vec![format!("struct {}", item.name)]);
         }
         Ok(Self { names: spellings, members_may_add_const: false })
     }
 
-    /// Headers often have no name for a function pointer, or for a set of `#define`s. Such a type is spelled out.
+    /// Headers often have no name for a function pointer, an inner struct or a set of `#define`s. Such a type is spelled out.
     pub fn spell_out_unnamed(&mut self, api: &'a Api) {
+        let records: HashSet<_> =
+            api.types.iter().filter(|item| item.def.record().is_some()).map(|item| &item.name).collect();
         // A callback may take another that stands after it.
         loop {
             let known = self.names.len();
@@ -50,10 +53,19 @@ impl<'a> Spellings<'a> {
                 let spelled = match &item.def {
                     _ if self.names.contains_key(&item.name) => None,
                     Type::Enum(it) if it.implied.is_empty() => self.variants(&it.integer),
-                    Type::Callback(signature) => self.pointer_variants(signature),
+                    Type::Callback(signature) => {
+                        let named =
+                            |all: Vec<String>| all.iter().map(|ty| format!("__typeof__({ty})")).collect();
+                        self.pointer_variants(signature).map(named)
+                    }
                     _ => None,
                 };
-                self.names.extend(spelled.map(|all| (&item.name, format!("__typeof__({})", all[0]))));
+                self.names.extend(spelled.map(|all| (&item.name, all)));
+                if let (Some(record), Some(owner)) =
+                    (item.def.record(), self.of(&item.name).map(String::from))
+                {
+                    self.name_by_members(&owner, record, &records);
+                }
             }
             if self.names.len() == known {
                 return;
@@ -61,17 +73,30 @@ impl<'a> Spellings<'a> {
         }
     }
 
+    fn name_by_members(&mut self, owner: &str, record: &'a Record, records: &HashSet<&Ident>) {
+        for Field { name, ty, .. } in &record.members {
+            if let (Base::Named(inner), 0) = (&ty.base, ty.pointers)
+                && records.contains(inner)
+            {
+                let element = if ty.array.is_some() { "[0]" } else { "" };
+                self.names
+                    .entry(inner)
+                    .or_insert_with(|| vec![format!("__typeof__((({owner}*)0)->{name}{element})")]);
+            }
+        }
+    }
+
     pub fn of(&self, name: &Ident) -> Option<&str> {
-        self.names.get(name).map(String::as_str)
+        Some(&self.names.get(name)?[0])
     }
 
     /// The type with each placing of `const` between its stars, which the model does not keep.
     pub fn variants(&self, ty: &CType) -> Option<Vec<String>> {
-        let base = match &ty.base {
-            Base::Primitive(primitive) => primitive.c_name(),
-            Base::Named(name) => self.of(name)?,
+        let start = [String::from(if ty.is_const { "const " } else { "" })];
+        let mut variants = match &ty.base {
+            Base::Primitive(primitive) => combine(&start, &[primitive.c_name()]),
+            Base::Named(name) => combine(&start, self.names.get(name)?),
         };
-        let mut variants = vec![format!("{}{base}", if ty.is_const { "const " } else { "" })];
         for level in 0..ty.pointers {
             variants = combine(&variants, if level == 0 { &["*"] } else { &["*", " const*"] });
         }
