@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{Loader, Run, debian_include, root, tool};
+use crate::{Loader, OpenclLoader, Run, debian_include, opencl_headers, root, tool};
 
 /// One compiler run, with warnings as errors. Arguments keep their order, so name libraries last.
 pub struct Cc(Command);
@@ -58,6 +58,11 @@ impl Cc {
     pub fn stand_in_level_zero(self) -> Self {
         let loader = Loader::stand_in();
         self.include(&loader.lib).arg("-Wl,-z,lazy").arg(loader.library())
+    }
+
+    /// Adds Khronos's headers and links Debian's loader. The program then runs under any [`OpenclLoader`].
+    pub fn opencl(self) -> Self {
+        self.arg("-isystem").arg(opencl_headers()).arg(OpenclLoader::debian().library())
     }
 
     /// Links a program, and gives its path back.

@@ -8,6 +8,7 @@ mod compile;
 mod driver;
 mod fetch;
 mod loader;
+mod opencl;
 pub mod oracle;
 mod releases;
 mod run;
@@ -24,6 +25,7 @@ pub use compile::Cc;
 pub use driver::IntelDriver;
 pub use fetch::{conda_packages, debian_packages, sycl_clients, venv};
 pub use loader::{Loader, debian_include};
+pub use opencl::{OpenclLoader, POCL, opencl_headers};
 pub use releases::{RELEASES, pinned, spec_release};
 pub use run::{Finished, Run};
 

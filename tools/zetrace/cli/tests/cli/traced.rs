@@ -18,8 +18,11 @@ pub struct Traced {
 
 impl Traced {
     /// `zetrace` has its environment, and no arguments yet.
-    pub fn new(name: &str, mut zetrace: Command, options: &[&str], command: &[&OsStr]) -> Self {
-        let folder = scratch(&format!("zetrace-{name}"));
+    pub fn new(name: &str, zetrace: Command, options: &[&str], command: &[&OsStr]) -> Self {
+        Self::in_folder(scratch(&format!("zetrace-{name}")), zetrace, options, command)
+    }
+
+    pub fn in_folder(folder: PathBuf, mut zetrace: Command, options: &[&str], command: &[&OsStr]) -> Self {
         let run = zetrace.args(["run", "-o"]).arg(&folder).args(options).arg("--").args(command).finish();
         Self { folder, run }
     }

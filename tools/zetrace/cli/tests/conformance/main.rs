@@ -5,6 +5,7 @@ mod traced;
 
 mod device;
 mod getting_in;
+mod opencl;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
