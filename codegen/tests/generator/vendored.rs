@@ -62,6 +62,19 @@ fn a_narrowed_and_extended_layer_builds_inside_another_workspace() {
 }
 
 #[test]
+fn the_other_built_in_apis_are_vendored_and_updated() {
+    for (api, functions) in
+        [("opencl", "'clEnqueueNDRange*', 'clGetExtension*'"), ("unified-runtime", "'urEnqueueKernel*'")]
+    {
+        let project = Project::empty();
+        project.write("layer.toml", format!("format = 1\nlayer.include = [{functions}]"));
+        project.layergen(&format!("gen --api {api} --manifest layer.toml --out out")).run();
+        cargo_in(&project, "out", &["check"]);
+        project.layergen("update out --check").run();
+    }
+}
+
+#[test]
 fn the_tutorial_works_as_written() {
     let tutorial = std::fs::read_to_string(root().join("docs/your-own-api.md")).unwrap();
     let block = |language| tutorial.split("```").find_map(|block| block.strip_prefix(language)).unwrap();

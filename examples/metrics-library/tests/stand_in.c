@@ -17,11 +17,14 @@ static uint32_t activate(Handle handle, const void* data) { return (IS(handle.da
 USE(deactivate, 12) USE(configuration_delete, 13)
 static uint32_t get_data(void* data) { return IS(data, 0xda) * 14; }
 
+static uint32_t get_other_data(void* data) { return IS(data, 0xda) * 16; }
+
+// Each generation of GPU has a table of its own.
 uint32_t ContextCreate_1_0(ClientType client, ContextCreateData* data, Handle* handle) {
-    if (client.api != 5 || client.gen != 12) return 12;
+    if (client.api != 5 || client.gen > 13) return 12;
     *data->api = (Interface){parameter, get, get_size, query_create, query_delete, override_create, override_delete,
                              marker_create, marker_delete, configuration_create, activate, deactivate,
-                             configuration_delete, get_data};
+                             configuration_delete, client.gen == 12 ? get_data : get_other_data};
     handle->data = (void*)0xc0;
     return 0;
 }

@@ -104,7 +104,17 @@ pub fn venv(name: &str, requirements: &[&str]) -> PathBuf {
 
 /// An environment with dpctl, dpnp and intel-pti.
 pub fn sycl_clients() -> PathBuf {
-    venv("clients", &["dpctl==0.22.1", "dpnp==0.20.0", "intel-pti==1.2.0"])
+    venv("clients", &["dpctl==0.22.1", "dpnp==0.20.0", "intel-pti==1.2.0", "intel-sycl-rt==2026.2.1"])
+}
+
+/// An environment with another release of the SYCL runtime, Intel's CPU driver, and a dpctl that fits them.
+pub fn sycl_runtime(release: &str, dpctl: &str) -> PathBuf {
+    let packages = [
+        format!("intel-sycl-rt=={release}"),
+        format!("intel-opencl-rt=={release}"),
+        format!("dpctl=={dpctl}"),
+    ];
+    venv(&format!("sycl-{release}"), &packages.each_ref().map(String::as_str))
 }
 
 /// Runs `fetch` unless an earlier run finished with the same packages. Other processes wait meanwhile.

@@ -13,6 +13,7 @@ pub mod oracle;
 mod releases;
 mod run;
 pub mod timing;
+pub mod vendored;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -23,10 +24,10 @@ use std::{env, fs};
 pub use checkout::{Checkout, Repository};
 pub use compile::Cc;
 pub use driver::IntelDriver;
-pub use fetch::{conda_packages, debian_packages, sycl_clients, venv};
+pub use fetch::{conda_packages, debian_packages, sycl_clients, sycl_runtime, venv};
 pub use loader::{Loader, debian_include};
 pub use opencl::{OpenclLoader, POCL, opencl_headers};
-pub use releases::{RELEASES, pinned, spec_release};
+pub use releases::{RELEASES, pinned, pinned_source, spec_release};
 pub use run::{Finished, Run};
 
 /// The time limit for builds and downloads.

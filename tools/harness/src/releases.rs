@@ -1,4 +1,4 @@
-//! Releases of the Level Zero spec, from the repository that the manifest pins.
+//! Releases of the specs, from the repositories that the manifests pin.
 
 use std::fs;
 use std::path::PathBuf;
@@ -43,10 +43,39 @@ pub fn spec_release(tag: &str) -> PathBuf {
     fetched.join(tag)
 }
 
-/// A value in the manifest's `[upstream]`.
+/// The pinned upstream of `opencl` or `unified-runtime`. A machine without a network may have it in `../shared/spec`.
+pub fn pinned_source(api: &str) -> PathBuf {
+    let copy =
+        root().join("../shared/spec").join(if api == "opencl" { api } else { "unified-runtime/2026.2.1" });
+    if copy.is_dir() {
+        return copy;
+    }
+    let [repository, commit] =
+        ["repository", "commit"].map(|key| upstream(api, key).expect("the manifest has a pin"));
+    cached(&format!("spec-{api}"), &[&repository, &commit], |folder| {
+        fs::create_dir_all(folder).expect("target/ is writable");
+        for arguments in
+            [&["init"][..], &["fetch", "--depth=1", &repository, &commit], &["checkout", "FETCH_HEAD"]]
+        {
+            let mut git = tool(&["git"], "install git");
+            git.current_dir(folder)
+                .env("GIT_TERMINAL_PROMPT", "0")
+                .args(arguments)
+                .finish_within(PATIENCE)
+                .success();
+        }
+        fs::remove_dir_all(folder.join(".git")).expect("target/ is writable");
+    })
+}
+
+/// A value in `[upstream]` of Level Zero's manifest.
 pub fn pinned(key: &str) -> Option<String> {
-    let manifest =
-        fs::read_to_string(root().join("spec/level-zero/manifest.toml")).expect("the manifest is there");
+    upstream("level-zero", key)
+}
+
+fn upstream(api: &str, key: &str) -> Option<String> {
+    let manifest = fs::read_to_string(root().join("spec").join(api).join("manifest.toml"))
+        .expect("the manifest is there");
     let manifest: toml_edit::DocumentMut = manifest.parse().expect("the manifest is TOML");
     Some(manifest["upstream"].get(key)?.as_str()?.to_owned())
 }

@@ -3,7 +3,9 @@
 use std::fs;
 use std::process::Command;
 
-use layergen_harness::{Checkout, Repository, Run, debian_include, root, scratch, spec_release};
+use layergen_harness::{
+    Checkout, Repository, Run, debian_include, pinned_source, root, scratch, spec_release,
+};
 
 #[test]
 fn the_pin_moves_between_tags_and_folders() {
@@ -81,6 +83,40 @@ fn a_break_needs_to_be_allowed() {
     );
     let allowed = checkout.xtask(&["spec", "update", broken.to_str().unwrap(), "--allow-breaking"]);
     assert!(allowed.success().contains("- The ABI broke"));
+}
+
+#[test]
+fn the_other_apis_are_fetched_compared_and_updated_alike() {
+    for (api, file, from, to, change) in [
+        ("opencl", "cl.xml", "<name>arg_index</name>", "*<name>arg_index</name>", "clSetKernelArg"),
+        ("unified-runtime", "usm.yml", "type: \"size_t\"", "type: \"uint32_t\"", "urUSMHostAlloc"),
+    ] {
+        let (checkout, source) = (Checkout::of_generated_parts(&format!("xtask/{api}")), pinned_source(api));
+        checkout.xtask(&["gen", "--check", "--spec", source.to_str().unwrap()]).success();
+
+        let changed = scratch(&format!("xtask/{api}-changed"));
+        Command::new("cp").arg("-RT").arg("--no-preserve=mode").args([&source, &changed]).run();
+        let repository = Repository::create(scratch(&format!("xtask/{api}.git")));
+        let old = repository.commit(&changed, "old");
+        let file = Command::new("find").arg(&changed).args(["-name", file]).run();
+        let text = fs::read_to_string(file.trim()).unwrap();
+        fs::write(file.trim(), text.replace(from, to)).unwrap();
+        let (new, url) = (repository.commit(&changed, "new"), repository.url());
+        let spec = |task: &[&str]| {
+            checkout.xtask(&[&["spec", "--api", api], task, &["--repository", &url]].concat())
+        };
+
+        let compared = spec(&["diff", &old, &new]);
+        let message = format!("ABI break: changed function {change}");
+        assert!(compared.stdout.contains(&message), "{}{}", compared.stdout, compared.stderr);
+        assert!(spec(&["update", &new]).status.code() == Some(1) && checkout.is_untouched());
+        spec(&["update", &new, "--allow-breaking"]).success();
+        let place = checkout.0.join("spec").join(api);
+        assert!(fs::read_to_string(place.join("manifest.toml")).unwrap().contains(&new));
+        fs::remove_dir_all(place.join("upstream")).unwrap();
+        spec(&["fetch"]).success();
+        checkout.xtask(&["gen", "--check"]).success();
+    }
 }
 
 /// The committed fixture of this release was measured without the generator.

@@ -1,4 +1,12 @@
-//! dpctl and dpnp on the simulated driver, traced by zetrace and by intel-pti.
+//! dpctl and dpnp, traced by zetrace and by intel-pti. The tests in this file run on the simulated driver.
+
+#[path = "../conformance/opencl/cases.rs"]
+mod opencl_cases;
+#[path = "../cli/traced.rs"]
+#[expect(dead_code, reason = "shared with the other tests")]
+mod traced;
+
+mod stack;
 
 use std::env;
 use std::path::PathBuf;

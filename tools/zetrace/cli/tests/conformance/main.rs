@@ -5,6 +5,7 @@ mod traced;
 
 mod device;
 mod getting_in;
+mod libraries;
 mod opencl;
 
 use std::collections::BTreeMap;

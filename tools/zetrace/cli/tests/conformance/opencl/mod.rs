@@ -2,7 +2,8 @@
 
 mod cases;
 
-use layergen_harness::{OpenclLoader, PATIENCE, POCL, Run, installed, venv};
+use layergen_harness::vendored::layergen;
+use layergen_harness::{OpenclLoader, PATIENCE, POCL, Run, dev_build, installed, opencl_headers, venv};
 
 use self::cases::{calls, program, trace};
 use crate::here;
@@ -51,6 +52,28 @@ fn a_loader_that_ignores_layers_is_named_and_its_remedy_works() {
 fn without_the_option_zetrace_names_it() {
     let said = trace(&OpenclLoader::debian(), POCL.as_ref(), &[], &[program("kernels").as_ref()]).run.stderr;
     assert!(said.contains("also loaded OpenCL, which `--api ze,cl` would record"), "{said}");
+}
+
+#[test]
+fn a_tool_in_rust_sees_arguments() {
+    let mut command = OpenclLoader::debian().command(program("kernels"), &[POCL.as_ref()]);
+    let said = command.env("OPENCL_LAYERS", dev_build().join("examples/libopencl_tool.so")).finish().stderr;
+    assert!(said.starts_with("16384 bytes, cl_mem_flags(1)\n16384 bytes, cl_mem_flags(2)\n"), "{said}");
+}
+
+/// These headers are from before the last slot.
+#[test]
+fn the_spec_is_held_to_khronoss_headers() {
+    let mut verify = layergen();
+    verify.args(["verify", "--api", "opencl", "-DCL_ENABLE_BETA_EXTENSIONS", "CL/cl_icd.h", "-I"]);
+    let said = verify.arg(opencl_headers()).finish().stderr;
+    assert_eq!(
+        Vec::from_iter(said.lines().filter_map(|line| line.strip_prefix("error: "))),
+        [
+            "the size is 1200 here, and 1192 in the headers",
+            "the headers have no slot `clGetKernelSuggestedLocalWorkSize`"
+        ]
+    );
 }
 
 /// `docs/opencl.md` says how to run the script on another device.
