@@ -137,7 +137,7 @@ fn a_tool_in_rust_sees_arguments() {
     python.env("UR_ENABLE_LAYERS", "UR_LAYER_TRACING");
     python.envs([("XPTI_FRAMEWORK_DISPATCHER", &tool), ("XPTI_SUBSCRIBERS", &tool)]);
     let finished = python.arg(script("launch.py")).finish();
-    assert_eq!((&*finished.stdout, &*finished.stderr), (SUM, "384 bytes, UR_RESULT_SUCCESS\n"));
+    assert_eq!((&*finished.stdout, &*finished.stderr), (SUM, "384 bytes, ur_result_t(0)\n"));
 }
 
 #[test]

@@ -3,7 +3,6 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use layergen_harness::timing::{Lines, number, own_folder};
 use layergen_harness::{Cc, OpenclLoader, POCL, Run, installed, opencl_headers};
@@ -83,7 +82,7 @@ pub fn each_of_two_loaders_keeps_its_driver(first: &OpenclLoader, second: &Openc
         vendors
     });
     let command = [program, first.library(), pocl, second.library(), ours];
-    let zetrace = Command::new(installed().join("bin/zetrace"));
+    let zetrace = second.command(installed().join("bin/zetrace"), &[]);
     let traced = Traced::in_folder(
         own_folder(),
         zetrace,

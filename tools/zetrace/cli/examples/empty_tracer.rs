@@ -1,0 +1,11 @@
+//! For the benchmark: an XPTI dispatcher with one tracer, whose callbacks do nothing.
+
+use ur_tracing_layer::api::tool::{Embedded, Tracer, on_load};
+use ur_tracing_layer::api::urPlatformGetApiVersion;
+
+on_load!(start);
+
+fn start() {
+    let tracer = Tracer::builder().on(|_: &urPlatformGetApiVersion| (), |_, _, ()| ()).enable(Embedded);
+    std::mem::forget(tracer.expect("the layer has this function"));
+}
