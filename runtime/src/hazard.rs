@@ -47,6 +47,7 @@ impl HazardSlot {
     ///
     /// # Safety
     /// As for [`Self::try_protect`].
+    #[inline]
     pub unsafe fn protect(&self, site: &Site) -> Option<Protected<'_>> {
         loop {
             // SAFETY: the caller's contract.

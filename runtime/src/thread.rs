@@ -164,11 +164,17 @@ impl Entered {
     }
 
     /// A slot in any case. The thread keeps it if its end will be noticed.
+    #[inline(always)]
     pub fn lease(&self, slots: &'static HazardSlots) -> Lease {
-        let thread = self.thread;
-        if let Some(slot) = self.slot() {
-            return Lease { slot, borrower: None };
+        match self.slot() {
+            Some(slot) => Lease { slot, borrower: None },
+            None => self.claim(slots),
         }
+    }
+
+    #[cold]
+    fn claim(&self, slots: &'static HazardSlots) -> Lease {
+        let thread = self.thread;
         let slot = slots.claim();
         thread.slot.set(Some(slot));
         Lease { slot, borrower: if End::get() == End::Watched { None } else { Some(thread) } }
@@ -190,6 +196,7 @@ pub(crate) struct Lease {
 }
 
 impl Drop for Lease {
+    #[inline(always)]
     fn drop(&mut self) {
         if let Some(thread) = self.borrower {
             thread.release_slot();

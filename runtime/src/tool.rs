@@ -3,7 +3,7 @@
 //! A closure may run on many threads at once. A panic in it is caught and goes
 //! no further; after one in a prologue, the matching epilogue is skipped.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::ffi::{CStr, c_void};
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -129,6 +129,8 @@ struct Subscription {
     prologue: RawFn,
     epilogue: RawFn,
     closures: Box<dyn Any + Send + Sync>,
+    /// That of `closures`, which would take a virtual call to ask.
+    closures_type: TypeId,
     if_unsupported: IfUnsupported,
 }
 
@@ -179,7 +181,14 @@ impl Builder {
         let (target, if_unsupported) = (Target::of::<F>(), IfUnsupported::Fail);
         self.add(
             F::INDEX,
-            Subscription { target, prologue: before, epilogue: after, closures, if_unsupported },
+            Subscription {
+                target,
+                prologue: before,
+                epilogue: after,
+                closures,
+                closures_type: TypeId::of::<(P, E)>(),
+                if_unsupported,
+            },
         );
         self
     }
@@ -253,7 +262,11 @@ where
 unsafe fn closures<'tracer, F: Function, C: 'static>(user_data: *mut c_void) -> Option<&'tracer C> {
     // SAFETY: the caller vouches that the subscriptions reach this far.
     let bucket = unsafe { &*user_data.cast::<Bucket>().add(F::INDEX) };
-    bucket.iter().find(|each| ptr::eq(each.target.site, F::site()))?.closures.downcast_ref()
+    let own = bucket
+        .iter()
+        .find(|each| ptr::eq(each.target.site, F::site()) && each.closures_type == TypeId::of::<C>())?;
+    // SAFETY: the closures have that type.
+    Some(unsafe { &*ptr::from_ref(&*own.closures).cast::<C>() })
 }
 
 /// `None` if `closure` panics.

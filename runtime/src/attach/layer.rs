@@ -175,15 +175,15 @@ unsafe fn record<F: Function>(next: F::Pointer, call: *mut F, params: *mut c_voi
         let mut own_status = 0u64;
         let frame = (&raw const own_status).addr();
         (recorder.begin)(recorder, frame, F::INDEX, params);
-        let (mut status, original) = (ptr::null_mut(), call.read());
+        let (mut status, mut passed) = (ptr::null_mut(), call.read());
         if let Some(place) = F::STATUS {
-            let argument = params.cast::<*mut *mut c_void>().add(place).read();
+            let (argument, original) = (params.cast::<*mut *mut c_void>().add(place).read(), passed);
             if argument.read().is_null() {
                 argument.write((&raw mut own_status).cast());
             }
             status = argument.read();
+            passed = call.replace(original);
         }
-        let passed = call.replace(original);
         let result = passed.forward(next);
         (recorder.end)(recorder, frame, (&raw const result).cast(), status);
         result

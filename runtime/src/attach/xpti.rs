@@ -295,7 +295,10 @@ impl Open {
         unsafe {
             if (*place).as_ref().is_some_and(|open| open.frame == frame) {
                 Self::each(place, |subscriber, instance| subscriber.epilogue(params, result, instance));
-                *place = None;
+                // Field by field, since the drop of the whole is not inlined.
+                if let Some(Self { more_instances, list, _lease, _entered, .. }) = (*place).take() {
+                    drop((more_instances, list, _lease, _entered));
+                }
             }
         }
     }

@@ -7,7 +7,7 @@
 mod driver;
 
 use std::process::Command;
-use std::{env, ptr};
+use std::{env, fs, ptr};
 
 use cl_tracing::*;
 use layergen_harness::{Run, installed, scratch};
@@ -17,9 +17,12 @@ use ze_tracing::*;
 use crate::driver::{TRACING, idle, numbered};
 
 const CALLS: u32 = 2_000_000;
-const ROUNDS: usize = 9;
-const PAIRS: [[&str; 2]; 2] =
-    [["zeContextGetStatus", "clFlush"], ["zeKernelSetArgumentValue", "clSetKernelArg"]];
+const ROUNDS: usize = 20;
+const PAIRS: [[&str; 2]; 3] = [
+    ["zeContextGetStatus", "clFlush"],
+    ["zeKernelSetArgumentValue", "clSetKernelArg"],
+    ["zeCommandListAppendMemoryCopy", "clEnqueueSVMMemcpy"],
+];
 
 fn main() {
     if let [_, role, function] = &Vec::from_iter(env::args())[..]
@@ -31,24 +34,25 @@ fn main() {
         "\nProcessor time of a recorded call in ns, best of {ROUNDS} interleaved rounds. Target: no more than Level Zero's."
     );
     for pair in PAIRS {
-        let mut best = [f64::MAX; 2];
-        for _ in 0..ROUNDS {
-            for (best, function) in best.iter_mut().zip(pair) {
+        let (mut best, mut bytes) = ([f64::MAX; 2], [0; 2]);
+        for round in 0..ROUNDS {
+            // What the kernel takes for new pages depends on what has just been freed, so the two take turns to go first.
+            for place in [round % 2, 1 - round % 2] {
+                let (best, function) = (&mut best[place], pair[place]);
                 let mut zetrace = Command::new(installed().join("bin/zetrace"));
-                zetrace.args(["run", "--quiet", "--api", &function[..2], "-o"]).arg(scratch("zetrace-bench"));
+                let folder = scratch("zetrace-bench");
+                zetrace.args(["run", "--quiet", "--api", &function[..2], "-o"]).arg(&folder);
                 let printed = zetrace.arg(env::current_exe().unwrap()).args(["subject", function]).run();
                 *best = best.min(printed.trim().parse().unwrap());
+                let sizes = fs::read_dir(folder).unwrap().map(|file| file.unwrap().metadata().unwrap().len());
+                bytes[place] = sizes.sum::<u64>() / u64::from(CALLS + CALLS / 4);
             }
         }
         let verdict = if best[1] <= best[0] { "met" } else { "MISSED" };
-        println!(
-            "{:<26}{:>6.1}  {:<16}{:>6.1}  ratio {:.2}, {verdict}",
-            pair[0],
-            best[0],
-            pair[1],
-            best[1],
-            best[1] / best[0]
-        );
+        for place in 0..2 {
+            print!("{:<31}{:>6.1} ns{:>4} bytes   ", pair[place], best[place], bytes[place]);
+        }
+        println!("ratio {:.2}, {verdict}", best[1] / best[0]);
     }
     scratch("zetrace-bench");
 }
@@ -75,6 +79,30 @@ fn subject(function: &str) {
                 );
                 time(|| _ = set(ze_kernel_handle_t(handle), 1, size_of::<u64>(), value));
             }
+            "zeCommandListAppendMemoryCopy" => {
+                let copy = behind!(
+                    TRACING,
+                    c"zeGetCommandListProcAddrTable",
+                    ze_command_list_dditable_t.pfnAppendMemoryCopy = idle::<zeCommandListAppendMemoryCopy>()
+                );
+                let (list, event) = (ze_command_list_handle_t(handle), ze_event_handle_t::NULL);
+                time(|| _ = copy(list, handle, handle, 64, event, 0, ptr::null_mut()));
+            }
+            "clEnqueueSVMMemcpy" => {
+                let copy = opencl_table().clEnqueueSVMMemcpy.unwrap();
+                time(|| {
+                    _ = copy(
+                        cl_command_queue(handle),
+                        CL_FALSE,
+                        handle,
+                        handle,
+                        64,
+                        0,
+                        ptr::null(),
+                        ptr::null_mut(),
+                    )
+                });
+            }
             "clFlush" => {
                 let flush = opencl_table().clFlush.unwrap();
                 time(|| _ = flush(cl_command_queue(handle)));
@@ -96,6 +124,7 @@ fn opencl_table() -> &'static cl_icd_dispatch {
         }
     }
     let driver = cl_icd_dispatch {
+        clEnqueueSVMMemcpy: Some(clEnqueueSVMMemcpy::entry::<Idle>()),
         clFlush: Some(clFlush::entry::<Idle>()),
         clSetKernelArg: Some(clSetKernelArg::entry::<Idle>()),
         ..Default::default()

@@ -80,6 +80,21 @@ impl<'a> Capture<'a> {
         match link.target {
             _ if address.is_null() => {}
             Pointee::Plain { size } if depth == 0 => _ = self.block(base + link.offset, address, size, false),
+            // Such as a kernel's argument, which programs set by the million.
+            Pointee::Values(Values {
+                ty,
+                size: 1,
+                count: Count::At(count),
+                most,
+                filled: None,
+                lengths: None,
+            }) if depth == 0
+                && let Some(length) = self.natural(count, base)
+                && length <= most.min(self.room_for_block(0))
+                && self.plans.links(ty).is_empty() =>
+            {
+                _ = self.block(base + link.offset, address, length, false);
+            }
             _ => _ = self.read(link, base, address, depth),
         }
     }

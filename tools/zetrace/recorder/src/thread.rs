@@ -12,6 +12,7 @@ use crate::chunk::Chunk;
 use crate::clock;
 use crate::lanes::{Content, OpenCall, ThreadState};
 use crate::peek::{Peek, Plain};
+use crate::plan::Link;
 use crate::stream::{LEVEL_ZERO, Stream};
 
 /// Records that a call begins. `frame` is an address on the call's stack.
@@ -74,7 +75,10 @@ pub(crate) unsafe fn end(stream: &'static Stream, frame: usize, result: *const u
             put_value(chunk, Tag::AFTER_TIME + plan.result_size, status, plan.written_status_size);
         }
         chunk.commit(Tag::Return, Tag::AFTER_TIME + plan.result_size + plan.written_status_size, 0);
-        if plan.outputs.is_empty() && !plan.returns_text {
+        // Most outputs are optional, and a program often passes null for them.
+        let is_null =
+            |link: &Link| record.add(Tag::PAYLOAD + link.offset).cast::<usize>().read_unaligned() == 0;
+        if plan.outputs.iter().all(is_null) && !plan.returns_text {
             return;
         }
         let code =
