@@ -257,6 +257,11 @@ pub enum Life {
 }
 
 impl Schema {
+    /// Each `stype` with the struct that it stands for.
+    pub fn stypes(&self) -> impl Iterator<Item = (u32, TypeId)> {
+        self.chains.iter().flat_map(|chain| chain.links.iter().map(|(&stype, &ty)| (stype, ty)))
+    }
+
     /// Parses a schema, and makes sure that each id in it names something.
     pub fn parse(json: &[u8]) -> serde_json::Result<Self> {
         let schema: Self = serde_json::from_slice(json)?;

@@ -14,7 +14,7 @@ pub(crate) struct Filter {
     exclude: Vec<GlobMatcher>,
 }
 
-fn matcher(pattern: &str) -> Result<GlobMatcher, globset::Error> {
+pub(crate) fn matcher(pattern: &str) -> Result<GlobMatcher, globset::Error> {
     Ok(Glob::new(pattern)?.compile_matcher())
 }
 

@@ -84,9 +84,14 @@ fn facts_of(origin: &Origin) -> Vec<(&'static str, String)> {
 }
 
 /// The options, as `zetrace run` takes them.
-fn flags(options: &origin::Options) -> Vec<String> {
+pub(crate) fn flags(options: &origin::Options) -> Vec<String> {
     let mut flags = Vec::new();
-    for (flag, is_given) in [("--sim", options.sim), ("--device", options.device)] {
+    for (flag, is_given) in [
+        ("--sim", options.sim),
+        ("--device", options.device),
+        ("--stacks", options.stacks),
+        ("--paused", options.paused),
+    ] {
         if is_given {
             flags.push(flag.into());
         }

@@ -1,5 +1,8 @@
 //! `zetrace`: records a program's calls to Level Zero, Unified Runtime, OpenCL or any C library, and shows them.
 
+mod check;
+mod clock;
+mod diff;
 mod draft;
 mod export;
 mod filter;
@@ -8,11 +11,19 @@ mod install;
 mod json;
 mod log;
 mod losses;
+mod marks;
 mod metrics;
+mod model;
+mod names;
+mod progress;
 mod read;
 mod run;
+mod stacks;
 mod summary;
+mod table;
 mod text;
+mod walk;
+mod window;
 
 use std::io;
 use std::process::ExitCode;
@@ -27,9 +38,13 @@ enum Command {
     Run(run::Options),
     /// Print one line for each call
     Log(log::Options),
-    /// Print counts and times for each function, kernel and kind of copy
+    /// Print where the time went
     Summary(summary::Options),
-    /// Write a timeline for Perfetto or Chrome
+    /// Find misuses of the API, and exit with 1 if there are any
+    Check(check::Options),
+    /// Print what changed between two traces
+    Diff(diff::Options),
+    /// Write a timeline for Perfetto or Chrome, or tables in Parquet
     Export(export::Options),
     /// Print how a trace was made, and how its program ended
     Info(info::Options),
@@ -43,6 +58,8 @@ fn main() -> ExitCode {
         Command::Run(options) => return run::run(&options),
         Command::Log(options) => log::print(&options),
         Command::Summary(options) => summary::print(&options),
+        Command::Check(options) => return check::run(&options),
+        Command::Diff(options) => diff::print(&options),
         Command::Export(options) => export::write(&options),
         Command::Info(options) => info::print(&options),
         Command::Metrics(options) => metrics::print(&options),

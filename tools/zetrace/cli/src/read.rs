@@ -1,141 +1,187 @@
-//! Reads a trace to its end, with a filter, warnings and a sign of progress.
+//! Opens a trace, with the user's choice of processes, functions and time.
 
-use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::collections::{HashMap, HashSet};
+use std::io::{self, IsTerminal};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
 
-use anyhow::Result;
-use zetrace_format::{Call, Ending, Event, Process, Trace, Warning};
+use anyhow::{Result, ensure};
+use zetrace_format::{Call, Ending, Process, Trace};
 
 use crate::filter::Filter;
-use crate::losses;
+use crate::model::{Depth, Model};
 use crate::text::tell;
+use crate::walk::{Seen, Walk};
+use crate::window::Window;
+use crate::{clock, losses};
 
 #[derive(clap::Args)]
 pub(crate) struct TraceChoice {
     /// The folder that `zetrace run` wrote, or one file of it
     #[arg(value_name = "DIR")]
-    path: PathBuf,
+    pub path: PathBuf,
     #[command(flatten)]
-    filter: Filter,
+    pub choice: Choice,
+}
+
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct Choice {
+    #[command(flatten)]
+    pub filter: Filter,
     /// Only this process
     #[arg(long)]
     pid: Option<u32>,
     /// Only this MPI rank
     #[arg(long)]
-    rank: Option<u32>,
+    pub rank: Option<u32>,
+    #[command(flatten)]
+    window: Window,
 }
 
 pub(crate) struct Reader {
     pub trace: Trace,
     /// For each process that is wanted, whether each function is.
-    wanted: Vec<Option<Vec<bool>>>,
+    wanted: Vec<Option<Rc<[bool]>>>,
     filter: Filter,
+    /// In nanoseconds since the trace began.
+    pub window: RangeInclusive<u64>,
+    end: u64,
+    /// The hosts and processes that have lost calls. `None` stands for any process of the host.
+    lossy: HashSet<(Option<String>, Option<u32>)>,
     pub shows_progress: bool,
 }
 
 impl TraceChoice {
     pub fn open(&self) -> Result<Reader> {
-        let trace = Trace::open(&self.path)?;
-        let is_wanted = |process: &Process| {
-            self.pid.is_none_or(|pid| pid == process.pid)
-                && self.rank.is_none_or(|rank| Some(rank) == process.rank)
-        };
-        tell_state(&trace);
-        if !trace.processes.is_empty() {
-            let functions = trace.processes.iter().flat_map(|process| &process.schema.functions);
-            self.filter.check(functions.map(|function| &*function.name))?;
-            anyhow::ensure!(
-                trace.processes.iter().any(is_wanted),
-                "{} has no such process",
-                self.path.display()
-            );
-        }
-        Ok(Reader::new(trace, is_wanted, self.filter.clone()))
+        self.choice.apply(Trace::open(&self.path)?, &self.path)
     }
+}
+
+impl Choice {
+    pub fn apply(&self, trace: Trace, path: &Path) -> Result<Reader> {
+        tell_state(&trace);
+        let mut reader = Reader::new(trace, self);
+        if !reader.trace.processes.is_empty() {
+            let schemas: HashMap<_, _> =
+                reader.trace.processes.iter().map(|it| (Arc::as_ptr(&it.schema), &it.schema)).collect();
+            self.filter.check(
+                schemas.values().flat_map(|schema| &schema.functions).map(|function| &*function.name),
+            )?;
+            ensure!(reader.processes().next().is_some(), "{} has no such process", path.display());
+        }
+        reader.window = self.window_in(&reader)?;
+        Ok(reader)
+    }
+
+    pub fn window_in(&self, reader: &Reader) -> Result<RangeInclusive<u64>> {
+        let (names, mut marks) = (self.window.mark_names(), Vec::new());
+        if !names.is_empty() {
+            Walk::new(Depth::Work).each_process(reader, |_: &Process, _: &Model, seen: Seen<'_>| {
+                if let Seen::Ends(range) = seen
+                    && names.contains(&&*range.name)
+                {
+                    marks.push(range.clone());
+                }
+                Ok(())
+            })?;
+        }
+        self.window.resolve(&marks)
+    }
+}
+
+pub(crate) fn is_running(trace: &Trace) -> bool {
+    trace.processes.iter().any(|process| process.is_running)
+        || trace.runs.iter().any(|run| run.ending == Ending::Running)
 }
 
 /// Says what the trace is known to lack, and whether more is to come.
 pub(crate) fn tell_state(trace: &Trace) {
     losses::tell_all(&trace.warnings);
-    let is_running = trace.processes.iter().any(|process| process.is_running)
-        || trace.runs.iter().any(|run| run.ending == Ending::Running);
-    if is_running {
+    if is_running(trace) {
         tell("the program is still running, so this trace is still being written");
     }
 }
 
 impl Reader {
-    pub fn new(trace: Trace, process: impl Fn(&Process) -> bool, filter: Filter) -> Self {
-        let functions =
-            |of: &Process| of.schema.functions.iter().map(|each| filter.admits(&each.name)).collect();
-        let wanted = trace.processes.iter().map(|each| process(each).then(|| functions(each))).collect();
-        Self { trace, wanted, filter, shows_progress: io::stderr().is_terminal() }
+    /// Without the choice's window.
+    pub fn new(trace: Trace, choice: &Choice) -> Self {
+        let (mut wanted, mut by_schema) = (Vec::new(), HashMap::new());
+        for process in &trace.processes {
+            let admitted =
+                || process.schema.functions.iter().map(|each| choice.filter.admits(&each.name)).collect();
+            let functions: &Rc<[bool]> =
+                by_schema.entry(Arc::as_ptr(&process.schema)).or_insert_with(admitted);
+            let is_wanted = choice.pid.is_none_or(|pid| pid == process.pid)
+                && choice.rank.is_none_or(|rank| Some(rank) == process.rank);
+            wanted.push(Some(functions.clone()).filter(|_| is_wanted));
+        }
+        let lossy =
+            trace.warnings.iter().filter(|warning| warning.loss().is_some_and(|loss| loss.may_be_calls()));
+        Self {
+            end: end_of(&trace),
+            lossy: lossy.map(|warning| (warning.whose.host.clone(), warning.whose.pid)).collect(),
+            trace,
+            wanted,
+            filter: choice.filter.clone(),
+            window: 0..=u64::MAX,
+            shows_progress: io::stderr().is_terminal(),
+        }
     }
 
-    /// Also tells of the damage that it met on the way, and gives that back.
-    pub fn each<'trace>(
-        &'trace self,
-        mut visit: impl FnMut(&'trace Process, Event<'_>) -> io::Result<()>,
-    ) -> io::Result<Vec<Warning>> {
-        self.each_unfiltered(|process, event| match &event {
-            Event::Call(call) if !self.admits(process, call) => Ok(()),
-            _ => visit(process, event),
-        })
+    pub fn processes(&self) -> impl Iterator<Item = &Process> {
+        self.trace.processes.iter().filter(|process| self.wanted[process.index].is_some())
     }
 
     #[inline]
     pub fn admits(&self, process: &Process, call: &Call<'_>) -> bool {
+        let start = process.elapsed(call.start);
+        if !(self.window.contains(&start) || call.end.is_none() && start <= *self.window.end()) {
+            return false;
+        }
         if call.function.traits.stands_in {
             return self.filter.admits(call.name());
         }
         self.wanted[process.index].as_ref().is_some_and(|functions| functions[call.function_index])
     }
 
-    /// As [`Self::each`], with the calls that the filter leaves out.
-    pub fn each_unfiltered<'trace>(
-        &'trace self,
-        mut visit: impl FnMut(&'trace Process, Event<'_>) -> io::Result<()>,
-    ) -> io::Result<Vec<Warning>> {
-        let mut events = self.trace.events();
-        let mut progress = Progress { due: Instant::now() + Progress::PERIOD, shown: false };
-        let mut count = 0u64;
-        while let Some((process, event)) = events.read() {
-            if self.wanted[process.index].is_some() {
-                visit(process, event)?;
-            }
-            count += 1;
-            if self.shows_progress && count.is_multiple_of(1 << 14) {
-                progress.show(events.progress());
-            }
-        }
-        drop(progress);
-        losses::tell_all(events.warnings());
-        Ok(events.into_warnings())
+    pub fn overlaps(&self, start: u64, end: u64) -> bool {
+        start <= *self.window.end() && end >= *self.window.start()
     }
-}
 
-/// A line on the terminal that appears only if the work is long, and is wiped afterwards.
-struct Progress {
-    due: Instant,
-    shown: bool,
-}
+    /// When the last command ended, or now if it runs, or zero if that is not known.
+    pub fn end(&self) -> u64 {
+        self.end.min(*self.window.end())
+    }
 
-impl Progress {
-    const PERIOD: Duration = Duration::from_millis(250);
+    pub fn has_lost_calls(&self, process: &Process) -> bool {
+        [Some(process.pid), None]
+            .into_iter()
+            .any(|pid| self.lossy.contains(&(Some(process.host.clone()), pid)))
+    }
 
-    fn show(&mut self, fraction: f64) {
-        if Instant::now() >= self.due {
-            _ = write!(io::stderr(), "\rzetrace: reading, {:.0}%", 100.0 * fraction);
-            (self.due, self.shown) = (Instant::now() + Self::PERIOD, true);
+    /// Why the process may have made calls that the trace lacks.
+    pub fn gap_in(&self, process: &Process) -> Option<&'static str> {
+        let options = process.origin.as_ref().map(|origin| &origin.options);
+        if self.has_lost_calls(process) {
+            Some("calls were lost")
+        } else if options.is_some_and(|it| !it.include.is_empty() || !it.exclude.is_empty()) {
+            Some("the trace was recorded with a filter")
+        } else if options.is_some_and(|it| it.paused) {
+            Some("the trace was recorded with --paused")
+        } else {
+            None
         }
     }
 }
 
-impl Drop for Progress {
-    fn drop(&mut self) {
-        if self.shown {
-            _ = write!(io::stderr(), "\r\x1b[K");
-        }
-    }
+fn end_of(trace: &Trace) -> u64 {
+    let clocks: HashMap<_, _> = trace.processes.iter().map(|process| (&*process.host, process)).collect();
+    let here = nix::unistd::gethostname().unwrap_or_default();
+    let ends = trace.runs.iter().filter_map(|run| {
+        let is_running_here = run.ending == Ending::Running && *run.host == *here;
+        Some(clocks.get(&*run.host)?.elapsed(if is_running_here { clock::now() } else { run.ended? }))
+    });
+    ends.max().unwrap_or(0)
 }

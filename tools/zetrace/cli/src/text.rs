@@ -1,11 +1,11 @@
 //! How things are written for people.
 
-use std::borrow::Cow;
 use std::fmt::{self, Display, Formatter, Write as _};
 use std::io::{self, Write as _};
 
-use zetrace_format::note::Command;
-use zetrace_format::{Call, Process, Trace, Value, decode};
+use zetrace_format::{Call, Process, Trace, Value};
+
+use crate::model::{Effect, Model};
 
 /// Prints a line on standard error, which may well be closed.
 pub(crate) fn tell(message: impl Display) {
@@ -25,41 +25,6 @@ impl Display for Printable<'_> {
             _ => letter.escape_debug().fmt(f),
         })
     }
-}
-
-/// Names commands. Demangling is slow, so each kernel's name is remembered.
-#[derive(Default)]
-pub(crate) struct Names(std::collections::HashMap<Vec<u8>, String>);
-
-impl Names {
-    pub fn of(&mut self, command: Command<'_>) -> Cow<'_, str> {
-        match command {
-            Command::Kernel { name, .. } => {
-                if !self.0.contains_key(name) {
-                    self.0.insert(name.to_vec(), demangle(name).unwrap_or_else(|| decode(name).into_owned()));
-                }
-                Cow::Borrowed(&self.0[name])
-            }
-            Command::Copy { from, to, .. } => format!("copy {from} to {to}").into(),
-            Command::Fill { to, .. } => format!("fill {to}").into(),
-        }
-    }
-}
-
-fn demangle(name: &[u8]) -> Option<String> {
-    /// A short name can refer back to its own parts until it is gigabytes long.
-    struct Bounded(String);
-    impl fmt::Write for Bounded {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            if self.0.len() > 1 << 16 { Err(fmt::Error) } else { self.0.write_str(text) }
-        }
-    }
-    // Without the prefix, a kernel called `f` would be read as the type `float`.
-    let symbol = cpp_demangle::Symbol::new(Some(name).filter(|name| name.starts_with(b"_Z"))?).ok()?;
-    let mut text = Bounded(String::new());
-    symbol.structured_demangle(&mut text, &cpp_demangle::DemangleOptions::new()).ok()?;
-    // SYCL names a kernel after the type that stands for it.
-    Some(text.0.strip_prefix("typeinfo name for ").unwrap_or(&text.0).to_owned())
 }
 
 /// A short name for each process, with what tells it from the others.
@@ -88,50 +53,135 @@ impl Display for Nanoseconds {
     }
 }
 
+/// Seconds since the trace began, as the log has them.
+pub(crate) struct Elapsed(pub u64);
+
+impl Display for Elapsed {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let width = f.width().map_or(0, |width| width.saturating_sub(7));
+        write!(f, "{:>width$}.{:06}", self.0 / 1_000_000_000, self.0 % 1_000_000_000 / 1_000)
+    }
+}
+
+/// A number with its noun. `plural` is what the noun gains.
+pub(crate) fn counted(count: u64, noun: &str, plural: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { plural })
+}
+
 /// A value, much as C would initialise it.
 pub(crate) struct Shown<'a>(pub &'a Value<'a>);
 
 impl Display for Shown<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self.0 {
+        Style::Full.write(f, self.0)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Style<'a> {
+    /// Addresses, and every member.
+    Full,
+    /// Names in place of addresses, and no right `stype` or null `pNext`.
+    Brief(&'a Model, &'a Effect),
+}
+
+impl Style<'_> {
+    pub fn write(self, f: &mut Formatter<'_>, value: &Value<'_>) -> fmt::Result {
+        match value {
             Value::Address(0) => f.write_str("NULL"),
-            Value::Address(number) | Value::Unnamed(number) => write!(f, "{number:#x}"),
-            Value::Unsigned(number) => number.fmt(f),
-            Value::Signed(number) => number.fmt(f),
+            Value::Address(address) => self.write_address(f, *address),
+            Value::Unnamed(number) => write!(f, "{number:#x}"),
+            Value::Unsigned(number) => write!(f, "{number}"),
+            Value::Signed(number) => write!(f, "{number}"),
             Value::Float(number) => write!(f, "{number:?}"),
             Value::Name(name) => Printable(name).fmt(f),
             Value::Flags(set) if set.is_empty() => f.write_str("0"),
-            Value::Flags(set) => join(f, ["", "|", ""], set, |f, flag| Shown(flag).fmt(f)),
+            Value::Flags(set) => join(f, ["", "|", ""], set, |f, flag| self.write(f, flag)),
             Value::Text(bytes) => join(f, ["\"", "", "\""], bytes.utf8_chunks(), |f, chunk| {
                 write!(f, "{}{}", chunk.valid().escape_debug(), chunk.invalid().escape_ascii())
             }),
             Value::Bytes(bytes) => join(f, ["<", "", ">"], *bytes, |f, byte| write!(f, "{byte:02x}")),
-            Value::List(items) => join(f, ["[", ", ", "]"], items, |f, item| Shown(item).fmt(f)),
-            Value::Struct(members) => join(f, ["{", ", ", "}"], members, |f, (name, value)| {
-                write!(f, "{}={}", Printable(name), Shown(value))
-            }),
-            Value::Cut(start) => write!(f, "{}...", Shown(start)),
+            Value::List(items) => join(f, ["[", ", ", "]"], items, |f, item| self.write(f, item)),
+            Value::Struct(members) => join(
+                f,
+                ["{", ", ", "}"],
+                members.iter().filter(|member| self.shows(member)),
+                |f, (name, value)| {
+                    write!(f, "{}=", Printable(name))?;
+                    self.write(f, value)
+                },
+            ),
+            Value::Cut(start) => self.write(f, start).and_then(|()| f.write_str("...")),
+        }
+    }
+
+    fn shows(self, member: &(&str, Value<'_>)) -> bool {
+        matches!(self, Self::Full) || *member != ("pNext", Value::Address(0))
+    }
+
+    /// An object's address is shown once, where the object is new.
+    fn write_address(self, f: &mut Formatter<'_>, address: u64) -> fmt::Result {
+        let Self::Brief(model, effect) = self else { return write!(f, "{address:#x}") };
+        if let Some(object) = effect.made.iter().find(|object| object.address == address) {
+            return write!(f, "{object}@{address:#x}");
+        }
+        let given = effect.used.iter().find(|object| object.address == address);
+        let mut live =
+            [model.objects.handle(address), model.objects.allocation(address)].into_iter().flatten();
+        match given.or_else(|| live.find(|object| !object.is_released())) {
+            Some(object) if object.address == address => write!(f, "{object}"),
+            Some(object) => write!(f, "{object}+{}", address - object.address),
+            None => write!(f, "{address:#x}"),
+        }
+    }
+
+    /// Takes the `stype` out of a parameter's structs, if it is the right one.
+    fn trim(self, call: &Call<'_>, param: &str, value: &mut Value<'_>) {
+        let Self::Brief(Model { api, .. }, _) = self else { return };
+        let mut structs = api.roles[call.function_index].structs.iter();
+        if structs.any(|it| {
+            call.function.params[it.param].name == param && it.wrong_stype(&api.schema, call).is_none()
+        }) {
+            let items =
+                if let Value::List(items) = value { &mut items[..] } else { std::slice::from_mut(value) };
+            for item in items {
+                if let Value::Struct(members) = item {
+                    members.retain(|(name, _)| *name != "stype");
+                }
+            }
         }
     }
 }
 
 /// A call with its arguments. What it wrote through one follows an arrow.
-pub(crate) struct Invocation<'a>(pub &'a Call<'a>);
+pub(crate) struct Invocation<'a>(pub &'a Call<'a>, pub Style<'a>);
+
+impl<'a> Invocation<'a> {
+    pub fn plain(call: &'a Call<'a>) -> Self {
+        Self(call, Style::Full)
+    }
+}
 
 impl Display for Invocation<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let outputs = self.0.outputs();
-        Printable(self.0.name()).fmt(f)?;
-        if self.0.function.traits.stands_in {
+        let (Self(call, style), mut outputs) = (self, self.0.outputs());
+        Printable(call.name()).fmt(f)?;
+        if call.function.traits.stands_in {
             return f.write_str("(...)");
         }
-        join(f, ["(", ", ", ")"], self.0.arguments(), |f, (name, before)| {
+        let arguments = call.arguments().into_iter().filter(|argument| style.shows(argument));
+        join(f, ["(", ", ", ")"], arguments, |f, (name, mut before)| {
             Printable(name).fmt(f)?;
-            let after = outputs.iter().find(|(written, _)| *written == name);
+            let after = outputs.iter_mut().find(|(written, _)| *written == name);
             if after.is_none() || !matches!(before, Value::Address(_)) {
-                write!(f, "={}", Shown(&before))?;
+                style.trim(call, name, &mut before);
+                f.write_str("=")?;
+                style.write(f, &before)?;
             }
-            after.map_or(Ok(()), |(_, after)| write!(f, "->{}", Shown(after)))
+            let Some((_, after)) = after else { return Ok(()) };
+            style.trim(call, name, after);
+            f.write_str("->")?;
+            style.write(f, after)
         })
     }
 }
@@ -153,24 +203,6 @@ fn join<T>(
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn name(name: &[u8]) -> String {
-        Names::default().of(Command::Kernel { name, groups: None }).into_owned()
-    }
-
-    #[test]
-    fn only_mangled_names_are_demangled() {
-        assert_eq!(name(b"_ZN4math5saxpyEPfi"), "math::saxpy(float*, int)");
-        assert_eq!(name(b"_ZTSN4math3AddIfEE"), "math::Add<float>");
-        assert_eq!(name(b"f"), "f");
-        assert_eq!(name(b"_Z"), "_Z");
-    }
-
-    #[test]
-    fn hostile_names_stay_text() {
-        let hostile = name(b"a\"\\\n\x1b[2J\xff\xe2\x80\xae\xc3\xa9");
-        assert_eq!(Printable(&hostile).to_string(), r#"a"\\n\u{1b}[2J\xff\u{202e}é"#);
-    }
 
     #[test]
     fn spans_change_unit() {

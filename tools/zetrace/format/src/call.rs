@@ -163,6 +163,34 @@ impl<'a> Call<'a> {
         outputs
     }
 
+    /// The first eight bytes of the argument in this place: a number, a handle or an address.
+    #[inline]
+    pub fn number(&self, param: usize) -> u64 {
+        let param = &self.function.params[param];
+        self.bytes.get(place(param)..place(param) + self.schema[param.ty].size as usize).map_or(0, integer)
+    }
+
+    /// The memory behind the pointer in this place, as the call began.
+    pub fn input(&self, param: usize) -> Option<&'a [u8]> {
+        Some(self.inputs().block(place(&self.function.params[param]))?.bytes)
+    }
+
+    /// The same, after the call.
+    pub fn output(&self, param: usize) -> Option<&'a [u8]> {
+        Some(self.results().block(place(&self.function.params[param]))?.bytes)
+    }
+
+    /// The first eight bytes of the result.
+    pub fn returned_number(&self) -> u64 {
+        integer(self.result)
+    }
+
+    /// The result code, be it returned or written through a pointer.
+    pub fn status(&self) -> Option<Value<'a>> {
+        let (ty, code) = self.status?;
+        Some(Decoder::new(self.schema, code, 0..0).value(ty, 0, Layout::One))
+    }
+
     /// Tells `visit` the type and value of each handle or allocation that the call made or released.
     pub fn lives(&self, mut visit: impl FnMut(Life, TypeId, u64)) {
         if !self.has_done_its_work() {

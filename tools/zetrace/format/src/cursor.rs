@@ -4,6 +4,7 @@ use crate::call::Call;
 use crate::file::{Process, Span};
 use crate::layout::{Record, Tag};
 use crate::note::Note;
+use crate::remark::{self, Remark};
 use crate::warning::Problem;
 
 /// Something that happened in a process.
@@ -15,11 +16,39 @@ pub enum Event<'a> {
     Note(Note<'a>),
 }
 
-/// An event, when it was recorded, and where the next one starts.
+/// An event or a remark.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Entry<'a> {
+    /// As [`Event::Call`].
+    Call(Call<'a>),
+    /// As [`Event::Note`].
+    Note(Note<'a>),
+    /// A remark, and when it was made.
+    Remark(Remark<'a>, u64),
+}
+
+/// An entry, when it was recorded, and where the next one starts.
 pub(crate) struct Found<'a> {
-    pub event: Event<'a>,
+    pub entry: Entry<'a>,
     pub time: u64,
     pub end: usize,
+}
+
+/// When an entry happened, and its turn among those of that nanosecond.
+pub(crate) type Moment = (u64, u8);
+
+impl Found<'_> {
+    /// Work is written when it has been collected, and a stack when its call has returned.
+    pub fn moment(&self) -> Moment {
+        match &self.entry {
+            Entry::Remark(Remark::Stack(stack), _) => (stack.call.start, 0),
+            Entry::Note(Note::Work(work)) => {
+                (work.appended_by.map_or(work.start, |call| work.start.max(call.start)), 2)
+            }
+            _ => (self.time, 1),
+        }
+    }
 }
 
 pub(crate) struct Cursor<'trace> {
@@ -31,24 +60,28 @@ pub(crate) struct Cursor<'trace> {
 }
 
 impl Cursor<'_> {
-    /// The event at the position.
+    /// The entry at the position.
     #[inline]
     pub fn event(&self) -> Option<Found<'_>> {
         let bytes = self.bytes.get(self.position..)?;
         let first = Record::at(bytes, 0)?;
-        let (event, length) = match first.tag {
+        let (entry, length) = match first.tag {
             Tag::Call { .. } => {
-                Call::parse(&self.process.schema, bytes).map(|(call, length)| (Event::Call(call), length))?
+                Call::parse(&self.process.schema, bytes).map(|(call, length)| (Entry::Call(call), length))?
             }
-            Tag::Note => {
+            Tag::Note | Tag::Later { kind: remark::KIND } => {
                 let length = Tag::PAYLOAD + first.after_time() as usize;
-                let note = postcard::from_bytes(bytes.get(Tag::PAYLOAD..length)?).ok()?;
-                (Event::Note(note), length.next_multiple_of(Tag::SIZE))
+                let payload = bytes.get(Tag::PAYLOAD..length)?;
+                let entry = match first.tag {
+                    Tag::Note => Entry::Note(postcard::from_bytes(payload).ok()?),
+                    _ => Entry::Remark(postcard::from_bytes(payload).ok()?, first.time()),
+                };
+                (entry, length.next_multiple_of(Tag::SIZE))
             }
             Tag::Block { .. } | Tag::Return | Tag::Later { .. } => return None,
         };
         let time = first.time();
-        (time >= self.span.opened).then_some(Found { event, time, end: self.position + length })
+        (time >= self.span.opened).then_some(Found { entry, time, end: self.position + length })
     }
 
     /// Moves to the next event at or after the position, and gives its time and its end.
@@ -79,7 +112,7 @@ impl Cursor<'_> {
         let found = (lost..self.bytes.len()).step_by(Tag::SIZE).find_map(|position| {
             self.position = position;
             // Half a call is too easily imitated by chance.
-            let whole = |found: &Found| !matches!(&found.event, Event::Call(call) if call.end.is_none());
+            let whole = |found: &Found| !matches!(&found.entry, Entry::Call(call) if call.end.is_none());
             self.event().filter(whole).map(|found| (found.time, found.end))
         });
         // A writer can overtake our copy of its chunk, which then has a hole that the file does not have.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::layout::{
-    self, ChunkHeader, FileHeader, HeaderExtension, LARGEST_CHUNK, PAGE, VERSION, until_nul,
+    self, ChunkHeader, FileHeader, HeaderExtension, LARGEST_CALL, LARGEST_CHUNK, PAGE, VERSION, until_nul,
 };
 use crate::loss::{Cause, Loss, Lost};
 use crate::origin::Origin;
@@ -48,6 +48,8 @@ pub struct Process {
     pub(crate) started_unix: u64,
     /// What to add to its clock to get the trace's.
     pub(crate) shift: u64,
+    /// When the trace began, since 1970.
+    pub(crate) origin_unix: u64,
     pub(crate) chunks: Vec<Span>,
 }
 
@@ -159,6 +161,7 @@ impl Process {
             started: header.started,
             started_unix: header.started_unix,
             shift: 0,
+            origin_unix: 0,
             chunks: find_chunks(&file, first_chunk, length, header.started)?,
         })
     }
@@ -173,11 +176,35 @@ impl Process {
         time.wrapping_add(self.shift).cast_signed().max(0).cast_unsigned()
     }
 
+    /// Converts nanoseconds since the trace began to those since 1970.
+    pub fn unix_time(&self, elapsed: u64) -> u64 {
+        self.origin_unix.saturating_add(elapsed)
+    }
+
+    /// When its file was made, on its own clock.
+    pub fn started(&self) -> u64 {
+        self.started
+    }
+
+    /// Without most of the zeroes at its end, since thousands of small chunks may be in memory together.
     pub(crate) fn read(&self, span: Span) -> io::Result<Vec<u8>> {
         // Opened anew, since a trace may have more files than a process may hold open.
         let mut bytes = vec![0; span.length];
         File::open(&self.path)?.read_exact_at(&mut bytes, span.offset)?;
+        let unused =
+            bytes.rchunks(LARGEST_CALL).take_while(|part| part.iter().fold(0, |any, byte| any | byte) == 0);
+        // A record may end in zeroes.
+        let spare = unused.map(<[u8]>::len).sum::<usize>().saturating_sub(LARGEST_CALL);
+        bytes.truncate(bytes.len() - spare);
+        bytes.shrink_to_fit();
         Ok(bytes)
+    }
+
+    /// Whether a tag stands at this position of the span.
+    pub(crate) fn has_record(&self, span: Span, position: usize) -> bool {
+        let tag =
+            File::open(&self.path).and_then(|file| read_pod::<u32>(&file, span.offset + position as u64));
+        position < span.length && tag.is_ok_and(|tag| tag != 0)
     }
 
     /// Whether a writer has changed a span since the file was opened, or since `bytes` were read from the span.

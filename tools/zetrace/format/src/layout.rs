@@ -82,6 +82,10 @@ pub struct RunHeader {
     pub dropped: u64,
     /// A bit for each API that a process loaded, and that was not to be recorded.
     pub unrecorded_apis: u64,
+    /// With `--paused`: zero, or when zetrace last got a signal to pause or resume. An odd time means to resume.
+    pub switched: u64,
+    /// When the command ended, on the clock of the records, or zero.
+    pub ended: u64,
 }
 
 impl RunHeader {
@@ -158,7 +162,7 @@ pub enum Tag {
     Return,
     /// A time, the length of a note, and then, past the record's own length, that note.
     Note,
-    /// Laid out as a note, with contents that only a later release knows. A reader skips it.
+    /// Laid out as a note: a [remark](crate::remark), or what only a later release knows and a reader skips.
     Later {
         /// Which kind of record it is: not zero.
         kind: u16,

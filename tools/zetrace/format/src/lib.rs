@@ -7,6 +7,7 @@
 
 mod call;
 mod cursor;
+mod events;
 mod file;
 #[doc(hidden)]
 pub mod launcher;
@@ -14,6 +15,7 @@ pub mod layout;
 pub mod loss;
 pub mod note;
 pub mod origin;
+pub mod remark;
 mod run;
 pub mod schema;
 #[doc(hidden)]
@@ -25,10 +27,11 @@ mod value;
 mod warning;
 
 pub use call::{Call, Outcome};
-pub use cursor::Event;
+pub use cursor::{Entry, Event};
+pub use events::{Bookmarks, Events};
 pub use file::Process;
 pub use run::{Ending, Run};
 pub use text::decode;
-pub use trace::{Error, Events, Trace};
+pub use trace::{Error, Trace};
 pub use value::Value;
 pub use warning::{Warning, Whose};

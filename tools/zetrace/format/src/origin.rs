@@ -43,6 +43,10 @@ pub struct Options {
     pub device: bool,
     /// The metric group that was read.
     pub metrics: Option<String>,
+    /// Whether call stacks were recorded.
+    pub stacks: bool,
+    /// Whether recording began paused, so that the trace has gaps.
+    pub paused: bool,
     /// Whether the driver was the simulated one.
     pub sim: bool,
     /// The ranks that were recorded. Empty for all.

@@ -30,6 +30,9 @@ pub struct Run {
     /// How its command ended.
     #[serde(skip)]
     pub ending: Ending,
+    /// When that was, on the clock of its host's records.
+    #[serde(skip)]
+    pub ended: Option<u64>,
     /// The APIs whose libraries its processes loaded, and that were not to be recorded.
     #[serde(skip)]
     pub unrecorded_apis: Vec<Api>,
@@ -82,6 +85,7 @@ impl Run {
         let mut run: Self = serde_json::from_slice(&json).map_err(io::Error::from)?;
         run.unrecorded_apis =
             Api::ALL.iter().copied().filter(|api| header.unrecorded_apis & api.bit() != 0).collect();
+        run.ended = Some(header.ended).filter(|&time| time > 0);
         let status = ExitStatus::from_raw(header.status);
         run.ending = match (header.status, status.code(), status.signal()) {
             (RunHeader::NOT_ENDED, ..) if is_running => Ending::Running,

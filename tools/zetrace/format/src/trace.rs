@@ -1,18 +1,15 @@
 //! A folder of trace files, read as one stream in the order of time.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::File;
-use std::mem::{Discriminant, discriminant};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::cursor::{Cursor, Event};
-use crate::file::{Process, Schemas, Span};
+use crate::file::{Process, Schemas};
 use crate::layout::{EXTENSION, RUN_EXTENSION};
 use crate::loss::Cause;
 use crate::run::Run;
-use crate::warning::{Problem, Warning, Whose};
+use crate::warning::{Warning, Whose};
 
 /// Why nothing of a trace can be read.
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +30,7 @@ pub enum Error {
 pub struct Trace {
     /// One for each process and API, in the order in which they began to record.
     pub processes: Vec<Process>,
-    /// What was found wrong on opening. [`Events`] finds the rest.
+    /// What was found wrong on opening. [`Events`](crate::Events) finds the rest.
     pub warnings: Vec<Warning>,
     /// By rank. Version 1 of the format has none, and neither has a single file.
     pub runs: Vec<Run>,
@@ -42,11 +39,16 @@ pub struct Trace {
 impl Trace {
     /// Opens a folder, or a single file.
     pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::open_some(path, |_| true)
+    }
+
+    /// Opens only the files whose paths are wanted. Time then counts from the first of those.
+    pub fn open_some(path: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Self, Error> {
         let files = if path.is_file() { Ok(vec![path.to_owned()]) } else { files_in(path) };
         let files = files.map_err(|error| Error::Folder(path.to_owned(), error))?;
         let (mut processes, mut warnings, mut schemas) = (Vec::new(), Vec::new(), Schemas::default());
         let mut runs = Vec::new();
-        for path in files {
+        for path in files.into_iter().filter(|path| is_wanted(path)) {
             if path.extension().is_none_or(|extension| extension != RUN_EXTENSION) {
                 processes.extend(Process::open(&path, &mut schemas, &mut warnings));
                 continue;
@@ -74,29 +76,13 @@ impl Trace {
             let shift = (process.started_unix - began).wrapping_sub(process.started);
             process.shift = *shifts.entry(process.host.clone()).or_insert(shift);
             process.index = index;
+            process.origin_unix = began;
             process.first = match process.instance {
                 0 => index,
                 instance => *firsts.entry((process.host.clone(), process.pid, instance)).or_insert(index),
             };
         }
         Ok(Self { processes, warnings, runs })
-    }
-
-    /// Starts reading. Only the chunks that overlap in time are in memory together.
-    pub fn events(&self) -> Events<'_> {
-        let spans =
-            self.processes.iter().flat_map(|process| process.chunks.iter().map(move |&span| (process, span)));
-        let mut waiting: Vec<_> = spans.collect();
-        waiting.sort_by_key(|(process, span)| Reverse(process.elapsed(span.opened)));
-        Events {
-            chunks: waiting.len(),
-            waiting,
-            cursors: Vec::new(),
-            queue: BinaryHeap::new(),
-            current: None,
-            warnings: Vec::new(),
-            warned: HashSet::new(),
-        }
     }
 }
 
@@ -108,94 +94,4 @@ fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     });
     files.sort();
     Ok(files)
-}
-
-/// The next event of an open chunk.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Head {
-    elapsed: u64,
-    cursor: usize,
-    end: usize,
-}
-
-/// The events of a trace: calls as they began, notes as they were written.
-pub struct Events<'trace> {
-    chunks: usize,
-    /// The earliest is last.
-    waiting: Vec<(&'trace Process, Span)>,
-    cursors: Vec<Cursor<'trace>>,
-    queue: BinaryHeap<Reverse<Head>>,
-    current: Option<Head>,
-    warnings: Vec<Warning>,
-    /// One warning of a kind is enough for a process.
-    warned: HashSet<(usize, Discriminant<Problem>)>,
-}
-
-impl<'trace> Events<'trace> {
-    /// The next event, which borrows from the reader.
-    #[inline]
-    pub fn read(&mut self) -> Option<(&'trace Process, Event<'_>)> {
-        if let Some(Head { cursor, end, .. }) = self.current.take() {
-            self.cursors[cursor].position = end;
-            self.enqueue(cursor);
-        }
-        while let Some(&(process, span)) = self.waiting.last()
-            && self.queue.peek().is_none_or(|Reverse(head)| process.elapsed(span.opened) <= head.elapsed)
-        {
-            self.waiting.pop();
-            self.load(process, span);
-        }
-        let Reverse(head) = self.queue.pop()?;
-        self.current = Some(head);
-        let cursor = &self.cursors[head.cursor];
-        Some((cursor.process, cursor.event()?.event))
-    }
-
-    /// How much has been read, from 0 to 1.
-    pub fn progress(&self) -> f64 {
-        1.0 - self.waiting.len() as f64 / self.chunks.max(1) as f64
-    }
-
-    /// The damage met so far.
-    pub fn warnings(&self) -> &[Warning] {
-        &self.warnings
-    }
-
-    /// The same, for when reading is over.
-    pub fn into_warnings(self) -> Vec<Warning> {
-        self.warnings
-    }
-
-    #[cold]
-    fn load(&mut self, process: &'trace Process, span: Span) {
-        match process.read(span) {
-            Ok(bytes) => {
-                self.cursors.push(Cursor { process, bytes, span, position: 0 });
-                self.enqueue(self.cursors.len() - 1);
-            }
-            Err(error) => self.warn(process, error.into()),
-        }
-    }
-
-    #[inline]
-    fn enqueue(&mut self, index: usize) {
-        let cursor = &mut self.cursors[index];
-        let (process, mut problems) = (cursor.process, Vec::new());
-        match cursor.advance(&mut problems) {
-            Some((time, end)) => {
-                self.queue.push(Reverse(Head { elapsed: process.elapsed(time), cursor: index, end }))
-            }
-            None => cursor.bytes = Vec::new(),
-        }
-        for problem in problems {
-            self.warn(process, problem);
-        }
-    }
-
-    #[cold]
-    fn warn(&mut self, process: &Process, problem: Problem) {
-        if self.warned.insert((process.index, discriminant(&problem))) {
-            self.warnings.push(Warning { path: process.path.clone(), whose: process.whose(), problem });
-        }
-    }
 }

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering::Release};
 
 use memmap2::MmapRaw;
+use serde::Serialize;
 use zetrace_format::layout::{ChunkHeader, Tag};
 
 /// The place of a mapping that something else owns.
@@ -82,6 +83,19 @@ impl Chunk {
     pub unsafe fn put<T>(&mut self, offset: usize, value: T) {
         // SAFETY: the caller's contract.
         unsafe { self.cursor().add(offset).cast::<T>().write_unaligned(value) }
+    }
+
+    /// Appends a note or a remark, if there is room.
+    pub fn append(&mut self, tag: Tag, value: &impl Serialize) {
+        let Some(room) = self.room().checked_sub(Tag::PAYLOAD) else { return };
+        // SAFETY: only this thread writes the rest of the chunk, and the record is as long as postcard says.
+        unsafe {
+            let rest = std::slice::from_raw_parts_mut(self.cursor().add(Tag::PAYLOAD), room);
+            let Ok(length) = postcard::to_slice(value, rest).map(|bytes| bytes.len()) else { return };
+            self.put(Tag::TIME, crate::clock::now());
+            self.put(Tag::AFTER_TIME, length as u32);
+            self.commit(tag, Tag::PAYLOAD, length);
+        }
     }
 
     /// Makes the next record count. It is `length` bytes long, and `trailing` more belong to it.

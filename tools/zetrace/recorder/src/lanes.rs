@@ -9,7 +9,9 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, compiler_fence};
 
 use ze_tracing::rt::BlockedSignals;
+use zetrace_format::layout::Tag;
 use zetrace_format::loss::{Cause, Lost};
+use zetrace_format::remark::{self, Remark};
 
 use crate::chunk::{Chunk, Mapping};
 use crate::clock::Clock;
@@ -21,6 +23,7 @@ use crate::stream::Stream;
 
 /// The most calls that a thread may have in progress.
 const DEEPEST: u32 = 64;
+const ROOM_FOR_NAME: usize = 64;
 
 pub(crate) struct ThreadState {
     pub lanes: Vec<Lane>,
@@ -249,13 +252,26 @@ impl ThreadState {
             });
             let lane = &mut thread.lanes[place];
             let previous = lane.chunk.take().map_or(0, |chunk| chunk.size());
-            (lane.chunk, lane.plans) = (Some(stream.new_chunk(previous, needed)?), stream.plans());
+            let mut chunk = stream.new_chunk(previous, needed + ROOM_FOR_NAME)?;
+            if content == Content::Calls {
+                write_name(&mut chunk, thread.id);
+            }
+            (lane.chunk, lane.plans) = (Some(chunk), stream.plans());
             Ok(place)
         };
         let what = if content == Content::Calls { Lost::Calls } else { Lost::Notes };
         let outcome = heap::prepare().and_then(|()| self.change_chunks(replace_chunk));
         outcome.inspect_err(|&cause| stream.count_loss(what, cause)).ok()
     }
+}
+
+/// At each new chunk, since a thread may change its name.
+fn write_name(chunk: &mut Chunk, id: u32) {
+    let mut name = [0u8; 16];
+    // SAFETY: a thread's name takes no more than this.
+    unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
+    let name = name.split(|&byte| byte == 0).next().unwrap_or_default();
+    chunk.append(Tag::Later { kind: remark::KIND }, &Remark::Thread { id, name });
 }
 
 /// In a forked child: the chunks and the calls in progress are the parent's.

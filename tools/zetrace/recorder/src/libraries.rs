@@ -28,6 +28,8 @@ pub(crate) fn forget() {
 pub(crate) struct LoadedLibrary<'a> {
     pub path: &'a Path,
     pub addresses: Range<usize>,
+    /// What was added to the addresses in its file.
+    pub base: usize,
 }
 
 impl LoadedLibrary<'_> {
@@ -53,7 +55,7 @@ pub(crate) fn find<T>(mut look: impl FnMut(&LoadedLibrary<'_>) -> Option<T>) -> 
             (start, end) = (start.min(address), end.max(address + segment.p_memsz));
         }
         let path = Path::new(OsStr::from_bytes(name.to_bytes()));
-        visit(&LoadedLibrary { path, addresses: start as usize..end as usize }).into()
+        visit(&LoadedLibrary { path, addresses: start as usize..end as usize, base: base as usize }).into()
     }
 
     let mut answer = None;

@@ -7,8 +7,9 @@ use zetrace_format::schema::{
     BUILT_IN, ChainId, Extent, Field, Function, Qualifier, Schema, Shape, TypeId, When,
 };
 
-use crate::running;
+use crate::run::RunSettings;
 use crate::stream::Layer;
+use crate::{running, stacks};
 
 /// Of a call's arguments together, and of its result.
 const LARGEST_VALUES: usize = LARGEST_CALL / 4;
@@ -36,6 +37,7 @@ pub(crate) struct FunctionPlan {
     pub written_status_size: usize,
     /// Where the result code is, counted from the result.
     pub status: Option<Number>,
+    pub stacks: stacks::Policy,
 }
 
 /// Where an integer is. Offsets count from the start of the arguments, or of the value that holds it.
@@ -158,6 +160,10 @@ fn plan(schema: &Schema, number: u16, function: &Function) -> Option<FunctionPla
         returns_text: traits.returns_text,
         written_status_size,
         status: status.map(|(offset, size)| Number { offset, size, is_signed: false }),
+        stacks: match RunSettings::get() {
+            Some(run) if run.settings.options.stacks => stacks::Policy::of(function),
+            _ => stacks::Policy::Never,
+        },
     })
 }
 

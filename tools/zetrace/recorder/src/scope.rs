@@ -7,11 +7,11 @@ const CANCEL_DISABLE: c_int = 1;
 
 unsafe extern "C" {
     fn pthread_setcancelstate(state: c_int, previous: *mut c_int) -> c_int;
-    fn _Unwind_Backtrace(
+    pub(crate) fn _Unwind_Backtrace(
         visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
         data: *mut c_void,
     ) -> c_int;
-    fn _Unwind_GetIPInfo(frame: *mut c_void, was_interrupted: *mut c_int) -> usize;
+    pub(crate) fn _Unwind_GetIPInfo(frame: *mut c_void, was_interrupted: *mut c_int) -> usize;
 }
 
 /// Whether a signal has interrupted one of this thread's frames.

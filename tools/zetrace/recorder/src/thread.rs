@@ -3,25 +3,34 @@
 use std::mem::MaybeUninit;
 use std::ptr;
 
+use serde::Serialize;
+use ze_tracing::ZE_RESULT_NOT_READY;
 use zetrace_format::layout::{LARGEST_CALL, Tag, integer};
 use zetrace_format::loss::{Cause, Lost};
 use zetrace_format::note::{CallId, Note};
+use zetrace_format::remark::{self, Remark};
 
 use crate::capture::{Capture, Side};
 use crate::chunk::Chunk;
-use crate::clock;
 use crate::lanes::{Content, OpenCall, ThreadState};
 use crate::peek::{Peek, Plain};
 use crate::plan::Link;
+use crate::stacks::Policy;
 use crate::stream::{LEVEL_ZERO, Stream};
+use crate::{pause, stacks};
 
 /// Records that a call begins. `frame` is an address on the call's stack.
 ///
 /// # Safety
 /// `params` points to each argument of the layer's function number `index`.
 pub(crate) unsafe fn begin(stream: &'static Stream, frame: usize, index: usize, params: *const *const u8) {
-    let Some(mut thread) = ThreadState::enter() else { return stream.count_loss(Lost::Calls, Cause::Nested) };
-    let thread = &mut *thread;
+    if pause::is_paused() {
+        return;
+    }
+    let Some(mut entered) = ThreadState::enter() else {
+        return stream.count_loss(Lost::Calls, Cause::Nested);
+    };
+    let thread = &mut *entered;
     if thread.depth > 0 {
         // Level Zero's layer shows no call that is made inside another.
         let nests = !ptr::eq(stream, &LEVEL_ZERO);
@@ -49,6 +58,11 @@ pub(crate) unsafe fn begin(stream: &'static Stream, frame: usize, index: usize, 
     }
     lane.open = Some(OpenCall { plan, record: call, frame, start });
     thread.depth += 1;
+    if plan.stacks == Policy::Always {
+        let call = CallId { thread: thread.id, function: plan.number, start };
+        drop(entered);
+        stacks::record(stream, call);
+    }
 }
 
 /// Records that the call with this frame returns.
@@ -56,20 +70,20 @@ pub(crate) unsafe fn begin(stream: &'static Stream, frame: usize, index: usize, 
 /// # Safety
 /// `result` points to that call's result. If the function writes a result code, `status` points to that.
 pub(crate) unsafe fn end(stream: &'static Stream, frame: usize, result: *const u8, status: *const u8) {
-    let Some(mut thread) = ThreadState::enter() else { return };
-    let thread = &mut *thread;
+    let Some(mut entered) = ThreadState::enter() else { return };
+    let thread = &mut *entered;
     let mut lanes = thread.lanes.iter_mut().filter(|lane| ptr::eq(lane.stream, stream));
     let Some(lane) = lanes.find(|lane| lane.open.is_some_and(|open| open.frame == frame)) else { return };
-    let (Some(OpenCall { plan, record, .. }), Some(chunk), Some(plans)) =
+    let (Some(OpenCall { plan, record, start, .. }), Some(chunk), Some(plans)) =
         (lane.open.take(), &mut lane.chunk, lane.plans)
     else {
         return;
     };
     thread.depth -= 1;
     // SAFETY: inputs take at most half of the room for a call, and a result a quarter. A code has no padding.
-    unsafe {
-        let stored = chunk.cursor().add(Tag::AFTER_TIME);
-        chunk.put(Tag::TIME, thread.clock.read());
+    let (now, has_failed) = unsafe {
+        let (stored, now) = (chunk.cursor().add(Tag::AFTER_TIME), thread.clock.read());
+        chunk.put(Tag::TIME, now);
         put_value(chunk, Tag::AFTER_TIME, result, plan.result_size);
         if plan.written_status_size > 0 {
             put_value(chunk, Tag::AFTER_TIME + plan.result_size, status, plan.written_status_size);
@@ -78,18 +92,26 @@ pub(crate) unsafe fn end(stream: &'static Stream, frame: usize, result: *const u
         // Most outputs are optional, and a program often passes null for them.
         let is_null =
             |link: &Link| record.add(Tag::PAYLOAD + link.offset).cast::<usize>().read_unaligned() == 0;
-        if plan.outputs.iter().all(is_null) && !plan.returns_text {
+        if plan.outputs.iter().all(is_null) && !plan.returns_text && plan.stacks == Policy::Never {
             return;
         }
         let code =
             plan.status.map(|code| integer(std::slice::from_raw_parts(stored.add(code.offset), code.size)));
-        if code.is_none_or(|code| plans.schema.has_outputs(code)) {
+        let has_outputs = code.is_none_or(|code| plans.schema.has_outputs(code));
+        if has_outputs {
             let mut capture = Capture::new(plans, thread.memory, chunk, record, Side::Outputs);
             if plan.returns_text {
                 capture.returned_text(stored.offset_from_unsigned(record));
             }
             capture.arguments(&plan.outputs);
         }
+        // A poll is no failure, and there may be millions.
+        (now, !has_outputs && (stream.layer.is_some() || code != Some(ZE_RESULT_NOT_READY.0.into())))
+    };
+    if plan.stacks.takes_at_end(has_failed, now.saturating_sub(start)) {
+        let call = CallId { thread: thread.id, function: plan.number, start };
+        drop(entered);
+        stacks::record(stream, call);
     }
 }
 
@@ -127,6 +149,13 @@ pub(crate) fn peek<T: Plain>(address: *const T) -> Option<T> {
     memory().read(address)
 }
 
+/// The kernel's id of this thread.
+pub(crate) fn id() -> u32 {
+    let Some(mut thread) = ThreadState::enter() else { return 0 };
+    thread.identify();
+    thread.id
+}
+
 /// This thread's way to read the program's memory.
 pub(crate) fn memory() -> Peek {
     let Some(mut thread) = ThreadState::enter() else { return Peek::NOTHING };
@@ -137,22 +166,24 @@ pub(crate) fn memory() -> Peek {
 impl Stream {
     /// Records a note, during a call or outside one.
     pub fn write_note(&'static self, note: &Note<'_>) {
-        let Ok(length) = postcard::experimental::serialized_size(note) else { return };
+        if !matches!(note, Note::Work(work) if pause::leaves_out(work)) {
+            self.write(Tag::Note, note);
+        }
+    }
+
+    pub fn write_remark(&'static self, remark: &Remark<'_>) {
+        self.write(Tag::Later { kind: remark::KIND }, remark);
+    }
+
+    fn write(&'static self, tag: Tag, value: &impl Serialize) {
+        let Ok(length) = postcard::experimental::serialized_size(value) else { return };
         let Some(mut thread) = ThreadState::enter() else {
             return self.count_loss(Lost::Notes, Cause::Nested);
         };
         let needed = (Tag::PAYLOAD + length).next_multiple_of(Tag::SIZE);
         let Some(place) = thread.lane(self, Content::Notes, needed) else { return };
-        let Some(chunk) = &mut thread.lanes[place].chunk else { return };
-        // SAFETY: the chunk has room for `needed` bytes, which only this thread writes.
-        unsafe {
-            chunk.put(Tag::TIME, clock::now());
-            chunk.put(Tag::AFTER_TIME, length as u32);
-            _ = postcard::to_slice(
-                note,
-                std::slice::from_raw_parts_mut(chunk.cursor().add(Tag::PAYLOAD), length),
-            );
-            chunk.commit(Tag::Note, Tag::PAYLOAD, length);
+        if let Some(chunk) = &mut thread.lanes[place].chunk {
+            chunk.append(tag, value);
         }
     }
 }

@@ -35,7 +35,10 @@ fn tid(track: Track) -> u64 {
 }
 
 impl<W: Write> Canvas for Chrome<W> {
-    fn process(&mut self, pid: u32, name: &str) -> io::Result<()> {
+    fn process(&mut self, pid: u32, name: &str, place: u32) -> io::Result<()> {
+        self.event(
+            json!({ "ph": "M", "name": "process_sort_index", "pid": pid, "args": { "sort_index": place } }),
+        )?;
         self.event(json!({ "ph": "M", "name": "process_name", "pid": pid, "args": { "name": name } }))
     }
 
@@ -70,11 +73,11 @@ impl<W: Write> Canvas for Chrome<W> {
             dur: microseconds(slice.end - slice.start),
             args: Object(slice.arguments),
         })?;
-        let Some(arrow) = slice.cause else { return Ok(()) };
-        for (phase, track, time) in [("s", arrow.track, arrow.time), ("f", slice.track, slice.start)] {
+        let starting = slice.arrows_out.iter().map(|id| ("s", id));
+        for (phase, id) in starting.chain(slice.arrow_in.iter().map(|id| ("f", id))) {
             self.event(json!({
-                "ph": phase, "bp": "e", "cat": "device", "name": "append", "id": arrow.id,
-                "pid": track.pid, "tid": tid(track), "ts": microseconds(time),
+                "ph": phase, "bp": "e", "cat": "device", "name": "append", "id": id,
+                "pid": slice.track.pid, "tid": tid(slice.track), "ts": microseconds(slice.start),
             }))?;
         }
         Ok(())

@@ -17,6 +17,11 @@ struct Lane {
 }
 
 impl Lanes {
+    /// When the latest slice of the first lane ends.
+    pub fn end(&self) -> u64 {
+        self.0.first().and_then(|lane| lane.slices.last_key_value()).map_or(0, |(_, &end)| end)
+    }
+
     /// The first lane that is free for that time.
     pub fn place(&mut self, start: u64, end: u64) -> usize {
         let index = self.0.iter().position(|lane| lane.is_free(start, end)).unwrap_or_else(|| {

@@ -1,9 +1,11 @@
-//! `zetrace export`: a timeline, in one of two formats.
+//! `zetrace export`: a timeline in one of two formats, or tables.
 
 mod chrome;
+mod columns;
 mod lanes;
 mod perfetto;
 mod proto;
+mod tables;
 mod timeline;
 
 use std::io::{self, BufWriter, Write};
@@ -20,7 +22,7 @@ use crate::read::{Reader, TraceChoice};
 pub(crate) struct Options {
     #[command(flatten)]
     source: TraceChoice,
-    /// The file to write: .pftrace for Perfetto's protobuf, .json for Chrome's JSON
+    /// The file to write: .pftrace for Perfetto's protobuf, .json for Chrome's JSON, or .parquet for a folder of tables
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 }
@@ -33,7 +35,8 @@ pub(crate) fn write(options: &Options) -> anyhow::Result<()> {
                 |reader, out| timeline::draw(reader, perfetto::Perfetto::new(out))
             }
             Some("json") => |reader, out| timeline::draw(reader, chrome::Chrome::new(out)?),
-            _ => bail!("{} ends in neither .pftrace nor .json", path.display()),
+            Some("parquet") => return tables::write(&options.source, path),
+            _ => bail!("{} ends in none of .pftrace, .json and .parquet", path.display()),
         };
     let reader = options.source.open()?;
     let write = || -> io::Result<()> {
@@ -63,20 +66,21 @@ struct Slice<'a> {
     start: u64,
     end: u64,
     arguments: &'a [(&'a str, Value<'a>)],
-    cause: Option<Arrow>,
+    /// The numbers of the arrows that start here, and of the one that ends here.
+    arrows_out: &'a [u64],
+    arrow_in: Option<u64>,
 }
 
-/// Where an arrow to a slice comes from.
-#[derive(Clone, Copy)]
-struct Arrow {
-    id: u64,
-    track: Track,
-    time: u64,
+impl<'a> Slice<'a> {
+    fn new(track: Track, name: &'a str, start: u64, end: u64, arguments: &'a [(&'a str, Value<'a>)]) -> Self {
+        Self { track, name, start, end: end.max(start), arguments, arrows_out: &[], arrow_in: None }
+    }
 }
 
 /// A file format. Processes and tracks are declared before they are used.
 trait Canvas {
-    fn process(&mut self, pid: u32, name: &str) -> io::Result<()>;
+    /// `place` counts the processes, in the order in which to show them.
+    fn process(&mut self, pid: u32, name: &str, place: u32) -> io::Result<()>;
     fn track(&mut self, track: Track, name: &str) -> io::Result<()>;
     fn counter_track(&mut self, track: Track, name: &str, unit: &str) -> io::Result<()>;
     fn slice(&mut self, slice: &Slice<'_>) -> io::Result<()>;

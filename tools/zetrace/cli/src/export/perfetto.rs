@@ -106,8 +106,8 @@ fn child_of_process(track: Track, name: &str) -> TrackDescriptor {
 }
 
 impl<W: Write> Canvas for Perfetto<W> {
-    fn process(&mut self, pid: u32, name: &str) -> io::Result<()> {
-        let process = Some(proto::Process { pid: Some(pid), name: Some(name.into()) });
+    fn process(&mut self, pid: u32, name: &str, place: u32) -> io::Result<()> {
+        let process = Some(proto::Process { pid: Some(pid), name: Some(name.into()), place: Some(place) });
         self.describe(pid.into(), TrackDescriptor { process, ..TrackDescriptor::default() })
     }
 
@@ -128,14 +128,14 @@ impl<W: Write> Canvas for Perfetto<W> {
     }
 
     fn slice(&mut self, slice: &Slice<'_>) -> io::Result<()> {
-        let flow = slice.cause.map(|arrow| arrow.id);
-        if let Some(arrow) = slice.cause {
-            // The call's own slice is written already, so the arrow starts at a mark inside it.
-            let mark = TrackEvent { name: self.event_names.id("append"), flow, ..TrackEvent::default() };
-            self.event(kind::INSTANT, arrow.track, arrow.time, mark)?;
-        }
         let (name, annotations) = (self.event_names.id(slice.name), self.annotations(slice.arguments));
-        let begin = TrackEvent { name, annotations, ending_flow: flow, ..TrackEvent::default() };
+        let begin = TrackEvent {
+            name,
+            annotations,
+            flows: slice.arrows_out.into(),
+            ending_flow: slice.arrow_in,
+            ..TrackEvent::default()
+        };
         self.event(kind::BEGIN, slice.track, slice.start, begin)?;
         self.event(kind::END, slice.track, slice.end, TrackEvent::default())
     }

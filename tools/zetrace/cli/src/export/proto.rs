@@ -6,7 +6,6 @@ use prost::Message;
 pub(super) mod kind {
     pub const BEGIN: u32 = 1;
     pub const END: u32 = 2;
-    pub const INSTANT: u32 = 3;
     pub const COUNTER: u32 = 4;
 }
 
@@ -52,6 +51,8 @@ pub(super) struct TrackDescriptor {
 pub(super) struct Process {
     #[prost(uint32, optional, tag = "1")]
     pub pid: Option<u32>,
+    #[prost(uint32, optional, tag = "3")]
+    pub place: Option<u32>,
     #[prost(string, optional, tag = "6")]
     pub name: Option<String>,
 }
@@ -84,8 +85,8 @@ pub(super) struct TrackEvent {
     pub track: Option<u64>,
     #[prost(double, optional, tag = "44")]
     pub value: Option<f64>,
-    #[prost(fixed64, optional, tag = "47")]
-    pub flow: Option<u64>,
+    #[prost(fixed64, repeated, packed = "false", tag = "47")]
+    pub flows: Vec<u64>,
     #[prost(fixed64, optional, tag = "48")]
     pub ending_flow: Option<u64>,
 }

@@ -3,22 +3,36 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
 
-use zetrace_format::note::{Command, Note, Number, Queue, Work};
-use zetrace_format::{Call, Event, Process, Value};
+use zetrace_format::note::{Command, Number, Queue, Work};
+use zetrace_format::{Call, Process, Value};
 
 use super::lanes::Lanes;
-use super::{Arrow, Canvas, Slice, Track};
+use super::{Canvas, Slice, Track};
 use crate::losses;
+use crate::marks::Range;
+use crate::model::roles::Activity;
+use crate::model::{Depth, Effect, Hang, Model, Submission};
+use crate::names::Names;
 use crate::read::Reader;
-use crate::text::{Invocation, Names, labels, tell};
+use crate::text::{Invocation, labels, tell};
+use crate::walk::{Seen, Walk};
 
 /// Linux gives no process or thread an id this high.
 const FIRST_FREE_ID: u32 = 1 << 22;
+/// Two runs that overlap by no more nanoseconds than this were placed with different readings of the device's clock.
+const CLOCK_ERROR: u64 = 1000;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Row {
+    /// By its address and its name.
+    Queue(u64, String),
+    Marks(u32),
+}
 
 #[derive(PartialEq, Eq, Hash)]
 enum TrackKey {
     Thread(u32),
-    Queue(Queue, usize),
+    Lane(Row, usize),
     Counter(String),
 }
 
@@ -29,54 +43,62 @@ struct Unfinished {
     /// The end of the call that it lies in.
     limit: u64,
     call: String,
+    arrows: Vec<u64>,
 }
 
-struct Timeline<C> {
+/// What is keyed by a process is keyed by its first file.
+struct Timeline<'a, C> {
+    reader: &'a Reader,
     canvas: C,
-    /// By process.
-    pids: Vec<u32>,
+    pids: HashMap<usize, u32>,
     tracks: HashMap<(usize, TrackKey), Track>,
-    lanes: HashMap<(usize, Queue), Lanes>,
+    lanes: HashMap<(usize, Row), Lanes>,
+    thread_names: HashMap<(usize, u32), String>,
+    /// Each queue's device and engine, by its address.
+    queue_places: HashMap<(usize, u64), String>,
     /// By track and depth. Such a call is drawn up to the next one that is not inside it, or to the end.
     unfinished: BTreeMap<(u64, u8), Unfinished>,
     /// By track, when the latest call of each depth ends.
     ends: HashMap<u64, Vec<u64>>,
     names: Names,
-    arrows: u64,
+    /// Those that have started and not ended.
+    arrows: HashSet<u64>,
     latest: u64,
 }
 
 pub(super) fn draw(reader: &Reader, mut canvas: impl Canvas) -> io::Result<()> {
     draw_losses(reader, &mut canvas)?;
-    let (mut pids, mut taken) = (Vec::new(), HashSet::new());
-    for (process, label) in reader.trace.processes.iter().zip(labels(&reader.trace)) {
-        if process.first != process.index {
-            pids.push(pids[process.first]);
-            continue;
-        }
-        // An id repeats on another host, and after an `exec`.
-        let pid = if taken.insert(process.pid) { process.pid } else { FIRST_FREE_ID + process.index as u32 };
-        canvas.process(pid, &format!("{} {label}", process.program))?;
-        pids.push(pid);
-    }
+    let pids = declare_processes(reader, &mut canvas)?;
+    let (tracks, lanes, thread_names, queue_places, unfinished, ends, names, arrows) = Default::default();
+    let latest = reader.end();
     let mut timeline = Timeline {
+        reader,
         canvas,
         pids,
-        tracks: HashMap::new(),
-        lanes: HashMap::new(),
-        unfinished: BTreeMap::new(),
-        ends: HashMap::new(),
-        names: Names::default(),
-        arrows: 0,
-        latest: 0,
+        tracks,
+        lanes,
+        thread_names,
+        queue_places,
+        unfinished,
+        ends,
+        names,
+        arrows,
+        latest,
     };
     let mut untimed = 0u64;
-    reader.each(|process, event| {
-        match event {
-            Event::Call(call) => timeline.call(process, &call)?,
-            Event::Note(Note::Work(work)) => timeline.work(process, &work)?,
-            Event::Note(Note::Untimed { count, .. }) => untimed = untimed.saturating_add(count),
-            Event::Note(Note::Message(text)) => tell(text),
+    Walk::new(Depth::Work).merged(reader, |process: &Process, model: &Model, seen: Seen<'_>| {
+        match seen {
+            Seen::Call { call, effect, .. } => timeline.call(process, model, call, effect)?,
+            Seen::Work(work, submission) => timeline.work(process, work, submission)?,
+            Seen::Untimed { count, .. } => untimed = untimed.saturating_add(count),
+            Seen::Message(text) => tell(text),
+            Seen::ThreadName(thread, name) => timeline.name_thread(process, thread, name)?,
+            Seen::QueueName(queue, place) => {
+                _ = timeline.queue_places.insert((process.first, address(queue)), place.into())
+            }
+            Seen::Ends(range) => timeline.mark(process, range)?,
+            Seen::Hang(hang) => timeline.hang(process, hang)?,
+            Seen::Begins(_) | Seen::Done => {}
         }
         Ok(())
     })?;
@@ -94,17 +116,43 @@ fn draw_losses(reader: &Reader, canvas: &mut impl Canvas) -> io::Result<()> {
     let lines = losses::lines(&reader.trace.warnings);
     let pid = 2 * FIRST_FREE_ID - 1;
     if !lines.is_empty() {
-        canvas.process(pid, "lost from this trace")?;
+        canvas.process(pid, "lost from this trace", 0)?;
     }
     for (index, name) in (1..).zip(&lines) {
         let track = Track { id: u64::from(pid) - index, pid, thread: None };
         canvas.track(track, name)?;
-        canvas.slice(&Slice { track, name, start: 0, end: 0, arguments: &[], cause: None })?;
+        canvas.slice(&Slice::new(track, name, 0, 0, &[]))?;
     }
     Ok(())
 }
 
-impl<C: Canvas> Timeline<C> {
+/// In the order of their ranks, with names that sort in the same way.
+fn declare_processes(reader: &Reader, canvas: &mut impl Canvas) -> io::Result<HashMap<usize, u32>> {
+    let mut processes = Vec::from_iter(reader.processes().filter(|process| process.first == process.index));
+    processes.sort_by_key(|process| process.rank);
+    let digits = processes.last().and_then(|last| last.rank).map_or(0, |rank| rank.to_string().len());
+    let (mut pids, mut taken, labels) = (HashMap::new(), HashSet::new(), labels(&reader.trace));
+    for (place, process) in (1..).zip(processes) {
+        // An id repeats on another host, and after an `exec`.
+        let pid = if taken.insert(process.pid) { process.pid } else { FIRST_FREE_ID + process.index as u32 };
+        let rank = process.rank.map(|rank| format!("rank {rank:0digits$} ")).unwrap_or_default();
+        canvas.process(pid, &format!("{rank}{} {}", process.program, labels[process.index]), place)?;
+        pids.insert(process.index, pid);
+    }
+    Ok(pids)
+}
+
+fn address(queue: Queue) -> u64 {
+    let (Queue::Queue(address) | Queue::Immediate(address)) = queue;
+    address
+}
+
+/// Unique in the trace.
+fn arrow(process: &Process, submission: &Submission) -> u64 {
+    (process.index as u64) << 36 | submission.id
+}
+
+impl<C: Canvas> Timeline<'_, C> {
     /// `unit` is a counter's.
     fn track(&mut self, process: &Process, row: TrackKey, unit: &str) -> io::Result<Track> {
         let key = (process.first, row);
@@ -112,23 +160,63 @@ impl<C: Canvas> Timeline<C> {
             return Ok(track);
         }
         let id = u64::from(2 * FIRST_FREE_ID) + self.tracks.len() as u64;
-        let mut track = Track { id, pid: self.pids[process.index], thread: None };
+        let mut track =
+            Track { id, pid: self.pids.get(&process.first).copied().unwrap_or(process.pid), thread: None };
         match &key.1 {
             TrackKey::Thread(thread) => {
                 track.thread = Some(*thread);
-                self.canvas.track(track, &format!("thread {thread}"))?;
+                let name = self.thread_names.get(&(process.first, *thread));
+                self.canvas.track(track, name.unwrap_or(&format!("thread {thread}")))?;
             }
-            TrackKey::Queue(queue, 0) => self.canvas.track(track, &queue.to_string())?,
-            TrackKey::Queue(queue, lane) => self.canvas.track(track, &format!("{queue} ({})", lane + 1))?,
+            TrackKey::Lane(row, lane) => {
+                let name = match row {
+                    Row::Marks(thread) => format!("marks of {thread}"),
+                    Row::Queue(address, name) => match self.queue_places.get(&(process.first, *address)) {
+                        Some(place) => format!("{place}: {name}"),
+                        None => name.clone(),
+                    },
+                };
+                self.canvas
+                    .track(track, &if *lane == 0 { name } else { format!("{name} ({})", lane + 1) })?;
+            }
             TrackKey::Counter(name) => self.canvas.counter_track(track, name, unit)?,
         }
         self.tracks.insert(key, track);
         Ok(track)
     }
 
-    fn call(&mut self, process: &Process, call: &Call<'_>) -> io::Result<()> {
-        let track = self.track(process, TrackKey::Thread(call.thread), "")?;
+    fn name_thread(&mut self, process: &Process, thread: u32, name: &str) -> io::Result<()> {
+        let earlier = self.thread_names.insert((process.first, thread), name.into());
+        match self.tracks.get(&(process.first, TrackKey::Thread(thread))) {
+            Some(&track) if earlier.as_deref() != Some(name) => self.canvas.track(track, name),
+            _ => Ok(()),
+        }
+    }
+
+    /// The track of the first lane that is free for that time.
+    fn lane(&mut self, process: &Process, row: Row, start: u64, end: u64) -> io::Result<Track> {
+        self.latest = self.latest.max(end);
+        let lane = self.lanes.entry((process.first, row.clone())).or_default().place(start, end);
+        self.track(process, TrackKey::Lane(row, lane), "")
+    }
+
+    fn end_of(&self, process: &Process, row: &Row) -> u64 {
+        self.lanes.get(&(process.first, row.clone())).map_or(0, Lanes::end)
+    }
+
+    fn call(&mut self, process: &Process, model: &Model, call: &Call<'_>, effect: &Effect) -> io::Result<()> {
         let (name, start) = (call.name(), process.elapsed(call.start));
+        let changes_memory =
+            effect.made.iter().chain(&effect.released).any(|object| object.birth.bytes.is_some());
+        if changes_memory && self.reader.window.contains(&start) {
+            let name = format!("memory ({})", process.schema.name);
+            let track = self.track(process, TrackKey::Counter(name.clone()), "bytes")?;
+            self.canvas.counter(track, &name, start, model.objects.live_bytes as f64)?;
+        }
+        if !self.reader.admits(process, call) {
+            return Ok(());
+        }
+        let track = self.track(process, TrackKey::Thread(call.thread), "")?;
         let left: Vec<_> =
             self.unfinished.extract_if((track.id, call.depth)..=(track.id, u8::MAX), |_, _| true).collect();
         for (_, earlier) in left {
@@ -140,43 +228,71 @@ impl<C: Canvas> Timeline<C> {
         let limit = ends.last().copied().filter(|&outer| outer > start).unwrap_or(u64::MAX);
         ends.push(if call.end.is_some() { end } else { limit });
         self.latest = self.latest.max(end);
+
+        let timed = effect
+            .submitted
+            .iter()
+            .filter(|it| model.expects_times() && it.command.activity != Activity::Other);
+        let arrows = Vec::from_iter(timed.map(|submission| arrow(process, submission)));
+        self.arrows.extend(&arrows);
         if call.end.is_none() {
-            let unfinished =
-                Unfinished { track, name: name.into(), start, limit, call: Invocation(call).to_string() };
+            let unfinished = Unfinished {
+                track,
+                name: name.into(),
+                start,
+                limit,
+                call: Invocation::plain(call).to_string(),
+                arrows,
+            };
             self.unfinished.insert((track.id, call.depth), unfinished);
             return Ok(());
         }
+        let awaited = self.names.of_all(&effect.waited_for).join(", ");
         let (mut arguments, outputs) = (call.arguments(), call.outputs());
         if !outputs.is_empty() {
             arguments.push(("outputs", Value::Struct(outputs)));
         }
         arguments.extend(call.result().map(|result| ("result", result)));
-        self.canvas.slice(&Slice { track, name, start, end, arguments: &arguments, cause: None })
+        if !awaited.is_empty() {
+            arguments.push(("waited for", Value::Text(awaited.as_bytes())));
+        }
+        self.canvas.slice(&Slice { arrows_out: &arrows, ..Slice::new(track, name, start, end, &arguments) })
     }
 
     fn close(
         &mut self,
-        Unfinished { track, name, start, limit, call }: &Unfinished,
+        Unfinished { track, name, start, limit, call, arrows }: &Unfinished,
         end: u64,
     ) -> io::Result<()> {
         let arguments = &[("call", Value::Name(call)), ("result", Value::Name("never returned"))];
         self.canvas.slice(&Slice {
-            track: *track,
-            name,
-            start: *start,
-            end: end.min(*limit).max(*start),
-            arguments,
-            cause: None,
+            arrows_out: arrows,
+            ..Slice::new(*track, name, *start, end.min(*limit), arguments)
         })
     }
 
-    fn work(&mut self, process: &Process, work: &Work<'_>) -> io::Result<()> {
-        let start = process.elapsed(work.start);
-        let end = start.saturating_add(work.duration());
-        self.latest = self.latest.max(end);
-        let lane = self.lanes.entry((process.first, work.queue)).or_default().place(start, end);
-        let track = self.track(process, TrackKey::Queue(work.queue, lane), "")?;
+    fn arrow_to(&mut self, process: &Process, submission: &Submission) -> Option<u64> {
+        self.arrows.take(&arrow(process, submission))
+    }
 
+    fn work(
+        &mut self,
+        process: &Process,
+        work: &Work<'_>,
+        submission: Option<&Submission>,
+    ) -> io::Result<()> {
+        let row = Row::Queue(
+            address(work.queue),
+            submission.map_or(work.queue.to_string(), |it| it.queue.to_string()),
+        );
+        let (mut start, free) = (process.elapsed(work.start), self.end_of(process, &row));
+        if free.checked_sub(start).is_some_and(|overlap| overlap <= CLOCK_ERROR) {
+            start = free;
+        }
+        let end = start.saturating_add(work.duration());
+        let track = self.lane(process, row, start, end)?;
+
+        let passed = submission.map(|it| it.command.kernel.argument_texts().join(", ")).unwrap_or_default();
         let mut arguments = match work.command {
             Command::Kernel { groups: Some(groups), .. } => {
                 vec![("groups", Value::List(groups.map(|count| Value::Unsigned(count.into())).into()))]
@@ -186,6 +302,9 @@ impl<C: Canvas> Timeline<C> {
             }
             _ => Vec::new(),
         };
+        if !passed.is_empty() {
+            arguments.push(("arguments", Value::Name(&passed)));
+        }
         for counter in &work.counters {
             let track = self.track(process, TrackKey::Counter(counter.name.into()), counter.unit)?;
             self.canvas.counter(track, counter.name, start, counter.value.to_f64())?;
@@ -197,19 +316,35 @@ impl<C: Canvas> Timeline<C> {
             };
             arguments.push((counter.name, value));
         }
-        let mut cause = None;
-        if let Some(call) = work.appended_by {
-            self.arrows += 1;
-            let track = self.track(process, TrackKey::Thread(call.thread), "")?;
-            cause = Some(Arrow { id: self.arrows, track, time: process.elapsed(call.start) });
+        let (name, arrow_in) =
+            (self.names.of(work.command), submission.and_then(|it| self.arrow_to(process, it)));
+        self.canvas.slice(&Slice { arrow_in, ..Slice::new(track, &name, start, end, &arguments) })
+    }
+
+    fn mark(&mut self, process: &Process, range: &Range) -> io::Result<()> {
+        let track = self.lane(process, Row::Marks(range.thread), range.start, range.end)?;
+        let arguments =
+            [("domain", Value::Text(range.domain.as_bytes())), ("serial", Value::Unsigned(range.serial))];
+        self.canvas.slice(&Slice::new(track, &range.name, range.start, range.end, &arguments))
+    }
+
+    /// The first stuck work of each queue runs to the end of the trace.
+    fn hang(&mut self, process: &Process, hang: &Hang) -> io::Result<()> {
+        let (why, mut queues) = (hang.describe(&mut self.names), HashSet::new());
+        for stuck in hang.stuck.iter().filter(|stuck| queues.insert(stuck.queue.address)) {
+            let row = Row::Queue(stuck.queue.address, stuck.queue.to_string());
+            let (start, end) =
+                (process.elapsed(stuck.submitted_by.start).max(self.end_of(process, &row)), self.latest);
+            // Another thread waits for the same work.
+            if start >= end {
+                continue;
+            }
+            let (track, name) =
+                (self.lane(process, row, start, end)?, self.names.of_appended(&stuck.command));
+            let arguments = [("result", Value::Name("never ended")), ("hang", Value::Text(why.as_bytes()))];
+            let arrow_in = self.arrow_to(process, stuck);
+            self.canvas.slice(&Slice { arrow_in, ..Slice::new(track, &name, start, end, &arguments) })?;
         }
-        self.canvas.slice(&Slice {
-            track,
-            name: &self.names.of(work.command),
-            start,
-            end,
-            arguments: &arguments,
-            cause,
-        })
+        Ok(())
     }
 }

@@ -5,11 +5,13 @@ use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
 use std::process::{self, Command, ExitStatus};
 
-use libc::{SIGCHLD, SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU, pid_t};
+use libc::{SIGCHLD, SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2, pid_t};
 
 use super::inherited::Inherited;
+use super::run_file::RunFile;
 use super::signals;
 use super::witness::Witness;
+use crate::text::tell;
 
 pub(super) struct Ended {
     pub status: ExitStatus,
@@ -17,7 +19,15 @@ pub(super) struct Ended {
     pub has_left_processes: bool,
 }
 
-pub(super) fn run(mut command: Command) -> io::Result<Ended> {
+/// What becomes of `SIGUSR1` and `SIGUSR2`.
+#[derive(Clone, Copy)]
+pub(super) enum UserSignals<'a> {
+    Forward,
+    /// They resume and pause recording. A rank that is not recorded has no file.
+    Switch(Option<&'a RunFile>),
+}
+
+pub(super) fn run(mut command: Command, user_signals: UserSignals<'_>) -> io::Result<Ended> {
     let (inherited, own_id) = (Inherited::get(), process::id());
     // Before the child exists, so that no signal is missed.
     signals::block_all();
@@ -36,7 +46,7 @@ pub(super) fn run(mut command: Command) -> io::Result<Ended> {
     let mut witness = Witness::start().ok();
     // SAFETY: `prepare` makes only system calls.
     let spawned = unsafe { command.pre_exec(prepare) }.spawn();
-    let status = spawned.map(|child| supervise(child.id().cast_signed(), &mut witness));
+    let status = spawned.map(|child| supervise(child.id().cast_signed(), &mut witness, user_signals));
     if let Some(witness) = witness {
         witness.stop();
     }
@@ -70,7 +80,7 @@ fn next_change() -> Change {
     }
 }
 
-fn supervise(child: pid_t, witness: &mut Option<Witness>) -> ExitStatus {
+fn supervise(child: pid_t, witness: &mut Option<Witness>, user_signals: UserSignals<'_>) -> ExitStatus {
     let mut is_stopped = false;
     let mut stop_request: Option<c_int> = None;
     loop {
@@ -96,6 +106,12 @@ fn supervise(child: pid_t, witness: &mut Option<Witness>) -> ExitStatus {
         let Some(info) = signals::next() else { continue };
         match info.si_signo {
             SIGCHLD => continue,
+            SIGUSR1 | SIGUSR2 if let UserSignals::Switch(file) = user_signals => {
+                if let Some(Err(error)) = file.map(|file| file.switch(info.si_signo == SIGUSR1)) {
+                    tell(format_args!("cannot pause or resume: {error}"));
+                }
+                continue;
+            }
             SIGTSTP | SIGTTIN | SIGTTOU => stop_request = Some(info.si_signo),
             SIGCONT => stop_request = None,
             _ => {}

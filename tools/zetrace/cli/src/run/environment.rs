@@ -15,6 +15,7 @@ use super::layers::{self, Attachment, Layer};
 use crate::install::Install;
 
 const DISPATCHER: &str = "XPTI_FRAMEWORK_DISPATCHER";
+const ITT_COLLECTOR: &str = "INTEL_LIBITTNOTIFY64";
 
 /// What every rank gets, be it recorded or not.
 pub(super) fn choose_driver(command: &mut Command, options: &Options) -> Result<()> {
@@ -30,7 +31,12 @@ pub(super) fn add_recorder(
     stored: &origin::Options,
     layers: &[Layer],
 ) -> Result<()> {
-    preload(command, &Install::find()?.recorder()?)?;
+    let recorder = Install::find()?.recorder()?;
+    preload(command, &recorder)?;
+    // A program has one collector, and the user's goes first.
+    if value(command, ITT_COLLECTOR).is_none() {
+        command.env(ITT_COLLECTOR, recorder);
+    }
     let mut functions = Vec::new();
     if stored.has(Api::LevelZero) {
         command.envs([("ZE_ENABLE_TRACING_LAYER", "1"), ("ZEL_ENABLE_LOOKUP_TRACING", "1")]);

@@ -26,7 +26,7 @@ use zetrace_format::origin::{self, Api, Origin};
 use zetrace_format::settings::Settings;
 use zetrace_format::{Run, decode};
 
-use self::child::Ended;
+use self::child::{Ended, UserSignals};
 use self::folder::Folder;
 use self::layers::Layer;
 use self::violations::Violations;
@@ -60,6 +60,12 @@ pub(crate) struct Options {
     /// Also read this group's counters around each kernel; implies --device
     #[arg(long, value_name = "GROUP")]
     metrics: Option<String>,
+    /// Also record where errors, allocations and long waits were called from
+    #[arg(long)]
+    stacks: bool,
+    /// Record only after ITT's resume or SIGUSR1 to zetrace, and until ITT's pause or SIGUSR2
+    #[arg(long)]
+    paused: bool,
     /// Record only these ranks of a job, such as 0,8-15
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_ranks)]
     ranks: Vec<RangeInclusive<u32>>,
@@ -133,8 +139,9 @@ fn trace(options: &Options) -> Result<io::Result<Ended>> {
     let task = Task::current();
     let job = task.as_ref().and_then(|task| task.job.as_ref());
     let run = describe_run(options, task.as_ref());
+    let user_signals = |file| if options.paused { UserSignals::Switch(file) } else { UserSignals::Forward };
     if job.is_some() && !run.origin.options.records(run.rank) {
-        return Ok(child::run(command));
+        return Ok(child::run(command, user_signals(None)));
     }
 
     ensure!(
@@ -148,7 +155,7 @@ fn trace(options: &Options) -> Result<io::Result<Ended>> {
     let shows_violations = options.sim && !options.quiet && job.is_none();
     let violations = if shows_violations { Some(Violations::collect(&mut command)?) } else { None };
 
-    let outcome = child::run(command);
+    let outcome = child::run(command, user_signals(folder.run_file.as_ref()));
     if let Ok(ended) = &outcome {
         if let Err(error) = conclude(&folder, ended, job, options) {
             tell(format_args!("{error:#}"));
@@ -186,7 +193,7 @@ fn describe_run(options: &Options, task: Option<&Task>) -> Run {
     stored.layers = options.layer.iter().map(|folder| text(folder.as_os_str())).collect();
     stored.device = options.device || options.metrics.is_some();
     stored.metrics = options.metrics.clone();
-    stored.sim = options.sim;
+    (stored.sim, stored.stacks, stored.paused) = (options.sim, options.stacks, options.paused);
     stored.ranks = options.ranks.clone();
     stored.max_size = options.max_size.map(|size| size.as_u64());
 

@@ -10,11 +10,13 @@ use zetrace_format::{Error, Trace};
 use super::Options;
 use super::child::Ended;
 use super::folder::Folder;
-use crate::filter::Filter;
-use crate::losses;
-use crate::read::Reader;
+use crate::read::{Choice, Reader};
 use crate::summary::Summary;
 use crate::text::tell;
+use crate::{losses, table};
+
+/// Of each table.
+const ROWS: usize = 10;
 
 /// For one rank of many: the others may still be writing, and a summary from each would be noise.
 pub(super) fn own_losses(folder: &Folder) {
@@ -44,9 +46,12 @@ pub(super) fn whole(folder: &Folder, ended: &Ended, options: &Options) -> Result
         .map(|run| (run.origin.options.clone(), run.unrecorded_apis.clone()))
         .unwrap_or_default();
     if !trace.processes.is_empty() {
-        let reader = Reader::new(trace, |_| true, Filter::default());
-        let summary = Summary::gather(&reader)?;
-        summary.write_brief(&mut io::stderr().lock())?;
+        let reader = Reader::new(trace, &Choice::default());
+        let summary = Summary::gather(&reader, None)?;
+        summary.write_text(ROWS, table::width_of(io::stderr()), &mut io::stderr().lock())?;
+        if summary.has_launches && !recorded.device {
+            tell("the program launched kernels, which `--device` would time");
+        }
         let so_far = if ended.has_left_processes { "so far " } else { "" };
         tell(format_args!("{so_far}{}; see `zetrace log {path}`", summary.headline()));
     } else if trace.warnings.is_empty() && !ended.has_left_processes {

@@ -11,7 +11,7 @@ use std::process::ExitStatus;
 use zetrace_format::layout::{PAGE, RunHeader, VERSION};
 use zetrace_format::{Run, Warning};
 
-use crate::draft;
+use crate::{clock, draft};
 
 pub(super) struct RunFile {
     pub path: PathBuf,
@@ -33,6 +33,8 @@ impl RunFile {
             size,
             dropped: 0,
             unrecorded_apis: 0,
+            switched: 0,
+            ended: 0,
         };
         bytes[..size_of::<RunHeader>()].copy_from_slice(bytemuck::bytes_of(&header));
 
@@ -44,7 +46,14 @@ impl RunFile {
         Ok(Self { file: draft.persist_noclobber(&path)?, path })
     }
 
+    /// Has all of the run's processes on this host resume recording, or pause.
+    pub fn switch(&self, resumes: bool) -> io::Result<()> {
+        let switched = clock::now() & !1 | u64::from(resumes);
+        self.file.write_all_at(&switched.to_le_bytes(), offset_of!(RunHeader, switched) as u64)
+    }
+
     pub fn record_ending(&self, status: ExitStatus) -> io::Result<()> {
+        self.file.write_all_at(&clock::now().to_le_bytes(), offset_of!(RunHeader, ended) as u64)?;
         self.file.write_all_at(&status.into_raw().to_le_bytes(), offset_of!(RunHeader, status) as u64)?;
         // A file system without locks has none to give up.
         _ = self.file.unlock();

@@ -1,130 +1,153 @@
-//! Counts and times for each function.
+//! Counts and times for each function, and what failed.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use zetrace_format::{Call, Outcome, Process, Trace};
+use zetrace_format::{Call, Outcome, Process};
 
-use super::table::{Cell, Table};
-use super::times::Times;
+use super::rows::{Grouping, Layout, Rows};
+use crate::model::Effect;
+use crate::table::{Cell, Table};
+use crate::text::Shown;
 
-/// The last is there only if some call was made inside another.
 const COLUMNS: &[&str] =
     &["function", "calls", "errors", "unfinished", "total_ns", "mean_ns", "min_ns", "max_ns", "own_ns"];
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Tally {
-    pub errors: u64,
-    pub unfinished: u64,
-    times: Times,
+pub(crate) struct Tally {
+    errors: u64,
+    unfinished: u64,
     /// The time of the calls that were made directly inside these.
     inner: u64,
-}
-
-impl Tally {
-    pub fn count(&self) -> u64 {
-        self.times.count + self.unfinished
-    }
-
-    fn merge(&mut self, other: &Self) {
-        self.errors += other.errors;
-        self.unfinished += other.unfinished;
-        self.times.merge(other.times);
-        self.inner = self.inner.saturating_add(other.inner);
-    }
 }
 
 /// A call that later ones may lie inside.
 #[derive(Clone, Copy)]
 struct Enclosing {
     /// `None` if the call is not counted.
-    tally: Option<usize>,
+    row: Option<usize>,
     end: u64,
 }
 
-pub(super) struct Calls {
-    /// Each with its function's name.
-    tallies: Vec<(String, Tally)>,
-    places: HashMap<String, usize>,
-    /// The same by process and function, which is quicker. Processes may have different schemas.
-    known: Vec<Vec<Option<usize>>>,
-    /// For each process and thread, the finished calls that its latest one lies in.
-    stacks: BTreeMap<(usize, u32), Vec<Enclosing>>,
-    has_nesting: bool,
+#[derive(Default)]
+pub(crate) struct Calls {
+    pub rows: Rows<Tally>,
+    /// For each file of the current process, the row of each function.
+    known: Vec<(usize, Vec<Option<usize>>)>,
+    /// For each of its threads, the finished calls that its latest one lies in.
+    stacks: BTreeMap<u32, Vec<Enclosing>>,
+    pub(super) has_nesting: bool,
+    /// By function and result.
+    failures: BTreeMap<(String, String), u64>,
 }
 
 impl Calls {
-    pub fn new(trace: &Trace) -> Self {
-        let known =
-            trace.processes.iter().map(|process| vec![None; process.schema.functions.len()]).collect();
-        Self {
-            tallies: Vec::new(),
-            places: HashMap::new(),
-            known,
-            stacks: BTreeMap::new(),
-            has_nesting: false,
-        }
-    }
-
     /// A call that is not counted still takes its time from the one that it lies in.
-    pub fn add(&mut self, process: &Process, call: &Call<'_>, is_counted: bool) {
-        let place = if is_counted { Some(self.count(process, call)) } else { None };
+    #[inline]
+    pub(super) fn add(
+        &mut self,
+        layout: Layout,
+        process: &Process,
+        call: &Call<'_>,
+        effect: &Effect,
+        is_counted: bool,
+    ) {
+        let row = if is_counted { Some(self.count(layout, process, call, effect)) } else { None };
         let (Some(end), Some(duration)) = (call.end, call.duration()) else { return };
-        let stack = self.stacks.entry((process.first, call.thread)).or_default();
+        let stack = self.stacks.entry(call.thread).or_default();
         while stack.pop_if(|outer| outer.end < end).is_some() {}
         if let Some(outer) = stack.last() {
             self.has_nesting = true;
-            if let Some(place) = outer.tally {
-                let tally = &mut self.tallies[place].1;
+            if let Some(place) = outer.row {
+                let tally = &mut self.rows.all[place].extra;
                 tally.inner = tally.inner.saturating_add(duration);
             }
         }
-        stack.push(Enclosing { tally: place, end });
+        stack.push(Enclosing { row, end });
     }
 
-    fn count(&mut self, process: &Process, call: &Call<'_>) -> usize {
-        let place = match self.known[process.index][call.function_index] {
-            Some(place) if !call.function.traits.stands_in => place,
-            _ => self.place_of(call.name()),
+    pub(super) fn end_process(&mut self) {
+        self.known.clear();
+        self.stacks.clear();
+    }
+
+    #[inline]
+    fn count(&mut self, layout: Layout, process: &Process, call: &Call<'_>, effect: &Effect) -> usize {
+        let file = self.known.iter().position(|(index, _)| *index == process.index).unwrap_or_else(|| {
+            self.known.push((process.index, vec![None; process.schema.functions.len()]));
+            self.known.len() - 1
+        });
+        let known = &mut self.known[file].1[call.function_index];
+        let place = match *known {
+            Some(place)
+                if !call.function.traits.stands_in && layout.by.is_none_or(|by| by == Grouping::Rank) =>
+            {
+                place
+            }
+            _ => {
+                let queue = |by| {
+                    effect.submitted.last().filter(|_| by == Grouping::Queue).map(|it| it.queue.to_string())
+                };
+                *known.insert(
+                    self.rows.place(call.name(), layout.group(process.rank, Some(call.thread), queue)),
+                )
+            }
         };
-        self.known[process.index][call.function_index] = Some(place);
-        let tally = &mut self.tallies[place].1;
-        tally.errors += u64::from(call.outcome() == Outcome::Error);
+        let row = &mut self.rows.all[place];
         match call.duration() {
-            Some(duration) => tally.times.add(duration),
-            None => tally.unfinished += 1,
+            Some(duration) => row.add(process.rank, duration),
+            None => row.extra.unfinished += 1,
+        }
+        if call.outcome() == Outcome::Error {
+            row.extra.errors += 1;
+            let result = call.status().map(|status| Shown(&status).to_string()).unwrap_or_default();
+            *self.failures.entry((call.name().into(), result)).or_default() += 1;
         }
         place
     }
 
-    fn place_of(&mut self, name: &str) -> usize {
-        *self.places.entry(name.into()).or_insert_with(|| {
-            self.tallies.push((name.into(), Tally::default()));
-            self.tallies.len() - 1
+    /// All calls, those that failed, and those that never returned.
+    pub fn counts(&self) -> [u64; 3] {
+        let mut counts = [0; 3];
+        for row in &self.rows.all {
+            counts[0] += row.times.count + row.extra.unfinished;
+            counts[1] += row.extra.errors;
+            counts[2] += row.extra.unfinished;
+        }
+        counts
+    }
+
+    /// A share is of the own times, which add up.
+    pub(super) fn table(&self, layout: Layout) -> Table {
+        let mut rows = self.rows.longest_first();
+        rows.sort_by_key(|row| row.extra.unfinished == 0);
+        layout.table("calls", COLUMNS, &rows, |row| {
+            let Tally { errors, unfinished, inner } = row.extra;
+            let counts = [row.times.count + unfinished, errors, unfinished].map(Cell::Count);
+            let own = row.times.total.saturating_sub(inner);
+            let own_cell = if row.times.count == 0 { Cell::Missing } else { Cell::Time(own) };
+            (
+                [Cell::text(&row.name)]
+                    .into_iter()
+                    .chain(counts)
+                    .chain(row.times.cells())
+                    .chain([own_cell])
+                    .collect(),
+                own,
+            )
         })
     }
 
-    pub fn total(&self) -> Tally {
-        let mut total = Tally::default();
-        for (_, tally) in &self.tallies {
-            total.merge(tally);
-        }
-        total
-    }
-
-    pub fn table(&self) -> Table {
-        let columns = &COLUMNS[..COLUMNS.len() - usize::from(!self.has_nesting)];
-        let mut functions = Vec::from_iter(&self.tallies);
-        functions.sort_by_key(|(name, tally)| (Reverse((tally.unfinished > 0, tally.times.total)), name));
-        let row = |(name, tally): &(String, Tally)| {
-            let counts = [tally.count(), tally.errors, tally.unfinished].map(Cell::Count);
-            let own = match tally.times.count {
-                0 => Cell::Missing,
-                _ => Cell::Time(tally.times.total.saturating_sub(tally.inner)),
-            };
-            let cells = [Cell::text(name)].into_iter().chain(counts).chain(tally.times.cells()).chain([own]);
-            cells.take(columns.len()).collect()
+    pub(super) fn failures(&self) -> Table {
+        let mut failures = Vec::from_iter(&self.failures);
+        failures.sort_by_key(|(_, count)| Reverse(**count));
+        let row = |((function, result), &count): (&(String, String), &u64)| {
+            vec![Cell::text(result), Cell::Count(count), Cell::text(function)]
         };
-        Table { name: "calls", columns, rows: functions.into_iter().map(row).collect() }
+        Table {
+            name: "failures",
+            columns: vec!["result", "failed", "function"],
+            rows: failures.into_iter().map(row).collect(),
+        }
     }
 }

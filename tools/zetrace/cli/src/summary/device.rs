@@ -1,31 +1,23 @@
 //! Totals for each kernel and each kind of copy.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use zetrace_format::note::{Command, Counter, Note, Work};
+use zetrace_format::Process;
+use zetrace_format::note::{Command, Counter, Work};
 
-use super::table::{Cell, Table};
-use super::times::Times;
-use crate::text::Names;
+use super::rows::{Grouping, Layout, Row, Rows};
+use crate::model::Submission;
+use crate::table::{Cell, Table};
 
 #[derive(Default)]
-pub(super) struct Device {
-    names: Names,
-    kernels: BTreeMap<String, Kernel>,
-    copies: BTreeMap<String, Copies>,
+pub(crate) struct Device {
+    /// Each with its metrics, in the group's own order.
+    pub kernels: Rows<Vec<Metric>>,
+    pub copies: Rows<Copies>,
     untimed: BTreeMap<String, u64>,
-    pub messages: BTreeSet<String>,
 }
 
-#[derive(Default)]
-struct Kernel {
-    times: Times,
-    /// In the group's own order.
-    metrics: Vec<Metric>,
-}
-
-struct Metric {
+pub(crate) struct Metric {
     name: String,
     unit: String,
     count: u64,
@@ -35,107 +27,122 @@ struct Metric {
 }
 
 #[derive(Default)]
-struct Copies {
-    times: Times,
+pub(crate) struct Copies {
     bytes: u64,
     /// The time of those whose size is known.
     time_for_bytes: u64,
 }
 
+/// The number of groups, or of bytes.
+pub(crate) fn shape(command: Command<'_>) -> Option<String> {
+    match command {
+        Command::Kernel { groups, .. } => groups.map(|[x, y, z]| format!("{x}x{y}x{z}")),
+        Command::Copy { bytes, .. } => bytes.map(|bytes| bytes.to_string()),
+        Command::Fill { bytes, .. } => Some(bytes.to_string()),
+    }
+}
+
 impl Device {
-    pub fn add(&mut self, note: &Note<'_>) {
-        match *note {
-            Note::Work(ref work) => self.add_work(work),
-            Note::Untimed { reason, count } => {
-                let total = self.untimed.entry(reason.into()).or_default();
-                *total = total.saturating_add(count);
-            }
-            Note::Message(text) => _ = self.messages.insert(text.into()),
-        }
+    pub(super) fn add_untimed(&mut self, reason: &str, count: u64) {
+        let total = self.untimed.entry(reason.into()).or_default();
+        *total = total.saturating_add(count);
     }
 
-    fn add_work(&mut self, work: &Work<'_>) {
-        let name = self.names.of(work.command).into_owned();
+    pub(super) fn add(
+        &mut self,
+        layout: Layout,
+        process: &Process,
+        name: &str,
+        work: &Work<'_>,
+        submission: Option<&Submission>,
+    ) {
+        let group = layout.group(process.rank, work.appended_by.map(|call| call.thread), |by| match by {
+            Grouping::Queue => Some(submission.map_or(work.queue.to_string(), |it| it.queue.to_string())),
+            _ => shape(work.command),
+        });
         if let Command::Kernel { .. } = work.command {
-            let kernel = self.kernels.entry(name).or_default();
-            kernel.times.add(work.duration());
+            let kernel = self.kernels.row(name, group);
+            kernel.add(process.rank, work.duration());
             for counter in &work.counters {
-                kernel.add_counter(counter);
+                add_counter(&mut kernel.extra, counter);
             }
             return;
         }
-        let copies = self.copies.entry(name).or_default();
-        copies.times.add(work.duration());
+        let row = self.copies.row(name, group);
+        row.add(process.rank, work.duration());
         if let Command::Copy { bytes: Some(bytes), .. } | Command::Fill { bytes, .. } = work.command {
-            copies.bytes = copies.bytes.saturating_add(bytes);
-            copies.time_for_bytes = copies.time_for_bytes.saturating_add(work.duration());
+            row.extra.bytes = row.extra.bytes.saturating_add(bytes);
+            row.extra.time_for_bytes = row.extra.time_for_bytes.saturating_add(work.duration());
         }
     }
 
-    pub fn tables(&self) -> [Table; 4] {
-        let mut kernels = Vec::from_iter(&self.kernels);
-        kernels.sort_by_key(|(_, kernel)| Reverse(kernel.times.total));
-        let timed = |name: &str, times: &Times| {
-            [Cell::text(name), Cell::Count(times.count)].into_iter().chain(times.cells())
-        };
-        let metric = |kernel: &str, metric: &Metric| {
-            let numbers = [metric.total, metric.total / metric.count as f64, metric.min, metric.max];
-            [kernel, &metric.name, &metric.unit]
-                .map(Cell::text)
-                .into_iter()
-                .chain(numbers.map(Cell::Number))
-                .collect()
-        };
-        let copies = |(name, copies): (&String, &Copies)| {
-            let (bytes, time) = (copies.bytes, copies.time_for_bytes);
-            let bandwidth = if time > 0 { Cell::Number(bytes as f64 / time as f64) } else { Cell::Missing };
-            timed(name, &copies.times).chain([Cell::Count(bytes), bandwidth]).collect()
-        };
+    pub(super) fn tables(&self, layout: Layout) -> [Table; 4] {
+        let (kernels, mut copies) = (self.kernels.longest_first(), self.copies.longest_first());
+        copies.sort_by_key(|row| &row.name);
+        let untimed =
+            self.untimed.iter().map(|(reason, &count)| vec![Cell::text(reason), Cell::Count(count)]);
+        let copy_columns = ["kind", "count", "total_ns", "mean_ns", "min_ns", "max_ns", "bytes", "gb_per_s"];
         [
-            Table {
-                name: "kernels",
-                columns: &["kernel", "launches", "total_ns", "mean_ns", "min_ns", "max_ns"],
-                rows: kernels.iter().map(|(name, kernel)| timed(name, &kernel.times).collect()).collect(),
-            },
-            Table {
-                name: "counters",
-                columns: &["kernel", "metric", "unit", "total", "mean", "min", "max"],
-                rows: kernels
-                    .iter()
-                    .flat_map(|(name, kernel)| kernel.metrics.iter().map(|each| metric(name, each)))
-                    .collect(),
-            },
-            Table {
-                name: "copies",
-                columns: &["kind", "count", "total_ns", "mean_ns", "min_ns", "max_ns", "bytes", "gb_per_s"],
-                rows: self.copies.iter().map(copies).collect(),
-            },
-            Table {
-                name: "untimed",
-                columns: &["reason", "not_timed"],
-                rows: self
-                    .untimed
-                    .iter()
-                    .map(|(reason, &count)| vec![Cell::text(reason), Cell::Count(count)])
-                    .collect(),
-            },
+            layout.table(
+                "kernels",
+                &["kernel", "launches", "total_ns", "mean_ns", "min_ns", "max_ns"],
+                &kernels,
+                timed,
+            ),
+            counters(layout, &kernels),
+            layout.table("copies", &copy_columns, &copies, |row| {
+                let ((mut cells, total), Copies { bytes, time_for_bytes: time }) = (timed(row), &row.extra);
+                let bandwidth =
+                    if *time > 0 { Cell::Number(*bytes as f64 / *time as f64) } else { Cell::Missing };
+                cells.extend([Cell::Bytes(*bytes), bandwidth]);
+                (cells, total)
+            }),
+            Table { name: "untimed", columns: vec!["reason", "not_timed"], rows: untimed.collect() },
         ]
     }
 }
 
-impl Kernel {
-    fn add_counter(&mut self, counter: &Counter<'_>) {
-        let value = counter.value.to_f64();
-        match self.metrics.iter_mut().find(|metric| metric.name == counter.name) {
-            Some(metric) => {
-                metric.count += 1;
-                metric.total += value;
-                (metric.min, metric.max) = (metric.min.min(value), metric.max.max(value));
-            }
-            None => {
-                let (name, unit) = (counter.name.into(), counter.unit.into());
-                self.metrics.push(Metric { name, unit, count: 1, total: value, min: value, max: value });
-            }
+/// The name, the count and the times.
+pub(super) fn timed<T>(row: &Row<T>) -> (Vec<Cell>, u64) {
+    (
+        [Cell::text(&row.name), Cell::Count(row.times.count)].into_iter().chain(row.times.cells()).collect(),
+        row.times.total,
+    )
+}
+
+fn counters(layout: Layout, kernels: &[&Row<Vec<Metric>>]) -> Table {
+    let mut table = Table {
+        name: "counters",
+        columns: vec!["kernel", "metric", "unit", "total", "mean", "min", "max"],
+        rows: Vec::new(),
+    };
+    table.columns.extend(layout.group_column());
+    for kernel in kernels {
+        for metric in &kernel.extra {
+            let mean = metric.total / metric.count as f64;
+            // A sum of percentages means nothing.
+            let total = if ["percent", "%"].contains(&&*metric.unit) { mean } else { metric.total };
+            let texts = [&kernel.name, &metric.name, &metric.unit].map(Cell::text);
+            let numbers = [total, mean, metric.min, metric.max].map(Cell::Number);
+            table
+                .rows
+                .push(texts.into_iter().chain(numbers).chain(layout.group_cell(&kernel.group)).collect());
+        }
+    }
+    table
+}
+
+fn add_counter(metrics: &mut Vec<Metric>, counter: &Counter<'_>) {
+    let value = counter.value.to_f64();
+    match metrics.iter_mut().find(|metric| metric.name == counter.name) {
+        Some(metric) => {
+            metric.count += 1;
+            metric.total += value;
+            (metric.min, metric.max) = (metric.min.min(value), metric.max.max(value));
+        }
+        None => {
+            let (name, unit) = (counter.name.into(), counter.unit.into());
+            metrics.push(Metric { name, unit, count: 1, total: value, min: value, max: value });
         }
     }
 }

@@ -1,177 +1,161 @@
 //! Finds what was created and never released. An object whose release the trace might lack is left out.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
+use std::rc::Rc;
 
-use zetrace_format::schema::{Function, Life, Schema, Shape, TypeId};
-use zetrace_format::{Event, Process, Warning};
+use zetrace_format::{Call, Process, Warning};
 
-use super::table::{Cell, Table};
 use crate::filter::Filter;
+use crate::model::roles::{Kind, released_kinds};
+use crate::model::{Depth, Model, Object};
 use crate::read::Reader;
+use crate::table::{Cell, Table};
 use crate::text::{Invocation, labels};
+use crate::walk::{Seen, Walk};
 
-/// A handle's type, or the struct that is pointed to, or `None` for memory.
-type Kind = Option<TypeId>;
+/// Tells which of the objects that are left are leaks.
+#[derive(Default)]
+pub(crate) struct Judge {
+    /// By process, the kinds that a call without arguments may have released.
+    undecoded: HashMap<usize, HashSet<Kind>>,
+    /// Why some may be missing.
+    pub unchecked: BTreeSet<String>,
+}
 
-fn kind_of(schema: &Schema, ty: TypeId) -> Kind {
-    let is_object = |target: TypeId| {
-        matches!(schema[target].is, Shape::Opaque | Shape::Struct(_)) && schema[target].name != "void"
-    };
-    match schema.pointee(ty) {
-        Some(target) if is_object(target) => Some(target),
-        Some(_) => None,
-        None => Some(ty),
+pub(crate) fn type_name(process: &Process, kind: Kind) -> &str {
+    kind.map_or("memory", |ty| &process.schema[ty].name)
+}
+
+impl Judge {
+    pub fn note(&mut self, process: &Process, call: &Call<'_>) {
+        if call.function.traits.stands_in {
+            for function in process.schema.functions.iter().filter(|function| function.name == call.name()) {
+                self.undecoded
+                    .entry(process.index)
+                    .or_default()
+                    .extend(released_kinds(&process.schema, function));
+            }
+        }
+    }
+
+    /// In the order in which they were made.
+    pub fn leaks<'a>(&mut self, reader: &Reader, process: &Process, model: &'a Model) -> Vec<&'a Rc<Object>> {
+        let schema = &process.schema;
+        let releasable: HashSet<_> =
+            schema.functions.iter().flat_map(|function| released_kinds(schema, function)).collect();
+        let mut unrecorded = self.undecoded.remove(&process.index).unwrap_or_default();
+        unrecorded.extend(self.kinds_with_filtered_release(process));
+        let made =
+            |object: &Object| object.birth.made_by.as_ref().map_or(0, |call| process.elapsed(call.start));
+
+        let mut leaks = Vec::new();
+        for object in model
+            .objects
+            .alive()
+            .filter(|it| releasable.contains(&it.kind) && reader.window.contains(&made(it)))
+        {
+            if reader.has_lost_calls(process) {
+                self.unchecked.insert(LOST_CALLS.into());
+            } else if process.origin.as_ref().is_some_and(|origin| origin.options.paused) {
+                self.unchecked
+                    .insert("the trace was recorded with --paused, so it may lack any release".into());
+            } else if unrecorded.contains(&object.kind) {
+                let name = type_name(process, object.kind);
+                self.unchecked.insert(format!(
+                    "{name} is left out, since a function that releases it was not recorded"
+                ));
+            } else {
+                leaks.push(object);
+            }
+        }
+        leaks.sort_by_key(|object| (made(object), object.address));
+        leaks
+    }
+
+    /// The kinds of object that a function releases which the process's filter left out.
+    fn kinds_with_filtered_release(&mut self, process: &Process) -> Vec<Kind> {
+        let Some(origin) = &process.origin else { return Vec::new() };
+        // Patterns that this release cannot read may have left out anything.
+        let filter = Filter::of(&origin.options).ok();
+        if filter.as_ref().is_some_and(Filter::is_empty) {
+            return Vec::new();
+        }
+        self.unchecked.insert(
+            "the trace was recorded with a filter, so objects that other functions made are not seen".into(),
+        );
+        let left_out = process
+            .schema
+            .functions
+            .iter()
+            .filter(|it| filter.as_ref().is_none_or(|filter| !filter.admits(&it.name)));
+        left_out.flat_map(|function| released_kinds(&process.schema, function)).collect()
     }
 }
 
-fn name(schema: &Schema, kind: Kind) -> &str {
-    kind.map_or("memory", |ty| &schema[ty].name)
-}
+const LOST_CALLS: &str = "a process that lost calls is left out, since those may have released its objects";
 
 pub(super) struct Leaks {
     pub table: Table,
     pub damage: Vec<Warning>,
-    /// Why the table may lack some.
     pub unchecked: BTreeSet<String>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-struct LiveObject {
-    process: usize,
-    kind: Kind,
-    address: u64,
-}
-
-struct Birth {
-    elapsed: u64,
-    thread: u32,
-    call: String,
-    /// How often it has been retained, and not yet released for that.
-    retained: u64,
-}
-
 pub(super) fn find(reader: &Reader) -> io::Result<Leaks> {
-    let (mut unchecked, mut unrecorded) = (BTreeSet::new(), Vec::new());
-    for process in &reader.trace.processes {
-        unrecorded.push(kinds_with_unrecorded_release(process, &mut unchecked));
-    }
-    // A queue, since the call that reuses an address may begin before the one that frees it.
-    let mut alive = HashMap::<LiveObject, VecDeque<Birth>>::new();
-    let damage = reader.each(|process, event| {
-        let Event::Call(call) = event else { return Ok(()) };
-        if call.function.traits.stands_in {
-            for function in process.schema.functions.iter().filter(|function| function.name == call.name()) {
-                unrecorded[process.index].extend(released_kinds(&process.schema, function));
-            }
-        }
-        if let Some((ty, address)) = call.retained()
-            && let Some(births) = alive.get_mut(&LiveObject {
-                process: process.index,
-                kind: kind_of(&process.schema, ty),
-                address,
-            })
-            && let Some(birth) = births.front_mut()
-        {
-            birth.retained += 1;
-        }
-        call.lives(|life, ty, address| {
-            let kind = kind_of(&process.schema, ty);
-            match (life, alive.entry(LiveObject { process: process.index, kind, address })) {
-                (Life::Creates, entry) => {
-                    let (elapsed, thread) = (process.elapsed(call.start), call.thread);
-                    entry.or_default().push_back(Birth {
-                        elapsed,
-                        thread,
-                        call: Invocation(&call).to_string(),
-                        retained: 0,
-                    });
+    let (mut judge, labels) = (Judge::default(), labels(&reader.trace));
+    let (mut births, mut rows) = (HashMap::new(), Vec::new());
+    let damage =
+        Walk::new(Depth::Work).each_process(reader, |process: &Process, model: &Model, seen: Seen<'_>| {
+            match seen {
+                Seen::Call { call, effect, .. } => {
+                    judge.note(process, call);
+                    for object in &effect.released {
+                        births.remove(&Rc::as_ptr(object));
+                    }
+                    for object in effect.made.iter().filter(|object| object.birth.made_by.is_some()) {
+                        births.insert(Rc::as_ptr(object), Invocation::plain(call).to_string());
+                    }
                 }
-                (Life::Releases, Entry::Occupied(births)) if births.get()[0].retained > 0 => {
-                    births.into_mut()[0].retained -= 1
+                Seen::Done => {
+                    for object in judge.leaks(reader, process, model) {
+                        let Some((call, text)) =
+                            object.birth.made_by.as_ref().zip(births.remove(&Rc::as_ptr(object)))
+                        else {
+                            continue;
+                        };
+                        let elapsed = process.elapsed(call.start);
+                        let cells = vec![
+                            Cell::Text(text),
+                            Cell::text(type_name(process, object.kind)),
+                            Cell::Text(format!("{:#x}", object.address)),
+                            Cell::text(&labels[process.index]),
+                            Cell::Count(call.thread.into()),
+                            Cell::Time(elapsed),
+                            Cell::Text(object.to_string()),
+                            object.birth.bytes.map_or(Cell::Missing, Cell::Bytes),
+                        ];
+                        rows.push((elapsed, process.index, cells));
+                    }
                 }
-                (Life::Releases, Entry::Occupied(births)) if births.get().len() == 1 => _ = births.remove(),
-                (Life::Releases, Entry::Occupied(births)) => _ = births.into_mut().pop_front(),
-                (Life::Releases, Entry::Vacant(_)) => {}
+                _ => {}
             }
-        });
-        Ok(())
-    })?;
+            Ok(())
+        })?;
 
-    let warnings = reader.trace.warnings.iter().chain(&damage);
-    let lossy = warnings.filter(|warning| warning.loss().is_some_and(|loss| loss.may_be_calls()));
-    let lossy: HashSet<_> = lossy.map(|warning| (warning.whose.host.as_deref(), warning.whose.pid)).collect();
-    let releasable: Vec<HashSet<Kind>> = reader
-        .trace
-        .processes
+    // Damage is known only now.
+    let count = rows.len();
+    rows.retain(|(_, process, _)| !is_damaged(&damage, &reader.trace.processes[*process]));
+    if rows.len() < count {
+        judge.unchecked.insert(LOST_CALLS.into());
+    }
+    rows.sort_by_key(|&(elapsed, process, _)| (elapsed, process));
+    let columns = vec!["made_by", "type", "address", "process", "thread", "elapsed_ns", "name", "bytes"];
+    let table = Table { name: "leaks", columns, rows: rows.into_iter().map(|(.., cells)| cells).collect() };
+    Ok(Leaks { table, damage, unchecked: judge.unchecked })
+}
+
+pub(crate) fn is_damaged(damage: &[Warning], process: &Process) -> bool {
+    damage
         .iter()
-        .map(|Process { schema, .. }| {
-            schema.functions.iter().flat_map(|function| released_kinds(schema, function)).collect()
-        })
-        .collect();
-    alive.retain(|object, _| {
-        let process = &reader.trace.processes[object.process];
-        let host = Some(&*process.host);
-        if !releasable[object.process].contains(&object.kind) {
-            return false;
-        }
-        if lossy.contains(&(host, Some(process.pid))) || lossy.contains(&(host, None)) {
-            unchecked.insert(
-                "a process that lost calls is left out, since those may have released its objects".into(),
-            );
-            return false;
-        }
-        if unrecorded[object.process].contains(&object.kind) {
-            let name = name(&process.schema, object.kind);
-            unchecked
-                .insert(format!("{name} is left out, since a function that releases it was not recorded"));
-            return false;
-        }
-        true
-    });
-
-    let mut leaks: Vec<_> =
-        alive.iter().flat_map(|(object, births)| births.iter().map(move |birth| (object, birth))).collect();
-    leaks.sort_by_key(|(object, birth)| (birth.elapsed, object.process, object.address));
-    let labels = labels(&reader.trace);
-    let row = |(object, birth): (&LiveObject, &Birth)| {
-        let schema = &reader.trace.processes[object.process].schema;
-        vec![
-            Cell::text(&birth.call),
-            Cell::text(name(schema, object.kind)),
-            Cell::Text(format!("{:#x}", object.address)),
-            Cell::text(&labels[object.process]),
-            Cell::Count(birth.thread.into()),
-            Cell::Time(birth.elapsed),
-        ]
-    };
-    let columns = &["made_by", "type", "address", "process", "thread", "elapsed_ns"];
-    let table = Table { name: "leaks", columns, rows: leaks.into_iter().map(row).collect() };
-    Ok(Leaks { table, damage, unchecked })
-}
-
-fn released_kinds(schema: &Schema, function: &Function) -> impl Iterator<Item = Kind> {
-    let released = function.params.iter().filter(|param| param.life == Some(Life::Releases));
-    released.map(|param| kind_of(schema, param.ty))
-}
-
-/// The kinds of object that a function releases which the process's filter left out.
-fn kinds_with_unrecorded_release(process: &Process, unchecked: &mut BTreeSet<String>) -> HashSet<Kind> {
-    let mut kinds = HashSet::new();
-    let Some(origin) = &process.origin else { return kinds };
-    // Patterns that this release cannot read may have left out anything.
-    let filter = Filter::of(&origin.options).ok();
-    if filter.as_ref().is_some_and(Filter::is_empty) {
-        return kinds;
-    }
-    unchecked.insert(
-        "the trace was recorded with a filter, so objects that other functions made are not seen".into(),
-    );
-    for function in &process.schema.functions {
-        if filter.as_ref().is_none_or(|filter| !filter.admits(&function.name)) {
-            kinds.extend(released_kinds(&process.schema, function));
-        }
-    }
-    kinds
+        .any(|warning| warning.path == process.path && warning.loss().is_some_and(|loss| loss.may_be_calls()))
 }

@@ -1,24 +1,26 @@
 //! `zetrace summary`: totals over a whole trace.
 
 mod calls;
-mod device;
-mod leaks;
-mod table;
+pub(crate) mod device;
+mod gather;
+pub(crate) mod leaks;
+mod overview;
+pub(crate) mod rows;
 mod times;
 
 use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Write};
 
-use serde::Serializer;
-use serde::ser::SerializeMap;
+use serde::Serialize;
+use zetrace_format::Warning;
 use zetrace_format::loss::Lost;
-use zetrace_format::{Event, Warning};
 
-use self::calls::Calls;
-use self::device::Device;
-use self::table::Table;
-use crate::losses;
+pub(crate) use self::gather::Summary;
+use self::overview::Figures;
+use self::rows::Grouping;
+use crate::losses::{self, LossJson};
 use crate::read::{Reader, TraceChoice};
+use crate::table::{self, Table};
 use crate::text::tell;
 
 /// Of the JSON output.
@@ -29,17 +31,20 @@ pub(crate) struct Options {
     #[command(flatten)]
     source: TraceChoice,
     /// List the handles and allocations that were never released instead
-    #[arg(long, conflicts_with_all = ["include", "exclude", "table"])]
+    #[arg(long, conflicts_with_all = ["include", "exclude", "table", "by"])]
     leaks: bool,
+    /// Split each row
+    #[arg(long, value_enum)]
+    by: Option<Grouping>,
     /// Only this table
-    #[arg(long, value_parser = ["calls", "kernels", "counters", "copies", "untimed"])]
+    #[arg(long, value_parser = ["calls", "kernels", "counters", "copies", "untimed", "waits", "marks", "failures", "gaps"])]
     table: Option<String>,
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
+pub(crate) enum Format {
     Table,
     Csv,
     Json,
@@ -47,135 +52,93 @@ enum Format {
 
 pub(crate) fn print(options: &Options) -> anyhow::Result<()> {
     let reader = options.source.open()?;
-    let (mut tables, damage, unchecked);
-    if options.leaks {
-        let leaks = leaks::find(&reader)?;
-        (tables, damage, unchecked) = (vec![leaks.table], leaks.damage, Some(leaks.unchecked));
-    } else {
-        let summary = Summary::gather(&reader)?;
-        (tables, damage, unchecked) = (summary.tables(), summary.damage, None);
-    }
-    for reason in unchecked.iter().flatten() {
-        tell(format_args!("warning: {reason}"));
-    }
-    tables.retain(|table| options.table.as_ref().is_none_or(|name| name == table.name));
     let mut out = BufWriter::new(io::stdout().lock());
-    match options.format {
-        Format::Table => {
-            losses::write_heading(&reader.trace.warnings, &mut out)?;
-            match unchecked {
-                Some(unchecked) if tables[0].rows.is_empty() && unchecked.is_empty() => {
-                    writeln!(out, "no leaks")?
-                }
-                Some(_) if tables[0].rows.is_empty() => {
-                    writeln!(out, "none among the objects that could be checked")?
-                }
-                _ => write_all(&tables, &mut out, Table::write_text)?,
-            }
-        }
-        Format::Csv => write_all(&tables, &mut out, Table::write_csv)?,
-        Format::Json => {
-            let warnings: Vec<_> = reader.trace.warnings.iter().chain(&damage).collect();
-            write_json(&tables, &warnings, unchecked, &mut out).map_err(io::Error::from)?;
-            writeln!(out)?;
-        }
+    if options.format == Format::Table {
+        losses::write_heading(&reader.trace.warnings, &mut out)?;
     }
+    if options.leaks {
+        write_leaks(&reader, options.format, &mut out)
+    } else {
+        write(&reader, options, &mut out)
+    }?;
     Ok(out.flush()?)
 }
 
-/// The first table, and those of the others that have rows, with a blank line between.
-fn write_all<W: Write>(
-    tables: &[Table],
-    out: &mut W,
-    write: fn(&Table, &mut W) -> io::Result<()>,
-) -> io::Result<()> {
-    for (index, table) in
-        tables.iter().enumerate().filter(|(index, table)| *index == 0 || !table.rows.is_empty())
-    {
-        if index > 0 {
-            writeln!(out)?;
+fn write(reader: &Reader, options: &Options, out: &mut impl Write) -> io::Result<()> {
+    /// Programs count on the tables that CSV has without `--table`.
+    const IN_CSV: usize = 5;
+    let (summary, width) = (Summary::gather(reader, options.by)?, table::width_of(io::stdout()));
+    let mut tables = summary.tables();
+    tables.retain(|table| options.table.as_ref().is_none_or(|name| name == table.name));
+    match options.format {
+        Format::Table if options.table.is_some() => {
+            summary.write_table(tables.remove(0), usize::MAX, width, out)
         }
-        write(table, out)?;
+        Format::Table => summary.write_text(usize::MAX, width, out),
+        Format::Csv => write_csv(&tables[..tables.len().min(IN_CSV)], out),
+        Format::Json => {
+            let overview = Some(summary.figures()).filter(|_| options.table.is_none());
+            Report { overview, ..Report::new(reader, &summary.damage, &tables) }.write(out)
+        }
+    }
+}
+
+fn write_leaks(reader: &Reader, format: Format, out: &mut impl Write) -> io::Result<()> {
+    let leaks::Leaks { table, damage, unchecked } = leaks::find(reader)?;
+    for reason in &unchecked {
+        tell(format_args!("warning: {reason}"));
+    }
+    match format {
+        Format::Table if !table.rows.is_empty() => table.write_text(table::width_of(io::stdout()), out),
+        Format::Table if unchecked.is_empty() => writeln!(out, "no leaks"),
+        Format::Table => writeln!(out, "none among the objects that could be checked"),
+        Format::Csv => table.write_csv(out),
+        Format::Json => {
+            Report { unchecked: Some(unchecked), ..Report::new(reader, &damage, &[table]) }.write(out)
+        }
+    }
+}
+
+/// The first table, and those of the others that have rows, with a blank line between.
+pub(crate) fn write_csv(tables: &[Table], out: &mut impl Write) -> io::Result<()> {
+    tables[0].write_csv(out)?;
+    for table in tables[1..].iter().filter(|table| !table.rows.is_empty()) {
+        writeln!(out)?;
+        table.write_csv(out)?;
     }
     Ok(())
 }
 
-fn write_json(
-    tables: &[Table],
-    warnings: &[&Warning],
+#[derive(Serialize)]
+struct Report<'a> {
+    version: u32,
+    dropped: u64,
+    losses: Vec<LossJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     unchecked: Option<BTreeSet<String>>,
-    out: &mut impl Write,
-) -> serde_json::Result<()> {
-    let records =
-        warnings.iter().filter_map(|warning| warning.loss()).filter(|loss| loss.what != Lost::DeviceWork);
-    let dropped = records.filter_map(|loss| loss.count).fold(0, u64::saturating_add);
-    let mut serializer = serde_json::Serializer::pretty(out);
-    let mut object = serializer.serialize_map(None)?;
-    object.serialize_entry("version", &VERSION)?;
-    object.serialize_entry("dropped", &dropped)?;
-    object.serialize_entry("losses", &losses::json(warnings.iter().copied()))?;
-    if let Some(unchecked) = unchecked {
-        object.serialize_entry("unchecked", &unchecked)?;
-    }
-    for table in tables.iter() {
-        object.serialize_entry(table.name, table)?;
-    }
-    object.end()
+    #[serde(skip_serializing_if = "Option::is_none")]
+    overview: Option<Figures>,
+    #[serde(flatten, serialize_with = "table::by_name")]
+    tables: &'a [Table],
 }
 
-pub(crate) struct Summary {
-    calls: Calls,
-    device: Device,
-    processes: usize,
-    damage: Vec<Warning>,
-}
-
-impl Summary {
-    /// Also prints the recorder's messages, on standard error.
-    pub fn gather(reader: &Reader) -> io::Result<Self> {
-        let (mut calls, mut device) = (Calls::new(&reader.trace), Device::default());
-        let damage = reader.each_unfiltered(|process, event| {
-            match event {
-                Event::Call(call) => calls.add(process, &call, reader.admits(process, &call)),
-                Event::Note(note) => device.add(&note),
-            }
-            Ok(())
-        })?;
-        for message in &device.messages {
-            tell(message);
+impl<'a> Report<'a> {
+    fn new(reader: &'a Reader, damage: &'a [Warning], tables: &'a [Table]) -> Self {
+        let warnings = reader.trace.warnings.iter().chain(damage);
+        let records = warnings.clone().filter_map(Warning::loss).filter(|loss| loss.what != Lost::DeviceWork);
+        let dropped = records.filter_map(|loss| loss.count).fold(0, u64::saturating_add);
+        Self {
+            version: VERSION,
+            dropped,
+            losses: losses::json(warnings),
+            unchecked: None,
+            overview: None,
+            tables,
         }
-        let processes =
-            reader.trace.processes.iter().filter(|process| process.first == process.index).count();
-        Ok(Self { calls, device, processes, damage })
     }
 
-    fn tables(&self) -> Vec<Table> {
-        [self.calls.table()].into_iter().chain(self.device.tables()).collect()
-    }
-
-    /// The top of each table.
-    pub fn write_brief(&self, out: &mut impl Write) -> io::Result<()> {
-        const ROWS: usize = 10;
-        write_all(&self.tables(), out, |table, out| {
-            let top = Table { rows: table.rows.iter().take(ROWS).cloned().collect(), ..*table };
-            top.write_text(out)?;
-            match table.rows.len().saturating_sub(ROWS) {
-                0 => Ok(()),
-                more => writeln!(out, "({more} more in `zetrace summary`)"),
-            }
-        })
-    }
-
-    pub fn headline(&self) -> String {
-        let (all, processes) = (self.calls.total(), self.processes);
-        let plural = |count, ending| if count == 1 { "" } else { ending };
-        let unfinished =
-            if all.unfinished > 0 { format!(", {} never returned", all.unfinished) } else { String::new() };
-        let (calls, process) = (plural(all.count(), "s"), plural(processes as u64, "es"));
-        format!(
-            "{} call{calls} in {processes} process{process}, {} failed{unfinished}",
-            all.count(),
-            all.errors
-        )
+    fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        serde_json::to_writer_pretty(&mut *out, self)?;
+        writeln!(out)
     }
 }

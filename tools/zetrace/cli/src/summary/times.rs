@@ -1,31 +1,62 @@
-//! Running totals of durations.
+//! Running totals of durations, with their quantiles.
 
-use super::table::Cell;
+use crate::table::Cell;
 
-#[derive(Clone, Copy)]
-pub(super) struct Times {
+/// Up to this many durations are kept as they are.
+const MOST_KEPT: usize = 1024;
+/// After that, each is counted under its leading bits, which places it within 0.4%.
+const PRECISION: u32 = 7;
+
+#[derive(Clone, Default)]
+pub(crate) struct Times {
     pub count: u64,
     pub total: u64,
     min: u64,
     max: u64,
-}
-
-impl Default for Times {
-    fn default() -> Self {
-        Self { count: 0, total: 0, min: u64::MAX, max: 0 }
-    }
+    kept: Vec<u64>,
+    buckets: Vec<u64>,
 }
 
 impl Times {
+    #[inline]
     pub fn add(&mut self, time: u64) {
-        self.merge(Self { count: 1, total: time, min: time, max: time });
+        self.min = if self.count == 0 { time } else { self.min.min(time) };
+        (self.count, self.total, self.max) =
+            (self.count + 1, self.total.saturating_add(time), self.max.max(time));
+        if self.count <= MOST_KEPT as u64 {
+            return self.kept.push(time);
+        }
+        while let Some(earlier) = self.kept.pop() {
+            self.count_in_bucket(earlier);
+        }
+        self.count_in_bucket(time);
     }
 
-    pub fn merge(&mut self, other: Self) {
-        self.count += other.count;
-        self.total = self.total.saturating_add(other.total);
-        self.min = self.min.min(other.min);
-        self.max = self.max.max(other.max);
+    #[inline]
+    fn count_in_bucket(&mut self, time: u64) {
+        let shift = (time | 1).ilog2().saturating_sub(PRECISION);
+        let bucket = ((u64::from(shift) << PRECISION) + (time >> shift)) as usize;
+        if bucket >= self.buckets.len() {
+            self.buckets.resize(bucket + 1, 0);
+        }
+        self.buckets[bucket] += 1;
+    }
+
+    /// The least duration that this percentage of all do not exceed.
+    pub fn quantile(&self, percent: u64) -> Option<u64> {
+        let mut rank = (self.count * percent).div_ceil(100).checked_sub(1)?;
+        if !self.kept.is_empty() {
+            return Some(*self.kept.clone().select_nth_unstable(rank as usize).1);
+        }
+        for (bucket, &count) in (0u64..).zip(&self.buckets) {
+            if rank < count {
+                let shift = (bucket >> PRECISION).saturating_sub(1);
+                let middle = ((bucket - (shift << PRECISION)) << shift) + (1 << shift) / 2;
+                return Some(middle.clamp(self.min, self.max));
+            }
+            rank -= count;
+        }
+        None
     }
 
     /// Total, mean, minimum and maximum.
@@ -33,6 +64,28 @@ impl Times {
         match self.total.checked_div(self.count) {
             Some(mean) => [self.total, mean, self.min, self.max].map(Cell::Time),
             None => [const { Cell::Missing }; 4],
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn quantiles_are_exact_for_few_and_close_for_many() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for count in [1, 2, 100, 1024, 1025, 50_000] {
+            let mut all = Vec::from_iter((0..count).map(|_| random.u64(..) >> random.u32(..64)));
+            let mut times = super::Times::default();
+            all.iter().for_each(|&time| times.add(time));
+            all.sort_unstable();
+            for percent in [1, 50, 99] {
+                let (exact, found) =
+                    (all[(count * percent as usize).div_ceil(100) - 1], times.quantile(percent).unwrap());
+                assert!(
+                    found.abs_diff(exact) <= if count <= 1024 { 0 } else { exact / 256 },
+                    "{count}: {found} {exact}"
+                );
+            }
         }
     }
 }

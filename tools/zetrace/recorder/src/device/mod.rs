@@ -26,6 +26,7 @@ mod hooks;
 mod interpose;
 mod lifetime;
 mod list;
+mod naming;
 mod probes;
 mod submit;
 mod untimed;

@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use cl_tracing::rt::{self, Function, Library};
 use cl_tracing::*;
 
-const NEEDED: [&CStr; 6] = [
+const NEEDED: [&CStr; 7] = [
+    clGetDeviceInfo::NAME,
     clGetEventInfo::NAME,
     clGetEventProfilingInfo::NAME,
     clGetImageInfo::NAME,
@@ -124,4 +125,19 @@ pub(super) unsafe fn kernel_name(kernel: cl_kernel) -> Result<Vec<u8>, cl_error>
         name.pop_if(|last| *last == 0);
         Ok(name)
     }
+}
+
+/// Empty if the driver does not tell.
+///
+/// # Safety
+/// The device is live.
+pub(super) unsafe fn device_name(device: cl_device_id) -> Vec<u8> {
+    let mut name = [0u8; 256];
+    let (param_value_size, param_value) = (name.len(), name.as_mut_ptr().cast());
+    let (param_name, param_value_size_ret) = (CL_DEVICE_NAME, ptr::null_mut());
+    // SAFETY: the caller vouches for the device, and the name has the room that is claimed.
+    _ = unsafe {
+        call(clGetDeviceInfo { device, param_name, param_value_size, param_value, param_value_size_ret })
+    };
+    name.into_iter().take_while(|&byte| byte != 0).collect()
 }

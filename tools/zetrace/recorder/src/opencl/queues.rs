@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 use std::ptr;
 
 use cl_tracing::*;
+use zetrace_format::remark::Remark;
+use zetrace_format::{decode, note};
 
 use super::pending::Pending;
 use super::{Hook, Timing, driver};
@@ -50,6 +52,10 @@ fn create(
             let pending = known.queues.remove(&queue).map(|earlier| earlier.pending).unwrap_or_default();
             known.queues.insert(queue, Queue { device, has_profiling, is_disguised, list, pending })
         });
+        // SAFETY: the driver has just made a queue on this device.
+        let name = unsafe { driver::device_name(device) };
+        let queue = note::Queue::Queue(queue.0.addr() as u64);
+        timing.stream.write_remark(&Remark::Queue { queue, device: &decode(&name), engine: "" });
     }
     queue
 }

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use ze_tracing::*;
+use zetrace_format::note::Queue;
 use zetrace_level_zero::fetch;
 
 use super::{Hooks, after, around, before, find_in_chain};
@@ -10,6 +11,7 @@ use crate::device::Timing;
 use crate::device::engine::EngineId;
 use crate::device::event::EventKind;
 use crate::device::list::{ListKind, ListProperties};
+use crate::device::naming::name_queue;
 use crate::device::probes::ContextDevice;
 use crate::thread::peek;
 
@@ -41,10 +43,12 @@ fn lists(all: &mut Hooks) {
         let is_in_order = desc.flags.contains(ZE_COMMAND_QUEUE_FLAG_IN_ORDER);
         timing.add_list(list, ListProperties { place, kind: ListKind::Immediate, is_in_order });
         timing.add_engine(EngineId::of_list(list), place, desc.mode, is_in_order);
+        name_queue(Queue::Immediate(list.0.addr() as u64), call.hDevice, &desc);
     });
     after!(all: zeCommandQueueCreate => |call, timing| if let Some(desc) = peek(call.desc) {
         let place = ContextDevice { context: call.hContext, device: call.hDevice };
         timing.add_engine(EngineId::of_queue(*call.phCommandQueue), place, desc.mode, false);
+        name_queue(Queue::Queue((*call.phCommandQueue).0.addr() as u64), call.hDevice, &desc);
     });
     after!(all: zeCommandListCreateCloneExp
         => |call, timing| timing.clone_list(call.hCommandList, *call.phClonedCommandList));

@@ -1,0 +1,142 @@
+//! The log's lines for people.
+
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+
+use zetrace_format::note::{Command, Number, Work};
+use zetrace_format::{Call, Outcome, Process};
+
+use crate::marks::Range;
+use crate::model::roles::{Activity, Verb};
+use crate::model::{Effect, Model, Submission};
+use crate::names::Names;
+use crate::stacks::Frame;
+use crate::text::{Elapsed, Invocation, Nanoseconds, Printable, Style};
+use crate::walk::Seen;
+
+/// A wait that is shorter than this many nanoseconds is shown without its stack.
+const LONG_WAIT: u64 = 1_000_000;
+const MOST_AWAITED: usize = 3;
+
+pub(super) struct Line<'a> {
+    pub process: &'a Process,
+    pub model: &'a Model,
+    pub label: &'a str,
+    pub names: &'a mut Names,
+    pub is_full: bool,
+    pub out: &'a mut Vec<u8>,
+}
+
+impl Line<'_> {
+    pub fn write(mut self, seen: &Seen<'_>) -> io::Result<()> {
+        let label = self.label;
+        match *seen {
+            Seen::Call { call, effect, stack } => self.call(call, effect, stack.unwrap_or_default()),
+            Seen::Work(work, submission) => self.work(work, submission),
+            Seen::Untimed { reason, count } => {
+                writeln!(self.out, "{:10} {label} {count} not timed: {}", "", Printable(reason))
+            }
+            Seen::Message(text) => writeln!(self.out, "{:10} {label} {}", "", Printable(text)),
+            Seen::Begins(range) => self.mark("begin", range.start, range).and_then(|()| writeln!(self.out)),
+            Seen::Ends(range) if range.is_instant => {
+                self.mark("mark", range.start, range).and_then(|()| writeln!(self.out))
+            }
+            Seen::Ends(range) => {
+                self.mark("end", range.end, range)?;
+                writeln!(self.out, " <{}>", Nanoseconds(range.end - range.start))
+            }
+            Seen::Hang(hang) => writeln!(
+                self.out,
+                "{:10} {label}/{} {}",
+                "",
+                hang.wait.thread,
+                Printable(&hang.describe(self.names))
+            ),
+            Seen::ThreadName(..) | Seen::QueueName(..) | Seen::Done => Ok(()),
+        }
+    }
+
+    fn call(&mut self, call: &Call<'_>, effect: &Effect, stack: &[Frame]) -> io::Result<()> {
+        let style = if self.is_full { Style::Full } else { Style::Brief(self.model, effect) };
+        let (time, indent) = (Elapsed(self.process.elapsed(call.start)), 2 * usize::from(call.depth));
+        write!(
+            self.out,
+            "{time:10} {}/{} {:indent$}{}",
+            self.label,
+            call.thread,
+            "",
+            Invocation(call, style)
+        )?;
+        if let Some(result) = call.result() {
+            write!(self.out, " = {}", fmt::from_fn(|f| style.write(f, &result)))?;
+        }
+        match call.duration() {
+            Some(duration) => write!(self.out, " <{}>", Nanoseconds(duration))?,
+            None if self.process.is_running => write!(self.out, " <in progress>")?,
+            None => write!(self.out, " <never returned>")?,
+        }
+        if let Some(command) = effect.command.as_ref().filter(|command| command.activity == Activity::Kernel)
+        {
+            write!(
+                self.out,
+                " launches {}{}",
+                Printable(&self.names.of_appended(command)),
+                command.kernel.argument_list()
+            )?;
+        }
+        let awaited = self.names.of_all(&effect.waited_for);
+        if !awaited.is_empty() {
+            let (earlier, last) = awaited.split_at(awaited.len().saturating_sub(MOST_AWAITED));
+            let verb = if call.end.is_some() { "waited" } else { "waits" };
+            write!(self.out, " {verb} for {}", Printable(&last.join(", ")))?;
+            if !earlier.is_empty() {
+                write!(self.out, " and {} more", earlier.len())?;
+            }
+        }
+        writeln!(self.out)?;
+        let is_wait =
+            self.model.api.roles[call.function_index].verb == Verb::Wait && call.outcome() != Outcome::Error;
+        if !is_wait || call.duration().is_none_or(|duration| duration >= LONG_WAIT) {
+            stack.iter().try_for_each(|frame| writeln!(self.out, "{:14}at {frame}", ""))?;
+        }
+        Ok(())
+    }
+
+    fn work(&mut self, work: &Work<'_>, submission: Option<&Submission>) -> io::Result<()> {
+        let queue: &dyn Display = match submission {
+            Some(submission) if !self.is_full => &submission.queue,
+            _ => &work.queue,
+        };
+        let time = Elapsed(self.process.elapsed(work.start));
+        write!(self.out, "{time:10} {} {queue}: {}", self.label, Printable(&self.names.of(work.command)))?;
+        if let Some(submission) = submission {
+            write!(self.out, "{}", submission.command.kernel.argument_list())?;
+        }
+        match work.command {
+            Command::Kernel { groups: Some([x, y, z]), .. } => write!(self.out, ", {x}x{y}x{z} groups")?,
+            Command::Copy { bytes: Some(bytes), .. } | Command::Fill { bytes, .. } => {
+                write!(self.out, ", {bytes} bytes")?
+            }
+            _ => {}
+        }
+        for counter in &work.counters {
+            match counter.value {
+                Number::Integer(count) => write!(self.out, ", {}={count}", Printable(counter.name))?,
+                Number::Float(ratio) => write!(self.out, ", {}={ratio:?}", Printable(counter.name))?,
+            }
+        }
+        writeln!(self.out, " <{}>", Nanoseconds(work.duration()))
+    }
+
+    fn mark(&mut self, word: &str, time: u64, range: &Range) -> io::Result<()> {
+        write!(
+            self.out,
+            "{:10} {}/{} {word} {}#{}",
+            Elapsed(time),
+            self.label,
+            range.thread,
+            Printable(&range.name),
+            range.serial
+        )
+    }
+}

@@ -1,0 +1,163 @@
+//! The handles and allocations of one process and API, with their names.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::fmt::{self, Display};
+use std::rc::Rc;
+
+use zetrace_format::schema::Schema;
+
+use super::CallSite;
+use super::kernels::Kernel;
+use super::queues::{CommandId, Event, List};
+use super::roles::Kind;
+
+pub(crate) struct Object {
+    /// Such as `kernel`. With the serial, this is the object's name.
+    pub stem: Rc<str>,
+    serial: u64,
+    pub kind: Kind,
+    pub address: u64,
+    pub birth: Birth,
+    pub released_by: OnceCell<CallSite>,
+    /// How often it has been retained, and not yet released for that.
+    retained: Cell<u64>,
+    /// For each queue, by its address, the last command there that uses this object.
+    pub(super) last_uses: RefCell<Vec<(u64, CommandId)>>,
+    pub(super) kernel: RefCell<Kernel>,
+    pub(super) event: RefCell<Event>,
+    pub(super) list: RefCell<List>,
+}
+
+#[derive(Default)]
+pub(crate) struct Birth {
+    /// `None` for what the program was given, such as a device, or made while it was not recorded.
+    pub made_by: Option<CallSite>,
+    pub context: Option<Rc<Object>>,
+    pub bytes: Option<u64>,
+}
+
+impl Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.stem, self.serial)
+    }
+}
+
+impl Object {
+    pub fn is_released(&self) -> bool {
+        self.released_by.get().is_some()
+    }
+
+    /// The context that it belongs to, or is.
+    pub fn context(self: &Rc<Self>) -> Option<&Rc<Self>> {
+        if self.stem.ends_with("context") { Some(self) } else { self.birth.context.as_ref() }
+    }
+}
+
+/// The objects at one address, oldest first. The call that reuses an address may begin before the one that frees it.
+/// The last object stays after its release.
+type Tenants = VecDeque<Rc<Object>>;
+
+#[derive(Default)]
+pub(crate) struct Objects {
+    handles: HashMap<u64, Tenants>,
+    memory: BTreeMap<u64, Tenants>,
+    /// Each kind's stem, and how many objects it has had.
+    serials: HashMap<Kind, (Rc<str>, u64)>,
+    pub live_bytes: u64,
+}
+
+impl Objects {
+    pub fn add(&mut self, schema: &Schema, kind: Kind, address: u64, birth: Birth) -> Rc<Object> {
+        let (stem, count) = self.serials.entry(kind).or_insert_with(|| (stem(schema, kind).into(), 0));
+        *count += 1;
+        self.live_bytes = self.live_bytes.saturating_add(birth.bytes.unwrap_or(0));
+        let end = address.saturating_add(birth.bytes.unwrap_or(0).max(1));
+        let (released_by, retained, last_uses, kernel, event, list) = Default::default();
+        let (stem, serial) = (stem.clone(), *count);
+        let object = Rc::new(Object {
+            stem,
+            serial,
+            kind,
+            address,
+            birth,
+            released_by,
+            retained,
+            last_uses,
+            kernel,
+            event,
+            list,
+        });
+        let tenants = match kind {
+            Some(_) => self.handles.entry(address).or_default(),
+            None => {
+                self.memory.extract_if(address..end, |_, tenants| tenants[0].is_released()).for_each(drop);
+                self.memory.entry(address).or_default()
+            }
+        };
+        tenants.retain(|earlier| !earlier.is_released() && earlier.birth.made_by.is_some());
+        tenants.push_back(object.clone());
+        object
+    }
+
+    fn tenants(&mut self, kind: Kind, address: u64) -> Option<&mut Tenants> {
+        if kind.is_some() { self.handles.get_mut(&address) } else { self.memory.get_mut(&address) }
+    }
+
+    pub fn retain(&mut self, kind: Kind, address: u64) {
+        if let Some(oldest) = self.tenants(kind, address).and_then(|tenants| tenants.front()) {
+            oldest.retained.set(oldest.retained.get() + 1);
+        }
+    }
+
+    /// Gives the object if it has now ended. Of one whose birth is unknown, so is the number of references.
+    pub fn release(&mut self, kind: Kind, address: u64, call: &CallSite) -> Option<Rc<Object>> {
+        let tenants = self.tenants(kind, address)?;
+        let oldest = tenants.front().filter(|oldest| oldest.birth.made_by.is_some())?.clone();
+        if oldest.retained.get() > 0 {
+            oldest.retained.set(oldest.retained.get() - 1);
+            return None;
+        }
+        oldest.released_by.set(call.clone()).ok()?;
+        if tenants.len() > 1 {
+            tenants.pop_front();
+        }
+        self.live_bytes = self.live_bytes.saturating_sub(oldest.birth.bytes.unwrap_or(0));
+        Some(oldest)
+    }
+
+    pub fn handle(&self, address: u64) -> Option<&Rc<Object>> {
+        self.handles.get(&address)?.back()
+    }
+
+    /// The live allocation that holds this address, or else a freed one that starts there.
+    pub fn allocation(&self, address: u64) -> Option<&Rc<Object>> {
+        let object = self.memory.range(..=address).next_back()?.1.back()?;
+        let bytes = object.birth.bytes.filter(|_| !object.is_released()).unwrap_or(0);
+        Some(object).filter(|_| address - object.address < bytes.max(1))
+    }
+
+    /// For when their addresses may have been used again, unseen.
+    pub fn forget_released(&mut self) {
+        self.handles.retain(|_, tenants| !tenants[0].is_released());
+        self.memory.retain(|_, tenants| !tenants[0].is_released());
+    }
+
+    /// What was made and not released, in no order.
+    pub fn alive(&self) -> impl Iterator<Item = &Rc<Object>> {
+        let all = self.handles.values().chain(self.memory.values()).flatten();
+        all.filter(|object| object.birth.made_by.is_some() && !object.is_released())
+    }
+}
+
+/// `ze_command_list_handle_t` gives `list`, and `cl_mem` stays.
+fn stem(schema: &Schema, kind: Kind) -> String {
+    let name = kind.map_or(format!("{}_alloc", schema.name), |ty| schema[ty].name.replace("command_", ""));
+    let name = name.trim_start_matches("const ").trim_start_matches("ze_");
+    let name = name.trim_end_matches("_t").trim_end_matches("_handle").trim_end_matches("_id");
+    let mut stem = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+    if stem.ends_with(|letter: char| letter.is_ascii_digit()) {
+        stem.push('_');
+    }
+    stem
+}

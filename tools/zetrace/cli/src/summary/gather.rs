@@ -1,0 +1,211 @@
+//! Totals over a whole trace.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use zetrace_format::{Call, Process, Warning};
+
+use super::calls::Calls;
+use super::device::{Device, timed};
+use super::overview::{Figures, Overview};
+use super::rows::{Grouping, Layout, Rows};
+use crate::model::roles::{Activity, Verb};
+use crate::model::{Depth, Effect, Model};
+use crate::names::{Names, shorten};
+use crate::read::Reader;
+use crate::table::{Cell, Table};
+use crate::text::{Printable, counted, labels, tell};
+use crate::walk::{Seen, Walk};
+
+/// The columns that a row of totals adds up.
+const SUMMED: [&str; 9] =
+    ["calls", "errors", "unfinished", "launches", "count", "total_ns", "own_ns", "bytes", "share"];
+
+#[derive(Default)]
+pub(crate) struct Summary {
+    layout: Layout,
+    names: Names,
+    labels: Vec<String>,
+    overview: Overview,
+    pub calls: Calls,
+    pub device: Device,
+    /// By the last work that each waited for.
+    waits: Rows<()>,
+    pub marks: Rows<()>,
+    hangs: Vec<String>,
+    messages: BTreeSet<String>,
+    processes: u64,
+    pub has_launches: bool,
+    pub damage: Vec<Warning>,
+}
+
+impl Summary {
+    /// Also prints the recorder's messages, on standard error.
+    pub fn gather(reader: &Reader, by: Option<Grouping>) -> io::Result<Self> {
+        let ranks = BTreeSet::from_iter(reader.processes().filter_map(|process| process.rank));
+        let mut summary = Self {
+            layout: Layout { by, has_ranks: ranks.len() > 1 },
+            labels: labels(&reader.trace),
+            processes: reader.processes().filter(|process| process.first == process.index).count() as u64,
+            ..Self::default()
+        };
+        let damage = Walk::new(Depth::Work).each_process(
+            reader,
+            |process: &Process, model: &Model, seen: Seen<'_>| {
+                summary.add(reader, process, model, &seen);
+                Ok(())
+            },
+        )?;
+        for message in &summary.messages {
+            tell(message);
+        }
+        Ok(Self { damage, ..summary })
+    }
+
+    #[inline]
+    fn add(&mut self, reader: &Reader, process: &Process, model: &Model, seen: &Seen<'_>) {
+        match *seen {
+            Seen::Call { call, effect, .. } => self.add_call(reader, process, model, call, effect),
+            Seen::Work(work, submission) => {
+                let name = self.names.of(work.command);
+                self.overview.add_work(process, &name, work, submission);
+                self.device.add(self.layout, process, &name, work, submission);
+            }
+            Seen::Untimed { reason, count } => self.device.add_untimed(reason, count),
+            Seen::Message(text) => _ = self.messages.insert(text.into()),
+            Seen::Ends(range) if !range.is_instant => {
+                let group = self.layout.group(process.rank, Some(range.thread), |_| None);
+                self.marks.row(&range.name, group).add(process.rank, range.end - range.start);
+            }
+            Seen::Hang(hang) => {
+                self.hangs.push(format!("{}: {}", self.labels[process.index], hang.describe(&mut self.names)))
+            }
+            Seen::Done => {
+                self.calls.end_process();
+                self.overview.end_process(process.rank);
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn add_call(
+        &mut self,
+        reader: &Reader,
+        process: &Process,
+        model: &Model,
+        call: &Call<'_>,
+        effect: &Effect,
+    ) {
+        let (is_counted, start) = (reader.admits(process, call), process.elapsed(call.start));
+        self.calls.add(self.layout, process, call, effect, is_counted);
+        if reader.window.contains(&start) {
+            let end =
+                call.duration().map_or(reader.end().max(start), |duration| start.saturating_add(duration));
+            self.overview.add_call(start, end, model.objects.live_bytes);
+        }
+        self.has_launches |= model.api.roles[call.function_index].verb == Verb::Append(Activity::Kernel);
+        // The wait that Unified Runtime makes beneath is the same wait.
+        if is_counted
+            && call.depth == 0
+            && let Some((last, duration)) = effect.waited_for.last().zip(call.duration())
+        {
+            let queue = |by| Some(last.queue.to_string()).filter(|_| by == Grouping::Queue);
+            let group = self.layout.group(process.rank, Some(call.thread), queue);
+            self.waits.row(&self.names.of_appended(&last.command), group).add(process.rank, duration);
+        }
+    }
+
+    pub fn figures(&self) -> Figures {
+        self.overview.figures()
+    }
+
+    /// The first five are those of CSV without `--table`.
+    pub fn tables(&self) -> Vec<Table> {
+        let plain = |name, first, rows: &Rows<()>| {
+            self.layout.table(
+                name,
+                &[first, "count", "total_ns", "mean_ns", "min_ns", "max_ns"],
+                &rows.longest_first(),
+                timed,
+            )
+        };
+        let mut tables = vec![self.calls.table(self.layout)];
+        tables.extend(self.device.tables(self.layout));
+        tables.extend([plain("waits", "waited_for", &self.waits), plain("marks", "mark", &self.marks)]);
+        tables.extend([self.calls.failures(), self.overview.gaps(&self.labels)]);
+        tables
+    }
+
+    /// The overview, and the tables that have rows, with no more than `most` of each.
+    pub fn write_text(&self, most: usize, width: Option<usize>, out: &mut impl Write) -> io::Result<()> {
+        self.overview.write(self.layout.has_ranks, out)?;
+        let [_, failed, unfinished] = self.calls.counts();
+        let unfinished =
+            if unfinished > 0 { format!(", and {unfinished} never returned") } else { String::new() };
+        writeln!(out, "failures        {}{unfinished}", counted(failed, "call", "s"))?;
+        for hang in self.hangs.iter().take(most) {
+            writeln!(out, "hang            {}", Printable(&shorten(&[hang], 400)[0]))?;
+        }
+        let mut tables = self.tables();
+        tables.retain(|table| !table.rows.is_empty() && table.name != "gaps");
+        tables.sort_by_key(|table| table.name != "failures");
+        for table in tables {
+            writeln!(out)?;
+            self.write_table(table, most, width, out)?;
+        }
+        Ok(())
+    }
+
+    pub fn write_table(
+        &self,
+        mut table: Table,
+        most: usize,
+        width: Option<usize>,
+        out: &mut impl Write,
+    ) -> io::Result<()> {
+        let (totals, more) = (totals(&table), table.rows.len().saturating_sub(most));
+        table.rows.truncate(most);
+        table.rows.extend(totals);
+        if !self.calls.has_nesting
+            && let Some(own) = table.columns.iter().position(|name| *name == "own_ns")
+        {
+            table.columns.remove(own);
+            table.rows.iter_mut().for_each(|row| _ = row.remove(own));
+        }
+        table.write_text(width, out)?;
+        if more > 0 { writeln!(out, "({more} more in `zetrace summary`)") } else { Ok(()) }
+    }
+
+    pub fn headline(&self) -> String {
+        let [all, failed, unfinished] = self.calls.counts();
+        let unfinished =
+            if unfinished > 0 { format!(", {unfinished} never returned") } else { String::new() };
+        format!(
+            "{} in {}, {failed} failed{unfinished}",
+            counted(all, "call", "s"),
+            counted(self.processes, "process", "es")
+        )
+    }
+}
+
+/// For a timed table of several rows.
+fn totals(table: &Table) -> Option<Vec<Cell>> {
+    if table.rows.len() < 2 || !table.columns.contains(&"total_ns") {
+        return None;
+    }
+    let add = |sum: Cell, cell: &Cell| match (sum, cell) {
+        (Cell::Count(sum), Cell::Count(more)) => Cell::Count(sum.saturating_add(*more)),
+        (Cell::Time(sum), Cell::Time(more)) => Cell::Time(sum.saturating_add(*more)),
+        (Cell::Bytes(sum), Cell::Bytes(more)) => Cell::Bytes(sum.saturating_add(*more)),
+        (Cell::Percent(sum), Cell::Percent(more)) => Cell::Percent(sum + more),
+        (Cell::Missing, first) => first.clone(),
+        (sum, _) => sum,
+    };
+    let mut row = vec![Cell::text("(total)")];
+    for (column, name) in table.columns.iter().enumerate().skip(1) {
+        let cells = table.rows.iter().map(|row| &row[column]).filter(|_| SUMMED.contains(name));
+        row.push(cells.fold(Cell::Missing, add));
+    }
+    Some(row)
+}

@@ -1,0 +1,242 @@
+//! Reads events in the order of time, and gives each with what the earlier ones tell about it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use zetrace_format::note::{Note, Queue, Work};
+use zetrace_format::remark::{Edge, Remark};
+use zetrace_format::{Call, Entry, Events, Process, Warning, decode};
+
+use crate::losses;
+use crate::marks::{Marks, Range};
+use crate::model::{Api, Depth, Effect, Hang, Model, Submission};
+use crate::progress::Progress;
+use crate::read::Reader;
+use crate::stacks::{Frame, Symbols};
+
+pub(crate) enum Seen<'a> {
+    /// Any call, even one that [`Reader::admits`] does not. The other events are within the reader's window.
+    Call {
+        call: &'a Call<'a>,
+        effect: &'a Effect,
+        stack: Option<&'a [Frame]>,
+    },
+    Work(&'a Work<'a>, Option<&'a Submission>),
+    Untimed {
+        reason: &'a str,
+        count: u64,
+    },
+    Message(&'a str),
+    ThreadName(u32, &'a str),
+    /// The device and engine of a queue.
+    QueueName(Queue, &'a str),
+    Begins(&'a Range),
+    /// Also for a mark without length.
+    Ends(&'a Range),
+    /// These two come when the process's events are over.
+    Hang(&'a Hang),
+    Done,
+}
+
+/// Takes each event, with its process and what is known of that.
+pub(crate) trait Visit<'trace>: FnMut(&'trace Process, &Model, Seen<'_>) -> io::Result<()> {}
+
+impl<'trace, F: FnMut(&'trace Process, &Model, Seen<'_>) -> io::Result<()>> Visit<'trace> for F {}
+
+pub(crate) struct Walk {
+    depth: Depth,
+    apis: Vec<Rc<Api>>,
+    /// By process, each with its file.
+    models: Vec<Option<(PathBuf, Box<Model>)>>,
+    /// By host and process id.
+    marks: BTreeMap<(String, u32), Marks>,
+    symbols: Symbols,
+    /// Each comes just before its call. By process, thread and the call's start.
+    stacks: HashMap<(usize, u32, u64), Rc<[Frame]>>,
+    /// The end of the latest event so far.
+    latest: u64,
+}
+
+impl Walk {
+    pub fn new(depth: Depth) -> Self {
+        let (apis, models, marks, symbols, stacks) = Default::default();
+        Self { depth, apis, models, marks, symbols, stacks, latest: 0 }
+    }
+
+    /// All processes together. Tells of the damage that it met, and gives that back.
+    pub fn merged<'trace>(
+        mut self,
+        reader: &'trace Reader,
+        mut visit: impl Visit<'trace>,
+    ) -> io::Result<Vec<Warning>> {
+        let (processes, mut progress) =
+            (Vec::from_iter(reader.processes()), Progress::new(reader.shows_progress));
+        let damage =
+            self.read(reader, Events::in_order(processes.iter().copied(), None), &mut visit, |done| {
+                progress.show(done)
+            })?;
+        self.finish(reader, &processes, &mut visit)?;
+        drop(progress);
+        losses::tell_all(&damage);
+        Ok(damage)
+    }
+
+    /// One process after another, which takes no more memory for ten thousand than for one.
+    pub fn each_process<'trace>(
+        mut self,
+        reader: &'trace Reader,
+        mut visit: impl Visit<'trace>,
+    ) -> io::Result<Vec<Warning>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for process in reader.processes() {
+            groups.entry((process.rank, process.first)).or_default().push(process);
+        }
+        let (mut damage, mut progress) = (Vec::new(), Progress::new(reader.shows_progress));
+        for (done, files) in groups.values().enumerate() {
+            let show = |part| progress.show((done as f64 + part) / groups.len() as f64);
+            self.latest = 0;
+            damage.extend(self.read(
+                reader,
+                Events::in_order(files.iter().copied(), None),
+                &mut visit,
+                show,
+            )?);
+            self.finish(reader, files, &mut visit)?;
+        }
+        drop(progress);
+        losses::tell_all(&damage);
+        Ok(damage)
+    }
+
+    /// For a trace that has been opened again, and may have more files.
+    pub fn carry_over(&mut self, reader: &Reader) {
+        let mut models: HashMap<_, _> = self.models.drain(..).flatten().collect();
+        self.models =
+            reader.trace.processes.iter().map(|process| models.remove_entry(&process.path)).collect();
+    }
+
+    pub fn read<'trace>(
+        &mut self,
+        reader: &'trace Reader,
+        mut events: Events<'trace>,
+        visit: &mut impl Visit<'trace>,
+        mut show_progress: impl FnMut(f64),
+    ) -> io::Result<Vec<Warning>> {
+        self.models.resize_with(reader.trace.processes.len(), || None);
+        let mut count = 0u64;
+        while let Some((process, entry)) = events.read_entry() {
+            self.entry(reader, process, entry, visit)?;
+            count += 1;
+            if count.is_multiple_of(1 << 14) {
+                show_progress(events.progress());
+            }
+        }
+        show_progress(1.0);
+        Ok(events.into_warnings())
+    }
+
+    pub fn finish<'trace>(
+        &mut self,
+        reader: &Reader,
+        processes: &[&'trace Process],
+        visit: &mut impl Visit<'trace>,
+    ) -> io::Result<()> {
+        for &process in processes {
+            let Some((_, model)) = self.models[process.index].take() else { continue };
+            let marks = self.marks.remove(&(process.host.clone(), process.pid)).unwrap_or_default();
+            for range in marks
+                .close(reader.end().max(self.latest))
+                .filter(|range| reader.overlaps(range.start, range.end))
+            {
+                visit(process, &model, Seen::Ends(&range))?;
+            }
+            for hang in model
+                .hangs()
+                .iter()
+                .filter(|hang| reader.overlaps(process.elapsed(hang.wait.start), u64::MAX))
+            {
+                visit(process, &model, Seen::Hang(hang))?;
+            }
+            visit(process, &model, Seen::Done)?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn new_model(&mut self, reader: &Reader, process: &Process) -> (PathBuf, Box<Model>) {
+        let known = self.apis.iter().find(|api| Arc::ptr_eq(&api.schema, &process.schema)).cloned();
+        let api = known.unwrap_or_else(|| self.apis.push_mut(Rc::new(Api::new(&process.schema))).clone());
+        let mut model = Model::new(process, api, self.depth);
+        model.is_obscured = reader.gap_in(process).is_some();
+        (process.path.clone(), model.into())
+    }
+
+    #[inline]
+    fn entry<'trace>(
+        &mut self,
+        reader: &Reader,
+        process: &'trace Process,
+        entry: Entry<'_>,
+        visit: &mut impl Visit<'trace>,
+    ) -> io::Result<()> {
+        if self.models[process.index].is_none() {
+            self.models[process.index] = Some(self.new_model(reader, process));
+        }
+        let Some((_, model)) = &mut self.models[process.index] else { return Ok(()) };
+        match entry {
+            Entry::Call(call) => {
+                self.latest = self.latest.max(process.elapsed(call.end.unwrap_or(call.start)));
+                let stack = if self.stacks.is_empty() {
+                    None
+                } else {
+                    self.stacks.remove(&(process.index, call.thread, call.start))
+                };
+                let effect = if model.cares_about(&call) {
+                    model.call(&call, stack.clone())
+                } else {
+                    Effect::default()
+                };
+                visit(process, model, Seen::Call { call: &call, effect: &effect, stack: stack.as_deref() })
+            }
+            Entry::Note(Note::Work(work)) => {
+                let submission = model.work(&work);
+                self.latest = self.latest.max(process.elapsed(work.end));
+                if !reader.window.contains(&process.elapsed(work.start)) {
+                    return Ok(());
+                }
+                visit(process, model, Seen::Work(&work, submission.as_ref()))
+            }
+            Entry::Note(Note::Untimed { reason, count }) => {
+                visit(process, model, Seen::Untimed { reason, count })
+            }
+            Entry::Note(Note::Message(text)) => visit(process, model, Seen::Message(text)),
+            Entry::Remark(Remark::Thread { id, name }, _) => {
+                visit(process, model, Seen::ThreadName(id, &decode(name)))
+            }
+            Entry::Remark(Remark::Queue { queue, device, engine }, _) => {
+                let place = if engine.is_empty() { device.into() } else { format!("{device}, {engine}") };
+                visit(process, model, Seen::QueueName(queue, &place))
+            }
+            Entry::Remark(Remark::Stack(stack), _) => {
+                let frames = self.symbols.resolve(process, &stack);
+                self.stacks.insert((process.index, stack.call.thread, stack.call.start), frames);
+                Ok(())
+            }
+            Entry::Remark(Remark::Mark(mark), time) => {
+                let marks = self.marks.entry((process.host.clone(), process.pid)).or_default();
+                match marks
+                    .add(&mark, process.elapsed(time))
+                    .filter(|range| reader.overlaps(range.start, range.end))
+                {
+                    Some(range) if mark.edge == Edge::Begin => visit(process, model, Seen::Begins(&range)),
+                    Some(range) => visit(process, model, Seen::Ends(&range)),
+                    None => Ok(()),
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! What a trace holds besides calls and notes: the program's own marks, call stacks and names.
+//!
+//! Remarks are stored in postcard's encoding, which numbers variants in order. Add variants at the end, and change none.
+
+use serde::{Deserialize, Serialize};
+
+use crate::note::{CallId, Queue};
+
+/// The detail in the tag of a remark's record.
+pub const KIND: u16 = 1;
+
+/// A record that the first release does not know, and skips.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Remark<'a> {
+    /// What a thread is called.
+    Thread {
+        /// The kernel's id.
+        id: u32,
+        /// Not always UTF-8.
+        name: &'a [u8],
+    },
+    /// Where a queue runs its work.
+    Queue {
+        /// The queue.
+        queue: Queue,
+        /// The device's name.
+        device: &'a str,
+        /// Such as `compute 0.1`. Empty if the API has no engines.
+        engine: &'a str,
+    },
+    /// The program has marked a moment.
+    Mark(#[serde(borrow)] Mark<'a>),
+    /// The stack from which a call was made.
+    Stack(#[serde(borrow)] Stack<'a>),
+}
+
+/// A moment that the program has marked, or at which recording paused or resumed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark<'a> {
+    /// What happens at that moment.
+    pub edge: Edge,
+    /// The kernel's id of the thread.
+    pub thread: u32,
+    /// The ITT domain.
+    pub domain: &'a [u8],
+    /// Empty at the end of a range.
+    pub name: &'a [u8],
+    /// Pairs the ends of a range that may overlap others. `None` for ranges that nest within a thread.
+    pub id: Option<u64>,
+}
+
+/// The kinds of mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Edge {
+    /// A range begins.
+    Begin,
+    /// A range ends.
+    End,
+    /// A moment by itself.
+    Instant,
+}
+
+/// A call stack.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stack<'a> {
+    /// The call that was made from it.
+    pub call: CallId,
+    /// The paths of the files that the frames lie in.
+    #[serde(borrow)]
+    pub files: Vec<&'a [u8]>,
+    /// Innermost first: a place in `files`, and the return address as that file numbers it.
+    pub frames: Vec<(u16, u64)>,
+}

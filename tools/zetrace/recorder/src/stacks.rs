@@ -1,0 +1,92 @@
+//! `--stacks`: where errors, allocations and long waits were called from.
+
+use std::ffi::{c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use zetrace_format::note::CallId;
+use zetrace_format::remark::{Remark, Stack};
+use zetrace_format::schema::{Function, Life};
+
+use crate::scope::{_Unwind_Backtrace, _Unwind_GetIPInfo, Scope};
+use crate::stream::Stream;
+use crate::{heap, libraries};
+
+const DEEPEST: usize = 64;
+/// Nanoseconds.
+const LONG: u64 = 1_000_000;
+
+/// When a call's stack is taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Policy {
+    Never,
+    /// As it begins: it makes something, or is a wait that may never return.
+    Always,
+    /// As it returns, if it failed or took long.
+    IfNotable,
+}
+
+impl Policy {
+    pub fn of(function: &Function) -> Self {
+        const WAITS: [&str; 4] = ["Synchronize", "Finish", "Wait", "WaitForEvents"];
+        let creates = function.traits.returns_new
+            || function.params.iter().any(|param| param.life == Some(Life::Creates));
+        // Each command of OpenCL and Unified Runtime may make an event.
+        let is_command = function.name.contains("Enqueue") && !function.name.contains("Alloc");
+        let is_wait = WAITS.iter().any(|end| function.name.ends_with(end));
+        if (creates || is_wait) && !is_command { Self::Always } else { Self::IfNotable }
+    }
+
+    pub fn takes_at_end(self, has_failed: bool, duration: u64) -> bool {
+        self == Self::IfNotable && (has_failed || duration >= LONG)
+    }
+}
+
+#[cold]
+pub(crate) fn record(stream: &'static Stream, call: CallId) {
+    let _scope = Scope::enter();
+    if heap::prepare().is_err() {
+        return;
+    }
+    let addresses = return_addresses();
+    let (mut files, mut places) = (Vec::<PathBuf>::new(), vec![None; addresses.len()]);
+    // The unwinder has just taken the same lock as this list does.
+    libraries::find(|library| {
+        let mut is_used = false;
+        for (address, place) in
+            addresses.iter().zip(&mut places).filter(|(it, _)| library.addresses.contains(it))
+        {
+            (*place, is_used) = (Some((files.len() as u16, address.wrapping_sub(library.base) as u64)), true);
+        }
+        if is_used {
+            let is_program = library.path.as_os_str().is_empty();
+            files.push(
+                if is_program { std::env::current_exe() } else { std::path::absolute(library.path) }
+                    .unwrap_or_default(),
+            );
+        }
+        None::<()>
+    });
+    let files = files.iter().map(|file| file.as_os_str().as_bytes()).collect();
+    stream.write_remark(&Remark::Stack(Stack {
+        call,
+        files,
+        frames: places.into_iter().flatten().collect(),
+    }));
+}
+
+fn return_addresses() -> Vec<usize> {
+    const GO_ON: c_int = 0;
+    const STOP: c_int = 4;
+    unsafe extern "C" fn visit(frame: *mut c_void, addresses: *mut c_void) -> c_int {
+        // SAFETY: the unwinder passes a frame, and our pointer to the list.
+        let (addresses, address) =
+            unsafe { (&mut *addresses.cast::<Vec<usize>>(), _Unwind_GetIPInfo(frame, &mut 0)) };
+        addresses.push(address);
+        if addresses.len() < DEEPEST { GO_ON } else { STOP }
+    }
+    let mut addresses = Vec::with_capacity(DEEPEST);
+    // SAFETY: `visit` takes a pointer to such a list.
+    unsafe { _Unwind_Backtrace(visit, (&raw mut addresses).cast()) };
+    addresses
+}
