@@ -92,6 +92,16 @@ impl<'trace> Waiting<'trace> {
             return;
         }
         let Ok(mut cursor) = self.open() else { return };
+        // Most chunks have only calls and a thread's name, which their tags tell quickly.
+        while let Some(record) = Record::at(&cursor.bytes, cursor.position) {
+            cursor.position = match record.tag {
+                Tag::Call { .. } | Tag::Block { .. } | Tag::Return => record.end(),
+                _ => match cursor.event().filter(|found| found.moment() == (found.time, 1)) {
+                    Some(found) => found.end,
+                    None => break,
+                },
+            };
+        }
         while let Some((time, end)) = cursor.advance(&mut Vec::new()) {
             if let Some(moment) =
                 cursor.event().map(|found| found.moment()).filter(|&moment| moment != (time, 1))

@@ -104,7 +104,13 @@ impl Model {
     #[inline]
     pub fn cares_about(&self, call: &Call<'_>) -> bool {
         let role = &self.api.roles[call.function_index];
-        self.depth > Depth::Work || role.changes_lives || role.verb != Verb::Other
+        self.depth > Depth::Work
+            || role.changes_lives
+            || match role.verb {
+                Verb::Other => role.answer.is_some(),
+                Verb::Poll => call.outcome() == Outcome::Success,
+                _ => true,
+            }
     }
 
     pub fn call(&mut self, call: &Call<'_>, stack: Option<Rc<[Frame]>>) -> Effect {
@@ -137,6 +143,10 @@ impl Model {
                     effect.made.push(self.objects.add(&api.schema, kind, address, Birth::default()));
                 }
             }
+        }
+        // A query may answer with an object that only the driver still holds.
+        for address in role.answer.into_iter().flat_map(|place| addresses(call, Source::Outputs(place))) {
+            self.objects.revive(address);
         }
         self.follow_work(role, call, &site, &mut effect);
         effect
@@ -272,8 +282,7 @@ fn describe(object: &Object, call: &Call<'_>, parent: Option<&Rc<Object>>) {
 fn addresses(call: &Call<'_>, source: Source) -> impl Iterator<Item = u64> {
     let (one, many) = match source {
         Source::Value(place) => (call.number(place), None),
-        Source::Result if call.outcome() == Outcome::Success => (call.returned_number(), None),
-        Source::Result => (0, None),
+        Source::Result => (call.returned_number(), None),
         Source::Inputs(place) => (0, call.input(place)),
         Source::Outputs(place) => (0, call.output(place)),
     };

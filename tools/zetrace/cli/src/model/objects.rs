@@ -44,6 +44,23 @@ impl Display for Object {
 }
 
 impl Object {
+    fn new(stem: Rc<str>, serial: u64, kind: Kind, address: u64, birth: Birth) -> Rc<Self> {
+        let (released_by, retained, last_uses, kernel, event, list) = Default::default();
+        Rc::new(Self {
+            stem,
+            serial,
+            kind,
+            address,
+            birth,
+            released_by,
+            retained,
+            last_uses,
+            kernel,
+            event,
+            list,
+        })
+    }
+
     pub fn is_released(&self) -> bool {
         self.released_by.get().is_some()
     }
@@ -73,21 +90,7 @@ impl Objects {
         *count += 1;
         self.live_bytes = self.live_bytes.saturating_add(birth.bytes.unwrap_or(0));
         let end = address.saturating_add(birth.bytes.unwrap_or(0).max(1));
-        let (released_by, retained, last_uses, kernel, event, list) = Default::default();
-        let (stem, serial) = (stem.clone(), *count);
-        let object = Rc::new(Object {
-            stem,
-            serial,
-            kind,
-            address,
-            birth,
-            released_by,
-            retained,
-            last_uses,
-            kernel,
-            event,
-            list,
-        });
+        let object = Object::new(stem.clone(), *count, kind, address, birth);
         let tenants = match kind {
             Some(_) => self.handles.entry(address).or_default(),
             None => {
@@ -135,6 +138,17 @@ impl Objects {
         let object = self.memory.range(..=address).next_back()?.1.back()?;
         let bytes = object.birth.bytes.filter(|_| !object.is_released()).unwrap_or(0);
         Some(object).filter(|_| address - object.address < bytes.max(1))
+    }
+
+    /// Makes a released handle live again, under its name, with an unknown number of references.
+    pub fn revive(&mut self, address: u64) {
+        let Some(released) =
+            self.handles.get_mut(&address).and_then(VecDeque::back_mut).filter(|it| it.is_released())
+        else {
+            return;
+        };
+        let birth = Birth { context: released.birth.context.clone(), ..Birth::default() };
+        *released = Object::new(released.stem.clone(), released.serial, released.kind, address, birth);
     }
 
     /// For when their addresses may have been used again, unseen.

@@ -80,6 +80,8 @@ pub(crate) struct Role {
     pub shares_context: bool,
     /// Whether pending work must not use what the call releases.
     pub releases_at_once: bool,
+    /// Where a query writes its answer.
+    pub answer: Option<usize>,
     pub size: Option<usize>,
     pub kernel: Option<usize>,
     pub signal: Option<Source>,
@@ -166,6 +168,9 @@ impl Known<'_> {
         role.size = place(&["size"]).filter(|_| {
             !["Reserve", "Enqueue"].iter().any(|word| name.contains(word)) || name.contains("Alloc")
         });
+        role.answer = params
+            .iter()
+            .position(|param| param.qualifiers.iter().any(|it| matches!(it, Qualifier::Answers(_))));
         role.kernel = place(&["hKernel", "kernel"]);
         role.blocking = params.iter().position(|param| param.name.starts_with("blocking"));
         role.lists = source(&["phCommandLists"]);

@@ -7,7 +7,7 @@ use crate::trace;
 #[test]
 fn arguments_are_decoded() {
     let traced = trace("decode", &[], "decode", 0);
-    let log = traced.read(&["log"]);
+    let log = traced.read(&["log", "--full"]);
     let expected = [
         "zeMemAllocHost(hContext=0xc0, host_desc={stype=ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC, \
          pNext={stype=ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC, pNext=NULL, \

@@ -28,10 +28,11 @@ fn first_chunk(file: &[u8]) -> usize {
     4096 * file.chunks(4096).position(|page| page.starts_with(b"ZECHUNK")).unwrap()
 }
 
-// The offsets here are those of docs/trace-format.md: a chunk's header takes 24 bytes, and these calls 40.
+// The offsets here are those of docs/trace-format.md: a chunk's header takes 24 bytes, the thread's name up to 32,
+// and these calls 40.
 #[test]
 fn a_cut_file_gives_its_start() {
-    let (lines, warning) = after("cut", |bytes, chunk| bytes.truncate(chunk + 24 + 100 * 40 + 7));
+    let (lines, warning) = after("cut", |bytes, chunk| bytes.truncate(chunk + 24 + 32 + 100 * 40 + 7));
     assert_eq!(lines, 100);
     assert!(warning.contains("is cut"), "{warning}");
 }

@@ -39,16 +39,22 @@ fn the_summary_adds_up_the_log() {
         .map(|call| call["duration_ns"].as_u64().unwrap());
     let [one, other] = times.collect::<Vec<_>>()[..] else { panic!("the example allocates twice") };
     let (total, min, max) = (one + other, one.min(other), one.max(other));
+    let all: u64 = log
+        .iter()
+        .filter(|line| line["type"] == "call")
+        .filter_map(|call| call["duration_ns"].as_u64())
+        .sum();
     let expected = json!({
         "function": "zeMemAllocDevice", "calls": 2, "errors": 1, "unfinished": 0,
         "total_ns": total, "mean_ns": total / 2, "min_ns": min, "max_ns": max,
+    "own_ns": total, "median_ns": min, "p99_ns": max, "share": 100.0 * total as f64 / all as f64,
     });
     assert_eq!(*the(&summary["calls"], "function", "zeMemAllocDevice"), expected);
     let csv =
         read(&fixture(), &["summary", "--format", "csv", "--include", "zeMemAlloc*", "--table", "calls"]);
     assert_eq!(
         csv.lines().skip(1).collect::<Vec<_>>(),
-        [format!("zeMemAllocDevice,2,1,0,{total},{},{min},{max}", total / 2)]
+        [format!("zeMemAllocDevice,2,1,0,{total},{},{min},{max},{total},{min},{max},100", total / 2)]
     );
 
     let upload = the(&summary["copies"], "kind", "copy system to device");
@@ -96,6 +102,9 @@ fn bad_input_is_named() {
     assert_eq!(error("summary ."), "zetrace: . holds no .zetrace file\n");
     fs::write(folder.join("text"), [b'x'; 999]).unwrap();
     assert_eq!(error("export text -o out.json"), "zetrace: text: is not a trace\n");
-    assert_eq!(error("export . -o out.txt"), "zetrace: out.txt ends in neither .pftrace nor .json\n");
+    assert_eq!(
+        error("export . -o out.txt"),
+        "zetrace: out.txt ends in none of .pftrace, .json and .parquet\n"
+    );
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }

@@ -40,7 +40,7 @@ fn sudden_ends_lose_nothing() {
 #[test]
 fn the_call_that_crashed_is_shown() {
     let traced = trace("crashed-call", &[], "crash", 2);
-    let errors = traced.read(&["log", "--errors"]);
+    let errors = traced.read(&["log", "--errors", "--full"]);
     assert_eq!(errors.lines().count(), 1);
     assert!(errors.ends_with(" zeContextGetStatus(hContext=0xdead00000000) <never returned>\n"), "{errors}");
     assert!(

@@ -1,5 +1,7 @@
 //! dpctl and dpnp, traced by zetrace and by intel-pti. The tests in this file run on the simulated driver.
 
+#[path = "../conformance/job.rs"]
+mod job;
 #[path = "../conformance/opencl/cases.rs"]
 mod opencl_cases;
 #[path = "../cli/traced.rs"]
@@ -7,6 +9,7 @@ mod opencl_cases;
 mod traced;
 
 mod stack;
+mod viewers;
 
 use std::env;
 use std::path::PathBuf;
@@ -100,6 +103,17 @@ fn zetrace_reports_what_the_driver_ran_for_dpnp() {
             calls.iter().filter(|name| name.starts_with("zeCommandListAppendLaunchKernel")).count(),
             2
         );
+    }
+}
+
+#[test]
+fn check_finds_nothing_in_healthy_runs_of_dpnp() {
+    for back_end in BACK_ENDS {
+        for options in [&["--api", "ze"][..], &["--api", "all", "--device", "--stacks"]] {
+            let trace = timing::own_folder();
+            arrays(&mut timing::trace(&Loader::newest(), &trace, options), back_end).run();
+            assert!(traced::read(&trace, &["check"]).ends_with("\n0 findings\n"));
+        }
     }
 }
 

@@ -61,7 +61,9 @@ fn one_trace_shows_both_back_ends_inside_unified_runtime() {
     assert!(on_cpu.len() >= 2 && on_gpu.len() == 1, "{on_cpu:?} {on_gpu:?}");
     assert!(on_cpu.iter().chain(&on_gpu).all(|caller| *caller == "urEnqueueKernelLaunchWithArgsExp"));
     assert_eq!(log.of(&["kernel"]).len(), on_cpu.len() + 1);
-    assert!(traced.read(&["log"]).contains("   clSetKernelArgMemPointerINTEL(kernel=0x"));
+    assert!(traced.read(&["log"]).contains("   clSetKernelArgMemPointerINTEL(kernel=cl_kernel"));
+
+    assert!(traced.read(&["check"]).ends_with("\n0 findings\n"));
 
     let summary: Value = serde_json::from_str(&traced.read(&["summary", "--format", "json"])).unwrap();
     let row = |function| calls(summary["calls"].as_array().unwrap(), function)[0];
@@ -103,7 +105,7 @@ fn launches_are_decoded_on_each_runtime_that_the_layer_knows() {
             (&arguments["pGlobalWorkSize"], &arguments["pLocalWorkSize"]),
             (&json!([96]), &json!([32]))
         );
-        assert!(traced.read(&["log"]).contains("<03000000>"));
+        assert!(traced.read(&["log"]).contains("alloc1, 3)"));
         let leaks = traced.read(&["summary", "--leaks"]);
         assert!(!["Queue", "Event", "USM"].iter().any(|kind| leaks.contains(kind)), "{leaks}");
         assert_eq!(traced.run.stdout, SUM);

@@ -24,7 +24,7 @@ fn assert_logged(program: &str, arguments: &[&str], texts: &[&str]) {
     let options = Vec::from_iter(LAYERS.iter().flat_map(|layer| ["--layer", layer.to_str().unwrap()]));
     let command = Vec::from_iter([alone.get_program()].into_iter().chain(alone.get_args()));
     let traced = Traced::in_folder(own_folder(), zetrace(), &options, &command);
-    let log = traced.read(&["log"]);
+    let log = traced.read(&["log", "--full"]);
     for text in texts {
         assert!(log.contains(text), "no `{text}` in\n{log}");
     }

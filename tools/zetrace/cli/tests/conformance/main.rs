@@ -5,7 +5,9 @@ mod traced;
 
 mod device;
 mod getting_in;
+mod job;
 mod libraries;
+mod marks;
 mod opencl;
 
 use std::collections::BTreeMap;
@@ -153,9 +155,10 @@ fn python_reads_both_timelines() {
     let work = log.iter().filter(|line| line["type"] != "call");
     let arrows: Vec<_> = work.map(|line| json!([line["appended_by"]["function"], line["name"]])).collect();
     let counters = log.iter().find(|line| line["type"] == "kernel").unwrap()["counters"].as_array().unwrap();
-    let counters: BTreeMap<_, _> =
+    let mut counters: BTreeMap<_, _> =
         counters.iter().map(|each| (each["name"].as_str().unwrap(), each["value"].as_f64())).collect();
     assert!(arrows.len() == 3 && !counters.is_empty());
+    counters.insert("memory (ze)", Some(16384.0));
 
     let python = venv("perfetto", &["perfetto", "protobuf"]).join("bin/python");
     for file in ["timeline.pftrace", "timeline.json"].map(|name| folder.join(name)) {

@@ -39,12 +39,11 @@ def read_perfetto(data):
             name = names[event.name_iid]
             stack.append((packet.timestamp, name))
             arguments[name] = members(event.debug_annotations)
+            causes.update((flow, name) for flow in event.flow_ids)
             arrows.extend([causes[flow], name] for flow in event.terminating_flow_ids)
         elif event.type == TrackEvent.TYPE_SLICE_END:
             start, name = stack.pop()
             slices.append([start, packet.timestamp - start, name])
-        elif event.type == TrackEvent.TYPE_INSTANT:
-            causes.update((flow, stack[-1][1]) for flow in event.flow_ids)
         else:
             assert event.type == TrackEvent.TYPE_COUNTER and track.counter.unit_name
             counters.setdefault(track.name, event.double_counter_value)

@@ -85,7 +85,7 @@ fn the_draft_agrees_with_its_header_and_lists_what_it_leaves_out() {
 fn a_linked_library_is_traced_with_strings_outputs_and_names() {
     let traced = trace(&ABACUS.library, &ABACUS.layer, &[&client().program(own_folder().join("client"))]);
     assert_eq!(functions(&traced), CALLS);
-    let log = traced.read(&["log"]);
+    let log = traced.read(&["log", "--full"]);
     for text in [
         "material=ABACUS_WOOD, made=0x",
         ") = ABACUS_JAMMED",

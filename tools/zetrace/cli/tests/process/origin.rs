@@ -63,8 +63,8 @@ fn records_of_a_later_release_are_skipped() {
     recording.habit(&["--include", "zeDeviceGetStatus"], "many_calls").run();
     let file = Trace::open(&recording.0).unwrap().processes.remove(0).path;
     let mut bytes = fs::read(&file).unwrap();
-    let second_call =
-        4096 * bytes.chunks(4096).position(|page| page.starts_with(b"ZECHUNK")).unwrap() + 24 + 40;
+    let name = 4096 * bytes.chunks(4096).position(|page| page.starts_with(b"ZECHUNK")).unwrap() + 24;
+    let second_call = name + 16 + usize::from(bytes[name + 12]).next_multiple_of(4) + 40;
     // The call's 40 bytes become a record of kind 3 with detail 999, which keeps the call's time.
     bytes[second_call..][..4].copy_from_slice(&(16u32 | 3 << 14 | 999 << 16).to_le_bytes());
     bytes[second_call + 12..][..4].copy_from_slice(&23u32.to_le_bytes());

@@ -48,6 +48,7 @@ def trace(command):
         traced = run([options.zetrace, "run", "-q", "-o", folder, "--api", "cl", "--device", "--", *command])
         assert "zetrace:" not in traced.stderr, traced.stderr
         log = run([options.zetrace, "log", "--format", "json", folder]).stdout
+        run([options.zetrace, "check", "--ignore", "leak", folder])
     calls, launches, kernels = 0, {}, []
     for record in map(json.loads, log.splitlines()):
         calls += record["type"] == "call"

@@ -54,6 +54,19 @@ pub fn kernels_are_timed_and_the_program_cannot_tell(loader: &OpenclLoader, driv
     assert_eq!(calls(&log.0, "clSetKernelArg")[1]["arguments"]["arg_value"], "<03000000>");
     let summary: Value = serde_json::from_str(&traced.read(&["summary", "--format", "json"])).unwrap();
     assert_eq!(calls(summary["calls"].as_array().unwrap(), "clCreateKernel")[0]["errors"], 1);
+    assert_eq!(
+        calls(&log.0, "clEnqueueNDRangeKernel")[0]["launch"],
+        json!({ "name": "scale", "arguments": ["cl_mem1", "3"] })
+    );
+    assert_eq!(
+        calls(&log.0, "clEnqueueReadBuffer")[0]["waited_for"].as_array().unwrap().last().unwrap(),
+        "copy"
+    );
+    let checked = crate::traced::zetrace().arg("check").arg(&traced.folder).finish().stdout;
+    assert!(
+        checked.starts_with("leak: 1 cl_mem never released, 16.0 KiB") && checked.ends_with("\n1 finding\n"),
+        "{checked}"
+    );
     let leaks = traced.read(&["summary", "--leaks", "--format", "csv"]);
     assert!(leaks.lines().count() == 2 && leaks.contains("flags=CL_MEM_WRITE_ONLY"), "{leaks}");
 }
