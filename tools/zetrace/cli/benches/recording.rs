@@ -12,7 +12,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 use std::{env, fs, mem, ptr};
 
-use layergen_harness::{Loader, Run, installed, scratch};
+use layergen_harness::{Loader, PATIENCE, Run, installed, scratch};
 use ze_tracing::rt::{self, Phase};
 use ze_tracing::tool::{Host, Target};
 use ze_tracing::*;
@@ -31,6 +31,7 @@ fn main() {
             let zetrace = installed().join("bin/zetrace");
             cost(&zetrace);
             scale(&zetrace);
+            many_files(&zetrace);
             scratch("zetrace-bench");
         }
     }
@@ -190,6 +191,26 @@ fn scale(zetrace: &Path) {
             verdict(after <= before + 2.0),
             large.nanoseconds / 1e9
         );
+    }
+}
+
+fn many_files(zetrace: &Path) {
+    const PROCESSES: u32 = 10_000;
+    let folder = scratch("zetrace-bench");
+    let script =
+        format!(r#"for rank in $(seq {PROCESSES}); do PMI_RANK=$rank "$0" subject simple 4 none; done"#);
+    let mut run = Command::new(zetrace);
+    run.args(["run", "--quiet", "-o"])
+        .arg(&folder)
+        .args(["sh", "-c", &script])
+        .arg(env::current_exe().unwrap());
+    run.finish_within(PATIENCE).success();
+    println!("\n{PROCESSES} ranks of four calls each. Target: `summary` under 500 MiB.");
+    for reader in ["summary", "summary --by rank", "check", "log", "export -o out.parquet"] {
+        let Measured { nanoseconds, kilobytes } =
+            read(Command::new(zetrace).current_dir(&folder).args(reader.split(' ')).arg("."));
+        let size = kilobytes / 1024.0;
+        println!("{reader:<22} {size:>6.0} MiB {:>7} {:>6.1} s", verdict(size < 500.0), nanoseconds / 1e9);
     }
 }
 

@@ -1,6 +1,6 @@
 //! The names of kernels and other work: demangled, and shortened for tables.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::rc::Rc;
 
@@ -48,14 +48,12 @@ impl Names {
         }
     }
 
-    /// Each name once, in order.
+    /// Each name once, in the order in which they last occur.
     pub fn of_all(&mut self, submissions: &[Submission]) -> Vec<Rc<str>> {
-        let mut names = Vec::new();
-        for name in submissions.iter().map(|it| self.of_appended(&it.command)) {
-            if !names.contains(&name) {
-                names.push(name);
-            }
-        }
+        let mut seen = HashSet::new();
+        let mut names = Vec::from_iter(submissions.iter().rev().map(|it| self.of_appended(&it.command)));
+        names.retain(|name| seen.insert(name.clone()));
+        names.reverse();
         names
     }
 }

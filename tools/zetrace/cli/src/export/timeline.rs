@@ -14,7 +14,7 @@ use crate::model::roles::Activity;
 use crate::model::{Depth, Effect, Hang, Model, Submission};
 use crate::names::Names;
 use crate::read::Reader;
-use crate::text::{Invocation, labels, tell};
+use crate::text::{Invocation, tell};
 use crate::walk::{Seen, Walk};
 
 /// Linux gives no process or thread an id this high.
@@ -61,6 +61,7 @@ struct Timeline<'a, C> {
     /// By track, when the latest call of each depth ends.
     ends: HashMap<u64, Vec<u64>>,
     names: Names,
+    has_memory_track: HashSet<usize>,
     /// Those that have started and not ended.
     arrows: HashSet<u64>,
     latest: u64,
@@ -69,7 +70,8 @@ struct Timeline<'a, C> {
 pub(super) fn draw(reader: &Reader, mut canvas: impl Canvas) -> io::Result<()> {
     draw_losses(reader, &mut canvas)?;
     let pids = declare_processes(reader, &mut canvas)?;
-    let (tracks, lanes, thread_names, queue_places, unfinished, ends, names, arrows) = Default::default();
+    let (tracks, lanes, thread_names, queue_places, unfinished, ends, names, has_memory_track, arrows) =
+        Default::default();
     let latest = reader.end();
     let mut timeline = Timeline {
         reader,
@@ -82,6 +84,7 @@ pub(super) fn draw(reader: &Reader, mut canvas: impl Canvas) -> io::Result<()> {
         unfinished,
         ends,
         names,
+        has_memory_track,
         arrows,
         latest,
     };
@@ -131,12 +134,16 @@ fn declare_processes(reader: &Reader, canvas: &mut impl Canvas) -> io::Result<Ha
     let mut processes = Vec::from_iter(reader.processes().filter(|process| process.first == process.index));
     processes.sort_by_key(|process| process.rank);
     let digits = processes.last().and_then(|last| last.rank).map_or(0, |rank| rank.to_string().len());
-    let (mut pids, mut taken, labels) = (HashMap::new(), HashSet::new(), labels(&reader.trace));
+    let has_hosts = processes.iter().any(|process| process.host != processes[0].host);
+    let (mut pids, mut taken) = (HashMap::new(), HashSet::new());
     for (place, process) in (1..).zip(processes) {
         // An id repeats on another host, and after an `exec`.
         let pid = if taken.insert(process.pid) { process.pid } else { FIRST_FREE_ID + process.index as u32 };
         let rank = process.rank.map(|rank| format!("rank {rank:0digits$} ")).unwrap_or_default();
-        canvas.process(pid, &format!("{rank}{} {}", process.program, labels[process.index]), place)?;
+        let host = if has_hosts { format!(" on {}", process.host) } else { String::new() };
+        // A viewer shows the id after the name.
+        let own_id = if pid == process.pid { String::new() } else { format!(" ({})", process.pid) };
+        canvas.process(pid, &format!("{rank}{}{host}{own_id}", process.program), place)?;
         pids.insert(process.index, pid);
     }
     Ok(pids)
@@ -208,7 +215,10 @@ impl<C: Canvas> Timeline<'_, C> {
         let (name, start) = (call.name(), process.elapsed(call.start));
         let changes_memory =
             effect.made.iter().chain(&effect.released).any(|object| object.birth.bytes.is_some());
-        if changes_memory && self.reader.window.contains(&start) {
+        let is_wanted =
+            changes_memory || model.objects.live_bytes > 0 && !self.has_memory_track.contains(&process.index);
+        if is_wanted && self.reader.window.contains(&start) {
+            self.has_memory_track.insert(process.index);
             let name = format!("memory ({})", process.schema.name);
             let track = self.track(process, TrackKey::Counter(name.clone()), "bytes")?;
             self.canvas.counter(track, &name, start, model.objects.live_bytes as f64)?;
@@ -322,10 +332,12 @@ impl<C: Canvas> Timeline<'_, C> {
     }
 
     fn mark(&mut self, process: &Process, range: &Range) -> io::Result<()> {
-        let track = self.lane(process, Row::Marks(range.thread), range.start, range.end)?;
+        let [start, end] = [range.start, range.end]
+            .map(|time| time.clamp(*self.reader.window.start(), *self.reader.window.end()));
+        let track = self.lane(process, Row::Marks(range.thread), start, end)?;
         let arguments =
             [("domain", Value::Text(range.domain.as_bytes())), ("serial", Value::Unsigned(range.serial))];
-        self.canvas.slice(&Slice::new(track, &range.name, range.start, range.end, &arguments))
+        self.canvas.slice(&Slice::new(track, &range.name, start, end, &arguments))
     }
 
     /// The first stuck work of each queue runs to the end of the trace.

@@ -35,6 +35,7 @@ fn perfetto_imports_both_timelines_without_an_error() {
         assert_eq!(seen["queues"], json!(["Simulated GPU, compute 0.0: list1"]), "{}", file.display());
         assert_eq!(seen["arrows"], json!(vec!["zeCommandListAppendLaunchKernel scale"; 16 * RANKS]));
         assert_eq!(seen["marks"].as_array().unwrap().len(), 5 * RANKS);
+        assert!(seen["counters"][0].as_str().unwrap().starts_with("memory (ze)"));
         assert!(seen["threads"].as_array().unwrap().contains(&json!("python")));
         let rows = seen["rows"]
             .as_array()

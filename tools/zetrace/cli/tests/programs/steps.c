@@ -10,6 +10,8 @@ void begin(void) {
 
 void run(uint32_t groups) {
   if (!groups) zeEventHostReset(NULL);
+  void *memory = new_device_memory(4096);
   launch(list, groups + !groups, NULL);
   drain(list);
+  OK(zeMemFree(context, memory));
 }
