@@ -48,6 +48,15 @@ impl Names {
         }
     }
 
+    /// What a wait waited for: the last few names, of which any may have taken the time.
+    pub fn of_awaited(&mut self, submissions: &[Submission]) -> Option<String> {
+        const MOST: usize = 3;
+        let names = self.of_all(submissions);
+        let (earlier, last) = names.split_at(names.len().saturating_sub(MOST));
+        let more = if earlier.is_empty() { "" } else { "... + " };
+        Some(format!("{more}{}", last.join(" + "))).filter(|_| !last.is_empty())
+    }
+
     /// Each name once, in the order in which they last occur.
     pub fn of_all(&mut self, submissions: &[Submission]) -> Vec<Rc<str>> {
         let mut seen = HashSet::new();

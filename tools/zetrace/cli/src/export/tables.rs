@@ -189,7 +189,7 @@ impl Files {
         names: &mut Names,
     ) -> io::Result<()> {
         let result = call.status().or(call.result()).map(|result| Shown(&result).to_string());
-        let awaited = effect.waited_for.last().map(|last| names.of_appended(&last.command));
+        let awaited = names.of_awaited(&effect.waited_for);
         let row = CallRow {
             thread: call.thread,
             function: call.name(),

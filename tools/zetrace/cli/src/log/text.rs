@@ -16,7 +16,6 @@ use crate::walk::Seen;
 
 /// A wait that is shorter than this many nanoseconds is shown without its stack.
 const LONG_WAIT: u64 = 1_000_000;
-const MOST_AWAITED: usize = 3;
 
 pub(super) struct Line<'a> {
     pub process: &'a Process,
@@ -84,14 +83,13 @@ impl Line<'_> {
                 command.kernel.argument_list()
             )?;
         }
-        let awaited = self.names.of_all(&effect.waited_for);
-        if !awaited.is_empty() {
-            let (earlier, last) = awaited.split_at(awaited.len().saturating_sub(MOST_AWAITED));
-            let verb = if call.end.is_some() { "waited" } else { "waits" };
-            write!(self.out, " {verb} for {}", Printable(&last.join(", ")))?;
-            if !earlier.is_empty() {
-                write!(self.out, " and {} more", earlier.len())?;
-            }
+        if let Some(awaited) = self.names.of_awaited(&effect.waited_for) {
+            write!(
+                self.out,
+                " {} for {}",
+                if call.end.is_some() { "waited" } else { "waits" },
+                Printable(&awaited)
+            )?;
         }
         writeln!(self.out)?;
         let is_wait =

@@ -29,7 +29,7 @@ pub(crate) struct Summary {
     overview: Overview,
     pub calls: Calls,
     pub device: Device,
-    /// By the last work that each waited for.
+    /// By the work that each waited for.
     waits: Rows<()>,
     pub marks: Rows<()>,
     hangs: Vec<String>,
@@ -112,7 +112,9 @@ impl Summary {
         {
             let queue = |by| Some(last.queue.to_string()).filter(|_| by == Grouping::Queue);
             let group = self.layout.group(process.rank, Some(call.thread), queue);
-            self.waits.row(&self.names.of_appended(&last.command), group).add(process.rank, duration);
+            self.waits
+                .row(&self.names.of_awaited(&effect.waited_for).unwrap_or_default(), group)
+                .add(process.rank, duration);
         }
     }
 
