@@ -141,14 +141,54 @@ unsafe fn fan_out<R: Copy>(
     }
 }
 
-/// Keeps any number of subscribers' instance data on the stack. Each further
-/// batch takes "the driver, then the earlier epilogues" for its driver, which
-/// leaves both phases in list order.
+/// Runs the callbacks around `driver`, each phase in list order.
 ///
 /// # Safety
 /// The callbacks accept `params` and `R`.
 #[inline(never)]
 unsafe fn run<R: Copy>(list: &[Subscriber], params: *mut c_void, driver: &mut dyn FnMut() -> R) -> R {
+    // SAFETY: the caller's contract.
+    unsafe {
+        match list {
+            [a, b] => run_few([a, b], params, driver),
+            [a, b, c] => run_few([a, b, c], params, driver),
+            [a, b, c, d] => run_few([a, b, c, d], params, driver),
+            _ => run_batches(list, params, driver),
+        }
+    }
+}
+
+/// With loops of a known length, which the compiler unrolls.
+///
+/// # Safety
+/// As for [`run`].
+#[inline(always)]
+unsafe fn run_few<R: Copy, const N: usize>(
+    list: [&Subscriber; N],
+    params: *mut c_void,
+    driver: &mut dyn FnMut() -> R,
+) -> R {
+    let mut instances = [ptr::null_mut(); N];
+    for (subscriber, instance) in list.iter().zip(&mut instances) {
+        // SAFETY: the caller's contract.
+        unsafe { subscriber.prologue::<R>(params, instance) };
+    }
+    let result = driver();
+    for (subscriber, instance) in list.iter().zip(&mut instances) {
+        // SAFETY: the caller's contract.
+        unsafe { subscriber.epilogue(params, result, instance) };
+    }
+    result
+}
+
+/// Keeps any number of subscribers' instance data on the stack. Each further
+/// batch takes "the driver, then the earlier epilogues" for its driver, which
+/// leaves both phases in list order.
+///
+/// # Safety
+/// As for [`run`].
+#[inline(never)]
+unsafe fn run_batches<R: Copy>(list: &[Subscriber], params: *mut c_void, driver: &mut dyn FnMut() -> R) -> R {
     let (batch, rest) = list.split_at(list.len().min(BATCH));
     let mut instances = [ptr::null_mut(); BATCH];
     for (subscriber, instance) in batch.iter().zip(&mut instances) {
@@ -164,7 +204,7 @@ unsafe fn run<R: Copy>(list: &[Subscriber], params: *mut c_void, driver: &mut dy
         result
     };
     // SAFETY: the caller's contract.
-    if rest.is_empty() { finish() } else { unsafe { run(rest, params, &mut finish) } }
+    if rest.is_empty() { finish() } else { unsafe { run_batches(rest, params, &mut finish) } }
 }
 
 impl Subscriber {

@@ -7,10 +7,10 @@
 
 use std::ops::Deref;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use crate::site::{Site, Subscribers};
-use crate::sync::{AtomicBool, AtomicPtr, SLOTS_PER_BLOCK, constructor, fence, repeat};
+use crate::sync::{AtomicBool, AtomicPtr, SLOTS_PER_BLOCK, constructor, heavy_fence, light_fence, repeat};
 
 /// One thread's announcement. Two cache lines wide, since x86 fetches lines in pairs.
 #[repr(align(128))]
@@ -36,7 +36,7 @@ impl HazardSlot {
         // null in between and must still see the previous call as finished.
         self.announced.store(guess.as_ptr(), Release);
         // Partner: the fence in `Slots::announced`.
-        fence(SeqCst);
+        light_fence();
         // Acquire, for the Release in `State::edit_list`: shows the list's contents.
         let list = site.subscribers.load(Acquire);
         let protected = Protected { slot: self, list };
@@ -155,7 +155,7 @@ impl HazardSlots {
     /// and is not among them, is out of use for good.
     pub fn announced(&self) -> Vec<NonNull<Subscribers>> {
         // Partner: the fence in `HazardSlot::try_protect`.
-        fence(SeqCst);
+        heavy_fence();
         // Acquire, for the Release stores in `HazardSlot::try_protect` and `Slot::withdraw`.
         self.iter().filter_map(|slot| NonNull::new(slot.announced.load(Acquire))).collect()
     }

@@ -15,6 +15,7 @@
 mod dispatch;
 mod errno;
 mod error;
+mod fences;
 mod function;
 mod hazard;
 mod lazy;

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicI32;
 
 use crate::registry::{Registry, State};
 use crate::sync::MutexGuard;
-use crate::{sys, thread};
+use crate::{fences, sys, thread};
 
 /// Calls use this directly. Whatever takes its lock goes through [`registry`].
 pub(crate) static REGISTRY: Registry = Registry::new();
@@ -15,6 +15,7 @@ pub(crate) fn registry() -> &'static Registry {
     static ONCE: Once = Once::new();
     extern "C" fn prepare() {
         thread::create_end_key();
+        fences::prepare();
         sys::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork_in_child));
     }
     ONCE.call(prepare);

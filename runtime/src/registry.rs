@@ -75,6 +75,9 @@ impl State {
 
     /// Frees the retired lists that no call is using.
     fn reclaim(&mut self, slots: &HazardSlots) {
+        if self.retired.is_empty() {
+            return;
+        }
         let announced = slots.announced();
         for unused in self.retired.extract_if(.., |list| !announced.contains(&list.0)) {
             // SAFETY: it came from a box, was unpublished before the slots were read, and is in none.

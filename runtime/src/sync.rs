@@ -7,8 +7,9 @@ use std::ops::{Deref, DerefMut};
 use std::sync::PoisonError;
 use std::time::Duration;
 
-pub(crate) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, fence};
+pub(crate) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8};
 
+pub(crate) use crate::fences::{heavy as heavy_fence, light as light_fence};
 use crate::signals::BlockedSignals;
 
 /// This many threads are traced before the slot table has to allocate.

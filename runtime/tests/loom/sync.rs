@@ -28,9 +28,12 @@ pub(crate) fn weaken_fences() {
     WEAKENED.with(|weakened| weakened.set(true));
 }
 
-pub(crate) fn fence(order: Ordering) {
-    loom::sync::atomic::fence(if WEAKENED.with(Cell::get) { Ordering::AcqRel } else { order });
+/// Together, the light fence and the heavy one act as two `SeqCst` fences do.
+pub(crate) fn light_fence() {
+    loom::sync::atomic::fence(if WEAKENED.with(Cell::get) { Ordering::AcqRel } else { Ordering::SeqCst });
 }
+
+pub(crate) use self::light_fence as heavy_fence;
 
 pub(crate) fn pause(_attempt: u32) {
     loom::thread::yield_now();

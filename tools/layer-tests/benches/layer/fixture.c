@@ -13,7 +13,12 @@ uint32_t driver(void *list, void *kernel, void *groups, void *signal, uint32_t c
     return 0;
 }
 
-void callback(void *params, uint32_t result, void *user_data, void **instance_data) {}
+/* It writes memory, as a real one does. An empty one would hide what a fence in the layer costs. */
+void callback(void *params, uint32_t result, void *user_data, void **instance_data) {
+    static __thread __attribute__((tls_model("initial-exec"))) volatile uint64_t count;
+    count++;
+    *instance_data = params;
+}
 
 static volatile struct {
     callback_t *prologue, *epilogue;

@@ -64,8 +64,8 @@ pub const ONE_TRACER: usize = 2;
 pub const CASES: [Case; 4] = [
     Case { name: "no tracer enabled", tracers: 0, setter: LAUNCH, target: 25.0 },
     Case { name: "one tracer, on another function", tracers: 1, setter: OTHER, target: 20.0 },
-    Case { name: "one tracer, prologue and epilogue", tracers: 1, setter: LAUNCH, target: 12.0 },
-    Case { name: "four tracers", tracers: 4, setter: LAUNCH, target: 8.0 },
+    Case { name: "one tracer, prologue and epilogue", tracers: 1, setter: LAUNCH, target: 14.0 },
+    Case { name: "four tracers", tracers: 4, setter: LAUNCH, target: 10.0 },
 ];
 
 /// A tracing layer, in front of the empty driver.
@@ -100,7 +100,7 @@ impl Layer {
     pub fn during<T>(&self, case: &Case, measure: impl FnOnce(Launch) -> T) -> T {
         let mut handles = vec![zel_tracer_handle_t::NULL; case.tracers];
         let set_enabled = self.tracers.pfnSetEnabled.unwrap();
-        // SAFETY: the export has this type, and the callback reads none of its arguments.
+        // SAFETY: the export has this type, and the callback writes only its instance data.
         unsafe {
             let set = self.library.function::<Setter>(case.setter).unwrap();
             for handle in &mut handles {

@@ -35,3 +35,10 @@ fn at_exit() {
 fn stress() {
     run_three_ways("survival/stress.c", &["2000".as_ref()]);
 }
+
+#[test]
+fn stress_where_membarrier_is_refused() {
+    for when in ["before", "after"] {
+        run_three_ways("survival/stress.c", &["500".as_ref(), when.as_ref()]);
+    }
+}
