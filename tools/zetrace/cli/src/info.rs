@@ -91,6 +91,7 @@ pub(crate) fn flags(options: &origin::Options) -> Vec<String> {
         ("--device", options.device),
         ("--stacks", options.stacks),
         ("--paused", options.paused),
+        ("--fold-polls", options.fold_polls),
     ] {
         if is_given {
             flags.push(flag.into());

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use zetrace_format::note::CallId;
 use zetrace_format::{Call, Ending, Process, Trace};
 
 use crate::filter::Filter;
@@ -144,6 +145,16 @@ impl Reader {
             return self.filter.admits(call.name());
         }
         self.wanted[process.index].as_ref().is_some_and(|functions| functions[call.function_index])
+    }
+
+    /// The name of the call's function, if the reader admits such a call.
+    pub fn admitted_name<'a>(&self, process: &'a Process, call: CallId) -> Option<&'a str> {
+        let name = &process.schema.functions.get(usize::from(call.function))?.name;
+        if self.window.contains(&process.elapsed(call.start)) && self.filter.admits(name) {
+            Some(name)
+        } else {
+            None
+        }
     }
 
     pub fn overlaps(&self, start: u64, end: u64) -> bool {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use zetrace_format::note::{Note, Queue, Work};
-use zetrace_format::remark::{Edge, Remark};
+use zetrace_format::remark::{Edge, Remark, Repeats};
 use zetrace_format::{Call, Entry, Events, Process, Warning, decode};
 
 use crate::losses;
@@ -25,6 +25,8 @@ pub(crate) enum Seen<'a> {
         stack: Option<&'a [Frame]>,
     },
     Work(&'a Work<'a>, Option<&'a Submission>),
+    /// The repetitions of a poll, with the name of its function.
+    Repeats(&'a Repeats, &'a str),
     Untimed {
         reason: &'a str,
         count: u64,
@@ -219,6 +221,13 @@ impl Walk {
             Entry::Remark(Remark::Queue { queue, device, engine }, _) => {
                 let place = if engine.is_empty() { device.into() } else { format!("{device}, {engine}") };
                 visit(process, model, Seen::QueueName(queue, &place))
+            }
+            Entry::Remark(Remark::Repeats(repeats @ Repeats { count: 1.., .. }), _) => {
+                self.latest = self.latest.max(process.elapsed(repeats.end));
+                match reader.admitted_name(process, repeats.call) {
+                    Some(name) => visit(process, model, Seen::Repeats(&repeats, name)),
+                    None => Ok(()),
+                }
             }
             Entry::Remark(Remark::Stack(stack), _) => {
                 let frames = self.symbols.resolve(process, &stack);

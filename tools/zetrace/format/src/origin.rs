@@ -45,6 +45,8 @@ pub struct Options {
     pub metrics: Option<String>,
     /// Whether call stacks were recorded.
     pub stacks: bool,
+    /// Whether repeated polls were only counted.
+    pub fold_polls: bool,
     /// Whether recording began paused, so that the trace has gaps.
     pub paused: bool,
     /// Whether the driver was the simulated one.

@@ -33,6 +33,24 @@ pub enum Remark<'a> {
     Mark(#[serde(borrow)] Mark<'a>),
     /// The stack from which a call was made.
     Stack(#[serde(borrow)] Stack<'a>),
+    /// The repetitions of a poll that `--fold-polls` has left out.
+    Repeats(Repeats),
+}
+
+/// The recorder updates the three figures in place, so they have a fixed size, and end the record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repeats {
+    /// The first poll, which is recorded.
+    pub call: CallId,
+    /// How often it was made again, with the same arguments and answers.
+    #[serde(with = "postcard::fixint::le")]
+    pub count: u64,
+    /// The nanoseconds in those calls.
+    #[serde(with = "postcard::fixint::le")]
+    pub total: u64,
+    /// When the last of them returned.
+    #[serde(with = "postcard::fixint::le")]
+    pub end: u64,
 }
 
 /// A moment that the program has marked, or at which recording paused or resumed.

@@ -85,16 +85,33 @@ impl Chunk {
         unsafe { self.cursor().add(offset).cast::<T>().write_unaligned(value) }
     }
 
-    /// Appends a note or a remark, if there is room.
-    pub fn append(&mut self, tag: Tag, value: &impl Serialize) {
-        let Some(room) = self.room().checked_sub(Tag::PAYLOAD) else { return };
+    /// Appends a note or a remark, if there is room, and gives the length of its encoding.
+    pub fn append(&mut self, tag: Tag, value: &impl Serialize) -> Option<usize> {
+        let room = self.room().checked_sub(Tag::PAYLOAD)?;
         // SAFETY: only this thread writes the rest of the chunk, and the record is as long as postcard says.
         unsafe {
             let rest = std::slice::from_raw_parts_mut(self.cursor().add(Tag::PAYLOAD), room);
-            let Ok(length) = postcard::to_slice(value, rest).map(|bytes| bytes.len()) else { return };
+            let length = postcard::to_slice(value, rest).ok()?.len();
             self.put(Tag::TIME, crate::clock::now());
             self.put(Tag::AFTER_TIME, length as u32);
             self.commit(tag, Tag::PAYLOAD, length);
+            Some(length)
+        }
+    }
+
+    /// Removes the records from this one on.
+    ///
+    /// # Safety
+    /// It is a record of this chunk.
+    pub unsafe fn take_back(&mut self, record: *mut u8) {
+        // SAFETY: the caller's contract. The tag goes first, so a reader of the file never takes the rest for a record.
+        unsafe {
+            let length = self.cursor().offset_from_unsigned(record);
+            // Release and the fence: the partner is that reader.
+            AtomicU32::from_ptr(record.cast()).store(0, Release);
+            std::sync::atomic::fence(Release);
+            record.add(Tag::SIZE).write_bytes(0, length - Tag::SIZE);
+            self.used -= length;
         }
     }
 

@@ -18,6 +18,7 @@ use crate::clock::Clock;
 use crate::heap;
 use crate::peek::Peek;
 use crate::plan::{FunctionPlan, Plans};
+use crate::polls::Folds;
 use crate::scope::Scope;
 use crate::stream::Stream;
 
@@ -43,6 +44,7 @@ pub(crate) struct Lane {
     pub plans: Option<&'static Plans>,
     /// The call that has begun and not returned. Its records are the last in `chunk`.
     pub open: Option<OpenCall>,
+    pub folds: Folds,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -247,7 +249,14 @@ impl ThreadState {
             }
             thread.identify();
             let place = thread.free_lane(stream, content).unwrap_or_else(|| {
-                thread.lanes.push(Lane { stream, content, chunk: None, plans: None, open: None });
+                thread.lanes.push(Lane {
+                    stream,
+                    content,
+                    chunk: None,
+                    plans: None,
+                    open: None,
+                    folds: Folds::default(),
+                });
                 thread.lanes.len() - 1
             });
             let lane = &mut thread.lanes[place];
@@ -256,7 +265,7 @@ impl ThreadState {
             if content == Content::Calls {
                 write_name(&mut chunk, thread.id);
             }
-            (lane.chunk, lane.plans) = (Some(chunk), stream.plans());
+            (lane.chunk, lane.plans, lane.folds) = (Some(chunk), stream.plans(), Folds::default());
             Ok(place)
         };
         let what = if content == Content::Calls { Lost::Calls } else { Lost::Notes };

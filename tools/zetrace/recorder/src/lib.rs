@@ -22,6 +22,7 @@ mod opencl;
 mod pause;
 mod peek;
 mod plan;
+mod polls;
 mod process;
 mod run;
 mod running;

@@ -9,7 +9,7 @@ use zetrace_format::schema::{
 
 use crate::run::RunSettings;
 use crate::stream::Layer;
-use crate::{running, stacks};
+use crate::{polls, running, stacks};
 
 /// Of a call's arguments together, and of its result.
 const LARGEST_VALUES: usize = LARGEST_CALL / 4;
@@ -38,6 +38,7 @@ pub(crate) struct FunctionPlan {
     /// Where the result code is, counted from the result.
     pub status: Option<Number>,
     pub stacks: stacks::Policy,
+    pub polls: polls::Policy,
 }
 
 /// Where an integer is. Offsets count from the start of the arguments, or of the value that holds it.
@@ -160,6 +161,10 @@ fn plan(schema: &Schema, number: u16, function: &Function) -> Option<FunctionPla
         returns_text: traits.returns_text,
         written_status_size,
         status: status.map(|(offset, size)| Number { offset, size, is_signed: false }),
+        polls: match RunSettings::get() {
+            Some(run) if run.settings.options.fold_polls => polls::Policy::of(function),
+            _ => polls::Policy::Off,
+        },
         stacks: match RunSettings::get() {
             Some(run) if run.settings.options.stacks => stacks::Policy::of(function),
             _ => stacks::Policy::Never,

@@ -17,7 +17,7 @@ use crate::peek::{Peek, Plain};
 use crate::plan::Link;
 use crate::stacks::Policy;
 use crate::stream::{LEVEL_ZERO, Stream};
-use crate::{pause, stacks};
+use crate::{pause, polls, stacks};
 
 /// Records that a call begins. `frame` is an address on the call's stack.
 ///
@@ -92,7 +92,11 @@ pub(crate) unsafe fn end(stream: &'static Stream, frame: usize, result: *const u
         // Most outputs are optional, and a program often passes null for them.
         let is_null =
             |link: &Link| record.add(Tag::PAYLOAD + link.offset).cast::<usize>().read_unaligned() == 0;
-        if plan.outputs.iter().all(is_null) && !plan.returns_text && plan.stacks == Policy::Never {
+        if plan.outputs.iter().all(is_null)
+            && !plan.returns_text
+            && plan.stacks == Policy::Never
+            && plan.polls == polls::Policy::Off
+        {
             return;
         }
         let code =
@@ -108,8 +112,19 @@ pub(crate) unsafe fn end(stream: &'static Stream, frame: usize, result: *const u
         // A poll is no failure, and there may be millions.
         (now, !has_outputs && (stream.layer.is_some() || code != Some(ZE_RESULT_NOT_READY.0.into())))
     };
-    if plan.stacks.takes_at_end(has_failed, now.saturating_sub(start)) {
-        let call = CallId { thread: thread.id, function: plan.number, start };
+    let call = CallId { thread: thread.id, function: plan.number, start };
+    let takes_stack = plan.stacks.takes_at_end(has_failed, now.saturating_sub(start));
+    if plan.polls != polls::Policy::Off {
+        // A call that has failed or has a stack stays in the trace.
+        let policy = if has_failed || takes_stack || plan.stacks == Policy::Always {
+            polls::Policy::Other
+        } else {
+            plan.polls
+        };
+        // SAFETY: this call is the chunk's last, and a lane gets new folds with each chunk.
+        unsafe { lane.folds.add(policy, chunk, record, call, now) };
+    }
+    if takes_stack {
         drop(entered);
         stacks::record(stream, call);
     }

@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use zetrace_format::launcher::Task;
 use zetrace_format::note::{Command, Work};
+use zetrace_format::remark::Repeats;
 use zetrace_format::{Call, Outcome, Process, Trace};
 
 use super::columns::Cell::{self, Number, Text};
@@ -34,6 +35,7 @@ struct CallRow<'a> {
     arguments: &'a str,
     outputs: &'a str,
     waited_for: Option<&'a str>,
+    repeats: Option<u64>,
 }
 
 #[derive(Default)]
@@ -80,6 +82,7 @@ impl<'a> CallRow<'a> {
             ("arguments", Text(Some(self.arguments))),
             ("outputs", Text(Some(self.outputs))),
             ("waited_for", Text(self.waited_for)),
+            ("repeats", Number(self.repeats)),
         ]);
         row
     }
@@ -157,6 +160,19 @@ fn write_all(reader: &Reader, folder: &Path) -> io::Result<()> {
                 files.call(process, call, effect, &mut names)
             }
             Seen::Work(work, submission) => files.work(process, work, submission, &mut names),
+            Seen::Repeats(&Repeats { call, count, total, .. }, function) => {
+                let (thread, repeats) = (call.thread, Some(count));
+                let row = CallRow {
+                    thread,
+                    function,
+                    outcome: "repeats",
+                    arguments: "{}",
+                    outputs: "{}",
+                    repeats,
+                    ..CallRow::default()
+                };
+                files.0[0].add(&row.after(common(process, process.elapsed(call.start), Some(total))))
+            }
             Seen::Ends(range) => files.mark(process, range),
             _ => Ok(()),
         }
@@ -204,6 +220,7 @@ impl Files {
             arguments: &serde_json::to_string(&Object(&call.arguments()))?,
             outputs: &serde_json::to_string(&Object(&call.outputs()))?,
             waited_for: awaited.as_deref(),
+            repeats: None,
         };
         self.0[0].add(&row.after(common(process, process.elapsed(call.start), call.duration())))
     }

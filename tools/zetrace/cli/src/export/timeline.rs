@@ -27,6 +27,7 @@ enum Row {
     /// By its address and its name.
     Queue(u64, String),
     Marks(u32),
+    Polls(u32),
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -94,6 +95,18 @@ pub(super) fn draw(reader: &Reader, mut canvas: impl Canvas) -> io::Result<()> {
             Seen::Call { call, effect, .. } => timeline.call(process, model, call, effect)?,
             Seen::Work(work, submission) => timeline.work(process, work, submission)?,
             Seen::Untimed { count, .. } => untimed = untimed.saturating_add(count),
+            Seen::Repeats(repeats, name) => {
+                let [start, end] = [repeats.call.start, repeats.end.max(repeats.call.start)]
+                    .map(|time| process.elapsed(time));
+                let track = timeline.lane(process, Row::Polls(repeats.call.thread), start, end)?;
+                timeline.canvas.slice(&Slice::new(
+                    track,
+                    name,
+                    start,
+                    end,
+                    &[("repeats", Value::Unsigned(repeats.count))],
+                ))?;
+            }
             Seen::Message(text) => tell(text),
             Seen::ThreadName(thread, name) => timeline.name_thread(process, thread, name)?,
             Seen::QueueName(queue, place) => {
@@ -177,6 +190,7 @@ impl<C: Canvas> Timeline<'_, C> {
             }
             TrackKey::Lane(row, lane) => {
                 let name = match row {
+                    Row::Polls(thread) => format!("polls of {thread}"),
                     Row::Marks(thread) => format!("marks of {thread}"),
                     Row::Queue(address, name) => match self.queue_places.get(&(process.first, *address)) {
                         Some(place) => format!("{place}: {name}"),

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 use zetrace_format::note::{CallId, Command, Number, Work};
 use zetrace_format::origin::Api;
+use zetrace_format::remark::Repeats;
 use zetrace_format::{Call, Process, Value, Warning, decode};
 
 use crate::json::{Json, Object};
@@ -63,6 +64,13 @@ impl Line<'_> {
             Seen::Work(work, submission) => self.work(work, submission),
             Seen::Untimed { reason, count } => {
                 self.line("untimed", json!({ "reason": reason, "count": count }))
+            }
+            Seen::Repeats(&Repeats { call, count, total, end }, name) => {
+                let body = json!({
+                    "thread": call.thread, "function": name, "start_ns": call.start, "elapsed_ns": self.process.elapsed(call.start),
+                    "count": count, "total_ns": total, "span_ns": end.saturating_sub(call.start),
+                });
+                self.line("repeats", body)
             }
             Seen::Message(text) => self.line("message", json!({ "text": text })),
             Seen::Ends(range) => {

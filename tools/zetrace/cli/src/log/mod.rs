@@ -167,6 +167,9 @@ impl<W: Write> Log<'_, W> {
                 !options.errors && is_of(range.thread) && options.handle.is_none()
             }
             Seen::Untimed { .. } => !is_about_calls && !options.no_work && options.handle.is_none(),
+            Seen::Repeats(repeats, _) => {
+                !options.errors && is_of(repeats.call.thread) && options.handle.is_none()
+            }
             Seen::Message(_) => !is_about_calls,
             Seen::Hang(hang) => is_of(hang.wait.thread) && options.handle.is_none(),
             Seen::ThreadName(..) | Seen::QueueName(..) | Seen::Done => false,

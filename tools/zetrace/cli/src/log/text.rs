@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use zetrace_format::note::{Command, Number, Work};
+use zetrace_format::remark::Repeats;
 use zetrace_format::{Call, Outcome, Process};
 
 use crate::marks::Range;
@@ -34,6 +35,14 @@ impl Line<'_> {
             Seen::Work(work, submission) => self.work(work, submission),
             Seen::Untimed { reason, count } => {
                 writeln!(self.out, "{:10} {label} {count} not timed: {}", "", Printable(reason))
+            }
+            Seen::Repeats(&Repeats { call, count, end, .. }, name) => {
+                let (name, span) = (Printable(name), Nanoseconds(end.saturating_sub(call.start)));
+                writeln!(
+                    self.out,
+                    "{:10} {label}/{} {name} was repeated {count} times in {span}",
+                    "", call.thread
+                )
             }
             Seen::Message(text) => writeln!(self.out, "{:10} {label} {}", "", Printable(text)),
             Seen::Begins(range) => self.mark("begin", range.start, range).and_then(|()| writeln!(self.out)),

@@ -63,6 +63,9 @@ pub(crate) struct Options {
     /// Also record where errors, allocations and long waits were called from
     #[arg(long)]
     stacks: bool,
+    /// Only count a poll that repeats an earlier one with the same answer
+    #[arg(long)]
+    fold_polls: bool,
     /// Record only after ITT's resume or SIGUSR1 to zetrace, and until ITT's pause or SIGUSR2
     #[arg(long)]
     paused: bool,
@@ -194,6 +197,7 @@ fn describe_run(options: &Options, task: Option<&Task>) -> Run {
     stored.device = options.device || options.metrics.is_some();
     stored.metrics = options.metrics.clone();
     (stored.sim, stored.stacks, stored.paused) = (options.sim, options.stacks, options.paused);
+    stored.fold_polls = options.fold_polls;
     stored.ranks = options.ranks.clone();
     stored.max_size = options.max_size.map(|size| size.as_u64());
 

@@ -72,6 +72,15 @@ impl Summary {
                 self.device.add(self.layout, process, &name, work, submission);
             }
             Seen::Untimed { reason, count } => self.device.add_untimed(reason, count),
+            Seen::Repeats(repeats, name) => {
+                let group = self.layout.group(process.rank, Some(repeats.call.thread), |_| None);
+                self.calls.rows.row(name, group).add_many(process.rank, repeats.count, repeats.total);
+                self.overview.add_call(
+                    process.elapsed(repeats.call.start),
+                    process.elapsed(repeats.end.max(repeats.call.start)),
+                    0,
+                );
+            }
             Seen::Message(text) => _ = self.messages.insert(text.into()),
             Seen::Ends(range) if !range.is_instant => {
                 let group = self.layout.group(process.rank, Some(range.thread), |_| None);

@@ -82,6 +82,11 @@ impl<T> Row<T> {
         self.times.add(time);
         self.spread.add(rank, time);
     }
+
+    pub(super) fn add_many(&mut self, rank: Option<u32>, count: u64, total: u64) {
+        self.times.add_many(count, total);
+        self.spread.add(rank, total);
+    }
 }
 
 #[derive(Default)]

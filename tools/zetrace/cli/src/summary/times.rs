@@ -22,29 +22,43 @@ impl Times {
     pub fn add(&mut self, time: u64) {
         self.min = if self.count == 0 { time } else { self.min.min(time) };
         (self.count, self.total, self.max) =
-            (self.count + 1, self.total.saturating_add(time), self.max.max(time));
-        if self.count <= MOST_KEPT as u64 {
+            (self.count.saturating_add(1), self.total.saturating_add(time), self.max.max(time));
+        if self.buckets.is_empty() && self.kept.len() < MOST_KEPT {
             return self.kept.push(time);
         }
-        while let Some(earlier) = self.kept.pop() {
-            self.count_in_bucket(earlier);
-        }
-        self.count_in_bucket(time);
+        self.count_in_buckets(time, 1);
+    }
+
+    /// Of these only the total is known, so each is taken to last the mean.
+    pub fn add_many(&mut self, count: u64, total: u64) {
+        let Some(mean) = total.checked_div(count) else { return };
+        self.min = if self.count == 0 { mean } else { self.min.min(mean) };
+        (self.count, self.total, self.max) =
+            (self.count.saturating_add(count), self.total.saturating_add(total), self.max.max(mean));
+        self.count_in_buckets(mean, count);
     }
 
     #[inline]
-    fn count_in_bucket(&mut self, time: u64) {
+    fn count_in_buckets(&mut self, time: u64, count: u64) {
+        while let Some(earlier) = self.kept.pop() {
+            self.count_in_bucket(earlier, 1);
+        }
+        self.count_in_bucket(time, count);
+    }
+
+    #[inline]
+    fn count_in_bucket(&mut self, time: u64, count: u64) {
         let shift = (time | 1).ilog2().saturating_sub(PRECISION);
         let bucket = ((u64::from(shift) << PRECISION) + (time >> shift)) as usize;
         if bucket >= self.buckets.len() {
             self.buckets.resize(bucket + 1, 0);
         }
-        self.buckets[bucket] += 1;
+        self.buckets[bucket] = self.buckets[bucket].saturating_add(count);
     }
 
     /// The least duration that this percentage of all do not exceed.
     pub fn quantile(&self, percent: u64) -> Option<u64> {
-        let mut rank = (self.count * percent).div_ceil(100).checked_sub(1)?;
+        let mut rank = self.count.saturating_mul(percent).div_ceil(100).checked_sub(1)?;
         if !self.kept.is_empty() {
             return Some(*self.kept.clone().select_nth_unstable(rank as usize).1);
         }

@@ -72,6 +72,12 @@ int main(int argc, char **argv) {
     launch(list, LONG, done);
     while (zeEventQueryStatus(done)) continue;
   }
+  /* Takes turns between two events that nothing signals, and dies. */
+  CASE("killed-polls") {
+    event_t other = new_event(0);
+    for (int i = 0; i < 100000; i++) zeEventQueryStatus(done), zeEventHostSynchronize(other, 0);
+    raise(SIGKILL);
+  }
   CASE("signals") {
     for (int round = 0; round < 3; round++) {
       wait_for_launch(1 + round);

@@ -79,6 +79,24 @@ fn repeated_polls_are_one_line() {
 }
 
 #[test]
+fn folded_polls_take_no_room_and_their_count_survives_sigkill() {
+    let trace = Trace::of("killed-polls", "--fold-polls");
+    let size: u64 =
+        trace.folder.read_dir().unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum();
+    assert!(size < 1_000_000, "{size}");
+    let summary = trace.json("summary");
+    for function in ["zeEventQueryStatus", "zeEventHostSynchronize"] {
+        let row =
+            summary["calls"].as_array().unwrap().iter().find(|row| row["function"] == function).unwrap();
+        assert_eq!(row["calls"], 100_000);
+    }
+    assert_has(&trace.text("log"), &["zeEventQueryStatus was repeated 99999 times in "]);
+
+    let spin = Trace::of("spin", "--fold-polls").log("--include zeEventQueryStatus");
+    assert_eq!(spin.texts("call", "result"), ["ZE_RESULT_NOT_READY", "ZE_RESULT_SUCCESS"]);
+}
+
+#[test]
 fn errors_allocations_and_long_waits_have_their_lines() {
     let log = HEALTHY.log("--no-work");
     let stack = |function: &str| &log.0.iter().rfind(|call| call["function"] == function).unwrap()["stack"];
