@@ -40,14 +40,22 @@ fn artifacts(parts: &[Part]) -> impl Iterator<Item = &(Part, &str, &str, &str)> 
     ARTIFACTS.iter().filter(|artifact| is_wanted(parts, artifact.0))
 }
 
+pub fn package_flags(parts: &[Part]) -> impl Iterator<Item = &str> {
+    artifacts(parts).flat_map(|artifact| ["--package", artifact.1])
+}
+
+/// Of all files but the headers.
+pub fn places() -> impl Iterator<Item = &'static str> {
+    ARTIFACTS.iter().map(|artifact| artifact.3)
+}
+
 fn is_wanted(parts: &[Part], part: Part) -> bool {
     parts.is_empty() || parts.contains(&part)
 }
 
 pub fn build(workspace: &Workspace, parts: &[Part]) -> Result<()> {
     let _turn = wait_for_turn(workspace)?;
-    let packages = artifacts(parts).flat_map(|artifact| ["--package", artifact.1]);
-    workspace.cargo(["build", "--release"].into_iter().chain(packages), &[])?;
+    workspace.cargo(["build", "--release"].into_iter().chain(package_flags(parts)), &[])?;
     lay_out(workspace, parts, "release", "dist")
 }
 
@@ -65,7 +73,7 @@ fn wait_for_turn(workspace: &Workspace) -> Result<File> {
     Ok(turn)
 }
 
-fn lay_out(workspace: &Workspace, parts: &[Part], from: &str, to: &str) -> Result<()> {
+pub fn lay_out(workspace: &Workspace, parts: &[Part], from: &str, to: &str) -> Result<()> {
     let (built, dist) = (workspace.target().join(from), workspace.target().join(to));
     for (_, _, file, place) in artifacts(parts) {
         install(&built.join(file), &dist.join(place))?;

@@ -2,6 +2,7 @@
 
 mod dist;
 mod generate;
+mod package;
 mod spec;
 mod workspace;
 
@@ -61,6 +62,8 @@ enum Task {
         #[arg(long, hide = true)]
         from_dev_build: bool,
     },
+    /// Build a tarball and a Python wheel for glibc 2.28 into target/package
+    Package,
     /// Test against the real spec and Intel's loaders, which are fetched into target/
     Conformance {
         /// Run real clients instead: dpctl, dpnp and intel-pti on several SYCL runtimes, Spark and Perfetto; about 9 GB of disk
@@ -72,6 +75,9 @@ enum Task {
         /// Rehearse a spec update instead: a whole build and test in a fresh clone
         #[arg(long)]
         rehearsals: bool,
+        /// Build the tarball and the wheel instead, and try both outside the checkout
+        #[arg(long)]
+        packages: bool,
         /// Only the tests whose names hold this
         filter: Option<String>,
     },
@@ -97,13 +103,15 @@ fn run(Arguments { root, task }: Arguments) -> Result<ExitCode> {
         }
         Task::Dist { from_dev_build: true, .. } => dist::copy_dev_build(&workspace)?,
         Task::Dist { parts, .. } => dist::build(&workspace, &parts)?,
-        Task::Conformance { clients, driver, rehearsals, filter } => {
+        Task::Package => package::build(&workspace)?,
+        Task::Conformance { clients, driver, rehearsals, packages, filter } => {
             let mut arguments = vec!["test", "--workspace", "--no-fail-fast"];
             for (target, is_wanted) in [
-                ("conformance", !clients && !driver && !rehearsals),
+                ("conformance", !clients && !driver && !rehearsals && !packages),
                 ("clients", clients),
                 ("driver", driver),
                 ("rehearsals", rehearsals),
+                ("packages", packages),
             ] {
                 if is_wanted {
                     arguments.extend(["--test", target]);

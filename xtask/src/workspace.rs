@@ -12,7 +12,7 @@ use crate::spec::Pin;
 /// The checkout, and the API that a command works on.
 #[derive(Clone)]
 pub struct Workspace {
-    root: PathBuf,
+    pub root: PathBuf,
     pub api: BuiltIn,
 }
 

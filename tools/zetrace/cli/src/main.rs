@@ -4,6 +4,7 @@ mod check;
 mod clock;
 mod diff;
 mod draft;
+mod exec;
 mod export;
 mod filter;
 mod info;
@@ -25,7 +26,7 @@ mod text;
 mod walk;
 mod window;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -50,6 +51,10 @@ enum Command {
     Info(info::Options),
     /// List the metric groups that `run --metrics` takes
     Metrics(metrics::Options),
+    /// Run a command under the Level Zero layer, for its own tracers, and record nothing
+    Exec(exec::Options),
+    /// Print where a part of the layer is installed
+    Path { part: install::Part },
 }
 
 fn main() -> ExitCode {
@@ -62,6 +67,8 @@ fn main() -> ExitCode {
         Command::Diff(options) => diff::print(&options),
         Command::Export(options) => export::write(&options),
         Command::Info(options) => info::print(&options),
+        Command::Exec(options) => return exec::exec(&options),
+        Command::Path { part } => print_path(part),
         Command::Metrics(options) => metrics::print(&options),
     };
     match done {
@@ -71,6 +78,10 @@ fn main() -> ExitCode {
         }
         _ => ExitCode::SUCCESS,
     }
+}
+
+fn print_path(part: install::Part) -> anyhow::Result<()> {
+    Ok(writeln!(io::stdout(), "{}", install::Install::find()?.path(part)?.display())?)
 }
 
 /// As after `zetrace log | head`.

@@ -88,7 +88,7 @@ pub(super) fn instruct_recorder(command: &mut Command, folder: &Path, instructio
 }
 
 /// After what the user preloads, since a sanitiser insists on being first.
-fn preload(command: &mut Command, library: &Path) -> Result<()> {
+pub(crate) fn preload(command: &mut Command, library: &Path) -> Result<()> {
     let mut name = library.as_os_str();
     // A space ends a path in `LD_PRELOAD`, but not in `LD_LIBRARY_PATH`.
     if let (true, Some(folder), Some(file)) =

@@ -1,7 +1,7 @@
 //! `zetrace run`: starts a command with the recorder in it, and reports when it has ended.
 
 mod child;
-mod environment;
+pub(crate) mod environment;
 mod folder;
 mod inherited;
 mod layers;
@@ -34,7 +34,7 @@ use crate::filter::Filter;
 use crate::text::tell;
 
 /// The statuses of `env` and `timeout`, for when there is none from the command.
-const OWN_FAILURE: u8 = 125;
+pub(crate) const OWN_FAILURE: u8 = 125;
 const CANNOT_RUN: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
@@ -118,10 +118,7 @@ pub(crate) fn run(options: &Options) -> ExitCode {
     inherited::change();
     let status = match trace(options) {
         Ok(Ok(ended)) => ended.status,
-        Ok(Err(error)) => {
-            tell(format_args!("cannot run {}: {error}", options.command[0].display()));
-            return if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN }.into();
-        }
+        Ok(Err(error)) => return cannot_run(&options.command[0], &error),
         Err(error) => {
             tell(format_args!("{error:#}"));
             return OWN_FAILURE.into();
@@ -132,6 +129,11 @@ pub(crate) fn run(options: &Options) -> ExitCode {
         signals::suffer(libc::SIGINT);
     }
     status.code().or(status.signal().map(|signal| 128 + signal)).map_or(OWN_FAILURE, |code| code as u8).into()
+}
+
+pub(crate) fn cannot_run(program: &OsStr, error: &io::Error) -> ExitCode {
+    tell(format_args!("cannot run {}: {error}", program.display()));
+    if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN }.into()
 }
 
 /// The outer error is zetrace's own, and the inner one is from starting the command.
