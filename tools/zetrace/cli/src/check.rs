@@ -18,7 +18,7 @@ use crate::names::Names;
 use crate::read::{Reader, TraceChoice};
 use crate::stacks::Frame;
 use crate::summary::leaks::{Judge, is_damaged, type_name};
-use crate::text::{Elapsed, Printable, counted, labels, tell};
+use crate::text::{Elapsed, Format, Printable, counted, labels, tell};
 use crate::walk::{Seen, Walk};
 
 /// Of the JSON output.
@@ -39,12 +39,6 @@ pub(crate) struct Options {
     ignore: Vec<Rule>,
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 #[derive(Serialize)]

@@ -9,7 +9,7 @@ use zetrace_format::{Ending, Process, Run, Trace};
 
 use crate::losses::{self, LossJson};
 use crate::read::tell_state;
-use crate::text::{Printable, labels};
+use crate::text::{Format, Printable, labels};
 
 /// Of the JSON output.
 const VERSION: u32 = 1;
@@ -21,12 +21,6 @@ pub(crate) struct Options {
     path: PathBuf,
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 pub(crate) fn print(options: &Options) -> anyhow::Result<()> {

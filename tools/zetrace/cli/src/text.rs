@@ -53,6 +53,13 @@ impl Display for Nanoseconds {
     }
 }
 
+/// For a report that has no tables.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    Json,
+}
+
 /// Seconds since the trace began, as the log has them.
 pub(crate) struct Elapsed(pub u64);
 
