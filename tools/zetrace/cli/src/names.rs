@@ -67,6 +67,14 @@ impl Names {
     }
 }
 
+/// The queue's short name, or its address if the trace lacks the submission.
+pub(crate) fn queue_name(work: &note::Work<'_>, submission: Option<&Submission>) -> String {
+    match submission {
+        Some(submission) => submission.queue.to_string(),
+        None => work.queue.to_string(),
+    }
+}
+
 pub(crate) fn demangle(name: &[u8]) -> Option<String> {
     /// A short name can refer back to its own parts until it is gigabytes long.
     struct Bounded(String);

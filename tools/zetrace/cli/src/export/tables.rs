@@ -15,7 +15,7 @@ use super::columns::File;
 use crate::json::Object;
 use crate::marks::Range;
 use crate::model::{Depth, Effect, Model, Submission};
-use crate::names::Names;
+use crate::names::{Names, queue_name};
 use crate::read::{Reader, TraceChoice};
 use crate::summary::device::shape;
 use crate::text::{Shown, tell};
@@ -245,7 +245,7 @@ impl Files {
         let row = WorkRow {
             kind,
             name: &names.of(work.command),
-            queue: &submission.map_or(work.queue.to_string(), |it| it.queue.to_string()),
+            queue: &queue_name(work, submission),
             shape: shape.as_deref(),
             bytes,
             arguments: arguments.as_deref().filter(|text| !text.is_empty()),

@@ -12,7 +12,7 @@ use crate::losses;
 use crate::marks::Range;
 use crate::model::roles::Activity;
 use crate::model::{Depth, Effect, Hang, Model, Submission};
-use crate::names::Names;
+use crate::names::{Names, queue_name};
 use crate::read::Reader;
 use crate::text::{Invocation, tell};
 use crate::walk::{Seen, Walk};
@@ -305,10 +305,7 @@ impl<C: Canvas> Timeline<'_, C> {
         work: &Work<'_>,
         submission: Option<&Submission>,
     ) -> io::Result<()> {
-        let row = Row::Queue(
-            address(work.queue),
-            submission.map_or(work.queue.to_string(), |it| it.queue.to_string()),
-        );
+        let row = Row::Queue(address(work.queue), queue_name(work, submission));
         let (mut start, free) = (process.elapsed(work.start), self.end_of(process, &row));
         if free.checked_sub(start).is_some_and(|overlap| overlap <= CLOCK_ERROR) {
             start = free;

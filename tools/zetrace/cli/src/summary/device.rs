@@ -7,6 +7,7 @@ use zetrace_format::note::{Command, Counter, Work};
 
 use super::rows::{Grouping, Layout, Row, Rows};
 use crate::model::Submission;
+use crate::names::queue_name;
 use crate::table::{Cell, Table};
 
 #[derive(Default)]
@@ -57,7 +58,7 @@ impl Device {
         submission: Option<&Submission>,
     ) {
         let group = layout.group(process.rank, work.appended_by.map(|call| call.thread), |by| match by {
-            Grouping::Queue => Some(submission.map_or(work.queue.to_string(), |it| it.queue.to_string())),
+            Grouping::Queue => Some(queue_name(work, submission)),
             _ => shape(work.command),
         });
         if let Command::Kernel { .. } = work.command {
