@@ -52,7 +52,7 @@ impl Kernel {
 
 impl Argument {
     fn of_address(address: u64, objects: &Objects) -> Self {
-        match objects.allocation(address).filter(|it| !it.is_released() || it.is_device_memory()) {
+        match objects.pointee(address) {
             Some(object) => Self::Object(object.clone(), address - object.address),
             None => objects
                 .handle(address)
@@ -110,13 +110,6 @@ impl Argument {
             passed.insert(index, argument);
         }
         passed
-    }
-}
-
-impl Object {
-    /// The host's allocator may hand out the address of other memory again, unseen.
-    pub(super) fn is_device_memory(&self) -> bool {
-        self.birth.made_by.as_ref().is_some_and(|call| call.function.contains("Device"))
     }
 }
 

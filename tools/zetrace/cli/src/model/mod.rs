@@ -176,8 +176,7 @@ impl Model {
             }
         }
         for &place in &role.pointers {
-            let allocation = self.objects.allocation(call.number(place));
-            effect.used.extend(allocation.filter(|it| !it.is_released() || it.is_device_memory()).cloned());
+            effect.used.extend(self.objects.pointee(call.number(place)).cloned());
         }
         for (place, param) in call.function.params.iter().enumerate() {
             if param.life == Some(Life::Releases)

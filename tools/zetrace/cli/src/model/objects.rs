@@ -140,6 +140,15 @@ impl Objects {
         Some(object).filter(|_| address - object.address < bytes.max(1))
     }
 
+    /// The allocation that a pointer means. A freed one counts only if it was the device's,
+    /// since the host's allocator may hand out the address of other memory again, unseen.
+    pub(super) fn pointee(&self, address: u64) -> Option<&Rc<Object>> {
+        let object = self.allocation(address)?;
+        let is_on_device =
+            || object.birth.made_by.as_ref().is_some_and(|call| call.function.contains("Device"));
+        if !object.is_released() || is_on_device() { Some(object) } else { None }
+    }
+
     /// Makes a released handle live again, under its name, with an unknown number of references.
     pub fn revive(&mut self, address: u64) {
         let Some(released) =

@@ -116,6 +116,11 @@ impl Queues {
         list: Option<&Rc<Object>>,
         call: &CallSite,
     ) -> Submission {
+        if command.appended_by.function.ends_with("EventReset") {
+            for event in &command.uses {
+                event.reset();
+            }
+        }
         self.submitted += 1;
         let id = self.submitted;
         let Awaited { commands: after, unsignalled } = self.of_events(&command.waits);

@@ -119,27 +119,14 @@ impl Model {
         }
         for list in self.handles(call, role.lists) {
             for kept in list.list.borrow().kept.clone().unwrap_or_default() {
-                effect.submitted.push(self.submit(kept, target, Some(&list), site));
+                effect.submitted.push(self.queues.submit(kept, target, Some(&list), site));
             }
         }
-        let submission = self.submit(command, target, None, site);
+        let submission = self.queues.submit(command, target, None, site);
         if role.blocking.is_some_and(|place| call.number(place) != 0) {
             self.wait(Awaited { commands: vec![submission.id], unsignalled: Vec::new() }, call, site, effect);
         }
         effect.submitted.push(submission);
-    }
-
-    fn submit(
-        &mut self,
-        command: Rc<Command>,
-        queue: &Rc<Object>,
-        list: Option<&Rc<Object>>,
-        site: &CallSite,
-    ) -> Submission {
-        if command.appended_by.function.ends_with("EventReset") {
-            command.uses.iter().for_each(|event| event.reset());
-        }
-        self.queues.submit(command, queue, list, site)
     }
 
     fn launched(&self, role: &Role, call: &Call<'_>) -> Kernel {
