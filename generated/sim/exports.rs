@@ -538,18 +538,47 @@ unsafe extern "C" fn zeGetRTASBuilderProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_rtas_builder_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeRTASBuilderCreateExt::entry::<Sim>()).since(1, 13),
-        Slot::provide(1, zeRTASBuilderGetBuildPropertiesExt::entry::<Sim>())
-            .since(1, 13),
-        Slot::provide(2, zeRTASBuilderBuildExt::entry::<Sim>()).since(1, 13),
-        Slot::provide(3, zeRTASBuilderCommandListAppendCopyExt::entry::<Sim>())
-            .since(1, 13),
-        Slot::provide(4, zeRTASBuilderDestroyExt::entry::<Sim>()).since(1, 13),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zeRTASBuilderCreateExt::entry::<Sim>())
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                1,
+                                zeRTASBuilderGetBuildPropertiesExt::entry::<Sim>(),
+                            )
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zeRTASBuilderBuildExt::entry::<Sim>())
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                3,
+                                zeRTASBuilderCommandListAppendCopyExt::entry::<Sim>(),
+                            )
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::provide(4, zeRTASBuilderDestroyExt::entry::<Sim>())
+                            .since(1, 13),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapRTASBuilderProcAddrTable(version, table)
         }
@@ -562,15 +591,39 @@ unsafe extern "C" fn zeGetRTASBuilderExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_rtas_builder_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeRTASBuilderCreateExp::entry::<Sim>()).since(1, 7),
-        Slot::provide(1, zeRTASBuilderGetBuildPropertiesExp::entry::<Sim>()).since(1, 7),
-        Slot::provide(2, zeRTASBuilderBuildExp::entry::<Sim>()).since(1, 7),
-        Slot::provide(3, zeRTASBuilderDestroyExp::entry::<Sim>()).since(1, 7),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zeRTASBuilderCreateExp::entry::<Sim>())
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                1,
+                                zeRTASBuilderGetBuildPropertiesExp::entry::<Sim>(),
+                            )
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zeRTASBuilderBuildExp::entry::<Sim>())
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::provide(3, zeRTASBuilderDestroyExp::entry::<Sim>())
+                            .since(1, 7),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapRTASBuilderExpProcAddrTable(version, table)
         }
@@ -583,16 +636,45 @@ unsafe extern "C" fn zeGetRTASParallelOperationProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_rtas_parallel_operation_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeRTASParallelOperationCreateExt::entry::<Sim>()).since(1, 13),
-        Slot::provide(1, zeRTASParallelOperationGetPropertiesExt::entry::<Sim>())
-            .since(1, 13),
-        Slot::provide(2, zeRTASParallelOperationJoinExt::entry::<Sim>()).since(1, 13),
-        Slot::provide(3, zeRTASParallelOperationDestroyExt::entry::<Sim>()).since(1, 13),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(
+                                0,
+                                zeRTASParallelOperationCreateExt::entry::<Sim>(),
+                            )
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                1,
+                                zeRTASParallelOperationGetPropertiesExt::entry::<Sim>(),
+                            )
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zeRTASParallelOperationJoinExt::entry::<Sim>())
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                3,
+                                zeRTASParallelOperationDestroyExt::entry::<Sim>(),
+                            )
+                            .since(1, 13),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapRTASParallelOperationProcAddrTable(version, table)
         }
@@ -605,16 +687,45 @@ unsafe extern "C" fn zeGetRTASParallelOperationExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_rtas_parallel_operation_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeRTASParallelOperationCreateExp::entry::<Sim>()).since(1, 7),
-        Slot::provide(1, zeRTASParallelOperationGetPropertiesExp::entry::<Sim>())
-            .since(1, 7),
-        Slot::provide(2, zeRTASParallelOperationJoinExp::entry::<Sim>()).since(1, 7),
-        Slot::provide(3, zeRTASParallelOperationDestroyExp::entry::<Sim>()).since(1, 7),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(
+                                0,
+                                zeRTASParallelOperationCreateExp::entry::<Sim>(),
+                            )
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                1,
+                                zeRTASParallelOperationGetPropertiesExp::entry::<Sim>(),
+                            )
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zeRTASParallelOperationJoinExp::entry::<Sim>())
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                3,
+                                zeRTASParallelOperationDestroyExp::entry::<Sim>(),
+                            )
+                            .since(1, 7),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapRTASParallelOperationExpProcAddrTable(version, table)
         }
@@ -627,13 +738,18 @@ unsafe extern "C" fn zeGetGlobalProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_global_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeInit::entry::<Sim>()),
-        Slot::provide(1, zeInitDrivers::entry::<Sim>()).since(1, 10),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeInit::entry::<Sim>()));
+                table.put(Slot::provide(1, zeInitDrivers::entry::<Sim>()).since(1, 10));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zeWrapGlobalProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -644,22 +760,50 @@ unsafe extern "C" fn zeGetDriverProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_driver_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeDriverGet::entry::<Sim>()),
-        Slot::provide(1, zeDriverGetApiVersion::entry::<Sim>()),
-        Slot::provide(2, zeDriverGetProperties::entry::<Sim>()),
-        Slot::provide(3, zeDriverGetIpcProperties::entry::<Sim>()),
-        Slot::provide(4, zeDriverGetExtensionProperties::entry::<Sim>()),
-        Slot::provide(5, zeDriverGetExtensionFunctionAddress::entry::<Sim>())
-            .since(1, 1),
-        Slot::provide(6, zeDriverGetLastErrorDescription::entry::<Sim>()).since(1, 6),
-        Slot::provide(7, zeDriverRTASFormatCompatibilityCheckExt::entry::<Sim>())
-            .since(1, 13),
-        Slot::provide(8, zeDriverGetDefaultContext::entry::<Sim>()).since(1, 14),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeDriverGet::entry::<Sim>()));
+                table.put(Slot::provide(1, zeDriverGetApiVersion::entry::<Sim>()));
+                table.put(Slot::provide(2, zeDriverGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(3, zeDriverGetIpcProperties::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(4, zeDriverGetExtensionProperties::entry::<Sim>()),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                5,
+                                zeDriverGetExtensionFunctionAddress::entry::<Sim>(),
+                            )
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::provide(6, zeDriverGetLastErrorDescription::entry::<Sim>())
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                7,
+                                zeDriverRTASFormatCompatibilityCheckExt::entry::<Sim>(),
+                            )
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::provide(8, zeDriverGetDefaultContext::entry::<Sim>())
+                            .since(1, 14),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zeWrapDriverProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -670,13 +814,24 @@ unsafe extern "C" fn zeGetDriverExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_driver_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeDriverRTASFormatCompatibilityCheckExp::entry::<Sim>())
-            .since(1, 7),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(
+                                0,
+                                zeDriverRTASFormatCompatibilityCheckExp::entry::<Sim>(),
+                            )
+                            .since(1, 7),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapDriverExpProcAddrTable(version, table)
         }
@@ -689,46 +844,142 @@ unsafe extern "C" fn zeGetDeviceProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_device_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeDeviceGet::entry::<Sim>()),
-        Slot::provide(1, zeDeviceGetSubDevices::entry::<Sim>()),
-        Slot::provide(2, zeDeviceGetProperties::entry::<Sim>()),
-        Slot::provide(3, zeDeviceGetComputeProperties::entry::<Sim>()),
-        Slot::provide(4, zeDeviceGetModuleProperties::entry::<Sim>()),
-        Slot::provide(5, zeDeviceGetCommandQueueGroupProperties::entry::<Sim>()),
-        Slot::provide(6, zeDeviceGetMemoryProperties::entry::<Sim>()),
-        Slot::provide(7, zeDeviceGetMemoryAccessProperties::entry::<Sim>()),
-        Slot::provide(8, zeDeviceGetCacheProperties::entry::<Sim>()),
-        Slot::provide(9, zeDeviceGetImageProperties::entry::<Sim>()),
-        Slot::provide(10, zeDeviceGetExternalMemoryProperties::entry::<Sim>()),
-        Slot::provide(11, zeDeviceGetP2PProperties::entry::<Sim>()),
-        Slot::provide(12, zeDeviceCanAccessPeer::entry::<Sim>()),
-        Slot::provide(13, zeDeviceGetStatus::entry::<Sim>()),
-        Slot::provide(14, zeDeviceGetGlobalTimestamps::entry::<Sim>()).since(1, 1),
-        Slot::provide(15, zeDeviceReserveCacheExt::entry::<Sim>()).since(1, 2),
-        Slot::provide(16, zeDeviceSetCacheAdviceExt::entry::<Sim>()).since(1, 2),
-        Slot::provide(17, zeDevicePciGetPropertiesExt::entry::<Sim>()).since(1, 3),
-        Slot::provide(18, zeDeviceGetRootDevice::entry::<Sim>()).since(1, 7),
-        Slot::provide(19, zeDeviceImportExternalSemaphoreExt::entry::<Sim>())
-            .since(1, 12),
-        Slot::provide(20, zeDeviceReleaseExternalSemaphoreExt::entry::<Sim>())
-            .since(1, 12),
-        Slot::provide(21, zeDeviceGetVectorWidthPropertiesExt::entry::<Sim>())
-            .since(1, 13),
-        Slot::provide(22, zeDeviceSynchronize::entry::<Sim>()).since(1, 14),
-        Slot::provide(23, zeDeviceGetAggregatedCopyOffloadIncrementValue::entry::<Sim>())
-            .since(1, 15),
-        Slot::provide(24, zeDeviceGetRuntimeRequirements::entry::<Sim>()).since(1, 16),
-        Slot::provide(25, zeDeviceGetRuntimeRequirementsKey::entry::<Sim>())
-            .since(1, 16),
-        Slot::provide(26, zeDeviceValidateRuntimeRequirements::entry::<Sim>())
-            .since(1, 16),
-        Slot::provide(27, zeDeviceGetCounterBasedEventMaxValue::entry::<Sim>())
-            .since(1, 17),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeDeviceGet::entry::<Sim>()));
+                table.put(Slot::provide(1, zeDeviceGetSubDevices::entry::<Sim>()));
+                table.put(Slot::provide(2, zeDeviceGetProperties::entry::<Sim>()));
+                table
+                    .put(Slot::provide(3, zeDeviceGetComputeProperties::entry::<Sim>()));
+                table.put(Slot::provide(4, zeDeviceGetModuleProperties::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                            5,
+                            zeDeviceGetCommandQueueGroupProperties::entry::<Sim>(),
+                        ),
+                    );
+                table.put(Slot::provide(6, zeDeviceGetMemoryProperties::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                            7,
+                            zeDeviceGetMemoryAccessProperties::entry::<Sim>(),
+                        ),
+                    );
+                table.put(Slot::provide(8, zeDeviceGetCacheProperties::entry::<Sim>()));
+                table.put(Slot::provide(9, zeDeviceGetImageProperties::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                            10,
+                            zeDeviceGetExternalMemoryProperties::entry::<Sim>(),
+                        ),
+                    );
+                table.put(Slot::provide(11, zeDeviceGetP2PProperties::entry::<Sim>()));
+                table.put(Slot::provide(12, zeDeviceCanAccessPeer::entry::<Sim>()));
+                table.put(Slot::provide(13, zeDeviceGetStatus::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(14, zeDeviceGetGlobalTimestamps::entry::<Sim>())
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::provide(15, zeDeviceReserveCacheExt::entry::<Sim>())
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::provide(16, zeDeviceSetCacheAdviceExt::entry::<Sim>())
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::provide(17, zeDevicePciGetPropertiesExt::entry::<Sim>())
+                            .since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::provide(18, zeDeviceGetRootDevice::entry::<Sim>())
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                19,
+                                zeDeviceImportExternalSemaphoreExt::entry::<Sim>(),
+                            )
+                            .since(1, 12),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                20,
+                                zeDeviceReleaseExternalSemaphoreExt::entry::<Sim>(),
+                            )
+                            .since(1, 12),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                21,
+                                zeDeviceGetVectorWidthPropertiesExt::entry::<Sim>(),
+                            )
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::provide(22, zeDeviceSynchronize::entry::<Sim>())
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                23,
+                                zeDeviceGetAggregatedCopyOffloadIncrementValue::entry::<
+                                    Sim,
+                                >(),
+                            )
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::provide(24, zeDeviceGetRuntimeRequirements::entry::<Sim>())
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                25,
+                                zeDeviceGetRuntimeRequirementsKey::entry::<Sim>(),
+                            )
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                26,
+                                zeDeviceValidateRuntimeRequirements::entry::<Sim>(),
+                            )
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                27,
+                                zeDeviceGetCounterBasedEventMaxValue::entry::<Sim>(),
+                            )
+                            .since(1, 17),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zeWrapDeviceProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -739,12 +990,21 @@ unsafe extern "C" fn zeGetDeviceExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_device_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeDeviceGetFabricVertexExp::entry::<Sim>()).since(1, 4),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zeDeviceGetFabricVertexExp::entry::<Sim>())
+                            .since(1, 4),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapDeviceExpProcAddrTable(version, table)
         }
@@ -757,20 +1017,28 @@ unsafe extern "C" fn zeGetContextProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_context_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeContextCreate::entry::<Sim>()),
-        Slot::provide(1, zeContextDestroy::entry::<Sim>()),
-        Slot::provide(2, zeContextGetStatus::entry::<Sim>()),
-        Slot::provide(3, zeContextSystemBarrier::entry::<Sim>()),
-        Slot::provide(4, zeContextMakeMemoryResident::entry::<Sim>()),
-        Slot::provide(5, zeContextEvictMemory::entry::<Sim>()),
-        Slot::provide(6, zeContextMakeImageResident::entry::<Sim>()),
-        Slot::provide(7, zeContextEvictImage::entry::<Sim>()),
-        Slot::provide(8, zeContextCreateEx::entry::<Sim>()).since(1, 1),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeContextCreate::entry::<Sim>()));
+                table.put(Slot::provide(1, zeContextDestroy::entry::<Sim>()));
+                table.put(Slot::provide(2, zeContextGetStatus::entry::<Sim>()));
+                table.put(Slot::provide(3, zeContextSystemBarrier::entry::<Sim>()));
+                table.put(Slot::provide(4, zeContextMakeMemoryResident::entry::<Sim>()));
+                table.put(Slot::provide(5, zeContextEvictMemory::entry::<Sim>()));
+                table.put(Slot::provide(6, zeContextMakeImageResident::entry::<Sim>()));
+                table.put(Slot::provide(7, zeContextEvictImage::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(8, zeContextCreateEx::entry::<Sim>()).since(1, 1),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zeWrapContextProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -781,20 +1049,51 @@ unsafe extern "C" fn zeGetCommandQueueProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_command_queue_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeCommandQueueCreate::entry::<Sim>()),
-        Slot::provide(1, zeCommandQueueDestroy::entry::<Sim>()),
-        Slot::provide(2, zeCommandQueueExecuteCommandLists::entry::<Sim>()),
-        Slot::provide(3, zeCommandQueueSynchronize::entry::<Sim>()),
-        Slot::provide(4, zeCommandQueueGetOrdinal::entry::<Sim>()).since(1, 9),
-        Slot::provide(5, zeCommandQueueGetIndex::entry::<Sim>()).since(1, 9),
-        Slot::provide(6, zeCommandQueueGetFlags::entry::<Sim>()).since(1, 17),
-        Slot::provide(7, zeCommandQueueGetMode::entry::<Sim>()).since(1, 17),
-        Slot::provide(8, zeCommandQueueGetPriority::entry::<Sim>()).since(1, 17),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeCommandQueueCreate::entry::<Sim>()));
+                table.put(Slot::provide(1, zeCommandQueueDestroy::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                            2,
+                            zeCommandQueueExecuteCommandLists::entry::<Sim>(),
+                        ),
+                    );
+                table.put(Slot::provide(3, zeCommandQueueSynchronize::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(4, zeCommandQueueGetOrdinal::entry::<Sim>())
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::provide(5, zeCommandQueueGetIndex::entry::<Sim>())
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::provide(6, zeCommandQueueGetFlags::entry::<Sim>())
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(7, zeCommandQueueGetMode::entry::<Sim>())
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(8, zeCommandQueueGetPriority::entry::<Sim>())
+                            .since(1, 17),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapCommandQueueProcAddrTable(version, table)
         }
@@ -807,82 +1106,328 @@ unsafe extern "C" fn zeGetCommandListProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_command_list_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeCommandListCreate::entry::<Sim>()),
-        Slot::provide(1, zeCommandListCreateImmediate::entry::<Sim>()),
-        Slot::provide(2, zeCommandListDestroy::entry::<Sim>()),
-        Slot::provide(3, zeCommandListClose::entry::<Sim>()),
-        Slot::provide(4, zeCommandListReset::entry::<Sim>()),
-        Slot::provide(5, zeCommandListAppendWriteGlobalTimestamp::entry::<Sim>()),
-        Slot::provide(6, zeCommandListAppendBarrier::entry::<Sim>()),
-        Slot::provide(7, zeCommandListAppendMemoryRangesBarrier::entry::<Sim>()),
-        Slot::provide(8, zeCommandListAppendMemoryCopy::entry::<Sim>()),
-        Slot::provide(9, zeCommandListAppendMemoryFill::entry::<Sim>()),
-        Slot::provide(10, zeCommandListAppendMemoryCopyRegion::entry::<Sim>()),
-        Slot::provide(11, zeCommandListAppendMemoryCopyFromContext::entry::<Sim>()),
-        Slot::provide(12, zeCommandListAppendImageCopy::entry::<Sim>()),
-        Slot::provide(13, zeCommandListAppendImageCopyRegion::entry::<Sim>()),
-        Slot::provide(14, zeCommandListAppendImageCopyToMemory::entry::<Sim>()),
-        Slot::provide(15, zeCommandListAppendImageCopyFromMemory::entry::<Sim>()),
-        Slot::provide(16, zeCommandListAppendMemoryPrefetch::entry::<Sim>()),
-        Slot::provide(17, zeCommandListAppendMemAdvise::entry::<Sim>()),
-        Slot::provide(18, zeCommandListAppendSignalEvent::entry::<Sim>()),
-        Slot::provide(19, zeCommandListAppendWaitOnEvents::entry::<Sim>()),
-        Slot::provide(20, zeCommandListAppendEventReset::entry::<Sim>()),
-        Slot::provide(21, zeCommandListAppendQueryKernelTimestamps::entry::<Sim>()),
-        Slot::provide(22, zeCommandListAppendLaunchKernel::entry::<Sim>()),
-        Slot::provide(23, zeCommandListAppendLaunchCooperativeKernel::entry::<Sim>()),
-        Slot::provide(24, zeCommandListAppendLaunchKernelIndirect::entry::<Sim>()),
-        Slot::provide(
-            25,
-            zeCommandListAppendLaunchMultipleKernelsIndirect::entry::<Sim>(),
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeCommandListCreate::entry::<Sim>()));
+                table
+                    .put(Slot::provide(1, zeCommandListCreateImmediate::entry::<Sim>()));
+                table.put(Slot::provide(2, zeCommandListDestroy::entry::<Sim>()));
+                table.put(Slot::provide(3, zeCommandListClose::entry::<Sim>()));
+                table.put(Slot::provide(4, zeCommandListReset::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                            5,
+                            zeCommandListAppendWriteGlobalTimestamp::entry::<Sim>(),
+                        ),
+                    );
+                table.put(Slot::provide(6, zeCommandListAppendBarrier::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                            7,
+                            zeCommandListAppendMemoryRangesBarrier::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(8, zeCommandListAppendMemoryCopy::entry::<Sim>()),
+                    );
+                table
+                    .put(
+                        Slot::provide(9, zeCommandListAppendMemoryFill::entry::<Sim>()),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            10,
+                            zeCommandListAppendMemoryCopyRegion::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            11,
+                            zeCommandListAppendMemoryCopyFromContext::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(12, zeCommandListAppendImageCopy::entry::<Sim>()),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            13,
+                            zeCommandListAppendImageCopyRegion::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            14,
+                            zeCommandListAppendImageCopyToMemory::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            15,
+                            zeCommandListAppendImageCopyFromMemory::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            16,
+                            zeCommandListAppendMemoryPrefetch::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(17, zeCommandListAppendMemAdvise::entry::<Sim>()),
+                    );
+                table
+                    .put(
+                        Slot::provide(18, zeCommandListAppendSignalEvent::entry::<Sim>()),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            19,
+                            zeCommandListAppendWaitOnEvents::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(20, zeCommandListAppendEventReset::entry::<Sim>()),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            21,
+                            zeCommandListAppendQueryKernelTimestamps::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            22,
+                            zeCommandListAppendLaunchKernel::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            23,
+                            zeCommandListAppendLaunchCooperativeKernel::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            24,
+                            zeCommandListAppendLaunchKernelIndirect::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            25,
+                            zeCommandListAppendLaunchMultipleKernelsIndirect::entry::<
+                                Sim,
+                            >(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                26,
+                                zeCommandListAppendImageCopyToMemoryExt::entry::<Sim>(),
+                            )
+                            .since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                27,
+                                zeCommandListAppendImageCopyFromMemoryExt::entry::<Sim>(),
+                            )
+                            .since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::provide(28, zeCommandListHostSynchronize::entry::<Sim>())
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::provide(29, zeCommandListGetDeviceHandle::entry::<Sim>())
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::provide(30, zeCommandListGetContextHandle::entry::<Sim>())
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::provide(31, zeCommandListGetOrdinal::entry::<Sim>())
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::provide(32, zeCommandListImmediateGetIndex::entry::<Sim>())
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::provide(33, zeCommandListIsImmediate::entry::<Sim>())
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                34,
+                                zeCommandListAppendSignalExternalSemaphoreExt::entry::<
+                                    Sim,
+                                >(),
+                            )
+                            .since(1, 12),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                35,
+                                zeCommandListAppendWaitExternalSemaphoreExt::entry::<Sim>(),
+                            )
+                            .since(1, 12),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                36,
+                                zeCommandListAppendLaunchKernelWithParameters::entry::<
+                                    Sim,
+                                >(),
+                            )
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                37,
+                                zeCommandListAppendLaunchKernelWithArguments::entry::<Sim>(),
+                            )
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                38,
+                                zeCommandListAppendMemoryCopyWithParameters::entry::<Sim>(),
+                            )
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                39,
+                                zeCommandListAppendMemoryFillWithParameters::entry::<Sim>(),
+                            )
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                40,
+                                zeCommandListImmediateAppendCommandListsWithParameters::entry::<
+                                    Sim,
+                                >(),
+                            )
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::provide(41, zeCommandListGetFlags::entry::<Sim>())
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(42, zeCommandListImmediateGetFlags::entry::<Sim>())
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(43, zeCommandListImmediateGetMode::entry::<Sim>())
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                44,
+                                zeCommandListImmediateGetPriority::entry::<Sim>(),
+                            )
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                45,
+                                zeCommandListBeginGraphCaptureExt::entry::<Sim>(),
+                            )
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                46,
+                                zeCommandListBeginCaptureIntoGraphExt::entry::<Sim>(),
+                            )
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                47,
+                                zeCommandListIsGraphCaptureEnabledExt::entry::<Sim>(),
+                            )
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                48,
+                                zeCommandListEndGraphCaptureExt::entry::<Sim>(),
+                            )
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(49, zeCommandListGetGraphExt::entry::<Sim>())
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(50, zeCommandListAppendGraphExt::entry::<Sim>())
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                51,
+                                zeCommandListAppendHostFunction::entry::<Sim>(),
+                            )
+                            .since(1, 17),
+                    );
+            },
         ),
-        Slot::provide(26, zeCommandListAppendImageCopyToMemoryExt::entry::<Sim>())
-            .since(1, 3),
-        Slot::provide(27, zeCommandListAppendImageCopyFromMemoryExt::entry::<Sim>())
-            .since(1, 3),
-        Slot::provide(28, zeCommandListHostSynchronize::entry::<Sim>()).since(1, 6),
-        Slot::provide(29, zeCommandListGetDeviceHandle::entry::<Sim>()).since(1, 9),
-        Slot::provide(30, zeCommandListGetContextHandle::entry::<Sim>()).since(1, 9),
-        Slot::provide(31, zeCommandListGetOrdinal::entry::<Sim>()).since(1, 9),
-        Slot::provide(32, zeCommandListImmediateGetIndex::entry::<Sim>()).since(1, 9),
-        Slot::provide(33, zeCommandListIsImmediate::entry::<Sim>()).since(1, 9),
-        Slot::provide(34, zeCommandListAppendSignalExternalSemaphoreExt::entry::<Sim>())
-            .since(1, 12),
-        Slot::provide(35, zeCommandListAppendWaitExternalSemaphoreExt::entry::<Sim>())
-            .since(1, 12),
-        Slot::provide(36, zeCommandListAppendLaunchKernelWithParameters::entry::<Sim>())
-            .since(1, 14),
-        Slot::provide(37, zeCommandListAppendLaunchKernelWithArguments::entry::<Sim>())
-            .since(1, 14),
-        Slot::provide(38, zeCommandListAppendMemoryCopyWithParameters::entry::<Sim>())
-            .since(1, 16),
-        Slot::provide(39, zeCommandListAppendMemoryFillWithParameters::entry::<Sim>())
-            .since(1, 16),
-        Slot::provide(
-                40,
-                zeCommandListImmediateAppendCommandListsWithParameters::entry::<Sim>(),
-            )
-            .since(1, 16),
-        Slot::provide(41, zeCommandListGetFlags::entry::<Sim>()).since(1, 17),
-        Slot::provide(42, zeCommandListImmediateGetFlags::entry::<Sim>()).since(1, 17),
-        Slot::provide(43, zeCommandListImmediateGetMode::entry::<Sim>()).since(1, 17),
-        Slot::provide(44, zeCommandListImmediateGetPriority::entry::<Sim>())
-            .since(1, 17),
-        Slot::provide(45, zeCommandListBeginGraphCaptureExt::entry::<Sim>())
-            .since(1, 17),
-        Slot::provide(46, zeCommandListBeginCaptureIntoGraphExt::entry::<Sim>())
-            .since(1, 17),
-        Slot::provide(47, zeCommandListIsGraphCaptureEnabledExt::entry::<Sim>())
-            .since(1, 17),
-        Slot::provide(48, zeCommandListEndGraphCaptureExt::entry::<Sim>()).since(1, 17),
-        Slot::provide(49, zeCommandListGetGraphExt::entry::<Sim>()).since(1, 17),
-        Slot::provide(50, zeCommandListAppendGraphExt::entry::<Sim>()).since(1, 17),
-        Slot::provide(51, zeCommandListAppendHostFunction::entry::<Sim>()).since(1, 17),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapCommandListProcAddrTable(version, table)
         }
@@ -895,34 +1440,93 @@ unsafe extern "C" fn zeGetCommandListExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_command_list_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeCommandListCreateCloneExp::entry::<Sim>()).since(1, 9),
-        Slot::provide(1, zeCommandListImmediateAppendCommandListsExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(2, zeCommandListGetNextCommandIdExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(3, zeCommandListUpdateMutableCommandsExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(4, zeCommandListUpdateMutableCommandSignalEventExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(5, zeCommandListUpdateMutableCommandWaitEventsExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(6, zeCommandListGetNextCommandIdWithKernelsExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(7, zeCommandListUpdateMutableCommandKernelsExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(8, zeCommandListIsMutableExp::entry::<Sim>()).since(1, 17),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zeCommandListCreateCloneExp::entry::<Sim>())
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                1,
+                                zeCommandListImmediateAppendCommandListsExp::entry::<Sim>(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                2,
+                                zeCommandListGetNextCommandIdExp::entry::<Sim>(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                3,
+                                zeCommandListUpdateMutableCommandsExp::entry::<Sim>(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                4,
+                                zeCommandListUpdateMutableCommandSignalEventExp::entry::<
+                                    Sim,
+                                >(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                5,
+                                zeCommandListUpdateMutableCommandWaitEventsExp::entry::<
+                                    Sim,
+                                >(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                6,
+                                zeCommandListGetNextCommandIdWithKernelsExp::entry::<Sim>(),
+                            )
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                7,
+                                zeCommandListUpdateMutableCommandKernelsExp::entry::<Sim>(),
+                            )
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(8, zeCommandListIsMutableExp::entry::<Sim>())
+                            .since(1, 17),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapCommandListExpProcAddrTable(version, table)
         }
@@ -935,16 +1539,29 @@ unsafe extern "C" fn zeGetImageProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_image_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeImageGetProperties::entry::<Sim>()),
-        Slot::provide(1, zeImageCreate::entry::<Sim>()),
-        Slot::provide(2, zeImageDestroy::entry::<Sim>()),
-        Slot::provide(3, zeImageGetAllocPropertiesExt::entry::<Sim>()).since(1, 3),
-        Slot::provide(4, zeImageViewCreateExt::entry::<Sim>()).since(1, 5),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeImageGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(1, zeImageCreate::entry::<Sim>()));
+                table.put(Slot::provide(2, zeImageDestroy::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(3, zeImageGetAllocPropertiesExt::entry::<Sim>())
+                            .since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::provide(4, zeImageViewCreateExt::entry::<Sim>())
+                            .since(1, 5),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zeWrapImageProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -955,14 +1572,31 @@ unsafe extern "C" fn zeGetImageExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_image_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeImageGetMemoryPropertiesExp::entry::<Sim>()).since(1, 2),
-        Slot::provide(1, zeImageViewCreateExp::entry::<Sim>()).since(1, 2),
-        Slot::provide(2, zeImageGetDeviceOffsetExp::entry::<Sim>()).since(1, 9),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zeImageGetMemoryPropertiesExp::entry::<Sim>())
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::provide(1, zeImageViewCreateExp::entry::<Sim>())
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zeImageGetDeviceOffsetExp::entry::<Sim>())
+                            .since(1, 9),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapImageExpProcAddrTable(version, table)
         }
@@ -975,24 +1609,43 @@ unsafe extern "C" fn zeGetMemProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_mem_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeMemAllocShared::entry::<Sim>()),
-        Slot::provide(1, zeMemAllocDevice::entry::<Sim>()),
-        Slot::provide(2, zeMemAllocHost::entry::<Sim>()),
-        Slot::provide(3, zeMemFree::entry::<Sim>()),
-        Slot::provide(4, zeMemGetAllocProperties::entry::<Sim>()),
-        Slot::provide(5, zeMemGetAddressRange::entry::<Sim>()),
-        Slot::provide(6, zeMemGetIpcHandle::entry::<Sim>()),
-        Slot::provide(7, zeMemOpenIpcHandle::entry::<Sim>()),
-        Slot::provide(8, zeMemCloseIpcHandle::entry::<Sim>()),
-        Slot::provide(9, zeMemFreeExt::entry::<Sim>()).since(1, 3),
-        Slot::provide(10, zeMemPutIpcHandle::entry::<Sim>()).since(1, 6),
-        Slot::provide(11, zeMemGetPitchFor2dImage::entry::<Sim>()).since(1, 9),
-        Slot::provide(12, zeMemGetIpcHandleWithProperties::entry::<Sim>()).since(1, 15),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeMemAllocShared::entry::<Sim>()));
+                table.put(Slot::provide(1, zeMemAllocDevice::entry::<Sim>()));
+                table.put(Slot::provide(2, zeMemAllocHost::entry::<Sim>()));
+                table.put(Slot::provide(3, zeMemFree::entry::<Sim>()));
+                table.put(Slot::provide(4, zeMemGetAllocProperties::entry::<Sim>()));
+                table.put(Slot::provide(5, zeMemGetAddressRange::entry::<Sim>()));
+                table.put(Slot::provide(6, zeMemGetIpcHandle::entry::<Sim>()));
+                table.put(Slot::provide(7, zeMemOpenIpcHandle::entry::<Sim>()));
+                table.put(Slot::provide(8, zeMemCloseIpcHandle::entry::<Sim>()));
+                table.put(Slot::provide(9, zeMemFreeExt::entry::<Sim>()).since(1, 3));
+                table
+                    .put(
+                        Slot::provide(10, zeMemPutIpcHandle::entry::<Sim>()).since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::provide(11, zeMemGetPitchFor2dImage::entry::<Sim>())
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                12,
+                                zeMemGetIpcHandleWithProperties::entry::<Sim>(),
+                            )
+                            .since(1, 15),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zeWrapMemProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1003,17 +1656,48 @@ unsafe extern "C" fn zeGetMemExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_mem_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeMemGetIpcHandleFromFileDescriptorExp::entry::<Sim>())
-            .since(1, 6),
-        Slot::provide(1, zeMemGetFileDescriptorFromIpcHandleExp::entry::<Sim>())
-            .since(1, 6),
-        Slot::provide(2, zeMemSetAtomicAccessAttributeExp::entry::<Sim>()).since(1, 7),
-        Slot::provide(3, zeMemGetAtomicAccessAttributeExp::entry::<Sim>()).since(1, 7),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(
+                                0,
+                                zeMemGetIpcHandleFromFileDescriptorExp::entry::<Sim>(),
+                            )
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                1,
+                                zeMemGetFileDescriptorFromIpcHandleExp::entry::<Sim>(),
+                            )
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                2,
+                                zeMemSetAtomicAccessAttributeExp::entry::<Sim>(),
+                            )
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                3,
+                                zeMemGetAtomicAccessAttributeExp::entry::<Sim>(),
+                            )
+                            .since(1, 7),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zeWrapMemExpProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1024,16 +1708,21 @@ unsafe extern "C" fn zeGetFenceProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_fence_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeFenceCreate::entry::<Sim>()),
-        Slot::provide(1, zeFenceDestroy::entry::<Sim>()),
-        Slot::provide(2, zeFenceHostSynchronize::entry::<Sim>()),
-        Slot::provide(3, zeFenceQueryStatus::entry::<Sim>()),
-        Slot::provide(4, zeFenceReset::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeFenceCreate::entry::<Sim>()));
+                table.put(Slot::provide(1, zeFenceDestroy::entry::<Sim>()));
+                table.put(Slot::provide(2, zeFenceHostSynchronize::entry::<Sim>()));
+                table.put(Slot::provide(3, zeFenceQueryStatus::entry::<Sim>()));
+                table.put(Slot::provide(4, zeFenceReset::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zeWrapFenceProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1044,19 +1733,35 @@ unsafe extern "C" fn zeGetEventPoolProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_event_pool_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeEventPoolCreate::entry::<Sim>()),
-        Slot::provide(1, zeEventPoolDestroy::entry::<Sim>()),
-        Slot::provide(2, zeEventPoolGetIpcHandle::entry::<Sim>()),
-        Slot::provide(3, zeEventPoolOpenIpcHandle::entry::<Sim>()),
-        Slot::provide(4, zeEventPoolCloseIpcHandle::entry::<Sim>()),
-        Slot::provide(5, zeEventPoolPutIpcHandle::entry::<Sim>()).since(1, 6),
-        Slot::provide(6, zeEventPoolGetContextHandle::entry::<Sim>()).since(1, 9),
-        Slot::provide(7, zeEventPoolGetFlags::entry::<Sim>()).since(1, 9),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeEventPoolCreate::entry::<Sim>()));
+                table.put(Slot::provide(1, zeEventPoolDestroy::entry::<Sim>()));
+                table.put(Slot::provide(2, zeEventPoolGetIpcHandle::entry::<Sim>()));
+                table.put(Slot::provide(3, zeEventPoolOpenIpcHandle::entry::<Sim>()));
+                table.put(Slot::provide(4, zeEventPoolCloseIpcHandle::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(5, zeEventPoolPutIpcHandle::entry::<Sim>())
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::provide(6, zeEventPoolGetContextHandle::entry::<Sim>())
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::provide(7, zeEventPoolGetFlags::entry::<Sim>()).since(1, 9),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapEventPoolProcAddrTable(version, table)
         }
@@ -1069,30 +1774,84 @@ unsafe extern "C" fn zeGetEventProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_event_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeEventCreate::entry::<Sim>()),
-        Slot::provide(1, zeEventDestroy::entry::<Sim>()),
-        Slot::provide(2, zeEventHostSignal::entry::<Sim>()),
-        Slot::provide(3, zeEventHostSynchronize::entry::<Sim>()),
-        Slot::provide(4, zeEventQueryStatus::entry::<Sim>()),
-        Slot::provide(5, zeEventHostReset::entry::<Sim>()),
-        Slot::provide(6, zeEventQueryKernelTimestamp::entry::<Sim>()),
-        Slot::provide(7, zeEventQueryKernelTimestampsExt::entry::<Sim>()).since(1, 6),
-        Slot::provide(8, zeEventGetEventPool::entry::<Sim>()).since(1, 9),
-        Slot::provide(9, zeEventGetSignalScope::entry::<Sim>()).since(1, 9),
-        Slot::provide(10, zeEventGetWaitScope::entry::<Sim>()).since(1, 9),
-        Slot::provide(11, zeEventCounterBasedCreate::entry::<Sim>()).since(1, 15),
-        Slot::provide(12, zeEventCounterBasedGetIpcHandle::entry::<Sim>()).since(1, 15),
-        Slot::provide(13, zeEventCounterBasedOpenIpcHandle::entry::<Sim>()).since(1, 15),
-        Slot::provide(14, zeEventCounterBasedCloseIpcHandle::entry::<Sim>())
-            .since(1, 15),
-        Slot::provide(15, zeEventCounterBasedGetDeviceAddress::entry::<Sim>())
-            .since(1, 15),
-        Slot::provide(16, zeEventGetCounterBasedFlags::entry::<Sim>()).since(1, 17),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeEventCreate::entry::<Sim>()));
+                table.put(Slot::provide(1, zeEventDestroy::entry::<Sim>()));
+                table.put(Slot::provide(2, zeEventHostSignal::entry::<Sim>()));
+                table.put(Slot::provide(3, zeEventHostSynchronize::entry::<Sim>()));
+                table.put(Slot::provide(4, zeEventQueryStatus::entry::<Sim>()));
+                table.put(Slot::provide(5, zeEventHostReset::entry::<Sim>()));
+                table.put(Slot::provide(6, zeEventQueryKernelTimestamp::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(7, zeEventQueryKernelTimestampsExt::entry::<Sim>())
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::provide(8, zeEventGetEventPool::entry::<Sim>()).since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::provide(9, zeEventGetSignalScope::entry::<Sim>())
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::provide(10, zeEventGetWaitScope::entry::<Sim>())
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::provide(11, zeEventCounterBasedCreate::entry::<Sim>())
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                12,
+                                zeEventCounterBasedGetIpcHandle::entry::<Sim>(),
+                            )
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                13,
+                                zeEventCounterBasedOpenIpcHandle::entry::<Sim>(),
+                            )
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                14,
+                                zeEventCounterBasedCloseIpcHandle::entry::<Sim>(),
+                            )
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                15,
+                                zeEventCounterBasedGetDeviceAddress::entry::<Sim>(),
+                            )
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::provide(16, zeEventGetCounterBasedFlags::entry::<Sim>())
+                            .since(1, 17),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zeWrapEventProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1103,12 +1862,21 @@ unsafe extern "C" fn zeGetEventExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_event_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeEventQueryTimestampsExp::entry::<Sim>()).since(1, 2),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zeEventQueryTimestampsExp::entry::<Sim>())
+                            .since(1, 2),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapEventExpProcAddrTable(version, table)
         }
@@ -1121,20 +1889,29 @@ unsafe extern "C" fn zeGetModuleProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_module_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeModuleCreate::entry::<Sim>()),
-        Slot::provide(1, zeModuleDestroy::entry::<Sim>()),
-        Slot::provide(2, zeModuleDynamicLink::entry::<Sim>()),
-        Slot::provide(3, zeModuleGetNativeBinary::entry::<Sim>()),
-        Slot::provide(4, zeModuleGetGlobalPointer::entry::<Sim>()),
-        Slot::provide(5, zeModuleGetKernelNames::entry::<Sim>()),
-        Slot::provide(6, zeModuleGetProperties::entry::<Sim>()),
-        Slot::provide(7, zeModuleGetFunctionPointer::entry::<Sim>()),
-        Slot::provide(8, zeModuleInspectLinkageExt::entry::<Sim>()).since(1, 3),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeModuleCreate::entry::<Sim>()));
+                table.put(Slot::provide(1, zeModuleDestroy::entry::<Sim>()));
+                table.put(Slot::provide(2, zeModuleDynamicLink::entry::<Sim>()));
+                table.put(Slot::provide(3, zeModuleGetNativeBinary::entry::<Sim>()));
+                table.put(Slot::provide(4, zeModuleGetGlobalPointer::entry::<Sim>()));
+                table.put(Slot::provide(5, zeModuleGetKernelNames::entry::<Sim>()));
+                table.put(Slot::provide(6, zeModuleGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(7, zeModuleGetFunctionPointer::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(8, zeModuleInspectLinkageExt::entry::<Sim>())
+                            .since(1, 3),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zeWrapModuleProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1145,13 +1922,18 @@ unsafe extern "C" fn zeGetModuleBuildLogProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_module_build_log_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeModuleBuildLogDestroy::entry::<Sim>()),
-        Slot::provide(1, zeModuleBuildLogGetString::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeModuleBuildLogDestroy::entry::<Sim>()));
+                table.put(Slot::provide(1, zeModuleBuildLogGetString::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapModuleBuildLogProcAddrTable(version, table)
         }
@@ -1164,23 +1946,34 @@ unsafe extern "C" fn zeGetKernelProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_kernel_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeKernelCreate::entry::<Sim>()),
-        Slot::provide(1, zeKernelDestroy::entry::<Sim>()),
-        Slot::provide(2, zeKernelSetCacheConfig::entry::<Sim>()),
-        Slot::provide(3, zeKernelSetGroupSize::entry::<Sim>()),
-        Slot::provide(4, zeKernelSuggestGroupSize::entry::<Sim>()),
-        Slot::provide(5, zeKernelSuggestMaxCooperativeGroupCount::entry::<Sim>()),
-        Slot::provide(6, zeKernelSetArgumentValue::entry::<Sim>()),
-        Slot::provide(7, zeKernelSetIndirectAccess::entry::<Sim>()),
-        Slot::provide(8, zeKernelGetIndirectAccess::entry::<Sim>()),
-        Slot::provide(9, zeKernelGetSourceAttributes::entry::<Sim>()),
-        Slot::provide(10, zeKernelGetProperties::entry::<Sim>()),
-        Slot::provide(11, zeKernelGetName::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeKernelCreate::entry::<Sim>()));
+                table.put(Slot::provide(1, zeKernelDestroy::entry::<Sim>()));
+                table.put(Slot::provide(2, zeKernelSetCacheConfig::entry::<Sim>()));
+                table.put(Slot::provide(3, zeKernelSetGroupSize::entry::<Sim>()));
+                table.put(Slot::provide(4, zeKernelSuggestGroupSize::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                            5,
+                            zeKernelSuggestMaxCooperativeGroupCount::entry::<Sim>(),
+                        ),
+                    );
+                table.put(Slot::provide(6, zeKernelSetArgumentValue::entry::<Sim>()));
+                table.put(Slot::provide(7, zeKernelSetIndirectAccess::entry::<Sim>()));
+                table.put(Slot::provide(8, zeKernelGetIndirectAccess::entry::<Sim>()));
+                table.put(Slot::provide(9, zeKernelGetSourceAttributes::entry::<Sim>()));
+                table.put(Slot::provide(10, zeKernelGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(11, zeKernelGetName::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zeWrapKernelProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1191,17 +1984,40 @@ unsafe extern "C" fn zeGetKernelExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_kernel_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeKernelSetGlobalOffsetExp::entry::<Sim>()).since(1, 1),
-        Slot::provide(1, zeKernelSchedulingHintExp::entry::<Sim>()).since(1, 2),
-        Slot::provide(2, zeKernelGetBinaryExp::entry::<Sim>())
-            .since(1, 11)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(3, zeKernelGetAllocationPropertiesExp::entry::<Sim>()).since(1, 14),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zeKernelSetGlobalOffsetExp::entry::<Sim>())
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::provide(1, zeKernelSchedulingHintExp::entry::<Sim>())
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zeKernelGetBinaryExp::entry::<Sim>())
+                            .since(1, 11)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                3,
+                                zeKernelGetAllocationPropertiesExp::entry::<Sim>(),
+                            )
+                            .since(1, 14),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapKernelExpProcAddrTable(version, table)
         }
@@ -1214,13 +2030,18 @@ unsafe extern "C" fn zeGetSamplerProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_sampler_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeSamplerCreate::entry::<Sim>()),
-        Slot::provide(1, zeSamplerDestroy::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeSamplerCreate::entry::<Sim>()));
+                table.put(Slot::provide(1, zeSamplerDestroy::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zeWrapSamplerProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1231,14 +2052,23 @@ unsafe extern "C" fn zeGetPhysicalMemProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_physical_mem_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zePhysicalMemCreate::entry::<Sim>()),
-        Slot::provide(1, zePhysicalMemDestroy::entry::<Sim>()),
-        Slot::provide(2, zePhysicalMemGetProperties::entry::<Sim>()).since(1, 15),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zePhysicalMemCreate::entry::<Sim>()));
+                table.put(Slot::provide(1, zePhysicalMemDestroy::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(2, zePhysicalMemGetProperties::entry::<Sim>())
+                            .since(1, 15),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapPhysicalMemProcAddrTable(version, table)
         }
@@ -1251,18 +2081,29 @@ unsafe extern "C" fn zeGetVirtualMemProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_virtual_mem_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeVirtualMemReserve::entry::<Sim>()),
-        Slot::provide(1, zeVirtualMemFree::entry::<Sim>()),
-        Slot::provide(2, zeVirtualMemQueryPageSize::entry::<Sim>()),
-        Slot::provide(3, zeVirtualMemMap::entry::<Sim>()),
-        Slot::provide(4, zeVirtualMemUnmap::entry::<Sim>()),
-        Slot::provide(5, zeVirtualMemSetAccessAttribute::entry::<Sim>()),
-        Slot::provide(6, zeVirtualMemGetAccessAttribute::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zeVirtualMemReserve::entry::<Sim>()));
+                table.put(Slot::provide(1, zeVirtualMemFree::entry::<Sim>()));
+                table.put(Slot::provide(2, zeVirtualMemQueryPageSize::entry::<Sim>()));
+                table.put(Slot::provide(3, zeVirtualMemMap::entry::<Sim>()));
+                table.put(Slot::provide(4, zeVirtualMemUnmap::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(5, zeVirtualMemSetAccessAttribute::entry::<Sim>()),
+                    );
+                table
+                    .put(
+                        Slot::provide(6, zeVirtualMemGetAccessAttribute::entry::<Sim>()),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapVirtualMemProcAddrTable(version, table)
         }
@@ -1275,15 +2116,36 @@ unsafe extern "C" fn zeGetFabricVertexExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_fabric_vertex_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeFabricVertexGetExp::entry::<Sim>()).since(1, 4),
-        Slot::provide(1, zeFabricVertexGetSubVerticesExp::entry::<Sim>()).since(1, 4),
-        Slot::provide(2, zeFabricVertexGetPropertiesExp::entry::<Sim>()).since(1, 4),
-        Slot::provide(3, zeFabricVertexGetDeviceExp::entry::<Sim>()).since(1, 4),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zeFabricVertexGetExp::entry::<Sim>())
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::provide(1, zeFabricVertexGetSubVerticesExp::entry::<Sim>())
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zeFabricVertexGetPropertiesExp::entry::<Sim>())
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::provide(3, zeFabricVertexGetDeviceExp::entry::<Sim>())
+                            .since(1, 4),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapFabricVertexExpProcAddrTable(version, table)
         }
@@ -1296,14 +2158,30 @@ unsafe extern "C" fn zeGetFabricEdgeExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_fabric_edge_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeFabricEdgeGetExp::entry::<Sim>()).since(1, 4),
-        Slot::provide(1, zeFabricEdgeGetVerticesExp::entry::<Sim>()).since(1, 4),
-        Slot::provide(2, zeFabricEdgeGetPropertiesExp::entry::<Sim>()).since(1, 4),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zeFabricEdgeGetExp::entry::<Sim>()).since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::provide(1, zeFabricEdgeGetVerticesExp::entry::<Sim>())
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zeFabricEdgeGetPropertiesExp::entry::<Sim>())
+                            .since(1, 4),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapFabricEdgeExpProcAddrTable(version, table)
         }
@@ -1316,18 +2194,51 @@ unsafe extern "C" fn zeGetGraphProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_graph_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeGraphCreateExt::entry::<Sim>()).since(1, 17),
-        Slot::provide(1, zeGraphGetPrimaryCommandListExt::entry::<Sim>()).since(1, 17),
-        Slot::provide(2, zeGraphSetDestructionCallbackExt::entry::<Sim>()).since(1, 17),
-        Slot::provide(3, zeGraphInstantiateExt::entry::<Sim>()).since(1, 17),
-        Slot::provide(4, zeGraphIsEmptyExt::entry::<Sim>()).since(1, 17),
-        Slot::provide(5, zeGraphDumpContentsExt::entry::<Sim>()).since(1, 17),
-        Slot::provide(6, zeGraphDestroyExt::entry::<Sim>()).since(1, 17),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zeGraphCreateExt::entry::<Sim>()).since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(1, zeGraphGetPrimaryCommandListExt::entry::<Sim>())
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                2,
+                                zeGraphSetDestructionCallbackExt::entry::<Sim>(),
+                            )
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(3, zeGraphInstantiateExt::entry::<Sim>())
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(4, zeGraphIsEmptyExt::entry::<Sim>()).since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(5, zeGraphDumpContentsExt::entry::<Sim>())
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(6, zeGraphDestroyExt::entry::<Sim>()).since(1, 17),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zeWrapGraphProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1338,14 +2249,29 @@ unsafe extern "C" fn zeGetExecutableGraphProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_executable_graph_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zeExecutableGraphGetSourceGraphExt::entry::<Sim>())
-            .since(1, 17),
-        Slot::provide(1, zeExecutableGraphDestroyExt::entry::<Sim>()).since(1, 17),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(
+                                0,
+                                zeExecutableGraphGetSourceGraphExt::entry::<Sim>(),
+                            )
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(1, zeExecutableGraphDestroyExt::entry::<Sim>())
+                            .since(1, 17),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zeWrapExecutableGraphProcAddrTable(version, table)
         }
@@ -1358,23 +2284,49 @@ unsafe extern "C" fn zetGetMetricProgrammableExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_programmable_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetMetricProgrammableGetExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(1, zetMetricProgrammableGetPropertiesExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(2, zetMetricProgrammableGetParamInfoExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(3, zetMetricProgrammableGetParamValueInfoExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zetMetricProgrammableGetExp::entry::<Sim>())
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                1,
+                                zetMetricProgrammableGetPropertiesExp::entry::<Sim>(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                2,
+                                zetMetricProgrammableGetParamInfoExp::entry::<Sim>(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                3,
+                                zetMetricProgrammableGetParamValueInfoExp::entry::<Sim>(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zetWrapMetricProgrammableExpProcAddrTable(version, table)
         }
@@ -1387,29 +2339,52 @@ unsafe extern "C" fn zetGetMetricTracerExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_tracer_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetMetricTracerCreateExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(1, zetMetricTracerDestroyExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(2, zetMetricTracerEnableExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(3, zetMetricTracerDisableExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(4, zetMetricTracerReadDataExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(5, zetMetricTracerDecodeExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zetMetricTracerCreateExp::entry::<Sim>())
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(1, zetMetricTracerDestroyExp::entry::<Sim>())
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zetMetricTracerEnableExp::entry::<Sim>())
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(3, zetMetricTracerDisableExp::entry::<Sim>())
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(4, zetMetricTracerReadDataExp::entry::<Sim>())
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(5, zetMetricTracerDecodeExp::entry::<Sim>())
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zetWrapMetricTracerExpProcAddrTable(version, table)
         }
@@ -1422,20 +2397,37 @@ unsafe extern "C" fn zetGetMetricDecoderExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_decoder_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetMetricDecoderCreateExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(1, zetMetricDecoderDestroyExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(2, zetMetricDecoderGetDecodableMetricsExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zetMetricDecoderCreateExp::entry::<Sim>())
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(1, zetMetricDecoderDestroyExp::entry::<Sim>())
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                2,
+                                zetMetricDecoderGetDecodableMetricsExp::entry::<Sim>(),
+                            )
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zetWrapMetricDecoderExpProcAddrTable(version, table)
         }
@@ -1448,10 +2440,17 @@ unsafe extern "C" fn zetGetDeviceProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_device_dditable_t,
 ) -> ze_result_t {
-    let slots = [Slot::provide(0, zetDeviceGetDebugProperties::entry::<Sim>())];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zetDeviceGetDebugProperties::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zetWrapDeviceProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1462,19 +2461,44 @@ unsafe extern "C" fn zetGetDeviceExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_device_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetDeviceGetConcurrentMetricGroupsExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(1, zetDeviceCreateMetricGroupsFromMetricsExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(2, zetDeviceEnableMetricsExp::entry::<Sim>()).since(1, 13),
-        Slot::provide(3, zetDeviceDisableMetricsExp::entry::<Sim>()).since(1, 13),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(
+                                0,
+                                zetDeviceGetConcurrentMetricGroupsExp::entry::<Sim>(),
+                            )
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                1,
+                                zetDeviceCreateMetricGroupsFromMetricsExp::entry::<Sim>(),
+                            )
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zetDeviceEnableMetricsExp::entry::<Sim>())
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::provide(3, zetDeviceDisableMetricsExp::entry::<Sim>())
+                            .since(1, 13),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zetWrapDeviceExpProcAddrTable(version, table)
         }
@@ -1487,10 +2511,20 @@ unsafe extern "C" fn zetGetContextProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_context_dditable_t,
 ) -> ze_result_t {
-    let slots = [Slot::provide(0, zetContextActivateMetricGroups::entry::<Sim>())];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zetContextActivateMetricGroups::entry::<Sim>()),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zetWrapContextProcAddrTable(version, table)
         }
@@ -1503,15 +2537,44 @@ unsafe extern "C" fn zetGetCommandListProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_command_list_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetCommandListAppendMetricStreamerMarker::entry::<Sim>()),
-        Slot::provide(1, zetCommandListAppendMetricQueryBegin::entry::<Sim>()),
-        Slot::provide(2, zetCommandListAppendMetricQueryEnd::entry::<Sim>()),
-        Slot::provide(3, zetCommandListAppendMetricMemoryBarrier::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(
+                            0,
+                            zetCommandListAppendMetricStreamerMarker::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            1,
+                            zetCommandListAppendMetricQueryBegin::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            2,
+                            zetCommandListAppendMetricQueryEnd::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            3,
+                            zetCommandListAppendMetricMemoryBarrier::entry::<Sim>(),
+                        ),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zetWrapCommandListProcAddrTable(version, table)
         }
@@ -1524,12 +2587,21 @@ unsafe extern "C" fn zetGetCommandListExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_command_list_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetCommandListAppendMarkerExp::entry::<Sim>()).since(1, 13),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zetCommandListAppendMarkerExp::entry::<Sim>())
+                            .since(1, 13),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zetWrapCommandListExpProcAddrTable(version, table)
         }
@@ -1542,10 +2614,17 @@ unsafe extern "C" fn zetGetModuleProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_module_dditable_t,
 ) -> ze_result_t {
-    let slots = [Slot::provide(0, zetModuleGetDebugInfo::entry::<Sim>())];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zetModuleGetDebugInfo::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zetWrapModuleProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1556,10 +2635,17 @@ unsafe extern "C" fn zetGetKernelProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_kernel_dditable_t,
 ) -> ze_result_t {
-    let slots = [Slot::provide(0, zetKernelGetProfileInfo::entry::<Sim>())];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zetKernelGetProfileInfo::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zetWrapKernelProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1570,13 +2656,18 @@ unsafe extern "C" fn zetGetMetricProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetMetricGet::entry::<Sim>()),
-        Slot::provide(1, zetMetricGetProperties::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zetMetricGet::entry::<Sim>()));
+                table.put(Slot::provide(1, zetMetricGetProperties::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zetWrapMetricProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1587,20 +2678,40 @@ unsafe extern "C" fn zetGetMetricExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetMetricCreateFromProgrammableExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(1, zetMetricDestroyExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(2, zetMetricCreateFromProgrammableExp2::entry::<Sim>())
-            .since(1, 11)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(
+                                0,
+                                zetMetricCreateFromProgrammableExp::entry::<Sim>(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(1, zetMetricDestroyExp::entry::<Sim>())
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                2,
+                                zetMetricCreateFromProgrammableExp2::entry::<Sim>(),
+                            )
+                            .since(1, 11)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zetWrapMetricExpProcAddrTable(version, table)
         }
@@ -1613,14 +2724,25 @@ unsafe extern "C" fn zetGetMetricGroupProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_group_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetMetricGroupGet::entry::<Sim>()),
-        Slot::provide(1, zetMetricGroupGetProperties::entry::<Sim>()),
-        Slot::provide(2, zetMetricGroupCalculateMetricValues::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zetMetricGroupGet::entry::<Sim>()));
+                table.put(Slot::provide(1, zetMetricGroupGetProperties::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                            2,
+                            zetMetricGroupCalculateMetricValues::entry::<Sim>(),
+                        ),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zetWrapMetricGroupProcAddrTable(version, table)
         }
@@ -1633,38 +2755,81 @@ unsafe extern "C" fn zetGetMetricGroupExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_group_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetMetricGroupCalculateMultipleMetricValuesExp::entry::<Sim>())
-            .since(1, 2)
-            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
-        Slot::provide(1, zetMetricGroupGetGlobalTimestampsExp::entry::<Sim>())
-            .since(1, 5)
-            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
-        Slot::provide(2, zetMetricGroupGetExportDataExp::entry::<Sim>())
-            .since(1, 6)
-            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
-        Slot::provide(3, zetMetricGroupCalculateMetricExportDataExp::entry::<Sim>())
-            .since(1, 6)
-            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
-        Slot::provide(4, zetMetricGroupCreateExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(5, zetMetricGroupAddMetricExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(6, zetMetricGroupRemoveMetricExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(7, zetMetricGroupCloseExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(8, zetMetricGroupDestroyExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(
+                                0,
+                                zetMetricGroupCalculateMultipleMetricValuesExp::entry::<
+                                    Sim,
+                                >(),
+                            )
+                            .since(1, 2)
+                            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                1,
+                                zetMetricGroupGetGlobalTimestampsExp::entry::<Sim>(),
+                            )
+                            .since(1, 5)
+                            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zetMetricGroupGetExportDataExp::entry::<Sim>())
+                            .since(1, 6)
+                            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                3,
+                                zetMetricGroupCalculateMetricExportDataExp::entry::<Sim>(),
+                            )
+                            .since(1, 6)
+                            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(4, zetMetricGroupCreateExp::entry::<Sim>())
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(5, zetMetricGroupAddMetricExp::entry::<Sim>())
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(6, zetMetricGroupRemoveMetricExp::entry::<Sim>())
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(7, zetMetricGroupCloseExp::entry::<Sim>())
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(8, zetMetricGroupDestroyExp::entry::<Sim>())
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zetWrapMetricGroupExpProcAddrTable(version, table)
         }
@@ -1677,14 +2842,19 @@ unsafe extern "C" fn zetGetMetricStreamerProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_streamer_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetMetricStreamerOpen::entry::<Sim>()),
-        Slot::provide(1, zetMetricStreamerClose::entry::<Sim>()),
-        Slot::provide(2, zetMetricStreamerReadData::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zetMetricStreamerOpen::entry::<Sim>()));
+                table.put(Slot::provide(1, zetMetricStreamerClose::entry::<Sim>()));
+                table.put(Slot::provide(2, zetMetricStreamerReadData::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zetWrapMetricStreamerProcAddrTable(version, table)
         }
@@ -1697,13 +2867,18 @@ unsafe extern "C" fn zetGetMetricQueryPoolProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_query_pool_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetMetricQueryPoolCreate::entry::<Sim>()),
-        Slot::provide(1, zetMetricQueryPoolDestroy::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zetMetricQueryPoolCreate::entry::<Sim>()));
+                table.put(Slot::provide(1, zetMetricQueryPoolDestroy::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zetWrapMetricQueryPoolProcAddrTable(version, table)
         }
@@ -1716,15 +2891,20 @@ unsafe extern "C" fn zetGetMetricQueryProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_query_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetMetricQueryCreate::entry::<Sim>()),
-        Slot::provide(1, zetMetricQueryDestroy::entry::<Sim>()),
-        Slot::provide(2, zetMetricQueryReset::entry::<Sim>()),
-        Slot::provide(3, zetMetricQueryGetData::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zetMetricQueryCreate::entry::<Sim>()));
+                table.put(Slot::provide(1, zetMetricQueryDestroy::entry::<Sim>()));
+                table.put(Slot::provide(2, zetMetricQueryReset::entry::<Sim>()));
+                table.put(Slot::provide(3, zetMetricQueryGetData::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zetWrapMetricQueryProcAddrTable(version, table)
         }
@@ -1737,16 +2917,21 @@ unsafe extern "C" fn zetGetTracerExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_tracer_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetTracerExpCreate::entry::<Sim>()),
-        Slot::provide(1, zetTracerExpDestroy::entry::<Sim>()),
-        Slot::provide(2, zetTracerExpSetPrologues::entry::<Sim>()),
-        Slot::provide(3, zetTracerExpSetEpilogues::entry::<Sim>()),
-        Slot::provide(4, zetTracerExpSetEnabled::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zetTracerExpCreate::entry::<Sim>()));
+                table.put(Slot::provide(1, zetTracerExpDestroy::entry::<Sim>()));
+                table.put(Slot::provide(2, zetTracerExpSetPrologues::entry::<Sim>()));
+                table.put(Slot::provide(3, zetTracerExpSetEpilogues::entry::<Sim>()));
+                table.put(Slot::provide(4, zetTracerExpSetEnabled::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zetWrapTracerExpProcAddrTable(version, table)
         }
@@ -1759,24 +2944,41 @@ unsafe extern "C" fn zetGetDebugProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_debug_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zetDebugAttach::entry::<Sim>()),
-        Slot::provide(1, zetDebugDetach::entry::<Sim>()),
-        Slot::provide(2, zetDebugReadEvent::entry::<Sim>()),
-        Slot::provide(3, zetDebugAcknowledgeEvent::entry::<Sim>()),
-        Slot::provide(4, zetDebugInterrupt::entry::<Sim>()),
-        Slot::provide(5, zetDebugResume::entry::<Sim>()),
-        Slot::provide(6, zetDebugReadMemory::entry::<Sim>()),
-        Slot::provide(7, zetDebugWriteMemory::entry::<Sim>()),
-        Slot::provide(8, zetDebugGetRegisterSetProperties::entry::<Sim>()),
-        Slot::provide(9, zetDebugReadRegisters::entry::<Sim>()),
-        Slot::provide(10, zetDebugWriteRegisters::entry::<Sim>()),
-        Slot::provide(11, zetDebugGetThreadRegisterSetProperties::entry::<Sim>())
-            .since(1, 5),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zetDebugAttach::entry::<Sim>()));
+                table.put(Slot::provide(1, zetDebugDetach::entry::<Sim>()));
+                table.put(Slot::provide(2, zetDebugReadEvent::entry::<Sim>()));
+                table.put(Slot::provide(3, zetDebugAcknowledgeEvent::entry::<Sim>()));
+                table.put(Slot::provide(4, zetDebugInterrupt::entry::<Sim>()));
+                table.put(Slot::provide(5, zetDebugResume::entry::<Sim>()));
+                table.put(Slot::provide(6, zetDebugReadMemory::entry::<Sim>()));
+                table.put(Slot::provide(7, zetDebugWriteMemory::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                            8,
+                            zetDebugGetRegisterSetProperties::entry::<Sim>(),
+                        ),
+                    );
+                table.put(Slot::provide(9, zetDebugReadRegisters::entry::<Sim>()));
+                table.put(Slot::provide(10, zetDebugWriteRegisters::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                                11,
+                                zetDebugGetThreadRegisterSetProperties::entry::<Sim>(),
+                            )
+                            .since(1, 5),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zetWrapDebugProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1787,10 +2989,17 @@ unsafe extern "C" fn zesGetGlobalProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_global_dditable_t,
 ) -> ze_result_t {
-    let slots = [Slot::provide(0, zesInit::entry::<Sim>()).since(1, 5)];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesInit::entry::<Sim>()).since(1, 5));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zesWrapGlobalProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1801,67 +3010,182 @@ unsafe extern "C" fn zesGetDeviceProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_device_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesDeviceGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesDeviceGetState::entry::<Sim>()),
-        Slot::provide(2, zesDeviceReset::entry::<Sim>()),
-        Slot::provide(3, zesDeviceProcessesGetState::entry::<Sim>()),
-        Slot::provide(4, zesDevicePciGetProperties::entry::<Sim>()),
-        Slot::provide(5, zesDevicePciGetState::entry::<Sim>()),
-        Slot::provide(6, zesDevicePciGetBars::entry::<Sim>()),
-        Slot::provide(7, zesDevicePciGetStats::entry::<Sim>()),
-        Slot::provide(8, zesDeviceEnumDiagnosticTestSuites::entry::<Sim>()),
-        Slot::provide(9, zesDeviceEnumEngineGroups::entry::<Sim>()),
-        Slot::provide(10, zesDeviceEventRegister::entry::<Sim>()),
-        Slot::provide(11, zesDeviceEnumFabricPorts::entry::<Sim>()),
-        Slot::provide(12, zesDeviceEnumFans::entry::<Sim>()),
-        Slot::provide(13, zesDeviceEnumFirmwares::entry::<Sim>()),
-        Slot::provide(14, zesDeviceEnumFrequencyDomains::entry::<Sim>()),
-        Slot::provide(15, zesDeviceEnumLeds::entry::<Sim>()),
-        Slot::provide(16, zesDeviceEnumMemoryModules::entry::<Sim>()),
-        Slot::provide(17, zesDeviceEnumPerformanceFactorDomains::entry::<Sim>()),
-        Slot::provide(18, zesDeviceEnumPowerDomains::entry::<Sim>()),
-        Slot::provide(19, zesDeviceGetCardPowerDomain::entry::<Sim>())
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::provide(20, zesDeviceEnumPsus::entry::<Sim>())
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::provide(21, zesDeviceEnumRasErrorSets::entry::<Sim>())
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::provide(22, zesDeviceEnumSchedulers::entry::<Sim>())
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::provide(23, zesDeviceEnumStandbyDomains::entry::<Sim>())
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::provide(24, zesDeviceEnumTemperatureSensors::entry::<Sim>())
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::provide(25, zesDeviceEccAvailable::entry::<Sim>()).since(1, 4),
-        Slot::provide(26, zesDeviceEccConfigurable::entry::<Sim>()).since(1, 4),
-        Slot::provide(27, zesDeviceGetEccState::entry::<Sim>()).since(1, 4),
-        Slot::provide(28, zesDeviceSetEccState::entry::<Sim>()).since(1, 4),
-        Slot::provide(29, zesDeviceGet::entry::<Sim>()).since(1, 5),
-        Slot::provide(30, zesDeviceSetOverclockWaiver::entry::<Sim>()).since(1, 5),
-        Slot::provide(31, zesDeviceGetOverclockDomains::entry::<Sim>()).since(1, 5),
-        Slot::provide(32, zesDeviceGetOverclockControls::entry::<Sim>()).since(1, 5),
-        Slot::provide(33, zesDeviceResetOverclockSettings::entry::<Sim>()).since(1, 5),
-        Slot::provide(34, zesDeviceReadOverclockState::entry::<Sim>()).since(1, 5),
-        Slot::provide(35, zesDeviceEnumOverclockDomains::entry::<Sim>()).since(1, 5),
-        Slot::provide(36, zesDeviceResetExt::entry::<Sim>()).since(1, 7),
-        Slot::provide(37, zesDevicePciLinkSpeedUpdateExt::entry::<Sim>()).since(1, 15),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesDeviceGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(1, zesDeviceGetState::entry::<Sim>()));
+                table.put(Slot::provide(2, zesDeviceReset::entry::<Sim>()));
+                table.put(Slot::provide(3, zesDeviceProcessesGetState::entry::<Sim>()));
+                table.put(Slot::provide(4, zesDevicePciGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(5, zesDevicePciGetState::entry::<Sim>()));
+                table.put(Slot::provide(6, zesDevicePciGetBars::entry::<Sim>()));
+                table.put(Slot::provide(7, zesDevicePciGetStats::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                            8,
+                            zesDeviceEnumDiagnosticTestSuites::entry::<Sim>(),
+                        ),
+                    );
+                table.put(Slot::provide(9, zesDeviceEnumEngineGroups::entry::<Sim>()));
+                table.put(Slot::provide(10, zesDeviceEventRegister::entry::<Sim>()));
+                table.put(Slot::provide(11, zesDeviceEnumFabricPorts::entry::<Sim>()));
+                table.put(Slot::provide(12, zesDeviceEnumFans::entry::<Sim>()));
+                table.put(Slot::provide(13, zesDeviceEnumFirmwares::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(14, zesDeviceEnumFrequencyDomains::entry::<Sim>()),
+                    );
+                table.put(Slot::provide(15, zesDeviceEnumLeds::entry::<Sim>()));
+                table.put(Slot::provide(16, zesDeviceEnumMemoryModules::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                            17,
+                            zesDeviceEnumPerformanceFactorDomains::entry::<Sim>(),
+                        ),
+                    );
+                table.put(Slot::provide(18, zesDeviceEnumPowerDomains::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(19, zesDeviceGetCardPowerDomain::entry::<Sim>())
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::provide(20, zesDeviceEnumPsus::entry::<Sim>())
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::provide(21, zesDeviceEnumRasErrorSets::entry::<Sim>())
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::provide(22, zesDeviceEnumSchedulers::entry::<Sim>())
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::provide(23, zesDeviceEnumStandbyDomains::entry::<Sim>())
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                24,
+                                zesDeviceEnumTemperatureSensors::entry::<Sim>(),
+                            )
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::provide(25, zesDeviceEccAvailable::entry::<Sim>())
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::provide(26, zesDeviceEccConfigurable::entry::<Sim>())
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::provide(27, zesDeviceGetEccState::entry::<Sim>())
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::provide(28, zesDeviceSetEccState::entry::<Sim>())
+                            .since(1, 4),
+                    );
+                table.put(Slot::provide(29, zesDeviceGet::entry::<Sim>()).since(1, 5));
+                table
+                    .put(
+                        Slot::provide(30, zesDeviceSetOverclockWaiver::entry::<Sim>())
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::provide(31, zesDeviceGetOverclockDomains::entry::<Sim>())
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::provide(32, zesDeviceGetOverclockControls::entry::<Sim>())
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                33,
+                                zesDeviceResetOverclockSettings::entry::<Sim>(),
+                            )
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::provide(34, zesDeviceReadOverclockState::entry::<Sim>())
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::provide(35, zesDeviceEnumOverclockDomains::entry::<Sim>())
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::provide(36, zesDeviceResetExt::entry::<Sim>()).since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::provide(37, zesDevicePciLinkSpeedUpdateExt::entry::<Sim>())
+                            .since(1, 15),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zesWrapDeviceProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1872,20 +3196,37 @@ unsafe extern "C" fn zesGetDeviceExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_device_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesDeviceGetSubDevicePropertiesExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(1, zesDeviceEnumActiveVFExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(2, zesDeviceEnumEnabledVFExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(
+                                0,
+                                zesDeviceGetSubDevicePropertiesExp::entry::<Sim>(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(1, zesDeviceEnumActiveVFExp::entry::<Sim>())
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zesDeviceEnumEnabledVFExp::entry::<Sim>())
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zesWrapDeviceExpProcAddrTable(version, table)
         }
@@ -1898,17 +3239,36 @@ unsafe extern "C" fn zesGetDriverProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_driver_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesDriverEventListen::entry::<Sim>()),
-        Slot::provide(1, zesDriverEventListenEx::entry::<Sim>()).since(1, 1),
-        Slot::provide(2, zesDriverGet::entry::<Sim>()).since(1, 5),
-        Slot::provide(3, zesDriverGetExtensionProperties::entry::<Sim>()).since(1, 8),
-        Slot::provide(4, zesDriverGetExtensionFunctionAddress::entry::<Sim>())
-            .since(1, 8),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesDriverEventListen::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(1, zesDriverEventListenEx::entry::<Sim>())
+                            .since(1, 1),
+                    );
+                table.put(Slot::provide(2, zesDriverGet::entry::<Sim>()).since(1, 5));
+                table
+                    .put(
+                        Slot::provide(3, zesDriverGetExtensionProperties::entry::<Sim>())
+                            .since(1, 8),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                4,
+                                zesDriverGetExtensionFunctionAddress::entry::<Sim>(),
+                            )
+                            .since(1, 8),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zesWrapDriverProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -1919,14 +3279,22 @@ unsafe extern "C" fn zesGetDriverExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_driver_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesDriverGetDeviceByUuidExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zesDriverGetDeviceByUuidExp::entry::<Sim>())
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zesWrapDriverExpProcAddrTable(version, table)
         }
@@ -1939,21 +3307,73 @@ unsafe extern "C" fn zesGetOverclockProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_overclock_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesOverclockGetDomainProperties::entry::<Sim>()).since(1, 5),
-        Slot::provide(1, zesOverclockGetDomainVFProperties::entry::<Sim>()).since(1, 5),
-        Slot::provide(2, zesOverclockGetDomainControlProperties::entry::<Sim>())
-            .since(1, 5),
-        Slot::provide(3, zesOverclockGetControlCurrentValue::entry::<Sim>()).since(1, 5),
-        Slot::provide(4, zesOverclockGetControlPendingValue::entry::<Sim>()).since(1, 5),
-        Slot::provide(5, zesOverclockSetControlUserValue::entry::<Sim>()).since(1, 5),
-        Slot::provide(6, zesOverclockGetControlState::entry::<Sim>()).since(1, 5),
-        Slot::provide(7, zesOverclockGetVFPointValues::entry::<Sim>()).since(1, 5),
-        Slot::provide(8, zesOverclockSetVFPointValues::entry::<Sim>()).since(1, 5),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zesOverclockGetDomainProperties::entry::<Sim>())
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                1,
+                                zesOverclockGetDomainVFProperties::entry::<Sim>(),
+                            )
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                2,
+                                zesOverclockGetDomainControlProperties::entry::<Sim>(),
+                            )
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                3,
+                                zesOverclockGetControlCurrentValue::entry::<Sim>(),
+                            )
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                4,
+                                zesOverclockGetControlPendingValue::entry::<Sim>(),
+                            )
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::provide(5, zesOverclockSetControlUserValue::entry::<Sim>())
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::provide(6, zesOverclockGetControlState::entry::<Sim>())
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::provide(7, zesOverclockGetVFPointValues::entry::<Sim>())
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::provide(8, zesOverclockSetVFPointValues::entry::<Sim>())
+                            .since(1, 5),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zesWrapOverclockProcAddrTable(version, table)
         }
@@ -1966,19 +3386,44 @@ unsafe extern "C" fn zesGetSchedulerProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_scheduler_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesSchedulerGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesSchedulerGetCurrentMode::entry::<Sim>()),
-        Slot::provide(2, zesSchedulerGetTimeoutModeProperties::entry::<Sim>()),
-        Slot::provide(3, zesSchedulerGetTimesliceModeProperties::entry::<Sim>()),
-        Slot::provide(4, zesSchedulerSetTimeoutMode::entry::<Sim>()),
-        Slot::provide(5, zesSchedulerSetTimesliceMode::entry::<Sim>()),
-        Slot::provide(6, zesSchedulerSetExclusiveMode::entry::<Sim>()),
-        Slot::provide(7, zesSchedulerSetComputeUnitDebugMode::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesSchedulerGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(1, zesSchedulerGetCurrentMode::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                            2,
+                            zesSchedulerGetTimeoutModeProperties::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            3,
+                            zesSchedulerGetTimesliceModeProperties::entry::<Sim>(),
+                        ),
+                    );
+                table.put(Slot::provide(4, zesSchedulerSetTimeoutMode::entry::<Sim>()));
+                table
+                    .put(Slot::provide(5, zesSchedulerSetTimesliceMode::entry::<Sim>()));
+                table
+                    .put(Slot::provide(6, zesSchedulerSetExclusiveMode::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                            7,
+                            zesSchedulerSetComputeUnitDebugMode::entry::<Sim>(),
+                        ),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zesWrapSchedulerProcAddrTable(version, table)
         }
@@ -1991,14 +3436,31 @@ unsafe extern "C" fn zesGetPerformanceFactorProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_performance_factor_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesPerformanceFactorGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesPerformanceFactorGetConfig::entry::<Sim>()),
-        Slot::provide(2, zesPerformanceFactorSetConfig::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(
+                            0,
+                            zesPerformanceFactorGetProperties::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(1, zesPerformanceFactorGetConfig::entry::<Sim>()),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zesPerformanceFactorSetConfig::entry::<Sim>()),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zesWrapPerformanceFactorProcAddrTable(version, table)
         }
@@ -2011,38 +3473,60 @@ unsafe extern "C" fn zesGetPowerProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_power_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesPowerGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesPowerGetEnergyCounter::entry::<Sim>()),
-        Slot::provide(2, zesPowerGetLimits::entry::<Sim>()),
-        Slot::provide(3, zesPowerSetLimits::entry::<Sim>()),
-        Slot::provide(4, zesPowerGetEnergyThreshold::entry::<Sim>()),
-        Slot::provide(5, zesPowerSetEnergyThreshold::entry::<Sim>()),
-        Slot::provide(6, zesPowerGetLimitsExt::entry::<Sim>())
-            .except(const {
-                &[
-                    Version::new(1, 0),
-                    Version::new(1, 1),
-                    Version::new(1, 2),
-                    Version::new(1, 3),
-                ]
-            }),
-        Slot::provide(7, zesPowerSetLimitsExt::entry::<Sim>())
-            .except(const {
-                &[
-                    Version::new(1, 0),
-                    Version::new(1, 1),
-                    Version::new(1, 2),
-                    Version::new(1, 3),
-                ]
-            }),
-        Slot::provide(8, zesPowerGetUsage::entry::<Sim>()).since(1, 16),
-        Slot::provide(9, zesPowerGetLimitsExt2::entry::<Sim>()).since(1, 16),
-        Slot::provide(10, zesPowerSetLimitsExt2::entry::<Sim>()).since(1, 16),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesPowerGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(1, zesPowerGetEnergyCounter::entry::<Sim>()));
+                table.put(Slot::provide(2, zesPowerGetLimits::entry::<Sim>()));
+                table.put(Slot::provide(3, zesPowerSetLimits::entry::<Sim>()));
+                table.put(Slot::provide(4, zesPowerGetEnergyThreshold::entry::<Sim>()));
+                table.put(Slot::provide(5, zesPowerSetEnergyThreshold::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(6, zesPowerGetLimitsExt::entry::<Sim>())
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                    Version::new(1, 3),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::provide(7, zesPowerSetLimitsExt::entry::<Sim>())
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                    Version::new(1, 3),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::provide(8, zesPowerGetUsage::entry::<Sim>()).since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::provide(9, zesPowerGetLimitsExt2::entry::<Sim>())
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::provide(10, zesPowerSetLimitsExt2::entry::<Sim>())
+                            .since(1, 16),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zesWrapPowerProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -2053,28 +3537,57 @@ unsafe extern "C" fn zesGetFrequencyProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_frequency_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesFrequencyGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesFrequencyGetAvailableClocks::entry::<Sim>()),
-        Slot::provide(2, zesFrequencyGetRange::entry::<Sim>()),
-        Slot::provide(3, zesFrequencySetRange::entry::<Sim>()),
-        Slot::provide(4, zesFrequencyGetState::entry::<Sim>()),
-        Slot::provide(5, zesFrequencyGetThrottleTime::entry::<Sim>()),
-        Slot::provide(6, zesFrequencyOcGetCapabilities::entry::<Sim>()),
-        Slot::provide(7, zesFrequencyOcGetFrequencyTarget::entry::<Sim>()),
-        Slot::provide(8, zesFrequencyOcSetFrequencyTarget::entry::<Sim>()),
-        Slot::provide(9, zesFrequencyOcGetVoltageTarget::entry::<Sim>()),
-        Slot::provide(10, zesFrequencyOcSetVoltageTarget::entry::<Sim>()),
-        Slot::provide(11, zesFrequencyOcSetMode::entry::<Sim>()),
-        Slot::provide(12, zesFrequencyOcGetMode::entry::<Sim>()),
-        Slot::provide(13, zesFrequencyOcGetIccMax::entry::<Sim>()),
-        Slot::provide(14, zesFrequencyOcSetIccMax::entry::<Sim>()),
-        Slot::provide(15, zesFrequencyOcGetTjMax::entry::<Sim>()),
-        Slot::provide(16, zesFrequencyOcSetTjMax::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesFrequencyGetProperties::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(1, zesFrequencyGetAvailableClocks::entry::<Sim>()),
+                    );
+                table.put(Slot::provide(2, zesFrequencyGetRange::entry::<Sim>()));
+                table.put(Slot::provide(3, zesFrequencySetRange::entry::<Sim>()));
+                table.put(Slot::provide(4, zesFrequencyGetState::entry::<Sim>()));
+                table.put(Slot::provide(5, zesFrequencyGetThrottleTime::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(6, zesFrequencyOcGetCapabilities::entry::<Sim>()),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            7,
+                            zesFrequencyOcGetFrequencyTarget::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                            8,
+                            zesFrequencyOcSetFrequencyTarget::entry::<Sim>(),
+                        ),
+                    );
+                table
+                    .put(
+                        Slot::provide(9, zesFrequencyOcGetVoltageTarget::entry::<Sim>()),
+                    );
+                table
+                    .put(
+                        Slot::provide(10, zesFrequencyOcSetVoltageTarget::entry::<Sim>()),
+                    );
+                table.put(Slot::provide(11, zesFrequencyOcSetMode::entry::<Sim>()));
+                table.put(Slot::provide(12, zesFrequencyOcGetMode::entry::<Sim>()));
+                table.put(Slot::provide(13, zesFrequencyOcGetIccMax::entry::<Sim>()));
+                table.put(Slot::provide(14, zesFrequencyOcSetIccMax::entry::<Sim>()));
+                table.put(Slot::provide(15, zesFrequencyOcGetTjMax::entry::<Sim>()));
+                table.put(Slot::provide(16, zesFrequencyOcSetTjMax::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zesWrapFrequencyProcAddrTable(version, table)
         }
@@ -2087,14 +3600,27 @@ unsafe extern "C" fn zesGetEngineProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_engine_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesEngineGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesEngineGetActivity::entry::<Sim>()).since(1, 7),
-        Slot::provide(2, zesEngineGetActivityExt::entry::<Sim>()).since(1, 7),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesEngineGetProperties::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(1, zesEngineGetActivity::entry::<Sim>())
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zesEngineGetActivityExt::entry::<Sim>())
+                            .since(1, 7),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zesWrapEngineProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -2105,14 +3631,19 @@ unsafe extern "C" fn zesGetStandbyProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_standby_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesStandbyGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesStandbyGetMode::entry::<Sim>()),
-        Slot::provide(2, zesStandbySetMode::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesStandbyGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(1, zesStandbyGetMode::entry::<Sim>()));
+                table.put(Slot::provide(2, zesStandbySetMode::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zesWrapStandbyProcAddrTable(version, table)
         }
@@ -2125,15 +3656,28 @@ unsafe extern "C" fn zesGetFirmwareProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_firmware_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesFirmwareGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesFirmwareFlash::entry::<Sim>()),
-        Slot::provide(2, zesFirmwareGetFlashProgress::entry::<Sim>()).since(1, 8),
-        Slot::provide(3, zesFirmwareGetConsoleLogs::entry::<Sim>()).since(1, 9),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesFirmwareGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(1, zesFirmwareFlash::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(2, zesFirmwareGetFlashProgress::entry::<Sim>())
+                            .since(1, 8),
+                    );
+                table
+                    .put(
+                        Slot::provide(3, zesFirmwareGetConsoleLogs::entry::<Sim>())
+                            .since(1, 9),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zesWrapFirmwareProcAddrTable(version, table)
         }
@@ -2146,17 +3690,34 @@ unsafe extern "C" fn zesGetFirmwareExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_firmware_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesFirmwareGetSecurityVersionExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(1, zesFirmwareSetSecurityVersionExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(
+                                0,
+                                zesFirmwareGetSecurityVersionExp::entry::<Sim>(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                1,
+                                zesFirmwareSetSecurityVersionExp::entry::<Sim>(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zesWrapFirmwareExpProcAddrTable(version, table)
         }
@@ -2169,14 +3730,19 @@ unsafe extern "C" fn zesGetMemoryProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_memory_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesMemoryGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesMemoryGetState::entry::<Sim>()),
-        Slot::provide(2, zesMemoryGetBandwidth::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesMemoryGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(1, zesMemoryGetState::entry::<Sim>()));
+                table.put(Slot::provide(2, zesMemoryGetBandwidth::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zesWrapMemoryProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -2187,20 +3753,38 @@ unsafe extern "C" fn zesGetFabricPortProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_fabric_port_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesFabricPortGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesFabricPortGetLinkType::entry::<Sim>()),
-        Slot::provide(2, zesFabricPortGetConfig::entry::<Sim>()),
-        Slot::provide(3, zesFabricPortSetConfig::entry::<Sim>()),
-        Slot::provide(4, zesFabricPortGetState::entry::<Sim>()),
-        Slot::provide(5, zesFabricPortGetThroughput::entry::<Sim>()),
-        Slot::provide(6, zesFabricPortGetFabricErrorCounters::entry::<Sim>())
-            .since(1, 7),
-        Slot::provide(7, zesFabricPortGetMultiPortThroughput::entry::<Sim>()).since(1, 7),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesFabricPortGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(1, zesFabricPortGetLinkType::entry::<Sim>()));
+                table.put(Slot::provide(2, zesFabricPortGetConfig::entry::<Sim>()));
+                table.put(Slot::provide(3, zesFabricPortSetConfig::entry::<Sim>()));
+                table.put(Slot::provide(4, zesFabricPortGetState::entry::<Sim>()));
+                table.put(Slot::provide(5, zesFabricPortGetThroughput::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(
+                                6,
+                                zesFabricPortGetFabricErrorCounters::entry::<Sim>(),
+                            )
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                7,
+                                zesFabricPortGetMultiPortThroughput::entry::<Sim>(),
+                            )
+                            .since(1, 7),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zesWrapFabricPortProcAddrTable(version, table)
         }
@@ -2213,15 +3797,20 @@ unsafe extern "C" fn zesGetTemperatureProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_temperature_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesTemperatureGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesTemperatureGetConfig::entry::<Sim>()),
-        Slot::provide(2, zesTemperatureSetConfig::entry::<Sim>()),
-        Slot::provide(3, zesTemperatureGetState::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesTemperatureGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(1, zesTemperatureGetConfig::entry::<Sim>()));
+                table.put(Slot::provide(2, zesTemperatureSetConfig::entry::<Sim>()));
+                table.put(Slot::provide(3, zesTemperatureGetState::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zesWrapTemperatureProcAddrTable(version, table)
         }
@@ -2234,13 +3823,18 @@ unsafe extern "C" fn zesGetPsuProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_psu_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesPsuGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesPsuGetState::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesPsuGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(1, zesPsuGetState::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zesWrapPsuProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -2251,17 +3845,22 @@ unsafe extern "C" fn zesGetFanProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_fan_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesFanGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesFanGetConfig::entry::<Sim>()),
-        Slot::provide(2, zesFanSetDefaultMode::entry::<Sim>()),
-        Slot::provide(3, zesFanSetFixedSpeedMode::entry::<Sim>()),
-        Slot::provide(4, zesFanSetSpeedTableMode::entry::<Sim>()),
-        Slot::provide(5, zesFanGetState::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesFanGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(1, zesFanGetConfig::entry::<Sim>()));
+                table.put(Slot::provide(2, zesFanSetDefaultMode::entry::<Sim>()));
+                table.put(Slot::provide(3, zesFanSetFixedSpeedMode::entry::<Sim>()));
+                table.put(Slot::provide(4, zesFanSetSpeedTableMode::entry::<Sim>()));
+                table.put(Slot::provide(5, zesFanGetState::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zesWrapFanProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -2272,15 +3871,20 @@ unsafe extern "C" fn zesGetLedProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_led_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesLedGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesLedGetState::entry::<Sim>()),
-        Slot::provide(2, zesLedSetState::entry::<Sim>()),
-        Slot::provide(3, zesLedSetColor::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesLedGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(1, zesLedGetState::entry::<Sim>()));
+                table.put(Slot::provide(2, zesLedSetState::entry::<Sim>()));
+                table.put(Slot::provide(3, zesLedSetColor::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zesWrapLedProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -2291,15 +3895,20 @@ unsafe extern "C" fn zesGetRasProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_ras_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesRasGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesRasGetConfig::entry::<Sim>()),
-        Slot::provide(2, zesRasSetConfig::entry::<Sim>()),
-        Slot::provide(3, zesRasGetState::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesRasGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(1, zesRasGetConfig::entry::<Sim>()));
+                table.put(Slot::provide(2, zesRasSetConfig::entry::<Sim>()));
+                table.put(Slot::provide(3, zesRasGetState::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zesWrapRasProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -2310,43 +3919,67 @@ unsafe extern "C" fn zesGetRasExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_ras_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesRasGetStateExp::entry::<Sim>())
-            .except(const {
-                &[
-                    Version::new(1, 0),
-                    Version::new(1, 1),
-                    Version::new(1, 2),
-                    Version::new(1, 3),
-                    Version::new(1, 4),
-                    Version::new(1, 5),
-                    Version::new(1, 6),
-                    Version::new(1, 7),
-                    Version::new(1, 11),
-                ]
-            }),
-        Slot::provide(1, zesRasClearStateExp::entry::<Sim>())
-            .except(const {
-                &[
-                    Version::new(1, 0),
-                    Version::new(1, 1),
-                    Version::new(1, 2),
-                    Version::new(1, 3),
-                    Version::new(1, 4),
-                    Version::new(1, 5),
-                    Version::new(1, 6),
-                    Version::new(1, 7),
-                    Version::new(1, 11),
-                ]
-            }),
-        Slot::provide(2, zesRasGetSupportedCategoriesExp::entry::<Sim>()).since(1, 16),
-        Slot::provide(3, zesRasGetStateExp2::entry::<Sim>()).since(1, 16),
-        Slot::provide(4, zesRasGetConfigExp::entry::<Sim>()).since(1, 16),
-        Slot::provide(5, zesRasSetConfigExp::entry::<Sim>()).since(1, 16),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zesRasGetStateExp::entry::<Sim>())
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                    Version::new(1, 3),
+                                    Version::new(1, 4),
+                                    Version::new(1, 5),
+                                    Version::new(1, 6),
+                                    Version::new(1, 7),
+                                    Version::new(1, 11),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::provide(1, zesRasClearStateExp::entry::<Sim>())
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                    Version::new(1, 3),
+                                    Version::new(1, 4),
+                                    Version::new(1, 5),
+                                    Version::new(1, 6),
+                                    Version::new(1, 7),
+                                    Version::new(1, 11),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::provide(2, zesRasGetSupportedCategoriesExp::entry::<Sim>())
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::provide(3, zesRasGetStateExp2::entry::<Sim>()).since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::provide(4, zesRasGetConfigExp::entry::<Sim>()).since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::provide(5, zesRasSetConfigExp::entry::<Sim>()).since(1, 16),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zesWrapRasExpProcAddrTable(version, table),
         refusal => refusal,
     }
@@ -2357,14 +3990,19 @@ unsafe extern "C" fn zesGetDiagnosticsProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_diagnostics_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesDiagnosticsGetProperties::entry::<Sim>()),
-        Slot::provide(1, zesDiagnosticsGetTests::entry::<Sim>()),
-        Slot::provide(2, zesDiagnosticsRunTests::entry::<Sim>()),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::provide(0, zesDiagnosticsGetProperties::entry::<Sim>()));
+                table.put(Slot::provide(1, zesDiagnosticsGetTests::entry::<Sim>()));
+                table.put(Slot::provide(2, zesDiagnosticsRunTests::entry::<Sim>()));
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zesWrapDiagnosticsProcAddrTable(version, table)
         }
@@ -2377,40 +4015,98 @@ unsafe extern "C" fn zesGetVFManagementExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_vf_management_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zesVFManagementGetVFPropertiesExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(1, zesVFManagementGetVFMemoryUtilizationExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(2, zesVFManagementGetVFEngineUtilizationExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(3, zesVFManagementSetVFTelemetryModeExp::entry::<Sim>())
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(
-                4,
-                zesVFManagementSetVFTelemetrySamplingIntervalExp::entry::<Sim>(),
-            )
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(5, zesVFManagementGetVFCapabilitiesExp::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(6, zesVFManagementGetVFMemoryUtilizationExp2::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(7, zesVFManagementGetVFEngineUtilizationExp2::entry::<Sim>())
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::provide(8, zesVFManagementGetVFCapabilitiesExp2::entry::<Sim>())
-            .since(1, 12),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(
+                                0,
+                                zesVFManagementGetVFPropertiesExp::entry::<Sim>(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                1,
+                                zesVFManagementGetVFMemoryUtilizationExp::entry::<Sim>(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                2,
+                                zesVFManagementGetVFEngineUtilizationExp::entry::<Sim>(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                3,
+                                zesVFManagementSetVFTelemetryModeExp::entry::<Sim>(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                4,
+                                zesVFManagementSetVFTelemetrySamplingIntervalExp::entry::<
+                                    Sim,
+                                >(),
+                            )
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                5,
+                                zesVFManagementGetVFCapabilitiesExp::entry::<Sim>(),
+                            )
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                6,
+                                zesVFManagementGetVFMemoryUtilizationExp2::entry::<Sim>(),
+                            )
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                7,
+                                zesVFManagementGetVFEngineUtilizationExp2::entry::<Sim>(),
+                            )
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                8,
+                                zesVFManagementGetVFCapabilitiesExp2::entry::<Sim>(),
+                            )
+                            .since(1, 12),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => {
             ze_tracing_embed::zesWrapVFManagementExpProcAddrTable(version, table)
         }
@@ -2423,17 +4119,42 @@ unsafe extern "C" fn zerGetGlobalProcAddrTable(
     version: ze_api_version_t,
     table: *mut zer_global_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide(0, zerGetLastErrorDescription::entry::<Sim>()).since(1, 14),
-        Slot::provide(1, zerTranslateDeviceHandleToIdentifier::entry::<Sim>())
-            .since(1, 14),
-        Slot::provide(2, zerTranslateIdentifierToDeviceHandle::entry::<Sim>())
-            .since(1, 14),
-        Slot::provide(3, zerGetDefaultContext::entry::<Sim>()).since(1, 14),
-    ];
-    match status(
-        rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots),
-    ) {
+    let filled = status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide(0, zerGetLastErrorDescription::entry::<Sim>())
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                1,
+                                zerTranslateDeviceHandleToIdentifier::entry::<Sim>(),
+                            )
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                2,
+                                zerTranslateIdentifierToDeviceHandle::entry::<Sim>(),
+                            )
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::provide(3, zerGetDefaultContext::entry::<Sim>())
+                            .since(1, 14),
+                    );
+            },
+        ),
+    );
+    match filled {
         ZE_RESULT_SUCCESS => ze_tracing_embed::zerWrapGlobalProcAddrTable(version, table),
         refusal => refusal,
     }

@@ -83,23 +83,38 @@ pub unsafe fn register(
     registry().set_callbacks(TracerId::from_handle(tracer), phase(when)?, &[(site, callback)])
 }
 
-/// [`register`] for a setter, which knows its function and its callback's type.
+/// [`register`] for a setter, which knows its function, its callback's type and how to make a result code.
 ///
 /// # Safety
 /// `C` is the callback type of `F`.
-pub unsafe fn register_for<F: Function, C: Copy>(
+#[inline(always)]
+pub unsafe fn register_for<F: Function, C: Copy, R>(
     tracer: *mut c_void,
     when: u32,
     callback: Option<C>,
-) -> Result<(), Error> {
-    // SAFETY: the caller's contract.
-    unsafe { register(tracer, F::site(), when, callback.map(|callback| erase(callback))) }
+    status: impl FnOnce(Result<(), Error>) -> R,
+) -> R {
+    /// All setters share one copy, and only jump to it.
+    #[inline(never)]
+    unsafe fn shared<R>(
+        tracer: *mut c_void,
+        when: u32,
+        callback: Option<RawFn>,
+        site: &'static Site,
+        status: impl FnOnce(Result<(), Error>) -> R,
+    ) -> R {
+        // SAFETY: the callback has the type of the site's function.
+        status(unsafe { register(tracer, site, when, callback) })
+    }
+    // SAFETY: the caller vouches for the callback's type.
+    unsafe { shared(tracer, when, callback.map(|callback| erase(callback)), F::site(), status) }
 }
 
 /// Sets one phase from a table of callbacks. `sites` has `None` for a function that is not traced.
 ///
 /// # Safety
 /// `table` is null or holds one optional callback for each of `sites`, of that function's type.
+#[inline(never)]
 pub unsafe fn register_table<T, const N: usize>(
     tracer: *mut c_void,
     phase: Phase,

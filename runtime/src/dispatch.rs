@@ -6,7 +6,7 @@ use std::{hint, mem, ptr};
 
 use crate::function::{Function, Handler};
 use crate::process::REGISTRY;
-use crate::raw::{RawFn, restore};
+use crate::raw::{RawFn, erase, restore};
 use crate::site::{Site, Subscriber, Subscribers};
 use crate::thread::Entered;
 
@@ -20,8 +20,18 @@ const BATCH: usize = 8;
 /// function itself, so the wrapper is two loads and a jump.
 #[inline(always)]
 pub fn route<F: Function>() -> F::Pointer {
+    next_or::<F>(F::entry::<Traced>())
+}
+
+/// As [`route`], for a function that is seldom called: a fifth of the code, and a few nanoseconds more for a traced call.
+#[inline(always)]
+pub fn route_compactly<F: Function>() -> F::Pointer {
+    next_or::<F>(F::entry::<Compact>())
+}
+
+#[inline(always)]
+fn next_or<F: Function>(traced: F::Pointer) -> F::Pointer {
     // Chosen without a branch, so that the wrapper's only jump is to the chosen function.
-    let traced = F::entry::<Traced>();
     hint::select_unpredictable(REGISTRY.any_enabled(), traced, next::<F>().unwrap_or(traced))
 }
 
@@ -43,12 +53,23 @@ impl<F: Function> Handler<F> for Untraced {
 
 #[inline(always)]
 pub(crate) fn next<F: Function>() -> Option<F::Pointer> {
-    // Acquire, for the Release in `table::fill`.
+    // Acquire, for the Release in `Table::put`.
     // SAFETY: the address came from a table slot of this type.
-    unsafe { restore(F::site().next.load(Acquire)) }
+    unsafe { restore(F::next().0.load(Acquire)) }
 }
 
-/// Traces a call that came through a table.
+/// Traces a call that came through a table, by way of the general case.
+struct Compact;
+
+impl<F: Function> Handler<F> for Compact {
+    #[inline(always)]
+    unsafe fn handle(call: F) -> F::Output {
+        // SAFETY: the caller keeps the function's contract.
+        next::<F>().map_or(F::UNSUPPORTED, |next| unsafe { trace_via(call, next) })
+    }
+}
+
+/// Traces a call that came through a table. Every function has its own copy, so it holds only the common cases.
 struct Traced;
 
 impl<F: Function> Handler<F> for Traced {
@@ -56,38 +77,70 @@ impl<F: Function> Handler<F> for Traced {
     unsafe fn handle(mut call: F) -> F::Output {
         let Some(next) = next::<F>() else { return F::UNSUPPORTED };
         let call = &raw mut call;
-        // SAFETY: the caller's contract. `call` is live until we return, and is only used through this pointer.
-        let driver = unsafe { forwarder(call, next) };
-        let Some(entered) = Entered::outermost() else { return driver() };
-        let Some(guess) = F::site().peek() else { return driver() };
-        // SAFETY: the guard makes this the slot's only user. The subscribers
-        // of `F`'s site have `F`'s callback type.
+        // SAFETY: the caller keeps the function's contract, and `call` is live until we return. The guard makes
+        // this the slot's only user. The subscribers of `F`'s site have `F`'s callback type.
         unsafe {
-            let list = entered.slot().and_then(|slot| slot.try_protect(F::site(), guess));
-            let mut params = F::params(call);
-            let params = (&raw mut params).cast();
-            let Some(list) = list else { return fan_out(entered, F::site(), params, &mut { driver }) };
-            let only = match &*list {
-                Subscribers::One(only) => only,
-                Subscribers::Many(all) => return run(all, params, &mut { driver }),
-            };
-            let mut instance = ptr::null_mut();
-            only.prologue::<F::Output>(params, &mut instance);
-            let result = driver();
-            only.epilogue(params, result, &mut instance);
-            result
+            if let Some(entered) = Entered::outermost_in_table() {
+                let Some(guess) = F::site().peek() else { return call.read().forward(next) };
+                if let Some(list) = entered.slot().and_then(|slot| slot.try_protect(F::site(), guess)) {
+                    let mut params = F::params(call);
+                    let params = (&raw mut params).cast();
+                    let only = match &*list {
+                        Subscribers::One(only) => only,
+                        Subscribers::Many(all) => return run(all, params, &mut Forward::new(call, next)),
+                    };
+                    let mut instance = ptr::null_mut();
+                    only.prologue::<F::Output>(params, &mut instance);
+                    let result = call.read().forward(next);
+                    only.epilogue(params, result, &mut instance);
+                    return result;
+                }
+            }
+            trace_via(call.read(), next)
         }
     }
 }
 
-/// Passes the arguments on as they are when it runs, so that a prologue's rewrites arrive.
+/// What stands between the prologues and the epilogues.
+trait Driver<R> {
+    fn call(&mut self) -> R;
+}
+
+impl<R> Driver<R> for &mut dyn FnMut() -> R {
+    fn call(&mut self) -> R {
+        self()
+    }
+}
+
+/// Passes a call's arguments on as they are when it runs, so that a prologue's rewrites arrive.
 ///
-/// # Safety
-/// Whenever it runs, `call` is live and keeps the function's contract.
-#[inline(always)]
-unsafe fn forwarder<F: Function>(call: *mut F, next: F::Pointer) -> impl Fn() -> F::Output + Copy {
-    // SAFETY: the caller's contract.
-    move || unsafe { call.read().forward(next) }
+/// A closure would do, but its vtable would be more work for the dynamic linker, for each function in each process.
+struct Forward<R> {
+    call: *mut (),
+    next: RawFn,
+    forward: unsafe fn(*mut (), RawFn) -> R,
+}
+
+impl<R> Forward<R> {
+    /// # Safety
+    /// Whenever it runs, `call` is live and keeps the function's contract.
+    #[inline(always)]
+    unsafe fn new<F: Function<Output = R>>(call: *mut F, next: F::Pointer) -> Self {
+        unsafe fn forward<F: Function>(call: *mut (), next: RawFn) -> F::Output {
+            // SAFETY: `new` made both from an `F` and its pointer.
+            unsafe { call.cast::<F>().read().forward(restore(next as *mut ()).unwrap_unchecked()) }
+        }
+        // SAFETY: `Function` vouches that `next` is a function pointer.
+        Self { call: call.cast(), next: unsafe { erase(next) }, forward: forward::<F> }
+    }
+}
+
+impl<R> Driver<R> for Forward<R> {
+    #[inline(always)]
+    fn call(&mut self) -> R {
+        // SAFETY: the caller of `new` vouched for the call.
+        unsafe { (self.forward)(self.call, self.next) }
+    }
 }
 
 /// Traces a call to `next`, in as little code for each function as may be.
@@ -95,48 +148,44 @@ unsafe fn forwarder<F: Function>(call: *mut F, next: F::Pointer) -> impl Fn() ->
 /// # Safety
 /// The arguments keep the function's contract.
 #[inline(never)]
-pub(crate) unsafe fn trace_via<F: Function>(next: F::Pointer, mut call: F) -> F::Output {
+pub(crate) unsafe fn trace_via<F: Function>(mut call: F, next: F::Pointer) -> F::Output {
     let call = &raw mut call;
-    // SAFETY: as in `Traced::handle`.
+    // SAFETY: the caller vouches for the call. The subscribers of `F`'s site have `F`'s callback type.
     unsafe {
         let mut params = F::params(call);
-        enter(F::site(), (&raw mut params).cast(), &mut forwarder(call, next))
+        guard_and_run(F::site(), (&raw mut params).cast(), &mut Forward::new(call, next))
     }
 }
 
-/// Takes the guard, and runs the site's callbacks around `driver`.
+/// Runs the site's callbacks around a closure.
 ///
 /// # Safety
 /// The site's callbacks accept `params` and `R`.
-#[inline(never)]
-pub(crate) unsafe fn enter<R: Copy>(site: &Site, params: *mut c_void, driver: &mut dyn FnMut() -> R) -> R {
-    if REGISTRY.any_enabled()
-        && let Some(entered) = Entered::outermost()
-    {
-        // SAFETY: the caller vouches for the callbacks.
-        return unsafe { fan_out(entered, site, params, driver) };
-    }
-    driver()
+pub(crate) unsafe fn enter<R: Copy>(
+    site: &Site,
+    params: *mut c_void,
+    mut driver: &mut dyn FnMut() -> R,
+) -> R {
+    // SAFETY: the caller vouches for the callbacks.
+    unsafe { guard_and_run(site, params, &mut driver) }
 }
 
-/// The general case, which also serves a thread's first call and a list that just changed.
+/// The general case, which also serves a thread's first call, a nested call and a list that has just changed.
 ///
 /// # Safety
 /// As for [`enter`].
-#[cold]
 #[inline(never)]
-unsafe fn fan_out<R: Copy>(
-    entered: Entered,
-    site: &Site,
-    params: *mut c_void,
-    driver: &mut dyn FnMut() -> R,
-) -> R {
+unsafe fn guard_and_run<R: Copy>(site: &Site, params: *mut c_void, driver: &mut impl Driver<R>) -> R {
+    if !REGISTRY.any_enabled() {
+        return driver.call();
+    }
+    let Some(entered) = Entered::outermost() else { return driver.call() };
     let lease = entered.lease(&REGISTRY.slots);
-    // SAFETY: the guard makes this the slot's only user. The rest is the caller's contract.
+    // SAFETY: the guard makes this the slot's only user. The caller vouches for the callbacks.
     unsafe {
         match lease.slot.protect(site) {
             Some(list) => run(list.as_slice(), params, driver),
-            None => driver(),
+            None => driver.call(),
         }
     }
 }
@@ -146,14 +195,14 @@ unsafe fn fan_out<R: Copy>(
 /// # Safety
 /// The callbacks accept `params` and `R`.
 #[inline(never)]
-unsafe fn run<R: Copy>(list: &[Subscriber], params: *mut c_void, driver: &mut dyn FnMut() -> R) -> R {
+unsafe fn run<R: Copy>(list: &[Subscriber], params: *mut c_void, driver: &mut impl Driver<R>) -> R {
     // SAFETY: the caller's contract.
     unsafe {
         match list {
             [a, b] => run_few([a, b], params, driver),
             [a, b, c] => run_few([a, b, c], params, driver),
             [a, b, c, d] => run_few([a, b, c, d], params, driver),
-            _ => run_batches(list, params, driver),
+            _ => run_batches(list, params, &mut || driver.call()),
         }
     }
 }
@@ -166,14 +215,14 @@ unsafe fn run<R: Copy>(list: &[Subscriber], params: *mut c_void, driver: &mut dy
 unsafe fn run_few<R: Copy, const N: usize>(
     list: [&Subscriber; N],
     params: *mut c_void,
-    driver: &mut dyn FnMut() -> R,
+    driver: &mut impl Driver<R>,
 ) -> R {
     let mut instances = [ptr::null_mut(); N];
     for (subscriber, instance) in list.iter().zip(&mut instances) {
         // SAFETY: the caller's contract.
         unsafe { subscriber.prologue::<R>(params, instance) };
     }
-    let result = driver();
+    let result = driver.call();
     for (subscriber, instance) in list.iter().zip(&mut instances) {
         // SAFETY: the caller's contract.
         unsafe { subscriber.epilogue(params, result, instance) };

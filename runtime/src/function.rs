@@ -5,6 +5,7 @@ use std::fmt::Debug;
 
 use crate::place::Place;
 use crate::site::Site;
+use crate::table::Next;
 
 /// One function of an API. The implementing struct holds a call's arguments.
 ///
@@ -42,6 +43,9 @@ pub unsafe trait Function: Copy + Debug + 'static {
 
     #[doc(hidden)]
     fn site() -> &'static Site;
+
+    #[doc(hidden)]
+    fn next() -> &'static Next;
 
     /// A C function that hands its arguments to `H`.
     #[doc(hidden)]

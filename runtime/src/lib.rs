@@ -50,7 +50,7 @@ pub use error::Error;
 pub use function::{Api, Function, Visitor};
 #[doc(hidden)]
 pub use {
-    dispatch::{route, route_through},
+    dispatch::{route, route_compactly, route_through},
     function::{Handler, zeroed},
     library::{Library, switched_on},
     raw::{RawFn, erase, restore},

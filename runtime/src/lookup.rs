@@ -27,7 +27,7 @@ impl<F: Function> Around<F> for Trace {
     #[inline(always)]
     unsafe fn call(next: F::Pointer, call: F) -> F::Output {
         // SAFETY: the caller vouches for the arguments.
-        unsafe { trace_via(next, call) }
+        unsafe { trace_via(call, next) }
     }
 }
 
@@ -114,6 +114,13 @@ struct Search<'name> {
 }
 
 impl Search<'_> {
+    /// Takes all that it needs in registers, since there is a call for each function of the API.
+    #[inline(never)]
+    fn offer(&mut self, site: &'static Site, a: RawFn, b: RawFn, c: RawFn, d: RawFn) {
+        self.address =
+            Lanes { site, wrappers: [a, b, c, d] }.wrapper_of(self.address).unwrap_or(self.address);
+    }
+
     #[inline(never)]
     fn is(&self, name: &CStr) -> bool {
         self.name == name
@@ -124,8 +131,8 @@ impl Visitor for Search<'_> {
     #[inline]
     fn visit<F: Function>(&mut self) {
         if self.is(F::NAME) {
-            // SAFETY: the address is that of the function of this name.
-            self.address = unsafe { wrapper::<F, Trace>(self.address) };
+            let Lanes { site, wrappers: [a, b, c, d] } = Lanes::of::<F, Trace>();
+            self.offer(site, a, b, c, d);
         }
     }
 }

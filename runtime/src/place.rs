@@ -37,6 +37,7 @@ impl Place {
     }
 
     /// Whether the table of a caller that asks for this version is sure to have the function here.
+    #[inline]
     pub fn is_in(&self, asked: Version) -> bool {
         self.since <= asked && !self.except.contains(&asked)
     }

@@ -6,7 +6,7 @@
 //!           destroy: waits until no retired list names the tracer
 //! ```
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, LinkedList};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
@@ -49,7 +49,8 @@ pub(crate) struct State {
     tracers: BTreeMap<TracerId, TracerState>,
     created: usize,
     enabled: usize,
-    retired: Vec<Retired>,
+    /// Unlike an empty `Vec`, an empty list is all zeroes, which keeps the registry out of the library's file.
+    retired: LinkedList<Retired>,
 }
 
 impl State {
@@ -79,7 +80,7 @@ impl State {
             return;
         }
         let announced = slots.announced();
-        for unused in self.retired.extract_if(.., |list| !announced.contains(&list.0)) {
+        for unused in self.retired.extract_if(|list| !announced.contains(&list.0)) {
             // SAFETY: it came from a box, was unpublished before the slots were read, and is in none.
             drop(unsafe { Box::from_raw(unused.0.as_ptr()) });
         }
@@ -104,7 +105,7 @@ pub(crate) struct Registry {
 impl Registry {
     constructor! {
         pub fn new() -> Self {
-            let state = State { tracers: BTreeMap::new(), created: 0, enabled: 0, retired: Vec::new() };
+            let state = State { tracers: BTreeMap::new(), created: 0, enabled: 0, retired: LinkedList::new() };
             Self {
                 any_enabled: AnyEnabled(AtomicBool::new(false)),
                 slots: HazardSlots::new(),

@@ -12,8 +12,6 @@ pub(crate) const LOOKUP_LANES: usize = 4;
 
 /// The state of one function. Calls only read it.
 pub struct Site {
-    /// The next function down, as found in a table.
-    pub(crate) next: AtomicPtr<()>,
     /// Null while no enabled tracer has a callback here. Written under the registry's lock.
     pub(crate) subscribers: AtomicPtr<Subscribers>,
     /// The addresses that look-ups by name returned. Each is set once, unless its library is closed.
@@ -24,11 +22,10 @@ pub struct Site {
 
 impl Site {
     constructor! {
-        /// No next function and no subscriber.
+        /// No subscriber.
         #[allow(clippy::new_without_default, reason = "a site is only ever a static")]
         pub fn new() -> Self {
             Self {
-                next: AtomicPtr::new(ptr::null_mut()),
                 subscribers: AtomicPtr::new(ptr::null_mut()),
                 lanes: repeat![AtomicPtr::new(ptr::null_mut())],
                 recorder: AtomicPtr::new(ptr::null_mut()),

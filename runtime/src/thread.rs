@@ -149,7 +149,17 @@ pub(crate) struct Entered {
 impl Entered {
     #[inline(always)]
     pub fn outermost() -> Option<Self> {
-        let thread = Thread::current();
+        Self::outermost_of(Thread::current())
+    }
+
+    /// Also `None` for a thread that has no entry in the table.
+    #[inline(always)]
+    pub fn outermost_in_table() -> Option<Self> {
+        Self::outermost_of(TABLE.find()?)
+    }
+
+    #[inline(always)]
+    fn outermost_of(thread: &'static Thread) -> Option<Self> {
         if thread.inside.get() {
             return None;
         }

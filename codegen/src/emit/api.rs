@@ -97,6 +97,7 @@ fn whole_api(plan: &Plan) -> TokenStream {
         others.iter().map(|(error, code)| (names::rust(error), code)).unzip();
     let version = number(plan.api.version.packed());
     let traced: Vec<_> = plan.traced().map(|planned| &planned.function.name).collect();
+    let count = number(traced.len());
     let state = plan.attachment.as_ref().map(|chosen| attachment::state(plan, chosen));
     quote! {
         use super::*;
@@ -127,6 +128,14 @@ fn whole_api(plan: &Plan) -> TokenStream {
 
         /// Numbers the functions in one place, so that a new one changes no other file.
         pub(crate) enum Position { #(#traced),* }
+
+        impl Position {
+            #[inline]
+            pub(crate) fn next(self) -> &'static rt::table::Next {
+                static ALL: [rt::table::Next; #count] = [const { rt::table::Next::new() }; #count];
+                &ALL[self as usize]
+            }
+        }
     }
 }
 

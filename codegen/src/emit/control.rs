@@ -27,6 +27,7 @@ pub(super) fn module(plan: &Plan) -> TokenStream {
         let count = number(sites.len());
         quote! {
             /// The function of each pointer in the table of callbacks.
+            #[inline(never)]
             fn table_sites() -> [Option<&'static rt::Site>; #count] {
                 [#(#sites),*]
             }

@@ -69,7 +69,7 @@ pub(super) fn emit<'a>(plan: &'a Plan, files: &mut FileSet<'a>) -> Result<(), Di
         files.template("preload/src/lib.rs", "preload.rs", &libraries)?;
         if let Some(side) = &loader.side_slot {
             for (table, _) in plan.class_tables() {
-                let traced = side.namespaces.iter().any(|name| *name.get_ref() == table.namespace);
+                let traced = plan.is_in_side_slot(&table.namespace);
                 libraries.getters.push(context::Getter { name: table.fill_function(), traced });
             }
             files.template(format!("{}/src/lib.rs", side.folder), "side_slot.rs", &libraries)?;
@@ -82,9 +82,9 @@ pub(super) fn emit<'a>(plan: &'a Plan, files: &mut FileSet<'a>) -> Result<(), Di
     Ok(())
 }
 
-fn export(docs: TokenStream, name: &Ident, prototype: TokenStream, body: TokenStream) -> TokenStream {
+fn export(attributes: TokenStream, name: &Ident, prototype: TokenStream, body: TokenStream) -> TokenStream {
     quote! {
-        #docs
+        #attributes
         #[unsafe(no_mangle)]
         pub unsafe extern "C-unwind" fn #name #prototype {
             #body
@@ -99,7 +99,9 @@ fn loader_library<'a>(plan: &'a Plan, loader: &'a Loader) -> Shell<'a> {
         shell.add(table, move || {
             let (name, docs) =
                 (table.fill_function(), safety_doc("Fills the loader's table.", FILL_CONTRACT));
-            export(docs, &name, plan.fill_prototype(&table.name), quote!(api::#name(version, table)))
+            // Side by side, the getters take a process that loads the layer one page fault between them.
+            let attributes = quote!(#docs #[unsafe(link_section = ".text.getters")]);
+            export(attributes, &name, plan.fill_prototype(&table.name), quote!(api::#name(version, table)))
         });
     }
     let slots = plan.api.tables.iter().flat_map(|table| &table.def.slots).flat_map(|slot| &slot.function);
@@ -134,7 +136,7 @@ fn register_callback(plan: &Plan, setters: &Setters, planned: &FunctionPlan, set
         safety_doc(format_args!("Sets or clears a callback of `{name}`."), contract),
         setter,
         quote!((tracer: #tracer, phase: #phase, callback: Option<#callback>) -> #result),
-        quote!(api::status(rt::control::register_for::<#name, _>(tracer.0, phase.0, callback))),
+        quote!(rt::control::register_for::<#name, _, _>(tracer.0, phase.0, callback, api::status)),
     )
 }
 
@@ -162,7 +164,7 @@ fn embedded_library<'a>(plan: &'a Plan, driver: &'a Driver) -> Shell<'a> {
                     slots.push(wrapped_slot(at, planned));
                 }
             }
-            let (switch, fill) = (&*driver.switch, plan.fill_call());
+            let (switch, fill) = (&*driver.switch, plan.fill_call(&slots));
             let docs = safety_doc(
                 format_args!("Traces a table that the driver has filled, if `{switch}` is 1."),
                 FILL_CONTRACT,
@@ -171,7 +173,6 @@ fn embedded_library<'a>(plan: &'a Plan, driver: &'a Driver) -> Shell<'a> {
                 if !rt::switched_on(#switch) {
                     return api::status(Ok(()));
                 }
-                let slots = [#(#slots),*];
                 #fill
             };
             export(

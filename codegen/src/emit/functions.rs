@@ -21,7 +21,7 @@ pub(super) fn function<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> Token
     let rest = match planned.handling {
         Handling::Provided => vec![],
         Handling::Excluded => vec![callback(function)],
-        Handling::Traced => vec![callback(function), arguments(plan, planned), wrapper(planned)],
+        Handling::Traced => vec![callback(function), arguments(plan, planned), wrapper(plan, planned)],
     };
     quote! {
         #pointer_doc
@@ -107,6 +107,11 @@ fn arguments<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
                 &SITE
             }
 
+            #[inline]
+            fn next() -> &'static rt::table::Next {
+                Position::#name.next()
+            }
+
             fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
                 unsafe extern "C-unwind" fn entry<H: rt::Handler<#name>> #prototype {
                     H::handle(#name { #(#arguments),* })
@@ -185,11 +190,12 @@ pub(super) fn wrapper_doc(function: &Function) -> TokenStream {
     )
 }
 
-fn wrapper(FunctionPlan { function, role, .. }: &FunctionPlan) -> TokenStream {
+fn wrapper(plan: &Plan, FunctionPlan { function, role, .. }: &FunctionPlan) -> TokenStream {
     let (name, wrapper, prototype, arguments) =
         (&function.name, function.wrapper(), function.def.prototype(), function.def.arguments());
     let target = match role {
         Some(BoundRole::LookUp { .. }) => quote!(rt::route_through::<#name>()),
+        _ if plan.is_in_side_slot(&function.namespace) => quote!(rt::route_compactly::<#name>()),
         _ => quote!(rt::route::<#name>()),
     };
     let docs = wrapper_doc(function);

@@ -17,13 +17,13 @@ pub(super) fn exports(plan: &Plan) -> TokenStream {
             quote!(Slot::provide(#at, #name::entry::<Sim>()) #versions)
         });
         let (name, prototype, fill) =
-            (table.fill_function(), plan.fill_prototype(&table.name), plan.fill_call());
+            (table.fill_function(), plan.fill_prototype(&table.name), plan.fill_call(&Vec::from_iter(slots)));
         let wrap = names::table_wrapper(&table.namespace, member);
         quote! {
             #[unsafe(no_mangle)]
             unsafe extern "C" fn #name #prototype {
-                let slots = [#(#slots),*];
-                match #fill {
+                let filled = #fill;
+                match filled {
                     #success => #embed::#wrap(version, table),
                     refusal => refusal,
                 }

@@ -36,14 +36,14 @@ pub(super) fn table(plan: &Plan, table: &Item<Table>) -> TokenStream {
         Handling::Provided => Some(provided_slot(at, planned)),
         Handling::Excluded => None,
     });
-    let (name, prototype, fill) = (table.fill_function(), plan.fill_prototype(&table.name), plan.fill_call());
+    let (name, prototype, fill) =
+        (table.fill_function(), plan.fill_prototype(&table.name), plan.fill_call(&Vec::from_iter(slots)));
     let docs = safety_doc("Puts the layer's functions into the slots that `version` has.", FILL_CONTRACT);
     quote! {
         #definition
 
         #docs
         pub unsafe fn #name #prototype {
-            let slots = [#(#slots),*];
             #fill
         }
     }

@@ -95,9 +95,11 @@ impl Plan<'_> {
     }
 
     /// Writes `slots` into `table`, inside a function with that prototype.
-    pub(super) fn fill_call(&self) -> TokenStream {
+    pub(super) fn fill_call(&self, slots: &[TokenStream]) -> TokenStream {
         let asked = if self.version_enum().is_some() { quote!(version.0) } else { quote!(version) };
-        quote!(status(rt::table::fill(Version(API_VERSION), Version(#asked), table, &slots)))
+        let put_slots =
+            if slots.is_empty() { quote!(|_| ()) } else { quote!(|table| { #(table.put(#slots);)* }) };
+        quote!(status(rt::table::fill(Version(API_VERSION), Version(#asked), table, #put_slots)))
     }
 }
 

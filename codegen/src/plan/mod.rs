@@ -156,6 +156,12 @@ impl<'a> Plan<'a> {
             .any(|known| known.name == *namespace && known.provenance == Provenance::Extra)
     }
 
+    /// Whether only the side slot brings this namespace's tables to the layer, and only when it is switched on.
+    pub fn is_in_side_slot(&self, namespace: &Ident) -> bool {
+        let side = self.config.loader.as_ref().and_then(|loader| loader.side_slot.as_ref());
+        side.is_some_and(|side| side.namespaces.iter().any(|name| name.get_ref() == namespace))
+    }
+
     pub fn traced(&self) -> impl Iterator<Item = &FunctionPlan<'a>> {
         self.functions.iter().filter(|planned| planned.is_traced())
     }

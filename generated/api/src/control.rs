@@ -204,6 +204,7 @@ pub unsafe extern "C-unwind" fn zetTracerExpSetPrologues(
 }
 
 /// The function of each pointer in the table of callbacks.
+#[inline(never)]
 fn table_sites() -> [Option<&'static rt::Site>; 120] {
     [
         Some(<zeInit as rt::Function>::site()),

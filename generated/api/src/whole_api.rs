@@ -1070,3 +1070,11 @@ pub(crate) enum Position {
     zexDriverReleaseImportedPointer,
     zexEventGetDeviceAddress,
 }
+
+impl Position {
+    #[inline]
+    pub(crate) fn next(self) -> &'static rt::table::Next {
+        static ALL: [rt::table::Next; 520] = [const { rt::table::Next::new() }; 520];
+        &ALL[self as usize]
+    }
+}

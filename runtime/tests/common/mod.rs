@@ -5,7 +5,7 @@
 use std::ffi::{CStr, c_void};
 use std::ptr;
 
-use layergen_runtime::table::{Slot, Version, fill};
+use layergen_runtime::table::{Next, Slot, Version, fill};
 use layergen_runtime::{Error, Function, Handler, Phase, Site, control, erase, route};
 
 pub type Pointer = unsafe extern "C-unwind" fn(u32) -> u32;
@@ -30,6 +30,11 @@ unsafe impl<const N: usize> Function for Double<N> {
     const INDEX: usize = N % 8;
     const SETTER: Option<&'static CStr> = None;
     const UNSUPPORTED: u32 = u32::MAX;
+
+    fn next() -> &'static Next {
+        static ALL: [Next; 16] = [const { Next::new() }; _];
+        &ALL[N]
+    }
 
     fn site() -> &'static Site {
         &SITES[N]
@@ -69,7 +74,10 @@ pub extern "C-unwind" fn call<const N: usize>(value: u32) -> u32 {
 pub fn install<const N: usize>(driver: Pointer) {
     let (version, mut table) = (Version::new(1, 0), [driver]);
     // SAFETY: the table has that one slot.
-    unsafe { fill(version, version, &raw mut table, &[Slot::wrap::<Double<N>>(0, call::<N>)]) }.unwrap();
+    unsafe {
+        fill(version, version, &raw mut table, |table| table.put(Slot::wrap::<Double<N>>(0, call::<N>)))
+    }
+    .unwrap();
 }
 
 pub extern "C-unwind" fn double(value: u32) -> u32 {

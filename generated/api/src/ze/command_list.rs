@@ -583,6 +583,10 @@ unsafe impl rt::Function for zeCommandListAppendBarrier {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendBarrier.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendBarrier>>(
             hCommandList: ze_command_list_handle_t,
@@ -687,6 +691,10 @@ unsafe impl rt::Function for zeCommandListAppendEventReset {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendEventReset.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendEventReset>>(
@@ -796,6 +804,10 @@ unsafe impl rt::Function for zeCommandListAppendGraphExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendGraphExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendGraphExt>>(
@@ -938,6 +950,10 @@ unsafe impl rt::Function for zeCommandListAppendHostFunction {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendHostFunction.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1093,6 +1109,10 @@ unsafe impl rt::Function for zeCommandListAppendImageCopy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendImageCopy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendImageCopy>>(
             hCommandList: ze_command_list_handle_t,
@@ -1234,6 +1254,10 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemory {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendImageCopyFromMemory.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1400,6 +1424,10 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyFromMemoryExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendImageCopyFromMemoryExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1577,6 +1605,10 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyRegion {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendImageCopyRegion.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListAppendImageCopyRegion>,
@@ -1741,6 +1773,10 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyToMemory {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendImageCopyToMemory.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1907,6 +1943,10 @@ unsafe impl rt::Function for zeCommandListAppendImageCopyToMemoryExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendImageCopyToMemoryExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -2076,6 +2116,10 @@ unsafe impl rt::Function for zeCommandListAppendLaunchCooperativeKernel {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendLaunchCooperativeKernel.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListAppendLaunchCooperativeKernel>,
@@ -2223,6 +2267,10 @@ unsafe impl rt::Function for zeCommandListAppendLaunchKernel {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendLaunchKernel.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListAppendLaunchKernel>,
@@ -2369,6 +2417,10 @@ unsafe impl rt::Function for zeCommandListAppendLaunchKernelIndirect {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendLaunchKernelIndirect.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -2528,6 +2580,10 @@ unsafe impl rt::Function for zeCommandListAppendLaunchKernelWithArguments {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendLaunchKernelWithArguments.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -2702,6 +2758,10 @@ unsafe impl rt::Function for zeCommandListAppendLaunchKernelWithParameters {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendLaunchKernelWithParameters.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListAppendLaunchKernelWithParameters>,
@@ -2865,6 +2925,10 @@ unsafe impl rt::Function for zeCommandListAppendLaunchMultipleKernelsIndirect {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendLaunchMultipleKernelsIndirect.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListAppendLaunchMultipleKernelsIndirect>,
@@ -3022,6 +3086,10 @@ unsafe impl rt::Function for zeCommandListAppendMemAdvise {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendMemAdvise.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendMemAdvise>>(
             hCommandList: ze_command_list_handle_t,
@@ -3149,6 +3217,10 @@ unsafe impl rt::Function for zeCommandListAppendMemoryCopy {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendMemoryCopy.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendMemoryCopy>>(
@@ -3301,6 +3373,10 @@ unsafe impl rt::Function for zeCommandListAppendMemoryCopyFromContext {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendMemoryCopyFromContext.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -3486,6 +3562,10 @@ unsafe impl rt::Function for zeCommandListAppendMemoryCopyRegion {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendMemoryCopyRegion.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -3684,6 +3764,10 @@ unsafe impl rt::Function for zeCommandListAppendMemoryCopyWithParameters {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendMemoryCopyWithParameters.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListAppendMemoryCopyWithParameters>,
@@ -3852,6 +3936,10 @@ unsafe impl rt::Function for zeCommandListAppendMemoryFill {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendMemoryFill.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendMemoryFill>>(
@@ -4024,6 +4112,10 @@ unsafe impl rt::Function for zeCommandListAppendMemoryFillWithParameters {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendMemoryFillWithParameters.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListAppendMemoryFillWithParameters>,
@@ -4180,6 +4272,10 @@ unsafe impl rt::Function for zeCommandListAppendMemoryPrefetch {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendMemoryPrefetch.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListAppendMemoryPrefetch>,
@@ -4299,6 +4395,10 @@ unsafe impl rt::Function for zeCommandListAppendMemoryRangesBarrier {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendMemoryRangesBarrier.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -4462,6 +4562,10 @@ unsafe impl rt::Function for zeCommandListAppendQueryKernelTimestamps {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendQueryKernelTimestamps.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListAppendQueryKernelTimestamps>,
@@ -4607,6 +4711,10 @@ unsafe impl rt::Function for zeCommandListAppendSignalEvent {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendSignalEvent.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListAppendSignalEvent>,
@@ -4722,6 +4830,10 @@ unsafe impl rt::Function for zeCommandListAppendSignalExternalSemaphoreExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendSignalExternalSemaphoreExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -4881,6 +4993,10 @@ unsafe impl rt::Function for zeCommandListAppendWaitExternalSemaphoreExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendWaitExternalSemaphoreExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListAppendWaitExternalSemaphoreExt>,
@@ -5023,6 +5139,10 @@ unsafe impl rt::Function for zeCommandListAppendWaitOnEvents {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendWaitOnEvents.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListAppendWaitOnEvents>,
@@ -5134,6 +5254,10 @@ unsafe impl rt::Function for zeCommandListAppendWriteGlobalTimestamp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendWriteGlobalTimestamp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -5257,6 +5381,10 @@ unsafe impl rt::Function for zeCommandListBeginCaptureIntoGraphExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListBeginCaptureIntoGraphExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListBeginCaptureIntoGraphExt>,
@@ -5357,6 +5485,10 @@ unsafe impl rt::Function for zeCommandListBeginGraphCaptureExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListBeginGraphCaptureExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListBeginGraphCaptureExt>,
@@ -5444,6 +5576,10 @@ unsafe impl rt::Function for zeCommandListClose {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListClose.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListClose>>(
@@ -5538,6 +5674,10 @@ unsafe impl rt::Function for zeCommandListCreate {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListCreate.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListCreate>>(
@@ -5642,6 +5782,10 @@ unsafe impl rt::Function for zeCommandListCreateCloneExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListCreateCloneExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListCreateCloneExp>>(
             hCommandList: ze_command_list_handle_t,
@@ -5742,6 +5886,10 @@ unsafe impl rt::Function for zeCommandListCreateImmediate {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListCreateImmediate.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListCreateImmediate>>(
@@ -5844,6 +5992,10 @@ unsafe impl rt::Function for zeCommandListDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListDestroy>>(
             hCommandList: ze_command_list_handle_t,
@@ -5935,6 +6087,10 @@ unsafe impl rt::Function for zeCommandListEndGraphCaptureExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListEndGraphCaptureExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -6036,6 +6192,10 @@ unsafe impl rt::Function for zeCommandListGetContextHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListGetContextHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetContextHandle>>(
             hCommandList: ze_command_list_handle_t,
@@ -6128,6 +6288,10 @@ unsafe impl rt::Function for zeCommandListGetDeviceHandle {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListGetDeviceHandle.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetDeviceHandle>>(
@@ -6222,6 +6386,10 @@ unsafe impl rt::Function for zeCommandListGetFlags {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListGetFlags.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetFlags>>(
             hCommandList: ze_command_list_handle_t,
@@ -6314,6 +6482,10 @@ unsafe impl rt::Function for zeCommandListGetGraphExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListGetGraphExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetGraphExt>>(
@@ -6413,6 +6585,10 @@ unsafe impl rt::Function for zeCommandListGetNextCommandIdExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListGetNextCommandIdExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -6527,6 +6703,10 @@ unsafe impl rt::Function for zeCommandListGetNextCommandIdWithKernelsExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListGetNextCommandIdWithKernelsExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -6646,6 +6826,10 @@ unsafe impl rt::Function for zeCommandListGetOrdinal {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListGetOrdinal.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetOrdinal>>(
             hCommandList: ze_command_list_handle_t,
@@ -6738,6 +6922,10 @@ unsafe impl rt::Function for zeCommandListHostSynchronize {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListHostSynchronize.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListHostSynchronize>>(
@@ -6849,6 +7037,10 @@ unsafe impl rt::Function for zeCommandListImmediateAppendCommandListsExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListImmediateAppendCommandListsExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -7002,6 +7194,10 @@ unsafe impl rt::Function for zeCommandListImmediateAppendCommandListsWithParamet
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListImmediateAppendCommandListsWithParameters.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListImmediateAppendCommandListsWithParameters>,
@@ -7140,6 +7336,10 @@ unsafe impl rt::Function for zeCommandListImmediateGetFlags {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListImmediateGetFlags.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListImmediateGetFlags>,
@@ -7234,6 +7434,10 @@ unsafe impl rt::Function for zeCommandListImmediateGetIndex {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListImmediateGetIndex.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -7330,6 +7534,10 @@ unsafe impl rt::Function for zeCommandListImmediateGetMode {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListImmediateGetMode.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListImmediateGetMode>>(
             hCommandList: ze_command_list_handle_t,
@@ -7423,6 +7631,10 @@ unsafe impl rt::Function for zeCommandListImmediateGetPriority {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListImmediateGetPriority.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListImmediateGetPriority>,
@@ -7514,6 +7726,10 @@ unsafe impl rt::Function for zeCommandListIsGraphCaptureEnabledExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListIsGraphCaptureEnabledExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListIsGraphCaptureEnabledExt>,
@@ -7601,6 +7817,10 @@ unsafe impl rt::Function for zeCommandListIsImmediate {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListIsImmediate.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListIsImmediate>>(
@@ -7695,6 +7915,10 @@ unsafe impl rt::Function for zeCommandListIsMutableExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListIsMutableExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListIsMutableExp>>(
             hCommandList: ze_command_list_handle_t,
@@ -7783,6 +8007,10 @@ unsafe impl rt::Function for zeCommandListReset {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListReset.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListReset>>(
@@ -7879,6 +8107,10 @@ unsafe impl rt::Function for zeCommandListUpdateMutableCommandKernelsExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListUpdateMutableCommandKernelsExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -7994,6 +8226,10 @@ unsafe impl rt::Function for zeCommandListUpdateMutableCommandSignalEventExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListUpdateMutableCommandSignalEventExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListUpdateMutableCommandSignalEventExp>,
@@ -8107,6 +8343,10 @@ unsafe impl rt::Function for zeCommandListUpdateMutableCommandWaitEventsExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListUpdateMutableCommandWaitEventsExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListUpdateMutableCommandWaitEventsExp>,
@@ -8215,6 +8455,10 @@ unsafe impl rt::Function for zeCommandListUpdateMutableCommandsExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListUpdateMutableCommandsExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -8361,173 +8605,350 @@ pub unsafe fn zeGetCommandListProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_command_list_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeCommandListCreate>(0, zeCommandListCreate_Tracing),
-        Slot::wrap::<
-            zeCommandListCreateImmediate,
-        >(1, zeCommandListCreateImmediate_Tracing),
-        Slot::wrap::<zeCommandListDestroy>(2, zeCommandListDestroy_Tracing),
-        Slot::wrap::<zeCommandListClose>(3, zeCommandListClose_Tracing),
-        Slot::wrap::<zeCommandListReset>(4, zeCommandListReset_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendWriteGlobalTimestamp,
-        >(5, zeCommandListAppendWriteGlobalTimestamp_Tracing),
-        Slot::wrap::<zeCommandListAppendBarrier>(6, zeCommandListAppendBarrier_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendMemoryRangesBarrier,
-        >(7, zeCommandListAppendMemoryRangesBarrier_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendMemoryCopy,
-        >(8, zeCommandListAppendMemoryCopy_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendMemoryFill,
-        >(9, zeCommandListAppendMemoryFill_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendMemoryCopyRegion,
-        >(10, zeCommandListAppendMemoryCopyRegion_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendMemoryCopyFromContext,
-        >(11, zeCommandListAppendMemoryCopyFromContext_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendImageCopy,
-        >(12, zeCommandListAppendImageCopy_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendImageCopyRegion,
-        >(13, zeCommandListAppendImageCopyRegion_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendImageCopyToMemory,
-        >(14, zeCommandListAppendImageCopyToMemory_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendImageCopyFromMemory,
-        >(15, zeCommandListAppendImageCopyFromMemory_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendMemoryPrefetch,
-        >(16, zeCommandListAppendMemoryPrefetch_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendMemAdvise,
-        >(17, zeCommandListAppendMemAdvise_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendSignalEvent,
-        >(18, zeCommandListAppendSignalEvent_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendWaitOnEvents,
-        >(19, zeCommandListAppendWaitOnEvents_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendEventReset,
-        >(20, zeCommandListAppendEventReset_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendQueryKernelTimestamps,
-        >(21, zeCommandListAppendQueryKernelTimestamps_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendLaunchKernel,
-        >(22, zeCommandListAppendLaunchKernel_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendLaunchCooperativeKernel,
-        >(23, zeCommandListAppendLaunchCooperativeKernel_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendLaunchKernelIndirect,
-        >(24, zeCommandListAppendLaunchKernelIndirect_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendLaunchMultipleKernelsIndirect,
-        >(25, zeCommandListAppendLaunchMultipleKernelsIndirect_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendImageCopyToMemoryExt,
-        >(26, zeCommandListAppendImageCopyToMemoryExt_Tracing)
-            .since(1, 3),
-        Slot::wrap::<
-            zeCommandListAppendImageCopyFromMemoryExt,
-        >(27, zeCommandListAppendImageCopyFromMemoryExt_Tracing)
-            .since(1, 3),
-        Slot::wrap::<
-            zeCommandListHostSynchronize,
-        >(28, zeCommandListHostSynchronize_Tracing)
-            .since(1, 6),
-        Slot::wrap::<
-            zeCommandListGetDeviceHandle,
-        >(29, zeCommandListGetDeviceHandle_Tracing)
-            .since(1, 9),
-        Slot::wrap::<
-            zeCommandListGetContextHandle,
-        >(30, zeCommandListGetContextHandle_Tracing)
-            .since(1, 9),
-        Slot::wrap::<zeCommandListGetOrdinal>(31, zeCommandListGetOrdinal_Tracing)
-            .since(1, 9),
-        Slot::wrap::<
-            zeCommandListImmediateGetIndex,
-        >(32, zeCommandListImmediateGetIndex_Tracing)
-            .since(1, 9),
-        Slot::wrap::<zeCommandListIsImmediate>(33, zeCommandListIsImmediate_Tracing)
-            .since(1, 9),
-        Slot::wrap::<
-            zeCommandListAppendSignalExternalSemaphoreExt,
-        >(34, zeCommandListAppendSignalExternalSemaphoreExt_Tracing)
-            .since(1, 12),
-        Slot::wrap::<
-            zeCommandListAppendWaitExternalSemaphoreExt,
-        >(35, zeCommandListAppendWaitExternalSemaphoreExt_Tracing)
-            .since(1, 12),
-        Slot::wrap::<
-            zeCommandListAppendLaunchKernelWithParameters,
-        >(36, zeCommandListAppendLaunchKernelWithParameters_Tracing)
-            .since(1, 14),
-        Slot::wrap::<
-            zeCommandListAppendLaunchKernelWithArguments,
-        >(37, zeCommandListAppendLaunchKernelWithArguments_Tracing)
-            .since(1, 14),
-        Slot::wrap::<
-            zeCommandListAppendMemoryCopyWithParameters,
-        >(38, zeCommandListAppendMemoryCopyWithParameters_Tracing)
-            .since(1, 16),
-        Slot::wrap::<
-            zeCommandListAppendMemoryFillWithParameters,
-        >(39, zeCommandListAppendMemoryFillWithParameters_Tracing)
-            .since(1, 16),
-        Slot::wrap::<
-            zeCommandListImmediateAppendCommandListsWithParameters,
-        >(40, zeCommandListImmediateAppendCommandListsWithParameters_Tracing)
-            .since(1, 16),
-        Slot::wrap::<zeCommandListGetFlags>(41, zeCommandListGetFlags_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListImmediateGetFlags,
-        >(42, zeCommandListImmediateGetFlags_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListImmediateGetMode,
-        >(43, zeCommandListImmediateGetMode_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListImmediateGetPriority,
-        >(44, zeCommandListImmediateGetPriority_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListBeginGraphCaptureExt,
-        >(45, zeCommandListBeginGraphCaptureExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListBeginCaptureIntoGraphExt,
-        >(46, zeCommandListBeginCaptureIntoGraphExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListIsGraphCaptureEnabledExt,
-        >(47, zeCommandListIsGraphCaptureEnabledExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListEndGraphCaptureExt,
-        >(48, zeCommandListEndGraphCaptureExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<zeCommandListGetGraphExt>(49, zeCommandListGetGraphExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListAppendGraphExt,
-        >(50, zeCommandListAppendGraphExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListAppendHostFunction,
-        >(51, zeCommandListAppendHostFunction_Tracing)
-            .since(1, 17),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zeCommandListCreate>(0, zeCommandListCreate_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListCreateImmediate,
+                        >(1, zeCommandListCreateImmediate_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListDestroy,
+                        >(2, zeCommandListDestroy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeCommandListClose>(3, zeCommandListClose_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeCommandListReset>(4, zeCommandListReset_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendWriteGlobalTimestamp,
+                        >(5, zeCommandListAppendWriteGlobalTimestamp_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendBarrier,
+                        >(6, zeCommandListAppendBarrier_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryRangesBarrier,
+                        >(7, zeCommandListAppendMemoryRangesBarrier_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryCopy,
+                        >(8, zeCommandListAppendMemoryCopy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryFill,
+                        >(9, zeCommandListAppendMemoryFill_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryCopyRegion,
+                        >(10, zeCommandListAppendMemoryCopyRegion_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryCopyFromContext,
+                        >(11, zeCommandListAppendMemoryCopyFromContext_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendImageCopy,
+                        >(12, zeCommandListAppendImageCopy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendImageCopyRegion,
+                        >(13, zeCommandListAppendImageCopyRegion_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendImageCopyToMemory,
+                        >(14, zeCommandListAppendImageCopyToMemory_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendImageCopyFromMemory,
+                        >(15, zeCommandListAppendImageCopyFromMemory_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryPrefetch,
+                        >(16, zeCommandListAppendMemoryPrefetch_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemAdvise,
+                        >(17, zeCommandListAppendMemAdvise_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendSignalEvent,
+                        >(18, zeCommandListAppendSignalEvent_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendWaitOnEvents,
+                        >(19, zeCommandListAppendWaitOnEvents_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendEventReset,
+                        >(20, zeCommandListAppendEventReset_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendQueryKernelTimestamps,
+                        >(21, zeCommandListAppendQueryKernelTimestamps_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendLaunchKernel,
+                        >(22, zeCommandListAppendLaunchKernel_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendLaunchCooperativeKernel,
+                        >(23, zeCommandListAppendLaunchCooperativeKernel_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendLaunchKernelIndirect,
+                        >(24, zeCommandListAppendLaunchKernelIndirect_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendLaunchMultipleKernelsIndirect,
+                        >(25, zeCommandListAppendLaunchMultipleKernelsIndirect_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendImageCopyToMemoryExt,
+                        >(26, zeCommandListAppendImageCopyToMemoryExt_Tracing)
+                            .since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendImageCopyFromMemoryExt,
+                        >(27, zeCommandListAppendImageCopyFromMemoryExt_Tracing)
+                            .since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListHostSynchronize,
+                        >(28, zeCommandListHostSynchronize_Tracing)
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListGetDeviceHandle,
+                        >(29, zeCommandListGetDeviceHandle_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListGetContextHandle,
+                        >(30, zeCommandListGetContextHandle_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListGetOrdinal,
+                        >(31, zeCommandListGetOrdinal_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListImmediateGetIndex,
+                        >(32, zeCommandListImmediateGetIndex_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListIsImmediate,
+                        >(33, zeCommandListIsImmediate_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendSignalExternalSemaphoreExt,
+                        >(34, zeCommandListAppendSignalExternalSemaphoreExt_Tracing)
+                            .since(1, 12),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendWaitExternalSemaphoreExt,
+                        >(35, zeCommandListAppendWaitExternalSemaphoreExt_Tracing)
+                            .since(1, 12),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendLaunchKernelWithParameters,
+                        >(36, zeCommandListAppendLaunchKernelWithParameters_Tracing)
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendLaunchKernelWithArguments,
+                        >(37, zeCommandListAppendLaunchKernelWithArguments_Tracing)
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryCopyWithParameters,
+                        >(38, zeCommandListAppendMemoryCopyWithParameters_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryFillWithParameters,
+                        >(39, zeCommandListAppendMemoryFillWithParameters_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListImmediateAppendCommandListsWithParameters,
+                        >(
+                                40,
+                                zeCommandListImmediateAppendCommandListsWithParameters_Tracing,
+                            )
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListGetFlags,
+                        >(41, zeCommandListGetFlags_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListImmediateGetFlags,
+                        >(42, zeCommandListImmediateGetFlags_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListImmediateGetMode,
+                        >(43, zeCommandListImmediateGetMode_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListImmediateGetPriority,
+                        >(44, zeCommandListImmediateGetPriority_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListBeginGraphCaptureExt,
+                        >(45, zeCommandListBeginGraphCaptureExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListBeginCaptureIntoGraphExt,
+                        >(46, zeCommandListBeginCaptureIntoGraphExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListIsGraphCaptureEnabledExt,
+                        >(47, zeCommandListIsGraphCaptureEnabledExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListEndGraphCaptureExt,
+                        >(48, zeCommandListEndGraphCaptureExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListGetGraphExt,
+                        >(49, zeCommandListGetGraphExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendGraphExt,
+                        >(50, zeCommandListAppendGraphExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendHostFunction,
+                        >(51, zeCommandListAppendHostFunction_Tracing)
+                            .since(1, 17),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -8563,46 +8984,83 @@ pub unsafe fn zeGetCommandListExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_command_list_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeCommandListCreateCloneExp>(0, zeCommandListCreateCloneExp_Tracing)
-            .since(1, 9),
-        Slot::wrap::<
-            zeCommandListImmediateAppendCommandListsExp,
-        >(1, zeCommandListImmediateAppendCommandListsExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zeCommandListGetNextCommandIdExp,
-        >(2, zeCommandListGetNextCommandIdExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zeCommandListUpdateMutableCommandsExp,
-        >(3, zeCommandListUpdateMutableCommandsExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zeCommandListUpdateMutableCommandSignalEventExp,
-        >(4, zeCommandListUpdateMutableCommandSignalEventExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zeCommandListUpdateMutableCommandWaitEventsExp,
-        >(5, zeCommandListUpdateMutableCommandWaitEventsExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zeCommandListGetNextCommandIdWithKernelsExp,
-        >(6, zeCommandListGetNextCommandIdWithKernelsExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zeCommandListUpdateMutableCommandKernelsExp,
-        >(7, zeCommandListUpdateMutableCommandKernelsExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zeCommandListIsMutableExp>(8, zeCommandListIsMutableExp_Tracing)
-            .since(1, 17),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListCreateCloneExp,
+                        >(0, zeCommandListCreateCloneExp_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListImmediateAppendCommandListsExp,
+                        >(1, zeCommandListImmediateAppendCommandListsExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListGetNextCommandIdExp,
+                        >(2, zeCommandListGetNextCommandIdExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListUpdateMutableCommandsExp,
+                        >(3, zeCommandListUpdateMutableCommandsExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListUpdateMutableCommandSignalEventExp,
+                        >(4, zeCommandListUpdateMutableCommandSignalEventExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListUpdateMutableCommandWaitEventsExp,
+                        >(5, zeCommandListUpdateMutableCommandWaitEventsExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListGetNextCommandIdWithKernelsExp,
+                        >(6, zeCommandListGetNextCommandIdWithKernelsExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListUpdateMutableCommandKernelsExp,
+                        >(7, zeCommandListUpdateMutableCommandKernelsExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListIsMutableExp,
+                        >(8, zeCommandListIsMutableExp_Tracing)
+                            .since(1, 17),
+                    );
+            },
+        ),
+    )
 }

@@ -204,6 +204,10 @@ unsafe impl rt::Function for zeCommandQueueCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandQueueCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueCreate>>(
             hContext: ze_context_handle_t,
@@ -303,6 +307,10 @@ unsafe impl rt::Function for zeCommandQueueDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandQueueDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueDestroy>>(
             hCommandQueue: ze_command_queue_handle_t,
@@ -398,6 +406,10 @@ unsafe impl rt::Function for zeCommandQueueExecuteCommandLists {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandQueueExecuteCommandLists.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -506,6 +518,10 @@ unsafe impl rt::Function for zeCommandQueueGetFlags {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandQueueGetFlags.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueGetFlags>>(
             hCmdQueue: ze_command_queue_handle_t,
@@ -598,6 +614,10 @@ unsafe impl rt::Function for zeCommandQueueGetIndex {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandQueueGetIndex.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueGetIndex>>(
@@ -692,6 +712,10 @@ unsafe impl rt::Function for zeCommandQueueGetMode {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandQueueGetMode.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueGetMode>>(
             hCmdQueue: ze_command_queue_handle_t,
@@ -784,6 +808,10 @@ unsafe impl rt::Function for zeCommandQueueGetOrdinal {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandQueueGetOrdinal.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueGetOrdinal>>(
@@ -878,6 +906,10 @@ unsafe impl rt::Function for zeCommandQueueGetPriority {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandQueueGetPriority.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueGetPriority>>(
             hCmdQueue: ze_command_queue_handle_t,
@@ -971,6 +1003,10 @@ unsafe impl rt::Function for zeCommandQueueSynchronize {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandQueueSynchronize.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueSynchronize>>(
             hCommandQueue: ze_command_queue_handle_t,
@@ -1037,23 +1073,72 @@ pub unsafe fn zeGetCommandQueueProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_command_queue_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeCommandQueueCreate>(0, zeCommandQueueCreate_Tracing),
-        Slot::wrap::<zeCommandQueueDestroy>(1, zeCommandQueueDestroy_Tracing),
-        Slot::wrap::<
-            zeCommandQueueExecuteCommandLists,
-        >(2, zeCommandQueueExecuteCommandLists_Tracing),
-        Slot::wrap::<zeCommandQueueSynchronize>(3, zeCommandQueueSynchronize_Tracing),
-        Slot::wrap::<zeCommandQueueGetOrdinal>(4, zeCommandQueueGetOrdinal_Tracing)
-            .since(1, 9),
-        Slot::wrap::<zeCommandQueueGetIndex>(5, zeCommandQueueGetIndex_Tracing)
-            .since(1, 9),
-        Slot::wrap::<zeCommandQueueGetFlags>(6, zeCommandQueueGetFlags_Tracing)
-            .since(1, 17),
-        Slot::wrap::<zeCommandQueueGetMode>(7, zeCommandQueueGetMode_Tracing)
-            .since(1, 17),
-        Slot::wrap::<zeCommandQueueGetPriority>(8, zeCommandQueueGetPriority_Tracing)
-            .since(1, 17),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueCreate,
+                        >(0, zeCommandQueueCreate_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueDestroy,
+                        >(1, zeCommandQueueDestroy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueExecuteCommandLists,
+                        >(2, zeCommandQueueExecuteCommandLists_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueSynchronize,
+                        >(3, zeCommandQueueSynchronize_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueGetOrdinal,
+                        >(4, zeCommandQueueGetOrdinal_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueGetIndex,
+                        >(5, zeCommandQueueGetIndex_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueGetFlags,
+                        >(6, zeCommandQueueGetFlags_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueGetMode,
+                        >(7, zeCommandQueueGetMode_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueGetPriority,
+                        >(8, zeCommandQueueGetPriority_Tracing)
+                            .since(1, 17),
+                    );
+            },
+        ),
+    )
 }

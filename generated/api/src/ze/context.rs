@@ -271,6 +271,10 @@ unsafe impl rt::Function for zeContextCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeContextCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextCreate>>(
             hDriver: ze_driver_handle_t,
@@ -381,6 +385,10 @@ unsafe impl rt::Function for zeContextCreateEx {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeContextCreateEx.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextCreateEx>>(
             hDriver: ze_driver_handle_t,
@@ -485,6 +493,10 @@ unsafe impl rt::Function for zeContextDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeContextDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextDestroy>>(
             hContext: ze_context_handle_t,
@@ -574,6 +586,10 @@ unsafe impl rt::Function for zeContextEvictImage {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeContextEvictImage.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextEvictImage>>(
@@ -681,6 +697,10 @@ unsafe impl rt::Function for zeContextEvictMemory {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeContextEvictMemory.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextEvictMemory>>(
             hContext: ze_context_handle_t,
@@ -780,6 +800,10 @@ unsafe impl rt::Function for zeContextGetStatus {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeContextGetStatus.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextGetStatus>>(
             hContext: ze_context_handle_t,
@@ -869,6 +893,10 @@ unsafe impl rt::Function for zeContextMakeImageResident {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeContextMakeImageResident.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextMakeImageResident>>(
@@ -976,6 +1004,10 @@ unsafe impl rt::Function for zeContextMakeMemoryResident {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeContextMakeMemoryResident.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextMakeMemoryResident>>(
             hContext: ze_context_handle_t,
@@ -1079,6 +1111,10 @@ unsafe impl rt::Function for zeContextSystemBarrier {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeContextSystemBarrier.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeContextSystemBarrier>>(
             hContext: ze_context_handle_t,
@@ -1145,18 +1181,52 @@ pub unsafe fn zeGetContextProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_context_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeContextCreate>(0, zeContextCreate_Tracing),
-        Slot::wrap::<zeContextDestroy>(1, zeContextDestroy_Tracing),
-        Slot::wrap::<zeContextGetStatus>(2, zeContextGetStatus_Tracing),
-        Slot::wrap::<zeContextSystemBarrier>(3, zeContextSystemBarrier_Tracing),
-        Slot::wrap::<
-            zeContextMakeMemoryResident,
-        >(4, zeContextMakeMemoryResident_Tracing),
-        Slot::wrap::<zeContextEvictMemory>(5, zeContextEvictMemory_Tracing),
-        Slot::wrap::<zeContextMakeImageResident>(6, zeContextMakeImageResident_Tracing),
-        Slot::wrap::<zeContextEvictImage>(7, zeContextEvictImage_Tracing),
-        Slot::wrap::<zeContextCreateEx>(8, zeContextCreateEx_Tracing).since(1, 1),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeContextCreate>(0, zeContextCreate_Tracing));
+                table.put(Slot::wrap::<zeContextDestroy>(1, zeContextDestroy_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<zeContextGetStatus>(2, zeContextGetStatus_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeContextSystemBarrier,
+                        >(3, zeContextSystemBarrier_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeContextMakeMemoryResident,
+                        >(4, zeContextMakeMemoryResident_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeContextEvictMemory,
+                        >(5, zeContextEvictMemory_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeContextMakeImageResident,
+                        >(6, zeContextMakeImageResident_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeContextEvictImage>(7, zeContextEvictImage_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeContextCreateEx>(8, zeContextCreateEx_Tracing)
+                            .since(1, 1),
+                    );
+            },
+        ),
+    )
 }

@@ -1835,6 +1835,10 @@ unsafe impl rt::Function for zeDeviceCanAccessPeer {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceCanAccessPeer.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceCanAccessPeer>>(
             hDevice: ze_device_handle_t,
@@ -1937,6 +1941,10 @@ unsafe impl rt::Function for zeDeviceGet {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGet.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGet>>(
             hDriver: ze_driver_handle_t,
@@ -2036,6 +2044,10 @@ unsafe impl rt::Function for zeDeviceGetAggregatedCopyOffloadIncrementValue {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetAggregatedCopyOffloadIncrementValue.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeDeviceGetAggregatedCopyOffloadIncrementValue>,
@@ -2133,6 +2145,10 @@ unsafe impl rt::Function for zeDeviceGetCacheProperties {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetCacheProperties.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetCacheProperties>>(
@@ -2236,6 +2252,10 @@ unsafe impl rt::Function for zeDeviceGetCommandQueueGroupProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetCommandQueueGroupProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeDeviceGetCommandQueueGroupProperties>,
@@ -2338,6 +2358,10 @@ unsafe impl rt::Function for zeDeviceGetComputeProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetComputeProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetComputeProperties>>(
             hDevice: ze_device_handle_t,
@@ -2431,6 +2455,10 @@ unsafe impl rt::Function for zeDeviceGetCounterBasedEventMaxValue {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetCounterBasedEventMaxValue.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeDeviceGetCounterBasedEventMaxValue>,
@@ -2522,6 +2550,10 @@ unsafe impl rt::Function for zeDeviceGetExternalMemoryProperties {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetExternalMemoryProperties.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -2620,6 +2652,10 @@ unsafe impl rt::Function for zeDeviceGetFabricVertexExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetFabricVertexExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetFabricVertexExp>>(
             hDevice: ze_device_handle_t,
@@ -2716,6 +2752,10 @@ unsafe impl rt::Function for zeDeviceGetGlobalTimestamps {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetGlobalTimestamps.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetGlobalTimestamps>>(
@@ -2815,6 +2855,10 @@ unsafe impl rt::Function for zeDeviceGetImageProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetImageProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetImageProperties>>(
             hDevice: ze_device_handle_t,
@@ -2907,6 +2951,10 @@ unsafe impl rt::Function for zeDeviceGetMemoryAccessProperties {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetMemoryAccessProperties.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -3007,6 +3055,10 @@ unsafe impl rt::Function for zeDeviceGetMemoryProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetMemoryProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetMemoryProperties>>(
             hDevice: ze_device_handle_t,
@@ -3105,6 +3157,10 @@ unsafe impl rt::Function for zeDeviceGetModuleProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetModuleProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetModuleProperties>>(
             hDevice: ze_device_handle_t,
@@ -3201,6 +3257,10 @@ unsafe impl rt::Function for zeDeviceGetP2PProperties {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetP2PProperties.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetP2PProperties>>(
@@ -3300,6 +3360,10 @@ unsafe impl rt::Function for zeDeviceGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetProperties>>(
             hDevice: ze_device_handle_t,
@@ -3392,6 +3456,10 @@ unsafe impl rt::Function for zeDeviceGetRootDevice {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetRootDevice.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetRootDevice>>(
@@ -3493,6 +3561,10 @@ unsafe impl rt::Function for zeDeviceGetRuntimeRequirements {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetRuntimeRequirements.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -3601,6 +3673,10 @@ unsafe impl rt::Function for zeDeviceGetRuntimeRequirementsKey {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetRuntimeRequirementsKey.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeDeviceGetRuntimeRequirementsKey>,
@@ -3689,6 +3765,10 @@ unsafe impl rt::Function for zeDeviceGetStatus {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetStatus.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetStatus>>(
             hDevice: ze_device_handle_t,
@@ -3776,6 +3856,10 @@ unsafe impl rt::Function for zeDeviceGetSubDevices {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetSubDevices.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetSubDevices>>(
@@ -3878,6 +3962,10 @@ unsafe impl rt::Function for zeDeviceGetVectorWidthPropertiesExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetVectorWidthPropertiesExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -3985,6 +4073,10 @@ unsafe impl rt::Function for zeDeviceImportExternalSemaphoreExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceImportExternalSemaphoreExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeDeviceImportExternalSemaphoreExt>,
@@ -4085,6 +4177,10 @@ unsafe impl rt::Function for zeDevicePciGetPropertiesExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDevicePciGetPropertiesExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDevicePciGetPropertiesExt>>(
             hDevice: ze_device_handle_t,
@@ -4173,6 +4269,10 @@ unsafe impl rt::Function for zeDeviceReleaseExternalSemaphoreExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceReleaseExternalSemaphoreExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -4265,6 +4365,10 @@ unsafe impl rt::Function for zeDeviceReserveCacheExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceReserveCacheExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceReserveCacheExt>>(
@@ -4372,6 +4476,10 @@ unsafe impl rt::Function for zeDeviceSetCacheAdviceExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceSetCacheAdviceExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceSetCacheAdviceExt>>(
             hDevice: ze_device_handle_t,
@@ -4471,6 +4579,10 @@ unsafe impl rt::Function for zeDeviceSynchronize {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceSynchronize.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceSynchronize>>(
             hDevice: ze_device_handle_t,
@@ -4558,6 +4670,10 @@ unsafe impl rt::Function for zeDeviceValidateRuntimeRequirements {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceValidateRuntimeRequirements.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -4665,82 +4781,188 @@ pub unsafe fn zeGetDeviceProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_device_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeDeviceGet>(0, zeDeviceGet_Tracing),
-        Slot::wrap::<zeDeviceGetSubDevices>(1, zeDeviceGetSubDevices_Tracing),
-        Slot::wrap::<zeDeviceGetProperties>(2, zeDeviceGetProperties_Tracing),
-        Slot::wrap::<
-            zeDeviceGetComputeProperties,
-        >(3, zeDeviceGetComputeProperties_Tracing),
-        Slot::wrap::<
-            zeDeviceGetModuleProperties,
-        >(4, zeDeviceGetModuleProperties_Tracing),
-        Slot::wrap::<
-            zeDeviceGetCommandQueueGroupProperties,
-        >(5, zeDeviceGetCommandQueueGroupProperties_Tracing),
-        Slot::wrap::<
-            zeDeviceGetMemoryProperties,
-        >(6, zeDeviceGetMemoryProperties_Tracing),
-        Slot::wrap::<
-            zeDeviceGetMemoryAccessProperties,
-        >(7, zeDeviceGetMemoryAccessProperties_Tracing),
-        Slot::wrap::<zeDeviceGetCacheProperties>(8, zeDeviceGetCacheProperties_Tracing),
-        Slot::wrap::<zeDeviceGetImageProperties>(9, zeDeviceGetImageProperties_Tracing),
-        Slot::wrap::<
-            zeDeviceGetExternalMemoryProperties,
-        >(10, zeDeviceGetExternalMemoryProperties_Tracing),
-        Slot::wrap::<zeDeviceGetP2PProperties>(11, zeDeviceGetP2PProperties_Tracing),
-        Slot::wrap::<zeDeviceCanAccessPeer>(12, zeDeviceCanAccessPeer_Tracing),
-        Slot::wrap::<zeDeviceGetStatus>(13, zeDeviceGetStatus_Tracing),
-        Slot::wrap::<
-            zeDeviceGetGlobalTimestamps,
-        >(14, zeDeviceGetGlobalTimestamps_Tracing)
-            .since(1, 1),
-        Slot::wrap::<zeDeviceReserveCacheExt>(15, zeDeviceReserveCacheExt_Tracing)
-            .since(1, 2),
-        Slot::wrap::<zeDeviceSetCacheAdviceExt>(16, zeDeviceSetCacheAdviceExt_Tracing)
-            .since(1, 2),
-        Slot::wrap::<
-            zeDevicePciGetPropertiesExt,
-        >(17, zeDevicePciGetPropertiesExt_Tracing)
-            .since(1, 3),
-        Slot::wrap::<zeDeviceGetRootDevice>(18, zeDeviceGetRootDevice_Tracing)
-            .since(1, 7),
-        Slot::wrap::<
-            zeDeviceImportExternalSemaphoreExt,
-        >(19, zeDeviceImportExternalSemaphoreExt_Tracing)
-            .since(1, 12),
-        Slot::wrap::<
-            zeDeviceReleaseExternalSemaphoreExt,
-        >(20, zeDeviceReleaseExternalSemaphoreExt_Tracing)
-            .since(1, 12),
-        Slot::wrap::<
-            zeDeviceGetVectorWidthPropertiesExt,
-        >(21, zeDeviceGetVectorWidthPropertiesExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<zeDeviceSynchronize>(22, zeDeviceSynchronize_Tracing).since(1, 14),
-        Slot::wrap::<
-            zeDeviceGetAggregatedCopyOffloadIncrementValue,
-        >(23, zeDeviceGetAggregatedCopyOffloadIncrementValue_Tracing)
-            .since(1, 15),
-        Slot::wrap::<
-            zeDeviceGetRuntimeRequirements,
-        >(24, zeDeviceGetRuntimeRequirements_Tracing)
-            .since(1, 16),
-        Slot::wrap::<
-            zeDeviceGetRuntimeRequirementsKey,
-        >(25, zeDeviceGetRuntimeRequirementsKey_Tracing)
-            .since(1, 16),
-        Slot::wrap::<
-            zeDeviceValidateRuntimeRequirements,
-        >(26, zeDeviceValidateRuntimeRequirements_Tracing)
-            .since(1, 16),
-        Slot::wrap::<
-            zeDeviceGetCounterBasedEventMaxValue,
-        >(27, zeDeviceGetCounterBasedEventMaxValue_Tracing)
-            .since(1, 17),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeDeviceGet>(0, zeDeviceGet_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetSubDevices,
+                        >(1, zeDeviceGetSubDevices_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetProperties,
+                        >(2, zeDeviceGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetComputeProperties,
+                        >(3, zeDeviceGetComputeProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetModuleProperties,
+                        >(4, zeDeviceGetModuleProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetCommandQueueGroupProperties,
+                        >(5, zeDeviceGetCommandQueueGroupProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetMemoryProperties,
+                        >(6, zeDeviceGetMemoryProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetMemoryAccessProperties,
+                        >(7, zeDeviceGetMemoryAccessProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetCacheProperties,
+                        >(8, zeDeviceGetCacheProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetImageProperties,
+                        >(9, zeDeviceGetImageProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetExternalMemoryProperties,
+                        >(10, zeDeviceGetExternalMemoryProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetP2PProperties,
+                        >(11, zeDeviceGetP2PProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceCanAccessPeer,
+                        >(12, zeDeviceCanAccessPeer_Tracing),
+                    );
+                table
+                    .put(Slot::wrap::<zeDeviceGetStatus>(13, zeDeviceGetStatus_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetGlobalTimestamps,
+                        >(14, zeDeviceGetGlobalTimestamps_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceReserveCacheExt,
+                        >(15, zeDeviceReserveCacheExt_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceSetCacheAdviceExt,
+                        >(16, zeDeviceSetCacheAdviceExt_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDevicePciGetPropertiesExt,
+                        >(17, zeDevicePciGetPropertiesExt_Tracing)
+                            .since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetRootDevice,
+                        >(18, zeDeviceGetRootDevice_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceImportExternalSemaphoreExt,
+                        >(19, zeDeviceImportExternalSemaphoreExt_Tracing)
+                            .since(1, 12),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceReleaseExternalSemaphoreExt,
+                        >(20, zeDeviceReleaseExternalSemaphoreExt_Tracing)
+                            .since(1, 12),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetVectorWidthPropertiesExt,
+                        >(21, zeDeviceGetVectorWidthPropertiesExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceSynchronize,
+                        >(22, zeDeviceSynchronize_Tracing)
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetAggregatedCopyOffloadIncrementValue,
+                        >(23, zeDeviceGetAggregatedCopyOffloadIncrementValue_Tracing)
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetRuntimeRequirements,
+                        >(24, zeDeviceGetRuntimeRequirements_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetRuntimeRequirementsKey,
+                        >(25, zeDeviceGetRuntimeRequirementsKey_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceValidateRuntimeRequirements,
+                        >(26, zeDeviceValidateRuntimeRequirements_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetCounterBasedEventMaxValue,
+                        >(27, zeDeviceGetCounterBasedEventMaxValue_Tracing)
+                            .since(1, 17),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -4758,9 +4980,20 @@ pub unsafe fn zeGetDeviceExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_device_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeDeviceGetFabricVertexExp>(0, zeDeviceGetFabricVertexExp_Tracing)
-            .since(1, 4),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetFabricVertexExp,
+                        >(0, zeDeviceGetFabricVertexExp_Tracing)
+                            .since(1, 4),
+                    );
+            },
+        ),
+    )
 }

@@ -306,6 +306,10 @@ unsafe impl rt::Function for zeDriverGet {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDriverGet.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDriverGet>>(
             pCount: *mut u32,
@@ -396,6 +400,10 @@ unsafe impl rt::Function for zeDriverGetApiVersion {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDriverGetApiVersion.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDriverGetApiVersion>>(
             hDriver: ze_driver_handle_t,
@@ -484,6 +492,10 @@ unsafe impl rt::Function for zeDriverGetDefaultContext {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDriverGetDefaultContext.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDriverGetDefaultContext>>(
@@ -574,6 +586,10 @@ unsafe impl rt::Function for zeDriverGetExtensionFunctionAddress {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDriverGetExtensionFunctionAddress.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -687,6 +703,10 @@ unsafe impl rt::Function for zeDriverGetExtensionProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDriverGetExtensionProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeDriverGetExtensionProperties>,
@@ -787,6 +807,10 @@ unsafe impl rt::Function for zeDriverGetIpcProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDriverGetIpcProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDriverGetIpcProperties>>(
             hDriver: ze_driver_handle_t,
@@ -880,6 +904,10 @@ unsafe impl rt::Function for zeDriverGetLastErrorDescription {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDriverGetLastErrorDescription.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeDriverGetLastErrorDescription>,
@@ -971,6 +999,10 @@ unsafe impl rt::Function for zeDriverGetProperties {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDriverGetProperties.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDriverGetProperties>>(
@@ -1068,6 +1100,10 @@ unsafe impl rt::Function for zeDriverRTASFormatCompatibilityCheckExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDriverRTASFormatCompatibilityCheckExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1175,6 +1211,10 @@ unsafe impl rt::Function for zeDriverRTASFormatCompatibilityCheckExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDriverRTASFormatCompatibilityCheckExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeDriverRTASFormatCompatibilityCheckExt>,
@@ -1254,30 +1294,68 @@ pub unsafe fn zeGetDriverProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_driver_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeDriverGet>(0, zeDriverGet_Tracing),
-        Slot::wrap::<zeDriverGetApiVersion>(1, zeDriverGetApiVersion_Tracing),
-        Slot::wrap::<zeDriverGetProperties>(2, zeDriverGetProperties_Tracing),
-        Slot::wrap::<zeDriverGetIpcProperties>(3, zeDriverGetIpcProperties_Tracing),
-        Slot::wrap::<
-            zeDriverGetExtensionProperties,
-        >(4, zeDriverGetExtensionProperties_Tracing),
-        Slot::wrap::<
-            zeDriverGetExtensionFunctionAddress,
-        >(5, zeDriverGetExtensionFunctionAddress_Tracing)
-            .since(1, 1),
-        Slot::wrap::<
-            zeDriverGetLastErrorDescription,
-        >(6, zeDriverGetLastErrorDescription_Tracing)
-            .since(1, 6),
-        Slot::wrap::<
-            zeDriverRTASFormatCompatibilityCheckExt,
-        >(7, zeDriverRTASFormatCompatibilityCheckExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<zeDriverGetDefaultContext>(8, zeDriverGetDefaultContext_Tracing)
-            .since(1, 14),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeDriverGet>(0, zeDriverGet_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverGetApiVersion,
+                        >(1, zeDriverGetApiVersion_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverGetProperties,
+                        >(2, zeDriverGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverGetIpcProperties,
+                        >(3, zeDriverGetIpcProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverGetExtensionProperties,
+                        >(4, zeDriverGetExtensionProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverGetExtensionFunctionAddress,
+                        >(5, zeDriverGetExtensionFunctionAddress_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverGetLastErrorDescription,
+                        >(6, zeDriverGetLastErrorDescription_Tracing)
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverRTASFormatCompatibilityCheckExt,
+                        >(7, zeDriverRTASFormatCompatibilityCheckExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverGetDefaultContext,
+                        >(8, zeDriverGetDefaultContext_Tracing)
+                            .since(1, 14),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -1297,11 +1375,20 @@ pub unsafe fn zeGetDriverExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_driver_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zeDriverRTASFormatCompatibilityCheckExp,
-        >(0, zeDriverRTASFormatCompatibilityCheckExp_Tracing)
-            .since(1, 7),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverRTASFormatCompatibilityCheckExp,
+                        >(0, zeDriverRTASFormatCompatibilityCheckExp_Tracing)
+                            .since(1, 7),
+                    );
+            },
+        ),
+    )
 }

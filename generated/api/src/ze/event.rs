@@ -437,6 +437,10 @@ unsafe impl rt::Function for zeEventCounterBasedCloseIpcHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventCounterBasedCloseIpcHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeEventCounterBasedCloseIpcHandle>,
@@ -530,6 +534,10 @@ unsafe impl rt::Function for zeEventCounterBasedCreate {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventCounterBasedCreate.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventCounterBasedCreate>>(
@@ -638,6 +646,10 @@ unsafe impl rt::Function for zeEventCounterBasedGetDeviceAddress {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventCounterBasedGetDeviceAddress.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeEventCounterBasedGetDeviceAddress>,
@@ -740,6 +752,10 @@ unsafe impl rt::Function for zeEventCounterBasedGetIpcHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventCounterBasedGetIpcHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeEventCounterBasedGetIpcHandle>,
@@ -838,6 +854,10 @@ unsafe impl rt::Function for zeEventCounterBasedOpenIpcHandle {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventCounterBasedOpenIpcHandle.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -943,6 +963,10 @@ unsafe impl rt::Function for zeEventCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventCreate>>(
             hEventPool: ze_event_pool_handle_t,
@@ -1037,6 +1061,10 @@ unsafe impl rt::Function for zeEventDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventDestroy>>(
             hEvent: ze_event_handle_t,
@@ -1120,6 +1148,10 @@ unsafe impl rt::Function for zeEventGetCounterBasedFlags {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventGetCounterBasedFlags.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventGetCounterBasedFlags>>(
@@ -1214,6 +1246,10 @@ unsafe impl rt::Function for zeEventGetEventPool {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventGetEventPool.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventGetEventPool>>(
             hEvent: ze_event_handle_t,
@@ -1306,6 +1342,10 @@ unsafe impl rt::Function for zeEventGetSignalScope {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventGetSignalScope.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventGetSignalScope>>(
@@ -1400,6 +1440,10 @@ unsafe impl rt::Function for zeEventGetWaitScope {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventGetWaitScope.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventGetWaitScope>>(
             hEvent: ze_event_handle_t,
@@ -1489,6 +1533,10 @@ unsafe impl rt::Function for zeEventHostReset {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventHostReset.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventHostReset>>(
             hEvent: ze_event_handle_t,
@@ -1568,6 +1616,10 @@ unsafe impl rt::Function for zeEventHostSignal {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventHostSignal.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventHostSignal>>(
@@ -1652,6 +1704,10 @@ unsafe impl rt::Function for zeEventHostSynchronize {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventHostSynchronize.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventHostSynchronize>>(
@@ -1745,6 +1801,10 @@ unsafe impl rt::Function for zeEventQueryKernelTimestamp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventQueryKernelTimestamp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventQueryKernelTimestamp>>(
@@ -1847,6 +1907,10 @@ unsafe impl rt::Function for zeEventQueryKernelTimestampsExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventQueryKernelTimestampsExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeEventQueryKernelTimestampsExt>,
@@ -1948,6 +2012,10 @@ unsafe impl rt::Function for zeEventQueryStatus {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventQueryStatus.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventQueryStatus>>(
             hEvent: ze_event_handle_t,
@@ -2040,6 +2108,10 @@ unsafe impl rt::Function for zeEventQueryTimestampsExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventQueryTimestampsExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventQueryTimestampsExp>>(
             hEvent: ze_event_handle_t,
@@ -2126,48 +2198,103 @@ pub unsafe fn zeGetEventProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_event_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeEventCreate>(0, zeEventCreate_Tracing),
-        Slot::wrap::<zeEventDestroy>(1, zeEventDestroy_Tracing),
-        Slot::wrap::<zeEventHostSignal>(2, zeEventHostSignal_Tracing),
-        Slot::wrap::<zeEventHostSynchronize>(3, zeEventHostSynchronize_Tracing),
-        Slot::wrap::<zeEventQueryStatus>(4, zeEventQueryStatus_Tracing),
-        Slot::wrap::<zeEventHostReset>(5, zeEventHostReset_Tracing),
-        Slot::wrap::<
-            zeEventQueryKernelTimestamp,
-        >(6, zeEventQueryKernelTimestamp_Tracing),
-        Slot::wrap::<
-            zeEventQueryKernelTimestampsExt,
-        >(7, zeEventQueryKernelTimestampsExt_Tracing)
-            .since(1, 6),
-        Slot::wrap::<zeEventGetEventPool>(8, zeEventGetEventPool_Tracing).since(1, 9),
-        Slot::wrap::<zeEventGetSignalScope>(9, zeEventGetSignalScope_Tracing)
-            .since(1, 9),
-        Slot::wrap::<zeEventGetWaitScope>(10, zeEventGetWaitScope_Tracing).since(1, 9),
-        Slot::wrap::<zeEventCounterBasedCreate>(11, zeEventCounterBasedCreate_Tracing)
-            .since(1, 15),
-        Slot::wrap::<
-            zeEventCounterBasedGetIpcHandle,
-        >(12, zeEventCounterBasedGetIpcHandle_Tracing)
-            .since(1, 15),
-        Slot::wrap::<
-            zeEventCounterBasedOpenIpcHandle,
-        >(13, zeEventCounterBasedOpenIpcHandle_Tracing)
-            .since(1, 15),
-        Slot::wrap::<
-            zeEventCounterBasedCloseIpcHandle,
-        >(14, zeEventCounterBasedCloseIpcHandle_Tracing)
-            .since(1, 15),
-        Slot::wrap::<
-            zeEventCounterBasedGetDeviceAddress,
-        >(15, zeEventCounterBasedGetDeviceAddress_Tracing)
-            .since(1, 15),
-        Slot::wrap::<
-            zeEventGetCounterBasedFlags,
-        >(16, zeEventGetCounterBasedFlags_Tracing)
-            .since(1, 17),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeEventCreate>(0, zeEventCreate_Tracing));
+                table.put(Slot::wrap::<zeEventDestroy>(1, zeEventDestroy_Tracing));
+                table.put(Slot::wrap::<zeEventHostSignal>(2, zeEventHostSignal_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventHostSynchronize,
+                        >(3, zeEventHostSynchronize_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeEventQueryStatus>(4, zeEventQueryStatus_Tracing),
+                    );
+                table.put(Slot::wrap::<zeEventHostReset>(5, zeEventHostReset_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventQueryKernelTimestamp,
+                        >(6, zeEventQueryKernelTimestamp_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventQueryKernelTimestampsExt,
+                        >(7, zeEventQueryKernelTimestampsExt_Tracing)
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeEventGetEventPool>(8, zeEventGetEventPool_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventGetSignalScope,
+                        >(9, zeEventGetSignalScope_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventGetWaitScope,
+                        >(10, zeEventGetWaitScope_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventCounterBasedCreate,
+                        >(11, zeEventCounterBasedCreate_Tracing)
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventCounterBasedGetIpcHandle,
+                        >(12, zeEventCounterBasedGetIpcHandle_Tracing)
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventCounterBasedOpenIpcHandle,
+                        >(13, zeEventCounterBasedOpenIpcHandle_Tracing)
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventCounterBasedCloseIpcHandle,
+                        >(14, zeEventCounterBasedCloseIpcHandle_Tracing)
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventCounterBasedGetDeviceAddress,
+                        >(15, zeEventCounterBasedGetDeviceAddress_Tracing)
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventGetCounterBasedFlags,
+                        >(16, zeEventGetCounterBasedFlags_Tracing)
+                            .since(1, 17),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -2185,9 +2312,20 @@ pub unsafe fn zeGetEventExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_event_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeEventQueryTimestampsExp>(0, zeEventQueryTimestampsExp_Tracing)
-            .since(1, 2),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventQueryTimestampsExp,
+                        >(0, zeEventQueryTimestampsExp_Tracing)
+                            .since(1, 2),
+                    );
+            },
+        ),
+    )
 }

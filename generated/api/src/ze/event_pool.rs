@@ -186,6 +186,10 @@ unsafe impl rt::Function for zeEventPoolCloseIpcHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventPoolCloseIpcHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventPoolCloseIpcHandle>>(
             hEventPool: ze_event_pool_handle_t,
@@ -285,6 +289,10 @@ unsafe impl rt::Function for zeEventPoolCreate {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventPoolCreate.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventPoolCreate>>(
@@ -390,6 +398,10 @@ unsafe impl rt::Function for zeEventPoolDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventPoolDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventPoolDestroy>>(
             hEventPool: ze_event_pool_handle_t,
@@ -475,6 +487,10 @@ unsafe impl rt::Function for zeEventPoolGetContextHandle {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventPoolGetContextHandle.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventPoolGetContextHandle>>(
@@ -569,6 +585,10 @@ unsafe impl rt::Function for zeEventPoolGetFlags {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventPoolGetFlags.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventPoolGetFlags>>(
             hEventPool: ze_event_pool_handle_t,
@@ -661,6 +681,10 @@ unsafe impl rt::Function for zeEventPoolGetIpcHandle {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventPoolGetIpcHandle.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventPoolGetIpcHandle>>(
@@ -758,6 +782,10 @@ unsafe impl rt::Function for zeEventPoolOpenIpcHandle {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventPoolOpenIpcHandle.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventPoolOpenIpcHandle>>(
@@ -857,6 +885,10 @@ unsafe impl rt::Function for zeEventPoolPutIpcHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeEventPoolPutIpcHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeEventPoolPutIpcHandle>>(
             hContext: ze_context_handle_t,
@@ -922,17 +954,55 @@ pub unsafe fn zeGetEventPoolProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_event_pool_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeEventPoolCreate>(0, zeEventPoolCreate_Tracing),
-        Slot::wrap::<zeEventPoolDestroy>(1, zeEventPoolDestroy_Tracing),
-        Slot::wrap::<zeEventPoolGetIpcHandle>(2, zeEventPoolGetIpcHandle_Tracing),
-        Slot::wrap::<zeEventPoolOpenIpcHandle>(3, zeEventPoolOpenIpcHandle_Tracing),
-        Slot::wrap::<zeEventPoolCloseIpcHandle>(4, zeEventPoolCloseIpcHandle_Tracing),
-        Slot::wrap::<zeEventPoolPutIpcHandle>(5, zeEventPoolPutIpcHandle_Tracing)
-            .since(1, 6),
-        Slot::wrap::<zeEventPoolGetContextHandle>(6, zeEventPoolGetContextHandle_Tracing)
-            .since(1, 9),
-        Slot::wrap::<zeEventPoolGetFlags>(7, zeEventPoolGetFlags_Tracing).since(1, 9),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeEventPoolCreate>(0, zeEventPoolCreate_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<zeEventPoolDestroy>(1, zeEventPoolDestroy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventPoolGetIpcHandle,
+                        >(2, zeEventPoolGetIpcHandle_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventPoolOpenIpcHandle,
+                        >(3, zeEventPoolOpenIpcHandle_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventPoolCloseIpcHandle,
+                        >(4, zeEventPoolCloseIpcHandle_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventPoolPutIpcHandle,
+                        >(5, zeEventPoolPutIpcHandle_Tracing)
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventPoolGetContextHandle,
+                        >(6, zeEventPoolGetContextHandle_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeEventPoolGetFlags>(7, zeEventPoolGetFlags_Tracing)
+                            .since(1, 9),
+                    );
+            },
+        ),
+    )
 }

@@ -66,6 +66,10 @@ unsafe impl rt::Function for zeExecutableGraphDestroyExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeExecutableGraphDestroyExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeExecutableGraphDestroyExt>>(
             hGraph: ze_executable_graph_handle_t,
@@ -152,6 +156,10 @@ unsafe impl rt::Function for zeExecutableGraphGetSourceGraphExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeExecutableGraphGetSourceGraphExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeExecutableGraphGetSourceGraphExt>,
@@ -213,13 +221,27 @@ pub unsafe fn zeGetExecutableGraphProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_executable_graph_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zeExecutableGraphGetSourceGraphExt,
-        >(0, zeExecutableGraphGetSourceGraphExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<zeExecutableGraphDestroyExt>(1, zeExecutableGraphDestroyExt_Tracing)
-            .since(1, 17),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeExecutableGraphGetSourceGraphExt,
+                        >(0, zeExecutableGraphGetSourceGraphExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeExecutableGraphDestroyExt,
+                        >(1, zeExecutableGraphDestroyExt_Tracing)
+                            .since(1, 17),
+                    );
+            },
+        ),
+    )
 }

@@ -128,6 +128,10 @@ unsafe impl rt::Function for zeFabricEdgeGetExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeFabricEdgeGetExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeFabricEdgeGetExp>>(
             hVertexA: ze_fabric_vertex_handle_t,
@@ -231,6 +235,10 @@ unsafe impl rt::Function for zeFabricEdgeGetPropertiesExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeFabricEdgeGetPropertiesExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeFabricEdgeGetPropertiesExp>>(
             hEdge: ze_fabric_edge_handle_t,
@@ -328,6 +336,10 @@ unsafe impl rt::Function for zeFabricEdgeGetVerticesExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeFabricEdgeGetVerticesExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeFabricEdgeGetVerticesExp>>(
             hEdge: ze_fabric_edge_handle_t,
@@ -393,14 +405,32 @@ pub unsafe fn zeGetFabricEdgeExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_fabric_edge_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeFabricEdgeGetExp>(0, zeFabricEdgeGetExp_Tracing).since(1, 4),
-        Slot::wrap::<zeFabricEdgeGetVerticesExp>(1, zeFabricEdgeGetVerticesExp_Tracing)
-            .since(1, 4),
-        Slot::wrap::<
-            zeFabricEdgeGetPropertiesExp,
-        >(2, zeFabricEdgeGetPropertiesExp_Tracing)
-            .since(1, 4),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zeFabricEdgeGetExp>(0, zeFabricEdgeGetExp_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeFabricEdgeGetVerticesExp,
+                        >(1, zeFabricEdgeGetVerticesExp_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeFabricEdgeGetPropertiesExp,
+                        >(2, zeFabricEdgeGetPropertiesExp_Tracing)
+                            .since(1, 4),
+                    );
+            },
+        ),
+    )
 }

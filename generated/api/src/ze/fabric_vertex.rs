@@ -138,6 +138,10 @@ unsafe impl rt::Function for zeFabricVertexGetDeviceExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeFabricVertexGetDeviceExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeFabricVertexGetDeviceExp>>(
             hVertex: ze_fabric_vertex_handle_t,
@@ -234,6 +238,10 @@ unsafe impl rt::Function for zeFabricVertexGetExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeFabricVertexGetExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeFabricVertexGetExp>>(
@@ -332,6 +340,10 @@ unsafe impl rt::Function for zeFabricVertexGetPropertiesExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeFabricVertexGetPropertiesExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -432,6 +444,10 @@ unsafe impl rt::Function for zeFabricVertexGetSubVerticesExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeFabricVertexGetSubVerticesExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeFabricVertexGetSubVerticesExp>,
@@ -500,18 +516,41 @@ pub unsafe fn zeGetFabricVertexExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_fabric_vertex_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeFabricVertexGetExp>(0, zeFabricVertexGetExp_Tracing).since(1, 4),
-        Slot::wrap::<
-            zeFabricVertexGetSubVerticesExp,
-        >(1, zeFabricVertexGetSubVerticesExp_Tracing)
-            .since(1, 4),
-        Slot::wrap::<
-            zeFabricVertexGetPropertiesExp,
-        >(2, zeFabricVertexGetPropertiesExp_Tracing)
-            .since(1, 4),
-        Slot::wrap::<zeFabricVertexGetDeviceExp>(3, zeFabricVertexGetDeviceExp_Tracing)
-            .since(1, 4),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeFabricVertexGetExp,
+                        >(0, zeFabricVertexGetExp_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeFabricVertexGetSubVerticesExp,
+                        >(1, zeFabricVertexGetSubVerticesExp_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeFabricVertexGetPropertiesExp,
+                        >(2, zeFabricVertexGetPropertiesExp_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeFabricVertexGetDeviceExp,
+                        >(3, zeFabricVertexGetDeviceExp_Tracing)
+                            .since(1, 4),
+                    );
+            },
+        ),
+    )
 }

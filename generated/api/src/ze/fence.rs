@@ -124,6 +124,10 @@ unsafe impl rt::Function for zeFenceCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeFenceCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeFenceCreate>>(
             hCommandQueue: ze_command_queue_handle_t,
@@ -218,6 +222,10 @@ unsafe impl rt::Function for zeFenceDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeFenceDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeFenceDestroy>>(
             hFence: ze_fence_handle_t,
@@ -301,6 +309,10 @@ unsafe impl rt::Function for zeFenceHostSynchronize {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeFenceHostSynchronize.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeFenceHostSynchronize>>(
@@ -391,6 +403,10 @@ unsafe impl rt::Function for zeFenceQueryStatus {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeFenceQueryStatus.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeFenceQueryStatus>>(
             hFence: ze_fence_handle_t,
@@ -471,6 +487,10 @@ unsafe impl rt::Function for zeFenceReset {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeFenceReset.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeFenceReset>>(
             hFence: ze_fence_handle_t,
@@ -524,12 +544,26 @@ pub unsafe fn zeGetFenceProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_fence_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeFenceCreate>(0, zeFenceCreate_Tracing),
-        Slot::wrap::<zeFenceDestroy>(1, zeFenceDestroy_Tracing),
-        Slot::wrap::<zeFenceHostSynchronize>(2, zeFenceHostSynchronize_Tracing),
-        Slot::wrap::<zeFenceQueryStatus>(3, zeFenceQueryStatus_Tracing),
-        Slot::wrap::<zeFenceReset>(4, zeFenceReset_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeFenceCreate>(0, zeFenceCreate_Tracing));
+                table.put(Slot::wrap::<zeFenceDestroy>(1, zeFenceDestroy_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeFenceHostSynchronize,
+                        >(2, zeFenceHostSynchronize_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeFenceQueryStatus>(3, zeFenceQueryStatus_Tracing),
+                    );
+                table.put(Slot::wrap::<zeFenceReset>(4, zeFenceReset_Tracing));
+            },
+        ),
+    )
 }

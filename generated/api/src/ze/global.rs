@@ -134,6 +134,10 @@ unsafe impl rt::Function for zeInit {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeInit.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeInit>>(
             flags: ze_init_flags_t,
@@ -220,6 +224,10 @@ unsafe impl rt::Function for zeInitDrivers {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeInitDrivers.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeInitDrivers>>(
             pCount: *mut u32,
@@ -284,9 +292,19 @@ pub unsafe fn zeGetGlobalProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_global_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeInit>(0, zeInit_Tracing),
-        Slot::wrap::<zeInitDrivers>(1, zeInitDrivers_Tracing).since(1, 10),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeInit>(0, zeInit_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<zeInitDrivers>(1, zeInitDrivers_Tracing)
+                            .since(1, 10),
+                    );
+            },
+        ),
+    )
 }

@@ -74,6 +74,10 @@ unsafe impl rt::Function for zeGraphCreateExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphCreateExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphCreateExt>>(
             hContext: ze_context_handle_t,
@@ -168,6 +172,10 @@ unsafe impl rt::Function for zeGraphDestroyExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphDestroyExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphDestroyExt>>(
             hGraph: ze_graph_handle_t,
@@ -255,6 +263,10 @@ unsafe impl rt::Function for zeGraphDumpContentsExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphDumpContentsExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphDumpContentsExt>>(
@@ -353,6 +365,10 @@ unsafe impl rt::Function for zeGraphGetPrimaryCommandListExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphGetPrimaryCommandListExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -453,6 +469,10 @@ unsafe impl rt::Function for zeGraphInstantiateExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphInstantiateExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphInstantiateExt>>(
             hGraph: ze_graph_handle_t,
@@ -547,6 +567,10 @@ unsafe impl rt::Function for zeGraphIsEmptyExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphIsEmptyExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphIsEmptyExt>>(
             hGraph: ze_graph_handle_t,
@@ -639,6 +663,10 @@ unsafe impl rt::Function for zeGraphSetDestructionCallbackExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphSetDestructionCallbackExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeGraphSetDestructionCallbackExt>,
@@ -717,22 +745,56 @@ pub unsafe fn zeGetGraphProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_graph_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeGraphCreateExt>(0, zeGraphCreateExt_Tracing).since(1, 17),
-        Slot::wrap::<
-            zeGraphGetPrimaryCommandListExt,
-        >(1, zeGraphGetPrimaryCommandListExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeGraphSetDestructionCallbackExt,
-        >(2, zeGraphSetDestructionCallbackExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<zeGraphInstantiateExt>(3, zeGraphInstantiateExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<zeGraphIsEmptyExt>(4, zeGraphIsEmptyExt_Tracing).since(1, 17),
-        Slot::wrap::<zeGraphDumpContentsExt>(5, zeGraphDumpContentsExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<zeGraphDestroyExt>(6, zeGraphDestroyExt_Tracing).since(1, 17),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zeGraphCreateExt>(0, zeGraphCreateExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeGraphGetPrimaryCommandListExt,
+                        >(1, zeGraphGetPrimaryCommandListExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeGraphSetDestructionCallbackExt,
+                        >(2, zeGraphSetDestructionCallbackExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeGraphInstantiateExt,
+                        >(3, zeGraphInstantiateExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeGraphIsEmptyExt>(4, zeGraphIsEmptyExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeGraphDumpContentsExt,
+                        >(5, zeGraphDumpContentsExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeGraphDestroyExt>(6, zeGraphDestroyExt_Tracing)
+                            .since(1, 17),
+                    );
+            },
+        ),
+    )
 }

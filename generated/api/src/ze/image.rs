@@ -633,6 +633,10 @@ unsafe impl rt::Function for zeImageCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeImageCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeImageCreate>>(
             hContext: ze_context_handle_t,
@@ -732,6 +736,10 @@ unsafe impl rt::Function for zeImageDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeImageDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeImageDestroy>>(
             hImage: ze_image_handle_t,
@@ -819,6 +827,10 @@ unsafe impl rt::Function for zeImageGetAllocPropertiesExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeImageGetAllocPropertiesExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeImageGetAllocPropertiesExt>>(
@@ -918,6 +930,10 @@ unsafe impl rt::Function for zeImageGetDeviceOffsetExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeImageGetDeviceOffsetExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeImageGetDeviceOffsetExp>>(
             hImage: ze_image_handle_t,
@@ -1010,6 +1026,10 @@ unsafe impl rt::Function for zeImageGetMemoryPropertiesExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeImageGetMemoryPropertiesExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeImageGetMemoryPropertiesExp>>(
@@ -1107,6 +1127,10 @@ unsafe impl rt::Function for zeImageGetProperties {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeImageGetProperties.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeImageGetProperties>>(
@@ -1217,6 +1241,10 @@ unsafe impl rt::Function for zeImageViewCreateExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeImageViewCreateExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeImageViewCreateExp>>(
@@ -1338,6 +1366,10 @@ unsafe impl rt::Function for zeImageViewCreateExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeImageViewCreateExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeImageViewCreateExt>>(
             hContext: ze_context_handle_t,
@@ -1415,17 +1447,37 @@ pub unsafe fn zeGetImageProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_image_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeImageGetProperties>(0, zeImageGetProperties_Tracing),
-        Slot::wrap::<zeImageCreate>(1, zeImageCreate_Tracing),
-        Slot::wrap::<zeImageDestroy>(2, zeImageDestroy_Tracing),
-        Slot::wrap::<
-            zeImageGetAllocPropertiesExt,
-        >(3, zeImageGetAllocPropertiesExt_Tracing)
-            .since(1, 3),
-        Slot::wrap::<zeImageViewCreateExt>(4, zeImageViewCreateExt_Tracing).since(1, 5),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeImageGetProperties,
+                        >(0, zeImageGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zeImageCreate>(1, zeImageCreate_Tracing));
+                table.put(Slot::wrap::<zeImageDestroy>(2, zeImageDestroy_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeImageGetAllocPropertiesExt,
+                        >(3, zeImageGetAllocPropertiesExt_Tracing)
+                            .since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeImageViewCreateExt,
+                        >(4, zeImageViewCreateExt_Tracing)
+                            .since(1, 5),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -1445,14 +1497,34 @@ pub unsafe fn zeGetImageExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_image_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zeImageGetMemoryPropertiesExp,
-        >(0, zeImageGetMemoryPropertiesExp_Tracing)
-            .since(1, 2),
-        Slot::wrap::<zeImageViewCreateExp>(1, zeImageViewCreateExp_Tracing).since(1, 2),
-        Slot::wrap::<zeImageGetDeviceOffsetExp>(2, zeImageGetDeviceOffsetExp_Tracing)
-            .since(1, 9),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeImageGetMemoryPropertiesExp,
+                        >(0, zeImageGetMemoryPropertiesExp_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeImageViewCreateExp,
+                        >(1, zeImageViewCreateExp_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeImageGetDeviceOffsetExp,
+                        >(2, zeImageGetDeviceOffsetExp_Tracing)
+                            .since(1, 9),
+                    );
+            },
+        ),
+    )
 }

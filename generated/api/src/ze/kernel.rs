@@ -372,6 +372,10 @@ unsafe impl rt::Function for zeKernelCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelCreate>>(
             hModule: ze_module_handle_t,
@@ -466,6 +470,10 @@ unsafe impl rt::Function for zeKernelDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelDestroy>>(
             hKernel: ze_kernel_handle_t,
@@ -553,6 +561,10 @@ unsafe impl rt::Function for zeKernelGetAllocationPropertiesExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelGetAllocationPropertiesExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -662,6 +674,10 @@ unsafe impl rt::Function for zeKernelGetBinaryExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelGetBinaryExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetBinaryExp>>(
             hKernel: ze_kernel_handle_t,
@@ -760,6 +776,10 @@ unsafe impl rt::Function for zeKernelGetIndirectAccess {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelGetIndirectAccess.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetIndirectAccess>>(
             hKernel: ze_kernel_handle_t,
@@ -856,6 +876,10 @@ unsafe impl rt::Function for zeKernelGetName {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelGetName.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetName>>(
@@ -955,6 +979,10 @@ unsafe impl rt::Function for zeKernelGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetProperties>>(
             hKernel: ze_kernel_handle_t,
@@ -1051,6 +1079,10 @@ unsafe impl rt::Function for zeKernelGetSourceAttributes {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelGetSourceAttributes.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetSourceAttributes>>(
@@ -1149,6 +1181,10 @@ unsafe impl rt::Function for zeKernelSchedulingHintExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelSchedulingHintExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSchedulingHintExp>>(
@@ -1250,6 +1286,10 @@ unsafe impl rt::Function for zeKernelSetArgumentValue {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelSetArgumentValue.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSetArgumentValue>>(
@@ -1354,6 +1394,10 @@ unsafe impl rt::Function for zeKernelSetCacheConfig {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelSetCacheConfig.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSetCacheConfig>>(
             hKernel: ze_kernel_handle_t,
@@ -1454,6 +1498,10 @@ unsafe impl rt::Function for zeKernelSetGlobalOffsetExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelSetGlobalOffsetExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSetGlobalOffsetExp>>(
@@ -1566,6 +1614,10 @@ unsafe impl rt::Function for zeKernelSetGroupSize {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelSetGroupSize.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSetGroupSize>>(
             hKernel: ze_kernel_handle_t,
@@ -1668,6 +1720,10 @@ unsafe impl rt::Function for zeKernelSetIndirectAccess {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelSetIndirectAccess.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSetIndirectAccess>>(
@@ -1781,6 +1837,10 @@ unsafe impl rt::Function for zeKernelSuggestGroupSize {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelSuggestGroupSize.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelSuggestGroupSize>>(
@@ -1918,6 +1978,10 @@ unsafe impl rt::Function for zeKernelSuggestMaxCooperativeGroupCount {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelSuggestMaxCooperativeGroupCount.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeKernelSuggestMaxCooperativeGroupCount>,
@@ -1988,25 +2052,72 @@ pub unsafe fn zeGetKernelProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_kernel_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeKernelCreate>(0, zeKernelCreate_Tracing),
-        Slot::wrap::<zeKernelDestroy>(1, zeKernelDestroy_Tracing),
-        Slot::wrap::<zeKernelSetCacheConfig>(2, zeKernelSetCacheConfig_Tracing),
-        Slot::wrap::<zeKernelSetGroupSize>(3, zeKernelSetGroupSize_Tracing),
-        Slot::wrap::<zeKernelSuggestGroupSize>(4, zeKernelSuggestGroupSize_Tracing),
-        Slot::wrap::<
-            zeKernelSuggestMaxCooperativeGroupCount,
-        >(5, zeKernelSuggestMaxCooperativeGroupCount_Tracing),
-        Slot::wrap::<zeKernelSetArgumentValue>(6, zeKernelSetArgumentValue_Tracing),
-        Slot::wrap::<zeKernelSetIndirectAccess>(7, zeKernelSetIndirectAccess_Tracing),
-        Slot::wrap::<zeKernelGetIndirectAccess>(8, zeKernelGetIndirectAccess_Tracing),
-        Slot::wrap::<
-            zeKernelGetSourceAttributes,
-        >(9, zeKernelGetSourceAttributes_Tracing),
-        Slot::wrap::<zeKernelGetProperties>(10, zeKernelGetProperties_Tracing),
-        Slot::wrap::<zeKernelGetName>(11, zeKernelGetName_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeKernelCreate>(0, zeKernelCreate_Tracing));
+                table.put(Slot::wrap::<zeKernelDestroy>(1, zeKernelDestroy_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSetCacheConfig,
+                        >(2, zeKernelSetCacheConfig_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSetGroupSize,
+                        >(3, zeKernelSetGroupSize_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSuggestGroupSize,
+                        >(4, zeKernelSuggestGroupSize_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSuggestMaxCooperativeGroupCount,
+                        >(5, zeKernelSuggestMaxCooperativeGroupCount_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSetArgumentValue,
+                        >(6, zeKernelSetArgumentValue_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSetIndirectAccess,
+                        >(7, zeKernelSetIndirectAccess_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelGetIndirectAccess,
+                        >(8, zeKernelGetIndirectAccess_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelGetSourceAttributes,
+                        >(9, zeKernelGetSourceAttributes_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelGetProperties,
+                        >(10, zeKernelGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zeKernelGetName>(11, zeKernelGetName_Tracing));
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -2027,18 +2138,42 @@ pub unsafe fn zeGetKernelExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_kernel_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeKernelSetGlobalOffsetExp>(0, zeKernelSetGlobalOffsetExp_Tracing)
-            .since(1, 1),
-        Slot::wrap::<zeKernelSchedulingHintExp>(1, zeKernelSchedulingHintExp_Tracing)
-            .since(1, 2),
-        Slot::wrap::<zeKernelGetBinaryExp>(2, zeKernelGetBinaryExp_Tracing)
-            .since(1, 11)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zeKernelGetAllocationPropertiesExp,
-        >(3, zeKernelGetAllocationPropertiesExp_Tracing)
-            .since(1, 14),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSetGlobalOffsetExp,
+                        >(0, zeKernelSetGlobalOffsetExp_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSchedulingHintExp,
+                        >(1, zeKernelSchedulingHintExp_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelGetBinaryExp,
+                        >(2, zeKernelGetBinaryExp_Tracing)
+                            .since(1, 11)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelGetAllocationPropertiesExp,
+                        >(3, zeKernelGetAllocationPropertiesExp_Tracing)
+                            .since(1, 14),
+                    );
+            },
+        ),
+    )
 }

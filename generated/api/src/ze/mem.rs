@@ -734,6 +734,10 @@ unsafe impl rt::Function for zeMemAllocDevice {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemAllocDevice.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemAllocDevice>>(
             hContext: ze_context_handle_t,
@@ -868,6 +872,10 @@ unsafe impl rt::Function for zeMemAllocHost {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemAllocHost.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemAllocHost>>(
             hContext: ze_context_handle_t,
@@ -995,6 +1003,10 @@ unsafe impl rt::Function for zeMemAllocShared {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemAllocShared.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemAllocShared>>(
@@ -1124,6 +1136,10 @@ unsafe impl rt::Function for zeMemCloseIpcHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemCloseIpcHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemCloseIpcHandle>>(
             hContext: ze_context_handle_t,
@@ -1214,6 +1230,10 @@ unsafe impl rt::Function for zeMemFree {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemFree.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemFree>>(
@@ -1308,6 +1328,10 @@ unsafe impl rt::Function for zeMemFreeExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemFreeExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemFreeExt>>(
@@ -1414,6 +1438,10 @@ unsafe impl rt::Function for zeMemGetAddressRange {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemGetAddressRange.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemGetAddressRange>>(
@@ -1525,6 +1553,10 @@ unsafe impl rt::Function for zeMemGetAllocProperties {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemGetAllocProperties.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemGetAllocProperties>>(
@@ -1641,6 +1673,10 @@ unsafe impl rt::Function for zeMemGetAtomicAccessAttributeExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemGetAtomicAccessAttributeExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeMemGetAtomicAccessAttributeExp>,
@@ -1755,6 +1791,10 @@ unsafe impl rt::Function for zeMemGetFileDescriptorFromIpcHandleExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemGetFileDescriptorFromIpcHandleExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeMemGetFileDescriptorFromIpcHandleExp>,
@@ -1859,6 +1899,10 @@ unsafe impl rt::Function for zeMemGetIpcHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemGetIpcHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemGetIpcHandle>>(
             hContext: ze_context_handle_t,
@@ -1960,6 +2004,10 @@ unsafe impl rt::Function for zeMemGetIpcHandleFromFileDescriptorExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemGetIpcHandleFromFileDescriptorExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -2068,6 +2116,10 @@ unsafe impl rt::Function for zeMemGetIpcHandleWithProperties {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemGetIpcHandleWithProperties.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -2189,6 +2241,10 @@ unsafe impl rt::Function for zeMemGetPitchFor2dImage {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemGetPitchFor2dImage.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemGetPitchFor2dImage>>(
@@ -2324,6 +2380,10 @@ unsafe impl rt::Function for zeMemOpenIpcHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemOpenIpcHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemOpenIpcHandle>>(
             hContext: ze_context_handle_t,
@@ -2432,6 +2492,10 @@ unsafe impl rt::Function for zeMemPutIpcHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemPutIpcHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeMemPutIpcHandle>>(
             hContext: ze_context_handle_t,
@@ -2537,6 +2601,10 @@ unsafe impl rt::Function for zeMemSetAtomicAccessAttributeExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeMemSetAtomicAccessAttributeExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeMemSetAtomicAccessAttributeExp>,
@@ -2624,26 +2692,63 @@ pub unsafe fn zeGetMemProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_mem_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeMemAllocShared>(0, zeMemAllocShared_Tracing),
-        Slot::wrap::<zeMemAllocDevice>(1, zeMemAllocDevice_Tracing),
-        Slot::wrap::<zeMemAllocHost>(2, zeMemAllocHost_Tracing),
-        Slot::wrap::<zeMemFree>(3, zeMemFree_Tracing),
-        Slot::wrap::<zeMemGetAllocProperties>(4, zeMemGetAllocProperties_Tracing),
-        Slot::wrap::<zeMemGetAddressRange>(5, zeMemGetAddressRange_Tracing),
-        Slot::wrap::<zeMemGetIpcHandle>(6, zeMemGetIpcHandle_Tracing),
-        Slot::wrap::<zeMemOpenIpcHandle>(7, zeMemOpenIpcHandle_Tracing),
-        Slot::wrap::<zeMemCloseIpcHandle>(8, zeMemCloseIpcHandle_Tracing),
-        Slot::wrap::<zeMemFreeExt>(9, zeMemFreeExt_Tracing).since(1, 3),
-        Slot::wrap::<zeMemPutIpcHandle>(10, zeMemPutIpcHandle_Tracing).since(1, 6),
-        Slot::wrap::<zeMemGetPitchFor2dImage>(11, zeMemGetPitchFor2dImage_Tracing)
-            .since(1, 9),
-        Slot::wrap::<
-            zeMemGetIpcHandleWithProperties,
-        >(12, zeMemGetIpcHandleWithProperties_Tracing)
-            .since(1, 15),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeMemAllocShared>(0, zeMemAllocShared_Tracing));
+                table.put(Slot::wrap::<zeMemAllocDevice>(1, zeMemAllocDevice_Tracing));
+                table.put(Slot::wrap::<zeMemAllocHost>(2, zeMemAllocHost_Tracing));
+                table.put(Slot::wrap::<zeMemFree>(3, zeMemFree_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemGetAllocProperties,
+                        >(4, zeMemGetAllocProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemGetAddressRange,
+                        >(5, zeMemGetAddressRange_Tracing),
+                    );
+                table.put(Slot::wrap::<zeMemGetIpcHandle>(6, zeMemGetIpcHandle_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<zeMemOpenIpcHandle>(7, zeMemOpenIpcHandle_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeMemCloseIpcHandle>(8, zeMemCloseIpcHandle_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeMemFreeExt>(9, zeMemFreeExt_Tracing).since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeMemPutIpcHandle>(10, zeMemPutIpcHandle_Tracing)
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemGetPitchFor2dImage,
+                        >(11, zeMemGetPitchFor2dImage_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemGetIpcHandleWithProperties,
+                        >(12, zeMemGetIpcHandleWithProperties_Tracing)
+                            .since(1, 15),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -2668,23 +2773,41 @@ pub unsafe fn zeGetMemExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_mem_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zeMemGetIpcHandleFromFileDescriptorExp,
-        >(0, zeMemGetIpcHandleFromFileDescriptorExp_Tracing)
-            .since(1, 6),
-        Slot::wrap::<
-            zeMemGetFileDescriptorFromIpcHandleExp,
-        >(1, zeMemGetFileDescriptorFromIpcHandleExp_Tracing)
-            .since(1, 6),
-        Slot::wrap::<
-            zeMemSetAtomicAccessAttributeExp,
-        >(2, zeMemSetAtomicAccessAttributeExp_Tracing)
-            .since(1, 7),
-        Slot::wrap::<
-            zeMemGetAtomicAccessAttributeExp,
-        >(3, zeMemGetAtomicAccessAttributeExp_Tracing)
-            .since(1, 7),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemGetIpcHandleFromFileDescriptorExp,
+                        >(0, zeMemGetIpcHandleFromFileDescriptorExp_Tracing)
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemGetFileDescriptorFromIpcHandleExp,
+                        >(1, zeMemGetFileDescriptorFromIpcHandleExp_Tracing)
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemSetAtomicAccessAttributeExp,
+                        >(2, zeMemSetAtomicAccessAttributeExp_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemGetAtomicAccessAttributeExp,
+                        >(3, zeMemGetAtomicAccessAttributeExp_Tracing)
+                            .since(1, 7),
+                    );
+            },
+        ),
+    )
 }

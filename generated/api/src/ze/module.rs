@@ -282,6 +282,10 @@ unsafe impl rt::Function for zeModuleCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeModuleCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleCreate>>(
             hContext: ze_context_handle_t,
@@ -386,6 +390,10 @@ unsafe impl rt::Function for zeModuleDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeModuleDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleDestroy>>(
             hModule: ze_module_handle_t,
@@ -473,6 +481,10 @@ unsafe impl rt::Function for zeModuleDynamicLink {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeModuleDynamicLink.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleDynamicLink>>(
@@ -575,6 +587,10 @@ unsafe impl rt::Function for zeModuleGetFunctionPointer {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeModuleGetFunctionPointer.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleGetFunctionPointer>>(
@@ -681,6 +697,10 @@ unsafe impl rt::Function for zeModuleGetGlobalPointer {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeModuleGetGlobalPointer.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleGetGlobalPointer>>(
@@ -789,6 +809,10 @@ unsafe impl rt::Function for zeModuleGetKernelNames {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeModuleGetKernelNames.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleGetKernelNames>>(
             hModule: ze_module_handle_t,
@@ -891,6 +915,10 @@ unsafe impl rt::Function for zeModuleGetNativeBinary {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeModuleGetNativeBinary.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleGetNativeBinary>>(
             hModule: ze_module_handle_t,
@@ -988,6 +1016,10 @@ unsafe impl rt::Function for zeModuleGetProperties {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeModuleGetProperties.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleGetProperties>>(
@@ -1090,6 +1122,10 @@ unsafe impl rt::Function for zeModuleInspectLinkageExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeModuleInspectLinkageExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleInspectLinkageExt>>(
             pInspectDesc: *mut ze_linkage_inspection_ext_desc_t,
@@ -1166,17 +1202,56 @@ pub unsafe fn zeGetModuleProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_module_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeModuleCreate>(0, zeModuleCreate_Tracing),
-        Slot::wrap::<zeModuleDestroy>(1, zeModuleDestroy_Tracing),
-        Slot::wrap::<zeModuleDynamicLink>(2, zeModuleDynamicLink_Tracing),
-        Slot::wrap::<zeModuleGetNativeBinary>(3, zeModuleGetNativeBinary_Tracing),
-        Slot::wrap::<zeModuleGetGlobalPointer>(4, zeModuleGetGlobalPointer_Tracing),
-        Slot::wrap::<zeModuleGetKernelNames>(5, zeModuleGetKernelNames_Tracing),
-        Slot::wrap::<zeModuleGetProperties>(6, zeModuleGetProperties_Tracing),
-        Slot::wrap::<zeModuleGetFunctionPointer>(7, zeModuleGetFunctionPointer_Tracing),
-        Slot::wrap::<zeModuleInspectLinkageExt>(8, zeModuleInspectLinkageExt_Tracing)
-            .since(1, 3),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeModuleCreate>(0, zeModuleCreate_Tracing));
+                table.put(Slot::wrap::<zeModuleDestroy>(1, zeModuleDestroy_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<zeModuleDynamicLink>(2, zeModuleDynamicLink_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleGetNativeBinary,
+                        >(3, zeModuleGetNativeBinary_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleGetGlobalPointer,
+                        >(4, zeModuleGetGlobalPointer_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleGetKernelNames,
+                        >(5, zeModuleGetKernelNames_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleGetProperties,
+                        >(6, zeModuleGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleGetFunctionPointer,
+                        >(7, zeModuleGetFunctionPointer_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleInspectLinkageExt,
+                        >(8, zeModuleInspectLinkageExt_Tracing)
+                            .since(1, 3),
+                    );
+            },
+        ),
+    )
 }

@@ -66,6 +66,10 @@ unsafe impl rt::Function for zeModuleBuildLogDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeModuleBuildLogDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleBuildLogDestroy>>(
             hModuleBuildLog: ze_module_build_log_handle_t,
@@ -158,6 +162,10 @@ unsafe impl rt::Function for zeModuleBuildLogGetString {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeModuleBuildLogGetString.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleBuildLogGetString>>(
             hModuleBuildLog: ze_module_build_log_handle_t,
@@ -222,9 +230,25 @@ pub unsafe fn zeGetModuleBuildLogProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_module_build_log_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeModuleBuildLogDestroy>(0, zeModuleBuildLogDestroy_Tracing),
-        Slot::wrap::<zeModuleBuildLogGetString>(1, zeModuleBuildLogGetString_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleBuildLogDestroy,
+                        >(0, zeModuleBuildLogDestroy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleBuildLogGetString,
+                        >(1, zeModuleBuildLogGetString_Tracing),
+                    );
+            },
+        ),
+    )
 }

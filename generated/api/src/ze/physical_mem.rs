@@ -159,6 +159,10 @@ unsafe impl rt::Function for zePhysicalMemCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zePhysicalMemCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zePhysicalMemCreate>>(
             hContext: ze_context_handle_t,
@@ -262,6 +266,10 @@ unsafe impl rt::Function for zePhysicalMemDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zePhysicalMemDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zePhysicalMemDestroy>>(
             hContext: ze_context_handle_t,
@@ -359,6 +367,10 @@ unsafe impl rt::Function for zePhysicalMemGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zePhysicalMemGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zePhysicalMemGetProperties>>(
             hContext: ze_context_handle_t,
@@ -424,11 +436,30 @@ pub unsafe fn zeGetPhysicalMemProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_physical_mem_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zePhysicalMemCreate>(0, zePhysicalMemCreate_Tracing),
-        Slot::wrap::<zePhysicalMemDestroy>(1, zePhysicalMemDestroy_Tracing),
-        Slot::wrap::<zePhysicalMemGetProperties>(2, zePhysicalMemGetProperties_Tracing)
-            .since(1, 15),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zePhysicalMemCreate>(0, zePhysicalMemCreate_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zePhysicalMemDestroy,
+                        >(1, zePhysicalMemDestroy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zePhysicalMemGetProperties,
+                        >(2, zePhysicalMemGetProperties_Tracing)
+                            .since(1, 15),
+                    );
+            },
+        ),
+    )
 }

@@ -1008,6 +1008,10 @@ unsafe impl rt::Function for zeRTASBuilderBuildExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASBuilderBuildExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeRTASBuilderBuildExp>>(
             hBuilder: ze_rtas_builder_exp_handle_t,
@@ -1197,6 +1201,10 @@ unsafe impl rt::Function for zeRTASBuilderBuildExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASBuilderBuildExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeRTASBuilderBuildExt>>(
             hBuilder: ze_rtas_builder_ext_handle_t,
@@ -1374,6 +1382,10 @@ unsafe impl rt::Function for zeRTASBuilderCommandListAppendCopyExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASBuilderCommandListAppendCopyExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeRTASBuilderCommandListAppendCopyExt>,
@@ -1508,6 +1520,10 @@ unsafe impl rt::Function for zeRTASBuilderCreateExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASBuilderCreateExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeRTASBuilderCreateExp>>(
             hDriver: ze_driver_handle_t,
@@ -1610,6 +1626,10 @@ unsafe impl rt::Function for zeRTASBuilderCreateExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASBuilderCreateExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeRTASBuilderCreateExt>>(
             hDriver: ze_driver_handle_t,
@@ -1704,6 +1724,10 @@ unsafe impl rt::Function for zeRTASBuilderDestroyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASBuilderDestroyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeRTASBuilderDestroyExp>>(
             hBuilder: ze_rtas_builder_exp_handle_t,
@@ -1787,6 +1811,10 @@ unsafe impl rt::Function for zeRTASBuilderDestroyExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASBuilderDestroyExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeRTASBuilderDestroyExt>>(
@@ -1879,6 +1907,10 @@ unsafe impl rt::Function for zeRTASBuilderGetBuildPropertiesExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASBuilderGetBuildPropertiesExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1986,6 +2018,10 @@ unsafe impl rt::Function for zeRTASBuilderGetBuildPropertiesExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASBuilderGetBuildPropertiesExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeRTASBuilderGetBuildPropertiesExt>,
@@ -2057,23 +2093,50 @@ pub unsafe fn zeGetRTASBuilderProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_rtas_builder_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeRTASBuilderCreateExt>(0, zeRTASBuilderCreateExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<
-            zeRTASBuilderGetBuildPropertiesExt,
-        >(1, zeRTASBuilderGetBuildPropertiesExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<zeRTASBuilderBuildExt>(2, zeRTASBuilderBuildExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<
-            zeRTASBuilderCommandListAppendCopyExt,
-        >(3, zeRTASBuilderCommandListAppendCopyExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<zeRTASBuilderDestroyExt>(4, zeRTASBuilderDestroyExt_Tracing)
-            .since(1, 13),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderCreateExt,
+                        >(0, zeRTASBuilderCreateExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderGetBuildPropertiesExt,
+                        >(1, zeRTASBuilderGetBuildPropertiesExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderBuildExt,
+                        >(2, zeRTASBuilderBuildExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderCommandListAppendCopyExt,
+                        >(3, zeRTASBuilderCommandListAppendCopyExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderDestroyExt,
+                        >(4, zeRTASBuilderDestroyExt_Tracing)
+                            .since(1, 13),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -2094,17 +2157,41 @@ pub unsafe fn zeGetRTASBuilderExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_rtas_builder_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeRTASBuilderCreateExp>(0, zeRTASBuilderCreateExp_Tracing)
-            .since(1, 7),
-        Slot::wrap::<
-            zeRTASBuilderGetBuildPropertiesExp,
-        >(1, zeRTASBuilderGetBuildPropertiesExp_Tracing)
-            .since(1, 7),
-        Slot::wrap::<zeRTASBuilderBuildExp>(2, zeRTASBuilderBuildExp_Tracing)
-            .since(1, 7),
-        Slot::wrap::<zeRTASBuilderDestroyExp>(3, zeRTASBuilderDestroyExp_Tracing)
-            .since(1, 7),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderCreateExp,
+                        >(0, zeRTASBuilderCreateExp_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderGetBuildPropertiesExp,
+                        >(1, zeRTASBuilderGetBuildPropertiesExp_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderBuildExp,
+                        >(2, zeRTASBuilderBuildExp_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderDestroyExp,
+                        >(3, zeRTASBuilderDestroyExp_Tracing)
+                            .since(1, 7),
+                    );
+            },
+        ),
+    )
 }

@@ -201,6 +201,10 @@ unsafe impl rt::Function for zeRTASParallelOperationCreateExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASParallelOperationCreateExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeRTASParallelOperationCreateExp>,
@@ -296,6 +300,10 @@ unsafe impl rt::Function for zeRTASParallelOperationCreateExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASParallelOperationCreateExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeRTASParallelOperationCreateExt>,
@@ -388,6 +396,10 @@ unsafe impl rt::Function for zeRTASParallelOperationDestroyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASParallelOperationDestroyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeRTASParallelOperationDestroyExp>,
@@ -471,6 +483,10 @@ unsafe impl rt::Function for zeRTASParallelOperationDestroyExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASParallelOperationDestroyExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -560,6 +576,10 @@ unsafe impl rt::Function for zeRTASParallelOperationGetPropertiesExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASParallelOperationGetPropertiesExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -658,6 +678,10 @@ unsafe impl rt::Function for zeRTASParallelOperationGetPropertiesExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASParallelOperationGetPropertiesExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeRTASParallelOperationGetPropertiesExt>,
@@ -752,6 +776,10 @@ unsafe impl rt::Function for zeRTASParallelOperationJoinExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASParallelOperationJoinExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeRTASParallelOperationJoinExp>,
@@ -836,6 +864,10 @@ unsafe impl rt::Function for zeRTASParallelOperationJoinExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeRTASParallelOperationJoinExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeRTASParallelOperationJoinExt>,
@@ -892,25 +924,43 @@ pub unsafe fn zeGetRTASParallelOperationProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_rtas_parallel_operation_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zeRTASParallelOperationCreateExt,
-        >(0, zeRTASParallelOperationCreateExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<
-            zeRTASParallelOperationGetPropertiesExt,
-        >(1, zeRTASParallelOperationGetPropertiesExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<
-            zeRTASParallelOperationJoinExt,
-        >(2, zeRTASParallelOperationJoinExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<
-            zeRTASParallelOperationDestroyExt,
-        >(3, zeRTASParallelOperationDestroyExt_Tracing)
-            .since(1, 13),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationCreateExt,
+                        >(0, zeRTASParallelOperationCreateExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationGetPropertiesExt,
+                        >(1, zeRTASParallelOperationGetPropertiesExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationJoinExt,
+                        >(2, zeRTASParallelOperationJoinExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationDestroyExt,
+                        >(3, zeRTASParallelOperationDestroyExt_Tracing)
+                            .since(1, 13),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -931,23 +981,41 @@ pub unsafe fn zeGetRTASParallelOperationExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_rtas_parallel_operation_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zeRTASParallelOperationCreateExp,
-        >(0, zeRTASParallelOperationCreateExp_Tracing)
-            .since(1, 7),
-        Slot::wrap::<
-            zeRTASParallelOperationGetPropertiesExp,
-        >(1, zeRTASParallelOperationGetPropertiesExp_Tracing)
-            .since(1, 7),
-        Slot::wrap::<
-            zeRTASParallelOperationJoinExp,
-        >(2, zeRTASParallelOperationJoinExp_Tracing)
-            .since(1, 7),
-        Slot::wrap::<
-            zeRTASParallelOperationDestroyExp,
-        >(3, zeRTASParallelOperationDestroyExp_Tracing)
-            .since(1, 7),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationCreateExp,
+                        >(0, zeRTASParallelOperationCreateExp_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationGetPropertiesExp,
+                        >(1, zeRTASParallelOperationGetPropertiesExp_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationJoinExp,
+                        >(2, zeRTASParallelOperationJoinExp_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationDestroyExp,
+                        >(3, zeRTASParallelOperationDestroyExp_Tracing)
+                            .since(1, 7),
+                    );
+            },
+        ),
+    )
 }

@@ -141,6 +141,10 @@ unsafe impl rt::Function for zeSamplerCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeSamplerCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeSamplerCreate>>(
             hContext: ze_context_handle_t,
@@ -240,6 +244,10 @@ unsafe impl rt::Function for zeSamplerDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeSamplerDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeSamplerDestroy>>(
             hSampler: ze_sampler_handle_t,
@@ -292,9 +300,15 @@ pub unsafe fn zeGetSamplerProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_sampler_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeSamplerCreate>(0, zeSamplerCreate_Tracing),
-        Slot::wrap::<zeSamplerDestroy>(1, zeSamplerDestroy_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeSamplerCreate>(0, zeSamplerCreate_Tracing));
+                table.put(Slot::wrap::<zeSamplerDestroy>(1, zeSamplerDestroy_Tracing));
+            },
+        ),
+    )
 }

@@ -74,6 +74,10 @@ unsafe impl rt::Function for zeVirtualMemFree {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeVirtualMemFree.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeVirtualMemFree>>(
             hContext: ze_context_handle_t,
@@ -183,6 +187,10 @@ unsafe impl rt::Function for zeVirtualMemGetAccessAttribute {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeVirtualMemGetAccessAttribute.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -309,6 +317,10 @@ unsafe impl rt::Function for zeVirtualMemMap {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeVirtualMemMap.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeVirtualMemMap>>(
@@ -438,6 +450,10 @@ unsafe impl rt::Function for zeVirtualMemQueryPageSize {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeVirtualMemQueryPageSize.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeVirtualMemQueryPageSize>>(
             hContext: ze_context_handle_t,
@@ -548,6 +564,10 @@ unsafe impl rt::Function for zeVirtualMemReserve {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeVirtualMemReserve.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeVirtualMemReserve>>(
@@ -660,6 +680,10 @@ unsafe impl rt::Function for zeVirtualMemSetAccessAttribute {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeVirtualMemSetAccessAttribute.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeVirtualMemSetAccessAttribute>,
@@ -769,6 +793,10 @@ unsafe impl rt::Function for zeVirtualMemUnmap {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeVirtualMemUnmap.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeVirtualMemUnmap>>(
             hContext: ze_context_handle_t,
@@ -838,18 +866,38 @@ pub unsafe fn zeGetVirtualMemProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_virtual_mem_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zeVirtualMemReserve>(0, zeVirtualMemReserve_Tracing),
-        Slot::wrap::<zeVirtualMemFree>(1, zeVirtualMemFree_Tracing),
-        Slot::wrap::<zeVirtualMemQueryPageSize>(2, zeVirtualMemQueryPageSize_Tracing),
-        Slot::wrap::<zeVirtualMemMap>(3, zeVirtualMemMap_Tracing),
-        Slot::wrap::<zeVirtualMemUnmap>(4, zeVirtualMemUnmap_Tracing),
-        Slot::wrap::<
-            zeVirtualMemSetAccessAttribute,
-        >(5, zeVirtualMemSetAccessAttribute_Tracing),
-        Slot::wrap::<
-            zeVirtualMemGetAccessAttribute,
-        >(6, zeVirtualMemGetAccessAttribute_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zeVirtualMemReserve>(0, zeVirtualMemReserve_Tracing),
+                    );
+                table.put(Slot::wrap::<zeVirtualMemFree>(1, zeVirtualMemFree_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeVirtualMemQueryPageSize,
+                        >(2, zeVirtualMemQueryPageSize_Tracing),
+                    );
+                table.put(Slot::wrap::<zeVirtualMemMap>(3, zeVirtualMemMap_Tracing));
+                table.put(Slot::wrap::<zeVirtualMemUnmap>(4, zeVirtualMemUnmap_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeVirtualMemSetAccessAttribute,
+                        >(5, zeVirtualMemSetAccessAttribute_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeVirtualMemGetAccessAttribute,
+                        >(6, zeVirtualMemGetAccessAttribute_Tracing),
+                    );
+            },
+        ),
+    )
 }

@@ -166,12 +166,43 @@ pub unsafe fn zelGetTracerApiProcAddrTable(
     version: ze_api_version_t,
     table: *mut zel_tracer_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::provide::<zel_pfnTracerCreate_t>(0, control::zelTracerCreate),
-        Slot::provide::<zel_pfnTracerDestroy_t>(1, control::zelTracerDestroy),
-        Slot::provide::<zel_pfnTracerSetPrologues_t>(2, control::zelTracerSetPrologues),
-        Slot::provide::<zel_pfnTracerSetEpilogues_t>(3, control::zelTracerSetEpilogues),
-        Slot::provide::<zel_pfnTracerSetEnabled_t>(4, control::zelTracerSetEnabled),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide::<
+                            zel_pfnTracerCreate_t,
+                        >(0, control::zelTracerCreate),
+                    );
+                table
+                    .put(
+                        Slot::provide::<
+                            zel_pfnTracerDestroy_t,
+                        >(1, control::zelTracerDestroy),
+                    );
+                table
+                    .put(
+                        Slot::provide::<
+                            zel_pfnTracerSetPrologues_t,
+                        >(2, control::zelTracerSetPrologues),
+                    );
+                table
+                    .put(
+                        Slot::provide::<
+                            zel_pfnTracerSetEpilogues_t,
+                        >(3, control::zelTracerSetEpilogues),
+                    );
+                table
+                    .put(
+                        Slot::provide::<
+                            zel_pfnTracerSetEnabled_t,
+                        >(4, control::zelTracerSetEnabled),
+                    );
+            },
+        ),
+    )
 }

@@ -41,6 +41,10 @@ unsafe impl rt::Function for zerGetDefaultContext {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zerGetDefaultContext.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zerGetDefaultContext>>() -> ze_context_handle_t {
             H::handle(zerGetDefaultContext {})
@@ -115,6 +119,10 @@ unsafe impl rt::Function for zerGetLastErrorDescription {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zerGetLastErrorDescription.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zerGetLastErrorDescription>>(
@@ -200,6 +208,10 @@ unsafe impl rt::Function for zerTranslateDeviceHandleToIdentifier {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zerTranslateDeviceHandleToIdentifier.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zerTranslateDeviceHandleToIdentifier>,
@@ -282,6 +294,10 @@ unsafe impl rt::Function for zerTranslateIdentifierToDeviceHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zerTranslateIdentifierToDeviceHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zerTranslateIdentifierToDeviceHandle>,
@@ -342,18 +358,41 @@ pub unsafe fn zerGetGlobalProcAddrTable(
     version: ze_api_version_t,
     table: *mut zer_global_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zerGetLastErrorDescription>(0, zerGetLastErrorDescription_Tracing)
-            .since(1, 14),
-        Slot::wrap::<
-            zerTranslateDeviceHandleToIdentifier,
-        >(1, zerTranslateDeviceHandleToIdentifier_Tracing)
-            .since(1, 14),
-        Slot::wrap::<
-            zerTranslateIdentifierToDeviceHandle,
-        >(2, zerTranslateIdentifierToDeviceHandle_Tracing)
-            .since(1, 14),
-        Slot::wrap::<zerGetDefaultContext>(3, zerGetDefaultContext_Tracing).since(1, 14),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zerGetLastErrorDescription,
+                        >(0, zerGetLastErrorDescription_Tracing)
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zerTranslateDeviceHandleToIdentifier,
+                        >(1, zerTranslateDeviceHandleToIdentifier_Tracing)
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zerTranslateIdentifierToDeviceHandle,
+                        >(2, zerTranslateIdentifierToDeviceHandle_Tracing)
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zerGetDefaultContext,
+                        >(3, zerGetDefaultContext_Tracing)
+                            .since(1, 14),
+                    );
+            },
+        ),
+    )
 }

@@ -984,6 +984,10 @@ unsafe impl rt::Function for zesDeviceEccAvailable {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEccAvailable.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEccAvailable>>(
             hDevice: zes_device_handle_t,
@@ -1024,7 +1028,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEccAvailable_Tracing(
     hDevice: zes_device_handle_t,
     pAvailable: *mut ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEccAvailable>()(hDevice, pAvailable)
+    rt::route_compactly::<zesDeviceEccAvailable>()(hDevice, pAvailable)
 }
 
 /// A pointer to `zesDeviceEccConfigurable`.
@@ -1077,6 +1081,10 @@ unsafe impl rt::Function for zesDeviceEccConfigurable {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEccConfigurable.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEccConfigurable>>(
             hDevice: zes_device_handle_t,
@@ -1117,7 +1125,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEccConfigurable_Tracing(
     hDevice: zes_device_handle_t,
     pConfigurable: *mut ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEccConfigurable>()(hDevice, pConfigurable)
+    rt::route_compactly::<zesDeviceEccConfigurable>()(hDevice, pConfigurable)
 }
 
 /// A pointer to `zesDeviceEnumActiveVFExp`.
@@ -1176,6 +1184,10 @@ unsafe impl rt::Function for zesDeviceEnumActiveVFExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumActiveVFExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumActiveVFExp>>(
             hDevice: zes_device_handle_t,
@@ -1221,7 +1233,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumActiveVFExp_Tracing(
     pCount: *mut u32,
     phVFhandle: *mut zes_vf_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumActiveVFExp>()(hDevice, pCount, phVFhandle)
+    rt::route_compactly::<zesDeviceEnumActiveVFExp>()(hDevice, pCount, phVFhandle)
 }
 
 /// A pointer to `zesDeviceEnumDiagnosticTestSuites`.
@@ -1278,6 +1290,10 @@ unsafe impl rt::Function for zesDeviceEnumDiagnosticTestSuites {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumDiagnosticTestSuites.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesDeviceEnumDiagnosticTestSuites>,
@@ -1325,7 +1341,9 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumDiagnosticTestSuites_Tracing(
     pCount: *mut u32,
     phDiagnostics: *mut zes_diag_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumDiagnosticTestSuites>()(hDevice, pCount, phDiagnostics)
+    rt::route_compactly::<
+        zesDeviceEnumDiagnosticTestSuites,
+    >()(hDevice, pCount, phDiagnostics)
 }
 
 /// A pointer to `zesDeviceEnumEnabledVFExp`.
@@ -1384,6 +1402,10 @@ unsafe impl rt::Function for zesDeviceEnumEnabledVFExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumEnabledVFExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumEnabledVFExp>>(
             hDevice: zes_device_handle_t,
@@ -1429,7 +1451,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumEnabledVFExp_Tracing(
     pCount: *mut u32,
     phVFhandle: *mut zes_vf_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumEnabledVFExp>()(hDevice, pCount, phVFhandle)
+    rt::route_compactly::<zesDeviceEnumEnabledVFExp>()(hDevice, pCount, phVFhandle)
 }
 
 /// A pointer to `zesDeviceEnumEngineGroups`.
@@ -1486,6 +1508,10 @@ unsafe impl rt::Function for zesDeviceEnumEngineGroups {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumEngineGroups.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumEngineGroups>>(
             hDevice: zes_device_handle_t,
@@ -1531,7 +1557,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumEngineGroups_Tracing(
     pCount: *mut u32,
     phEngine: *mut zes_engine_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumEngineGroups>()(hDevice, pCount, phEngine)
+    rt::route_compactly::<zesDeviceEnumEngineGroups>()(hDevice, pCount, phEngine)
 }
 
 /// A pointer to `zesDeviceEnumFabricPorts`.
@@ -1588,6 +1614,10 @@ unsafe impl rt::Function for zesDeviceEnumFabricPorts {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumFabricPorts.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumFabricPorts>>(
             hDevice: zes_device_handle_t,
@@ -1633,7 +1663,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumFabricPorts_Tracing(
     pCount: *mut u32,
     phPort: *mut zes_fabric_port_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumFabricPorts>()(hDevice, pCount, phPort)
+    rt::route_compactly::<zesDeviceEnumFabricPorts>()(hDevice, pCount, phPort)
 }
 
 /// A pointer to `zesDeviceEnumFans`.
@@ -1690,6 +1720,10 @@ unsafe impl rt::Function for zesDeviceEnumFans {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumFans.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumFans>>(
             hDevice: zes_device_handle_t,
@@ -1735,7 +1769,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumFans_Tracing(
     pCount: *mut u32,
     phFan: *mut zes_fan_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumFans>()(hDevice, pCount, phFan)
+    rt::route_compactly::<zesDeviceEnumFans>()(hDevice, pCount, phFan)
 }
 
 /// A pointer to `zesDeviceEnumFirmwares`.
@@ -1792,6 +1826,10 @@ unsafe impl rt::Function for zesDeviceEnumFirmwares {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumFirmwares.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumFirmwares>>(
             hDevice: zes_device_handle_t,
@@ -1837,7 +1875,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumFirmwares_Tracing(
     pCount: *mut u32,
     phFirmware: *mut zes_firmware_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumFirmwares>()(hDevice, pCount, phFirmware)
+    rt::route_compactly::<zesDeviceEnumFirmwares>()(hDevice, pCount, phFirmware)
 }
 
 /// A pointer to `zesDeviceEnumFrequencyDomains`.
@@ -1894,6 +1932,10 @@ unsafe impl rt::Function for zesDeviceEnumFrequencyDomains {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumFrequencyDomains.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumFrequencyDomains>>(
             hDevice: zes_device_handle_t,
@@ -1939,7 +1981,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumFrequencyDomains_Tracing(
     pCount: *mut u32,
     phFrequency: *mut zes_freq_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumFrequencyDomains>()(hDevice, pCount, phFrequency)
+    rt::route_compactly::<zesDeviceEnumFrequencyDomains>()(hDevice, pCount, phFrequency)
 }
 
 /// A pointer to `zesDeviceEnumLeds`.
@@ -1996,6 +2038,10 @@ unsafe impl rt::Function for zesDeviceEnumLeds {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumLeds.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumLeds>>(
             hDevice: zes_device_handle_t,
@@ -2041,7 +2087,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumLeds_Tracing(
     pCount: *mut u32,
     phLed: *mut zes_led_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumLeds>()(hDevice, pCount, phLed)
+    rt::route_compactly::<zesDeviceEnumLeds>()(hDevice, pCount, phLed)
 }
 
 /// A pointer to `zesDeviceEnumMemoryModules`.
@@ -2098,6 +2144,10 @@ unsafe impl rt::Function for zesDeviceEnumMemoryModules {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumMemoryModules.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumMemoryModules>>(
             hDevice: zes_device_handle_t,
@@ -2143,7 +2193,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumMemoryModules_Tracing(
     pCount: *mut u32,
     phMemory: *mut zes_mem_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumMemoryModules>()(hDevice, pCount, phMemory)
+    rt::route_compactly::<zesDeviceEnumMemoryModules>()(hDevice, pCount, phMemory)
 }
 
 /// A pointer to `zesDeviceEnumOverclockDomains`.
@@ -2200,6 +2250,10 @@ unsafe impl rt::Function for zesDeviceEnumOverclockDomains {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumOverclockDomains.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumOverclockDomains>>(
             hDevice: zes_device_handle_t,
@@ -2245,7 +2299,9 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumOverclockDomains_Tracing(
     pCount: *mut u32,
     phDomainHandle: *mut zes_overclock_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumOverclockDomains>()(hDevice, pCount, phDomainHandle)
+    rt::route_compactly::<
+        zesDeviceEnumOverclockDomains,
+    >()(hDevice, pCount, phDomainHandle)
 }
 
 /// A pointer to `zesDeviceEnumPerformanceFactorDomains`.
@@ -2302,6 +2358,10 @@ unsafe impl rt::Function for zesDeviceEnumPerformanceFactorDomains {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumPerformanceFactorDomains.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesDeviceEnumPerformanceFactorDomains>,
@@ -2349,7 +2409,9 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumPerformanceFactorDomains_Tracing(
     pCount: *mut u32,
     phPerf: *mut zes_perf_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumPerformanceFactorDomains>()(hDevice, pCount, phPerf)
+    rt::route_compactly::<
+        zesDeviceEnumPerformanceFactorDomains,
+    >()(hDevice, pCount, phPerf)
 }
 
 /// A pointer to `zesDeviceEnumPowerDomains`.
@@ -2406,6 +2468,10 @@ unsafe impl rt::Function for zesDeviceEnumPowerDomains {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumPowerDomains.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumPowerDomains>>(
             hDevice: zes_device_handle_t,
@@ -2451,7 +2517,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumPowerDomains_Tracing(
     pCount: *mut u32,
     phPower: *mut zes_pwr_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumPowerDomains>()(hDevice, pCount, phPower)
+    rt::route_compactly::<zesDeviceEnumPowerDomains>()(hDevice, pCount, phPower)
 }
 
 /// A pointer to `zesDeviceEnumPsus`.
@@ -2511,6 +2577,10 @@ unsafe impl rt::Function for zesDeviceEnumPsus {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumPsus.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumPsus>>(
             hDevice: zes_device_handle_t,
@@ -2556,7 +2626,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumPsus_Tracing(
     pCount: *mut u32,
     phPsu: *mut zes_psu_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumPsus>()(hDevice, pCount, phPsu)
+    rt::route_compactly::<zesDeviceEnumPsus>()(hDevice, pCount, phPsu)
 }
 
 /// A pointer to `zesDeviceEnumRasErrorSets`.
@@ -2616,6 +2686,10 @@ unsafe impl rt::Function for zesDeviceEnumRasErrorSets {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumRasErrorSets.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumRasErrorSets>>(
             hDevice: zes_device_handle_t,
@@ -2661,7 +2735,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumRasErrorSets_Tracing(
     pCount: *mut u32,
     phRas: *mut zes_ras_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumRasErrorSets>()(hDevice, pCount, phRas)
+    rt::route_compactly::<zesDeviceEnumRasErrorSets>()(hDevice, pCount, phRas)
 }
 
 /// A pointer to `zesDeviceEnumSchedulers`.
@@ -2721,6 +2795,10 @@ unsafe impl rt::Function for zesDeviceEnumSchedulers {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumSchedulers.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumSchedulers>>(
             hDevice: zes_device_handle_t,
@@ -2766,7 +2844,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumSchedulers_Tracing(
     pCount: *mut u32,
     phScheduler: *mut zes_sched_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumSchedulers>()(hDevice, pCount, phScheduler)
+    rt::route_compactly::<zesDeviceEnumSchedulers>()(hDevice, pCount, phScheduler)
 }
 
 /// A pointer to `zesDeviceEnumStandbyDomains`.
@@ -2826,6 +2904,10 @@ unsafe impl rt::Function for zesDeviceEnumStandbyDomains {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumStandbyDomains.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEnumStandbyDomains>>(
             hDevice: zes_device_handle_t,
@@ -2871,7 +2953,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumStandbyDomains_Tracing(
     pCount: *mut u32,
     phStandby: *mut zes_standby_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumStandbyDomains>()(hDevice, pCount, phStandby)
+    rt::route_compactly::<zesDeviceEnumStandbyDomains>()(hDevice, pCount, phStandby)
 }
 
 /// A pointer to `zesDeviceEnumTemperatureSensors`.
@@ -2931,6 +3013,10 @@ unsafe impl rt::Function for zesDeviceEnumTemperatureSensors {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEnumTemperatureSensors.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesDeviceEnumTemperatureSensors>,
@@ -2978,7 +3064,9 @@ pub unsafe extern "C-unwind" fn zesDeviceEnumTemperatureSensors_Tracing(
     pCount: *mut u32,
     phTemperature: *mut zes_temp_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEnumTemperatureSensors>()(hDevice, pCount, phTemperature)
+    rt::route_compactly::<
+        zesDeviceEnumTemperatureSensors,
+    >()(hDevice, pCount, phTemperature)
 }
 
 /// A pointer to `zesDeviceEventRegister`.
@@ -3031,6 +3119,10 @@ unsafe impl rt::Function for zesDeviceEventRegister {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceEventRegister.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceEventRegister>>(
             hDevice: zes_device_handle_t,
@@ -3071,7 +3163,7 @@ pub unsafe extern "C-unwind" fn zesDeviceEventRegister_Tracing(
     hDevice: zes_device_handle_t,
     events: zes_event_type_flags_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceEventRegister>()(hDevice, events)
+    rt::route_compactly::<zesDeviceEventRegister>()(hDevice, events)
 }
 
 /// A pointer to `zesDeviceGet`.
@@ -3128,6 +3220,10 @@ unsafe impl rt::Function for zesDeviceGet {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceGet.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGet>>(
             hDriver: zes_driver_handle_t,
@@ -3173,7 +3269,7 @@ pub unsafe extern "C-unwind" fn zesDeviceGet_Tracing(
     pCount: *mut u32,
     phDevices: *mut zes_device_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceGet>()(hDriver, pCount, phDevices)
+    rt::route_compactly::<zesDeviceGet>()(hDriver, pCount, phDevices)
 }
 
 /// A pointer to `zesDeviceGetCardPowerDomain`.
@@ -3229,6 +3325,10 @@ unsafe impl rt::Function for zesDeviceGetCardPowerDomain {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceGetCardPowerDomain.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetCardPowerDomain>>(
             hDevice: zes_device_handle_t,
@@ -3269,7 +3369,7 @@ pub unsafe extern "C-unwind" fn zesDeviceGetCardPowerDomain_Tracing(
     hDevice: zes_device_handle_t,
     phPower: *mut zes_pwr_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceGetCardPowerDomain>()(hDevice, phPower)
+    rt::route_compactly::<zesDeviceGetCardPowerDomain>()(hDevice, phPower)
 }
 
 /// A pointer to `zesDeviceGetEccState`.
@@ -3322,6 +3422,10 @@ unsafe impl rt::Function for zesDeviceGetEccState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceGetEccState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetEccState>>(
             hDevice: zes_device_handle_t,
@@ -3362,7 +3466,7 @@ pub unsafe extern "C-unwind" fn zesDeviceGetEccState_Tracing(
     hDevice: zes_device_handle_t,
     pState: *mut zes_device_ecc_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceGetEccState>()(hDevice, pState)
+    rt::route_compactly::<zesDeviceGetEccState>()(hDevice, pState)
 }
 
 /// A pointer to `zesDeviceGetOverclockControls`.
@@ -3419,6 +3523,10 @@ unsafe impl rt::Function for zesDeviceGetOverclockControls {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceGetOverclockControls.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetOverclockControls>>(
             hDevice: zes_device_handle_t,
@@ -3464,7 +3572,9 @@ pub unsafe extern "C-unwind" fn zesDeviceGetOverclockControls_Tracing(
     domainType: zes_overclock_domain_t,
     pAvailableControls: *mut u32,
 ) -> ze_result_t {
-    rt::route::<zesDeviceGetOverclockControls>()(hDevice, domainType, pAvailableControls)
+    rt::route_compactly::<
+        zesDeviceGetOverclockControls,
+    >()(hDevice, domainType, pAvailableControls)
 }
 
 /// A pointer to `zesDeviceGetOverclockDomains`.
@@ -3517,6 +3627,10 @@ unsafe impl rt::Function for zesDeviceGetOverclockDomains {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceGetOverclockDomains.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetOverclockDomains>>(
             hDevice: zes_device_handle_t,
@@ -3557,7 +3671,7 @@ pub unsafe extern "C-unwind" fn zesDeviceGetOverclockDomains_Tracing(
     hDevice: zes_device_handle_t,
     pOverclockDomains: *mut u32,
 ) -> ze_result_t {
-    rt::route::<zesDeviceGetOverclockDomains>()(hDevice, pOverclockDomains)
+    rt::route_compactly::<zesDeviceGetOverclockDomains>()(hDevice, pOverclockDomains)
 }
 
 /// A pointer to `zesDeviceGetProperties`.
@@ -3610,6 +3724,10 @@ unsafe impl rt::Function for zesDeviceGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetProperties>>(
             hDevice: zes_device_handle_t,
@@ -3650,7 +3768,7 @@ pub unsafe extern "C-unwind" fn zesDeviceGetProperties_Tracing(
     hDevice: zes_device_handle_t,
     pProperties: *mut zes_device_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceGetProperties>()(hDevice, pProperties)
+    rt::route_compactly::<zesDeviceGetProperties>()(hDevice, pProperties)
 }
 
 /// A pointer to `zesDeviceGetState`.
@@ -3703,6 +3821,10 @@ unsafe impl rt::Function for zesDeviceGetState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceGetState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceGetState>>(
             hDevice: zes_device_handle_t,
@@ -3743,7 +3865,7 @@ pub unsafe extern "C-unwind" fn zesDeviceGetState_Tracing(
     hDevice: zes_device_handle_t,
     pState: *mut zes_device_state_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceGetState>()(hDevice, pState)
+    rt::route_compactly::<zesDeviceGetState>()(hDevice, pState)
 }
 
 /// A pointer to `zesDeviceGetSubDevicePropertiesExp`.
@@ -3802,6 +3924,10 @@ unsafe impl rt::Function for zesDeviceGetSubDevicePropertiesExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceGetSubDevicePropertiesExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesDeviceGetSubDevicePropertiesExp>,
@@ -3849,7 +3975,9 @@ pub unsafe extern "C-unwind" fn zesDeviceGetSubDevicePropertiesExp_Tracing(
     pCount: *mut u32,
     pSubdeviceProps: *mut zes_subdevice_exp_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceGetSubDevicePropertiesExp>()(hDevice, pCount, pSubdeviceProps)
+    rt::route_compactly::<
+        zesDeviceGetSubDevicePropertiesExp,
+    >()(hDevice, pCount, pSubdeviceProps)
 }
 
 /// A pointer to `zesDevicePciGetBars`.
@@ -3906,6 +4034,10 @@ unsafe impl rt::Function for zesDevicePciGetBars {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDevicePciGetBars.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDevicePciGetBars>>(
             hDevice: zes_device_handle_t,
@@ -3951,7 +4083,7 @@ pub unsafe extern "C-unwind" fn zesDevicePciGetBars_Tracing(
     pCount: *mut u32,
     pProperties: *mut zes_pci_bar_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesDevicePciGetBars>()(hDevice, pCount, pProperties)
+    rt::route_compactly::<zesDevicePciGetBars>()(hDevice, pCount, pProperties)
 }
 
 /// A pointer to `zesDevicePciGetProperties`.
@@ -4004,6 +4136,10 @@ unsafe impl rt::Function for zesDevicePciGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDevicePciGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDevicePciGetProperties>>(
             hDevice: zes_device_handle_t,
@@ -4044,7 +4180,7 @@ pub unsafe extern "C-unwind" fn zesDevicePciGetProperties_Tracing(
     hDevice: zes_device_handle_t,
     pProperties: *mut zes_pci_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesDevicePciGetProperties>()(hDevice, pProperties)
+    rt::route_compactly::<zesDevicePciGetProperties>()(hDevice, pProperties)
 }
 
 /// A pointer to `zesDevicePciGetState`.
@@ -4097,6 +4233,10 @@ unsafe impl rt::Function for zesDevicePciGetState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDevicePciGetState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDevicePciGetState>>(
             hDevice: zes_device_handle_t,
@@ -4137,7 +4277,7 @@ pub unsafe extern "C-unwind" fn zesDevicePciGetState_Tracing(
     hDevice: zes_device_handle_t,
     pState: *mut zes_pci_state_t,
 ) -> ze_result_t {
-    rt::route::<zesDevicePciGetState>()(hDevice, pState)
+    rt::route_compactly::<zesDevicePciGetState>()(hDevice, pState)
 }
 
 /// A pointer to `zesDevicePciGetStats`.
@@ -4190,6 +4330,10 @@ unsafe impl rt::Function for zesDevicePciGetStats {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDevicePciGetStats.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDevicePciGetStats>>(
             hDevice: zes_device_handle_t,
@@ -4230,7 +4374,7 @@ pub unsafe extern "C-unwind" fn zesDevicePciGetStats_Tracing(
     hDevice: zes_device_handle_t,
     pStats: *mut zes_pci_stats_t,
 ) -> ze_result_t {
-    rt::route::<zesDevicePciGetStats>()(hDevice, pStats)
+    rt::route_compactly::<zesDevicePciGetStats>()(hDevice, pStats)
 }
 
 /// A pointer to `zesDevicePciLinkSpeedUpdateExt`.
@@ -4287,6 +4431,10 @@ unsafe impl rt::Function for zesDevicePciLinkSpeedUpdateExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDevicePciLinkSpeedUpdateExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesDevicePciLinkSpeedUpdateExt>,
@@ -4334,7 +4482,7 @@ pub unsafe extern "C-unwind" fn zesDevicePciLinkSpeedUpdateExt_Tracing(
     shouldDowngrade: ze_bool_t,
     pendingAction: *mut zes_device_action_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesDevicePciLinkSpeedUpdateExt,
     >()(hDevice, shouldDowngrade, pendingAction)
 }
@@ -4393,6 +4541,10 @@ unsafe impl rt::Function for zesDeviceProcessesGetState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceProcessesGetState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceProcessesGetState>>(
             hDevice: zes_device_handle_t,
@@ -4438,7 +4590,7 @@ pub unsafe extern "C-unwind" fn zesDeviceProcessesGetState_Tracing(
     pCount: *mut u32,
     pProcesses: *mut zes_process_state_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceProcessesGetState>()(hDevice, pCount, pProcesses)
+    rt::route_compactly::<zesDeviceProcessesGetState>()(hDevice, pCount, pProcesses)
 }
 
 /// A pointer to `zesDeviceReadOverclockState`.
@@ -4507,6 +4659,10 @@ unsafe impl rt::Function for zesDeviceReadOverclockState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceReadOverclockState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceReadOverclockState>>(
             hDevice: zes_device_handle_t,
@@ -4574,7 +4730,7 @@ pub unsafe extern "C-unwind" fn zesDeviceReadOverclockState_Tracing(
     pPendingAction: *mut zes_pending_action_t,
     pPendingReset: *mut ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesDeviceReadOverclockState,
     >()(
         hDevice,
@@ -4636,6 +4792,10 @@ unsafe impl rt::Function for zesDeviceReset {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceReset.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceReset>>(
             hDevice: zes_device_handle_t,
@@ -4673,7 +4833,7 @@ pub unsafe extern "C-unwind" fn zesDeviceReset_Tracing(
     hDevice: zes_device_handle_t,
     force: ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceReset>()(hDevice, force)
+    rt::route_compactly::<zesDeviceReset>()(hDevice, force)
 }
 
 /// A pointer to `zesDeviceResetExt`.
@@ -4726,6 +4886,10 @@ unsafe impl rt::Function for zesDeviceResetExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceResetExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceResetExt>>(
             hDevice: zes_device_handle_t,
@@ -4766,7 +4930,7 @@ pub unsafe extern "C-unwind" fn zesDeviceResetExt_Tracing(
     hDevice: zes_device_handle_t,
     pProperties: *mut zes_reset_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceResetExt>()(hDevice, pProperties)
+    rt::route_compactly::<zesDeviceResetExt>()(hDevice, pProperties)
 }
 
 /// A pointer to `zesDeviceResetOverclockSettings`.
@@ -4819,6 +4983,10 @@ unsafe impl rt::Function for zesDeviceResetOverclockSettings {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceResetOverclockSettings.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesDeviceResetOverclockSettings>,
@@ -4858,7 +5026,7 @@ pub unsafe extern "C-unwind" fn zesDeviceResetOverclockSettings_Tracing(
     hDevice: zes_device_handle_t,
     onShippedState: ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceResetOverclockSettings>()(hDevice, onShippedState)
+    rt::route_compactly::<zesDeviceResetOverclockSettings>()(hDevice, onShippedState)
 }
 
 /// A pointer to `zesDeviceSetEccState`.
@@ -4915,6 +5083,10 @@ unsafe impl rt::Function for zesDeviceSetEccState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceSetEccState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceSetEccState>>(
             hDevice: zes_device_handle_t,
@@ -4960,7 +5132,7 @@ pub unsafe extern "C-unwind" fn zesDeviceSetEccState_Tracing(
     newState: *const zes_device_ecc_desc_t,
     pState: *mut zes_device_ecc_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceSetEccState>()(hDevice, newState, pState)
+    rt::route_compactly::<zesDeviceSetEccState>()(hDevice, newState, pState)
 }
 
 /// A pointer to `zesDeviceSetOverclockWaiver`.
@@ -5009,6 +5181,10 @@ unsafe impl rt::Function for zesDeviceSetOverclockWaiver {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDeviceSetOverclockWaiver.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDeviceSetOverclockWaiver>>(
             hDevice: zes_device_handle_t,
@@ -5042,7 +5218,7 @@ unsafe impl rt::Function for zesDeviceSetOverclockWaiver {
 pub unsafe extern "C-unwind" fn zesDeviceSetOverclockWaiver_Tracing(
     hDevice: zes_device_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDeviceSetOverclockWaiver>()(hDevice)
+    rt::route_compactly::<zesDeviceSetOverclockWaiver>()(hDevice)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -5099,100 +5275,271 @@ pub unsafe fn zesGetDeviceProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_device_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesDeviceGetProperties>(0, zesDeviceGetProperties_Tracing),
-        Slot::wrap::<zesDeviceGetState>(1, zesDeviceGetState_Tracing),
-        Slot::wrap::<zesDeviceReset>(2, zesDeviceReset_Tracing),
-        Slot::wrap::<zesDeviceProcessesGetState>(3, zesDeviceProcessesGetState_Tracing),
-        Slot::wrap::<zesDevicePciGetProperties>(4, zesDevicePciGetProperties_Tracing),
-        Slot::wrap::<zesDevicePciGetState>(5, zesDevicePciGetState_Tracing),
-        Slot::wrap::<zesDevicePciGetBars>(6, zesDevicePciGetBars_Tracing),
-        Slot::wrap::<zesDevicePciGetStats>(7, zesDevicePciGetStats_Tracing),
-        Slot::wrap::<
-            zesDeviceEnumDiagnosticTestSuites,
-        >(8, zesDeviceEnumDiagnosticTestSuites_Tracing),
-        Slot::wrap::<zesDeviceEnumEngineGroups>(9, zesDeviceEnumEngineGroups_Tracing),
-        Slot::wrap::<zesDeviceEventRegister>(10, zesDeviceEventRegister_Tracing),
-        Slot::wrap::<zesDeviceEnumFabricPorts>(11, zesDeviceEnumFabricPorts_Tracing),
-        Slot::wrap::<zesDeviceEnumFans>(12, zesDeviceEnumFans_Tracing),
-        Slot::wrap::<zesDeviceEnumFirmwares>(13, zesDeviceEnumFirmwares_Tracing),
-        Slot::wrap::<
-            zesDeviceEnumFrequencyDomains,
-        >(14, zesDeviceEnumFrequencyDomains_Tracing),
-        Slot::wrap::<zesDeviceEnumLeds>(15, zesDeviceEnumLeds_Tracing),
-        Slot::wrap::<zesDeviceEnumMemoryModules>(16, zesDeviceEnumMemoryModules_Tracing),
-        Slot::wrap::<
-            zesDeviceEnumPerformanceFactorDomains,
-        >(17, zesDeviceEnumPerformanceFactorDomains_Tracing),
-        Slot::wrap::<zesDeviceEnumPowerDomains>(18, zesDeviceEnumPowerDomains_Tracing),
-        Slot::wrap::<
-            zesDeviceGetCardPowerDomain,
-        >(19, zesDeviceGetCardPowerDomain_Tracing)
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::wrap::<zesDeviceEnumPsus>(20, zesDeviceEnumPsus_Tracing)
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::wrap::<zesDeviceEnumRasErrorSets>(21, zesDeviceEnumRasErrorSets_Tracing)
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::wrap::<zesDeviceEnumSchedulers>(22, zesDeviceEnumSchedulers_Tracing)
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::wrap::<
-            zesDeviceEnumStandbyDomains,
-        >(23, zesDeviceEnumStandbyDomains_Tracing)
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::wrap::<
-            zesDeviceEnumTemperatureSensors,
-        >(24, zesDeviceEnumTemperatureSensors_Tracing)
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::wrap::<zesDeviceEccAvailable>(25, zesDeviceEccAvailable_Tracing)
-            .since(1, 4),
-        Slot::wrap::<zesDeviceEccConfigurable>(26, zesDeviceEccConfigurable_Tracing)
-            .since(1, 4),
-        Slot::wrap::<zesDeviceGetEccState>(27, zesDeviceGetEccState_Tracing).since(1, 4),
-        Slot::wrap::<zesDeviceSetEccState>(28, zesDeviceSetEccState_Tracing).since(1, 4),
-        Slot::wrap::<zesDeviceGet>(29, zesDeviceGet_Tracing).since(1, 5),
-        Slot::wrap::<
-            zesDeviceSetOverclockWaiver,
-        >(30, zesDeviceSetOverclockWaiver_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesDeviceGetOverclockDomains,
-        >(31, zesDeviceGetOverclockDomains_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesDeviceGetOverclockControls,
-        >(32, zesDeviceGetOverclockControls_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesDeviceResetOverclockSettings,
-        >(33, zesDeviceResetOverclockSettings_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesDeviceReadOverclockState,
-        >(34, zesDeviceReadOverclockState_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesDeviceEnumOverclockDomains,
-        >(35, zesDeviceEnumOverclockDomains_Tracing)
-            .since(1, 5),
-        Slot::wrap::<zesDeviceResetExt>(36, zesDeviceResetExt_Tracing).since(1, 7),
-        Slot::wrap::<
-            zesDevicePciLinkSpeedUpdateExt,
-        >(37, zesDevicePciLinkSpeedUpdateExt_Tracing)
-            .since(1, 15),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceGetProperties,
+                        >(0, zesDeviceGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesDeviceGetState>(1, zesDeviceGetState_Tracing));
+                table.put(Slot::wrap::<zesDeviceReset>(2, zesDeviceReset_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceProcessesGetState,
+                        >(3, zesDeviceProcessesGetState_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDevicePciGetProperties,
+                        >(4, zesDevicePciGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDevicePciGetState,
+                        >(5, zesDevicePciGetState_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesDevicePciGetBars>(6, zesDevicePciGetBars_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDevicePciGetStats,
+                        >(7, zesDevicePciGetStats_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumDiagnosticTestSuites,
+                        >(8, zesDeviceEnumDiagnosticTestSuites_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumEngineGroups,
+                        >(9, zesDeviceEnumEngineGroups_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEventRegister,
+                        >(10, zesDeviceEventRegister_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumFabricPorts,
+                        >(11, zesDeviceEnumFabricPorts_Tracing),
+                    );
+                table
+                    .put(Slot::wrap::<zesDeviceEnumFans>(12, zesDeviceEnumFans_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumFirmwares,
+                        >(13, zesDeviceEnumFirmwares_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumFrequencyDomains,
+                        >(14, zesDeviceEnumFrequencyDomains_Tracing),
+                    );
+                table
+                    .put(Slot::wrap::<zesDeviceEnumLeds>(15, zesDeviceEnumLeds_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumMemoryModules,
+                        >(16, zesDeviceEnumMemoryModules_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumPerformanceFactorDomains,
+                        >(17, zesDeviceEnumPerformanceFactorDomains_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumPowerDomains,
+                        >(18, zesDeviceEnumPowerDomains_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceGetCardPowerDomain,
+                        >(19, zesDeviceGetCardPowerDomain_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesDeviceEnumPsus>(20, zesDeviceEnumPsus_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumRasErrorSets,
+                        >(21, zesDeviceEnumRasErrorSets_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumSchedulers,
+                        >(22, zesDeviceEnumSchedulers_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumStandbyDomains,
+                        >(23, zesDeviceEnumStandbyDomains_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumTemperatureSensors,
+                        >(24, zesDeviceEnumTemperatureSensors_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEccAvailable,
+                        >(25, zesDeviceEccAvailable_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEccConfigurable,
+                        >(26, zesDeviceEccConfigurable_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceGetEccState,
+                        >(27, zesDeviceGetEccState_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceSetEccState,
+                        >(28, zesDeviceSetEccState_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesDeviceGet>(29, zesDeviceGet_Tracing).since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceSetOverclockWaiver,
+                        >(30, zesDeviceSetOverclockWaiver_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceGetOverclockDomains,
+                        >(31, zesDeviceGetOverclockDomains_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceGetOverclockControls,
+                        >(32, zesDeviceGetOverclockControls_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceResetOverclockSettings,
+                        >(33, zesDeviceResetOverclockSettings_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceReadOverclockState,
+                        >(34, zesDeviceReadOverclockState_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumOverclockDomains,
+                        >(35, zesDeviceEnumOverclockDomains_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesDeviceResetExt>(36, zesDeviceResetExt_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDevicePciLinkSpeedUpdateExt,
+                        >(37, zesDevicePciLinkSpeedUpdateExt_Tracing)
+                            .since(1, 15),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -5212,18 +5559,37 @@ pub unsafe fn zesGetDeviceExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_device_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zesDeviceGetSubDevicePropertiesExp,
-        >(0, zesDeviceGetSubDevicePropertiesExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zesDeviceEnumActiveVFExp>(1, zesDeviceEnumActiveVFExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zesDeviceEnumEnabledVFExp>(2, zesDeviceEnumEnabledVFExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceGetSubDevicePropertiesExp,
+                        >(0, zesDeviceGetSubDevicePropertiesExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumActiveVFExp,
+                        >(1, zesDeviceEnumActiveVFExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumEnabledVFExp,
+                        >(2, zesDeviceEnumEnabledVFExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

@@ -126,6 +126,10 @@ unsafe impl rt::Function for zesDiagnosticsGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDiagnosticsGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDiagnosticsGetProperties>>(
             hDiagnostics: zes_diag_handle_t,
@@ -166,7 +170,7 @@ pub unsafe extern "C-unwind" fn zesDiagnosticsGetProperties_Tracing(
     hDiagnostics: zes_diag_handle_t,
     pProperties: *mut zes_diag_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesDiagnosticsGetProperties>()(hDiagnostics, pProperties)
+    rt::route_compactly::<zesDiagnosticsGetProperties>()(hDiagnostics, pProperties)
 }
 
 /// A pointer to `zesDiagnosticsGetTests`.
@@ -223,6 +227,10 @@ unsafe impl rt::Function for zesDiagnosticsGetTests {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDiagnosticsGetTests.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDiagnosticsGetTests>>(
             hDiagnostics: zes_diag_handle_t,
@@ -268,7 +276,7 @@ pub unsafe extern "C-unwind" fn zesDiagnosticsGetTests_Tracing(
     pCount: *mut u32,
     pTests: *mut zes_diag_test_t,
 ) -> ze_result_t {
-    rt::route::<zesDiagnosticsGetTests>()(hDiagnostics, pCount, pTests)
+    rt::route_compactly::<zesDiagnosticsGetTests>()(hDiagnostics, pCount, pTests)
 }
 
 /// A pointer to `zesDiagnosticsRunTests`.
@@ -329,6 +337,10 @@ unsafe impl rt::Function for zesDiagnosticsRunTests {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDiagnosticsRunTests.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDiagnosticsRunTests>>(
             hDiagnostics: zes_diag_handle_t,
@@ -379,7 +391,9 @@ pub unsafe extern "C-unwind" fn zesDiagnosticsRunTests_Tracing(
     endIndex: u32,
     pResult: *mut zes_diag_result_t,
 ) -> ze_result_t {
-    rt::route::<zesDiagnosticsRunTests>()(hDiagnostics, startIndex, endIndex, pResult)
+    rt::route_compactly::<
+        zesDiagnosticsRunTests,
+    >()(hDiagnostics, startIndex, endIndex, pResult)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -399,12 +413,31 @@ pub unsafe fn zesGetDiagnosticsProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_diagnostics_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zesDiagnosticsGetProperties,
-        >(0, zesDiagnosticsGetProperties_Tracing),
-        Slot::wrap::<zesDiagnosticsGetTests>(1, zesDiagnosticsGetTests_Tracing),
-        Slot::wrap::<zesDiagnosticsRunTests>(2, zesDiagnosticsRunTests_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDiagnosticsGetProperties,
+                        >(0, zesDiagnosticsGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDiagnosticsGetTests,
+                        >(1, zesDiagnosticsGetTests_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDiagnosticsRunTests,
+                        >(2, zesDiagnosticsRunTests_Tracing),
+                    );
+            },
+        ),
+    )
 }

@@ -167,6 +167,10 @@ unsafe impl rt::Function for zesDriverEventListen {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDriverEventListen.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDriverEventListen>>(
             hDriver: ze_driver_handle_t,
@@ -234,7 +238,7 @@ pub unsafe extern "C-unwind" fn zesDriverEventListen_Tracing(
     pNumDeviceEvents: *mut u32,
     pEvents: *mut zes_event_type_flags_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesDriverEventListen,
     >()(hDriver, timeout, count, phDevices, pNumDeviceEvents, pEvents)
 }
@@ -305,6 +309,10 @@ unsafe impl rt::Function for zesDriverEventListenEx {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDriverEventListenEx.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDriverEventListenEx>>(
             hDriver: ze_driver_handle_t,
@@ -372,7 +380,7 @@ pub unsafe extern "C-unwind" fn zesDriverEventListenEx_Tracing(
     pNumDeviceEvents: *mut u32,
     pEvents: *mut zes_event_type_flags_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesDriverEventListenEx,
     >()(hDriver, timeout, count, phDevices, pNumDeviceEvents, pEvents)
 }
@@ -427,6 +435,10 @@ unsafe impl rt::Function for zesDriverGet {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDriverGet.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDriverGet>>(
             pCount: *mut u32,
@@ -464,7 +476,7 @@ pub unsafe extern "C-unwind" fn zesDriverGet_Tracing(
     pCount: *mut u32,
     phDrivers: *mut zes_driver_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesDriverGet>()(pCount, phDrivers)
+    rt::route_compactly::<zesDriverGet>()(pCount, phDrivers)
 }
 
 /// A pointer to `zesDriverGetDeviceByUuidExp`.
@@ -531,6 +543,10 @@ unsafe impl rt::Function for zesDriverGetDeviceByUuidExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDriverGetDeviceByUuidExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesDriverGetDeviceByUuidExp>>(
             hDriver: zes_driver_handle_t,
@@ -586,7 +602,7 @@ pub unsafe extern "C-unwind" fn zesDriverGetDeviceByUuidExp_Tracing(
     onSubdevice: *mut ze_bool_t,
     subdeviceId: *mut u32,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesDriverGetDeviceByUuidExp,
     >()(hDriver, uuid, phDevice, onSubdevice, subdeviceId)
 }
@@ -644,6 +660,10 @@ unsafe impl rt::Function for zesDriverGetExtensionFunctionAddress {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDriverGetExtensionFunctionAddress.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -757,6 +777,10 @@ unsafe impl rt::Function for zesDriverGetExtensionProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesDriverGetExtensionProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesDriverGetExtensionProperties>,
@@ -804,7 +828,9 @@ pub unsafe extern "C-unwind" fn zesDriverGetExtensionProperties_Tracing(
     pCount: *mut u32,
     pExtensionProperties: *mut zes_driver_extension_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesDriverGetExtensionProperties>()(hDriver, pCount, pExtensionProperties)
+    rt::route_compactly::<
+        zesDriverGetExtensionProperties,
+    >()(hDriver, pCount, pExtensionProperties)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -828,21 +854,46 @@ pub unsafe fn zesGetDriverProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_driver_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesDriverEventListen>(0, zesDriverEventListen_Tracing),
-        Slot::wrap::<zesDriverEventListenEx>(1, zesDriverEventListenEx_Tracing)
-            .since(1, 1),
-        Slot::wrap::<zesDriverGet>(2, zesDriverGet_Tracing).since(1, 5),
-        Slot::wrap::<
-            zesDriverGetExtensionProperties,
-        >(3, zesDriverGetExtensionProperties_Tracing)
-            .since(1, 8),
-        Slot::wrap::<
-            zesDriverGetExtensionFunctionAddress,
-        >(4, zesDriverGetExtensionFunctionAddress_Tracing)
-            .since(1, 8),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDriverEventListen,
+                        >(0, zesDriverEventListen_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDriverEventListenEx,
+                        >(1, zesDriverEventListenEx_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesDriverGet>(2, zesDriverGet_Tracing).since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDriverGetExtensionProperties,
+                        >(3, zesDriverGetExtensionProperties_Tracing)
+                            .since(1, 8),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDriverGetExtensionFunctionAddress,
+                        >(4, zesDriverGetExtensionFunctionAddress_Tracing)
+                            .since(1, 8),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -860,10 +911,21 @@ pub unsafe fn zesGetDriverExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_driver_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesDriverGetDeviceByUuidExp>(0, zesDriverGetDeviceByUuidExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDriverGetDeviceByUuidExp,
+                        >(0, zesDriverGetDeviceByUuidExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

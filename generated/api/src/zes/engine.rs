@@ -165,6 +165,10 @@ unsafe impl rt::Function for zesEngineGetActivity {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesEngineGetActivity.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesEngineGetActivity>>(
             hEngine: zes_engine_handle_t,
@@ -205,7 +209,7 @@ pub unsafe extern "C-unwind" fn zesEngineGetActivity_Tracing(
     hEngine: zes_engine_handle_t,
     pStats: *mut zes_engine_stats_t,
 ) -> ze_result_t {
-    rt::route::<zesEngineGetActivity>()(hEngine, pStats)
+    rt::route_compactly::<zesEngineGetActivity>()(hEngine, pStats)
 }
 
 /// A pointer to `zesEngineGetActivityExt`.
@@ -262,6 +266,10 @@ unsafe impl rt::Function for zesEngineGetActivityExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesEngineGetActivityExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesEngineGetActivityExt>>(
             hEngine: zes_engine_handle_t,
@@ -307,7 +315,7 @@ pub unsafe extern "C-unwind" fn zesEngineGetActivityExt_Tracing(
     pCount: *mut u32,
     pStats: *mut zes_engine_stats_t,
 ) -> ze_result_t {
-    rt::route::<zesEngineGetActivityExt>()(hEngine, pCount, pStats)
+    rt::route_compactly::<zesEngineGetActivityExt>()(hEngine, pCount, pStats)
 }
 
 /// A pointer to `zesEngineGetProperties`.
@@ -360,6 +368,10 @@ unsafe impl rt::Function for zesEngineGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesEngineGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesEngineGetProperties>>(
             hEngine: zes_engine_handle_t,
@@ -400,7 +412,7 @@ pub unsafe extern "C-unwind" fn zesEngineGetProperties_Tracing(
     hEngine: zes_engine_handle_t,
     pProperties: *mut zes_engine_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesEngineGetProperties>()(hEngine, pProperties)
+    rt::route_compactly::<zesEngineGetProperties>()(hEngine, pProperties)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -420,11 +432,33 @@ pub unsafe fn zesGetEngineProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_engine_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesEngineGetProperties>(0, zesEngineGetProperties_Tracing),
-        Slot::wrap::<zesEngineGetActivity>(1, zesEngineGetActivity_Tracing).since(1, 7),
-        Slot::wrap::<zesEngineGetActivityExt>(2, zesEngineGetActivityExt_Tracing)
-            .since(1, 7),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesEngineGetProperties,
+                        >(0, zesEngineGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesEngineGetActivity,
+                        >(1, zesEngineGetActivity_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesEngineGetActivityExt,
+                        >(2, zesEngineGetActivityExt_Tracing)
+                            .since(1, 7),
+                    );
+            },
+        ),
+    )
 }

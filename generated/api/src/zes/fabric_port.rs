@@ -349,6 +349,10 @@ unsafe impl rt::Function for zesFabricPortGetConfig {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFabricPortGetConfig.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFabricPortGetConfig>>(
             hPort: zes_fabric_port_handle_t,
@@ -389,7 +393,7 @@ pub unsafe extern "C-unwind" fn zesFabricPortGetConfig_Tracing(
     hPort: zes_fabric_port_handle_t,
     pConfig: *mut zes_fabric_port_config_t,
 ) -> ze_result_t {
-    rt::route::<zesFabricPortGetConfig>()(hPort, pConfig)
+    rt::route_compactly::<zesFabricPortGetConfig>()(hPort, pConfig)
 }
 
 /// A pointer to `zesFabricPortGetFabricErrorCounters`.
@@ -442,6 +446,10 @@ unsafe impl rt::Function for zesFabricPortGetFabricErrorCounters {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFabricPortGetFabricErrorCounters.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesFabricPortGetFabricErrorCounters>,
@@ -484,7 +492,7 @@ pub unsafe extern "C-unwind" fn zesFabricPortGetFabricErrorCounters_Tracing(
     hPort: zes_fabric_port_handle_t,
     pErrors: *mut zes_fabric_port_error_counters_t,
 ) -> ze_result_t {
-    rt::route::<zesFabricPortGetFabricErrorCounters>()(hPort, pErrors)
+    rt::route_compactly::<zesFabricPortGetFabricErrorCounters>()(hPort, pErrors)
 }
 
 /// A pointer to `zesFabricPortGetLinkType`.
@@ -537,6 +545,10 @@ unsafe impl rt::Function for zesFabricPortGetLinkType {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFabricPortGetLinkType.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFabricPortGetLinkType>>(
             hPort: zes_fabric_port_handle_t,
@@ -577,7 +589,7 @@ pub unsafe extern "C-unwind" fn zesFabricPortGetLinkType_Tracing(
     hPort: zes_fabric_port_handle_t,
     pLinkType: *mut zes_fabric_link_type_t,
 ) -> ze_result_t {
-    rt::route::<zesFabricPortGetLinkType>()(hPort, pLinkType)
+    rt::route_compactly::<zesFabricPortGetLinkType>()(hPort, pLinkType)
 }
 
 /// A pointer to `zesFabricPortGetMultiPortThroughput`.
@@ -638,6 +650,10 @@ unsafe impl rt::Function for zesFabricPortGetMultiPortThroughput {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFabricPortGetMultiPortThroughput.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesFabricPortGetMultiPortThroughput>,
@@ -690,7 +706,7 @@ pub unsafe extern "C-unwind" fn zesFabricPortGetMultiPortThroughput_Tracing(
     phPort: *mut zes_fabric_port_handle_t,
     pThroughput: *mut *mut zes_fabric_port_throughput_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesFabricPortGetMultiPortThroughput,
     >()(hDevice, numPorts, phPort, pThroughput)
 }
@@ -745,6 +761,10 @@ unsafe impl rt::Function for zesFabricPortGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFabricPortGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFabricPortGetProperties>>(
             hPort: zes_fabric_port_handle_t,
@@ -785,7 +805,7 @@ pub unsafe extern "C-unwind" fn zesFabricPortGetProperties_Tracing(
     hPort: zes_fabric_port_handle_t,
     pProperties: *mut zes_fabric_port_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesFabricPortGetProperties>()(hPort, pProperties)
+    rt::route_compactly::<zesFabricPortGetProperties>()(hPort, pProperties)
 }
 
 /// A pointer to `zesFabricPortGetState`.
@@ -838,6 +858,10 @@ unsafe impl rt::Function for zesFabricPortGetState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFabricPortGetState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFabricPortGetState>>(
             hPort: zes_fabric_port_handle_t,
@@ -878,7 +902,7 @@ pub unsafe extern "C-unwind" fn zesFabricPortGetState_Tracing(
     hPort: zes_fabric_port_handle_t,
     pState: *mut zes_fabric_port_state_t,
 ) -> ze_result_t {
-    rt::route::<zesFabricPortGetState>()(hPort, pState)
+    rt::route_compactly::<zesFabricPortGetState>()(hPort, pState)
 }
 
 /// A pointer to `zesFabricPortGetThroughput`.
@@ -931,6 +955,10 @@ unsafe impl rt::Function for zesFabricPortGetThroughput {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFabricPortGetThroughput.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFabricPortGetThroughput>>(
             hPort: zes_fabric_port_handle_t,
@@ -971,7 +999,7 @@ pub unsafe extern "C-unwind" fn zesFabricPortGetThroughput_Tracing(
     hPort: zes_fabric_port_handle_t,
     pThroughput: *mut zes_fabric_port_throughput_t,
 ) -> ze_result_t {
-    rt::route::<zesFabricPortGetThroughput>()(hPort, pThroughput)
+    rt::route_compactly::<zesFabricPortGetThroughput>()(hPort, pThroughput)
 }
 
 /// A pointer to `zesFabricPortSetConfig`.
@@ -1024,6 +1052,10 @@ unsafe impl rt::Function for zesFabricPortSetConfig {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFabricPortSetConfig.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFabricPortSetConfig>>(
             hPort: zes_fabric_port_handle_t,
@@ -1064,7 +1096,7 @@ pub unsafe extern "C-unwind" fn zesFabricPortSetConfig_Tracing(
     hPort: zes_fabric_port_handle_t,
     pConfig: *const zes_fabric_port_config_t,
 ) -> ze_result_t {
-    rt::route::<zesFabricPortSetConfig>()(hPort, pConfig)
+    rt::route_compactly::<zesFabricPortSetConfig>()(hPort, pConfig)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -1089,21 +1121,63 @@ pub unsafe fn zesGetFabricPortProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_fabric_port_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesFabricPortGetProperties>(0, zesFabricPortGetProperties_Tracing),
-        Slot::wrap::<zesFabricPortGetLinkType>(1, zesFabricPortGetLinkType_Tracing),
-        Slot::wrap::<zesFabricPortGetConfig>(2, zesFabricPortGetConfig_Tracing),
-        Slot::wrap::<zesFabricPortSetConfig>(3, zesFabricPortSetConfig_Tracing),
-        Slot::wrap::<zesFabricPortGetState>(4, zesFabricPortGetState_Tracing),
-        Slot::wrap::<zesFabricPortGetThroughput>(5, zesFabricPortGetThroughput_Tracing),
-        Slot::wrap::<
-            zesFabricPortGetFabricErrorCounters,
-        >(6, zesFabricPortGetFabricErrorCounters_Tracing)
-            .since(1, 7),
-        Slot::wrap::<
-            zesFabricPortGetMultiPortThroughput,
-        >(7, zesFabricPortGetMultiPortThroughput_Tracing)
-            .since(1, 7),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortGetProperties,
+                        >(0, zesFabricPortGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortGetLinkType,
+                        >(1, zesFabricPortGetLinkType_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortGetConfig,
+                        >(2, zesFabricPortGetConfig_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortSetConfig,
+                        >(3, zesFabricPortSetConfig_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortGetState,
+                        >(4, zesFabricPortGetState_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortGetThroughput,
+                        >(5, zesFabricPortGetThroughput_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortGetFabricErrorCounters,
+                        >(6, zesFabricPortGetFabricErrorCounters_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortGetMultiPortThroughput,
+                        >(7, zesFabricPortGetMultiPortThroughput_Tracing)
+                            .since(1, 7),
+                    );
+            },
+        ),
+    )
 }

@@ -200,6 +200,10 @@ unsafe impl rt::Function for zesFanGetConfig {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFanGetConfig.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFanGetConfig>>(
             hFan: zes_fan_handle_t,
@@ -237,7 +241,7 @@ pub unsafe extern "C-unwind" fn zesFanGetConfig_Tracing(
     hFan: zes_fan_handle_t,
     pConfig: *mut zes_fan_config_t,
 ) -> ze_result_t {
-    rt::route::<zesFanGetConfig>()(hFan, pConfig)
+    rt::route_compactly::<zesFanGetConfig>()(hFan, pConfig)
 }
 
 /// A pointer to `zesFanGetProperties`.
@@ -290,6 +294,10 @@ unsafe impl rt::Function for zesFanGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFanGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFanGetProperties>>(
             hFan: zes_fan_handle_t,
@@ -330,7 +338,7 @@ pub unsafe extern "C-unwind" fn zesFanGetProperties_Tracing(
     hFan: zes_fan_handle_t,
     pProperties: *mut zes_fan_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesFanGetProperties>()(hFan, pProperties)
+    rt::route_compactly::<zesFanGetProperties>()(hFan, pProperties)
 }
 
 /// A pointer to `zesFanGetState`.
@@ -387,6 +395,10 @@ unsafe impl rt::Function for zesFanGetState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFanGetState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFanGetState>>(
             hFan: zes_fan_handle_t,
@@ -432,7 +444,7 @@ pub unsafe extern "C-unwind" fn zesFanGetState_Tracing(
     units: zes_fan_speed_units_t,
     pSpeed: *mut i32,
 ) -> ze_result_t {
-    rt::route::<zesFanGetState>()(hFan, units, pSpeed)
+    rt::route_compactly::<zesFanGetState>()(hFan, units, pSpeed)
 }
 
 /// A pointer to `zesFanSetDefaultMode`.
@@ -481,6 +493,10 @@ unsafe impl rt::Function for zesFanSetDefaultMode {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFanSetDefaultMode.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFanSetDefaultMode>>(
             hFan: zes_fan_handle_t,
@@ -512,7 +528,7 @@ unsafe impl rt::Function for zesFanSetDefaultMode {
 pub unsafe extern "C-unwind" fn zesFanSetDefaultMode_Tracing(
     hFan: zes_fan_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesFanSetDefaultMode>()(hFan)
+    rt::route_compactly::<zesFanSetDefaultMode>()(hFan)
 }
 
 /// A pointer to `zesFanSetFixedSpeedMode`.
@@ -565,6 +581,10 @@ unsafe impl rt::Function for zesFanSetFixedSpeedMode {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFanSetFixedSpeedMode.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFanSetFixedSpeedMode>>(
             hFan: zes_fan_handle_t,
@@ -605,7 +625,7 @@ pub unsafe extern "C-unwind" fn zesFanSetFixedSpeedMode_Tracing(
     hFan: zes_fan_handle_t,
     speed: *const zes_fan_speed_t,
 ) -> ze_result_t {
-    rt::route::<zesFanSetFixedSpeedMode>()(hFan, speed)
+    rt::route_compactly::<zesFanSetFixedSpeedMode>()(hFan, speed)
 }
 
 /// A pointer to `zesFanSetSpeedTableMode`.
@@ -658,6 +678,10 @@ unsafe impl rt::Function for zesFanSetSpeedTableMode {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFanSetSpeedTableMode.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFanSetSpeedTableMode>>(
             hFan: zes_fan_handle_t,
@@ -698,7 +722,7 @@ pub unsafe extern "C-unwind" fn zesFanSetSpeedTableMode_Tracing(
     hFan: zes_fan_handle_t,
     speedTable: *const zes_fan_speed_table_t,
 ) -> ze_result_t {
-    rt::route::<zesFanSetSpeedTableMode>()(hFan, speedTable)
+    rt::route_compactly::<zesFanSetSpeedTableMode>()(hFan, speedTable)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -721,13 +745,37 @@ pub unsafe fn zesGetFanProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_fan_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesFanGetProperties>(0, zesFanGetProperties_Tracing),
-        Slot::wrap::<zesFanGetConfig>(1, zesFanGetConfig_Tracing),
-        Slot::wrap::<zesFanSetDefaultMode>(2, zesFanSetDefaultMode_Tracing),
-        Slot::wrap::<zesFanSetFixedSpeedMode>(3, zesFanSetFixedSpeedMode_Tracing),
-        Slot::wrap::<zesFanSetSpeedTableMode>(4, zesFanSetSpeedTableMode_Tracing),
-        Slot::wrap::<zesFanGetState>(5, zesFanGetState_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zesFanGetProperties>(0, zesFanGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesFanGetConfig>(1, zesFanGetConfig_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFanSetDefaultMode,
+                        >(2, zesFanSetDefaultMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFanSetFixedSpeedMode,
+                        >(3, zesFanSetFixedSpeedMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFanSetSpeedTableMode,
+                        >(4, zesFanSetSpeedTableMode_Tracing),
+                    );
+                table.put(Slot::wrap::<zesFanGetState>(5, zesFanGetState_Tracing));
+            },
+        ),
+    )
 }

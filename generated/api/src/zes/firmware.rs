@@ -102,6 +102,10 @@ unsafe impl rt::Function for zesFirmwareFlash {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFirmwareFlash.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFirmwareFlash>>(
             hFirmware: zes_firmware_handle_t,
@@ -147,7 +151,7 @@ pub unsafe extern "C-unwind" fn zesFirmwareFlash_Tracing(
     pImage: *mut c_void,
     size: u32,
 ) -> ze_result_t {
-    rt::route::<zesFirmwareFlash>()(hFirmware, pImage, size)
+    rt::route_compactly::<zesFirmwareFlash>()(hFirmware, pImage, size)
 }
 
 /// A pointer to `zesFirmwareGetConsoleLogs`.
@@ -204,6 +208,10 @@ unsafe impl rt::Function for zesFirmwareGetConsoleLogs {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFirmwareGetConsoleLogs.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFirmwareGetConsoleLogs>>(
             hFirmware: zes_firmware_handle_t,
@@ -249,7 +257,7 @@ pub unsafe extern "C-unwind" fn zesFirmwareGetConsoleLogs_Tracing(
     pSize: *mut usize,
     pFirmwareLog: *mut c_char,
 ) -> ze_result_t {
-    rt::route::<zesFirmwareGetConsoleLogs>()(hFirmware, pSize, pFirmwareLog)
+    rt::route_compactly::<zesFirmwareGetConsoleLogs>()(hFirmware, pSize, pFirmwareLog)
 }
 
 /// A pointer to `zesFirmwareGetFlashProgress`.
@@ -302,6 +310,10 @@ unsafe impl rt::Function for zesFirmwareGetFlashProgress {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFirmwareGetFlashProgress.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFirmwareGetFlashProgress>>(
             hFirmware: zes_firmware_handle_t,
@@ -342,7 +354,7 @@ pub unsafe extern "C-unwind" fn zesFirmwareGetFlashProgress_Tracing(
     hFirmware: zes_firmware_handle_t,
     pCompletionPercent: *mut u32,
 ) -> ze_result_t {
-    rt::route::<zesFirmwareGetFlashProgress>()(hFirmware, pCompletionPercent)
+    rt::route_compactly::<zesFirmwareGetFlashProgress>()(hFirmware, pCompletionPercent)
 }
 
 /// A pointer to `zesFirmwareGetProperties`.
@@ -395,6 +407,10 @@ unsafe impl rt::Function for zesFirmwareGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFirmwareGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFirmwareGetProperties>>(
             hFirmware: zes_firmware_handle_t,
@@ -435,7 +451,7 @@ pub unsafe extern "C-unwind" fn zesFirmwareGetProperties_Tracing(
     hFirmware: zes_firmware_handle_t,
     pProperties: *mut zes_firmware_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesFirmwareGetProperties>()(hFirmware, pProperties)
+    rt::route_compactly::<zesFirmwareGetProperties>()(hFirmware, pProperties)
 }
 
 /// A pointer to `zesFirmwareGetSecurityVersionExp`.
@@ -490,6 +506,10 @@ unsafe impl rt::Function for zesFirmwareGetSecurityVersionExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFirmwareGetSecurityVersionExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesFirmwareGetSecurityVersionExp>,
@@ -529,7 +549,7 @@ pub unsafe extern "C-unwind" fn zesFirmwareGetSecurityVersionExp_Tracing(
     hFirmware: zes_firmware_handle_t,
     pVersion: *mut c_char,
 ) -> ze_result_t {
-    rt::route::<zesFirmwareGetSecurityVersionExp>()(hFirmware, pVersion)
+    rt::route_compactly::<zesFirmwareGetSecurityVersionExp>()(hFirmware, pVersion)
 }
 
 /// A pointer to `zesFirmwareSetSecurityVersionExp`.
@@ -580,6 +600,10 @@ unsafe impl rt::Function for zesFirmwareSetSecurityVersionExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFirmwareSetSecurityVersionExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesFirmwareSetSecurityVersionExp>,
@@ -615,7 +639,7 @@ unsafe impl rt::Function for zesFirmwareSetSecurityVersionExp {
 pub unsafe extern "C-unwind" fn zesFirmwareSetSecurityVersionExp_Tracing(
     hFirmware: zes_firmware_handle_t,
 ) -> ze_result_t {
-    rt::route::<zesFirmwareSetSecurityVersionExp>()(hFirmware)
+    rt::route_compactly::<zesFirmwareSetSecurityVersionExp>()(hFirmware)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -636,15 +660,36 @@ pub unsafe fn zesGetFirmwareProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_firmware_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesFirmwareGetProperties>(0, zesFirmwareGetProperties_Tracing),
-        Slot::wrap::<zesFirmwareFlash>(1, zesFirmwareFlash_Tracing),
-        Slot::wrap::<zesFirmwareGetFlashProgress>(2, zesFirmwareGetFlashProgress_Tracing)
-            .since(1, 8),
-        Slot::wrap::<zesFirmwareGetConsoleLogs>(3, zesFirmwareGetConsoleLogs_Tracing)
-            .since(1, 9),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFirmwareGetProperties,
+                        >(0, zesFirmwareGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesFirmwareFlash>(1, zesFirmwareFlash_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFirmwareGetFlashProgress,
+                        >(2, zesFirmwareGetFlashProgress_Tracing)
+                            .since(1, 8),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFirmwareGetConsoleLogs,
+                        >(3, zesFirmwareGetConsoleLogs_Tracing)
+                            .since(1, 9),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -663,17 +708,29 @@ pub unsafe fn zesGetFirmwareExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_firmware_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zesFirmwareGetSecurityVersionExp,
-        >(0, zesFirmwareGetSecurityVersionExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesFirmwareSetSecurityVersionExp,
-        >(1, zesFirmwareSetSecurityVersionExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFirmwareGetSecurityVersionExp,
+                        >(0, zesFirmwareGetSecurityVersionExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFirmwareSetSecurityVersionExp,
+                        >(1, zesFirmwareSetSecurityVersionExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

@@ -286,6 +286,10 @@ unsafe impl rt::Function for zesFrequencyGetAvailableClocks {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyGetAvailableClocks.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesFrequencyGetAvailableClocks>,
@@ -333,7 +337,9 @@ pub unsafe extern "C-unwind" fn zesFrequencyGetAvailableClocks_Tracing(
     pCount: *mut u32,
     phFrequency: *mut f64,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyGetAvailableClocks>()(hFrequency, pCount, phFrequency)
+    rt::route_compactly::<
+        zesFrequencyGetAvailableClocks,
+    >()(hFrequency, pCount, phFrequency)
 }
 
 /// A pointer to `zesFrequencyGetProperties`.
@@ -386,6 +392,10 @@ unsafe impl rt::Function for zesFrequencyGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyGetProperties>>(
             hFrequency: zes_freq_handle_t,
@@ -426,7 +436,7 @@ pub unsafe extern "C-unwind" fn zesFrequencyGetProperties_Tracing(
     hFrequency: zes_freq_handle_t,
     pProperties: *mut zes_freq_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyGetProperties>()(hFrequency, pProperties)
+    rt::route_compactly::<zesFrequencyGetProperties>()(hFrequency, pProperties)
 }
 
 /// A pointer to `zesFrequencyGetRange`.
@@ -479,6 +489,10 @@ unsafe impl rt::Function for zesFrequencyGetRange {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyGetRange.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyGetRange>>(
             hFrequency: zes_freq_handle_t,
@@ -519,7 +533,7 @@ pub unsafe extern "C-unwind" fn zesFrequencyGetRange_Tracing(
     hFrequency: zes_freq_handle_t,
     pLimits: *mut zes_freq_range_t,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyGetRange>()(hFrequency, pLimits)
+    rt::route_compactly::<zesFrequencyGetRange>()(hFrequency, pLimits)
 }
 
 /// A pointer to `zesFrequencyGetState`.
@@ -572,6 +586,10 @@ unsafe impl rt::Function for zesFrequencyGetState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyGetState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyGetState>>(
             hFrequency: zes_freq_handle_t,
@@ -612,7 +630,7 @@ pub unsafe extern "C-unwind" fn zesFrequencyGetState_Tracing(
     hFrequency: zes_freq_handle_t,
     pState: *mut zes_freq_state_t,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyGetState>()(hFrequency, pState)
+    rt::route_compactly::<zesFrequencyGetState>()(hFrequency, pState)
 }
 
 /// A pointer to `zesFrequencyGetThrottleTime`.
@@ -665,6 +683,10 @@ unsafe impl rt::Function for zesFrequencyGetThrottleTime {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyGetThrottleTime.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyGetThrottleTime>>(
             hFrequency: zes_freq_handle_t,
@@ -705,7 +727,7 @@ pub unsafe extern "C-unwind" fn zesFrequencyGetThrottleTime_Tracing(
     hFrequency: zes_freq_handle_t,
     pThrottleTime: *mut zes_freq_throttle_time_t,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyGetThrottleTime>()(hFrequency, pThrottleTime)
+    rt::route_compactly::<zesFrequencyGetThrottleTime>()(hFrequency, pThrottleTime)
 }
 
 /// A pointer to `zesFrequencyOcGetCapabilities`.
@@ -758,6 +780,10 @@ unsafe impl rt::Function for zesFrequencyOcGetCapabilities {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyOcGetCapabilities.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcGetCapabilities>>(
             hFrequency: zes_freq_handle_t,
@@ -798,7 +824,7 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcGetCapabilities_Tracing(
     hFrequency: zes_freq_handle_t,
     pOcCapabilities: *mut zes_oc_capabilities_t,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyOcGetCapabilities>()(hFrequency, pOcCapabilities)
+    rt::route_compactly::<zesFrequencyOcGetCapabilities>()(hFrequency, pOcCapabilities)
 }
 
 /// A pointer to `zesFrequencyOcGetFrequencyTarget`.
@@ -851,6 +877,10 @@ unsafe impl rt::Function for zesFrequencyOcGetFrequencyTarget {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyOcGetFrequencyTarget.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesFrequencyOcGetFrequencyTarget>,
@@ -890,7 +920,9 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcGetFrequencyTarget_Tracing(
     hFrequency: zes_freq_handle_t,
     pCurrentOcFrequency: *mut f64,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyOcGetFrequencyTarget>()(hFrequency, pCurrentOcFrequency)
+    rt::route_compactly::<
+        zesFrequencyOcGetFrequencyTarget,
+    >()(hFrequency, pCurrentOcFrequency)
 }
 
 /// A pointer to `zesFrequencyOcGetIccMax`.
@@ -943,6 +975,10 @@ unsafe impl rt::Function for zesFrequencyOcGetIccMax {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyOcGetIccMax.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcGetIccMax>>(
             hFrequency: zes_freq_handle_t,
@@ -983,7 +1019,7 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcGetIccMax_Tracing(
     hFrequency: zes_freq_handle_t,
     pOcIccMax: *mut f64,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyOcGetIccMax>()(hFrequency, pOcIccMax)
+    rt::route_compactly::<zesFrequencyOcGetIccMax>()(hFrequency, pOcIccMax)
 }
 
 /// A pointer to `zesFrequencyOcGetMode`.
@@ -1036,6 +1072,10 @@ unsafe impl rt::Function for zesFrequencyOcGetMode {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyOcGetMode.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcGetMode>>(
             hFrequency: zes_freq_handle_t,
@@ -1076,7 +1116,7 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcGetMode_Tracing(
     hFrequency: zes_freq_handle_t,
     pCurrentOcMode: *mut zes_oc_mode_t,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyOcGetMode>()(hFrequency, pCurrentOcMode)
+    rt::route_compactly::<zesFrequencyOcGetMode>()(hFrequency, pCurrentOcMode)
 }
 
 /// A pointer to `zesFrequencyOcGetTjMax`.
@@ -1129,6 +1169,10 @@ unsafe impl rt::Function for zesFrequencyOcGetTjMax {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyOcGetTjMax.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcGetTjMax>>(
             hFrequency: zes_freq_handle_t,
@@ -1169,7 +1213,7 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcGetTjMax_Tracing(
     hFrequency: zes_freq_handle_t,
     pOcTjMax: *mut f64,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyOcGetTjMax>()(hFrequency, pOcTjMax)
+    rt::route_compactly::<zesFrequencyOcGetTjMax>()(hFrequency, pOcTjMax)
 }
 
 /// A pointer to `zesFrequencyOcGetVoltageTarget`.
@@ -1226,6 +1270,10 @@ unsafe impl rt::Function for zesFrequencyOcGetVoltageTarget {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyOcGetVoltageTarget.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesFrequencyOcGetVoltageTarget>,
@@ -1273,7 +1321,7 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcGetVoltageTarget_Tracing(
     pCurrentVoltageTarget: *mut f64,
     pCurrentVoltageOffset: *mut f64,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesFrequencyOcGetVoltageTarget,
     >()(hFrequency, pCurrentVoltageTarget, pCurrentVoltageOffset)
 }
@@ -1328,6 +1376,10 @@ unsafe impl rt::Function for zesFrequencyOcSetFrequencyTarget {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyOcSetFrequencyTarget.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesFrequencyOcSetFrequencyTarget>,
@@ -1367,7 +1419,9 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcSetFrequencyTarget_Tracing(
     hFrequency: zes_freq_handle_t,
     CurrentOcFrequency: f64,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyOcSetFrequencyTarget>()(hFrequency, CurrentOcFrequency)
+    rt::route_compactly::<
+        zesFrequencyOcSetFrequencyTarget,
+    >()(hFrequency, CurrentOcFrequency)
 }
 
 /// A pointer to `zesFrequencyOcSetIccMax`.
@@ -1420,6 +1474,10 @@ unsafe impl rt::Function for zesFrequencyOcSetIccMax {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyOcSetIccMax.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcSetIccMax>>(
             hFrequency: zes_freq_handle_t,
@@ -1460,7 +1518,7 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcSetIccMax_Tracing(
     hFrequency: zes_freq_handle_t,
     ocIccMax: f64,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyOcSetIccMax>()(hFrequency, ocIccMax)
+    rt::route_compactly::<zesFrequencyOcSetIccMax>()(hFrequency, ocIccMax)
 }
 
 /// A pointer to `zesFrequencyOcSetMode`.
@@ -1513,6 +1571,10 @@ unsafe impl rt::Function for zesFrequencyOcSetMode {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyOcSetMode.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcSetMode>>(
             hFrequency: zes_freq_handle_t,
@@ -1553,7 +1615,7 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcSetMode_Tracing(
     hFrequency: zes_freq_handle_t,
     CurrentOcMode: zes_oc_mode_t,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyOcSetMode>()(hFrequency, CurrentOcMode)
+    rt::route_compactly::<zesFrequencyOcSetMode>()(hFrequency, CurrentOcMode)
 }
 
 /// A pointer to `zesFrequencyOcSetTjMax`.
@@ -1606,6 +1668,10 @@ unsafe impl rt::Function for zesFrequencyOcSetTjMax {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyOcSetTjMax.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencyOcSetTjMax>>(
             hFrequency: zes_freq_handle_t,
@@ -1646,7 +1712,7 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcSetTjMax_Tracing(
     hFrequency: zes_freq_handle_t,
     ocTjMax: f64,
 ) -> ze_result_t {
-    rt::route::<zesFrequencyOcSetTjMax>()(hFrequency, ocTjMax)
+    rt::route_compactly::<zesFrequencyOcSetTjMax>()(hFrequency, ocTjMax)
 }
 
 /// A pointer to `zesFrequencyOcSetVoltageTarget`.
@@ -1703,6 +1769,10 @@ unsafe impl rt::Function for zesFrequencyOcSetVoltageTarget {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencyOcSetVoltageTarget.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesFrequencyOcSetVoltageTarget>,
@@ -1750,7 +1820,7 @@ pub unsafe extern "C-unwind" fn zesFrequencyOcSetVoltageTarget_Tracing(
     CurrentVoltageTarget: f64,
     CurrentVoltageOffset: f64,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesFrequencyOcSetVoltageTarget,
     >()(hFrequency, CurrentVoltageTarget, CurrentVoltageOffset)
 }
@@ -1805,6 +1875,10 @@ unsafe impl rt::Function for zesFrequencySetRange {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesFrequencySetRange.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesFrequencySetRange>>(
             hFrequency: zes_freq_handle_t,
@@ -1845,7 +1919,7 @@ pub unsafe extern "C-unwind" fn zesFrequencySetRange_Tracing(
     hFrequency: zes_freq_handle_t,
     pLimits: *const zes_freq_range_t,
 ) -> ze_result_t {
-    rt::route::<zesFrequencySetRange>()(hFrequency, pLimits)
+    rt::route_compactly::<zesFrequencySetRange>()(hFrequency, pLimits)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -1879,38 +1953,115 @@ pub unsafe fn zesGetFrequencyProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_frequency_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesFrequencyGetProperties>(0, zesFrequencyGetProperties_Tracing),
-        Slot::wrap::<
-            zesFrequencyGetAvailableClocks,
-        >(1, zesFrequencyGetAvailableClocks_Tracing),
-        Slot::wrap::<zesFrequencyGetRange>(2, zesFrequencyGetRange_Tracing),
-        Slot::wrap::<zesFrequencySetRange>(3, zesFrequencySetRange_Tracing),
-        Slot::wrap::<zesFrequencyGetState>(4, zesFrequencyGetState_Tracing),
-        Slot::wrap::<
-            zesFrequencyGetThrottleTime,
-        >(5, zesFrequencyGetThrottleTime_Tracing),
-        Slot::wrap::<
-            zesFrequencyOcGetCapabilities,
-        >(6, zesFrequencyOcGetCapabilities_Tracing),
-        Slot::wrap::<
-            zesFrequencyOcGetFrequencyTarget,
-        >(7, zesFrequencyOcGetFrequencyTarget_Tracing),
-        Slot::wrap::<
-            zesFrequencyOcSetFrequencyTarget,
-        >(8, zesFrequencyOcSetFrequencyTarget_Tracing),
-        Slot::wrap::<
-            zesFrequencyOcGetVoltageTarget,
-        >(9, zesFrequencyOcGetVoltageTarget_Tracing),
-        Slot::wrap::<
-            zesFrequencyOcSetVoltageTarget,
-        >(10, zesFrequencyOcSetVoltageTarget_Tracing),
-        Slot::wrap::<zesFrequencyOcSetMode>(11, zesFrequencyOcSetMode_Tracing),
-        Slot::wrap::<zesFrequencyOcGetMode>(12, zesFrequencyOcGetMode_Tracing),
-        Slot::wrap::<zesFrequencyOcGetIccMax>(13, zesFrequencyOcGetIccMax_Tracing),
-        Slot::wrap::<zesFrequencyOcSetIccMax>(14, zesFrequencyOcSetIccMax_Tracing),
-        Slot::wrap::<zesFrequencyOcGetTjMax>(15, zesFrequencyOcGetTjMax_Tracing),
-        Slot::wrap::<zesFrequencyOcSetTjMax>(16, zesFrequencyOcSetTjMax_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyGetProperties,
+                        >(0, zesFrequencyGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyGetAvailableClocks,
+                        >(1, zesFrequencyGetAvailableClocks_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyGetRange,
+                        >(2, zesFrequencyGetRange_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencySetRange,
+                        >(3, zesFrequencySetRange_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyGetState,
+                        >(4, zesFrequencyGetState_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyGetThrottleTime,
+                        >(5, zesFrequencyGetThrottleTime_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcGetCapabilities,
+                        >(6, zesFrequencyOcGetCapabilities_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcGetFrequencyTarget,
+                        >(7, zesFrequencyOcGetFrequencyTarget_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcSetFrequencyTarget,
+                        >(8, zesFrequencyOcSetFrequencyTarget_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcGetVoltageTarget,
+                        >(9, zesFrequencyOcGetVoltageTarget_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcSetVoltageTarget,
+                        >(10, zesFrequencyOcSetVoltageTarget_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcSetMode,
+                        >(11, zesFrequencyOcSetMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcGetMode,
+                        >(12, zesFrequencyOcGetMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcGetIccMax,
+                        >(13, zesFrequencyOcGetIccMax_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcSetIccMax,
+                        >(14, zesFrequencyOcSetIccMax_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcGetTjMax,
+                        >(15, zesFrequencyOcGetTjMax_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcSetTjMax,
+                        >(16, zesFrequencyOcSetTjMax_Tracing),
+                    );
+            },
+        ),
+    )
 }

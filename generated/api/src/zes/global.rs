@@ -76,6 +76,10 @@ unsafe impl rt::Function for zesInit {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesInit.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesInit>>(
             flags: zes_init_flags_t,
@@ -105,7 +109,7 @@ unsafe impl rt::Function for zesInit {
 /// # Safety
 /// The caller keeps that function's contract.
 pub unsafe extern "C-unwind" fn zesInit_Tracing(flags: zes_init_flags_t) -> ze_result_t {
-    rt::route::<zesInit>()(flags)
+    rt::route_compactly::<zesInit>()(flags)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -123,6 +127,14 @@ pub unsafe fn zesGetGlobalProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_global_dditable_t,
 ) -> ze_result_t {
-    let slots = [Slot::wrap::<zesInit>(0, zesInit_Tracing).since(1, 5)];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zesInit>(0, zesInit_Tracing).since(1, 5));
+            },
+        ),
+    )
 }

@@ -137,6 +137,10 @@ unsafe impl rt::Function for zesLedGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesLedGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesLedGetProperties>>(
             hLed: zes_led_handle_t,
@@ -177,7 +181,7 @@ pub unsafe extern "C-unwind" fn zesLedGetProperties_Tracing(
     hLed: zes_led_handle_t,
     pProperties: *mut zes_led_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesLedGetProperties>()(hLed, pProperties)
+    rt::route_compactly::<zesLedGetProperties>()(hLed, pProperties)
 }
 
 /// A pointer to `zesLedGetState`.
@@ -230,6 +234,10 @@ unsafe impl rt::Function for zesLedGetState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesLedGetState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesLedGetState>>(
             hLed: zes_led_handle_t,
@@ -267,7 +275,7 @@ pub unsafe extern "C-unwind" fn zesLedGetState_Tracing(
     hLed: zes_led_handle_t,
     pState: *mut zes_led_state_t,
 ) -> ze_result_t {
-    rt::route::<zesLedGetState>()(hLed, pState)
+    rt::route_compactly::<zesLedGetState>()(hLed, pState)
 }
 
 /// A pointer to `zesLedSetColor`.
@@ -320,6 +328,10 @@ unsafe impl rt::Function for zesLedSetColor {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesLedSetColor.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesLedSetColor>>(
             hLed: zes_led_handle_t,
@@ -357,7 +369,7 @@ pub unsafe extern "C-unwind" fn zesLedSetColor_Tracing(
     hLed: zes_led_handle_t,
     pColor: *const zes_led_color_t,
 ) -> ze_result_t {
-    rt::route::<zesLedSetColor>()(hLed, pColor)
+    rt::route_compactly::<zesLedSetColor>()(hLed, pColor)
 }
 
 /// A pointer to `zesLedSetState`.
@@ -410,6 +422,10 @@ unsafe impl rt::Function for zesLedSetState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesLedSetState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesLedSetState>>(
             hLed: zes_led_handle_t,
@@ -447,7 +463,7 @@ pub unsafe extern "C-unwind" fn zesLedSetState_Tracing(
     hLed: zes_led_handle_t,
     enable: ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zesLedSetState>()(hLed, enable)
+    rt::route_compactly::<zesLedSetState>()(hLed, enable)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -468,11 +484,20 @@ pub unsafe fn zesGetLedProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_led_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesLedGetProperties>(0, zesLedGetProperties_Tracing),
-        Slot::wrap::<zesLedGetState>(1, zesLedGetState_Tracing),
-        Slot::wrap::<zesLedSetState>(2, zesLedSetState_Tracing),
-        Slot::wrap::<zesLedSetColor>(3, zesLedSetColor_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zesLedGetProperties>(0, zesLedGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesLedGetState>(1, zesLedGetState_Tracing));
+                table.put(Slot::wrap::<zesLedSetState>(2, zesLedSetState_Tracing));
+                table.put(Slot::wrap::<zesLedSetColor>(3, zesLedSetColor_Tracing));
+            },
+        ),
+    )
 }

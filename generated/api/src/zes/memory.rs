@@ -260,6 +260,10 @@ unsafe impl rt::Function for zesMemoryGetBandwidth {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesMemoryGetBandwidth.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesMemoryGetBandwidth>>(
             hMemory: zes_mem_handle_t,
@@ -300,7 +304,7 @@ pub unsafe extern "C-unwind" fn zesMemoryGetBandwidth_Tracing(
     hMemory: zes_mem_handle_t,
     pBandwidth: *mut zes_mem_bandwidth_t,
 ) -> ze_result_t {
-    rt::route::<zesMemoryGetBandwidth>()(hMemory, pBandwidth)
+    rt::route_compactly::<zesMemoryGetBandwidth>()(hMemory, pBandwidth)
 }
 
 /// A pointer to `zesMemoryGetProperties`.
@@ -353,6 +357,10 @@ unsafe impl rt::Function for zesMemoryGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesMemoryGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesMemoryGetProperties>>(
             hMemory: zes_mem_handle_t,
@@ -393,7 +401,7 @@ pub unsafe extern "C-unwind" fn zesMemoryGetProperties_Tracing(
     hMemory: zes_mem_handle_t,
     pProperties: *mut zes_mem_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesMemoryGetProperties>()(hMemory, pProperties)
+    rt::route_compactly::<zesMemoryGetProperties>()(hMemory, pProperties)
 }
 
 /// A pointer to `zesMemoryGetState`.
@@ -446,6 +454,10 @@ unsafe impl rt::Function for zesMemoryGetState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesMemoryGetState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesMemoryGetState>>(
             hMemory: zes_mem_handle_t,
@@ -486,7 +498,7 @@ pub unsafe extern "C-unwind" fn zesMemoryGetState_Tracing(
     hMemory: zes_mem_handle_t,
     pState: *mut zes_mem_state_t,
 ) -> ze_result_t {
-    rt::route::<zesMemoryGetState>()(hMemory, pState)
+    rt::route_compactly::<zesMemoryGetState>()(hMemory, pState)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -506,10 +518,26 @@ pub unsafe fn zesGetMemoryProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_memory_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesMemoryGetProperties>(0, zesMemoryGetProperties_Tracing),
-        Slot::wrap::<zesMemoryGetState>(1, zesMemoryGetState_Tracing),
-        Slot::wrap::<zesMemoryGetBandwidth>(2, zesMemoryGetBandwidth_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesMemoryGetProperties,
+                        >(0, zesMemoryGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesMemoryGetState>(1, zesMemoryGetState_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesMemoryGetBandwidth,
+                        >(2, zesMemoryGetBandwidth_Tracing),
+                    );
+            },
+        ),
+    )
 }

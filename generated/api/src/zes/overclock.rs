@@ -283,6 +283,10 @@ unsafe impl rt::Function for zesOverclockGetControlCurrentValue {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesOverclockGetControlCurrentValue.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesOverclockGetControlCurrentValue>,
@@ -330,7 +334,7 @@ pub unsafe extern "C-unwind" fn zesOverclockGetControlCurrentValue_Tracing(
     DomainControl: zes_overclock_control_t,
     pValue: *mut f64,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesOverclockGetControlCurrentValue,
     >()(hDomainHandle, DomainControl, pValue)
 }
@@ -389,6 +393,10 @@ unsafe impl rt::Function for zesOverclockGetControlPendingValue {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesOverclockGetControlPendingValue.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesOverclockGetControlPendingValue>,
@@ -436,7 +444,7 @@ pub unsafe extern "C-unwind" fn zesOverclockGetControlPendingValue_Tracing(
     DomainControl: zes_overclock_control_t,
     pValue: *mut f64,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesOverclockGetControlPendingValue,
     >()(hDomainHandle, DomainControl, pValue)
 }
@@ -499,6 +507,10 @@ unsafe impl rt::Function for zesOverclockGetControlState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesOverclockGetControlState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesOverclockGetControlState>>(
             hDomainHandle: zes_overclock_handle_t,
@@ -554,7 +566,7 @@ pub unsafe extern "C-unwind" fn zesOverclockGetControlState_Tracing(
     pControlState: *mut zes_control_state_t,
     pPendingAction: *mut zes_pending_action_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesOverclockGetControlState,
     >()(hDomainHandle, DomainControl, pControlState, pPendingAction)
 }
@@ -613,6 +625,10 @@ unsafe impl rt::Function for zesOverclockGetDomainControlProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesOverclockGetDomainControlProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesOverclockGetDomainControlProperties>,
@@ -660,7 +676,7 @@ pub unsafe extern "C-unwind" fn zesOverclockGetDomainControlProperties_Tracing(
     DomainControl: zes_overclock_control_t,
     pControlProperties: *mut zes_control_property_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesOverclockGetDomainControlProperties,
     >()(hDomainHandle, DomainControl, pControlProperties)
 }
@@ -715,6 +731,10 @@ unsafe impl rt::Function for zesOverclockGetDomainProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesOverclockGetDomainProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesOverclockGetDomainProperties>,
@@ -757,7 +777,9 @@ pub unsafe extern "C-unwind" fn zesOverclockGetDomainProperties_Tracing(
     hDomainHandle: zes_overclock_handle_t,
     pDomainProperties: *mut zes_overclock_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesOverclockGetDomainProperties>()(hDomainHandle, pDomainProperties)
+    rt::route_compactly::<
+        zesOverclockGetDomainProperties,
+    >()(hDomainHandle, pDomainProperties)
 }
 
 /// A pointer to `zesOverclockGetDomainVFProperties`.
@@ -810,6 +832,10 @@ unsafe impl rt::Function for zesOverclockGetDomainVFProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesOverclockGetDomainVFProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesOverclockGetDomainVFProperties>,
@@ -852,7 +878,9 @@ pub unsafe extern "C-unwind" fn zesOverclockGetDomainVFProperties_Tracing(
     hDomainHandle: zes_overclock_handle_t,
     pVFProperties: *mut zes_vf_property_t,
 ) -> ze_result_t {
-    rt::route::<zesOverclockGetDomainVFProperties>()(hDomainHandle, pVFProperties)
+    rt::route_compactly::<
+        zesOverclockGetDomainVFProperties,
+    >()(hDomainHandle, pVFProperties)
 }
 
 /// A pointer to `zesOverclockGetVFPointValues`.
@@ -917,6 +945,10 @@ unsafe impl rt::Function for zesOverclockGetVFPointValues {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesOverclockGetVFPointValues.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesOverclockGetVFPointValues>>(
             hDomainHandle: zes_overclock_handle_t,
@@ -978,7 +1010,7 @@ pub unsafe extern "C-unwind" fn zesOverclockGetVFPointValues_Tracing(
     PointIndex: u32,
     PointValue: *mut u32,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesOverclockGetVFPointValues,
     >()(hDomainHandle, VFType, VFArrayType, PointIndex, PointValue)
 }
@@ -1041,6 +1073,10 @@ unsafe impl rt::Function for zesOverclockSetControlUserValue {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesOverclockSetControlUserValue.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesOverclockSetControlUserValue>,
@@ -1093,7 +1129,7 @@ pub unsafe extern "C-unwind" fn zesOverclockSetControlUserValue_Tracing(
     pValue: f64,
     pPendingAction: *mut zes_pending_action_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesOverclockSetControlUserValue,
     >()(hDomainHandle, DomainControl, pValue, pPendingAction)
 }
@@ -1156,6 +1192,10 @@ unsafe impl rt::Function for zesOverclockSetVFPointValues {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesOverclockSetVFPointValues.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesOverclockSetVFPointValues>>(
             hDomainHandle: zes_overclock_handle_t,
@@ -1206,7 +1246,7 @@ pub unsafe extern "C-unwind" fn zesOverclockSetVFPointValues_Tracing(
     PointIndex: u32,
     PointValue: u32,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesOverclockSetVFPointValues,
     >()(hDomainHandle, VFType, PointIndex, PointValue)
 }
@@ -1236,41 +1276,76 @@ pub unsafe fn zesGetOverclockProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_overclock_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zesOverclockGetDomainProperties,
-        >(0, zesOverclockGetDomainProperties_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesOverclockGetDomainVFProperties,
-        >(1, zesOverclockGetDomainVFProperties_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesOverclockGetDomainControlProperties,
-        >(2, zesOverclockGetDomainControlProperties_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesOverclockGetControlCurrentValue,
-        >(3, zesOverclockGetControlCurrentValue_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesOverclockGetControlPendingValue,
-        >(4, zesOverclockGetControlPendingValue_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesOverclockSetControlUserValue,
-        >(5, zesOverclockSetControlUserValue_Tracing)
-            .since(1, 5),
-        Slot::wrap::<zesOverclockGetControlState>(6, zesOverclockGetControlState_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesOverclockGetVFPointValues,
-        >(7, zesOverclockGetVFPointValues_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesOverclockSetVFPointValues,
-        >(8, zesOverclockSetVFPointValues_Tracing)
-            .since(1, 5),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockGetDomainProperties,
+                        >(0, zesOverclockGetDomainProperties_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockGetDomainVFProperties,
+                        >(1, zesOverclockGetDomainVFProperties_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockGetDomainControlProperties,
+                        >(2, zesOverclockGetDomainControlProperties_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockGetControlCurrentValue,
+                        >(3, zesOverclockGetControlCurrentValue_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockGetControlPendingValue,
+                        >(4, zesOverclockGetControlPendingValue_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockSetControlUserValue,
+                        >(5, zesOverclockSetControlUserValue_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockGetControlState,
+                        >(6, zesOverclockGetControlState_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockGetVFPointValues,
+                        >(7, zesOverclockGetVFPointValues_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockSetVFPointValues,
+                        >(8, zesOverclockSetVFPointValues_Tracing)
+                            .since(1, 5),
+                    );
+            },
+        ),
+    )
 }

@@ -94,6 +94,10 @@ unsafe impl rt::Function for zesPerformanceFactorGetConfig {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPerformanceFactorGetConfig.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPerformanceFactorGetConfig>>(
             hPerf: zes_perf_handle_t,
@@ -134,7 +138,7 @@ pub unsafe extern "C-unwind" fn zesPerformanceFactorGetConfig_Tracing(
     hPerf: zes_perf_handle_t,
     pFactor: *mut f64,
 ) -> ze_result_t {
-    rt::route::<zesPerformanceFactorGetConfig>()(hPerf, pFactor)
+    rt::route_compactly::<zesPerformanceFactorGetConfig>()(hPerf, pFactor)
 }
 
 /// A pointer to `zesPerformanceFactorGetProperties`.
@@ -187,6 +191,10 @@ unsafe impl rt::Function for zesPerformanceFactorGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPerformanceFactorGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesPerformanceFactorGetProperties>,
@@ -229,7 +237,7 @@ pub unsafe extern "C-unwind" fn zesPerformanceFactorGetProperties_Tracing(
     hPerf: zes_perf_handle_t,
     pProperties: *mut zes_perf_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesPerformanceFactorGetProperties>()(hPerf, pProperties)
+    rt::route_compactly::<zesPerformanceFactorGetProperties>()(hPerf, pProperties)
 }
 
 /// A pointer to `zesPerformanceFactorSetConfig`.
@@ -282,6 +290,10 @@ unsafe impl rt::Function for zesPerformanceFactorSetConfig {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPerformanceFactorSetConfig.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPerformanceFactorSetConfig>>(
             hPerf: zes_perf_handle_t,
@@ -322,7 +334,7 @@ pub unsafe extern "C-unwind" fn zesPerformanceFactorSetConfig_Tracing(
     hPerf: zes_perf_handle_t,
     factor: f64,
 ) -> ze_result_t {
-    rt::route::<zesPerformanceFactorSetConfig>()(hPerf, factor)
+    rt::route_compactly::<zesPerformanceFactorSetConfig>()(hPerf, factor)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -342,16 +354,31 @@ pub unsafe fn zesGetPerformanceFactorProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_performance_factor_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zesPerformanceFactorGetProperties,
-        >(0, zesPerformanceFactorGetProperties_Tracing),
-        Slot::wrap::<
-            zesPerformanceFactorGetConfig,
-        >(1, zesPerformanceFactorGetConfig_Tracing),
-        Slot::wrap::<
-            zesPerformanceFactorSetConfig,
-        >(2, zesPerformanceFactorSetConfig_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPerformanceFactorGetProperties,
+                        >(0, zesPerformanceFactorGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPerformanceFactorGetConfig,
+                        >(1, zesPerformanceFactorGetConfig_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPerformanceFactorSetConfig,
+                        >(2, zesPerformanceFactorSetConfig_Tracing),
+                    );
+            },
+        ),
+    )
 }

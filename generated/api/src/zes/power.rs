@@ -320,6 +320,10 @@ unsafe impl rt::Function for zesPowerGetEnergyCounter {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPowerGetEnergyCounter.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetEnergyCounter>>(
             hPower: zes_pwr_handle_t,
@@ -360,7 +364,7 @@ pub unsafe extern "C-unwind" fn zesPowerGetEnergyCounter_Tracing(
     hPower: zes_pwr_handle_t,
     pEnergy: *mut zes_power_energy_counter_t,
 ) -> ze_result_t {
-    rt::route::<zesPowerGetEnergyCounter>()(hPower, pEnergy)
+    rt::route_compactly::<zesPowerGetEnergyCounter>()(hPower, pEnergy)
 }
 
 /// A pointer to `zesPowerGetEnergyThreshold`.
@@ -413,6 +417,10 @@ unsafe impl rt::Function for zesPowerGetEnergyThreshold {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPowerGetEnergyThreshold.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetEnergyThreshold>>(
             hPower: zes_pwr_handle_t,
@@ -453,7 +461,7 @@ pub unsafe extern "C-unwind" fn zesPowerGetEnergyThreshold_Tracing(
     hPower: zes_pwr_handle_t,
     pThreshold: *mut zes_energy_threshold_t,
 ) -> ze_result_t {
-    rt::route::<zesPowerGetEnergyThreshold>()(hPower, pThreshold)
+    rt::route_compactly::<zesPowerGetEnergyThreshold>()(hPower, pThreshold)
 }
 
 /// A pointer to `zesPowerGetLimits`.
@@ -514,6 +522,10 @@ unsafe impl rt::Function for zesPowerGetLimits {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPowerGetLimits.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetLimits>>(
             hPower: zes_pwr_handle_t,
@@ -564,7 +576,7 @@ pub unsafe extern "C-unwind" fn zesPowerGetLimits_Tracing(
     pBurst: *mut zes_power_burst_limit_t,
     pPeak: *mut zes_power_peak_limit_t,
 ) -> ze_result_t {
-    rt::route::<zesPowerGetLimits>()(hPower, pSustained, pBurst, pPeak)
+    rt::route_compactly::<zesPowerGetLimits>()(hPower, pSustained, pBurst, pPeak)
 }
 
 /// A pointer to `zesPowerGetLimitsExt`.
@@ -629,6 +641,10 @@ unsafe impl rt::Function for zesPowerGetLimitsExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPowerGetLimitsExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetLimitsExt>>(
             hPower: zes_pwr_handle_t,
@@ -674,7 +690,7 @@ pub unsafe extern "C-unwind" fn zesPowerGetLimitsExt_Tracing(
     pCount: *mut u32,
     pSustained: *mut zes_power_limit_ext_desc_t,
 ) -> ze_result_t {
-    rt::route::<zesPowerGetLimitsExt>()(hPower, pCount, pSustained)
+    rt::route_compactly::<zesPowerGetLimitsExt>()(hPower, pCount, pSustained)
 }
 
 /// A pointer to `zesPowerGetLimitsExt2`.
@@ -727,6 +743,10 @@ unsafe impl rt::Function for zesPowerGetLimitsExt2 {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPowerGetLimitsExt2.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetLimitsExt2>>(
             hPower: zes_pwr_handle_t,
@@ -767,7 +787,7 @@ pub unsafe extern "C-unwind" fn zesPowerGetLimitsExt2_Tracing(
     hPower: zes_pwr_handle_t,
     pLimit: *mut u32,
 ) -> ze_result_t {
-    rt::route::<zesPowerGetLimitsExt2>()(hPower, pLimit)
+    rt::route_compactly::<zesPowerGetLimitsExt2>()(hPower, pLimit)
 }
 
 /// A pointer to `zesPowerGetProperties`.
@@ -820,6 +840,10 @@ unsafe impl rt::Function for zesPowerGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPowerGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetProperties>>(
             hPower: zes_pwr_handle_t,
@@ -860,7 +884,7 @@ pub unsafe extern "C-unwind" fn zesPowerGetProperties_Tracing(
     hPower: zes_pwr_handle_t,
     pProperties: *mut zes_power_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesPowerGetProperties>()(hPower, pProperties)
+    rt::route_compactly::<zesPowerGetProperties>()(hPower, pProperties)
 }
 
 /// A pointer to `zesPowerGetUsage`.
@@ -917,6 +941,10 @@ unsafe impl rt::Function for zesPowerGetUsage {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPowerGetUsage.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerGetUsage>>(
             hPower: zes_pwr_handle_t,
@@ -962,7 +990,7 @@ pub unsafe extern "C-unwind" fn zesPowerGetUsage_Tracing(
     pInstantPower: *mut u32,
     pAveragePower: *mut u32,
 ) -> ze_result_t {
-    rt::route::<zesPowerGetUsage>()(hPower, pInstantPower, pAveragePower)
+    rt::route_compactly::<zesPowerGetUsage>()(hPower, pInstantPower, pAveragePower)
 }
 
 /// A pointer to `zesPowerSetEnergyThreshold`.
@@ -1015,6 +1043,10 @@ unsafe impl rt::Function for zesPowerSetEnergyThreshold {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPowerSetEnergyThreshold.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerSetEnergyThreshold>>(
             hPower: zes_pwr_handle_t,
@@ -1055,7 +1087,7 @@ pub unsafe extern "C-unwind" fn zesPowerSetEnergyThreshold_Tracing(
     hPower: zes_pwr_handle_t,
     threshold: f64,
 ) -> ze_result_t {
-    rt::route::<zesPowerSetEnergyThreshold>()(hPower, threshold)
+    rt::route_compactly::<zesPowerSetEnergyThreshold>()(hPower, threshold)
 }
 
 /// A pointer to `zesPowerSetLimits`.
@@ -1116,6 +1148,10 @@ unsafe impl rt::Function for zesPowerSetLimits {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPowerSetLimits.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerSetLimits>>(
             hPower: zes_pwr_handle_t,
@@ -1166,7 +1202,7 @@ pub unsafe extern "C-unwind" fn zesPowerSetLimits_Tracing(
     pBurst: *const zes_power_burst_limit_t,
     pPeak: *const zes_power_peak_limit_t,
 ) -> ze_result_t {
-    rt::route::<zesPowerSetLimits>()(hPower, pSustained, pBurst, pPeak)
+    rt::route_compactly::<zesPowerSetLimits>()(hPower, pSustained, pBurst, pPeak)
 }
 
 /// A pointer to `zesPowerSetLimitsExt`.
@@ -1231,6 +1267,10 @@ unsafe impl rt::Function for zesPowerSetLimitsExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPowerSetLimitsExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerSetLimitsExt>>(
             hPower: zes_pwr_handle_t,
@@ -1276,7 +1316,7 @@ pub unsafe extern "C-unwind" fn zesPowerSetLimitsExt_Tracing(
     pCount: *mut u32,
     pSustained: *mut zes_power_limit_ext_desc_t,
 ) -> ze_result_t {
-    rt::route::<zesPowerSetLimitsExt>()(hPower, pCount, pSustained)
+    rt::route_compactly::<zesPowerSetLimitsExt>()(hPower, pCount, pSustained)
 }
 
 /// A pointer to `zesPowerSetLimitsExt2`.
@@ -1329,6 +1369,10 @@ unsafe impl rt::Function for zesPowerSetLimitsExt2 {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPowerSetLimitsExt2.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPowerSetLimitsExt2>>(
             hPower: zes_pwr_handle_t,
@@ -1369,7 +1413,7 @@ pub unsafe extern "C-unwind" fn zesPowerSetLimitsExt2_Tracing(
     hPower: zes_pwr_handle_t,
     limit: u32,
 ) -> ze_result_t {
-    rt::route::<zesPowerSetLimitsExt2>()(hPower, limit)
+    rt::route_compactly::<zesPowerSetLimitsExt2>()(hPower, limit)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -1397,36 +1441,86 @@ pub unsafe fn zesGetPowerProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_power_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesPowerGetProperties>(0, zesPowerGetProperties_Tracing),
-        Slot::wrap::<zesPowerGetEnergyCounter>(1, zesPowerGetEnergyCounter_Tracing),
-        Slot::wrap::<zesPowerGetLimits>(2, zesPowerGetLimits_Tracing),
-        Slot::wrap::<zesPowerSetLimits>(3, zesPowerSetLimits_Tracing),
-        Slot::wrap::<zesPowerGetEnergyThreshold>(4, zesPowerGetEnergyThreshold_Tracing),
-        Slot::wrap::<zesPowerSetEnergyThreshold>(5, zesPowerSetEnergyThreshold_Tracing),
-        Slot::wrap::<zesPowerGetLimitsExt>(6, zesPowerGetLimitsExt_Tracing)
-            .except(const {
-                &[
-                    Version::new(1, 0),
-                    Version::new(1, 1),
-                    Version::new(1, 2),
-                    Version::new(1, 3),
-                ]
-            }),
-        Slot::wrap::<zesPowerSetLimitsExt>(7, zesPowerSetLimitsExt_Tracing)
-            .except(const {
-                &[
-                    Version::new(1, 0),
-                    Version::new(1, 1),
-                    Version::new(1, 2),
-                    Version::new(1, 3),
-                ]
-            }),
-        Slot::wrap::<zesPowerGetUsage>(8, zesPowerGetUsage_Tracing).since(1, 16),
-        Slot::wrap::<zesPowerGetLimitsExt2>(9, zesPowerGetLimitsExt2_Tracing)
-            .since(1, 16),
-        Slot::wrap::<zesPowerSetLimitsExt2>(10, zesPowerSetLimitsExt2_Tracing)
-            .since(1, 16),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerGetProperties,
+                        >(0, zesPowerGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerGetEnergyCounter,
+                        >(1, zesPowerGetEnergyCounter_Tracing),
+                    );
+                table.put(Slot::wrap::<zesPowerGetLimits>(2, zesPowerGetLimits_Tracing));
+                table.put(Slot::wrap::<zesPowerSetLimits>(3, zesPowerSetLimits_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerGetEnergyThreshold,
+                        >(4, zesPowerGetEnergyThreshold_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerSetEnergyThreshold,
+                        >(5, zesPowerSetEnergyThreshold_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerGetLimitsExt,
+                        >(6, zesPowerGetLimitsExt_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                    Version::new(1, 3),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerSetLimitsExt,
+                        >(7, zesPowerSetLimitsExt_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                    Version::new(1, 3),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesPowerGetUsage>(8, zesPowerGetUsage_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerGetLimitsExt2,
+                        >(9, zesPowerGetLimitsExt2_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerSetLimitsExt2,
+                        >(10, zesPowerSetLimitsExt2_Tracing)
+                            .since(1, 16),
+                    );
+            },
+        ),
+    )
 }

@@ -143,6 +143,10 @@ unsafe impl rt::Function for zesPsuGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPsuGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPsuGetProperties>>(
             hPsu: zes_psu_handle_t,
@@ -183,7 +187,7 @@ pub unsafe extern "C-unwind" fn zesPsuGetProperties_Tracing(
     hPsu: zes_psu_handle_t,
     pProperties: *mut zes_psu_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesPsuGetProperties>()(hPsu, pProperties)
+    rt::route_compactly::<zesPsuGetProperties>()(hPsu, pProperties)
 }
 
 /// A pointer to `zesPsuGetState`.
@@ -236,6 +240,10 @@ unsafe impl rt::Function for zesPsuGetState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesPsuGetState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesPsuGetState>>(
             hPsu: zes_psu_handle_t,
@@ -273,7 +281,7 @@ pub unsafe extern "C-unwind" fn zesPsuGetState_Tracing(
     hPsu: zes_psu_handle_t,
     pState: *mut zes_psu_state_t,
 ) -> ze_result_t {
-    rt::route::<zesPsuGetState>()(hPsu, pState)
+    rt::route_compactly::<zesPsuGetState>()(hPsu, pState)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -292,9 +300,18 @@ pub unsafe fn zesGetPsuProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_psu_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesPsuGetProperties>(0, zesPsuGetProperties_Tracing),
-        Slot::wrap::<zesPsuGetState>(1, zesPsuGetState_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zesPsuGetProperties>(0, zesPsuGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesPsuGetState>(1, zesPsuGetState_Tracing));
+            },
+        ),
+    )
 }

@@ -289,6 +289,10 @@ unsafe impl rt::Function for zesRasClearStateExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesRasClearStateExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasClearStateExp>>(
             hRas: zes_ras_handle_t,
@@ -329,7 +333,7 @@ pub unsafe extern "C-unwind" fn zesRasClearStateExp_Tracing(
     hRas: zes_ras_handle_t,
     category: zes_ras_error_category_exp_t,
 ) -> ze_result_t {
-    rt::route::<zesRasClearStateExp>()(hRas, category)
+    rt::route_compactly::<zesRasClearStateExp>()(hRas, category)
 }
 
 /// A pointer to `zesRasGetConfig`.
@@ -382,6 +386,10 @@ unsafe impl rt::Function for zesRasGetConfig {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesRasGetConfig.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasGetConfig>>(
             hRas: zes_ras_handle_t,
@@ -419,7 +427,7 @@ pub unsafe extern "C-unwind" fn zesRasGetConfig_Tracing(
     hRas: zes_ras_handle_t,
     pConfig: *mut zes_ras_config_t,
 ) -> ze_result_t {
-    rt::route::<zesRasGetConfig>()(hRas, pConfig)
+    rt::route_compactly::<zesRasGetConfig>()(hRas, pConfig)
 }
 
 /// A pointer to `zesRasGetConfigExp`.
@@ -476,6 +484,10 @@ unsafe impl rt::Function for zesRasGetConfigExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesRasGetConfigExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasGetConfigExp>>(
             hRas: zes_ras_handle_t,
@@ -521,7 +533,7 @@ pub unsafe extern "C-unwind" fn zesRasGetConfigExp_Tracing(
     count: u32,
     pConfig: *mut zes_ras_config_exp_t,
 ) -> ze_result_t {
-    rt::route::<zesRasGetConfigExp>()(hRas, count, pConfig)
+    rt::route_compactly::<zesRasGetConfigExp>()(hRas, count, pConfig)
 }
 
 /// A pointer to `zesRasGetProperties`.
@@ -574,6 +586,10 @@ unsafe impl rt::Function for zesRasGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesRasGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasGetProperties>>(
             hRas: zes_ras_handle_t,
@@ -614,7 +630,7 @@ pub unsafe extern "C-unwind" fn zesRasGetProperties_Tracing(
     hRas: zes_ras_handle_t,
     pProperties: *mut zes_ras_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesRasGetProperties>()(hRas, pProperties)
+    rt::route_compactly::<zesRasGetProperties>()(hRas, pProperties)
 }
 
 /// A pointer to `zesRasGetState`.
@@ -671,6 +687,10 @@ unsafe impl rt::Function for zesRasGetState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesRasGetState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasGetState>>(
             hRas: zes_ras_handle_t,
@@ -716,7 +736,7 @@ pub unsafe extern "C-unwind" fn zesRasGetState_Tracing(
     clear: ze_bool_t,
     pState: *mut zes_ras_state_t,
 ) -> ze_result_t {
-    rt::route::<zesRasGetState>()(hRas, clear, pState)
+    rt::route_compactly::<zesRasGetState>()(hRas, clear, pState)
 }
 
 /// A pointer to `zesRasGetStateExp`.
@@ -786,6 +806,10 @@ unsafe impl rt::Function for zesRasGetStateExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesRasGetStateExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasGetStateExp>>(
             hRas: zes_ras_handle_t,
@@ -831,7 +855,7 @@ pub unsafe extern "C-unwind" fn zesRasGetStateExp_Tracing(
     pCount: *mut u32,
     pState: *mut zes_ras_state_exp_t,
 ) -> ze_result_t {
-    rt::route::<zesRasGetStateExp>()(hRas, pCount, pState)
+    rt::route_compactly::<zesRasGetStateExp>()(hRas, pCount, pState)
 }
 
 /// A pointer to `zesRasGetStateExp2`.
@@ -892,6 +916,10 @@ unsafe impl rt::Function for zesRasGetStateExp2 {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesRasGetStateExp2.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasGetStateExp2>>(
             hRas: zes_ras_handle_t,
@@ -942,7 +970,7 @@ pub unsafe extern "C-unwind" fn zesRasGetStateExp2_Tracing(
     pCategories: *const zes_ras_error_category_exp_t,
     pState: *mut zes_ras_state_exp2_t,
 ) -> ze_result_t {
-    rt::route::<zesRasGetStateExp2>()(hRas, count, pCategories, pState)
+    rt::route_compactly::<zesRasGetStateExp2>()(hRas, count, pCategories, pState)
 }
 
 /// A pointer to `zesRasGetSupportedCategoriesExp`.
@@ -999,6 +1027,10 @@ unsafe impl rt::Function for zesRasGetSupportedCategoriesExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesRasGetSupportedCategoriesExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesRasGetSupportedCategoriesExp>,
@@ -1046,7 +1078,7 @@ pub unsafe extern "C-unwind" fn zesRasGetSupportedCategoriesExp_Tracing(
     pCount: *mut u32,
     pCategories: *mut zes_ras_error_category_exp_t,
 ) -> ze_result_t {
-    rt::route::<zesRasGetSupportedCategoriesExp>()(hRas, pCount, pCategories)
+    rt::route_compactly::<zesRasGetSupportedCategoriesExp>()(hRas, pCount, pCategories)
 }
 
 /// A pointer to `zesRasSetConfig`.
@@ -1099,6 +1131,10 @@ unsafe impl rt::Function for zesRasSetConfig {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesRasSetConfig.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasSetConfig>>(
             hRas: zes_ras_handle_t,
@@ -1136,7 +1172,7 @@ pub unsafe extern "C-unwind" fn zesRasSetConfig_Tracing(
     hRas: zes_ras_handle_t,
     pConfig: *const zes_ras_config_t,
 ) -> ze_result_t {
-    rt::route::<zesRasSetConfig>()(hRas, pConfig)
+    rt::route_compactly::<zesRasSetConfig>()(hRas, pConfig)
 }
 
 /// A pointer to `zesRasSetConfigExp`.
@@ -1193,6 +1229,10 @@ unsafe impl rt::Function for zesRasSetConfigExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesRasSetConfigExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesRasSetConfigExp>>(
             hRas: zes_ras_handle_t,
@@ -1238,7 +1278,7 @@ pub unsafe extern "C-unwind" fn zesRasSetConfigExp_Tracing(
     count: u32,
     pConfig: *const zes_ras_config_exp_t,
 ) -> ze_result_t {
-    rt::route::<zesRasSetConfigExp>()(hRas, count, pConfig)
+    rt::route_compactly::<zesRasSetConfigExp>()(hRas, count, pConfig)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -1259,13 +1299,22 @@ pub unsafe fn zesGetRasProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_ras_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesRasGetProperties>(0, zesRasGetProperties_Tracing),
-        Slot::wrap::<zesRasGetConfig>(1, zesRasGetConfig_Tracing),
-        Slot::wrap::<zesRasSetConfig>(2, zesRasSetConfig_Tracing),
-        Slot::wrap::<zesRasGetState>(3, zesRasGetState_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zesRasGetProperties>(0, zesRasGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesRasGetConfig>(1, zesRasGetConfig_Tracing));
+                table.put(Slot::wrap::<zesRasSetConfig>(2, zesRasSetConfig_Tracing));
+                table.put(Slot::wrap::<zesRasGetState>(3, zesRasGetState_Tracing));
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -1288,42 +1337,69 @@ pub unsafe fn zesGetRasExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_ras_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesRasGetStateExp>(0, zesRasGetStateExp_Tracing)
-            .except(const {
-                &[
-                    Version::new(1, 0),
-                    Version::new(1, 1),
-                    Version::new(1, 2),
-                    Version::new(1, 3),
-                    Version::new(1, 4),
-                    Version::new(1, 5),
-                    Version::new(1, 6),
-                    Version::new(1, 7),
-                    Version::new(1, 11),
-                ]
-            }),
-        Slot::wrap::<zesRasClearStateExp>(1, zesRasClearStateExp_Tracing)
-            .except(const {
-                &[
-                    Version::new(1, 0),
-                    Version::new(1, 1),
-                    Version::new(1, 2),
-                    Version::new(1, 3),
-                    Version::new(1, 4),
-                    Version::new(1, 5),
-                    Version::new(1, 6),
-                    Version::new(1, 7),
-                    Version::new(1, 11),
-                ]
-            }),
-        Slot::wrap::<
-            zesRasGetSupportedCategoriesExp,
-        >(2, zesRasGetSupportedCategoriesExp_Tracing)
-            .since(1, 16),
-        Slot::wrap::<zesRasGetStateExp2>(3, zesRasGetStateExp2_Tracing).since(1, 16),
-        Slot::wrap::<zesRasGetConfigExp>(4, zesRasGetConfigExp_Tracing).since(1, 16),
-        Slot::wrap::<zesRasSetConfigExp>(5, zesRasSetConfigExp_Tracing).since(1, 16),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zesRasGetStateExp>(0, zesRasGetStateExp_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                    Version::new(1, 3),
+                                    Version::new(1, 4),
+                                    Version::new(1, 5),
+                                    Version::new(1, 6),
+                                    Version::new(1, 7),
+                                    Version::new(1, 11),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesRasClearStateExp>(1, zesRasClearStateExp_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                    Version::new(1, 3),
+                                    Version::new(1, 4),
+                                    Version::new(1, 5),
+                                    Version::new(1, 6),
+                                    Version::new(1, 7),
+                                    Version::new(1, 11),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesRasGetSupportedCategoriesExp,
+                        >(2, zesRasGetSupportedCategoriesExp_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesRasGetStateExp2>(3, zesRasGetStateExp2_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesRasGetConfigExp>(4, zesRasGetConfigExp_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesRasSetConfigExp>(5, zesRasSetConfigExp_Tracing)
+                            .since(1, 16),
+                    );
+            },
+        ),
+    )
 }

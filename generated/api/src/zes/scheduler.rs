@@ -98,6 +98,10 @@ unsafe impl rt::Function for zesSchedulerGetCurrentMode {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesSchedulerGetCurrentMode.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesSchedulerGetCurrentMode>>(
             hScheduler: zes_sched_handle_t,
@@ -138,7 +142,7 @@ pub unsafe extern "C-unwind" fn zesSchedulerGetCurrentMode_Tracing(
     hScheduler: zes_sched_handle_t,
     pMode: *mut zes_sched_mode_t,
 ) -> ze_result_t {
-    rt::route::<zesSchedulerGetCurrentMode>()(hScheduler, pMode)
+    rt::route_compactly::<zesSchedulerGetCurrentMode>()(hScheduler, pMode)
 }
 
 /// A pointer to `zesSchedulerGetProperties`.
@@ -191,6 +195,10 @@ unsafe impl rt::Function for zesSchedulerGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesSchedulerGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesSchedulerGetProperties>>(
             hScheduler: zes_sched_handle_t,
@@ -231,7 +239,7 @@ pub unsafe extern "C-unwind" fn zesSchedulerGetProperties_Tracing(
     hScheduler: zes_sched_handle_t,
     pProperties: *mut zes_sched_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesSchedulerGetProperties>()(hScheduler, pProperties)
+    rt::route_compactly::<zesSchedulerGetProperties>()(hScheduler, pProperties)
 }
 
 /// A pointer to `zesSchedulerGetTimeoutModeProperties`.
@@ -288,6 +296,10 @@ unsafe impl rt::Function for zesSchedulerGetTimeoutModeProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesSchedulerGetTimeoutModeProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesSchedulerGetTimeoutModeProperties>,
@@ -335,7 +347,9 @@ pub unsafe extern "C-unwind" fn zesSchedulerGetTimeoutModeProperties_Tracing(
     getDefaults: ze_bool_t,
     pConfig: *mut zes_sched_timeout_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesSchedulerGetTimeoutModeProperties>()(hScheduler, getDefaults, pConfig)
+    rt::route_compactly::<
+        zesSchedulerGetTimeoutModeProperties,
+    >()(hScheduler, getDefaults, pConfig)
 }
 
 /// A pointer to `zesSchedulerGetTimesliceModeProperties`.
@@ -392,6 +406,10 @@ unsafe impl rt::Function for zesSchedulerGetTimesliceModeProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesSchedulerGetTimesliceModeProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesSchedulerGetTimesliceModeProperties>,
@@ -439,7 +457,7 @@ pub unsafe extern "C-unwind" fn zesSchedulerGetTimesliceModeProperties_Tracing(
     getDefaults: ze_bool_t,
     pConfig: *mut zes_sched_timeslice_properties_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesSchedulerGetTimesliceModeProperties,
     >()(hScheduler, getDefaults, pConfig)
 }
@@ -494,6 +512,10 @@ unsafe impl rt::Function for zesSchedulerSetComputeUnitDebugMode {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesSchedulerSetComputeUnitDebugMode.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesSchedulerSetComputeUnitDebugMode>,
@@ -533,7 +555,7 @@ pub unsafe extern "C-unwind" fn zesSchedulerSetComputeUnitDebugMode_Tracing(
     hScheduler: zes_sched_handle_t,
     pNeedReload: *mut ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zesSchedulerSetComputeUnitDebugMode>()(hScheduler, pNeedReload)
+    rt::route_compactly::<zesSchedulerSetComputeUnitDebugMode>()(hScheduler, pNeedReload)
 }
 
 /// A pointer to `zesSchedulerSetExclusiveMode`.
@@ -586,6 +608,10 @@ unsafe impl rt::Function for zesSchedulerSetExclusiveMode {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesSchedulerSetExclusiveMode.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesSchedulerSetExclusiveMode>>(
             hScheduler: zes_sched_handle_t,
@@ -626,7 +652,7 @@ pub unsafe extern "C-unwind" fn zesSchedulerSetExclusiveMode_Tracing(
     hScheduler: zes_sched_handle_t,
     pNeedReload: *mut ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zesSchedulerSetExclusiveMode>()(hScheduler, pNeedReload)
+    rt::route_compactly::<zesSchedulerSetExclusiveMode>()(hScheduler, pNeedReload)
 }
 
 /// A pointer to `zesSchedulerSetTimeoutMode`.
@@ -683,6 +709,10 @@ unsafe impl rt::Function for zesSchedulerSetTimeoutMode {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesSchedulerSetTimeoutMode.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesSchedulerSetTimeoutMode>>(
             hScheduler: zes_sched_handle_t,
@@ -728,7 +758,9 @@ pub unsafe extern "C-unwind" fn zesSchedulerSetTimeoutMode_Tracing(
     pProperties: *mut zes_sched_timeout_properties_t,
     pNeedReload: *mut ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zesSchedulerSetTimeoutMode>()(hScheduler, pProperties, pNeedReload)
+    rt::route_compactly::<
+        zesSchedulerSetTimeoutMode,
+    >()(hScheduler, pProperties, pNeedReload)
 }
 
 /// A pointer to `zesSchedulerSetTimesliceMode`.
@@ -785,6 +817,10 @@ unsafe impl rt::Function for zesSchedulerSetTimesliceMode {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesSchedulerSetTimesliceMode.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesSchedulerSetTimesliceMode>>(
             hScheduler: zes_sched_handle_t,
@@ -830,7 +866,9 @@ pub unsafe extern "C-unwind" fn zesSchedulerSetTimesliceMode_Tracing(
     pProperties: *mut zes_sched_timeslice_properties_t,
     pNeedReload: *mut ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zesSchedulerSetTimesliceMode>()(hScheduler, pProperties, pNeedReload)
+    rt::route_compactly::<
+        zesSchedulerSetTimesliceMode,
+    >()(hScheduler, pProperties, pNeedReload)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -857,25 +895,61 @@ pub unsafe fn zesGetSchedulerProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_scheduler_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesSchedulerGetProperties>(0, zesSchedulerGetProperties_Tracing),
-        Slot::wrap::<zesSchedulerGetCurrentMode>(1, zesSchedulerGetCurrentMode_Tracing),
-        Slot::wrap::<
-            zesSchedulerGetTimeoutModeProperties,
-        >(2, zesSchedulerGetTimeoutModeProperties_Tracing),
-        Slot::wrap::<
-            zesSchedulerGetTimesliceModeProperties,
-        >(3, zesSchedulerGetTimesliceModeProperties_Tracing),
-        Slot::wrap::<zesSchedulerSetTimeoutMode>(4, zesSchedulerSetTimeoutMode_Tracing),
-        Slot::wrap::<
-            zesSchedulerSetTimesliceMode,
-        >(5, zesSchedulerSetTimesliceMode_Tracing),
-        Slot::wrap::<
-            zesSchedulerSetExclusiveMode,
-        >(6, zesSchedulerSetExclusiveMode_Tracing),
-        Slot::wrap::<
-            zesSchedulerSetComputeUnitDebugMode,
-        >(7, zesSchedulerSetComputeUnitDebugMode_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerGetProperties,
+                        >(0, zesSchedulerGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerGetCurrentMode,
+                        >(1, zesSchedulerGetCurrentMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerGetTimeoutModeProperties,
+                        >(2, zesSchedulerGetTimeoutModeProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerGetTimesliceModeProperties,
+                        >(3, zesSchedulerGetTimesliceModeProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerSetTimeoutMode,
+                        >(4, zesSchedulerSetTimeoutMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerSetTimesliceMode,
+                        >(5, zesSchedulerSetTimesliceMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerSetExclusiveMode,
+                        >(6, zesSchedulerSetExclusiveMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerSetComputeUnitDebugMode,
+                        >(7, zesSchedulerSetComputeUnitDebugMode_Tracing),
+                    );
+            },
+        ),
+    )
 }

@@ -119,6 +119,10 @@ unsafe impl rt::Function for zesStandbyGetMode {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesStandbyGetMode.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesStandbyGetMode>>(
             hStandby: zes_standby_handle_t,
@@ -159,7 +163,7 @@ pub unsafe extern "C-unwind" fn zesStandbyGetMode_Tracing(
     hStandby: zes_standby_handle_t,
     pMode: *mut zes_standby_promo_mode_t,
 ) -> ze_result_t {
-    rt::route::<zesStandbyGetMode>()(hStandby, pMode)
+    rt::route_compactly::<zesStandbyGetMode>()(hStandby, pMode)
 }
 
 /// A pointer to `zesStandbyGetProperties`.
@@ -212,6 +216,10 @@ unsafe impl rt::Function for zesStandbyGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesStandbyGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesStandbyGetProperties>>(
             hStandby: zes_standby_handle_t,
@@ -252,7 +260,7 @@ pub unsafe extern "C-unwind" fn zesStandbyGetProperties_Tracing(
     hStandby: zes_standby_handle_t,
     pProperties: *mut zes_standby_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesStandbyGetProperties>()(hStandby, pProperties)
+    rt::route_compactly::<zesStandbyGetProperties>()(hStandby, pProperties)
 }
 
 /// A pointer to `zesStandbySetMode`.
@@ -305,6 +313,10 @@ unsafe impl rt::Function for zesStandbySetMode {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesStandbySetMode.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesStandbySetMode>>(
             hStandby: zes_standby_handle_t,
@@ -345,7 +357,7 @@ pub unsafe extern "C-unwind" fn zesStandbySetMode_Tracing(
     hStandby: zes_standby_handle_t,
     mode: zes_standby_promo_mode_t,
 ) -> ze_result_t {
-    rt::route::<zesStandbySetMode>()(hStandby, mode)
+    rt::route_compactly::<zesStandbySetMode>()(hStandby, mode)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -365,10 +377,21 @@ pub unsafe fn zesGetStandbyProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_standby_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zesStandbyGetProperties>(0, zesStandbyGetProperties_Tracing),
-        Slot::wrap::<zesStandbyGetMode>(1, zesStandbyGetMode_Tracing),
-        Slot::wrap::<zesStandbySetMode>(2, zesStandbySetMode_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesStandbyGetProperties,
+                        >(0, zesStandbyGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesStandbyGetMode>(1, zesStandbyGetMode_Tracing));
+                table.put(Slot::wrap::<zesStandbySetMode>(2, zesStandbySetMode_Tracing));
+            },
+        ),
+    )
 }

@@ -163,6 +163,10 @@ unsafe impl rt::Function for zesTemperatureGetConfig {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesTemperatureGetConfig.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesTemperatureGetConfig>>(
             hTemperature: zes_temp_handle_t,
@@ -203,7 +207,7 @@ pub unsafe extern "C-unwind" fn zesTemperatureGetConfig_Tracing(
     hTemperature: zes_temp_handle_t,
     pConfig: *mut zes_temp_config_t,
 ) -> ze_result_t {
-    rt::route::<zesTemperatureGetConfig>()(hTemperature, pConfig)
+    rt::route_compactly::<zesTemperatureGetConfig>()(hTemperature, pConfig)
 }
 
 /// A pointer to `zesTemperatureGetProperties`.
@@ -256,6 +260,10 @@ unsafe impl rt::Function for zesTemperatureGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesTemperatureGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesTemperatureGetProperties>>(
             hTemperature: zes_temp_handle_t,
@@ -296,7 +304,7 @@ pub unsafe extern "C-unwind" fn zesTemperatureGetProperties_Tracing(
     hTemperature: zes_temp_handle_t,
     pProperties: *mut zes_temp_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesTemperatureGetProperties>()(hTemperature, pProperties)
+    rt::route_compactly::<zesTemperatureGetProperties>()(hTemperature, pProperties)
 }
 
 /// A pointer to `zesTemperatureGetState`.
@@ -349,6 +357,10 @@ unsafe impl rt::Function for zesTemperatureGetState {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesTemperatureGetState.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesTemperatureGetState>>(
             hTemperature: zes_temp_handle_t,
@@ -389,7 +401,7 @@ pub unsafe extern "C-unwind" fn zesTemperatureGetState_Tracing(
     hTemperature: zes_temp_handle_t,
     pTemperature: *mut f64,
 ) -> ze_result_t {
-    rt::route::<zesTemperatureGetState>()(hTemperature, pTemperature)
+    rt::route_compactly::<zesTemperatureGetState>()(hTemperature, pTemperature)
 }
 
 /// A pointer to `zesTemperatureSetConfig`.
@@ -442,6 +454,10 @@ unsafe impl rt::Function for zesTemperatureSetConfig {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesTemperatureSetConfig.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zesTemperatureSetConfig>>(
             hTemperature: zes_temp_handle_t,
@@ -482,7 +498,7 @@ pub unsafe extern "C-unwind" fn zesTemperatureSetConfig_Tracing(
     hTemperature: zes_temp_handle_t,
     pConfig: *const zes_temp_config_t,
 ) -> ze_result_t {
-    rt::route::<zesTemperatureSetConfig>()(hTemperature, pConfig)
+    rt::route_compactly::<zesTemperatureSetConfig>()(hTemperature, pConfig)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -503,13 +519,37 @@ pub unsafe fn zesGetTemperatureProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_temperature_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zesTemperatureGetProperties,
-        >(0, zesTemperatureGetProperties_Tracing),
-        Slot::wrap::<zesTemperatureGetConfig>(1, zesTemperatureGetConfig_Tracing),
-        Slot::wrap::<zesTemperatureSetConfig>(2, zesTemperatureSetConfig_Tracing),
-        Slot::wrap::<zesTemperatureGetState>(3, zesTemperatureGetState_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesTemperatureGetProperties,
+                        >(0, zesTemperatureGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesTemperatureGetConfig,
+                        >(1, zesTemperatureGetConfig_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesTemperatureSetConfig,
+                        >(2, zesTemperatureSetConfig_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesTemperatureGetState,
+                        >(3, zesTemperatureGetState_Tracing),
+                    );
+            },
+        ),
+    )
 }

@@ -322,6 +322,10 @@ unsafe impl rt::Function for zesVFManagementGetVFCapabilitiesExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesVFManagementGetVFCapabilitiesExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesVFManagementGetVFCapabilitiesExp>,
@@ -364,7 +368,7 @@ pub unsafe extern "C-unwind" fn zesVFManagementGetVFCapabilitiesExp_Tracing(
     hVFhandle: zes_vf_handle_t,
     pCapability: *mut zes_vf_exp_capabilities_t,
 ) -> ze_result_t {
-    rt::route::<zesVFManagementGetVFCapabilitiesExp>()(hVFhandle, pCapability)
+    rt::route_compactly::<zesVFManagementGetVFCapabilitiesExp>()(hVFhandle, pCapability)
 }
 
 /// A pointer to `zesVFManagementGetVFCapabilitiesExp2`.
@@ -417,6 +421,10 @@ unsafe impl rt::Function for zesVFManagementGetVFCapabilitiesExp2 {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesVFManagementGetVFCapabilitiesExp2.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesVFManagementGetVFCapabilitiesExp2>,
@@ -459,7 +467,7 @@ pub unsafe extern "C-unwind" fn zesVFManagementGetVFCapabilitiesExp2_Tracing(
     hVFhandle: zes_vf_handle_t,
     pCapability: *mut zes_vf_exp2_capabilities_t,
 ) -> ze_result_t {
-    rt::route::<zesVFManagementGetVFCapabilitiesExp2>()(hVFhandle, pCapability)
+    rt::route_compactly::<zesVFManagementGetVFCapabilitiesExp2>()(hVFhandle, pCapability)
 }
 
 /// A pointer to `zesVFManagementGetVFEngineUtilizationExp`.
@@ -518,6 +526,10 @@ unsafe impl rt::Function for zesVFManagementGetVFEngineUtilizationExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesVFManagementGetVFEngineUtilizationExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesVFManagementGetVFEngineUtilizationExp>,
@@ -565,7 +577,7 @@ pub unsafe extern "C-unwind" fn zesVFManagementGetVFEngineUtilizationExp_Tracing
     pCount: *mut u32,
     pEngineUtil: *mut zes_vf_util_engine_exp_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesVFManagementGetVFEngineUtilizationExp,
     >()(hVFhandle, pCount, pEngineUtil)
 }
@@ -626,6 +638,10 @@ unsafe impl rt::Function for zesVFManagementGetVFEngineUtilizationExp2 {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesVFManagementGetVFEngineUtilizationExp2.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesVFManagementGetVFEngineUtilizationExp2>,
@@ -673,7 +689,7 @@ pub unsafe extern "C-unwind" fn zesVFManagementGetVFEngineUtilizationExp2_Tracin
     pCount: *mut u32,
     pEngineUtil: *mut zes_vf_util_engine_exp2_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesVFManagementGetVFEngineUtilizationExp2,
     >()(hVFhandle, pCount, pEngineUtil)
 }
@@ -734,6 +750,10 @@ unsafe impl rt::Function for zesVFManagementGetVFMemoryUtilizationExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesVFManagementGetVFMemoryUtilizationExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesVFManagementGetVFMemoryUtilizationExp>,
@@ -781,7 +801,9 @@ pub unsafe extern "C-unwind" fn zesVFManagementGetVFMemoryUtilizationExp_Tracing
     pCount: *mut u32,
     pMemUtil: *mut zes_vf_util_mem_exp_t,
 ) -> ze_result_t {
-    rt::route::<zesVFManagementGetVFMemoryUtilizationExp>()(hVFhandle, pCount, pMemUtil)
+    rt::route_compactly::<
+        zesVFManagementGetVFMemoryUtilizationExp,
+    >()(hVFhandle, pCount, pMemUtil)
 }
 
 /// A pointer to `zesVFManagementGetVFMemoryUtilizationExp2`.
@@ -840,6 +862,10 @@ unsafe impl rt::Function for zesVFManagementGetVFMemoryUtilizationExp2 {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesVFManagementGetVFMemoryUtilizationExp2.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesVFManagementGetVFMemoryUtilizationExp2>,
@@ -887,7 +913,9 @@ pub unsafe extern "C-unwind" fn zesVFManagementGetVFMemoryUtilizationExp2_Tracin
     pCount: *mut u32,
     pMemUtil: *mut zes_vf_util_mem_exp2_t,
 ) -> ze_result_t {
-    rt::route::<zesVFManagementGetVFMemoryUtilizationExp2>()(hVFhandle, pCount, pMemUtil)
+    rt::route_compactly::<
+        zesVFManagementGetVFMemoryUtilizationExp2,
+    >()(hVFhandle, pCount, pMemUtil)
 }
 
 /// A pointer to `zesVFManagementGetVFPropertiesExp`.
@@ -942,6 +970,10 @@ unsafe impl rt::Function for zesVFManagementGetVFPropertiesExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesVFManagementGetVFPropertiesExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesVFManagementGetVFPropertiesExp>,
@@ -984,7 +1016,7 @@ pub unsafe extern "C-unwind" fn zesVFManagementGetVFPropertiesExp_Tracing(
     hVFhandle: zes_vf_handle_t,
     pProperties: *mut zes_vf_exp_properties_t,
 ) -> ze_result_t {
-    rt::route::<zesVFManagementGetVFPropertiesExp>()(hVFhandle, pProperties)
+    rt::route_compactly::<zesVFManagementGetVFPropertiesExp>()(hVFhandle, pProperties)
 }
 
 /// A pointer to `zesVFManagementSetVFTelemetryModeExp`.
@@ -1043,6 +1075,10 @@ unsafe impl rt::Function for zesVFManagementSetVFTelemetryModeExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesVFManagementSetVFTelemetryModeExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesVFManagementSetVFTelemetryModeExp>,
@@ -1090,7 +1126,9 @@ pub unsafe extern "C-unwind" fn zesVFManagementSetVFTelemetryModeExp_Tracing(
     flags: zes_vf_info_util_exp_flags_t,
     enable: ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zesVFManagementSetVFTelemetryModeExp>()(hVFhandle, flags, enable)
+    rt::route_compactly::<
+        zesVFManagementSetVFTelemetryModeExp,
+    >()(hVFhandle, flags, enable)
 }
 
 /// A pointer to `zesVFManagementSetVFTelemetrySamplingIntervalExp`.
@@ -1150,6 +1188,10 @@ unsafe impl rt::Function for zesVFManagementSetVFTelemetrySamplingIntervalExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zesVFManagementSetVFTelemetrySamplingIntervalExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zesVFManagementSetVFTelemetrySamplingIntervalExp>,
@@ -1197,7 +1239,7 @@ pub unsafe extern "C-unwind" fn zesVFManagementSetVFTelemetrySamplingIntervalExp
     flag: zes_vf_info_util_exp_flags_t,
     samplingInterval: u64,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zesVFManagementSetVFTelemetrySamplingIntervalExp,
     >()(hVFhandle, flag, samplingInterval)
 }
@@ -1235,51 +1277,84 @@ pub unsafe fn zesGetVFManagementExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_vf_management_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zesVFManagementGetVFPropertiesExp,
-        >(0, zesVFManagementGetVFPropertiesExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementGetVFMemoryUtilizationExp,
-        >(1, zesVFManagementGetVFMemoryUtilizationExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementGetVFEngineUtilizationExp,
-        >(2, zesVFManagementGetVFEngineUtilizationExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementSetVFTelemetryModeExp,
-        >(3, zesVFManagementSetVFTelemetryModeExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementSetVFTelemetrySamplingIntervalExp,
-        >(4, zesVFManagementSetVFTelemetrySamplingIntervalExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementGetVFCapabilitiesExp,
-        >(5, zesVFManagementGetVFCapabilitiesExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementGetVFMemoryUtilizationExp2,
-        >(6, zesVFManagementGetVFMemoryUtilizationExp2_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementGetVFEngineUtilizationExp2,
-        >(7, zesVFManagementGetVFEngineUtilizationExp2_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementGetVFCapabilitiesExp2,
-        >(8, zesVFManagementGetVFCapabilitiesExp2_Tracing)
-            .since(1, 12),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementGetVFPropertiesExp,
+                        >(0, zesVFManagementGetVFPropertiesExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementGetVFMemoryUtilizationExp,
+                        >(1, zesVFManagementGetVFMemoryUtilizationExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementGetVFEngineUtilizationExp,
+                        >(2, zesVFManagementGetVFEngineUtilizationExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementSetVFTelemetryModeExp,
+                        >(3, zesVFManagementSetVFTelemetryModeExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementSetVFTelemetrySamplingIntervalExp,
+                        >(4, zesVFManagementSetVFTelemetrySamplingIntervalExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementGetVFCapabilitiesExp,
+                        >(5, zesVFManagementGetVFCapabilitiesExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementGetVFMemoryUtilizationExp2,
+                        >(6, zesVFManagementGetVFMemoryUtilizationExp2_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementGetVFEngineUtilizationExp2,
+                        >(7, zesVFManagementGetVFEngineUtilizationExp2_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementGetVFCapabilitiesExp2,
+                        >(8, zesVFManagementGetVFCapabilitiesExp2_Tracing)
+                            .since(1, 12),
+                    );
+            },
+        ),
+    )
 }

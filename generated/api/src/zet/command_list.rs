@@ -59,6 +59,10 @@ unsafe impl rt::Function for zetCommandListAppendMarkerExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetCommandListAppendMarkerExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetCommandListAppendMarkerExp>>(
             hCommandList: zet_command_list_handle_t,
@@ -104,7 +108,9 @@ pub unsafe extern "C-unwind" fn zetCommandListAppendMarkerExp_Tracing(
     hMetricGroup: zet_metric_group_handle_t,
     value: u32,
 ) -> ze_result_t {
-    rt::route::<zetCommandListAppendMarkerExp>()(hCommandList, hMetricGroup, value)
+    rt::route_compactly::<
+        zetCommandListAppendMarkerExp,
+    >()(hCommandList, hMetricGroup, value)
 }
 
 /// A pointer to `zetCommandListAppendMetricMemoryBarrier`.
@@ -153,6 +159,10 @@ unsafe impl rt::Function for zetCommandListAppendMetricMemoryBarrier {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetCommandListAppendMetricMemoryBarrier.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetCommandListAppendMetricMemoryBarrier>,
@@ -188,7 +198,7 @@ unsafe impl rt::Function for zetCommandListAppendMetricMemoryBarrier {
 pub unsafe extern "C-unwind" fn zetCommandListAppendMetricMemoryBarrier_Tracing(
     hCommandList: zet_command_list_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetCommandListAppendMetricMemoryBarrier>()(hCommandList)
+    rt::route_compactly::<zetCommandListAppendMetricMemoryBarrier>()(hCommandList)
 }
 
 /// A pointer to `zetCommandListAppendMetricQueryBegin`.
@@ -241,6 +251,10 @@ unsafe impl rt::Function for zetCommandListAppendMetricQueryBegin {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetCommandListAppendMetricQueryBegin.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetCommandListAppendMetricQueryBegin>,
@@ -283,7 +297,9 @@ pub unsafe extern "C-unwind" fn zetCommandListAppendMetricQueryBegin_Tracing(
     hCommandList: zet_command_list_handle_t,
     hMetricQuery: zet_metric_query_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetCommandListAppendMetricQueryBegin>()(hCommandList, hMetricQuery)
+    rt::route_compactly::<
+        zetCommandListAppendMetricQueryBegin,
+    >()(hCommandList, hMetricQuery)
 }
 
 /// A pointer to `zetCommandListAppendMetricQueryEnd`.
@@ -348,6 +364,10 @@ unsafe impl rt::Function for zetCommandListAppendMetricQueryEnd {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetCommandListAppendMetricQueryEnd.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetCommandListAppendMetricQueryEnd>,
@@ -411,7 +431,7 @@ pub unsafe extern "C-unwind" fn zetCommandListAppendMetricQueryEnd_Tracing(
     numWaitEvents: u32,
     phWaitEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetCommandListAppendMetricQueryEnd,
     >()(hCommandList, hMetricQuery, hSignalEvent, numWaitEvents, phWaitEvents)
 }
@@ -470,6 +490,10 @@ unsafe impl rt::Function for zetCommandListAppendMetricStreamerMarker {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetCommandListAppendMetricStreamerMarker.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetCommandListAppendMetricStreamerMarker>,
@@ -517,7 +541,7 @@ pub unsafe extern "C-unwind" fn zetCommandListAppendMetricStreamerMarker_Tracing
     hMetricStreamer: zet_metric_streamer_handle_t,
     value: u32,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetCommandListAppendMetricStreamerMarker,
     >()(hCommandList, hMetricStreamer, value)
 }
@@ -544,21 +568,39 @@ pub unsafe fn zetGetCommandListProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_command_list_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zetCommandListAppendMetricStreamerMarker,
-        >(0, zetCommandListAppendMetricStreamerMarker_Tracing),
-        Slot::wrap::<
-            zetCommandListAppendMetricQueryBegin,
-        >(1, zetCommandListAppendMetricQueryBegin_Tracing),
-        Slot::wrap::<
-            zetCommandListAppendMetricQueryEnd,
-        >(2, zetCommandListAppendMetricQueryEnd_Tracing),
-        Slot::wrap::<
-            zetCommandListAppendMetricMemoryBarrier,
-        >(3, zetCommandListAppendMetricMemoryBarrier_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetCommandListAppendMetricStreamerMarker,
+                        >(0, zetCommandListAppendMetricStreamerMarker_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetCommandListAppendMetricQueryBegin,
+                        >(1, zetCommandListAppendMetricQueryBegin_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetCommandListAppendMetricQueryEnd,
+                        >(2, zetCommandListAppendMetricQueryEnd_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetCommandListAppendMetricMemoryBarrier,
+                        >(3, zetCommandListAppendMetricMemoryBarrier_Tracing),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -576,11 +618,20 @@ pub unsafe fn zetGetCommandListExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_command_list_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zetCommandListAppendMarkerExp,
-        >(0, zetCommandListAppendMarkerExp_Tracing)
-            .since(1, 13),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetCommandListAppendMarkerExp,
+                        >(0, zetCommandListAppendMarkerExp_Tracing)
+                            .since(1, 13),
+                    );
+            },
+        ),
+    )
 }

@@ -63,6 +63,10 @@ unsafe impl rt::Function for zetContextActivateMetricGroups {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetContextActivateMetricGroups.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetContextActivateMetricGroups>,
@@ -115,7 +119,7 @@ pub unsafe extern "C-unwind" fn zetContextActivateMetricGroups_Tracing(
     count: u32,
     phMetricGroups: *mut zet_metric_group_handle_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetContextActivateMetricGroups,
     >()(hContext, hDevice, count, phMetricGroups)
 }
@@ -135,10 +139,19 @@ pub unsafe fn zetGetContextProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_context_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zetContextActivateMetricGroups,
-        >(0, zetContextActivateMetricGroups_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetContextActivateMetricGroups,
+                        >(0, zetContextActivateMetricGroups_Tracing),
+                    );
+            },
+        ),
+    )
 }

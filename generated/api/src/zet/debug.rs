@@ -416,6 +416,10 @@ unsafe impl rt::Function for zetDebugAcknowledgeEvent {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDebugAcknowledgeEvent.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugAcknowledgeEvent>>(
             hDebug: zet_debug_session_handle_t,
@@ -456,7 +460,7 @@ pub unsafe extern "C-unwind" fn zetDebugAcknowledgeEvent_Tracing(
     hDebug: zet_debug_session_handle_t,
     event: *const zet_debug_event_t,
 ) -> ze_result_t {
-    rt::route::<zetDebugAcknowledgeEvent>()(hDebug, event)
+    rt::route_compactly::<zetDebugAcknowledgeEvent>()(hDebug, event)
 }
 
 /// A pointer to `zetDebugAttach`.
@@ -513,6 +517,10 @@ unsafe impl rt::Function for zetDebugAttach {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDebugAttach.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugAttach>>(
             hDevice: zet_device_handle_t,
@@ -558,7 +566,7 @@ pub unsafe extern "C-unwind" fn zetDebugAttach_Tracing(
     config: *const zet_debug_config_t,
     phDebug: *mut zet_debug_session_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetDebugAttach>()(hDevice, config, phDebug)
+    rt::route_compactly::<zetDebugAttach>()(hDevice, config, phDebug)
 }
 
 /// A pointer to `zetDebugDetach`.
@@ -607,6 +615,10 @@ unsafe impl rt::Function for zetDebugDetach {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDebugDetach.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugDetach>>(
             hDebug: zet_debug_session_handle_t,
@@ -638,7 +650,7 @@ unsafe impl rt::Function for zetDebugDetach {
 pub unsafe extern "C-unwind" fn zetDebugDetach_Tracing(
     hDebug: zet_debug_session_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetDebugDetach>()(hDebug)
+    rt::route_compactly::<zetDebugDetach>()(hDebug)
 }
 
 /// A pointer to `zetDebugGetRegisterSetProperties`.
@@ -695,6 +707,10 @@ unsafe impl rt::Function for zetDebugGetRegisterSetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDebugGetRegisterSetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetDebugGetRegisterSetProperties>,
@@ -742,7 +758,7 @@ pub unsafe extern "C-unwind" fn zetDebugGetRegisterSetProperties_Tracing(
     pCount: *mut u32,
     pRegisterSetProperties: *mut zet_debug_regset_properties_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetDebugGetRegisterSetProperties,
     >()(hDevice, pCount, pRegisterSetProperties)
 }
@@ -805,6 +821,10 @@ unsafe impl rt::Function for zetDebugGetThreadRegisterSetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDebugGetThreadRegisterSetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetDebugGetThreadRegisterSetProperties>,
@@ -857,7 +877,7 @@ pub unsafe extern "C-unwind" fn zetDebugGetThreadRegisterSetProperties_Tracing(
     pCount: *mut u32,
     pRegisterSetProperties: *mut zet_debug_regset_properties_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetDebugGetThreadRegisterSetProperties,
     >()(hDebug, thread, pCount, pRegisterSetProperties)
 }
@@ -912,6 +932,10 @@ unsafe impl rt::Function for zetDebugInterrupt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDebugInterrupt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugInterrupt>>(
             hDebug: zet_debug_session_handle_t,
@@ -952,7 +976,7 @@ pub unsafe extern "C-unwind" fn zetDebugInterrupt_Tracing(
     hDebug: zet_debug_session_handle_t,
     thread: ze_device_thread_t,
 ) -> ze_result_t {
-    rt::route::<zetDebugInterrupt>()(hDebug, thread)
+    rt::route_compactly::<zetDebugInterrupt>()(hDebug, thread)
 }
 
 /// A pointer to `zetDebugReadEvent`.
@@ -1009,6 +1033,10 @@ unsafe impl rt::Function for zetDebugReadEvent {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDebugReadEvent.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugReadEvent>>(
             hDebug: zet_debug_session_handle_t,
@@ -1054,7 +1082,7 @@ pub unsafe extern "C-unwind" fn zetDebugReadEvent_Tracing(
     timeout: u64,
     event: *mut zet_debug_event_t,
 ) -> ze_result_t {
-    rt::route::<zetDebugReadEvent>()(hDebug, timeout, event)
+    rt::route_compactly::<zetDebugReadEvent>()(hDebug, timeout, event)
 }
 
 /// A pointer to `zetDebugReadMemory`.
@@ -1119,6 +1147,10 @@ unsafe impl rt::Function for zetDebugReadMemory {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDebugReadMemory.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugReadMemory>>(
             hDebug: zet_debug_session_handle_t,
@@ -1174,7 +1206,7 @@ pub unsafe extern "C-unwind" fn zetDebugReadMemory_Tracing(
     size: usize,
     buffer: *mut c_void,
 ) -> ze_result_t {
-    rt::route::<zetDebugReadMemory>()(hDebug, thread, desc, size, buffer)
+    rt::route_compactly::<zetDebugReadMemory>()(hDebug, thread, desc, size, buffer)
 }
 
 /// A pointer to `zetDebugReadRegisters`.
@@ -1243,6 +1275,10 @@ unsafe impl rt::Function for zetDebugReadRegisters {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDebugReadRegisters.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugReadRegisters>>(
             hDebug: zet_debug_session_handle_t,
@@ -1310,7 +1346,7 @@ pub unsafe extern "C-unwind" fn zetDebugReadRegisters_Tracing(
     count: u32,
     pRegisterValues: *mut c_void,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetDebugReadRegisters,
     >()(hDebug, thread, r#type, start, count, pRegisterValues)
 }
@@ -1365,6 +1401,10 @@ unsafe impl rt::Function for zetDebugResume {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDebugResume.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugResume>>(
             hDebug: zet_debug_session_handle_t,
@@ -1402,7 +1442,7 @@ pub unsafe extern "C-unwind" fn zetDebugResume_Tracing(
     hDebug: zet_debug_session_handle_t,
     thread: ze_device_thread_t,
 ) -> ze_result_t {
-    rt::route::<zetDebugResume>()(hDebug, thread)
+    rt::route_compactly::<zetDebugResume>()(hDebug, thread)
 }
 
 /// A pointer to `zetDebugWriteMemory`.
@@ -1467,6 +1507,10 @@ unsafe impl rt::Function for zetDebugWriteMemory {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDebugWriteMemory.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugWriteMemory>>(
             hDebug: zet_debug_session_handle_t,
@@ -1522,7 +1566,7 @@ pub unsafe extern "C-unwind" fn zetDebugWriteMemory_Tracing(
     size: usize,
     buffer: *const c_void,
 ) -> ze_result_t {
-    rt::route::<zetDebugWriteMemory>()(hDebug, thread, desc, size, buffer)
+    rt::route_compactly::<zetDebugWriteMemory>()(hDebug, thread, desc, size, buffer)
 }
 
 /// A pointer to `zetDebugWriteRegisters`.
@@ -1591,6 +1635,10 @@ unsafe impl rt::Function for zetDebugWriteRegisters {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDebugWriteRegisters.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDebugWriteRegisters>>(
             hDebug: zet_debug_session_handle_t,
@@ -1658,7 +1706,7 @@ pub unsafe extern "C-unwind" fn zetDebugWriteRegisters_Tracing(
     count: u32,
     pRegisterValues: *mut c_void,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetDebugWriteRegisters,
     >()(hDebug, thread, r#type, start, count, pRegisterValues)
 }
@@ -1691,24 +1739,57 @@ pub unsafe fn zetGetDebugProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_debug_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zetDebugAttach>(0, zetDebugAttach_Tracing),
-        Slot::wrap::<zetDebugDetach>(1, zetDebugDetach_Tracing),
-        Slot::wrap::<zetDebugReadEvent>(2, zetDebugReadEvent_Tracing),
-        Slot::wrap::<zetDebugAcknowledgeEvent>(3, zetDebugAcknowledgeEvent_Tracing),
-        Slot::wrap::<zetDebugInterrupt>(4, zetDebugInterrupt_Tracing),
-        Slot::wrap::<zetDebugResume>(5, zetDebugResume_Tracing),
-        Slot::wrap::<zetDebugReadMemory>(6, zetDebugReadMemory_Tracing),
-        Slot::wrap::<zetDebugWriteMemory>(7, zetDebugWriteMemory_Tracing),
-        Slot::wrap::<
-            zetDebugGetRegisterSetProperties,
-        >(8, zetDebugGetRegisterSetProperties_Tracing),
-        Slot::wrap::<zetDebugReadRegisters>(9, zetDebugReadRegisters_Tracing),
-        Slot::wrap::<zetDebugWriteRegisters>(10, zetDebugWriteRegisters_Tracing),
-        Slot::wrap::<
-            zetDebugGetThreadRegisterSetProperties,
-        >(11, zetDebugGetThreadRegisterSetProperties_Tracing)
-            .since(1, 5),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zetDebugAttach>(0, zetDebugAttach_Tracing));
+                table.put(Slot::wrap::<zetDebugDetach>(1, zetDebugDetach_Tracing));
+                table.put(Slot::wrap::<zetDebugReadEvent>(2, zetDebugReadEvent_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDebugAcknowledgeEvent,
+                        >(3, zetDebugAcknowledgeEvent_Tracing),
+                    );
+                table.put(Slot::wrap::<zetDebugInterrupt>(4, zetDebugInterrupt_Tracing));
+                table.put(Slot::wrap::<zetDebugResume>(5, zetDebugResume_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<zetDebugReadMemory>(6, zetDebugReadMemory_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zetDebugWriteMemory>(7, zetDebugWriteMemory_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDebugGetRegisterSetProperties,
+                        >(8, zetDebugGetRegisterSetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDebugReadRegisters,
+                        >(9, zetDebugReadRegisters_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDebugWriteRegisters,
+                        >(10, zetDebugWriteRegisters_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDebugGetThreadRegisterSetProperties,
+                        >(11, zetDebugGetThreadRegisterSetProperties_Tracing)
+                            .since(1, 5),
+                    );
+            },
+        ),
+    )
 }

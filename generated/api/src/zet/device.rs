@@ -131,6 +131,10 @@ unsafe impl rt::Function for zetDeviceCreateMetricGroupsFromMetricsExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDeviceCreateMetricGroupsFromMetricsExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetDeviceCreateMetricGroupsFromMetricsExp>,
@@ -206,7 +210,7 @@ pub unsafe extern "C-unwind" fn zetDeviceCreateMetricGroupsFromMetricsExp_Tracin
     pMetricGroupCount: *mut u32,
     phMetricGroup: *mut zet_metric_group_handle_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetDeviceCreateMetricGroupsFromMetricsExp,
     >()(
         hDevice,
@@ -265,6 +269,10 @@ unsafe impl rt::Function for zetDeviceDisableMetricsExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDeviceDisableMetricsExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDeviceDisableMetricsExp>>(
             hDevice: zet_device_handle_t,
@@ -298,7 +306,7 @@ unsafe impl rt::Function for zetDeviceDisableMetricsExp {
 pub unsafe extern "C-unwind" fn zetDeviceDisableMetricsExp_Tracing(
     hDevice: zet_device_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetDeviceDisableMetricsExp>()(hDevice)
+    rt::route_compactly::<zetDeviceDisableMetricsExp>()(hDevice)
 }
 
 /// A pointer to `zetDeviceEnableMetricsExp`.
@@ -347,6 +355,10 @@ unsafe impl rt::Function for zetDeviceEnableMetricsExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDeviceEnableMetricsExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDeviceEnableMetricsExp>>(
             hDevice: zet_device_handle_t,
@@ -380,7 +392,7 @@ unsafe impl rt::Function for zetDeviceEnableMetricsExp {
 pub unsafe extern "C-unwind" fn zetDeviceEnableMetricsExp_Tracing(
     hDevice: zet_device_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetDeviceEnableMetricsExp>()(hDevice)
+    rt::route_compactly::<zetDeviceEnableMetricsExp>()(hDevice)
 }
 
 /// A pointer to `zetDeviceGetConcurrentMetricGroupsExp`.
@@ -447,6 +459,10 @@ unsafe impl rt::Function for zetDeviceGetConcurrentMetricGroupsExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDeviceGetConcurrentMetricGroupsExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetDeviceGetConcurrentMetricGroupsExp>,
@@ -512,7 +528,7 @@ pub unsafe extern "C-unwind" fn zetDeviceGetConcurrentMetricGroupsExp_Tracing(
     pMetricGroupsCountPerConcurrentGroup: *mut u32,
     pConcurrentGroupCount: *mut u32,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetDeviceGetConcurrentMetricGroupsExp,
     >()(
         hDevice,
@@ -573,6 +589,10 @@ unsafe impl rt::Function for zetDeviceGetDebugProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetDeviceGetDebugProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetDeviceGetDebugProperties>>(
             hDevice: zet_device_handle_t,
@@ -613,7 +633,7 @@ pub unsafe extern "C-unwind" fn zetDeviceGetDebugProperties_Tracing(
     hDevice: zet_device_handle_t,
     pDebugProperties: *mut zet_device_debug_properties_t,
 ) -> ze_result_t {
-    rt::route::<zetDeviceGetDebugProperties>()(hDevice, pDebugProperties)
+    rt::route_compactly::<zetDeviceGetDebugProperties>()(hDevice, pDebugProperties)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -631,10 +651,21 @@ pub unsafe fn zetGetDeviceProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_device_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zetDeviceGetDebugProperties>(0, zetDeviceGetDebugProperties_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDeviceGetDebugProperties,
+                        >(0, zetDeviceGetDebugProperties_Tracing),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -659,21 +690,43 @@ pub unsafe fn zetGetDeviceExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_device_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zetDeviceGetConcurrentMetricGroupsExp,
-        >(0, zetDeviceGetConcurrentMetricGroupsExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetDeviceCreateMetricGroupsFromMetricsExp,
-        >(1, zetDeviceCreateMetricGroupsFromMetricsExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetDeviceEnableMetricsExp>(2, zetDeviceEnableMetricsExp_Tracing)
-            .since(1, 13),
-        Slot::wrap::<zetDeviceDisableMetricsExp>(3, zetDeviceDisableMetricsExp_Tracing)
-            .since(1, 13),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDeviceGetConcurrentMetricGroupsExp,
+                        >(0, zetDeviceGetConcurrentMetricGroupsExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDeviceCreateMetricGroupsFromMetricsExp,
+                        >(1, zetDeviceCreateMetricGroupsFromMetricsExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDeviceEnableMetricsExp,
+                        >(2, zetDeviceEnableMetricsExp_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDeviceDisableMetricsExp,
+                        >(3, zetDeviceDisableMetricsExp_Tracing)
+                            .since(1, 13),
+                    );
+            },
+        ),
+    )
 }

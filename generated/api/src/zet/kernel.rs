@@ -162,6 +162,10 @@ unsafe impl rt::Function for zetKernelGetProfileInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetKernelGetProfileInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetKernelGetProfileInfo>>(
             hKernel: zet_kernel_handle_t,
@@ -202,7 +206,7 @@ pub unsafe extern "C-unwind" fn zetKernelGetProfileInfo_Tracing(
     hKernel: zet_kernel_handle_t,
     pProfileProperties: *mut zet_profile_properties_t,
 ) -> ze_result_t {
-    rt::route::<zetKernelGetProfileInfo>()(hKernel, pProfileProperties)
+    rt::route_compactly::<zetKernelGetProfileInfo>()(hKernel, pProfileProperties)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -220,8 +224,19 @@ pub unsafe fn zetGetKernelProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_kernel_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zetKernelGetProfileInfo>(0, zetKernelGetProfileInfo_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetKernelGetProfileInfo,
+                        >(0, zetKernelGetProfileInfo_Tracing),
+                    );
+            },
+        ),
+    )
 }

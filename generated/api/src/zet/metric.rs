@@ -224,6 +224,10 @@ unsafe impl rt::Function for zetMetricCreateFromProgrammableExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricCreateFromProgrammableExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetMetricCreateFromProgrammableExp>,
@@ -299,7 +303,7 @@ pub unsafe extern "C-unwind" fn zetMetricCreateFromProgrammableExp_Tracing(
     pMetricHandleCount: *mut u32,
     phMetricHandles: *mut zet_metric_handle_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricCreateFromProgrammableExp,
     >()(
         hMetricProgrammable,
@@ -384,6 +388,10 @@ unsafe impl rt::Function for zetMetricCreateFromProgrammableExp2 {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricCreateFromProgrammableExp2.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetMetricCreateFromProgrammableExp2>,
@@ -459,7 +467,7 @@ pub unsafe extern "C-unwind" fn zetMetricCreateFromProgrammableExp2_Tracing(
     pMetricHandleCount: *mut u32,
     phMetricHandles: *mut zet_metric_handle_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricCreateFromProgrammableExp2,
     >()(
         hMetricProgrammable,
@@ -520,6 +528,10 @@ unsafe impl rt::Function for zetMetricDestroyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricDestroyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricDestroyExp>>(
             hMetric: zet_metric_handle_t,
@@ -551,7 +563,7 @@ unsafe impl rt::Function for zetMetricDestroyExp {
 pub unsafe extern "C-unwind" fn zetMetricDestroyExp_Tracing(
     hMetric: zet_metric_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricDestroyExp>()(hMetric)
+    rt::route_compactly::<zetMetricDestroyExp>()(hMetric)
 }
 
 /// A pointer to `zetMetricGet`.
@@ -608,6 +620,10 @@ unsafe impl rt::Function for zetMetricGet {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricGet.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGet>>(
             hMetricGroup: zet_metric_group_handle_t,
@@ -653,7 +669,7 @@ pub unsafe extern "C-unwind" fn zetMetricGet_Tracing(
     pCount: *mut u32,
     phMetrics: *mut zet_metric_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricGet>()(hMetricGroup, pCount, phMetrics)
+    rt::route_compactly::<zetMetricGet>()(hMetricGroup, pCount, phMetrics)
 }
 
 /// A pointer to `zetMetricGetProperties`.
@@ -706,6 +722,10 @@ unsafe impl rt::Function for zetMetricGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGetProperties>>(
             hMetric: zet_metric_handle_t,
@@ -746,7 +766,7 @@ pub unsafe extern "C-unwind" fn zetMetricGetProperties_Tracing(
     hMetric: zet_metric_handle_t,
     pProperties: *mut zet_metric_properties_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricGetProperties>()(hMetric, pProperties)
+    rt::route_compactly::<zetMetricGetProperties>()(hMetric, pProperties)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -765,11 +785,22 @@ pub unsafe fn zetGetMetricProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zetMetricGet>(0, zetMetricGet_Tracing),
-        Slot::wrap::<zetMetricGetProperties>(1, zetMetricGetProperties_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zetMetricGet>(0, zetMetricGet_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGetProperties,
+                        >(1, zetMetricGetProperties_Tracing),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -789,20 +820,35 @@ pub unsafe fn zetGetMetricExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zetMetricCreateFromProgrammableExp,
-        >(0, zetMetricCreateFromProgrammableExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricDestroyExp>(1, zetMetricDestroyExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricCreateFromProgrammableExp2,
-        >(2, zetMetricCreateFromProgrammableExp2_Tracing)
-            .since(1, 11)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricCreateFromProgrammableExp,
+                        >(0, zetMetricCreateFromProgrammableExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zetMetricDestroyExp>(1, zetMetricDestroyExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricCreateFromProgrammableExp2,
+                        >(2, zetMetricCreateFromProgrammableExp2_Tracing)
+                            .since(1, 11)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

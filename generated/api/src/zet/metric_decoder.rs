@@ -72,6 +72,10 @@ unsafe impl rt::Function for zetMetricDecoderCreateExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricDecoderCreateExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricDecoderCreateExp>>(
             hMetricTracer: zet_metric_tracer_exp_handle_t,
@@ -112,7 +116,7 @@ pub unsafe extern "C-unwind" fn zetMetricDecoderCreateExp_Tracing(
     hMetricTracer: zet_metric_tracer_exp_handle_t,
     phMetricDecoder: *mut zet_metric_decoder_exp_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricDecoderCreateExp>()(hMetricTracer, phMetricDecoder)
+    rt::route_compactly::<zetMetricDecoderCreateExp>()(hMetricTracer, phMetricDecoder)
 }
 
 /// A pointer to `zetMetricDecoderDestroyExp`.
@@ -163,6 +167,10 @@ unsafe impl rt::Function for zetMetricDecoderDestroyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricDecoderDestroyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricDecoderDestroyExp>>(
             phMetricDecoder: zet_metric_decoder_exp_handle_t,
@@ -198,7 +206,7 @@ unsafe impl rt::Function for zetMetricDecoderDestroyExp {
 pub unsafe extern "C-unwind" fn zetMetricDecoderDestroyExp_Tracing(
     phMetricDecoder: zet_metric_decoder_exp_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricDecoderDestroyExp>()(phMetricDecoder)
+    rt::route_compactly::<zetMetricDecoderDestroyExp>()(phMetricDecoder)
 }
 
 /// A pointer to `zetMetricDecoderGetDecodableMetricsExp`.
@@ -257,6 +265,10 @@ unsafe impl rt::Function for zetMetricDecoderGetDecodableMetricsExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricDecoderGetDecodableMetricsExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetMetricDecoderGetDecodableMetricsExp>,
@@ -304,7 +316,7 @@ pub unsafe extern "C-unwind" fn zetMetricDecoderGetDecodableMetricsExp_Tracing(
     pCount: *mut u32,
     phMetrics: *mut zet_metric_handle_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricDecoderGetDecodableMetricsExp,
     >()(hMetricDecoder, pCount, phMetrics)
 }
@@ -326,18 +338,37 @@ pub unsafe fn zetGetMetricDecoderExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_decoder_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zetMetricDecoderCreateExp>(0, zetMetricDecoderCreateExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricDecoderDestroyExp>(1, zetMetricDecoderDestroyExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricDecoderGetDecodableMetricsExp,
-        >(2, zetMetricDecoderGetDecodableMetricsExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricDecoderCreateExp,
+                        >(0, zetMetricDecoderCreateExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricDecoderDestroyExp,
+                        >(1, zetMetricDecoderDestroyExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricDecoderGetDecodableMetricsExp,
+                        >(2, zetMetricDecoderGetDecodableMetricsExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

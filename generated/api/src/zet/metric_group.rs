@@ -246,6 +246,10 @@ unsafe impl rt::Function for zetMetricGroupAddMetricExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricGroupAddMetricExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupAddMetricExp>>(
             hMetricGroup: zet_metric_group_handle_t,
@@ -296,7 +300,7 @@ pub unsafe extern "C-unwind" fn zetMetricGroupAddMetricExp_Tracing(
     pErrorStringSize: *mut usize,
     pErrorString: *mut c_char,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricGroupAddMetricExp,
     >()(hMetricGroup, hMetric, pErrorStringSize, pErrorString)
 }
@@ -380,6 +384,10 @@ unsafe impl rt::Function for zetMetricGroupCalculateMetricExportDataExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricGroupCalculateMetricExportDataExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -468,7 +476,7 @@ pub unsafe extern "C-unwind" fn zetMetricGroupCalculateMetricExportDataExp_Traci
     pMetricCounts: *mut u32,
     pMetricValues: *mut zet_typed_value_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricGroupCalculateMetricExportDataExp,
     >()(
         hDriver,
@@ -549,6 +557,10 @@ unsafe impl rt::Function for zetMetricGroupCalculateMetricValues {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricGroupCalculateMetricValues.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetMetricGroupCalculateMetricValues>,
@@ -618,7 +630,7 @@ pub unsafe extern "C-unwind" fn zetMetricGroupCalculateMetricValues_Tracing(
     pMetricValueCount: *mut u32,
     pMetricValues: *mut zet_typed_value_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricGroupCalculateMetricValues,
     >()(hMetricGroup, r#type, rawDataSize, pRawData, pMetricValueCount, pMetricValues)
 }
@@ -699,6 +711,10 @@ unsafe impl rt::Function for zetMetricGroupCalculateMultipleMetricValuesExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricGroupCalculateMultipleMetricValuesExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -781,7 +797,7 @@ pub unsafe extern "C-unwind" fn zetMetricGroupCalculateMultipleMetricValuesExp_T
     pMetricCounts: *mut u32,
     pMetricValues: *mut zet_typed_value_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricGroupCalculateMultipleMetricValuesExp,
     >()(
         hMetricGroup,
@@ -843,6 +859,10 @@ unsafe impl rt::Function for zetMetricGroupCloseExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricGroupCloseExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupCloseExp>>(
             hMetricGroup: zet_metric_group_handle_t,
@@ -878,7 +898,7 @@ unsafe impl rt::Function for zetMetricGroupCloseExp {
 pub unsafe extern "C-unwind" fn zetMetricGroupCloseExp_Tracing(
     hMetricGroup: zet_metric_group_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricGroupCloseExp>()(hMetricGroup)
+    rt::route_compactly::<zetMetricGroupCloseExp>()(hMetricGroup)
 }
 
 /// A pointer to `zetMetricGroupCreateExp`.
@@ -945,6 +965,10 @@ unsafe impl rt::Function for zetMetricGroupCreateExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricGroupCreateExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupCreateExp>>(
             hDevice: zet_device_handle_t,
@@ -1006,7 +1030,7 @@ pub unsafe extern "C-unwind" fn zetMetricGroupCreateExp_Tracing(
     samplingType: zet_metric_group_sampling_type_flags_t,
     phMetricGroup: *mut zet_metric_group_handle_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricGroupCreateExp,
     >()(hDevice, pName, pDescription, samplingType, phMetricGroup)
 }
@@ -1059,6 +1083,10 @@ unsafe impl rt::Function for zetMetricGroupDestroyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricGroupDestroyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupDestroyExp>>(
             hMetricGroup: zet_metric_group_handle_t,
@@ -1094,7 +1122,7 @@ unsafe impl rt::Function for zetMetricGroupDestroyExp {
 pub unsafe extern "C-unwind" fn zetMetricGroupDestroyExp_Tracing(
     hMetricGroup: zet_metric_group_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricGroupDestroyExp>()(hMetricGroup)
+    rt::route_compactly::<zetMetricGroupDestroyExp>()(hMetricGroup)
 }
 
 /// A pointer to `zetMetricGroupGet`.
@@ -1151,6 +1179,10 @@ unsafe impl rt::Function for zetMetricGroupGet {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricGroupGet.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupGet>>(
             hDevice: zet_device_handle_t,
@@ -1196,7 +1228,7 @@ pub unsafe extern "C-unwind" fn zetMetricGroupGet_Tracing(
     pCount: *mut u32,
     phMetricGroups: *mut zet_metric_group_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricGroupGet>()(hDevice, pCount, phMetricGroups)
+    rt::route_compactly::<zetMetricGroupGet>()(hDevice, pCount, phMetricGroups)
 }
 
 /// A pointer to `zetMetricGroupGetExportDataExp`.
@@ -1263,6 +1295,10 @@ unsafe impl rt::Function for zetMetricGroupGetExportDataExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricGroupGetExportDataExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetMetricGroupGetExportDataExp>,
@@ -1326,7 +1362,7 @@ pub unsafe extern "C-unwind" fn zetMetricGroupGetExportDataExp_Tracing(
     pExportDataSize: *mut usize,
     pExportData: *mut u8,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricGroupGetExportDataExp,
     >()(hMetricGroup, pRawData, rawDataSize, pExportDataSize, pExportData)
 }
@@ -1391,6 +1427,10 @@ unsafe impl rt::Function for zetMetricGroupGetGlobalTimestampsExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricGroupGetGlobalTimestampsExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetMetricGroupGetGlobalTimestampsExp>,
@@ -1448,7 +1488,7 @@ pub unsafe extern "C-unwind" fn zetMetricGroupGetGlobalTimestampsExp_Tracing(
     globalTimestamp: *mut u64,
     metricTimestamp: *mut u64,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricGroupGetGlobalTimestampsExp,
     >()(hMetricGroup, synchronizedWithHost, globalTimestamp, metricTimestamp)
 }
@@ -1503,6 +1543,10 @@ unsafe impl rt::Function for zetMetricGroupGetProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricGroupGetProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupGetProperties>>(
             hMetricGroup: zet_metric_group_handle_t,
@@ -1543,7 +1587,7 @@ pub unsafe extern "C-unwind" fn zetMetricGroupGetProperties_Tracing(
     hMetricGroup: zet_metric_group_handle_t,
     pProperties: *mut zet_metric_group_properties_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricGroupGetProperties>()(hMetricGroup, pProperties)
+    rt::route_compactly::<zetMetricGroupGetProperties>()(hMetricGroup, pProperties)
 }
 
 /// A pointer to `zetMetricGroupRemoveMetricExp`.
@@ -1598,6 +1642,10 @@ unsafe impl rt::Function for zetMetricGroupRemoveMetricExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricGroupRemoveMetricExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricGroupRemoveMetricExp>>(
             hMetricGroup: zet_metric_group_handle_t,
@@ -1638,7 +1686,7 @@ pub unsafe extern "C-unwind" fn zetMetricGroupRemoveMetricExp_Tracing(
     hMetricGroup: zet_metric_group_handle_t,
     hMetric: zet_metric_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricGroupRemoveMetricExp>()(hMetricGroup, hMetric)
+    rt::route_compactly::<zetMetricGroupRemoveMetricExp>()(hMetricGroup, hMetric)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -1658,16 +1706,28 @@ pub unsafe fn zetGetMetricGroupProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_group_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zetMetricGroupGet>(0, zetMetricGroupGet_Tracing),
-        Slot::wrap::<
-            zetMetricGroupGetProperties,
-        >(1, zetMetricGroupGetProperties_Tracing),
-        Slot::wrap::<
-            zetMetricGroupCalculateMetricValues,
-        >(2, zetMetricGroupCalculateMetricValues_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zetMetricGroupGet>(0, zetMetricGroupGet_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupGetProperties,
+                        >(1, zetMetricGroupGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupCalculateMetricValues,
+                        >(2, zetMetricGroupCalculateMetricValues_Tracing),
+                    );
+            },
+        ),
+    )
 }
 
 /// Function pointers, in the order of the ABI.
@@ -1697,44 +1757,85 @@ pub unsafe fn zetGetMetricGroupExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_group_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<
-            zetMetricGroupCalculateMultipleMetricValuesExp,
-        >(0, zetMetricGroupCalculateMultipleMetricValuesExp_Tracing)
-            .since(1, 2)
-            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricGroupGetGlobalTimestampsExp,
-        >(1, zetMetricGroupGetGlobalTimestampsExp_Tracing)
-            .since(1, 5)
-            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricGroupGetExportDataExp,
-        >(2, zetMetricGroupGetExportDataExp_Tracing)
-            .since(1, 6)
-            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricGroupCalculateMetricExportDataExp,
-        >(3, zetMetricGroupCalculateMetricExportDataExp_Tracing)
-            .since(1, 6)
-            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricGroupCreateExp>(4, zetMetricGroupCreateExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricGroupAddMetricExp>(5, zetMetricGroupAddMetricExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricGroupRemoveMetricExp,
-        >(6, zetMetricGroupRemoveMetricExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricGroupCloseExp>(7, zetMetricGroupCloseExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricGroupDestroyExp>(8, zetMetricGroupDestroyExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupCalculateMultipleMetricValuesExp,
+                        >(0, zetMetricGroupCalculateMultipleMetricValuesExp_Tracing)
+                            .since(1, 2)
+                            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupGetGlobalTimestampsExp,
+                        >(1, zetMetricGroupGetGlobalTimestampsExp_Tracing)
+                            .since(1, 5)
+                            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupGetExportDataExp,
+                        >(2, zetMetricGroupGetExportDataExp_Tracing)
+                            .since(1, 6)
+                            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupCalculateMetricExportDataExp,
+                        >(3, zetMetricGroupCalculateMetricExportDataExp_Tracing)
+                            .since(1, 6)
+                            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupCreateExp,
+                        >(4, zetMetricGroupCreateExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupAddMetricExp,
+                        >(5, zetMetricGroupAddMetricExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupRemoveMetricExp,
+                        >(6, zetMetricGroupRemoveMetricExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupCloseExp,
+                        >(7, zetMetricGroupCloseExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupDestroyExp,
+                        >(8, zetMetricGroupDestroyExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

@@ -205,6 +205,10 @@ unsafe impl rt::Function for zetMetricProgrammableGetExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricProgrammableGetExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricProgrammableGetExp>>(
             hDevice: zet_device_handle_t,
@@ -250,7 +254,9 @@ pub unsafe extern "C-unwind" fn zetMetricProgrammableGetExp_Tracing(
     pCount: *mut u32,
     phMetricProgrammables: *mut zet_metric_programmable_exp_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricProgrammableGetExp>()(hDevice, pCount, phMetricProgrammables)
+    rt::route_compactly::<
+        zetMetricProgrammableGetExp,
+    >()(hDevice, pCount, phMetricProgrammables)
 }
 
 /// A pointer to `zetMetricProgrammableGetParamInfoExp`.
@@ -309,6 +315,10 @@ unsafe impl rt::Function for zetMetricProgrammableGetParamInfoExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricProgrammableGetParamInfoExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetMetricProgrammableGetParamInfoExp>,
@@ -356,7 +366,7 @@ pub unsafe extern "C-unwind" fn zetMetricProgrammableGetParamInfoExp_Tracing(
     pParameterCount: *mut u32,
     pParameterInfo: *mut zet_metric_programmable_param_info_exp_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricProgrammableGetParamInfoExp,
     >()(hMetricProgrammable, pParameterCount, pParameterInfo)
 }
@@ -421,6 +431,10 @@ unsafe impl rt::Function for zetMetricProgrammableGetParamValueInfoExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricProgrammableGetParamValueInfoExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetMetricProgrammableGetParamValueInfoExp>,
@@ -478,7 +492,7 @@ pub unsafe extern "C-unwind" fn zetMetricProgrammableGetParamValueInfoExp_Tracin
     pValueInfoCount: *mut u32,
     pValueInfo: *mut zet_metric_programmable_param_value_info_exp_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricProgrammableGetParamValueInfoExp,
     >()(hMetricProgrammable, parameterOrdinal, pValueInfoCount, pValueInfo)
 }
@@ -535,6 +549,10 @@ unsafe impl rt::Function for zetMetricProgrammableGetPropertiesExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricProgrammableGetPropertiesExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zetMetricProgrammableGetPropertiesExp>,
@@ -577,7 +595,7 @@ pub unsafe extern "C-unwind" fn zetMetricProgrammableGetPropertiesExp_Tracing(
     hMetricProgrammable: zet_metric_programmable_exp_handle_t,
     pProperties: *mut zet_metric_programmable_exp_properties_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricProgrammableGetPropertiesExp,
     >()(hMetricProgrammable, pProperties)
 }
@@ -600,25 +618,45 @@ pub unsafe fn zetGetMetricProgrammableExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_programmable_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zetMetricProgrammableGetExp>(0, zetMetricProgrammableGetExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricProgrammableGetPropertiesExp,
-        >(1, zetMetricProgrammableGetPropertiesExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricProgrammableGetParamInfoExp,
-        >(2, zetMetricProgrammableGetParamInfoExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricProgrammableGetParamValueInfoExp,
-        >(3, zetMetricProgrammableGetParamValueInfoExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricProgrammableGetExp,
+                        >(0, zetMetricProgrammableGetExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricProgrammableGetPropertiesExp,
+                        >(1, zetMetricProgrammableGetPropertiesExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricProgrammableGetParamInfoExp,
+                        >(2, zetMetricProgrammableGetParamInfoExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricProgrammableGetParamValueInfoExp,
+                        >(3, zetMetricProgrammableGetParamValueInfoExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

@@ -74,6 +74,10 @@ unsafe impl rt::Function for zetMetricQueryCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricQueryCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricQueryCreate>>(
             hMetricQueryPool: zet_metric_query_pool_handle_t,
@@ -119,7 +123,7 @@ pub unsafe extern "C-unwind" fn zetMetricQueryCreate_Tracing(
     index: u32,
     phMetricQuery: *mut zet_metric_query_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricQueryCreate>()(hMetricQueryPool, index, phMetricQuery)
+    rt::route_compactly::<zetMetricQueryCreate>()(hMetricQueryPool, index, phMetricQuery)
 }
 
 /// A pointer to `zetMetricQueryDestroy`.
@@ -168,6 +172,10 @@ unsafe impl rt::Function for zetMetricQueryDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricQueryDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricQueryDestroy>>(
             hMetricQuery: zet_metric_query_handle_t,
@@ -203,7 +211,7 @@ unsafe impl rt::Function for zetMetricQueryDestroy {
 pub unsafe extern "C-unwind" fn zetMetricQueryDestroy_Tracing(
     hMetricQuery: zet_metric_query_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricQueryDestroy>()(hMetricQuery)
+    rt::route_compactly::<zetMetricQueryDestroy>()(hMetricQuery)
 }
 
 /// A pointer to `zetMetricQueryGetData`.
@@ -260,6 +268,10 @@ unsafe impl rt::Function for zetMetricQueryGetData {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricQueryGetData.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricQueryGetData>>(
             hMetricQuery: zet_metric_query_handle_t,
@@ -305,7 +317,7 @@ pub unsafe extern "C-unwind" fn zetMetricQueryGetData_Tracing(
     pRawDataSize: *mut usize,
     pRawData: *mut u8,
 ) -> ze_result_t {
-    rt::route::<zetMetricQueryGetData>()(hMetricQuery, pRawDataSize, pRawData)
+    rt::route_compactly::<zetMetricQueryGetData>()(hMetricQuery, pRawDataSize, pRawData)
 }
 
 /// A pointer to `zetMetricQueryReset`.
@@ -354,6 +366,10 @@ unsafe impl rt::Function for zetMetricQueryReset {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricQueryReset.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricQueryReset>>(
             hMetricQuery: zet_metric_query_handle_t,
@@ -389,7 +405,7 @@ unsafe impl rt::Function for zetMetricQueryReset {
 pub unsafe extern "C-unwind" fn zetMetricQueryReset_Tracing(
     hMetricQuery: zet_metric_query_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricQueryReset>()(hMetricQuery)
+    rt::route_compactly::<zetMetricQueryReset>()(hMetricQuery)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -410,11 +426,35 @@ pub unsafe fn zetGetMetricQueryProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_query_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zetMetricQueryCreate>(0, zetMetricQueryCreate_Tracing),
-        Slot::wrap::<zetMetricQueryDestroy>(1, zetMetricQueryDestroy_Tracing),
-        Slot::wrap::<zetMetricQueryReset>(2, zetMetricQueryReset_Tracing),
-        Slot::wrap::<zetMetricQueryGetData>(3, zetMetricQueryGetData_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricQueryCreate,
+                        >(0, zetMetricQueryCreate_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricQueryDestroy,
+                        >(1, zetMetricQueryDestroy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zetMetricQueryReset>(2, zetMetricQueryReset_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricQueryGetData,
+                        >(3, zetMetricQueryGetData_Tracing),
+                    );
+            },
+        ),
+    )
 }

@@ -119,6 +119,10 @@ unsafe impl rt::Function for zetMetricQueryPoolCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricQueryPoolCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricQueryPoolCreate>>(
             hContext: zet_context_handle_t,
@@ -180,7 +184,7 @@ pub unsafe extern "C-unwind" fn zetMetricQueryPoolCreate_Tracing(
     desc: *const zet_metric_query_pool_desc_t,
     phMetricQueryPool: *mut zet_metric_query_pool_handle_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricQueryPoolCreate,
     >()(hContext, hDevice, hMetricGroup, desc, phMetricQueryPool)
 }
@@ -231,6 +235,10 @@ unsafe impl rt::Function for zetMetricQueryPoolDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricQueryPoolDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricQueryPoolDestroy>>(
             hMetricQueryPool: zet_metric_query_pool_handle_t,
@@ -266,7 +274,7 @@ unsafe impl rt::Function for zetMetricQueryPoolDestroy {
 pub unsafe extern "C-unwind" fn zetMetricQueryPoolDestroy_Tracing(
     hMetricQueryPool: zet_metric_query_pool_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricQueryPoolDestroy>()(hMetricQueryPool)
+    rt::route_compactly::<zetMetricQueryPoolDestroy>()(hMetricQueryPool)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -285,9 +293,25 @@ pub unsafe fn zetGetMetricQueryPoolProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_query_pool_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zetMetricQueryPoolCreate>(0, zetMetricQueryPoolCreate_Tracing),
-        Slot::wrap::<zetMetricQueryPoolDestroy>(1, zetMetricQueryPoolDestroy_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricQueryPoolCreate,
+                        >(0, zetMetricQueryPoolCreate_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricQueryPoolDestroy,
+                        >(1, zetMetricQueryPoolDestroy_Tracing),
+                    );
+            },
+        ),
+    )
 }

@@ -88,6 +88,10 @@ unsafe impl rt::Function for zetMetricStreamerClose {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricStreamerClose.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricStreamerClose>>(
             hMetricStreamer: zet_metric_streamer_handle_t,
@@ -123,7 +127,7 @@ unsafe impl rt::Function for zetMetricStreamerClose {
 pub unsafe extern "C-unwind" fn zetMetricStreamerClose_Tracing(
     hMetricStreamer: zet_metric_streamer_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricStreamerClose>()(hMetricStreamer)
+    rt::route_compactly::<zetMetricStreamerClose>()(hMetricStreamer)
 }
 
 /// A pointer to `zetMetricStreamerOpen`.
@@ -192,6 +196,10 @@ unsafe impl rt::Function for zetMetricStreamerOpen {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricStreamerOpen.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricStreamerOpen>>(
             hContext: zet_context_handle_t,
@@ -259,7 +267,7 @@ pub unsafe extern "C-unwind" fn zetMetricStreamerOpen_Tracing(
     hNotificationEvent: ze_event_handle_t,
     phMetricStreamer: *mut zet_metric_streamer_handle_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricStreamerOpen,
     >()(hContext, hDevice, hMetricGroup, desc, hNotificationEvent, phMetricStreamer)
 }
@@ -322,6 +330,10 @@ unsafe impl rt::Function for zetMetricStreamerReadData {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricStreamerReadData.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricStreamerReadData>>(
             hMetricStreamer: zet_metric_streamer_handle_t,
@@ -372,7 +384,7 @@ pub unsafe extern "C-unwind" fn zetMetricStreamerReadData_Tracing(
     pRawDataSize: *mut usize,
     pRawData: *mut u8,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricStreamerReadData,
     >()(hMetricStreamer, maxReportCount, pRawDataSize, pRawData)
 }
@@ -394,10 +406,31 @@ pub unsafe fn zetGetMetricStreamerProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_streamer_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zetMetricStreamerOpen>(0, zetMetricStreamerOpen_Tracing),
-        Slot::wrap::<zetMetricStreamerClose>(1, zetMetricStreamerClose_Tracing),
-        Slot::wrap::<zetMetricStreamerReadData>(2, zetMetricStreamerReadData_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricStreamerOpen,
+                        >(0, zetMetricStreamerOpen_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricStreamerClose,
+                        >(1, zetMetricStreamerClose_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricStreamerReadData,
+                        >(2, zetMetricStreamerReadData_Tracing),
+                    );
+            },
+        ),
+    )
 }

@@ -112,6 +112,10 @@ unsafe impl rt::Function for zetMetricTracerCreateExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricTracerCreateExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricTracerCreateExp>>(
             hContext: zet_context_handle_t,
@@ -185,7 +189,7 @@ pub unsafe extern "C-unwind" fn zetMetricTracerCreateExp_Tracing(
     hNotificationEvent: ze_event_handle_t,
     phMetricTracer: *mut zet_metric_tracer_exp_handle_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricTracerCreateExp,
     >()(
         hContext,
@@ -278,6 +282,10 @@ unsafe impl rt::Function for zetMetricTracerDecodeExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricTracerDecodeExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricTracerDecodeExp>>(
             phMetricDecoder: zet_metric_decoder_exp_handle_t,
@@ -363,7 +371,7 @@ pub unsafe extern "C-unwind" fn zetMetricTracerDecodeExp_Tracing(
     pMetricEntriesCount: *mut u32,
     pMetricEntries: *mut zet_metric_entry_exp_t,
 ) -> ze_result_t {
-    rt::route::<
+    rt::route_compactly::<
         zetMetricTracerDecodeExp,
     >()(
         phMetricDecoder,
@@ -426,6 +434,10 @@ unsafe impl rt::Function for zetMetricTracerDestroyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricTracerDestroyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricTracerDestroyExp>>(
             hMetricTracer: zet_metric_tracer_exp_handle_t,
@@ -461,7 +473,7 @@ unsafe impl rt::Function for zetMetricTracerDestroyExp {
 pub unsafe extern "C-unwind" fn zetMetricTracerDestroyExp_Tracing(
     hMetricTracer: zet_metric_tracer_exp_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricTracerDestroyExp>()(hMetricTracer)
+    rt::route_compactly::<zetMetricTracerDestroyExp>()(hMetricTracer)
 }
 
 /// A pointer to `zetMetricTracerDisableExp`.
@@ -516,6 +528,10 @@ unsafe impl rt::Function for zetMetricTracerDisableExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricTracerDisableExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricTracerDisableExp>>(
             hMetricTracer: zet_metric_tracer_exp_handle_t,
@@ -556,7 +572,7 @@ pub unsafe extern "C-unwind" fn zetMetricTracerDisableExp_Tracing(
     hMetricTracer: zet_metric_tracer_exp_handle_t,
     synchronous: ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricTracerDisableExp>()(hMetricTracer, synchronous)
+    rt::route_compactly::<zetMetricTracerDisableExp>()(hMetricTracer, synchronous)
 }
 
 /// A pointer to `zetMetricTracerEnableExp`.
@@ -611,6 +627,10 @@ unsafe impl rt::Function for zetMetricTracerEnableExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricTracerEnableExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricTracerEnableExp>>(
             hMetricTracer: zet_metric_tracer_exp_handle_t,
@@ -651,7 +671,7 @@ pub unsafe extern "C-unwind" fn zetMetricTracerEnableExp_Tracing(
     hMetricTracer: zet_metric_tracer_exp_handle_t,
     synchronous: ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zetMetricTracerEnableExp>()(hMetricTracer, synchronous)
+    rt::route_compactly::<zetMetricTracerEnableExp>()(hMetricTracer, synchronous)
 }
 
 /// A pointer to `zetMetricTracerReadDataExp`.
@@ -710,6 +730,10 @@ unsafe impl rt::Function for zetMetricTracerReadDataExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetMetricTracerReadDataExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetMetricTracerReadDataExp>>(
             hMetricTracer: zet_metric_tracer_exp_handle_t,
@@ -755,7 +779,9 @@ pub unsafe extern "C-unwind" fn zetMetricTracerReadDataExp_Tracing(
     pRawDataSize: *mut usize,
     pRawData: *mut u8,
 ) -> ze_result_t {
-    rt::route::<zetMetricTracerReadDataExp>()(hMetricTracer, pRawDataSize, pRawData)
+    rt::route_compactly::<
+        zetMetricTracerReadDataExp,
+    >()(hMetricTracer, pRawDataSize, pRawData)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -778,25 +804,61 @@ pub unsafe fn zetGetMetricTracerExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_tracer_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zetMetricTracerCreateExp>(0, zetMetricTracerCreateExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricTracerDestroyExp>(1, zetMetricTracerDestroyExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricTracerEnableExp>(2, zetMetricTracerEnableExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricTracerDisableExp>(3, zetMetricTracerDisableExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricTracerReadDataExp>(4, zetMetricTracerReadDataExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricTracerDecodeExp>(5, zetMetricTracerDecodeExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricTracerCreateExp,
+                        >(0, zetMetricTracerCreateExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricTracerDestroyExp,
+                        >(1, zetMetricTracerDestroyExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricTracerEnableExp,
+                        >(2, zetMetricTracerEnableExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricTracerDisableExp,
+                        >(3, zetMetricTracerDisableExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricTracerReadDataExp,
+                        >(4, zetMetricTracerReadDataExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricTracerDecodeExp,
+                        >(5, zetMetricTracerDecodeExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

@@ -75,6 +75,10 @@ unsafe impl rt::Function for zetModuleGetDebugInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetModuleGetDebugInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetModuleGetDebugInfo>>(
             hModule: zet_module_handle_t,
@@ -125,7 +129,7 @@ pub unsafe extern "C-unwind" fn zetModuleGetDebugInfo_Tracing(
     pSize: *mut usize,
     pDebugInfo: *mut u8,
 ) -> ze_result_t {
-    rt::route::<zetModuleGetDebugInfo>()(hModule, format, pSize, pDebugInfo)
+    rt::route_compactly::<zetModuleGetDebugInfo>()(hModule, format, pSize, pDebugInfo)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -143,6 +147,19 @@ pub unsafe fn zetGetModuleProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_module_dditable_t,
 ) -> ze_result_t {
-    let slots = [Slot::wrap::<zetModuleGetDebugInfo>(0, zetModuleGetDebugInfo_Tracing)];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetModuleGetDebugInfo,
+                        >(0, zetModuleGetDebugInfo_Tracing),
+                    );
+            },
+        ),
+    )
 }

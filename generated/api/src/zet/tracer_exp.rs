@@ -97,6 +97,10 @@ unsafe impl rt::Function for zetTracerExpCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetTracerExpCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetTracerExpCreate>>(
             hContext: zet_context_handle_t,
@@ -142,7 +146,7 @@ pub unsafe extern "C-unwind" fn zetTracerExpCreate_Tracing(
     desc: *const zet_tracer_exp_desc_t,
     phTracer: *mut zet_tracer_exp_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetTracerExpCreate>()(hContext, desc, phTracer)
+    rt::route_compactly::<zetTracerExpCreate>()(hContext, desc, phTracer)
 }
 
 /// A pointer to `zetTracerExpDestroy`.
@@ -191,6 +195,10 @@ unsafe impl rt::Function for zetTracerExpDestroy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetTracerExpDestroy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetTracerExpDestroy>>(
             hTracer: zet_tracer_exp_handle_t,
@@ -222,7 +230,7 @@ unsafe impl rt::Function for zetTracerExpDestroy {
 pub unsafe extern "C-unwind" fn zetTracerExpDestroy_Tracing(
     hTracer: zet_tracer_exp_handle_t,
 ) -> ze_result_t {
-    rt::route::<zetTracerExpDestroy>()(hTracer)
+    rt::route_compactly::<zetTracerExpDestroy>()(hTracer)
 }
 
 /// A pointer to `zetTracerExpSetEnabled`.
@@ -275,6 +283,10 @@ unsafe impl rt::Function for zetTracerExpSetEnabled {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetTracerExpSetEnabled.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetTracerExpSetEnabled>>(
             hTracer: zet_tracer_exp_handle_t,
@@ -315,7 +327,7 @@ pub unsafe extern "C-unwind" fn zetTracerExpSetEnabled_Tracing(
     hTracer: zet_tracer_exp_handle_t,
     enable: ze_bool_t,
 ) -> ze_result_t {
-    rt::route::<zetTracerExpSetEnabled>()(hTracer, enable)
+    rt::route_compactly::<zetTracerExpSetEnabled>()(hTracer, enable)
 }
 
 /// A pointer to `zetTracerExpSetEpilogues`.
@@ -368,6 +380,10 @@ unsafe impl rt::Function for zetTracerExpSetEpilogues {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetTracerExpSetEpilogues.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetTracerExpSetEpilogues>>(
             hTracer: zet_tracer_exp_handle_t,
@@ -408,7 +424,7 @@ pub unsafe extern "C-unwind" fn zetTracerExpSetEpilogues_Tracing(
     hTracer: zet_tracer_exp_handle_t,
     pCoreCbs: *mut zet_core_callbacks_t,
 ) -> ze_result_t {
-    rt::route::<zetTracerExpSetEpilogues>()(hTracer, pCoreCbs)
+    rt::route_compactly::<zetTracerExpSetEpilogues>()(hTracer, pCoreCbs)
 }
 
 /// A pointer to `zetTracerExpSetPrologues`.
@@ -461,6 +477,10 @@ unsafe impl rt::Function for zetTracerExpSetPrologues {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zetTracerExpSetPrologues.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zetTracerExpSetPrologues>>(
             hTracer: zet_tracer_exp_handle_t,
@@ -501,7 +521,7 @@ pub unsafe extern "C-unwind" fn zetTracerExpSetPrologues_Tracing(
     hTracer: zet_tracer_exp_handle_t,
     pCoreCbs: *mut zet_core_callbacks_t,
 ) -> ze_result_t {
-    rt::route::<zetTracerExpSetPrologues>()(hTracer, pCoreCbs)
+    rt::route_compactly::<zetTracerExpSetPrologues>()(hTracer, pCoreCbs)
 }
 
 /// Function pointers, in the order of the ABI.
@@ -523,12 +543,39 @@ pub unsafe fn zetGetTracerExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_tracer_exp_dditable_t,
 ) -> ze_result_t {
-    let slots = [
-        Slot::wrap::<zetTracerExpCreate>(0, zetTracerExpCreate_Tracing),
-        Slot::wrap::<zetTracerExpDestroy>(1, zetTracerExpDestroy_Tracing),
-        Slot::wrap::<zetTracerExpSetPrologues>(2, zetTracerExpSetPrologues_Tracing),
-        Slot::wrap::<zetTracerExpSetEpilogues>(3, zetTracerExpSetEpilogues_Tracing),
-        Slot::wrap::<zetTracerExpSetEnabled>(4, zetTracerExpSetEnabled_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zetTracerExpCreate>(0, zetTracerExpCreate_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zetTracerExpDestroy>(1, zetTracerExpDestroy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetTracerExpSetPrologues,
+                        >(2, zetTracerExpSetPrologues_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetTracerExpSetEpilogues,
+                        >(3, zetTracerExpSetEpilogues_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetTracerExpSetEnabled,
+                        >(4, zetTracerExpSetEnabled_Tracing),
+                    );
+            },
+        ),
+    )
 }

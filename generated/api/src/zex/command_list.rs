@@ -322,6 +322,10 @@ unsafe impl rt::Function for zeCommandListAppendGraphExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendGraphExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListAppendGraphExp>>(
             hCommandList: ze_command_list_handle_t,
@@ -446,6 +450,10 @@ unsafe impl rt::Function for zeCommandListBeginCaptureIntoGraphExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListBeginCaptureIntoGraphExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListBeginCaptureIntoGraphExp>,
@@ -544,6 +552,10 @@ unsafe impl rt::Function for zeCommandListBeginGraphCaptureExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListBeginGraphCaptureExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListBeginGraphCaptureExp>,
@@ -637,6 +649,10 @@ unsafe impl rt::Function for zeCommandListEndGraphCaptureExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListEndGraphCaptureExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -736,6 +752,10 @@ unsafe impl rt::Function for zeCommandListGetGraphExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListGetGraphExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandListGetGraphExp>>(
             hCommandList: ze_command_list_handle_t,
@@ -831,6 +851,10 @@ unsafe impl rt::Function for zeCommandListInstantiateGraphExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListInstantiateGraphExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zeCommandListInstantiateGraphExp>,
@@ -924,6 +948,10 @@ unsafe impl rt::Function for zeCommandListIsGraphCaptureEnabledExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListIsGraphCaptureEnabledExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1022,6 +1050,10 @@ unsafe impl rt::Function for zexCommandListAppendCustomOperation {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendCustomOperation.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1143,6 +1175,10 @@ unsafe impl rt::Function for zexCommandListAppendJump {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendJump.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zexCommandListAppendJump>>(
             hCommandList: ze_command_list_handle_t,
@@ -1242,6 +1278,10 @@ unsafe impl rt::Function for zexCommandListAppendLoadRegVariable {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendLoadRegVariable.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1345,6 +1385,10 @@ unsafe impl rt::Function for zexCommandListAppendMILoadRegImm {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendMILoadRegImm.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zexCommandListAppendMILoadRegImm>,
@@ -1446,6 +1490,10 @@ unsafe impl rt::Function for zexCommandListAppendMILoadRegMem {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendMILoadRegMem.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1549,6 +1597,10 @@ unsafe impl rt::Function for zexCommandListAppendMILoadRegReg {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendMILoadRegReg.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zexCommandListAppendMILoadRegReg>,
@@ -1651,6 +1703,10 @@ unsafe impl rt::Function for zexCommandListAppendMIMath {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendMIMath.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zexCommandListAppendMIMath>>(
             hCommandList: ze_command_list_handle_t,
@@ -1750,6 +1806,10 @@ unsafe impl rt::Function for zexCommandListAppendMIStoreRegMem {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendMIStoreRegMem.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1872,6 +1932,10 @@ unsafe impl rt::Function for zexCommandListAppendMemoryCopyWithParameters {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendMemoryCopyWithParameters.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -2044,6 +2108,10 @@ unsafe impl rt::Function for zexCommandListAppendMemoryFillWithParameters {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendMemoryFillWithParameters.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zexCommandListAppendMemoryFillWithParameters>,
@@ -2198,6 +2266,10 @@ unsafe impl rt::Function for zexCommandListAppendStoreRegVariable {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendStoreRegVariable.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zexCommandListAppendStoreRegVariable>,
@@ -2311,6 +2383,10 @@ unsafe impl rt::Function for zexCommandListAppendVariableLaunchKernel {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendVariableLaunchKernel.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -2453,6 +2529,10 @@ unsafe impl rt::Function for zexCommandListAppendWaitOnMemory {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendWaitOnMemory.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zexCommandListAppendWaitOnMemory>,
@@ -2575,6 +2655,10 @@ unsafe impl rt::Function for zexCommandListAppendWaitOnMemory64 {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendWaitOnMemory64.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zexCommandListAppendWaitOnMemory64>,
@@ -2692,6 +2776,10 @@ unsafe impl rt::Function for zexCommandListAppendWriteToMemory {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCommandListAppendWriteToMemory.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

@@ -182,6 +182,10 @@ unsafe impl rt::Function for zexCounterBasedEventCloseIpcHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCounterBasedEventCloseIpcHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zexCounterBasedEventCloseIpcHandle>,
@@ -285,6 +289,10 @@ unsafe impl rt::Function for zexCounterBasedEventCreate {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCounterBasedEventCreate.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zexCounterBasedEventCreate>>(
@@ -420,6 +428,10 @@ unsafe impl rt::Function for zexCounterBasedEventCreate2 {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCounterBasedEventCreate2.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zexCounterBasedEventCreate2>>(
             hContext: ze_context_handle_t,
@@ -521,6 +533,10 @@ unsafe impl rt::Function for zexCounterBasedEventGetIpcHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCounterBasedEventGetIpcHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zexCounterBasedEventGetIpcHandle>,
@@ -617,6 +633,10 @@ unsafe impl rt::Function for zexCounterBasedEventOpenIpcHandle {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexCounterBasedEventOpenIpcHandle.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

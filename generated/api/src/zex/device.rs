@@ -191,6 +191,10 @@ unsafe impl rt::Function for zexDeviceGetAggregatedCopyOffloadIncrementValue {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexDeviceGetAggregatedCopyOffloadIncrementValue.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zexDeviceGetAggregatedCopyOffloadIncrementValue>,

@@ -54,6 +54,10 @@ unsafe impl rt::Function for zexDriverGetHostPointerBaseAddress {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexDriverGetHostPointerBaseAddress.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zexDriverGetHostPointerBaseAddress>,
@@ -156,6 +160,10 @@ unsafe impl rt::Function for zexDriverImportExternalPointer {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexDriverImportExternalPointer.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<zexDriverImportExternalPointer>,
@@ -249,6 +257,10 @@ unsafe impl rt::Function for zexDriverReleaseImportedPointer {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexDriverReleaseImportedPointer.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

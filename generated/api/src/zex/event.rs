@@ -113,6 +113,10 @@ unsafe impl rt::Function for zexEventGetDeviceAddress {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zexEventGetDeviceAddress.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zexEventGetDeviceAddress>>(
             event: ze_event_handle_t,

@@ -46,6 +46,10 @@ unsafe impl rt::Function for zeExecutableGraphDestroyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeExecutableGraphDestroyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeExecutableGraphDestroyExp>>(
             hGraph: ze_executable_graph_handle_t,

@@ -108,6 +108,10 @@ unsafe impl rt::Function for zeGraphCreateExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphCreateExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphCreateExp>>(
             hContext: ze_context_handle_t,
@@ -200,6 +204,10 @@ unsafe impl rt::Function for zeGraphDestroyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphDestroyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphDestroyExp>>(
             hGraph: ze_graph_handle_t,
@@ -285,6 +293,10 @@ unsafe impl rt::Function for zeGraphDumpContentsExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphDumpContentsExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphDumpContentsExp>>(
@@ -382,6 +394,10 @@ unsafe impl rt::Function for zeGraphGetIdExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphGetIdExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphGetIdExt>>(
             hGraph: ze_graph_handle_t,
@@ -469,6 +485,10 @@ unsafe impl rt::Function for zeGraphIsEmptyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphIsEmptyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphIsEmptyExp>>(
             hGraph: ze_graph_handle_t,
@@ -547,6 +567,10 @@ unsafe impl rt::Function for zeGraphPauseCaptureExt {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphPauseCaptureExt.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphPauseCaptureExt>>(
             hGraph: ze_graph_handle_t,
@@ -624,6 +648,10 @@ unsafe impl rt::Function for zeGraphResumeCaptureExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphResumeCaptureExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeGraphResumeCaptureExt>>(
@@ -714,6 +742,10 @@ unsafe impl rt::Function for zeGraphSetDestructionCallbackExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeGraphSetDestructionCallbackExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

@@ -54,6 +54,10 @@ unsafe impl rt::Function for zeIntelGetDriverVersionString {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeIntelGetDriverVersionString.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<zeIntelGetDriverVersionString>>(
             hDriver: ze_driver_handle_t,

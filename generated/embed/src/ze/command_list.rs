@@ -1162,173 +1162,350 @@ pub unsafe extern "C-unwind" fn zeWrapCommandListProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeCommandListCreate>(0, zeCommandListCreate_Tracing),
-        Slot::wrap::<
-            zeCommandListCreateImmediate,
-        >(1, zeCommandListCreateImmediate_Tracing),
-        Slot::wrap::<zeCommandListDestroy>(2, zeCommandListDestroy_Tracing),
-        Slot::wrap::<zeCommandListClose>(3, zeCommandListClose_Tracing),
-        Slot::wrap::<zeCommandListReset>(4, zeCommandListReset_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendWriteGlobalTimestamp,
-        >(5, zeCommandListAppendWriteGlobalTimestamp_Tracing),
-        Slot::wrap::<zeCommandListAppendBarrier>(6, zeCommandListAppendBarrier_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendMemoryRangesBarrier,
-        >(7, zeCommandListAppendMemoryRangesBarrier_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendMemoryCopy,
-        >(8, zeCommandListAppendMemoryCopy_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendMemoryFill,
-        >(9, zeCommandListAppendMemoryFill_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendMemoryCopyRegion,
-        >(10, zeCommandListAppendMemoryCopyRegion_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendMemoryCopyFromContext,
-        >(11, zeCommandListAppendMemoryCopyFromContext_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendImageCopy,
-        >(12, zeCommandListAppendImageCopy_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendImageCopyRegion,
-        >(13, zeCommandListAppendImageCopyRegion_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendImageCopyToMemory,
-        >(14, zeCommandListAppendImageCopyToMemory_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendImageCopyFromMemory,
-        >(15, zeCommandListAppendImageCopyFromMemory_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendMemoryPrefetch,
-        >(16, zeCommandListAppendMemoryPrefetch_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendMemAdvise,
-        >(17, zeCommandListAppendMemAdvise_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendSignalEvent,
-        >(18, zeCommandListAppendSignalEvent_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendWaitOnEvents,
-        >(19, zeCommandListAppendWaitOnEvents_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendEventReset,
-        >(20, zeCommandListAppendEventReset_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendQueryKernelTimestamps,
-        >(21, zeCommandListAppendQueryKernelTimestamps_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendLaunchKernel,
-        >(22, zeCommandListAppendLaunchKernel_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendLaunchCooperativeKernel,
-        >(23, zeCommandListAppendLaunchCooperativeKernel_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendLaunchKernelIndirect,
-        >(24, zeCommandListAppendLaunchKernelIndirect_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendLaunchMultipleKernelsIndirect,
-        >(25, zeCommandListAppendLaunchMultipleKernelsIndirect_Tracing),
-        Slot::wrap::<
-            zeCommandListAppendImageCopyToMemoryExt,
-        >(26, zeCommandListAppendImageCopyToMemoryExt_Tracing)
-            .since(1, 3),
-        Slot::wrap::<
-            zeCommandListAppendImageCopyFromMemoryExt,
-        >(27, zeCommandListAppendImageCopyFromMemoryExt_Tracing)
-            .since(1, 3),
-        Slot::wrap::<
-            zeCommandListHostSynchronize,
-        >(28, zeCommandListHostSynchronize_Tracing)
-            .since(1, 6),
-        Slot::wrap::<
-            zeCommandListGetDeviceHandle,
-        >(29, zeCommandListGetDeviceHandle_Tracing)
-            .since(1, 9),
-        Slot::wrap::<
-            zeCommandListGetContextHandle,
-        >(30, zeCommandListGetContextHandle_Tracing)
-            .since(1, 9),
-        Slot::wrap::<zeCommandListGetOrdinal>(31, zeCommandListGetOrdinal_Tracing)
-            .since(1, 9),
-        Slot::wrap::<
-            zeCommandListImmediateGetIndex,
-        >(32, zeCommandListImmediateGetIndex_Tracing)
-            .since(1, 9),
-        Slot::wrap::<zeCommandListIsImmediate>(33, zeCommandListIsImmediate_Tracing)
-            .since(1, 9),
-        Slot::wrap::<
-            zeCommandListAppendSignalExternalSemaphoreExt,
-        >(34, zeCommandListAppendSignalExternalSemaphoreExt_Tracing)
-            .since(1, 12),
-        Slot::wrap::<
-            zeCommandListAppendWaitExternalSemaphoreExt,
-        >(35, zeCommandListAppendWaitExternalSemaphoreExt_Tracing)
-            .since(1, 12),
-        Slot::wrap::<
-            zeCommandListAppendLaunchKernelWithParameters,
-        >(36, zeCommandListAppendLaunchKernelWithParameters_Tracing)
-            .since(1, 14),
-        Slot::wrap::<
-            zeCommandListAppendLaunchKernelWithArguments,
-        >(37, zeCommandListAppendLaunchKernelWithArguments_Tracing)
-            .since(1, 14),
-        Slot::wrap::<
-            zeCommandListAppendMemoryCopyWithParameters,
-        >(38, zeCommandListAppendMemoryCopyWithParameters_Tracing)
-            .since(1, 16),
-        Slot::wrap::<
-            zeCommandListAppendMemoryFillWithParameters,
-        >(39, zeCommandListAppendMemoryFillWithParameters_Tracing)
-            .since(1, 16),
-        Slot::wrap::<
-            zeCommandListImmediateAppendCommandListsWithParameters,
-        >(40, zeCommandListImmediateAppendCommandListsWithParameters_Tracing)
-            .since(1, 16),
-        Slot::wrap::<zeCommandListGetFlags>(41, zeCommandListGetFlags_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListImmediateGetFlags,
-        >(42, zeCommandListImmediateGetFlags_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListImmediateGetMode,
-        >(43, zeCommandListImmediateGetMode_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListImmediateGetPriority,
-        >(44, zeCommandListImmediateGetPriority_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListBeginGraphCaptureExt,
-        >(45, zeCommandListBeginGraphCaptureExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListBeginCaptureIntoGraphExt,
-        >(46, zeCommandListBeginCaptureIntoGraphExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListIsGraphCaptureEnabledExt,
-        >(47, zeCommandListIsGraphCaptureEnabledExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListEndGraphCaptureExt,
-        >(48, zeCommandListEndGraphCaptureExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<zeCommandListGetGraphExt>(49, zeCommandListGetGraphExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListAppendGraphExt,
-        >(50, zeCommandListAppendGraphExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeCommandListAppendHostFunction,
-        >(51, zeCommandListAppendHostFunction_Tracing)
-            .since(1, 17),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zeCommandListCreate>(0, zeCommandListCreate_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListCreateImmediate,
+                        >(1, zeCommandListCreateImmediate_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListDestroy,
+                        >(2, zeCommandListDestroy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeCommandListClose>(3, zeCommandListClose_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeCommandListReset>(4, zeCommandListReset_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendWriteGlobalTimestamp,
+                        >(5, zeCommandListAppendWriteGlobalTimestamp_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendBarrier,
+                        >(6, zeCommandListAppendBarrier_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryRangesBarrier,
+                        >(7, zeCommandListAppendMemoryRangesBarrier_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryCopy,
+                        >(8, zeCommandListAppendMemoryCopy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryFill,
+                        >(9, zeCommandListAppendMemoryFill_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryCopyRegion,
+                        >(10, zeCommandListAppendMemoryCopyRegion_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryCopyFromContext,
+                        >(11, zeCommandListAppendMemoryCopyFromContext_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendImageCopy,
+                        >(12, zeCommandListAppendImageCopy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendImageCopyRegion,
+                        >(13, zeCommandListAppendImageCopyRegion_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendImageCopyToMemory,
+                        >(14, zeCommandListAppendImageCopyToMemory_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendImageCopyFromMemory,
+                        >(15, zeCommandListAppendImageCopyFromMemory_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryPrefetch,
+                        >(16, zeCommandListAppendMemoryPrefetch_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemAdvise,
+                        >(17, zeCommandListAppendMemAdvise_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendSignalEvent,
+                        >(18, zeCommandListAppendSignalEvent_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendWaitOnEvents,
+                        >(19, zeCommandListAppendWaitOnEvents_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendEventReset,
+                        >(20, zeCommandListAppendEventReset_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendQueryKernelTimestamps,
+                        >(21, zeCommandListAppendQueryKernelTimestamps_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendLaunchKernel,
+                        >(22, zeCommandListAppendLaunchKernel_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendLaunchCooperativeKernel,
+                        >(23, zeCommandListAppendLaunchCooperativeKernel_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendLaunchKernelIndirect,
+                        >(24, zeCommandListAppendLaunchKernelIndirect_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendLaunchMultipleKernelsIndirect,
+                        >(25, zeCommandListAppendLaunchMultipleKernelsIndirect_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendImageCopyToMemoryExt,
+                        >(26, zeCommandListAppendImageCopyToMemoryExt_Tracing)
+                            .since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendImageCopyFromMemoryExt,
+                        >(27, zeCommandListAppendImageCopyFromMemoryExt_Tracing)
+                            .since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListHostSynchronize,
+                        >(28, zeCommandListHostSynchronize_Tracing)
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListGetDeviceHandle,
+                        >(29, zeCommandListGetDeviceHandle_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListGetContextHandle,
+                        >(30, zeCommandListGetContextHandle_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListGetOrdinal,
+                        >(31, zeCommandListGetOrdinal_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListImmediateGetIndex,
+                        >(32, zeCommandListImmediateGetIndex_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListIsImmediate,
+                        >(33, zeCommandListIsImmediate_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendSignalExternalSemaphoreExt,
+                        >(34, zeCommandListAppendSignalExternalSemaphoreExt_Tracing)
+                            .since(1, 12),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendWaitExternalSemaphoreExt,
+                        >(35, zeCommandListAppendWaitExternalSemaphoreExt_Tracing)
+                            .since(1, 12),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendLaunchKernelWithParameters,
+                        >(36, zeCommandListAppendLaunchKernelWithParameters_Tracing)
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendLaunchKernelWithArguments,
+                        >(37, zeCommandListAppendLaunchKernelWithArguments_Tracing)
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryCopyWithParameters,
+                        >(38, zeCommandListAppendMemoryCopyWithParameters_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendMemoryFillWithParameters,
+                        >(39, zeCommandListAppendMemoryFillWithParameters_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListImmediateAppendCommandListsWithParameters,
+                        >(
+                                40,
+                                zeCommandListImmediateAppendCommandListsWithParameters_Tracing,
+                            )
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListGetFlags,
+                        >(41, zeCommandListGetFlags_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListImmediateGetFlags,
+                        >(42, zeCommandListImmediateGetFlags_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListImmediateGetMode,
+                        >(43, zeCommandListImmediateGetMode_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListImmediateGetPriority,
+                        >(44, zeCommandListImmediateGetPriority_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListBeginGraphCaptureExt,
+                        >(45, zeCommandListBeginGraphCaptureExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListBeginCaptureIntoGraphExt,
+                        >(46, zeCommandListBeginCaptureIntoGraphExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListIsGraphCaptureEnabledExt,
+                        >(47, zeCommandListIsGraphCaptureEnabledExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListEndGraphCaptureExt,
+                        >(48, zeCommandListEndGraphCaptureExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListGetGraphExt,
+                        >(49, zeCommandListGetGraphExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendGraphExt,
+                        >(50, zeCommandListAppendGraphExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendHostFunction,
+                        >(51, zeCommandListAppendHostFunction_Tracing)
+                            .since(1, 17),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -1343,46 +1520,83 @@ pub unsafe extern "C-unwind" fn zeWrapCommandListExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeCommandListCreateCloneExp>(0, zeCommandListCreateCloneExp_Tracing)
-            .since(1, 9),
-        Slot::wrap::<
-            zeCommandListImmediateAppendCommandListsExp,
-        >(1, zeCommandListImmediateAppendCommandListsExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zeCommandListGetNextCommandIdExp,
-        >(2, zeCommandListGetNextCommandIdExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zeCommandListUpdateMutableCommandsExp,
-        >(3, zeCommandListUpdateMutableCommandsExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zeCommandListUpdateMutableCommandSignalEventExp,
-        >(4, zeCommandListUpdateMutableCommandSignalEventExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zeCommandListUpdateMutableCommandWaitEventsExp,
-        >(5, zeCommandListUpdateMutableCommandWaitEventsExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zeCommandListGetNextCommandIdWithKernelsExp,
-        >(6, zeCommandListGetNextCommandIdWithKernelsExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zeCommandListUpdateMutableCommandKernelsExp,
-        >(7, zeCommandListUpdateMutableCommandKernelsExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zeCommandListIsMutableExp>(8, zeCommandListIsMutableExp_Tracing)
-            .since(1, 17),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListCreateCloneExp,
+                        >(0, zeCommandListCreateCloneExp_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListImmediateAppendCommandListsExp,
+                        >(1, zeCommandListImmediateAppendCommandListsExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListGetNextCommandIdExp,
+                        >(2, zeCommandListGetNextCommandIdExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListUpdateMutableCommandsExp,
+                        >(3, zeCommandListUpdateMutableCommandsExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListUpdateMutableCommandSignalEventExp,
+                        >(4, zeCommandListUpdateMutableCommandSignalEventExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListUpdateMutableCommandWaitEventsExp,
+                        >(5, zeCommandListUpdateMutableCommandWaitEventsExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListGetNextCommandIdWithKernelsExp,
+                        >(6, zeCommandListGetNextCommandIdWithKernelsExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListUpdateMutableCommandKernelsExp,
+                        >(7, zeCommandListUpdateMutableCommandKernelsExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListIsMutableExp,
+                        >(8, zeCommandListIsMutableExp_Tracing)
+                            .since(1, 17),
+                    );
+            },
+        ),
+    )
 }

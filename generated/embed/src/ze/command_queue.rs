@@ -130,23 +130,72 @@ pub unsafe extern "C-unwind" fn zeWrapCommandQueueProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeCommandQueueCreate>(0, zeCommandQueueCreate_Tracing),
-        Slot::wrap::<zeCommandQueueDestroy>(1, zeCommandQueueDestroy_Tracing),
-        Slot::wrap::<
-            zeCommandQueueExecuteCommandLists,
-        >(2, zeCommandQueueExecuteCommandLists_Tracing),
-        Slot::wrap::<zeCommandQueueSynchronize>(3, zeCommandQueueSynchronize_Tracing),
-        Slot::wrap::<zeCommandQueueGetOrdinal>(4, zeCommandQueueGetOrdinal_Tracing)
-            .since(1, 9),
-        Slot::wrap::<zeCommandQueueGetIndex>(5, zeCommandQueueGetIndex_Tracing)
-            .since(1, 9),
-        Slot::wrap::<zeCommandQueueGetFlags>(6, zeCommandQueueGetFlags_Tracing)
-            .since(1, 17),
-        Slot::wrap::<zeCommandQueueGetMode>(7, zeCommandQueueGetMode_Tracing)
-            .since(1, 17),
-        Slot::wrap::<zeCommandQueueGetPriority>(8, zeCommandQueueGetPriority_Tracing)
-            .since(1, 17),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueCreate,
+                        >(0, zeCommandQueueCreate_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueDestroy,
+                        >(1, zeCommandQueueDestroy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueExecuteCommandLists,
+                        >(2, zeCommandQueueExecuteCommandLists_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueSynchronize,
+                        >(3, zeCommandQueueSynchronize_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueGetOrdinal,
+                        >(4, zeCommandQueueGetOrdinal_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueGetIndex,
+                        >(5, zeCommandQueueGetIndex_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueGetFlags,
+                        >(6, zeCommandQueueGetFlags_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueGetMode,
+                        >(7, zeCommandQueueGetMode_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueGetPriority,
+                        >(8, zeCommandQueueGetPriority_Tracing)
+                            .since(1, 17),
+                    );
+            },
+        ),
+    )
 }

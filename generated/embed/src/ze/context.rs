@@ -130,18 +130,52 @@ pub unsafe extern "C-unwind" fn zeWrapContextProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeContextCreate>(0, zeContextCreate_Tracing),
-        Slot::wrap::<zeContextDestroy>(1, zeContextDestroy_Tracing),
-        Slot::wrap::<zeContextGetStatus>(2, zeContextGetStatus_Tracing),
-        Slot::wrap::<zeContextSystemBarrier>(3, zeContextSystemBarrier_Tracing),
-        Slot::wrap::<
-            zeContextMakeMemoryResident,
-        >(4, zeContextMakeMemoryResident_Tracing),
-        Slot::wrap::<zeContextEvictMemory>(5, zeContextEvictMemory_Tracing),
-        Slot::wrap::<zeContextMakeImageResident>(6, zeContextMakeImageResident_Tracing),
-        Slot::wrap::<zeContextEvictImage>(7, zeContextEvictImage_Tracing),
-        Slot::wrap::<zeContextCreateEx>(8, zeContextCreateEx_Tracing).since(1, 1),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeContextCreate>(0, zeContextCreate_Tracing));
+                table.put(Slot::wrap::<zeContextDestroy>(1, zeContextDestroy_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<zeContextGetStatus>(2, zeContextGetStatus_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeContextSystemBarrier,
+                        >(3, zeContextSystemBarrier_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeContextMakeMemoryResident,
+                        >(4, zeContextMakeMemoryResident_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeContextEvictMemory,
+                        >(5, zeContextEvictMemory_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeContextMakeImageResident,
+                        >(6, zeContextMakeImageResident_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeContextEvictImage>(7, zeContextEvictImage_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeContextCreateEx>(8, zeContextCreateEx_Tracing)
+                            .since(1, 1),
+                    );
+            },
+        ),
+    )
 }

@@ -383,82 +383,188 @@ pub unsafe extern "C-unwind" fn zeWrapDeviceProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeDeviceGet>(0, zeDeviceGet_Tracing),
-        Slot::wrap::<zeDeviceGetSubDevices>(1, zeDeviceGetSubDevices_Tracing),
-        Slot::wrap::<zeDeviceGetProperties>(2, zeDeviceGetProperties_Tracing),
-        Slot::wrap::<
-            zeDeviceGetComputeProperties,
-        >(3, zeDeviceGetComputeProperties_Tracing),
-        Slot::wrap::<
-            zeDeviceGetModuleProperties,
-        >(4, zeDeviceGetModuleProperties_Tracing),
-        Slot::wrap::<
-            zeDeviceGetCommandQueueGroupProperties,
-        >(5, zeDeviceGetCommandQueueGroupProperties_Tracing),
-        Slot::wrap::<
-            zeDeviceGetMemoryProperties,
-        >(6, zeDeviceGetMemoryProperties_Tracing),
-        Slot::wrap::<
-            zeDeviceGetMemoryAccessProperties,
-        >(7, zeDeviceGetMemoryAccessProperties_Tracing),
-        Slot::wrap::<zeDeviceGetCacheProperties>(8, zeDeviceGetCacheProperties_Tracing),
-        Slot::wrap::<zeDeviceGetImageProperties>(9, zeDeviceGetImageProperties_Tracing),
-        Slot::wrap::<
-            zeDeviceGetExternalMemoryProperties,
-        >(10, zeDeviceGetExternalMemoryProperties_Tracing),
-        Slot::wrap::<zeDeviceGetP2PProperties>(11, zeDeviceGetP2PProperties_Tracing),
-        Slot::wrap::<zeDeviceCanAccessPeer>(12, zeDeviceCanAccessPeer_Tracing),
-        Slot::wrap::<zeDeviceGetStatus>(13, zeDeviceGetStatus_Tracing),
-        Slot::wrap::<
-            zeDeviceGetGlobalTimestamps,
-        >(14, zeDeviceGetGlobalTimestamps_Tracing)
-            .since(1, 1),
-        Slot::wrap::<zeDeviceReserveCacheExt>(15, zeDeviceReserveCacheExt_Tracing)
-            .since(1, 2),
-        Slot::wrap::<zeDeviceSetCacheAdviceExt>(16, zeDeviceSetCacheAdviceExt_Tracing)
-            .since(1, 2),
-        Slot::wrap::<
-            zeDevicePciGetPropertiesExt,
-        >(17, zeDevicePciGetPropertiesExt_Tracing)
-            .since(1, 3),
-        Slot::wrap::<zeDeviceGetRootDevice>(18, zeDeviceGetRootDevice_Tracing)
-            .since(1, 7),
-        Slot::wrap::<
-            zeDeviceImportExternalSemaphoreExt,
-        >(19, zeDeviceImportExternalSemaphoreExt_Tracing)
-            .since(1, 12),
-        Slot::wrap::<
-            zeDeviceReleaseExternalSemaphoreExt,
-        >(20, zeDeviceReleaseExternalSemaphoreExt_Tracing)
-            .since(1, 12),
-        Slot::wrap::<
-            zeDeviceGetVectorWidthPropertiesExt,
-        >(21, zeDeviceGetVectorWidthPropertiesExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<zeDeviceSynchronize>(22, zeDeviceSynchronize_Tracing).since(1, 14),
-        Slot::wrap::<
-            zeDeviceGetAggregatedCopyOffloadIncrementValue,
-        >(23, zeDeviceGetAggregatedCopyOffloadIncrementValue_Tracing)
-            .since(1, 15),
-        Slot::wrap::<
-            zeDeviceGetRuntimeRequirements,
-        >(24, zeDeviceGetRuntimeRequirements_Tracing)
-            .since(1, 16),
-        Slot::wrap::<
-            zeDeviceGetRuntimeRequirementsKey,
-        >(25, zeDeviceGetRuntimeRequirementsKey_Tracing)
-            .since(1, 16),
-        Slot::wrap::<
-            zeDeviceValidateRuntimeRequirements,
-        >(26, zeDeviceValidateRuntimeRequirements_Tracing)
-            .since(1, 16),
-        Slot::wrap::<
-            zeDeviceGetCounterBasedEventMaxValue,
-        >(27, zeDeviceGetCounterBasedEventMaxValue_Tracing)
-            .since(1, 17),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeDeviceGet>(0, zeDeviceGet_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetSubDevices,
+                        >(1, zeDeviceGetSubDevices_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetProperties,
+                        >(2, zeDeviceGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetComputeProperties,
+                        >(3, zeDeviceGetComputeProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetModuleProperties,
+                        >(4, zeDeviceGetModuleProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetCommandQueueGroupProperties,
+                        >(5, zeDeviceGetCommandQueueGroupProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetMemoryProperties,
+                        >(6, zeDeviceGetMemoryProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetMemoryAccessProperties,
+                        >(7, zeDeviceGetMemoryAccessProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetCacheProperties,
+                        >(8, zeDeviceGetCacheProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetImageProperties,
+                        >(9, zeDeviceGetImageProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetExternalMemoryProperties,
+                        >(10, zeDeviceGetExternalMemoryProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetP2PProperties,
+                        >(11, zeDeviceGetP2PProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceCanAccessPeer,
+                        >(12, zeDeviceCanAccessPeer_Tracing),
+                    );
+                table
+                    .put(Slot::wrap::<zeDeviceGetStatus>(13, zeDeviceGetStatus_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetGlobalTimestamps,
+                        >(14, zeDeviceGetGlobalTimestamps_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceReserveCacheExt,
+                        >(15, zeDeviceReserveCacheExt_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceSetCacheAdviceExt,
+                        >(16, zeDeviceSetCacheAdviceExt_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDevicePciGetPropertiesExt,
+                        >(17, zeDevicePciGetPropertiesExt_Tracing)
+                            .since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetRootDevice,
+                        >(18, zeDeviceGetRootDevice_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceImportExternalSemaphoreExt,
+                        >(19, zeDeviceImportExternalSemaphoreExt_Tracing)
+                            .since(1, 12),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceReleaseExternalSemaphoreExt,
+                        >(20, zeDeviceReleaseExternalSemaphoreExt_Tracing)
+                            .since(1, 12),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetVectorWidthPropertiesExt,
+                        >(21, zeDeviceGetVectorWidthPropertiesExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceSynchronize,
+                        >(22, zeDeviceSynchronize_Tracing)
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetAggregatedCopyOffloadIncrementValue,
+                        >(23, zeDeviceGetAggregatedCopyOffloadIncrementValue_Tracing)
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetRuntimeRequirements,
+                        >(24, zeDeviceGetRuntimeRequirements_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetRuntimeRequirementsKey,
+                        >(25, zeDeviceGetRuntimeRequirementsKey_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceValidateRuntimeRequirements,
+                        >(26, zeDeviceValidateRuntimeRequirements_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetCounterBasedEventMaxValue,
+                        >(27, zeDeviceGetCounterBasedEventMaxValue_Tracing)
+                            .since(1, 17),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -473,9 +579,20 @@ pub unsafe extern "C-unwind" fn zeWrapDeviceExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeDeviceGetFabricVertexExp>(0, zeDeviceGetFabricVertexExp_Tracing)
-            .since(1, 4),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetFabricVertexExp,
+                        >(0, zeDeviceGetFabricVertexExp_Tracing)
+                            .since(1, 4),
+                    );
+            },
+        ),
+    )
 }

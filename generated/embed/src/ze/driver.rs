@@ -145,30 +145,68 @@ pub unsafe extern "C-unwind" fn zeWrapDriverProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeDriverGet>(0, zeDriverGet_Tracing),
-        Slot::wrap::<zeDriverGetApiVersion>(1, zeDriverGetApiVersion_Tracing),
-        Slot::wrap::<zeDriverGetProperties>(2, zeDriverGetProperties_Tracing),
-        Slot::wrap::<zeDriverGetIpcProperties>(3, zeDriverGetIpcProperties_Tracing),
-        Slot::wrap::<
-            zeDriverGetExtensionProperties,
-        >(4, zeDriverGetExtensionProperties_Tracing),
-        Slot::wrap::<
-            zeDriverGetExtensionFunctionAddress,
-        >(5, zeDriverGetExtensionFunctionAddress_Tracing)
-            .since(1, 1),
-        Slot::wrap::<
-            zeDriverGetLastErrorDescription,
-        >(6, zeDriverGetLastErrorDescription_Tracing)
-            .since(1, 6),
-        Slot::wrap::<
-            zeDriverRTASFormatCompatibilityCheckExt,
-        >(7, zeDriverRTASFormatCompatibilityCheckExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<zeDriverGetDefaultContext>(8, zeDriverGetDefaultContext_Tracing)
-            .since(1, 14),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeDriverGet>(0, zeDriverGet_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverGetApiVersion,
+                        >(1, zeDriverGetApiVersion_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverGetProperties,
+                        >(2, zeDriverGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverGetIpcProperties,
+                        >(3, zeDriverGetIpcProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverGetExtensionProperties,
+                        >(4, zeDriverGetExtensionProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverGetExtensionFunctionAddress,
+                        >(5, zeDriverGetExtensionFunctionAddress_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverGetLastErrorDescription,
+                        >(6, zeDriverGetLastErrorDescription_Tracing)
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverRTASFormatCompatibilityCheckExt,
+                        >(7, zeDriverRTASFormatCompatibilityCheckExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverGetDefaultContext,
+                        >(8, zeDriverGetDefaultContext_Tracing)
+                            .since(1, 14),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -183,11 +221,20 @@ pub unsafe extern "C-unwind" fn zeWrapDriverExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zeDriverRTASFormatCompatibilityCheckExp,
-        >(0, zeDriverRTASFormatCompatibilityCheckExp_Tracing)
-            .since(1, 7),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDriverRTASFormatCompatibilityCheckExp,
+                        >(0, zeDriverRTASFormatCompatibilityCheckExp_Tracing)
+                            .since(1, 7),
+                    );
+            },
+        ),
+    )
 }

@@ -238,48 +238,103 @@ pub unsafe extern "C-unwind" fn zeWrapEventProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeEventCreate>(0, zeEventCreate_Tracing),
-        Slot::wrap::<zeEventDestroy>(1, zeEventDestroy_Tracing),
-        Slot::wrap::<zeEventHostSignal>(2, zeEventHostSignal_Tracing),
-        Slot::wrap::<zeEventHostSynchronize>(3, zeEventHostSynchronize_Tracing),
-        Slot::wrap::<zeEventQueryStatus>(4, zeEventQueryStatus_Tracing),
-        Slot::wrap::<zeEventHostReset>(5, zeEventHostReset_Tracing),
-        Slot::wrap::<
-            zeEventQueryKernelTimestamp,
-        >(6, zeEventQueryKernelTimestamp_Tracing),
-        Slot::wrap::<
-            zeEventQueryKernelTimestampsExt,
-        >(7, zeEventQueryKernelTimestampsExt_Tracing)
-            .since(1, 6),
-        Slot::wrap::<zeEventGetEventPool>(8, zeEventGetEventPool_Tracing).since(1, 9),
-        Slot::wrap::<zeEventGetSignalScope>(9, zeEventGetSignalScope_Tracing)
-            .since(1, 9),
-        Slot::wrap::<zeEventGetWaitScope>(10, zeEventGetWaitScope_Tracing).since(1, 9),
-        Slot::wrap::<zeEventCounterBasedCreate>(11, zeEventCounterBasedCreate_Tracing)
-            .since(1, 15),
-        Slot::wrap::<
-            zeEventCounterBasedGetIpcHandle,
-        >(12, zeEventCounterBasedGetIpcHandle_Tracing)
-            .since(1, 15),
-        Slot::wrap::<
-            zeEventCounterBasedOpenIpcHandle,
-        >(13, zeEventCounterBasedOpenIpcHandle_Tracing)
-            .since(1, 15),
-        Slot::wrap::<
-            zeEventCounterBasedCloseIpcHandle,
-        >(14, zeEventCounterBasedCloseIpcHandle_Tracing)
-            .since(1, 15),
-        Slot::wrap::<
-            zeEventCounterBasedGetDeviceAddress,
-        >(15, zeEventCounterBasedGetDeviceAddress_Tracing)
-            .since(1, 15),
-        Slot::wrap::<
-            zeEventGetCounterBasedFlags,
-        >(16, zeEventGetCounterBasedFlags_Tracing)
-            .since(1, 17),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeEventCreate>(0, zeEventCreate_Tracing));
+                table.put(Slot::wrap::<zeEventDestroy>(1, zeEventDestroy_Tracing));
+                table.put(Slot::wrap::<zeEventHostSignal>(2, zeEventHostSignal_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventHostSynchronize,
+                        >(3, zeEventHostSynchronize_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeEventQueryStatus>(4, zeEventQueryStatus_Tracing),
+                    );
+                table.put(Slot::wrap::<zeEventHostReset>(5, zeEventHostReset_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventQueryKernelTimestamp,
+                        >(6, zeEventQueryKernelTimestamp_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventQueryKernelTimestampsExt,
+                        >(7, zeEventQueryKernelTimestampsExt_Tracing)
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeEventGetEventPool>(8, zeEventGetEventPool_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventGetSignalScope,
+                        >(9, zeEventGetSignalScope_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventGetWaitScope,
+                        >(10, zeEventGetWaitScope_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventCounterBasedCreate,
+                        >(11, zeEventCounterBasedCreate_Tracing)
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventCounterBasedGetIpcHandle,
+                        >(12, zeEventCounterBasedGetIpcHandle_Tracing)
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventCounterBasedOpenIpcHandle,
+                        >(13, zeEventCounterBasedOpenIpcHandle_Tracing)
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventCounterBasedCloseIpcHandle,
+                        >(14, zeEventCounterBasedCloseIpcHandle_Tracing)
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventCounterBasedGetDeviceAddress,
+                        >(15, zeEventCounterBasedGetDeviceAddress_Tracing)
+                            .since(1, 15),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventGetCounterBasedFlags,
+                        >(16, zeEventGetCounterBasedFlags_Tracing)
+                            .since(1, 17),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -294,9 +349,20 @@ pub unsafe extern "C-unwind" fn zeWrapEventExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeEventQueryTimestampsExp>(0, zeEventQueryTimestampsExp_Tracing)
-            .since(1, 2),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventQueryTimestampsExp,
+                        >(0, zeEventQueryTimestampsExp_Tracing)
+                            .since(1, 2),
+                    );
+            },
+        ),
+    )
 }

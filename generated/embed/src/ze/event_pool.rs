@@ -112,17 +112,55 @@ pub unsafe extern "C-unwind" fn zeWrapEventPoolProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeEventPoolCreate>(0, zeEventPoolCreate_Tracing),
-        Slot::wrap::<zeEventPoolDestroy>(1, zeEventPoolDestroy_Tracing),
-        Slot::wrap::<zeEventPoolGetIpcHandle>(2, zeEventPoolGetIpcHandle_Tracing),
-        Slot::wrap::<zeEventPoolOpenIpcHandle>(3, zeEventPoolOpenIpcHandle_Tracing),
-        Slot::wrap::<zeEventPoolCloseIpcHandle>(4, zeEventPoolCloseIpcHandle_Tracing),
-        Slot::wrap::<zeEventPoolPutIpcHandle>(5, zeEventPoolPutIpcHandle_Tracing)
-            .since(1, 6),
-        Slot::wrap::<zeEventPoolGetContextHandle>(6, zeEventPoolGetContextHandle_Tracing)
-            .since(1, 9),
-        Slot::wrap::<zeEventPoolGetFlags>(7, zeEventPoolGetFlags_Tracing).since(1, 9),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeEventPoolCreate>(0, zeEventPoolCreate_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<zeEventPoolDestroy>(1, zeEventPoolDestroy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventPoolGetIpcHandle,
+                        >(2, zeEventPoolGetIpcHandle_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventPoolOpenIpcHandle,
+                        >(3, zeEventPoolOpenIpcHandle_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventPoolCloseIpcHandle,
+                        >(4, zeEventPoolCloseIpcHandle_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventPoolPutIpcHandle,
+                        >(5, zeEventPoolPutIpcHandle_Tracing)
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeEventPoolGetContextHandle,
+                        >(6, zeEventPoolGetContextHandle_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeEventPoolGetFlags>(7, zeEventPoolGetFlags_Tracing)
+                            .since(1, 9),
+                    );
+            },
+        ),
+    )
 }

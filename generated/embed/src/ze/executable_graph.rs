@@ -37,13 +37,27 @@ pub unsafe extern "C-unwind" fn zeWrapExecutableGraphProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zeExecutableGraphGetSourceGraphExt,
-        >(0, zeExecutableGraphGetSourceGraphExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<zeExecutableGraphDestroyExt>(1, zeExecutableGraphDestroyExt_Tracing)
-            .since(1, 17),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeExecutableGraphGetSourceGraphExt,
+                        >(0, zeExecutableGraphGetSourceGraphExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeExecutableGraphDestroyExt,
+                        >(1, zeExecutableGraphDestroyExt_Tracing)
+                            .since(1, 17),
+                    );
+            },
+        ),
+    )
 }

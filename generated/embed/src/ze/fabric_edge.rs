@@ -53,14 +53,32 @@ pub unsafe extern "C-unwind" fn zeWrapFabricEdgeExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeFabricEdgeGetExp>(0, zeFabricEdgeGetExp_Tracing).since(1, 4),
-        Slot::wrap::<zeFabricEdgeGetVerticesExp>(1, zeFabricEdgeGetVerticesExp_Tracing)
-            .since(1, 4),
-        Slot::wrap::<
-            zeFabricEdgeGetPropertiesExp,
-        >(2, zeFabricEdgeGetPropertiesExp_Tracing)
-            .since(1, 4),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zeFabricEdgeGetExp>(0, zeFabricEdgeGetExp_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeFabricEdgeGetVerticesExp,
+                        >(1, zeFabricEdgeGetVerticesExp_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeFabricEdgeGetPropertiesExp,
+                        >(2, zeFabricEdgeGetPropertiesExp_Tracing)
+                            .since(1, 4),
+                    );
+            },
+        ),
+    )
 }

@@ -64,18 +64,41 @@ pub unsafe extern "C-unwind" fn zeWrapFabricVertexExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeFabricVertexGetExp>(0, zeFabricVertexGetExp_Tracing).since(1, 4),
-        Slot::wrap::<
-            zeFabricVertexGetSubVerticesExp,
-        >(1, zeFabricVertexGetSubVerticesExp_Tracing)
-            .since(1, 4),
-        Slot::wrap::<
-            zeFabricVertexGetPropertiesExp,
-        >(2, zeFabricVertexGetPropertiesExp_Tracing)
-            .since(1, 4),
-        Slot::wrap::<zeFabricVertexGetDeviceExp>(3, zeFabricVertexGetDeviceExp_Tracing)
-            .since(1, 4),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeFabricVertexGetExp,
+                        >(0, zeFabricVertexGetExp_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeFabricVertexGetSubVerticesExp,
+                        >(1, zeFabricVertexGetSubVerticesExp_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeFabricVertexGetPropertiesExp,
+                        >(2, zeFabricVertexGetPropertiesExp_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeFabricVertexGetDeviceExp,
+                        >(3, zeFabricVertexGetDeviceExp_Tracing)
+                            .since(1, 4),
+                    );
+            },
+        ),
+    )
 }

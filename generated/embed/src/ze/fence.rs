@@ -72,12 +72,26 @@ pub unsafe extern "C-unwind" fn zeWrapFenceProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeFenceCreate>(0, zeFenceCreate_Tracing),
-        Slot::wrap::<zeFenceDestroy>(1, zeFenceDestroy_Tracing),
-        Slot::wrap::<zeFenceHostSynchronize>(2, zeFenceHostSynchronize_Tracing),
-        Slot::wrap::<zeFenceQueryStatus>(3, zeFenceQueryStatus_Tracing),
-        Slot::wrap::<zeFenceReset>(4, zeFenceReset_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeFenceCreate>(0, zeFenceCreate_Tracing));
+                table.put(Slot::wrap::<zeFenceDestroy>(1, zeFenceDestroy_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeFenceHostSynchronize,
+                        >(2, zeFenceHostSynchronize_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeFenceQueryStatus>(3, zeFenceQueryStatus_Tracing),
+                    );
+                table.put(Slot::wrap::<zeFenceReset>(4, zeFenceReset_Tracing));
+            },
+        ),
+    )
 }

@@ -36,9 +36,19 @@ pub unsafe extern "C-unwind" fn zeWrapGlobalProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeInit>(0, zeInit_Tracing),
-        Slot::wrap::<zeInitDrivers>(1, zeInitDrivers_Tracing).since(1, 10),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeInit>(0, zeInit_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<zeInitDrivers>(1, zeInitDrivers_Tracing)
+                            .since(1, 10),
+                    );
+            },
+        ),
+    )
 }

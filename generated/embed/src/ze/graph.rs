@@ -101,22 +101,56 @@ pub unsafe extern "C-unwind" fn zeWrapGraphProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeGraphCreateExt>(0, zeGraphCreateExt_Tracing).since(1, 17),
-        Slot::wrap::<
-            zeGraphGetPrimaryCommandListExt,
-        >(1, zeGraphGetPrimaryCommandListExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<
-            zeGraphSetDestructionCallbackExt,
-        >(2, zeGraphSetDestructionCallbackExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<zeGraphInstantiateExt>(3, zeGraphInstantiateExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<zeGraphIsEmptyExt>(4, zeGraphIsEmptyExt_Tracing).since(1, 17),
-        Slot::wrap::<zeGraphDumpContentsExt>(5, zeGraphDumpContentsExt_Tracing)
-            .since(1, 17),
-        Slot::wrap::<zeGraphDestroyExt>(6, zeGraphDestroyExt_Tracing).since(1, 17),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zeGraphCreateExt>(0, zeGraphCreateExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeGraphGetPrimaryCommandListExt,
+                        >(1, zeGraphGetPrimaryCommandListExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeGraphSetDestructionCallbackExt,
+                        >(2, zeGraphSetDestructionCallbackExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeGraphInstantiateExt,
+                        >(3, zeGraphInstantiateExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeGraphIsEmptyExt>(4, zeGraphIsEmptyExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeGraphDumpContentsExt,
+                        >(5, zeGraphDumpContentsExt_Tracing)
+                            .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeGraphDestroyExt>(6, zeGraphDestroyExt_Tracing)
+                            .since(1, 17),
+                    );
+            },
+        ),
+    )
 }

@@ -119,17 +119,37 @@ pub unsafe extern "C-unwind" fn zeWrapImageProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeImageGetProperties>(0, zeImageGetProperties_Tracing),
-        Slot::wrap::<zeImageCreate>(1, zeImageCreate_Tracing),
-        Slot::wrap::<zeImageDestroy>(2, zeImageDestroy_Tracing),
-        Slot::wrap::<
-            zeImageGetAllocPropertiesExt,
-        >(3, zeImageGetAllocPropertiesExt_Tracing)
-            .since(1, 3),
-        Slot::wrap::<zeImageViewCreateExt>(4, zeImageViewCreateExt_Tracing).since(1, 5),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeImageGetProperties,
+                        >(0, zeImageGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zeImageCreate>(1, zeImageCreate_Tracing));
+                table.put(Slot::wrap::<zeImageDestroy>(2, zeImageDestroy_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeImageGetAllocPropertiesExt,
+                        >(3, zeImageGetAllocPropertiesExt_Tracing)
+                            .since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeImageViewCreateExt,
+                        >(4, zeImageViewCreateExt_Tracing)
+                            .since(1, 5),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -144,14 +164,34 @@ pub unsafe extern "C-unwind" fn zeWrapImageExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zeImageGetMemoryPropertiesExp,
-        >(0, zeImageGetMemoryPropertiesExp_Tracing)
-            .since(1, 2),
-        Slot::wrap::<zeImageViewCreateExp>(1, zeImageViewCreateExp_Tracing).since(1, 2),
-        Slot::wrap::<zeImageGetDeviceOffsetExp>(2, zeImageGetDeviceOffsetExp_Tracing)
-            .since(1, 9),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeImageGetMemoryPropertiesExp,
+                        >(0, zeImageGetMemoryPropertiesExp_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeImageViewCreateExp,
+                        >(1, zeImageViewCreateExp_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeImageGetDeviceOffsetExp,
+                        >(2, zeImageGetDeviceOffsetExp_Tracing)
+                            .since(1, 9),
+                    );
+            },
+        ),
+    )
 }

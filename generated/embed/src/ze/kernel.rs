@@ -233,25 +233,72 @@ pub unsafe extern "C-unwind" fn zeWrapKernelProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeKernelCreate>(0, zeKernelCreate_Tracing),
-        Slot::wrap::<zeKernelDestroy>(1, zeKernelDestroy_Tracing),
-        Slot::wrap::<zeKernelSetCacheConfig>(2, zeKernelSetCacheConfig_Tracing),
-        Slot::wrap::<zeKernelSetGroupSize>(3, zeKernelSetGroupSize_Tracing),
-        Slot::wrap::<zeKernelSuggestGroupSize>(4, zeKernelSuggestGroupSize_Tracing),
-        Slot::wrap::<
-            zeKernelSuggestMaxCooperativeGroupCount,
-        >(5, zeKernelSuggestMaxCooperativeGroupCount_Tracing),
-        Slot::wrap::<zeKernelSetArgumentValue>(6, zeKernelSetArgumentValue_Tracing),
-        Slot::wrap::<zeKernelSetIndirectAccess>(7, zeKernelSetIndirectAccess_Tracing),
-        Slot::wrap::<zeKernelGetIndirectAccess>(8, zeKernelGetIndirectAccess_Tracing),
-        Slot::wrap::<
-            zeKernelGetSourceAttributes,
-        >(9, zeKernelGetSourceAttributes_Tracing),
-        Slot::wrap::<zeKernelGetProperties>(10, zeKernelGetProperties_Tracing),
-        Slot::wrap::<zeKernelGetName>(11, zeKernelGetName_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeKernelCreate>(0, zeKernelCreate_Tracing));
+                table.put(Slot::wrap::<zeKernelDestroy>(1, zeKernelDestroy_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSetCacheConfig,
+                        >(2, zeKernelSetCacheConfig_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSetGroupSize,
+                        >(3, zeKernelSetGroupSize_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSuggestGroupSize,
+                        >(4, zeKernelSuggestGroupSize_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSuggestMaxCooperativeGroupCount,
+                        >(5, zeKernelSuggestMaxCooperativeGroupCount_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSetArgumentValue,
+                        >(6, zeKernelSetArgumentValue_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSetIndirectAccess,
+                        >(7, zeKernelSetIndirectAccess_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelGetIndirectAccess,
+                        >(8, zeKernelGetIndirectAccess_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelGetSourceAttributes,
+                        >(9, zeKernelGetSourceAttributes_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelGetProperties,
+                        >(10, zeKernelGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zeKernelGetName>(11, zeKernelGetName_Tracing));
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -266,18 +313,42 @@ pub unsafe extern "C-unwind" fn zeWrapKernelExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeKernelSetGlobalOffsetExp>(0, zeKernelSetGlobalOffsetExp_Tracing)
-            .since(1, 1),
-        Slot::wrap::<zeKernelSchedulingHintExp>(1, zeKernelSchedulingHintExp_Tracing)
-            .since(1, 2),
-        Slot::wrap::<zeKernelGetBinaryExp>(2, zeKernelGetBinaryExp_Tracing)
-            .since(1, 11)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zeKernelGetAllocationPropertiesExp,
-        >(3, zeKernelGetAllocationPropertiesExp_Tracing)
-            .since(1, 14),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSetGlobalOffsetExp,
+                        >(0, zeKernelSetGlobalOffsetExp_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelSchedulingHintExp,
+                        >(1, zeKernelSchedulingHintExp_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelGetBinaryExp,
+                        >(2, zeKernelGetBinaryExp_Tracing)
+                            .since(1, 11)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelGetAllocationPropertiesExp,
+                        >(3, zeKernelGetAllocationPropertiesExp_Tracing)
+                            .since(1, 14),
+                    );
+            },
+        ),
+    )
 }

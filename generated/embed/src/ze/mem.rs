@@ -268,26 +268,63 @@ pub unsafe extern "C-unwind" fn zeWrapMemProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeMemAllocShared>(0, zeMemAllocShared_Tracing),
-        Slot::wrap::<zeMemAllocDevice>(1, zeMemAllocDevice_Tracing),
-        Slot::wrap::<zeMemAllocHost>(2, zeMemAllocHost_Tracing),
-        Slot::wrap::<zeMemFree>(3, zeMemFree_Tracing),
-        Slot::wrap::<zeMemGetAllocProperties>(4, zeMemGetAllocProperties_Tracing),
-        Slot::wrap::<zeMemGetAddressRange>(5, zeMemGetAddressRange_Tracing),
-        Slot::wrap::<zeMemGetIpcHandle>(6, zeMemGetIpcHandle_Tracing),
-        Slot::wrap::<zeMemOpenIpcHandle>(7, zeMemOpenIpcHandle_Tracing),
-        Slot::wrap::<zeMemCloseIpcHandle>(8, zeMemCloseIpcHandle_Tracing),
-        Slot::wrap::<zeMemFreeExt>(9, zeMemFreeExt_Tracing).since(1, 3),
-        Slot::wrap::<zeMemPutIpcHandle>(10, zeMemPutIpcHandle_Tracing).since(1, 6),
-        Slot::wrap::<zeMemGetPitchFor2dImage>(11, zeMemGetPitchFor2dImage_Tracing)
-            .since(1, 9),
-        Slot::wrap::<
-            zeMemGetIpcHandleWithProperties,
-        >(12, zeMemGetIpcHandleWithProperties_Tracing)
-            .since(1, 15),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeMemAllocShared>(0, zeMemAllocShared_Tracing));
+                table.put(Slot::wrap::<zeMemAllocDevice>(1, zeMemAllocDevice_Tracing));
+                table.put(Slot::wrap::<zeMemAllocHost>(2, zeMemAllocHost_Tracing));
+                table.put(Slot::wrap::<zeMemFree>(3, zeMemFree_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemGetAllocProperties,
+                        >(4, zeMemGetAllocProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemGetAddressRange,
+                        >(5, zeMemGetAddressRange_Tracing),
+                    );
+                table.put(Slot::wrap::<zeMemGetIpcHandle>(6, zeMemGetIpcHandle_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<zeMemOpenIpcHandle>(7, zeMemOpenIpcHandle_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeMemCloseIpcHandle>(8, zeMemCloseIpcHandle_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeMemFreeExt>(9, zeMemFreeExt_Tracing).since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeMemPutIpcHandle>(10, zeMemPutIpcHandle_Tracing)
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemGetPitchFor2dImage,
+                        >(11, zeMemGetPitchFor2dImage_Tracing)
+                            .since(1, 9),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemGetIpcHandleWithProperties,
+                        >(12, zeMemGetIpcHandleWithProperties_Tracing)
+                            .since(1, 15),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -302,23 +339,41 @@ pub unsafe extern "C-unwind" fn zeWrapMemExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zeMemGetIpcHandleFromFileDescriptorExp,
-        >(0, zeMemGetIpcHandleFromFileDescriptorExp_Tracing)
-            .since(1, 6),
-        Slot::wrap::<
-            zeMemGetFileDescriptorFromIpcHandleExp,
-        >(1, zeMemGetFileDescriptorFromIpcHandleExp_Tracing)
-            .since(1, 6),
-        Slot::wrap::<
-            zeMemSetAtomicAccessAttributeExp,
-        >(2, zeMemSetAtomicAccessAttributeExp_Tracing)
-            .since(1, 7),
-        Slot::wrap::<
-            zeMemGetAtomicAccessAttributeExp,
-        >(3, zeMemGetAtomicAccessAttributeExp_Tracing)
-            .since(1, 7),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemGetIpcHandleFromFileDescriptorExp,
+                        >(0, zeMemGetIpcHandleFromFileDescriptorExp_Tracing)
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemGetFileDescriptorFromIpcHandleExp,
+                        >(1, zeMemGetFileDescriptorFromIpcHandleExp_Tracing)
+                            .since(1, 6),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemSetAtomicAccessAttributeExp,
+                        >(2, zeMemSetAtomicAccessAttributeExp_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeMemGetAtomicAccessAttributeExp,
+                        >(3, zeMemGetAtomicAccessAttributeExp_Tracing)
+                            .since(1, 7),
+                    );
+            },
+        ),
+    )
 }

@@ -132,17 +132,56 @@ pub unsafe extern "C-unwind" fn zeWrapModuleProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeModuleCreate>(0, zeModuleCreate_Tracing),
-        Slot::wrap::<zeModuleDestroy>(1, zeModuleDestroy_Tracing),
-        Slot::wrap::<zeModuleDynamicLink>(2, zeModuleDynamicLink_Tracing),
-        Slot::wrap::<zeModuleGetNativeBinary>(3, zeModuleGetNativeBinary_Tracing),
-        Slot::wrap::<zeModuleGetGlobalPointer>(4, zeModuleGetGlobalPointer_Tracing),
-        Slot::wrap::<zeModuleGetKernelNames>(5, zeModuleGetKernelNames_Tracing),
-        Slot::wrap::<zeModuleGetProperties>(6, zeModuleGetProperties_Tracing),
-        Slot::wrap::<zeModuleGetFunctionPointer>(7, zeModuleGetFunctionPointer_Tracing),
-        Slot::wrap::<zeModuleInspectLinkageExt>(8, zeModuleInspectLinkageExt_Tracing)
-            .since(1, 3),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeModuleCreate>(0, zeModuleCreate_Tracing));
+                table.put(Slot::wrap::<zeModuleDestroy>(1, zeModuleDestroy_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<zeModuleDynamicLink>(2, zeModuleDynamicLink_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleGetNativeBinary,
+                        >(3, zeModuleGetNativeBinary_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleGetGlobalPointer,
+                        >(4, zeModuleGetGlobalPointer_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleGetKernelNames,
+                        >(5, zeModuleGetKernelNames_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleGetProperties,
+                        >(6, zeModuleGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleGetFunctionPointer,
+                        >(7, zeModuleGetFunctionPointer_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleInspectLinkageExt,
+                        >(8, zeModuleInspectLinkageExt_Tracing)
+                            .since(1, 3),
+                    );
+            },
+        ),
+    )
 }

@@ -38,9 +38,25 @@ pub unsafe extern "C-unwind" fn zeWrapModuleBuildLogProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeModuleBuildLogDestroy>(0, zeModuleBuildLogDestroy_Tracing),
-        Slot::wrap::<zeModuleBuildLogGetString>(1, zeModuleBuildLogGetString_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleBuildLogDestroy,
+                        >(0, zeModuleBuildLogDestroy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleBuildLogGetString,
+                        >(1, zeModuleBuildLogGetString_Tracing),
+                    );
+            },
+        ),
+    )
 }

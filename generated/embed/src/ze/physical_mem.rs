@@ -53,11 +53,30 @@ pub unsafe extern "C-unwind" fn zeWrapPhysicalMemProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zePhysicalMemCreate>(0, zePhysicalMemCreate_Tracing),
-        Slot::wrap::<zePhysicalMemDestroy>(1, zePhysicalMemDestroy_Tracing),
-        Slot::wrap::<zePhysicalMemGetProperties>(2, zePhysicalMemGetProperties_Tracing)
-            .since(1, 15),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zePhysicalMemCreate>(0, zePhysicalMemCreate_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zePhysicalMemDestroy,
+                        >(1, zePhysicalMemDestroy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zePhysicalMemGetProperties,
+                        >(2, zePhysicalMemGetProperties_Tracing)
+                            .since(1, 15),
+                    );
+            },
+        ),
+    )
 }

@@ -183,23 +183,50 @@ pub unsafe extern "C-unwind" fn zeWrapRTASBuilderProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeRTASBuilderCreateExt>(0, zeRTASBuilderCreateExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<
-            zeRTASBuilderGetBuildPropertiesExt,
-        >(1, zeRTASBuilderGetBuildPropertiesExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<zeRTASBuilderBuildExt>(2, zeRTASBuilderBuildExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<
-            zeRTASBuilderCommandListAppendCopyExt,
-        >(3, zeRTASBuilderCommandListAppendCopyExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<zeRTASBuilderDestroyExt>(4, zeRTASBuilderDestroyExt_Tracing)
-            .since(1, 13),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderCreateExt,
+                        >(0, zeRTASBuilderCreateExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderGetBuildPropertiesExt,
+                        >(1, zeRTASBuilderGetBuildPropertiesExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderBuildExt,
+                        >(2, zeRTASBuilderBuildExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderCommandListAppendCopyExt,
+                        >(3, zeRTASBuilderCommandListAppendCopyExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderDestroyExt,
+                        >(4, zeRTASBuilderDestroyExt_Tracing)
+                            .since(1, 13),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -214,17 +241,41 @@ pub unsafe extern "C-unwind" fn zeWrapRTASBuilderExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeRTASBuilderCreateExp>(0, zeRTASBuilderCreateExp_Tracing)
-            .since(1, 7),
-        Slot::wrap::<
-            zeRTASBuilderGetBuildPropertiesExp,
-        >(1, zeRTASBuilderGetBuildPropertiesExp_Tracing)
-            .since(1, 7),
-        Slot::wrap::<zeRTASBuilderBuildExp>(2, zeRTASBuilderBuildExp_Tracing)
-            .since(1, 7),
-        Slot::wrap::<zeRTASBuilderDestroyExp>(3, zeRTASBuilderDestroyExp_Tracing)
-            .since(1, 7),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderCreateExp,
+                        >(0, zeRTASBuilderCreateExp_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderGetBuildPropertiesExp,
+                        >(1, zeRTASBuilderGetBuildPropertiesExp_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderBuildExp,
+                        >(2, zeRTASBuilderBuildExp_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASBuilderDestroyExp,
+                        >(3, zeRTASBuilderDestroyExp_Tracing)
+                            .since(1, 7),
+                    );
+            },
+        ),
+    )
 }

@@ -106,25 +106,43 @@ pub unsafe extern "C-unwind" fn zeWrapRTASParallelOperationProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zeRTASParallelOperationCreateExt,
-        >(0, zeRTASParallelOperationCreateExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<
-            zeRTASParallelOperationGetPropertiesExt,
-        >(1, zeRTASParallelOperationGetPropertiesExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<
-            zeRTASParallelOperationJoinExt,
-        >(2, zeRTASParallelOperationJoinExt_Tracing)
-            .since(1, 13),
-        Slot::wrap::<
-            zeRTASParallelOperationDestroyExt,
-        >(3, zeRTASParallelOperationDestroyExt_Tracing)
-            .since(1, 13),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationCreateExt,
+                        >(0, zeRTASParallelOperationCreateExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationGetPropertiesExt,
+                        >(1, zeRTASParallelOperationGetPropertiesExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationJoinExt,
+                        >(2, zeRTASParallelOperationJoinExt_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationDestroyExt,
+                        >(3, zeRTASParallelOperationDestroyExt_Tracing)
+                            .since(1, 13),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -139,23 +157,41 @@ pub unsafe extern "C-unwind" fn zeWrapRTASParallelOperationExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zeRTASParallelOperationCreateExp,
-        >(0, zeRTASParallelOperationCreateExp_Tracing)
-            .since(1, 7),
-        Slot::wrap::<
-            zeRTASParallelOperationGetPropertiesExp,
-        >(1, zeRTASParallelOperationGetPropertiesExp_Tracing)
-            .since(1, 7),
-        Slot::wrap::<
-            zeRTASParallelOperationJoinExp,
-        >(2, zeRTASParallelOperationJoinExp_Tracing)
-            .since(1, 7),
-        Slot::wrap::<
-            zeRTASParallelOperationDestroyExp,
-        >(3, zeRTASParallelOperationDestroyExp_Tracing)
-            .since(1, 7),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationCreateExp,
+                        >(0, zeRTASParallelOperationCreateExp_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationGetPropertiesExp,
+                        >(1, zeRTASParallelOperationGetPropertiesExp_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationJoinExp,
+                        >(2, zeRTASParallelOperationJoinExp_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeRTASParallelOperationDestroyExp,
+                        >(3, zeRTASParallelOperationDestroyExp_Tracing)
+                            .since(1, 7),
+                    );
+            },
+        ),
+    )
 }

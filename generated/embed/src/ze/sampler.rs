@@ -39,9 +39,15 @@ pub unsafe extern "C-unwind" fn zeWrapSamplerProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeSamplerCreate>(0, zeSamplerCreate_Tracing),
-        Slot::wrap::<zeSamplerDestroy>(1, zeSamplerDestroy_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zeSamplerCreate>(0, zeSamplerCreate_Tracing));
+                table.put(Slot::wrap::<zeSamplerDestroy>(1, zeSamplerDestroy_Tracing));
+            },
+        ),
+    )
 }

@@ -113,18 +113,38 @@ pub unsafe extern "C-unwind" fn zeWrapVirtualMemProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zeVirtualMemReserve>(0, zeVirtualMemReserve_Tracing),
-        Slot::wrap::<zeVirtualMemFree>(1, zeVirtualMemFree_Tracing),
-        Slot::wrap::<zeVirtualMemQueryPageSize>(2, zeVirtualMemQueryPageSize_Tracing),
-        Slot::wrap::<zeVirtualMemMap>(3, zeVirtualMemMap_Tracing),
-        Slot::wrap::<zeVirtualMemUnmap>(4, zeVirtualMemUnmap_Tracing),
-        Slot::wrap::<
-            zeVirtualMemSetAccessAttribute,
-        >(5, zeVirtualMemSetAccessAttribute_Tracing),
-        Slot::wrap::<
-            zeVirtualMemGetAccessAttribute,
-        >(6, zeVirtualMemGetAccessAttribute_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zeVirtualMemReserve>(0, zeVirtualMemReserve_Tracing),
+                    );
+                table.put(Slot::wrap::<zeVirtualMemFree>(1, zeVirtualMemFree_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeVirtualMemQueryPageSize,
+                        >(2, zeVirtualMemQueryPageSize_Tracing),
+                    );
+                table.put(Slot::wrap::<zeVirtualMemMap>(3, zeVirtualMemMap_Tracing));
+                table.put(Slot::wrap::<zeVirtualMemUnmap>(4, zeVirtualMemUnmap_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeVirtualMemSetAccessAttribute,
+                        >(5, zeVirtualMemSetAccessAttribute_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeVirtualMemGetAccessAttribute,
+                        >(6, zeVirtualMemGetAccessAttribute_Tracing),
+                    );
+            },
+        ),
+    )
 }

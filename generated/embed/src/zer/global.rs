@@ -56,18 +56,41 @@ pub unsafe extern "C-unwind" fn zerWrapGlobalProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zerGetLastErrorDescription>(0, zerGetLastErrorDescription_Tracing)
-            .since(1, 14),
-        Slot::wrap::<
-            zerTranslateDeviceHandleToIdentifier,
-        >(1, zerTranslateDeviceHandleToIdentifier_Tracing)
-            .since(1, 14),
-        Slot::wrap::<
-            zerTranslateIdentifierToDeviceHandle,
-        >(2, zerTranslateIdentifierToDeviceHandle_Tracing)
-            .since(1, 14),
-        Slot::wrap::<zerGetDefaultContext>(3, zerGetDefaultContext_Tracing).since(1, 14),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zerGetLastErrorDescription,
+                        >(0, zerGetLastErrorDescription_Tracing)
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zerTranslateDeviceHandleToIdentifier,
+                        >(1, zerTranslateDeviceHandleToIdentifier_Tracing)
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zerTranslateIdentifierToDeviceHandle,
+                        >(2, zerTranslateIdentifierToDeviceHandle_Tracing)
+                            .since(1, 14),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zerGetDefaultContext,
+                        >(3, zerGetDefaultContext_Tracing)
+                            .since(1, 14),
+                    );
+            },
+        ),
+    )
 }

@@ -541,100 +541,271 @@ pub unsafe extern "C-unwind" fn zesWrapDeviceProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesDeviceGetProperties>(0, zesDeviceGetProperties_Tracing),
-        Slot::wrap::<zesDeviceGetState>(1, zesDeviceGetState_Tracing),
-        Slot::wrap::<zesDeviceReset>(2, zesDeviceReset_Tracing),
-        Slot::wrap::<zesDeviceProcessesGetState>(3, zesDeviceProcessesGetState_Tracing),
-        Slot::wrap::<zesDevicePciGetProperties>(4, zesDevicePciGetProperties_Tracing),
-        Slot::wrap::<zesDevicePciGetState>(5, zesDevicePciGetState_Tracing),
-        Slot::wrap::<zesDevicePciGetBars>(6, zesDevicePciGetBars_Tracing),
-        Slot::wrap::<zesDevicePciGetStats>(7, zesDevicePciGetStats_Tracing),
-        Slot::wrap::<
-            zesDeviceEnumDiagnosticTestSuites,
-        >(8, zesDeviceEnumDiagnosticTestSuites_Tracing),
-        Slot::wrap::<zesDeviceEnumEngineGroups>(9, zesDeviceEnumEngineGroups_Tracing),
-        Slot::wrap::<zesDeviceEventRegister>(10, zesDeviceEventRegister_Tracing),
-        Slot::wrap::<zesDeviceEnumFabricPorts>(11, zesDeviceEnumFabricPorts_Tracing),
-        Slot::wrap::<zesDeviceEnumFans>(12, zesDeviceEnumFans_Tracing),
-        Slot::wrap::<zesDeviceEnumFirmwares>(13, zesDeviceEnumFirmwares_Tracing),
-        Slot::wrap::<
-            zesDeviceEnumFrequencyDomains,
-        >(14, zesDeviceEnumFrequencyDomains_Tracing),
-        Slot::wrap::<zesDeviceEnumLeds>(15, zesDeviceEnumLeds_Tracing),
-        Slot::wrap::<zesDeviceEnumMemoryModules>(16, zesDeviceEnumMemoryModules_Tracing),
-        Slot::wrap::<
-            zesDeviceEnumPerformanceFactorDomains,
-        >(17, zesDeviceEnumPerformanceFactorDomains_Tracing),
-        Slot::wrap::<zesDeviceEnumPowerDomains>(18, zesDeviceEnumPowerDomains_Tracing),
-        Slot::wrap::<
-            zesDeviceGetCardPowerDomain,
-        >(19, zesDeviceGetCardPowerDomain_Tracing)
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::wrap::<zesDeviceEnumPsus>(20, zesDeviceEnumPsus_Tracing)
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::wrap::<zesDeviceEnumRasErrorSets>(21, zesDeviceEnumRasErrorSets_Tracing)
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::wrap::<zesDeviceEnumSchedulers>(22, zesDeviceEnumSchedulers_Tracing)
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::wrap::<
-            zesDeviceEnumStandbyDomains,
-        >(23, zesDeviceEnumStandbyDomains_Tracing)
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::wrap::<
-            zesDeviceEnumTemperatureSensors,
-        >(24, zesDeviceEnumTemperatureSensors_Tracing)
-            .except(const {
-                &[Version::new(1, 0), Version::new(1, 1), Version::new(1, 2)]
-            }),
-        Slot::wrap::<zesDeviceEccAvailable>(25, zesDeviceEccAvailable_Tracing)
-            .since(1, 4),
-        Slot::wrap::<zesDeviceEccConfigurable>(26, zesDeviceEccConfigurable_Tracing)
-            .since(1, 4),
-        Slot::wrap::<zesDeviceGetEccState>(27, zesDeviceGetEccState_Tracing).since(1, 4),
-        Slot::wrap::<zesDeviceSetEccState>(28, zesDeviceSetEccState_Tracing).since(1, 4),
-        Slot::wrap::<zesDeviceGet>(29, zesDeviceGet_Tracing).since(1, 5),
-        Slot::wrap::<
-            zesDeviceSetOverclockWaiver,
-        >(30, zesDeviceSetOverclockWaiver_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesDeviceGetOverclockDomains,
-        >(31, zesDeviceGetOverclockDomains_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesDeviceGetOverclockControls,
-        >(32, zesDeviceGetOverclockControls_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesDeviceResetOverclockSettings,
-        >(33, zesDeviceResetOverclockSettings_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesDeviceReadOverclockState,
-        >(34, zesDeviceReadOverclockState_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesDeviceEnumOverclockDomains,
-        >(35, zesDeviceEnumOverclockDomains_Tracing)
-            .since(1, 5),
-        Slot::wrap::<zesDeviceResetExt>(36, zesDeviceResetExt_Tracing).since(1, 7),
-        Slot::wrap::<
-            zesDevicePciLinkSpeedUpdateExt,
-        >(37, zesDevicePciLinkSpeedUpdateExt_Tracing)
-            .since(1, 15),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceGetProperties,
+                        >(0, zesDeviceGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesDeviceGetState>(1, zesDeviceGetState_Tracing));
+                table.put(Slot::wrap::<zesDeviceReset>(2, zesDeviceReset_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceProcessesGetState,
+                        >(3, zesDeviceProcessesGetState_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDevicePciGetProperties,
+                        >(4, zesDevicePciGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDevicePciGetState,
+                        >(5, zesDevicePciGetState_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesDevicePciGetBars>(6, zesDevicePciGetBars_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDevicePciGetStats,
+                        >(7, zesDevicePciGetStats_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumDiagnosticTestSuites,
+                        >(8, zesDeviceEnumDiagnosticTestSuites_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumEngineGroups,
+                        >(9, zesDeviceEnumEngineGroups_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEventRegister,
+                        >(10, zesDeviceEventRegister_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumFabricPorts,
+                        >(11, zesDeviceEnumFabricPorts_Tracing),
+                    );
+                table
+                    .put(Slot::wrap::<zesDeviceEnumFans>(12, zesDeviceEnumFans_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumFirmwares,
+                        >(13, zesDeviceEnumFirmwares_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumFrequencyDomains,
+                        >(14, zesDeviceEnumFrequencyDomains_Tracing),
+                    );
+                table
+                    .put(Slot::wrap::<zesDeviceEnumLeds>(15, zesDeviceEnumLeds_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumMemoryModules,
+                        >(16, zesDeviceEnumMemoryModules_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumPerformanceFactorDomains,
+                        >(17, zesDeviceEnumPerformanceFactorDomains_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumPowerDomains,
+                        >(18, zesDeviceEnumPowerDomains_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceGetCardPowerDomain,
+                        >(19, zesDeviceGetCardPowerDomain_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesDeviceEnumPsus>(20, zesDeviceEnumPsus_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumRasErrorSets,
+                        >(21, zesDeviceEnumRasErrorSets_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumSchedulers,
+                        >(22, zesDeviceEnumSchedulers_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumStandbyDomains,
+                        >(23, zesDeviceEnumStandbyDomains_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumTemperatureSensors,
+                        >(24, zesDeviceEnumTemperatureSensors_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEccAvailable,
+                        >(25, zesDeviceEccAvailable_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEccConfigurable,
+                        >(26, zesDeviceEccConfigurable_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceGetEccState,
+                        >(27, zesDeviceGetEccState_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceSetEccState,
+                        >(28, zesDeviceSetEccState_Tracing)
+                            .since(1, 4),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesDeviceGet>(29, zesDeviceGet_Tracing).since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceSetOverclockWaiver,
+                        >(30, zesDeviceSetOverclockWaiver_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceGetOverclockDomains,
+                        >(31, zesDeviceGetOverclockDomains_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceGetOverclockControls,
+                        >(32, zesDeviceGetOverclockControls_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceResetOverclockSettings,
+                        >(33, zesDeviceResetOverclockSettings_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceReadOverclockState,
+                        >(34, zesDeviceReadOverclockState_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumOverclockDomains,
+                        >(35, zesDeviceEnumOverclockDomains_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesDeviceResetExt>(36, zesDeviceResetExt_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDevicePciLinkSpeedUpdateExt,
+                        >(37, zesDevicePciLinkSpeedUpdateExt_Tracing)
+                            .since(1, 15),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -649,18 +820,37 @@ pub unsafe extern "C-unwind" fn zesWrapDeviceExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zesDeviceGetSubDevicePropertiesExp,
-        >(0, zesDeviceGetSubDevicePropertiesExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zesDeviceEnumActiveVFExp>(1, zesDeviceEnumActiveVFExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zesDeviceEnumEnabledVFExp>(2, zesDeviceEnumEnabledVFExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceGetSubDevicePropertiesExp,
+                        >(0, zesDeviceGetSubDevicePropertiesExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumActiveVFExp,
+                        >(1, zesDeviceEnumActiveVFExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDeviceEnumEnabledVFExp,
+                        >(2, zesDeviceEnumEnabledVFExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

@@ -53,12 +53,31 @@ pub unsafe extern "C-unwind" fn zesWrapDiagnosticsProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zesDiagnosticsGetProperties,
-        >(0, zesDiagnosticsGetProperties_Tracing),
-        Slot::wrap::<zesDiagnosticsGetTests>(1, zesDiagnosticsGetTests_Tracing),
-        Slot::wrap::<zesDiagnosticsRunTests>(2, zesDiagnosticsRunTests_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDiagnosticsGetProperties,
+                        >(0, zesDiagnosticsGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDiagnosticsGetTests,
+                        >(1, zesDiagnosticsGetTests_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDiagnosticsRunTests,
+                        >(2, zesDiagnosticsRunTests_Tracing),
+                    );
+            },
+        ),
+    )
 }

@@ -119,21 +119,46 @@ pub unsafe extern "C-unwind" fn zesWrapDriverProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesDriverEventListen>(0, zesDriverEventListen_Tracing),
-        Slot::wrap::<zesDriverEventListenEx>(1, zesDriverEventListenEx_Tracing)
-            .since(1, 1),
-        Slot::wrap::<zesDriverGet>(2, zesDriverGet_Tracing).since(1, 5),
-        Slot::wrap::<
-            zesDriverGetExtensionProperties,
-        >(3, zesDriverGetExtensionProperties_Tracing)
-            .since(1, 8),
-        Slot::wrap::<
-            zesDriverGetExtensionFunctionAddress,
-        >(4, zesDriverGetExtensionFunctionAddress_Tracing)
-            .since(1, 8),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDriverEventListen,
+                        >(0, zesDriverEventListen_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDriverEventListenEx,
+                        >(1, zesDriverEventListenEx_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesDriverGet>(2, zesDriverGet_Tracing).since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDriverGetExtensionProperties,
+                        >(3, zesDriverGetExtensionProperties_Tracing)
+                            .since(1, 8),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDriverGetExtensionFunctionAddress,
+                        >(4, zesDriverGetExtensionFunctionAddress_Tracing)
+                            .since(1, 8),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -148,10 +173,21 @@ pub unsafe extern "C-unwind" fn zesWrapDriverExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesDriverGetDeviceByUuidExp>(0, zesDriverGetDeviceByUuidExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesDriverGetDeviceByUuidExp,
+                        >(0, zesDriverGetDeviceByUuidExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

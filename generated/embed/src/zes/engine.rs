@@ -51,11 +51,33 @@ pub unsafe extern "C-unwind" fn zesWrapEngineProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesEngineGetProperties>(0, zesEngineGetProperties_Tracing),
-        Slot::wrap::<zesEngineGetActivity>(1, zesEngineGetActivity_Tracing).since(1, 7),
-        Slot::wrap::<zesEngineGetActivityExt>(2, zesEngineGetActivityExt_Tracing)
-            .since(1, 7),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesEngineGetProperties,
+                        >(0, zesEngineGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesEngineGetActivity,
+                        >(1, zesEngineGetActivity_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesEngineGetActivityExt,
+                        >(2, zesEngineGetActivityExt_Tracing)
+                            .since(1, 7),
+                    );
+            },
+        ),
+    )
 }

@@ -117,21 +117,63 @@ pub unsafe extern "C-unwind" fn zesWrapFabricPortProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesFabricPortGetProperties>(0, zesFabricPortGetProperties_Tracing),
-        Slot::wrap::<zesFabricPortGetLinkType>(1, zesFabricPortGetLinkType_Tracing),
-        Slot::wrap::<zesFabricPortGetConfig>(2, zesFabricPortGetConfig_Tracing),
-        Slot::wrap::<zesFabricPortSetConfig>(3, zesFabricPortSetConfig_Tracing),
-        Slot::wrap::<zesFabricPortGetState>(4, zesFabricPortGetState_Tracing),
-        Slot::wrap::<zesFabricPortGetThroughput>(5, zesFabricPortGetThroughput_Tracing),
-        Slot::wrap::<
-            zesFabricPortGetFabricErrorCounters,
-        >(6, zesFabricPortGetFabricErrorCounters_Tracing)
-            .since(1, 7),
-        Slot::wrap::<
-            zesFabricPortGetMultiPortThroughput,
-        >(7, zesFabricPortGetMultiPortThroughput_Tracing)
-            .since(1, 7),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortGetProperties,
+                        >(0, zesFabricPortGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortGetLinkType,
+                        >(1, zesFabricPortGetLinkType_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortGetConfig,
+                        >(2, zesFabricPortGetConfig_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortSetConfig,
+                        >(3, zesFabricPortSetConfig_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortGetState,
+                        >(4, zesFabricPortGetState_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortGetThroughput,
+                        >(5, zesFabricPortGetThroughput_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortGetFabricErrorCounters,
+                        >(6, zesFabricPortGetFabricErrorCounters_Tracing)
+                            .since(1, 7),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFabricPortGetMultiPortThroughput,
+                        >(7, zesFabricPortGetMultiPortThroughput_Tracing)
+                            .since(1, 7),
+                    );
+            },
+        ),
+    )
 }

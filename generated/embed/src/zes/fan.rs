@@ -86,13 +86,37 @@ pub unsafe extern "C-unwind" fn zesWrapFanProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesFanGetProperties>(0, zesFanGetProperties_Tracing),
-        Slot::wrap::<zesFanGetConfig>(1, zesFanGetConfig_Tracing),
-        Slot::wrap::<zesFanSetDefaultMode>(2, zesFanSetDefaultMode_Tracing),
-        Slot::wrap::<zesFanSetFixedSpeedMode>(3, zesFanSetFixedSpeedMode_Tracing),
-        Slot::wrap::<zesFanSetSpeedTableMode>(4, zesFanSetSpeedTableMode_Tracing),
-        Slot::wrap::<zesFanGetState>(5, zesFanGetState_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zesFanGetProperties>(0, zesFanGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesFanGetConfig>(1, zesFanGetConfig_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFanSetDefaultMode,
+                        >(2, zesFanSetDefaultMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFanSetFixedSpeedMode,
+                        >(3, zesFanSetFixedSpeedMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFanSetSpeedTableMode,
+                        >(4, zesFanSetSpeedTableMode_Tracing),
+                    );
+                table.put(Slot::wrap::<zesFanGetState>(5, zesFanGetState_Tracing));
+            },
+        ),
+    )
 }

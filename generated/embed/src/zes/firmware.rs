@@ -87,15 +87,36 @@ pub unsafe extern "C-unwind" fn zesWrapFirmwareProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesFirmwareGetProperties>(0, zesFirmwareGetProperties_Tracing),
-        Slot::wrap::<zesFirmwareFlash>(1, zesFirmwareFlash_Tracing),
-        Slot::wrap::<zesFirmwareGetFlashProgress>(2, zesFirmwareGetFlashProgress_Tracing)
-            .since(1, 8),
-        Slot::wrap::<zesFirmwareGetConsoleLogs>(3, zesFirmwareGetConsoleLogs_Tracing)
-            .since(1, 9),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFirmwareGetProperties,
+                        >(0, zesFirmwareGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesFirmwareFlash>(1, zesFirmwareFlash_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFirmwareGetFlashProgress,
+                        >(2, zesFirmwareGetFlashProgress_Tracing)
+                            .since(1, 8),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFirmwareGetConsoleLogs,
+                        >(3, zesFirmwareGetConsoleLogs_Tracing)
+                            .since(1, 9),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -110,17 +131,29 @@ pub unsafe extern "C-unwind" fn zesWrapFirmwareExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zesFirmwareGetSecurityVersionExp,
-        >(0, zesFirmwareGetSecurityVersionExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesFirmwareSetSecurityVersionExp,
-        >(1, zesFirmwareSetSecurityVersionExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFirmwareGetSecurityVersionExp,
+                        >(0, zesFirmwareGetSecurityVersionExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFirmwareSetSecurityVersionExp,
+                        >(1, zesFirmwareSetSecurityVersionExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

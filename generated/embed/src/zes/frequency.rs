@@ -229,38 +229,115 @@ pub unsafe extern "C-unwind" fn zesWrapFrequencyProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesFrequencyGetProperties>(0, zesFrequencyGetProperties_Tracing),
-        Slot::wrap::<
-            zesFrequencyGetAvailableClocks,
-        >(1, zesFrequencyGetAvailableClocks_Tracing),
-        Slot::wrap::<zesFrequencyGetRange>(2, zesFrequencyGetRange_Tracing),
-        Slot::wrap::<zesFrequencySetRange>(3, zesFrequencySetRange_Tracing),
-        Slot::wrap::<zesFrequencyGetState>(4, zesFrequencyGetState_Tracing),
-        Slot::wrap::<
-            zesFrequencyGetThrottleTime,
-        >(5, zesFrequencyGetThrottleTime_Tracing),
-        Slot::wrap::<
-            zesFrequencyOcGetCapabilities,
-        >(6, zesFrequencyOcGetCapabilities_Tracing),
-        Slot::wrap::<
-            zesFrequencyOcGetFrequencyTarget,
-        >(7, zesFrequencyOcGetFrequencyTarget_Tracing),
-        Slot::wrap::<
-            zesFrequencyOcSetFrequencyTarget,
-        >(8, zesFrequencyOcSetFrequencyTarget_Tracing),
-        Slot::wrap::<
-            zesFrequencyOcGetVoltageTarget,
-        >(9, zesFrequencyOcGetVoltageTarget_Tracing),
-        Slot::wrap::<
-            zesFrequencyOcSetVoltageTarget,
-        >(10, zesFrequencyOcSetVoltageTarget_Tracing),
-        Slot::wrap::<zesFrequencyOcSetMode>(11, zesFrequencyOcSetMode_Tracing),
-        Slot::wrap::<zesFrequencyOcGetMode>(12, zesFrequencyOcGetMode_Tracing),
-        Slot::wrap::<zesFrequencyOcGetIccMax>(13, zesFrequencyOcGetIccMax_Tracing),
-        Slot::wrap::<zesFrequencyOcSetIccMax>(14, zesFrequencyOcSetIccMax_Tracing),
-        Slot::wrap::<zesFrequencyOcGetTjMax>(15, zesFrequencyOcGetTjMax_Tracing),
-        Slot::wrap::<zesFrequencyOcSetTjMax>(16, zesFrequencyOcSetTjMax_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyGetProperties,
+                        >(0, zesFrequencyGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyGetAvailableClocks,
+                        >(1, zesFrequencyGetAvailableClocks_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyGetRange,
+                        >(2, zesFrequencyGetRange_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencySetRange,
+                        >(3, zesFrequencySetRange_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyGetState,
+                        >(4, zesFrequencyGetState_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyGetThrottleTime,
+                        >(5, zesFrequencyGetThrottleTime_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcGetCapabilities,
+                        >(6, zesFrequencyOcGetCapabilities_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcGetFrequencyTarget,
+                        >(7, zesFrequencyOcGetFrequencyTarget_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcSetFrequencyTarget,
+                        >(8, zesFrequencyOcSetFrequencyTarget_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcGetVoltageTarget,
+                        >(9, zesFrequencyOcGetVoltageTarget_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcSetVoltageTarget,
+                        >(10, zesFrequencyOcSetVoltageTarget_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcSetMode,
+                        >(11, zesFrequencyOcSetMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcGetMode,
+                        >(12, zesFrequencyOcGetMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcGetIccMax,
+                        >(13, zesFrequencyOcGetIccMax_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcSetIccMax,
+                        >(14, zesFrequencyOcSetIccMax_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcGetTjMax,
+                        >(15, zesFrequencyOcGetTjMax_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesFrequencyOcSetTjMax,
+                        >(16, zesFrequencyOcSetTjMax_Tracing),
+                    );
+            },
+        ),
+    )
 }

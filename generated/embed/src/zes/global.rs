@@ -23,6 +23,14 @@ pub unsafe extern "C-unwind" fn zesWrapGlobalProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [Slot::wrap::<zesInit>(0, zesInit_Tracing).since(1, 5)];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zesInit>(0, zesInit_Tracing).since(1, 5));
+            },
+        ),
+    )
 }

@@ -62,11 +62,20 @@ pub unsafe extern "C-unwind" fn zesWrapLedProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesLedGetProperties>(0, zesLedGetProperties_Tracing),
-        Slot::wrap::<zesLedGetState>(1, zesLedGetState_Tracing),
-        Slot::wrap::<zesLedSetState>(2, zesLedSetState_Tracing),
-        Slot::wrap::<zesLedSetColor>(3, zesLedSetColor_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zesLedGetProperties>(0, zesLedGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesLedGetState>(1, zesLedGetState_Tracing));
+                table.put(Slot::wrap::<zesLedSetState>(2, zesLedSetState_Tracing));
+                table.put(Slot::wrap::<zesLedSetColor>(3, zesLedSetColor_Tracing));
+            },
+        ),
+    )
 }

@@ -50,10 +50,26 @@ pub unsafe extern "C-unwind" fn zesWrapMemoryProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesMemoryGetProperties>(0, zesMemoryGetProperties_Tracing),
-        Slot::wrap::<zesMemoryGetState>(1, zesMemoryGetState_Tracing),
-        Slot::wrap::<zesMemoryGetBandwidth>(2, zesMemoryGetBandwidth_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesMemoryGetProperties,
+                        >(0, zesMemoryGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesMemoryGetState>(1, zesMemoryGetState_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesMemoryGetBandwidth,
+                        >(2, zesMemoryGetBandwidth_Tracing),
+                    );
+            },
+        ),
+    )
 }

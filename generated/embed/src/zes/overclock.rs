@@ -159,41 +159,76 @@ pub unsafe extern "C-unwind" fn zesWrapOverclockProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zesOverclockGetDomainProperties,
-        >(0, zesOverclockGetDomainProperties_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesOverclockGetDomainVFProperties,
-        >(1, zesOverclockGetDomainVFProperties_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesOverclockGetDomainControlProperties,
-        >(2, zesOverclockGetDomainControlProperties_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesOverclockGetControlCurrentValue,
-        >(3, zesOverclockGetControlCurrentValue_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesOverclockGetControlPendingValue,
-        >(4, zesOverclockGetControlPendingValue_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesOverclockSetControlUserValue,
-        >(5, zesOverclockSetControlUserValue_Tracing)
-            .since(1, 5),
-        Slot::wrap::<zesOverclockGetControlState>(6, zesOverclockGetControlState_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesOverclockGetVFPointValues,
-        >(7, zesOverclockGetVFPointValues_Tracing)
-            .since(1, 5),
-        Slot::wrap::<
-            zesOverclockSetVFPointValues,
-        >(8, zesOverclockSetVFPointValues_Tracing)
-            .since(1, 5),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockGetDomainProperties,
+                        >(0, zesOverclockGetDomainProperties_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockGetDomainVFProperties,
+                        >(1, zesOverclockGetDomainVFProperties_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockGetDomainControlProperties,
+                        >(2, zesOverclockGetDomainControlProperties_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockGetControlCurrentValue,
+                        >(3, zesOverclockGetControlCurrentValue_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockGetControlPendingValue,
+                        >(4, zesOverclockGetControlPendingValue_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockSetControlUserValue,
+                        >(5, zesOverclockSetControlUserValue_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockGetControlState,
+                        >(6, zesOverclockGetControlState_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockGetVFPointValues,
+                        >(7, zesOverclockGetVFPointValues_Tracing)
+                            .since(1, 5),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesOverclockSetVFPointValues,
+                        >(8, zesOverclockSetVFPointValues_Tracing)
+                            .since(1, 5),
+                    );
+            },
+        ),
+    )
 }

@@ -50,16 +50,31 @@ pub unsafe extern "C-unwind" fn zesWrapPerformanceFactorProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zesPerformanceFactorGetProperties,
-        >(0, zesPerformanceFactorGetProperties_Tracing),
-        Slot::wrap::<
-            zesPerformanceFactorGetConfig,
-        >(1, zesPerformanceFactorGetConfig_Tracing),
-        Slot::wrap::<
-            zesPerformanceFactorSetConfig,
-        >(2, zesPerformanceFactorSetConfig_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPerformanceFactorGetProperties,
+                        >(0, zesPerformanceFactorGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPerformanceFactorGetConfig,
+                        >(1, zesPerformanceFactorGetConfig_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPerformanceFactorSetConfig,
+                        >(2, zesPerformanceFactorSetConfig_Tracing),
+                    );
+            },
+        ),
+    )
 }

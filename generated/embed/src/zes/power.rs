@@ -153,36 +153,86 @@ pub unsafe extern "C-unwind" fn zesWrapPowerProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesPowerGetProperties>(0, zesPowerGetProperties_Tracing),
-        Slot::wrap::<zesPowerGetEnergyCounter>(1, zesPowerGetEnergyCounter_Tracing),
-        Slot::wrap::<zesPowerGetLimits>(2, zesPowerGetLimits_Tracing),
-        Slot::wrap::<zesPowerSetLimits>(3, zesPowerSetLimits_Tracing),
-        Slot::wrap::<zesPowerGetEnergyThreshold>(4, zesPowerGetEnergyThreshold_Tracing),
-        Slot::wrap::<zesPowerSetEnergyThreshold>(5, zesPowerSetEnergyThreshold_Tracing),
-        Slot::wrap::<zesPowerGetLimitsExt>(6, zesPowerGetLimitsExt_Tracing)
-            .except(const {
-                &[
-                    Version::new(1, 0),
-                    Version::new(1, 1),
-                    Version::new(1, 2),
-                    Version::new(1, 3),
-                ]
-            }),
-        Slot::wrap::<zesPowerSetLimitsExt>(7, zesPowerSetLimitsExt_Tracing)
-            .except(const {
-                &[
-                    Version::new(1, 0),
-                    Version::new(1, 1),
-                    Version::new(1, 2),
-                    Version::new(1, 3),
-                ]
-            }),
-        Slot::wrap::<zesPowerGetUsage>(8, zesPowerGetUsage_Tracing).since(1, 16),
-        Slot::wrap::<zesPowerGetLimitsExt2>(9, zesPowerGetLimitsExt2_Tracing)
-            .since(1, 16),
-        Slot::wrap::<zesPowerSetLimitsExt2>(10, zesPowerSetLimitsExt2_Tracing)
-            .since(1, 16),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerGetProperties,
+                        >(0, zesPowerGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerGetEnergyCounter,
+                        >(1, zesPowerGetEnergyCounter_Tracing),
+                    );
+                table.put(Slot::wrap::<zesPowerGetLimits>(2, zesPowerGetLimits_Tracing));
+                table.put(Slot::wrap::<zesPowerSetLimits>(3, zesPowerSetLimits_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerGetEnergyThreshold,
+                        >(4, zesPowerGetEnergyThreshold_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerSetEnergyThreshold,
+                        >(5, zesPowerSetEnergyThreshold_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerGetLimitsExt,
+                        >(6, zesPowerGetLimitsExt_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                    Version::new(1, 3),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerSetLimitsExt,
+                        >(7, zesPowerSetLimitsExt_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                    Version::new(1, 3),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesPowerGetUsage>(8, zesPowerGetUsage_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerGetLimitsExt2,
+                        >(9, zesPowerGetLimitsExt2_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesPowerSetLimitsExt2,
+                        >(10, zesPowerSetLimitsExt2_Tracing)
+                            .since(1, 16),
+                    );
+            },
+        ),
+    )
 }

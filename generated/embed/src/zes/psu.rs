@@ -38,9 +38,18 @@ pub unsafe extern "C-unwind" fn zesWrapPsuProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesPsuGetProperties>(0, zesPsuGetProperties_Tracing),
-        Slot::wrap::<zesPsuGetState>(1, zesPsuGetState_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zesPsuGetProperties>(0, zesPsuGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesPsuGetState>(1, zesPsuGetState_Tracing));
+            },
+        ),
+    )
 }

@@ -141,13 +141,22 @@ pub unsafe extern "C-unwind" fn zesWrapRasProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesRasGetProperties>(0, zesRasGetProperties_Tracing),
-        Slot::wrap::<zesRasGetConfig>(1, zesRasGetConfig_Tracing),
-        Slot::wrap::<zesRasSetConfig>(2, zesRasSetConfig_Tracing),
-        Slot::wrap::<zesRasGetState>(3, zesRasGetState_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zesRasGetProperties>(0, zesRasGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesRasGetConfig>(1, zesRasGetConfig_Tracing));
+                table.put(Slot::wrap::<zesRasSetConfig>(2, zesRasSetConfig_Tracing));
+                table.put(Slot::wrap::<zesRasGetState>(3, zesRasGetState_Tracing));
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -162,42 +171,69 @@ pub unsafe extern "C-unwind" fn zesWrapRasExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesRasGetStateExp>(0, zesRasGetStateExp_Tracing)
-            .except(const {
-                &[
-                    Version::new(1, 0),
-                    Version::new(1, 1),
-                    Version::new(1, 2),
-                    Version::new(1, 3),
-                    Version::new(1, 4),
-                    Version::new(1, 5),
-                    Version::new(1, 6),
-                    Version::new(1, 7),
-                    Version::new(1, 11),
-                ]
-            }),
-        Slot::wrap::<zesRasClearStateExp>(1, zesRasClearStateExp_Tracing)
-            .except(const {
-                &[
-                    Version::new(1, 0),
-                    Version::new(1, 1),
-                    Version::new(1, 2),
-                    Version::new(1, 3),
-                    Version::new(1, 4),
-                    Version::new(1, 5),
-                    Version::new(1, 6),
-                    Version::new(1, 7),
-                    Version::new(1, 11),
-                ]
-            }),
-        Slot::wrap::<
-            zesRasGetSupportedCategoriesExp,
-        >(2, zesRasGetSupportedCategoriesExp_Tracing)
-            .since(1, 16),
-        Slot::wrap::<zesRasGetStateExp2>(3, zesRasGetStateExp2_Tracing).since(1, 16),
-        Slot::wrap::<zesRasGetConfigExp>(4, zesRasGetConfigExp_Tracing).since(1, 16),
-        Slot::wrap::<zesRasSetConfigExp>(5, zesRasSetConfigExp_Tracing).since(1, 16),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<zesRasGetStateExp>(0, zesRasGetStateExp_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                    Version::new(1, 3),
+                                    Version::new(1, 4),
+                                    Version::new(1, 5),
+                                    Version::new(1, 6),
+                                    Version::new(1, 7),
+                                    Version::new(1, 11),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesRasClearStateExp>(1, zesRasClearStateExp_Tracing)
+                            .except(const {
+                                &[
+                                    Version::new(1, 0),
+                                    Version::new(1, 1),
+                                    Version::new(1, 2),
+                                    Version::new(1, 3),
+                                    Version::new(1, 4),
+                                    Version::new(1, 5),
+                                    Version::new(1, 6),
+                                    Version::new(1, 7),
+                                    Version::new(1, 11),
+                                ]
+                            }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesRasGetSupportedCategoriesExp,
+                        >(2, zesRasGetSupportedCategoriesExp_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesRasGetStateExp2>(3, zesRasGetStateExp2_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesRasGetConfigExp>(4, zesRasGetConfigExp_Tracing)
+                            .since(1, 16),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zesRasSetConfigExp>(5, zesRasSetConfigExp_Tracing)
+                            .since(1, 16),
+                    );
+            },
+        ),
+    )
 }

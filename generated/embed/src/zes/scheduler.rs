@@ -114,25 +114,61 @@ pub unsafe extern "C-unwind" fn zesWrapSchedulerProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesSchedulerGetProperties>(0, zesSchedulerGetProperties_Tracing),
-        Slot::wrap::<zesSchedulerGetCurrentMode>(1, zesSchedulerGetCurrentMode_Tracing),
-        Slot::wrap::<
-            zesSchedulerGetTimeoutModeProperties,
-        >(2, zesSchedulerGetTimeoutModeProperties_Tracing),
-        Slot::wrap::<
-            zesSchedulerGetTimesliceModeProperties,
-        >(3, zesSchedulerGetTimesliceModeProperties_Tracing),
-        Slot::wrap::<zesSchedulerSetTimeoutMode>(4, zesSchedulerSetTimeoutMode_Tracing),
-        Slot::wrap::<
-            zesSchedulerSetTimesliceMode,
-        >(5, zesSchedulerSetTimesliceMode_Tracing),
-        Slot::wrap::<
-            zesSchedulerSetExclusiveMode,
-        >(6, zesSchedulerSetExclusiveMode_Tracing),
-        Slot::wrap::<
-            zesSchedulerSetComputeUnitDebugMode,
-        >(7, zesSchedulerSetComputeUnitDebugMode_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerGetProperties,
+                        >(0, zesSchedulerGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerGetCurrentMode,
+                        >(1, zesSchedulerGetCurrentMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerGetTimeoutModeProperties,
+                        >(2, zesSchedulerGetTimeoutModeProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerGetTimesliceModeProperties,
+                        >(3, zesSchedulerGetTimesliceModeProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerSetTimeoutMode,
+                        >(4, zesSchedulerSetTimeoutMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerSetTimesliceMode,
+                        >(5, zesSchedulerSetTimesliceMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerSetExclusiveMode,
+                        >(6, zesSchedulerSetExclusiveMode_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesSchedulerSetComputeUnitDebugMode,
+                        >(7, zesSchedulerSetComputeUnitDebugMode_Tracing),
+                    );
+            },
+        ),
+    )
 }

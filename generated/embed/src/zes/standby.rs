@@ -50,10 +50,21 @@ pub unsafe extern "C-unwind" fn zesWrapStandbyProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zesStandbyGetProperties>(0, zesStandbyGetProperties_Tracing),
-        Slot::wrap::<zesStandbyGetMode>(1, zesStandbyGetMode_Tracing),
-        Slot::wrap::<zesStandbySetMode>(2, zesStandbySetMode_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesStandbyGetProperties,
+                        >(0, zesStandbyGetProperties_Tracing),
+                    );
+                table.put(Slot::wrap::<zesStandbyGetMode>(1, zesStandbyGetMode_Tracing));
+                table.put(Slot::wrap::<zesStandbySetMode>(2, zesStandbySetMode_Tracing));
+            },
+        ),
+    )
 }

@@ -62,13 +62,37 @@ pub unsafe extern "C-unwind" fn zesWrapTemperatureProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zesTemperatureGetProperties,
-        >(0, zesTemperatureGetProperties_Tracing),
-        Slot::wrap::<zesTemperatureGetConfig>(1, zesTemperatureGetConfig_Tracing),
-        Slot::wrap::<zesTemperatureSetConfig>(2, zesTemperatureSetConfig_Tracing),
-        Slot::wrap::<zesTemperatureGetState>(3, zesTemperatureGetState_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesTemperatureGetProperties,
+                        >(0, zesTemperatureGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesTemperatureGetConfig,
+                        >(1, zesTemperatureGetConfig_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesTemperatureSetConfig,
+                        >(2, zesTemperatureSetConfig_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesTemperatureGetState,
+                        >(3, zesTemperatureGetState_Tracing),
+                    );
+            },
+        ),
+    )
 }

@@ -136,51 +136,84 @@ pub unsafe extern "C-unwind" fn zesWrapVFManagementExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zesVFManagementGetVFPropertiesExp,
-        >(0, zesVFManagementGetVFPropertiesExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementGetVFMemoryUtilizationExp,
-        >(1, zesVFManagementGetVFMemoryUtilizationExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementGetVFEngineUtilizationExp,
-        >(2, zesVFManagementGetVFEngineUtilizationExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementSetVFTelemetryModeExp,
-        >(3, zesVFManagementSetVFTelemetryModeExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementSetVFTelemetrySamplingIntervalExp,
-        >(4, zesVFManagementSetVFTelemetrySamplingIntervalExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementGetVFCapabilitiesExp,
-        >(5, zesVFManagementGetVFCapabilitiesExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementGetVFMemoryUtilizationExp2,
-        >(6, zesVFManagementGetVFMemoryUtilizationExp2_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementGetVFEngineUtilizationExp2,
-        >(7, zesVFManagementGetVFEngineUtilizationExp2_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zesVFManagementGetVFCapabilitiesExp2,
-        >(8, zesVFManagementGetVFCapabilitiesExp2_Tracing)
-            .since(1, 12),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementGetVFPropertiesExp,
+                        >(0, zesVFManagementGetVFPropertiesExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementGetVFMemoryUtilizationExp,
+                        >(1, zesVFManagementGetVFMemoryUtilizationExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementGetVFEngineUtilizationExp,
+                        >(2, zesVFManagementGetVFEngineUtilizationExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementSetVFTelemetryModeExp,
+                        >(3, zesVFManagementSetVFTelemetryModeExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementSetVFTelemetrySamplingIntervalExp,
+                        >(4, zesVFManagementSetVFTelemetrySamplingIntervalExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementGetVFCapabilitiesExp,
+                        >(5, zesVFManagementGetVFCapabilitiesExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementGetVFMemoryUtilizationExp2,
+                        >(6, zesVFManagementGetVFMemoryUtilizationExp2_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementGetVFEngineUtilizationExp2,
+                        >(7, zesVFManagementGetVFEngineUtilizationExp2_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zesVFManagementGetVFCapabilitiesExp2,
+                        >(8, zesVFManagementGetVFCapabilitiesExp2_Tracing)
+                            .since(1, 12),
+                    );
+            },
+        ),
+    )
 }

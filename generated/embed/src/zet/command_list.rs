@@ -88,21 +88,39 @@ pub unsafe extern "C-unwind" fn zetWrapCommandListProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zetCommandListAppendMetricStreamerMarker,
-        >(0, zetCommandListAppendMetricStreamerMarker_Tracing),
-        Slot::wrap::<
-            zetCommandListAppendMetricQueryBegin,
-        >(1, zetCommandListAppendMetricQueryBegin_Tracing),
-        Slot::wrap::<
-            zetCommandListAppendMetricQueryEnd,
-        >(2, zetCommandListAppendMetricQueryEnd_Tracing),
-        Slot::wrap::<
-            zetCommandListAppendMetricMemoryBarrier,
-        >(3, zetCommandListAppendMetricMemoryBarrier_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetCommandListAppendMetricStreamerMarker,
+                        >(0, zetCommandListAppendMetricStreamerMarker_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetCommandListAppendMetricQueryBegin,
+                        >(1, zetCommandListAppendMetricQueryBegin_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetCommandListAppendMetricQueryEnd,
+                        >(2, zetCommandListAppendMetricQueryEnd_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetCommandListAppendMetricMemoryBarrier,
+                        >(3, zetCommandListAppendMetricMemoryBarrier_Tracing),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -117,11 +135,20 @@ pub unsafe extern "C-unwind" fn zetWrapCommandListExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zetCommandListAppendMarkerExp,
-        >(0, zetCommandListAppendMarkerExp_Tracing)
-            .since(1, 13),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetCommandListAppendMarkerExp,
+                        >(0, zetCommandListAppendMarkerExp_Tracing)
+                            .since(1, 13),
+                    );
+            },
+        ),
+    )
 }

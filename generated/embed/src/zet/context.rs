@@ -28,10 +28,19 @@ pub unsafe extern "C-unwind" fn zetWrapContextProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zetContextActivateMetricGroups,
-        >(0, zetContextActivateMetricGroups_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetContextActivateMetricGroups,
+                        >(0, zetContextActivateMetricGroups_Tracing),
+                    );
+            },
+        ),
+    )
 }

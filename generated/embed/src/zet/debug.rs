@@ -199,24 +199,57 @@ pub unsafe extern "C-unwind" fn zetWrapDebugProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zetDebugAttach>(0, zetDebugAttach_Tracing),
-        Slot::wrap::<zetDebugDetach>(1, zetDebugDetach_Tracing),
-        Slot::wrap::<zetDebugReadEvent>(2, zetDebugReadEvent_Tracing),
-        Slot::wrap::<zetDebugAcknowledgeEvent>(3, zetDebugAcknowledgeEvent_Tracing),
-        Slot::wrap::<zetDebugInterrupt>(4, zetDebugInterrupt_Tracing),
-        Slot::wrap::<zetDebugResume>(5, zetDebugResume_Tracing),
-        Slot::wrap::<zetDebugReadMemory>(6, zetDebugReadMemory_Tracing),
-        Slot::wrap::<zetDebugWriteMemory>(7, zetDebugWriteMemory_Tracing),
-        Slot::wrap::<
-            zetDebugGetRegisterSetProperties,
-        >(8, zetDebugGetRegisterSetProperties_Tracing),
-        Slot::wrap::<zetDebugReadRegisters>(9, zetDebugReadRegisters_Tracing),
-        Slot::wrap::<zetDebugWriteRegisters>(10, zetDebugWriteRegisters_Tracing),
-        Slot::wrap::<
-            zetDebugGetThreadRegisterSetProperties,
-        >(11, zetDebugGetThreadRegisterSetProperties_Tracing)
-            .since(1, 5),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zetDebugAttach>(0, zetDebugAttach_Tracing));
+                table.put(Slot::wrap::<zetDebugDetach>(1, zetDebugDetach_Tracing));
+                table.put(Slot::wrap::<zetDebugReadEvent>(2, zetDebugReadEvent_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDebugAcknowledgeEvent,
+                        >(3, zetDebugAcknowledgeEvent_Tracing),
+                    );
+                table.put(Slot::wrap::<zetDebugInterrupt>(4, zetDebugInterrupt_Tracing));
+                table.put(Slot::wrap::<zetDebugResume>(5, zetDebugResume_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<zetDebugReadMemory>(6, zetDebugReadMemory_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zetDebugWriteMemory>(7, zetDebugWriteMemory_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDebugGetRegisterSetProperties,
+                        >(8, zetDebugGetRegisterSetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDebugReadRegisters,
+                        >(9, zetDebugReadRegisters_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDebugWriteRegisters,
+                        >(10, zetDebugWriteRegisters_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDebugGetThreadRegisterSetProperties,
+                        >(11, zetDebugGetThreadRegisterSetProperties_Tracing)
+                            .since(1, 5),
+                    );
+            },
+        ),
+    )
 }

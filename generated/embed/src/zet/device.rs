@@ -94,10 +94,21 @@ pub unsafe extern "C-unwind" fn zetWrapDeviceProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zetDeviceGetDebugProperties>(0, zetDeviceGetDebugProperties_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDeviceGetDebugProperties,
+                        >(0, zetDeviceGetDebugProperties_Tracing),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -112,21 +123,43 @@ pub unsafe extern "C-unwind" fn zetWrapDeviceExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zetDeviceGetConcurrentMetricGroupsExp,
-        >(0, zetDeviceGetConcurrentMetricGroupsExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetDeviceCreateMetricGroupsFromMetricsExp,
-        >(1, zetDeviceCreateMetricGroupsFromMetricsExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetDeviceEnableMetricsExp>(2, zetDeviceEnableMetricsExp_Tracing)
-            .since(1, 13),
-        Slot::wrap::<zetDeviceDisableMetricsExp>(3, zetDeviceDisableMetricsExp_Tracing)
-            .since(1, 13),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDeviceGetConcurrentMetricGroupsExp,
+                        >(0, zetDeviceGetConcurrentMetricGroupsExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDeviceCreateMetricGroupsFromMetricsExp,
+                        >(1, zetDeviceCreateMetricGroupsFromMetricsExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDeviceEnableMetricsExp,
+                        >(2, zetDeviceEnableMetricsExp_Tracing)
+                            .since(1, 13),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetDeviceDisableMetricsExp,
+                        >(3, zetDeviceDisableMetricsExp_Tracing)
+                            .since(1, 13),
+                    );
+            },
+        ),
+    )
 }

@@ -26,8 +26,19 @@ pub unsafe extern "C-unwind" fn zetWrapKernelProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zetKernelGetProfileInfo>(0, zetKernelGetProfileInfo_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetKernelGetProfileInfo,
+                        >(0, zetKernelGetProfileInfo_Tracing),
+                    );
+            },
+        ),
+    )
 }

@@ -100,11 +100,22 @@ pub unsafe extern "C-unwind" fn zetWrapMetricProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zetMetricGet>(0, zetMetricGet_Tracing),
-        Slot::wrap::<zetMetricGetProperties>(1, zetMetricGetProperties_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zetMetricGet>(0, zetMetricGet_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGetProperties,
+                        >(1, zetMetricGetProperties_Tracing),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -119,20 +130,35 @@ pub unsafe extern "C-unwind" fn zetWrapMetricExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zetMetricCreateFromProgrammableExp,
-        >(0, zetMetricCreateFromProgrammableExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricDestroyExp>(1, zetMetricDestroyExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricCreateFromProgrammableExp2,
-        >(2, zetMetricCreateFromProgrammableExp2_Tracing)
-            .since(1, 11)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricCreateFromProgrammableExp,
+                        >(0, zetMetricCreateFromProgrammableExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zetMetricDestroyExp>(1, zetMetricDestroyExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricCreateFromProgrammableExp2,
+                        >(2, zetMetricCreateFromProgrammableExp2_Tracing)
+                            .since(1, 11)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

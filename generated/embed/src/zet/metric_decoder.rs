@@ -54,18 +54,37 @@ pub unsafe extern "C-unwind" fn zetWrapMetricDecoderExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zetMetricDecoderCreateExp>(0, zetMetricDecoderCreateExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricDecoderDestroyExp>(1, zetMetricDecoderDestroyExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricDecoderGetDecodableMetricsExp,
-        >(2, zetMetricDecoderGetDecodableMetricsExp_Tracing)
-            .since(1, 10)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricDecoderCreateExp,
+                        >(0, zetMetricDecoderCreateExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricDecoderDestroyExp,
+                        >(1, zetMetricDecoderDestroyExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricDecoderGetDecodableMetricsExp,
+                        >(2, zetMetricDecoderGetDecodableMetricsExp_Tracing)
+                            .since(1, 10)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

@@ -232,16 +232,28 @@ pub unsafe extern "C-unwind" fn zetWrapMetricGroupProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zetMetricGroupGet>(0, zetMetricGroupGet_Tracing),
-        Slot::wrap::<
-            zetMetricGroupGetProperties,
-        >(1, zetMetricGroupGetProperties_Tracing),
-        Slot::wrap::<
-            zetMetricGroupCalculateMetricValues,
-        >(2, zetMetricGroupCalculateMetricValues_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table.put(Slot::wrap::<zetMetricGroupGet>(0, zetMetricGroupGet_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupGetProperties,
+                        >(1, zetMetricGroupGetProperties_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupCalculateMetricValues,
+                        >(2, zetMetricGroupCalculateMetricValues_Tracing),
+                    );
+            },
+        ),
+    )
 }
 
 /// Traces a table that the driver has filled, if `ZET_ENABLE_API_TRACING_EXP` is 1.
@@ -256,44 +268,85 @@ pub unsafe extern "C-unwind" fn zetWrapMetricGroupExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<
-            zetMetricGroupCalculateMultipleMetricValuesExp,
-        >(0, zetMetricGroupCalculateMultipleMetricValuesExp_Tracing)
-            .since(1, 2)
-            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricGroupGetGlobalTimestampsExp,
-        >(1, zetMetricGroupGetGlobalTimestampsExp_Tracing)
-            .since(1, 5)
-            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricGroupGetExportDataExp,
-        >(2, zetMetricGroupGetExportDataExp_Tracing)
-            .since(1, 6)
-            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricGroupCalculateMetricExportDataExp,
-        >(3, zetMetricGroupCalculateMetricExportDataExp_Tracing)
-            .since(1, 6)
-            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricGroupCreateExp>(4, zetMetricGroupCreateExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricGroupAddMetricExp>(5, zetMetricGroupAddMetricExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricGroupRemoveMetricExp,
-        >(6, zetMetricGroupRemoveMetricExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricGroupCloseExp>(7, zetMetricGroupCloseExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<zetMetricGroupDestroyExp>(8, zetMetricGroupDestroyExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupCalculateMultipleMetricValuesExp,
+                        >(0, zetMetricGroupCalculateMultipleMetricValuesExp_Tracing)
+                            .since(1, 2)
+                            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupGetGlobalTimestampsExp,
+                        >(1, zetMetricGroupGetGlobalTimestampsExp_Tracing)
+                            .since(1, 5)
+                            .except(const { &[Version::new(1, 5), Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupGetExportDataExp,
+                        >(2, zetMetricGroupGetExportDataExp_Tracing)
+                            .since(1, 6)
+                            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupCalculateMetricExportDataExp,
+                        >(3, zetMetricGroupCalculateMetricExportDataExp_Tracing)
+                            .since(1, 6)
+                            .except(const { &[Version::new(1, 6), Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupCreateExp,
+                        >(4, zetMetricGroupCreateExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupAddMetricExp,
+                        >(5, zetMetricGroupAddMetricExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupRemoveMetricExp,
+                        >(6, zetMetricGroupRemoveMetricExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupCloseExp,
+                        >(7, zetMetricGroupCloseExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricGroupDestroyExp,
+                        >(8, zetMetricGroupDestroyExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

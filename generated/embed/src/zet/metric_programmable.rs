@@ -75,25 +75,45 @@ pub unsafe extern "C-unwind" fn zetWrapMetricProgrammableExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zetMetricProgrammableGetExp>(0, zetMetricProgrammableGetExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricProgrammableGetPropertiesExp,
-        >(1, zetMetricProgrammableGetPropertiesExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricProgrammableGetParamInfoExp,
-        >(2, zetMetricProgrammableGetParamInfoExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-        Slot::wrap::<
-            zetMetricProgrammableGetParamValueInfoExp,
-        >(3, zetMetricProgrammableGetParamValueInfoExp_Tracing)
-            .since(1, 9)
-            .except(const { &[Version::new(1, 11)] }),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricProgrammableGetExp,
+                        >(0, zetMetricProgrammableGetExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricProgrammableGetPropertiesExp,
+                        >(1, zetMetricProgrammableGetPropertiesExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricProgrammableGetParamInfoExp,
+                        >(2, zetMetricProgrammableGetParamInfoExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricProgrammableGetParamValueInfoExp,
+                        >(3, zetMetricProgrammableGetParamValueInfoExp_Tracing)
+                            .since(1, 9)
+                            .except(const { &[Version::new(1, 11)] }),
+                    );
+            },
+        ),
+    )
 }

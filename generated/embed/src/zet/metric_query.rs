@@ -62,11 +62,35 @@ pub unsafe extern "C-unwind" fn zetWrapMetricQueryProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zetMetricQueryCreate>(0, zetMetricQueryCreate_Tracing),
-        Slot::wrap::<zetMetricQueryDestroy>(1, zetMetricQueryDestroy_Tracing),
-        Slot::wrap::<zetMetricQueryReset>(2, zetMetricQueryReset_Tracing),
-        Slot::wrap::<zetMetricQueryGetData>(3, zetMetricQueryGetData_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricQueryCreate,
+                        >(0, zetMetricQueryCreate_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricQueryDestroy,
+                        >(1, zetMetricQueryDestroy_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zetMetricQueryReset>(2, zetMetricQueryReset_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricQueryGetData,
+                        >(3, zetMetricQueryGetData_Tracing),
+                    );
+            },
+        ),
+    )
 }

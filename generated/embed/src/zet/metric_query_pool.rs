@@ -46,9 +46,25 @@ pub unsafe extern "C-unwind" fn zetWrapMetricQueryPoolProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zetMetricQueryPoolCreate>(0, zetMetricQueryPoolCreate_Tracing),
-        Slot::wrap::<zetMetricQueryPoolDestroy>(1, zetMetricQueryPoolDestroy_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricQueryPoolCreate,
+                        >(0, zetMetricQueryPoolCreate_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricQueryPoolDestroy,
+                        >(1, zetMetricQueryPoolDestroy_Tracing),
+                    );
+            },
+        ),
+    )
 }

@@ -67,10 +67,31 @@ pub unsafe extern "C-unwind" fn zetWrapMetricStreamerProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::wrap::<zetMetricStreamerOpen>(0, zetMetricStreamerOpen_Tracing),
-        Slot::wrap::<zetMetricStreamerClose>(1, zetMetricStreamerClose_Tracing),
-        Slot::wrap::<zetMetricStreamerReadData>(2, zetMetricStreamerReadData_Tracing),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricStreamerOpen,
+                        >(0, zetMetricStreamerOpen_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricStreamerClose,
+                        >(1, zetMetricStreamerClose_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zetMetricStreamerReadData,
+                        >(2, zetMetricStreamerReadData_Tracing),
+                    );
+            },
+        ),
+    )
 }

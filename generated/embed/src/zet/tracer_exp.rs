@@ -74,16 +74,43 @@ pub unsafe extern "C-unwind" fn zetWrapTracerExpProcAddrTable(
     if !rt::switched_on("ZET_ENABLE_API_TRACING_EXP") {
         return api::status(Ok(()));
     }
-    let slots = [
-        Slot::provide::<zet_pfnTracerExpCreate_t>(0, control::zetTracerExpCreate),
-        Slot::provide::<zet_pfnTracerExpDestroy_t>(1, control::zetTracerExpDestroy),
-        Slot::provide::<
-            zet_pfnTracerExpSetPrologues_t,
-        >(2, control::zetTracerExpSetPrologues),
-        Slot::provide::<
-            zet_pfnTracerExpSetEpilogues_t,
-        >(3, control::zetTracerExpSetEpilogues),
-        Slot::provide::<zet_pfnTracerExpSetEnabled_t>(4, control::zetTracerExpSetEnabled),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version.0), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version.0),
+            table,
+            |table| {
+                table
+                    .put(
+                        Slot::provide::<
+                            zet_pfnTracerExpCreate_t,
+                        >(0, control::zetTracerExpCreate),
+                    );
+                table
+                    .put(
+                        Slot::provide::<
+                            zet_pfnTracerExpDestroy_t,
+                        >(1, control::zetTracerExpDestroy),
+                    );
+                table
+                    .put(
+                        Slot::provide::<
+                            zet_pfnTracerExpSetPrologues_t,
+                        >(2, control::zetTracerExpSetPrologues),
+                    );
+                table
+                    .put(
+                        Slot::provide::<
+                            zet_pfnTracerExpSetEpilogues_t,
+                        >(3, control::zetTracerExpSetEpilogues),
+                    );
+                table
+                    .put(
+                        Slot::provide::<
+                            zet_pfnTracerExpSetEnabled_t,
+                        >(4, control::zetTracerExpSetEnabled),
+                    );
+            },
+        ),
+    )
 }

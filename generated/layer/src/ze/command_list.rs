@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetCommandListProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zeGetCommandListProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetCommandListExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,12 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendBarrierRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendBarrierCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendBarrier,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendBarrier,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendEventReset`.
@@ -54,12 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendEventResetRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendEventResetCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendEventReset,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendEventReset,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendGraphExt`.
@@ -72,12 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendGraphExtRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendGraphExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendGraphExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendGraphExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendHostFunction`.
@@ -90,12 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendHostFunctionRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendHostFunctionCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendHostFunction,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendHostFunction,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendImageCopy`.
@@ -108,12 +106,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendImageCopyRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendImageCopyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendImageCopy,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendImageCopy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendImageCopyFromMemory`.
@@ -126,12 +123,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendImageCopyFromMemoryReg
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendImageCopyFromMemoryCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendImageCopyFromMemory,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendImageCopyFromMemory,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendImageCopyFromMemoryExt`.
@@ -144,12 +140,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendImageCopyFromMemoryExt
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendImageCopyFromMemoryExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendImageCopyFromMemoryExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendImageCopyFromMemoryExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendImageCopyRegion`.
@@ -162,12 +157,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendImageCopyRegionRegiste
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendImageCopyRegionCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendImageCopyRegion,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendImageCopyRegion,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendImageCopyToMemory`.
@@ -180,12 +174,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendImageCopyToMemoryRegis
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendImageCopyToMemoryCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendImageCopyToMemory,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendImageCopyToMemory,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendImageCopyToMemoryExt`.
@@ -198,12 +191,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendImageCopyToMemoryExtRe
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendImageCopyToMemoryExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendImageCopyToMemoryExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendImageCopyToMemoryExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendLaunchCooperativeKernel`.
@@ -216,12 +208,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchCooperativeKerne
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendLaunchCooperativeKernelCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendLaunchCooperativeKernel,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendLaunchCooperativeKernel,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendLaunchKernel`.
@@ -234,12 +225,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchKernelRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendLaunchKernelCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendLaunchKernel,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendLaunchKernel,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendLaunchKernelIndirect`.
@@ -252,12 +242,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchKernelIndirectRe
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendLaunchKernelIndirectCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendLaunchKernelIndirect,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendLaunchKernelIndirect,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendLaunchKernelWithArguments`.
@@ -270,12 +259,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchKernelWithArgume
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendLaunchKernelWithArgumentsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendLaunchKernelWithArguments,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendLaunchKernelWithArguments,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendLaunchKernelWithParameters`.
@@ -288,12 +276,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchKernelWithParame
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendLaunchKernelWithParametersCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendLaunchKernelWithParameters,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendLaunchKernelWithParameters,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendLaunchMultipleKernelsIndirect`.
@@ -306,12 +293,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendLaunchMultipleKernelsI
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendLaunchMultipleKernelsIndirectCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendLaunchMultipleKernelsIndirect,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendLaunchMultipleKernelsIndirect,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendMemAdvise`.
@@ -324,12 +310,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemAdviseRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendMemAdviseCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendMemAdvise,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendMemAdvise,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendMemoryCopy`.
@@ -342,12 +327,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryCopyRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendMemoryCopyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendMemoryCopy,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendMemoryCopy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendMemoryCopyFromContext`.
@@ -360,12 +344,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryCopyFromContextR
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendMemoryCopyFromContextCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendMemoryCopyFromContext,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendMemoryCopyFromContext,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendMemoryCopyRegion`.
@@ -378,12 +361,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryCopyRegionRegist
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendMemoryCopyRegionCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendMemoryCopyRegion,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendMemoryCopyRegion,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendMemoryCopyWithParameters`.
@@ -396,12 +378,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryCopyWithParamete
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendMemoryCopyWithParametersCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendMemoryCopyWithParameters,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendMemoryCopyWithParameters,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendMemoryFill`.
@@ -414,12 +395,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryFillRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendMemoryFillCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendMemoryFill,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendMemoryFill,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendMemoryFillWithParameters`.
@@ -432,12 +412,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryFillWithParamete
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendMemoryFillWithParametersCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendMemoryFillWithParameters,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendMemoryFillWithParameters,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendMemoryPrefetch`.
@@ -450,12 +429,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryPrefetchRegister
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendMemoryPrefetchCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendMemoryPrefetch,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendMemoryPrefetch,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendMemoryRangesBarrier`.
@@ -468,12 +446,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendMemoryRangesBarrierReg
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendMemoryRangesBarrierCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendMemoryRangesBarrier,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendMemoryRangesBarrier,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendQueryKernelTimestamps`.
@@ -486,12 +463,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendQueryKernelTimestampsR
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendQueryKernelTimestampsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendQueryKernelTimestamps,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendQueryKernelTimestamps,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendSignalEvent`.
@@ -504,12 +480,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendSignalEventRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendSignalEventCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendSignalEvent,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendSignalEvent,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendSignalExternalSemaphoreExt`.
@@ -522,12 +497,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendSignalExternalSemaphor
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendSignalExternalSemaphoreExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendSignalExternalSemaphoreExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendSignalExternalSemaphoreExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendWaitExternalSemaphoreExt`.
@@ -540,12 +514,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendWaitExternalSemaphoreE
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendWaitExternalSemaphoreExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendWaitExternalSemaphoreExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendWaitExternalSemaphoreExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendWaitOnEvents`.
@@ -558,12 +531,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendWaitOnEventsRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendWaitOnEventsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendWaitOnEvents,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendWaitOnEvents,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListAppendWriteGlobalTimestamp`.
@@ -576,12 +548,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendWriteGlobalTimestampRe
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendWriteGlobalTimestampCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendWriteGlobalTimestamp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendWriteGlobalTimestamp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListBeginCaptureIntoGraphExt`.
@@ -594,12 +565,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListBeginCaptureIntoGraphExtRegi
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListBeginCaptureIntoGraphExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListBeginCaptureIntoGraphExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListBeginCaptureIntoGraphExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListBeginGraphCaptureExt`.
@@ -612,12 +582,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListBeginGraphCaptureExtRegister
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListBeginGraphCaptureExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListBeginGraphCaptureExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListBeginGraphCaptureExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListClose`.
@@ -630,9 +599,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListCloseRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListCloseCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeCommandListClose, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListClose,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListCreate`.
@@ -645,9 +616,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListCreateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeCommandListCreate, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListCreateCloneExp`.
@@ -660,12 +633,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListCreateCloneExpRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListCreateCloneExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListCreateCloneExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListCreateCloneExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListCreateImmediate`.
@@ -678,12 +650,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListCreateImmediateRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListCreateImmediateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListCreateImmediate,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListCreateImmediate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListDestroy`.
@@ -696,9 +667,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListDestroyRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListDestroyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeCommandListDestroy, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListDestroy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListEndGraphCaptureExt`.
@@ -711,12 +684,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListEndGraphCaptureExtRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListEndGraphCaptureExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListEndGraphCaptureExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListEndGraphCaptureExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListGetContextHandle`.
@@ -729,12 +701,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListGetContextHandleRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListGetContextHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListGetContextHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListGetContextHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListGetDeviceHandle`.
@@ -747,12 +718,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListGetDeviceHandleRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListGetDeviceHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListGetDeviceHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListGetDeviceHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListGetFlags`.
@@ -765,12 +735,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListGetFlagsRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListGetFlagsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListGetFlags,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListGetFlags,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListGetGraphExt`.
@@ -783,12 +752,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListGetGraphExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListGetGraphExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListGetGraphExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListGetGraphExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListGetNextCommandIdExp`.
@@ -801,12 +769,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListGetNextCommandIdExpRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListGetNextCommandIdExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListGetNextCommandIdExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListGetNextCommandIdExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListGetNextCommandIdWithKernelsExp`.
@@ -819,12 +786,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListGetNextCommandIdWithKernelsE
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListGetNextCommandIdWithKernelsExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListGetNextCommandIdWithKernelsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListGetNextCommandIdWithKernelsExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListGetOrdinal`.
@@ -837,12 +803,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListGetOrdinalRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListGetOrdinalCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListGetOrdinal,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListGetOrdinal,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListHostSynchronize`.
@@ -855,12 +820,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListHostSynchronizeRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListHostSynchronizeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListHostSynchronize,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListHostSynchronize,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListImmediateAppendCommandListsExp`.
@@ -873,12 +837,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListImmediateAppendCommandListsE
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListImmediateAppendCommandListsExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListImmediateAppendCommandListsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListImmediateAppendCommandListsExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListImmediateAppendCommandListsWithParameters`.
@@ -891,12 +854,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListImmediateAppendCommandListsW
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListImmediateAppendCommandListsWithParametersCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListImmediateAppendCommandListsWithParameters,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListImmediateAppendCommandListsWithParameters,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListImmediateGetFlags`.
@@ -909,12 +871,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListImmediateGetFlagsRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListImmediateGetFlagsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListImmediateGetFlags,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListImmediateGetFlags,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListImmediateGetIndex`.
@@ -927,12 +888,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListImmediateGetIndexRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListImmediateGetIndexCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListImmediateGetIndex,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListImmediateGetIndex,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListImmediateGetMode`.
@@ -945,12 +905,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListImmediateGetModeRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListImmediateGetModeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListImmediateGetMode,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListImmediateGetMode,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListImmediateGetPriority`.
@@ -963,12 +922,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListImmediateGetPriorityRegister
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListImmediateGetPriorityCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListImmediateGetPriority,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListImmediateGetPriority,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListIsGraphCaptureEnabledExt`.
@@ -981,12 +939,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListIsGraphCaptureEnabledExtRegi
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListIsGraphCaptureEnabledExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListIsGraphCaptureEnabledExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListIsGraphCaptureEnabledExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListIsImmediate`.
@@ -999,12 +956,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListIsImmediateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListIsImmediateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListIsImmediate,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListIsImmediate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListIsMutableExp`.
@@ -1017,12 +973,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListIsMutableExpRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListIsMutableExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListIsMutableExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListIsMutableExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListReset`.
@@ -1035,9 +990,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListResetRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListResetCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeCommandListReset, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListReset,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListUpdateMutableCommandKernelsExp`.
@@ -1050,12 +1007,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListUpdateMutableCommandKernelsE
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListUpdateMutableCommandKernelsExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListUpdateMutableCommandKernelsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListUpdateMutableCommandKernelsExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListUpdateMutableCommandSignalEventExp`.
@@ -1068,12 +1024,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListUpdateMutableCommandSignalEv
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListUpdateMutableCommandSignalEventExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListUpdateMutableCommandSignalEventExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListUpdateMutableCommandSignalEventExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListUpdateMutableCommandWaitEventsExp`.
@@ -1086,12 +1041,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListUpdateMutableCommandWaitEven
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListUpdateMutableCommandWaitEventsExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListUpdateMutableCommandWaitEventsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListUpdateMutableCommandWaitEventsExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListUpdateMutableCommandsExp`.
@@ -1104,10 +1058,9 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListUpdateMutableCommandsExpRegi
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListUpdateMutableCommandsExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListUpdateMutableCommandsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListUpdateMutableCommandsExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetCommandQueueProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandQueueCreateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandQueueCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeCommandQueueCreate, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandQueueCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandQueueDestroy`.
@@ -39,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandQueueDestroyRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandQueueDestroyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandQueueDestroy,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandQueueDestroy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandQueueExecuteCommandLists`.
@@ -57,12 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandQueueExecuteCommandListsRegister
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandQueueExecuteCommandListsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandQueueExecuteCommandLists,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandQueueExecuteCommandLists,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandQueueGetFlags`.
@@ -75,12 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandQueueGetFlagsRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandQueueGetFlagsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandQueueGetFlags,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandQueueGetFlags,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandQueueGetIndex`.
@@ -93,12 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandQueueGetIndexRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandQueueGetIndexCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandQueueGetIndex,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandQueueGetIndex,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandQueueGetMode`.
@@ -111,12 +110,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandQueueGetModeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandQueueGetModeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandQueueGetMode,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandQueueGetMode,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandQueueGetOrdinal`.
@@ -129,12 +127,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandQueueGetOrdinalRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandQueueGetOrdinalCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandQueueGetOrdinal,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandQueueGetOrdinal,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandQueueGetPriority`.
@@ -147,12 +144,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandQueueGetPriorityRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandQueueGetPriorityCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandQueueGetPriority,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandQueueGetPriority,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandQueueSynchronize`.
@@ -165,10 +161,9 @@ pub unsafe extern "C-unwind" fn zelTracerCommandQueueSynchronizeRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandQueueSynchronizeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandQueueSynchronize,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandQueueSynchronize,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetContextProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerContextCreateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnContextCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeContextCreate, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeContextCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeContextCreateEx`.
@@ -39,9 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerContextCreateExRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnContextCreateExCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeContextCreateEx, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeContextCreateEx,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeContextDestroy`.
@@ -54,9 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerContextDestroyRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnContextDestroyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeContextDestroy, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeContextDestroy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeContextEvictImage`.
@@ -69,9 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerContextEvictImageRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnContextEvictImageCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeContextEvictImage, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeContextEvictImage,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeContextEvictMemory`.
@@ -84,9 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerContextEvictMemoryRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnContextEvictMemoryCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeContextEvictMemory, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeContextEvictMemory,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeContextGetStatus`.
@@ -99,9 +110,11 @@ pub unsafe extern "C-unwind" fn zelTracerContextGetStatusRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnContextGetStatusCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeContextGetStatus, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeContextGetStatus,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeContextMakeImageResident`.
@@ -114,12 +127,11 @@ pub unsafe extern "C-unwind" fn zelTracerContextMakeImageResidentRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnContextMakeImageResidentCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeContextMakeImageResident,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeContextMakeImageResident,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeContextMakeMemoryResident`.
@@ -132,12 +144,11 @@ pub unsafe extern "C-unwind" fn zelTracerContextMakeMemoryResidentRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnContextMakeMemoryResidentCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeContextMakeMemoryResident,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeContextMakeMemoryResident,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeContextSystemBarrier`.
@@ -150,10 +161,9 @@ pub unsafe extern "C-unwind" fn zelTracerContextSystemBarrierRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnContextSystemBarrierCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeContextSystemBarrier,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeContextSystemBarrier,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

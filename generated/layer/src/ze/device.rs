@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetDeviceProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zeGetDeviceProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetDeviceExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,12 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceCanAccessPeerRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceCanAccessPeerCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceCanAccessPeer,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceCanAccessPeer,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGet`.
@@ -54,7 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetCb_t>,
 ) -> ze_result_t {
-    api::status(rt::control::register_for::<zeDeviceGet, _>(tracer.0, phase.0, callback))
+    rt::control::register_for::<
+        zeDeviceGet,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetAggregatedCopyOffloadIncrementValue`.
@@ -67,12 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetAggregatedCopyOffloadIncrement
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetAggregatedCopyOffloadIncrementValueCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetAggregatedCopyOffloadIncrementValue,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetAggregatedCopyOffloadIncrementValue,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetCacheProperties`.
@@ -85,12 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetCachePropertiesRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetCachePropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetCacheProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetCacheProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetCommandQueueGroupProperties`.
@@ -103,12 +106,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetCommandQueueGroupPropertiesReg
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetCommandQueueGroupPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetCommandQueueGroupProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetCommandQueueGroupProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetComputeProperties`.
@@ -121,12 +123,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetComputePropertiesRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetComputePropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetComputeProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetComputeProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetCounterBasedEventMaxValue`.
@@ -139,12 +140,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetCounterBasedEventMaxValueRegis
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetCounterBasedEventMaxValueCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetCounterBasedEventMaxValue,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetCounterBasedEventMaxValue,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetExternalMemoryProperties`.
@@ -157,12 +157,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetExternalMemoryPropertiesRegist
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetExternalMemoryPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetExternalMemoryProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetExternalMemoryProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetFabricVertexExp`.
@@ -175,12 +174,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetFabricVertexExpRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetFabricVertexExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetFabricVertexExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetFabricVertexExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetGlobalTimestamps`.
@@ -193,12 +191,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetGlobalTimestampsRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetGlobalTimestampsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetGlobalTimestamps,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetGlobalTimestamps,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetImageProperties`.
@@ -211,12 +208,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetImagePropertiesRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetImagePropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetImageProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetImageProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetMemoryAccessProperties`.
@@ -229,12 +225,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetMemoryAccessPropertiesRegister
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetMemoryAccessPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetMemoryAccessProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetMemoryAccessProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetMemoryProperties`.
@@ -247,12 +242,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetMemoryPropertiesRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetMemoryPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetMemoryProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetMemoryProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetModuleProperties`.
@@ -265,12 +259,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetModulePropertiesRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetModulePropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetModuleProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetModuleProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetP2PProperties`.
@@ -283,12 +276,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetP2PPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetP2PPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetP2PProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetP2PProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetProperties`.
@@ -301,12 +293,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetRootDevice`.
@@ -319,12 +310,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetRootDeviceRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetRootDeviceCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetRootDevice,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetRootDevice,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetRuntimeRequirements`.
@@ -337,12 +327,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetRuntimeRequirementsRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetRuntimeRequirementsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetRuntimeRequirements,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetRuntimeRequirements,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetRuntimeRequirementsKey`.
@@ -355,12 +344,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetRuntimeRequirementsKeyRegister
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetRuntimeRequirementsKeyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetRuntimeRequirementsKey,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetRuntimeRequirementsKey,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetStatus`.
@@ -373,9 +361,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetStatusRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetStatusCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeDeviceGetStatus, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetStatus,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetSubDevices`.
@@ -388,12 +378,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetSubDevicesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetSubDevicesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetSubDevices,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetSubDevices,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceGetVectorWidthPropertiesExt`.
@@ -406,12 +395,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceGetVectorWidthPropertiesExtRegist
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceGetVectorWidthPropertiesExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceGetVectorWidthPropertiesExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceGetVectorWidthPropertiesExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceImportExternalSemaphoreExt`.
@@ -424,12 +412,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceImportExternalSemaphoreExtRegiste
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceImportExternalSemaphoreExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceImportExternalSemaphoreExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceImportExternalSemaphoreExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDevicePciGetPropertiesExt`.
@@ -442,12 +429,11 @@ pub unsafe extern "C-unwind" fn zelTracerDevicePciGetPropertiesExtRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDevicePciGetPropertiesExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDevicePciGetPropertiesExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDevicePciGetPropertiesExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceReleaseExternalSemaphoreExt`.
@@ -460,12 +446,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceReleaseExternalSemaphoreExtRegist
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceReleaseExternalSemaphoreExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceReleaseExternalSemaphoreExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceReleaseExternalSemaphoreExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceReserveCacheExt`.
@@ -478,12 +463,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceReserveCacheExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceReserveCacheExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceReserveCacheExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceReserveCacheExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceSetCacheAdviceExt`.
@@ -496,12 +480,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceSetCacheAdviceExtRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceSetCacheAdviceExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceSetCacheAdviceExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceSetCacheAdviceExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceSynchronize`.
@@ -514,9 +497,11 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceSynchronizeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceSynchronizeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeDeviceSynchronize, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceSynchronize,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDeviceValidateRuntimeRequirements`.
@@ -529,10 +514,9 @@ pub unsafe extern "C-unwind" fn zelTracerDeviceValidateRuntimeRequirementsRegist
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDeviceValidateRuntimeRequirementsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDeviceValidateRuntimeRequirements,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDeviceValidateRuntimeRequirements,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

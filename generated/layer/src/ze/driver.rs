@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetDriverProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zeGetDriverProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetDriverExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,7 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerDriverGetRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDriverGetCb_t>,
 ) -> ze_result_t {
-    api::status(rt::control::register_for::<zeDriverGet, _>(tracer.0, phase.0, callback))
+    rt::control::register_for::<
+        zeDriverGet,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDriverGetApiVersion`.
@@ -49,12 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerDriverGetApiVersionRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDriverGetApiVersionCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDriverGetApiVersion,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDriverGetApiVersion,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDriverGetDefaultContext`.
@@ -67,12 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerDriverGetDefaultContextRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDriverGetDefaultContextCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDriverGetDefaultContext,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDriverGetDefaultContext,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDriverGetExtensionFunctionAddress`.
@@ -85,12 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerDriverGetExtensionFunctionAddressRegist
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDriverGetExtensionFunctionAddressCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDriverGetExtensionFunctionAddress,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDriverGetExtensionFunctionAddress,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDriverGetExtensionProperties`.
@@ -103,12 +106,11 @@ pub unsafe extern "C-unwind" fn zelTracerDriverGetExtensionPropertiesRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDriverGetExtensionPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDriverGetExtensionProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDriverGetExtensionProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDriverGetIpcProperties`.
@@ -121,12 +123,11 @@ pub unsafe extern "C-unwind" fn zelTracerDriverGetIpcPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDriverGetIpcPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDriverGetIpcProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDriverGetIpcProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDriverGetLastErrorDescription`.
@@ -139,12 +140,11 @@ pub unsafe extern "C-unwind" fn zelTracerDriverGetLastErrorDescriptionRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDriverGetLastErrorDescriptionCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDriverGetLastErrorDescription,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDriverGetLastErrorDescription,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDriverGetProperties`.
@@ -157,12 +157,11 @@ pub unsafe extern "C-unwind" fn zelTracerDriverGetPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDriverGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDriverGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDriverGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDriverRTASFormatCompatibilityCheckExp`.
@@ -175,12 +174,11 @@ pub unsafe extern "C-unwind" fn zelTracerDriverRTASFormatCompatibilityCheckExpRe
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDriverRTASFormatCompatibilityCheckExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDriverRTASFormatCompatibilityCheckExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDriverRTASFormatCompatibilityCheckExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeDriverRTASFormatCompatibilityCheckExt`.
@@ -193,10 +191,9 @@ pub unsafe extern "C-unwind" fn zelTracerDriverRTASFormatCompatibilityCheckExtRe
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnDriverRTASFormatCompatibilityCheckExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeDriverRTASFormatCompatibilityCheckExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeDriverRTASFormatCompatibilityCheckExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetEventProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zeGetEventProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetEventExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,12 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedCloseIpcHandleRegister
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventCounterBasedCloseIpcHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventCounterBasedCloseIpcHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventCounterBasedCloseIpcHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventCounterBasedCreate`.
@@ -54,12 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedCreateRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventCounterBasedCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventCounterBasedCreate,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventCounterBasedCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventCounterBasedGetDeviceAddress`.
@@ -72,12 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedGetDeviceAddressRegist
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventCounterBasedGetDeviceAddressCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventCounterBasedGetDeviceAddress,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventCounterBasedGetDeviceAddress,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventCounterBasedGetIpcHandle`.
@@ -90,12 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedGetIpcHandleRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventCounterBasedGetIpcHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventCounterBasedGetIpcHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventCounterBasedGetIpcHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventCounterBasedOpenIpcHandle`.
@@ -108,12 +106,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventCounterBasedOpenIpcHandleRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventCounterBasedOpenIpcHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventCounterBasedOpenIpcHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventCounterBasedOpenIpcHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventCreate`.
@@ -126,9 +123,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventCreateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeEventCreate, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventDestroy`.
@@ -141,9 +140,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventDestroyRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventDestroyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeEventDestroy, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventDestroy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventGetCounterBasedFlags`.
@@ -156,12 +157,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventGetCounterBasedFlagsRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventGetCounterBasedFlagsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventGetCounterBasedFlags,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventGetCounterBasedFlags,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventGetEventPool`.
@@ -174,9 +174,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventGetEventPoolRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventGetEventPoolCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeEventGetEventPool, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventGetEventPool,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventGetSignalScope`.
@@ -189,12 +191,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventGetSignalScopeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventGetSignalScopeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventGetSignalScope,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventGetSignalScope,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventGetWaitScope`.
@@ -207,9 +208,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventGetWaitScopeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventGetWaitScopeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeEventGetWaitScope, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventGetWaitScope,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventHostReset`.
@@ -222,9 +225,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventHostResetRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventHostResetCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeEventHostReset, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventHostReset,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventHostSignal`.
@@ -237,9 +242,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventHostSignalRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventHostSignalCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeEventHostSignal, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventHostSignal,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventHostSynchronize`.
@@ -252,12 +259,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventHostSynchronizeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventHostSynchronizeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventHostSynchronize,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventHostSynchronize,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventQueryKernelTimestamp`.
@@ -270,12 +276,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventQueryKernelTimestampRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventQueryKernelTimestampCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventQueryKernelTimestamp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventQueryKernelTimestamp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventQueryKernelTimestampsExt`.
@@ -288,12 +293,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventQueryKernelTimestampsExtRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventQueryKernelTimestampsExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventQueryKernelTimestampsExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventQueryKernelTimestampsExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventQueryStatus`.
@@ -306,9 +310,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventQueryStatusRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventQueryStatusCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeEventQueryStatus, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventQueryStatus,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventQueryTimestampsExp`.
@@ -321,10 +327,9 @@ pub unsafe extern "C-unwind" fn zelTracerEventQueryTimestampsExpRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventQueryTimestampsExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventQueryTimestampsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventQueryTimestampsExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetEventPoolProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventPoolCloseIpcHandleRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventPoolCloseIpcHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventPoolCloseIpcHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventPoolCloseIpcHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventPoolCreate`.
@@ -42,9 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventPoolCreateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventPoolCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeEventPoolCreate, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventPoolCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventPoolDestroy`.
@@ -57,9 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventPoolDestroyRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventPoolDestroyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeEventPoolDestroy, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventPoolDestroy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventPoolGetContextHandle`.
@@ -72,12 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventPoolGetContextHandleRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventPoolGetContextHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventPoolGetContextHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventPoolGetContextHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventPoolGetFlags`.
@@ -90,9 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventPoolGetFlagsRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventPoolGetFlagsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeEventPoolGetFlags, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventPoolGetFlags,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventPoolGetIpcHandle`.
@@ -105,12 +110,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventPoolGetIpcHandleRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventPoolGetIpcHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventPoolGetIpcHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventPoolGetIpcHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventPoolOpenIpcHandle`.
@@ -123,12 +127,11 @@ pub unsafe extern "C-unwind" fn zelTracerEventPoolOpenIpcHandleRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventPoolOpenIpcHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventPoolOpenIpcHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventPoolOpenIpcHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeEventPoolPutIpcHandle`.
@@ -141,10 +144,9 @@ pub unsafe extern "C-unwind" fn zelTracerEventPoolPutIpcHandleRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnEventPoolPutIpcHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeEventPoolPutIpcHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeEventPoolPutIpcHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetExecutableGraphProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerExecutableGraphDestroyExtRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnExecutableGraphDestroyExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeExecutableGraphDestroyExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeExecutableGraphDestroyExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeExecutableGraphGetSourceGraphExt`.
@@ -42,10 +42,9 @@ pub unsafe extern "C-unwind" fn zelTracerExecutableGraphGetSourceGraphExtRegiste
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnExecutableGraphGetSourceGraphExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeExecutableGraphGetSourceGraphExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeExecutableGraphGetSourceGraphExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

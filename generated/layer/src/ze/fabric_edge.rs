@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetFabricEdgeExpProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerFabricEdgeGetExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnFabricEdgeGetExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeFabricEdgeGetExp, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeFabricEdgeGetExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeFabricEdgeGetPropertiesExp`.
@@ -39,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerFabricEdgeGetPropertiesExpRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnFabricEdgeGetPropertiesExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeFabricEdgeGetPropertiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeFabricEdgeGetPropertiesExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeFabricEdgeGetVerticesExp`.
@@ -57,10 +59,9 @@ pub unsafe extern "C-unwind" fn zelTracerFabricEdgeGetVerticesExpRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnFabricEdgeGetVerticesExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeFabricEdgeGetVerticesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeFabricEdgeGetVerticesExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetFabricVertexExpProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerFabricVertexGetDeviceExpRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnFabricVertexGetDeviceExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeFabricVertexGetDeviceExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeFabricVertexGetDeviceExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeFabricVertexGetExp`.
@@ -42,9 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerFabricVertexGetExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnFabricVertexGetExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeFabricVertexGetExp, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeFabricVertexGetExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeFabricVertexGetPropertiesExp`.
@@ -57,12 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerFabricVertexGetPropertiesExpRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnFabricVertexGetPropertiesExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeFabricVertexGetPropertiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeFabricVertexGetPropertiesExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeFabricVertexGetSubVerticesExp`.
@@ -75,10 +76,9 @@ pub unsafe extern "C-unwind" fn zelTracerFabricVertexGetSubVerticesExpRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnFabricVertexGetSubVerticesExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeFabricVertexGetSubVerticesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeFabricVertexGetSubVerticesExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

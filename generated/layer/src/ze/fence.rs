@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetFenceProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerFenceCreateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnFenceCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeFenceCreate, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeFenceCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeFenceDestroy`.
@@ -39,9 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerFenceDestroyRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnFenceDestroyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeFenceDestroy, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeFenceDestroy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeFenceHostSynchronize`.
@@ -54,12 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerFenceHostSynchronizeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnFenceHostSynchronizeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeFenceHostSynchronize,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeFenceHostSynchronize,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeFenceQueryStatus`.
@@ -72,9 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerFenceQueryStatusRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnFenceQueryStatusCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeFenceQueryStatus, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeFenceQueryStatus,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeFenceReset`.
@@ -87,7 +93,9 @@ pub unsafe extern "C-unwind" fn zelTracerFenceResetRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnFenceResetCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeFenceReset, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeFenceReset,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetGlobalProcAddrTable(
     version: ze_api_version_t,
@@ -24,7 +25,7 @@ pub unsafe extern "C-unwind" fn zelTracerInitRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnInitCb_t>,
 ) -> ze_result_t {
-    api::status(rt::control::register_for::<zeInit, _>(tracer.0, phase.0, callback))
+    rt::control::register_for::<zeInit, _, _>(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeInitDrivers`.
@@ -37,7 +38,9 @@ pub unsafe extern "C-unwind" fn zelTracerInitDriversRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnInitDriversCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeInitDrivers, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeInitDrivers,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetGraphProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerGraphCreateExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphCreateExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeGraphCreateExt, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphCreateExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeGraphDestroyExt`.
@@ -39,9 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerGraphDestroyExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphDestroyExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeGraphDestroyExt, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphDestroyExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeGraphDumpContentsExt`.
@@ -54,12 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerGraphDumpContentsExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphDumpContentsExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeGraphDumpContentsExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphDumpContentsExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeGraphGetPrimaryCommandListExt`.
@@ -72,12 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerGraphGetPrimaryCommandListExtRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphGetPrimaryCommandListExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeGraphGetPrimaryCommandListExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphGetPrimaryCommandListExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeGraphInstantiateExt`.
@@ -90,12 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerGraphInstantiateExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphInstantiateExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeGraphInstantiateExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphInstantiateExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeGraphIsEmptyExt`.
@@ -108,9 +110,11 @@ pub unsafe extern "C-unwind" fn zelTracerGraphIsEmptyExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphIsEmptyExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeGraphIsEmptyExt, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphIsEmptyExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeGraphSetDestructionCallbackExt`.
@@ -123,10 +127,9 @@ pub unsafe extern "C-unwind" fn zelTracerGraphSetDestructionCallbackExtRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphSetDestructionCallbackExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeGraphSetDestructionCallbackExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphSetDestructionCallbackExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetImageProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zeGetImageProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetImageExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,9 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerImageCreateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnImageCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeImageCreate, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeImageCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeImageDestroy`.
@@ -51,9 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerImageDestroyRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnImageDestroyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeImageDestroy, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeImageDestroy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeImageGetAllocPropertiesExt`.
@@ -66,12 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerImageGetAllocPropertiesExtRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnImageGetAllocPropertiesExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeImageGetAllocPropertiesExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeImageGetAllocPropertiesExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeImageGetDeviceOffsetExp`.
@@ -84,12 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerImageGetDeviceOffsetExpRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnImageGetDeviceOffsetExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeImageGetDeviceOffsetExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeImageGetDeviceOffsetExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeImageGetMemoryPropertiesExp`.
@@ -102,12 +106,11 @@ pub unsafe extern "C-unwind" fn zelTracerImageGetMemoryPropertiesExpRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnImageGetMemoryPropertiesExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeImageGetMemoryPropertiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeImageGetMemoryPropertiesExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeImageGetProperties`.
@@ -120,9 +123,11 @@ pub unsafe extern "C-unwind" fn zelTracerImageGetPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnImageGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeImageGetProperties, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeImageGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeImageViewCreateExp`.
@@ -135,9 +140,11 @@ pub unsafe extern "C-unwind" fn zelTracerImageViewCreateExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnImageViewCreateExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeImageViewCreateExp, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeImageViewCreateExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeImageViewCreateExt`.
@@ -150,7 +157,9 @@ pub unsafe extern "C-unwind" fn zelTracerImageViewCreateExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnImageViewCreateExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeImageViewCreateExt, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeImageViewCreateExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetKernelProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zeGetKernelProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetKernelExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,9 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelCreateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeKernelCreate, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelDestroy`.
@@ -51,9 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelDestroyRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelDestroyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeKernelDestroy, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelDestroy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelGetAllocationPropertiesExp`.
@@ -66,12 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelGetAllocationPropertiesExpRegiste
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelGetAllocationPropertiesExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelGetAllocationPropertiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelGetAllocationPropertiesExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelGetBinaryExp`.
@@ -84,9 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelGetBinaryExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelGetBinaryExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeKernelGetBinaryExp, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelGetBinaryExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelGetIndirectAccess`.
@@ -99,12 +106,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelGetIndirectAccessRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelGetIndirectAccessCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelGetIndirectAccess,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelGetIndirectAccess,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelGetName`.
@@ -117,9 +123,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelGetNameRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelGetNameCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeKernelGetName, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelGetName,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelGetProperties`.
@@ -132,12 +140,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelGetPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelGetSourceAttributes`.
@@ -150,12 +157,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelGetSourceAttributesRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelGetSourceAttributesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelGetSourceAttributes,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelGetSourceAttributes,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelSchedulingHintExp`.
@@ -168,12 +174,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelSchedulingHintExpRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelSchedulingHintExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelSchedulingHintExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelSchedulingHintExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelSetArgumentValue`.
@@ -186,12 +191,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelSetArgumentValueRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelSetArgumentValueCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelSetArgumentValue,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelSetArgumentValue,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelSetCacheConfig`.
@@ -204,12 +208,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelSetCacheConfigRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelSetCacheConfigCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelSetCacheConfig,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelSetCacheConfig,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelSetGlobalOffsetExp`.
@@ -222,12 +225,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelSetGlobalOffsetExpRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelSetGlobalOffsetExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelSetGlobalOffsetExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelSetGlobalOffsetExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelSetGroupSize`.
@@ -240,9 +242,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelSetGroupSizeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelSetGroupSizeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeKernelSetGroupSize, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelSetGroupSize,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelSetIndirectAccess`.
@@ -255,12 +259,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelSetIndirectAccessRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelSetIndirectAccessCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelSetIndirectAccess,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelSetIndirectAccess,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelSuggestGroupSize`.
@@ -273,12 +276,11 @@ pub unsafe extern "C-unwind" fn zelTracerKernelSuggestGroupSizeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelSuggestGroupSizeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelSuggestGroupSize,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelSuggestGroupSize,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeKernelSuggestMaxCooperativeGroupCount`.
@@ -291,10 +293,9 @@ pub unsafe extern "C-unwind" fn zelTracerKernelSuggestMaxCooperativeGroupCountRe
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnKernelSuggestMaxCooperativeGroupCountCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeKernelSuggestMaxCooperativeGroupCount,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeKernelSuggestMaxCooperativeGroupCount,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

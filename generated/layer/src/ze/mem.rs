@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetMemProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zeGetMemProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetMemExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,9 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemAllocDeviceRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemAllocDeviceCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeMemAllocDevice, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemAllocDevice,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemAllocHost`.
@@ -51,9 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemAllocHostRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemAllocHostCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeMemAllocHost, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemAllocHost,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemAllocShared`.
@@ -66,9 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemAllocSharedRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemAllocSharedCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeMemAllocShared, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemAllocShared,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemCloseIpcHandle`.
@@ -81,9 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemCloseIpcHandleRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemCloseIpcHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeMemCloseIpcHandle, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemCloseIpcHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemFree`.
@@ -96,7 +106,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemFreeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemFreeCb_t>,
 ) -> ze_result_t {
-    api::status(rt::control::register_for::<zeMemFree, _>(tracer.0, phase.0, callback))
+    rt::control::register_for::<
+        zeMemFree,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemFreeExt`.
@@ -109,9 +123,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemFreeExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemFreeExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeMemFreeExt, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemFreeExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemGetAddressRange`.
@@ -124,9 +140,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemGetAddressRangeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemGetAddressRangeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeMemGetAddressRange, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemGetAddressRange,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemGetAllocProperties`.
@@ -139,12 +157,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemGetAllocPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemGetAllocPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeMemGetAllocProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemGetAllocProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemGetAtomicAccessAttributeExp`.
@@ -157,12 +174,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemGetAtomicAccessAttributeExpRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemGetAtomicAccessAttributeExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeMemGetAtomicAccessAttributeExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemGetAtomicAccessAttributeExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemGetFileDescriptorFromIpcHandleExp`.
@@ -175,12 +191,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemGetFileDescriptorFromIpcHandleExpReg
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemGetFileDescriptorFromIpcHandleExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeMemGetFileDescriptorFromIpcHandleExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemGetFileDescriptorFromIpcHandleExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemGetIpcHandle`.
@@ -193,9 +208,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemGetIpcHandleRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemGetIpcHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeMemGetIpcHandle, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemGetIpcHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemGetIpcHandleFromFileDescriptorExp`.
@@ -208,12 +225,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemGetIpcHandleFromFileDescriptorExpReg
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemGetIpcHandleFromFileDescriptorExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeMemGetIpcHandleFromFileDescriptorExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemGetIpcHandleFromFileDescriptorExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemGetIpcHandleWithProperties`.
@@ -226,12 +242,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemGetIpcHandleWithPropertiesRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemGetIpcHandleWithPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeMemGetIpcHandleWithProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemGetIpcHandleWithProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemGetPitchFor2dImage`.
@@ -244,12 +259,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemGetPitchFor2dImageRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemGetPitchFor2dImageCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeMemGetPitchFor2dImage,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemGetPitchFor2dImage,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemOpenIpcHandle`.
@@ -262,9 +276,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemOpenIpcHandleRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemOpenIpcHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeMemOpenIpcHandle, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemOpenIpcHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemPutIpcHandle`.
@@ -277,9 +293,11 @@ pub unsafe extern "C-unwind" fn zelTracerMemPutIpcHandleRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemPutIpcHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeMemPutIpcHandle, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemPutIpcHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeMemSetAtomicAccessAttributeExp`.
@@ -292,10 +310,9 @@ pub unsafe extern "C-unwind" fn zelTracerMemSetAtomicAccessAttributeExpRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnMemSetAtomicAccessAttributeExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeMemSetAtomicAccessAttributeExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeMemSetAtomicAccessAttributeExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetModuleProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerModuleCreateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnModuleCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeModuleCreate, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeModuleCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeModuleDestroy`.
@@ -39,9 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerModuleDestroyRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnModuleDestroyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeModuleDestroy, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeModuleDestroy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeModuleDynamicLink`.
@@ -54,9 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerModuleDynamicLinkRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnModuleDynamicLinkCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeModuleDynamicLink, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeModuleDynamicLink,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeModuleGetFunctionPointer`.
@@ -69,12 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerModuleGetFunctionPointerRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnModuleGetFunctionPointerCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeModuleGetFunctionPointer,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeModuleGetFunctionPointer,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeModuleGetGlobalPointer`.
@@ -87,12 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerModuleGetGlobalPointerRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnModuleGetGlobalPointerCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeModuleGetGlobalPointer,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeModuleGetGlobalPointer,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeModuleGetKernelNames`.
@@ -105,12 +110,11 @@ pub unsafe extern "C-unwind" fn zelTracerModuleGetKernelNamesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnModuleGetKernelNamesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeModuleGetKernelNames,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeModuleGetKernelNames,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeModuleGetNativeBinary`.
@@ -123,12 +127,11 @@ pub unsafe extern "C-unwind" fn zelTracerModuleGetNativeBinaryRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnModuleGetNativeBinaryCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeModuleGetNativeBinary,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeModuleGetNativeBinary,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeModuleGetProperties`.
@@ -141,12 +144,11 @@ pub unsafe extern "C-unwind" fn zelTracerModuleGetPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnModuleGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeModuleGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeModuleGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeModuleInspectLinkageExt`.
@@ -159,10 +161,9 @@ pub unsafe extern "C-unwind" fn zelTracerModuleInspectLinkageExtRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnModuleInspectLinkageExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeModuleInspectLinkageExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeModuleInspectLinkageExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

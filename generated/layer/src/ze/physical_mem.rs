@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetPhysicalMemProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerPhysicalMemCreateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnPhysicalMemCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zePhysicalMemCreate, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zePhysicalMemCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zePhysicalMemDestroy`.
@@ -39,9 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerPhysicalMemDestroyRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnPhysicalMemDestroyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zePhysicalMemDestroy, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zePhysicalMemDestroy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zePhysicalMemGetProperties`.
@@ -54,10 +59,9 @@ pub unsafe extern "C-unwind" fn zelTracerPhysicalMemGetPropertiesRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnPhysicalMemGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zePhysicalMemGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zePhysicalMemGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

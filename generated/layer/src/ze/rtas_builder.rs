@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetRTASBuilderProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zeGetRTASBuilderProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetRTASBuilderExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,12 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASBuilderBuildExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASBuilderBuildExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASBuilderBuildExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASBuilderBuildExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASBuilderBuildExt`.
@@ -54,12 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASBuilderBuildExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASBuilderBuildExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASBuilderBuildExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASBuilderBuildExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASBuilderCommandListAppendCopyExt`.
@@ -72,12 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASBuilderCommandListAppendCopyExtRegi
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASBuilderCommandListAppendCopyExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASBuilderCommandListAppendCopyExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASBuilderCommandListAppendCopyExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASBuilderCreateExp`.
@@ -90,12 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASBuilderCreateExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASBuilderCreateExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASBuilderCreateExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASBuilderCreateExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASBuilderCreateExt`.
@@ -108,12 +106,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASBuilderCreateExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASBuilderCreateExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASBuilderCreateExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASBuilderCreateExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASBuilderDestroyExp`.
@@ -126,12 +123,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASBuilderDestroyExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASBuilderDestroyExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASBuilderDestroyExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASBuilderDestroyExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASBuilderDestroyExt`.
@@ -144,12 +140,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASBuilderDestroyExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASBuilderDestroyExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASBuilderDestroyExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASBuilderDestroyExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASBuilderGetBuildPropertiesExp`.
@@ -162,12 +157,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASBuilderGetBuildPropertiesExpRegiste
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASBuilderGetBuildPropertiesExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASBuilderGetBuildPropertiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASBuilderGetBuildPropertiesExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASBuilderGetBuildPropertiesExt`.
@@ -180,10 +174,9 @@ pub unsafe extern "C-unwind" fn zelTracerRTASBuilderGetBuildPropertiesExtRegiste
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASBuilderGetBuildPropertiesExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASBuilderGetBuildPropertiesExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASBuilderGetBuildPropertiesExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

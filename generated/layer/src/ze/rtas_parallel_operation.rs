@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetRTASParallelOperationProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zeGetRTASParallelOperationProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetRTASParallelOperationExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,12 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationCreateExpRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASParallelOperationCreateExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASParallelOperationCreateExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASParallelOperationCreateExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASParallelOperationCreateExt`.
@@ -54,12 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationCreateExtRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASParallelOperationCreateExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASParallelOperationCreateExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASParallelOperationCreateExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASParallelOperationDestroyExp`.
@@ -72,12 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationDestroyExpRegister
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASParallelOperationDestroyExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASParallelOperationDestroyExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASParallelOperationDestroyExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASParallelOperationDestroyExt`.
@@ -90,12 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationDestroyExtRegister
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASParallelOperationDestroyExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASParallelOperationDestroyExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASParallelOperationDestroyExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASParallelOperationGetPropertiesExp`.
@@ -108,12 +106,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationGetPropertiesExpRe
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASParallelOperationGetPropertiesExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASParallelOperationGetPropertiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASParallelOperationGetPropertiesExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASParallelOperationGetPropertiesExt`.
@@ -126,12 +123,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationGetPropertiesExtRe
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASParallelOperationGetPropertiesExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASParallelOperationGetPropertiesExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASParallelOperationGetPropertiesExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASParallelOperationJoinExp`.
@@ -144,12 +140,11 @@ pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationJoinExpRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASParallelOperationJoinExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASParallelOperationJoinExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASParallelOperationJoinExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeRTASParallelOperationJoinExt`.
@@ -162,10 +157,9 @@ pub unsafe extern "C-unwind" fn zelTracerRTASParallelOperationJoinExtRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnRTASParallelOperationJoinExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeRTASParallelOperationJoinExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeRTASParallelOperationJoinExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetSamplerProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerSamplerCreateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnSamplerCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeSamplerCreate, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeSamplerCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeSamplerDestroy`.
@@ -39,7 +42,9 @@ pub unsafe extern "C-unwind" fn zelTracerSamplerDestroyRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnSamplerDestroyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeSamplerDestroy, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeSamplerDestroy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zeGetVirtualMemProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerVirtualMemFreeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnVirtualMemFreeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeVirtualMemFree, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeVirtualMemFree,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeVirtualMemGetAccessAttribute`.
@@ -39,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerVirtualMemGetAccessAttributeRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnVirtualMemGetAccessAttributeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeVirtualMemGetAccessAttribute,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeVirtualMemGetAccessAttribute,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeVirtualMemMap`.
@@ -57,9 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerVirtualMemMapRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnVirtualMemMapCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeVirtualMemMap, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeVirtualMemMap,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeVirtualMemQueryPageSize`.
@@ -72,12 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerVirtualMemQueryPageSizeRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnVirtualMemQueryPageSizeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeVirtualMemQueryPageSize,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeVirtualMemQueryPageSize,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeVirtualMemReserve`.
@@ -90,9 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerVirtualMemReserveRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnVirtualMemReserveCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeVirtualMemReserve, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeVirtualMemReserve,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeVirtualMemSetAccessAttribute`.
@@ -105,12 +110,11 @@ pub unsafe extern "C-unwind" fn zelTracerVirtualMemSetAccessAttributeRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnVirtualMemSetAccessAttributeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeVirtualMemSetAccessAttribute,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeVirtualMemSetAccessAttribute,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeVirtualMemUnmap`.
@@ -123,7 +127,9 @@ pub unsafe extern "C-unwind" fn zelTracerVirtualMemUnmapRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnVirtualMemUnmapCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeVirtualMemUnmap, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeVirtualMemUnmap,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zerGetGlobalProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerGetDefaultContextRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zer_pfnGetDefaultContextCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zerGetDefaultContext, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zerGetDefaultContext,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zerGetLastErrorDescription`.
@@ -39,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerGetLastErrorDescriptionRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<zer_pfnGetLastErrorDescriptionCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zerGetLastErrorDescription,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zerGetLastErrorDescription,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zerTranslateDeviceHandleToIdentifier`.
@@ -57,12 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerTranslateDeviceHandleToIdentifierRegist
     phase: zel_tracer_reg_t,
     callback: Option<zer_pfnTranslateDeviceHandleToIdentifierCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zerTranslateDeviceHandleToIdentifier,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zerTranslateDeviceHandleToIdentifier,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zerTranslateIdentifierToDeviceHandle`.
@@ -75,10 +76,9 @@ pub unsafe extern "C-unwind" fn zelTracerTranslateIdentifierToDeviceHandleRegist
     phase: zel_tracer_reg_t,
     callback: Option<zer_pfnTranslateIdentifierToDeviceHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zerTranslateIdentifierToDeviceHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zerTranslateIdentifierToDeviceHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

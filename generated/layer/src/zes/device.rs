@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetDeviceProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zesGetDeviceProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetDeviceExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,12 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEccAvailableRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEccAvailableCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEccAvailable,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEccAvailable,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEccConfigurable`.
@@ -54,12 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEccConfigurableRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEccConfigurableCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEccConfigurable,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEccConfigurable,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumActiveVFExp`.
@@ -72,12 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumActiveVFExpRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumActiveVFExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumActiveVFExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumActiveVFExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumDiagnosticTestSuites`.
@@ -90,12 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumDiagnosticTestSuitesRegist
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumDiagnosticTestSuitesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumDiagnosticTestSuites,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumDiagnosticTestSuites,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumEnabledVFExp`.
@@ -108,12 +106,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumEnabledVFExpRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumEnabledVFExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumEnabledVFExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumEnabledVFExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumEngineGroups`.
@@ -126,12 +123,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumEngineGroupsRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumEngineGroupsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumEngineGroups,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumEngineGroups,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumFabricPorts`.
@@ -144,12 +140,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumFabricPortsRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumFabricPortsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumFabricPorts,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumFabricPorts,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumFans`.
@@ -162,9 +157,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumFansRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumFansCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDeviceEnumFans, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumFans,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumFirmwares`.
@@ -177,12 +174,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumFirmwaresRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumFirmwaresCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumFirmwares,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumFirmwares,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumFrequencyDomains`.
@@ -195,12 +191,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumFrequencyDomainsRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumFrequencyDomainsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumFrequencyDomains,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumFrequencyDomains,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumLeds`.
@@ -213,9 +208,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumLedsRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumLedsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDeviceEnumLeds, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumLeds,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumMemoryModules`.
@@ -228,12 +225,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumMemoryModulesRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumMemoryModulesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumMemoryModules,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumMemoryModules,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumOverclockDomains`.
@@ -246,12 +242,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumOverclockDomainsRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumOverclockDomainsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumOverclockDomains,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumOverclockDomains,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumPerformanceFactorDomains`.
@@ -264,12 +259,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumPerformanceFactorDomainsRe
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumPerformanceFactorDomainsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumPerformanceFactorDomains,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumPerformanceFactorDomains,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumPowerDomains`.
@@ -282,12 +276,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumPowerDomainsRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumPowerDomainsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumPowerDomains,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumPowerDomains,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumPsus`.
@@ -300,9 +293,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumPsusRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumPsusCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDeviceEnumPsus, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumPsus,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumRasErrorSets`.
@@ -315,12 +310,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumRasErrorSetsRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumRasErrorSetsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumRasErrorSets,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumRasErrorSets,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumSchedulers`.
@@ -333,12 +327,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumSchedulersRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumSchedulersCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumSchedulers,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumSchedulers,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumStandbyDomains`.
@@ -351,12 +344,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumStandbyDomainsRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumStandbyDomainsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumStandbyDomains,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumStandbyDomains,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEnumTemperatureSensors`.
@@ -369,12 +361,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEnumTemperatureSensorsRegister
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEnumTemperatureSensorsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEnumTemperatureSensors,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEnumTemperatureSensors,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceEventRegister`.
@@ -387,12 +378,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceEventRegisterRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceEventRegisterCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceEventRegister,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceEventRegister,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceGet`.
@@ -405,9 +395,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceGetCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDeviceGet, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceGet,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceGetCardPowerDomain`.
@@ -420,12 +412,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetCardPowerDomainRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceGetCardPowerDomainCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceGetCardPowerDomain,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceGetCardPowerDomain,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceGetEccState`.
@@ -438,9 +429,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetEccStateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceGetEccStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDeviceGetEccState, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceGetEccState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceGetOverclockControls`.
@@ -453,12 +446,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetOverclockControlsRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceGetOverclockControlsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceGetOverclockControls,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceGetOverclockControls,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceGetOverclockDomains`.
@@ -471,12 +463,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetOverclockDomainsRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceGetOverclockDomainsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceGetOverclockDomains,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceGetOverclockDomains,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceGetProperties`.
@@ -489,12 +480,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceGetState`.
@@ -507,9 +497,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetStateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceGetStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDeviceGetState, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceGetState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceGetSubDevicePropertiesExp`.
@@ -522,12 +514,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceGetSubDevicePropertiesExpRegis
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceGetSubDevicePropertiesExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceGetSubDevicePropertiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceGetSubDevicePropertiesExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDevicePciGetBars`.
@@ -540,9 +531,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDevicePciGetBarsRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDevicePciGetBarsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDevicePciGetBars, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDevicePciGetBars,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDevicePciGetProperties`.
@@ -555,12 +548,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDevicePciGetPropertiesRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDevicePciGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDevicePciGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDevicePciGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDevicePciGetState`.
@@ -573,9 +565,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDevicePciGetStateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDevicePciGetStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDevicePciGetState, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDevicePciGetState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDevicePciGetStats`.
@@ -588,9 +582,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDevicePciGetStatsRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDevicePciGetStatsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDevicePciGetStats, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDevicePciGetStats,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDevicePciLinkSpeedUpdateExt`.
@@ -603,12 +599,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDevicePciLinkSpeedUpdateExtRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDevicePciLinkSpeedUpdateExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDevicePciLinkSpeedUpdateExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDevicePciLinkSpeedUpdateExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceProcessesGetState`.
@@ -621,12 +616,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceProcessesGetStateRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceProcessesGetStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceProcessesGetState,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceProcessesGetState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceReadOverclockState`.
@@ -639,12 +633,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceReadOverclockStateRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceReadOverclockStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceReadOverclockState,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceReadOverclockState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceReset`.
@@ -657,9 +650,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceResetRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceResetCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDeviceReset, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceReset,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceResetExt`.
@@ -672,9 +667,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceResetExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceResetExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDeviceResetExt, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceResetExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceResetOverclockSettings`.
@@ -687,12 +684,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceResetOverclockSettingsRegister
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceResetOverclockSettingsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceResetOverclockSettings,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceResetOverclockSettings,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceSetEccState`.
@@ -705,9 +701,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceSetEccStateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceSetEccStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDeviceSetEccState, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceSetEccState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDeviceSetOverclockWaiver`.
@@ -720,10 +718,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesDeviceSetOverclockWaiverRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDeviceSetOverclockWaiverCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDeviceSetOverclockWaiver,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDeviceSetOverclockWaiver,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetDiagnosticsProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDiagnosticsGetPropertiesRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDiagnosticsGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDiagnosticsGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDiagnosticsGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDiagnosticsGetTests`.
@@ -42,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDiagnosticsGetTestsRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDiagnosticsGetTestsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDiagnosticsGetTests,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDiagnosticsGetTests,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDiagnosticsRunTests`.
@@ -60,10 +59,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesDiagnosticsRunTestsRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDiagnosticsRunTestsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDiagnosticsRunTests,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDiagnosticsRunTests,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

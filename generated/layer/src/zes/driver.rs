@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetDriverProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zesGetDriverProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetDriverExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,9 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDriverEventListenRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDriverEventListenCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDriverEventListen, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDriverEventListen,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDriverEventListenEx`.
@@ -51,12 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDriverEventListenExRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDriverEventListenExCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDriverEventListenEx,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDriverEventListenEx,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDriverGet`.
@@ -69,9 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDriverGetRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDriverGetCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesDriverGet, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDriverGet,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDriverGetDeviceByUuidExp`.
@@ -84,12 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDriverGetDeviceByUuidExpRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDriverGetDeviceByUuidExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDriverGetDeviceByUuidExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDriverGetDeviceByUuidExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDriverGetExtensionFunctionAddress`.
@@ -102,12 +106,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesDriverGetExtensionFunctionAddressReg
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDriverGetExtensionFunctionAddressCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDriverGetExtensionFunctionAddress,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDriverGetExtensionFunctionAddress,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesDriverGetExtensionProperties`.
@@ -120,10 +123,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesDriverGetExtensionPropertiesRegister
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnDriverGetExtensionPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesDriverGetExtensionProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesDriverGetExtensionProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetEngineProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesEngineGetActivityRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnEngineGetActivityCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesEngineGetActivity, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesEngineGetActivity,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesEngineGetActivityExt`.
@@ -39,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesEngineGetActivityExtRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnEngineGetActivityExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesEngineGetActivityExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesEngineGetActivityExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesEngineGetProperties`.
@@ -57,10 +59,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesEngineGetPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnEngineGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesEngineGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesEngineGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

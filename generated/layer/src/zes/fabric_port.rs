@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetFabricPortProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetConfigRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFabricPortGetConfigCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFabricPortGetConfig,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFabricPortGetConfig,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFabricPortGetFabricErrorCounters`.
@@ -42,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetFabricErrorCountersRegi
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFabricPortGetFabricErrorCountersCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFabricPortGetFabricErrorCounters,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFabricPortGetFabricErrorCounters,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFabricPortGetLinkType`.
@@ -60,12 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetLinkTypeRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFabricPortGetLinkTypeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFabricPortGetLinkType,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFabricPortGetLinkType,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFabricPortGetMultiPortThroughput`.
@@ -78,12 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetMultiPortThroughputRegi
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFabricPortGetMultiPortThroughputCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFabricPortGetMultiPortThroughput,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFabricPortGetMultiPortThroughput,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFabricPortGetProperties`.
@@ -96,12 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetPropertiesRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFabricPortGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFabricPortGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFabricPortGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFabricPortGetState`.
@@ -114,12 +110,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetStateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFabricPortGetStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFabricPortGetState,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFabricPortGetState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFabricPortGetThroughput`.
@@ -132,12 +127,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFabricPortGetThroughputRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFabricPortGetThroughputCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFabricPortGetThroughput,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFabricPortGetThroughput,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFabricPortSetConfig`.
@@ -150,10 +144,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesFabricPortSetConfigRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFabricPortSetConfigCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFabricPortSetConfig,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFabricPortSetConfig,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetFanProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFanGetConfigRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFanGetConfigCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesFanGetConfig, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFanGetConfig,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFanGetProperties`.
@@ -39,9 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFanGetPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFanGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesFanGetProperties, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFanGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFanGetState`.
@@ -54,9 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFanGetStateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFanGetStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesFanGetState, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFanGetState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFanSetDefaultMode`.
@@ -69,9 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFanSetDefaultModeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFanSetDefaultModeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesFanSetDefaultMode, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFanSetDefaultMode,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFanSetFixedSpeedMode`.
@@ -84,12 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFanSetFixedSpeedModeRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFanSetFixedSpeedModeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFanSetFixedSpeedMode,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFanSetFixedSpeedMode,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFanSetSpeedTableMode`.
@@ -102,10 +110,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesFanSetSpeedTableModeRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFanSetSpeedTableModeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFanSetSpeedTableMode,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFanSetSpeedTableMode,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetFirmwareProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zesGetFirmwareProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetFirmwareExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,9 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFirmwareFlashRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFirmwareFlashCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesFirmwareFlash, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFirmwareFlash,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFirmwareGetConsoleLogs`.
@@ -51,12 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFirmwareGetConsoleLogsRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFirmwareGetConsoleLogsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFirmwareGetConsoleLogs,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFirmwareGetConsoleLogs,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFirmwareGetFlashProgress`.
@@ -69,12 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFirmwareGetFlashProgressRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFirmwareGetFlashProgressCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFirmwareGetFlashProgress,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFirmwareGetFlashProgress,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFirmwareGetProperties`.
@@ -87,12 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFirmwareGetPropertiesRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFirmwareGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFirmwareGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFirmwareGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFirmwareGetSecurityVersionExp`.
@@ -105,12 +106,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFirmwareGetSecurityVersionExpRegiste
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFirmwareGetSecurityVersionExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFirmwareGetSecurityVersionExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFirmwareGetSecurityVersionExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFirmwareSetSecurityVersionExp`.
@@ -123,10 +123,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesFirmwareSetSecurityVersionExpRegiste
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFirmwareSetSecurityVersionExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFirmwareSetSecurityVersionExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFirmwareSetSecurityVersionExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

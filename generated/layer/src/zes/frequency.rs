@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetFrequencyProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyGetAvailableClocksRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyGetAvailableClocksCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyGetAvailableClocks,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyGetAvailableClocks,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyGetProperties`.
@@ -42,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyGetPropertiesRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyGetRange`.
@@ -60,9 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyGetRangeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyGetRangeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesFrequencyGetRange, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyGetRange,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyGetState`.
@@ -75,9 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyGetStateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyGetStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesFrequencyGetState, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyGetState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyGetThrottleTime`.
@@ -90,12 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyGetThrottleTimeRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyGetThrottleTimeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyGetThrottleTime,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyGetThrottleTime,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyOcGetCapabilities`.
@@ -108,12 +110,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcGetCapabilitiesRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyOcGetCapabilitiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyOcGetCapabilities,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyOcGetCapabilities,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyOcGetFrequencyTarget`.
@@ -126,12 +127,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcGetFrequencyTargetRegiste
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyOcGetFrequencyTargetCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyOcGetFrequencyTarget,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyOcGetFrequencyTarget,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyOcGetIccMax`.
@@ -144,12 +144,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcGetIccMaxRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyOcGetIccMaxCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyOcGetIccMax,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyOcGetIccMax,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyOcGetMode`.
@@ -162,12 +161,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcGetModeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyOcGetModeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyOcGetMode,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyOcGetMode,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyOcGetTjMax`.
@@ -180,12 +178,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcGetTjMaxRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyOcGetTjMaxCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyOcGetTjMax,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyOcGetTjMax,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyOcGetVoltageTarget`.
@@ -198,12 +195,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcGetVoltageTargetRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyOcGetVoltageTargetCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyOcGetVoltageTarget,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyOcGetVoltageTarget,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyOcSetFrequencyTarget`.
@@ -216,12 +212,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcSetFrequencyTargetRegiste
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyOcSetFrequencyTargetCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyOcSetFrequencyTarget,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyOcSetFrequencyTarget,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyOcSetIccMax`.
@@ -234,12 +229,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcSetIccMaxRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyOcSetIccMaxCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyOcSetIccMax,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyOcSetIccMax,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyOcSetMode`.
@@ -252,12 +246,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcSetModeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyOcSetModeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyOcSetMode,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyOcSetMode,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyOcSetTjMax`.
@@ -270,12 +263,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcSetTjMaxRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyOcSetTjMaxCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyOcSetTjMax,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyOcSetTjMax,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencyOcSetVoltageTarget`.
@@ -288,12 +280,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencyOcSetVoltageTargetRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencyOcSetVoltageTargetCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesFrequencyOcSetVoltageTarget,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencyOcSetVoltageTarget,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesFrequencySetRange`.
@@ -306,7 +297,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesFrequencySetRangeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnFrequencySetRangeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesFrequencySetRange, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesFrequencySetRange,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetGlobalProcAddrTable(
     version: ze_api_version_t,
@@ -24,5 +25,5 @@ pub unsafe extern "C-unwind" fn zelTracerZesInitRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnInitCb_t>,
 ) -> ze_result_t {
-    api::status(rt::control::register_for::<zesInit, _>(tracer.0, phase.0, callback))
+    rt::control::register_for::<zesInit, _, _>(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetLedProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesLedGetPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnLedGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesLedGetProperties, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesLedGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesLedGetState`.
@@ -39,9 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesLedGetStateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnLedGetStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesLedGetState, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesLedGetState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesLedSetColor`.
@@ -54,9 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesLedSetColorRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnLedSetColorCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesLedSetColor, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesLedSetColor,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesLedSetState`.
@@ -69,7 +76,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesLedSetStateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnLedSetStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesLedSetState, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesLedSetState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

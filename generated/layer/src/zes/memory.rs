@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetMemoryProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesMemoryGetBandwidthRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnMemoryGetBandwidthCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesMemoryGetBandwidth,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesMemoryGetBandwidth,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesMemoryGetProperties`.
@@ -42,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesMemoryGetPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnMemoryGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesMemoryGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesMemoryGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesMemoryGetState`.
@@ -60,7 +59,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesMemoryGetStateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnMemoryGetStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesMemoryGetState, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesMemoryGetState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetOverclockProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetControlCurrentValueRegis
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnOverclockGetControlCurrentValueCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesOverclockGetControlCurrentValue,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesOverclockGetControlCurrentValue,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesOverclockGetControlPendingValue`.
@@ -42,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetControlPendingValueRegis
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnOverclockGetControlPendingValueCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesOverclockGetControlPendingValue,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesOverclockGetControlPendingValue,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesOverclockGetControlState`.
@@ -60,12 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetControlStateRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnOverclockGetControlStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesOverclockGetControlState,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesOverclockGetControlState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesOverclockGetDomainControlProperties`.
@@ -78,12 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetDomainControlPropertiesR
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnOverclockGetDomainControlPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesOverclockGetDomainControlProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesOverclockGetDomainControlProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesOverclockGetDomainProperties`.
@@ -96,12 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetDomainPropertiesRegister
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnOverclockGetDomainPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesOverclockGetDomainProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesOverclockGetDomainProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesOverclockGetDomainVFProperties`.
@@ -114,12 +110,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetDomainVFPropertiesRegist
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnOverclockGetDomainVFPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesOverclockGetDomainVFProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesOverclockGetDomainVFProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesOverclockGetVFPointValues`.
@@ -132,12 +127,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesOverclockGetVFPointValuesRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnOverclockGetVFPointValuesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesOverclockGetVFPointValues,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesOverclockGetVFPointValues,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesOverclockSetControlUserValue`.
@@ -150,12 +144,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesOverclockSetControlUserValueRegister
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnOverclockSetControlUserValueCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesOverclockSetControlUserValue,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesOverclockSetControlUserValue,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesOverclockSetVFPointValues`.
@@ -168,10 +161,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesOverclockSetVFPointValuesRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnOverclockSetVFPointValuesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesOverclockSetVFPointValues,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesOverclockSetVFPointValues,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetPerformanceFactorProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesPerformanceFactorGetConfigRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPerformanceFactorGetConfigCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesPerformanceFactorGetConfig,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPerformanceFactorGetConfig,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesPerformanceFactorGetProperties`.
@@ -42,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesPerformanceFactorGetPropertiesRegist
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPerformanceFactorGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesPerformanceFactorGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPerformanceFactorGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesPerformanceFactorSetConfig`.
@@ -60,10 +59,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesPerformanceFactorSetConfigRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPerformanceFactorSetConfigCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesPerformanceFactorSetConfig,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPerformanceFactorSetConfig,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

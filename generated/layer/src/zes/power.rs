@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetPowerProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerGetEnergyCounterRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPowerGetEnergyCounterCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesPowerGetEnergyCounter,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPowerGetEnergyCounter,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesPowerGetEnergyThreshold`.
@@ -42,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerGetEnergyThresholdRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPowerGetEnergyThresholdCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesPowerGetEnergyThreshold,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPowerGetEnergyThreshold,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesPowerGetLimits`.
@@ -60,9 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerGetLimitsRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPowerGetLimitsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesPowerGetLimits, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPowerGetLimits,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesPowerGetLimitsExt`.
@@ -75,9 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerGetLimitsExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPowerGetLimitsExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesPowerGetLimitsExt, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPowerGetLimitsExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesPowerGetLimitsExt2`.
@@ -90,12 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerGetLimitsExt2RegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPowerGetLimitsExt2Cb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesPowerGetLimitsExt2,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPowerGetLimitsExt2,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesPowerGetProperties`.
@@ -108,12 +110,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerGetPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPowerGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesPowerGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPowerGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesPowerGetUsage`.
@@ -126,9 +127,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerGetUsageRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPowerGetUsageCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesPowerGetUsage, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPowerGetUsage,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesPowerSetEnergyThreshold`.
@@ -141,12 +144,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerSetEnergyThresholdRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPowerSetEnergyThresholdCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesPowerSetEnergyThreshold,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPowerSetEnergyThreshold,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesPowerSetLimits`.
@@ -159,9 +161,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerSetLimitsRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPowerSetLimitsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesPowerSetLimits, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPowerSetLimits,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesPowerSetLimitsExt`.
@@ -174,9 +178,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerSetLimitsExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPowerSetLimitsExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesPowerSetLimitsExt, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPowerSetLimitsExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesPowerSetLimitsExt2`.
@@ -189,10 +195,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesPowerSetLimitsExt2RegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPowerSetLimitsExt2Cb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesPowerSetLimitsExt2,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPowerSetLimitsExt2,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetPsuProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesPsuGetPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPsuGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesPsuGetProperties, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPsuGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesPsuGetState`.
@@ -39,7 +42,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesPsuGetStateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnPsuGetStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesPsuGetState, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesPsuGetState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetRasProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zesGetRasProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetRasExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,9 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesRasClearStateExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnRasClearStateExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesRasClearStateExp, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesRasClearStateExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesRasGetConfig`.
@@ -51,9 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesRasGetConfigRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnRasGetConfigCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesRasGetConfig, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesRasGetConfig,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesRasGetConfigExp`.
@@ -66,9 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesRasGetConfigExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnRasGetConfigExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesRasGetConfigExp, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesRasGetConfigExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesRasGetProperties`.
@@ -81,9 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesRasGetPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnRasGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesRasGetProperties, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesRasGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesRasGetState`.
@@ -96,9 +106,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesRasGetStateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnRasGetStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesRasGetState, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesRasGetState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesRasGetStateExp`.
@@ -111,9 +123,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesRasGetStateExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnRasGetStateExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesRasGetStateExp, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesRasGetStateExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesRasGetStateExp2`.
@@ -126,9 +140,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesRasGetStateExp2RegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnRasGetStateExp2Cb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesRasGetStateExp2, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesRasGetStateExp2,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesRasGetSupportedCategoriesExp`.
@@ -141,12 +157,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesRasGetSupportedCategoriesExpRegister
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnRasGetSupportedCategoriesExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesRasGetSupportedCategoriesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesRasGetSupportedCategoriesExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesRasSetConfig`.
@@ -159,9 +174,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesRasSetConfigRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnRasSetConfigCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesRasSetConfig, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesRasSetConfig,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesRasSetConfigExp`.
@@ -174,7 +191,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesRasSetConfigExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnRasSetConfigExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesRasSetConfigExp, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesRasSetConfigExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetSchedulerProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesSchedulerGetCurrentModeRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnSchedulerGetCurrentModeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesSchedulerGetCurrentMode,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesSchedulerGetCurrentMode,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesSchedulerGetProperties`.
@@ -42,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesSchedulerGetPropertiesRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnSchedulerGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesSchedulerGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesSchedulerGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesSchedulerGetTimeoutModeProperties`.
@@ -60,12 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesSchedulerGetTimeoutModePropertiesReg
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnSchedulerGetTimeoutModePropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesSchedulerGetTimeoutModeProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesSchedulerGetTimeoutModeProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesSchedulerGetTimesliceModeProperties`.
@@ -78,12 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesSchedulerGetTimesliceModePropertiesR
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnSchedulerGetTimesliceModePropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesSchedulerGetTimesliceModeProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesSchedulerGetTimesliceModeProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesSchedulerSetComputeUnitDebugMode`.
@@ -96,12 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesSchedulerSetComputeUnitDebugModeRegi
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnSchedulerSetComputeUnitDebugModeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesSchedulerSetComputeUnitDebugMode,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesSchedulerSetComputeUnitDebugMode,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesSchedulerSetExclusiveMode`.
@@ -114,12 +110,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesSchedulerSetExclusiveModeRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnSchedulerSetExclusiveModeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesSchedulerSetExclusiveMode,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesSchedulerSetExclusiveMode,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesSchedulerSetTimeoutMode`.
@@ -132,12 +127,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesSchedulerSetTimeoutModeRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnSchedulerSetTimeoutModeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesSchedulerSetTimeoutMode,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesSchedulerSetTimeoutMode,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesSchedulerSetTimesliceMode`.
@@ -150,10 +144,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesSchedulerSetTimesliceModeRegisterCal
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnSchedulerSetTimesliceModeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesSchedulerSetTimesliceMode,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesSchedulerSetTimesliceMode,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetStandbyProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesStandbyGetModeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnStandbyGetModeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesStandbyGetMode, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesStandbyGetMode,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesStandbyGetProperties`.
@@ -39,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesStandbyGetPropertiesRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnStandbyGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesStandbyGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesStandbyGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesStandbySetMode`.
@@ -57,7 +59,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesStandbySetModeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnStandbySetModeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zesStandbySetMode, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesStandbySetMode,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetTemperatureProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesTemperatureGetConfigRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnTemperatureGetConfigCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesTemperatureGetConfig,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesTemperatureGetConfig,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesTemperatureGetProperties`.
@@ -42,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesTemperatureGetPropertiesRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnTemperatureGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesTemperatureGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesTemperatureGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesTemperatureGetState`.
@@ -60,12 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesTemperatureGetStateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnTemperatureGetStateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesTemperatureGetState,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesTemperatureGetState,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesTemperatureSetConfig`.
@@ -78,10 +76,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesTemperatureSetConfigRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnTemperatureSetConfigCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesTemperatureSetConfig,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesTemperatureSetConfig,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zesGetVFManagementExpProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFCapabilitiesExpRegi
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnVFManagementGetVFCapabilitiesExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesVFManagementGetVFCapabilitiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesVFManagementGetVFCapabilitiesExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesVFManagementGetVFCapabilitiesExp2`.
@@ -42,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFCapabilitiesExp2Reg
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnVFManagementGetVFCapabilitiesExp2Cb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesVFManagementGetVFCapabilitiesExp2,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesVFManagementGetVFCapabilitiesExp2,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesVFManagementGetVFEngineUtilizationExp`.
@@ -60,12 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFEngineUtilizationEx
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnVFManagementGetVFEngineUtilizationExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesVFManagementGetVFEngineUtilizationExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesVFManagementGetVFEngineUtilizationExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesVFManagementGetVFEngineUtilizationExp2`.
@@ -78,12 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFEngineUtilizationEx
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnVFManagementGetVFEngineUtilizationExp2Cb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesVFManagementGetVFEngineUtilizationExp2,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesVFManagementGetVFEngineUtilizationExp2,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesVFManagementGetVFMemoryUtilizationExp`.
@@ -96,12 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFMemoryUtilizationEx
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnVFManagementGetVFMemoryUtilizationExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesVFManagementGetVFMemoryUtilizationExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesVFManagementGetVFMemoryUtilizationExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesVFManagementGetVFMemoryUtilizationExp2`.
@@ -114,12 +110,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFMemoryUtilizationEx
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnVFManagementGetVFMemoryUtilizationExp2Cb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesVFManagementGetVFMemoryUtilizationExp2,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesVFManagementGetVFMemoryUtilizationExp2,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesVFManagementGetVFPropertiesExp`.
@@ -132,12 +127,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesVFManagementGetVFPropertiesExpRegist
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnVFManagementGetVFPropertiesExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesVFManagementGetVFPropertiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesVFManagementGetVFPropertiesExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesVFManagementSetVFTelemetryModeExp`.
@@ -150,12 +144,11 @@ pub unsafe extern "C-unwind" fn zelTracerZesVFManagementSetVFTelemetryModeExpReg
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnVFManagementSetVFTelemetryModeExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesVFManagementSetVFTelemetryModeExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesVFManagementSetVFTelemetryModeExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zesVFManagementSetVFTelemetrySamplingIntervalExp`.
@@ -168,10 +161,9 @@ pub unsafe extern "C-unwind" fn zelTracerZesVFManagementSetVFTelemetrySamplingIn
     phase: zel_tracer_reg_t,
     callback: Option<zes_pfnVFManagementSetVFTelemetrySamplingIntervalExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zesVFManagementSetVFTelemetrySamplingIntervalExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zesVFManagementSetVFTelemetrySamplingIntervalExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

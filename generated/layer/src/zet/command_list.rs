@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetCommandListProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zetGetCommandListProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetCommandListExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,12 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetCommandListAppendMarkerExpRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnCommandListAppendMarkerExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetCommandListAppendMarkerExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetCommandListAppendMarkerExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetCommandListAppendMetricMemoryBarrier`.
@@ -54,12 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetCommandListAppendMetricMemoryBarrier
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnCommandListAppendMetricMemoryBarrierCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetCommandListAppendMetricMemoryBarrier,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetCommandListAppendMetricMemoryBarrier,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetCommandListAppendMetricQueryBegin`.
@@ -72,12 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetCommandListAppendMetricQueryBeginReg
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnCommandListAppendMetricQueryBeginCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetCommandListAppendMetricQueryBegin,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetCommandListAppendMetricQueryBegin,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetCommandListAppendMetricQueryEnd`.
@@ -90,12 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetCommandListAppendMetricQueryEndRegis
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnCommandListAppendMetricQueryEndCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetCommandListAppendMetricQueryEnd,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetCommandListAppendMetricQueryEnd,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetCommandListAppendMetricStreamerMarker`.
@@ -108,10 +106,9 @@ pub unsafe extern "C-unwind" fn zelTracerZetCommandListAppendMetricStreamerMarke
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnCommandListAppendMetricStreamerMarkerCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetCommandListAppendMetricStreamerMarker,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetCommandListAppendMetricStreamerMarker,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

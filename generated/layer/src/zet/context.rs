@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetContextProcAddrTable(
     version: ze_api_version_t,
@@ -24,10 +25,9 @@ pub unsafe extern "C-unwind" fn zelTracerZetContextActivateMetricGroupsRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnContextActivateMetricGroupsCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetContextActivateMetricGroups,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetContextActivateMetricGroups,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

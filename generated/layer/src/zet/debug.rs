@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetDebugProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugAcknowledgeEventRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDebugAcknowledgeEventCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetDebugAcknowledgeEvent,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDebugAcknowledgeEvent,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDebugAttach`.
@@ -42,9 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugAttachRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDebugAttachCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetDebugAttach, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDebugAttach,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDebugDetach`.
@@ -57,9 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugDetachRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDebugDetachCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetDebugDetach, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDebugDetach,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDebugGetRegisterSetProperties`.
@@ -72,12 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugGetRegisterSetPropertiesRegiste
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDebugGetRegisterSetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetDebugGetRegisterSetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDebugGetRegisterSetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDebugGetThreadRegisterSetProperties`.
@@ -90,12 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugGetThreadRegisterSetPropertiesR
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDebugGetThreadRegisterSetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetDebugGetThreadRegisterSetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDebugGetThreadRegisterSetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDebugInterrupt`.
@@ -108,9 +110,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugInterruptRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDebugInterruptCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetDebugInterrupt, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDebugInterrupt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDebugReadEvent`.
@@ -123,9 +127,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugReadEventRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDebugReadEventCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetDebugReadEvent, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDebugReadEvent,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDebugReadMemory`.
@@ -138,9 +144,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugReadMemoryRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDebugReadMemoryCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetDebugReadMemory, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDebugReadMemory,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDebugReadRegisters`.
@@ -153,12 +161,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugReadRegistersRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDebugReadRegistersCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetDebugReadRegisters,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDebugReadRegisters,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDebugResume`.
@@ -171,9 +178,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugResumeRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDebugResumeCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetDebugResume, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDebugResume,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDebugWriteMemory`.
@@ -186,9 +195,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugWriteMemoryRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDebugWriteMemoryCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetDebugWriteMemory, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDebugWriteMemory,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDebugWriteRegisters`.
@@ -201,10 +212,9 @@ pub unsafe extern "C-unwind" fn zelTracerZetDebugWriteRegistersRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDebugWriteRegistersCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetDebugWriteRegisters,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDebugWriteRegisters,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetDeviceProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zetGetDeviceProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetDeviceExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,12 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDeviceCreateMetricGroupsFromMetricsE
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDeviceCreateMetricGroupsFromMetricsExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetDeviceCreateMetricGroupsFromMetricsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDeviceCreateMetricGroupsFromMetricsExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDeviceDisableMetricsExp`.
@@ -54,12 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDeviceDisableMetricsExpRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDeviceDisableMetricsExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetDeviceDisableMetricsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDeviceDisableMetricsExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDeviceEnableMetricsExp`.
@@ -72,12 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDeviceEnableMetricsExpRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDeviceEnableMetricsExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetDeviceEnableMetricsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDeviceEnableMetricsExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDeviceGetConcurrentMetricGroupsExp`.
@@ -90,12 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetDeviceGetConcurrentMetricGroupsExpRe
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDeviceGetConcurrentMetricGroupsExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetDeviceGetConcurrentMetricGroupsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDeviceGetConcurrentMetricGroupsExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetDeviceGetDebugProperties`.
@@ -108,10 +106,9 @@ pub unsafe extern "C-unwind" fn zelTracerZetDeviceGetDebugPropertiesRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnDeviceGetDebugPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetDeviceGetDebugProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetDeviceGetDebugProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

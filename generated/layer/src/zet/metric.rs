@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetMetricProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zetGetMetricProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetMetricExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,12 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricCreateFromProgrammableExpRegis
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricCreateFromProgrammableExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricCreateFromProgrammableExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricCreateFromProgrammableExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricCreateFromProgrammableExp2`.
@@ -54,12 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricCreateFromProgrammableExp2Regi
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricCreateFromProgrammableExp2Cb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricCreateFromProgrammableExp2,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricCreateFromProgrammableExp2,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricDestroyExp`.
@@ -72,9 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricDestroyExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricDestroyExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetMetricDestroyExp, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricDestroyExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricGet`.
@@ -87,9 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGetRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricGetCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetMetricGet, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricGet,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricGetProperties`.
@@ -102,10 +106,9 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGetPropertiesRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetMetricDecoderExpProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricDecoderCreateExpRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricDecoderCreateExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricDecoderCreateExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricDecoderCreateExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricDecoderDestroyExp`.
@@ -42,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricDecoderDestroyExpRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricDecoderDestroyExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricDecoderDestroyExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricDecoderDestroyExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricDecoderGetDecodableMetricsExp`.
@@ -60,10 +59,9 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricDecoderGetDecodableMetricsExpR
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricDecoderGetDecodableMetricsExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricDecoderGetDecodableMetricsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricDecoderGetDecodableMetricsExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

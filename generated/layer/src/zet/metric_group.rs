@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetMetricGroupProcAddrTable(
     version: ze_api_version_t,
@@ -18,6 +19,7 @@ pub unsafe extern "C-unwind" fn zetGetMetricGroupProcAddrTable(
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetMetricGroupExpProcAddrTable(
     version: ze_api_version_t,
@@ -36,12 +38,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupAddMetricExpRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricGroupAddMetricExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupAddMetricExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricGroupAddMetricExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricGroupCalculateMetricExportDataExp`.
@@ -54,12 +55,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupCalculateMetricExportData
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricGroupCalculateMetricExportDataExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupCalculateMetricExportDataExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricGroupCalculateMetricExportDataExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricGroupCalculateMetricValues`.
@@ -72,12 +72,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupCalculateMetricValuesRegi
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricGroupCalculateMetricValuesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupCalculateMetricValues,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricGroupCalculateMetricValues,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricGroupCalculateMultipleMetricValuesExp`.
@@ -90,12 +89,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupCalculateMultipleMetricVa
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricGroupCalculateMultipleMetricValuesExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupCalculateMultipleMetricValuesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricGroupCalculateMultipleMetricValuesExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricGroupCloseExp`.
@@ -108,12 +106,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupCloseExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricGroupCloseExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupCloseExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricGroupCloseExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricGroupCreateExp`.
@@ -126,12 +123,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupCreateExpRegisterCallback
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricGroupCreateExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupCreateExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricGroupCreateExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricGroupDestroyExp`.
@@ -144,12 +140,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupDestroyExpRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricGroupDestroyExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupDestroyExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricGroupDestroyExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricGroupGet`.
@@ -162,9 +157,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupGetRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricGroupGetCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetMetricGroupGet, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricGroupGet,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricGroupGetExportDataExp`.
@@ -177,12 +174,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupGetExportDataExpRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricGroupGetExportDataExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupGetExportDataExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricGroupGetExportDataExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricGroupGetGlobalTimestampsExp`.
@@ -195,12 +191,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupGetGlobalTimestampsExpReg
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricGroupGetGlobalTimestampsExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupGetGlobalTimestampsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricGroupGetGlobalTimestampsExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricGroupGetProperties`.
@@ -213,12 +208,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupGetPropertiesRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricGroupGetPropertiesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupGetProperties,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricGroupGetProperties,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricGroupRemoveMetricExp`.
@@ -231,10 +225,9 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricGroupRemoveMetricExpRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricGroupRemoveMetricExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricGroupRemoveMetricExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricGroupRemoveMetricExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

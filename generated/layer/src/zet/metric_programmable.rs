@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetMetricProgrammableExpProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricProgrammableGetExpRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricProgrammableGetExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricProgrammableGetExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricProgrammableGetExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricProgrammableGetParamInfoExp`.
@@ -42,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricProgrammableGetParamInfoExpReg
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricProgrammableGetParamInfoExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricProgrammableGetParamInfoExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricProgrammableGetParamInfoExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricProgrammableGetParamValueInfoExp`.
@@ -60,12 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricProgrammableGetParamValueInfoE
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricProgrammableGetParamValueInfoExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricProgrammableGetParamValueInfoExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricProgrammableGetParamValueInfoExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricProgrammableGetPropertiesExp`.
@@ -78,10 +76,9 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricProgrammableGetPropertiesExpRe
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricProgrammableGetPropertiesExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricProgrammableGetPropertiesExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricProgrammableGetPropertiesExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetMetricQueryProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricQueryCreateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricQueryCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetMetricQueryCreate, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricQueryCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricQueryDestroy`.
@@ -39,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricQueryDestroyRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricQueryDestroyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricQueryDestroy,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricQueryDestroy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricQueryGetData`.
@@ -57,12 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricQueryGetDataRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricQueryGetDataCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricQueryGetData,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricQueryGetData,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricQueryReset`.
@@ -75,7 +76,9 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricQueryResetRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricQueryResetCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetMetricQueryReset, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricQueryReset,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

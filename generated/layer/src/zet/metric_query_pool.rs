@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetMetricQueryPoolProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricQueryPoolCreateRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricQueryPoolCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricQueryPoolCreate,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricQueryPoolCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricQueryPoolDestroy`.
@@ -42,10 +42,9 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricQueryPoolDestroyRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricQueryPoolDestroyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricQueryPoolDestroy,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricQueryPoolDestroy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetMetricStreamerProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricStreamerCloseRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricStreamerCloseCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricStreamerClose,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricStreamerClose,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricStreamerOpen`.
@@ -42,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricStreamerOpenRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricStreamerOpenCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricStreamerOpen,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricStreamerOpen,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricStreamerReadData`.
@@ -60,10 +59,9 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricStreamerReadDataRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricStreamerReadDataCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricStreamerReadData,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricStreamerReadData,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

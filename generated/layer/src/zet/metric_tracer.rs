@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetMetricTracerExpProcAddrTable(
     version: ze_api_version_t,
@@ -24,12 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricTracerCreateExpRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricTracerCreateExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricTracerCreateExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricTracerCreateExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricTracerDecodeExp`.
@@ -42,12 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricTracerDecodeExpRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricTracerDecodeExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricTracerDecodeExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricTracerDecodeExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricTracerDestroyExp`.
@@ -60,12 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricTracerDestroyExpRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricTracerDestroyExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricTracerDestroyExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricTracerDestroyExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricTracerDisableExp`.
@@ -78,12 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricTracerDisableExpRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricTracerDisableExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricTracerDisableExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricTracerDisableExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricTracerEnableExp`.
@@ -96,12 +93,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricTracerEnableExpRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricTracerEnableExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricTracerEnableExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricTracerEnableExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetMetricTracerReadDataExp`.
@@ -114,10 +110,9 @@ pub unsafe extern "C-unwind" fn zelTracerZetMetricTracerReadDataExpRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnMetricTracerReadDataExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetMetricTracerReadDataExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetMetricTracerReadDataExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetModuleProcAddrTable(
     version: ze_api_version_t,
@@ -24,10 +25,9 @@ pub unsafe extern "C-unwind" fn zelTracerZetModuleGetDebugInfoRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnModuleGetDebugInfoCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetModuleGetDebugInfo,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetModuleGetDebugInfo,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -6,6 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
+#[unsafe(link_section = ".text.getters")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetTracerExpProcAddrTable(
     version: ze_api_version_t,
@@ -24,9 +25,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetTracerExpCreateRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnTracerExpCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetTracerExpCreate, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetTracerExpCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetTracerExpDestroy`.
@@ -39,9 +42,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetTracerExpDestroyRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnTracerExpDestroyCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zetTracerExpDestroy, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetTracerExpDestroy,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetTracerExpSetEnabled`.
@@ -54,12 +59,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetTracerExpSetEnabledRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnTracerExpSetEnabledCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetTracerExpSetEnabled,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetTracerExpSetEnabled,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetTracerExpSetEpilogues`.
@@ -72,12 +76,11 @@ pub unsafe extern "C-unwind" fn zelTracerZetTracerExpSetEpiloguesRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnTracerExpSetEpiloguesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetTracerExpSetEpilogues,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetTracerExpSetEpilogues,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zetTracerExpSetPrologues`.
@@ -90,10 +93,9 @@ pub unsafe extern "C-unwind" fn zelTracerZetTracerExpSetProloguesRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zet_pfnTracerExpSetProloguesCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zetTracerExpSetPrologues,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zetTracerExpSetPrologues,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

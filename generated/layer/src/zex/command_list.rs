@@ -12,12 +12,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendGraphExpRegisterCallba
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListAppendGraphExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListAppendGraphExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListAppendGraphExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListBeginCaptureIntoGraphExp`.
@@ -30,12 +29,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListBeginCaptureIntoGraphExpRegi
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListBeginCaptureIntoGraphExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListBeginCaptureIntoGraphExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListBeginCaptureIntoGraphExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListBeginGraphCaptureExp`.
@@ -48,12 +46,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListBeginGraphCaptureExpRegister
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListBeginGraphCaptureExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListBeginGraphCaptureExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListBeginGraphCaptureExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListEndGraphCaptureExp`.
@@ -66,12 +63,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListEndGraphCaptureExpRegisterCa
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListEndGraphCaptureExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListEndGraphCaptureExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListEndGraphCaptureExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListGetGraphExp`.
@@ -84,12 +80,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListGetGraphExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListGetGraphExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListGetGraphExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListGetGraphExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListInstantiateGraphExp`.
@@ -102,12 +97,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListInstantiateGraphExpRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListInstantiateGraphExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListInstantiateGraphExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListInstantiateGraphExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeCommandListIsGraphCaptureEnabledExp`.
@@ -120,12 +114,11 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListIsGraphCaptureEnabledExpRegi
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnCommandListIsGraphCaptureEnabledExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeCommandListIsGraphCaptureEnabledExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeCommandListIsGraphCaptureEnabledExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendCustomOperation`.
@@ -138,12 +131,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendCustomOperationRegi
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendCustomOperationCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendCustomOperation,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendCustomOperation,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendJump`.
@@ -156,12 +148,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendJumpRegisterCallbac
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendJumpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendJump,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendJump,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendLoadRegVariable`.
@@ -174,12 +165,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendLoadRegVariableRegi
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendLoadRegVariableCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendLoadRegVariable,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendLoadRegVariable,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendMILoadRegImm`.
@@ -192,12 +182,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMILoadRegImmRegiste
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendMILoadRegImmCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendMILoadRegImm,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendMILoadRegImm,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendMILoadRegMem`.
@@ -210,12 +199,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMILoadRegMemRegiste
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendMILoadRegMemCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendMILoadRegMem,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendMILoadRegMem,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendMILoadRegReg`.
@@ -228,12 +216,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMILoadRegRegRegiste
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendMILoadRegRegCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendMILoadRegReg,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendMILoadRegReg,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendMIMath`.
@@ -246,12 +233,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMIMathRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendMIMathCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendMIMath,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendMIMath,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendMIStoreRegMem`.
@@ -264,12 +250,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMIStoreRegMemRegist
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendMIStoreRegMemCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendMIStoreRegMem,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendMIStoreRegMem,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendMemoryCopyWithParameters`.
@@ -282,12 +267,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMemoryCopyWithParam
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendMemoryCopyWithParametersCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendMemoryCopyWithParameters,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendMemoryCopyWithParameters,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendMemoryFillWithParameters`.
@@ -300,12 +284,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendMemoryFillWithParam
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendMemoryFillWithParametersCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendMemoryFillWithParameters,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendMemoryFillWithParameters,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendStoreRegVariable`.
@@ -318,12 +301,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendStoreRegVariableReg
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendStoreRegVariableCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendStoreRegVariable,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendStoreRegVariable,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendVariableLaunchKernel`.
@@ -336,12 +318,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendVariableLaunchKerne
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendVariableLaunchKernelCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendVariableLaunchKernel,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendVariableLaunchKernel,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendWaitOnMemory`.
@@ -354,12 +335,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendWaitOnMemoryRegiste
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendWaitOnMemoryCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendWaitOnMemory,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendWaitOnMemory,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendWaitOnMemory64`.
@@ -372,12 +352,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendWaitOnMemory64Regis
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendWaitOnMemory64Cb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendWaitOnMemory64,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendWaitOnMemory64,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCommandListAppendWriteToMemory`.
@@ -390,10 +369,9 @@ pub unsafe extern "C-unwind" fn zelTracerZexCommandListAppendWriteToMemoryRegist
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCommandListAppendWriteToMemoryCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCommandListAppendWriteToMemory,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCommandListAppendWriteToMemory,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -12,12 +12,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCounterBasedEventCloseIpcHandleRegis
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCounterBasedEventCloseIpcHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCounterBasedEventCloseIpcHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCounterBasedEventCloseIpcHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCounterBasedEventCreate`.
@@ -30,12 +29,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCounterBasedEventCreateRegisterCallb
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCounterBasedEventCreateCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCounterBasedEventCreate,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCounterBasedEventCreate,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCounterBasedEventCreate2`.
@@ -48,12 +46,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCounterBasedEventCreate2RegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCounterBasedEventCreate2Cb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCounterBasedEventCreate2,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCounterBasedEventCreate2,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCounterBasedEventGetIpcHandle`.
@@ -66,12 +63,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexCounterBasedEventGetIpcHandleRegiste
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCounterBasedEventGetIpcHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCounterBasedEventGetIpcHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCounterBasedEventGetIpcHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexCounterBasedEventOpenIpcHandle`.
@@ -84,10 +80,9 @@ pub unsafe extern "C-unwind" fn zelTracerZexCounterBasedEventOpenIpcHandleRegist
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnCounterBasedEventOpenIpcHandleCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexCounterBasedEventOpenIpcHandle,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexCounterBasedEventOpenIpcHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

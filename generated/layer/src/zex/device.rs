@@ -12,10 +12,9 @@ pub unsafe extern "C-unwind" fn zelTracerZexDeviceGetAggregatedCopyOffloadIncrem
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnDeviceGetAggregatedCopyOffloadIncrementValueCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexDeviceGetAggregatedCopyOffloadIncrementValue,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexDeviceGetAggregatedCopyOffloadIncrementValue,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -12,12 +12,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexDriverGetHostPointerBaseAddressRegis
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnDriverGetHostPointerBaseAddressCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexDriverGetHostPointerBaseAddress,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexDriverGetHostPointerBaseAddress,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexDriverImportExternalPointer`.
@@ -30,12 +29,11 @@ pub unsafe extern "C-unwind" fn zelTracerZexDriverImportExternalPointerRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnDriverImportExternalPointerCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexDriverImportExternalPointer,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexDriverImportExternalPointer,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zexDriverReleaseImportedPointer`.
@@ -48,10 +46,9 @@ pub unsafe extern "C-unwind" fn zelTracerZexDriverReleaseImportedPointerRegister
     phase: zel_tracer_reg_t,
     callback: Option<zex_pfnDriverReleaseImportedPointerCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zexDriverReleaseImportedPointer,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zexDriverReleaseImportedPointer,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -12,9 +12,11 @@ pub unsafe extern "C-unwind" fn zelTracerGraphCreateExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphCreateExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeGraphCreateExp, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphCreateExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeGraphDestroyExp`.
@@ -27,9 +29,11 @@ pub unsafe extern "C-unwind" fn zelTracerGraphDestroyExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphDestroyExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeGraphDestroyExp, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphDestroyExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeGraphDumpContentsExp`.
@@ -42,12 +46,11 @@ pub unsafe extern "C-unwind" fn zelTracerGraphDumpContentsExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphDumpContentsExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeGraphDumpContentsExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphDumpContentsExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeGraphGetIdExt`.
@@ -60,9 +63,11 @@ pub unsafe extern "C-unwind" fn zelTracerGraphGetIdExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphGetIdExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeGraphGetIdExt, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphGetIdExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeGraphIsEmptyExp`.
@@ -75,9 +80,11 @@ pub unsafe extern "C-unwind" fn zelTracerGraphIsEmptyExpRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphIsEmptyExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<zeGraphIsEmptyExp, _>(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphIsEmptyExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeGraphPauseCaptureExt`.
@@ -90,12 +97,11 @@ pub unsafe extern "C-unwind" fn zelTracerGraphPauseCaptureExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphPauseCaptureExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeGraphPauseCaptureExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphPauseCaptureExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeGraphResumeCaptureExt`.
@@ -108,12 +114,11 @@ pub unsafe extern "C-unwind" fn zelTracerGraphResumeCaptureExtRegisterCallback(
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphResumeCaptureExtCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeGraphResumeCaptureExt,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphResumeCaptureExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }
 
 /// Sets or clears a callback of `zeGraphSetDestructionCallbackExp`.
@@ -126,10 +131,9 @@ pub unsafe extern "C-unwind" fn zelTracerGraphSetDestructionCallbackExpRegisterC
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnGraphSetDestructionCallbackExpCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeGraphSetDestructionCallbackExp,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeGraphSetDestructionCallbackExp,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -12,10 +12,9 @@ pub unsafe extern "C-unwind" fn zelTracerIntelGetDriverVersionStringRegisterCall
     phase: zel_tracer_reg_t,
     callback: Option<ze_pfnIntelGetDriverVersionStringCb_t>,
 ) -> ze_result_t {
-    api::status(
-        rt::control::register_for::<
-            zeIntelGetDriverVersionString,
-            _,
-        >(tracer.0, phase.0, callback),
-    )
+    rt::control::register_for::<
+        zeIntelGetDriverVersionString,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
 }

@@ -699,3 +699,11 @@ pub(crate) enum Position {
     clUpdateMutableCommandsKHR,
     clWaitForEvents,
 }
+
+impl Position {
+    #[inline]
+    pub(crate) fn next(self) -> &'static rt::table::Next {
+        static ALL: [rt::table::Next; 255] = [const { rt::table::Next::new() }; 255];
+        &ALL[self as usize]
+    }
+}

@@ -545,3 +545,11 @@ pub(crate) enum Position {
     urVirtualMemSetAccess,
     urVirtualMemUnmap,
 }
+
+impl Position {
+    #[inline]
+    pub(crate) fn next(self) -> &'static rt::table::Next {
+        static ALL: [rt::table::Next; 252] = [const { rt::table::Next::new() }; 252];
+        &ALL[self as usize]
+    }
+}

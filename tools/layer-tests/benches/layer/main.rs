@@ -42,7 +42,7 @@ fn costs(layers: &Both<Layer>) -> [Costs; 2] {
 }
 
 fn row(name: &str, [intels, ours]: Both<f64>, note: &str) {
-    println!("{name:<36}{intels:>9.2}{ours:>9.2}{:>9.1}   {note}", intels / ours);
+    println!("{name:<36}{intels:>9.2}{ours:>9.2}{:>9.2}   {note}", intels / ours);
 }
 
 fn heading(title: &str) {
@@ -80,15 +80,23 @@ fn report_instructions(files: &Both<PathBuf>) {
 }
 
 fn report_library(files: &Both<PathBuf>) {
-    let mut load = [Best::NONE; 2];
-    for _ in 0..25 {
-        for (file, best) in files.iter().zip(&mut load) {
-            best.offer(probes::load_time(file));
+    const PROCESSES: usize = 1001;
+    let mut times = [Vec::new(), Vec::new()];
+    for _ in 0..PROCESSES {
+        for (file, times) in files.iter().zip(&mut times) {
+            times.push(probes::load_time(file) / 1e3);
         }
     }
+    for times in &mut times {
+        times.sort_by(f64::total_cmp);
+    }
+    let at_most_intels = |name, both @ [intels, ours]: Both<f64>| {
+        row(name, both, &format!("at least 1: {}", verdict(ours <= intels)));
+    };
     heading("the library");
-    row("load and fill, microseconds", load.map(|best| best.0 / 1e3), "");
-    row("stripped size, KiB", files.each_ref().map(|file| probes::stripped_size(file) / 1024.0), "");
+    // The best time is a matter of luck with addresses, which decide how many pages one fault brings in.
+    at_most_intels("load and fill, median microseconds", times.each_ref().map(|times| times[PROCESSES / 2]));
+    at_most_intels("stripped size, KiB", files.each_ref().map(|file| probes::stripped_size(file) / 1024.0));
 }
 
 fn main() {

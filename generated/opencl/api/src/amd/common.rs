@@ -76,6 +76,10 @@ unsafe impl rt::Function for clCreateThreadTraceAMD {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateThreadTraceAMD.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateThreadTraceAMD>>(
             device: cl_device_id,
@@ -188,6 +192,10 @@ unsafe impl rt::Function for clEnqueueBindThreadTraceBufferAMD {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueBindThreadTraceBufferAMD.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -337,6 +345,10 @@ unsafe impl rt::Function for clEnqueueThreadTraceCommandAMD {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueThreadTraceCommandAMD.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clEnqueueThreadTraceCommandAMD>,
@@ -469,6 +481,10 @@ unsafe impl rt::Function for clGetThreadTraceInfoAMD {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetThreadTraceInfoAMD.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetThreadTraceInfoAMD>>(
             trace: cl_threadtrace_amd,
@@ -569,6 +585,10 @@ unsafe impl rt::Function for clReleaseThreadTraceAMD {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clReleaseThreadTraceAMD.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clReleaseThreadTraceAMD>>(
             trace: cl_threadtrace_amd,
@@ -644,6 +664,10 @@ unsafe impl rt::Function for clRetainThreadTraceAMD {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clRetainThreadTraceAMD.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clRetainThreadTraceAMD>>(
@@ -728,6 +752,10 @@ unsafe impl rt::Function for clSetThreadTraceParamAMD {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetThreadTraceParamAMD.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSetThreadTraceParamAMD>>(

@@ -55,6 +55,10 @@ unsafe impl rt::Function for clLogMessagesToStderrAPPLE {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clLogMessagesToStderrAPPLE.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clLogMessagesToStderrAPPLE>>(
             errstr: *const c_char,
@@ -161,6 +165,10 @@ unsafe impl rt::Function for clLogMessagesToStdoutAPPLE {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clLogMessagesToStdoutAPPLE.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clLogMessagesToStdoutAPPLE>>(
             errstr: *const c_char,
@@ -266,6 +274,10 @@ unsafe impl rt::Function for clLogMessagesToSystemLogAPPLE {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clLogMessagesToSystemLogAPPLE.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clLogMessagesToSystemLogAPPLE>>(

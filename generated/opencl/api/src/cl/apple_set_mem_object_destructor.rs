@@ -57,6 +57,10 @@ unsafe impl rt::Function for clSetMemObjectDestructorAPPLE {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetMemObjectDestructorAPPLE.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSetMemObjectDestructorAPPLE>>(
             memobj: cl_mem,

@@ -97,6 +97,10 @@ unsafe impl rt::Function for clImportMemoryARM {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clImportMemoryARM.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clImportMemoryARM>>(
             context: cl_context,

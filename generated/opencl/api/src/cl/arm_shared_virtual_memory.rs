@@ -162,6 +162,10 @@ unsafe impl rt::Function for clEnqueueSVMFreeARM {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueSVMFreeARM.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueSVMFreeARM>>(
             command_queue: cl_command_queue,
@@ -324,6 +328,10 @@ unsafe impl rt::Function for clEnqueueSVMMapARM {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueSVMMapARM.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueSVMMapARM>>(
@@ -488,6 +496,10 @@ unsafe impl rt::Function for clEnqueueSVMMemFillARM {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueSVMMemFillARM.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueSVMMemFillARM>>(
             command_queue: cl_command_queue,
@@ -651,6 +663,10 @@ unsafe impl rt::Function for clEnqueueSVMMemcpyARM {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueSVMMemcpyARM.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueSVMMemcpyARM>>(
             command_queue: cl_command_queue,
@@ -802,6 +818,10 @@ unsafe impl rt::Function for clEnqueueSVMUnmapARM {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueSVMUnmapARM.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueSVMUnmapARM>>(
             command_queue: cl_command_queue,
@@ -922,6 +942,10 @@ unsafe impl rt::Function for clSVMAllocARM {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSVMAllocARM.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSVMAllocARM>>(
             context: cl_context,
@@ -1020,6 +1044,10 @@ unsafe impl rt::Function for clSVMFreeARM {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSVMFreeARM.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSVMFreeARM>>(
             context: cl_context,
@@ -1112,6 +1140,10 @@ unsafe impl rt::Function for clSetKernelArgSVMPointerARM {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetKernelArgSVMPointerARM.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSetKernelArgSVMPointerARM>>(
@@ -1214,6 +1246,10 @@ unsafe impl rt::Function for clSetKernelExecInfoARM {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetKernelExecInfoARM.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSetKernelExecInfoARM>>(

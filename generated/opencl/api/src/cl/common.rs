@@ -2350,6 +2350,10 @@ unsafe impl rt::Function for clBuildProgram {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clBuildProgram.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clBuildProgram>>(
             program: cl_program,
@@ -2469,6 +2473,10 @@ unsafe impl rt::Function for clCloneKernel {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCloneKernel.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCloneKernel>>(
             source_kernel: cl_kernel,
@@ -2585,6 +2593,10 @@ unsafe impl rt::Function for clCompileProgram {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCompileProgram.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCompileProgram>>(
@@ -2745,6 +2757,10 @@ unsafe impl rt::Function for clCreateBuffer {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateBuffer.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateBuffer>>(
             context: cl_context,
@@ -2865,6 +2881,10 @@ unsafe impl rt::Function for clCreateBufferWithProperties {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateBufferWithProperties.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateBufferWithProperties>>(
@@ -2993,6 +3013,10 @@ unsafe impl rt::Function for clCreateCommandQueue {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateCommandQueue.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateCommandQueue>>(
             context: cl_context,
@@ -3100,6 +3124,10 @@ unsafe impl rt::Function for clCreateCommandQueueWithProperties {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateCommandQueueWithProperties.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -3220,6 +3248,10 @@ unsafe impl rt::Function for clCreateContext {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateContext.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateContext>>(
@@ -3352,6 +3384,10 @@ unsafe impl rt::Function for clCreateContextFromType {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateContextFromType.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateContextFromType>>(
             properties: *const cl_context_properties,
@@ -3480,6 +3516,10 @@ unsafe impl rt::Function for clCreateImage {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateImage.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateImage>>(
@@ -3623,6 +3663,10 @@ unsafe impl rt::Function for clCreateImage2D {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateImage2D.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateImage2D>>(
@@ -3795,6 +3839,10 @@ unsafe impl rt::Function for clCreateImage3D {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateImage3D.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateImage3D>>(
@@ -3970,6 +4018,10 @@ unsafe impl rt::Function for clCreateImageWithProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateImageWithProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateImageWithProperties>>(
             context: cl_context,
@@ -4099,6 +4151,10 @@ unsafe impl rt::Function for clCreateKernel {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateKernel.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateKernel>>(
             program: cl_program,
@@ -4200,6 +4256,10 @@ unsafe impl rt::Function for clCreateKernelsInProgram {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateKernelsInProgram.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateKernelsInProgram>>(
@@ -4318,6 +4378,10 @@ unsafe impl rt::Function for clCreatePipe {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreatePipe.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreatePipe>>(
@@ -4458,6 +4522,10 @@ unsafe impl rt::Function for clCreateProgramWithBinary {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateProgramWithBinary.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateProgramWithBinary>>(
             context: cl_context,
@@ -4595,6 +4663,10 @@ unsafe impl rt::Function for clCreateProgramWithBuiltInKernels {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateProgramWithBuiltInKernels.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clCreateProgramWithBuiltInKernels>,
@@ -4718,6 +4790,10 @@ unsafe impl rt::Function for clCreateProgramWithIL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateProgramWithIL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateProgramWithIL>>(
             context: cl_context,
@@ -4829,6 +4905,10 @@ unsafe impl rt::Function for clCreateProgramWithSource {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateProgramWithSource.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateProgramWithSource>>(
@@ -4949,6 +5029,10 @@ unsafe impl rt::Function for clCreateSampler {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateSampler.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateSampler>>(
             context: cl_context,
@@ -5066,6 +5150,10 @@ unsafe impl rt::Function for clCreateSamplerWithProperties {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateSamplerWithProperties.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateSamplerWithProperties>>(
             context: cl_context,
@@ -5174,6 +5262,10 @@ unsafe impl rt::Function for clCreateSubBuffer {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateSubBuffer.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateSubBuffer>>(
@@ -5299,6 +5391,10 @@ unsafe impl rt::Function for clCreateSubDevices {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateSubDevices.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateSubDevices>>(
             in_device: cl_device_id,
@@ -5412,6 +5508,10 @@ unsafe impl rt::Function for clCreateUserEvent {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateUserEvent.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateUserEvent>>(
             context: cl_context,
@@ -5496,6 +5596,10 @@ unsafe impl rt::Function for clEnqueueBarrier {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueBarrier.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueBarrier>>(
@@ -5586,6 +5690,10 @@ unsafe impl rt::Function for clEnqueueBarrierWithWaitList {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueBarrierWithWaitList.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueBarrierWithWaitList>>(
@@ -5720,6 +5828,10 @@ unsafe impl rt::Function for clEnqueueCopyBuffer {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueCopyBuffer.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueCopyBuffer>>(
@@ -5910,6 +6022,10 @@ unsafe impl rt::Function for clEnqueueCopyBufferRect {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueCopyBufferRect.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueCopyBufferRect>>(
@@ -6113,6 +6229,10 @@ unsafe impl rt::Function for clEnqueueCopyBufferToImage {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueCopyBufferToImage.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueCopyBufferToImage>>(
             command_queue: cl_command_queue,
@@ -6286,6 +6406,10 @@ unsafe impl rt::Function for clEnqueueCopyImage {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueCopyImage.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueCopyImage>>(
@@ -6461,6 +6585,10 @@ unsafe impl rt::Function for clEnqueueCopyImageToBuffer {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueCopyImageToBuffer.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueCopyImageToBuffer>>(
             command_queue: cl_command_queue,
@@ -6635,6 +6763,10 @@ unsafe impl rt::Function for clEnqueueFillBuffer {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueFillBuffer.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueFillBuffer>>(
             command_queue: cl_command_queue,
@@ -6804,6 +6936,10 @@ unsafe impl rt::Function for clEnqueueFillImage {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueFillImage.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueFillImage>>(
@@ -6976,6 +7112,10 @@ unsafe impl rt::Function for clEnqueueMapBuffer {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueMapBuffer.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueMapBuffer>>(
@@ -7171,6 +7311,10 @@ unsafe impl rt::Function for clEnqueueMapImage {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueMapImage.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueMapImage>>(
             command_queue: cl_command_queue,
@@ -7338,6 +7482,10 @@ unsafe impl rt::Function for clEnqueueMarker {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueMarker.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueMarker>>(
             command_queue: cl_command_queue,
@@ -7434,6 +7582,10 @@ unsafe impl rt::Function for clEnqueueMarkerWithWaitList {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueMarkerWithWaitList.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueMarkerWithWaitList>>(
@@ -7560,6 +7712,10 @@ unsafe impl rt::Function for clEnqueueMigrateMemObjects {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueMigrateMemObjects.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueMigrateMemObjects>>(
@@ -7720,6 +7876,10 @@ unsafe impl rt::Function for clEnqueueNDRangeKernel {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueNDRangeKernel.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueNDRangeKernel>>(
@@ -7898,6 +8058,10 @@ unsafe impl rt::Function for clEnqueueNativeKernel {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueNativeKernel.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueNativeKernel>>(
@@ -8079,6 +8243,10 @@ unsafe impl rt::Function for clEnqueueReadBuffer {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueReadBuffer.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueReadBuffer>>(
@@ -8273,6 +8441,10 @@ unsafe impl rt::Function for clEnqueueReadBufferRect {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueReadBufferRect.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueReadBufferRect>>(
@@ -8491,6 +8663,10 @@ unsafe impl rt::Function for clEnqueueReadImage {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueReadImage.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueReadImage>>(
             command_queue: cl_command_queue,
@@ -8675,6 +8851,10 @@ unsafe impl rt::Function for clEnqueueSVMFree {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueSVMFree.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueSVMFree>>(
             command_queue: cl_command_queue,
@@ -8837,6 +9017,10 @@ unsafe impl rt::Function for clEnqueueSVMMap {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueSVMMap.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueSVMMap>>(
@@ -9001,6 +9185,10 @@ unsafe impl rt::Function for clEnqueueSVMMemFill {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueSVMMemFill.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueSVMMemFill>>(
             command_queue: cl_command_queue,
@@ -9163,6 +9351,10 @@ unsafe impl rt::Function for clEnqueueSVMMemcpy {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueSVMMemcpy.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueSVMMemcpy>>(
@@ -9327,6 +9519,10 @@ unsafe impl rt::Function for clEnqueueSVMMigrateMem {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueSVMMigrateMem.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueSVMMigrateMem>>(
             command_queue: cl_command_queue,
@@ -9478,6 +9674,10 @@ unsafe impl rt::Function for clEnqueueSVMUnmap {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueSVMUnmap.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueSVMUnmap>>(
             command_queue: cl_command_queue,
@@ -9601,6 +9801,10 @@ unsafe impl rt::Function for clEnqueueTask {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueTask.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueTask>>(
@@ -9729,6 +9933,10 @@ unsafe impl rt::Function for clEnqueueUnmapMemObject {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueUnmapMemObject.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueUnmapMemObject>>(
@@ -9859,6 +10067,10 @@ unsafe impl rt::Function for clEnqueueWaitForEvents {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueWaitForEvents.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueWaitForEvents>>(
             command_queue: cl_command_queue,
@@ -9980,6 +10192,10 @@ unsafe impl rt::Function for clEnqueueWriteBuffer {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueWriteBuffer.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueWriteBuffer>>(
@@ -10174,6 +10390,10 @@ unsafe impl rt::Function for clEnqueueWriteBufferRect {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueWriteBufferRect.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueWriteBufferRect>>(
@@ -10392,6 +10612,10 @@ unsafe impl rt::Function for clEnqueueWriteImage {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueWriteImage.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueWriteImage>>(
             command_queue: cl_command_queue,
@@ -10548,6 +10772,10 @@ unsafe impl rt::Function for clFinish {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clFinish.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clFinish>>(
             command_queue: cl_command_queue,
@@ -10625,6 +10853,10 @@ unsafe impl rt::Function for clFlush {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clFlush.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clFlush>>(
@@ -10719,6 +10951,10 @@ unsafe impl rt::Function for clGetCommandQueueInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetCommandQueueInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetCommandQueueInfo>>(
@@ -10844,6 +11080,10 @@ unsafe impl rt::Function for clGetContextInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetContextInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetContextInfo>>(
             context: cl_context,
@@ -10960,6 +11200,10 @@ unsafe impl rt::Function for clGetDeviceAndHostTimer {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetDeviceAndHostTimer.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetDeviceAndHostTimer>>(
             device: cl_device_id,
@@ -11065,6 +11309,10 @@ unsafe impl rt::Function for clGetDeviceIDs {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetDeviceIDs.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetDeviceIDs>>(
@@ -11190,6 +11438,10 @@ unsafe impl rt::Function for clGetDeviceInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetDeviceInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetDeviceInfo>>(
             device: cl_device_id,
@@ -11313,6 +11565,10 @@ unsafe impl rt::Function for clGetEventInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetEventInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetEventInfo>>(
@@ -11438,6 +11694,10 @@ unsafe impl rt::Function for clGetEventProfilingInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetEventProfilingInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetEventProfilingInfo>>(
             event: cl_event,
@@ -11546,6 +11806,10 @@ unsafe impl rt::Function for clGetExtensionFunctionAddress {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetExtensionFunctionAddress.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetExtensionFunctionAddress>>(
             func_name: *const c_char,
@@ -11631,6 +11895,10 @@ unsafe impl rt::Function for clGetExtensionFunctionAddressForPlatform {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetExtensionFunctionAddressForPlatform.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -11721,6 +11989,10 @@ unsafe impl rt::Function for clGetHostTimer {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetHostTimer.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetHostTimer>>(
@@ -11822,6 +12094,10 @@ unsafe impl rt::Function for clGetImageInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetImageInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetImageInfo>>(
@@ -11950,6 +12226,10 @@ unsafe impl rt::Function for clGetKernelArgInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetKernelArgInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetKernelArgInfo>>(
@@ -12088,6 +12368,10 @@ unsafe impl rt::Function for clGetKernelInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetKernelInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetKernelInfo>>(
             kernel: cl_kernel,
@@ -12223,6 +12507,10 @@ unsafe impl rt::Function for clGetKernelSubGroupInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetKernelSubGroupInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetKernelSubGroupInfo>>(
@@ -12379,6 +12667,10 @@ unsafe impl rt::Function for clGetKernelSuggestedLocalWorkSize {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetKernelSuggestedLocalWorkSize.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clGetKernelSuggestedLocalWorkSize>,
@@ -12522,6 +12814,10 @@ unsafe impl rt::Function for clGetKernelWorkGroupInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetKernelWorkGroupInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetKernelWorkGroupInfo>>(
             kernel: cl_kernel,
@@ -12652,6 +12948,10 @@ unsafe impl rt::Function for clGetMemObjectInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetMemObjectInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetMemObjectInfo>>(
             memobj: cl_mem,
@@ -12776,6 +13076,10 @@ unsafe impl rt::Function for clGetPipeInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetPipeInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetPipeInfo>>(
             pipe: cl_mem,
@@ -12892,6 +13196,10 @@ unsafe impl rt::Function for clGetPlatformIDs {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetPlatformIDs.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetPlatformIDs>>(
             num_entries: cl_uint,
@@ -12997,6 +13305,10 @@ unsafe impl rt::Function for clGetPlatformInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetPlatformInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetPlatformInfo>>(
@@ -13125,6 +13437,10 @@ unsafe impl rt::Function for clGetProgramBuildInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetProgramBuildInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetProgramBuildInfo>>(
@@ -13256,6 +13572,10 @@ unsafe impl rt::Function for clGetProgramInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetProgramInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetProgramInfo>>(
             program: cl_program,
@@ -13379,6 +13699,10 @@ unsafe impl rt::Function for clGetSamplerInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetSamplerInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetSamplerInfo>>(
@@ -13507,6 +13831,10 @@ unsafe impl rt::Function for clGetSupportedImageFormats {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetSupportedImageFormats.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetSupportedImageFormats>>(
@@ -13655,6 +13983,10 @@ unsafe impl rt::Function for clLinkProgram {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clLinkProgram.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clLinkProgram>>(
             context: cl_context,
@@ -13797,6 +14129,10 @@ unsafe impl rt::Function for clReleaseCommandQueue {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clReleaseCommandQueue.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clReleaseCommandQueue>>(
             command_queue: cl_command_queue,
@@ -13877,6 +14213,10 @@ unsafe impl rt::Function for clReleaseContext {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clReleaseContext.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clReleaseContext>>(
             context: cl_context,
@@ -13953,6 +14293,10 @@ unsafe impl rt::Function for clReleaseDevice {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clReleaseDevice.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clReleaseDevice>>(
             device: cl_device_id,
@@ -14026,6 +14370,10 @@ unsafe impl rt::Function for clReleaseEvent {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clReleaseEvent.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clReleaseEvent>>(
@@ -14101,6 +14449,10 @@ unsafe impl rt::Function for clReleaseKernel {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clReleaseKernel.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clReleaseKernel>>(
             kernel: cl_kernel,
@@ -14175,6 +14527,10 @@ unsafe impl rt::Function for clReleaseMemObject {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clReleaseMemObject.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clReleaseMemObject>>(
             memobj: cl_mem,
@@ -14248,6 +14604,10 @@ unsafe impl rt::Function for clReleaseProgram {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clReleaseProgram.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clReleaseProgram>>(
@@ -14325,6 +14685,10 @@ unsafe impl rt::Function for clReleaseSampler {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clReleaseSampler.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clReleaseSampler>>(
             sampler: cl_sampler,
@@ -14400,6 +14764,10 @@ unsafe impl rt::Function for clRetainCommandQueue {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clRetainCommandQueue.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clRetainCommandQueue>>(
@@ -14481,6 +14849,10 @@ unsafe impl rt::Function for clRetainContext {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clRetainContext.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clRetainContext>>(
             context: cl_context,
@@ -14557,6 +14929,10 @@ unsafe impl rt::Function for clRetainDevice {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clRetainDevice.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clRetainDevice>>(
             device: cl_device_id,
@@ -14630,6 +15006,10 @@ unsafe impl rt::Function for clRetainEvent {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clRetainEvent.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clRetainEvent>>(
@@ -14705,6 +15085,10 @@ unsafe impl rt::Function for clRetainKernel {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clRetainKernel.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clRetainKernel>>(
             kernel: cl_kernel,
@@ -14779,6 +15163,10 @@ unsafe impl rt::Function for clRetainMemObject {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clRetainMemObject.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clRetainMemObject>>(
             memobj: cl_mem,
@@ -14852,6 +15240,10 @@ unsafe impl rt::Function for clRetainProgram {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clRetainProgram.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clRetainProgram>>(
@@ -14928,6 +15320,10 @@ unsafe impl rt::Function for clRetainSampler {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clRetainSampler.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clRetainSampler>>(
@@ -15016,6 +15412,10 @@ unsafe impl rt::Function for clSVMAlloc {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSVMAlloc.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSVMAlloc>>(
@@ -15115,6 +15515,10 @@ unsafe impl rt::Function for clSVMFree {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSVMFree.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSVMFree>>(
             context: cl_context,
@@ -15208,6 +15612,10 @@ unsafe impl rt::Function for clSetCommandQueueProperty {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetCommandQueueProperty.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSetCommandQueueProperty>>(
@@ -15314,6 +15722,10 @@ unsafe impl rt::Function for clSetContextDestructorCallback {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetContextDestructorCallback.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clSetContextDestructorCallback>,
@@ -15413,6 +15825,10 @@ unsafe impl rt::Function for clSetDefaultDeviceCommandQueue {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetDefaultDeviceCommandQueue.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -15517,6 +15933,10 @@ unsafe impl rt::Function for clSetEventCallback {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetEventCallback.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSetEventCallback>>(
@@ -15632,6 +16052,10 @@ unsafe impl rt::Function for clSetKernelArg {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetKernelArg.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSetKernelArg>>(
             kernel: cl_kernel,
@@ -15735,6 +16159,10 @@ unsafe impl rt::Function for clSetKernelArgSVMPointer {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetKernelArgSVMPointer.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSetKernelArgSVMPointer>>(
             kernel: cl_kernel,
@@ -15836,6 +16264,10 @@ unsafe impl rt::Function for clSetKernelExecInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetKernelExecInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSetKernelExecInfo>>(
@@ -15940,6 +16372,10 @@ unsafe impl rt::Function for clSetMemObjectDestructorCallback {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetMemObjectDestructorCallback.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clSetMemObjectDestructorCallback>,
@@ -16039,6 +16475,10 @@ unsafe impl rt::Function for clSetProgramReleaseCallback {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetProgramReleaseCallback.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSetProgramReleaseCallback>>(
@@ -16141,6 +16581,10 @@ unsafe impl rt::Function for clSetProgramSpecializationConstant {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetProgramSpecializationConstant.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -16245,6 +16689,10 @@ unsafe impl rt::Function for clSetUserEventStatus {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetUserEventStatus.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSetUserEventStatus>>(
             event: cl_event,
@@ -16323,6 +16771,10 @@ unsafe impl rt::Function for clUnloadCompiler {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clUnloadCompiler.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clUnloadCompiler>>() -> cl_error {
             H::handle(clUnloadCompiler {})
@@ -16392,6 +16844,10 @@ unsafe impl rt::Function for clUnloadPlatformCompiler {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clUnloadPlatformCompiler.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clUnloadPlatformCompiler>>(
@@ -16476,6 +16932,10 @@ unsafe impl rt::Function for clWaitForEvents {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clWaitForEvents.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clWaitForEvents>>(
@@ -16700,247 +17160,706 @@ pub unsafe fn fill_cl_icd_dispatch(
     version: u32,
     table: *mut cl_icd_dispatch,
 ) -> cl_error {
-    let slots = [
-        Slot::wrap::<clGetPlatformIDs>(0, clGetPlatformIDs_Tracing),
-        Slot::wrap::<clGetPlatformInfo>(1, clGetPlatformInfo_Tracing),
-        Slot::wrap::<clGetDeviceIDs>(2, clGetDeviceIDs_Tracing),
-        Slot::wrap::<clGetDeviceInfo>(3, clGetDeviceInfo_Tracing),
-        Slot::wrap::<clCreateContext>(4, clCreateContext_Tracing),
-        Slot::wrap::<clCreateContextFromType>(5, clCreateContextFromType_Tracing),
-        Slot::wrap::<clRetainContext>(6, clRetainContext_Tracing),
-        Slot::wrap::<clReleaseContext>(7, clReleaseContext_Tracing),
-        Slot::wrap::<clGetContextInfo>(8, clGetContextInfo_Tracing),
-        Slot::wrap::<clCreateCommandQueue>(9, clCreateCommandQueue_Tracing),
-        Slot::wrap::<clRetainCommandQueue>(10, clRetainCommandQueue_Tracing),
-        Slot::wrap::<clReleaseCommandQueue>(11, clReleaseCommandQueue_Tracing),
-        Slot::wrap::<clGetCommandQueueInfo>(12, clGetCommandQueueInfo_Tracing),
-        Slot::wrap::<clSetCommandQueueProperty>(13, clSetCommandQueueProperty_Tracing),
-        Slot::wrap::<clCreateBuffer>(14, clCreateBuffer_Tracing),
-        Slot::wrap::<clCreateImage2D>(15, clCreateImage2D_Tracing),
-        Slot::wrap::<clCreateImage3D>(16, clCreateImage3D_Tracing),
-        Slot::wrap::<clRetainMemObject>(17, clRetainMemObject_Tracing),
-        Slot::wrap::<clReleaseMemObject>(18, clReleaseMemObject_Tracing),
-        Slot::wrap::<clGetSupportedImageFormats>(19, clGetSupportedImageFormats_Tracing),
-        Slot::wrap::<clGetMemObjectInfo>(20, clGetMemObjectInfo_Tracing),
-        Slot::wrap::<clGetImageInfo>(21, clGetImageInfo_Tracing),
-        Slot::wrap::<clCreateSampler>(22, clCreateSampler_Tracing),
-        Slot::wrap::<clRetainSampler>(23, clRetainSampler_Tracing),
-        Slot::wrap::<clReleaseSampler>(24, clReleaseSampler_Tracing),
-        Slot::wrap::<clGetSamplerInfo>(25, clGetSamplerInfo_Tracing),
-        Slot::wrap::<clCreateProgramWithSource>(26, clCreateProgramWithSource_Tracing),
-        Slot::wrap::<clCreateProgramWithBinary>(27, clCreateProgramWithBinary_Tracing),
-        Slot::wrap::<clRetainProgram>(28, clRetainProgram_Tracing),
-        Slot::wrap::<clReleaseProgram>(29, clReleaseProgram_Tracing),
-        Slot::wrap::<clBuildProgram>(30, clBuildProgram_Tracing),
-        Slot::wrap::<clUnloadCompiler>(31, clUnloadCompiler_Tracing),
-        Slot::wrap::<clGetProgramInfo>(32, clGetProgramInfo_Tracing),
-        Slot::wrap::<clGetProgramBuildInfo>(33, clGetProgramBuildInfo_Tracing),
-        Slot::wrap::<clCreateKernel>(34, clCreateKernel_Tracing),
-        Slot::wrap::<clCreateKernelsInProgram>(35, clCreateKernelsInProgram_Tracing),
-        Slot::wrap::<clRetainKernel>(36, clRetainKernel_Tracing),
-        Slot::wrap::<clReleaseKernel>(37, clReleaseKernel_Tracing),
-        Slot::wrap::<clSetKernelArg>(38, clSetKernelArg_Tracing),
-        Slot::wrap::<clGetKernelInfo>(39, clGetKernelInfo_Tracing),
-        Slot::wrap::<clGetKernelWorkGroupInfo>(40, clGetKernelWorkGroupInfo_Tracing),
-        Slot::wrap::<clWaitForEvents>(41, clWaitForEvents_Tracing),
-        Slot::wrap::<clGetEventInfo>(42, clGetEventInfo_Tracing),
-        Slot::wrap::<clRetainEvent>(43, clRetainEvent_Tracing),
-        Slot::wrap::<clReleaseEvent>(44, clReleaseEvent_Tracing),
-        Slot::wrap::<clGetEventProfilingInfo>(45, clGetEventProfilingInfo_Tracing),
-        Slot::wrap::<clFlush>(46, clFlush_Tracing),
-        Slot::wrap::<clFinish>(47, clFinish_Tracing),
-        Slot::wrap::<clEnqueueReadBuffer>(48, clEnqueueReadBuffer_Tracing),
-        Slot::wrap::<clEnqueueWriteBuffer>(49, clEnqueueWriteBuffer_Tracing),
-        Slot::wrap::<clEnqueueCopyBuffer>(50, clEnqueueCopyBuffer_Tracing),
-        Slot::wrap::<clEnqueueReadImage>(51, clEnqueueReadImage_Tracing),
-        Slot::wrap::<clEnqueueWriteImage>(52, clEnqueueWriteImage_Tracing),
-        Slot::wrap::<clEnqueueCopyImage>(53, clEnqueueCopyImage_Tracing),
-        Slot::wrap::<clEnqueueCopyImageToBuffer>(54, clEnqueueCopyImageToBuffer_Tracing),
-        Slot::wrap::<clEnqueueCopyBufferToImage>(55, clEnqueueCopyBufferToImage_Tracing),
-        Slot::wrap::<clEnqueueMapBuffer>(56, clEnqueueMapBuffer_Tracing),
-        Slot::wrap::<clEnqueueMapImage>(57, clEnqueueMapImage_Tracing),
-        Slot::wrap::<clEnqueueUnmapMemObject>(58, clEnqueueUnmapMemObject_Tracing),
-        Slot::wrap::<clEnqueueNDRangeKernel>(59, clEnqueueNDRangeKernel_Tracing),
-        Slot::wrap::<clEnqueueTask>(60, clEnqueueTask_Tracing),
-        Slot::wrap::<clEnqueueNativeKernel>(61, clEnqueueNativeKernel_Tracing),
-        Slot::wrap::<clEnqueueMarker>(62, clEnqueueMarker_Tracing),
-        Slot::wrap::<clEnqueueWaitForEvents>(63, clEnqueueWaitForEvents_Tracing),
-        Slot::wrap::<clEnqueueBarrier>(64, clEnqueueBarrier_Tracing),
-        Slot::wrap::<
-            clGetExtensionFunctionAddress,
-        >(65, clGetExtensionFunctionAddress_Tracing),
-        Slot::wrap::<clCreateFromGLBuffer>(66, clCreateFromGLBuffer_Tracing),
-        Slot::wrap::<clCreateFromGLTexture2D>(67, clCreateFromGLTexture2D_Tracing),
-        Slot::wrap::<clCreateFromGLTexture3D>(68, clCreateFromGLTexture3D_Tracing),
-        Slot::wrap::<clCreateFromGLRenderbuffer>(69, clCreateFromGLRenderbuffer_Tracing),
-        Slot::wrap::<clGetGLObjectInfo>(70, clGetGLObjectInfo_Tracing),
-        Slot::wrap::<clGetGLTextureInfo>(71, clGetGLTextureInfo_Tracing),
-        Slot::wrap::<clEnqueueAcquireGLObjects>(72, clEnqueueAcquireGLObjects_Tracing),
-        Slot::wrap::<clEnqueueReleaseGLObjects>(73, clEnqueueReleaseGLObjects_Tracing),
-        Slot::wrap::<clGetGLContextInfoKHR>(74, clGetGLContextInfoKHR_Tracing),
-        Slot::wrap::<clGetDeviceIDsFromD3D10KHR>(75, clGetDeviceIDsFromD3D10KHR_Tracing),
-        Slot::wrap::<clCreateFromD3D10BufferKHR>(76, clCreateFromD3D10BufferKHR_Tracing),
-        Slot::wrap::<
-            clCreateFromD3D10Texture2DKHR,
-        >(77, clCreateFromD3D10Texture2DKHR_Tracing),
-        Slot::wrap::<
-            clCreateFromD3D10Texture3DKHR,
-        >(78, clCreateFromD3D10Texture3DKHR_Tracing),
-        Slot::wrap::<
-            clEnqueueAcquireD3D10ObjectsKHR,
-        >(79, clEnqueueAcquireD3D10ObjectsKHR_Tracing),
-        Slot::wrap::<
-            clEnqueueReleaseD3D10ObjectsKHR,
-        >(80, clEnqueueReleaseD3D10ObjectsKHR_Tracing),
-        Slot::wrap::<clSetEventCallback>(81, clSetEventCallback_Tracing).since(1, 1),
-        Slot::wrap::<clCreateSubBuffer>(82, clCreateSubBuffer_Tracing).since(1, 1),
-        Slot::wrap::<
-            clSetMemObjectDestructorCallback,
-        >(83, clSetMemObjectDestructorCallback_Tracing)
-            .since(1, 1),
-        Slot::wrap::<clCreateUserEvent>(84, clCreateUserEvent_Tracing).since(1, 1),
-        Slot::wrap::<clSetUserEventStatus>(85, clSetUserEventStatus_Tracing).since(1, 1),
-        Slot::wrap::<clEnqueueReadBufferRect>(86, clEnqueueReadBufferRect_Tracing)
-            .since(1, 1),
-        Slot::wrap::<clEnqueueWriteBufferRect>(87, clEnqueueWriteBufferRect_Tracing)
-            .since(1, 1),
-        Slot::wrap::<clEnqueueCopyBufferRect>(88, clEnqueueCopyBufferRect_Tracing)
-            .since(1, 1),
-        Slot::wrap::<clCreateSubDevicesEXT>(89, clCreateSubDevicesEXT_Tracing),
-        Slot::wrap::<clRetainDeviceEXT>(90, clRetainDeviceEXT_Tracing),
-        Slot::wrap::<clReleaseDeviceEXT>(91, clReleaseDeviceEXT_Tracing),
-        Slot::wrap::<clCreateEventFromGLsyncKHR>(92, clCreateEventFromGLsyncKHR_Tracing),
-        Slot::wrap::<clCreateSubDevices>(93, clCreateSubDevices_Tracing).since(1, 2),
-        Slot::wrap::<clRetainDevice>(94, clRetainDevice_Tracing).since(1, 2),
-        Slot::wrap::<clReleaseDevice>(95, clReleaseDevice_Tracing).since(1, 2),
-        Slot::wrap::<clCreateImage>(96, clCreateImage_Tracing).since(1, 2),
-        Slot::wrap::<
-            clCreateProgramWithBuiltInKernels,
-        >(97, clCreateProgramWithBuiltInKernels_Tracing)
-            .since(1, 2),
-        Slot::wrap::<clCompileProgram>(98, clCompileProgram_Tracing).since(1, 2),
-        Slot::wrap::<clLinkProgram>(99, clLinkProgram_Tracing).since(1, 2),
-        Slot::wrap::<clUnloadPlatformCompiler>(100, clUnloadPlatformCompiler_Tracing)
-            .since(1, 2),
-        Slot::wrap::<clGetKernelArgInfo>(101, clGetKernelArgInfo_Tracing).since(1, 2),
-        Slot::wrap::<clEnqueueFillBuffer>(102, clEnqueueFillBuffer_Tracing).since(1, 2),
-        Slot::wrap::<clEnqueueFillImage>(103, clEnqueueFillImage_Tracing).since(1, 2),
-        Slot::wrap::<clEnqueueMigrateMemObjects>(104, clEnqueueMigrateMemObjects_Tracing)
-            .since(1, 2),
-        Slot::wrap::<
-            clEnqueueMarkerWithWaitList,
-        >(105, clEnqueueMarkerWithWaitList_Tracing)
-            .since(1, 2),
-        Slot::wrap::<
-            clEnqueueBarrierWithWaitList,
-        >(106, clEnqueueBarrierWithWaitList_Tracing)
-            .since(1, 2),
-        Slot::wrap::<
-            clGetExtensionFunctionAddressForPlatform,
-        >(107, clGetExtensionFunctionAddressForPlatform_Tracing)
-            .since(1, 2),
-        Slot::wrap::<clCreateFromGLTexture>(108, clCreateFromGLTexture_Tracing),
-        Slot::wrap::<
-            clGetDeviceIDsFromD3D11KHR,
-        >(109, clGetDeviceIDsFromD3D11KHR_Tracing),
-        Slot::wrap::<
-            clCreateFromD3D11BufferKHR,
-        >(110, clCreateFromD3D11BufferKHR_Tracing),
-        Slot::wrap::<
-            clCreateFromD3D11Texture2DKHR,
-        >(111, clCreateFromD3D11Texture2DKHR_Tracing),
-        Slot::wrap::<
-            clCreateFromD3D11Texture3DKHR,
-        >(112, clCreateFromD3D11Texture3DKHR_Tracing),
-        Slot::wrap::<
-            clCreateFromDX9MediaSurfaceKHR,
-        >(113, clCreateFromDX9MediaSurfaceKHR_Tracing),
-        Slot::wrap::<
-            clEnqueueAcquireD3D11ObjectsKHR,
-        >(114, clEnqueueAcquireD3D11ObjectsKHR_Tracing),
-        Slot::wrap::<
-            clEnqueueReleaseD3D11ObjectsKHR,
-        >(115, clEnqueueReleaseD3D11ObjectsKHR_Tracing),
-        Slot::wrap::<
-            clGetDeviceIDsFromDX9MediaAdapterKHR,
-        >(116, clGetDeviceIDsFromDX9MediaAdapterKHR_Tracing),
-        Slot::wrap::<
-            clEnqueueAcquireDX9MediaSurfacesKHR,
-        >(117, clEnqueueAcquireDX9MediaSurfacesKHR_Tracing),
-        Slot::wrap::<
-            clEnqueueReleaseDX9MediaSurfacesKHR,
-        >(118, clEnqueueReleaseDX9MediaSurfacesKHR_Tracing),
-        Slot::wrap::<clCreateFromEGLImageKHR>(119, clCreateFromEGLImageKHR_Tracing),
-        Slot::wrap::<
-            clEnqueueAcquireEGLObjectsKHR,
-        >(120, clEnqueueAcquireEGLObjectsKHR_Tracing),
-        Slot::wrap::<
-            clEnqueueReleaseEGLObjectsKHR,
-        >(121, clEnqueueReleaseEGLObjectsKHR_Tracing),
-        Slot::wrap::<
-            clCreateEventFromEGLSyncKHR,
-        >(122, clCreateEventFromEGLSyncKHR_Tracing),
-        Slot::wrap::<
-            clCreateCommandQueueWithProperties,
-        >(123, clCreateCommandQueueWithProperties_Tracing)
-            .since(2, 0),
-        Slot::wrap::<clCreatePipe>(124, clCreatePipe_Tracing).since(2, 0),
-        Slot::wrap::<clGetPipeInfo>(125, clGetPipeInfo_Tracing).since(2, 0),
-        Slot::wrap::<clSVMAlloc>(126, clSVMAlloc_Tracing).since(2, 0),
-        Slot::wrap::<clSVMFree>(127, clSVMFree_Tracing).since(2, 0),
-        Slot::wrap::<clEnqueueSVMFree>(128, clEnqueueSVMFree_Tracing).since(2, 0),
-        Slot::wrap::<clEnqueueSVMMemcpy>(129, clEnqueueSVMMemcpy_Tracing).since(2, 0),
-        Slot::wrap::<clEnqueueSVMMemFill>(130, clEnqueueSVMMemFill_Tracing).since(2, 0),
-        Slot::wrap::<clEnqueueSVMMap>(131, clEnqueueSVMMap_Tracing).since(2, 0),
-        Slot::wrap::<clEnqueueSVMUnmap>(132, clEnqueueSVMUnmap_Tracing).since(2, 0),
-        Slot::wrap::<
-            clCreateSamplerWithProperties,
-        >(133, clCreateSamplerWithProperties_Tracing)
-            .since(2, 0),
-        Slot::wrap::<clSetKernelArgSVMPointer>(134, clSetKernelArgSVMPointer_Tracing)
-            .since(2, 0),
-        Slot::wrap::<clSetKernelExecInfo>(135, clSetKernelExecInfo_Tracing).since(2, 0),
-        Slot::wrap::<
-            clGetKernelSubGroupInfoKHR,
-        >(136, clGetKernelSubGroupInfoKHR_Tracing),
-        Slot::wrap::<clCloneKernel>(137, clCloneKernel_Tracing).since(2, 1),
-        Slot::wrap::<clCreateProgramWithIL>(138, clCreateProgramWithIL_Tracing)
-            .since(2, 1),
-        Slot::wrap::<clEnqueueSVMMigrateMem>(139, clEnqueueSVMMigrateMem_Tracing)
-            .since(2, 1),
-        Slot::wrap::<clGetDeviceAndHostTimer>(140, clGetDeviceAndHostTimer_Tracing)
-            .since(2, 1),
-        Slot::wrap::<clGetHostTimer>(141, clGetHostTimer_Tracing).since(2, 1),
-        Slot::wrap::<clGetKernelSubGroupInfo>(142, clGetKernelSubGroupInfo_Tracing)
-            .since(2, 1),
-        Slot::wrap::<
-            clSetDefaultDeviceCommandQueue,
-        >(143, clSetDefaultDeviceCommandQueue_Tracing)
-            .since(2, 1),
-        Slot::wrap::<
-            clSetProgramReleaseCallback,
-        >(144, clSetProgramReleaseCallback_Tracing)
-            .since(2, 2),
-        Slot::wrap::<
-            clSetProgramSpecializationConstant,
-        >(145, clSetProgramSpecializationConstant_Tracing)
-            .since(2, 2),
-        Slot::wrap::<
-            clCreateBufferWithProperties,
-        >(146, clCreateBufferWithProperties_Tracing)
-            .since(3, 0),
-        Slot::wrap::<
-            clCreateImageWithProperties,
-        >(147, clCreateImageWithProperties_Tracing)
-            .since(3, 0),
-        Slot::wrap::<
-            clSetContextDestructorCallback,
-        >(148, clSetContextDestructorCallback_Tracing)
-            .since(3, 0),
-        Slot::wrap::<
-            clGetKernelSuggestedLocalWorkSize,
-        >(149, clGetKernelSuggestedLocalWorkSize_Tracing)
-            .since(3, 1),
-    ];
-    status(rt::table::fill(Version(API_VERSION), Version(version), table, &slots))
+    status(
+        rt::table::fill(
+            Version(API_VERSION),
+            Version(version),
+            table,
+            |table| {
+                table.put(Slot::wrap::<clGetPlatformIDs>(0, clGetPlatformIDs_Tracing));
+                table.put(Slot::wrap::<clGetPlatformInfo>(1, clGetPlatformInfo_Tracing));
+                table.put(Slot::wrap::<clGetDeviceIDs>(2, clGetDeviceIDs_Tracing));
+                table.put(Slot::wrap::<clGetDeviceInfo>(3, clGetDeviceInfo_Tracing));
+                table.put(Slot::wrap::<clCreateContext>(4, clCreateContext_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateContextFromType,
+                        >(5, clCreateContextFromType_Tracing),
+                    );
+                table.put(Slot::wrap::<clRetainContext>(6, clRetainContext_Tracing));
+                table.put(Slot::wrap::<clReleaseContext>(7, clReleaseContext_Tracing));
+                table.put(Slot::wrap::<clGetContextInfo>(8, clGetContextInfo_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateCommandQueue,
+                        >(9, clCreateCommandQueue_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clRetainCommandQueue,
+                        >(10, clRetainCommandQueue_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clReleaseCommandQueue,
+                        >(11, clReleaseCommandQueue_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetCommandQueueInfo,
+                        >(12, clGetCommandQueueInfo_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clSetCommandQueueProperty,
+                        >(13, clSetCommandQueueProperty_Tracing),
+                    );
+                table.put(Slot::wrap::<clCreateBuffer>(14, clCreateBuffer_Tracing));
+                table.put(Slot::wrap::<clCreateImage2D>(15, clCreateImage2D_Tracing));
+                table.put(Slot::wrap::<clCreateImage3D>(16, clCreateImage3D_Tracing));
+                table
+                    .put(Slot::wrap::<clRetainMemObject>(17, clRetainMemObject_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<clReleaseMemObject>(18, clReleaseMemObject_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetSupportedImageFormats,
+                        >(19, clGetSupportedImageFormats_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clGetMemObjectInfo>(20, clGetMemObjectInfo_Tracing),
+                    );
+                table.put(Slot::wrap::<clGetImageInfo>(21, clGetImageInfo_Tracing));
+                table.put(Slot::wrap::<clCreateSampler>(22, clCreateSampler_Tracing));
+                table.put(Slot::wrap::<clRetainSampler>(23, clRetainSampler_Tracing));
+                table.put(Slot::wrap::<clReleaseSampler>(24, clReleaseSampler_Tracing));
+                table.put(Slot::wrap::<clGetSamplerInfo>(25, clGetSamplerInfo_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateProgramWithSource,
+                        >(26, clCreateProgramWithSource_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateProgramWithBinary,
+                        >(27, clCreateProgramWithBinary_Tracing),
+                    );
+                table.put(Slot::wrap::<clRetainProgram>(28, clRetainProgram_Tracing));
+                table.put(Slot::wrap::<clReleaseProgram>(29, clReleaseProgram_Tracing));
+                table.put(Slot::wrap::<clBuildProgram>(30, clBuildProgram_Tracing));
+                table.put(Slot::wrap::<clUnloadCompiler>(31, clUnloadCompiler_Tracing));
+                table.put(Slot::wrap::<clGetProgramInfo>(32, clGetProgramInfo_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetProgramBuildInfo,
+                        >(33, clGetProgramBuildInfo_Tracing),
+                    );
+                table.put(Slot::wrap::<clCreateKernel>(34, clCreateKernel_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateKernelsInProgram,
+                        >(35, clCreateKernelsInProgram_Tracing),
+                    );
+                table.put(Slot::wrap::<clRetainKernel>(36, clRetainKernel_Tracing));
+                table.put(Slot::wrap::<clReleaseKernel>(37, clReleaseKernel_Tracing));
+                table.put(Slot::wrap::<clSetKernelArg>(38, clSetKernelArg_Tracing));
+                table.put(Slot::wrap::<clGetKernelInfo>(39, clGetKernelInfo_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetKernelWorkGroupInfo,
+                        >(40, clGetKernelWorkGroupInfo_Tracing),
+                    );
+                table.put(Slot::wrap::<clWaitForEvents>(41, clWaitForEvents_Tracing));
+                table.put(Slot::wrap::<clGetEventInfo>(42, clGetEventInfo_Tracing));
+                table.put(Slot::wrap::<clRetainEvent>(43, clRetainEvent_Tracing));
+                table.put(Slot::wrap::<clReleaseEvent>(44, clReleaseEvent_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetEventProfilingInfo,
+                        >(45, clGetEventProfilingInfo_Tracing),
+                    );
+                table.put(Slot::wrap::<clFlush>(46, clFlush_Tracing));
+                table.put(Slot::wrap::<clFinish>(47, clFinish_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueReadBuffer,
+                        >(48, clEnqueueReadBuffer_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueWriteBuffer,
+                        >(49, clEnqueueWriteBuffer_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueCopyBuffer,
+                        >(50, clEnqueueCopyBuffer_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clEnqueueReadImage>(51, clEnqueueReadImage_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueWriteImage,
+                        >(52, clEnqueueWriteImage_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clEnqueueCopyImage>(53, clEnqueueCopyImage_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueCopyImageToBuffer,
+                        >(54, clEnqueueCopyImageToBuffer_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueCopyBufferToImage,
+                        >(55, clEnqueueCopyBufferToImage_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clEnqueueMapBuffer>(56, clEnqueueMapBuffer_Tracing),
+                    );
+                table
+                    .put(Slot::wrap::<clEnqueueMapImage>(57, clEnqueueMapImage_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueUnmapMemObject,
+                        >(58, clEnqueueUnmapMemObject_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueNDRangeKernel,
+                        >(59, clEnqueueNDRangeKernel_Tracing),
+                    );
+                table.put(Slot::wrap::<clEnqueueTask>(60, clEnqueueTask_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueNativeKernel,
+                        >(61, clEnqueueNativeKernel_Tracing),
+                    );
+                table.put(Slot::wrap::<clEnqueueMarker>(62, clEnqueueMarker_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueWaitForEvents,
+                        >(63, clEnqueueWaitForEvents_Tracing),
+                    );
+                table.put(Slot::wrap::<clEnqueueBarrier>(64, clEnqueueBarrier_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetExtensionFunctionAddress,
+                        >(65, clGetExtensionFunctionAddress_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateFromGLBuffer,
+                        >(66, clCreateFromGLBuffer_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateFromGLTexture2D,
+                        >(67, clCreateFromGLTexture2D_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateFromGLTexture3D,
+                        >(68, clCreateFromGLTexture3D_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateFromGLRenderbuffer,
+                        >(69, clCreateFromGLRenderbuffer_Tracing),
+                    );
+                table
+                    .put(Slot::wrap::<clGetGLObjectInfo>(70, clGetGLObjectInfo_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<clGetGLTextureInfo>(71, clGetGLTextureInfo_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueAcquireGLObjects,
+                        >(72, clEnqueueAcquireGLObjects_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueReleaseGLObjects,
+                        >(73, clEnqueueReleaseGLObjects_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetGLContextInfoKHR,
+                        >(74, clGetGLContextInfoKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetDeviceIDsFromD3D10KHR,
+                        >(75, clGetDeviceIDsFromD3D10KHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateFromD3D10BufferKHR,
+                        >(76, clCreateFromD3D10BufferKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateFromD3D10Texture2DKHR,
+                        >(77, clCreateFromD3D10Texture2DKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateFromD3D10Texture3DKHR,
+                        >(78, clCreateFromD3D10Texture3DKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueAcquireD3D10ObjectsKHR,
+                        >(79, clEnqueueAcquireD3D10ObjectsKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueReleaseD3D10ObjectsKHR,
+                        >(80, clEnqueueReleaseD3D10ObjectsKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clSetEventCallback>(81, clSetEventCallback_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clCreateSubBuffer>(82, clCreateSubBuffer_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clSetMemObjectDestructorCallback,
+                        >(83, clSetMemObjectDestructorCallback_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clCreateUserEvent>(84, clCreateUserEvent_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clSetUserEventStatus,
+                        >(85, clSetUserEventStatus_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueReadBufferRect,
+                        >(86, clEnqueueReadBufferRect_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueWriteBufferRect,
+                        >(87, clEnqueueWriteBufferRect_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueCopyBufferRect,
+                        >(88, clEnqueueCopyBufferRect_Tracing)
+                            .since(1, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateSubDevicesEXT,
+                        >(89, clCreateSubDevicesEXT_Tracing),
+                    );
+                table
+                    .put(Slot::wrap::<clRetainDeviceEXT>(90, clRetainDeviceEXT_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<clReleaseDeviceEXT>(91, clReleaseDeviceEXT_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateEventFromGLsyncKHR,
+                        >(92, clCreateEventFromGLsyncKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clCreateSubDevices>(93, clCreateSubDevices_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clRetainDevice>(94, clRetainDevice_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clReleaseDevice>(95, clReleaseDevice_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clCreateImage>(96, clCreateImage_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateProgramWithBuiltInKernels,
+                        >(97, clCreateProgramWithBuiltInKernels_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clCompileProgram>(98, clCompileProgram_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clLinkProgram>(99, clLinkProgram_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clUnloadPlatformCompiler,
+                        >(100, clUnloadPlatformCompiler_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clGetKernelArgInfo>(101, clGetKernelArgInfo_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueFillBuffer,
+                        >(102, clEnqueueFillBuffer_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clEnqueueFillImage>(103, clEnqueueFillImage_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueMigrateMemObjects,
+                        >(104, clEnqueueMigrateMemObjects_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueMarkerWithWaitList,
+                        >(105, clEnqueueMarkerWithWaitList_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueBarrierWithWaitList,
+                        >(106, clEnqueueBarrierWithWaitList_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetExtensionFunctionAddressForPlatform,
+                        >(107, clGetExtensionFunctionAddressForPlatform_Tracing)
+                            .since(1, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateFromGLTexture,
+                        >(108, clCreateFromGLTexture_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetDeviceIDsFromD3D11KHR,
+                        >(109, clGetDeviceIDsFromD3D11KHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateFromD3D11BufferKHR,
+                        >(110, clCreateFromD3D11BufferKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateFromD3D11Texture2DKHR,
+                        >(111, clCreateFromD3D11Texture2DKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateFromD3D11Texture3DKHR,
+                        >(112, clCreateFromD3D11Texture3DKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateFromDX9MediaSurfaceKHR,
+                        >(113, clCreateFromDX9MediaSurfaceKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueAcquireD3D11ObjectsKHR,
+                        >(114, clEnqueueAcquireD3D11ObjectsKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueReleaseD3D11ObjectsKHR,
+                        >(115, clEnqueueReleaseD3D11ObjectsKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetDeviceIDsFromDX9MediaAdapterKHR,
+                        >(116, clGetDeviceIDsFromDX9MediaAdapterKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueAcquireDX9MediaSurfacesKHR,
+                        >(117, clEnqueueAcquireDX9MediaSurfacesKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueReleaseDX9MediaSurfacesKHR,
+                        >(118, clEnqueueReleaseDX9MediaSurfacesKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateFromEGLImageKHR,
+                        >(119, clCreateFromEGLImageKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueAcquireEGLObjectsKHR,
+                        >(120, clEnqueueAcquireEGLObjectsKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueReleaseEGLObjectsKHR,
+                        >(121, clEnqueueReleaseEGLObjectsKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateEventFromEGLSyncKHR,
+                        >(122, clCreateEventFromEGLSyncKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateCommandQueueWithProperties,
+                        >(123, clCreateCommandQueueWithProperties_Tracing)
+                            .since(2, 0),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clCreatePipe>(124, clCreatePipe_Tracing).since(2, 0),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clGetPipeInfo>(125, clGetPipeInfo_Tracing)
+                            .since(2, 0),
+                    );
+                table.put(Slot::wrap::<clSVMAlloc>(126, clSVMAlloc_Tracing).since(2, 0));
+                table.put(Slot::wrap::<clSVMFree>(127, clSVMFree_Tracing).since(2, 0));
+                table
+                    .put(
+                        Slot::wrap::<clEnqueueSVMFree>(128, clEnqueueSVMFree_Tracing)
+                            .since(2, 0),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clEnqueueSVMMemcpy>(129, clEnqueueSVMMemcpy_Tracing)
+                            .since(2, 0),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueSVMMemFill,
+                        >(130, clEnqueueSVMMemFill_Tracing)
+                            .since(2, 0),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clEnqueueSVMMap>(131, clEnqueueSVMMap_Tracing)
+                            .since(2, 0),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clEnqueueSVMUnmap>(132, clEnqueueSVMUnmap_Tracing)
+                            .since(2, 0),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateSamplerWithProperties,
+                        >(133, clCreateSamplerWithProperties_Tracing)
+                            .since(2, 0),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clSetKernelArgSVMPointer,
+                        >(134, clSetKernelArgSVMPointer_Tracing)
+                            .since(2, 0),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clSetKernelExecInfo,
+                        >(135, clSetKernelExecInfo_Tracing)
+                            .since(2, 0),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetKernelSubGroupInfoKHR,
+                        >(136, clGetKernelSubGroupInfoKHR_Tracing),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clCloneKernel>(137, clCloneKernel_Tracing)
+                            .since(2, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateProgramWithIL,
+                        >(138, clCreateProgramWithIL_Tracing)
+                            .since(2, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clEnqueueSVMMigrateMem,
+                        >(139, clEnqueueSVMMigrateMem_Tracing)
+                            .since(2, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetDeviceAndHostTimer,
+                        >(140, clGetDeviceAndHostTimer_Tracing)
+                            .since(2, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<clGetHostTimer>(141, clGetHostTimer_Tracing)
+                            .since(2, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetKernelSubGroupInfo,
+                        >(142, clGetKernelSubGroupInfo_Tracing)
+                            .since(2, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clSetDefaultDeviceCommandQueue,
+                        >(143, clSetDefaultDeviceCommandQueue_Tracing)
+                            .since(2, 1),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clSetProgramReleaseCallback,
+                        >(144, clSetProgramReleaseCallback_Tracing)
+                            .since(2, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clSetProgramSpecializationConstant,
+                        >(145, clSetProgramSpecializationConstant_Tracing)
+                            .since(2, 2),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateBufferWithProperties,
+                        >(146, clCreateBufferWithProperties_Tracing)
+                            .since(3, 0),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clCreateImageWithProperties,
+                        >(147, clCreateImageWithProperties_Tracing)
+                            .since(3, 0),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clSetContextDestructorCallback,
+                        >(148, clSetContextDestructorCallback_Tracing)
+                            .since(3, 0),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            clGetKernelSuggestedLocalWorkSize,
+                        >(149, clGetKernelSuggestedLocalWorkSize_Tracing)
+                            .since(3, 1),
+                    );
+            },
+        ),
+    )
 }

@@ -105,6 +105,10 @@ unsafe impl rt::Function for clCreateSubDevicesEXT {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateSubDevicesEXT.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateSubDevicesEXT>>(
             in_device: cl_device_id,
@@ -213,6 +217,10 @@ unsafe impl rt::Function for clReleaseDeviceEXT {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clReleaseDeviceEXT.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clReleaseDeviceEXT>>(
             device: cl_device_id,
@@ -288,6 +296,10 @@ unsafe impl rt::Function for clRetainDeviceEXT {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clRetainDeviceEXT.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clRetainDeviceEXT>>(

@@ -106,6 +106,10 @@ unsafe impl rt::Function for clGetImageRequirementsInfoEXT {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetImageRequirementsInfoEXT.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetImageRequirementsInfoEXT>>(
             context: cl_context,

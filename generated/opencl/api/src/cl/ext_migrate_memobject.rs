@@ -97,6 +97,10 @@ unsafe impl rt::Function for clEnqueueMigrateMemObjectEXT {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueMigrateMemObjectEXT.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueMigrateMemObjectEXT>>(
             command_queue: cl_command_queue,

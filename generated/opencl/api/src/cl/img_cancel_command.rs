@@ -48,6 +48,10 @@ unsafe impl rt::Function for clCancelCommandsIMG {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCancelCommandsIMG.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCancelCommandsIMG>>(
             event_list: *const cl_event,

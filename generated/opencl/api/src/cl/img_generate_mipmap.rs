@@ -88,6 +88,10 @@ unsafe impl rt::Function for clEnqueueGenerateMipmapIMG {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueGenerateMipmapIMG.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueGenerateMipmapIMG>>(
             command_queue: cl_command_queue,

@@ -67,6 +67,10 @@ unsafe impl rt::Function for clEnqueueAcquireGrallocObjectsIMG {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueAcquireGrallocObjectsIMG.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clEnqueueAcquireGrallocObjectsIMG>,
@@ -209,6 +213,10 @@ unsafe impl rt::Function for clEnqueueReleaseGrallocObjectsIMG {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueReleaseGrallocObjectsIMG.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

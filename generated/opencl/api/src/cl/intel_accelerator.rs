@@ -106,6 +106,10 @@ unsafe impl rt::Function for clCreateAcceleratorINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateAcceleratorINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateAcceleratorINTEL>>(
             context: cl_context,
@@ -230,6 +234,10 @@ unsafe impl rt::Function for clGetAcceleratorInfoINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetAcceleratorInfoINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetAcceleratorInfoINTEL>>(
             accelerator: cl_accelerator_intel,
@@ -338,6 +346,10 @@ unsafe impl rt::Function for clReleaseAcceleratorINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clReleaseAcceleratorINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clReleaseAcceleratorINTEL>>(
             accelerator: cl_accelerator_intel,
@@ -417,6 +429,10 @@ unsafe impl rt::Function for clRetainAcceleratorINTEL {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clRetainAcceleratorINTEL.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clRetainAcceleratorINTEL>>(

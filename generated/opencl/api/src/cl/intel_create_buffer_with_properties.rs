@@ -65,6 +65,10 @@ unsafe impl rt::Function for clCreateBufferWithPropertiesINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateBufferWithPropertiesINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clCreateBufferWithPropertiesINTEL>,

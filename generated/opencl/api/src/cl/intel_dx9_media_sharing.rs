@@ -92,6 +92,10 @@ unsafe impl rt::Function for clCreateFromDX9MediaSurfaceINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateFromDX9MediaSurfaceINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clCreateFromDX9MediaSurfaceINTEL>,
@@ -227,6 +231,10 @@ unsafe impl rt::Function for clEnqueueAcquireDX9ObjectsINTEL {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueAcquireDX9ObjectsINTEL.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -370,6 +378,10 @@ unsafe impl rt::Function for clEnqueueReleaseDX9ObjectsINTEL {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueReleaseDX9ObjectsINTEL.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -517,6 +529,10 @@ unsafe impl rt::Function for clGetDeviceIDsFromDX9INTEL {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetDeviceIDsFromDX9INTEL.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetDeviceIDsFromDX9INTEL>>(

@@ -81,6 +81,10 @@ unsafe impl rt::Function for clEnqueueReadHostPipeINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueReadHostPipeINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueReadHostPipeINTEL>>(
             command_queue: cl_command_queue,
@@ -254,6 +258,10 @@ unsafe impl rt::Function for clEnqueueWriteHostPipeINTEL {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueWriteHostPipeINTEL.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueWriteHostPipeINTEL>>(

@@ -68,6 +68,10 @@ unsafe impl rt::Function for clGetSupportedD3D11TextureFormatsINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetSupportedD3D11TextureFormatsINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clGetSupportedD3D11TextureFormatsINTEL>,

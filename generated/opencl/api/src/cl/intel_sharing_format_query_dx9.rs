@@ -68,6 +68,10 @@ unsafe impl rt::Function for clGetSupportedDX9MediaSurfaceFormatsINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetSupportedDX9MediaSurfaceFormatsINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clGetSupportedDX9MediaSurfaceFormatsINTEL>,

@@ -64,6 +64,10 @@ unsafe impl rt::Function for clGetSupportedGLTextureFormatsINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetSupportedGLTextureFormatsINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clGetSupportedGLTextureFormatsINTEL>,

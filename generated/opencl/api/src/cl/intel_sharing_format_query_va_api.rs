@@ -68,6 +68,10 @@ unsafe impl rt::Function for clGetSupportedVA_APIMediaSurfaceFormatsINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetSupportedVA_APIMediaSurfaceFormatsINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clGetSupportedVA_APIMediaSurfaceFormatsINTEL>,

@@ -184,6 +184,10 @@ unsafe impl rt::Function for clDeviceMemAllocINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clDeviceMemAllocINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clDeviceMemAllocINTEL>>(
             context: cl_context,
@@ -321,6 +325,10 @@ unsafe impl rt::Function for clEnqueueMemAdviseINTEL {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueMemAdviseINTEL.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueMemAdviseINTEL>>(
@@ -477,6 +485,10 @@ unsafe impl rt::Function for clEnqueueMemFillINTEL {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueMemFillINTEL.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueMemFillINTEL>>(
@@ -641,6 +653,10 @@ unsafe impl rt::Function for clEnqueueMemcpyINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueMemcpyINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueMemcpyINTEL>>(
             command_queue: cl_command_queue,
@@ -800,6 +816,10 @@ unsafe impl rt::Function for clEnqueueMemsetINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueMemsetINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueMemsetINTEL>>(
             command_queue: cl_command_queue,
@@ -952,6 +972,10 @@ unsafe impl rt::Function for clEnqueueMigrateMemINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueMigrateMemINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueMigrateMemINTEL>>(
             command_queue: cl_command_queue,
@@ -1092,6 +1116,10 @@ unsafe impl rt::Function for clGetMemAllocInfoINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetMemAllocInfoINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetMemAllocInfoINTEL>>(
             context: cl_context,
@@ -1223,6 +1251,10 @@ unsafe impl rt::Function for clHostMemAllocINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clHostMemAllocINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clHostMemAllocINTEL>>(
             context: cl_context,
@@ -1327,6 +1359,10 @@ unsafe impl rt::Function for clMemBlockingFreeINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clMemBlockingFreeINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clMemBlockingFreeINTEL>>(
             context: cl_context,
@@ -1415,6 +1451,10 @@ unsafe impl rt::Function for clMemFreeINTEL {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clMemFreeINTEL.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clMemFreeINTEL>>(
@@ -1505,6 +1545,10 @@ unsafe impl rt::Function for clSetKernelArgMemPointerINTEL {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSetKernelArgMemPointerINTEL.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSetKernelArgMemPointerINTEL>>(
@@ -1616,6 +1660,10 @@ unsafe impl rt::Function for clSharedMemAllocINTEL {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSharedMemAllocINTEL.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSharedMemAllocINTEL>>(

@@ -82,6 +82,10 @@ unsafe impl rt::Function for clCreateFromVA_APIMediaSurfaceINTEL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateFromVA_APIMediaSurfaceINTEL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clCreateFromVA_APIMediaSurfaceINTEL>,
@@ -205,6 +209,10 @@ unsafe impl rt::Function for clEnqueueAcquireVA_APIMediaSurfacesINTEL {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueAcquireVA_APIMediaSurfacesINTEL.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -348,6 +356,10 @@ unsafe impl rt::Function for clEnqueueReleaseVA_APIMediaSurfacesINTEL {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueReleaseVA_APIMediaSurfacesINTEL.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -495,6 +507,10 @@ unsafe impl rt::Function for clGetDeviceIDsFromVA_APIMediaAdapterINTEL {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetDeviceIDsFromVA_APIMediaAdapterINTEL.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

@@ -243,6 +243,10 @@ unsafe impl rt::Function for clCommandBarrierWithWaitListKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCommandBarrierWithWaitListKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clCommandBarrierWithWaitListKHR>,
@@ -416,6 +420,10 @@ unsafe impl rt::Function for clCommandCopyBufferKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCommandCopyBufferKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCommandCopyBufferKHR>>(
@@ -639,6 +647,10 @@ unsafe impl rt::Function for clCommandCopyBufferRectKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCommandCopyBufferRectKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCommandCopyBufferRectKHR>>(
@@ -875,6 +887,10 @@ unsafe impl rt::Function for clCommandCopyBufferToImageKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCommandCopyBufferToImageKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCommandCopyBufferToImageKHR>>(
             command_buffer: cl_command_buffer_khr,
@@ -1081,6 +1097,10 @@ unsafe impl rt::Function for clCommandCopyImageKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCommandCopyImageKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCommandCopyImageKHR>>(
@@ -1289,6 +1309,10 @@ unsafe impl rt::Function for clCommandCopyImageToBufferKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCommandCopyImageToBufferKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCommandCopyImageToBufferKHR>>(
             command_buffer: cl_command_buffer_khr,
@@ -1496,6 +1520,10 @@ unsafe impl rt::Function for clCommandFillBufferKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCommandFillBufferKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCommandFillBufferKHR>>(
             command_buffer: cl_command_buffer_khr,
@@ -1699,6 +1727,10 @@ unsafe impl rt::Function for clCommandFillImageKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCommandFillImageKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCommandFillImageKHR>>(
             command_buffer: cl_command_buffer_khr,
@@ -1898,6 +1930,10 @@ unsafe impl rt::Function for clCommandNDRangeKernelKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCommandNDRangeKernelKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCommandNDRangeKernelKHR>>(
@@ -2102,6 +2138,10 @@ unsafe impl rt::Function for clCommandSVMMemFillKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCommandSVMMemFillKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCommandSVMMemFillKHR>>(
             command_buffer: cl_command_buffer_khr,
@@ -2294,6 +2334,10 @@ unsafe impl rt::Function for clCommandSVMMemcpyKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCommandSVMMemcpyKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCommandSVMMemcpyKHR>>(
             command_buffer: cl_command_buffer_khr,
@@ -2456,6 +2500,10 @@ unsafe impl rt::Function for clCreateCommandBufferKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateCommandBufferKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateCommandBufferKHR>>(
             num_queues: cl_uint,
@@ -2570,6 +2618,10 @@ unsafe impl rt::Function for clEnqueueCommandBufferKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueCommandBufferKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueCommandBufferKHR>>(
@@ -2692,6 +2744,10 @@ unsafe impl rt::Function for clFinalizeCommandBufferKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clFinalizeCommandBufferKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clFinalizeCommandBufferKHR>>(
             command_buffer: cl_command_buffer_khr,
@@ -2787,6 +2843,10 @@ unsafe impl rt::Function for clGetCommandBufferInfoKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetCommandBufferInfoKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetCommandBufferInfoKHR>>(
@@ -2896,6 +2956,10 @@ unsafe impl rt::Function for clReleaseCommandBufferKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clReleaseCommandBufferKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clReleaseCommandBufferKHR>>(
             command_buffer: cl_command_buffer_khr,
@@ -2975,6 +3039,10 @@ unsafe impl rt::Function for clRetainCommandBufferKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clRetainCommandBufferKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clRetainCommandBufferKHR>>(

@@ -108,6 +108,10 @@ unsafe impl rt::Function for clRemapCommandBufferKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clRemapCommandBufferKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clRemapCommandBufferKHR>>(
             command_buffer: cl_command_buffer_khr,

@@ -245,6 +245,10 @@ unsafe impl rt::Function for clGetMutableCommandInfoKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetMutableCommandInfoKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetMutableCommandInfoKHR>>(
             command: cl_mutable_command_khr,
@@ -364,6 +368,10 @@ unsafe impl rt::Function for clUpdateMutableCommandsKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clUpdateMutableCommandsKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clUpdateMutableCommandsKHR>>(

@@ -60,6 +60,10 @@ unsafe impl rt::Function for clCreateCommandQueueWithPropertiesKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateCommandQueueWithPropertiesKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clCreateCommandQueueWithPropertiesKHR>,

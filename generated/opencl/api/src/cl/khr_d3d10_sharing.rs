@@ -81,6 +81,10 @@ unsafe impl rt::Function for clCreateFromD3D10BufferKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateFromD3D10BufferKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateFromD3D10BufferKHR>>(
             context: cl_context,
@@ -192,6 +196,10 @@ unsafe impl rt::Function for clCreateFromD3D10Texture2DKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateFromD3D10Texture2DKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateFromD3D10Texture2DKHR>>(
@@ -311,6 +319,10 @@ unsafe impl rt::Function for clCreateFromD3D10Texture3DKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateFromD3D10Texture3DKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateFromD3D10Texture3DKHR>>(
@@ -433,6 +445,10 @@ unsafe impl rt::Function for clEnqueueAcquireD3D10ObjectsKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueAcquireD3D10ObjectsKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -576,6 +592,10 @@ unsafe impl rt::Function for clEnqueueReleaseD3D10ObjectsKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueReleaseD3D10ObjectsKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -723,6 +743,10 @@ unsafe impl rt::Function for clGetDeviceIDsFromD3D10KHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetDeviceIDsFromD3D10KHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetDeviceIDsFromD3D10KHR>>(

@@ -84,6 +84,10 @@ unsafe impl rt::Function for clCreateFromEGLImageKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateFromEGLImageKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateFromEGLImageKHR>>(
             context: cl_context,
@@ -217,6 +221,10 @@ unsafe impl rt::Function for clEnqueueAcquireEGLObjectsKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueAcquireEGLObjectsKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueAcquireEGLObjectsKHR>>(
@@ -358,6 +366,10 @@ unsafe impl rt::Function for clEnqueueReleaseEGLObjectsKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueReleaseEGLObjectsKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueReleaseEGLObjectsKHR>>(

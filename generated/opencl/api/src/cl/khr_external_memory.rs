@@ -88,6 +88,10 @@ unsafe impl rt::Function for clEnqueueAcquireExternalMemObjectsKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueAcquireExternalMemObjectsKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clEnqueueAcquireExternalMemObjectsKHR>,
@@ -230,6 +234,10 @@ unsafe impl rt::Function for clEnqueueReleaseExternalMemObjectsKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueReleaseExternalMemObjectsKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

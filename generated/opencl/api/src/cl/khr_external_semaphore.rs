@@ -88,6 +88,10 @@ unsafe impl rt::Function for clGetSemaphoreHandleForTypeKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetSemaphoreHandleForTypeKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clGetSemaphoreHandleForTypeKHR>,

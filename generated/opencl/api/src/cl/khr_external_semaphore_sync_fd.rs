@@ -55,6 +55,10 @@ unsafe impl rt::Function for clReImportSemaphoreSyncFdKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clReImportSemaphoreSyncFdKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clReImportSemaphoreSyncFdKHR>>(
             sema_object: cl_semaphore_khr,

@@ -71,6 +71,10 @@ unsafe impl rt::Function for clCreateEventFromGLsyncKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateEventFromGLsyncKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateEventFromGLsyncKHR>>(
             context: cl_context,

@@ -102,6 +102,10 @@ unsafe impl rt::Function for clCreateFromGLBuffer {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateFromGLBuffer.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateFromGLBuffer>>(
             context: cl_context,
@@ -209,6 +213,10 @@ unsafe impl rt::Function for clCreateFromGLRenderbuffer {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateFromGLRenderbuffer.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateFromGLRenderbuffer>>(
@@ -325,6 +333,10 @@ unsafe impl rt::Function for clCreateFromGLTexture {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateFromGLTexture.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateFromGLTexture>>(
@@ -461,6 +473,10 @@ unsafe impl rt::Function for clCreateFromGLTexture2D {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateFromGLTexture2D.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateFromGLTexture2D>>(
             context: cl_context,
@@ -596,6 +612,10 @@ unsafe impl rt::Function for clCreateFromGLTexture3D {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateFromGLTexture3D.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateFromGLTexture3D>>(
             context: cl_context,
@@ -729,6 +749,10 @@ unsafe impl rt::Function for clEnqueueAcquireGLObjects {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueAcquireGLObjects.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueAcquireGLObjects>>(
@@ -871,6 +895,10 @@ unsafe impl rt::Function for clEnqueueReleaseGLObjects {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueReleaseGLObjects.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueReleaseGLObjects>>(
             command_queue: cl_command_queue,
@@ -1008,6 +1036,10 @@ unsafe impl rt::Function for clGetGLContextInfoKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetGLContextInfoKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetGLContextInfoKHR>>(
             properties: *const cl_context_properties,
@@ -1124,6 +1156,10 @@ unsafe impl rt::Function for clGetGLObjectInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetGLObjectInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetGLObjectInfo>>(
             memobj: cl_mem,
@@ -1229,6 +1265,10 @@ unsafe impl rt::Function for clGetGLTextureInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetGLTextureInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetGLTextureInfo>>(

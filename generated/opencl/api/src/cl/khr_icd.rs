@@ -48,6 +48,10 @@ unsafe impl rt::Function for clIcdGetFunctionAddressForPlatformKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clIcdGetFunctionAddressForPlatformKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clIcdGetFunctionAddressForPlatformKHR>,
@@ -139,6 +143,10 @@ unsafe impl rt::Function for clIcdGetPlatformIDsKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clIcdGetPlatformIDsKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clIcdGetPlatformIDsKHR>>(
@@ -233,6 +241,10 @@ unsafe impl rt::Function for clIcdSetPlatformDispatchDataKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clIcdSetPlatformDispatchDataKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

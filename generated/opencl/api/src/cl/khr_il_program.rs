@@ -57,6 +57,10 @@ unsafe impl rt::Function for clCreateProgramWithILKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateProgramWithILKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clCreateProgramWithILKHR>>(
             context: cl_context,

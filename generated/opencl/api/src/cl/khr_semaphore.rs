@@ -121,6 +121,10 @@ unsafe impl rt::Function for clCreateSemaphoreWithPropertiesKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clCreateSemaphoreWithPropertiesKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<clCreateSemaphoreWithPropertiesKHR>,
@@ -236,6 +240,10 @@ unsafe impl rt::Function for clEnqueueSignalSemaphoresKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueSignalSemaphoresKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueSignalSemaphoresKHR>>(
@@ -389,6 +397,10 @@ unsafe impl rt::Function for clEnqueueWaitSemaphoresKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clEnqueueWaitSemaphoresKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clEnqueueWaitSemaphoresKHR>>(
             command_queue: cl_command_queue,
@@ -533,6 +545,10 @@ unsafe impl rt::Function for clGetSemaphoreInfoKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetSemaphoreInfoKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetSemaphoreInfoKHR>>(
             sema_object: cl_semaphore_khr,
@@ -641,6 +657,10 @@ unsafe impl rt::Function for clReleaseSemaphoreKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clReleaseSemaphoreKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clReleaseSemaphoreKHR>>(
             sema_object: cl_semaphore_khr,
@@ -720,6 +740,10 @@ unsafe impl rt::Function for clRetainSemaphoreKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clRetainSemaphoreKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clRetainSemaphoreKHR>>(

@@ -72,6 +72,10 @@ unsafe impl rt::Function for clGetKernelSubGroupInfoKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetKernelSubGroupInfoKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetKernelSubGroupInfoKHR>>(
             in_kernel: cl_kernel,

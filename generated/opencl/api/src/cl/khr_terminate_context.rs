@@ -73,6 +73,10 @@ unsafe impl rt::Function for clTerminateContextKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clTerminateContextKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clTerminateContextKHR>>(
             context: cl_context,

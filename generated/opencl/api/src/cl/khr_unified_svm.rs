@@ -231,6 +231,10 @@ unsafe impl rt::Function for clGetSVMPointerInfoKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetSVMPointerInfoKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetSVMPointerInfoKHR>>(
             context: cl_context,
@@ -379,6 +383,10 @@ unsafe impl rt::Function for clGetSVMSuggestedTypeIndexKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetSVMSuggestedTypeIndexKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetSVMSuggestedTypeIndexKHR>>(
             context: cl_context,
@@ -517,6 +525,10 @@ unsafe impl rt::Function for clSVMAllocWithPropertiesKHR {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSVMAllocWithPropertiesKHR.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSVMAllocWithPropertiesKHR>>(
             context: cl_context,
@@ -636,6 +648,10 @@ unsafe impl rt::Function for clSVMFreeWithPropertiesKHR {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clSVMFreeWithPropertiesKHR.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clSVMFreeWithPropertiesKHR>>(

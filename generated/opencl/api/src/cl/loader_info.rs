@@ -66,6 +66,10 @@ unsafe impl rt::Function for clGetICDLoaderInfoOCLICD {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetICDLoaderInfoOCLICD.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetICDLoaderInfoOCLICD>>(
             param_name: cl_icdl_info,

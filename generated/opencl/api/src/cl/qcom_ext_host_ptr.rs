@@ -106,6 +106,10 @@ unsafe impl rt::Function for clGetDeviceImageInfoQCOM {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::clGetDeviceImageInfoQCOM.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<clGetDeviceImageInfoQCOM>>(
             device: cl_device_id,

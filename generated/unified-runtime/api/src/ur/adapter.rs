@@ -94,6 +94,10 @@ unsafe impl rt::Function for urAdapterGet {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urAdapterGet.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urAdapterGet>>(
             NumEntries: u32,
@@ -200,6 +204,10 @@ unsafe impl rt::Function for urAdapterGetInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urAdapterGetInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urAdapterGetInfo>>(
@@ -318,6 +326,10 @@ unsafe impl rt::Function for urAdapterGetLastError {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urAdapterGetLastError.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urAdapterGetLastError>>(
             hAdapter: ur_adapter_handle_t,
@@ -409,6 +421,10 @@ unsafe impl rt::Function for urAdapterRelease {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urAdapterRelease.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urAdapterRelease>>(
             hAdapter: ur_adapter_handle_t,
@@ -487,6 +503,10 @@ unsafe impl rt::Function for urAdapterRetain {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urAdapterRetain.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urAdapterRetain>>(
@@ -578,6 +598,10 @@ unsafe impl rt::Function for urAdapterSetLoggerCallback {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urAdapterSetLoggerCallback.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urAdapterSetLoggerCallback>>(
@@ -680,6 +704,10 @@ unsafe impl rt::Function for urAdapterSetLoggerCallbackLevel {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urAdapterSetLoggerCallbackLevel.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

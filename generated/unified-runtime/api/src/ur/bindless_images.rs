@@ -327,6 +327,10 @@ unsafe impl rt::Function for urBindlessImagesFreeMappedLinearMemoryExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesFreeMappedLinearMemoryExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urBindlessImagesFreeMappedLinearMemoryExp>,
@@ -440,6 +444,10 @@ unsafe impl rt::Function for urBindlessImagesGetImageMemoryHandleTypeSupportExp 
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesGetImageMemoryHandleTypeSupportExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -579,6 +587,10 @@ unsafe impl rt::Function for urBindlessImagesGetImageSampledHandleSupportExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesGetImageSampledHandleSupportExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urBindlessImagesGetImageSampledHandleSupportExp>,
@@ -717,6 +729,10 @@ unsafe impl rt::Function for urBindlessImagesGetImageUnsampledHandleSupportExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesGetImageUnsampledHandleSupportExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urBindlessImagesGetImageUnsampledHandleSupportExp>,
@@ -849,6 +865,10 @@ unsafe impl rt::Function for urBindlessImagesImageAllocateExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesImageAllocateExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1008,6 +1028,10 @@ unsafe impl rt::Function for urBindlessImagesImageCopyExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesImageCopyExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urBindlessImagesImageCopyExp>>(
@@ -1224,6 +1248,10 @@ unsafe impl rt::Function for urBindlessImagesImageCopyExp_2025_3 {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesImageCopyExp_2025_3.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urBindlessImagesImageCopyExp_2025_3>,
@@ -1398,6 +1426,10 @@ unsafe impl rt::Function for urBindlessImagesImageFreeExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesImageFreeExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urBindlessImagesImageFreeExp>>(
             hContext: ur_context_handle_t,
@@ -1504,6 +1536,10 @@ unsafe impl rt::Function for urBindlessImagesImageGetInfoExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesImageGetInfoExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1635,6 +1671,10 @@ unsafe impl rt::Function for urBindlessImagesImportExternalMemoryExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesImportExternalMemoryExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1769,6 +1809,10 @@ unsafe impl rt::Function for urBindlessImagesImportExternalSemaphoreExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesImportExternalSemaphoreExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urBindlessImagesImportExternalSemaphoreExp>,
@@ -1899,6 +1943,10 @@ unsafe impl rt::Function for urBindlessImagesMapExternalArrayExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesMapExternalArrayExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -2037,6 +2085,10 @@ unsafe impl rt::Function for urBindlessImagesMapExternalLinearMemoryExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesMapExternalLinearMemoryExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urBindlessImagesMapExternalLinearMemoryExp>,
@@ -2162,6 +2214,10 @@ unsafe impl rt::Function for urBindlessImagesMipmapFreeExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesMipmapFreeExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urBindlessImagesMipmapFreeExp>>(
             hContext: ur_context_handle_t,
@@ -2268,6 +2324,10 @@ unsafe impl rt::Function for urBindlessImagesMipmapGetLevelExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesMipmapGetLevelExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -2388,6 +2448,10 @@ unsafe impl rt::Function for urBindlessImagesReleaseExternalMemoryExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesReleaseExternalMemoryExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urBindlessImagesReleaseExternalMemoryExp>,
@@ -2490,6 +2554,10 @@ unsafe impl rt::Function for urBindlessImagesReleaseExternalSemaphoreExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesReleaseExternalSemaphoreExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -2609,6 +2677,10 @@ unsafe impl rt::Function for urBindlessImagesSampledImageCreateExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesSampledImageCreateExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -2741,6 +2813,10 @@ unsafe impl rt::Function for urBindlessImagesSampledImageHandleDestroyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesSampledImageHandleDestroyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urBindlessImagesSampledImageHandleDestroyExp>,
@@ -2859,6 +2935,10 @@ unsafe impl rt::Function for urBindlessImagesSignalExternalSemaphoreExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesSignalExternalSemaphoreExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -3000,6 +3080,10 @@ unsafe impl rt::Function for urBindlessImagesSupportsImportingHandleTypeExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesSupportsImportingHandleTypeExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urBindlessImagesSupportsImportingHandleTypeExp>,
@@ -3114,6 +3198,10 @@ unsafe impl rt::Function for urBindlessImagesUnsampledImageCreateExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesUnsampledImageCreateExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -3241,6 +3329,10 @@ unsafe impl rt::Function for urBindlessImagesUnsampledImageHandleDestroyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesUnsampledImageHandleDestroyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urBindlessImagesUnsampledImageHandleDestroyExp>,
@@ -3359,6 +3451,10 @@ unsafe impl rt::Function for urBindlessImagesWaitExternalSemaphoreExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urBindlessImagesWaitExternalSemaphoreExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

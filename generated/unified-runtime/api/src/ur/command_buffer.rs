@@ -162,6 +162,10 @@ unsafe impl rt::Function for urCommandBufferAppendKernelLaunchExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferAppendKernelLaunchExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urCommandBufferAppendKernelLaunchExp>,
@@ -413,6 +417,10 @@ unsafe impl rt::Function for urCommandBufferAppendKernelLaunchWithArgsExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferAppendKernelLaunchWithArgsExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urCommandBufferAppendKernelLaunchWithArgsExp>,
@@ -662,6 +670,10 @@ unsafe impl rt::Function for urCommandBufferAppendMemBufferCopyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferAppendMemBufferCopyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urCommandBufferAppendMemBufferCopyExp>,
@@ -898,6 +910,10 @@ unsafe impl rt::Function for urCommandBufferAppendMemBufferCopyRectExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferAppendMemBufferCopyRectExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1148,6 +1164,10 @@ unsafe impl rt::Function for urCommandBufferAppendMemBufferFillExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferAppendMemBufferFillExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urCommandBufferAppendMemBufferFillExp>,
@@ -1364,6 +1384,10 @@ unsafe impl rt::Function for urCommandBufferAppendMemBufferReadExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferAppendMemBufferReadExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1594,6 +1618,10 @@ unsafe impl rt::Function for urCommandBufferAppendMemBufferReadRectExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferAppendMemBufferReadRectExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1840,6 +1868,10 @@ unsafe impl rt::Function for urCommandBufferAppendMemBufferWriteExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferAppendMemBufferWriteExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urCommandBufferAppendMemBufferWriteExp>,
@@ -2070,6 +2102,10 @@ unsafe impl rt::Function for urCommandBufferAppendMemBufferWriteRectExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferAppendMemBufferWriteRectExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urCommandBufferAppendMemBufferWriteRectExp>,
@@ -2295,6 +2331,10 @@ unsafe impl rt::Function for urCommandBufferAppendNativeCommandExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferAppendNativeCommandExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urCommandBufferAppendNativeCommandExp>,
@@ -2465,6 +2505,10 @@ unsafe impl rt::Function for urCommandBufferAppendUSMAdviseExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferAppendUSMAdviseExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -2668,6 +2712,10 @@ unsafe impl rt::Function for urCommandBufferAppendUSMFillExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferAppendUSMFillExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -2875,6 +2923,10 @@ unsafe impl rt::Function for urCommandBufferAppendUSMMemcpyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferAppendUSMMemcpyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urCommandBufferAppendUSMMemcpyExp>,
@@ -3074,6 +3126,10 @@ unsafe impl rt::Function for urCommandBufferAppendUSMPrefetchExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferAppendUSMPrefetchExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urCommandBufferAppendUSMPrefetchExp>,
@@ -3245,6 +3301,10 @@ unsafe impl rt::Function for urCommandBufferCreateExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferCreateExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urCommandBufferCreateExp>>(
             hContext: ur_context_handle_t,
@@ -3343,6 +3403,10 @@ unsafe impl rt::Function for urCommandBufferFinalizeExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferFinalizeExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urCommandBufferFinalizeExp>>(
             hCommandBuffer: ur_exp_command_buffer_handle_t,
@@ -3439,6 +3503,10 @@ unsafe impl rt::Function for urCommandBufferGetInfoExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferGetInfoExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urCommandBufferGetInfoExp>>(
@@ -3553,6 +3621,10 @@ unsafe impl rt::Function for urCommandBufferGetNativeHandleExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferGetNativeHandleExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urCommandBufferGetNativeHandleExp>,
@@ -3643,6 +3715,10 @@ unsafe impl rt::Function for urCommandBufferReleaseExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferReleaseExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urCommandBufferReleaseExp>>(
             hCommandBuffer: ur_exp_command_buffer_handle_t,
@@ -3723,6 +3799,10 @@ unsafe impl rt::Function for urCommandBufferRetainExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferRetainExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urCommandBufferRetainExp>>(
@@ -3812,6 +3892,10 @@ unsafe impl rt::Function for urCommandBufferUpdateKernelLaunchExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferUpdateKernelLaunchExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -3912,6 +3996,10 @@ unsafe impl rt::Function for urCommandBufferUpdateSignalEventExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferUpdateSignalEventExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urCommandBufferUpdateSignalEventExp>,
@@ -4007,6 +4095,10 @@ unsafe impl rt::Function for urCommandBufferUpdateWaitEventsExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urCommandBufferUpdateWaitEventsExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

@@ -1731,6 +1731,10 @@ unsafe impl rt::Function for urUndecoded {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUndecoded.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUndecoded>>(
             name: *const c_char,

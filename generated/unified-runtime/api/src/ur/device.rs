@@ -1081,6 +1081,10 @@ unsafe impl rt::Function for urDeviceCreateWithNativeHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urDeviceCreateWithNativeHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urDeviceCreateWithNativeHandle>,
@@ -1197,6 +1201,10 @@ unsafe impl rt::Function for urDeviceGet {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urDeviceGet.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urDeviceGet>>(
             hPlatform: ur_platform_handle_t,
@@ -1312,6 +1320,10 @@ unsafe impl rt::Function for urDeviceGetGlobalTimestamps {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urDeviceGetGlobalTimestamps.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urDeviceGetGlobalTimestamps>>(
             hDevice: ur_device_handle_t,
@@ -1418,6 +1430,10 @@ unsafe impl rt::Function for urDeviceGetInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urDeviceGetInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urDeviceGetInfo>>(
@@ -1530,6 +1546,10 @@ unsafe impl rt::Function for urDeviceGetNativeHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urDeviceGetNativeHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urDeviceGetNativeHandle>>(
             hDevice: ur_device_handle_t,
@@ -1631,6 +1651,10 @@ unsafe impl rt::Function for urDevicePartition {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urDevicePartition.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urDevicePartition>>(
@@ -1741,6 +1765,10 @@ unsafe impl rt::Function for urDeviceRelease {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urDeviceRelease.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urDeviceRelease>>(
             hDevice: ur_device_handle_t,
@@ -1817,6 +1845,10 @@ unsafe impl rt::Function for urDeviceRetain {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urDeviceRetain.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urDeviceRetain>>(
@@ -1906,6 +1938,10 @@ unsafe impl rt::Function for urDeviceSelectBinary {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urDeviceSelectBinary.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urDeviceSelectBinary>>(
@@ -2002,6 +2038,10 @@ unsafe impl rt::Function for urDeviceWaitExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urDeviceWaitExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urDeviceWaitExp>>(

@@ -97,6 +97,10 @@ unsafe impl rt::Function for urEnqueueCommandBufferExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueCommandBufferExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueCommandBufferExp>>(
             hQueue: ur_queue_handle_t,
@@ -241,6 +245,10 @@ unsafe impl rt::Function for urEnqueueDeviceGlobalVariableRead {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueDeviceGlobalVariableRead.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -430,6 +438,10 @@ unsafe impl rt::Function for urEnqueueDeviceGlobalVariableWrite {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueDeviceGlobalVariableWrite.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urEnqueueDeviceGlobalVariableWrite>,
@@ -594,6 +606,10 @@ unsafe impl rt::Function for urEnqueueEventsWait {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueEventsWait.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueEventsWait>>(
             hQueue: ur_queue_handle_t,
@@ -703,6 +719,10 @@ unsafe impl rt::Function for urEnqueueEventsWaitWithBarrier {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueEventsWaitWithBarrier.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -819,6 +839,10 @@ unsafe impl rt::Function for urEnqueueEventsWaitWithBarrierExt {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueEventsWaitWithBarrierExt.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -946,6 +970,10 @@ unsafe impl rt::Function for urEnqueueGraphExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueGraphExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueGraphExp>>(
@@ -1079,6 +1107,10 @@ unsafe impl rt::Function for urEnqueueHostTaskExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueHostTaskExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueHostTaskExp>>(
@@ -1248,6 +1280,10 @@ unsafe impl rt::Function for urEnqueueKernelLaunch {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueKernelLaunch.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueKernelLaunch>>(
@@ -1450,6 +1486,10 @@ unsafe impl rt::Function for urEnqueueKernelLaunchWithArgsExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueKernelLaunchWithArgsExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urEnqueueKernelLaunchWithArgsExp>,
@@ -1648,6 +1688,10 @@ unsafe impl rt::Function for urEnqueueMemBufferCopy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueMemBufferCopy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueMemBufferCopy>>(
             hQueue: ur_queue_handle_t,
@@ -1838,6 +1882,10 @@ unsafe impl rt::Function for urEnqueueMemBufferCopyRect {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueMemBufferCopyRect.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueMemBufferCopyRect>>(
@@ -2042,6 +2090,10 @@ unsafe impl rt::Function for urEnqueueMemBufferFill {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueMemBufferFill.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueMemBufferFill>>(
             hQueue: ur_queue_handle_t,
@@ -2220,6 +2272,10 @@ unsafe impl rt::Function for urEnqueueMemBufferMap {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueMemBufferMap.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueMemBufferMap>>(
@@ -2402,6 +2458,10 @@ unsafe impl rt::Function for urEnqueueMemBufferRead {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueMemBufferRead.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueMemBufferRead>>(
@@ -2597,6 +2657,10 @@ unsafe impl rt::Function for urEnqueueMemBufferReadRect {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueMemBufferReadRect.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueMemBufferReadRect>>(
@@ -2808,6 +2872,10 @@ unsafe impl rt::Function for urEnqueueMemBufferWrite {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueMemBufferWrite.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueMemBufferWrite>>(
             hQueue: ur_queue_handle_t,
@@ -3002,6 +3070,10 @@ unsafe impl rt::Function for urEnqueueMemBufferWriteRect {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueMemBufferWriteRect.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueMemBufferWriteRect>>(
@@ -3213,6 +3285,10 @@ unsafe impl rt::Function for urEnqueueMemImageCopy {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueMemImageCopy.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueMemImageCopy>>(
             hQueue: ur_queue_handle_t,
@@ -3395,6 +3471,10 @@ unsafe impl rt::Function for urEnqueueMemImageRead {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueMemImageRead.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueMemImageRead>>(
@@ -3593,6 +3673,10 @@ unsafe impl rt::Function for urEnqueueMemImageWrite {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueMemImageWrite.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueMemImageWrite>>(
             hQueue: ur_queue_handle_t,
@@ -3770,6 +3854,10 @@ unsafe impl rt::Function for urEnqueueMemUnmap {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueMemUnmap.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueMemUnmap>>(
             hQueue: ur_queue_handle_t,
@@ -3916,6 +4004,10 @@ unsafe impl rt::Function for urEnqueueNativeCommandExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueNativeCommandExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueNativeCommandExp>>(
@@ -4092,6 +4184,10 @@ unsafe impl rt::Function for urEnqueueReadHostPipe {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueReadHostPipe.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueReadHostPipe>>(
             hQueue: ur_queue_handle_t,
@@ -4251,6 +4347,10 @@ unsafe impl rt::Function for urEnqueueTimestampRecordingExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueTimestampRecordingExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urEnqueueTimestampRecordingExp>,
@@ -4377,6 +4477,10 @@ unsafe impl rt::Function for urEnqueueUSMAdvise {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueUSMAdvise.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueUSMAdvise>>(
@@ -4506,6 +4610,10 @@ unsafe impl rt::Function for urEnqueueUSMDeviceAllocExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueUSMDeviceAllocExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueUSMDeviceAllocExp>>(
@@ -4670,6 +4778,10 @@ unsafe impl rt::Function for urEnqueueUSMFill {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueUSMFill.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueUSMFill>>(
@@ -4843,6 +4955,10 @@ unsafe impl rt::Function for urEnqueueUSMFill2D {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueUSMFill2D.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueUSMFill2D>>(
             hQueue: ur_queue_handle_t,
@@ -5013,6 +5129,10 @@ unsafe impl rt::Function for urEnqueueUSMFreeExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueUSMFreeExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueUSMFreeExp>>(
             hQueue: ur_queue_handle_t,
@@ -5155,6 +5275,10 @@ unsafe impl rt::Function for urEnqueueUSMHostAllocExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueUSMHostAllocExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueUSMHostAllocExp>>(
@@ -5319,6 +5443,10 @@ unsafe impl rt::Function for urEnqueueUSMMemcpy {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueUSMMemcpy.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueUSMMemcpy>>(
@@ -5495,6 +5623,10 @@ unsafe impl rt::Function for urEnqueueUSMMemcpy2D {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueUSMMemcpy2D.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueUSMMemcpy2D>>(
@@ -5677,6 +5809,10 @@ unsafe impl rt::Function for urEnqueueUSMPrefetch {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueUSMPrefetch.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueUSMPrefetch>>(
             hQueue: ur_queue_handle_t,
@@ -5825,6 +5961,10 @@ unsafe impl rt::Function for urEnqueueUSMSharedAllocExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueUSMSharedAllocExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueUSMSharedAllocExp>>(
@@ -5993,6 +6133,10 @@ unsafe impl rt::Function for urEnqueueWriteHostPipe {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urEnqueueWriteHostPipe.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urEnqueueWriteHostPipe>>(

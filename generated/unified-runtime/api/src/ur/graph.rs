@@ -49,6 +49,10 @@ unsafe impl rt::Function for urGraphCreateExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urGraphCreateExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urGraphCreateExp>>(
             hContext: ur_context_handle_t,
@@ -135,6 +139,10 @@ unsafe impl rt::Function for urGraphDestroyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urGraphDestroyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urGraphDestroyExp>>(
             hGraph: ur_exp_graph_handle_t,
@@ -215,6 +223,10 @@ unsafe impl rt::Function for urGraphDumpContentsExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urGraphDumpContentsExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urGraphDumpContentsExp>>(
@@ -302,6 +314,10 @@ unsafe impl rt::Function for urGraphExecutableGraphDestroyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urGraphExecutableGraphDestroyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urGraphExecutableGraphDestroyExp>,
@@ -386,6 +402,10 @@ unsafe impl rt::Function for urGraphExecutableGraphGetNativeHandleExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urGraphExecutableGraphGetNativeHandleExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -481,6 +501,10 @@ unsafe impl rt::Function for urGraphGetIdExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urGraphGetIdExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urGraphGetIdExp>>(
             hGraph: ur_exp_graph_handle_t,
@@ -570,6 +594,10 @@ unsafe impl rt::Function for urGraphGetNativeHandleExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urGraphGetNativeHandleExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urGraphGetNativeHandleExp>>(
@@ -661,6 +689,10 @@ unsafe impl rt::Function for urGraphInstantiateGraphExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urGraphInstantiateGraphExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urGraphInstantiateGraphExp>>(
             hGraph: ur_exp_graph_handle_t,
@@ -750,6 +782,10 @@ unsafe impl rt::Function for urGraphIsEmptyExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urGraphIsEmptyExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urGraphIsEmptyExp>>(
@@ -844,6 +880,10 @@ unsafe impl rt::Function for urGraphSetDestructionCallbackExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urGraphSetDestructionCallbackExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

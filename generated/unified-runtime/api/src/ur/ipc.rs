@@ -49,6 +49,10 @@ unsafe impl rt::Function for urIPCCloseMemHandleExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urIPCCloseMemHandleExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urIPCCloseMemHandleExp>>(
             hContext: ur_context_handle_t,
@@ -138,6 +142,10 @@ unsafe impl rt::Function for urIPCClosePhysMemHandleExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urIPCClosePhysMemHandleExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urIPCClosePhysMemHandleExp>>(
@@ -232,6 +240,10 @@ unsafe impl rt::Function for urIPCGetEventHandleExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urIPCGetEventHandleExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urIPCGetEventHandleExp>>(
@@ -337,6 +349,10 @@ unsafe impl rt::Function for urIPCGetMemHandleExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urIPCGetMemHandleExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urIPCGetMemHandleExp>>(
@@ -453,6 +469,10 @@ unsafe impl rt::Function for urIPCGetPhysMemHandleExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urIPCGetPhysMemHandleExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urIPCGetPhysMemHandleExp>>(
             hContext: ur_context_handle_t,
@@ -567,6 +587,10 @@ unsafe impl rt::Function for urIPCOpenEventHandleExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urIPCOpenEventHandleExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urIPCOpenEventHandleExp>>(
@@ -686,6 +710,10 @@ unsafe impl rt::Function for urIPCOpenMemHandleExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urIPCOpenMemHandleExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urIPCOpenMemHandleExp>>(
@@ -812,6 +840,10 @@ unsafe impl rt::Function for urIPCOpenPhysMemHandleExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urIPCOpenPhysMemHandleExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urIPCOpenPhysMemHandleExp>>(
             hContext: ur_context_handle_t,
@@ -925,6 +957,10 @@ unsafe impl rt::Function for urIPCPutEventHandleExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urIPCPutEventHandleExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urIPCPutEventHandleExp>>(
             hContext: ur_context_handle_t,
@@ -1015,6 +1051,10 @@ unsafe impl rt::Function for urIPCPutMemHandleExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urIPCPutMemHandleExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urIPCPutMemHandleExp>>(
             hContext: ur_context_handle_t,
@@ -1104,6 +1144,10 @@ unsafe impl rt::Function for urIPCPutPhysMemHandleExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urIPCPutPhysMemHandleExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urIPCPutPhysMemHandleExp>>(

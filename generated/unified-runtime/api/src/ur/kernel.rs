@@ -314,6 +314,10 @@ unsafe impl rt::Function for urKernelCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urKernelCreate>>(
             hProgram: ur_program_handle_t,
@@ -420,6 +424,10 @@ unsafe impl rt::Function for urKernelCreateWithNativeHandle {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelCreateWithNativeHandle.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -552,6 +560,10 @@ unsafe impl rt::Function for urKernelGetGroupInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelGetGroupInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urKernelGetGroupInfo>>(
             hKernel: ur_kernel_handle_t,
@@ -683,6 +695,10 @@ unsafe impl rt::Function for urKernelGetInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelGetInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urKernelGetInfo>>(
             hKernel: ur_kernel_handle_t,
@@ -794,6 +810,10 @@ unsafe impl rt::Function for urKernelGetNativeHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelGetNativeHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urKernelGetNativeHandle>>(
             hKernel: ur_kernel_handle_t,
@@ -899,6 +919,10 @@ unsafe impl rt::Function for urKernelGetSubGroupInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelGetSubGroupInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urKernelGetSubGroupInfo>>(
@@ -1034,6 +1058,10 @@ unsafe impl rt::Function for urKernelGetSuggestedLocalWorkSize {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelGetSuggestedLocalWorkSize.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1187,6 +1215,10 @@ unsafe impl rt::Function for urKernelGetSuggestedLocalWorkSizeWithArgs {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelGetSuggestedLocalWorkSizeWithArgs.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urKernelGetSuggestedLocalWorkSizeWithArgs>,
@@ -1325,6 +1357,10 @@ unsafe impl rt::Function for urKernelRelease {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelRelease.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urKernelRelease>>(
             hKernel: ur_kernel_handle_t,
@@ -1401,6 +1437,10 @@ unsafe impl rt::Function for urKernelRetain {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelRetain.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urKernelRetain>>(
@@ -1490,6 +1530,10 @@ unsafe impl rt::Function for urKernelSetArgLocal {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelSetArgLocal.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urKernelSetArgLocal>>(
@@ -1599,6 +1643,10 @@ unsafe impl rt::Function for urKernelSetArgMemObj {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelSetArgMemObj.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urKernelSetArgMemObj>>(
             hKernel: ur_kernel_handle_t,
@@ -1707,6 +1755,10 @@ unsafe impl rt::Function for urKernelSetArgPointer {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelSetArgPointer.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urKernelSetArgPointer>>(
             hKernel: ur_kernel_handle_t,
@@ -1814,6 +1866,10 @@ unsafe impl rt::Function for urKernelSetArgSampler {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelSetArgSampler.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urKernelSetArgSampler>>(
@@ -1926,6 +1982,10 @@ unsafe impl rt::Function for urKernelSetArgValue {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelSetArgValue.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urKernelSetArgValue>>(
@@ -2046,6 +2106,10 @@ unsafe impl rt::Function for urKernelSetExecInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelSetExecInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urKernelSetExecInfo>>(
             hKernel: ur_kernel_handle_t,
@@ -2163,6 +2227,10 @@ unsafe impl rt::Function for urKernelSetSpecializationConstants {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelSetSpecializationConstants.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urKernelSetSpecializationConstants>,
@@ -2275,6 +2343,10 @@ unsafe impl rt::Function for urKernelSuggestMaxCooperativeGroupCount {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urKernelSuggestMaxCooperativeGroupCount.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

@@ -415,6 +415,10 @@ unsafe impl rt::Function for urMemBufferCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urMemBufferCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urMemBufferCreate>>(
             hContext: ur_context_handle_t,
@@ -527,6 +531,10 @@ unsafe impl rt::Function for urMemBufferCreateWithNativeHandle {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urMemBufferCreateWithNativeHandle.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -643,6 +651,10 @@ unsafe impl rt::Function for urMemBufferPartition {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urMemBufferPartition.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urMemBufferPartition>>(
@@ -761,6 +773,10 @@ unsafe impl rt::Function for urMemGetInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urMemGetInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urMemGetInfo>>(
             hMemory: ur_mem_handle_t,
@@ -876,6 +892,10 @@ unsafe impl rt::Function for urMemGetNativeHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urMemGetNativeHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urMemGetNativeHandle>>(
             hMem: ur_mem_handle_t,
@@ -986,6 +1006,10 @@ unsafe impl rt::Function for urMemImageCreate {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urMemImageCreate.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urMemImageCreate>>(
@@ -1122,6 +1146,10 @@ unsafe impl rt::Function for urMemImageCreateWithNativeHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urMemImageCreateWithNativeHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urMemImageCreateWithNativeHandle>,
@@ -1255,6 +1283,10 @@ unsafe impl rt::Function for urMemImageGetInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urMemImageGetInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urMemImageGetInfo>>(
             hMemory: ur_mem_handle_t,
@@ -1364,6 +1396,10 @@ unsafe impl rt::Function for urMemRelease {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urMemRelease.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urMemRelease>>(
             hMem: ur_mem_handle_t,
@@ -1440,6 +1476,10 @@ unsafe impl rt::Function for urMemRetain {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urMemRetain.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urMemRetain>>(

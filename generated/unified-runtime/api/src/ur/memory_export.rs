@@ -65,6 +65,10 @@ unsafe impl rt::Function for urMemoryExportAllocExportableMemoryExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urMemoryExportAllocExportableMemoryExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urMemoryExportAllocExportableMemoryExp>,
@@ -198,6 +202,10 @@ unsafe impl rt::Function for urMemoryExportExportMemoryHandleExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urMemoryExportExportMemoryHandleExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urMemoryExportExportMemoryHandleExp>,
@@ -316,6 +324,10 @@ unsafe impl rt::Function for urMemoryExportFreeExportableMemoryExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urMemoryExportFreeExportableMemoryExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

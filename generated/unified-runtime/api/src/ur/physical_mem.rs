@@ -151,6 +151,10 @@ unsafe impl rt::Function for urPhysicalMemCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urPhysicalMemCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urPhysicalMemCreate>>(
             hContext: ur_context_handle_t,
@@ -276,6 +280,10 @@ unsafe impl rt::Function for urPhysicalMemGetInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urPhysicalMemGetInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urPhysicalMemGetInfo>>(
             hPhysicalMem: ur_physical_mem_handle_t,
@@ -385,6 +393,10 @@ unsafe impl rt::Function for urPhysicalMemRelease {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urPhysicalMemRelease.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urPhysicalMemRelease>>(
             hPhysicalMem: ur_physical_mem_handle_t,
@@ -465,6 +477,10 @@ unsafe impl rt::Function for urPhysicalMemRetain {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urPhysicalMemRetain.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urPhysicalMemRetain>>(

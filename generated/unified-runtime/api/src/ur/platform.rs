@@ -124,6 +124,10 @@ unsafe impl rt::Function for urPlatformCreateWithNativeHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urPlatformCreateWithNativeHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urPlatformCreateWithNativeHandle>,
@@ -236,6 +240,10 @@ unsafe impl rt::Function for urPlatformGet {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urPlatformGet.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urPlatformGet>>(
             hAdapter: ur_adapter_handle_t,
@@ -336,6 +344,10 @@ unsafe impl rt::Function for urPlatformGetApiVersion {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urPlatformGetApiVersion.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urPlatformGetApiVersion>>(
             hPlatform: ur_platform_handle_t,
@@ -429,6 +441,10 @@ unsafe impl rt::Function for urPlatformGetBackendOption {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urPlatformGetBackendOption.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urPlatformGetBackendOption>>(
@@ -538,6 +554,10 @@ unsafe impl rt::Function for urPlatformGetInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urPlatformGetInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urPlatformGetInfo>>(
@@ -651,6 +671,10 @@ unsafe impl rt::Function for urPlatformGetNativeHandle {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urPlatformGetNativeHandle.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urPlatformGetNativeHandle>>(

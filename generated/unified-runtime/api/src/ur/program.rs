@@ -303,6 +303,10 @@ unsafe impl rt::Function for urProgramBuild {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramBuild.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramBuild>>(
             hContext: ur_context_handle_t,
@@ -409,6 +413,10 @@ unsafe impl rt::Function for urProgramBuildExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramBuildExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramBuildExp>>(
@@ -523,6 +531,10 @@ unsafe impl rt::Function for urProgramBuildExp_2025_3 {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramBuildExp_2025_3.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramBuildExp_2025_3>>(
             hProgram: ur_program_handle_t,
@@ -626,6 +638,10 @@ unsafe impl rt::Function for urProgramCompile {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramCompile.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramCompile>>(
@@ -733,6 +749,10 @@ unsafe impl rt::Function for urProgramCompileExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramCompileExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramCompileExp>>(
@@ -846,6 +866,10 @@ unsafe impl rt::Function for urProgramCompileExp_2025_3 {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramCompileExp_2025_3.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramCompileExp_2025_3>>(
@@ -966,6 +990,10 @@ unsafe impl rt::Function for urProgramCreateWithBinary {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramCreateWithBinary.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramCreateWithBinary>>(
@@ -1104,6 +1132,10 @@ unsafe impl rt::Function for urProgramCreateWithIL {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramCreateWithIL.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramCreateWithIL>>(
             hContext: ur_context_handle_t,
@@ -1217,6 +1249,10 @@ unsafe impl rt::Function for urProgramCreateWithNativeHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramCreateWithNativeHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urProgramCreateWithNativeHandle>,
@@ -1324,6 +1360,10 @@ unsafe impl rt::Function for urProgramDynamicLinkExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramDynamicLinkExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramDynamicLinkExp>>(
@@ -1435,6 +1475,10 @@ unsafe impl rt::Function for urProgramGetBuildInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramGetBuildInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramGetBuildInfo>>(
@@ -1563,6 +1607,10 @@ unsafe impl rt::Function for urProgramGetFunctionPointer {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramGetFunctionPointer.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramGetFunctionPointer>>(
             hDevice: ur_device_handle_t,
@@ -1676,6 +1724,10 @@ unsafe impl rt::Function for urProgramGetGlobalVariablePointer {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramGetGlobalVariablePointer.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1810,6 +1862,10 @@ unsafe impl rt::Function for urProgramGetInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramGetInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramGetInfo>>(
             hProgram: ur_program_handle_t,
@@ -1923,6 +1979,10 @@ unsafe impl rt::Function for urProgramGetNativeHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramGetNativeHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramGetNativeHandle>>(
             hProgram: ur_program_handle_t,
@@ -2024,6 +2084,10 @@ unsafe impl rt::Function for urProgramLink {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramLink.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramLink>>(
@@ -2153,6 +2217,10 @@ unsafe impl rt::Function for urProgramLinkExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramLinkExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramLinkExp>>(
@@ -2305,6 +2373,10 @@ unsafe impl rt::Function for urProgramLinkExp_2025_3 {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramLinkExp_2025_3.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramLinkExp_2025_3>>(
             hContext: ur_context_handle_t,
@@ -2426,6 +2498,10 @@ unsafe impl rt::Function for urProgramRelease {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramRelease.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramRelease>>(
             hProgram: ur_program_handle_t,
@@ -2504,6 +2580,10 @@ unsafe impl rt::Function for urProgramRetain {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramRetain.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urProgramRetain>>(
@@ -2591,6 +2671,10 @@ unsafe impl rt::Function for urProgramSetSpecializationConstants {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urProgramSetSpecializationConstants.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<

@@ -220,6 +220,10 @@ unsafe impl rt::Function for urQueueBeginCaptureIntoGraphExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urQueueBeginCaptureIntoGraphExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urQueueBeginCaptureIntoGraphExp>,
@@ -304,6 +308,10 @@ unsafe impl rt::Function for urQueueBeginGraphCaptureExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urQueueBeginGraphCaptureExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urQueueBeginGraphCaptureExp>>(
@@ -395,6 +403,10 @@ unsafe impl rt::Function for urQueueCreate {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urQueueCreate.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urQueueCreate>>(
@@ -507,6 +519,10 @@ unsafe impl rt::Function for urQueueCreateWithNativeHandle {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urQueueCreateWithNativeHandle.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urQueueCreateWithNativeHandle>>(
@@ -621,6 +637,10 @@ unsafe impl rt::Function for urQueueEndGraphCaptureExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urQueueEndGraphCaptureExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urQueueEndGraphCaptureExp>>(
             hQueue: ur_queue_handle_t,
@@ -707,6 +727,10 @@ unsafe impl rt::Function for urQueueFinish {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urQueueFinish.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urQueueFinish>>(
             hQueue: ur_queue_handle_t,
@@ -783,6 +807,10 @@ unsafe impl rt::Function for urQueueFlush {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urQueueFlush.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urQueueFlush>>(
@@ -864,6 +892,10 @@ unsafe impl rt::Function for urQueueGetGraphExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urQueueGetGraphExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urQueueGetGraphExp>>(
@@ -966,6 +998,10 @@ unsafe impl rt::Function for urQueueGetInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urQueueGetInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urQueueGetInfo>>(
@@ -1082,6 +1118,10 @@ unsafe impl rt::Function for urQueueGetNativeHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urQueueGetNativeHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urQueueGetNativeHandle>>(
             hQueue: ur_queue_handle_t,
@@ -1177,6 +1217,10 @@ unsafe impl rt::Function for urQueueIsGraphCaptureEnabledExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urQueueIsGraphCaptureEnabledExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urQueueIsGraphCaptureEnabledExp>,
@@ -1262,6 +1306,10 @@ unsafe impl rt::Function for urQueueRelease {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urQueueRelease.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urQueueRelease>>(
             hQueue: ur_queue_handle_t,
@@ -1338,6 +1386,10 @@ unsafe impl rt::Function for urQueueRetain {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urQueueRetain.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urQueueRetain>>(

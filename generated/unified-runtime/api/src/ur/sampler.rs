@@ -162,6 +162,10 @@ unsafe impl rt::Function for urSamplerCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urSamplerCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urSamplerCreate>>(
             hContext: ur_context_handle_t,
@@ -264,6 +268,10 @@ unsafe impl rt::Function for urSamplerCreateWithNativeHandle {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urSamplerCreateWithNativeHandle.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -381,6 +389,10 @@ unsafe impl rt::Function for urSamplerGetInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urSamplerGetInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urSamplerGetInfo>>(
             hSampler: ur_sampler_handle_t,
@@ -494,6 +506,10 @@ unsafe impl rt::Function for urSamplerGetNativeHandle {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urSamplerGetNativeHandle.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urSamplerGetNativeHandle>>(
             hSampler: ur_sampler_handle_t,
@@ -580,6 +596,10 @@ unsafe impl rt::Function for urSamplerRelease {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urSamplerRelease.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urSamplerRelease>>(
             hSampler: ur_sampler_handle_t,
@@ -658,6 +678,10 @@ unsafe impl rt::Function for urSamplerRetain {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urSamplerRetain.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urSamplerRetain>>(

@@ -456,6 +456,10 @@ unsafe impl rt::Function for urUSMContextMemcpyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMContextMemcpyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMContextMemcpyExp>>(
             hContext: ur_context_handle_t,
@@ -571,6 +575,10 @@ unsafe impl rt::Function for urUSMDeviceAlloc {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMDeviceAlloc.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMDeviceAlloc>>(
@@ -689,6 +697,10 @@ unsafe impl rt::Function for urUSMFree {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMFree.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMFree>>(
             hContext: ur_context_handle_t,
@@ -791,6 +803,10 @@ unsafe impl rt::Function for urUSMGetMemAllocInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMGetMemAllocInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMGetMemAllocInfo>>(
@@ -923,6 +939,10 @@ unsafe impl rt::Function for urUSMHostAlloc {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMHostAlloc.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMHostAlloc>>(
             hContext: ur_context_handle_t,
@@ -1036,6 +1056,10 @@ unsafe impl rt::Function for urUSMHostAllocRegisterExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMHostAllocRegisterExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMHostAllocRegisterExp>>(
             hContext: ur_context_handle_t,
@@ -1136,6 +1160,10 @@ unsafe impl rt::Function for urUSMHostAllocUnregisterExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMHostAllocUnregisterExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMHostAllocUnregisterExp>>(
             hContext: ur_context_handle_t,
@@ -1229,6 +1257,10 @@ unsafe impl rt::Function for urUSMImportExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMImportExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMImportExp>>(
@@ -1352,6 +1384,10 @@ unsafe impl rt::Function for urUSMPitchedAllocExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMPitchedAllocExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMPitchedAllocExp>>(
@@ -1504,6 +1540,10 @@ unsafe impl rt::Function for urUSMPoolCreate {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMPoolCreate.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMPoolCreate>>(
             hContext: ur_context_handle_t,
@@ -1606,6 +1646,10 @@ unsafe impl rt::Function for urUSMPoolCreateExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMPoolCreateExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMPoolCreateExp>>(
@@ -1711,6 +1755,10 @@ unsafe impl rt::Function for urUSMPoolDestroyExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMPoolDestroyExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMPoolDestroyExp>>(
             hContext: ur_context_handle_t,
@@ -1809,6 +1857,10 @@ unsafe impl rt::Function for urUSMPoolGetDefaultDevicePoolExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMPoolGetDefaultDevicePoolExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
@@ -1910,6 +1962,10 @@ unsafe impl rt::Function for urUSMPoolGetDevicePoolExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMPoolGetDevicePoolExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMPoolGetDevicePoolExp>>(
@@ -2017,6 +2073,10 @@ unsafe impl rt::Function for urUSMPoolGetInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMPoolGetInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMPoolGetInfo>>(
@@ -2137,6 +2197,10 @@ unsafe impl rt::Function for urUSMPoolGetInfoExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMPoolGetInfoExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMPoolGetInfoExp>>(
             hPool: ur_usm_pool_handle_t,
@@ -2233,6 +2297,10 @@ unsafe impl rt::Function for urUSMPoolRelease {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMPoolRelease.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMPoolRelease>>(
             pPool: ur_usm_pool_handle_t,
@@ -2309,6 +2377,10 @@ unsafe impl rt::Function for urUSMPoolRetain {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMPoolRetain.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMPoolRetain>>(
@@ -2394,6 +2466,10 @@ unsafe impl rt::Function for urUSMPoolSetDevicePoolExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMPoolSetDevicePoolExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMPoolSetDevicePoolExp>>(
@@ -2497,6 +2573,10 @@ unsafe impl rt::Function for urUSMPoolSetInfoExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMPoolSetInfoExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMPoolSetInfoExp>>(
@@ -2606,6 +2686,10 @@ unsafe impl rt::Function for urUSMPoolTrimToExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMPoolTrimToExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMPoolTrimToExp>>(
             hContext: ur_context_handle_t,
@@ -2705,6 +2789,10 @@ unsafe impl rt::Function for urUSMReleaseExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMReleaseExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMReleaseExp>>(
@@ -2808,6 +2896,10 @@ unsafe impl rt::Function for urUSMSharedAlloc {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUSMSharedAlloc.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUSMSharedAlloc>>(

@@ -63,6 +63,10 @@ unsafe impl rt::Function for urUsmP2PDisablePeerAccessExp {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUsmP2PDisablePeerAccessExp.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUsmP2PDisablePeerAccessExp>>(
             commandDevice: ur_device_handle_t,
@@ -152,6 +156,10 @@ unsafe impl rt::Function for urUsmP2PEnablePeerAccessExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUsmP2PEnablePeerAccessExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUsmP2PEnablePeerAccessExp>>(
@@ -258,6 +266,10 @@ unsafe impl rt::Function for urUsmP2PPeerAccessGetInfoExp {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urUsmP2PPeerAccessGetInfoExp.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urUsmP2PPeerAccessGetInfoExp>>(

@@ -117,6 +117,10 @@ unsafe impl rt::Function for urVirtualMemFree {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urVirtualMemFree.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urVirtualMemFree>>(
             hContext: ur_context_handle_t,
@@ -231,6 +235,10 @@ unsafe impl rt::Function for urVirtualMemGetInfo {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urVirtualMemGetInfo.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urVirtualMemGetInfo>>(
@@ -377,6 +385,10 @@ unsafe impl rt::Function for urVirtualMemGranularityGetInfo {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urVirtualMemGranularityGetInfo.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<
             H: rt::Handler<urVirtualMemGranularityGetInfo>,
@@ -520,6 +532,10 @@ unsafe impl rt::Function for urVirtualMemMap {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urVirtualMemMap.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urVirtualMemMap>>(
             hContext: ur_context_handle_t,
@@ -645,6 +661,10 @@ unsafe impl rt::Function for urVirtualMemReserve {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urVirtualMemReserve.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urVirtualMemReserve>>(
             hContext: ur_context_handle_t,
@@ -753,6 +773,10 @@ unsafe impl rt::Function for urVirtualMemSetAccess {
         static SITE: rt::Site = rt::Site::new();
         &SITE
     }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urVirtualMemSetAccess.next()
+    }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urVirtualMemSetAccess>>(
             hContext: ur_context_handle_t,
@@ -856,6 +880,10 @@ unsafe impl rt::Function for urVirtualMemUnmap {
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
         &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::urVirtualMemUnmap.next()
     }
     fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
         unsafe extern "C-unwind" fn entry<H: rt::Handler<urVirtualMemUnmap>>(
