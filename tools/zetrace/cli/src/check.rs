@@ -1,6 +1,6 @@
 //! `zetrace check`: misuses of the API that a trace shows.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 use std::rc::Rc;
@@ -15,11 +15,12 @@ use crate::losses;
 use crate::model::faults::{Fault, Rule};
 use crate::model::{CallSite, Depth, Hang, Model, Object};
 use crate::names::Names;
+use crate::parts;
 use crate::read::{Reader, TraceChoice};
 use crate::stacks::Frame;
 use crate::summary::leaks::{Judge, is_damaged, type_name};
 use crate::text::{Elapsed, Format, Printable, counted, labels, tell};
-use crate::walk::{Seen, Walk};
+use crate::walk::Seen;
 
 /// Of the JSON output.
 const VERSION: u32 = 1;
@@ -75,7 +76,7 @@ impl Involved {
 struct Checker<'a> {
     options: &'a Options,
     reader: &'a Reader,
-    labels: Vec<String>,
+    labels: &'a [String],
     names: Names,
     judge: Judge,
     findings: Vec<Finding>,
@@ -99,12 +100,11 @@ pub(crate) fn run(options: &Options) -> ExitCode {
 /// Gives the number of findings.
 fn check(options: &Options) -> Result<usize> {
     let reader = &options.source.open()?;
-    let (names, judge, findings, left, places) = Default::default();
-    let mut checker =
-        Checker { options, reader, labels: labels(&reader.trace), names, judge, findings, left, places };
-    let damage = Walk::new(Depth::Faults).each_process(
-        reader,
-        |process: &Process, model: &Model, seen: Seen<'_>| {
+    let labels = &labels(&reader.trace);
+    let (parts, damage) = parts::read(reader, Depth::Faults, |part| {
+        let (names, judge, findings, left, places) = Default::default();
+        let mut checker = Checker { options, reader, labels, names, judge, findings, left, places };
+        part.walk(|process: &Process, model: &Model, seen: Seen<'_>| {
             match seen {
                 Seen::Call { call, effect, stack } => checker.call(process, call, &effect.faults, stack),
                 Seen::Hang(hang) => checker.hang(process, hang),
@@ -112,9 +112,15 @@ fn check(options: &Options) -> Result<usize> {
                 _ => {}
             }
             Ok(())
-        },
-    )?;
-    let Checker { judge: Judge { mut unchecked, .. }, mut findings, mut left, .. } = checker;
+        })?;
+        Ok((checker.findings, checker.left, checker.judge.unchecked))
+    })?;
+    let (mut findings, mut left, mut unchecked) = (Vec::new(), Vec::new(), BTreeSet::new());
+    for (more_findings, more_left, more_unchecked) in parts {
+        findings.extend(more_findings);
+        left.extend(more_left);
+        unchecked.extend(more_unchecked);
+    }
     for list in [&mut findings, &mut left] {
         let is_doubtful = |it: &Finding| {
             it.rule != Rule::WrongStype && is_damaged(&damage, &reader.trace.processes[it.file])

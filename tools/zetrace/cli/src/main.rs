@@ -1,7 +1,9 @@
 //! `zetrace`: records a program's calls to Level Zero, Unified Runtime, OpenCL or any C library, and shows them.
 
+mod append;
 mod check;
 mod clock;
+mod cores;
 mod diff;
 mod draft;
 mod exec;
@@ -16,13 +18,17 @@ mod marks;
 mod metrics;
 mod model;
 mod names;
+mod parts;
 mod progress;
 mod read;
 mod run;
+mod share;
 mod stacks;
 mod summary;
 mod table;
 mod text;
+mod turns;
+mod values;
 mod walk;
 mod window;
 

@@ -1,10 +1,10 @@
 //! The names of kernels and other work: demangled, and shortened for tables.
 
-use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::rc::Rc;
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+use foldhash::{HashMap, HashSet};
 use zetrace_format::{decode, note};
 
 use crate::model::roles::Activity;
@@ -49,17 +49,21 @@ impl Names {
     }
 
     /// What a wait waited for: the last few names, of which any may have taken the time.
+    #[inline]
     pub fn of_awaited(&mut self, submissions: &[Submission]) -> Option<String> {
         const MOST: usize = 3;
+        if submissions.is_empty() {
+            return None;
+        }
         let names = self.of_all(submissions);
         let (earlier, last) = names.split_at(names.len().saturating_sub(MOST));
         let more = if earlier.is_empty() { "" } else { "... + " };
-        Some(format!("{more}{}", last.join(" + "))).filter(|_| !last.is_empty())
+        Some(format!("{more}{}", last.join(" + ")))
     }
 
     /// Each name once, in the order in which they last occur.
     pub fn of_all(&mut self, submissions: &[Submission]) -> Vec<Rc<str>> {
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         let mut names = Vec::from_iter(submissions.iter().rev().map(|it| self.of_appended(&it.command)));
         names.retain(|name| seen.insert(name.clone()));
         names.reverse();
@@ -102,7 +106,7 @@ pub(crate) fn demangle(name: &[u8]) -> Option<String> {
 /// Cuts names to `width` characters. Namespaces go first, and what tells a name from the most similar one stays.
 pub(crate) fn shorten(names: &[&str], width: usize) -> Vec<String> {
     let mut shorter: Vec<Vec<char>> = names.iter().map(|name| without_namespaces(name, width)).collect();
-    let mut owners = HashMap::<Vec<char>, Vec<usize>>::new();
+    let mut owners = HashMap::<Vec<char>, Vec<usize>>::default();
     for (place, name) in shorter.iter().enumerate() {
         owners.entry(name.clone()).or_default().push(place);
     }

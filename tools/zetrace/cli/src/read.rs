@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::io::{self, IsTerminal};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -14,9 +13,9 @@ use zetrace_format::{Call, Ending, Process, Trace};
 use crate::filter::Filter;
 use crate::model::{Depth, Model};
 use crate::text::tell;
-use crate::walk::{Seen, Walk};
+use crate::walk::Seen;
 use crate::window::Window;
-use crate::{clock, losses};
+use crate::{clock, losses, parts};
 
 #[derive(clap::Args)]
 pub(crate) struct TraceChoice {
@@ -44,7 +43,7 @@ pub(crate) struct Choice {
 pub(crate) struct Reader {
     pub trace: Trace,
     /// For each process that is wanted, whether each function is.
-    wanted: Vec<Option<Rc<[bool]>>>,
+    wanted: Vec<Option<Arc<[bool]>>>,
     filter: Filter,
     /// In nanoseconds since the trace began.
     pub window: RangeInclusive<u64>,
@@ -77,9 +76,13 @@ impl Choice {
     }
 
     pub fn window_in(&self, reader: &Reader) -> Result<RangeInclusive<u64>> {
-        let (names, mut marks) = (self.window.mark_names(), Vec::new());
-        if !names.is_empty() {
-            Walk::new(Depth::Work).each_process(reader, |_: &Process, _: &Model, seen: Seen<'_>| {
+        let names = self.window.mark_names();
+        if names.is_empty() {
+            return self.window.resolve(&[]);
+        }
+        let (marks, _) = parts::read(reader, Depth::Work, |part| {
+            let mut marks = Vec::new();
+            part.walk(|_: &Process, _: &Model, seen: Seen<'_>| {
                 if let Seen::Ends(range) = seen
                     && names.contains(&&*range.name)
                 {
@@ -87,8 +90,9 @@ impl Choice {
                 }
                 Ok(())
             })?;
-        }
-        self.window.resolve(&marks)
+            Ok(marks)
+        })?;
+        self.window.resolve(&marks.concat())
     }
 }
 
@@ -112,7 +116,7 @@ impl Reader {
         for process in &trace.processes {
             let admitted =
                 || process.schema.functions.iter().map(|each| choice.filter.admits(&each.name)).collect();
-            let functions: &Rc<[bool]> =
+            let functions: &Arc<[bool]> =
                 by_schema.entry(Arc::as_ptr(&process.schema)).or_insert_with(admitted);
             let is_wanted = choice.pid.is_none_or(|pid| pid == process.pid)
                 && choice.rank.is_none_or(|rank| Some(rank) == process.rank);
@@ -135,7 +139,7 @@ impl Reader {
         self.trace.processes.iter().filter(|process| self.wanted[process.index].is_some())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn admits(&self, process: &Process, call: &Call<'_>) -> bool {
         let start = process.elapsed(call.start);
         if !(self.window.contains(&start) || call.end.is_none() && start <= *self.window.end()) {

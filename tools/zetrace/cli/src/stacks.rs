@@ -14,7 +14,7 @@ use zetrace_format::Process;
 use zetrace_format::remark::Stack;
 
 use crate::names::demangle;
-use crate::text::{Printable, tell};
+use crate::text::{Printable, tell_once};
 
 /// A stack starts in these, which are no part of the program.
 const TRACING: [&str; 5] =
@@ -78,7 +78,10 @@ fn open(path: &Path, process: &Process) -> Option<Loader> {
         SystemTime::UNIX_EPOCH + Duration::from_nanos(process.unix_time(process.elapsed(process.started())));
     let metadata = path.metadata().ok().filter(std::fs::Metadata::is_file)?;
     if metadata.modified().ok()? > recorded {
-        tell(format_args!("warning: {} is newer than the trace, so its frames get no names", path.display()));
+        tell_once(format_args!(
+            "warning: {} is newer than the trace, so its frames get no names",
+            path.display()
+        ));
         return None;
     }
     Loader::new(path).ok()

@@ -8,13 +8,12 @@ use std::sync::Arc;
 
 use zetrace_format::note::{Note, Queue, Work};
 use zetrace_format::remark::{Edge, Remark, Repeats};
-use zetrace_format::{Call, Entry, Events, Process, Warning, decode};
+use zetrace_format::{Call, Calls, Entry, Events, Process, Warning, decode};
 
-use crate::losses;
 use crate::marks::{Marks, Range};
 use crate::model::{Api, Depth, Effect, Hang, Model, Submission};
-use crate::progress::Progress;
 use crate::read::Reader;
+use crate::share::Share;
 use crate::stacks::{Frame, Symbols};
 
 pub(crate) enum Seen<'a> {
@@ -38,6 +37,8 @@ pub(crate) enum Seen<'a> {
     Begins(&'a Range),
     /// Also for a mark without length.
     Ends(&'a Range),
+    /// Another batch of events begins.
+    Batch(Share),
     /// These two come when the process's events are over.
     Hang(&'a Hang),
     Done,
@@ -50,6 +51,8 @@ impl<'trace, F: FnMut(&'trace Process, &Model, Seen<'_>) -> io::Result<()>> Visi
 
 pub(crate) struct Walk {
     depth: Depth,
+    /// At [`Depth::Names`], a call that changes nothing is not shown in a batch of another worker.
+    pub share: Share,
     apis: Vec<Rc<Api>>,
     /// By process, each with its file.
     models: Vec<Option<(PathBuf, Box<Model>)>>,
@@ -58,59 +61,16 @@ pub(crate) struct Walk {
     symbols: Symbols,
     /// Each comes just before its call. By process, thread and the call's start.
     stacks: HashMap<(usize, u32, u64), Rc<[Frame]>>,
+    /// Empty between calls. It is kept for the sake of its buffers.
+    effect: Effect,
     /// The end of the latest event so far.
     latest: u64,
 }
 
 impl Walk {
     pub fn new(depth: Depth) -> Self {
-        let (apis, models, marks, symbols, stacks) = Default::default();
-        Self { depth, apis, models, marks, symbols, stacks, latest: 0 }
-    }
-
-    /// All processes together. Tells of the damage that it met, and gives that back.
-    pub fn merged<'trace>(
-        mut self,
-        reader: &'trace Reader,
-        mut visit: impl Visit<'trace>,
-    ) -> io::Result<Vec<Warning>> {
-        let (processes, mut progress) =
-            (Vec::from_iter(reader.processes()), Progress::new(reader.shows_progress));
-        let damage =
-            self.read(reader, Events::in_order(processes.iter().copied(), None), &mut visit, |done| {
-                progress.show(done)
-            })?;
-        self.finish(reader, &processes, &mut visit)?;
-        drop(progress);
-        losses::tell_all(&damage);
-        Ok(damage)
-    }
-
-    /// One process after another, which takes no more memory for ten thousand than for one.
-    pub fn each_process<'trace>(
-        mut self,
-        reader: &'trace Reader,
-        mut visit: impl Visit<'trace>,
-    ) -> io::Result<Vec<Warning>> {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for process in reader.processes() {
-            groups.entry((process.rank, process.first)).or_default().push(process);
-        }
-        let (mut damage, mut progress) = (Vec::new(), Progress::new(reader.shows_progress));
-        for (done, files) in groups.values().enumerate() {
-            let show = |part| progress.show((done as f64 + part) / groups.len() as f64);
-            self.latest = 0;
-            damage.extend(self.read(
-                reader,
-                Events::in_order(files.iter().copied(), None),
-                &mut visit,
-                show,
-            )?);
-            self.finish(reader, files, &mut visit)?;
-        }
-        drop(progress);
-        losses::tell_all(&damage);
-        Ok(damage)
+        let (apis, models, marks, symbols, stacks, effect) = Default::default();
+        Self { depth, share: Share::new(0, 1), apis, models, marks, symbols, stacks, effect, latest: 0 }
     }
 
     /// For a trace that has been opened again, and may have more files.
@@ -128,11 +88,16 @@ impl Walk {
         mut show_progress: impl FnMut(f64),
     ) -> io::Result<Vec<Warning>> {
         self.models.resize_with(reader.trace.processes.len(), || None);
-        let mut count = 0u64;
-        while let Some((process, entry)) = events.read_entry() {
+        while let Some((process, entry)) = events.read_many(self.share.left_in_batch()) {
+            if self.models[process.index].is_none() {
+                self.models[process.index] = Some(self.new_model(reader, process));
+            }
+            let count = if let Entry::Calls(calls) = &entry { calls.len() } else { 1 };
             self.entry(reader, process, entry, visit)?;
-            count += 1;
-            if count.is_multiple_of(1 << 14) {
+            if self.share.advance(count)
+                && let Some((_, model)) = &self.models[process.index]
+            {
+                visit(process, model, Seen::Batch(self.share))?;
                 show_progress(events.progress());
             }
         }
@@ -164,6 +129,7 @@ impl Walk {
             }
             visit(process, &model, Seen::Done)?;
         }
+        self.latest = 0;
         Ok(())
     }
 
@@ -176,7 +142,39 @@ impl Walk {
         (process.path.clone(), model.into())
     }
 
-    #[inline]
+    #[inline(never)]
+    fn calls<'trace>(
+        &mut self,
+        process: &'trace Process,
+        calls: Calls<'_>,
+        visit: &mut impl Visit<'trace>,
+    ) -> io::Result<()> {
+        let Self { models, stacks, effect, .. } = self;
+        let Some((_, model)) = &mut models[process.index] else { return Ok(()) };
+        let (is_skimmed, has_stacks) =
+            (self.depth == Depth::Names && !self.share.is_mine(), !stacks.is_empty());
+        let mut latest = 0;
+        for call in calls {
+            let call = &call;
+            latest = latest.max(call.end.unwrap_or(call.start));
+            let stack =
+                if has_stacks { stacks.remove(&(process.index, call.thread, call.start)) } else { None };
+            if is_skimmed && model.knows_all_of(call) {
+                continue;
+            }
+            let has_effect = model.cares_about(call);
+            if has_effect {
+                model.call(call, &stack, effect);
+            }
+            visit(process, model, Seen::Call { call, effect, stack: stack.as_deref() })?;
+            if has_effect {
+                effect.clear();
+            }
+        }
+        self.latest = self.latest.max(process.elapsed(latest));
+        Ok(())
+    }
+
     fn entry<'trace>(
         &mut self,
         reader: &Reader,
@@ -184,25 +182,9 @@ impl Walk {
         entry: Entry<'_>,
         visit: &mut impl Visit<'trace>,
     ) -> io::Result<()> {
-        if self.models[process.index].is_none() {
-            self.models[process.index] = Some(self.new_model(reader, process));
-        }
         let Some((_, model)) = &mut self.models[process.index] else { return Ok(()) };
         match entry {
-            Entry::Call(call) => {
-                self.latest = self.latest.max(process.elapsed(call.end.unwrap_or(call.start)));
-                let stack = if self.stacks.is_empty() {
-                    None
-                } else {
-                    self.stacks.remove(&(process.index, call.thread, call.start))
-                };
-                let effect = if model.cares_about(&call) {
-                    model.call(&call, stack.clone())
-                } else {
-                    Effect::default()
-                };
-                visit(process, model, Seen::Call { call: &call, effect: &effect, stack: stack.as_deref() })
-            }
+            Entry::Calls(calls) => self.calls(process, calls, visit),
             Entry::Note(Note::Work(work)) => {
                 let submission = model.work(&work);
                 self.latest = self.latest.max(process.elapsed(work.end));

@@ -1,8 +1,8 @@
 //! One recorded call.
 
-use crate::layout::{LARGEST_CALL, Record, Tag, integer};
-use crate::origin::Api;
-use crate::schema::{Extent, Field, Function, Life, Qualifier, Schema, Shape, TypeId};
+use crate::checked::{Checked, ZEROES, status};
+use crate::layout::{Record, Tag, integer};
+use crate::schema::{Extent, Field, Function, Life, Qualifier, Schema, TypeId};
 use crate::value::{Decoder, Layout, Value};
 
 const ADDRESS: usize = size_of::<u64>();
@@ -26,10 +26,8 @@ pub struct Call<'a> {
     /// All of its records.
     bytes: &'a [u8],
     /// Where its return record starts, or the end of `bytes`.
-    returned: usize,
-    result: &'a [u8],
-    /// The result code, if the call has returned with one.
-    status: Option<(TypeId, &'a [u8])>,
+    returned: u16,
+    outcome: Outcome,
 }
 
 /// How a call ended.
@@ -46,59 +44,22 @@ pub enum Outcome {
 }
 
 impl<'a> Call<'a> {
-    /// The call that `bytes` start with, and its length.
-    #[inline]
-    pub(crate) fn parse(schema: &'a Schema, bytes: &'a [u8]) -> Option<(Self, usize)> {
-        let bytes = &bytes[..bytes.len().min(LARGEST_CALL)];
-        let first = Record::at(bytes, 0)?;
-        let Tag::Call { function: index } = first.tag else { return None };
-        let function = schema.functions.get(usize::from(index))?;
-        let packed =
-            function.params.last().map_or(0, |last| last.offset as usize + schema[last.ty].size as usize);
-        if first.bytes.len() != Tag::PAYLOAD + packed {
-            return None;
-        }
-        let (mut length, mut last) = (first.end(), None);
-        while let Some(record) = Record::at(bytes, length) {
-            match record.tag {
-                Tag::Block { pointer, .. } if usize::from(pointer) < length => {}
-                Tag::Return if last.is_none() => last = Some(record),
-                _ => break,
-            }
-            length = record.end();
-        }
-        let (mut result, mut status) = (&[][..], None);
-        if let Some(record) = last {
-            let written;
-            (result, written) =
-                record.bytes[Tag::AFTER_TIME..].split_at_checked(schema[function.returns].size as usize)?;
-            let written_type = schema.written_status(function);
-            if record.time() < first.time()
-                || written.len() != written_type.map_or(0, |ty| schema[ty].size as usize)
-            {
-                return None;
-            }
-            status = match (written_type, &schema[function.returns].is) {
-                (Some(ty), _) => Some((ty, written)),
-                (None, Shape::Status(_)) => Some((function.returns, result)),
-                (None, _) => None,
-            };
-        }
-        let bytes = &bytes[..length.min(bytes.len())];
-        let call = Self {
-            function,
-            function_index: index.into(),
-            thread: first.after_time() % (1 << Tag::DEPTH_SHIFT),
-            depth: (first.after_time() >> Tag::DEPTH_SHIFT) as u8,
-            start: first.time(),
-            end: last.map(|record| record.time()),
+    /// `bytes` begin with the call that was checked.
+    #[inline(always)]
+    pub(crate) fn new(schema: &'a Schema, bytes: &'a [u8], start: u64, checked: &Checked) -> Self {
+        let Checked { end, caller, function, length, returned, outcome } = *checked;
+        Self {
+            function: &schema.functions[usize::from(function)],
+            function_index: function.into(),
+            thread: caller % (1 << Tag::DEPTH_SHIFT),
+            depth: (caller >> Tag::DEPTH_SHIFT) as u8,
+            start,
+            end: if outcome == Outcome::Unfinished { None } else { Some(end) },
             schema,
-            bytes,
-            returned: last.map_or(bytes.len(), |record| record.offset),
-            result,
-            status,
-        };
-        Some((call, length))
+            bytes: &bytes[..bytes.len().min(length.into())],
+            returned,
+            outcome,
+        }
     }
 
     /// The function's name, also for a call whose arguments could not be recorded.
@@ -122,39 +83,52 @@ impl<'a> Call<'a> {
     /// How it ended.
     #[inline]
     pub fn outcome(&self) -> Outcome {
-        let (ty, code) = match (self.end, self.status) {
-            (None, _) => return Outcome::Unfinished,
-            (_, Some((ty, code))) if integer(code) != self.schema.success => (ty, integer(code)),
-            _ => return Outcome::Success,
-        };
-        let is_notice = match (&self.schema.notices, &self.schema[ty].is) {
-            (Some(notices), _) => notices.contains(&code),
-            (None, Shape::Status(names)) if self.schema.name == Api::LevelZero.name() => {
-                names.get(&code).is_some_and(|name| !name.contains("_ERROR_"))
-            }
-            (None, _) => false,
-        };
-        if is_notice { Outcome::Notice } else { Outcome::Error }
+        self.outcome
     }
 
     /// `None` if it never returned, or returns `void`.
+    #[inline]
     pub fn result(&self) -> Option<Value<'a>> {
-        let at = self.returned + Tag::AFTER_TIME;
-        (!self.result.is_empty()).then(|| self.results().value(self.function.returns, at, Layout::Array))
+        let result = self.result_bytes();
+        if result.is_empty() {
+            return None;
+        }
+        let (mut decoder, at) = match self.return_record() {
+            Some(record) => (self.results(), record.offset + Tag::AFTER_TIME),
+            None => (Decoder::new(self.schema, result, 0..0), 0),
+        };
+        Some(decoder.value(self.function.returns, at, Layout::Array))
     }
 
     /// Each parameter's name and value as the call began. Where memory was read, it stands for its pointer.
     pub fn arguments(&self) -> Vec<(&'a str, Value<'a>)> {
+        let mut arguments = Vec::with_capacity(self.parameters().len());
+        self.for_each_argument(|name, value| arguments.push((name, value)));
+        arguments
+    }
+
+    /// The same, decoded one by one.
+    #[inline(always)]
+    pub fn for_each_argument(&self, mut visit: impl FnMut(&'a str, Value<'a>)) {
         let (mut decoder, params) = (self.inputs(), self.parameters());
-        params.iter().map(|param| (&*param.name, decoder.field(param, params, Tag::PAYLOAD))).collect()
+        for param in params {
+            match decoder.handle(param, Tag::PAYLOAD) {
+                Some(address) => visit(&param.name, Value::Address(address)),
+                None => visit(&param.name, decoder.field(param, params, Tag::PAYLOAD)),
+            }
+        }
     }
 
     /// What the call wrote through its parameters. A result code is among them even if its pointer was null.
+    #[inline]
     pub fn outputs(&self) -> Vec<(&'a str, Value<'a>)> {
+        let Some(record) = self.return_record() else { return Vec::new() };
         let (mut decoder, params, mut outputs) = (self.results(), self.parameters(), Vec::new());
         for (at, param) in params.iter().enumerate() {
-            if let Some((ty, _)) = self.status.filter(|_| self.function.traits.status == Some(at)) {
-                let code = self.returned + Tag::AFTER_TIME + self.result.len();
+            if self.function.traits.status == Some(at)
+                && let Some((ty, _)) = self.status_bytes()
+            {
+                let code = record.offset + Tag::AFTER_TIME + self.result_bytes().len();
                 outputs.push((&*param.name, decoder.value(ty, code, Layout::One)));
             } else if decoder.block(place(param)).is_some() {
                 outputs.push((&*param.name, decoder.field(param, params, Tag::PAYLOAD)));
@@ -182,12 +156,12 @@ impl<'a> Call<'a> {
 
     /// The first eight bytes of the result.
     pub fn returned_number(&self) -> u64 {
-        integer(self.result)
+        integer(self.result_bytes())
     }
 
     /// The result code, be it returned or written through a pointer.
     pub fn status(&self) -> Option<Value<'a>> {
-        let (ty, code) = self.status?;
+        let (ty, code) = self.status_bytes()?;
         Some(Decoder::new(self.schema, code, 0..0).value(ty, 0, Layout::One))
     }
 
@@ -202,7 +176,7 @@ impl<'a> Call<'a> {
             }
         };
         if self.function.traits.returns_new {
-            visit_all(Life::Creates, self.function.returns, self.result);
+            visit_all(Life::Creates, self.function.returns, self.result_bytes());
         }
         for param in &self.function.params {
             let is_array = matches!(param.read, Some((_, Extent::Count(_) | Extent::Fixed(_))));
@@ -228,8 +202,33 @@ impl<'a> Call<'a> {
         if self.has_done_its_work() { Some((param.ty, integer(self.address_in(param)))) } else { None }
     }
 
+    #[inline]
+    fn return_record(&self) -> Option<Record<'a>> {
+        Record::at(self.bytes, self.returned.into())
+    }
+
+    /// The result, and then any code that was written. Empty if the call has not returned.
+    #[inline]
+    fn returned_bytes(&self) -> &'a [u8] {
+        match self.return_record() {
+            Some(record) => &record.bytes[Tag::AFTER_TIME..],
+            None if self.end.is_some() => &ZEROES[..self.schema[self.function.returns].size as usize],
+            None => &[],
+        }
+    }
+
+    #[inline]
+    fn result_bytes(&self) -> &'a [u8] {
+        self.returned_bytes().get(..self.schema[self.function.returns].size as usize).unwrap_or_default()
+    }
+
+    fn status_bytes(&self) -> Option<(TypeId, &'a [u8])> {
+        self.end.and(status(self.schema, self.function, self.returned_bytes()))
+    }
+
     fn has_done_its_work(&self) -> bool {
-        self.end.is_some() && self.status.is_none_or(|(_, code)| self.schema.has_outputs(integer(code)))
+        self.end.is_some()
+            && self.status_bytes().is_none_or(|(_, code)| self.schema.has_outputs(integer(code)))
     }
 
     /// Empty if the argument has another size than an address.
@@ -238,16 +237,18 @@ impl<'a> Call<'a> {
         self.bytes.get(place(param)..place(param) + ADDRESS).filter(|_| is_address).unwrap_or_default()
     }
 
+    #[inline]
     fn parameters(&self) -> &'a [Field] {
         if self.function.traits.stands_in { &[] } else { &self.function.params }
     }
 
+    #[inline]
     fn inputs(&self) -> Decoder<'a> {
-        Decoder::new(self.schema, self.bytes, 0..self.returned)
+        Decoder::new(self.schema, self.bytes, 0..self.returned.into())
     }
 
     fn results(&self) -> Decoder<'a> {
-        Decoder::new(self.schema, self.bytes, self.returned..self.bytes.len())
+        Decoder::new(self.schema, self.bytes, self.returned.into()..self.bytes.len())
     }
 }
 

@@ -1,54 +1,105 @@
 //! Merges the chunks of a trace into one stream.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::io;
 use std::mem::{Discriminant, discriminant};
 use std::path::PathBuf;
+use std::thread::{self, JoinHandle};
 
-use crate::cursor::{Cursor, Entry, Event, Moment};
-use crate::file::{Process, Span};
-use crate::layout::{Record, Tag};
+use crate::chunk::Span;
+use crate::cursor::{Cursor, Moment};
+use crate::entry::{Calls, Entry, Event};
+use crate::file::Process;
+use crate::index::{Index, Kind, Order, Place, earliest_late_entry};
 use crate::trace::Trace;
 use crate::warning::{Problem, Warning};
+
+/// A smaller chunk is not worth a thread.
+const LARGE_CHUNK: usize = 1 << 17;
 
 /// How far a trace that is still being written has been read.
 #[derive(Debug, Default)]
 pub struct Bookmarks(HashMap<PathBuf, HashMap<u64, usize>>);
 
 /// A chunk that is still to be read.
-#[derive(Clone, Copy)]
 struct Waiting<'trace> {
     process: &'trace Process,
     span: Span,
     position: usize,
     /// Since the trace began. None of its entries is earlier.
     earliest: u64,
-    /// Whether its entries were written in another order than they happened.
-    needs_sorting: bool,
-}
-
-/// The next entry of an open chunk.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Head {
-    moment: Moment,
-    chunk: usize,
-    end: usize,
+    order: Order,
+    /// The thread that is reading it ahead.
+    indexer: Option<JoinHandle<io::Result<Index>>>,
 }
 
 struct OpenChunk<'trace> {
-    cursor: Cursor<'trace>,
-    /// If it needs sorting: each entry's moment and position, the earliest last.
-    sorted: Option<Vec<(Moment, usize)>>,
+    process: &'trace Process,
+    /// Counts the chunks as they are opened, which settles a tie.
+    serial: usize,
+    cursor: Cursor,
+    places: Vec<Place>,
+    /// Which of those it is at.
+    current: usize,
 }
+
+impl OpenChunk<'_> {
+    fn entry(&self) -> Option<Entry<'_>> {
+        match self.places[self.current] {
+            Place { kind: Kind::Call(_), .. } => {
+                Some(Entry::Calls(Calls::new(&self.cursor, &self.places[self.current..=self.current])))
+            }
+            Place { position, .. } => self.cursor.note_or_remark(position as usize).map(|found| found.entry),
+        }
+    }
+}
+
+/// An open chunk that waits for the time of its entry. The earliest is the greatest.
+struct Head<'trace> {
+    key: Reverse<(Moment, usize)>,
+    chunk: Box<OpenChunk<'trace>>,
+}
+
+impl<'trace> Head<'trace> {
+    fn of(chunk: Box<OpenChunk<'trace>>) -> Self {
+        let (time, turn) = chunk.places[chunk.current].moment();
+        Self { key: Reverse(((chunk.process.elapsed(time), turn), chunk.serial)), chunk }
+    }
+}
+
+impl Ord for Head<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.key.cmp(&other.key)
+    }
+}
+
+impl PartialOrd for Head<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Head<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key
+    }
+}
+
+impl Eq for Head<'_> {}
 
 /// The events of a trace. Only the chunks that overlap in time are in memory together.
 pub struct Events<'trace> {
     chunks: usize,
     /// The earliest is last.
     waiting: Vec<Waiting<'trace>>,
-    open: Vec<OpenChunk<'trace>>,
-    queue: BinaryHeap<Reverse<Head>>,
-    current: Option<Head>,
+    /// How many of those may be read ahead, each on a thread of its own.
+    ahead: usize,
+    queue: BinaryHeap<Head<'trace>>,
+    /// The chunk of the entry that was read last.
+    current: Option<Box<OpenChunk<'trace>>>,
+    /// Until this time no other chunk has an entry.
+    alone_until: u64,
     bookmarks: Option<&'trace mut Bookmarks>,
     warnings: Vec<Warning>,
     /// One warning of a kind is enough for a process.
@@ -69,47 +120,38 @@ impl<'trace> Waiting<'trace> {
             span,
             position: 0,
             earliest: process.elapsed(span.opened),
-            needs_sorting: false,
+            order: Order::AsWritten,
+            indexer: None,
         })
     }
 
-    fn open(&self) -> std::io::Result<Cursor<'trace>> {
-        let Self { process, span, mut position, .. } = *self;
-        let bytes = process.read(span)?;
-        // The outputs of a call may have been written after it was read.
-        while position > 0
-            && let Some(block @ Record { tag: Tag::Block { .. }, .. }) = Record::at(&bytes, position)
-        {
-            position = block.end();
-        }
-        Ok(Cursor { process, bytes, span, position })
-    }
-
-    /// Finds what was written later than it happened. Damage is told when the chunk is read again.
+    /// Finds what was written later than it happened.
     fn look_ahead(&mut self) {
         let options = self.process.origin.as_ref().map(|origin| &origin.options);
-        if options.is_some_and(|options| !options.device && !options.stacks) {
-            return;
+        if options.is_none_or(|options| options.device || options.stacks)
+            && let Some(time) = earliest_late_entry(self.process.chunk(self.span), self.position)
+        {
+            self.order = Order::AsHappened;
+            self.earliest = self.earliest.min(self.process.elapsed(time));
         }
-        let Ok(mut cursor) = self.open() else { return };
-        // Most chunks have only calls and a thread's name, which their tags tell quickly.
-        while let Some(record) = Record::at(&cursor.bytes, cursor.position) {
-            cursor.position = match record.tag {
-                Tag::Call { .. } | Tag::Block { .. } | Tag::Return => record.end(),
-                _ => match cursor.event().filter(|found| found.moment() == (found.time, 1)) {
-                    Some(found) => found.end,
-                    None => break,
-                },
-            };
+    }
+
+    fn indexing(&self) -> impl FnOnce() -> io::Result<Index> + Send + 'static {
+        let (chunk, position, order) = (self.process.chunk(self.span), self.position, self.order);
+        move || Index::build(chunk, position, order)
+    }
+
+    fn start_indexer(&mut self) {
+        if self.indexer.is_none() && self.span.length >= LARGE_CHUNK {
+            // Without a thread, the reader does the work itself.
+            self.indexer = thread::Builder::new().spawn(self.indexing()).ok();
         }
-        while let Some((time, end)) = cursor.advance(&mut Vec::new()) {
-            if let Some(moment) =
-                cursor.event().map(|found| found.moment()).filter(|&moment| moment != (time, 1))
-            {
-                self.needs_sorting = true;
-                self.earliest = self.earliest.min(self.process.elapsed(moment.0));
-            }
-            cursor.position = end;
+    }
+
+    fn index(self) -> io::Result<Index> {
+        match self.indexer {
+            Some(indexer) => indexer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            None => self.indexing()(),
         }
     }
 }
@@ -123,13 +165,12 @@ impl<'trace> Events<'trace> {
         bookmarks: Option<&'trace mut Bookmarks>,
     ) -> Self {
         let mut waiting = Vec::from_iter(processes.into_iter().flat_map(Waiting::all));
-        for chunk in &mut waiting {
-            let marks = bookmarks.as_ref().and_then(|all| all.0.get(&chunk.process.path));
-            chunk.position = marks.and_then(|marks| marks.get(&chunk.span.offset)).copied().unwrap_or(0);
-        }
-        if bookmarks.is_some() {
-            waiting
-                .retain(|chunk| chunk.span.is_chunk && chunk.process.has_record(chunk.span, chunk.position));
+        if let Some(Bookmarks(bookmarks)) = &bookmarks {
+            for chunk in &mut waiting {
+                let marks = bookmarks.get(&chunk.process.path);
+                chunk.position = marks.and_then(|marks| marks.get(&chunk.span.offset)).copied().unwrap_or(0);
+            }
+            waiting.retain(|it| it.span.is_chunk && it.process.chunk(it.span).has_record(it.position));
         }
         waiting.iter_mut().for_each(Waiting::look_ahead);
         Self::new(waiting, bookmarks)
@@ -137,31 +178,44 @@ impl<'trace> Events<'trace> {
 
     fn new(mut waiting: Vec<Waiting<'trace>>, bookmarks: Option<&'trace mut Bookmarks>) -> Self {
         waiting.sort_by_key(|chunk| Reverse(chunk.earliest));
-        let (open, queue, warnings, warned) = Default::default();
-        Self { chunks: waiting.len(), waiting, open, queue, current: None, bookmarks, warnings, warned }
+        let (queue, warnings, warned) = Default::default();
+        let chunks = waiting.len();
+        Self { chunks, waiting, ahead: 0, queue, current: None, alone_until: 0, bookmarks, warnings, warned }
+    }
+
+    /// Has up to this many other threads read and check the coming chunks.
+    pub fn reading_ahead(self, threads: usize) -> Self {
+        Self { ahead: threads, ..self }
     }
 
     /// The next event, which borrows from the reader.
-    #[inline]
     pub fn read(&mut self) -> Option<(&'trace Process, Event<'_>)> {
-        let mut chunk = self.step()?;
-        while let Entry::Remark(..) = self.open[chunk].cursor.event()?.entry {
-            chunk = self.step()?;
+        self.advance()?;
+        while matches!(self.current.as_ref()?.entry(), Some(Entry::Remark(..))) {
+            self.advance()?;
         }
-        let cursor = &self.open[chunk].cursor;
-        match cursor.event()?.entry {
-            Entry::Call(call) => Some((cursor.process, Event::Call(call))),
-            Entry::Note(note) => Some((cursor.process, Event::Note(note))),
+        let chunk = self.current.as_ref()?;
+        match chunk.entry()? {
+            Entry::Calls(mut calls) => Some((chunk.process, Event::Call(calls.next()?))),
+            Entry::Note(note) => Some((chunk.process, Event::Note(note))),
             Entry::Remark(..) => None,
         }
     }
 
-    /// As [`Self::read`], with remarks.
-    #[inline]
-    pub fn read_entry(&mut self) -> Option<(&'trace Process, Entry<'_>)> {
-        let chunk = self.step()?;
-        let cursor = &self.open[chunk].cursor;
-        Some((cursor.process, cursor.event()?.entry))
+    /// As [`Self::read`], with remarks, and much quicker: calls that follow one another come together, up to `most`.
+    pub fn read_many(&mut self, most: usize) -> Option<(&'trace Process, Entry<'_>)> {
+        self.advance()?;
+        let chunk = self.current.as_deref_mut()?;
+        let (process, first) = (chunk.process, chunk.current);
+        if let Kind::Other(_) = chunk.places[first].kind {
+            return Some((process, chunk.entry()?));
+        }
+        let follows = |place: &&Place| {
+            matches!(place.kind, Kind::Call(_)) && process.elapsed(place.time) < self.alone_until
+        };
+        chunk.current +=
+            chunk.places[first + 1..].iter().take(most.saturating_sub(1)).take_while(follows).count();
+        Some((process, Entry::Calls(Calls::new(&chunk.cursor, &chunk.places[first..=chunk.current]))))
     }
 
     /// How much has been read, from 0 to 1.
@@ -179,83 +233,46 @@ impl<'trace> Events<'trace> {
         self.warnings
     }
 
-    /// Gives the chunk whose cursor is at the next entry.
-    #[inline]
-    fn step(&mut self) -> Option<usize> {
-        if let Some(Head { chunk, end, .. }) = self.current.take() {
-            if self.open[chunk].sorted.is_none() {
-                self.pass(chunk, end);
-            }
-            self.enqueue(chunk);
-        }
-        while let Some(&next) = self.waiting.last()
-            && self.queue.peek().is_none_or(|Reverse(head)| next.earliest <= head.moment.0)
+    /// Moves to the next entry, which is then the current chunk's current one.
+    fn advance(&mut self) -> Option<()> {
+        if let Some(OpenChunk { process, places, current, .. }) = self.current.as_deref_mut()
+            && places.get(*current + 1).is_some_and(|next| process.elapsed(next.time) < self.alone_until)
         {
-            self.waiting.pop();
+            *current += 1;
+            return Some(());
+        }
+        if let Some(mut chunk) = self.current.take_if(|chunk| chunk.current + 1 < chunk.places.len()) {
+            chunk.current += 1;
+            self.queue.push(Head::of(chunk));
+        }
+        // Frees a chunk that has ended, before the next is read.
+        self.current = None;
+        while let Some(next) = self.waiting.pop_if(|next| next.earliest <= earliest_in(&self.queue)) {
             self.load(next);
         }
-        let Reverse(head) = self.queue.pop()?;
-        self.current = Some(head);
-        Some(head.chunk)
-    }
-
-    /// Moves the cursor past its entry, which has that end.
-    #[inline]
-    fn pass(&mut self, chunk: usize, end: usize) {
-        let cursor = &mut self.open[chunk].cursor;
-        if let Some(Bookmarks(bookmarks)) = &mut self.bookmarks {
-            let is_open = matches!(cursor.event().map(|found| found.entry), Some(Entry::Call(call)) if call.end.is_none());
-            let is_last = Record::at(&cursor.bytes, end).is_none();
-            let mark = if is_open && is_last && cursor.process.is_running { cursor.position } else { end };
-            bookmarks.entry(cursor.process.path.clone()).or_default().insert(cursor.span.offset, mark);
-        }
-        cursor.position = end;
+        self.current = self.queue.pop().map(|head| head.chunk);
+        self.alone_until =
+            earliest_in(&self.queue).min(self.waiting.last().map_or(u64::MAX, |next| next.earliest));
+        self.current.as_ref().map(drop)
     }
 
     #[cold]
     fn load(&mut self, waiting: Waiting<'trace>) {
-        let cursor = match waiting.open() {
-            Ok(cursor) => cursor,
-            Err(error) => return self.warn(waiting.process, error.into()),
+        self.waiting.iter_mut().rev().take(self.ahead).for_each(Waiting::start_indexer);
+        let (process, offset) = (waiting.process, waiting.span.offset);
+        let Index { cursor, places, problems, bookmark } = match waiting.index() {
+            Ok(index) => index,
+            Err(error) => return self.warn(process, error.into()),
         };
-        let chunk = self.open.len();
-        self.open.push(OpenChunk { cursor, sorted: None });
-        if waiting.needs_sorting {
-            let mut sorted = Vec::new();
-            while let Some((_, end)) = self.advance(chunk) {
-                let cursor = &self.open[chunk].cursor;
-                sorted.extend(cursor.event().map(|found| (found.moment(), cursor.position)));
-                self.pass(chunk, end);
-            }
-            sorted.sort_unstable_by_key(|&entry| Reverse(entry));
-            self.open[chunk].sorted = Some(sorted);
-        }
-        self.enqueue(chunk);
-    }
-
-    #[inline]
-    fn advance(&mut self, chunk: usize) -> Option<(u64, usize)> {
-        let (cursor, mut problems) = (&mut self.open[chunk].cursor, Vec::new());
-        let (process, next) = (cursor.process, cursor.advance(&mut problems));
         for problem in problems {
             self.warn(process, problem);
         }
-        next
-    }
-
-    #[inline]
-    fn enqueue(&mut self, chunk: usize) {
-        let OpenChunk { cursor, sorted } = &mut self.open[chunk];
-        let process = cursor.process;
-        let next = match sorted {
-            Some(sorted) => sorted.pop().inspect(|&(_, position)| cursor.position = position),
-            None => self.advance(chunk).map(|(time, end)| ((time, 1), end)),
-        };
-        match next {
-            Some(((time, turn), end)) => {
-                self.queue.push(Reverse(Head { moment: (process.elapsed(time), turn), chunk, end }))
-            }
-            None => (self.open[chunk].cursor.bytes, self.open[chunk].sorted) = (Vec::new(), None),
+        if let Some(Bookmarks(bookmarks)) = &mut self.bookmarks {
+            bookmarks.entry(process.path.clone()).or_default().insert(offset, bookmark);
+        }
+        if !places.is_empty() {
+            let serial = self.chunks - self.waiting.len();
+            self.queue.push(Head::of(Box::new(OpenChunk { process, serial, cursor, places, current: 0 })));
         }
     }
 
@@ -265,4 +282,8 @@ impl<'trace> Events<'trace> {
             self.warnings.push(Warning { path: process.path.clone(), whose: process.whose(), problem });
         }
     }
+}
+
+fn earliest_in(queue: &BinaryHeap<Head<'_>>) -> u64 {
+    queue.peek().map_or(u64::MAX, |Head { key: Reverse(((time, _), _)), .. }| *time)
 }

@@ -7,12 +7,13 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::chunk::{Chunk, Span};
 use crate::layout::{
-    self, ChunkHeader, FileHeader, HeaderExtension, LARGEST_CALL, LARGEST_CHUNK, PAGE, VERSION, until_nul,
+    self, ChunkHeader, FileHeader, HeaderExtension, LARGEST_CHUNK, PAGE, VERSION, until_nul,
 };
 use crate::loss::{Cause, Loss, Lost};
 use crate::origin::Origin;
-use crate::schema::{BUILT_IN, Schema};
+use crate::schema::{BUILT_IN, BUILT_IN_PACKED, Schema, unpack};
 use crate::storage::{has_writer, read_pod};
 use crate::warning::{Problem, Warning, Whose, read_losses};
 
@@ -53,32 +54,28 @@ pub struct Process {
     pub(crate) chunks: Vec<Span>,
 }
 
-/// Where the records of a chunk are.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Span {
-    pub offset: u64,
-    pub length: usize,
-    pub opened: u64,
-    /// False for bytes that began with no chunk's header when the file was opened.
-    pub is_chunk: bool,
-}
-
 /// The schemas met so far, by checksum. Most traces have only one.
 #[derive(Default)]
 pub(crate) struct Schemas(HashMap<u32, Arc<Schema>>);
 
 impl Schemas {
-    fn load(&mut self, json: &[u8], checksum: u32) -> Option<Arc<Schema>> {
-        if layout::checksum(json) != checksum {
+    /// `stored` is as a file of that version has it.
+    fn load(&mut self, stored: &[u8], header: &FileHeader) -> Option<Arc<Schema>> {
+        if layout::checksum(stored) != header.schema_checksum {
             return None;
         }
-        let schema = self.0.get(&checksum).cloned().or_else(|| Schema::parse(json).ok().map(Arc::new))?;
-        self.0.insert(checksum, schema.clone());
+        if let Some(known) = self.0.get(&header.schema_checksum) {
+            return Some(known.clone());
+        }
+        let json = if header.version == 1 { stored.to_vec() } else { unpack(stored).ok()? };
+        let schema = Arc::new(Schema::parse(&json).ok()?);
+        self.0.insert(header.schema_checksum, schema.clone());
         Some(schema)
     }
 
-    fn spare(&mut self, checksum: u32) -> Option<Arc<Schema>> {
-        self.0.get(&checksum).cloned().or_else(|| self.load(BUILT_IN.as_bytes(), checksum))
+    fn spare(&mut self, header: &FileHeader) -> Option<Arc<Schema>> {
+        let own = if header.version == 1 { BUILT_IN.as_bytes() } else { BUILT_IN_PACKED };
+        self.0.get(&header.schema_checksum).cloned().or_else(|| self.load(own, header))
     }
 }
 
@@ -133,12 +130,12 @@ impl Process {
         }
 
         let after_texts = (PAGE + (schema_text.len() + origin_text.len()) as u64).next_multiple_of(PAGE);
-        let (schema, first_chunk) = match schemas.load(&schema_text, header.schema_checksum) {
+        let (schema, first_chunk) = match schemas.load(&schema_text, &header) {
             Some(schema) if origin.is_some() || header.version == 1 => (schema, after_texts),
             Some(schema) => (schema, PAGE),
             None if header.schema_length == 0 && length <= PAGE => (Arc::default(), PAGE),
             None => {
-                let spare = schemas.spare(header.schema_checksum).ok_or(Problem::NoSchema)?;
+                let spare = schemas.spare(&header).ok_or(Problem::NoSchema)?;
                 problems.push(Problem::BorrowedSchema);
                 (spare, PAGE)
             }
@@ -186,36 +183,14 @@ impl Process {
         self.started
     }
 
-    /// Without most of the zeroes at its end, since thousands of small chunks may be in memory together.
-    pub(crate) fn read(&self, span: Span) -> io::Result<Vec<u8>> {
-        // Opened anew, since a trace may have more files than a process may hold open.
-        let mut bytes = vec![0; span.length];
-        File::open(&self.path)?.read_exact_at(&mut bytes, span.offset)?;
-        let unused =
-            bytes.rchunks(LARGEST_CALL).take_while(|part| part.iter().fold(0, |any, byte| any | byte) == 0);
-        // A record may end in zeroes.
-        let spare = unused.map(<[u8]>::len).sum::<usize>().saturating_sub(LARGEST_CALL);
-        bytes.truncate(bytes.len() - spare);
-        bytes.shrink_to_fit();
-        Ok(bytes)
+    /// The bytes that its records may take, which is a measure of the work of reading them.
+    pub fn size(&self) -> u64 {
+        self.chunks.iter().map(|span| span.length as u64).sum()
     }
 
-    /// Whether a tag stands at this position of the span.
-    pub(crate) fn has_record(&self, span: Span, position: usize) -> bool {
-        let tag =
-            File::open(&self.path).and_then(|file| read_pod::<u32>(&file, span.offset + position as u64));
-        position < span.length && tag.is_ok_and(|tag| tag != 0)
-    }
-
-    /// Whether a writer has changed a span since the file was opened, or since `bytes` were read from the span.
-    pub(crate) fn has_changed(&self, span: Span, bytes: &[u8]) -> bool {
-        let has_new_chunk = || {
-            let mut pages = bytes.chunks_exact(PAGE as usize);
-            pages.any(|page| {
-                bytemuck::pod_read_unaligned::<ChunkHeader>(&page[..size_of::<ChunkHeader>()]).is_sound()
-            })
-        };
-        (!span.is_chunk && has_new_chunk()) || self.read(span).is_ok_and(|now| now != bytes)
+    pub(crate) fn chunk(&self, span: Span) -> Chunk {
+        let Self { version, is_running, .. } = *self;
+        Chunk { path: self.path.clone(), schema: self.schema.clone(), version, is_running, span }
     }
 }
 
@@ -241,7 +216,8 @@ fn find_chunks(file: &File, mut offset: u64, end: u64, mut opened: u64) -> io::R
         let length_of = |size: u64| size.min(end - offset) as usize;
         if header.is_sound() {
             opened = header.opened;
-            let length = length_of(header.size.into()) - HEADER as usize;
+            // The file may end within its first chunk, and grow later.
+            let length = header.size as usize - HEADER as usize;
             spans.push(Span { offset: offset + HEADER, length, opened, is_chunk: true });
             offset += u64::from(header.size).next_multiple_of(PAGE);
         } else {

@@ -27,7 +27,7 @@ pub struct FileHeader {
     pub version: u32,
     /// The process's id.
     pub pid: u32,
-    /// The length of the schema's JSON text, or 0 if there was no room for it.
+    /// The length of the stored schema, or 0 if there was no room for it.
     pub schema_length: u32,
     /// Its CRC-32.
     pub schema_checksum: u32,
@@ -138,7 +138,7 @@ impl ChunkHeader {
     }
 }
 
-/// The checksum of a schema's text.
+/// The checksum of a stored schema or origin.
 pub fn checksum(schema: &[u8]) -> u32 {
     crc32fast::hash(schema)
 }
@@ -149,6 +149,11 @@ pub enum Tag {
     /// A call begins: its time, its thread and depth, and its arguments, packed.
     Call {
         /// The function's place in the schema.
+        function: u16,
+    },
+    /// As [`Self::Call`], with a [`ShortTime`] in the place of the time.
+    ShortCall {
+        /// The function's place in the schema: not the last that a `u16` can name.
         function: u16,
     },
     /// The memory behind one of the call's pointers.
@@ -185,20 +190,26 @@ impl Tag {
     const CUT: u16 = 1 << 15;
 
     /// The word for a record of `length` bytes, counting the tag and no padding.
-    #[inline]
+    #[inline(always)]
     pub const fn encode(self, length: usize) -> u32 {
         let (kind, detail) = match self {
             Self::Call { function } => (0, function),
             Self::Block { pointer, cut } => (1, pointer | if cut { Self::CUT } else { 0 }),
             Self::Return => (2, 0),
+            Self::ShortCall { function } => (2, function + 1),
             Self::Note => (3, 0),
             Self::Later { kind } => (3, kind),
         };
         length as u32 | kind << 14 | (detail as u32) << 16
     }
 
-    #[inline]
-    fn decode(word: u32) -> Option<(Self, usize)> {
+    #[inline(always)]
+    pub(crate) fn is_block(word: u32) -> bool {
+        (word >> 14) & 3 == 1
+    }
+
+    #[inline(always)]
+    pub(crate) fn decode(word: u32) -> Option<(Self, usize)> {
         let (length, detail) = (word as usize % LARGEST_CALL, (word >> 16) as u16);
         let (tag, shortest) = match ((word >> 14) & 3, detail) {
             (0, function) => (Self::Call { function }, Self::PAYLOAD),
@@ -206,11 +217,50 @@ impl Tag {
                 (Self::Block { pointer: detail & !Self::CUT, cut: detail & Self::CUT != 0 }, Self::SIZE)
             }
             (2, 0) => (Self::Return, Self::AFTER_TIME),
-            (3, 0) => (Self::Note, Self::PAYLOAD),
-            (3, kind) => (Self::Later { kind }, Self::PAYLOAD),
-            _ => return None,
+            (2, number) => (Self::ShortCall { function: number - 1 }, Self::PAYLOAD),
+            (_, 0) => (Self::Note, Self::PAYLOAD),
+            (_, kind) => (Self::Later { kind }, Self::PAYLOAD),
         };
-        (length >= shortest).then_some((tag, length))
+        if length >= shortest { Some((tag, length)) } else { None }
+    }
+}
+
+/// A call's start and duration in one word, which spares most calls a return record.
+///
+/// The low bits are those of the start, whose high bits follow from the chunk's time. Above them stands the
+/// duration plus one, if the call has returned with zero and has no outputs. Otherwise zeroes stand there.
+#[derive(Clone, Copy)]
+pub struct ShortTime(pub u64);
+
+impl ShortTime {
+    const START_BITS: u32 = 40;
+    const START_MASK: u64 = (1 << Self::START_BITS) - 1;
+
+    /// For a call that begins. `None` if its chunk was opened more than 18 minutes ago.
+    #[inline]
+    pub fn begun(start: u64, opened: u64) -> Option<Self> {
+        if start.wrapping_sub(opened) <= Self::START_MASK {
+            Some(Self(start & Self::START_MASK))
+        } else {
+            None
+        }
+    }
+
+    /// For a call that has returned. `None` if it took more than 16 milliseconds.
+    #[inline]
+    pub fn returned(start: u64, duration: u64) -> Option<Self> {
+        let fits = duration < u64::MAX >> Self::START_BITS;
+        if fits { Some(Self(start & Self::START_MASK | (duration + 1) << Self::START_BITS)) } else { None }
+    }
+
+    #[inline]
+    pub(crate) fn start(self, opened: u64) -> u64 {
+        opened.saturating_add(self.0.wrapping_sub(opened) & Self::START_MASK)
+    }
+
+    #[inline]
+    pub(crate) fn duration(self) -> Option<u64> {
+        (self.0 >> Self::START_BITS).checked_sub(1)
     }
 }
 
@@ -262,13 +312,40 @@ impl<'a> Record<'a> {
 /// The unsigned number in the first eight bytes, or in fewer.
 #[inline]
 pub fn integer(bytes: &[u8]) -> u64 {
-    match bytes.first_chunk() {
-        Some(&word) => u64::from_le_bytes(word),
-        None => bytes.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte)),
+    if let Some(&word) = bytes.first_chunk() {
+        u64::from_le_bytes(word)
+    } else if let Ok(half) = bytes.try_into() {
+        u32::from_le_bytes(half).into()
+    } else {
+        bytes.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte))
     }
 }
 
 /// The bytes before the first zero.
 pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
     bytes.split(|&byte| byte == 0).next().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ShortTime;
+
+    #[test]
+    fn a_short_time_is_exact_up_to_its_limits() {
+        let (longest_age, longest_call) = ((1 << 40) - 1, (1 << 24) - 2);
+        for opened in [0, 12345, (1 << 40) - 1, 1 << 40, (7 << 40) - 5] {
+            for start in [opened, opened + 5, opened + longest_age] {
+                let begun = ShortTime::begun(start, opened).unwrap();
+                assert_eq!((begun.start(opened), begun.duration()), (start, None));
+                for duration in [0, 1, longest_call] {
+                    let returned = ShortTime::returned(start, duration).unwrap();
+                    assert_eq!((returned.start(opened), returned.duration()), (start, Some(duration)));
+                    assert_eq!(returned.0 as u32, begun.0 as u32, "a return changes only the upper half");
+                }
+                assert!(ShortTime::returned(start, longest_call + 1).is_none());
+            }
+            assert!(ShortTime::begun(opened + longest_age + 1, opened).is_none());
+            assert!(ShortTime::begun(opened, opened + 1).is_none());
+        }
+    }
 }

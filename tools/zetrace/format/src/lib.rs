@@ -6,9 +6,13 @@
 #![forbid(unsafe_code)]
 
 mod call;
+mod checked;
+mod chunk;
 mod cursor;
+mod entry;
 mod events;
 mod file;
+mod index;
 #[doc(hidden)]
 pub mod launcher;
 pub mod layout;
@@ -27,7 +31,7 @@ mod value;
 mod warning;
 
 pub use call::{Call, Outcome};
-pub use cursor::{Entry, Event};
+pub use entry::{Calls, Entry, Event};
 pub use events::{Bookmarks, Events};
 pub use file::Process;
 pub use run::{Ending, Run};

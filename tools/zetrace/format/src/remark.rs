@@ -91,3 +91,8 @@ pub struct Stack<'a> {
     /// Innermost first: a place in `files`, and the return address as that file numbers it.
     pub frames: Vec<(u16, u64)>,
 }
+
+impl Stack<'_> {
+    /// The stack of a call that takes this many nanoseconds is worth recording, and showing.
+    pub const LONG_CALL: u64 = 1_000_000;
+}

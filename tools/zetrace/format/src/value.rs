@@ -68,6 +68,7 @@ pub(crate) struct Decoder<'a> {
 const DEEPEST: usize = 48;
 
 impl<'a> Decoder<'a> {
+    #[inline]
     pub fn new(schema: &'a Schema, bytes: &'a [u8], blocks: Range<usize>) -> Self {
         Self { schema, bytes, blocks, depth: 0, values: 0 }
     }
@@ -81,6 +82,17 @@ impl<'a> Decoder<'a> {
             }
             _ => None,
         })
+    }
+
+    /// A short way for the commonest kind of field. `None` for any other.
+    #[inline(always)]
+    pub fn handle(&self, field: &Field, base: usize) -> Option<u64> {
+        let (ty, at) = (&self.schema[field.ty], base + field.offset as usize);
+        if matches!(ty.is, Shape::Address) {
+            self.bytes.get(at..at + ty.size as usize).map(integer)
+        } else {
+            None
+        }
     }
 
     /// `base` is where the field's struct, or the arguments, start.

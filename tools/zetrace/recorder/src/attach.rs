@@ -11,7 +11,7 @@ use ze_tracing::tool::{Host, Target};
 use crate::loader::{TRACING, VALIDATION};
 use crate::run::RunSettings;
 use crate::stream::LEVEL_ZERO;
-use crate::{device, libraries, lookups, thread};
+use crate::{device, libraries, lookups, quick, thread};
 
 static LAYER_ADDRESSES: OnceBox<Range<usize>> = OnceBox::new();
 
@@ -75,7 +75,7 @@ unsafe extern "C-unwind" fn prologue<F: Function>(
     _: *mut *mut c_void,
 ) {
     // SAFETY: the layer passes a pointer to each of `F`'s arguments.
-    unsafe { thread::begin(&LEVEL_ZERO, params.addr(), F::INDEX, params.cast()) }
+    unsafe { quick::begin(&LEVEL_ZERO, params.addr(), F::INDEX, params.cast()) }
 }
 
 unsafe extern "C-unwind" fn epilogue<R: Copy>(
@@ -85,7 +85,7 @@ unsafe extern "C-unwind" fn epilogue<R: Copy>(
     _: *mut *mut c_void,
 ) {
     // SAFETY: the layer runs this after the prologue of the same call, on the same thread.
-    unsafe { thread::end(&LEVEL_ZERO, params.addr(), (&raw const result).cast(), ptr::null()) }
+    unsafe { quick::end(&LEVEL_ZERO, params.addr(), (&raw const result).cast(), ptr::null()) }
 }
 
 unsafe extern "C-unwind" fn epilogue_of_unknown_append<R: Copy>(

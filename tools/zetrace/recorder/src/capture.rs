@@ -3,11 +3,14 @@
 use std::slice;
 
 use zetrace_format::layout::{LARGEST_CALL, Record, Tag, integer};
+use zetrace_format::loss::Lost;
 use zetrace_format::schema::{TypeId, When};
 
 use crate::chunk::Chunk;
 use crate::peek::Peek;
-use crate::plan::{Count, LONGEST_ARRAY, LONGEST_TEXT, Link, Number, Plans, Pointee, Values};
+use crate::plan::{Count, FunctionPlan, LONGEST_ARRAY, LONGEST_TEXT, Link, Number, Plans, Pointee, Values};
+use crate::scope::Scope;
+use crate::stream::Stream;
 
 const LARGEST_BLOCK: usize = 4096;
 /// How many pointers deep: this also ends a chain that loops.
@@ -22,40 +25,83 @@ pub(crate) enum Side {
 }
 
 /// Offsets count from the call's tag.
-pub(crate) struct Capture<'a> {
+struct Capture<'a> {
     plans: &'a Plans,
     memory: Peek,
     chunk: &'a mut Chunk,
     call: *const u8,
     side: Side,
+    /// What must be left of the chunk's room.
+    spare: usize,
+    /// Whether a block was left out because only a part of the chunk is reserved.
+    is_cramped: bool,
 }
 
-impl<'a> Capture<'a> {
+/// The last call in a chunk, which had the capacity for a whole one.
+pub(crate) struct LastCall<'a> {
+    pub stream: &'a Stream,
+    pub plans: &'a Plans,
+    pub plan: &'a FunctionPlan,
+    pub memory: Peek,
+    pub chunk: &'a mut Chunk,
+    pub record: *mut u8,
+}
+
+impl LastCall<'_> {
+    /// Appends the blocks of one side. `returned_text` is the offset of a result that points to text.
+    /// If the file cannot grow for them, the call is taken back and counted as lost.
+    ///
     /// # Safety
-    /// `call` is the last call in `chunk`, which had room for a whole one.
+    /// `record` is indeed the last call in `chunk`.
     #[inline(always)]
-    pub unsafe fn new(
-        plans: &'a Plans,
-        memory: Peek,
-        chunk: &'a mut Chunk,
-        call: *const u8,
-        side: Side,
-    ) -> Self {
-        Self { plans, memory, chunk, call, side }
-    }
-
-    #[inline(always)]
-    pub fn arguments(mut self, links: &[Link]) {
-        for link in links {
-            self.follow(link, Tag::PAYLOAD, 0);
+    pub unsafe fn capture(mut self, side: Side, returned_text: Option<usize>) -> Option<()> {
+        let first_block = self.chunk.cursor();
+        if self.try_capture(side, returned_text) {
+            return Some(());
         }
+        // SAFETY: both are records of the chunk.
+        unsafe { self.capture_again(first_block, side, returned_text) }
     }
 
-    /// `offset` is that of the result, which points to text.
-    pub fn returned_text(&mut self, offset: usize) {
-        self.follow(&Link::TEXT, offset, 0);
+    #[cold]
+    unsafe fn capture_again(
+        mut self,
+        first_block: *mut u8,
+        side: Side,
+        returned_text: Option<usize>,
+    ) -> Option<()> {
+        let _scope = Scope::enter();
+        if let Err(cause) = self.stream.reserve_rest(self.chunk) {
+            // SAFETY: the caller of `capture` vouches for the record.
+            unsafe { self.chunk.take_back(self.record) };
+            self.stream.count_loss(Lost::Calls, cause);
+            return None;
+        }
+        // SAFETY: the cursor stood there.
+        unsafe { self.chunk.take_back(first_block) };
+        self.try_capture(side, returned_text);
+        Some(())
     }
 
+    #[inline(always)]
+    fn try_capture(&mut self, side: Side, returned_text: Option<usize>) -> bool {
+        let Self { plans, plan, memory, record, .. } = *self;
+        // The inputs leave room for the return record.
+        let (links, spare) =
+            if side == Side::Inputs { (&plan.inputs, plan.return_room) } else { (&plan.outputs, 0) };
+        let mut capture =
+            Capture { plans, memory, chunk: self.chunk, call: record, side, spare, is_cramped: false };
+        if let Some(offset) = returned_text {
+            capture.follow(&Link::TEXT, offset, 0);
+        }
+        for link in links {
+            capture.follow(link, Tag::PAYLOAD, 0);
+        }
+        !capture.is_cramped
+    }
+}
+
+impl Capture<'_> {
     /// The call's records so far.
     #[inline(always)]
     fn recorded(&self) -> &[u8] {
@@ -204,6 +250,10 @@ impl<'a> Capture<'a> {
     #[inline(always)]
     fn block(&mut self, pointer: usize, address: *const u8, length: usize, cut: bool) -> Option<usize> {
         if Tag::SIZE + length > self.room() {
+            return None;
+        }
+        if Tag::SIZE + length + self.spare > self.chunk.room() {
+            self.is_cramped = true;
             return None;
         }
         let start = self.recorded().len() + Tag::SIZE;

@@ -1,10 +1,11 @@
 //! A mapped piece of the trace file, to which records are appended.
 
-use std::sync::atomic::{AtomicU32, Ordering::Release};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use memmap2::MmapRaw;
 use serde::Serialize;
-use zetrace_format::layout::{ChunkHeader, Tag};
+use zetrace_format::layout::{ChunkHeader, ShortTime, Tag};
 
 /// The place of a mapping that something else owns.
 #[derive(Clone, Copy)]
@@ -33,16 +34,31 @@ impl Mapping {
 pub(crate) struct Chunk {
     map: MmapRaw,
     used: usize,
+    /// How much of the map has space in the file behind it. Touching the rest would raise `SIGBUS`.
+    reserved: usize,
+    pub opened: u64,
 }
 
 impl Chunk {
     pub const HEADER: usize = size_of::<ChunkHeader>();
 
-    /// `map` is at least a page of zeroes.
-    pub fn new(map: MmapRaw, opened: u64) -> Self {
+    /// `map` is zeroes, of which at least a page is `reserved`.
+    pub fn new(map: MmapRaw, reserved: usize, opened: u64) -> Self {
         // SAFETY: the header fits in a page, which is aligned for it.
         unsafe { map.as_mut_ptr().cast::<ChunkHeader>().write(ChunkHeader::new(opened, map.len() as u32)) };
-        Self { map, used: Self::HEADER }
+        Self { map, used: Self::HEADER, reserved, opened }
+    }
+
+    /// Has `reserve` give the file space for the rest of the map, which starts at the offset that it is told.
+    pub fn reserve_rest<E>(
+        &mut self,
+        reserve: impl FnOnce(&MmapRaw, usize) -> Result<(), E>,
+    ) -> Result<(), E> {
+        if self.reserved < self.map.len() {
+            reserve(&self.map, self.reserved)?;
+            self.reserved = self.map.len();
+        }
+        Ok(())
     }
 
     pub fn mapping(&self) -> Mapping {
@@ -53,8 +69,15 @@ impl Chunk {
         self.map.len()
     }
 
+    /// What may be written now.
     #[inline(always)]
     pub fn room(&self) -> usize {
+        self.reserved - self.used
+    }
+
+    /// What may be written once the rest is reserved.
+    #[inline(always)]
+    pub fn capacity(&self) -> usize {
         self.map.len() - self.used
     }
 
@@ -102,8 +125,11 @@ impl Chunk {
     /// Removes the records from this one on.
     ///
     /// # Safety
-    /// It is a record of this chunk.
+    /// It is a record of this chunk, or the cursor.
     pub unsafe fn take_back(&mut self, record: *mut u8) {
+        if record == self.cursor() {
+            return;
+        }
         // SAFETY: the caller's contract. The tag goes first, so a reader of the file never takes the rest for a record.
         unsafe {
             let length = self.cursor().offset_from_unsigned(record);
@@ -126,4 +152,16 @@ impl Chunk {
         unsafe { AtomicU32::from_ptr(self.cursor().cast()) }.store(tag.encode(length), Release);
         self.used += (length + trailing).next_multiple_of(Tag::SIZE);
     }
+}
+
+/// Has a short call's record say that the call has returned.
+///
+/// # Safety
+/// `record` is that of a short call, in a chunk that this thread holds.
+#[inline(always)]
+pub(crate) unsafe fn end_in_place(record: *mut u8, time: ShortTime) {
+    // One aligned store, so that a reader of the file sees all of it or none. Relaxed, no partner: nothing else is written.
+    // SAFETY: records are aligned, and the upper half of the time lies within this one.
+    let upper_half = unsafe { AtomicU32::from_ptr(record.add(Tag::TIME + size_of::<u32>()).cast()) };
+    upper_half.store((time.0 >> u32::BITS) as u32, Relaxed);
 }

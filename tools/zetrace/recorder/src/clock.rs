@@ -63,11 +63,24 @@ impl Clock {
 
     #[inline(always)]
     pub fn read(&mut self) -> u64 {
-        let since = if self.reach > 0 { ticks().wrapping_sub(self.latest.ticks) } else { 0 };
-        let time =
-            if since < self.reach { self.latest.time + ((since * self.rate) >> 32) } else { self.anchor() };
-        self.last = time.max(self.last + 1);
-        self.last
+        self.extrapolate().unwrap_or_else(|| {
+            self.last = self.anchor().max(self.last + 1);
+            self.last
+        })
+    }
+
+    /// `None` if a true reading is due.
+    #[inline(always)]
+    pub fn extrapolate(&mut self) -> Option<u64> {
+        if self.reach == 0 {
+            return None;
+        }
+        let since = ticks().wrapping_sub(self.latest.ticks);
+        if since >= self.reach {
+            return None;
+        }
+        self.last = (self.latest.time + ((since * self.rate) >> 32)).max(self.last + 1);
+        Some(self.last)
     }
 
     #[cold]

@@ -6,6 +6,7 @@
 use std::fs::{self, File};
 use std::io::Read;
 use std::mem::{MaybeUninit, offset_of};
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
@@ -14,7 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::UNIX_EPOCH;
 use std::{env, io, process};
 
-use memmap2::{Advice, MmapOptions};
+use memmap2::{Advice, MmapOptions, MmapRaw};
 use zetrace_format::decode;
 use zetrace_format::layout::{self, EXTENSION, FileHeader, HeaderExtension, LARGEST_CHUNK, PAGE, VERSION};
 use zetrace_format::loss::Cause;
@@ -34,6 +35,10 @@ pub(crate) struct TraceFile {
     path: PathBuf,
     /// The mapping keeps the file locked, which tells readers that the process lives.
     pub header: HeaderPage,
+    /// Where the first chunk starts.
+    first_chunk: u64,
+    /// Where the last chunk ends. Relaxed, no partner: those who grow the file take turns.
+    end: AtomicU64,
 }
 
 impl TraceFile {
@@ -41,7 +46,7 @@ impl TraceFile {
     pub fn create(run: &RunSettings, plans: &Plans, instance: u64) -> Result<Self, Cause> {
         // Level Zero's files have no API in their names.
         let api = Some(&*plans.schema.name).filter(|&name| name != Api::LevelZero.name());
-        let (schema, origin) = (plans.text.as_bytes(), describe_origin(run, api));
+        let (schema, origin) = (&*plans.packed, describe_origin(run, api));
         let length = (PAGE + (schema.len() + origin.len()) as u64).next_multiple_of(PAGE);
         run.within_limit(0, length, || {
             let header = FileHeader { length, ..describe_process(run, schema) };
@@ -56,34 +61,58 @@ impl TraceFile {
                 Ok(header)
             };
             let header = finish().inspect_err(|_: &Cause| _ = fs::remove_file(&draft))?;
-            Ok(Self { path, header })
+            Ok(Self { path, header, first_chunk: length, end: length.into() })
         })
     }
 
-    /// Appends a chunk. Callers take turns, so the length needs no ordering of its own.
+    /// Appends a chunk. Many processes make only a few calls, so of the first chunk only one page is reserved.
     pub fn grow(&self, run: &RunSettings, size: usize) -> Result<Chunk, Cause> {
-        let length = self.header.counter(offset_of!(FileHeader, length));
-        let old_length = length.load(Relaxed);
+        let old_end = self.end.load(Relaxed);
         // One aligned huge page costs a quarter of what its small pages would.
         let is_huge = size == LARGEST_CHUNK;
-        let offset = old_length.next_multiple_of(if is_huge { size as u64 } else { PAGE });
-        let new_length = offset + size as u64;
-        run.within_limit(old_length, new_length - old_length, || {
-            let file = File::options().read(true).write(true).open(&self.path)?;
+        let offset = old_end.next_multiple_of(if is_huge { size as u64 } else { PAGE });
+        let new_end = offset + size as u64;
+        let reserved = if offset == self.first_chunk { PAGE as usize } else { size };
+        run.within_limit(old_end, new_end - old_end, || {
+            let file = self.open()?;
             let map = MmapOptions::new().offset(offset).len(size).map_raw(&file)?;
-            reserve(run, &file, offset, size as u64)?;
             if is_huge {
                 _ = map.advise(Advice::HugePage);
             }
-            // Faults the pages in at once. An old kernel says `EINVAL`; `EFAULT` foretells a `SIGBUS`.
-            if let Err(error) = map.advise(Advice::PopulateWrite)
-                && error.raw_os_error() == Some(libc::EFAULT)
-            {
-                return Err(Cause::System(libc::ENOSPC as u16));
-            }
-            length.store(new_length, Relaxed);
-            Ok(Chunk::new(map, clock::now().saturating_sub(CLOCK_SLACK)))
+            self.back(run, &file, &map, offset, 0..reserved)?;
+            self.end.store(new_end, Relaxed);
+            Ok(Chunk::new(map, reserved, clock::now().saturating_sub(CLOCK_SLACK)))
         })
+    }
+
+    /// Makes all of a chunk writable. Only the first has need of it.
+    pub fn reserve_rest(&self, run: &RunSettings, chunk: &mut Chunk) -> Result<(), Cause> {
+        chunk.reserve_rest(|map, from| self.back(run, &self.open()?, map, self.first_chunk, from..map.len()))
+    }
+
+    fn open(&self) -> io::Result<File> {
+        File::options().read(true).write(true).open(&self.path)
+    }
+
+    /// Puts disk space and memory behind a part of the map of the file at `offset`.
+    fn back(
+        &self,
+        run: &RunSettings,
+        file: &File,
+        map: &MmapRaw,
+        offset: u64,
+        part: Range<usize>,
+    ) -> Result<(), Cause> {
+        reserve(run, file, offset + part.start as u64, part.len() as u64)?;
+        // Faults the pages in at once. An old kernel says `EINVAL`; `EFAULT` foretells a `SIGBUS`.
+        if let Err(error) = map.advise_range(Advice::PopulateWrite, part.start, part.len())
+            && error.raw_os_error() == Some(libc::EFAULT)
+        {
+            return Err(Cause::System(libc::ENOSPC as u16));
+        }
+        // Relaxed, no partner: those who grow the file take turns.
+        self.header.counter(offset_of!(FileHeader, length)).fetch_max(offset + part.end as u64, Relaxed);
+        Ok(())
     }
 
     pub fn work_in_flight(&self) -> &AtomicU64 {

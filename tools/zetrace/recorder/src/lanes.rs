@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, compiler_fence};
 
 use ze_tracing::rt::BlockedSignals;
-use zetrace_format::layout::Tag;
+use zetrace_format::layout::{LARGEST_CALL, Tag};
 use zetrace_format::loss::{Cause, Lost};
 use zetrace_format::remark::{self, Remark};
 
@@ -38,10 +38,9 @@ pub(crate) struct ThreadState {
 
 pub(crate) struct Lane {
     pub stream: &'static Stream,
-    content: Content,
-    pub chunk: Option<Chunk>,
-    /// `Some` if `chunk` is.
-    pub plans: Option<&'static Plans>,
+    pub content: Content,
+    pub chunk: Chunk,
+    pub plans: &'static Plans,
     /// The call that has begun and not returned. Its records are the last in `chunk`.
     pub open: Option<OpenCall>,
     pub folds: Folds,
@@ -53,12 +52,20 @@ pub(crate) enum Content {
     Notes,
 }
 
+impl Content {
+    fn capacity(self, needed: usize) -> usize {
+        if self == Self::Calls { LARGEST_CALL } else { needed }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct OpenCall {
     pub plan: &'static FunctionPlan,
     pub record: *mut u8,
     pub frame: usize,
     pub start: u64,
+    /// Whether it has a short record, and needs nothing more if it returns zero.
+    pub may_end_quickly: bool,
 }
 
 /// A call in progress, as [`ThreadState::abandon`] offers it.
@@ -110,6 +117,29 @@ thread_local! {
     };
 }
 
+impl Local {
+    #[inline(always)]
+    fn get() -> &'static Self {
+        // SAFETY: the storage lasts as long as the thread, which a `Local` cannot leave.
+        unsafe { &*LOCAL.with(ptr::from_ref) }
+    }
+
+    /// For a caller that has found no user.
+    #[inline(always)]
+    fn take(&'static self, frame: usize) -> Entered {
+        self.user.store(frame, Relaxed);
+        // For a signal handler's `enter`.
+        compiler_fence(SeqCst);
+        Entered(self)
+    }
+}
+
+#[inline(always)]
+fn frame_address() -> usize {
+    let marker = MaybeUninit::<u8>::uninit();
+    marker.as_ptr().addr()
+}
+
 /// The only way to this thread's state, for as long as it lives.
 pub(crate) struct Entered(&'static Local);
 
@@ -152,21 +182,27 @@ impl ThreadState {
     /// `None` in a signal handler that has interrupted the state's user.
     #[inline(always)]
     pub fn enter() -> Option<Entered> {
-        // SAFETY: the storage lasts as long as the thread, which a `Local` cannot leave.
-        let local = unsafe { &*LOCAL.with(ptr::from_ref) };
-        let marker = MaybeUninit::<u8>::uninit();
-        let (frame, user) = (marker.as_ptr().addr(), local.user.load(Relaxed));
+        let (local, frame) = (Local::get(), frame_address());
+        let user = local.user.load(Relaxed);
         if user != 0 && !is_unwound(user, frame, local.stack.get()) {
             return None;
         }
-        local.user.store(frame, Relaxed);
-        // For a signal handler's `enter`.
-        compiler_fence(SeqCst);
-        let mut thread = Entered(local);
+        let mut thread = local.take(frame);
         if local.is_inherited.load(Relaxed) {
             thread.start_over();
         }
         Some(thread)
+    }
+
+    /// As [`Self::enter`], but also `None` after a `longjmp` out of the recorder, or a `fork`.
+    #[inline(always)]
+    pub fn enter_if_idle() -> Option<Entered> {
+        let local = Local::get();
+        if local.user.load(Relaxed) != 0 {
+            return None;
+        }
+        let thread = local.take(frame_address());
+        if local.is_inherited.load(Relaxed) { None } else { Some(thread) }
     }
 
     #[cold]
@@ -182,7 +218,7 @@ impl ThreadState {
     fn change_chunks<T>(&mut self, change: impl FnOnce(&mut Self) -> T) -> T {
         let _signals = BlockedSignals::new();
         let outcome = change(self);
-        let mappings = self.lanes.iter().filter_map(|lane| lane.chunk.as_ref().map(Chunk::mapping)).collect();
+        let mappings = self.lanes.iter().map(|lane| lane.chunk.mapping()).collect();
         drop(ManuallyDrop::into_inner(
             LOCAL.with(|local| local.mappings.replace(ManuallyDrop::new(mappings))),
         ));
@@ -218,15 +254,29 @@ impl ThreadState {
         }
     }
 
-    /// The place of a free lane with room for `needed` bytes. Without one, a record is counted as lost.
+    /// The place of a free lane whose chunk has room for `needed` bytes. One for calls also has the capacity
+    /// for the largest call. Without such a lane, a record is counted as lost.
     #[inline(always)]
     pub fn lane(&mut self, stream: &'static Stream, content: Content, needed: usize) -> Option<usize> {
+        let suffices = |chunk: &Chunk| chunk.room() >= needed && chunk.capacity() >= content.capacity(needed);
         match self.free_lane(stream, content) {
-            Some(place) if self.lanes[place].chunk.as_ref().is_some_and(|chunk| chunk.room() >= needed) => {
-                Some(place)
-            }
-            _ => self.make_room(stream, content, needed),
+            Some(place) if suffices(&self.lanes[place].chunk) => Some(place),
+            _ => self.make_room_or_count_loss(stream, content, needed),
         }
+    }
+
+    #[cold]
+    fn make_room_or_count_loss(
+        &mut self,
+        stream: &'static Stream,
+        content: Content,
+        needed: usize,
+    ) -> Option<usize> {
+        let _scope = Scope::enter();
+        let what = if content == Content::Calls { Lost::Calls } else { Lost::Notes };
+        let outcome = heap::prepare()
+            .and_then(|()| self.change_chunks(|thread| thread.make_room(stream, content, needed)));
+        outcome.inspect_err(|&cause| stream.count_loss(what, cause)).ok()
     }
 
     #[inline(always)]
@@ -236,41 +286,36 @@ impl ThreadState {
             .position(|lane| ptr::eq(lane.stream, stream) && lane.content == content && lane.open.is_none())
     }
 
-    #[cold]
-    fn make_room(&mut self, stream: &'static Stream, content: Content, needed: usize) -> Option<usize> {
-        let _scope = Scope::enter();
-        let replace_chunk = |thread: &mut Self| {
-            // After a `fork` in a handler, the chunk would be dropped with the parent's state.
-            if LOCAL.with(|local| local.is_inherited.load(Relaxed)) {
-                thread.start_over();
-            }
-            if content == Content::Calls && thread.depth >= DEEPEST {
-                return Err(Cause::Nested);
-            }
-            thread.identify();
-            let place = thread.free_lane(stream, content).unwrap_or_else(|| {
-                thread.lanes.push(Lane {
-                    stream,
-                    content,
-                    chunk: None,
-                    plans: None,
-                    open: None,
-                    folds: Folds::default(),
-                });
-                thread.lanes.len() - 1
-            });
-            let lane = &mut thread.lanes[place];
-            let previous = lane.chunk.take().map_or(0, |chunk| chunk.size());
-            let mut chunk = stream.new_chunk(previous, needed + ROOM_FOR_NAME)?;
-            if content == Content::Calls {
-                write_name(&mut chunk, thread.id);
-            }
-            (lane.chunk, lane.plans, lane.folds) = (Some(chunk), stream.plans(), Folds::default());
-            Ok(place)
-        };
-        let what = if content == Content::Calls { Lost::Calls } else { Lost::Notes };
-        let outcome = heap::prepare().and_then(|()| self.change_chunks(replace_chunk));
-        outcome.inspect_err(|&cause| stream.count_loss(what, cause)).ok()
+    fn make_room(
+        &mut self,
+        stream: &'static Stream,
+        content: Content,
+        needed: usize,
+    ) -> Result<usize, Cause> {
+        // After a `fork` in a handler, the chunk would be dropped with the parent's state.
+        if LOCAL.with(|local| local.is_inherited.load(Relaxed)) {
+            self.start_over();
+        }
+        if content == Content::Calls && self.depth >= DEEPEST {
+            return Err(Cause::Nested);
+        }
+        self.identify();
+        let free = self.free_lane(stream, content);
+        if let Some(place) = free
+            && self.lanes[place].chunk.capacity() >= content.capacity(needed)
+        {
+            return stream.reserve_rest(&mut self.lanes[place].chunk).map(|()| place);
+        }
+        let place = free.unwrap_or(self.lanes.len());
+        let previous = free.map_or(0, |full| self.lanes.remove(full).chunk.size());
+        let mut chunk =
+            stream.new_chunk(previous, content.capacity(needed) + ROOM_FOR_NAME, needed + ROOM_FOR_NAME)?;
+        if content == Content::Calls {
+            write_name(&mut chunk, self.id);
+        }
+        let plans = stream.plans().ok_or(Cause::Unknown)?;
+        self.lanes.insert(place, Lane { stream, content, chunk, plans, open: None, folds: Folds::default() });
+        Ok(place)
     }
 }
 
@@ -302,9 +347,7 @@ pub(crate) fn prepare() {
         thread.change_chunks(|thread| {
             (thread.id, thread.depth) = (0, 0);
             for Lane { stream, chunk, .. } in std::mem::take(&mut thread.lanes) {
-                if let Some(chunk) = chunk {
-                    stream.recycle(chunk);
-                }
+                stream.recycle(chunk);
             }
         });
     }

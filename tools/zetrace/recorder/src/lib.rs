@@ -5,6 +5,7 @@
 
 mod apis;
 mod attach;
+mod calls;
 mod capture;
 mod chunk;
 mod clock;
@@ -24,6 +25,7 @@ mod peek;
 mod plan;
 mod polls;
 mod process;
+mod quick;
 mod run;
 mod running;
 mod scope;

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-use zetrace_format::layout::LARGEST_CALL;
+use zetrace_format::layout::{LARGEST_CALL, Tag};
 use zetrace_format::schema::{
-    BUILT_IN, ChainId, Extent, Field, Function, Qualifier, Schema, Shape, TypeId, When,
+    BUILT_IN, BUILT_IN_PACKED, ChainId, Extent, Field, Function, Qualifier, Schema, Shape, TypeId, When, pack,
 };
 
+use crate::quick::Widths;
 use crate::run::RunSettings;
 use crate::stream::Layer;
 use crate::{polls, running, stacks};
@@ -17,7 +18,7 @@ const LARGEST_VALUES: usize = LARGEST_CALL / 4;
 pub(crate) struct Plans {
     pub schema: Schema,
     /// The schema, as a file stores it.
-    pub text: Cow<'static, str>,
+    pub packed: Cow<'static, [u8]>,
     /// A layer numbers its functions as the schema does. `None` for one that no record can hold.
     functions: Vec<Option<FunctionPlan>>,
     /// For each type, the pointers in a value of it.
@@ -37,6 +38,16 @@ pub(crate) struct FunctionPlan {
     pub written_status_size: usize,
     /// Where the result code is, counted from the result.
     pub status: Option<Number>,
+    /// What the call record and the return record take together.
+    pub least_room: usize,
+    /// What the return record takes.
+    pub return_room: usize,
+    /// Whether the result is nothing or a 32-bit number, and so needs no record when it is zero.
+    pub has_plain_result: bool,
+    /// `Some` if a call may begin in the quick way.
+    pub quick_start: Option<Widths>,
+    /// Whether its result is a 32-bit number, and a call that returns zero needs nothing but its duration.
+    pub may_end_quickly: bool,
     pub stacks: stacks::Policy,
     pub polls: polls::Policy,
 }
@@ -101,21 +112,22 @@ pub(crate) const LONGEST_TEXT: usize = 1024;
 impl Plans {
     /// Without a layer, those of Level Zero.
     pub fn of(layer: Option<&Layer>) -> Option<Self> {
-        let text = match layer {
-            None => Cow::Borrowed(BUILT_IN),
+        let (schema, packed) = match layer {
+            None => (Schema::parse(BUILT_IN.as_bytes()).ok()?, Cow::Borrowed(BUILT_IN_PACKED)),
             Some(layer) => {
                 let mut named: Schema<String> = serde_json::from_slice(layer.schema).ok()?;
                 if let Some(ask) = layer.ask {
                     running::correct(&mut named, ask);
                 }
-                serde_json::to_string(&named.numbered()?).ok()?.into()
+                let json = serde_json::to_vec(&named.numbered()?).ok()?;
+                let packed = pack(&json).ok()?;
+                (Schema::parse(&json).ok()?, packed.into())
             }
         };
-        let schema = Schema::parse(text.as_bytes()).ok()?;
-        let numbered = (0..=u16::MAX).zip(&schema.functions);
+        let numbered = (0..u16::MAX).zip(&schema.functions);
         let functions = numbered.map(|(number, function)| plan(&schema, number, function)).collect();
         let links = schema.types().map(|ty| links_in(&schema, ty)).collect();
-        Some(Self { schema, text, functions, links })
+        Some(Self { schema, packed, functions, links })
     }
 
     #[inline(always)]
@@ -152,23 +164,31 @@ fn plan(schema: &Schema, number: u16, function: &Function) -> Option<FunctionPla
         Shape::Status(_) => Some((0, result_size)),
         _ => None,
     };
+    let (takes_stacks, folds_polls, may_pause) = RunSettings::get().map_or((false, false, false), |run| {
+        let options = &run.settings.options;
+        (options.stacks, options.fold_polls, options.paused)
+    });
+    let is_number = !matches!(schema[*returns].is, Shape::Struct(_) | Shape::Union(_) | Shape::Opaque);
+    let returns_code = written_status_size == 0 && result_size == size_of::<u32>() && is_number;
+    let call_room = (Tag::PAYLOAD + sizes.iter().sum::<usize>()).next_multiple_of(Tag::SIZE);
+    let return_room = (Tag::AFTER_TIME + result_size + written_status_size).next_multiple_of(Tag::SIZE);
+    let outputs: Vec<_> = all_but(When::Before);
     Some(FunctionPlan {
         number,
+        quick_start: if takes_stacks || may_pause { None } else { Widths::of(&sizes) },
+        may_end_quickly: returns_code && outputs.is_empty() && !folds_polls,
         sizes,
         inputs: all_but(When::After),
-        outputs: all_but(When::Before),
+        outputs,
         result_size,
         returns_text: traits.returns_text,
         written_status_size,
         status: status.map(|(offset, size)| Number { offset, size, is_signed: false }),
-        polls: match RunSettings::get() {
-            Some(run) if run.settings.options.fold_polls => polls::Policy::of(function),
-            _ => polls::Policy::Off,
-        },
-        stacks: match RunSettings::get() {
-            Some(run) if run.settings.options.stacks => stacks::Policy::of(function),
-            _ => stacks::Policy::Never,
-        },
+        least_room: call_room + return_room,
+        return_room,
+        has_plain_result: returns_code || result_size + written_status_size == 0,
+        polls: if folds_polls { polls::Policy::of(function) } else { polls::Policy::Off },
+        stacks: if takes_stacks { stacks::Policy::of(function) } else { stacks::Policy::Never },
     })
 }
 

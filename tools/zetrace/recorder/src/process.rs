@@ -112,28 +112,37 @@ impl Stream {
         outcome
     }
 
-    /// A chunk with room for `needed` bytes: twice the size of the lane's `previous` one, if that can be had.
-    pub fn new_chunk(&self, previous: usize, needed: usize) -> Result<Chunk, Cause> {
-        let smallest = SMALLEST_CHUNK.max((Chunk::HEADER + needed).next_power_of_two());
+    /// A chunk with this capacity and room: twice the size of the lane's `previous` one, if that can be had.
+    pub fn new_chunk(&self, previous: usize, capacity: usize, room: usize) -> Result<Chunk, Cause> {
+        let smallest = SMALLEST_CHUNK.max((Chunk::HEADER + capacity).next_power_of_two());
         if smallest > LARGEST_CHUNK {
             return Err(Cause::TooLarge);
         }
         let wanted = (2 * previous).clamp(smallest, LARGEST_CHUNK);
         self.with_file(|file, run, spare| {
-            if let Some(chunk) = spare.pop_if(|spare| spare.room() >= needed) {
-                return Ok(chunk);
+            let mut chunk = match spare.pop_if(|spare| spare.capacity() >= capacity) {
+                Some(chunk) => chunk,
+                None => match file.grow(run, wanted) {
+                    Err(_) if wanted > smallest => file.grow(run, smallest)?,
+                    outcome => outcome?,
+                },
+            };
+            if chunk.room() < room {
+                file.reserve_rest(run, &mut chunk)?;
             }
-            match file.grow(run, wanted) {
-                Err(_) if wanted > smallest => file.grow(run, smallest),
-                outcome => outcome,
-            }
+            Ok(chunk)
         })
+    }
+
+    /// Turns all of the chunk's capacity into room.
+    pub fn reserve_rest(&self, chunk: &mut Chunk) -> Result<(), Cause> {
+        self.with_file(|file, run, _| file.reserve_rest(run, chunk))
     }
 
     /// Keeps a chunk for another thread, so that many short threads do not make a huge file.
     pub fn recycle(&self, chunk: Chunk) {
         if let Some(process) = self.state()
-            && chunk.room() >= LARGEST_CALL
+            && chunk.capacity() >= LARGEST_CALL
         {
             let _signals = BlockedSignals::new();
             lock(&process.spare).push(chunk);

@@ -13,8 +13,6 @@ use crate::stream::Stream;
 use crate::{heap, libraries};
 
 const DEEPEST: usize = 64;
-/// Nanoseconds.
-const LONG: u64 = 1_000_000;
 
 /// When a call's stack is taken.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +36,7 @@ impl Policy {
     }
 
     pub fn takes_at_end(self, has_failed: bool, duration: u64) -> bool {
-        self == Self::IfNotable && (has_failed || duration >= LONG)
+        self == Self::IfNotable && (has_failed || duration >= Stack::LONG_CALL)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::plan::Plans;
 use crate::process::ProcessState;
 use crate::run::RunSettings;
 use crate::scope::Scope;
-use crate::{heap, opencl, thread};
+use crate::{heap, opencl, quick};
 
 /// Lasts as long as the process, and a forked child keeps it.
 #[repr(C)]
@@ -112,12 +112,12 @@ unsafe extern "C" fn wants(_: &Recorder, name: *const c_char) -> bool {
 
 unsafe extern "C" fn begin(recorder: &Recorder, frame: usize, function: usize, params: *const c_void) {
     // SAFETY: the layer passes our recorder, and a pointer to each argument of that function.
-    unsafe { thread::begin(Stream::of(recorder), frame, function, params.cast()) }
+    unsafe { quick::begin(Stream::of(recorder), frame, function, params.cast()) }
 }
 
 unsafe extern "C" fn end(recorder: &Recorder, frame: usize, result: *const c_void, status: *const c_void) {
     // SAFETY: the layer passes our recorder, and the result and status of the call that began with this frame.
-    unsafe { thread::end(Stream::of(recorder), frame, result.cast(), status.cast()) }
+    unsafe { quick::end(Stream::of(recorder), frame, result.cast(), status.cast()) }
 }
 
 unsafe extern "C" fn tell(recorder: &Recorder, text: *const u8, length: usize) {

@@ -6,22 +6,24 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Canvas, Slice, Track};
-use crate::json::Object;
+use crate::append::Append;
+use crate::json;
+use crate::turns::Turn;
 
-pub(super) struct Chrome<W> {
-    out: W,
+pub(super) struct Chrome<'a> {
+    out: &'a mut Turn,
     separator: &'static str,
 }
 
-impl<W: Write> Chrome<W> {
-    pub fn new(mut out: W) -> io::Result<Self> {
-        write!(out, r#"{{"displayTimeUnit":"ns","traceEvents":["#)?;
-        Ok(Self { out, separator: "\n" })
+impl<'a> Chrome<'a> {
+    pub fn new(out: &'a mut Turn) -> Self {
+        out.bytes.text(r#"{"displayTimeUnit":"ns","traceEvents":["#);
+        Self { out, separator: "\n" }
     }
 
     fn event(&mut self, event: impl Serialize) -> io::Result<()> {
-        self.out.write_all(std::mem::replace(&mut self.separator, ",\n").as_bytes())?;
-        Ok(serde_json::to_writer(&mut self.out, &event)?)
+        self.out.bytes.text(std::mem::replace(&mut self.separator, ",\n"));
+        Ok(serde_json::to_writer(&mut self.out.bytes, &event)?)
     }
 }
 
@@ -29,12 +31,21 @@ fn microseconds(nanoseconds: u64) -> f64 {
     nanoseconds as f64 / 1000.0
 }
 
+#[inline]
+fn append_microseconds(out: &mut Vec<u8>, nanoseconds: u64) {
+    out.number(nanoseconds / 1000).text(".").digits::<3>(nanoseconds % 1000);
+}
+
 /// The format has only threads, so a queue poses as one.
 fn tid(track: Track) -> u64 {
     track.thread.map_or(track.id, u64::from)
 }
 
-impl<W: Write> Canvas for Chrome<W> {
+impl Canvas for Chrome<'_> {
+    fn turn(&mut self) -> &mut Turn {
+        self.out
+    }
+
     fn process(&mut self, pid: u32, name: &str, place: u32) -> io::Result<()> {
         self.event(
             json!({ "ph": "M", "name": "process_sort_index", "pid": pid, "args": { "sort_index": place } }),
@@ -52,27 +63,15 @@ impl<W: Write> Canvas for Chrome<W> {
     }
 
     fn slice(&mut self, slice: &Slice<'_>) -> io::Result<()> {
-        #[derive(Serialize)]
-        struct Complete<'a> {
-            ph: char,
-            cat: &'a str,
-            name: &'a str,
-            pid: u32,
-            tid: u64,
-            ts: f64,
-            dur: f64,
-            args: Object<'a>,
-        }
-        self.event(Complete {
-            ph: 'X',
-            cat: if slice.track.thread.is_some() { "call" } else { "device" },
-            name: slice.name,
-            pid: slice.track.pid,
-            tid: tid(slice.track),
-            ts: microseconds(slice.start),
-            dur: microseconds(slice.end - slice.start),
-            args: Object(slice.arguments),
-        })?;
+        let category = if slice.track.thread.is_some() { "call" } else { "device" };
+        let out = self.out.bytes.text(std::mem::replace(&mut self.separator, ",\n"));
+        out.text(r#"{"ph":"X","cat":""#).text(category).text(r#"","name":"#);
+        json::append_string(out, slice.name);
+        out.text(r#","pid":"#).number(slice.track.pid).text(r#","tid":"#).number(tid(slice.track));
+        append_microseconds(out.text(r#","ts":"#), slice.start);
+        append_microseconds(out.text(r#","dur":"#), slice.end - slice.start);
+        json::append_object(out.text(r#","args":"#), slice.arguments);
+        out.text("}");
         let starting = slice.arrows_out.iter().map(|id| ("s", id));
         for (phase, id) in starting.chain(slice.arrow_in.iter().map(|id| ("f", id))) {
             self.event(json!({
@@ -87,7 +86,7 @@ impl<W: Write> Canvas for Chrome<W> {
         self.event(json!({ "ph": "C", "name": name, "pid": track.pid, "ts": microseconds(time), "args": { "value": value } }))
     }
 
-    fn finish(mut self) -> io::Result<()> {
-        writeln!(self.out, "\n]}}")
+    fn finish(self) -> io::Result<()> {
+        writeln!(self.out.bytes, "\n]}}")
     }
 }

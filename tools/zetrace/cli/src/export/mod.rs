@@ -8,15 +8,16 @@ mod proto;
 mod tables;
 mod timeline;
 
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
-use tempfile::NamedTempFile;
 use zetrace_format::Value;
 
 use crate::draft;
 use crate::read::{Reader, TraceChoice};
+use crate::text::tell;
+use crate::turns::{self, Pass, Turn};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -29,24 +30,29 @@ pub(crate) struct Options {
 
 pub(crate) fn write(options: &Options) -> anyhow::Result<()> {
     let path = &options.output;
-    let draw: fn(&Reader, &mut BufWriter<NamedTempFile>) -> _ =
-        match path.extension().and_then(|end| end.to_str()) {
-            Some("pftrace" | "perfetto-trace") => {
-                |reader, out| timeline::draw(reader, perfetto::Perfetto::new(out))
-            }
-            Some("json") => |reader, out| timeline::draw(reader, chrome::Chrome::new(out)?),
-            Some("parquet") => return tables::write(&options.source, path),
-            _ => bail!("{} ends in none of .pftrace, .json and .parquet", path.display()),
-        };
-    let reader = options.source.open()?;
-    let write = || -> io::Result<()> {
-        let mut out = BufWriter::with_capacity(1 << 16, draft::create_in(path.parent().unwrap_or(path))?);
-        draw(&reader, &mut out)?;
-        out.flush()?;
-        out.into_inner()?.persist(path)?;
-        Ok(())
+    let draw: fn(&Reader, Pass<'_, '_>, &mut Turn) -> _ = match path.extension().and_then(|end| end.to_str())
+    {
+        Some("pftrace" | "perfetto-trace") => {
+            |reader, pass, turn| timeline::draw(reader, pass, perfetto::Perfetto::new(turn))
+        }
+        Some("json") => |reader, pass, turn| timeline::draw(reader, pass, chrome::Chrome::new(turn)),
+        Some("parquet") => return tables::write(&options.source, path),
+        _ => bail!("{} ends in none of .pftrace, .json and .parquet", path.display()),
     };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    let reader = options.source.open()?;
+    let write = || -> io::Result<u64> {
+        let mut out = draft::create_in(path.parent().unwrap_or(path))?;
+        let untimed = turns::write(&reader, turns::workers_for(&reader), &mut out, |pass, turn| {
+            draw(&reader, pass, turn)
+        })?;
+        out.persist(path)?;
+        Ok(untimed[0])
+    };
+    let untimed = write().with_context(|| format!("cannot write {}", path.display()))?;
+    if untimed > 0 {
+        tell(format_args!("warning: {untimed} device commands were not timed; `zetrace summary` says why"));
+    }
+    Ok(())
 }
 
 /// A row of the timeline.
@@ -79,6 +85,8 @@ impl<'a> Slice<'a> {
 
 /// A file format. Processes and tracks are declared before they are used.
 trait Canvas {
+    /// Where the bytes go.
+    fn turn(&mut self) -> &mut Turn;
     /// `place` counts the processes, in the order in which to show them.
     fn process(&mut self, pid: u32, name: &str, place: u32) -> io::Result<()>;
     fn track(&mut self, track: Track, name: &str) -> io::Result<()>;

@@ -1,150 +1,177 @@
 //! Perfetto's protobuf trace format, written one packet at a time.
 
-use std::collections::HashMap;
-use std::io::{self, Write};
-use std::mem::take;
+use std::io;
 
-use prost::Message;
+use foldhash::HashMap;
 use zetrace_format::{Value, decode};
 
-use super::proto::{self, Annotation, Interned, Name, Packet, TrackDescriptor, TrackEvent, interning, kind};
+use super::proto::{
+    Field, Message, PACKET, annotation, counter, event, interned, name, packet, process, thread, track,
+};
 use super::{Canvas, Slice, Track};
-use crate::text::Shown;
+use crate::turns::Turn;
+use crate::values::Style;
 
-/// What starts each element of a trace's only field, its packets.
-const PACKET_KEY: u8 = 0x0a;
-
-pub(super) struct Perfetto<W> {
-    out: W,
-    buffer: Vec<u8>,
-    event_names: Interner,
-    annotation_names: Interner,
-    has_started: bool,
+pub(super) struct Perfetto<'a> {
+    out: &'a mut Turn,
+    /// The batch of the last packet. Each batch interns its names anew, since another thread may have written the one before.
+    batch: Option<u64>,
+    names: Interner,
 }
 
 #[derive(Default)]
 struct Interner {
-    ids: HashMap<String, u64>,
-    /// To go out with the next packet.
-    fresh: Vec<Name>,
+    events: HashMap<String, u64>,
+    annotations: HashMap<String, u64>,
+    /// The fields that declare the new names, to go out with the current packet.
+    fresh: Vec<u8>,
+}
+
+#[inline]
+fn intern(ids: &mut HashMap<String, u64>, fresh: &mut Vec<u8>, table: Field, text: &str) -> u64 {
+    if let Some(&id) = ids.get(text) {
+        return id;
+    }
+    let id = ids.len() as u64 + 1;
+    ids.insert(text.into(), id);
+    Message(fresh).nested(table, |entry| _ = entry.integer(name::ID, id).text(name::TEXT, text));
+    id
 }
 
 impl Interner {
-    fn id(&mut self, text: &str) -> Option<u64> {
-        self.ids.get(text).copied().or_else(|| {
-            let id = self.ids.len() as u64 + 1;
-            self.ids.insert(text.into(), id);
-            self.fresh.push(Name { id: Some(id), text: Some(text.into()) });
-            Some(id)
-        })
-    }
-}
-
-impl<W: Write> Perfetto<W> {
-    pub fn new(out: W) -> Self {
-        let (event_names, annotation_names) = Default::default();
-        Self { out, buffer: Vec::new(), event_names, annotation_names, has_started: false }
-    }
-
-    fn packet(&mut self, mut packet: Packet) -> io::Result<()> {
-        let fresh = Interned {
-            event_names: take(&mut self.event_names.fresh),
-            annotation_names: take(&mut self.annotation_names.fresh),
-        };
-        packet.interned = (fresh.encoded_len() > 0).then_some(fresh);
-        packet.sequence = Some(1);
-        packet.sequence_flags = Some(if self.has_started { interning::IS_NEEDED } else { interning::STARTS });
-        self.has_started = true;
-        self.buffer.clear();
-        self.buffer.push(PACKET_KEY);
-        packet.encode_length_delimited(&mut self.buffer)?;
-        self.out.write_all(&self.buffer)
-    }
-
-    fn describe(&mut self, uuid: u64, track: TrackDescriptor) -> io::Result<()> {
-        self.packet(Packet {
-            track: Some(TrackDescriptor { uuid: Some(uuid), ..track }),
-            ..Packet::default()
-        })
-    }
-
-    fn event(&mut self, kind: u32, track: Track, time: u64, event: TrackEvent) -> io::Result<()> {
-        let event = TrackEvent { kind: Some(kind), track: Some(track.id), ..event };
-        self.packet(Packet { timestamp: Some(time), event: Some(event), ..Packet::default() })
-    }
-
-    fn annotations(&mut self, members: &[(&str, Value<'_>)]) -> Vec<Annotation> {
-        members
-            .iter()
-            .map(|(name, value)| Annotation {
-                name: self.annotation_names.id(name),
-                ..self.annotation(value)
-            })
-            .collect()
-    }
-
-    fn annotation(&mut self, value: &Value<'_>) -> Annotation {
-        let mut annotation = Annotation::default();
-        match value {
-            Value::Address(address) => annotation.pointer = Some(*address),
-            Value::Unsigned(number) => annotation.unsigned = Some(*number),
-            Value::Signed(number) => annotation.signed = Some(*number),
-            Value::Float(number) => annotation.float = Some(*number),
-            Value::Text(bytes) => annotation.text = Some(decode(bytes).into_owned()),
-            Value::List(items) if !items.is_empty() => {
-                annotation.items = items.iter().map(|item| self.annotation(item)).collect()
-            }
-            Value::Struct(members) => annotation.members = self.annotations(members),
-            _ => annotation.text = Some(Shown(value).to_string()),
+    fn annotate<'m, 'b>(
+        &mut self,
+        message: &'m mut Message<'b>,
+        field: Field,
+        members: &[(&str, Value<'_>)],
+    ) -> &'m mut Message<'b> {
+        for (name, value) in members {
+            let name = intern(&mut self.annotations, &mut self.fresh, interned::ANNOTATION_NAME, name);
+            message.nested(field, |member| self.put_value(member.integer(annotation::NAME, name), value));
         }
-        annotation
+        message
+    }
+
+    fn put_value(&mut self, message: &mut Message<'_>, value: &Value<'_>) {
+        match value {
+            Value::Address(address) => message.integer(annotation::POINTER, *address),
+            Value::Unsigned(number) => message.integer(annotation::UNSIGNED, *number),
+            Value::Signed(number) => message.integer(annotation::SIGNED, number.cast_unsigned()),
+            Value::Float(number) => message.fixed(annotation::FLOAT, number.to_bits()),
+            Value::Text(bytes) => message.text(annotation::TEXT, &decode(bytes)),
+            Value::List(items) if !items.is_empty() => {
+                for item in items {
+                    message.nested(annotation::ITEM, |message| self.put_value(message, item));
+                }
+                message
+            }
+            Value::Struct(members) => self.annotate(message, annotation::MEMBER, members),
+            _ => message.nested(annotation::TEXT, |Message(text)| _ = Style::Full.append_value(text, value)),
+        };
     }
 }
 
-fn child_of_process(track: Track, name: &str) -> TrackDescriptor {
-    TrackDescriptor { name: Some(name.into()), parent: Some(track.pid.into()), ..TrackDescriptor::default() }
+impl<'a> Perfetto<'a> {
+    pub fn new(out: &'a mut Turn) -> Self {
+        Self { out, batch: None, names: Interner::default() }
+    }
+
+    #[inline(always)]
+    fn packet(&mut self, fill: impl FnOnce(&mut Message<'_>, &mut Interner)) -> io::Result<()> {
+        let mut flags = packet::INTERNING_IS_NEEDED;
+        if self.batch.replace(self.out.batch) != self.batch {
+            (flags, self.names) = (packet::INTERNING_STARTS, Interner::default());
+        }
+        Message(&mut self.out.bytes).nested(PACKET, |message| {
+            fill(
+                message.integer(packet::SEQUENCE, 1u64).integer(packet::SEQUENCE_FLAGS, flags),
+                &mut self.names,
+            );
+            if !self.names.fresh.is_empty() {
+                message.nested(packet::INTERNED, |Message(bytes)| bytes.append(&mut self.names.fresh));
+            }
+        });
+        Ok(())
+    }
+
+    fn describe(&mut self, uuid: u64, fill: impl FnOnce(&mut Message<'_>)) -> io::Result<()> {
+        self.packet(|message, _| {
+            _ = message.nested(packet::TRACK, |track| fill(track.integer(track::UUID, uuid)))
+        })
+    }
+
+    #[inline(always)]
+    fn event(
+        &mut self,
+        kind: u64,
+        track: Track,
+        time: u64,
+        fill: impl FnOnce(&mut Message<'_>, &mut Interner),
+    ) -> io::Result<()> {
+        self.packet(|message, names| {
+            message.integer(packet::TIMESTAMP, time).nested(packet::EVENT, |message| {
+                fill(message.integer(event::KIND, kind).integer(event::TRACK, track.id), names);
+            });
+        })
+    }
 }
 
-impl<W: Write> Canvas for Perfetto<W> {
+impl Canvas for Perfetto<'_> {
+    fn turn(&mut self) -> &mut Turn {
+        self.out
+    }
+
     fn process(&mut self, pid: u32, name: &str, place: u32) -> io::Result<()> {
-        let process = Some(proto::Process { pid: Some(pid), name: Some(name.into()), place: Some(place) });
-        self.describe(pid.into(), TrackDescriptor { process, ..TrackDescriptor::default() })
+        self.describe(pid.into(), |message| {
+            message.nested(track::PROCESS, |message| {
+                message.integer(process::PID, pid).integer(process::PLACE, place).text(process::NAME, name);
+            });
+        })
     }
 
     fn track(&mut self, track: Track, name: &str) -> io::Result<()> {
-        let descriptor = match track.thread {
-            None => child_of_process(track, name),
-            tid => {
-                let thread = Some(proto::Thread { pid: Some(track.pid), tid, name: Some(name.into()) });
-                TrackDescriptor { thread, ..TrackDescriptor::default() }
-            }
-        };
-        self.describe(track.id, descriptor)
+        self.describe(track.id, |message| {
+            match track.thread {
+                None => message.text(track::NAME, name).integer(track::PARENT, track.pid),
+                Some(tid) => message.nested(track::THREAD, |message| {
+                    message
+                        .integer(thread::PID, track.pid)
+                        .integer(thread::TID, tid)
+                        .text(thread::NAME, name);
+                }),
+            };
+        })
     }
 
     fn counter_track(&mut self, track: Track, name: &str, unit: &str) -> io::Result<()> {
-        let counter = Some(proto::Counter { unit: Some(unit.into()) });
-        self.describe(track.id, TrackDescriptor { counter, ..child_of_process(track, name) })
+        self.describe(track.id, |message| {
+            message.text(track::NAME, name).integer(track::PARENT, track.pid);
+            message.nested(track::COUNTER, |message| _ = message.text(counter::UNIT, unit));
+        })
     }
 
     fn slice(&mut self, slice: &Slice<'_>) -> io::Result<()> {
-        let (name, annotations) = (self.event_names.id(slice.name), self.annotations(slice.arguments));
-        let begin = TrackEvent {
-            name,
-            annotations,
-            flows: slice.arrows_out.into(),
-            ending_flow: slice.arrow_in,
-            ..TrackEvent::default()
-        };
-        self.event(kind::BEGIN, slice.track, slice.start, begin)?;
-        self.event(kind::END, slice.track, slice.end, TrackEvent::default())
+        self.event(event::BEGIN, slice.track, slice.start, |message, names| {
+            message.integer(
+                event::NAME,
+                intern(&mut names.events, &mut names.fresh, interned::EVENT_NAME, slice.name),
+            );
+            names.annotate(message, event::ANNOTATION, slice.arguments);
+            for &arrow in slice.arrows_out {
+                message.fixed(event::FLOW, arrow);
+            }
+            if let Some(arrow) = slice.arrow_in {
+                message.fixed(event::ENDING_FLOW, arrow);
+            }
+        })?;
+        self.event(event::END, slice.track, slice.end, |_, _| {})
     }
 
     fn counter(&mut self, track: Track, _: &str, time: u64, value: f64) -> io::Result<()> {
-        self.event(kind::COUNTER, track, time, TrackEvent { value: Some(value), ..TrackEvent::default() })
+        self.event(event::COUNTER, track, time, |message, _| _ = message.fixed(event::VALUE, value.to_bits()))
     }
 
-    fn finish(mut self) -> io::Result<()> {
-        self.out.flush()
+    fn finish(self) -> io::Result<()> {
+        Ok(())
     }
 }

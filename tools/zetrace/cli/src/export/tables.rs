@@ -16,10 +16,12 @@ use crate::json::Object;
 use crate::marks::Range;
 use crate::model::{Depth, Effect, Model, Submission};
 use crate::names::{Names, queue_name};
+use crate::parts::{self, Part};
 use crate::read::{Reader, TraceChoice};
 use crate::summary::device::shape;
-use crate::text::{Shown, tell};
-use crate::walk::{Seen, Walk};
+use crate::text::tell;
+use crate::values::Shown;
+use crate::walk::Seen;
 
 const TABLES: [&str; 3] = ["calls", "work", "marks"];
 
@@ -145,8 +147,12 @@ fn write_all(reader: &Reader, folder: &Path) -> io::Result<()> {
     for table in TABLES {
         fs::create_dir_all(folder.join(table))?;
     }
+    parts::read(reader, Depth::Work, |part| write_part(reader, part, folder)).map(drop)
+}
+
+fn write_part(reader: &Reader, part: Part<'_, '_>, folder: &Path) -> io::Result<()> {
     let (mut names, mut current) = (Names::default(), None::<(usize, Files)>);
-    Walk::new(Depth::Work).each_process(reader, |process: &Process, _: &Model, seen: Seen<'_>| {
+    part.walk(|process: &Process, _: &Model, seen: Seen<'_>| {
         if let Some((_, files)) = current.take_if(|(first, _)| *first != process.first) {
             files.finish()?;
         }

@@ -1,8 +1,9 @@
 //! Lays a trace out as tracks and slices, in no particular format.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::io;
 
+use foldhash::{HashMap, HashSet};
 use zetrace_format::note::{Command, Number, Queue, Work};
 use zetrace_format::{Call, Process, Value};
 
@@ -14,8 +15,10 @@ use crate::model::roles::Activity;
 use crate::model::{Depth, Effect, Hang, Model, Submission};
 use crate::names::{Names, queue_name};
 use crate::read::Reader;
-use crate::text::{Invocation, tell};
-use crate::walk::{Seen, Walk};
+use crate::text::tell;
+use crate::turns::Pass;
+use crate::values::Invocation;
+use crate::walk::Seen;
 
 /// Linux gives no process or thread an id this high.
 const FIRST_FREE_ID: u32 = 1 << 22;
@@ -59,8 +62,8 @@ struct Timeline<'a, C> {
     queue_places: HashMap<(usize, u64), String>,
     /// By track and depth. Such a call is drawn up to the next one that is not inside it, or to the end.
     unfinished: BTreeMap<(u64, u8), Unfinished>,
-    /// By track, when the latest call of each depth ends.
-    ends: HashMap<u64, Vec<u64>>,
+    /// By process and thread: the track, and when the latest call of each depth ends.
+    threads: HashMap<(usize, u32), (Track, Vec<u64>)>,
     names: Names,
     has_memory_track: HashSet<usize>,
     /// Those that have started and not ended.
@@ -68,10 +71,11 @@ struct Timeline<'a, C> {
     latest: u64,
 }
 
-pub(super) fn draw(reader: &Reader, mut canvas: impl Canvas) -> io::Result<()> {
+/// Gives the number of commands that were not timed.
+pub(super) fn draw(reader: &Reader, pass: Pass<'_, '_>, mut canvas: impl Canvas) -> io::Result<u64> {
     draw_losses(reader, &mut canvas)?;
     let pids = declare_processes(reader, &mut canvas)?;
-    let (tracks, lanes, thread_names, queue_places, unfinished, ends, names, has_memory_track, arrows) =
+    let (tracks, lanes, thread_names, queue_places, unfinished, threads, names, has_memory_track, arrows) =
         Default::default();
     let latest = reader.end();
     let mut timeline = Timeline {
@@ -83,17 +87,18 @@ pub(super) fn draw(reader: &Reader, mut canvas: impl Canvas) -> io::Result<()> {
         thread_names,
         queue_places,
         unfinished,
-        ends,
+        threads,
         names,
         has_memory_track,
         arrows,
         latest,
     };
     let mut untimed = 0u64;
-    Walk::new(Depth::Work).merged(reader, |process: &Process, model: &Model, seen: Seen<'_>| {
+    pass.walk(Depth::Work, |process: &Process, model: &Model, seen: Seen<'_>| {
         match seen {
             Seen::Call { call, effect, .. } => timeline.call(process, model, call, effect)?,
             Seen::Work(work, submission) => timeline.work(process, work, submission)?,
+            Seen::Batch(share) => timeline.canvas.turn().begin_batch(share)?,
             Seen::Untimed { count, .. } => untimed = untimed.saturating_add(count),
             Seen::Repeats(repeats, name) => {
                 let [start, end] = [repeats.call.start, repeats.end.max(repeats.call.start)]
@@ -107,24 +112,22 @@ pub(super) fn draw(reader: &Reader, mut canvas: impl Canvas) -> io::Result<()> {
                     &[("repeats", Value::Unsigned(repeats.count))],
                 ))?;
             }
-            Seen::Message(text) => tell(text),
+            Seen::Message(text) if timeline.canvas.turn().is_mine => tell(text),
             Seen::ThreadName(thread, name) => timeline.name_thread(process, thread, name)?,
             Seen::QueueName(queue, place) => {
                 _ = timeline.queue_places.insert((process.first, address(queue)), place.into())
             }
             Seen::Ends(range) => timeline.mark(process, range)?,
             Seen::Hang(hang) => timeline.hang(process, hang)?,
-            Seen::Begins(_) | Seen::Done => {}
+            Seen::Message(_) | Seen::Begins(_) | Seen::Done => {}
         }
         Ok(())
     })?;
-    if untimed > 0 {
-        tell(format_args!("warning: {untimed} device commands were not timed; `zetrace summary` says why"));
-    }
     while let Some((_, call)) = timeline.unfinished.pop_first() {
         timeline.close(&call, timeline.latest)?;
     }
-    timeline.canvas.finish()
+    timeline.canvas.finish()?;
+    Ok(untimed)
 }
 
 /// A timeline is passed on without its warnings, so a process of their own shows them at its start.
@@ -148,7 +151,7 @@ fn declare_processes(reader: &Reader, canvas: &mut impl Canvas) -> io::Result<Ha
     processes.sort_by_key(|process| process.rank);
     let digits = processes.last().and_then(|last| last.rank).map_or(0, |rank| rank.to_string().len());
     let has_hosts = processes.iter().any(|process| process.host != processes[0].host);
-    let (mut pids, mut taken) = (HashMap::new(), HashSet::new());
+    let (mut pids, mut taken) = (HashMap::default(), HashSet::default());
     for (place, process) in (1..).zip(processes) {
         // An id repeats on another host, and after an `exec`.
         let pid = if taken.insert(process.pid) { process.pid } else { FIRST_FREE_ID + process.index as u32 };
@@ -240,39 +243,56 @@ impl<C: Canvas> Timeline<'_, C> {
         if !self.reader.admits(process, call) {
             return Ok(());
         }
-        let track = self.track(process, TrackKey::Thread(call.thread), "")?;
-        let left: Vec<_> =
-            self.unfinished.extract_if((track.id, call.depth)..=(track.id, u8::MAX), |_, _| true).collect();
-        for (_, earlier) in left {
-            self.close(&earlier, start)?;
-        }
-        let end = start.saturating_add(call.duration().unwrap_or(0));
-        let ends = self.ends.entry(track.id).or_default();
+        let key = (process.first, call.thread);
+        let (track, ends) = match self.threads.get_mut(&key) {
+            Some(known) => known,
+            None => {
+                let track = self.track(process, TrackKey::Thread(call.thread), "")?;
+                self.threads.entry(key).or_insert((track, Vec::new()))
+            }
+        };
+        let (track, end) = (*track, start.saturating_add(call.duration().unwrap_or(0)));
         ends.truncate(call.depth.into());
         let limit = ends.last().copied().filter(|&outer| outer > start).unwrap_or(u64::MAX);
         ends.push(if call.end.is_some() { end } else { limit });
         self.latest = self.latest.max(end);
+        if !self.unfinished.is_empty() {
+            let left = self.unfinished.extract_if((track.id, call.depth)..=(track.id, u8::MAX), |_, _| true);
+            for (_, earlier) in Vec::from_iter(left) {
+                self.close(&earlier, start)?;
+            }
+        }
 
-        let timed = effect
-            .submitted
-            .iter()
-            .filter(|it| model.expects_times() && it.command.activity != Activity::Other);
-        let arrows = Vec::from_iter(timed.map(|submission| arrow(process, submission)));
-        self.arrows.extend(&arrows);
+        let mut arrows = Vec::new();
+        for submission in &effect.submitted {
+            if model.expects_times() && submission.command.activity != Activity::Other {
+                arrows.push(arrow(process, submission));
+                self.arrows.insert(arrow(process, submission));
+            }
+        }
         if call.end.is_none() {
             let unfinished = Unfinished {
                 track,
                 name: name.into(),
                 start,
                 limit,
-                call: Invocation::plain(call).to_string(),
+                call: Invocation(call).to_string(),
                 arrows,
             };
             self.unfinished.insert((track.id, call.depth), unfinished);
             return Ok(());
         }
-        let awaited = self.names.of_all(&effect.waited_for).join(", ");
-        let (mut arguments, outputs) = (call.arguments(), call.outputs());
+        if !self.canvas.turn().is_mine {
+            return Ok(());
+        }
+        let awaited = if effect.waited_for.is_empty() {
+            String::new()
+        } else {
+            self.names.of_all(&effect.waited_for).join(", ")
+        };
+        // With room for the three that may follow.
+        let (mut arguments, outputs) = (Vec::with_capacity(call.function.params.len() + 3), call.outputs());
+        call.for_each_argument(|name, value| arguments.push((name, value)));
         if !outputs.is_empty() {
             arguments.push(("outputs", Value::Struct(outputs)));
         }
@@ -353,7 +373,7 @@ impl<C: Canvas> Timeline<'_, C> {
 
     /// The first stuck work of each queue runs to the end of the trace.
     fn hang(&mut self, process: &Process, hang: &Hang) -> io::Result<()> {
-        let (why, mut queues) = (hang.describe(&mut self.names), HashSet::new());
+        let (why, mut queues) = (hang.describe(&mut self.names), HashSet::default());
         for stuck in hang.stuck.iter().filter(|stuck| queues.insert(stuck.queue.address)) {
             let row = Row::Queue(stuck.queue.address, stuck.queue.to_string());
             let (start, end) =

@@ -53,8 +53,7 @@ struct Held {
     end: u64,
 }
 
-pub(super) struct Folds<W> {
-    out: W,
+pub(super) struct Folds {
     format: Format,
     held: VecDeque<Held>,
     /// How many lines have left `held`.
@@ -63,27 +62,33 @@ pub(super) struct Folds<W> {
     open: HashMap<(usize, u32), HashMap<Poll, usize>>,
 }
 
-impl<W: Write> Folds<W> {
-    pub fn new(out: W, format: Format) -> Self {
-        Self { out, format, held: VecDeque::new(), written: 0, open: HashMap::new() }
+impl Folds {
+    pub fn new(format: Format) -> Self {
+        Self { format, held: VecDeque::new(), written: 0, open: HashMap::new() }
     }
 
-    pub fn write(&mut self, line: &[u8]) -> io::Result<()> {
+    pub fn write(&mut self, out: &mut Vec<u8>, line: &[u8]) -> io::Result<()> {
         if self.held.is_empty() {
-            return self.out.write_all(line);
+            return out.write_all(line);
         }
         self.held.push_back(Held { line: line.into(), poll: None, count: 1, start: 0, end: 0 });
-        self.release(MOST_HELD)
+        self.release(out, MOST_HELD)
     }
 
     /// Says whether the call has gone into an earlier line.
-    pub fn absorb(&mut self, process: &Process, call: &Call<'_>, poll: Option<Poll>) -> io::Result<bool> {
+    pub fn absorb(
+        &mut self,
+        out: &mut Vec<u8>,
+        process: &Process,
+        call: &Call<'_>,
+        poll: Option<Poll>,
+    ) -> io::Result<bool> {
         let thread = (process.first, call.thread);
         let Some(poll) = poll else {
             for line in self.open.remove(&thread).unwrap_or_default().into_values() {
                 self.held[line - self.written].poll = None;
             }
-            return self.release(MOST_HELD).map(|()| false);
+            return self.release(out, MOST_HELD).map(|()| false);
         };
         let Some(line) = self.open.get(&thread).and_then(|open| open.get(&poll)) else { return Ok(false) };
         let held = &mut self.held[line - self.written];
@@ -91,7 +96,7 @@ impl<W: Write> Folds<W> {
         Ok(true)
     }
 
-    pub fn begin(&mut self, poll: Poll, call: &Call<'_>, line: &[u8]) -> io::Result<()> {
+    pub fn begin(&mut self, out: &mut Vec<u8>, poll: Poll, call: &Call<'_>, line: &[u8]) -> io::Result<()> {
         self.open.entry(poll.thread).or_default().insert(poll, self.written + self.held.len());
         self.held.push_back(Held {
             line: line.into(),
@@ -100,16 +105,15 @@ impl<W: Write> Folds<W> {
             start: call.start,
             end: call.start,
         });
-        self.release(MOST_HELD)
+        self.release(out, MOST_HELD)
     }
 
-    pub fn flush(&mut self) -> io::Result<()> {
-        self.release(0)?;
-        self.out.flush()
+    pub fn flush(&mut self, out: &mut Vec<u8>) -> io::Result<()> {
+        self.release(out, 0)
     }
 
     /// Writes the lines that are final, and any beyond the most that may be held.
-    fn release(&mut self, most: usize) -> io::Result<()> {
+    fn release(&mut self, out: &mut Vec<u8>, most: usize) -> io::Result<()> {
         while self.held.len() > most || self.held.front().is_some_and(|held| held.poll.is_none()) {
             let Some(Held { line, poll, count, start, end }) = self.held.pop_front() else { break };
             self.written += 1;
@@ -120,14 +124,14 @@ impl<W: Write> Folds<W> {
             }
             let (first, span) = (line.trim_ascii_end(), end.saturating_sub(start));
             match (count, self.format) {
-                (1, _) => self.out.write_all(&line)?,
+                (1, _) => out.write_all(&line)?,
                 (_, Format::Text) => {
-                    self.out.write_all(first)?;
-                    writeln!(self.out, ", {count} times in {}", Nanoseconds(span))?;
+                    out.write_all(first)?;
+                    writeln!(out, ", {count} times in {}", Nanoseconds(span))?;
                 }
                 (_, Format::Json) => {
-                    self.out.write_all(first.strip_suffix(b"}").unwrap_or(first))?;
-                    writeln!(self.out, r#","times":{count},"span_ns":{span}}}"#)?;
+                    out.write_all(first.strip_suffix(b"}").unwrap_or(first))?;
+                    writeln!(out, r#","times":{count},"span_ns":{span}}}"#)?;
                 }
             }
         }

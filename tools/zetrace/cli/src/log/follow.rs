@@ -19,12 +19,12 @@ const PERIOD: Duration = Duration::from_millis(200);
 /// The run may have been started just now, and not have made its folder yet.
 const PERIODS_TO_APPEAR: u32 = 15;
 
-pub(super) fn follow(log: &mut Log<'_, impl Write>) -> Result<()> {
+pub(super) fn follow(log: &mut Log<'_>, out: &mut impl Write) -> Result<()> {
     let source = &log.options.source;
     let (mut walk, mut bookmarks) = (Walk::new(Depth::Names), Bookmarks::default());
     // A call that is in progress is shown once, if it lasts from one reading to the next.
     let (mut in_progress, mut shown) = (HashSet::new(), HashSet::new());
-    let mut attempts = 0;
+    let (mut attempts, mut lines) = (0, Vec::new());
     loop {
         let trace = match Trace::open(&source.path) {
             Err(Error::Folder(..) | Error::Empty(_)) if attempts < PERIODS_TO_APPEAR => {
@@ -53,18 +53,25 @@ pub(super) fn follow(log: &mut Log<'_, impl Write>) -> Result<()> {
                     return Ok(());
                 }
             }
-            log.write(&reader, process, model, &seen)
+            log.write(&reader, process, model, &seen, &mut lines)?;
+            out.write_all(&lines).map(|()| lines.clear())
         };
         let events = Events::in_order(reader.processes(), Some(&mut bookmarks));
         losses::tell_all(&walk.read(&reader, events, &mut visit, drop)?);
-        if !is_running(&reader.trace) {
+        let has_ended = !is_running(&reader.trace);
+        if has_ended {
             walk.finish(&reader, &Vec::from_iter(reader.processes()), &mut visit)?;
+        }
+        log.folds.flush(&mut lines)?;
+        if has_ended {
             losses::tell_all(&reader.trace.warnings);
             tell("the program has ended");
-            return Ok(log.losses(&reader.trace.warnings)?);
+            log.losses(&reader.trace.warnings, &mut lines)?;
+            return Ok(out.write_all(&lines)?);
         }
         shown.retain(|id| in_progress.contains(id));
-        log.out.flush()?;
+        out.write_all(&std::mem::take(&mut lines))?;
+        out.flush()?;
         thread::sleep(PERIOD);
     }
 }

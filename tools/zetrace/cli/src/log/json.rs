@@ -88,7 +88,9 @@ impl Line<'_> {
                 });
                 self.line("hang", body)
             }
-            Seen::Begins(_) | Seen::ThreadName(..) | Seen::QueueName(..) | Seen::Done => Ok(()),
+            Seen::Begins(_) | Seen::ThreadName(..) | Seen::QueueName(..) | Seen::Batch(_) | Seen::Done => {
+                Ok(())
+            }
         }
     }
 

@@ -16,8 +16,9 @@ use self::fold::Folds;
 use crate::model::{Depth, Effect, Model, Object, Submission};
 use crate::names::Names;
 use crate::read::{Reader, TraceChoice};
-use crate::text::tell;
-use crate::walk::{Seen, Walk};
+use crate::text::{labels, tell};
+use crate::turns::{self, Pass, Turn};
+use crate::walk::Seen;
 use crate::{filter, losses};
 
 #[derive(clap::Args)]
@@ -60,87 +61,129 @@ enum Format {
 }
 
 pub(crate) fn print(options: &Options) -> anyhow::Result<()> {
-    let out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    let (names, labels, line) = Default::default();
-    let mut log =
-        Log { options, out: Folds::new(out, options.format), names, labels, line, has_met_handle: false };
-    if options.follow {
-        follow::follow(&mut log)?;
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let has_met_handle = if options.follow {
+        let mut log = Log::new(options, Vec::new());
+        follow::follow(&mut log, &mut out)?;
+        log.has_met_handle
     } else {
         let mut reader = options.source.open()?;
         // Lines that reach the terminal, directly or through a pager, are progress enough.
         reader.shows_progress &= fs::metadata("/dev/stdout").is_ok_and(|out| out.is_file());
-        log.labels = crate::text::labels(&reader.trace);
-        log.losses(&reader.trace.warnings)?;
-        let damage = Walk::new(Depth::Names)
-            .merged(&reader, |process: &Process, model: &Model, seen: Seen<'_>| {
-                log.write(&reader, process, model, &seen)
-            })?;
-        if options.format == Format::Json {
-            log.losses(&damage)?;
-        }
-    }
-    log.out.flush()?;
-    if let Some(name) = options.handle.as_ref().filter(|_| !log.has_met_handle) {
+        // A fold reaches from one batch into the next.
+        let workers = if options.fold { 1 } else { turns::workers_for(&reader) };
+        turns::write(&reader, workers, &mut out, |pass, turn| write_turns(options, &reader, pass, turn))?
+            .contains(&true)
+    };
+    out.flush()?;
+    if let Some(name) = options.handle.as_ref().filter(|_| !has_met_handle) {
         tell(format_args!("no call that is shown has an object called `{name}`"));
     }
     Ok(())
 }
 
-struct Log<'a, W> {
+/// Says whether it has met the object of `--handle`.
+fn write_turns(options: &Options, reader: &Reader, pass: Pass<'_, '_>, turn: &mut Turn) -> io::Result<bool> {
+    let mut log = Log::new(options, labels(&reader.trace));
+    log.losses(&reader.trace.warnings, &mut turn.bytes)?;
+    let damage = pass.walk(Depth::Names, |process: &Process, model: &Model, seen: Seen<'_>| match seen {
+        Seen::Batch(share) => turn.begin_batch(share),
+        _ if turn.is_mine => log.write(reader, process, model, &seen, &mut turn.bytes),
+        _ => Ok(()),
+    })?;
+    log.folds.flush(&mut turn.bytes)?;
+    if options.format == Format::Json {
+        log.losses(&damage, &mut turn.bytes)?;
+    }
+    Ok(log.has_met_handle)
+}
+
+struct Log<'a> {
     options: &'a Options,
-    out: Folds<W>,
+    folds: Folds,
     names: Names,
     /// By process.
     labels: Vec<String>,
-    line: Vec<u8>,
     has_met_handle: bool,
 }
 
-impl<W: Write> Log<'_, W> {
-    fn losses(&mut self, warnings: &[Warning]) -> io::Result<()> {
-        self.line.clear();
-        match self.options.format {
-            Format::Text => losses::write_heading(warnings, &mut self.line)?,
-            Format::Json => json::write_losses(warnings, &mut self.line)?,
+impl<'a> Log<'a> {
+    fn new(options: &'a Options, labels: Vec<String>) -> Self {
+        Self {
+            options,
+            folds: Folds::new(options.format),
+            names: Names::default(),
+            labels,
+            has_met_handle: false,
         }
-        self.out.write(&self.line)
     }
 
+    fn losses(&self, warnings: &[Warning], out: &mut Vec<u8>) -> io::Result<()> {
+        match self.options.format {
+            Format::Text => losses::write_heading(warnings, out),
+            Format::Json => json::write_losses(warnings, out),
+        }
+    }
+
+    #[inline(always)]
     fn write(
         &mut self,
         reader: &Reader,
         process: &Process,
         model: &Model,
         seen: &Seen<'_>,
+        out: &mut Vec<u8>,
     ) -> io::Result<()> {
         if !self.admits(reader, process, seen) {
-            return Ok(());
-        }
-        let mut poll = None;
-        if self.options.fold
-            && let Seen::Call { call, .. } = seen
-        {
-            poll = fold::Poll::of(process, model, call);
-            if self.out.absorb(process, call, poll)? {
-                return Ok(());
-            }
-        }
-        self.line.clear();
-        let (names, out) = (&mut self.names, &mut self.line);
-        match self.options.format {
-            Format::Text => {
-                let (label, is_full) = (&self.labels[process.index], self.options.full);
-                text::Line { process, model, label, names, is_full, out }.write(seen)?;
-            }
-            Format::Json => json::Line { process, names, out }.write(seen)?,
-        }
-        match (poll, seen) {
-            (Some(poll), Seen::Call { call, .. }) => self.out.begin(poll, call, &self.line),
-            _ => self.out.write(&self.line),
+            Ok(())
+        } else if self.options.fold {
+            self.write_folded(process, model, seen, out)
+        } else {
+            self.write_line(process, model, seen, out)
         }
     }
 
+    fn write_folded(
+        &mut self,
+        process: &Process,
+        model: &Model,
+        seen: &Seen<'_>,
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
+        let mut poll = None;
+        if let Seen::Call { call, .. } = seen {
+            poll = fold::Poll::of(process, model, call);
+            if self.folds.absorb(out, process, call, poll)? {
+                return Ok(());
+            }
+        }
+        let mut line = Vec::new();
+        self.write_line(process, model, seen, &mut line)?;
+        match (poll, seen) {
+            (Some(poll), Seen::Call { call, .. }) => self.folds.begin(out, poll, call, &line),
+            _ => self.folds.write(out, &line),
+        }
+    }
+
+    #[inline(always)]
+    fn write_line(
+        &mut self,
+        process: &Process,
+        model: &Model,
+        seen: &Seen<'_>,
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
+        let names = &mut self.names;
+        match self.options.format {
+            Format::Text => {
+                let (label, is_full) = (&self.labels[process.index], self.options.full);
+                text::Line { process, model, label, names, is_full, out }.write(seen)
+            }
+            Format::Json => json::Line { process, names, out }.write(seen),
+        }
+    }
+
+    #[inline(always)]
     fn admits(&mut self, reader: &Reader, process: &Process, seen: &Seen<'_>) -> bool {
         let options = self.options;
         let is_of = |thread| options.thread.is_none_or(|wanted| wanted == thread);
@@ -151,7 +194,7 @@ impl<W: Write> Log<'_, W> {
                 reader.admits(process, call)
                     && is_of(call.thread)
                     && (has_failed || !options.errors)
-                    && self.concerns_call(effect)
+                    && (options.handle.is_none() || self.concerns_call(effect))
             }
             Seen::Work(work, submission) => {
                 let is_named = options.work.is_empty() || {
@@ -172,7 +215,7 @@ impl<W: Write> Log<'_, W> {
             }
             Seen::Message(_) => !is_about_calls,
             Seen::Hang(hang) => is_of(hang.wait.thread) && options.handle.is_none(),
-            Seen::ThreadName(..) | Seen::QueueName(..) | Seen::Done => false,
+            Seen::ThreadName(..) | Seen::QueueName(..) | Seen::Batch(_) | Seen::Done => false,
         }
     }
 
@@ -181,7 +224,7 @@ impl<W: Write> Log<'_, W> {
         self.concerns(effect.used.iter().chain(&effect.made).chain(submitted))
     }
 
-    fn concerns<'a>(&mut self, mut objects: impl Iterator<Item = &'a Rc<Object>>) -> bool {
+    fn concerns<'b>(&mut self, mut objects: impl Iterator<Item = &'b Rc<Object>>) -> bool {
         let Some(wanted) = &self.options.handle else { return true };
         let address = wanted.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
         let is_met = objects.any(|it| {

@@ -1,22 +1,21 @@
 //! The log's lines for people.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use zetrace_format::note::{Command, Number, Work};
-use zetrace_format::remark::Repeats;
+use zetrace_format::remark::{Repeats, Stack};
 use zetrace_format::{Call, Outcome, Process};
 
+use crate::append::Append;
 use crate::marks::Range;
 use crate::model::roles::{Activity, Verb};
 use crate::model::{Effect, Model, Submission};
 use crate::names::Names;
 use crate::stacks::Frame;
-use crate::text::{Elapsed, Invocation, Nanoseconds, Printable, Style};
+use crate::text::{Elapsed, Nanoseconds, Printable};
+use crate::values::Style;
 use crate::walk::Seen;
-
-/// A wait that is shorter than this many nanoseconds is shown without its stack.
-const LONG_WAIT: u64 = 1_000_000;
 
 pub(super) struct Line<'a> {
     pub process: &'a Process,
@@ -28,6 +27,7 @@ pub(super) struct Line<'a> {
 }
 
 impl Line<'_> {
+    #[inline]
     pub fn write(mut self, seen: &Seen<'_>) -> io::Result<()> {
         let label = self.label;
         match *seen {
@@ -60,50 +60,43 @@ impl Line<'_> {
                 hang.wait.thread,
                 Printable(&hang.describe(self.names))
             ),
-            Seen::ThreadName(..) | Seen::QueueName(..) | Seen::Done => Ok(()),
+            Seen::ThreadName(..) | Seen::QueueName(..) | Seen::Batch(_) | Seen::Done => Ok(()),
         }
     }
 
     fn call(&mut self, call: &Call<'_>, effect: &Effect, stack: &[Frame]) -> io::Result<()> {
         let style = if self.is_full { Style::Full } else { Style::Brief(self.model, effect) };
-        let (time, indent) = (Elapsed(self.process.elapsed(call.start)), 2 * usize::from(call.depth));
-        write!(
-            self.out,
-            "{time:10} {}/{} {:indent$}{}",
-            self.label,
-            call.thread,
-            "",
-            Invocation(call, style)
-        )?;
-        if let Some(result) = call.result() {
-            write!(self.out, " = {}", fmt::from_fn(|f| style.write(f, &result)))?;
+        let out = &mut *self.out;
+        Elapsed(self.process.elapsed(call.start)).append_to(out);
+        out.text(" ").text(self.label).text("/").number(call.thread).text(" ");
+        for _ in 0..call.depth {
+            out.text("  ");
+        }
+        style.append_call(out, call);
+        if let Some(result) = &call.result() {
+            style.append_value(out.text(" = "), result);
         }
         match call.duration() {
-            Some(duration) => write!(self.out, " <{}>", Nanoseconds(duration))?,
-            None if self.process.is_running => write!(self.out, " <in progress>")?,
-            None => write!(self.out, " <never returned>")?,
-        }
+            Some(duration) => Nanoseconds(duration).append_to(out.text(" <")).text(">"),
+            None if self.process.is_running => out.text(" <in progress>"),
+            None => out.text(" <never returned>"),
+        };
         if let Some(command) = effect.command.as_ref().filter(|command| command.activity == Activity::Kernel)
         {
-            write!(
-                self.out,
-                " launches {}{}",
-                Printable(&self.names.of_appended(command)),
-                command.kernel.argument_list()
-            )?;
+            out.text(" launches ")
+                .printable(&self.names.of_appended(command))
+                .text(&command.kernel.argument_list());
         }
         if let Some(awaited) = self.names.of_awaited(&effect.waited_for) {
-            write!(
-                self.out,
-                " {} for {}",
-                if call.end.is_some() { "waited" } else { "waits" },
-                Printable(&awaited)
-            )?;
+            out.text(if call.end.is_some() { " waited for " } else { " waits for " }).printable(&awaited);
         }
-        writeln!(self.out)?;
+        out.text("\n");
+        if stack.is_empty() {
+            return Ok(());
+        }
         let is_wait =
             self.model.api.roles[call.function_index].verb == Verb::Wait && call.outcome() != Outcome::Error;
-        if !is_wait || call.duration().is_none_or(|duration| duration >= LONG_WAIT) {
+        if !is_wait || call.duration().is_none_or(|duration| duration >= Stack::LONG_CALL) {
             stack.iter().try_for_each(|frame| writeln!(self.out, "{:14}at {frame}", ""))?;
         }
         Ok(())

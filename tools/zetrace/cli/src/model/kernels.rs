@@ -8,7 +8,7 @@ use zetrace_format::layout::integer;
 use zetrace_format::{Call, Value};
 
 use super::objects::{Object, Objects};
-use crate::text::Shown;
+use crate::values::Shown;
 
 const MOST_SHOWN: u64 = 1024;
 

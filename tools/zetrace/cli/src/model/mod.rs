@@ -23,7 +23,7 @@ pub(crate) use self::queues::{Command, Submission};
 use self::roles::{Role, Source, Verb, kind_of};
 pub(crate) use self::work::Hang;
 use crate::stacks::Frame;
-use crate::text::Invocation;
+use crate::values::Invocation;
 
 /// Names a call, long after its records are gone.
 #[derive(Clone)]
@@ -62,6 +62,26 @@ pub(crate) struct Effect {
     /// The kernels, copies and fills that it blocked for, in order.
     pub waited_for: Vec<Submission>,
     pub faults: Vec<Fault>,
+}
+
+impl Effect {
+    #[inline]
+    pub fn clear(&mut self) {
+        let Self { used, made, released, command, submitted, waited_for, faults } = self;
+        used.clear();
+        // Most calls have done no more, and testing costs less than clearing.
+        if made.len() + released.len() + submitted.len() + waited_for.len() + faults.len() == 0
+            && command.is_none()
+        {
+            return;
+        }
+        made.clear();
+        released.clear();
+        *command = None;
+        submitted.clear();
+        waited_for.clear();
+        faults.clear();
+    }
 }
 
 /// How much a reader needs to know.
@@ -113,30 +133,41 @@ impl Model {
             }
     }
 
-    pub fn call(&mut self, call: &Call<'_>, stack: Option<Rc<[Frame]>>) -> Effect {
-        let (api, mut effect) = (self.api.clone(), Effect::default());
+    /// Whether [`Self::call`] would change nothing, since the call only uses handles that have their names.
+    #[inline]
+    pub fn knows_all_of(&self, call: &Call<'_>) -> bool {
+        let role = &self.api.roles[call.function_index];
+        let is_known = |&(source, _): &(Source, _)| matches!(source, Source::Value(place) if self.objects.has_handle(call.number(place)));
+        role.only_uses && !call.function.traits.stands_in && role.given.iter().all(is_known)
+    }
+
+    /// `effect` is empty, and gets what the call has done.
+    #[inline(always)]
+    pub fn call(&mut self, call: &Call<'_>, stack: &Option<Rc<[Frame]>>, effect: &mut Effect) {
         if call.function.traits.stands_in {
             self.objects.forget_released();
             self.is_obscured = true;
-            return effect;
+            return;
         }
-        let role = &api.roles[call.function_index];
-        let site = CallSite {
-            function: api.names[call.function_index].clone(),
-            thread: call.thread,
-            start: call.start,
-            stack,
-        };
-        self.gather_inputs(role, call, &mut effect);
+        let role = &self.api.roles[call.function_index];
+        gather_inputs(&mut self.objects, &self.api.schema, role, call, &mut effect.used);
         if self.depth == Depth::Faults {
-            self.judge_inputs(role, call, &mut effect);
+            self.judge_inputs(role, call, effect);
         }
+        if !role.only_uses {
+            self.follow_changes(call, stack.clone(), effect);
+        }
+    }
+
+    #[inline(never)]
+    fn follow_changes(&mut self, call: &Call<'_>, stack: Option<Rc<[Frame]>>, effect: &mut Effect) {
+        let api = self.api.clone();
+        let (role, function) = (&api.roles[call.function_index], api.names[call.function_index].clone());
+        let site = CallSite { function, thread: call.thread, start: call.start, stack };
         if role.changes_lives {
-            self.change_lives(role, call, &site, &mut effect);
+            self.change_lives(role, call, &site, effect);
         }
-        for &(source, kind) in
-            role.handles.iter().filter(|(source, _)| matches!(source, Source::Outputs(_) | Source::Result))
-        {
+        for &(source, kind) in &role.handed_out {
             for address in addresses(call, source) {
                 // What the API hands out is alive, whatever the program has released.
                 if self.objects.handle(address).is_none_or(|object| object.is_released()) {
@@ -148,8 +179,7 @@ impl Model {
         for address in role.answer.into_iter().flat_map(|place| addresses(call, Source::Outputs(place))) {
             self.objects.revive(address);
         }
-        self.follow_work(role, call, &site, &mut effect);
-        effect
+        self.follow_work(role, call, &site, effect);
     }
 
     /// The submission that this work is a run of.
@@ -160,32 +190,6 @@ impl Model {
     fn handles(&self, call: &Call<'_>, source: Option<Source>) -> Vec<Rc<Object>> {
         let all = source.into_iter().flat_map(|source| addresses(call, source));
         all.filter_map(|address| self.objects.handle(address).cloned()).collect()
-    }
-
-    fn gather_inputs(&mut self, role: &Role, call: &Call<'_>, effect: &mut Effect) {
-        for &(source, kind) in
-            role.handles.iter().filter(|(source, _)| matches!(source, Source::Value(_) | Source::Inputs(_)))
-        {
-            for address in addresses(call, source) {
-                let known = self.objects.handle(address).cloned();
-                effect.used.push(
-                    known.unwrap_or_else(|| {
-                        self.objects.add(&self.api.schema, kind, address, Birth::default())
-                    }),
-                );
-            }
-        }
-        for &place in &role.pointers {
-            effect.used.extend(self.objects.pointee(call.number(place)).cloned());
-        }
-        for (place, param) in call.function.params.iter().enumerate() {
-            if param.life == Some(Life::Releases)
-                && param.read.is_none()
-                && kind_of(&self.api.schema, param.ty).is_none()
-            {
-                effect.used.extend(self.objects.allocation(call.number(place)).cloned());
-            }
-        }
     }
 
     fn judge_inputs(&self, role: &Role, call: &Call<'_>, effect: &mut Effect) {
@@ -252,9 +256,37 @@ impl Model {
     }
 }
 
+/// Adds the objects that the call is given. A handle that is new gets its name here.
+#[inline(always)]
+fn gather_inputs(
+    objects: &mut Objects,
+    schema: &Schema,
+    role: &Role,
+    call: &Call<'_>,
+    used: &mut Vec<Rc<Object>>,
+) {
+    for &(source, kind) in &role.given {
+        let mut add = |address| {
+            let known = objects.handle(address).cloned();
+            used.push(known.unwrap_or_else(|| objects.add(schema, kind, address, Birth::default())));
+        };
+        match source {
+            Source::Value(place) if call.number(place) != 0 => add(call.number(place)),
+            Source::Value(_) => {}
+            _ => addresses(call, source).for_each(add),
+        }
+    }
+    for &place in &role.pointers {
+        used.extend(objects.pointee(call.number(place)).cloned());
+    }
+    for &place in &role.freed {
+        used.extend(objects.allocation(call.number(place)).cloned());
+    }
+}
+
 /// Takes from the call that makes an object what later calls need. `parent` is that call's first handle.
 fn describe(object: &Object, call: &Call<'_>, parent: Option<&Rc<Object>>) {
-    let mentions = |word| Invocation::plain(call).to_string().contains(word);
+    let mentions = |word| Invocation(call).to_string().contains(word);
     let name = call.name();
     if object.stem.ends_with("kernel") {
         let mut kernel = parent.map(|parent| parent.kernel.borrow().clone()).unwrap_or_default();
@@ -278,6 +310,7 @@ fn describe(object: &Object, call: &Call<'_>, parent: Option<&Rc<Object>>) {
 }
 
 /// Those that are not null.
+#[inline(always)]
 fn addresses(call: &Call<'_>, source: Source) -> impl Iterator<Item = u64> {
     let (one, many) = match source {
         Source::Value(place) => (call.number(place), None),

@@ -1,16 +1,18 @@
 //! The handles and allocations of one process and API, with their names.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt::{self, Display};
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use zetrace_format::schema::Schema;
 
 use super::CallSite;
 use super::kernels::Kernel;
 use super::queues::{CommandId, Event, List};
 use super::roles::Kind;
+use crate::append::{Append, display};
 
 pub(crate) struct Object {
     /// Such as `kernel`. With the serial, this is the object's name.
@@ -39,7 +41,7 @@ pub(crate) struct Birth {
 
 impl Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.stem, self.serial)
+        display(f, |out| self.append_name(out))
     }
 }
 
@@ -59,6 +61,11 @@ impl Object {
             event,
             list,
         })
+    }
+
+    #[inline]
+    pub fn append_name<'a>(&self, out: &'a mut Vec<u8>) -> &'a mut Vec<u8> {
+        out.text(&self.stem).number(self.serial)
     }
 
     pub fn is_released(&self) -> bool {
@@ -129,8 +136,14 @@ impl Objects {
         Some(oldest)
     }
 
+    #[inline]
     pub fn handle(&self, address: u64) -> Option<&Rc<Object>> {
         self.handles.get(&address)?.back()
+    }
+
+    #[inline]
+    pub fn has_handle(&self, address: u64) -> bool {
+        self.handles.contains_key(&address)
     }
 
     /// The live allocation that holds this address, or else a freed one that starts there.

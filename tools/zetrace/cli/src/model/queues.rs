@@ -2,9 +2,10 @@
 //!
 //! Each queue is taken to run in order. That may miss a race on a queue that does not, and never invents one.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{HashSet, VecDeque};
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use zetrace_format::note::CallId;
 
 use super::CallSite;
@@ -80,7 +81,9 @@ pub(super) struct Awaited {
 #[derive(Default)]
 pub(super) struct Queues {
     submitted: CommandId,
-    pending: BTreeMap<CommandId, Pending>,
+    pending: HashMap<CommandId, Pending>,
+    /// No earlier command is pending.
+    oldest: CommandId,
     /// By the queue's address.
     order: HashMap<u64, VecDeque<CommandId>>,
     /// The work whose times are still to come, by the thread and start of its append.
@@ -151,7 +154,10 @@ impl Queues {
         if is_awaited {
             self.finish(vec![id]);
         } else if self.pending.len() > MOST_PENDING {
-            self.finish(Vec::from_iter(self.pending.keys().next().copied()));
+            while !self.pending.contains_key(&self.oldest) {
+                self.oldest += 1;
+            }
+            self.finish(vec![self.oldest]);
         }
         submission
     }

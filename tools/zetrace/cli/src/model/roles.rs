@@ -73,7 +73,13 @@ pub(crate) struct Role {
     pub verb: Verb,
     /// Whether a call can create, retain or release.
     pub changes_lives: bool,
-    pub handles: Vec<(Source, Kind)>,
+    /// The handles that a call is given, and those that it hands out.
+    pub given: Vec<(Source, Kind)>,
+    pub handed_out: Vec<(Source, Kind)>,
+    /// The addresses of the memory that it frees.
+    pub freed: Vec<usize>,
+    /// Whether a call does no more to objects than use them.
+    pub only_uses: bool,
     /// The addresses that a command reads or writes.
     pub pointers: Vec<usize>,
     /// The handles that must be of one context.
@@ -149,7 +155,16 @@ impl Known<'_> {
         let mut role = Role { verb, ..Role::default() };
         for (at, param) in params.iter().enumerate() {
             role.changes_lives |= param.life.is_some() || param.qualifiers.contains(&Qualifier::Retains);
-            role.handles.extend(self.handle(at, param));
+            match self.handle(at, param) {
+                Some(given @ (Source::Value(_) | Source::Inputs(_), _)) => role.given.push(given),
+                handed_out => role.handed_out.extend(handed_out),
+            }
+            if param.life == Some(Life::Releases)
+                && param.read.is_none()
+                && kind_of(self.schema, param.ty).is_none()
+            {
+                role.freed.push(at);
+            }
             let pointee = self.schema.pointee(param.ty);
             if let Some((&ty, stypes)) = pointee.and_then(|ty| self.stypes.get_key_value(&ty)) {
                 role.structs.push(Typed { param: at, ty, stypes: stypes.clone() });
@@ -164,13 +179,15 @@ impl Known<'_> {
             }
         }
         role.changes_lives |= traits.returns_new;
-        role.handles.extend(self.handle_kind(function.returns).map(|kind| (Source::Result, kind)));
+        role.handed_out.extend(self.handle_kind(function.returns).map(|kind| (Source::Result, kind)));
         role.size = place(&["size"]).filter(|_| {
             !["Reserve", "Enqueue"].iter().any(|word| name.contains(word)) || name.contains("Alloc")
         });
         role.answer = params
             .iter()
             .position(|param| param.qualifiers.iter().any(|it| matches!(it, Qualifier::Answers(_))));
+        role.only_uses =
+            verb == Verb::Other && !role.changes_lives && role.handed_out.is_empty() && role.answer.is_none();
         role.kernel = place(&["hKernel", "kernel"]);
         role.blocking = params.iter().position(|param| param.name.starts_with("blocking"));
         role.lists = source(&["phCommandLists"]);

@@ -141,6 +141,8 @@ impl Model {
     }
 
     fn wait(&mut self, awaited: Awaited, call: &Call<'_>, site: &CallSite, effect: &mut Effect) {
+        // The thread has left any earlier wait.
+        self.hung.retain(|(earlier, _)| earlier.thread != call.thread);
         match call.outcome() {
             Outcome::Success => {
                 // What had ended before the wait began did not hold it.
@@ -152,13 +154,9 @@ impl Model {
             }
             Outcome::Unfinished => {
                 effect.waited_for = self.queues.holding(&awaited).0;
-                self.hung.retain(|(earlier, _)| earlier.thread != call.thread);
                 self.hung.push((site.clone(), awaited));
             }
             Outcome::Notice | Outcome::Error => {}
-        }
-        if call.end.is_some() {
-            self.hung.retain(|(earlier, _)| earlier.thread != call.thread);
         }
         effect.waited_for.retain(|it| it.command.activity != Activity::Other);
     }

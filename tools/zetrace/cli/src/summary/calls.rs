@@ -2,13 +2,15 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::mem;
 
+use foldhash::HashMap;
 use zetrace_format::{Call, Outcome, Process};
 
 use super::rows::{Grouping, Layout, Rows};
 use crate::model::Effect;
 use crate::table::{Cell, Table};
-use crate::text::Shown;
+use crate::values::Shown;
 
 const COLUMNS: &[&str] =
     &["function", "calls", "errors", "unfinished", "total_ns", "mean_ns", "min_ns", "max_ns", "own_ns"];
@@ -34,27 +36,28 @@ pub(crate) struct Calls {
     pub rows: Rows<Tally>,
     /// For each file of the current process, the row of each function.
     known: Vec<(usize, Vec<Option<usize>>)>,
-    /// For each of its threads, the finished calls that its latest one lies in.
-    stacks: BTreeMap<u32, Vec<Enclosing>>,
+    /// The thread of the latest call, and the finished calls that this one lies in.
+    thread: u32,
+    stack: Vec<Enclosing>,
+    /// The same for the process's other threads.
+    stacks: HashMap<u32, Vec<Enclosing>>,
     pub(super) has_nesting: bool,
     /// By function and result.
     failures: BTreeMap<(String, String), u64>,
 }
 
 impl Calls {
-    /// A call that is not counted still takes its time from the one that it lies in.
-    #[inline]
-    pub(super) fn add(
-        &mut self,
-        layout: Layout,
-        process: &Process,
-        call: &Call<'_>,
-        effect: &Effect,
-        is_counted: bool,
-    ) {
-        let row = if is_counted { Some(self.count(layout, process, call, effect)) } else { None };
+    /// A call that has no row is not counted, but still takes its time from the one that it lies in.
+    #[inline(always)]
+    pub(super) fn add(&mut self, process: &Process, call: &Call<'_>, row: Option<usize>) {
+        if let Some(place) = row {
+            self.count(process, call, place);
+        }
         let (Some(end), Some(duration)) = (call.end, call.duration()) else { return };
-        let stack = self.stacks.entry(call.thread).or_default();
+        if self.thread != call.thread {
+            self.change_thread(call.thread);
+        }
+        let stack = &mut self.stack;
         while stack.pop_if(|outer| outer.end < end).is_some() {}
         if let Some(outer) = stack.last() {
             self.has_nesting = true;
@@ -66,33 +69,32 @@ impl Calls {
         stack.push(Enclosing { row, end });
     }
 
+    #[inline(never)]
+    fn change_thread(&mut self, thread: u32) {
+        let stack = mem::replace(&mut self.stack, self.stacks.remove(&thread).unwrap_or_default());
+        self.stacks.insert(mem::replace(&mut self.thread, thread), stack);
+    }
+
+    pub(super) fn absorb(&mut self, later: Self) {
+        self.rows.absorb(later.rows, |tally, more| {
+            tally.errors += more.errors;
+            tally.unfinished += more.unfinished;
+            tally.inner = tally.inner.saturating_add(more.inner);
+        });
+        self.has_nesting |= later.has_nesting;
+        for (failure, count) in later.failures {
+            *self.failures.entry(failure).or_default() += count;
+        }
+    }
+
     pub(super) fn end_process(&mut self) {
         self.known.clear();
+        self.stack.clear();
         self.stacks.clear();
     }
 
-    #[inline]
-    fn count(&mut self, layout: Layout, process: &Process, call: &Call<'_>, effect: &Effect) -> usize {
-        let file = self.known.iter().position(|(index, _)| *index == process.index).unwrap_or_else(|| {
-            self.known.push((process.index, vec![None; process.schema.functions.len()]));
-            self.known.len() - 1
-        });
-        let known = &mut self.known[file].1[call.function_index];
-        let place = match *known {
-            Some(place)
-                if !call.function.traits.stands_in && layout.by.is_none_or(|by| by == Grouping::Rank) =>
-            {
-                place
-            }
-            _ => {
-                let queue = |by| {
-                    effect.submitted.last().filter(|_| by == Grouping::Queue).map(|it| it.queue.to_string())
-                };
-                *known.insert(
-                    self.rows.place(call.name(), layout.group(process.rank, Some(call.thread), queue)),
-                )
-            }
-        };
+    #[inline(always)]
+    fn count(&mut self, process: &Process, call: &Call<'_>, place: usize) {
         let row = &mut self.rows.all[place];
         match call.duration() {
             Some(duration) => row.add(process.rank, duration),
@@ -100,10 +102,42 @@ impl Calls {
         }
         if call.outcome() == Outcome::Error {
             row.extra.errors += 1;
-            let result = call.status().map(|status| Shown(&status).to_string()).unwrap_or_default();
-            *self.failures.entry((call.name().into(), result)).or_default() += 1;
+            self.count_failure(call);
+        }
+    }
+
+    /// The row of the call's function, if an earlier call has found one that serves for all.
+    #[inline(always)]
+    pub(super) fn known_row(&self, process: &Process, call: &Call<'_>) -> Option<usize> {
+        self.known.iter().find(|(index, _)| *index == process.index)?.1[call.function_index]
+    }
+
+    #[inline(never)]
+    pub(super) fn find_row(
+        &mut self,
+        layout: Layout,
+        process: &Process,
+        call: &Call<'_>,
+        effect: &Effect,
+    ) -> usize {
+        let queue =
+            |by| effect.submitted.last().filter(|_| by == Grouping::Queue).map(|it| it.queue.to_string());
+        let place = self.rows.place(call.name(), layout.group(process.rank, Some(call.thread), queue));
+        if !call.function.traits.stands_in && layout.by.is_none_or(|by| by == Grouping::Rank) {
+            let file =
+                self.known.iter().position(|(index, _)| *index == process.index).unwrap_or_else(|| {
+                    self.known.push((process.index, vec![None; process.schema.functions.len()]));
+                    self.known.len() - 1
+                });
+            self.known[file].1[call.function_index] = Some(place);
         }
         place
+    }
+
+    #[inline(never)]
+    fn count_failure(&mut self, call: &Call<'_>) {
+        let result = call.status().map(|status| Shown(&status).to_string()).unwrap_or_default();
+        *self.failures.entry((call.name().into(), result)).or_default() += 1;
     }
 
     /// All calls, those that failed, and those that never returned.

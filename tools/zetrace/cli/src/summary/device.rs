@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use zetrace_format::Process;
-use zetrace_format::note::{Command, Counter, Work};
+use zetrace_format::note::{Command, Work};
 
 use super::rows::{Grouping, Layout, Row, Rows};
 use crate::model::Submission;
@@ -32,6 +32,13 @@ pub(crate) struct Copies {
     bytes: u64,
     /// The time of those whose size is known.
     time_for_bytes: u64,
+}
+
+impl Copies {
+    fn absorb(&mut self, more: Self) {
+        self.bytes = self.bytes.saturating_add(more.bytes);
+        self.time_for_bytes = self.time_for_bytes.saturating_add(more.time_for_bytes);
+    }
 }
 
 /// The number of groups, or of bytes.
@@ -65,15 +72,27 @@ impl Device {
             let kernel = self.kernels.row(name, group);
             kernel.add(process.rank, work.duration());
             for counter in &work.counters {
-                add_counter(&mut kernel.extra, counter);
+                let (name, unit, value) = (counter.name.into(), counter.unit.into(), counter.value.to_f64());
+                add_metric(
+                    &mut kernel.extra,
+                    Metric { name, unit, count: 1, total: value, min: value, max: value },
+                );
             }
             return;
         }
         let row = self.copies.row(name, group);
         row.add(process.rank, work.duration());
         if let Command::Copy { bytes: Some(bytes), .. } | Command::Fill { bytes, .. } = work.command {
-            row.extra.bytes = row.extra.bytes.saturating_add(bytes);
-            row.extra.time_for_bytes = row.extra.time_for_bytes.saturating_add(work.duration());
+            row.extra.absorb(Copies { bytes, time_for_bytes: work.duration() });
+        }
+    }
+
+    pub(super) fn absorb(&mut self, later: Self) {
+        self.kernels
+            .absorb(later.kernels, |metrics, more| more.into_iter().for_each(|it| add_metric(metrics, it)));
+        self.copies.absorb(later.copies, Copies::absorb);
+        for (reason, count) in later.untimed {
+            self.add_untimed(&reason, count);
         }
     }
 
@@ -133,17 +152,11 @@ fn counters(layout: Layout, kernels: &[&Row<Vec<Metric>>]) -> Table {
     table
 }
 
-fn add_counter(metrics: &mut Vec<Metric>, counter: &Counter<'_>) {
-    let value = counter.value.to_f64();
-    match metrics.iter_mut().find(|metric| metric.name == counter.name) {
-        Some(metric) => {
-            metric.count += 1;
-            metric.total += value;
-            (metric.min, metric.max) = (metric.min.min(value), metric.max.max(value));
-        }
-        None => {
-            let (name, unit) = (counter.name.into(), counter.unit.into());
-            metrics.push(Metric { name, unit, count: 1, total: value, min: value, max: value });
-        }
-    }
+fn add_metric(metrics: &mut Vec<Metric>, more: Metric) {
+    let Some(metric) = metrics.iter_mut().find(|metric| metric.name == more.name) else {
+        return metrics.push(more);
+    };
+    metric.count += more.count;
+    metric.total += more.total;
+    (metric.min, metric.max) = (metric.min.min(more.min), metric.max.max(more.max));
 }

@@ -12,10 +12,11 @@ use super::rows::{Grouping, Layout, Rows};
 use crate::model::roles::{Activity, Verb};
 use crate::model::{Depth, Effect, Model};
 use crate::names::{Names, shorten};
+use crate::parts;
 use crate::read::Reader;
 use crate::table::{Cell, Table};
 use crate::text::{Printable, counted, labels, tell};
-use crate::walk::{Seen, Walk};
+use crate::walk::Seen;
 
 /// The columns that a row of totals adds up.
 const SUMMED: [&str; 9] =
@@ -24,7 +25,6 @@ const SUMMED: [&str; 9] =
 #[derive(Default)]
 pub(crate) struct Summary {
     layout: Layout,
-    names: Names,
     labels: Vec<String>,
     overview: Overview,
     pub calls: Calls,
@@ -32,7 +32,8 @@ pub(crate) struct Summary {
     /// By the work that each waited for.
     waits: Rows<()>,
     pub marks: Rows<()>,
-    hangs: Vec<String>,
+    /// Each with the place of its process.
+    hangs: Vec<(usize, String)>,
     messages: BTreeSet<String>,
     processes: u64,
     pub has_launches: bool,
@@ -43,31 +44,52 @@ impl Summary {
     /// Also prints the recorder's messages, on standard error.
     pub fn gather(reader: &Reader, by: Option<Grouping>) -> io::Result<Self> {
         let ranks = BTreeSet::from_iter(reader.processes().filter_map(|process| process.rank));
-        let mut summary = Self {
-            layout: Layout { by, has_ranks: ranks.len() > 1 },
-            labels: labels(&reader.trace),
-            processes: reader.processes().filter(|process| process.first == process.index).count() as u64,
-            ..Self::default()
-        };
-        let damage = Walk::new(Depth::Work).each_process(
-            reader,
-            |process: &Process, model: &Model, seen: Seen<'_>| {
-                summary.add(reader, process, model, &seen);
-                Ok(())
-            },
-        )?;
+        let layout = Layout { by, has_ranks: ranks.len() > 1 };
+        let labels = labels(&reader.trace);
+        let (parts, damage) = parts::read(reader, Depth::Work, |part| {
+            let (mut summary, mut names) = (Self { layout, ..Self::default() }, Names::default());
+            part.walk(
+                #[inline(always)]
+                |process: &Process, model: &Model, seen: Seen<'_>| {
+                    match seen {
+                        Seen::Call { call, effect, .. } => {
+                            summary.add_call(reader, process, model, call, effect, &mut names)
+                        }
+                        _ => summary.add(process, &seen, &mut names),
+                    }
+                    Ok(())
+                },
+            )?;
+            Ok(summary)
+        })?;
+        let processes = reader.processes().filter(|process| process.first == process.index).count() as u64;
+        let mut summary = Self { layout, labels, processes, damage, ..Self::default() };
+        for part in parts {
+            summary.absorb(part);
+        }
         for message in &summary.messages {
             tell(message);
         }
-        Ok(Self { damage, ..summary })
+        Ok(summary)
     }
 
-    #[inline]
-    fn add(&mut self, reader: &Reader, process: &Process, model: &Model, seen: &Seen<'_>) {
+    fn absorb(&mut self, later: Self) {
+        self.overview.absorb(later.overview);
+        self.calls.absorb(later.calls);
+        self.device.absorb(later.device);
+        self.waits.absorb(later.waits, |(), ()| {});
+        self.marks.absorb(later.marks, |(), ()| {});
+        self.hangs.extend(later.hangs);
+        self.messages.extend(later.messages);
+        self.has_launches |= later.has_launches;
+    }
+
+    /// For all but calls.
+    #[inline(never)]
+    fn add(&mut self, process: &Process, seen: &Seen<'_>, names: &mut Names) {
         match *seen {
-            Seen::Call { call, effect, .. } => self.add_call(reader, process, model, call, effect),
             Seen::Work(work, submission) => {
-                let name = self.names.of(work.command);
+                let name = names.of(work.command);
                 self.overview.add_work(process, &name, work, submission);
                 self.device.add(self.layout, process, &name, work, submission);
             }
@@ -86,9 +108,7 @@ impl Summary {
                 let group = self.layout.group(process.rank, Some(range.thread), |_| None);
                 self.marks.row(&range.name, group).add(process.rank, range.end - range.start);
             }
-            Seen::Hang(hang) => {
-                self.hangs.push(format!("{}: {}", self.labels[process.index], hang.describe(&mut self.names)))
-            }
+            Seen::Hang(hang) => self.hangs.push((process.index, hang.describe(names))),
             Seen::Done => {
                 self.calls.end_process();
                 self.overview.end_process(process.rank);
@@ -97,7 +117,7 @@ impl Summary {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_call(
         &mut self,
         reader: &Reader,
@@ -105,24 +125,33 @@ impl Summary {
         model: &Model,
         call: &Call<'_>,
         effect: &Effect,
+        names: &mut Names,
     ) {
-        let (is_counted, start) = (reader.admits(process, call), process.elapsed(call.start));
-        self.calls.add(self.layout, process, call, effect, is_counted);
-        if reader.window.contains(&start) {
+        let start = process.elapsed(call.start);
+        let is_in_window = reader.window.contains(&start);
+        let row = self.calls.known_row(process, call).filter(|_| is_in_window).or_else(|| {
+            self.has_launches |= model.api.roles[call.function_index].verb == Verb::Append(Activity::Kernel);
+            if reader.admits(process, call) {
+                Some(self.calls.find_row(self.layout, process, call, effect))
+            } else {
+                None
+            }
+        });
+        self.calls.add(process, call, row);
+        if is_in_window {
             let end =
                 call.duration().map_or(reader.end().max(start), |duration| start.saturating_add(duration));
             self.overview.add_call(start, end, model.objects.live_bytes);
         }
-        self.has_launches |= model.api.roles[call.function_index].verb == Verb::Append(Activity::Kernel);
         // The wait that Unified Runtime makes beneath is the same wait.
-        if is_counted
+        if row.is_some()
             && call.depth == 0
             && let Some((last, duration)) = effect.waited_for.last().zip(call.duration())
         {
             let queue = |by| Some(last.queue.to_string()).filter(|_| by == Grouping::Queue);
             let group = self.layout.group(process.rank, Some(call.thread), queue);
             self.waits
-                .row(&self.names.of_awaited(&effect.waited_for).unwrap_or_default(), group)
+                .row(&names.of_awaited(&effect.waited_for).unwrap_or_default(), group)
                 .add(process.rank, duration);
         }
     }
@@ -155,7 +184,8 @@ impl Summary {
         let unfinished =
             if unfinished > 0 { format!(", and {unfinished} never returned") } else { String::new() };
         writeln!(out, "failures        {}{unfinished}", counted(failed, "call", "s"))?;
-        for hang in self.hangs.iter().take(most) {
+        for (process, hang) in self.hangs.iter().take(most) {
+            let hang = &format!("{}: {hang}", self.labels[*process]);
             writeln!(out, "hang            {}", Printable(&shorten(&[hang], 400)[0]))?;
         }
         let mut tables = self.tables();

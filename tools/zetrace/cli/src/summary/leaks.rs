@@ -9,10 +9,12 @@ use zetrace_format::{Call, Process, Warning};
 use crate::filter::Filter;
 use crate::model::roles::{Kind, released_kinds};
 use crate::model::{Depth, Model, Object};
+use crate::parts;
 use crate::read::Reader;
 use crate::table::{Cell, Table};
-use crate::text::{Invocation, labels};
-use crate::walk::{Seen, Walk};
+use crate::text::labels;
+use crate::values::Invocation;
+use crate::walk::Seen;
 
 /// Tells which of the objects that are left are leaks.
 #[derive(Default)]
@@ -102,10 +104,10 @@ pub(super) struct Leaks {
 }
 
 pub(super) fn find(reader: &Reader) -> io::Result<Leaks> {
-    let (mut judge, labels) = (Judge::default(), labels(&reader.trace));
-    let (mut births, mut rows) = (HashMap::new(), Vec::new());
-    let damage =
-        Walk::new(Depth::Work).each_process(reader, |process: &Process, model: &Model, seen: Seen<'_>| {
+    let labels = labels(&reader.trace);
+    let (parts, damage) = parts::read(reader, Depth::Work, |part| {
+        let (mut judge, mut births, mut rows) = (Judge::default(), HashMap::new(), Vec::new());
+        part.walk(|process: &Process, model: &Model, seen: Seen<'_>| {
             match seen {
                 Seen::Call { call, effect, .. } => {
                     judge.note(process, call);
@@ -113,7 +115,7 @@ pub(super) fn find(reader: &Reader) -> io::Result<Leaks> {
                         births.remove(&Rc::as_ptr(object));
                     }
                     for object in effect.made.iter().filter(|object| object.birth.made_by.is_some()) {
-                        births.insert(Rc::as_ptr(object), Invocation::plain(call).to_string());
+                        births.insert(Rc::as_ptr(object), Invocation(call).to_string());
                     }
                 }
                 Seen::Done => {
@@ -141,17 +143,24 @@ pub(super) fn find(reader: &Reader) -> io::Result<Leaks> {
             }
             Ok(())
         })?;
+        Ok((rows, judge.unchecked))
+    })?;
+    let (mut rows, mut unchecked) = (Vec::new(), BTreeSet::new());
+    for (more_rows, more_unchecked) in parts {
+        rows.extend(more_rows);
+        unchecked.extend(more_unchecked);
+    }
 
     // Damage is known only now.
     let count = rows.len();
     rows.retain(|(_, process, _)| !is_damaged(&damage, &reader.trace.processes[*process]));
     if rows.len() < count {
-        judge.unchecked.insert(LOST_CALLS.into());
+        unchecked.insert(LOST_CALLS.into());
     }
     rows.sort_by_key(|&(elapsed, process, _)| (elapsed, process));
     let columns = vec!["made_by", "type", "address", "process", "thread", "elapsed_ns", "name", "bytes"];
     let table = Table { name: "leaks", columns, rows: rows.into_iter().map(|(.., cells)| cells).collect() };
-    Ok(Leaks { table, damage, unchecked: judge.unchecked })
+    Ok(Leaks { table, damage, unchecked })
 }
 
 pub(crate) fn is_damaged(damage: &[Warning], process: &Process) -> bool {

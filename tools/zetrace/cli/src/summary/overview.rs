@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io::{self, Write};
-use std::rc::Rc;
 
 use bytesize::ByteSize;
 use serde::Serialize;
@@ -23,7 +22,7 @@ struct Gap {
     length: u64,
     start: u64,
     process: usize,
-    next: Rc<str>,
+    next: String,
 }
 
 /// Times are nanoseconds since the trace began.
@@ -64,6 +63,12 @@ fn widen(span: &mut Option<(u64, u64)>, start: u64, end: u64) {
     *span = Some(span.map_or((start, end), |(first, last)| (first.min(start), last.max(end))));
 }
 
+fn keep_longest(gaps: &mut Vec<Gap>, more: impl IntoIterator<Item = Gap>) {
+    gaps.extend(more);
+    gaps.sort_by_key(|gap| Reverse(gap.length));
+    gaps.truncate(GAPS);
+}
+
 impl Overview {
     #[inline]
     pub fn add_call(&mut self, start: u64, end: u64, live_bytes: u64) {
@@ -75,7 +80,7 @@ impl Overview {
     pub fn add_work(
         &mut self,
         process: &Process,
-        name: &Rc<str>,
+        name: &str,
         work: &Work<'_>,
         submission: Option<&Submission>,
     ) {
@@ -86,14 +91,10 @@ impl Overview {
         current.busy += end.saturating_sub(until.max(start));
         current.busy_until = Some(until.max(end));
         if start > until {
-            self.gaps.push(Gap {
-                length: start - until,
-                start: until,
-                process: process.index,
-                next: name.clone(),
-            });
-            self.gaps.sort_by_key(|gap| Reverse(gap.length));
-            self.gaps.truncate(GAPS);
+            keep_longest(
+                &mut self.gaps,
+                [Gap { length: start - until, start: until, process: process.index, next: name.into() }],
+            );
         }
         // A kernel that stands behind other work says nothing about the latency.
         let earlier_end = current.queues.insert(work.queue, end).unwrap_or(0);
@@ -121,6 +122,19 @@ impl Overview {
         }
     }
 
+    /// `later` has other ranks.
+    pub fn absorb(&mut self, later: Self) {
+        if let Some((first, last)) = later.span {
+            widen(&mut self.span, first, last);
+        }
+        (self.busy, self.idle) = (self.busy.saturating_add(later.busy), self.idle.saturating_add(later.idle));
+        self.processes_with_work += later.processes_with_work;
+        self.busy_by_rank.absorb(&later.busy_by_rank);
+        keep_longest(&mut self.gaps, later.gaps);
+        self.latency.absorb(later.latency);
+        self.peak_bytes = self.peak_bytes.max(later.peak_bytes);
+    }
+
     pub fn has_work(&self) -> bool {
         self.processes_with_work > 0
     }
@@ -139,7 +153,7 @@ impl Overview {
     pub fn gaps(&self, labels: &[String]) -> Table {
         let row = |gap: &Gap| {
             vec![
-                Cell::text(&*gap.next),
+                Cell::text(&gap.next),
                 Cell::Time(gap.length),
                 Cell::Time(gap.start),
                 Cell::text(&labels[gap.process]),

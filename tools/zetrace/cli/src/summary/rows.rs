@@ -53,6 +53,17 @@ impl Spread {
         }
     }
 
+    /// `later` has other ranks.
+    pub fn absorb(&mut self, later: &Self) {
+        let Some((least, most)) = later.ends() else { return };
+        let (own_least, own_most) = self.ends().unwrap_or((least, most));
+        *self = Self {
+            current: later.current,
+            least: Some(own_least.min(least)),
+            most: Some(own_most.max(most)),
+        };
+    }
+
     /// The least total and the greatest, each with its rank.
     pub fn ends(&self) -> Option<((u64, u32), (u64, u32))> {
         let current = self.current?;
@@ -77,7 +88,7 @@ pub(crate) struct Row<T> {
 }
 
 impl<T> Row<T> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, rank: Option<u32>, time: u64) {
         self.times.add(time);
         self.spread.add(rank, time);
@@ -109,6 +120,16 @@ impl<T: Default> Rows<T> {
     pub(super) fn row(&mut self, name: &str, group: Group) -> &mut Row<T> {
         let place = self.place(name, group);
         &mut self.all[place]
+    }
+
+    /// `later` has other ranks.
+    pub(super) fn absorb(&mut self, later: Self, absorb_extra: impl Fn(&mut T, T)) {
+        for Row { name, group, times, spread, extra } in later.all {
+            let row = self.row(&name, group);
+            row.times.absorb(times);
+            row.spread.absorb(&spread);
+            absorb_extra(&mut row.extra, extra);
+        }
     }
 
     pub(super) fn longest_first(&self) -> Vec<&Row<T>> {

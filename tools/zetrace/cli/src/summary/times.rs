@@ -18,32 +18,49 @@ pub(crate) struct Times {
 }
 
 impl Times {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, time: u64) {
-        self.min = if self.count == 0 { time } else { self.min.min(time) };
-        (self.count, self.total, self.max) =
-            (self.count.saturating_add(1), self.total.saturating_add(time), self.max.max(time));
+        self.add_to_totals(1, time, time, time);
         if self.buckets.is_empty() && self.kept.len() < MOST_KEPT {
             return self.kept.push(time);
         }
-        self.count_in_buckets(time, 1);
+        self.give_up_kept();
+        self.count_in_bucket(time, 1);
     }
 
     /// Of these only the total is known, so each is taken to last the mean.
     pub fn add_many(&mut self, count: u64, total: u64) {
         let Some(mean) = total.checked_div(count) else { return };
-        self.min = if self.count == 0 { mean } else { self.min.min(mean) };
-        (self.count, self.total, self.max) =
-            (self.count.saturating_add(count), self.total.saturating_add(total), self.max.max(mean));
-        self.count_in_buckets(mean, count);
+        self.add_to_totals(count, total, mean, mean);
+        self.give_up_kept();
+        self.count_in_bucket(mean, count);
+    }
+
+    /// As if the other's durations had been added to these.
+    pub fn absorb(&mut self, other: Self) {
+        if other.buckets.is_empty() {
+            return other.kept.into_iter().for_each(|time| self.add(time));
+        }
+        self.add_to_totals(other.count, other.total, other.min, other.max);
+        self.give_up_kept();
+        self.buckets.resize(self.buckets.len().max(other.buckets.len()), 0);
+        for (own, count) in self.buckets.iter_mut().zip(other.buckets) {
+            *own = own.saturating_add(count);
+        }
     }
 
     #[inline]
-    fn count_in_buckets(&mut self, time: u64, count: u64) {
+    fn add_to_totals(&mut self, count: u64, total: u64, min: u64, max: u64) {
+        self.min = if self.count == 0 { min } else { self.min.min(min) };
+        self.max = self.max.max(max);
+        (self.count, self.total) = (self.count.saturating_add(count), self.total.saturating_add(total));
+    }
+
+    #[inline]
+    fn give_up_kept(&mut self) {
         while let Some(earlier) = self.kept.pop() {
             self.count_in_bucket(earlier, 1);
         }
-        self.count_in_bucket(time, count);
     }
 
     #[inline]
@@ -84,12 +101,33 @@ impl Times {
 
 #[cfg(test)]
 mod tests {
+    use super::Times;
+
+    #[test]
+    fn parts_add_up_to_the_whole() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for lengths in [[0, 3], [3, 0], [500, 524], [500, 525], [2000, 5], [5, 2000], [2000, 2000]] {
+            let (mut whole, mut sum) = (Times::default(), Times::default());
+            for length in lengths {
+                let mut part = Times::default();
+                for time in (0..length).map(|_| random.u64(1..1 << 40) >> random.u32(..30)) {
+                    whole.add(time);
+                    part.add(time);
+                }
+                sum.absorb(part);
+            }
+            let figures =
+                |it: &Times| (it.count, it.total, it.min, it.max, [1, 50, 99].map(|at| it.quantile(at)));
+            assert_eq!(figures(&sum), figures(&whole), "{lengths:?}");
+        }
+    }
+
     #[test]
     fn quantiles_are_exact_for_few_and_close_for_many() {
         let mut random = fastrand::Rng::with_seed(1);
         for count in [1, 2, 100, 1024, 1025, 50_000] {
             let mut all = Vec::from_iter((0..count).map(|_| random.u64(..) >> random.u32(..64)));
-            let mut times = super::Times::default();
+            let mut times = Times::default();
             all.iter().for_each(|&time| times.add(time));
             all.sort_unstable();
             for percent in [1, 50, 99] {

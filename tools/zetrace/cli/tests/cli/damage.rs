@@ -29,10 +29,10 @@ fn first_chunk(file: &[u8]) -> usize {
 }
 
 // The offsets here are those of docs/trace-format.md: a chunk's header takes 24 bytes, the thread's name up to 32,
-// and these calls 40.
+// and these calls 24.
 #[test]
 fn a_cut_file_gives_its_start() {
-    let (lines, warning) = after("cut", |bytes, chunk| bytes.truncate(chunk + 24 + 32 + 100 * 40 + 7));
+    let (lines, warning) = after("cut", |bytes, chunk| bytes.truncate(chunk + 24 + 32 + 100 * 24 + 7));
     assert_eq!(lines, 100);
     assert!(warning.contains("is cut"), "{warning}");
 }
@@ -40,7 +40,8 @@ fn a_cut_file_gives_its_start() {
 #[test]
 fn reading_resumes_after_damage() {
     for (name, filler) in [("zeroes", 0), ("ones", 0xff)] {
-        let (lines, warning) = after(name, |bytes, chunk| bytes[chunk + 24 + 400..][..10 * 40].fill(filler));
+        let (lines, warning) =
+            after(name, |bytes, chunk| bytes[chunk + 24 + 32 + 240..][..10 * 24].fill(filler));
         assert_eq!(lines, COUNT - 10);
         assert!(warning.contains("is damaged near byte"), "{warning}");
     }

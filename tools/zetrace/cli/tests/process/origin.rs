@@ -64,10 +64,11 @@ fn records_of_a_later_release_are_skipped() {
     let file = Trace::open(&recording.0).unwrap().processes.remove(0).path;
     let mut bytes = fs::read(&file).unwrap();
     let name = 4096 * bytes.chunks(4096).position(|page| page.starts_with(b"ZECHUNK")).unwrap() + 24;
-    let second_call = name + 16 + usize::from(bytes[name + 12]).next_multiple_of(4) + 40;
-    // The call's 40 bytes become a record of kind 3 with detail 999, which keeps the call's time.
+    let second_call = name + 16 + usize::from(bytes[name + 12]).next_multiple_of(4) + 24;
+    // The call's 24 bytes become a record of kind 3 with detail 999, at the time of its chunk.
     bytes[second_call..][..4].copy_from_slice(&(16u32 | 3 << 14 | 999 << 16).to_le_bytes());
-    bytes[second_call + 12..][..4].copy_from_slice(&23u32.to_le_bytes());
+    bytes.copy_within(name - 16..name - 8, second_call + 4);
+    bytes[second_call + 12..][..4].copy_from_slice(&7u32.to_le_bytes());
     fs::write(file, bytes).unwrap();
     assert!(
         recording.read(&["summary"]).stderr.ends_with("has records that only a later zetrace can show\n")

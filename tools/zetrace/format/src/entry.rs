@@ -1,0 +1,60 @@
+//! What a reader is given.
+
+use std::slice;
+
+use crate::call::Call;
+use crate::cursor::Cursor;
+use crate::index::{Kind, Place};
+use crate::note::Note;
+use crate::remark::Remark;
+use crate::schema::Schema;
+
+/// Something that happened in a process.
+#[derive(Debug)]
+pub enum Event<'a> {
+    /// It called the API.
+    Call(Call<'a>),
+    /// Its recorder learnt something about a device.
+    Note(Note<'a>),
+}
+
+/// Events or a remark.
+#[non_exhaustive]
+pub enum Entry<'a> {
+    /// One call or more.
+    Calls(Calls<'a>),
+    /// As [`Event::Note`].
+    Note(Note<'a>),
+    /// A remark, and when it was made.
+    Remark(Remark<'a>, u64),
+}
+
+/// Calls of one process, with nothing of any other between them.
+pub struct Calls<'a> {
+    schema: &'a Schema,
+    bytes: &'a [u8],
+    places: slice::Iter<'a, Place>,
+}
+
+impl<'a> Calls<'a> {
+    /// The places are those of calls in the cursor's chunk.
+    pub(crate) fn new(cursor: &'a Cursor, places: &'a [Place]) -> Self {
+        Self { schema: &cursor.chunk.schema, bytes: &cursor.bytes, places: places.iter() }
+    }
+}
+
+impl<'a> Iterator for Calls<'a> {
+    type Item = Call<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Call<'a>> {
+        let Place { time, position, kind: Kind::Call(checked) } = self.places.next()? else { return None };
+        Some(Call::new(self.schema, &self.bytes[*position as usize..], *time, checked))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.places.size_hint()
+    }
+}
+
+impl ExactSizeIterator for Calls<'_> {}
