@@ -5,6 +5,7 @@ mod driver;
 
 use std::os::unix::process::CommandExt;
 use std::sync::OnceLock;
+use std::time::Duration;
 use std::{env, fs, process, ptr, thread};
 
 use ze_tracing::*;
@@ -13,6 +14,8 @@ use crate::driver::{TRACING, numbered};
 
 /// The driver crashes when it is given this handle.
 const FATAL: usize = 0xdead;
+/// It takes 20 ms over this one, which is too long for a short record.
+const SLOW: usize = 0x510;
 
 /// Makes a call that the trace can tell from all others by its handle.
 fn call(number: usize) {
@@ -20,6 +23,9 @@ fn call(number: usize) {
         if context.0.addr() == FATAL << 32 {
             // SAFETY: none; this is the crash.
             unsafe { libc::raise(libc::SIGSEGV) };
+        }
+        if context.0.addr() == SLOW << 32 {
+            thread::sleep(Duration::from_millis(20));
         }
         ZE_RESULT_SUCCESS
     }
@@ -48,6 +54,7 @@ fn main() {
             "return" | "limit" => println!("errno {}", *libc::__errno_location()),
             "kill" => _ = libc::raise(libc::SIGKILL),
             "crash" => call(FATAL << 32),
+            "slow" => [SLOW << 32, 1].into_iter().for_each(call),
             "_exit" => libc::_exit(3),
             "fork" => {
                 let child = libc::fork();

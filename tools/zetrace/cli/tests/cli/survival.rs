@@ -29,6 +29,15 @@ fn distinct(log: &[Value], key: &str) -> usize {
 }
 
 #[test]
+fn a_long_call_keeps_its_duration() {
+    let log = trace("slow", &[], "slow", 1).log();
+    let [_, slow, next] = &log[..] else { panic!("three calls") };
+    let [start, duration] = ["start_ns", "duration_ns"].map(|key| slow[key].as_u64().unwrap());
+    assert!(duration >= 19_900_000 && start + duration <= next["start_ns"].as_u64().unwrap(), "{slow}");
+    assert_eq!(slow["result"], "ZE_RESULT_SUCCESS");
+}
+
+#[test]
 fn sudden_ends_lose_nothing() {
     for (scenario, status) in [("return", 0), ("kill", 137), ("crash", 139), ("_exit", 3)] {
         let traced = trace(scenario, &[], scenario, COUNT);

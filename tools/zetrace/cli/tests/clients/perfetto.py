@@ -18,6 +18,7 @@ QUERIES = {
     "queues": "select distinct coalesce(thread.name, track.name) as name from slice join track on track_id = track.id"
     " left join thread_track on thread_track.id = track.id left join thread using (utid) where slice.name = 'scale'",
     "counters": "select distinct name from counter_track",
+    "totals": "select name || ' ' || count(*) as name from slice where dur >= 0 group by slice.name",
     "marks": "select name from slice where name = 'step'",
     "arrows": "select a.name || ' ' || b.name as name from flow join slice a on a.id = slice_out join slice b on b.id = slice_in",
 }

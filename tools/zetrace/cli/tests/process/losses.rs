@@ -35,6 +35,24 @@ fn a_process_without_descriptors_counts_its_calls_and_then_records_again() {
 }
 
 #[test]
+fn a_call_whose_inputs_find_no_room_is_counted_and_never_half_there() {
+    const WAIT: &str = "zeCommandListAppendWaitOnEvents";
+    let recording = Recording::new();
+    recording.habit(&["--include", &format!("{COUNTED},{WAIT}")], "no_descriptors_for_inputs").run();
+    let [loss] = &recording.losses()[..] else { panic!("one loss") };
+    assert_eq!(json!([loss["what"], loss["errno"]]), json!(["calls", libc::EMFILE]));
+    let log = recording.read(&["log", "--format", "json", "--include", WAIT]).success();
+    let lines = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let calls = Vec::from_iter(lines.filter(|line| line["type"] == "call"));
+    assert!(calls.len() > 1, "some fit into the first page, and the last has a descriptor again");
+    assert_eq!(calls.len() as u64 + number(&loss["count"]), 201);
+    for call in calls {
+        assert_eq!(call["arguments"]["phWaitEvents"].as_array().unwrap().len(), 64);
+        assert_eq!(call["result"], "ZE_RESULT_SUCCESS");
+    }
+}
+
+#[test]
 fn a_process_without_memory_counts_its_calls_and_then_records_again() {
     for options in [&[][..], &["--device"], &ONLY_COUNTED] {
         let recording = Recording::new();

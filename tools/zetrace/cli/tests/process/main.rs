@@ -5,6 +5,7 @@ mod launchers;
 mod losses;
 mod origin;
 mod signals;
+mod size;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

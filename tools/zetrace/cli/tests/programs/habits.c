@@ -149,6 +149,22 @@ TRAP(no_memory) {
   OK(zeContextGetStatus(context));
 }
 
+TRAP(three_calls) { calls(3); }
+
+/* The file has been made, and cannot be opened again for the 200 calls in the middle. */
+TRAP(no_descriptors_for_inputs) {
+  event_t events[64] = {new_event(0)};
+  for (int i = 1; i < 64; i++) events[i] = events[0];
+  list = new_list(0);
+  calls(1);
+  struct rlimit limit;
+  getrlimit(RLIMIT_NOFILE, &limit);
+  setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max});
+  for (int i = 0; i < 200; i++) OK(zeCommandListAppendWaitOnEvents(list, 64, events));
+  setrlimit(RLIMIT_NOFILE, &limit);
+  OK(zeCommandListAppendWaitOnEvents(list, 64, events));
+}
+
 TRAP(many_calls) { calls(100000); }
 
 TRAP(removes_the_trace) {

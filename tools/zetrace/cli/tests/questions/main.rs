@@ -1,6 +1,7 @@
 //! Each question that the readers answer, on a program whose answer is known.
 
 mod check;
+mod cores;
 mod log;
 mod summary;
 mod timeline;
