@@ -44,7 +44,8 @@ pub fn fingerprint(text: &str) -> String {
 pub fn report(output: &Output, changes: &Changes) {
     eprint!("{}", output.warnings());
     let (version, traced) = (output.api_version(), output.traced_functions());
-    say(format_args!("API {version}, {traced} functions traced: {}\n", changes.summary()));
+    let functions = if traced == 1 { "function" } else { "functions" };
+    say(format_args!("API {version}, {traced} {functions} traced: {}\n", changes.summary()));
 }
 
 pub fn check(output: &Output, folder: &Path) -> Result<ExitCode, Diagnostics> {

@@ -43,7 +43,7 @@ use clap::Parser;
 enum Command {
     /// Run a command, and record its calls
     Run(run::Options),
-    /// Print one line for each call
+    /// Print the calls, the work on devices and the marks, in the order of time
     Log(log::Options),
     /// Print where the time went
     Summary(summary::Options),

@@ -1,7 +1,8 @@
 //! One recorded call.
 
 use crate::checked::{Checked, ZEROES, status};
-use crate::layout::{Record, Tag, integer};
+use crate::layout::integer;
+use crate::record::{Record, Tag};
 use crate::schema::{Extent, Field, Function, Life, Qualifier, Schema, TypeId};
 use crate::value::{Decoder, Layout, Value};
 

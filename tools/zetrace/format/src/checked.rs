@@ -1,8 +1,9 @@
 //! Checks that a call's records fit its function, and finds how the call ended.
 
 use crate::call::Outcome;
-use crate::layout::{LARGEST_CALL, Record, ShortTime, Tag, integer};
+use crate::layout::{LARGEST_CALL, integer};
 use crate::origin::Api;
+use crate::record::{Record, ShortTime, Tag};
 use crate::schema::{Function, Schema, Shape, TypeId};
 
 /// The result of a call that has no return record.

@@ -6,7 +6,8 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::layout::{ChunkHeader, LARGEST_CALL, PAGE, Record, Tag};
+use crate::layout::{ChunkHeader, LARGEST_CALL, PAGE};
+use crate::record::{Record, Tag};
 use crate::schema::Schema;
 use crate::storage::read_pod;
 

@@ -6,8 +6,8 @@ use crate::call::Outcome;
 use crate::checked::Checked;
 use crate::chunk::{Chunk, is_zero};
 use crate::entry::Entry;
-use crate::layout::{Record, Tag};
 use crate::note::Note;
+use crate::record::{Record, Tag};
 use crate::remark::{self, Remark};
 use crate::warning::Problem;
 

@@ -6,7 +6,7 @@ use crate::call::Outcome;
 use crate::checked::{Checked, UsualTags};
 use crate::chunk::Chunk;
 use crate::cursor::{Cursor, Moment, Turn};
-use crate::layout::{Record, Tag};
+use crate::record::{Record, Tag};
 use crate::warning::Problem;
 
 /// In bytes.

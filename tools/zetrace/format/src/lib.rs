@@ -12,6 +12,7 @@ mod cursor;
 mod entry;
 mod events;
 mod file;
+mod first_records;
 mod index;
 #[doc(hidden)]
 pub mod launcher;
@@ -19,6 +20,8 @@ pub mod layout;
 pub mod loss;
 pub mod note;
 pub mod origin;
+#[doc(hidden)]
+pub mod record;
 pub mod remark;
 mod run;
 pub mod schema;

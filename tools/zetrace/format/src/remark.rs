@@ -39,6 +39,7 @@ pub enum Remark<'a> {
 
 /// The recorder updates the three figures in place, so they have a fixed size, and end the record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Repeats {
     /// The first poll, which is recorded.
     pub call: CallId,
@@ -53,8 +54,16 @@ pub struct Repeats {
     pub end: u64,
 }
 
+impl Repeats {
+    /// For a poll that returned at `end`, and has not been repeated yet.
+    pub fn none_yet(call: CallId, end: u64) -> Self {
+        Self { call, count: 0, total: 0, end }
+    }
+}
+
 /// A moment that the program has marked, or at which recording paused or resumed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Mark<'a> {
     /// What happens at that moment.
     pub edge: Edge,
@@ -66,6 +75,13 @@ pub struct Mark<'a> {
     pub name: &'a [u8],
     /// Pairs the ends of a range that may overlap others. `None` for ranges that nest within a thread.
     pub id: Option<u64>,
+}
+
+impl<'a> Mark<'a> {
+    /// A mark with these members.
+    pub fn new(edge: Edge, thread: u32, domain: &'a [u8], name: &'a [u8], id: Option<u64>) -> Self {
+        Self { edge, thread, domain, name, id }
+    }
 }
 
 /// The kinds of mark.
@@ -82,6 +98,7 @@ pub enum Edge {
 
 /// A call stack.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Stack<'a> {
     /// The call that was made from it.
     pub call: CallId,
@@ -92,7 +109,12 @@ pub struct Stack<'a> {
     pub frames: Vec<(u16, u64)>,
 }
 
-impl Stack<'_> {
+impl<'a> Stack<'a> {
     /// The stack of a call that takes this many nanoseconds is worth recording, and showing.
     pub const LONG_CALL: u64 = 1_000_000;
+
+    /// A stack with these members.
+    pub fn new(call: CallId, files: Vec<&'a [u8]>, frames: Vec<(u16, u64)>) -> Self {
+        Self { call, files, frames }
+    }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::layout::{LARGEST_CALL, Record, Tag, integer, until_nul};
+use crate::layout::{LARGEST_CALL, integer, until_nul};
+use crate::record::{Record, Tag};
 use crate::schema::{Answer, ChainId, Extent, Field, Qualifier, Schema, Shape, TypeId};
 
 /// An argument, a result, or a part of one.

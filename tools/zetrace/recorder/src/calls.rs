@@ -6,9 +6,10 @@ use std::mem::{self, MaybeUninit};
 use std::{ptr, slice};
 
 use ze_tracing::ZE_RESULT_NOT_READY;
-use zetrace_format::layout::{ShortTime, Tag, integer};
+use zetrace_format::layout::integer;
 use zetrace_format::loss::{Cause, Lost};
 use zetrace_format::note::CallId;
+use zetrace_format::record::{ShortTime, Tag};
 
 use crate::capture::{LastCall, Side};
 use crate::chunk::{self, Chunk};

@@ -2,8 +2,9 @@
 
 use std::slice;
 
-use zetrace_format::layout::{LARGEST_CALL, Record, Tag, integer};
+use zetrace_format::layout::{LARGEST_CALL, integer};
 use zetrace_format::loss::Lost;
+use zetrace_format::record::{Record, Tag};
 use zetrace_format::schema::{TypeId, When};
 
 use crate::chunk::Chunk;

@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use memmap2::MmapRaw;
 use serde::Serialize;
-use zetrace_format::layout::{ChunkHeader, ShortTime, Tag};
+use zetrace_format::layout::ChunkHeader;
+use zetrace_format::record::{ShortTime, Tag};
 
 /// The place of a mapping that something else owns.
 #[derive(Clone, Copy)]

@@ -109,7 +109,7 @@ unsafe fn bytes<'a>(text: *const c_char) -> &'a [u8] {
 
 pub(crate) fn write(edge: Edge, domain: &[u8], name: &[u8], id: Option<u64>) {
     let stream = Stream::all().find(|stream| stream.is_started()).unwrap_or(&LEVEL_ZERO);
-    stream.write_remark(&Remark::Mark(Mark { edge, thread: thread::id(), domain, name, id }));
+    stream.write_remark(&Remark::Mark(Mark::new(edge, thread::id(), domain, name, id)));
 }
 
 fn mark(edge: Edge, domain: Option<&Domain>, name: Option<&Text>, id: Option<u64>) {

@@ -9,8 +9,9 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, compiler_fence};
 
 use ze_tracing::rt::BlockedSignals;
-use zetrace_format::layout::{LARGEST_CALL, Tag};
+use zetrace_format::layout::LARGEST_CALL;
 use zetrace_format::loss::{Cause, Lost};
+use zetrace_format::record::Tag;
 use zetrace_format::remark::{self, Remark};
 
 use crate::chunk::{Chunk, Mapping};

@@ -20,7 +20,7 @@ static NOTICED: AtomicU64 = AtomicU64::new(0);
 static RESUMED: AtomicU64 = AtomicU64::new(u64::MAX);
 
 pub(crate) fn switch(resumes: bool) {
-    OWN_SWITCH.store(clock::now() & !1 | u64::from(resumes), Relaxed);
+    OWN_SWITCH.store(RunHeader::switch(clock::now(), resumes), Relaxed);
     is_paused();
 }
 

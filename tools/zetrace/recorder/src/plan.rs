@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use zetrace_format::layout::{LARGEST_CALL, Tag};
+use zetrace_format::layout::LARGEST_CALL;
+use zetrace_format::record::Tag;
 use zetrace_format::schema::{
     BUILT_IN, BUILT_IN_PACKED, ChainId, Extent, Field, Function, Qualifier, Schema, Shape, TypeId, When, pack,
 };

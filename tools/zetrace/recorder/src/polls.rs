@@ -2,8 +2,8 @@
 
 use std::slice;
 
-use zetrace_format::layout::{Record, Tag};
 use zetrace_format::note::CallId;
+use zetrace_format::record::{Record, Tag};
 use zetrace_format::remark::{self, Remark, Repeats};
 use zetrace_format::schema::Function;
 
@@ -63,8 +63,7 @@ impl Folds {
                 fold.figures.write_unaligned([count + 1, total + (end - call.start), end]);
                 return chunk.take_back(record);
             }
-            let (start, repeats) =
-                (chunk.cursor(), Remark::Repeats(Repeats { call, count: 0, total: 0, end }));
+            let (start, repeats) = (chunk.cursor(), Remark::Repeats(Repeats::none_yet(call, end)));
             if let Some(free) = self.0.iter_mut().find(|fold| fold.is_none())
                 && let Some(written) = chunk.append(Tag::Later { kind: remark::KIND }, &repeats)
             {

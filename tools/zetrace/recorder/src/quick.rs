@@ -8,7 +8,8 @@
 use std::num::NonZero;
 use std::ptr;
 
-use zetrace_format::layout::{LARGEST_CALL, ShortTime, Tag};
+use zetrace_format::layout::LARGEST_CALL;
+use zetrace_format::record::{ShortTime, Tag};
 
 use crate::calls::{self, copy_value};
 use crate::chunk;

@@ -66,11 +66,7 @@ pub(crate) fn record(stream: &'static Stream, call: CallId) {
         None::<()>
     });
     let files = files.iter().map(|file| file.as_os_str().as_bytes()).collect();
-    stream.write_remark(&Remark::Stack(Stack {
-        call,
-        files,
-        frames: places.into_iter().flatten().collect(),
-    }));
+    stream.write_remark(&Remark::Stack(Stack::new(call, files, places.into_iter().flatten().collect())));
 }
 
 fn return_addresses() -> Vec<usize> {

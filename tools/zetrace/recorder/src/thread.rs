@@ -3,9 +3,9 @@
 use std::ptr;
 
 use serde::Serialize;
-use zetrace_format::layout::Tag;
 use zetrace_format::loss::{Cause, Lost};
 use zetrace_format::note::{CallId, Note};
+use zetrace_format::record::Tag;
 use zetrace_format::remark::{self, Remark};
 
 use crate::lanes::{Content, ThreadState};

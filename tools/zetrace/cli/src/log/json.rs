@@ -65,7 +65,7 @@ impl Line<'_> {
             Seen::Untimed { reason, count } => {
                 self.line("untimed", json!({ "reason": reason, "count": count }))
             }
-            Seen::Repeats(&Repeats { call, count, total, end }, name) => {
+            Seen::Repeats(&Repeats { call, count, total, end, .. }, name) => {
                 let body = json!({
                     "thread": call.thread, "function": name, "start_ns": call.start, "elapsed_ns": self.process.elapsed(call.start),
                     "count": count, "total_ns": total, "span_ns": end.saturating_sub(call.start),

@@ -48,7 +48,7 @@ impl RunFile {
 
     /// Has all of the run's processes on this host resume recording, or pause.
     pub fn switch(&self, resumes: bool) -> io::Result<()> {
-        let switched = clock::now() & !1 | u64::from(resumes);
+        let switched = RunHeader::switch(clock::now(), resumes);
         self.file.write_all_at(&switched.to_le_bytes(), offset_of!(RunHeader, switched) as u64)
     }
 

@@ -2,6 +2,8 @@
 //!
 //! Later releases may add members, columns, tables and kinds of line, and must keep all that is here.
 
+mod records;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
