@@ -15,6 +15,7 @@ mod json;
 mod log;
 mod losses;
 mod marks;
+mod memo;
 mod metrics;
 mod model;
 mod names;

@@ -11,6 +11,7 @@ use zetrace_format::remark::{Edge, Remark, Repeats};
 use zetrace_format::{Call, Calls, Entry, Events, Process, Warning, decode};
 
 use crate::marks::{Marks, Range};
+use crate::model::roles::Role;
 use crate::model::{Api, Depth, Effect, Hang, Model, Submission};
 use crate::read::Reader;
 use crate::share::Share;
@@ -23,6 +24,8 @@ pub(crate) enum Seen<'a> {
         effect: &'a Effect,
         stack: Option<&'a [Frame]>,
     },
+    /// At [`Depth::Totals`], in the place of [`Self::Call`]: calls that have no effect and no stack.
+    Plain(&'a Calls<'a>),
     Work(&'a Work<'a>, Option<&'a Submission>),
     /// The repetitions of a poll, with the name of its function.
     Repeats(&'a Repeats, &'a str),
@@ -146,7 +149,7 @@ impl Walk {
     fn calls<'trace>(
         &mut self,
         process: &'trace Process,
-        calls: Calls<'_>,
+        mut calls: Calls<'_>,
         visit: &mut impl Visit<'trace>,
     ) -> io::Result<()> {
         let Self { models, stacks, effect, .. } = self;
@@ -154,8 +157,14 @@ impl Walk {
         let (is_skimmed, has_stacks) =
             (self.depth == Depth::Names && !self.share.is_mine(), !stacks.is_empty());
         let mut latest = 0;
-        for call in calls {
-            let call = &call;
+        loop {
+            if self.depth == Depth::Totals && !has_stacks {
+                let plain = split_off_plain(&mut calls, &model.api.roles, &mut latest);
+                if plain.len() > 0 {
+                    visit(process, model, Seen::Plain(&plain))?;
+                }
+            }
+            let Some(call) = &calls.next() else { break };
             latest = latest.max(call.end.unwrap_or(call.start));
             let stack =
                 if has_stacks { stacks.remove(&(process.index, call.thread, call.start)) } else { None };
@@ -230,4 +239,16 @@ impl Walk {
             _ => Ok(()),
         }
     }
+}
+
+/// Takes off the first calls, for as long as they change nothing. Moves `latest` on to their end.
+#[inline(never)]
+fn split_off_plain<'a>(calls: &mut Calls<'a>, roles: &[Role], latest: &mut u64) -> Calls<'a> {
+    let mut end = *latest;
+    let plain = calls.split_off_while(|call| {
+        end = end.max(call.end.unwrap_or(call.start));
+        !roles[call.function_index].may_change_state(call.outcome())
+    });
+    *latest = end;
+    plain
 }

@@ -203,6 +203,15 @@ impl<'a> Call<'a> {
         if self.has_done_its_work() { Some((param.ty, integer(self.address_in(param)))) } else { None }
     }
 
+    /// Its bytes from before and after it ran, without the times and the thread.
+    /// Finished calls of one function that agree in both have the same arguments, outputs and result.
+    #[doc(hidden)]
+    #[inline]
+    pub fn contents(&self) -> (&'a [u8], &'a [u8]) {
+        let (inputs, results) = self.bytes.split_at(self.bytes.len().min(self.returned.into()));
+        (inputs.get(Tag::PAYLOAD..).unwrap_or_default(), results.get(Tag::AFTER_TIME..).unwrap_or_default())
+    }
+
     #[inline]
     fn return_record(&self) -> Option<Record<'a>> {
         Record::at(self.bytes, self.returned.into())

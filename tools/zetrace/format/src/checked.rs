@@ -45,7 +45,7 @@ impl UsualTags {
     pub fn find(&self, bytes: &[u8], opened: u64) -> Option<(u64, Checked)> {
         let head: &[u8; Tag::PAYLOAD] = bytes.first_chunk()?;
         let word = integer(&head[..Tag::SIZE]) as u32;
-        let (Tag::ShortCall { function }, length) = Tag::decode(word)? else { return None };
+        let (function, length) = Tag::as_short_call(word);
         let length = length.next_multiple_of(Tag::SIZE);
         let next = u32::from_le_bytes(*bytes.get(length..)?.first_chunk()?);
         if self.0.get(usize::from(function)) != Some(&Some(word)) || Tag::is_block(next) {

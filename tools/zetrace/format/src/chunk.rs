@@ -33,17 +33,19 @@ pub(crate) struct Chunk {
 
 impl Chunk {
     /// Without most of the zeroes at its end, since thousands of small chunks may be in memory together.
-    pub fn read(&self) -> io::Result<Vec<u8>> {
+    /// `bytes` is a buffer to use.
+    pub fn read(&self, mut bytes: Vec<u8>) -> io::Result<Vec<u8>> {
         // Opened anew, since a trace may have more files than a process may hold open.
         let mut file = File::open(&self.path)?;
         file.seek(SeekFrom::Start(self.span.offset))?;
-        let mut bytes = Vec::with_capacity(self.span.length);
+        bytes.clear();
+        bytes.reserve_exact(self.span.length);
         file.take(self.span.length as u64).read_to_end(&mut bytes)?;
         let unused = bytes.rchunks(LARGEST_CALL).take_while(|part| is_zero(part));
         // A record may end in zeroes.
         let spare = unused.map(<[u8]>::len).sum::<usize>().saturating_sub(LARGEST_CALL);
         bytes.truncate(bytes.len() - spare);
-        bytes.shrink_to_fit();
+        shrink_if_sparse(&mut bytes);
         Ok(bytes)
     }
 
@@ -73,7 +75,14 @@ impl Chunk {
                 bytemuck::pod_read_unaligned::<ChunkHeader>(&page[..size_of::<ChunkHeader>()]).is_sound()
             })
         };
-        (!self.span.is_chunk && has_new_chunk()) || self.read().is_ok_and(|now| now != bytes)
+        (!self.span.is_chunk && has_new_chunk()) || self.read(Vec::new()).is_ok_and(|now| now != bytes)
+    }
+}
+
+/// A buffer that is mostly full keeps its size, so that it can serve the next chunk.
+pub(crate) fn shrink_if_sparse<T>(buffer: &mut Vec<T>) {
+    if buffer.len() < buffer.capacity() / 2 {
+        buffer.shrink_to_fit();
     }
 }
 

@@ -48,8 +48,8 @@ pub(crate) struct Cursor {
 }
 
 impl Cursor {
-    pub fn open(chunk: Chunk, mut position: usize) -> io::Result<Self> {
-        let bytes = chunk.read()?;
+    pub fn open(chunk: Chunk, mut position: usize, buffer: Vec<u8>) -> io::Result<Self> {
+        let bytes = chunk.read(buffer)?;
         // The outputs of a call may have been written after it was read.
         while position > 0
             && let Some(block @ Record { tag: Tag::Block { .. }, .. }) = Record::at(&bytes, position)

@@ -30,6 +30,7 @@ pub enum Entry<'a> {
 }
 
 /// Calls of one process, with nothing of any other between them.
+#[derive(Clone)]
 pub struct Calls<'a> {
     schema: &'a Schema,
     bytes: &'a [u8],
@@ -40,6 +41,14 @@ impl<'a> Calls<'a> {
     /// The places are those of calls in the cursor's chunk.
     pub(crate) fn new(cursor: &'a Cursor, places: &'a [Place]) -> Self {
         Self { schema: &cursor.chunk.schema, bytes: &cursor.bytes, places: places.iter() }
+    }
+
+    /// Takes off the first calls, for as long as `is_wanted` says so.
+    #[inline(always)]
+    pub fn split_off_while(&mut self, is_wanted: impl FnMut(&Call<'a>) -> bool) -> Self {
+        let (first, rest) = self.places.as_slice().split_at(self.clone().take_while(is_wanted).count());
+        self.places = rest.iter();
+        Self { places: first.iter(), ..*self }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::io;
-use std::mem::{Discriminant, discriminant};
+use std::mem::{self, Discriminant, discriminant};
 use std::path::PathBuf;
 use std::thread::{self, JoinHandle};
 
@@ -11,7 +11,7 @@ use crate::chunk::Span;
 use crate::cursor::{Cursor, Moment};
 use crate::entry::{Calls, Entry, Event};
 use crate::file::Process;
-use crate::index::{Index, Kind, Order, Place, earliest_late_entry};
+use crate::index::{Buffers, Index, Kind, Order, Place, earliest_late_entry};
 use crate::trace::Trace;
 use crate::warning::{Problem, Warning};
 
@@ -100,6 +100,7 @@ pub struct Events<'trace> {
     current: Option<Box<OpenChunk<'trace>>>,
     /// Until this time no other chunk has an entry.
     alone_until: u64,
+    spare: Buffers,
     bookmarks: Option<&'trace mut Bookmarks>,
     warnings: Vec<Warning>,
     /// One warning of a kind is enough for a process.
@@ -136,22 +137,23 @@ impl<'trace> Waiting<'trace> {
         }
     }
 
-    fn indexing(&self) -> impl FnOnce() -> io::Result<Index> + Send + 'static {
+    fn indexing(&self, spare: &mut Buffers) -> impl FnOnce() -> io::Result<Index> + Send + 'static {
         let (chunk, position, order) = (self.process.chunk(self.span), self.position, self.order);
-        move || Index::build(chunk, position, order)
+        let buffers = mem::take(spare);
+        move || Index::build(chunk, position, order, buffers)
     }
 
-    fn start_indexer(&mut self) {
+    fn start_indexer(&mut self, spare: &mut Buffers) {
         if self.indexer.is_none() && self.span.length >= LARGE_CHUNK {
             // Without a thread, the reader does the work itself.
-            self.indexer = thread::Builder::new().spawn(self.indexing()).ok();
+            self.indexer = thread::Builder::new().spawn(self.indexing(spare)).ok();
         }
     }
 
-    fn index(self) -> io::Result<Index> {
+    fn index(self, spare: &mut Buffers) -> io::Result<Index> {
         match self.indexer {
             Some(indexer) => indexer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            None => self.indexing()(),
+            None => self.indexing(spare)(),
         }
     }
 }
@@ -178,9 +180,20 @@ impl<'trace> Events<'trace> {
 
     fn new(mut waiting: Vec<Waiting<'trace>>, bookmarks: Option<&'trace mut Bookmarks>) -> Self {
         waiting.sort_by_key(|chunk| Reverse(chunk.earliest));
-        let (queue, warnings, warned) = Default::default();
+        let (queue, spare, warnings, warned) = Default::default();
         let chunks = waiting.len();
-        Self { chunks, waiting, ahead: 0, queue, current: None, alone_until: 0, bookmarks, warnings, warned }
+        Self {
+            chunks,
+            waiting,
+            ahead: 0,
+            queue,
+            current: None,
+            alone_until: 0,
+            spare,
+            bookmarks,
+            warnings,
+            warned,
+        }
     }
 
     /// Has up to this many other threads read and check the coming chunks.
@@ -245,8 +258,9 @@ impl<'trace> Events<'trace> {
             chunk.current += 1;
             self.queue.push(Head::of(chunk));
         }
-        // Frees a chunk that has ended, before the next is read.
-        self.current = None;
+        if let Some(ended) = self.current.take() {
+            self.spare = Buffers { bytes: ended.cursor.bytes, places: ended.places };
+        }
         while let Some(next) = self.waiting.pop_if(|next| next.earliest <= earliest_in(&self.queue)) {
             self.load(next);
         }
@@ -258,9 +272,11 @@ impl<'trace> Events<'trace> {
 
     #[cold]
     fn load(&mut self, waiting: Waiting<'trace>) {
-        self.waiting.iter_mut().rev().take(self.ahead).for_each(Waiting::start_indexer);
+        for coming in self.waiting.iter_mut().rev().take(self.ahead) {
+            coming.start_indexer(&mut self.spare);
+        }
         let (process, offset) = (waiting.process, waiting.span.offset);
-        let Index { cursor, places, problems, bookmark } = match waiting.index() {
+        let Index { cursor, places, problems, bookmark } = match waiting.index(&mut self.spare) {
             Ok(index) => index,
             Err(error) => return self.warn(process, error.into()),
         };

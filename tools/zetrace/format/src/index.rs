@@ -4,7 +4,7 @@ use std::io;
 
 use crate::call::Outcome;
 use crate::checked::{Checked, UsualTags};
-use crate::chunk::Chunk;
+use crate::chunk::{Chunk, shrink_if_sparse};
 use crate::cursor::{Cursor, Moment, Turn};
 use crate::record::{Record, Tag};
 use crate::warning::Problem;
@@ -43,6 +43,13 @@ pub(crate) enum Order {
     AsHappened,
 }
 
+/// The memory of a chunk that has ended. To fault in new pages for each chunk would take a fifth of a summary's time.
+#[derive(Default)]
+pub(crate) struct Buffers {
+    pub bytes: Vec<u8>,
+    pub places: Vec<Place>,
+}
+
 pub(crate) struct Index {
     pub cursor: Cursor,
     pub places: Vec<Place>,
@@ -53,9 +60,10 @@ pub(crate) struct Index {
 
 impl Index {
     /// Of the entries from `position` on.
-    pub fn build(chunk: Chunk, position: usize, order: Order) -> io::Result<Self> {
-        let mut cursor = Cursor::open(chunk, position)?;
-        let mut places = Vec::with_capacity(cursor.bytes.len() / USUAL_CALL);
+    pub fn build(chunk: Chunk, position: usize, order: Order, buffers: Buffers) -> io::Result<Self> {
+        let (mut cursor, mut places) = (Cursor::open(chunk, position, buffers.bytes)?, buffers.places);
+        places.clear();
+        places.reserve_exact(cursor.bytes.len() / USUAL_CALL);
         let usual = UsualTags::of(&cursor.chunk.schema);
         let (mut problems, mut bookmark) = (Vec::new(), position);
         loop {
@@ -81,31 +89,38 @@ impl Index {
         if order == Order::AsHappened {
             places.sort_by_key(Place::moment);
         }
-        if places.len() < places.capacity() / 2 {
-            places.shrink_to_fit();
-        }
+        shrink_if_sparse(&mut places);
         Ok(Self { cursor, places, problems, bookmark })
     }
 }
 
 /// Moves the cursor past the calls that follow one another from there.
-#[inline(never)]
 fn list_calls(cursor: &mut Cursor, usual: &UsualTags, places: &mut Vec<Place>) {
-    let (schema, opened, mut position) = (&*cursor.chunk.schema, cursor.chunk.span.opened, cursor.position);
-    let mut list = |position: usize, (time, checked): (u64, Checked)| {
+    let (schema, opened) = (&*cursor.chunk.schema, cursor.chunk.span.opened);
+    loop {
+        let position = list_usual_calls(&cursor.bytes, cursor.position, opened, usual, places);
+        cursor.position = position;
+        let rest = cursor.bytes.get(position..).unwrap_or_default();
+        let Some((time, checked)) = Checked::find(schema, rest, opened) else { return };
         places.push(Place { time, position: position as u32, kind: Kind::Call(checked) });
-        position + usize::from(checked.length)
-    };
-    while let Some(bytes) = cursor.bytes.get(position..) {
-        if let Some(found) = usual.find(bytes, opened) {
-            position = list(position, found);
-        } else if let Some(found) = Checked::find(schema, bytes, opened) {
-            position = list(position, found);
-        } else {
-            break;
-        }
+        cursor.position += usize::from(checked.length);
     }
-    cursor.position = position;
+}
+
+/// Gives the position after them. In a function of its own, the loop keeps its values in registers.
+#[inline(never)]
+fn list_usual_calls(
+    bytes: &[u8],
+    mut position: usize,
+    opened: u64,
+    usual: &UsualTags,
+    places: &mut Vec<Place>,
+) -> usize {
+    while let Some((time, checked)) = bytes.get(position..).and_then(|rest| usual.find(rest, opened)) {
+        places.push(Place { time, position: position as u32, kind: Kind::Call(checked) });
+        position += usize::from(checked.length);
+    }
+    position
 }
 
 /// For a chunk that may have a writer. Gives the position of the last call, if the writer may still be in it.
@@ -130,7 +145,7 @@ fn settle_open_calls(cursor: &mut Cursor, places: &mut [Place]) -> io::Result<Op
 
 /// The earliest of the entries that were written later than they happened. Damage is told when the chunk is indexed.
 pub(crate) fn earliest_late_entry(chunk: Chunk, position: usize) -> Option<u64> {
-    let (mut cursor, mut earliest) = (Cursor::open(chunk, position).ok()?, None::<Moment>);
+    let (mut cursor, mut earliest) = (Cursor::open(chunk, position, Vec::new()).ok()?, None::<Moment>);
     loop {
         // Most chunks have only calls and a thread's name, which their tags tell quickly.
         if let Some(record) = Record::at(&cursor.bytes, cursor.position)

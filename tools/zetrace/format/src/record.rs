@@ -67,6 +67,12 @@ impl Tag {
         (word >> 14) & 3 == 1
     }
 
+    /// The function and the length, if the word is a short call's tag. The caller must find out whether it is.
+    #[inline(always)]
+    pub(crate) fn as_short_call(word: u32) -> (u16, usize) {
+        (((word >> 16) as u16).wrapping_sub(1), word as usize % LARGEST_CALL)
+    }
+
     #[inline(always)]
     pub(crate) fn decode(word: u32) -> Option<(Self, usize)> {
         let (length, detail) = (word as usize % LARGEST_CALL, (word >> 16) as u16);

@@ -8,17 +8,19 @@ use serde_json::json;
 use super::{Canvas, Slice, Track};
 use crate::append::Append;
 use crate::json;
+use crate::memo::{Edition, Memo};
 use crate::turns::Turn;
 
 pub(super) struct Chrome<'a> {
     out: &'a mut Turn,
     separator: &'static str,
+    memo: Memo,
 }
 
 impl<'a> Chrome<'a> {
     pub fn new(out: &'a mut Turn) -> Self {
         out.bytes.text(r#"{"displayTimeUnit":"ns","traceEvents":["#);
-        Self { out, separator: "\n" }
+        Self { out, separator: "\n", memo: Memo::default() }
     }
 
     fn event(&mut self, event: impl Serialize) -> io::Result<()> {
@@ -65,12 +67,14 @@ impl Canvas for Chrome<'_> {
     fn slice(&mut self, slice: &Slice<'_>) -> io::Result<()> {
         let category = if slice.track.thread.is_some() { "call" } else { "device" };
         let out = self.out.bytes.text(std::mem::replace(&mut self.separator, ",\n"));
-        out.text(r#"{"ph":"X","cat":""#).text(category).text(r#"","name":"#);
-        json::append_string(out, slice.name);
+        slice.arguments.append(out, &mut self.memo, Edition::default(), |out, values| {
+            out.text(r#"{"ph":"X","cat":""#).text(category).text(r#"","name":"#);
+            json::append_string(out, slice.name);
+            json::append_object(out.text(r#","args":"#), values);
+        });
         out.text(r#","pid":"#).number(slice.track.pid).text(r#","tid":"#).number(tid(slice.track));
         append_microseconds(out.text(r#","ts":"#), slice.start);
         append_microseconds(out.text(r#","dur":"#), slice.end - slice.start);
-        json::append_object(out.text(r#","args":"#), slice.arguments);
         out.text("}");
         let starting = slice.arrows_out.iter().map(|id| ("s", id));
         for (phase, id) in starting.chain(slice.arrow_in.iter().map(|id| ("f", id))) {

@@ -1,5 +1,6 @@
 //! `zetrace export`: a timeline in one of two formats, or tables.
 
+mod arguments;
 mod chrome;
 mod columns;
 mod lanes;
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 use zetrace_format::Value;
 
+use self::arguments::Arguments;
 use crate::draft;
 use crate::read::{Reader, TraceChoice};
 use crate::text::tell;
@@ -71,7 +73,7 @@ struct Slice<'a> {
     name: &'a str,
     start: u64,
     end: u64,
-    arguments: &'a [(&'a str, Value<'a>)],
+    arguments: Arguments<'a>,
     /// The numbers of the arrows that start here, and of the one that ends here.
     arrows_out: &'a [u64],
     arrow_in: Option<u64>,
@@ -79,6 +81,7 @@ struct Slice<'a> {
 
 impl<'a> Slice<'a> {
     fn new(track: Track, name: &'a str, start: u64, end: u64, arguments: &'a [(&'a str, Value<'a>)]) -> Self {
+        let arguments = Arguments::Listed(arguments);
         Self { track, name, start, end: end.max(start), arguments, arrows_out: &[], arrow_in: None }
     }
 }

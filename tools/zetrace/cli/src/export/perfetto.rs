@@ -9,6 +9,7 @@ use super::proto::{
     Field, Message, PACKET, annotation, counter, event, interned, name, packet, process, thread, track,
 };
 use super::{Canvas, Slice, Track};
+use crate::memo::{Edition, Memo};
 use crate::turns::Turn;
 use crate::values::Style;
 
@@ -17,6 +18,8 @@ pub(super) struct Perfetto<'a> {
     /// The batch of the last packet. Each batch interns its names anew, since another thread may have written the one before.
     batch: Option<u64>,
     names: Interner,
+    /// Its entries hold the numbers of interned names, so each batch is an edition.
+    memo: Memo,
 }
 
 #[derive(Default)]
@@ -73,11 +76,11 @@ impl Interner {
 
 impl<'a> Perfetto<'a> {
     pub fn new(out: &'a mut Turn) -> Self {
-        Self { out, batch: None, names: Interner::default() }
+        Self { out, batch: None, names: Interner::default(), memo: Memo::default() }
     }
 
     #[inline(always)]
-    fn packet(&mut self, fill: impl FnOnce(&mut Message<'_>, &mut Interner)) -> io::Result<()> {
+    fn packet(&mut self, fill: impl FnOnce(&mut Message<'_>, &mut Interner, &mut Memo)) -> io::Result<()> {
         let mut flags = packet::INTERNING_IS_NEEDED;
         if self.batch.replace(self.out.batch) != self.batch {
             (flags, self.names) = (packet::INTERNING_STARTS, Interner::default());
@@ -86,6 +89,7 @@ impl<'a> Perfetto<'a> {
             fill(
                 message.integer(packet::SEQUENCE, 1u64).integer(packet::SEQUENCE_FLAGS, flags),
                 &mut self.names,
+                &mut self.memo,
             );
             if !self.names.fresh.is_empty() {
                 message.nested(packet::INTERNED, |Message(bytes)| bytes.append(&mut self.names.fresh));
@@ -95,7 +99,7 @@ impl<'a> Perfetto<'a> {
     }
 
     fn describe(&mut self, uuid: u64, fill: impl FnOnce(&mut Message<'_>)) -> io::Result<()> {
-        self.packet(|message, _| {
+        self.packet(|message, _, _| {
             _ = message.nested(packet::TRACK, |track| fill(track.integer(track::UUID, uuid)))
         })
     }
@@ -106,11 +110,11 @@ impl<'a> Perfetto<'a> {
         kind: u64,
         track: Track,
         time: u64,
-        fill: impl FnOnce(&mut Message<'_>, &mut Interner),
+        fill: impl FnOnce(&mut Message<'_>, &mut Interner, &mut Memo),
     ) -> io::Result<()> {
-        self.packet(|message, names| {
+        self.packet(|message, names, memo| {
             message.integer(packet::TIMESTAMP, time).nested(packet::EVENT, |message| {
-                fill(message.integer(event::KIND, kind).integer(event::TRACK, track.id), names);
+                fill(message.integer(event::KIND, kind).integer(event::TRACK, track.id), names, memo);
             });
         })
     }
@@ -151,12 +155,12 @@ impl Canvas for Perfetto<'_> {
     }
 
     fn slice(&mut self, slice: &Slice<'_>) -> io::Result<()> {
-        self.event(event::BEGIN, slice.track, slice.start, |message, names| {
-            message.integer(
-                event::NAME,
-                intern(&mut names.events, &mut names.fresh, interned::EVENT_NAME, slice.name),
-            );
-            names.annotate(message, event::ANNOTATION, slice.arguments);
+        let edition = Edition(self.out.batch);
+        self.event(event::BEGIN, slice.track, slice.start, |message, names, memo| {
+            slice.arguments.append(message.0, memo, edition, |out, values| {
+                let name = intern(&mut names.events, &mut names.fresh, interned::EVENT_NAME, slice.name);
+                names.annotate(Message(out).integer(event::NAME, name), event::ANNOTATION, values);
+            });
             for &arrow in slice.arrows_out {
                 message.fixed(event::FLOW, arrow);
             }
@@ -164,11 +168,13 @@ impl Canvas for Perfetto<'_> {
                 message.fixed(event::ENDING_FLOW, arrow);
             }
         })?;
-        self.event(event::END, slice.track, slice.end, |_, _| {})
+        self.event(event::END, slice.track, slice.end, |_, _, _| {})
     }
 
     fn counter(&mut self, track: Track, _: &str, time: u64, value: f64) -> io::Result<()> {
-        self.event(event::COUNTER, track, time, |message, _| _ = message.fixed(event::VALUE, value.to_bits()))
+        self.event(event::COUNTER, track, time, |message, _, _| {
+            _ = message.fixed(event::VALUE, value.to_bits())
+        })
     }
 
     fn finish(self) -> io::Result<()> {

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use zetrace_format::note::{Command, Number, Queue, Work};
 use zetrace_format::{Call, Process, Value};
 
+use super::arguments::{Arguments, values_of};
 use super::lanes::Lanes;
 use super::{Canvas, Slice, Track};
 use crate::losses;
@@ -119,7 +120,7 @@ pub(super) fn draw(reader: &Reader, pass: Pass<'_, '_>, mut canvas: impl Canvas)
             }
             Seen::Ends(range) => timeline.mark(process, range)?,
             Seen::Hang(hang) => timeline.hang(process, hang)?,
-            Seen::Message(_) | Seen::Begins(_) | Seen::Done => {}
+            Seen::Plain(_) | Seen::Message(_) | Seen::Begins(_) | Seen::Done => {}
         }
         Ok(())
     })?;
@@ -285,22 +286,14 @@ impl<C: Canvas> Timeline<'_, C> {
         if !self.canvas.turn().is_mine {
             return Ok(());
         }
-        let awaited = if effect.waited_for.is_empty() {
-            String::new()
-        } else {
-            self.names.of_all(&effect.waited_for).join(", ")
-        };
-        // With room for the three that may follow.
-        let (mut arguments, outputs) = (Vec::with_capacity(call.function.params.len() + 3), call.outputs());
-        call.for_each_argument(|name, value| arguments.push((name, value)));
-        if !outputs.is_empty() {
-            arguments.push(("outputs", Value::Struct(outputs)));
+        let slice = Slice { arrows_out: &arrows, ..Slice::new(track, name, start, end, &[]) };
+        if effect.waited_for.is_empty() {
+            return self.canvas.slice(&Slice { arguments: Arguments::Of(process, call), ..slice });
         }
-        arguments.extend(call.result().map(|result| ("result", result)));
-        if !awaited.is_empty() {
-            arguments.push(("waited for", Value::Text(awaited.as_bytes())));
-        }
-        self.canvas.slice(&Slice { arrows_out: &arrows, ..Slice::new(track, name, start, end, &arguments) })
+        let awaited = self.names.of_all(&effect.waited_for).join(", ");
+        let mut values = values_of(call);
+        values.push(("waited for", Value::Text(awaited.as_bytes())));
+        self.canvas.slice(&Slice { arguments: Arguments::Listed(&values), ..slice })
     }
 
     fn close(

@@ -10,6 +10,7 @@ use zetrace_format::{Bookmarks, Error, Events, Process, Trace};
 
 use super::Log;
 use crate::losses;
+use crate::memo::Memo;
 use crate::model::{Depth, Model};
 use crate::read::{Reader, is_running};
 use crate::text::{labels, tell};
@@ -38,7 +39,8 @@ pub(super) fn follow(log: &mut Log<'_>, out: &mut impl Write) -> Result<()> {
         let mut reader = Reader::new(trace, &source.choice);
         reader.shows_progress = false;
         reader.window = source.choice.window_in(&reader)?;
-        log.labels = labels(&reader.trace);
+        // A new file may have changed the places of the others.
+        (log.labels, log.memo) = (labels(&reader.trace), Memo::default());
         walk.carry_over(&reader);
 
         let earlier = std::mem::take(&mut in_progress);

@@ -88,9 +88,12 @@ impl Line<'_> {
                 });
                 self.line("hang", body)
             }
-            Seen::Begins(_) | Seen::ThreadName(..) | Seen::QueueName(..) | Seen::Batch(_) | Seen::Done => {
-                Ok(())
-            }
+            Seen::Begins(_)
+            | Seen::Plain(_)
+            | Seen::ThreadName(..)
+            | Seen::QueueName(..)
+            | Seen::Batch(_)
+            | Seen::Done => Ok(()),
         }
     }
 

@@ -13,6 +13,7 @@ use globset::GlobMatcher;
 use zetrace_format::{Outcome, Process, Warning};
 
 use self::fold::Folds;
+use crate::memo::Memo;
 use crate::model::{Depth, Effect, Model, Object, Submission};
 use crate::names::Names;
 use crate::read::{Reader, TraceChoice};
@@ -102,6 +103,7 @@ struct Log<'a> {
     options: &'a Options,
     folds: Folds,
     names: Names,
+    memo: Memo,
     /// By process.
     labels: Vec<String>,
     has_met_handle: bool,
@@ -113,6 +115,7 @@ impl<'a> Log<'a> {
             options,
             folds: Folds::new(options.format),
             names: Names::default(),
+            memo: Memo::default(),
             labels,
             has_met_handle: false,
         }
@@ -177,7 +180,7 @@ impl<'a> Log<'a> {
         match self.options.format {
             Format::Text => {
                 let (label, is_full) = (&self.labels[process.index], self.options.full);
-                text::Line { process, model, label, names, is_full, out }.write(seen)
+                text::Line { process, model, label, names, memo: &mut self.memo, is_full, out }.write(seen)
             }
             Format::Json => json::Line { process, names, out }.write(seen),
         }
@@ -215,7 +218,9 @@ impl<'a> Log<'a> {
             }
             Seen::Message(_) => !is_about_calls,
             Seen::Hang(hang) => is_of(hang.wait.thread) && options.handle.is_none(),
-            Seen::ThreadName(..) | Seen::QueueName(..) | Seen::Batch(_) | Seen::Done => false,
+            Seen::Plain(_) | Seen::ThreadName(..) | Seen::QueueName(..) | Seen::Batch(_) | Seen::Done => {
+                false
+            }
         }
     }
 

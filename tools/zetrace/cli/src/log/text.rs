@@ -9,6 +9,7 @@ use zetrace_format::{Call, Outcome, Process};
 
 use crate::append::Append;
 use crate::marks::Range;
+use crate::memo::Memo;
 use crate::model::roles::{Activity, Verb};
 use crate::model::{Effect, Model, Submission};
 use crate::names::Names;
@@ -22,6 +23,7 @@ pub(super) struct Line<'a> {
     pub model: &'a Model,
     pub label: &'a str,
     pub names: &'a mut Names,
+    pub memo: &'a mut Memo,
     pub is_full: bool,
     pub out: &'a mut Vec<u8>,
 }
@@ -60,7 +62,9 @@ impl Line<'_> {
                 hang.wait.thread,
                 Printable(&hang.describe(self.names))
             ),
-            Seen::ThreadName(..) | Seen::QueueName(..) | Seen::Batch(_) | Seen::Done => Ok(()),
+            Seen::Plain(_) | Seen::ThreadName(..) | Seen::QueueName(..) | Seen::Batch(_) | Seen::Done => {
+                Ok(())
+            }
         }
     }
 
@@ -72,9 +76,12 @@ impl Line<'_> {
         for _ in 0..call.depth {
             out.text("  ");
         }
-        style.append_call(out, call);
-        if let Some(result) = &call.result() {
-            style.append_value(out.text(" = "), result);
+        // The call that makes or releases an object shows it in another way than the next call does.
+        if effect.made.is_empty() && effect.released.is_empty() {
+            let edition = self.model.objects.edition;
+            self.memo.append(out, self.process, call, edition, |out| append_with_result(out, style, call));
+        } else {
+            append_with_result(out, style, call);
         }
         match call.duration() {
             Some(duration) => Nanoseconds(duration).append_to(out.text(" <")).text(">"),
@@ -87,7 +94,9 @@ impl Line<'_> {
                 .printable(&self.names.of_appended(command))
                 .text(&command.kernel.argument_list());
         }
-        if let Some(awaited) = self.names.of_awaited(&effect.waited_for) {
+        if !effect.waited_for.is_empty()
+            && let Some(awaited) = self.names.of_awaited(&effect.waited_for)
+        {
             out.text(if call.end.is_some() { " waited for " } else { " waits for " }).printable(&awaited);
         }
         out.text("\n");
@@ -138,5 +147,13 @@ impl Line<'_> {
             Printable(&range.name),
             range.serial
         )
+    }
+}
+
+#[inline(never)]
+fn append_with_result(out: &mut Vec<u8>, style: Style<'_>, call: &Call<'_>) {
+    style.append_call(out, call);
+    if let Some(result) = &call.result() {
+        style.append_value(out.text(" = "), result);
     }
 }

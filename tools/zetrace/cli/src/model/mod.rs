@@ -13,14 +13,14 @@ use std::sync::Arc;
 use zetrace_format::layout::integer;
 use zetrace_format::note::Work;
 use zetrace_format::schema::{Life, Schema};
-use zetrace_format::{Call, Outcome, Process};
+use zetrace_format::{Call, Process};
 
 use self::faults::{Fault, Rule};
 use self::objects::Birth;
 pub(crate) use self::objects::{Object, Objects};
 use self::queues::{Awaited, Queues};
 pub(crate) use self::queues::{Command, Submission};
-use self::roles::{Role, Source, Verb, kind_of};
+use self::roles::{Role, Source, kind_of};
 pub(crate) use self::work::Hang;
 use crate::stacks::Frame;
 use crate::values::Invocation;
@@ -87,6 +87,8 @@ impl Effect {
 /// How much a reader needs to know.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Depth {
+    /// As [`Self::Work`], for a reader that takes the calls that change nothing together.
+    Totals,
     /// Lifetimes, work and waits.
     Work,
     /// Also the objects of every other call.
@@ -123,14 +125,7 @@ impl Model {
     /// Whether [`Self::call`] has anything to do.
     #[inline]
     pub fn cares_about(&self, call: &Call<'_>) -> bool {
-        let role = &self.api.roles[call.function_index];
-        self.depth > Depth::Work
-            || role.changes_lives
-            || match role.verb {
-                Verb::Other => role.answer.is_some(),
-                Verb::Poll => call.outcome() == Outcome::Success,
-                _ => true,
-            }
+        self.depth > Depth::Work || self.api.roles[call.function_index].may_change_state(call.outcome())
     }
 
     /// Whether [`Self::call`] would change nothing, since the call only uses handles that have their names.

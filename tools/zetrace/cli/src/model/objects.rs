@@ -13,6 +13,7 @@ use super::kernels::Kernel;
 use super::queues::{CommandId, Event, List};
 use super::roles::Kind;
 use crate::append::{Append, display};
+use crate::memo::Edition;
 
 pub(crate) struct Object {
     /// Such as `kernel`. With the serial, this is the object's name.
@@ -89,12 +90,15 @@ pub(crate) struct Objects {
     /// Each kind's stem, and how many objects it has had.
     serials: HashMap<Kind, (Rc<str>, u64)>,
     pub live_bytes: u64,
+    /// Changes whenever an address may get another name.
+    pub edition: Edition,
 }
 
 impl Objects {
     pub fn add(&mut self, schema: &Schema, kind: Kind, address: u64, birth: Birth) -> Rc<Object> {
         let (stem, count) = self.serials.entry(kind).or_insert_with(|| (stem(schema, kind).into(), 0));
         *count += 1;
+        self.edition.0 += 1;
         self.live_bytes = self.live_bytes.saturating_add(birth.bytes.unwrap_or(0));
         let end = address.saturating_add(birth.bytes.unwrap_or(0).max(1));
         let object = Object::new(stem.clone(), *count, kind, address, birth);
@@ -132,6 +136,7 @@ impl Objects {
         if tenants.len() > 1 {
             tenants.pop_front();
         }
+        self.edition.0 += 1;
         self.live_bytes = self.live_bytes.saturating_sub(oldest.birth.bytes.unwrap_or(0));
         Some(oldest)
     }
@@ -171,12 +176,14 @@ impl Objects {
         };
         let birth = Birth { context: released.birth.context.clone(), ..Birth::default() };
         *released = Object::new(released.stem.clone(), released.serial, released.kind, address, birth);
+        self.edition.0 += 1;
     }
 
     /// For when their addresses may have been used again, unseen.
     pub fn forget_released(&mut self) {
         self.handles.retain(|_, tenants| !tenants[0].is_released());
         self.memory.retain(|_, tenants| !tenants[0].is_released());
+        self.edition.0 += 1;
     }
 
     /// What was made and not released, in no order.

@@ -4,6 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use zetrace_format::Outcome;
 use zetrace_format::schema::{Field, Function, Life, Qualifier, Schema, Shape, TypeId, When};
 
 /// A handle's type, or the struct that is pointed to, or `None` for memory.
@@ -80,6 +81,9 @@ pub(crate) struct Role {
     pub freed: Vec<usize>,
     /// Whether a call does no more to objects than use them.
     pub only_uses: bool,
+    /// Whether a call can change lives or work if it succeeds, and if it does not.
+    changes_on_success: bool,
+    changes_otherwise: bool,
     /// The addresses that a command reads or writes.
     pub pointers: Vec<usize>,
     /// The handles that must be of one context.
@@ -95,6 +99,14 @@ pub(crate) struct Role {
     pub lists: Option<Source>,
     pub blocking: Option<usize>,
     pub structs: Vec<Typed>,
+}
+
+impl Role {
+    /// Whether a call that ends in this way can change the lives of objects, or the work that is pending.
+    #[inline]
+    pub fn may_change_state(&self, outcome: Outcome) -> bool {
+        if outcome == Outcome::Success { self.changes_on_success } else { self.changes_otherwise }
+    }
 }
 
 /// A parameter that points to structs with an `stype`.
@@ -188,6 +200,13 @@ impl Known<'_> {
             .position(|param| param.qualifiers.iter().any(|it| matches!(it, Qualifier::Answers(_))));
         role.only_uses =
             verb == Verb::Other && !role.changes_lives && role.handed_out.is_empty() && role.answer.is_none();
+        role.changes_otherwise = role.changes_lives
+            || match verb {
+                Verb::Other => role.answer.is_some(),
+                Verb::Poll => false,
+                _ => true,
+            };
+        role.changes_on_success = role.changes_otherwise || verb == Verb::Poll;
         role.kernel = place(&["hKernel", "kernel"]);
         role.blocking = params.iter().position(|param| param.name.starts_with("blocking"));
         role.lists = source(&["phCommandLists"]);

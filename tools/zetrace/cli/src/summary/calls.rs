@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::mem;
+use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
 use zetrace_format::{Call, Outcome, Process};
@@ -67,6 +68,43 @@ impl Calls {
             }
         }
         stack.push(Enclosing { row, end });
+    }
+
+    /// A quicker [`Self::add`], for as many of the first calls as are usual: each has not failed, has a known row, and follows the
+    /// latest call on its thread, outside any other. Gives their first start and their last end, since the trace began.
+    #[inline(never)]
+    pub(super) fn add_usual(
+        &mut self,
+        process: &Process,
+        window: &RangeInclusive<u64>,
+        calls: &mut zetrace_format::Calls<'_>,
+    ) -> Option<(u64, u64)> {
+        let known = &self.known.iter().find(|(index, _)| *index == process.index)?.1[..];
+        let [latest] = &mut self.stack[..] else { return None };
+        let (rows, thread, rank) = (&mut self.rows.all[..], self.thread, process.rank);
+        let (mut previous, mut first_start) = (*latest, u64::MAX);
+        let added = calls.split_off_while(
+            #[inline(always)]
+            |call| {
+                let (Some(place), Some(end)) = (known[call.function_index], call.end) else { return false };
+                let is_usual = call.outcome() != Outcome::Error
+                    && call.thread == thread
+                    && previous.end < end
+                    && window.contains(&process.elapsed(call.start));
+                if is_usual {
+                    rows[place].add(rank, end - call.start);
+                    (previous, first_start) =
+                        (Enclosing { row: Some(place), end }, first_start.min(call.start));
+                }
+                is_usual
+            },
+        );
+        *latest = previous;
+        if added.len() > 0 {
+            Some((process.elapsed(first_start), process.elapsed(previous.end)))
+        } else {
+            None
+        }
     }
 
     #[inline(never)]

@@ -46,7 +46,7 @@ impl Summary {
         let ranks = BTreeSet::from_iter(reader.processes().filter_map(|process| process.rank));
         let layout = Layout { by, has_ranks: ranks.len() > 1 };
         let labels = labels(&reader.trace);
-        let (parts, damage) = parts::read(reader, Depth::Work, |part| {
+        let (parts, damage) = parts::read(reader, Depth::Totals, |part| {
             let (mut summary, mut names) = (Self { layout, ..Self::default() }, Names::default());
             part.walk(
                 #[inline(always)]
@@ -54,6 +54,9 @@ impl Summary {
                     match seen {
                         Seen::Call { call, effect, .. } => {
                             summary.add_call(reader, process, model, call, effect, &mut names)
+                        }
+                        Seen::Plain(calls) => {
+                            summary.add_plain(reader, process, model, calls.clone(), &mut names)
                         }
                         _ => summary.add(process, &seen, &mut names),
                     }
@@ -114,6 +117,25 @@ impl Summary {
                 self.overview.end_process(process.rank);
             }
             _ => {}
+        }
+    }
+
+    /// For calls without an effect.
+    #[inline(never)]
+    fn add_plain(
+        &mut self,
+        reader: &Reader,
+        process: &Process,
+        model: &Model,
+        mut calls: zetrace_format::Calls<'_>,
+        names: &mut Names,
+    ) {
+        let effect = Effect::default();
+        while let Some(call) = calls.next() {
+            self.add_call(reader, process, model, &call, &effect, names);
+            if let Some((start, end)) = self.calls.add_usual(process, &reader.window, &mut calls) {
+                self.overview.add_call(start, end, model.objects.live_bytes);
+            }
         }
     }
 

@@ -21,11 +21,15 @@ impl Times {
     #[inline(always)]
     pub fn add(&mut self, time: u64) {
         self.add_to_totals(1, time, time, time);
-        if self.buckets.is_empty() && self.kept.len() < MOST_KEPT {
-            return self.kept.push(time);
+        if self.buckets.is_empty() { self.keep(time) } else { self.count_in_bucket(time, 1) }
+    }
+
+    #[inline(never)]
+    fn keep(&mut self, time: u64) {
+        self.kept.push(time);
+        if self.kept.len() > MOST_KEPT {
+            self.give_up_kept();
         }
-        self.give_up_kept();
-        self.count_in_bucket(time, 1);
     }
 
     /// Of these only the total is known, so each is taken to last the mean.
@@ -56,7 +60,6 @@ impl Times {
         (self.count, self.total) = (self.count.saturating_add(count), self.total.saturating_add(total));
     }
 
-    #[inline]
     fn give_up_kept(&mut self) {
         while let Some(earlier) = self.kept.pop() {
             self.count_in_bucket(earlier, 1);
@@ -68,9 +71,14 @@ impl Times {
         let shift = (time | 1).ilog2().saturating_sub(PRECISION);
         let bucket = ((u64::from(shift) << PRECISION) + (time >> shift)) as usize;
         if bucket >= self.buckets.len() {
-            self.buckets.resize(bucket + 1, 0);
+            self.add_buckets(bucket + 1);
         }
         self.buckets[bucket] = self.buckets[bucket].saturating_add(count);
+    }
+
+    #[cold]
+    fn add_buckets(&mut self, count: usize) {
+        self.buckets.resize(count, 0);
     }
 
     /// The least duration that this percentage of all do not exceed.

@@ -72,6 +72,20 @@ int main(int argc, char **argv) {
     launch(list, LONG, done);
     while (zeEventQueryStatus(done)) continue;
   }
+  /* Makes the same two fills again and again, at an address that belongs to a new allocation each time. */
+  CASE("same-address") {
+    void *previous = NULL;
+    int reused = 0;
+    for (int i = 0; i < 20; i++) {
+      void *block = new_device_memory(SIZE);
+      for (int j = 0; j < 2; j++) OK(zeCommandListAppendMemoryFill(list, block, &count, sizeof count, SIZE, NULL, 0, NULL));
+      drain(list);
+      OK(zeMemFree(context, block));
+      reused += block == previous;
+      previous = block;
+    }
+    printf("%d\n", reused);
+  }
   /* Takes turns between two events that nothing signals, and dies. */
   CASE("killed-polls") {
     event_t other = new_event(0);

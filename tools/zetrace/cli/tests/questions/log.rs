@@ -53,6 +53,21 @@ fn one_objects_life_can_be_followed() {
 }
 
 #[test]
+fn the_same_call_shows_the_object_and_the_result_of_its_own_time() {
+    let trace = Trace::of("same-address", "");
+    assert_ne!(trace.run.stdout.trim(), "0", "no address was used again");
+    let log = trace.text("log --include *MemoryFill");
+    let filled = log.lines().map(|line| line.split("ptr=").nth(1).unwrap().split(',').next().unwrap());
+    let expected = (2..22).flat_map(|serial| [format!("alloc{serial}"), format!("alloc{serial}")]);
+    assert_eq!(Vec::from_iter(filled), Vec::from_iter(expected));
+
+    let polls = Trace::of("spin", "").text("log --include zeEventQueryStatus");
+    let (earlier, last) = polls.trim_end().rsplit_once('\n').unwrap();
+    assert!(earlier.lines().all(|line| line.contains("= ZE_RESULT_NOT_READY")));
+    assert_has(last, &["= ZE_RESULT_SUCCESS"]);
+}
+
+#[test]
 fn the_log_is_in_the_order_of_time_and_work_can_be_chosen() {
     let log = Trace::of("queue", "--device").log("");
     assert_eq!(log.work().len(), 201);

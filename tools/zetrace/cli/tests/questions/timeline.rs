@@ -51,3 +51,12 @@ fn in_a_hang_the_wait_and_the_kernel_run_to_the_end() {
     assert!(end(wait) > 1e6 && (end(wait) - end(kernel)).abs() < 0.01, "{wait} {kernel}");
     assert!(kernel["args"]["hang"].as_str().unwrap().contains("event2, which nothing signals"));
 }
+
+#[test]
+fn calls_with_the_same_arguments_keep_their_own_results() {
+    let events = events(&Trace::of("spin", ""));
+    let polls = events.iter().filter(|event| event["name"] == "zeEventQueryStatus");
+    let mut results = Vec::from_iter(polls.map(|poll| &poll["args"]["result"]));
+    results.dedup();
+    assert_eq!(results, ["ZE_RESULT_NOT_READY", "ZE_RESULT_SUCCESS"]);
+}
