@@ -22,7 +22,7 @@ pub struct Schema<T = TypeId> {
     /// The result code for success.
     #[serde(default, skip_serializing_if = "is_default")]
     pub success: u64,
-    /// The other codes that are no errors. Without a list, those whose names lack `_ERROR_`.
+    /// The other codes that are no errors. Without a list, Level Zero's are those whose names lack `_ERROR_`, and other APIs have none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notices: Option<Vec<u64>>,
     pub(crate) types: Vec<Type<T>>,
