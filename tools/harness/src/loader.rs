@@ -35,14 +35,16 @@ impl Loader {
 
     /// Our own, for tests that have only a C compiler. It has no layers beside it.
     pub fn stand_in() -> Self {
+        // With `nodefaultlib`, it does not find the layers of a loader that the machine has installed.
+        const FLAGS: [&str; 2] = ["-O0", "-Wl,-soname,libze_loader.so.1,-z,nodefaultlib"];
         let (oracle, source) = (Oracle::pinned(), include_str!("../c/loader.c"));
         let (header, exports) = (oracle.c_header(), oracle.c_export_list());
-        let lib = cached("stand-in-loader", &[source, &header, &exports], |folder| {
+        let lib = cached("stand-in-loader", &[source, &header, &exports, &FLAGS.concat()], |folder| {
             fs::create_dir_all(folder.join("level_zero")).expect("target/ is writable");
             fs::write(folder.join("level_zero/ze_api.h"), &header).expect("target/ is writable");
             fs::write(folder.join("exports.h"), &exports).expect("target/ is writable");
             let compiler = Cc::c("tools/harness/c/loader.c").include(folder);
-            compiler.args(["-O0", "-Wl,-soname,libze_loader.so.1"]).shared(folder.join("libze_loader.so.1"));
+            compiler.args(FLAGS).shared(folder.join("libze_loader.so.1"));
         });
         Self { version: [0; 3], lib }
     }
