@@ -47,7 +47,7 @@ fn a_call_whose_inputs_find_no_room_is_counted_and_never_half_there() {
     assert!(calls.len() > 1, "some fit into the first page, and the last has a descriptor again");
     assert_eq!(calls.len() as u64 + number(&loss["count"]), 201);
     for call in calls {
-        assert_eq!(call["arguments"]["phWaitEvents"].as_array().unwrap().len(), 64);
+        assert_eq!(call["arguments"]["phEvents"].as_array().unwrap().len(), 64);
         assert_eq!(call["result"], "ZE_RESULT_SUCCESS");
     }
 }

@@ -44,8 +44,11 @@ fn one_core_and_all_cores_give_the_same_bytes() {
         "summary --by rank",
         "check --all-leaks",
     ] {
-        let [one, all] = [on_one_core(&mut reader(arguments)).run(), reader(arguments).run()];
-        assert!(!one.is_empty() && one == all, "{arguments}");
+        let [one, all] = [on_one_core(&mut reader(arguments)).finish(), reader(arguments).finish()];
+        assert!(
+            !one.stdout.is_empty() && one.stdout == all.stdout && one.status == all.status,
+            "{arguments}"
+        );
     }
     for name in ["timeline.pftrace", "timeline.json"] {
         let [one, all] = [own_folder().join(name), own_folder().join(name)];
