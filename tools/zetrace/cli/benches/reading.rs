@@ -30,7 +30,7 @@ fn main() {
 
 /// Each release reads its own recording of the same calls.
 fn speed(releases: &[&Path; 2]) {
-    const ROUNDS: usize = 2;
+    const ROUNDS: usize = 3;
     for (function, calls) in [("simple", MANY), ("launch", MANY / 5)] {
         let parent = scratch("zetrace-bench");
         let folders = ["first", "ours"].map(|name| parent.join(name));
