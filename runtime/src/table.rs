@@ -10,14 +10,16 @@ pub use crate::place::{Place, Version};
 use crate::raw::{RawFn, erase};
 
 /// The next function down, as found in a table.
-///
-/// An API keeps these in one array, apart from its sites, so that filling the tables touches one page of memory.
 pub struct Next(pub(crate) AtomicPtr<()>);
 
-impl Next {
+/// The next functions of a whole API. They lie apart from the sites and start a page, so that filling the tables touches few pages.
+#[repr(align(4096))]
+pub struct AllNext<const FUNCTIONS: usize>(pub [Next; FUNCTIONS]);
+
+impl<const FUNCTIONS: usize> AllNext<FUNCTIONS> {
     #[allow(clippy::new_without_default, reason = "it is only ever a static")]
     pub const fn new() -> Self {
-        Self(AtomicPtr::new(ptr::null_mut()))
+        Self([const { Next(AtomicPtr::new(ptr::null_mut())) }; FUNCTIONS])
     }
 }
 

@@ -132,8 +132,8 @@ fn whole_api(plan: &Plan) -> TokenStream {
         impl Position {
             #[inline]
             pub(crate) fn next(self) -> &'static rt::table::Next {
-                static ALL: [rt::table::Next; #count] = [const { rt::table::Next::new() }; #count];
-                &ALL[self as usize]
+                static ALL: rt::table::AllNext<#count> = rt::table::AllNext::new();
+                &ALL.0[self as usize]
             }
         }
     }

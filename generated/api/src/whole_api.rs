@@ -1074,7 +1074,7 @@ pub(crate) enum Position {
 impl Position {
     #[inline]
     pub(crate) fn next(self) -> &'static rt::table::Next {
-        static ALL: [rt::table::Next; 520] = [const { rt::table::Next::new() }; 520];
-        &ALL[self as usize]
+        static ALL: rt::table::AllNext<520> = rt::table::AllNext::new();
+        &ALL.0[self as usize]
     }
 }

@@ -5,7 +5,7 @@
 use std::ffi::{CStr, c_void};
 use std::ptr;
 
-use layergen_runtime::table::{Next, Slot, Version, fill};
+use layergen_runtime::table::{AllNext, Next, Slot, Version, fill};
 use layergen_runtime::{Error, Function, Handler, Phase, Site, control, erase, route};
 
 pub type Pointer = unsafe extern "C-unwind" fn(u32) -> u32;
@@ -32,8 +32,8 @@ unsafe impl<const N: usize> Function for Double<N> {
     const UNSUPPORTED: u32 = u32::MAX;
 
     fn next() -> &'static Next {
-        static ALL: [Next; 16] = [const { Next::new() }; _];
-        &ALL[N]
+        static ALL: AllNext<16> = AllNext::new();
+        &ALL.0[N]
     }
 
     fn site() -> &'static Site {

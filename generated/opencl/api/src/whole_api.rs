@@ -703,7 +703,7 @@ pub(crate) enum Position {
 impl Position {
     #[inline]
     pub(crate) fn next(self) -> &'static rt::table::Next {
-        static ALL: [rt::table::Next; 255] = [const { rt::table::Next::new() }; 255];
-        &ALL[self as usize]
+        static ALL: rt::table::AllNext<255> = rt::table::AllNext::new();
+        &ALL.0[self as usize]
     }
 }

@@ -549,7 +549,7 @@ pub(crate) enum Position {
 impl Position {
     #[inline]
     pub(crate) fn next(self) -> &'static rt::table::Next {
-        static ALL: [rt::table::Next; 252] = [const { rt::table::Next::new() }; 252];
-        &ALL[self as usize]
+        static ALL: rt::table::AllNext<252> = rt::table::AllNext::new();
+        &ALL.0[self as usize]
     }
 }
