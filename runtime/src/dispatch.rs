@@ -70,12 +70,16 @@ impl<F: Function> Handler<F> for Compact {
 }
 
 /// Traces a call that came through a table. Every function has its own copy, so it holds only the common cases.
+/// The hints lay out the way of one tracer without a jump.
 struct Traced;
 
 impl<F: Function> Handler<F> for Traced {
     #[inline(always)]
     unsafe fn handle(mut call: F) -> F::Output {
-        let Some(next) = next::<F>() else { return F::UNSUPPORTED };
+        let Some(next) = next::<F>() else {
+            hint::cold_path();
+            return F::UNSUPPORTED;
+        };
         let call = &raw mut call;
         // SAFETY: the caller keeps the function's contract, and `call` is live until we return. The guard makes
         // this the slot's only user. The subscribers of `F`'s site have `F`'s callback type.
@@ -87,7 +91,10 @@ impl<F: Function> Handler<F> for Traced {
                     let params = (&raw mut params).cast();
                     let only = match &*list {
                         Subscribers::One(only) => only,
-                        Subscribers::Many(all) => return run(all, params, &mut Forward::new(call, next)),
+                        Subscribers::Many(all) => {
+                            hint::cold_path();
+                            return run(all, params, &mut Forward::new(call, next));
+                        }
                     };
                     let mut instance = ptr::null_mut();
                     only.prologue::<F::Output>(params, &mut instance);
@@ -96,6 +103,7 @@ impl<F: Function> Handler<F> for Traced {
                     return result;
                 }
             }
+            hint::cold_path();
             trace_via(call.read(), next)
         }
     }

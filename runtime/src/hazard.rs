@@ -40,7 +40,11 @@ impl HazardSlot {
         // Acquire, for the Release in `State::edit_list`: shows the list's contents.
         let list = site.subscribers.load(Acquire);
         let protected = Protected { slot: self, list };
-        (list == guess.as_ptr()).then_some(protected)
+        if list != guess.as_ptr() {
+            std::hint::cold_path();
+            return None;
+        }
+        Some(protected)
     }
 
     /// Keeps the site's current list alive, if it has one.

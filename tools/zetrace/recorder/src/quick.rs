@@ -84,11 +84,12 @@ pub(crate) unsafe fn begin(stream: &'static Stream, frame: usize, index: usize, 
             let length = widths.copy(params, record.add(Tag::PAYLOAD)).offset_from_unsigned(record);
             lane.chunk.commit(Tag::ShortCall { function: plan.number }, length, 0);
             if !plan.inputs.is_empty() {
+                std::hint::cold_path();
                 calls::read_inputs(entered, 0);
             }
             return;
         }
-        calls::begin(stream, frame, index, params);
+        aside(move || calls::begin(stream, frame, index, params));
     }
 }
 
@@ -113,6 +114,13 @@ pub(crate) unsafe fn end(stream: &'static Stream, frame: usize, result: *const u
             thread.depth -= 1;
             return;
         }
-        calls::end(stream, frame, result, status);
+        aside(move || calls::end(stream, frame, result, status));
     }
+}
+
+/// Moves the general case out of line, so that the usual call takes no jump. `cold_path` does not reach through the checks.
+#[cold]
+#[inline(never)]
+fn aside(general: impl FnOnce()) {
+    general()
 }
