@@ -40,11 +40,7 @@ impl HazardSlot {
         // Acquire, for the Release in `State::edit_list`: shows the list's contents.
         let list = site.subscribers.load(Acquire);
         let protected = Protected { slot: self, list };
-        if list != guess.as_ptr() {
-            std::hint::cold_path();
-            return None;
-        }
-        Some(protected)
+        (list == guess.as_ptr()).then_some(protected)
     }
 
     /// Keeps the site's current list alive, if it has one.

@@ -23,6 +23,8 @@ pub fn build(workspace: &Workspace) -> Result<()> {
         format!("-Clink-arg=-B{}", sysroot.join("usr/lib64").display()),
         format!("-Lnative={}", sysroot.join("usr/lib64").display()),
         "-Clink-arg=-Wl,--allow-shlib-undefined".into(),
+        // These flags replace those of `.cargo/config.toml`.
+        "-Clink-arg=-Wl,-z,separate-loadable-segments".into(),
     ];
     let arguments = ["build", "--release", "--target", TARGET].into_iter().chain(dist::package_flags(&[]));
     workspace.cargo(arguments, &[("CARGO_ENCODED_RUSTFLAGS", &flags.join("\x1f"))])?;
