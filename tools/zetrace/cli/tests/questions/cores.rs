@@ -45,10 +45,10 @@ fn one_core_and_all_cores_give_the_same_bytes() {
         "check --all-leaks",
     ] {
         let [one, all] = [on_one_core(&mut reader(arguments)).finish(), reader(arguments).finish()];
-        assert!(
-            !one.stdout.is_empty() && one.stdout == all.stdout && one.status == all.status,
-            "{arguments}"
-        );
+        // The program leaks, which is a finding.
+        let status = Some(i32::from(arguments.starts_with("check")));
+        assert_eq!([one.status.code(), all.status.code()], [status; 2], "{arguments}: {}", all.stderr);
+        assert!(!one.stdout.is_empty() && one.stdout == all.stdout, "{arguments}");
     }
     for name in ["timeline.pftrace", "timeline.json"] {
         let [one, all] = [own_folder().join(name), own_folder().join(name)];
