@@ -41,28 +41,12 @@ pub unsafe trait Host: Send + Sync + 'static {
     /// # Safety
     /// `tracer` came from this host, is not destroyed, and is the caller's.
     #[doc(hidden)]
-    unsafe fn switch_tracer(&self, tracer: *mut c_void, enabled: bool) -> Result<(), Error> {
-        self.set_enabled(tracer, enabled)
-    }
+    unsafe fn set_enabled(&self, tracer: *mut c_void, enabled: bool) -> Result<(), Error>;
 
     /// # Safety
-    /// As for `switch_tracer`.
+    /// As for `set_enabled`.
     #[doc(hidden)]
-    unsafe fn destroy_tracer(&self, tracer: *mut c_void) -> Result<(), Error> {
-        self.destroy(tracer)
-    }
-
-    /// No host of ours has this, since safe code could pass any handle. Users' copies of `loaded.rs.tera` may.
-    #[doc(hidden)]
-    fn set_enabled(&self, _tracer: *mut c_void, _enabled: bool) -> Result<(), Error> {
-        Err(Error::Unsupported)
-    }
-
-    /// See `set_enabled`.
-    #[doc(hidden)]
-    fn destroy(&self, _tracer: *mut c_void) -> Result<(), Error> {
-        Err(Error::Unsupported)
-    }
+    unsafe fn destroy(&self, tracer: *mut c_void) -> Result<(), Error>;
 }
 
 /// A function, as either kind of [`Host`] knows it.
@@ -104,11 +88,11 @@ unsafe impl Host for Embedded {
         unsafe { control::register(tracer, target.site, phase as u32, Some(callback)) }
     }
 
-    unsafe fn switch_tracer(&self, tracer: *mut c_void, enabled: bool) -> Result<(), Error> {
+    unsafe fn set_enabled(&self, tracer: *mut c_void, enabled: bool) -> Result<(), Error> {
         control::set_enabled(tracer, enabled)
     }
 
-    unsafe fn destroy_tracer(&self, tracer: *mut c_void) -> Result<(), Error> {
+    unsafe fn destroy(&self, tracer: *mut c_void) -> Result<(), Error> {
         control::destroy(tracer)
     }
 }
@@ -339,7 +323,7 @@ impl Tracer {
     pub fn set_enabled(&self, enabled: bool) -> Result<(), Error> {
         let handle = self.handle.ok_or(Error::InvalidHandle)?;
         // SAFETY: the host made the handle for us, and only `drop` destroys it.
-        unsafe { self.host.switch_tracer(handle, enabled) }
+        unsafe { self.host.set_enabled(handle, enabled) }
     }
 }
 
@@ -347,7 +331,7 @@ impl Drop for Tracer {
     fn drop(&mut self) {
         if let Some(handle) = self.handle {
             // SAFETY: the host made the handle for us, and this is its last use.
-            if self.set_enabled(false).is_err() || unsafe { self.host.destroy_tracer(handle) }.is_err() {
+            if self.set_enabled(false).is_err() || unsafe { self.host.destroy(handle) }.is_err() {
                 return;
             }
         }

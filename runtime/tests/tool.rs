@@ -9,8 +9,8 @@ use std::sync::{Arc, Barrier, Mutex};
 use std::thread;
 
 use common::{Double, call, double, install};
-use layergen_runtime::tool::{Embedded, Host, Tracer};
-use layergen_runtime::{Api, Error, Visitor};
+use layergen_runtime::tool::{Embedded, Tracer};
+use layergen_runtime::{Api, Visitor};
 
 #[test]
 fn state_goes_from_prologue_to_epilogue_until_the_tracer_is_dropped() {
@@ -159,10 +159,4 @@ fn a_payload_that_panics_when_it_is_dropped_stays_inside() {
         .enable(Embedded)
         .unwrap();
     assert_eq!([1, 2, 3].map(|value| call::<8>(value)), [2, 4, 6]);
-}
-
-#[test]
-fn safe_code_cannot_reach_a_tracer_by_its_handle() {
-    let tracer = Embedded.create(std::ptr::null_mut()).unwrap();
-    assert_eq!([Embedded.set_enabled(tracer, true), Embedded.destroy(tracer)], [Err(Error::Unsupported); 2]);
 }

@@ -1,4 +1,4 @@
-//! The variables of each template. Users override templates, so no name here may change or go.
+//! The variables of each template. docs/templates.md promises their names.
 
 use serde::Serialize;
 

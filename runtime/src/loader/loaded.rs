@@ -56,24 +56,6 @@ impl<T: TracerTable> Loaded<T> {
         }
     }
 
-    /// # Safety
-    /// `tracer` came from this layer, is not destroyed, and is the caller's.
-    #[doc(hidden)]
-    pub unsafe fn set_enabled(&self, tracer: *mut c_void, enabled: bool) -> Result<(), Error> {
-        let set_enabled = self.table.set_enabled().ok_or(Error::Unsupported)?;
-        // SAFETY: the caller vouches for the tracer.
-        Self::outcome(unsafe { set_enabled(T::handle(tracer), enabled.into()) })
-    }
-
-    /// # Safety
-    /// As for [`Self::set_enabled`].
-    #[doc(hidden)]
-    pub unsafe fn destroy(&self, tracer: *mut c_void) -> Result<(), Error> {
-        let destroy = self.table.destroy().ok_or(Error::Unsupported)?;
-        // SAFETY: the caller vouches for the tracer.
-        Self::outcome(unsafe { destroy(T::handle(tracer)) })
-    }
-
     fn outcome(code: T::Code) -> Result<(), Error> {
         use Error::*;
         for outcome in [Ok(()), Err(InUse), Err(InvalidArgument), Err(InvalidHandle), Err(UnsupportedVersion)]
@@ -112,13 +94,15 @@ unsafe impl<T: TracerTable> Host for Loaded<T> {
         }
     }
 
-    unsafe fn switch_tracer(&self, tracer: *mut c_void, enabled: bool) -> Result<(), Error> {
+    unsafe fn set_enabled(&self, tracer: *mut c_void, enabled: bool) -> Result<(), Error> {
+        let set_enabled = self.table.set_enabled().ok_or(Error::Unsupported)?;
         // SAFETY: the caller vouches for the tracer.
-        unsafe { Self::set_enabled(self, tracer, enabled) }
+        Self::outcome(unsafe { set_enabled(T::handle(tracer), enabled.into()) })
     }
 
-    unsafe fn destroy_tracer(&self, tracer: *mut c_void) -> Result<(), Error> {
+    unsafe fn destroy(&self, tracer: *mut c_void) -> Result<(), Error> {
+        let destroy = self.table.destroy().ok_or(Error::Unsupported)?;
         // SAFETY: the caller vouches for the tracer.
-        unsafe { Self::destroy(self, tracer) }
+        Self::outcome(unsafe { destroy(T::handle(tracer)) })
     }
 }

@@ -7,7 +7,6 @@ mod checkout;
 mod compile;
 mod driver;
 mod fetch;
-mod first_release;
 mod loader;
 mod opencl;
 pub mod oracle;
@@ -26,7 +25,6 @@ pub use checkout::{Checkout, Repository};
 pub use compile::Cc;
 pub use driver::IntelDriver;
 pub use fetch::{conda_packages, debian_packages, sycl_clients, sycl_runtime, venv};
-pub use first_release::first_release;
 pub use loader::{Loader, debian_include};
 pub use opencl::{OpenclLoader, POCL, opencl_headers};
 pub use releases::{RELEASES, pinned, pinned_source, spec_release};
@@ -78,11 +76,6 @@ pub fn installed() -> PathBuf {
         target().join("dist-dev")
     });
     FOLDER.clone()
-}
-
-/// As [`installed`], whose parts are built together. The first release's tests call this.
-pub fn dist(_parts: &[&str]) -> PathBuf {
-    installed()
 }
 
 /// Builds every library, program and example, with the features that `cargo test --workspace` uses. Gives their folder.

@@ -1,4 +1,4 @@
-//! How fast the readers are beside those of the first release, and whether their memory stays flat.
+//! How fast the readers are, and whether their memory stays flat.
 
 #[path = "recording/subject.rs"]
 mod subject;
@@ -8,53 +8,39 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 use std::{env, fs, mem};
 
-use layergen_harness::{PATIENCE, Run, first_release, installed, scratch};
+use layergen_harness::{PATIENCE, Run, installed, scratch};
 
 use crate::subject::{driver, measure, recorded, verdict};
 
 const MANY: u64 = 10_000_000;
-/// Each with how many times faster than the first release's it should be.
-const READERS: [(&str, f64); 4] =
-    [("summary", 3.0), ("log", 4.0), ("export -o out.pftrace", 4.0), ("export -o out.json", 4.0)];
+const READERS: [&str; 4] = ["summary", "log", "export -o out.pftrace", "export -o out.json"];
 
 fn main() {
     let arguments = Vec::from_iter(env::args().skip(1));
     if !subject::serve(&Vec::from_iter(arguments.iter().map(String::as_str))) {
         let zetrace = installed().join("bin/zetrace");
-        speed(&[&first_release().join("bin/zetrace"), &zetrace]);
+        speed(&zetrace);
         memory(&zetrace);
         many_files(&zetrace);
         scratch("zetrace-bench");
     }
 }
 
-/// Each release reads its own recording of the same calls.
-fn speed(releases: &[&Path; 2]) {
+/// Beside the time that the program took to make the calls.
+fn speed(zetrace: &Path) {
     const ROUNDS: usize = 3;
     for (function, calls) in [("simple", MANY), ("launch", MANY / 5)] {
-        let parent = scratch("zetrace-bench");
-        let folders = ["first", "ours"].map(|name| parent.join(name));
-        for (zetrace, folder) in releases.iter().zip(&folders) {
-            recorded(zetrace, folder, &[]).args(["calls", function, &calls.to_string()]).run();
-        }
-        println!("\nSeconds for {calls} {function} calls, best of {ROUNDS}");
-        println!("{:<22}{:>14}{:>7}{:>7}{:>12}", "", "first release", "ours", "ratio", "cores busy");
-        for (reader, target) in READERS {
-            let rounds =
-                [(); ROUNDS].map(|()| [0, 1].map(|which| read(releases[which], &folders[which], reader)));
-            let [first, ours] = [0, 1].map(|which| {
-                rounds
-                    .iter()
-                    .map(|round| round[which])
-                    .min_by(|a, b| a.seconds.total_cmp(&b.seconds))
-                    .unwrap()
-            });
-            let (ratio, cores) = (first.seconds / ours.seconds, ours.processor_seconds / ours.seconds);
-            print!("{reader:<22}{:>14.2}{:>7.2}{ratio:>7.1}{cores:>12.1}", first.seconds, ours.seconds);
-            if function == "simple" {
-                print!("   at least {target}: {}", verdict(ratio >= target));
-            }
-            println!();
+        let (folder, began) = (scratch("zetrace-bench"), Instant::now());
+        recorded(zetrace, &folder, &[]).args(["calls", function, &calls.to_string()]).run();
+        let recording = began.elapsed().as_secs_f64();
+        println!("\n{calls} {function} calls, recorded in {recording:.2} s; best of {ROUNDS}");
+        println!("{:<22}{:>8}{:>16}{:>12}", "", "seconds", "over recording", "cores busy");
+        for reader in READERS {
+            let rounds = [(); ROUNDS].map(|()| read(zetrace, &folder, reader));
+            let Reading { seconds, processor_seconds, .. } =
+                rounds.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap();
+            let (ratio, cores) = (seconds / recording, processor_seconds / seconds);
+            println!("{reader:<22}{seconds:>8.2}{ratio:>16.1}{cores:>12.1}");
         }
     }
 }

@@ -10,20 +10,10 @@ use crate::remark::Remark;
 use crate::schema::Schema;
 
 /// Something that happened in a process.
-#[derive(Debug)]
-pub enum Event<'a> {
-    /// It called the API.
-    Call(Call<'a>),
-    /// Its recorder learnt something about a device.
-    Note(Note<'a>),
-}
-
-/// Events or a remark.
-#[non_exhaustive]
 pub enum Entry<'a> {
     /// One call or more.
     Calls(Calls<'a>),
-    /// As [`Event::Note`].
+    /// Its recorder learnt something about a device.
     Note(Note<'a>),
     /// A remark, and when it was made.
     Remark(Remark<'a>, u64),

@@ -9,10 +9,9 @@ use std::thread::{self, JoinHandle};
 
 use crate::chunk::Span;
 use crate::cursor::{Cursor, Moment};
-use crate::entry::{Calls, Entry, Event};
+use crate::entry::{Calls, Entry};
 use crate::file::Process;
 use crate::index::{Buffers, Index, Kind, Order, Place, earliest_late_entry};
-use crate::trace::Trace;
 use crate::warning::{Problem, Warning};
 
 /// A smaller chunk is not worth a thread.
@@ -107,13 +106,6 @@ pub struct Events<'trace> {
     warned: HashSet<(usize, Discriminant<Problem>)>,
 }
 
-impl Trace {
-    /// Starts reading: calls as they began, and notes as they were written.
-    pub fn events(&self) -> Events<'_> {
-        Events::new(self.processes.iter().flat_map(Waiting::all).collect(), None)
-    }
-}
-
 impl<'trace> Waiting<'trace> {
     fn all(process: &'trace Process) -> impl Iterator<Item = Self> {
         process.chunks.iter().map(move |&span| Self {
@@ -175,10 +167,6 @@ impl<'trace> Events<'trace> {
             waiting.retain(|it| it.span.is_chunk && it.process.chunk(it.span).has_record(it.position));
         }
         waiting.iter_mut().for_each(Waiting::look_ahead);
-        Self::new(waiting, bookmarks)
-    }
-
-    fn new(mut waiting: Vec<Waiting<'trace>>, bookmarks: Option<&'trace mut Bookmarks>) -> Self {
         waiting.sort_by_key(|chunk| Reverse(chunk.earliest));
         let (queue, spare, warnings, warned) = Default::default();
         let chunks = waiting.len();
@@ -201,21 +189,7 @@ impl<'trace> Events<'trace> {
         Self { ahead: threads, ..self }
     }
 
-    /// The next event, which borrows from the reader.
-    pub fn read(&mut self) -> Option<(&'trace Process, Event<'_>)> {
-        self.advance()?;
-        while matches!(self.current.as_ref()?.entry(), Some(Entry::Remark(..))) {
-            self.advance()?;
-        }
-        let chunk = self.current.as_ref()?;
-        match chunk.entry()? {
-            Entry::Calls(mut calls) => Some((chunk.process, Event::Call(calls.next()?))),
-            Entry::Note(note) => Some((chunk.process, Event::Note(note))),
-            Entry::Remark(..) => None,
-        }
-    }
-
-    /// As [`Self::read`], with remarks, and much quicker: calls that follow one another come together, up to `most`.
+    /// The next entry, which borrows from the reader. Calls that follow one another come together, up to `most`.
     pub fn read_many(&mut self, most: usize) -> Option<(&'trace Process, Entry<'_>)> {
         self.advance()?;
         let chunk = self.current.as_deref_mut()?;

@@ -2,8 +2,6 @@
 
 use bytemuck::{Pod, Zeroable};
 
-pub use crate::first_records::{Record, Tag};
-
 const _: () = assert!(cfg!(target_endian = "little"), "the format is little-endian");
 
 /// The version that this release writes, and the newest that it reads.

@@ -12,7 +12,6 @@ mod cursor;
 mod entry;
 mod events;
 mod file;
-mod first_records;
 mod index;
 #[doc(hidden)]
 pub mod launcher;
@@ -34,7 +33,7 @@ mod value;
 mod warning;
 
 pub use call::{Call, Outcome};
-pub use entry::{Calls, Entry, Event};
+pub use entry::{Calls, Entry};
 pub use events::{Bookmarks, Events};
 pub use file::Process;
 pub use run::{Ending, Run};

@@ -6,9 +6,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::json;
 use zetrace_format::note::{CallId, Command, Number, Work};
-use zetrace_format::origin::Api;
 use zetrace_format::remark::Repeats;
-use zetrace_format::{Call, Process, Value, Warning, decode};
+use zetrace_format::{Call, Process, Warning, decode};
 
 use crate::json::{Json, Object};
 use crate::losses;
@@ -47,8 +46,6 @@ struct CallJson<'a> {
     decoded: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     objects: BTreeMap<String, String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    contents: Option<Object<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     launch: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -98,18 +95,7 @@ impl Line<'_> {
     }
 
     fn call(&mut self, call: &Call<'_>, effect: &Effect, stack: Option<&[Frame]>) -> io::Result<()> {
-        let (mut arguments, outputs, result) = (call.arguments(), call.outputs(), call.result());
-        // Programs read Level Zero's untyped pointers as addresses, so what lies behind one is another member.
-        let (mut contents, schema) = (Vec::new(), &self.process.schema);
-        for (place, (name, value)) in arguments.iter_mut().enumerate() {
-            let is_untyped = schema[call.function.params[place].ty].name == "const void*" && *name != "pNext";
-            if is_untyped
-                && schema.name == Api::LevelZero.name()
-                && matches!(value, Value::Bytes(_) | Value::Cut(_))
-            {
-                contents.push((*name, std::mem::replace(value, Value::Address(call.number(place)))));
-            }
-        }
+        let (arguments, outputs, result) = (call.arguments(), call.outputs(), call.result());
         let launch = effect.command.as_ref().filter(|command| command.activity == Activity::Kernel).map(|command| {
             json!({ "name": &*self.names.of_appended(command), "arguments": command.kernel.argument_texts() })
         });
@@ -124,11 +110,10 @@ impl Line<'_> {
             arguments: Object(&arguments),
             outputs: Object(&outputs),
             result: result.as_ref().map(Json),
-            api: &schema.name,
+            api: &self.process.schema.name,
             depth: call.depth,
             decoded: !call.function.traits.stands_in,
             objects: objects.map(|object| (object.to_string(), format!("{:#x}", object.address))).collect(),
-            contents: Some(Object(&contents)).filter(|_| !contents.is_empty()),
             launch,
             waited_for: awaited.iter().map(|name| &**name).collect(),
             stack,

@@ -182,7 +182,6 @@ impl Summary {
         self.overview.figures()
     }
 
-    /// The first five are those of CSV without `--table`.
     pub fn tables(&self) -> Vec<Table> {
         let plain = |name, first, rows: &Rows<()>| {
             self.layout.table(

@@ -65,8 +65,6 @@ pub(crate) fn print(options: &Options) -> anyhow::Result<()> {
 }
 
 fn write(reader: &Reader, options: &Options, out: &mut impl Write) -> io::Result<()> {
-    /// Programs count on the tables that CSV has without `--table`.
-    const IN_CSV: usize = 5;
     let (summary, width) = (Summary::gather(reader, options.by)?, table::width_of(io::stdout()));
     let mut tables = summary.tables();
     tables.retain(|table| options.table.as_ref().is_none_or(|name| name == table.name));
@@ -75,7 +73,7 @@ fn write(reader: &Reader, options: &Options, out: &mut impl Write) -> io::Result
             summary.write_table(tables.remove(0), usize::MAX, width, out)
         }
         Format::Table => summary.write_text(usize::MAX, width, out),
-        Format::Csv => write_csv(&tables[..tables.len().min(IN_CSV)], out),
+        Format::Csv => write_csv(&tables, out),
         Format::Json => {
             let overview = Some(summary.figures()).filter(|_| options.table.is_none());
             Report { overview, ..Report::new(reader, &summary.damage, &tables) }.write(out)

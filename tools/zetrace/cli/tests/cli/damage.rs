@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use layergen_harness::{Run, scratch};
-use zetrace_format::{Event, Trace};
+use zetrace_format::{Entry, Events, Trace};
 
 use crate::traced::zetrace;
 use crate::{fixture, trace};
@@ -66,9 +66,11 @@ fn a_later_version_is_refused_by_name() {
 
 fn decode_all(path: &Path) -> usize {
     let Ok(trace) = Trace::open(path) else { return 0 };
-    let (mut events, mut count) = (trace.events(), 0);
-    while let Some((_, event)) = events.read() {
-        if let Event::Call(call) = event {
+    let (mut events, mut count) = (Events::in_order(&trace.processes, None), 0);
+    while let Some((_, entry)) = events.read_many(1) {
+        if let Entry::Calls(mut calls) = entry
+            && let Some(call) = calls.next()
+        {
             std::hint::black_box((
                 call.arguments(),
                 call.outputs(),

@@ -132,10 +132,13 @@ fn times_are_those_of_the_raw_monotonic_clock() {
     let traced = trace("clock", &["--quiet"], "return", 500_000);
     let after = now();
     let trace = zetrace_format::Trace::open(&traced.folder).unwrap();
-    let (mut events, mut count) = (trace.events(), 0);
-    while let Some((_, zetrace_format::Event::Call(call))) = events.read() {
-        assert!(latest < call.start && Some(call.start) < call.end);
-        (latest, count) = (call.end.unwrap(), count + 1);
+    let (mut events, mut count) = (zetrace_format::Events::in_order(&trace.processes, None), 0);
+    while let Some((_, entry)) = events.read_many(usize::MAX) {
+        let zetrace_format::Entry::Calls(calls) = entry else { continue };
+        for call in calls {
+            assert!(latest < call.start && Some(call.start) < call.end);
+            (latest, count) = (call.end.unwrap(), count + 1);
+        }
     }
     assert!(latest < after);
     assert_eq!(count, 500_000);

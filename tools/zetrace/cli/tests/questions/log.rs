@@ -19,10 +19,8 @@ fn a_launch_shows_its_kernel_and_arguments() {
         "ptr=alloc1, pattern=<f9ffffff>",
     ];
     assert_has(&HEALTHY.text("log"), &texts);
-    // Programs that read the JSON still get the pointer.
     let fill = HEALTHY.log("--no-work --include *MemoryFill").0.remove(0);
-    assert!(timing::text(&fill["arguments"]["pattern"]).starts_with("0x"));
-    assert_eq!(fill["contents"], json!({ "pattern": "<f9ffffff>" }));
+    assert_eq!(fill["arguments"]["pattern"], "<f9ffffff>");
 }
 
 #[test]

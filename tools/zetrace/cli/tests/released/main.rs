@@ -1,26 +1,25 @@
-//! A trace that the first release recorded, and what its readers printed. Never make these files anew.
+//! Traces that released versions recorded, and what their readers printed. Never make these files anew.
 //!
-//! Later releases may add members, columns, tables and kinds of line, and must keep all that is here.
-
-mod records;
+//! Later releases may add members, columns, tables and kinds of line. They keep all else, but for what `CHANGELOG.md` names.
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use layergen_harness::Run;
 use serde_json::Value;
 
-fn frozen(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released").join(path)
-}
+const VERSIONS: [&str; 2] = ["version-1", "version-2"];
 
-/// What the first release printed into `file`, and what this one prints.
-fn then_and_now(file: &str, arguments: &str) -> (String, String) {
-    let then = fs::read_to_string(frozen("expected").join(file)).unwrap();
-    let now =
-        Command::new(env!("CARGO_BIN_EXE_zetrace")).args(arguments.split(' ')).arg(frozen("trace")).run();
+/// What that release printed into `file`, and what this one prints.
+fn then_and_now(version: &str, file: &str, arguments: &str) -> (String, String) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released").join(version);
+    let then = fs::read_to_string(folder.join("expected").join(file)).unwrap();
+    let now = Command::new(env!("CARGO_BIN_EXE_zetrace"))
+        .args(arguments.split(' '))
+        .arg(folder.join("trace"))
+        .run();
     (then, now)
 }
 
@@ -43,46 +42,58 @@ fn json(text: &str) -> Value {
 
 #[test]
 fn the_json_log_keeps_every_line() {
-    let (then, now) = then_and_now("log.jsonl", "log --format json");
-    let then: Vec<Value> = then.lines().map(json).collect();
-    let mut now: Vec<Value> = now.lines().map(json).collect();
-    now.retain(|line| then.iter().any(|old| old["type"] == line["type"]));
-    assert_eq!(now.len(), then.len());
-    for old in &then {
-        assert!(now.iter().any(|line| keeps(line, old)), "no line keeps {old}");
+    for version in VERSIONS {
+        let (then, now) = then_and_now(version, "log.jsonl", "log --format json");
+        let then: Vec<Value> = then.lines().map(json).map(upgraded).collect();
+        let mut now: Vec<Value> = now.lines().map(json).collect();
+        now.retain(|line| then.iter().any(|old| old["type"] == line["type"]));
+        assert_eq!(now.len(), then.len());
+        for old in &then {
+            assert!(now.iter().any(|line| keeps(line, old)), "no line keeps {old}");
+        }
     }
+}
+
+/// A line of an earlier release's log, after the steps in `CHANGELOG.md`.
+fn upgraded(mut line: Value) -> Value {
+    if let Some(Value::Object(contents)) = line.as_object_mut().unwrap().remove("contents") {
+        line["arguments"].as_object_mut().unwrap().extend(contents);
+    }
+    line
 }
 
 #[test]
 fn the_json_summaries_keep_every_member() {
-    for (file, arguments) in
-        [("summary.json", "summary --format json"), ("leaks.json", "summary --leaks --format json")]
-    {
-        let (then, now) = then_and_now(file, arguments);
-        assert!(keeps(&json(&now), &json(&then)), "{now}\ndoes not keep\n{then}");
+    for version in VERSIONS {
+        for (file, arguments) in
+            [("summary.json", "summary --format json"), ("leaks.json", "summary --leaks --format json")]
+        {
+            let (then, now) = then_and_now(version, file, arguments);
+            assert!(keeps(&json(&now), &json(&then)), "{now}\ndoes not keep\n{then}");
+        }
     }
 }
 
-/// Each table's rows, with cells by their column's name.
+/// Each table's rows by its first two columns, with cells by their column's name.
 fn csv_tables(text: &str) -> Value {
-    let mut tables = Vec::new();
+    let mut tables = BTreeMap::new();
     for table in text.split("\n\n") {
         let mut reader = csv::Reader::from_reader(table.as_bytes());
+        let name = String::from_iter(reader.headers().unwrap().iter().take(2));
         let rows: Vec<BTreeMap<String, String>> = reader.deserialize().map(Result::unwrap).collect();
-        tables.push(rows);
+        tables.insert(name, rows);
     }
     serde_json::to_value(tables).unwrap()
 }
 
 #[test]
-fn the_csv_summaries_keep_every_column_in_its_place() {
-    for (file, arguments) in
-        [("summary.csv", "summary --format csv"), ("leaks.csv", "summary --leaks --format csv")]
-    {
-        let (then, now) = then_and_now(file, arguments);
-        assert!(keeps(&csv_tables(&now), &csv_tables(&then)), "{now}\ndoes not keep\n{then}");
-        for (now, then) in now.lines().zip(then.lines()) {
-            assert!(now.starts_with(then), "{now}\ndoes not start with\n{then}");
+fn the_csv_summaries_keep_every_column() {
+    for version in VERSIONS {
+        for (file, arguments) in
+            [("summary.csv", "summary --format csv"), ("leaks.csv", "summary --leaks --format csv")]
+        {
+            let (then, now) = then_and_now(version, file, arguments);
+            assert!(keeps(&csv_tables(&now), &csv_tables(&then)), "{now}\ndoes not keep\n{then}");
         }
     }
 }
