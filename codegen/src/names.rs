@@ -155,6 +155,7 @@ pub(crate) const RESERVED: &[&str] = &[
     "Err",
     "H",
     "LAYERGEN_LAYER",
+    "LAYERGEN_NEXT",
     "Loaded",
     "None",
     "Ok",

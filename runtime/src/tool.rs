@@ -10,14 +10,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
-use crate::control;
-use crate::dispatch::Callback;
-use crate::error::Error;
-use crate::function::{Api, Function, Visitor};
-use crate::library::Library;
+use crate::core::call::{Callback, VoidCallback};
+use crate::core::control;
+use crate::core::error::Error;
+use crate::core::function::{Api, Function, Visitor, zeroed};
+use crate::core::site::{Phase, Site};
 pub use crate::on_load;
-use crate::raw::{RawFn, erase};
-use crate::site::{Phase, Site};
+use crate::os::Library;
+use crate::os::{RawFn, erase};
 
 /// A layer that tracers can attach to.
 ///
@@ -159,8 +159,11 @@ impl Builder {
         E: Fn(&F, F::Output, S) + Send + Sync + 'static,
     {
         let callbacks: [Callback<F::Output>; 2] = [before::<F, S, P, E>, after::<F, S, P, E>];
-        // SAFETY: both are function pointers.
-        let [before, after] = callbacks.map(|callback| unsafe { erase(callback) });
+        let void: [VoidCallback; 2] = [before_void::<F, S, P, E>, after_void::<F, S, P, E>];
+        // SAFETY: all are function pointers.
+        let [before, after] = unsafe {
+            if size_of::<F::Output>() == 0 { void.map(|it| erase(it)) } else { callbacks.map(|it| erase(it)) }
+        };
         let closures = Box::new((prologue, epilogue));
         let (target, if_unsupported) = (Target::of::<F>(), IfUnsupported::Fail);
         self.add(
@@ -298,6 +301,24 @@ unsafe extern "C-unwind" fn after<F: Function, S, P: 'static, E: Fn(&F, F::Outpu
     }
 }
 
+unsafe extern "C-unwind" fn before_void<F: Function, S, P: Fn(&F::Params) -> S + 'static, E: 'static>(
+    params: *mut c_void,
+    user_data: *mut c_void,
+    instance: *mut *mut c_void,
+) {
+    // SAFETY: as in `before`.
+    unsafe { before::<F, S, P, E>(params, zeroed::<F>(), user_data, instance) }
+}
+
+unsafe extern "C-unwind" fn after_void<F: Function, S, P: 'static, E: Fn(&F, F::Output, S) + 'static>(
+    params: *mut c_void,
+    user_data: *mut c_void,
+    instance: *mut *mut c_void,
+) {
+    // SAFETY: as in `after`.
+    unsafe { after::<F, S, P, E>(params, zeroed::<F>(), user_data, instance) }
+}
+
 /// An enabled tracer. Dropping it disables it, waits for its calls in flight and destroys it.
 ///
 /// Dropped inside one of those calls it cannot wait, so it leaks its closures instead.
@@ -338,28 +359,4 @@ impl Drop for Tracer {
         // SAFETY: the subscriptions came from a box, and no callback runs after a destroy.
         drop(unsafe { Box::from_raw(self.subscriptions.as_ptr()) });
     }
-}
-
-/// Has a function run when the library that it is in is loaded, as a tool's must that has no other entry point.
-///
-/// ```
-/// layergen_runtime::on_load!(start);
-///
-/// fn start() {}
-/// # fn main() {}
-/// ```
-#[macro_export]
-macro_rules! on_load {
-    ($function:path) => {
-        const _: () = {
-            #[used]
-            #[unsafe(link_section = ".init_array")]
-            static CONSTRUCTOR: extern "C" fn() = {
-                extern "C" fn constructor() {
-                    $function();
-                }
-                constructor
-            };
-        };
-    };
 }

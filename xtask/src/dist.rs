@@ -5,6 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+use layergen::cli::BuiltIn;
+use serde::Deserialize;
 
 use crate::workspace::Workspace;
 
@@ -16,7 +18,7 @@ pub enum Part {
     Layergen,
 }
 
-/// The part, the package, its file in target/release, and that file's place in target/dist.
+/// All but the layers of the other APIs: the part, the package, its file in target/release, and that file's place in target/dist.
 const ARTIFACTS: &[(Part, &str, &str, &str)] = &[
     (Part::Layer, "ze_tracing_layer", "libze_tracing_layer.so", "lib/libze_tracing_layer.so.1"),
     (Part::Layer, "ze_tracing_preload", "libze_tracing_preload.so", "lib/libze_tracing_preload.so"),
@@ -28,25 +30,40 @@ const ARTIFACTS: &[(Part, &str, &str, &str)] = &[
         "libze_validation_layer.so",
         "lib/validation/libze_validation_layer.so.1",
     ),
-    (Part::Layer, "cl_tracing_layer", "libcl_tracing_layer.so", "lib/libcl_tracing_layer.so"),
-    (Part::Layer, "ur_tracing_layer", "libur_tracing_layer.so", "lib/libur_tracing_layer.so"),
     (Part::Sim, "ze_sim", "libze_sim.so", "lib/libze_sim.so.1"),
     (Part::Zetrace, "zetrace", "zetrace", "bin/zetrace"),
     (Part::Zetrace, "zetrace-recorder", "libzetrace_recorder.so", "lib/libzetrace_recorder.so"),
     (Part::Layergen, "layergen", "layergen", "bin/layergen"),
 ];
 
-fn artifacts(parts: &[Part]) -> impl Iterator<Item = &(Part, &str, &str, &str)> {
-    ARTIFACTS.iter().filter(|artifact| is_wanted(parts, artifact.0))
+pub struct Artifact {
+    pub package: String,
+    file: String,
+    pub place: String,
 }
 
-pub fn package_flags(parts: &[Part]) -> impl Iterator<Item = &str> {
-    artifacts(parts).flat_map(|artifact| ["--package", artifact.1])
+/// All files but the headers.
+pub fn artifacts(workspace: &Workspace, parts: &[Part]) -> Result<Vec<Artifact>> {
+    #[derive(Deserialize)]
+    struct Layer {
+        library: String,
+    }
+    let mut artifacts = Vec::new();
+    for &(_, package, file, place) in ARTIFACTS.iter().filter(|artifact| is_wanted(parts, artifact.0)) {
+        artifacts.push(Artifact { package: package.into(), file: file.into(), place: place.into() });
+    }
+    let others = BuiltIn::all().iter().map(|&api| workspace.of(api)).filter(|api| !api.is_level_zero());
+    for api in others.filter(|_| is_wanted(parts, Part::Layer)) {
+        let index = fs::read(api.generated().join("layer.json")).context("run `cargo xtask gen` first")?;
+        let Layer { library } = serde_json::from_slice(&index)?;
+        let package = library.trim_start_matches("lib").trim_end_matches(".so").into();
+        artifacts.push(Artifact { package, place: format!("lib/{library}"), file: library });
+    }
+    Ok(artifacts)
 }
 
-/// Of all files but the headers.
-pub fn places() -> impl Iterator<Item = &'static str> {
-    ARTIFACTS.iter().map(|artifact| artifact.3)
+pub fn package_flags(artifacts: &[Artifact]) -> impl Iterator<Item = &str> {
+    artifacts.iter().flat_map(|artifact| ["--package", &artifact.package])
 }
 
 fn is_wanted(parts: &[Part], part: Part) -> bool {
@@ -55,7 +72,8 @@ fn is_wanted(parts: &[Part], part: Part) -> bool {
 
 pub fn build(workspace: &Workspace, parts: &[Part]) -> Result<()> {
     let _turn = wait_for_turn(workspace)?;
-    workspace.cargo(["build", "--release"].into_iter().chain(package_flags(parts)), &[])?;
+    workspace
+        .cargo(["build", "--release"].into_iter().chain(package_flags(&artifacts(workspace, parts)?)), &[])?;
     lay_out(workspace, parts, "release", "dist")
 }
 
@@ -75,7 +93,7 @@ fn wait_for_turn(workspace: &Workspace) -> Result<File> {
 
 pub fn lay_out(workspace: &Workspace, parts: &[Part], from: &str, to: &str) -> Result<()> {
     let (built, dist) = (workspace.target().join(from), workspace.target().join(to));
-    for (_, _, file, place) in artifacts(parts) {
+    for Artifact { file, place, .. } in artifacts(workspace, parts)? {
         install(&built.join(file), &dist.join(place))?;
     }
     if is_wanted(parts, Part::Layer) {

@@ -23,7 +23,7 @@ pub fn run(
 ) -> Result<ExitCode> {
     let only = api.or(spec.as_ref().map(|spec| Generator::new(spec).built_in()));
     let mut status = ExitCode::SUCCESS;
-    for api in BuiltIn::ALL.into_iter().filter(|&api| only.is_none_or(|only| only == api)) {
+    for api in BuiltIn::all().iter().copied().filter(|&api| only.is_none_or(|only| only == api)) {
         if run_one(&workspace.of(api), spec.clone(), only_checks)? != ExitCode::SUCCESS {
             status = cli::DIFFERS.into();
         }

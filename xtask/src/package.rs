@@ -26,7 +26,9 @@ pub fn build(workspace: &Workspace) -> Result<()> {
         // These flags replace those of `.cargo/config.toml`.
         "-Clink-arg=-Wl,-z,separate-loadable-segments".into(),
     ];
-    let arguments = ["build", "--release", "--target", TARGET].into_iter().chain(dist::package_flags(&[]));
+    let artifacts = dist::artifacts(workspace, &[])?;
+    let arguments =
+        ["build", "--release", "--target", TARGET].into_iter().chain(dist::package_flags(&artifacts));
     workspace.cargo(arguments, &[("CARGO_ENCODED_RUSTFLAGS", &flags.join("\x1f"))])?;
 
     let name = format!("layergen-{VERSION}-x86_64-linux");
@@ -35,7 +37,7 @@ pub fn build(workspace: &Workspace) -> Result<()> {
     for file in ["LICENSE", "NOTICE"] {
         fs::copy(workspace.root.join(file), tree.join(file))?;
     }
-    for place in dist::places().filter(|place| !place.ends_with(".a")) {
+    for place in artifacts.iter().map(|artifact| &*artifact.place).filter(|place| !place.ends_with(".a")) {
         check_glibc(&tree.join(place))?;
     }
     let tarball = folder.join(format!("{name}.tar.gz"));

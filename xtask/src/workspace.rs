@@ -22,7 +22,7 @@ impl Workspace {
         let own = || Some(Path::new(&std::env::var_os("CARGO_MANIFEST_DIR")?).join(".."));
         let root = root.or_else(own).context("run this as `cargo xtask`")?;
         let root = root.canonicalize().with_context(|| format!("no checkout at {}", root.display()))?;
-        Ok(Self { root, api: BuiltIn::LevelZero })
+        Ok(Self { root, api: BuiltIn::default() })
     }
 
     pub fn of(&self, api: BuiltIn) -> Self {
@@ -33,11 +33,13 @@ impl Workspace {
         self.root.join("spec").join(self.api.name())
     }
 
+    /// The simulator and the measured ABI are Level Zero's, and its crates have no folder of their own.
+    pub fn is_level_zero(&self) -> bool {
+        self.api == BuiltIn::default()
+    }
+
     pub fn generated(&self) -> PathBuf {
-        match self.api {
-            BuiltIn::LevelZero => self.root.join("generated"),
-            other => self.root.join("generated").join(other.name()),
-        }
+        self.root.join("generated").join(if self.is_level_zero() { "" } else { self.api.name() })
     }
 
     pub fn target(&self) -> PathBuf {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use super::schema::Description;
 use super::tokens::number;
 use super::{Module, attachment, by_namespace, context, control, functions, rust_name, tables, types};
 use crate::diagnostic::Diagnostic;
@@ -24,7 +25,11 @@ struct Class<'a> {
     tables: Vec<&'a Item<Table>>,
 }
 
-pub(super) fn emit<'a>(plan: &'a Plan, files: &mut FileSet<'a>) -> Result<(), Diagnostic> {
+pub(super) fn emit<'a>(
+    plan: &'a Plan,
+    description: &'a Description,
+    files: &mut FileSet<'a>,
+) -> Result<(), Diagnostic> {
     let mut classes = BTreeMap::<Module, Class>::new();
     for item in &plan.api.constants {
         classes.entry(Module::of(item)).or_default().constants.push(item);
@@ -56,10 +61,7 @@ pub(super) fn emit<'a>(plan: &'a Plan, files: &mut FileSet<'a>) -> Result<(), Di
         files.template("api/src/loaded.rs", "loaded.rs", &loaded(loader, table))?;
     }
     files.template("api/src/lib.rs", "lib.rs", &root)?;
-    files.rust("api/src/whole_api.rs", || whole_api(plan));
-    if plan.attachment.is_some() {
-        attachment::write_schema(plan, files);
-    }
+    files.rust("api/src/whole_api.rs", || whole_api(plan, description));
 
     for (module, class) in classes {
         files.rust(module.path("api"), move || {
@@ -91,14 +93,14 @@ fn namespace_module(plan: &Plan, namespace: &Ident, modules: &[Ident]) -> TokenS
 }
 
 /// The API's version, its result codes and the list of its functions.
-fn whole_api(plan: &Plan) -> TokenStream {
+fn whole_api(plan: &Plan, description: &Description) -> TokenStream {
     let StatusCodes { ty, success, unsupported, others, .. } = &plan.status;
     let (errors, codes): (Vec<_>, Vec<_>) =
         others.iter().map(|(error, code)| (names::rust(error), code)).unzip();
     let version = number(plan.api.version.packed());
     let traced: Vec<_> = plan.traced().map(|planned| &planned.function.name).collect();
     let count = number(traced.len());
-    let state = plan.attachment.as_ref().map(|chosen| attachment::state(plan, chosen));
+    let state = attachment::state(plan, description);
     quote! {
         use super::*;
 
@@ -129,11 +131,13 @@ fn whole_api(plan: &Plan) -> TokenStream {
         /// Numbers the functions in one place, so that a new one changes no other file.
         pub(crate) enum Position { #(#traced),* }
 
+        #[doc(hidden)]
+        pub static LAYERGEN_NEXT: rt::table::AllNext<#count> = rt::table::AllNext::new();
+
         impl Position {
             #[inline]
             pub(crate) fn next(self) -> &'static rt::table::Next {
-                static ALL: rt::table::AllNext<#count> = rt::table::AllNext::new();
-                &ALL.0[self as usize]
+                &LAYERGEN_NEXT.0[self as usize]
             }
         }
     }

@@ -98,16 +98,6 @@ pub(super) enum Exports<'a> {
     Symbols { library: &'a FileName, symbols: &'a [&'a Ident] },
 }
 
-impl Exports<'_> {
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Opencl => "opencl",
-            Self::Xpti { .. } => "xpti",
-            Self::Symbols { .. } => "symbols",
-        }
-    }
-}
-
 /// What every header gets, around its own variables.
 #[derive(Serialize)]
 pub(super) struct Header<'a, T> {

@@ -73,7 +73,7 @@ fn request(plan: &Plan, role: &BoundRole) -> Option<TokenStream> {
                 None => quote!(::core::ptr::null_mut),
             };
             let callback = quote!(#callback.map(|given| rt::erase(given)));
-            quote!(rt::loader::extension::register(#tracer.0, #driver.0, #name, #phase.0, #callback, #find_hook))
+            quote!(rt::attach::level_zero::extension::register(#tracer.0, #driver.0, #name, #phase.0, #callback, #find_hook))
         }
         BoundRole::ReportVersion { out, report, numbers } => {
             let (out, value) = (&out.name, version_report(plan, report, numbers));
@@ -88,7 +88,7 @@ fn find_hook(look_up: &HookLookUp, driver: &Ident) -> TokenStream {
     let (function, hook) = (&look_up.function.name, c_string(look_up.hook));
     let (handle, name, address) = (&look_up.driver.name, &look_up.name.name, &look_up.address.name);
     let handle = if handle == driver { quote!(#handle) } else { quote!(#handle: #driver) };
-    quote!(|| rt::loader::extension::find_hook(|#address| #function { #handle, #name: #hook.as_ptr(), #address }))
+    quote!(|| rt::attach::level_zero::extension::find_hook(|#address| #function { #handle, #name: #hook.as_ptr(), #address }))
 }
 
 fn version_report(plan: &Plan, report: &Item<Type>, numbers: &Item<Type>) -> TokenStream {

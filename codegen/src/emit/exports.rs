@@ -101,7 +101,12 @@ fn loader_library<'a>(plan: &'a Plan, loader: &'a Loader) -> Shell<'a> {
                 (table.fill_function(), safety_doc("Fills the loader's table.", FILL_CONTRACT));
             // Side by side, the getters take a process that loads the layer one page fault between them.
             let attributes = quote!(#docs #[unsafe(link_section = ".text.getters")]);
-            export(attributes, &name, plan.fill_prototype(&table.name), quote!(api::#name(version, table)))
+            let body = quote! {
+                let result = api::#name(version, table);
+                LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+                result
+            };
+            export(attributes, &name, plan.fill_prototype(&table.name), body)
         });
     }
     let slots = plan.api.tables.iter().flat_map(|table| &table.def.slots).flat_map(|slot| &slot.function);

@@ -163,12 +163,13 @@ fn forward<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
 }
 
 fn wrap_found(plan: &Plan, name: &Ident, address: TokenStream) -> TokenStream {
-    if matches!(plan.attachment, Some(Attachment::Opencl(_) | Attachment::Symbols { .. })) {
-        return quote!(LAYERGEN_LAYER.wrap_found(self.#name, #address););
+    let wrap = quote!(LAYERGEN_LAYER.wrap_found(self.#name, #address););
+    match (&plan.attachment, plan.config.lookup_switch.as_deref().map(c_string)) {
+        // Its calls are only reported to the layer, and never forwarded.
+        (Some(Attachment::Xpti(_)), _) => quote!(),
+        (None, Some(switch)) => quote!(if rt::is_one(#switch) { #wrap }),
+        _ => wrap,
     }
-    let switch = plan.config.lookup_switch.as_deref().map(c_string);
-    let switch = switch.map_or(quote!(None), |variable| quote!(Some(#variable)));
-    quote!(rt::lookup::wrap::<Api>(#switch, self.#name, #address);)
 }
 
 fn wrap_table(FilledTable { parameter, member, table }: &FilledTable) -> TokenStream {

@@ -47,8 +47,10 @@ pub(crate) fn emit(
         layergen_version: env!("CARGO_PKG_VERSION"),
         in_workspace: packaging == Packaging::Workspace,
     };
+    let description = schema::Description::of(plan);
     let mut files = FileSet::new(templates, &shared)?;
-    api::emit(plan, &mut files)?;
+    api::emit(plan, &description, &mut files)?;
+    description.write_schema(&mut files);
     if packaging == Packaging::Module {
         files.template("layer.rs", "module.rs", &context::Nothing {})?;
         return Ok(files.finish());
@@ -57,10 +59,11 @@ pub(crate) fn emit(
     if let Some(attachment) = &plan.attachment {
         attachment::emit(plan, attachment, &mut files)?;
     }
+    description.write_index(&mut files);
     headers::emit(plan, &mut files)?;
     if plan.tools.is_some() {
         files.rust("sim/exports.rs", || sim::exports(plan));
-        schema::emit(plan, &mut files)?;
+        schema::emit_crate(plan, &mut files)?;
     }
     package::emit(plan, packaging, lock, &mut files)?;
     Ok(files.finish())

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Packaging;
 use super::context::{CargoManifest, Crate, Dependency, Nothing, Readme, Workspace};
 use crate::diagnostic::Diagnostic;
-use crate::plan::Plan;
+use crate::plan::{Attachment, Plan};
 use crate::render::FileSet;
 use crate::{embedded, output};
 
@@ -41,9 +41,7 @@ pub(super) fn emit(
         files,
     )?;
     cargo_manifest(&runtime, None, files)?;
-    for (file, text) in embedded::folder("runtime") {
-        files.copy(format!("runtime/src/{file}"), text);
-    }
+    copy_runtime(plan, files);
     for file in ["LICENSE", "NOTICE"] {
         files.verbatim(file, embedded::file(file).into());
     }
@@ -59,6 +57,24 @@ pub(super) fn emit(
         traced: plan.traced().count(),
     };
     files.template("README.md", "README.md", &readme)
+}
+
+/// The core, and of the attachments only the layer's own.
+fn copy_runtime(plan: &Plan, files: &mut FileSet) {
+    let own = match (&plan.attachment, &plan.config.loader) {
+        (Some(Attachment::Opencl(_)), _) => Some("opencl"),
+        (Some(Attachment::Xpti(_)), _) => Some("xpti"),
+        (Some(Attachment::Symbols { .. }), _) => Some("library"),
+        (None, Some(_)) => Some("level_zero"),
+        (None, None) => None,
+    };
+    for (file, text) in embedded::folder("runtime") {
+        if file.strip_prefix("attach/").is_none_or(|path| path.split('/').next() == own) {
+            files.copy(format!("runtime/src/{file}"), text);
+        }
+    }
+    let module = own.map(|name| format!("pub mod {name};")).unwrap_or_default();
+    files.copy("runtime/src/attach/mod.rs", &format!("//! This layer's way into a process.\n\n{module}"));
 }
 
 fn cargo_manifest(

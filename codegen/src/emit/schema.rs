@@ -1,4 +1,4 @@
-//! The schema's JSON, and the crate from which zetrace gets its definition.
+//! What zetrace reads of a layer: its schema and `layer.json`. Also the crate from which zetrace gets the schema's definition.
 
 use std::mem::take;
 
@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::context::SchemaCrate;
 use crate::diagnostic::Diagnostic;
-use crate::plan::Plan;
+use crate::output::record::fingerprint;
+use crate::plan::{Attachment, Plan};
 use crate::render::FileSet;
 
 const NAMED: &str = r#"
@@ -14,8 +15,64 @@ const NAMED: &str = r#"
 pub const NAMED: &str = include_str!("../schema.json");
 "#;
 
+/// Of `layer.json`.
+const FORMAT: u32 = 1;
+
+/// A layer's schema. One that its user's own code attaches needs none.
+pub(super) struct Description<'a> {
+    plan: &'a Plan<'a>,
+    json: Option<String>,
+}
+
+impl<'a> Description<'a> {
+    pub fn of(plan: &'a Plan<'a>) -> Self {
+        let is_needed = plan.attachment.is_some() || plan.config.loader.is_some() || plan.tools.is_some();
+        Self { plan, json: if is_needed { Some(json(plan)) } else { None } }
+    }
+
+    /// What a layer that must stay small has in place of its schema.
+    pub fn head(&self) -> Option<String> {
+        let fingerprint = fingerprint(self.json.as_ref()?);
+        Some(serde_json::json!({ "name": self.plan.name(), "fingerprint": fingerprint }).to_string())
+    }
+
+    fn path(&self) -> &'static str {
+        if self.plan.attachment.is_some() { "api/schema.json" } else { "trace/schema.json" }
+    }
+
+    pub fn write_schema(&self, files: &mut FileSet) {
+        if let Some(json) = &self.json {
+            files.verbatim(self.path(), json.clone());
+        }
+    }
+
+    /// Writes `layer.json`, if zetrace can record through the layer.
+    pub fn write_index(&self, files: &mut FileSet) {
+        let Plan { config, crate_name, .. } = self.plan;
+        let (attachment, library) = match (&self.plan.attachment, &config.loader) {
+            (Some(Attachment::Opencl(_)), _) => ("opencl", format!("{crate_name}_layer")),
+            (Some(Attachment::Xpti(_)), _) => ("xpti", format!("{crate_name}_layer")),
+            (Some(Attachment::Symbols { .. }), _) => ("symbols", format!("{crate_name}_layer")),
+            (None, Some(loader)) => ("loader", loader.library.to_string()),
+            (None, None) => return,
+        };
+        let index = serde_json::json!({
+            "format": FORMAT,
+            "api": self.plan.name(),
+            "title": config.title.as_deref().unwrap_or(self.plan.name()),
+            "libraries": config.libraries,
+            "attachment": attachment,
+            "library": format!("lib{library}.so"),
+            "soname": config.loader.as_ref().map(|loader| &loader.soname),
+            "schema": self.path(),
+            "fingerprint": self.json.as_deref().map(fingerprint),
+        });
+        files.verbatim("layer.json", format!("{index:#}\n"));
+    }
+}
+
 /// With types by name.
-pub(super) fn json(plan: &Plan) -> String {
+fn json(plan: &Plan) -> String {
     let mut schema = plan.schema();
     let functions = lines(&take(&mut schema.functions));
     let (chains, types) = (lines(&take(&mut schema.chains)), lines(&take(&mut schema.types)));
@@ -24,8 +81,7 @@ pub(super) fn json(plan: &Plan) -> String {
     format!("{head}\n\"functions\":{functions},\n\"chains\":{chains},\n\"types\":{types}}}\n")
 }
 
-pub(super) fn emit(plan: &Plan, files: &mut FileSet) -> Result<(), Diagnostic> {
-    files.verbatim("trace/schema.json", json(plan));
+pub(super) fn emit_crate(plan: &Plan, files: &mut FileSet) -> Result<(), Diagnostic> {
     files.copy("trace/src/lib.rs", &format!("{}{NAMED}", include_str!("../schema.rs")));
     files.template("trace/Cargo.toml", "schema.toml", &SchemaCrate { name: &plan.crate_name })
 }

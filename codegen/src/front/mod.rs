@@ -11,7 +11,7 @@ mod yaml;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::built_in::BuiltIn;
+use crate::built_in::{BuiltIn, namespace_of_lock};
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::manifest::{ApiConfig, ApiSource, FolderKey, Manifest, NamedFolder};
 use crate::model::Api;
@@ -40,19 +40,24 @@ impl SpecPlace {
     fn path(&self) -> PathBuf {
         match self {
             Self::Disk(path) => path.clone(),
-            Self::BuiltIn(api) => format!("{}/api.lock.yml", api.name()).into(),
+            Self::BuiltIn(api) => api.lock().into(),
         }
     }
 
     /// The API that the spec looks like. What is none of them fails as Level Zero, with advice.
     pub fn built_in(&self) -> BuiltIn {
-        let path = match self {
-            Self::BuiltIn(api) => return *api,
-            Self::Disk(path) if registry::find(path).is_some() => return BuiltIn::Opencl,
-            Self::Disk(path) => path,
+        let has_registry =
+            |api: &BuiltIn| Manifest::load(None, *api).is_ok_and(|it| it.api.registry.is_some());
+        let found = match self {
+            Self::BuiltIn(api) => Some(*api),
+            Self::Disk(path) if registry::find(path).is_some() => {
+                BuiltIn::all().iter().copied().find(has_registry)
+            }
+            Self::Disk(path) => {
+                first_namespace(path).and_then(|namespace| BuiltIn::with_namespace(&namespace))
+            }
         };
-        let namespace = first_namespace(path);
-        BuiltIn::ALL.into_iter().find(|api| Some(api.namespace()) == namespace.as_deref()).unwrap_or_default()
+        found.unwrap_or_default()
     }
 }
 
@@ -62,7 +67,7 @@ fn first_namespace(spec: &Path) -> Option<String> {
         return oneapi::first_namespace(spec);
     }
     let lock = source::read(spec, lock::LARGEST).ok()?;
-    Some(lock.text.lines().find_map(|line| line.strip_prefix("- name: "))?.to_owned())
+    namespace_of_lock(&lock.text).map(str::to_owned)
 }
 
 pub(crate) struct ReadSpec {

@@ -1,4 +1,4 @@
-//! Format 1 of the manifest. Users have written these keys, so none may change or go.
+//! Format 1 of the manifest. Users have stored these keys, so each must go on loading.
 
 use std::collections::BTreeMap;
 
@@ -75,6 +75,11 @@ tables! {
         pub namespace: Option<Ident>,
         #[serde(rename = "crate")]
         pub crate_name: Option<Ident>,
+        /// The API's name for people.
+        pub title: Option<String>,
+        /// How the names of the libraries start that a program of this API has loaded.
+        #[serde(default)]
+        pub libraries: Vec<FileName>,
         pub result: Spanned<CType>,
         pub status: Status,
         pub version_enum: Option<Spanned<Ident>>,

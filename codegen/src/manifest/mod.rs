@@ -89,8 +89,8 @@ impl Manifest {
     }
 
     fn built_in(api: BuiltIn) -> Result<Self, Diagnostic> {
-        let source = embedded::source(&format!("{}/manifest.toml", api.name()));
-        let folder = Folder::Embedded(api.name().into());
+        let source = embedded::source(&format!("{}/manifest.toml", api.folder()));
+        let folder = Folder::Embedded(api.folder());
         let api = parse(&source)?.api.expect("the built-in manifest describes its API");
         let layer = sourced(Options::default(), &source, &folder);
         Ok(Self { layer, api: sourced(api, &source, &folder), tools: None, api_source: ApiSource::BuiltIn })

@@ -60,13 +60,13 @@ pub unsafe extern "C-unwind" fn zelTracerDriverExtensionRegisterCallback(
     pCallback: zel_pfnDriverExtensionFunctionCb_t,
 ) -> ze_result_t {
     status(
-        rt::loader::extension::register(
+        rt::attach::level_zero::extension::register(
             hTracer.0,
             hDriver.0,
             functionName,
             callback_type.0,
             pCallback.map(|given| rt::erase(given)),
-            || rt::loader::extension::find_hook(|ppFunctionAddress| zeDriverGetExtensionFunctionAddress {
+            || rt::attach::level_zero::extension::find_hook(|ppFunctionAddress| zeDriverGetExtensionFunctionAddress {
                 hDriver,
                 name: c"zelDriverSetLoaderCallbackForExtension".as_ptr(),
                 ppFunctionAddress,

@@ -7,10 +7,10 @@ use super::*;
 /// The process's `libze_tracing_layer.so.1`, as a host for [`tool::Builder::enable`]. `Loaded::open` finds it.
 ///
 /// Intel's layer serves too, for the functions that it traces.
-pub type Loaded = rt::loader::Loaded<zel_tracer_dditable_t>;
+pub type Loaded = rt::attach::level_zero::Loaded<zel_tracer_dditable_t>;
 
 // SAFETY: the names and the types are those of the manifest and the spec.
-unsafe impl rt::loader::TracerTable for zel_tracer_dditable_t {
+unsafe impl rt::attach::level_zero::TracerTable for zel_tracer_dditable_t {
     type Code = ze_result_t;
     type Descriptor = zel_tracer_desc_t;
     type Handle = zel_tracer_handle_t;

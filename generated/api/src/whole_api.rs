@@ -2,6 +2,11 @@
 
 use super::*;
 
+#[doc(hidden)]
+pub static LAYERGEN_LAYER: rt::Layer = rt::Layer::new::<
+    Api,
+>(Some("{\"fingerprint\":\"6f7636a4f6bf9701\",\"name\":\"ze\"}"), &[]);
+
 /// The API version that this was generated for, with the major number in the upper half.
 pub const API_VERSION: u32 = 0x10011;
 
@@ -1071,10 +1076,12 @@ pub(crate) enum Position {
     zexEventGetDeviceAddress,
 }
 
+#[doc(hidden)]
+pub static LAYERGEN_NEXT: rt::table::AllNext<520> = rt::table::AllNext::new();
+
 impl Position {
     #[inline]
     pub(crate) fn next(self) -> &'static rt::table::Next {
-        static ALL: rt::table::AllNext<520> = rt::table::AllNext::new();
-        &ALL.0[self as usize]
+        &LAYERGEN_NEXT.0[self as usize]
     }
 }

@@ -7,7 +7,7 @@
 use std::ffi::{CStr, c_int};
 
 use ze_tracing::rt;
-use rt::loader::preload::OwnLayer;
+use rt::attach::level_zero::preload::OwnLayer;
 
 // A library has its installed name, or the one that cargo gave it.
 const LAYER: OwnLayer = OwnLayer { soname: "libze_tracing_layer.so.1", files: &["libze_tracing_layer.so.1", "libze_tracing_layer.so"] };

@@ -8,7 +8,7 @@
 
 #![allow(non_snake_case)]
 
-use ze_tracing::rt::loader::side_slot::SideSlot;
+use ze_tracing::rt::attach::level_zero::side_slot::SideSlot;
 use ze_tracing::{rt, status};
 
 static SLOT: SideSlot = SideSlot { layer: "libze_tracing_layer.so.1", chain: "ZEL_CHAIN_VALIDATION_LAYER", code: |outcome| status(outcome).0 };

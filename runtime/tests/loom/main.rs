@@ -2,18 +2,23 @@
 
 #![allow(dead_code, reason = "the models use a part of the runtime")]
 
-#[path = "../../src/error.rs"]
+#[path = "../../src/core/error.rs"]
 mod error;
-#[path = "../../src/hazard.rs"]
+#[path = "../../src/core/hazard.rs"]
 mod hazard;
-#[path = "../../src/loader/hook.rs"]
+#[path = "../../src/attach/level_zero/hook.rs"]
 mod hook;
-#[path = "../../src/raw.rs"]
-mod raw;
-#[path = "../../src/registry.rs"]
+#[path = "../../src/os/raw.rs"]
+mod os;
+#[path = "../../src/core/registry.rs"]
 mod registry;
-#[path = "../../src/site.rs"]
+#[path = "../../src/core/site.rs"]
 mod site;
+
+/// Where the attachment looks for the others.
+mod core {
+    pub(crate) use crate::{error, registry, site, sync};
+}
 
 mod hooks;
 mod sync;
@@ -172,6 +177,31 @@ fn a_destroy_sees_a_slot_in_a_block_that_was_just_added() {
         });
         world.finish(tool, InFlight::Wait).unwrap();
         caller.join().unwrap();
+    });
+}
+
+#[test]
+fn a_destroy_outlasts_a_parked_call_and_no_epilogue_outlasts_the_destroy() {
+    loom::model(|| {
+        let world = World::new();
+        let (tool, slot) = (world.enabled_tracer(), world.registry.slots.claim());
+        // SAFETY: only the model's call uses the slot.
+        let list = unsafe { slot.protect(world.site) }.unwrap();
+        slot.park();
+        let destroyer = thread::spawn(move || world.finish(tool, InFlight::Wait).unwrap());
+        slot.unpark();
+        if !list.as_slice()[0].is_revoked() {
+            tool.1.with(|_| ());
+        }
+        drop(list);
+        destroyer.join().unwrap();
+
+        // This call never comes back.
+        let tool = world.enabled_tracer();
+        // SAFETY: as above.
+        let _list = unsafe { slot.protect(world.site) };
+        slot.park();
+        world.finish(tool, InFlight::Wait).unwrap();
     });
 }
 

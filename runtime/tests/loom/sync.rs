@@ -1,4 +1,4 @@
-//! Loom's stand-in for `src/sync.rs`.
+//! Loom's stand-in for `src/core/sync.rs`.
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering;
@@ -20,6 +20,8 @@ impl<T> Mutex<T> {
 
 /// So that a second thread already makes the table grow.
 pub(crate) const SLOTS_PER_BLOCK: usize = 1;
+
+pub(crate) const PATIENCE: u32 = 1;
 
 loom::thread_local!(static WEAKENED: Cell<bool> = Cell::new(false));
 

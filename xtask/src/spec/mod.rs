@@ -110,10 +110,7 @@ fn diff(workspace: &Workspace, mut compare: cli::Compare, mirror: &Mirror) -> Re
 }
 
 fn measure(workspace: &Workspace, include: PathBuf) -> Result<()> {
-    ensure!(
-        workspace.api == BuiltIn::LevelZero,
-        "only Level Zero has a fixture; `layergen verify` serves any API"
-    );
+    ensure!(workspace.is_level_zero(), "only Level Zero has a fixture; `layergen verify` serves any API");
     let pin = Pin::read(workspace)?;
     let mut headers = pin.headers();
     headers.extend(["level_zero/layers/zel_tracing_ddi.h".into(), "level_zero/loader/ze_loader.h".into()]);

@@ -82,7 +82,7 @@ fn tasks_left(api: BuiltIn, diff: &Diff, output: &Output, pin: &Pin) -> Result<V
     let mut tasks = vec![
         "Review `git diff spec`, run `cargo test --workspace`, and commit spec/ and generated/.".to_owned(),
     ];
-    let is_level_zero = api == BuiltIn::LevelZero;
+    let is_level_zero = api == BuiltIn::default();
     if diff.is_breaking() && is_level_zero {
         tasks.push(
             "The ABI broke. Mend the tools that no longer compile; the ABI tests fail until you measure."

@@ -701,9 +701,9 @@ unsafe impl rt::Function for zesDriverGetExtensionFunctionAddress {
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
         let result = next(self.hDriver, self.name, self.ppFunctionAddress);
         if result == ZE_RESULT_SUCCESS {
-            rt::lookup::wrap::<
-                Api,
-            >(Some(c"ZEL_ENABLE_LOOKUP_TRACING"), self.name, self.ppFunctionAddress);
+            if rt::is_one(c"ZEL_ENABLE_LOOKUP_TRACING") {
+                LAYERGEN_LAYER.wrap_found(self.name, self.ppFunctionAddress);
+            }
         }
         result
     }

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetCommandListProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_command_list_dditable_t,
 ) -> ze_result_t {
-    api::zeGetCommandListProcAddrTable(version, table)
+    let result = api::zeGetCommandListProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zeGetCommandListExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_command_list_exp_dditable_t,
 ) -> ze_result_t {
-    api::zeGetCommandListExpProcAddrTable(version, table)
+    let result = api::zeGetCommandListExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeCommandListAppendBarrier`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetCommandQueueProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_command_queue_dditable_t,
 ) -> ze_result_t {
-    api::zeGetCommandQueueProcAddrTable(version, table)
+    let result = api::zeGetCommandQueueProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeCommandQueueCreate`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetContextProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_context_dditable_t,
 ) -> ze_result_t {
-    api::zeGetContextProcAddrTable(version, table)
+    let result = api::zeGetContextProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeContextCreate`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetDeviceProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_device_dditable_t,
 ) -> ze_result_t {
-    api::zeGetDeviceProcAddrTable(version, table)
+    let result = api::zeGetDeviceProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zeGetDeviceExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_device_exp_dditable_t,
 ) -> ze_result_t {
-    api::zeGetDeviceExpProcAddrTable(version, table)
+    let result = api::zeGetDeviceExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeDeviceCanAccessPeer`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetDriverProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_driver_dditable_t,
 ) -> ze_result_t {
-    api::zeGetDriverProcAddrTable(version, table)
+    let result = api::zeGetDriverProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zeGetDriverExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_driver_exp_dditable_t,
 ) -> ze_result_t {
-    api::zeGetDriverExpProcAddrTable(version, table)
+    let result = api::zeGetDriverExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeDriverGet`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetEventProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_event_dditable_t,
 ) -> ze_result_t {
-    api::zeGetEventProcAddrTable(version, table)
+    let result = api::zeGetEventProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zeGetEventExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_event_exp_dditable_t,
 ) -> ze_result_t {
-    api::zeGetEventExpProcAddrTable(version, table)
+    let result = api::zeGetEventExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeEventCounterBasedCloseIpcHandle`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetEventPoolProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_event_pool_dditable_t,
 ) -> ze_result_t {
-    api::zeGetEventPoolProcAddrTable(version, table)
+    let result = api::zeGetEventPoolProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeEventPoolCloseIpcHandle`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetFabricEdgeExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_fabric_edge_exp_dditable_t,
 ) -> ze_result_t {
-    api::zeGetFabricEdgeExpProcAddrTable(version, table)
+    let result = api::zeGetFabricEdgeExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeFabricEdgeGetExp`.

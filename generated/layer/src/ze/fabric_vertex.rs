@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetFabricVertexExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_fabric_vertex_exp_dditable_t,
 ) -> ze_result_t {
-    api::zeGetFabricVertexExpProcAddrTable(version, table)
+    let result = api::zeGetFabricVertexExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeFabricVertexGetDeviceExp`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetFenceProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_fence_dditable_t,
 ) -> ze_result_t {
-    api::zeGetFenceProcAddrTable(version, table)
+    let result = api::zeGetFenceProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeFenceCreate`.

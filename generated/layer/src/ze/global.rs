@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetGlobalProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_global_dditable_t,
 ) -> ze_result_t {
-    api::zeGetGlobalProcAddrTable(version, table)
+    let result = api::zeGetGlobalProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeInit`.

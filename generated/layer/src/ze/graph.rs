@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetGraphProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_graph_dditable_t,
 ) -> ze_result_t {
-    api::zeGetGraphProcAddrTable(version, table)
+    let result = api::zeGetGraphProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeGraphCreateExt`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetImageProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_image_dditable_t,
 ) -> ze_result_t {
-    api::zeGetImageProcAddrTable(version, table)
+    let result = api::zeGetImageProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zeGetImageExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_image_exp_dditable_t,
 ) -> ze_result_t {
-    api::zeGetImageExpProcAddrTable(version, table)
+    let result = api::zeGetImageExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeImageCreate`.

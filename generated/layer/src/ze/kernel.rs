@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetKernelProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_kernel_dditable_t,
 ) -> ze_result_t {
-    api::zeGetKernelProcAddrTable(version, table)
+    let result = api::zeGetKernelProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zeGetKernelExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_kernel_exp_dditable_t,
 ) -> ze_result_t {
-    api::zeGetKernelExpProcAddrTable(version, table)
+    let result = api::zeGetKernelExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeKernelCreate`.

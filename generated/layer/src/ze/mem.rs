@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetMemProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_mem_dditable_t,
 ) -> ze_result_t {
-    api::zeGetMemProcAddrTable(version, table)
+    let result = api::zeGetMemProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zeGetMemExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_mem_exp_dditable_t,
 ) -> ze_result_t {
-    api::zeGetMemExpProcAddrTable(version, table)
+    let result = api::zeGetMemExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeMemAllocDevice`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetModuleProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_module_dditable_t,
 ) -> ze_result_t {
-    api::zeGetModuleProcAddrTable(version, table)
+    let result = api::zeGetModuleProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeModuleCreate`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetModuleBuildLogProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_module_build_log_dditable_t,
 ) -> ze_result_t {
-    api::zeGetModuleBuildLogProcAddrTable(version, table)
+    let result = api::zeGetModuleBuildLogProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeModuleBuildLogDestroy`.

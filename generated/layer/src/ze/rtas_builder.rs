@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetRTASBuilderProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_rtas_builder_dditable_t,
 ) -> ze_result_t {
-    api::zeGetRTASBuilderProcAddrTable(version, table)
+    let result = api::zeGetRTASBuilderProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zeGetRTASBuilderExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_rtas_builder_exp_dditable_t,
 ) -> ze_result_t {
-    api::zeGetRTASBuilderExpProcAddrTable(version, table)
+    let result = api::zeGetRTASBuilderExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeRTASBuilderBuildExp`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetRTASParallelOperationProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_rtas_parallel_operation_dditable_t,
 ) -> ze_result_t {
-    api::zeGetRTASParallelOperationProcAddrTable(version, table)
+    let result = api::zeGetRTASParallelOperationProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zeGetRTASParallelOperationExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_rtas_parallel_operation_exp_dditable_t,
 ) -> ze_result_t {
-    api::zeGetRTASParallelOperationExpProcAddrTable(version, table)
+    let result = api::zeGetRTASParallelOperationExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeRTASParallelOperationCreateExp`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetSamplerProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_sampler_dditable_t,
 ) -> ze_result_t {
-    api::zeGetSamplerProcAddrTable(version, table)
+    let result = api::zeGetSamplerProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeSamplerCreate`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zeGetVirtualMemProcAddrTable(
     version: ze_api_version_t,
     table: *mut ze_virtual_mem_dditable_t,
 ) -> ze_result_t {
-    api::zeGetVirtualMemProcAddrTable(version, table)
+    let result = api::zeGetVirtualMemProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zeVirtualMemFree`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zelGetTracerApiProcAddrTable(
     version: ze_api_version_t,
     table: *mut zel_tracer_dditable_t,
 ) -> ze_result_t {
-    api::zelGetTracerApiProcAddrTable(version, table)
+    let result = api::zelGetTracerApiProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Looked up by name.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zerGetGlobalProcAddrTable(
     version: ze_api_version_t,
     table: *mut zer_global_dditable_t,
 ) -> ze_result_t {
-    api::zerGetGlobalProcAddrTable(version, table)
+    let result = api::zerGetGlobalProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zerGetDefaultContext`.

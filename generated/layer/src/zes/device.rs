@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetDeviceProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_device_dditable_t,
 ) -> ze_result_t {
-    api::zesGetDeviceProcAddrTable(version, table)
+    let result = api::zesGetDeviceProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zesGetDeviceExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_device_exp_dditable_t,
 ) -> ze_result_t {
-    api::zesGetDeviceExpProcAddrTable(version, table)
+    let result = api::zesGetDeviceExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesDeviceEccAvailable`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetDiagnosticsProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_diagnostics_dditable_t,
 ) -> ze_result_t {
-    api::zesGetDiagnosticsProcAddrTable(version, table)
+    let result = api::zesGetDiagnosticsProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesDiagnosticsGetProperties`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetDriverProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_driver_dditable_t,
 ) -> ze_result_t {
-    api::zesGetDriverProcAddrTable(version, table)
+    let result = api::zesGetDriverProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zesGetDriverExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_driver_exp_dditable_t,
 ) -> ze_result_t {
-    api::zesGetDriverExpProcAddrTable(version, table)
+    let result = api::zesGetDriverExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesDriverEventListen`.

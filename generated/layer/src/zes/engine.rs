@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetEngineProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_engine_dditable_t,
 ) -> ze_result_t {
-    api::zesGetEngineProcAddrTable(version, table)
+    let result = api::zesGetEngineProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesEngineGetActivity`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetFabricPortProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_fabric_port_dditable_t,
 ) -> ze_result_t {
-    api::zesGetFabricPortProcAddrTable(version, table)
+    let result = api::zesGetFabricPortProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesFabricPortGetConfig`.

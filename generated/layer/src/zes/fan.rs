@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetFanProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_fan_dditable_t,
 ) -> ze_result_t {
-    api::zesGetFanProcAddrTable(version, table)
+    let result = api::zesGetFanProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesFanGetConfig`.

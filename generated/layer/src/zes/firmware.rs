@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetFirmwareProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_firmware_dditable_t,
 ) -> ze_result_t {
-    api::zesGetFirmwareProcAddrTable(version, table)
+    let result = api::zesGetFirmwareProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zesGetFirmwareExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_firmware_exp_dditable_t,
 ) -> ze_result_t {
-    api::zesGetFirmwareExpProcAddrTable(version, table)
+    let result = api::zesGetFirmwareExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesFirmwareFlash`.

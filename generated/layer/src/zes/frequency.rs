@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetFrequencyProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_frequency_dditable_t,
 ) -> ze_result_t {
-    api::zesGetFrequencyProcAddrTable(version, table)
+    let result = api::zesGetFrequencyProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesFrequencyGetAvailableClocks`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetGlobalProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_global_dditable_t,
 ) -> ze_result_t {
-    api::zesGetGlobalProcAddrTable(version, table)
+    let result = api::zesGetGlobalProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesInit`.

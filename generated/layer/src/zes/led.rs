@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetLedProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_led_dditable_t,
 ) -> ze_result_t {
-    api::zesGetLedProcAddrTable(version, table)
+    let result = api::zesGetLedProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesLedGetProperties`.

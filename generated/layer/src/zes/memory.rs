@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetMemoryProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_memory_dditable_t,
 ) -> ze_result_t {
-    api::zesGetMemoryProcAddrTable(version, table)
+    let result = api::zesGetMemoryProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesMemoryGetBandwidth`.

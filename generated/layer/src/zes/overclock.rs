@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetOverclockProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_overclock_dditable_t,
 ) -> ze_result_t {
-    api::zesGetOverclockProcAddrTable(version, table)
+    let result = api::zesGetOverclockProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesOverclockGetControlCurrentValue`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetPerformanceFactorProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_performance_factor_dditable_t,
 ) -> ze_result_t {
-    api::zesGetPerformanceFactorProcAddrTable(version, table)
+    let result = api::zesGetPerformanceFactorProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesPerformanceFactorGetConfig`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetPowerProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_power_dditable_t,
 ) -> ze_result_t {
-    api::zesGetPowerProcAddrTable(version, table)
+    let result = api::zesGetPowerProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesPowerGetEnergyCounter`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetPsuProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_psu_dditable_t,
 ) -> ze_result_t {
-    api::zesGetPsuProcAddrTable(version, table)
+    let result = api::zesGetPsuProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesPsuGetProperties`.

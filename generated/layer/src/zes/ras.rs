@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetRasProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_ras_dditable_t,
 ) -> ze_result_t {
-    api::zesGetRasProcAddrTable(version, table)
+    let result = api::zesGetRasProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zesGetRasExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_ras_exp_dditable_t,
 ) -> ze_result_t {
-    api::zesGetRasExpProcAddrTable(version, table)
+    let result = api::zesGetRasExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesRasClearStateExp`.

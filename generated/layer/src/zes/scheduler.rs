@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetSchedulerProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_scheduler_dditable_t,
 ) -> ze_result_t {
-    api::zesGetSchedulerProcAddrTable(version, table)
+    let result = api::zesGetSchedulerProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesSchedulerGetCurrentMode`.

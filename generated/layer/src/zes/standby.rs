@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetStandbyProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_standby_dditable_t,
 ) -> ze_result_t {
-    api::zesGetStandbyProcAddrTable(version, table)
+    let result = api::zesGetStandbyProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesStandbyGetMode`.

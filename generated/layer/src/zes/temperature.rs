@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetTemperatureProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_temperature_dditable_t,
 ) -> ze_result_t {
-    api::zesGetTemperatureProcAddrTable(version, table)
+    let result = api::zesGetTemperatureProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesTemperatureGetConfig`.

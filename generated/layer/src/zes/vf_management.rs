@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zesGetVFManagementExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zes_vf_management_exp_dditable_t,
 ) -> ze_result_t {
-    api::zesGetVFManagementExpProcAddrTable(version, table)
+    let result = api::zesGetVFManagementExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zesVFManagementGetVFCapabilitiesExp`.

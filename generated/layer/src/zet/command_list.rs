@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zetGetCommandListProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_command_list_dditable_t,
 ) -> ze_result_t {
-    api::zetGetCommandListProcAddrTable(version, table)
+    let result = api::zetGetCommandListProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zetGetCommandListExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_command_list_exp_dditable_t,
 ) -> ze_result_t {
-    api::zetGetCommandListExpProcAddrTable(version, table)
+    let result = api::zetGetCommandListExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zetCommandListAppendMarkerExp`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zetGetContextProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_context_dditable_t,
 ) -> ze_result_t {
-    api::zetGetContextProcAddrTable(version, table)
+    let result = api::zetGetContextProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zetContextActivateMetricGroups`.

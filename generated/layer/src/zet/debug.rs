@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zetGetDebugProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_debug_dditable_t,
 ) -> ze_result_t {
-    api::zetGetDebugProcAddrTable(version, table)
+    let result = api::zetGetDebugProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zetDebugAcknowledgeEvent`.

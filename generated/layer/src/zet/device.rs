@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zetGetDeviceProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_device_dditable_t,
 ) -> ze_result_t {
-    api::zetGetDeviceProcAddrTable(version, table)
+    let result = api::zetGetDeviceProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zetGetDeviceExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_device_exp_dditable_t,
 ) -> ze_result_t {
-    api::zetGetDeviceExpProcAddrTable(version, table)
+    let result = api::zetGetDeviceExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zetDeviceCreateMetricGroupsFromMetricsExp`.

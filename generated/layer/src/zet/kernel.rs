@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zetGetKernelProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_kernel_dditable_t,
 ) -> ze_result_t {
-    api::zetGetKernelProcAddrTable(version, table)
+    let result = api::zetGetKernelProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zetKernelGetProfileInfo`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zetGetMetricProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_dditable_t,
 ) -> ze_result_t {
-    api::zetGetMetricProcAddrTable(version, table)
+    let result = api::zetGetMetricProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zetGetMetricExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_exp_dditable_t,
 ) -> ze_result_t {
-    api::zetGetMetricExpProcAddrTable(version, table)
+    let result = api::zetGetMetricExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zetMetricCreateFromProgrammableExp`.

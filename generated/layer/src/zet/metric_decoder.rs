@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zetGetMetricDecoderExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_decoder_exp_dditable_t,
 ) -> ze_result_t {
-    api::zetGetMetricDecoderExpProcAddrTable(version, table)
+    let result = api::zetGetMetricDecoderExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zetMetricDecoderCreateExp`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zetGetMetricGroupProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_group_dditable_t,
 ) -> ze_result_t {
-    api::zetGetMetricGroupProcAddrTable(version, table)
+    let result = api::zetGetMetricGroupProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Fills the loader's table.
@@ -25,7 +27,9 @@ pub unsafe extern "C-unwind" fn zetGetMetricGroupExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_group_exp_dditable_t,
 ) -> ze_result_t {
-    api::zetGetMetricGroupExpProcAddrTable(version, table)
+    let result = api::zetGetMetricGroupExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zetMetricGroupAddMetricExp`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zetGetMetricQueryPoolProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_query_pool_dditable_t,
 ) -> ze_result_t {
-    api::zetGetMetricQueryPoolProcAddrTable(version, table)
+    let result = api::zetGetMetricQueryPoolProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zetMetricQueryPoolCreate`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zetGetMetricStreamerProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_streamer_dditable_t,
 ) -> ze_result_t {
-    api::zetGetMetricStreamerProcAddrTable(version, table)
+    let result = api::zetGetMetricStreamerProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zetMetricStreamerClose`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zetGetMetricTracerExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_metric_tracer_exp_dditable_t,
 ) -> ze_result_t {
-    api::zetGetMetricTracerExpProcAddrTable(version, table)
+    let result = api::zetGetMetricTracerExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zetMetricTracerCreateExp`.

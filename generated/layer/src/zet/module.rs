@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zetGetModuleProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_module_dditable_t,
 ) -> ze_result_t {
-    api::zetGetModuleProcAddrTable(version, table)
+    let result = api::zetGetModuleProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zetModuleGetDebugInfo`.

@@ -12,7 +12,9 @@ pub unsafe extern "C-unwind" fn zetGetTracerExpProcAddrTable(
     version: ze_api_version_t,
     table: *mut zet_tracer_exp_dditable_t,
 ) -> ze_result_t {
-    api::zetGetTracerExpProcAddrTable(version, table)
+    let result = api::zetGetTracerExpProcAddrTable(version, table);
+    LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);
+    result
 }
 
 /// Sets or clears a callback of `zetTracerExpCreate`.

@@ -3,10 +3,10 @@
 use super::*;
 
 #[doc(hidden)]
-pub static LAYERGEN_LAYER: rt::attach::Layer = rt::attach::Layer::new::<
+pub static LAYERGEN_LAYER: rt::Layer = rt::Layer::new::<
     Api,
 >(
-    include_str!("../schema.json"),
+    Some(include_str!("../schema.json")),
     &[
         c"clGetPlatformIDs",
         c"clGetPlatformInfo",
@@ -700,10 +700,12 @@ pub(crate) enum Position {
     clWaitForEvents,
 }
 
+#[doc(hidden)]
+pub static LAYERGEN_NEXT: rt::table::AllNext<255> = rt::table::AllNext::new();
+
 impl Position {
     #[inline]
     pub(crate) fn next(self) -> &'static rt::table::Next {
-        static ALL: rt::table::AllNext<255> = rt::table::AllNext::new();
-        &ALL.0[self as usize]
+        &LAYERGEN_NEXT.0[self as usize]
     }
 }

@@ -546,10 +546,12 @@ pub(crate) enum Position {
     urVirtualMemUnmap,
 }
 
+#[doc(hidden)]
+pub static LAYERGEN_NEXT: rt::table::AllNext<252> = rt::table::AllNext::new();
+
 impl Position {
     #[inline]
     pub(crate) fn next(self) -> &'static rt::table::Next {
-        static ALL: rt::table::AllNext<252> = rt::table::AllNext::new();
-        &ALL.0[self as usize]
+        &LAYERGEN_NEXT.0[self as usize]
     }
 }

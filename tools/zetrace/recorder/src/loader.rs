@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use once_cell::race::OnceBox;
 use ze_tracing::rt::Library;
-use ze_tracing::rt::loader::preload::OwnLayer;
+use ze_tracing::rt::attach::level_zero::preload::OwnLayer;
 use zetrace_format::loss::{Cause, Lost};
 
 use crate::libraries::{self, LoadedLibrary};

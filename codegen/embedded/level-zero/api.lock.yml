@@ -1,1 +1,0 @@
-../../../spec/level-zero/api.lock.yml

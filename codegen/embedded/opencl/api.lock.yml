@@ -1,1 +1,0 @@
-../../../spec/opencl/api.lock.yml

@@ -1,1 +1,0 @@
-../../../spec/unified-runtime/api.lock.yml

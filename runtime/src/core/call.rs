@@ -1,0 +1,115 @@
+//! The one pair that runs callbacks, [`begin`] and [`end`], and where a call keeps its tracers' instance data between them.
+
+use std::ffi::c_void;
+use std::{mem, ptr};
+
+use super::site::Subscriber;
+use crate::os::RawFn;
+
+/// `(params, result, pTracerUserData, ppTracerInstanceUserData)`.
+pub(crate) type Callback<R> = unsafe extern "C-unwind" fn(*mut c_void, R, *mut c_void, *mut *mut c_void);
+/// The callback of a function that returns nothing has no `result`.
+pub(crate) type VoidCallback = unsafe extern "C-unwind" fn(*mut c_void, *mut c_void, *mut *mut c_void);
+
+/// What a tracer's prologue leaves for its epilogue.
+pub(crate) type Instance = *mut c_void;
+
+/// The subscribers whose instance data shares one stack frame.
+pub(crate) const BATCH: usize = 8;
+
+/// Runs the prologues.
+///
+/// # Safety
+/// The callbacks are those of a function that takes `params` and returns `R`, and zeroes are a valid `R`.
+#[inline(always)]
+pub(crate) unsafe fn begin<'a, R>(
+    tracers: impl Iterator<Item = (&'a Subscriber, &'a mut Instance)>,
+    params: *mut c_void,
+) {
+    for (tracer, instance) in tracers {
+        // SAFETY: the caller's contract.
+        unsafe {
+            invoke::<R>(tracer.callbacks.prologue, params, mem::zeroed(), tracer.user_data.0, instance)
+        };
+    }
+}
+
+/// Runs the epilogues.
+///
+/// # Safety
+/// As for [`begin`].
+#[inline(always)]
+pub(crate) unsafe fn end<'a, R: Copy>(
+    tracers: impl Iterator<Item = (&'a Subscriber, &'a mut Instance)>,
+    params: *mut c_void,
+    result: R,
+) {
+    for (tracer, instance) in tracers {
+        // SAFETY: the caller's contract.
+        unsafe { invoke(tracer.callbacks.epilogue, params, result, tracer.user_data.0, instance) };
+    }
+}
+
+#[inline(always)]
+unsafe fn invoke<R>(
+    callback: Option<RawFn>,
+    params: *mut c_void,
+    result: R,
+    data: *mut c_void,
+    instance: *mut Instance,
+) {
+    let Some(callback) = callback else { return };
+    // SAFETY: the callback was registered with this type.
+    unsafe {
+        if size_of::<R>() == 0 {
+            mem::transmute::<RawFn, VoidCallback>(callback)(params, data, instance);
+        } else {
+            mem::transmute::<RawFn, Callback<R>>(callback)(params, result, data, instance);
+        }
+    }
+}
+
+/// Runs the callbacks of exactly `N` tracers around `driver`. The compiler unrolls the loops.
+///
+/// # Safety
+/// As for [`begin`].
+#[inline(always)]
+pub(crate) unsafe fn around_few<R: Copy, const N: usize>(
+    list: [&Subscriber; N],
+    params: *mut c_void,
+    driver: impl FnOnce() -> R,
+) -> R {
+    let mut instances = [ptr::null_mut(); N];
+    // SAFETY: the caller's contract.
+    unsafe {
+        begin::<R>(list.iter().copied().zip(&mut instances), params);
+        let result = driver();
+        end(list.iter().copied().zip(&mut instances), params, result);
+        result
+    }
+}
+
+/// Runs any number of tracers' callbacks around `driver`, with their instance data on the stack. Each further batch
+/// takes "the driver, then the earlier epilogues" for its driver, which leaves both phases in list order.
+///
+/// # Safety
+/// As for [`begin`].
+#[inline(never)]
+pub(crate) unsafe fn around_many<R: Copy>(
+    list: &[Subscriber],
+    params: *mut c_void,
+    driver: &mut dyn FnMut() -> R,
+) -> R {
+    let (batch, rest) = list.split_at(list.len().min(BATCH));
+    let mut instances = [ptr::null_mut(); BATCH];
+    // SAFETY: the caller's contract.
+    unsafe {
+        begin::<R>(batch.iter().zip(&mut instances), params);
+        let mut finish = || {
+            let result = driver();
+            end(batch.iter().zip(&mut instances), params, result);
+            result
+        };
+        if rest.is_empty() { finish() } else { around_many(rest, params, &mut finish) }
+    }
+}

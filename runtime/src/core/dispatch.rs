@@ -1,0 +1,198 @@
+//! A wrapper's way through the layer: guard, prologues, recorder, driver, epilogues.
+
+use std::ffi::c_void;
+use std::hint;
+use std::sync::atomic::Ordering::Acquire;
+
+use super::call::{around_few, around_many};
+use super::function::{Function, Handler};
+use super::process::REGISTRY;
+use super::recording::{Recorder, Subject};
+use super::site::{Site, Subscriber, Subscribers};
+use super::split;
+use super::thread::Entered;
+use crate::os::{KeptErrno, RawFn, erase, restore};
+
+/// Where a wrapper sends its call. With no tracer enabled that is the next
+/// function itself, so the wrapper is two loads and a jump.
+#[inline(always)]
+pub fn route<F: Function>() -> F::Pointer {
+    next_or::<F>(F::entry::<Usual>())
+}
+
+/// As [`route`], for a function that is seldom called: a fifth of the code, and a few nanoseconds more for a traced call.
+#[inline(always)]
+pub fn route_compactly<F: Function>() -> F::Pointer {
+    next_or::<F>(F::entry::<General>())
+}
+
+/// As [`route`], for a function whose `forward` has work to do even with no tracer enabled.
+#[inline(always)]
+pub fn route_through<F: Function>() -> F::Pointer {
+    F::entry::<General>()
+}
+
+#[inline(always)]
+fn next_or<F: Function>(traced: F::Pointer) -> F::Pointer {
+    // Chosen without a branch, so that the wrapper's only jump is to the chosen function.
+    hint::select_unpredictable(REGISTRY.any_enabled(), traced, direct::<F>().unwrap_or(traced))
+}
+
+/// The next function, unless a recorder wants its calls.
+#[inline(always)]
+pub(crate) fn direct<F: Function>() -> Option<F::Pointer> {
+    // Acquire, for the Release in `Table::put` and in `Layer::record_tables`.
+    // SAFETY: the address came from a table slot of this type.
+    unsafe { restore(F::next().0.load(Acquire)) }
+}
+
+/// The next function, if a recorder wants its calls.
+#[inline(always)]
+pub(crate) fn diverted<F: Function>() -> Option<F::Pointer> {
+    // Acquire, for the Release in `Layer::record_tables`.
+    // SAFETY: as in `direct`.
+    unsafe { restore(F::site().diverted.load(Acquire)) }
+}
+
+struct General;
+
+impl<F: Function> Handler<F> for General {
+    #[inline(always)]
+    unsafe fn handle(call: F) -> F::Output {
+        // SAFETY: the caller keeps the function's contract.
+        unsafe { trace(call, direct::<F>()) }
+    }
+}
+
+/// Every function has its own copy of this, so it holds only the common cases.
+/// The hints lay out the way of one tracer without a jump.
+struct Usual;
+
+impl<F: Function> Handler<F> for Usual {
+    #[inline(always)]
+    unsafe fn handle(mut call: F) -> F::Output {
+        let (call, direct) = (&raw mut call, direct::<F>());
+        // SAFETY: the caller keeps the function's contract, and `call` is live until we return. The guard makes
+        // this the slot's only user. The subscribers of `F`'s site have `F`'s callback type.
+        unsafe {
+            if let Some(next) = direct
+                && let Some(entered) = Entered::outermost_in_table()
+            {
+                let Some(guess) = F::site().peek() else { return call.read().forward(next) };
+                if let Some(list) = entered.slot().and_then(|slot| slot.try_protect(F::site(), guess)) {
+                    let mut params = F::params(call);
+                    let params = (&raw mut params).cast();
+                    return match &*list {
+                        Subscribers::One(only) => around_few([only], params, || call.read().forward(next)),
+                        Subscribers::Many(all) => {
+                            hint::cold_path();
+                            around_several(all, params, &Forward::new(call, next))
+                        }
+                    };
+                }
+            }
+            hint::cold_path();
+            trace(call.read(), direct)
+        }
+    }
+}
+
+/// # Safety
+/// The callbacks are those of the function that `forward` calls, and `params` points to its arguments.
+#[inline(never)]
+unsafe fn around_several<R: Copy>(list: &[Subscriber], params: *mut c_void, forward: &Forward<R>) -> R {
+    let mut driver = || forward.call();
+    // SAFETY: the caller's contract.
+    unsafe {
+        match list {
+            [a, b] => around_few([a, b], params, driver),
+            [a, b, c] => around_few([a, b, c], params, driver),
+            [a, b, c, d] => around_few([a, b, c, d], params, driver),
+            _ => around_many(list, params, &mut driver),
+        }
+    }
+}
+
+/// Passes a call's arguments on as they are when it runs, so that a prologue's rewrites arrive.
+///
+/// A closure would do, but its vtable would be more work for the dynamic linker, for each function in each process.
+struct Forward<R> {
+    call: *mut (),
+    next: RawFn,
+    forward: unsafe fn(*mut (), RawFn) -> R,
+}
+
+impl<R> Forward<R> {
+    /// # Safety
+    /// Whenever it runs, `call` is live and keeps the function's contract.
+    #[inline(always)]
+    unsafe fn new<F: Function<Output = R>>(call: *mut F, next: F::Pointer) -> Self {
+        unsafe fn forward<F: Function>(call: *mut (), next: RawFn) -> F::Output {
+            // SAFETY: `new` made both from an `F` and its pointer.
+            unsafe { call.cast::<F>().read().forward(restore(next as *mut ()).unwrap_unchecked()) }
+        }
+        // SAFETY: `Function` vouches that `next` is a function pointer.
+        Self { call: call.cast(), next: unsafe { erase(next) }, forward: forward::<F> }
+    }
+
+    #[inline(always)]
+    fn call(&self) -> R {
+        // SAFETY: the caller of `new` vouched for the call.
+        unsafe { (self.forward)(self.call, self.next) }
+    }
+}
+
+/// Traces and records any call, in as little code for each function as may be.
+///
+/// # Safety
+/// The arguments keep the function's contract.
+#[inline(never)]
+pub(crate) unsafe fn trace<F: Function>(mut call: F, next: Option<F::Pointer>) -> F::Output {
+    let Some(next) = next.or_else(diverted::<F>) else { return F::UNSUPPORTED };
+    let call = &raw mut call;
+    // SAFETY: the caller vouches for the call, and all else is `F`'s.
+    unsafe {
+        let mut params = F::params(call);
+        trace_any(
+            F::site(),
+            const { Subject::of::<F>() },
+            (&raw mut params).cast(),
+            &Forward::new(call, next),
+        )
+    }
+}
+
+/// Tracers come first, and beneath them the recorder, which also sees nested calls.
+///
+/// # Safety
+/// `site` and `subject` are those of the function that `forward` calls, and `params` points to its arguments.
+#[inline(never)]
+unsafe fn trace_any<R: Copy>(site: &Site, subject: Subject, params: *mut c_void, forward: &Forward<R>) -> R {
+    let driver = || match Recorder::of(site) {
+        // SAFETY: the caller's contract.
+        Some(recorder) => unsafe { recorder.around(subject, params, || forward.call()) },
+        None => forward.call(),
+    };
+    // SAFETY: the caller's contract.
+    if REGISTRY.any_enabled() { unsafe { enter(site, params, &driver) } } else { driver() }
+}
+
+/// Runs the site's callbacks around `driver`, unless the thread is inside a call already.
+///
+/// # Safety
+/// The site's callbacks are those of a function that takes `params` and returns `R`.
+#[inline(never)]
+pub(crate) unsafe fn enter<R: Copy>(site: &Site, params: *mut c_void, driver: &dyn Fn() -> R) -> R {
+    let again = || {
+        split::drop_if_left();
+        Entered::outermost()
+    };
+    let mut errno = KeptErrno::new();
+    let Some(entered) = Entered::outermost().or_else(again) else { return errno.around(driver) };
+    let lease = entered.lease(&REGISTRY.slots);
+    // SAFETY: the guard makes this the slot's only user. The caller vouches for the callbacks.
+    unsafe {
+        let list = lease.slot.protect(site);
+        around_many(list.as_ref().map_or(&[], |list| list.as_slice()), params, &mut || errno.around(driver))
+    }
+}

@@ -1,0 +1,175 @@
+//! A layer's functions by name: it wraps their addresses one by one, and offers their calls to a recorder.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use super::function::{Api, Function, Visitor};
+use super::lazy::Lazy;
+use super::lookup::{Lanes, Trace};
+use super::recording::Recorder;
+use super::site::{Next, Site};
+use crate::os::{KeptErrno, RawFn};
+
+/// The state of a whole layer.
+pub struct Layer {
+    /// `None` for a layer that no recorder takes.
+    schema: Option<&'static str>,
+    list: fn() -> Functions,
+    /// The functions of the table that a loader passes, if the layer wraps that by address.
+    pub(crate) slots: &'static [&'static CStr],
+    recorder: Lazy<Option<&'static Recorder>>,
+    /// Made only when it is needed, since that takes longer than filling all tables.
+    functions: Lazy<Functions>,
+}
+
+/// By `Function::INDEX`.
+struct Functions(Vec<(&'static CStr, Lanes)>);
+
+impl Functions {
+    fn of<A: Api>() -> Self {
+        let mut all = Self(Vec::new());
+        A::visit(&mut all);
+        all
+    }
+
+    /// Takes its arguments one by one, since there is a call for each function of the API.
+    #[inline(never)]
+    fn add(&mut self, name: *const c_char, site: &'static Site, a: RawFn, b: RawFn, c: RawFn, d: RawFn) {
+        // SAFETY: it is a function's static name.
+        self.0.push((unsafe { CStr::from_ptr(name) }, Lanes { site, wrappers: [a, b, c, d] }));
+    }
+}
+
+impl Visitor for Functions {
+    #[inline]
+    fn visit<F: Function>(&mut self) {
+        let Lanes { site, wrappers: [a, b, c, d] } = Lanes::of::<F, Trace>();
+        self.add(F::NAME.as_ptr(), site, a, b, c, d);
+    }
+}
+
+impl Layer {
+    /// Nothing happens before its first use.
+    pub const fn new<A: Api>(schema: Option<&'static str>, slots: &'static [&'static CStr]) -> Self {
+        Self { schema, list: Functions::of::<A>, slots, recorder: Lazy::new(), functions: Lazy::new() }
+    }
+
+    fn recorder(&self) -> Option<&'static Recorder> {
+        *self.recorder.get_or_make(|| Recorder::find(self.schema?, None))
+    }
+
+    fn functions(&self) -> &[(&'static CStr, Lanes)] {
+        let start = || {
+            let functions = (self.list)();
+            if let Some(recorder) = self.recorder() {
+                for (name, lanes) in &functions.0 {
+                    recorder.watch(name, lanes.site);
+                }
+            }
+            functions
+        };
+        &self.functions.get_or_make(start).0
+    }
+
+    /// Follows the filling of a table. A wrapper jumps straight to a next function that it finds, so those that a
+    /// recorder wants move to their sites.
+    #[inline(never)]
+    pub fn record_tables(&self, all: &[Next]) {
+        if self.recorder().is_none() {
+            return;
+        }
+        for ((_, Lanes { site, .. }), next) in self.functions().iter().zip(all) {
+            // Acquire, for the Release in `Table::put`.
+            let address = next.0.load(Acquire);
+            if !address.is_null() && Recorder::of(site).is_some() {
+                // Release, for the Acquire in `dispatch::diverted` and in `dispatch::direct`.
+                site.diverted.store(address, Release);
+                next.0.store(ptr::null_mut(), Release);
+            }
+        }
+    }
+
+    /// For a recorder to pass on, if there is one.
+    pub(crate) fn tell(&self, message: std::fmt::Arguments<'_>) {
+        if let Some(recorder) = self.recorder() {
+            recorder.say(&message.to_string());
+        }
+    }
+
+    /// `None` if the layer has no function of that name.
+    ///
+    /// # Safety
+    /// `address` is that of the function of that name.
+    pub(crate) unsafe fn wrap(&self, name: &CStr, address: *mut c_void) -> Option<*mut c_void> {
+        let (_, lanes) = self.functions().iter().find(|(known, _)| *known == name)?;
+        if lanes.is_wrapper(address) {
+            return Some(address);
+        }
+        let next = match self.recorder() {
+            // SAFETY: the caller vouches for the address.
+            Some(recorder) => unsafe { (recorder.interpose)(recorder, name.as_ptr(), address) },
+            None => address,
+        };
+        Some(lanes.wrapper_of(next).unwrap_or_else(|| {
+            let name = name.to_string_lossy();
+            self.tell(format_args!(
+                "{name} has more than four addresses, and calls to the rest are not recorded"
+            ));
+            next
+        }))
+    }
+
+    /// Puts wrappers into a table, in place. `names` has the function of each slot.
+    ///
+    /// # Safety
+    /// `table` is null, or has a slot for each name that is null or holds the function of that name.
+    pub unsafe fn wrap_table<T>(&self, table: *mut T, names: &[&CStr]) {
+        if table.is_null() {
+            return;
+        }
+        let _errno = KeptErrno::new();
+        for (at, name) in names.iter().enumerate() {
+            // SAFETY: the caller's contract.
+            unsafe {
+                let slot = table.cast::<*mut c_void>().add(at);
+                if !slot.read().is_null()
+                    && let Some(wrapper) = self.wrap(name, slot.read())
+                {
+                    slot.write(wrapper);
+                }
+            }
+        }
+    }
+
+    /// Replaces what a look-up by name has found. A loader answers for its own slots, whose calls we see anyway.
+    ///
+    /// # Safety
+    /// Each pointer is null or valid, and `*address` is null or the function of that name.
+    pub unsafe fn wrap_found(&self, name: *const c_char, address: *mut *mut c_void) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            if name.is_null() || address.is_null() || address.read().is_null() {
+                return;
+            }
+            let (name, _errno) = (CStr::from_ptr(name), KeptErrno::new());
+            if self.slots.contains(&name) {
+                return;
+            }
+            match self.wrap(name, address.read()) {
+                Some(wrapper) => address.write(wrapper),
+                None => self.tell(format_args!(
+                    "the program looked up {}, whose calls cannot be recorded",
+                    name.to_string_lossy()
+                )),
+            }
+        }
+    }
+
+    /// Frees the wrappers of functions that are no longer loaded.
+    pub(crate) fn forget_unless(&self, is_loaded: impl Fn(usize) -> bool) {
+        for (_, lanes) in self.functions.get().iter().flat_map(|functions| &functions.0) {
+            lanes.forget_unless(&is_loaded);
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The primitives under `site`, `hazard`, `registry` and Level Zero's `hook`.
+//!
+//! `tests/loom` compiles those files against its own version of this
+//! module, so that the model checker runs the code that ships.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::PoisonError;
+use std::time::Duration;
+
+pub(crate) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8};
+
+use crate::os::BlockedSignals;
+pub(crate) use crate::os::fences::{heavy as heavy_fence, light as light_fence};
+
+/// This many threads are traced before the slot table has to allocate.
+pub(crate) const SLOTS_PER_BLOCK: usize = 64;
+
+/// A destroy gives up on a parked call after this many pauses, which take about a second.
+pub(crate) const PATIENCE: u32 = 1000;
+
+/// No signal handler runs on the thread that holds this lock, so a handler may `fork` or `exit`.
+pub(crate) struct Mutex<T>(std::sync::Mutex<T>);
+
+/// The fields drop in this order.
+pub(crate) struct MutexGuard<'a, T> {
+    guard: std::sync::MutexGuard<'a, T>,
+    _signals: BlockedSignals,
+}
+
+impl<T> Mutex<T> {
+    pub const fn new(value: T) -> Self {
+        Self(std::sync::Mutex::new(value))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        let _signals = BlockedSignals::new();
+        MutexGuard { guard: self.0.lock().unwrap_or_else(PoisonError::into_inner), _signals }
+    }
+}
+
+impl<T> Deref for MutexGuard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.guard
+    }
+}
+
+impl<T> DerefMut for MutexGuard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.guard
+    }
+}
+
+/// Lets calls in flight finish: yields at first, then sleeps.
+pub(crate) fn pause(attempt: u32) {
+    if attempt < 16 {
+        std::thread::yield_now();
+    } else {
+        // Unlike `nanosleep`, a futex wait is no cancellation point.
+        std::thread::park_timeout(Duration::from_micros(attempt.min(200).into()) * 5);
+    }
+}
+
+/// A `const fn` here, and a plain one under loom, whose types have no `const` constructors.
+macro_rules! constructor {
+    ($(#[$attribute:meta])* $visibility:vis fn $($rest:tt)*) => {
+        $(#[$attribute])* $visibility const fn $($rest)*
+    };
+}
+
+/// An array of fresh values, for use in a `constructor!`.
+macro_rules! repeat {
+    ($value:expr) => {
+        [const { $value }; _]
+    };
+}
+
+pub(crate) use {constructor, repeat};

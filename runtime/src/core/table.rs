@@ -1,0 +1,116 @@
+//! Putting wrappers into a caller's table of function pointers.
+
+use std::ptr;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Release;
+
+use super::error::Error;
+use super::function::Function;
+pub use super::place::{Place, Version};
+pub use super::site::Next;
+use crate::os::{RawFn, erase};
+
+/// The next functions of a whole API. They lie apart from the sites and start a page, so that filling the tables touches few pages.
+#[repr(align(4096))]
+pub struct AllNext<const FUNCTIONS: usize>(pub [Next; FUNCTIONS]);
+
+impl<const FUNCTIONS: usize> AllNext<FUNCTIONS> {
+    #[allow(clippy::new_without_default, reason = "it is only ever a static")]
+    pub const fn new() -> Self {
+        Self([const { Next(AtomicPtr::new(ptr::null_mut())) }; FUNCTIONS])
+    }
+}
+
+/// What goes into one slot of a table.
+pub struct Slot {
+    place: Place,
+    function: RawFn,
+    /// Where the slot's old content is kept, if `function` is a wrapper.
+    next: Option<&'static Next>,
+}
+
+impl Slot {
+    /// A wrapper, which forwards to what the slot held.
+    #[inline]
+    pub fn wrap<F: Function>(index: usize, wrapper: F::Pointer) -> Self {
+        // SAFETY: `Function` vouches that this is a function pointer.
+        Self { next: Some(F::next()), ..unsafe { Self::provide(index, wrapper) } }
+    }
+
+    /// A function that replaces what the slot held.
+    ///
+    /// # Safety
+    /// `P` is a function pointer type.
+    #[inline]
+    pub unsafe fn provide<P: Copy>(index: usize, function: P) -> Self {
+        // SAFETY: the caller's contract.
+        Self { place: Place::new(c"", index), function: unsafe { erase(function) }, next: None }
+    }
+
+    /// See [`Place::since`].
+    #[inline]
+    pub fn since(self, major: u16, minor: u16) -> Self {
+        Self { place: self.place.since(major, minor), ..self }
+    }
+
+    /// See [`Place::except`].
+    #[inline]
+    pub fn except(self, except: &'static [Version]) -> Self {
+        Self { place: self.place.except(except), ..self }
+    }
+}
+
+/// A caller's table, while it is being filled.
+pub struct Table {
+    slots: *mut *mut (),
+    asked: Version,
+}
+
+impl Table {
+    /// Writes the slot, if the caller's version has it.
+    ///
+    /// # Safety
+    /// `slot` describes a slot of this table.
+    #[inline(always)]
+    pub unsafe fn put(&self, slot: Slot) {
+        if !slot.place.is_in(self.asked) {
+            return;
+        }
+        let ours = slot.function as *mut ();
+        // SAFETY: a table of this version has this slot. It is read only
+        // for a wrapper, since loaders pass other tables uninitialised.
+        unsafe {
+            let place = self.slots.add(slot.place.index);
+            // A wrapper that became its own next function would call itself for ever.
+            if let Some(next) = slot.next
+                && place.read() != ours
+            {
+                // Release, for the Acquire in `dispatch::next`.
+                next.0.store(place.read(), Release);
+            }
+            place.write(ours);
+        }
+    }
+}
+
+/// Has `put_slots` fill the table of a caller of version `asked`. Slots are only ever
+/// appended, so any minor version is served.
+///
+/// # Safety
+/// `table` is null or a table of version `asked`.
+#[inline(always)]
+pub unsafe fn fill<T>(
+    own: Version,
+    asked: Version,
+    table: *mut T,
+    put_slots: impl FnOnce(&Table),
+) -> Result<(), Error> {
+    if table.is_null() {
+        return Err(Error::NullPointer);
+    }
+    if asked.0 >> 16 != own.0 >> 16 {
+        return Err(Error::UnsupportedVersion);
+    }
+    put_slots(&Table { slots: table.cast(), asked });
+    Ok(())
+}

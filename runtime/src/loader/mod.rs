@@ -1,9 +1,0 @@
-//! What only a layer under Level Zero's loader needs. Nothing in the rest of the runtime depends on this.
-
-pub mod extension;
-mod hook;
-mod loaded;
-pub mod preload;
-pub mod side_slot;
-
-pub use loaded::{Loaded, TracerTable};

@@ -1,0 +1,17 @@
+//! All that the runtime asks of the operating system, which is Linux with glibc.
+
+#![allow(dead_code, unused_imports, reason = "a vendored layer has one attachment, which uses a part of this")]
+
+mod errno;
+pub(crate) mod fences;
+mod library;
+mod raw;
+mod signals;
+pub(crate) mod stack;
+pub(crate) mod sys;
+pub(crate) mod threads;
+
+pub(crate) use errno::KeptErrno;
+pub use library::{Library, is_one, switched_on};
+pub use raw::{RawFn, erase, restore};
+pub use signals::BlockedSignals;

@@ -1,0 +1,67 @@
+//! The few C library calls that std lacks, as Linux declares them. Declared
+//! here so that a vendored layer builds offline, with no dependency at all.
+
+use std::ffi::{c_char, c_int, c_long, c_uint, c_void};
+
+pub(crate) const RTLD_LAZY: c_int = 1;
+pub(crate) const RTLD_NOW: c_int = 2;
+pub(crate) const RTLD_NOLOAD: c_int = 4;
+pub(crate) const RTLD_NEXT: *mut c_void = std::ptr::without_provenance_mut(usize::MAX);
+pub(crate) const RTLD_DI_LINKMAP: c_int = 2;
+pub(crate) const LM_ID_BASE: c_long = 0;
+pub(crate) const SIG_SETMASK: c_int = 2;
+pub(crate) const URC_NO_REASON: c_int = 0;
+pub(crate) const URC_NORMAL_STOP: c_int = 4;
+
+pub(crate) type SignalSet = [u64; 16];
+
+/// The start of `struct link_map`.
+#[repr(C)]
+pub(crate) struct LinkMap {
+    pub base: usize,
+    pub file: *const c_char,
+}
+
+#[repr(C)]
+pub(crate) struct DlInfo {
+    pub file: *const c_char,
+    pub base: *mut c_void,
+    pub symbol: *const c_char,
+    pub address: *mut c_void,
+}
+
+unsafe extern "C" {
+    pub(crate) fn pthread_once(control: *mut c_int, run: extern "C" fn()) -> c_int;
+    pub(crate) safe fn pthread_atfork(
+        prepare: Option<extern "C" fn()>,
+        parent: Option<extern "C" fn()>,
+        child: Option<extern "C" fn()>,
+    ) -> c_int;
+    pub(crate) safe fn pthread_key_create(key: &mut c_uint, end: extern "C" fn(*mut c_void)) -> c_int;
+    #[cfg(not(target_arch = "x86_64"))]
+    pub(crate) safe fn pthread_self() -> usize;
+    pub(crate) fn pthread_sigmask(how: c_int, set: *const SignalSet, previous: *mut SignalSet) -> c_int;
+    pub(crate) fn pthread_getspecific(key: c_uint) -> *mut c_void;
+    pub(crate) fn pthread_setspecific(key: c_uint, value: *const c_void) -> c_int;
+    pub(crate) fn dlopen(file: *const c_char, mode: c_int) -> *mut c_void;
+    pub(crate) fn dlmopen(namespace: c_long, file: *const c_char, mode: c_int) -> *mut c_void;
+    pub(crate) fn dlinfo(library: *mut c_void, request: c_int, answer: *mut c_void) -> c_int;
+    pub(crate) safe fn __errno_location() -> *mut c_int;
+    pub(crate) safe fn dlerror() -> *mut c_char;
+    pub(crate) fn getenv(name: *const c_char) -> *const c_char;
+    pub(crate) fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
+    pub(crate) fn dladdr(address: *const c_void, info: *mut DlInfo) -> c_int;
+    pub(crate) fn dlvsym(library: *mut c_void, name: *const c_char, version: *const c_char) -> *mut c_void;
+    pub(crate) fn dl_iterate_phdr(
+        visit: unsafe extern "C" fn(*const c_void, usize, *mut c_void) -> c_int,
+        data: *mut c_void,
+    ) -> c_int;
+    pub(crate) fn syscall(number: c_long, ...) -> c_long;
+    pub(crate) safe fn _exit(status: c_int) -> !;
+    pub(crate) fn _Unwind_Backtrace(
+        visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
+        data: *mut c_void,
+    ) -> c_int;
+    pub(crate) fn _Unwind_GetCFA(frame: *mut c_void) -> usize;
+    pub(crate) fn _Unwind_GetRegionStart(frame: *mut c_void) -> usize;
+}

@@ -1,0 +1,81 @@
+//! Threads: who they are, when they end, and what `fork` does to them.
+
+use std::ffi::{c_uint, c_void};
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicI32, AtomicU32};
+
+use super::sys;
+
+/// What `pthread_self` returns: not zero, and unique among live threads.
+#[inline(always)]
+pub(crate) fn identity() -> usize {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the psABI keeps the thread pointer in the first word of the `fs` segment.
+    unsafe {
+        let pointer;
+        std::arch::asm!("mov {}, fs:0", out(reg) pointer, options(pure, nomem, nostack, preserves_flags));
+        pointer
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    sys::pthread_self()
+}
+
+/// A number for each thread, which starts as zero. Unlike a thread-local it needs no memory of the dynamic linker,
+/// which aborts when it has none.
+pub(crate) struct Key(AtomicU32);
+
+impl Key {
+    const NONE: c_uint = c_uint::MAX;
+
+    pub const fn new() -> Self {
+        Self(AtomicU32::new(Self::NONE))
+    }
+
+    /// A thread that ends with another number than zero passes that number to `end`, and then has zero again.
+    pub fn create(&self, end: extern "C" fn(*mut c_void)) {
+        let mut key = Self::NONE;
+        if sys::pthread_key_create(&mut key, end) == 0 {
+            // Release, for the Acquire in `key`.
+            self.0.store(key, Release);
+        }
+    }
+
+    fn key(&self) -> Option<c_uint> {
+        // Acquire, for the Release in `create`.
+        Some(self.0.load(Acquire)).filter(|&key| key != Self::NONE)
+    }
+
+    /// `None` if the key could not be created.
+    pub fn get(&self) -> Option<usize> {
+        // SAFETY: the key was created, and is never deleted.
+        Some(unsafe { sys::pthread_getspecific(self.key()?) }.addr())
+    }
+
+    /// Says whether the number was stored.
+    pub fn set(&self, number: usize) -> bool {
+        // SAFETY: the key was created, and is never deleted.
+        self.key()
+            .is_some_and(|key| unsafe { sys::pthread_setspecific(key, ptr::without_provenance(number)) } == 0)
+    }
+}
+
+/// std's `Once` would hang in a child that was forked halfway through. This one starts again.
+pub(crate) struct Once(AtomicI32);
+
+impl Once {
+    pub const fn new() -> Self {
+        Self(AtomicI32::new(0))
+    }
+
+    pub fn call(&self, function: extern "C" fn()) {
+        // SAFETY: the control word starts as `PTHREAD_ONCE_INIT`, and has no other user.
+        unsafe { sys::pthread_once(self.0.as_ptr(), function) };
+    }
+}
+
+pub(crate) type ForkHandler = Option<extern "C" fn()>;
+
+pub(crate) fn around_fork(before: ForkHandler, in_parent: ForkHandler, in_child: ForkHandler) {
+    sys::pthread_atfork(before, in_parent, in_child);
+}
