@@ -11,7 +11,7 @@ use crate::front::{self, ReadSpec, SpecPlace, lock};
 use crate::kept;
 use crate::manifest::{Manifest, NamedFolder};
 use crate::output::{self, Changes, Destination, Files};
-use crate::plan::Plan;
+use crate::plan::{Plan, first_namespace};
 use crate::render::Templates;
 use crate::syntax::Version;
 
@@ -122,9 +122,15 @@ impl Generator {
             return Err(diagnostics);
         };
         let templates = Templates::load(&folders, &mut diagnostics);
-        let Some(plan) = Plan::new(&whole, &manifest, &mut diagnostics) else { return Err(diagnostics) };
         // What the manifest adds is no part of the lock, so a manifest applies to a lock and to YAML alike.
         let lock = lock::write(&spec.model.api, &whole.layouts);
+        let is_on_pin = manifest
+            .pin()
+            .is_some_and(|(pin, tag, commit)| pin == output::record::of_pin(tag, commit, &lock));
+        let meanings = manifest.meanings(first_namespace(&whole.api), &mut diagnostics)?;
+        let Some(plan) = Plan::new(&whole, &manifest, &meanings, is_on_pin, &mut diagnostics) else {
+            return Err(diagnostics);
+        };
         let mut texts = emit::emit(&plan, packaging, &lock, templates)?;
         if packaging == Packaging::Vendored {
             texts.extend(kept::files(&manifest, &folders, self.version_to_keep(&manifest, &spec)));
@@ -135,11 +141,14 @@ impl Generator {
             inputs.push(path.clone());
         }
         inputs.extend(self.manifest.clone());
+        inputs.extend(manifest.meaning.as_ref().map(|source| source.path.clone()));
+        let undescribed = plan.schema.functions.iter().filter(|function| function.traits.lacks_meaning);
         Ok(Output {
             files: Files { texts, manifest: self.manifest.clone() },
             lock,
             api_version: whole.api.version,
             traced: plan.traced().count(),
+            without_meaning: undescribed.map(|function| function.name.clone()).collect(),
             warnings: diagnostics,
             inputs,
         })
@@ -188,6 +197,7 @@ pub struct Output {
     lock: String,
     api_version: Version,
     traced: usize,
+    without_meaning: Vec<String>,
     warnings: Diagnostics,
     inputs: Vec<PathBuf>,
 }
@@ -201,6 +211,11 @@ impl Output {
     /// How many functions have a wrapper.
     pub fn traced_functions(&self) -> usize {
         self.traced
+    }
+
+    /// The traced functions that take a queue, an event or memory, and have no entry in `meaning.toml`.
+    pub fn without_meaning(&self) -> &[String] {
+        &self.without_meaning
     }
 
     /// What is odd in the input, though no error.

@@ -1,11 +1,11 @@
-//! The copy of its manifest and folders that a vendored layer keeps, and can be generated from again.
+//! The copy of its manifest, meanings and folders that a vendored layer keeps, and can be generated from again.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
 use toml_edit::{DocumentMut, Item, value};
 
-use crate::manifest::{FolderKey, Manifest, NamedFolder};
+use crate::manifest::{FolderKey, Manifest, NamedFolder, meaning};
 use crate::syntax::Version;
 
 const FOLDER: &str = "input/";
@@ -46,6 +46,9 @@ pub(crate) fn files(
                 source.path.file_name().unwrap_or_default().to_string_lossy().replace(char::is_control, "_");
             files.insert(format!("{FOLDER}{place}{name}"), source.text.replace("\r\n", "\n"));
         }
+    }
+    if let Some(source) = &manifest.meaning {
+        files.insert(format!("{FOLDER}{}", meaning::FILE), source.text.replace("\r\n", "\n"));
     }
     files.insert(MANIFEST.into(), if is_edited { document.to_string() } else { text });
     files

@@ -32,7 +32,7 @@ mod names;
 mod output;
 mod plan;
 mod render;
-#[allow(dead_code, reason = "the tools use the methods for reading")]
+#[allow(dead_code, unused_imports, reason = "the tools use the methods for reading")]
 mod schema;
 mod source;
 mod syntax;

@@ -36,9 +36,7 @@ pub fn replace(path: &Path, text: &str) -> Result<(), Diagnostics> {
     Ok(output::replace(path, text)?)
 }
 
-pub fn fingerprint(text: &str) -> String {
-    output::record::fingerprint(text)
-}
+pub use crate::output::record::of_pin as pin_fingerprint;
 
 /// Says what a write did.
 pub fn report(output: &Output, changes: &Changes) {

@@ -156,7 +156,9 @@ fn forward<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
     let success = &plan.status.success;
     match planned.status {
         _ if wraps.is_empty() => call,
-        StatusPlace::Returned => quote!(let result = #call; if result == #success { #(#wraps)* } result),
+        StatusPlace::Returned => {
+            quote!(let result = #call; if result != #success { return result; } #(#wraps)* result)
+        }
         // Without a code, only the notes say that the table was filled.
         _ => quote!(let result = #call; #(#wraps)* result),
     }

@@ -61,7 +61,7 @@ pub(crate) fn emit(
     }
     description.write_index(&mut files);
     headers::emit(plan, &mut files)?;
-    if plan.tools.is_some() {
+    if plan.options.tools {
         files.rust("sim/exports.rs", || sim::exports(plan));
         schema::emit_crate(plan, &mut files)?;
     }

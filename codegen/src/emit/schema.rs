@@ -10,11 +10,6 @@ use crate::output::record::fingerprint;
 use crate::plan::{Attachment, Plan};
 use crate::render::FileSet;
 
-const NAMED: &str = r#"
-/// The API that this crate was generated for, as the JSON of a `Schema<String>`.
-pub const NAMED: &str = include_str!("../schema.json");
-"#;
-
 /// Of `layer.json`.
 const FORMAT: u32 = 1;
 
@@ -26,7 +21,7 @@ pub(super) struct Description<'a> {
 
 impl<'a> Description<'a> {
     pub fn of(plan: &'a Plan<'a>) -> Self {
-        let is_needed = plan.attachment.is_some() || plan.config.loader.is_some() || plan.tools.is_some();
+        let is_needed = plan.attachment.is_some() || plan.config.loader.is_some() || plan.options.tools;
         Self { plan, json: if is_needed { Some(json(plan)) } else { None } }
     }
 
@@ -73,16 +68,21 @@ impl<'a> Description<'a> {
 
 /// With types by name.
 fn json(plan: &Plan) -> String {
-    let mut schema = plan.schema();
+    let mut schema = plan.schema.clone();
     let functions = lines(&take(&mut schema.functions));
     let (chains, types) = (lines(&take(&mut schema.chains)), lines(&take(&mut schema.types)));
     let emptied = serde_json::to_string(&schema).expect("plain data");
-    let head = emptied.split("\"types\":").next().unwrap_or_default();
+    let head =
+        emptied.rsplit_once("\"types\":").map_or("", |(head, _)| head).replace(",\"rules\"", ",\n\"rules\"");
     format!("{head}\n\"functions\":{functions},\n\"chains\":{chains},\n\"types\":{types}}}\n")
 }
 
 pub(super) fn emit_crate(plan: &Plan, files: &mut FileSet) -> Result<(), Diagnostic> {
-    files.copy("trace/src/lib.rs", &format!("{}{NAMED}", include_str!("../schema.rs")));
+    macro_rules! copy {
+        ($($name:literal)*) => {$(files.copy(concat!("trace/src/", $name), include_str!(concat!("../schema/", $name)));)*};
+    }
+    files.copy("trace/src/lib.rs", include_str!("../schema/mod.rs"));
+    copy!("bind.rs" "evaluate.rs" "meaning.rs" "numbering.rs" "parse.rs" "verdict.rs");
     files.template("trace/Cargo.toml", "schema.toml", &SchemaCrate { name: &plan.crate_name })
 }
 

@@ -27,16 +27,13 @@ tables! {
         pub tools: Option<Tools>,
     }
 
-    /// The pin. `cargo xtask spec` acts on it; the generator only needs to know that there is one.
+    /// The pin. `cargo xtask spec` acts on it; the generator only asks whether a spec is the pinned one.
     pub(super) struct Upstream {
         #[serde(rename = "repository")]
         _repository: String,
-        #[serde(rename = "tag")]
-        _tag: Option<FileName>,
-        #[serde(rename = "commit")]
-        _commit: Option<FileName>,
-        #[serde(rename = "lock-fingerprint")]
-        _lock_fingerprint: Option<FileName>,
+        pub tag: Option<FileName>,
+        pub commit: Option<FileName>,
+        pub lock_fingerprint: Option<FileName>,
         #[serde(rename = "oldest-tag")]
         _oldest_tag: Option<FileName>,
     }
@@ -52,6 +49,8 @@ tables! {
         pub exclude: Vec<Spanned<String>>,
         pub extra: Vec<YamlFolder>,
         pub templates: Option<String>,
+        /// Asks for what the simulated driver and zetrace are built from.
+        pub tools: bool,
     }
 
     /// A folder of YAML beside the spec's.
@@ -240,8 +239,8 @@ tables! {
         pub switch: Ident,
     }
 
-    /// Asks for what the simulated driver and zetrace are built from.
-    pub(crate) struct Tools {
+    /// What `meaning.toml` now says. It is migrated as it loads.
+    pub(super) struct Tools {
         pub creates: Vec<Spanned<String>>,
         /// Parameters that are released though the spec does not say so.
         pub releases: BTreeMap<Spanned<Ident>, Ident>,

@@ -2,6 +2,7 @@
 
 mod folders;
 mod keys;
+pub(crate) mod meaning;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,12 +11,13 @@ use serde::Deserialize;
 use toml::Spanned;
 
 pub(crate) use self::folders::{FolderKey, NamedFolder};
-use self::keys::File;
 pub(crate) use self::keys::{
-    ApiConfig, Driver, Loader, OnClash, Options, Registry, Role, Setters, SideSlot, Tools, Xpti,
+    ApiConfig, Driver, Loader, OnClash, Options, Registry, Role, Setters, SideSlot, Xpti,
 };
+use self::keys::{File, Tools, Upstream};
+use self::meaning::{MeaningFile, Owner};
 use crate::built_in::BuiltIn;
-use crate::diagnostic::{Diagnostic, Origin, Source};
+use crate::diagnostic::{Diagnostic, Diagnostics, Origin, Source};
 use crate::embedded;
 use crate::source::{self, Folder};
 
@@ -45,8 +47,11 @@ impl<T> std::ops::Deref for Sourced<T> {
 pub(crate) struct Manifest {
     pub layer: Sourced<Options>,
     pub api: Sourced<ApiConfig>,
-    pub tools: Option<Sourced<Tools>>,
     pub api_source: ApiSource,
+    upstream: Option<Upstream>,
+    /// The `meaning.toml` beside it.
+    pub meaning: Option<Arc<Source>>,
+    tools: Option<Tools>,
 }
 
 /// Where `[api]` comes from, which decides whether it may name what the spec lacks.
@@ -72,12 +77,46 @@ impl Manifest {
             (Some(_), Some(_)) => ApiSource::Pinned,
             (Some(_), None) => ApiSource::Own,
         };
+        let meaning = Some(path.with_file_name(meaning::FILE)).filter(|path| path.exists());
+        let options = Options { tools: file.layer.tools || file.tools.is_some(), ..file.layer };
         Ok(Self {
-            layer: sourced(file.layer, &source, &folder),
+            upstream: file.upstream,
+            meaning: meaning.map(|path| source::read(&path, source::LARGEST_FILE)).transpose()?,
+            layer: sourced(options, &source, &folder),
             api: file.api.map_or(built_in.api, |api| sourced(api, &source, &folder)),
-            tools: file.tools.map(|tools| sourced(tools, &source, &folder)),
+            tools: file.tools,
             api_source,
         })
+    }
+
+    /// What the API with this first namespace does. Each file overrules those before it.
+    pub fn meanings(
+        &self,
+        namespace: &str,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Vec<MeaningFile>, Diagnostic> {
+        let owner = if self.api_source == ApiSource::Pinned { Owner::Pinned } else { Owner::User };
+        let mut files = Vec::new();
+        if let Some(tools) = &self.tools {
+            let owner = if self.api_source == ApiSource::Own { Owner::User } else { Owner::Pinned };
+            files.push(MeaningFile::migrate(tools, &self.layer.source, owner)?);
+        }
+        let describes_all =
+            self.api.namespace.is_some() || self.api_source != ApiSource::BuiltIn && self.meaning.is_some();
+        if let Some(api) = BuiltIn::with_namespace(namespace).filter(|_| !describes_all) {
+            let source = embedded::source(&format!("{}/{}", api.folder(), meaning::FILE));
+            files.push(MeaningFile::parse(&source, Owner::BuiltIn, diagnostics)?);
+        }
+        if let Some(source) = &self.meaning {
+            files.push(MeaningFile::parse(source, owner, diagnostics)?);
+        }
+        Ok(files)
+    }
+
+    /// The fingerprint that the pin has for its lock, and the tag and commit that it covers too.
+    pub fn pin(&self) -> Option<(&str, Option<&str>, Option<&str>)> {
+        let Upstream { lock_fingerprint, tag, commit, .. } = self.upstream.as_ref()?;
+        Some((lock_fingerprint.as_deref()?, tag.as_deref(), commit.as_deref()))
     }
 
     /// `None` without a manifest.
@@ -93,7 +132,8 @@ impl Manifest {
         let folder = Folder::Embedded(api.folder());
         let api = parse(&source)?.api.expect("the built-in manifest describes its API");
         let layer = sourced(Options::default(), &source, &folder);
-        Ok(Self { layer, api: sourced(api, &source, &folder), tools: None, api_source: ApiSource::BuiltIn })
+        let api = sourced(api, &source, &folder);
+        Ok(Self { layer, api, api_source: ApiSource::BuiltIn, upstream: None, meaning: None, tools: None })
     }
 }
 
@@ -107,9 +147,7 @@ fn parse(source: &Arc<Source>) -> Result<File, Diagnostic> {
         format: Option<Spanned<u32>>,
     }
 
-    let invalid = |error: toml::de::Error| {
-        Diagnostic::error(&Origin::at(source, error.span().map_or(0, |span| span.start)), error.message())
-    };
+    let invalid = |error| meaning::invalid(source, &error);
     // The format comes first: a newer one has keys that would be reported as unknown.
     match toml::from_str::<Head>(&source.text).map_err(invalid)?.format {
         Some(format) if *format.get_ref() == FORMAT => toml::from_str(&source.text).map_err(invalid),

@@ -18,6 +18,11 @@ pub(crate) fn fingerprint(text: &str) -> String {
     format!("{:016x}", hasher.finish())
 }
 
+/// The fingerprint of a lock with its tag and commit, so that none of them can change alone.
+pub fn of_pin(tag: Option<&str>, commit: Option<&str>, lock: &str) -> String {
+    fingerprint(&format!("{tag:?} {commit:?} {lock}"))
+}
+
 /// Each path's fingerprint.
 #[derive(Default)]
 pub(super) struct Record(BTreeMap<String, String>);

@@ -1,21 +1,17 @@
-//! Each name that a manifest's `[api]` and `[tools]` mention is in the model.
+//! Each name that a manifest's `[api]` mentions is in the model.
 
 use toml::Spanned;
 
 use super::patterns;
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::index::Index;
-use crate::manifest::{ApiConfig, ApiSource, Manifest, Sourced, Tools};
+use crate::manifest::{ApiConfig, ApiSource, Manifest, Sourced};
 use crate::model::Api;
 use crate::syntax::Ident;
 
-pub(super) fn check(manifest: &Manifest, api: &Api, index: &Index, diagnostics: &mut Diagnostics) {
-    let mut mentions = Mentions { api, index, faults: Vec::new() };
+pub(super) fn check(manifest: &Manifest, api: &Api, diagnostics: &mut Diagnostics) {
+    let mut mentions = Mentions { api, faults: Vec::new() };
     if manifest.api_source != ApiSource::BuiltIn {
         mentions.api_table(&manifest.api);
-    }
-    if let Some(tools) = &manifest.tools {
-        mentions.tools_table(tools);
     }
     for fault in mentions.faults {
         diagnostics.push(if manifest.api_source == ApiSource::Own { fault } else { fault.into_warning() });
@@ -24,7 +20,6 @@ pub(super) fn check(manifest: &Manifest, api: &Api, index: &Index, diagnostics: 
 
 struct Mentions<'a> {
     api: &'a Api,
-    index: &'a Index<'a>,
     faults: Vec<Diagnostic>,
 }
 
@@ -60,32 +55,8 @@ impl Mentions<'_> {
         }
     }
 
-    fn tools_table(&mut self, tools: &Sourced<Tools>) {
-        self.faults.extend(patterns::unmatched(tools, &tools.creates, self.api));
-        for (function, parameter) in &tools.releases {
-            self.parameter(&tools.origin(function), function.get_ref(), parameter);
-        }
-        for entry in &tools.unread {
-            match entry.get_ref().split_once('.') {
-                Some((function, parameter)) => self.parameter(&tools.origin(entry), function, parameter),
-                None => {
-                    self.faults.push(Diagnostic::error(&tools.origin(entry), "expected `function.parameter`"))
-                }
-            }
-        }
-    }
-
     fn function(&mut self, origin: &Origin, name: &str) {
         self.among("function", origin, name, self.api.functions.iter().map(|function| &function.name));
-    }
-
-    fn parameter(&mut self, origin: &Origin, function: &str, name: &str) {
-        match self.index.functions.get(function) {
-            Some(function) => {
-                self.among("parameter", origin, name, function.def.params.iter().map(|it| &it.name))
-            }
-            None => self.function(origin, function),
-        }
     }
 
     fn among<'n>(&mut self, kind: &str, origin: &Origin, name: &str, known: impl Iterator<Item = &'n Ident>) {

@@ -4,6 +4,7 @@ mod answer;
 mod attachment;
 mod control;
 mod literal;
+mod meaning;
 mod mentions;
 mod patterns;
 mod reads;
@@ -12,13 +13,16 @@ mod schema;
 
 use std::collections::HashMap;
 
+use self::meaning::{Described, Meanings};
 use self::patterns::{Patterns, Selection};
 use crate::check::{Checked, Layouts};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::index::Index;
-use crate::manifest::{ApiConfig, Manifest, Options, Sourced, Tools};
+use crate::manifest::meaning::MeaningFile;
+use crate::manifest::{ApiConfig, Manifest, Options, Sourced};
 use crate::model::{Api, Function, Item, Provenance, Table, Type};
 use crate::names;
+use crate::schema::Schema;
 use crate::syntax::{CType, Ident, Version};
 pub(crate) use answer::Answer;
 #[cfg(feature = "cli")]
@@ -65,12 +69,7 @@ pub(crate) struct FunctionPlan<'a> {
     pub unsupported: Literal,
     /// The versions whose callers must keep what is in the function's slot.
     pub doubtful: Vec<Version>,
-    /// Whether the handles or memory that the function hands out are the caller's to release.
-    pub creates: bool,
-    /// The parameter that the function releases.
-    pub releases: Option<&'a Ident>,
-    /// The pointers that the manifest forbids a recorder to follow.
-    pub unread: Vec<&'a Ident>,
+    pub described: Described<'a>,
 }
 
 impl FunctionPlan<'_> {
@@ -91,7 +90,8 @@ pub(crate) struct Plan<'a> {
     pub layouts: &'a Layouts,
     pub config: &'a ApiConfig,
     pub options: &'a Options,
-    pub tools: Option<&'a Tools>,
+    /// Of the traced functions.
+    pub schema: Schema<String>,
     /// With `_` for `-`.
     pub crate_name: Ident,
     pub status: StatusCodes,
@@ -108,12 +108,19 @@ pub(crate) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// `None` if there is an error.
-    pub fn new(checked: &'a Checked, manifest: &'a Manifest, diagnostics: &mut Diagnostics) -> Option<Self> {
+    pub fn new(
+        checked: &'a Checked,
+        manifest: &'a Manifest,
+        meanings: &'a [MeaningFile],
+        is_on_pin: bool,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Self> {
         let (api, index) = (&checked.api, Index::new(&checked.api));
         let status = diagnostics.take(StatusCodes::resolve(&manifest.api, &index))?;
         let crate_name = diagnostics.take(crate_name(manifest, api));
-        mentions::check(manifest, api, &index, diagnostics);
-        let functions = plan_functions(api, &index, manifest, &status, diagnostics);
+        mentions::check(manifest, api, diagnostics);
+        let (described, rules) = Meanings::new(api, &index, diagnostics).describe(meanings, &status.ty);
+        let functions = plan_functions(api, &index, manifest, &status, described, diagnostics);
         check_setters(&manifest.api, &index, &functions, diagnostics);
         if diagnostics.has_errors() {
             return None;
@@ -124,7 +131,7 @@ impl<'a> Plan<'a> {
             layouts: &checked.layouts,
             config: &manifest.api,
             options: &manifest.layer,
-            tools: manifest.tools.as_deref(),
+            schema: Schema::default(),
             crate_name: crate_name?,
             status,
             functions,
@@ -136,7 +143,15 @@ impl<'a> Plan<'a> {
         plan.attachment = diagnostics.take(attachment::choose(&plan, &manifest.api))?;
         plan.tracer_table = control::tracer_table(&plan);
         plan.hook_look_up = control::hook_look_up(&plan);
-        Some(plan)
+        let mut schema = plan.describe(rules);
+        meaning::check(
+            &mut schema,
+            &Vec::from_iter(plan.traced().map(|it| &it.described)),
+            is_on_pin,
+            diagnostics,
+        );
+        plan.schema = schema;
+        if diagnostics.has_errors() { None } else { Some(plan) }
     }
 
     /// The API's first namespace.
@@ -193,6 +208,7 @@ fn plan_functions<'a>(
     index: &Index<'a>,
     manifest: &'a Manifest,
     codes: &StatusCodes,
+    described: Vec<Described<'a>>,
     diagnostics: &mut Diagnostics,
 ) -> Vec<FunctionPlan<'a>> {
     let selection = Selection::new(&manifest.layer, api, diagnostics);
@@ -200,15 +216,11 @@ fn plan_functions<'a>(
     for doubt in &manifest.api.doubtful {
         doubts.push((Patterns::new(&manifest.api, &doubt.functions, diagnostics), &doubt.versions));
     }
-    let creators = match &manifest.tools {
-        Some(tools) => Patterns::new(tools, &tools.creates, diagnostics),
-        None => Patterns::default(),
-    };
     let mut roles = role::bind(manifest, api, index, diagnostics);
     let places = table_places(api);
 
     let mut functions = Vec::new();
-    for function in &api.functions {
+    for (function, described) in api.functions.iter().zip(described) {
         let is_provided = manifest.api.provided.as_ref().is_some_and(|it| it.namespace == function.namespace);
         let handling = match (is_provided, selection.contains(function)) {
             (true, _) => Handling::Provided,
@@ -230,9 +242,7 @@ fn plan_functions<'a>(
             place: places.get(&function.name).copied(),
             unsupported: unsupported.unwrap_or(Literal::Zeroed),
             doubtful: doubtful_versions(function, &doubts),
-            creates: creators.matches(function),
-            releases: released_parameter(function, manifest),
-            unread: unread_parameters(function, manifest),
+            described,
         });
     }
     functions
@@ -254,7 +264,7 @@ fn status_place(function: &Function, result: &CType) -> Result<StatusPlace, Diag
     Ok(StatusPlace::Parameter(place))
 }
 
-fn first_namespace(api: &Api) -> &str {
+pub(crate) fn first_namespace(api: &Api) -> &str {
     api.namespaces.first().map_or("api", |namespace| &namespace.name)
 }
 
@@ -280,25 +290,6 @@ fn doubtful_versions(function: &Function, doubts: &[(Patterns, &Vec<Version>)]) 
     doubtful.sort();
     doubtful.dedup();
     doubtful
-}
-
-fn released_parameter<'a>(function: &'a Function, manifest: &'a Manifest) -> Option<&'a Ident> {
-    if let Some(param) = function.def.params.iter().find(|param| param.notes.release) {
-        return Some(&param.name);
-    }
-    let (_, parameter) =
-        manifest.tools.as_ref()?.releases.iter().find(|(name, _)| *name.get_ref() == function.name)?;
-    Some(parameter)
-}
-
-fn unread_parameters<'a>(function: &'a Function, manifest: &Manifest) -> Vec<&'a Ident> {
-    let Some(tools) = &manifest.tools else { return Vec::new() };
-    let names = function.def.params.iter().map(|param| &param.name);
-    names
-        .filter(|name| {
-            tools.unread.iter().any(|entry| entry.get_ref().split_once('.') == Some((&function.name, name)))
-        })
-        .collect()
 }
 
 fn crate_name(manifest: &Manifest, api: &Api) -> Result<Ident, Diagnostic> {

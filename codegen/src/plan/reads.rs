@@ -58,7 +58,9 @@ impl<'a> Reads<'a> {
                 Direction::InOut | Direction::Out => When::After,
             };
             reads.push(match extents[place] {
-                Some(extent) if !planned.unread.contains(&&param.name) => Some((when, extent)),
+                Some(extent) if planned.described.meaning.unread.iter().all(|name| **name != *param.name) => {
+                    Some((when, extent))
+                }
                 _ => None,
             });
         }

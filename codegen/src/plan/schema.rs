@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::reads::{Read, Reads};
-use super::{Attachment, FunctionPlan, Plan, StatusPlace};
+use super::{Attachment, FunctionPlan, Handling, Plan, StatusPlace};
 use crate::model::{self, Enum, Record};
+use crate::schema::meaning::{Meaning, Rules};
 use crate::schema::{
     Answer, Chain, Extent, Field, Function, Life, Qualifier, Schema, Shape, Traits, Type, When,
 };
@@ -14,7 +15,13 @@ const POINTER_SIZE: u32 = 8;
 
 impl Plan<'_> {
     /// Its functions and types are in the order of their names.
-    pub fn schema(&self) -> Schema<String> {
+    pub(super) fn describe(&self, mut rules: Rules) -> Schema<String> {
+        let mut left_out = self.functions.iter().filter(|planned| planned.handling == Handling::Excluded);
+        rules.is_partial = left_out.any(|FunctionPlan { function, described, .. }| {
+            let mut notes =
+                function.def.params.iter().map(|param| &param.notes).chain([&function.def.result]);
+            described.meaning.has_effect() || notes.any(|it| it.alloc || it.retain || it.release)
+        });
         let reads = Reads::new(self);
         let mut builder = Builder { plan: self, reads: &reads, pending: Vec::new(), types: BTreeMap::new() };
         let functions = self.traced().map(|planned| builder.function(planned)).collect();
@@ -30,6 +37,7 @@ impl Plan<'_> {
             api: self.api.version.to_string(),
             success: code(&self.status.success_number),
             notices: self.status.notices.as_ref().map(|codes| codes.iter().map(code).collect()),
+            rules: Some(rules),
             types: builder.types.into_values().collect(),
             chains,
             functions,
@@ -158,7 +166,7 @@ impl<'a> Builder<'a> {
     }
 
     fn function(&mut self, planned: &FunctionPlan) -> Function<String> {
-        let signature = &planned.function.def;
+        let (signature, meaning) = (&planned.function.def, &planned.described.meaning);
         let (mut params, mut offset) = (Vec::new(), 0u32);
         for (param, read) in signature.params.iter().zip(self.reads.of_parameters(planned)) {
             params.push(Field {
@@ -175,16 +183,19 @@ impl<'a> Builder<'a> {
                 Some(_) => false,
                 None => result.is(Primitive::Char, 1) && result.is_const,
             },
-            returns_new: signature.result.alloc && self.size(&result) == POINTER_SIZE,
+            returns_new: (signature.result.alloc || makes(meaning, "return"))
+                && self.size(&result) == POINTER_SIZE,
             stands_in: matches!(self.plan.attachment,
                 Some(Attachment::Xpti(xpti)) if *xpti.stand_in.get_ref() == planned.function.name),
+            lacks_meaning: false,
         };
         let returns = match planned.status {
             StatusPlace::Returned => self.status(),
             _ if traits.returns_text => self.refer(&text(1)),
             _ => self.refer(&result),
         };
-        Function { name: planned.function.symbol().to_string(), returns, params, traits }
+        let (name, meaning) = (planned.function.symbol().to_string(), Box::new(meaning.clone()));
+        Function { name, returns, params, traits, meaning, verdict: Default::default() }
     }
 
     fn life(&self, planned: &FunctionPlan, param: &model::Field) -> Option<Life> {
@@ -193,9 +204,15 @@ impl<'a> Builder<'a> {
             ty.pointers == 1 && matches!(self.plan.index.definition(&ty), Some(model::Type::Handle));
         let receives_object =
             param.notes.direction != Direction::In && (is_handle || ty.is(Primitive::Void, 2));
-        if planned.releases == Some(&param.name) {
+        let meaning = &planned.described.meaning;
+        let makes_all = meaning.creates.as_ref().is_some_and(|creates| creates.object.is_none());
+        if param.notes.release
+            || meaning.frees.as_ref().is_some_and(|frees| frees.object.text.trim() == &*param.name)
+        {
             Some(Life::Releases)
-        } else if planned.creates && receives_object || param.notes.alloc && ty.pointers > 0 {
+        } else if makes_all && receives_object
+            || (param.notes.alloc || makes(meaning, &param.name)) && ty.pointers > 0
+        {
             Some(Life::Creates)
         } else {
             None
@@ -230,7 +247,7 @@ impl<'a> Builder<'a> {
             }
         }
         let named = self.refer(&CType::named(stype));
-        Chain { header: self.chain_header(stype, named), links }
+        Chain { header: self.chain_header(stype, named), links, foreign: BTreeSet::new() }
     }
 
     /// What all structs of a chain start with. `shown` is the type that their `stype` is shown as.
@@ -313,6 +330,11 @@ impl<'a> Builder<'a> {
             Shape::Enum(names)
         }
     }
+}
+
+/// Whether a call makes an object in this parameter, or in `return`.
+fn makes(meaning: &Meaning, place: &str) -> bool {
+    meaning.made().is_some_and(|object| object.text.trim() == place)
 }
 
 fn plain_field(name: &str, ty: String, offset: u32, read: Option<(When, Extent)>) -> Field<String> {

@@ -144,7 +144,7 @@ fn every_name_in_a_manifest_is_checked() {
             "unknown namespace",
         ),
         (format!("{tools}releases.wiWidgetPolsh = 'hWidget'"), "unknown function `wiWidgetPolsh`"),
-        (format!("{tools}releases.wiWidgetPolish = 'hWidgit'"), "unknown parameter `hWidgit`"),
+        (format!("{tools}releases.wiWidgetPolish = 'hWidgit'"), "unknown parameter or constant `hWidgit`"),
         (
             format!("{tools}releases = {{}}\nunread = ['wiWidgetPolish.clth']"),
             "nearest known name is `cloth`",

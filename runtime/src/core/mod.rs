@@ -8,7 +8,11 @@
 //! - State is restored on drop, so exceptions and thread exits may pass through.
 //! - Nothing here panics, prints, starts a thread or runs at load time.
 
-#![allow(dead_code, unused_imports, reason = "a vendored layer has one attachment, which uses a part of this")]
+#![allow(
+    dead_code,
+    unused_imports,
+    reason = "a vendored layer has one attachment, which uses a part of this"
+)]
 
 pub(crate) mod call;
 pub mod control;

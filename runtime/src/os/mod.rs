@@ -1,6 +1,10 @@
 //! All that the runtime asks of the operating system, which is Linux with glibc.
 
-#![allow(dead_code, unused_imports, reason = "a vendored layer has one attachment, which uses a part of this")]
+#![allow(
+    dead_code,
+    unused_imports,
+    reason = "a vendored layer has one attachment, which uses a part of this"
+)]
 
 mod errno;
 pub(crate) mod fences;

@@ -52,9 +52,8 @@ impl Pin {
         lists.flatten().filter_map(|name| Some(name.as_str()?.into())).collect()
     }
 
-    /// Covers the tag and the commit too, so that neither they nor the lock can change alone.
     fn fingerprint(&self, lock: &str) -> String {
-        cli::fingerprint(&format!("{:?} {:?} {lock}", self.tag(), self.commit()))
+        cli::pin_fingerprint(self.tag(), self.commit(), lock)
     }
 
     pub fn vouches_for(&self, lock: &str) -> bool {

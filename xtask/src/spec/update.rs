@@ -104,9 +104,16 @@ fn tasks_left(api: BuiltIn, diff: &Diff, output: &Output, pin: &Pin) -> Result<V
         ));
     } else if !added.is_empty() {
         tasks.push(format!(
-            "zetrace records the new functions. Add any that submits work to its device timing and to the simulator, \
-             and any that creates or releases an object to `[tools]`: {}.",
+            "zetrace records the new functions. Add any that submits work to the simulator, \
+             and any that creates or releases an object to meaning.toml: {}.",
             added.join(", ")
+        ));
+    }
+    if !output.without_meaning().is_empty() {
+        tasks.push(format!(
+            "Say in meaning.toml what these do with their queues, events or memory. Until then `zetrace check` cannot \
+             judge a program that calls one: {}.",
+            output.without_meaning().join(", ")
         ));
     }
     if changes.iter().any(|it| it.detail.contains("whose callers may lack it")) && is_level_zero {

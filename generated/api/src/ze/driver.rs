@@ -626,10 +626,11 @@ unsafe impl rt::Function for zeDriverGetExtensionFunctionAddress {
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
         let result = next(self.hDriver, self.name, self.ppFunctionAddress);
-        if result == ZE_RESULT_SUCCESS {
-            if rt::is_one(c"ZEL_ENABLE_LOOKUP_TRACING") {
-                LAYERGEN_LAYER.wrap_found(self.name, self.ppFunctionAddress);
-            }
+        if result != ZE_RESULT_SUCCESS {
+            return result;
+        }
+        if rt::is_one(c"ZEL_ENABLE_LOOKUP_TRACING") {
+            LAYERGEN_LAYER.wrap_found(self.name, self.ppFunctionAddress);
         }
         result
     }

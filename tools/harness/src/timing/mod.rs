@@ -111,8 +111,8 @@ pub fn pair<'a>(journal: &'a Lines, log: &'a Lines) -> Vec<(&'a Value, &'a Value
     let (mut ran, mut reported) = (journal.work(), log.work());
     assert_eq!((reported.len(), log.untimed()), (ran.len(), BTreeMap::new()));
     let engine = |record: &Value| {
-        let handle = text(&record["queue"]).rsplit("0x").next().unwrap_or_default();
-        u64::from_str_radix(handle, 16).expect("a queue's name ends in its handle")
+        let handle = text(&record["queue_address"]).trim_start_matches("0x");
+        u64::from_str_radix(handle, 16).expect("an address is hexadecimal")
     };
     ran.sort_by_key(|run| (number(&run["engine"]), number(&run["start"])));
     reported.sort_by_key(|record| (engine(record), number(&record["start_ns"])));

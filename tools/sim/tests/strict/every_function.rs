@@ -4,7 +4,8 @@ use std::mem::MaybeUninit;
 
 use layergen_harness::oracle::Oracle;
 use ze_tracing::rt::{Api, Function, Visitor};
-use zetrace_format::schema::{self, BUILT_IN, Extent, Schema, When};
+use zetrace_format::api::Api as BuiltIn;
+use zetrace_format::schema::{self, Extent, Schema, When};
 
 /// Appends that succeed and do nothing. None has an event, and none moves data.
 const IGNORED_APPENDS: [&str; 13] = [
@@ -81,7 +82,7 @@ fn successes(schema: &Schema) -> Vec<(&str, Vec<&str>)> {
 
 #[test]
 fn no_function_succeeds_with_an_output_unwritten() {
-    let schema = Schema::parse(BUILT_IN.as_bytes()).unwrap();
+    let schema = BuiltIn::usual().schema();
     let mut successes = successes(&schema);
     assert!(successes.len() > 100, "{}", successes.len());
     successes.retain(|(_, unwritten)| !unwritten.is_empty());
@@ -91,7 +92,7 @@ fn no_function_succeeds_with_an_output_unwritten() {
 /// One that is modelled refuses a null list.
 #[test]
 fn each_append_is_modelled_or_listed_as_ignored() {
-    let schema = Schema::parse(BUILT_IN.as_bytes()).unwrap();
+    let schema = BuiltIn::usual().schema();
     let mut ignored: Vec<_> = successes(&schema).into_iter().map(|(name, _)| name).collect();
     // `spec update` lists the functions of a newer spec as left to do.
     let measured = Oracle::pinned().functions;

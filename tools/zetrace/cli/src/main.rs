@@ -1,42 +1,23 @@
 //! `zetrace`: records a program's calls to Level Zero, Unified Runtime, OpenCL or any C library, and shows them.
+//!
+//! ```text
+//! show/, system/ <- read/ <- model/ <- commands/
+//! ```
 
-mod append;
-mod check;
-mod clock;
-mod cores;
-mod diff;
-mod draft;
-mod exec;
-mod export;
-mod filter;
-mod info;
-mod install;
-mod json;
-mod log;
-mod losses;
-mod marks;
-mod memo;
-mod metrics;
+mod commands;
 mod model;
-mod names;
-mod parts;
-mod progress;
 mod read;
-mod run;
-mod share;
-mod stacks;
-mod summary;
-mod table;
-mod text;
-mod turns;
-mod values;
-mod walk;
-mod window;
+mod show;
+mod system;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
+
+use crate::commands::{check, diff, exec, export, info, log, metrics, run, summary};
+use crate::show::text;
+use crate::system::install;
 
 /// Records a program's calls to Level Zero, Unified Runtime, OpenCL or any C library, and shows them.
 #[derive(Parser)]
@@ -48,7 +29,7 @@ enum Command {
     Log(log::Options),
     /// Print where the time went
     Summary(summary::Options),
-    /// Find misuses of the API, and exit with 1 if there are any
+    /// Find misuses of the API: exit with 1 if there are any, and with 3 if the trace cannot tell
     Check(check::Options),
     /// Print what changed between two traces
     Diff(diff::Options),

@@ -1,12 +1,10 @@
 //! One recorded call.
 
-use crate::checked::{Checked, ZEROES, status};
+use crate::checked::{Checked, ZEROES};
 use crate::layout::integer;
 use crate::record::{Record, Tag};
-use crate::schema::{Extent, Field, Function, Life, Qualifier, Schema, TypeId};
+use crate::schema::{Field, Function, Memory, Outcome, Schema, Span};
 use crate::value::{Decoder, Layout, Value};
-
-const ADDRESS: usize = size_of::<u64>();
 
 /// A call, decoded only as far as it is asked about.
 #[derive(Clone, Copy, Debug)]
@@ -29,19 +27,6 @@ pub struct Call<'a> {
     /// Where its return record starts, or the end of `bytes`.
     returned: u16,
     outcome: Outcome,
-}
-
-/// How a call ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// With success, or with a result that is not a status.
-    Success,
-    /// With a status that is neither success nor an error, such as "not ready".
-    Notice,
-    /// With an error.
-    Error,
-    /// Not at all: the process died in it, it still runs, or an exception left it.
-    Unfinished,
 }
 
 impl<'a> Call<'a> {
@@ -127,7 +112,7 @@ impl<'a> Call<'a> {
         let (mut decoder, params, mut outputs) = (self.results(), self.parameters(), Vec::new());
         for (at, param) in params.iter().enumerate() {
             if self.function.traits.status == Some(at)
-                && let Some((ty, _)) = self.status_bytes()
+                && let Some(ty) = self.schema.written_status(self.function)
             {
                 let code = record.offset + Tag::AFTER_TIME + self.result_bytes().len();
                 outputs.push((&*param.name, decoder.value(ty, code, Layout::One)));
@@ -155,52 +140,39 @@ impl<'a> Call<'a> {
         Some(self.results().block(place(&self.function.params[param]))?.bytes)
     }
 
+    /// The bytes of a span that an operand has given for this call.
+    pub fn bytes(&self, span: Span) -> &'a [u8] {
+        self.bytes.get(span).unwrap_or_default()
+    }
+
     /// The first eight bytes of the result.
     pub fn returned_number(&self) -> u64 {
         integer(self.result_bytes())
     }
 
-    /// The result code, be it returned or written through a pointer.
+    /// What says how the call ended: a code, be it returned or written through a pointer, or another result.
     pub fn status(&self) -> Option<Value<'a>> {
-        let (ty, code) = self.status_bytes()?;
+        let (ty, code) = self.function.verdict.judged(self.returned_bytes())?;
         Some(Decoder::new(self.schema, code, 0..0).value(ty, 0, Layout::One))
     }
 
-    /// Tells `visit` the type and value of each handle or allocation that the call made or released.
-    pub fn lives(&self, mut visit: impl FnMut(Life, TypeId, u64)) {
-        if !self.has_done_its_work() {
-            return;
-        }
-        let mut visit_all = |life, ty, addresses: &[u8]| {
-            for address in addresses.chunks_exact(ADDRESS).map(integer).filter(|&address| address != 0) {
-                visit(life, ty, address);
-            }
-        };
-        if self.function.traits.returns_new {
-            visit_all(Life::Creates, self.function.returns, self.result_bytes());
-        }
-        for param in &self.function.params {
-            let is_array = matches!(param.read, Some((_, Extent::Count(_) | Extent::Fixed(_))));
-            let (life, decoder) = match param.life {
-                None => continue,
-                Some(Life::Creates) => (Life::Creates, self.results()),
-                Some(Life::Releases) if is_array => (Life::Releases, self.inputs()),
-                Some(Life::Releases) => {
-                    visit_all(Life::Releases, param.ty, self.address_in(param));
-                    continue;
-                }
-            };
-            if let (Some(ty), Some(block)) = (self.schema.pointee(param.ty), decoder.block(place(param))) {
-                visit_all(life, ty, block.bytes);
-            }
-        }
+    /// Whether it has failed in a way that answers a question, such as whether a device has a feature.
+    pub fn is_probe(&self) -> bool {
+        self.function.verdict.is_probe(self.returned_bytes())
     }
 
-    /// The type and value of the handle that needs one more release after this call.
-    pub fn retained(&self) -> Option<(TypeId, u64)> {
-        let param =
-            self.function.params.iter().find(|param| param.qualifiers.contains(&Qualifier::Retains))?;
-        if self.has_done_its_work() { Some((param.ty, integer(self.address_in(param)))) } else { None }
+    /// Whether the record has all of the memory behind the pointer in this place, or that pointer is null.
+    pub fn has_whole_input(&self, param: usize) -> bool {
+        self.inputs()
+            .block(place(&self.function.params[param]))
+            .map_or(self.number(param) == 0, |block| !block.cut)
+    }
+
+    /// The same, after the call.
+    pub fn has_whole_output(&self, param: usize) -> bool {
+        self.results()
+            .block(place(&self.function.params[param]))
+            .map_or(self.number(param) == 0, |block| !block.cut)
     }
 
     /// Its bytes from before and after it ran, without the times and the thread.
@@ -232,21 +204,6 @@ impl<'a> Call<'a> {
         self.returned_bytes().get(..self.schema[self.function.returns].size as usize).unwrap_or_default()
     }
 
-    fn status_bytes(&self) -> Option<(TypeId, &'a [u8])> {
-        self.end.and(status(self.schema, self.function, self.returned_bytes()))
-    }
-
-    fn has_done_its_work(&self) -> bool {
-        self.end.is_some()
-            && self.status_bytes().is_none_or(|(_, code)| self.schema.has_outputs(integer(code)))
-    }
-
-    /// Empty if the argument has another size than an address.
-    fn address_in(&self, param: &Field) -> &'a [u8] {
-        let is_address = self.schema[param.ty].size as usize == ADDRESS;
-        self.bytes.get(place(param)..place(param) + ADDRESS).filter(|_| is_address).unwrap_or_default()
-    }
-
     #[inline]
     fn parameters(&self) -> &'a [Field] {
         if self.function.traits.stands_in { &[] } else { &self.function.params }
@@ -259,6 +216,30 @@ impl<'a> Call<'a> {
 
     fn results(&self) -> Decoder<'a> {
         Decoder::new(self.schema, self.bytes, self.returned.into()..self.bytes.len())
+    }
+}
+
+/// A pointer that has both leads to its output.
+impl Memory for Call<'_> {
+    #[inline]
+    fn argument(&self, param: usize) -> Span {
+        let param = &self.function.params[param];
+        place(param)..place(param) + self.schema[param.ty].size as usize
+    }
+
+    fn result(&self) -> Option<u64> {
+        self.end.map(|_| self.returned_number())
+    }
+
+    #[inline]
+    fn number(&self, at: usize, size: usize) -> Option<u64> {
+        self.bytes.get(at..at + size).map(integer)
+    }
+
+    #[inline]
+    fn follow(&self, at: usize) -> Option<Span> {
+        let block = self.results().block(at).or_else(|| self.inputs().block(at))?;
+        Some(block.at..block.at + block.bytes.len())
     }
 }
 

@@ -1,10 +1,8 @@
 //! Checks that a call's records fit its function, and finds how the call ended.
 
-use crate::call::Outcome;
 use crate::layout::{LARGEST_CALL, integer};
-use crate::origin::Api;
 use crate::record::{Record, ShortTime, Tag};
-use crate::schema::{Function, Schema, Shape, TypeId};
+use crate::schema::{Function, Outcome, Schema};
 
 /// The result of a call that has no return record.
 pub(crate) const ZEROES: &[u8] = &[0; 8];
@@ -33,8 +31,8 @@ impl UsualTags {
         let tag = |(index, function): (u16, &Function)| {
             let result = ZEROES.get(..schema[function.returns].size as usize)?;
             let length = record_length(schema, function);
-            let is_usual = length <= LARGEST_CALL - Tag::SIZE
-                && outcome(schema, status(schema, function, result)) == Outcome::Success;
+            let is_usual =
+                length <= LARGEST_CALL - Tag::SIZE && function.verdict.outcome(result) == Outcome::Success;
             Some(Tag::ShortCall { function: index }.encode(length)).filter(|_| is_usual)
         };
         Self((0..u16::MAX).zip(&schema.functions).map(tag).collect())
@@ -91,10 +89,9 @@ impl Checked {
         }
         let result_size = schema[function.returns].size as usize;
         let (end, outcome) = match (duration, returned) {
-            (Some(duration), _) => (
-                start.checked_add(duration)?,
-                outcome(schema, status(schema, function, ZEROES.get(..result_size)?)),
-            ),
+            (Some(duration), _) => {
+                (start.checked_add(duration)?, function.verdict.outcome(ZEROES.get(..result_size)?))
+            }
             (None, Some(returned)) => {
                 let record = Record::at(bytes, returned)?;
                 let written_size = schema.written_status(function).map_or(0, |ty| schema[ty].size as usize);
@@ -102,52 +99,11 @@ impl Checked {
                 {
                     return None;
                 }
-                (record.time(), outcome(schema, status(schema, function, &record.bytes[Tag::AFTER_TIME..])))
+                (record.time(), function.verdict.outcome(&record.bytes[Tag::AFTER_TIME..]))
             }
             (None, None) => (0, Outcome::Unfinished),
         };
         let (length, returned) = (length as u16, returned.unwrap_or(length) as u16);
         Some((start, Self { end, caller: first.after_time(), function: index, length, returned, outcome }))
-    }
-}
-
-/// The type and the bytes of the result code. `returned` is the result, and then any code that was written.
-#[inline(always)]
-pub(crate) fn status<'a>(
-    schema: &Schema,
-    function: &Function,
-    returned: &'a [u8],
-) -> Option<(TypeId, &'a [u8])> {
-    let returns = &schema[function.returns];
-    match schema.written_status(function) {
-        Some(ty) => Some((ty, returned.get(returns.size as usize..)?)),
-        None if matches!(returns.is, Shape::Status(_)) => Some((function.returns, returned)),
-        None => None,
-    }
-}
-
-/// Of a call that has returned.
-#[inline(always)]
-fn outcome(schema: &Schema, status: Option<(TypeId, &[u8])>) -> Outcome {
-    match status {
-        Some((ty, code)) if integer(code) != schema.success => {
-            if is_notice(schema, ty, integer(code)) {
-                Outcome::Notice
-            } else {
-                Outcome::Error
-            }
-        }
-        _ => Outcome::Success,
-    }
-}
-
-#[inline(never)]
-fn is_notice(schema: &Schema, ty: TypeId, code: u64) -> bool {
-    match (&schema.notices, &schema[ty].is) {
-        (Some(notices), _) => notices.contains(&code),
-        (None, Shape::Status(names)) if schema.name == Api::LevelZero.name() => {
-            names.get(&code).is_some_and(|name| !name.contains("_ERROR_"))
-        }
-        (None, _) => false,
     }
 }

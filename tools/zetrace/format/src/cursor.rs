@@ -2,13 +2,13 @@
 
 use std::io;
 
-use crate::call::Outcome;
 use crate::checked::Checked;
 use crate::chunk::{Chunk, is_zero};
 use crate::entry::Entry;
 use crate::note::Note;
 use crate::record::{Record, Tag};
 use crate::remark::{self, Remark};
+use crate::schema::Outcome;
 use crate::warning::Problem;
 
 /// A note or a remark, when it was recorded, and where the next one starts.

@@ -7,13 +7,14 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::api::{BUILT_IN, parse_schema};
 use crate::chunk::{Chunk, Span};
 use crate::layout::{
     self, ChunkHeader, FileHeader, HeaderExtension, LARGEST_CHUNK, PAGE, VERSION, until_nul,
 };
 use crate::loss::{Cause, Loss, Lost};
 use crate::origin::Origin;
-use crate::schema::{BUILT_IN, BUILT_IN_PACKED, Schema, unpack};
+use crate::schema::{Schema, unpack};
 use crate::storage::{has_writer, read_pod};
 use crate::warning::{Problem, Warning, Whose, read_losses};
 
@@ -68,14 +69,14 @@ impl Schemas {
             return Some(known.clone());
         }
         let json = if header.version == 1 { stored.to_vec() } else { unpack(stored).ok()? };
-        let schema = Arc::new(Schema::parse(&json).ok()?);
+        let schema = Arc::new(parse_schema(&json).ok()?);
         self.0.insert(header.schema_checksum, schema.clone());
         Some(schema)
     }
 
     fn spare(&mut self, header: &FileHeader) -> Option<Arc<Schema>> {
-        let own = if header.version == 1 { BUILT_IN.as_bytes() } else { BUILT_IN_PACKED };
-        self.0.get(&header.schema_checksum).cloned().or_else(|| self.load(own, header))
+        let known = self.0.get(&header.schema_checksum).cloned();
+        known.or_else(|| BUILT_IN.iter().find_map(|api| self.load(api.packed, header)))
     }
 }
 
@@ -176,6 +177,13 @@ impl Process {
     /// Converts nanoseconds since the trace began to those since 1970.
     pub fn unix_time(&self, elapsed: u64) -> u64 {
         self.origin_unix.saturating_add(elapsed)
+    }
+
+    /// Whether the work that its calls submit may have times in this file.
+    pub fn is_timed(&self) -> bool {
+        // Up to version 2, `--device` timed the two APIs beneath Unified Runtime.
+        let was_timed = |origin: &Origin| origin.options.device && ["ze", "cl"].contains(&&*self.schema.name);
+        self.origin.as_ref().is_none_or(|origin| origin.timed.unwrap_or_else(|| was_timed(origin)))
     }
 
     /// When its file was made, on its own clock.

@@ -2,11 +2,11 @@
 
 use std::io;
 
-use crate::call::Outcome;
 use crate::checked::{Checked, UsualTags};
 use crate::chunk::{Chunk, shrink_if_sparse};
 use crate::cursor::{Cursor, Moment, Turn};
 use crate::record::{Record, Tag};
+use crate::schema::Outcome;
 use crate::warning::Problem;
 
 /// In bytes.

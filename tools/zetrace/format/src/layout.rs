@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 const _: () = assert!(cfg!(target_endian = "little"), "the format is little-endian");
 
 /// The version that this release writes, and the newest that it reads.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 /// What the name of a trace file ends in.
 pub const EXTENSION: &str = "zetrace";
 /// What the name of a run's file ends in.
@@ -80,7 +80,7 @@ pub struct RunHeader {
     pub size: u64,
     /// As [`FileHeader::dropped`].
     pub dropped: u64,
-    /// A bit for each API that a process loaded, and that was not to be recorded.
+    /// A bit for each API that a process loaded, and that was not to be recorded. The run's JSON lists the APIs.
     pub unrecorded_apis: u64,
     /// With `--paused`: zero, or when zetrace last got a signal to pause or resume. An odd time means to resume.
     pub switched: u64,

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod api;
 mod call;
 mod checked;
 mod chunk;
@@ -29,14 +30,16 @@ pub mod settings;
 mod storage;
 mod text;
 mod trace;
+pub mod untimed;
 mod value;
 mod warning;
 
-pub use call::{Call, Outcome};
+pub use call::Call;
 pub use entry::{Calls, Entry};
 pub use events::{Bookmarks, Events};
 pub use file::Process;
 pub use run::{Ending, Run};
+pub use schema::Outcome;
 pub use text::decode;
 pub use trace::{Error, Trace};
 pub use value::Value;

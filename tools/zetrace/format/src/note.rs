@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub enum Note<'a> {
     /// One run of a command on a device.
     Work(#[serde(borrow)] Work<'a>),
-    /// Runs that could not be measured. Readers add up the counts of each reason.
+    /// Runs that could not be measured, up to version 2 of the format. Since then, each is a remark.
     Untimed {
         /// Completes "not timed: ...".
         reason: &'a str,
@@ -150,6 +150,14 @@ impl fmt::Display for Memory {
             Self::Shared => "shared",
             Self::Image => "image",
         })
+    }
+}
+
+impl Queue {
+    /// That of its handle.
+    pub fn address(self) -> u64 {
+        let (Self::Queue(address) | Self::Immediate(address)) = self;
+        address
     }
 }
 

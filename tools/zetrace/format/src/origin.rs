@@ -4,6 +4,8 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use crate::api::Api;
+
 /// A command, and how it was recorded.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -17,12 +19,14 @@ pub struct Origin {
     pub zetrace: String,
     /// The loader's file, whose name has its version.
     pub loader: Option<String>,
+    /// Whether the work of this file's API is timed. Version 2 of the format does not say.
+    pub timed: Option<bool>,
 }
 
 impl Origin {
     /// With this release's version.
     pub fn new(command: Vec<String>, options: Options, loader: Option<String>) -> Self {
-        Self { command, options, zetrace: env!("CARGO_PKG_VERSION").into(), loader }
+        Self { command, options, zetrace: env!("CARGO_PKG_VERSION").into(), loader, timed: None }
     }
 }
 
@@ -31,8 +35,8 @@ impl Origin {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Options {
-    /// The APIs of `--api`. Without any, Level Zero is recorded.
-    pub apis: Vec<Api>,
+    /// The APIs of `--api`. Without any, the usual one is recorded.
+    pub apis: Vec<String>,
     /// The folders of `--layer`.
     pub layers: Vec<String>,
     /// The patterns of `--include`.
@@ -57,53 +61,14 @@ pub struct Options {
     pub max_size: Option<u64>,
 }
 
-/// An API that zetrace has a layer for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Api {
-    /// Level Zero.
-    #[serde(rename = "ze")]
-    LevelZero,
-    /// Unified Runtime.
-    #[serde(rename = "ur")]
-    UnifiedRuntime,
-    /// OpenCL.
-    #[serde(rename = "cl")]
-    Opencl,
-}
-
-impl Api {
-    /// In the order of their bits.
-    pub const ALL: &[Self] = &[Self::LevelZero, Self::UnifiedRuntime, Self::Opencl];
-
-    /// As `--api` and a schema have it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::LevelZero => "ze",
-            Self::UnifiedRuntime => "ur",
-            Self::Opencl => "cl",
-        }
-    }
-
-    /// For people.
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::LevelZero => "Level Zero",
-            Self::UnifiedRuntime => "Unified Runtime",
-            Self::Opencl => "OpenCL",
-        }
-    }
-
-    /// In [`RunHeader::unrecorded_apis`](crate::layout::RunHeader::unrecorded_apis).
-    pub fn bit(self) -> u64 {
-        1 << self as u32
-    }
-}
-
 impl Options {
     /// Whether this API is recorded.
-    pub fn has(&self, api: Api) -> bool {
-        if self.apis.is_empty() { api == Api::LevelZero } else { self.apis.contains(&api) }
+    pub fn has(&self, api: &Api) -> bool {
+        if self.apis.is_empty() {
+            api.name == Api::usual().name
+        } else {
+            self.apis.iter().any(|name| name == api.name)
+        }
     }
 
     /// Whether a process of this rank is recorded.

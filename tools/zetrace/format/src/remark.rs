@@ -5,11 +5,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::note::{CallId, Queue};
+use crate::untimed::Reason;
 
 /// The detail in the tag of a remark's record.
 pub const KIND: u16 = 1;
 
-/// A record that the first release does not know, and skips.
+/// A record that is neither a call nor a note.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Remark<'a> {
@@ -35,6 +36,47 @@ pub enum Remark<'a> {
     Stack(#[serde(borrow)] Stack<'a>),
     /// The repetitions of a poll that `--fold-polls` has left out.
     Repeats(Repeats),
+    /// One command has no time.
+    Untimed {
+        /// Why.
+        reason: Reason,
+        /// Empty, or more of the reason, such as the code with which the driver refused.
+        detail: &'a str,
+    },
+    /// What the driver says of a kernel that has just been made.
+    Kernel {
+        /// The kernel's handle.
+        handle: u64,
+        /// Not always UTF-8.
+        name: &'a [u8],
+        /// Empty if the driver does not tell.
+        #[serde(borrow)]
+        parameters: Vec<Parameter<'a>>,
+    },
+    /// A piece of a list that the thread's next call takes, and that is too long for that call's record.
+    Piece {
+        /// The kernel's id of the thread.
+        thread: u32,
+        /// The place of the parameter that points to the list.
+        parameter: u16,
+        /// Where the piece starts in the list, in bytes.
+        offset: u64,
+        /// The bytes of the whole list.
+        total: u64,
+        /// Those of this piece.
+        bytes: &'a [u8],
+    },
+}
+
+/// A parameter of a kernel, as its source declares it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parameter<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// Such as `float4*`.
+    pub ty: &'a str,
+    /// Whether it points to local memory.
+    pub is_local: bool,
 }
 
 /// The recorder updates the three figures in place, so they have a fixed size, and end the record.
@@ -78,6 +120,13 @@ pub struct Mark<'a> {
 }
 
 impl<'a> Mark<'a> {
+    /// The domain of the marks that zetrace makes itself.
+    pub const OWN_DOMAIN: &'static [u8] = b"zetrace";
+    /// The name of one of those, after which calls are not recorded.
+    pub const PAUSED: &'static [u8] = b"paused";
+    /// The name of the one after which they are.
+    pub const RESUMED: &'static [u8] = b"resumed";
+
     /// A mark with these members.
     pub fn new(edge: Edge, thread: u32, domain: &'a [u8], name: &'a [u8], id: Option<u64>) -> Self {
         Self { edge, thread, domain, name, id }

@@ -8,8 +8,9 @@ use std::process::ExitStatus;
 
 use serde::{Deserialize, Serialize};
 
+use crate::api::{Api, BUILT_IN};
 use crate::layout::{PAGE, RunHeader, VERSION};
-use crate::origin::{Api, Origin};
+use crate::origin::Origin;
 use crate::storage::{has_writer, read_pod};
 use crate::warning::{Problem, Warning, Whose, read_losses};
 
@@ -27,6 +28,9 @@ pub struct Run {
     /// Its command and its options.
     #[serde(flatten)]
     pub origin: Origin,
+    /// The APIs that the bits of [`RunHeader::unrecorded_apis`] stand for.
+    #[serde(default = "apis_of_version_2")]
+    apis_by_bit: Vec<String>,
     /// How its command ended.
     #[serde(skip)]
     pub ending: Ending,
@@ -35,7 +39,11 @@ pub struct Run {
     pub ended: Option<u64>,
     /// The APIs whose libraries its processes loaded, and that were not to be recorded.
     #[serde(skip)]
-    pub unrecorded_apis: Vec<Api>,
+    pub unrecorded_apis: Vec<&'static Api>,
+}
+
+fn apis_of_version_2() -> Vec<String> {
+    ["ze", "ur", "cl"].map(String::from).into()
 }
 
 /// How a command ended.
@@ -54,6 +62,11 @@ pub enum Ending {
 }
 
 impl Run {
+    /// One of this release.
+    pub fn new(origin: Origin) -> Self {
+        Self { origin, apis_by_bit: BUILT_IN.iter().map(|api| api.name.into()).collect(), ..Self::default() }
+    }
+
     /// Reads a run's file, which may have lost its name, and adds its losses to `warnings`.
     pub fn read(path: &Path, file: &File, warnings: &mut Vec<Warning>) -> Option<Self> {
         let (run, header) = match Self::parse(file) {
@@ -83,8 +96,11 @@ impl Run {
         file.seek(SeekFrom::Start(PAGE))?;
         file.read_to_end(&mut json)?;
         let mut run: Self = serde_json::from_slice(&json).map_err(io::Error::from)?;
-        run.unrecorded_apis =
-            Api::ALL.iter().copied().filter(|api| header.unrecorded_apis & api.bit() != 0).collect();
+        for (bit, name) in (0..u64::BITS).zip(&run.apis_by_bit) {
+            if header.unrecorded_apis >> bit & 1 == 1 {
+                run.unrecorded_apis.extend(Api::named(name));
+            }
+        }
         run.ended = Some(header.ended).filter(|&time| time > 0);
         let status = ExitStatus::from_raw(header.status);
         run.ending = match (header.status, status.code(), status.signal()) {

@@ -3,17 +3,7 @@
 use std::io::{self, Read, Write};
 
 use lzma_rust2::{LzmaOptions, LzmaReader, LzmaWriter};
-pub use ze_tracing_schema::{
-    Answer, Chain, ChainId, Extent, Field, Function, Life, Qualifier, Schema, Shape, Traits, Type, TypeId,
-    When,
-};
-
-/// The schema of the Level Zero that this release was generated for.
-pub const BUILT_IN: &str = include_str!(concat!(env!("OUT_DIR"), "/schema.json"));
-
-/// The same, as a file stores it.
-#[doc(hidden)]
-pub const BUILT_IN_PACKED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/schema.lzma"));
+pub use ze_tracing_schema::*;
 
 /// A reader takes no more JSON than this, whatever a file claims.
 const LARGEST: u32 = 64 << 20;

@@ -39,9 +39,9 @@ pub enum Value<'a> {
 /// Memory that was read behind a pointer.
 #[derive(Clone, Copy)]
 pub(crate) struct Block<'a> {
-    at: usize,
+    pub at: usize,
     pub bytes: &'a [u8],
-    cut: bool,
+    pub cut: bool,
 }
 
 /// How to take the memory behind a pointer, or a union.
@@ -173,7 +173,7 @@ impl<'a> Decoder<'a> {
         let value = match layout {
             _ if block.cut && block.bytes.is_empty() => Value::Address(address),
             Layout::One => self.value(target, block.at, Layout::Array),
-            Layout::Chain(chain) => self.value(self.schema[chain].link(block.bytes), block.at, Layout::Array),
+            Layout::Chain(chain) => self.link(chain, block),
             Layout::Pairs => self.pairs(target, block),
             // A driver that answers with less than the type has is shown as it answered.
             Layout::Answer(Answer::One(ty)) if self.schema[ty].size as usize <= block.bytes.len() => {
@@ -184,6 +184,20 @@ impl<'a> Decoder<'a> {
         };
         let ended = matches!(value, Value::Text(text) if text.len() < block.bytes.len());
         if block.cut && !ended { Value::Cut(Box::new(value)) } else { value }
+    }
+
+    /// An `stype` that cannot stand here is someone else's number, and so gets no name of ours.
+    fn link(&mut self, chain: ChainId, block: Block<'a>) -> Value<'a> {
+        let chain = &self.schema[chain];
+        let mut value = self.value(chain.link(block.bytes), block.at, Layout::Array);
+        if let Some(stype) = block.bytes.first_chunk().map(|&stype| u32::from_le_bytes(stype))
+            && chain.foreign.contains(&stype)
+            && let Value::Struct(members) = &mut value
+            && let Some((_, shown)) = members.first_mut()
+        {
+            *shown = Value::Unnamed(stype.into());
+        }
+        value
     }
 
     /// Only the keys have the list's type.

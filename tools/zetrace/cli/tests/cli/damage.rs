@@ -78,7 +78,6 @@ fn decode_all(path: &Path) -> usize {
                 call.duration(),
                 call.outcome(),
             ));
-            call.lives(|_, _, _| {});
         }
         count += 1;
     }

@@ -6,7 +6,8 @@ use std::fs;
 
 use layergen_harness::timing::own_folder;
 use layergen_harness::{Cc, IntelDriver, root};
-use zetrace_format::schema::{BUILT_IN, Schema, Shape};
+use zetrace_format::api::Api as BuiltIn;
+use zetrace_format::schema::{Schema, Shape};
 
 /// An enum and an integer of its size count as one type.
 const PRELUDE: &str = "
@@ -48,7 +49,7 @@ fn signatures_layouts_and_values_agree() {
     let is_described =
         |name: &str| ours.iter().any(|word| word.len() > 5 && name.ends_with(word)) && theirs.contains(name);
 
-    let (schema, mut source) = (Schema::parse(BUILT_IN.as_bytes()).unwrap(), PRELUDE.to_owned());
+    let (schema, mut source) = (BuiltIn::usual().schema(), PRELUDE.to_owned());
     let mut functions = 0;
     for function in &schema.functions {
         if function.name.starts_with("zex") && theirs.contains(&*function.name)

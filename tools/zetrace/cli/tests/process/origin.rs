@@ -18,7 +18,7 @@ fn a_trace_records_its_command_options_versions_and_ending() {
     assert_eq!(run["command"], json!(["sh", "-c", script, *HABITS]));
     assert_eq!(json!([run["ending"], run["status"]]), json!(["exited", 3]));
     assert_eq!(process["command"], json!([*HABITS, "leak"]));
-    assert_eq!(json!([process["zetrace"], process["format"]]), json!([env!("CARGO_PKG_VERSION"), 2]));
+    assert_eq!(json!([process["zetrace"], process["format"]]), json!([env!("CARGO_PKG_VERSION"), 3]));
     assert!(process["loader"].as_str().unwrap().ends_with("libze_loader.so.1"));
     let text = recording.read(&["info"]).success();
     assert!(text.contains("--sim --device --exclude 'zeInit,zeDriver*' --max-size 1073741824"), "{text}");
@@ -52,7 +52,11 @@ fn lost_calls_invent_no_leaks() {
     let recording = Recording::new();
     recording.habit(&["--max-size", "1MB"], "many_calls").run();
     let read = recording.read(&["summary", "--leaks"]);
-    assert!(read.stdout.ends_with("\nnone among the objects that could be checked\n"), "{}", read.stdout);
+    assert!(
+        read.stdout.ends_with("\nunknown: none among the objects that could be checked\n"),
+        "{}",
+        read.stdout
+    );
     assert!(read.stderr.contains("a process that lost calls is left out"));
 }
 

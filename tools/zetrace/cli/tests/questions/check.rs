@@ -64,5 +64,8 @@ fn a_healthy_program_has_no_finding() {
 fn a_trace_with_gaps_is_not_blamed_for_them() {
     let checked = Trace::of("healthy 1", "--exclude *Synchronize").reader("check").finish();
     assert_has(&checked.stderr, &["recorded with a filter, so lifetimes and pending work are not checked"]);
-    assert_eq!(checked.success(), "0 findings\n");
+    assert_eq!(
+        (checked.status.code(), &*checked.stdout),
+        (Some(3), "0 findings, but not every rule could be checked\n")
+    );
 }

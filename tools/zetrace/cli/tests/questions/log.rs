@@ -12,7 +12,7 @@ use crate::{HANG, HEALTHY, PROGRAM, Trace, assert_has};
 
 #[test]
 fn a_launch_shows_its_kernel_and_arguments() {
-    let arguments = "scale(alloc1+256, 2.5f, -7, local[512])";
+    let arguments = "scale(alloc1+256, <00002040>, <f9ffffff>, local[512])";
     let texts = [
         &*format!("launches {arguments}"),
         &format!("list1: {arguments}, 99900x1x1"),

@@ -19,8 +19,7 @@ fn the_overview_has_busy_and_idle_time_gaps_memory_and_failures() {
         summary["gaps"][0]["ended_by"] == "solve"
             && number(&summary["gaps"][0]["idle_ns"]) >= 100 * MILLISECOND
     );
-    let failure =
-        json!({ "function": "zeMemAllocDevice", "result": "ZE_RESULT_ERROR_UNSUPPORTED_SIZE", "failed": 1 });
+    let failure = json!({ "kind": "failure", "function": "zeMemAllocDevice", "result": "ZE_RESULT_ERROR_UNSUPPORTED_SIZE", "failed": 1 });
     assert_eq!(summary["failures"], json!([failure]));
     assert!(HEALTHY.text("summary").starts_with("wall time  "));
 }

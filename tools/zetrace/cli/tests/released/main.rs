@@ -59,7 +59,22 @@ fn upgraded(mut line: Value) -> Value {
     if let Some(Value::Object(contents)) = line.as_object_mut().unwrap().remove("contents") {
         line["arguments"].as_object_mut().unwrap().extend(contents);
     }
-    line
+    if let Some(queue) = line.as_object_mut().unwrap().remove("queue") {
+        line["queue_address"] = queue.as_str().unwrap().rsplit(' ').next().into();
+    }
+    // The old release guessed these. The first has its type in a mangled name, and the second has none.
+    let text =
+        line.to_string().replace(r#""507307272""#, r#""1e-20f""#).replace(r#""20000000""#, r#""<002d3101>""#);
+    json(&text)
+}
+
+/// The same for tables, in which a leak's call now has names in place of addresses.
+fn with_functions_only(mut tables: Value) -> Value {
+    let rows = tables.as_object_mut().unwrap().values_mut().filter_map(Value::as_array_mut).flatten();
+    for call in rows.filter_map(|row| row.get_mut("made_by")) {
+        *call = call.as_str().unwrap().split('(').next().into();
+    }
+    tables
 }
 
 #[test]
@@ -69,7 +84,10 @@ fn the_json_summaries_keep_every_member() {
             [("summary.json", "summary --format json"), ("leaks.json", "summary --leaks --format json")]
         {
             let (then, now) = then_and_now(version, file, arguments);
-            assert!(keeps(&json(&now), &json(&then)), "{now}\ndoes not keep\n{then}");
+            assert!(
+                keeps(&with_functions_only(json(&now)), &with_functions_only(json(&then))),
+                "{now}\ndoes not keep\n{then}"
+            );
         }
     }
 }
@@ -93,7 +111,8 @@ fn the_csv_summaries_keep_every_column() {
             [("summary.csv", "summary --format csv"), ("leaks.csv", "summary --leaks --format csv")]
         {
             let (then, now) = then_and_now(version, file, arguments);
-            assert!(keeps(&csv_tables(&now), &csv_tables(&then)), "{now}\ndoes not keep\n{then}");
+            let [new, old] = [&now, &then].map(|text| with_functions_only(csv_tables(text)));
+            assert!(keeps(&new, &old), "{now}\ndoes not keep\n{then}");
         }
     }
 }

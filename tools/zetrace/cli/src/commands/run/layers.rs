@@ -1,0 +1,141 @@
+//! The layers to record: those of `--api`, and the vendored folders of `--layer`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use zetrace_format::api::{Api, BUILT_IN};
+use zetrace_format::origin::Options;
+use zetrace_format::schema::Schema;
+use zetrace_format::settings::{self, KeptSchema};
+
+use crate::system::install::Install;
+
+/// Of `layer.json`.
+const FORMAT: u32 = 1;
+
+pub(super) struct Layer {
+    pub attachment: Attachment,
+    pub settings: settings::Layer,
+    source: Source,
+}
+
+enum Source {
+    BuiltIn(&'static Api),
+    Folder(Box<Schema<String>>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Attachment {
+    /// Level Zero's loader passes its tables.
+    Loader,
+    Opencl,
+    Xpti,
+    Symbols,
+}
+
+/// `layer.json`
+#[derive(Deserialize)]
+struct Description {
+    api: String,
+    attachment: Attachment,
+    library: PathBuf,
+    schema: PathBuf,
+    soname: Option<String>,
+    #[serde(default)]
+    fingerprint: String,
+}
+
+impl Layer {
+    pub fn functions(&self) -> Vec<String> {
+        match &self.source {
+            Source::BuiltIn(api) => {
+                api.schema().functions.into_iter().map(|function| function.name).collect()
+            }
+            Source::Folder(schema) => schema.functions.iter().map(|function| function.name.clone()).collect(),
+        }
+    }
+
+    fn new(description: Description, library: PathBuf, file: Option<PathBuf>, source: Source) -> Self {
+        let Description { api, attachment, fingerprint, .. } = description;
+        let schema = Some(KeptSchema { fingerprint, file }).filter(|_| attachment == Attachment::Loader);
+        Self { attachment, settings: settings::Layer { api, library, schema }, source }
+    }
+}
+
+/// A folder's layer takes the place of ours for the same API.
+pub(super) fn choose(options: &Options, folders: &[PathBuf]) -> Result<Vec<Layer>> {
+    let mut layers = Vec::<Layer>::new();
+    for folder in folders {
+        let layer = vendored(folder)?;
+        let api = &layer.settings.api;
+        ensure!(!has(&layers, api), "{} is a second layer for the API `{api}`", folder.display());
+        layers.push(layer);
+    }
+    for api in BUILT_IN.iter().filter(|api| options.has(api)) {
+        if !has(&layers, api.name) {
+            let description: Description = serde_json::from_str(api.layer)?;
+            let file = description.soname.as_ref().map_or(&*description.library, Path::new);
+            let library = Install::find()?.library(file)?;
+            layers.push(Layer::new(description, library, None, Source::BuiltIn(api)));
+        }
+    }
+    Ok(layers)
+}
+
+fn has(layers: &[Layer], api: &str) -> bool {
+    layers.iter().any(|layer| layer.settings.api == api)
+}
+
+fn vendored(folder: &Path) -> Result<Layer> {
+    #[derive(Deserialize)]
+    struct Head {
+        format: u32,
+    }
+    let path = folder.join("layer.json");
+    ensure!(
+        path.exists(),
+        "{} is missing: --layer takes a folder that `layergen gen` wrote. `layergen update` adds the file to an older Level Zero layer",
+        path.display()
+    );
+    let Head { format } = read_json(&path)?;
+    ensure!(
+        format == FORMAT,
+        "{} has format {format}, and this zetrace reads format {FORMAT}",
+        path.display()
+    );
+    let description: Description = read_json(&path)?;
+    let Ok(library) = folder.join("target/release").join(&description.library).canonicalize() else {
+        bail!("{} has not been built: run `cargo build --release` there", folder.display());
+    };
+    let file = std::path::absolute(folder.join(&description.schema))?;
+    let schema = read_json(&file)?;
+    if description.attachment == Attachment::Loader {
+        check_loader_layer(&description, &library)
+            .with_context(|| format!("cannot record {}", folder.display()))?;
+    }
+    Ok(Layer::new(description, library, Some(file), Source::Folder(schema)))
+}
+
+/// Such a layer has only its schema's fingerprint, and the loader asks for it by one name.
+fn check_loader_layer(description: &Description, library: &Path) -> Result<()> {
+    let ours: Description = serde_json::from_str(Api::usual().layer)?;
+    ensure!(
+        (&description.api, &description.soname) == (&ours.api, &ours.soname),
+        "it is a layer for another loader than {}'s",
+        Api::usual().title
+    );
+    let fingerprint = description.fingerprint.as_bytes();
+    ensure!(
+        fs::read(library)?.windows(fingerprint.len().max(1)).any(|bytes| bytes == fingerprint),
+        "it was generated again since it was built: run `cargo build --release` there"
+    );
+    Ok(())
+}
+
+fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
+    let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
+    read().with_context(|| format!("cannot read {}", path.display()))
+}

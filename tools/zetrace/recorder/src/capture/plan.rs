@@ -1,0 +1,347 @@
+//! The schema, digested into what a call has to copy.
+
+use std::borrow::Cow;
+use std::num::NonZero;
+
+use zetrace_format::layout::LARGEST_CALL;
+use zetrace_format::record::Tag;
+use zetrace_format::schema::{
+    ChainId, Extent, Field, Function, Operand, Qualifier, Schema, Shape, TypeId, When,
+};
+
+use super::stacks;
+use crate::write::folds;
+use crate::write::run::RunSettings;
+
+/// Of a call's arguments together, and of its result.
+const LARGEST_VALUES: usize = LARGEST_CALL / 4;
+
+pub struct Plans {
+    pub schema: Schema,
+    /// The schema, as a file stores it.
+    pub packed: Cow<'static, [u8]>,
+    /// A layer numbers its functions as the schema does. `None` for one that no record can hold.
+    functions: Vec<Option<FunctionPlan>>,
+    /// For each type, the pointers in a value of it.
+    links: Vec<Vec<Link>>,
+}
+
+pub struct FunctionPlan {
+    /// Its place in the schema.
+    pub number: u16,
+    /// Of each argument.
+    pub sizes: Vec<usize>,
+    pub inputs: Vec<Link>,
+    pub outputs: Vec<Link>,
+    pub result_size: usize,
+    pub returns_text: bool,
+    /// Of the result code that follows the result in a record, or zero.
+    pub written_status_size: usize,
+    pub whole_lists: Vec<WholeList>,
+    /// What the call record and the return record take together.
+    pub least_room: usize,
+    /// What the return record takes.
+    pub return_room: usize,
+    /// Whether the result is nothing or a 32-bit number, and so needs no record when it is zero.
+    pub has_plain_result: bool,
+    /// `Some` if a call may begin in the quick way.
+    pub quick_start: Option<Widths>,
+    /// Whether its result is a 32-bit number, and a call that returns zero needs nothing but its duration.
+    pub may_end_quickly: bool,
+    pub stacks: stacks::Policy,
+    pub folds: folds::Policy,
+}
+
+/// A bit for each argument, the first lowest, which is set if that has eight bytes. One more set bit ends them.
+#[derive(Clone, Copy)]
+pub struct Widths(pub NonZero<u32>);
+
+impl Widths {
+    /// `None` unless each size is four or eight.
+    fn of(sizes: &[usize]) -> Option<Self> {
+        let mut bits = 1u32;
+        for size in sizes.iter().rev() {
+            bits = match size {
+                4 => bits.checked_mul(2)?,
+                8 => bits.checked_mul(2)? + 1,
+                _ => return None,
+            };
+        }
+        NonZero::new(bits).map(Self)
+    }
+}
+
+/// An array of which a reader needs every element. It and its count are named by their places among the parameters.
+pub struct WholeList {
+    pub parameter: usize,
+    pub element_size: usize,
+    pub count: usize,
+    pub count_size: usize,
+}
+
+impl WholeList {
+    fn of(schema: &Schema, function: &Function, list: &Operand) -> Option<Self> {
+        let (parameter, size) = (list.parameter()?, |ty: TypeId| schema[ty].size as usize);
+        let Field { ty, read: Some((When::Before | When::Both, Extent::Count(count))), .. } =
+            function.params[parameter]
+        else {
+            return None;
+        };
+        Some(Self {
+            parameter,
+            element_size: size(schema.pointee(ty)?).max(1),
+            count,
+            count_size: size(function.params[count].ty),
+        })
+    }
+}
+
+/// Where an integer is. Offsets count from the start of the arguments, or of the value that holds it.
+#[derive(Clone, Copy)]
+pub struct Number {
+    pub offset: usize,
+    pub size: usize,
+    pub is_signed: bool,
+}
+
+/// A pointer to follow.
+#[derive(Clone, Copy)]
+pub struct Link {
+    pub offset: usize,
+    pub when: When,
+    pub target: Pointee,
+    /// For a union's member: the selector, and its value while the member is in use.
+    pub tag: Option<(Number, u64)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Pointee {
+    /// One small value with no pointer in it: the common case, which has a short path.
+    Plain {
+        size: usize,
+    },
+    Text {
+        length: Option<Number>,
+    },
+    Chain(ChainId),
+    Pairs {
+        size: usize,
+    },
+    Values(Values),
+}
+
+#[derive(Clone, Copy)]
+pub struct Values {
+    pub ty: TypeId,
+    pub size: usize,
+    pub count: Count,
+    /// No more than this many are kept.
+    pub most: usize,
+    /// The offset of the pointer to the number that the call has filled.
+    pub filled: Option<usize>,
+    /// For texts: the offset of the pointer to their lengths, and the size of one of those.
+    pub lengths: Option<(usize, usize)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Count {
+    Fixed(u32),
+    At(Number),
+    Behind { offset: usize },
+}
+
+pub const LONGEST_ARRAY: usize = 64;
+pub const LONGEST_TEXT: usize = 1024;
+
+impl Plans {
+    pub fn new(schema: Schema, packed: Cow<'static, [u8]>) -> Self {
+        let numbered = (0..u16::MAX).zip(&schema.functions);
+        let functions = numbered.map(|(number, function)| plan(&schema, number, function)).collect();
+        let links = schema.types().map(|ty| links_in(&schema, ty)).collect();
+        Self { schema, packed, functions, links }
+    }
+
+    #[inline(always)]
+    pub fn function(&self, index: usize) -> Option<&FunctionPlan> {
+        self.functions.get(index)?.as_ref()
+    }
+
+    #[inline(always)]
+    pub fn links(&self, ty: TypeId) -> &[Link] {
+        &self.links[ty.index()]
+    }
+}
+
+fn plan(schema: &Schema, number: u16, function: &Function) -> Option<FunctionPlan> {
+    let Function { params, returns, traits, .. } = function;
+    let sizes: Vec<_> = params.iter().map(|param| schema[param.ty].size as usize).collect();
+    let result_size = schema[*returns].size as usize;
+    if result_size.max(sizes.iter().sum()) > LARGEST_VALUES {
+        return None;
+    }
+    let fields = Fields { schema, all: params, base: 0 };
+    let mut links: Vec<_> = params.iter().filter_map(|param| fields.link(param)).collect();
+    // A count is recorded before the array that it measures.
+    links.sort_by_key(|link| match link.target {
+        Pointee::Values(Values { count, filled, lengths, .. }) => {
+            matches!(count, Count::Behind { .. }) || filled.is_some() || lengths.is_some()
+        }
+        _ => false,
+    });
+    let all_but = |other| links.iter().filter(|link| link.when != other).copied().collect();
+    let written_status_size = schema.written_status(function).map_or(0, |ty| schema[ty].size as usize);
+    let (takes_stacks, folds_polls, may_pause) = RunSettings::get().map_or((false, false, false), |run| {
+        let options = &run.settings.options;
+        (options.stacks, options.fold_polls, options.paused)
+    });
+    let is_number = !matches!(schema[*returns].is, Shape::Struct(_) | Shape::Union(_) | Shape::Opaque);
+    let returns_code = written_status_size == 0 && result_size == size_of::<u32>() && is_number;
+    let call_room = (Tag::PAYLOAD + sizes.iter().sum::<usize>()).next_multiple_of(Tag::SIZE);
+    let return_room = (Tag::AFTER_TIME + result_size + written_status_size).next_multiple_of(Tag::SIZE);
+    let outputs: Vec<_> = all_but(When::Before);
+    Some(FunctionPlan {
+        number,
+        quick_start: if takes_stacks || may_pause { None } else { Widths::of(&sizes) },
+        may_end_quickly: returns_code && outputs.is_empty() && !folds_polls,
+        sizes,
+        inputs: all_but(When::After),
+        outputs,
+        result_size,
+        returns_text: traits.returns_text,
+        written_status_size,
+        whole_lists: function
+            .meaning
+            .lists()
+            .filter_map(|list| WholeList::of(schema, function, list))
+            .collect(),
+        least_room: call_room + return_room,
+        return_room,
+        has_plain_result: returns_code || result_size + written_status_size == 0,
+        folds: match (folds_polls, function.meaning.is_foldable()) {
+            (false, _) => folds::Policy::Off,
+            (true, true) => folds::Policy::Poll,
+            (true, false) => folds::Policy::Other,
+        },
+        stacks: if takes_stacks { stacks::Policy::of(function) } else { stacks::Policy::Never },
+    })
+}
+
+fn links_in(schema: &Schema, ty: TypeId) -> Vec<Link> {
+    fn collect(schema: &Schema, ty: TypeId, base: usize, links: &mut Vec<Link>) {
+        let Shape::Struct(members) = &schema[ty].is else { return };
+        let fields = Fields { schema, all: members, base };
+        for member in members {
+            links.extend(fields.link(member));
+            links.extend(fields.links_in_union(member));
+            collect(schema, member.ty, fields.offset(member), links);
+        }
+    }
+    let mut links = Vec::new();
+    match schema.pointee(ty).map(|target| &schema[target].is) {
+        // An array of strings, or a string that is handed back.
+        Some(Shape::Char) if schema[ty].is_const() => links.push(Link::TEXT),
+        _ => collect(schema, ty, 0, &mut links),
+    }
+    links
+}
+
+impl Link {
+    /// The value itself points to text.
+    pub const TEXT: Self =
+        Self { offset: 0, when: When::Both, target: Pointee::Text { length: None }, tag: None };
+}
+
+/// The parameters of a function, or the members of a struct that starts at `base`.
+struct Fields<'a> {
+    schema: &'a Schema,
+    all: &'a [Field],
+    base: usize,
+}
+
+impl Fields<'_> {
+    fn offset(&self, field: &Field) -> usize {
+        self.base + field.offset as usize
+    }
+
+    fn number(&self, place: usize) -> Option<Number> {
+        let field = self.all.get(place)?;
+        let ty = &self.schema[field.ty];
+        Some(Number {
+            offset: self.offset(field),
+            size: ty.size as usize,
+            is_signed: matches!(ty.is, Shape::Signed),
+        })
+    }
+
+    /// A pointer to `void` leads to bytes.
+    fn values(&self, ty: TypeId, count: Count) -> Values {
+        let most = if matches!(self.schema[ty].is, Shape::Char) { LONGEST_TEXT } else { LONGEST_ARRAY };
+        Values { ty, size: self.schema[ty].size.max(1) as usize, count, most, filled: None, lengths: None }
+    }
+
+    fn link(&self, field: &Field) -> Option<Link> {
+        let (when, extent) = field.read?;
+        let ty = self.schema.pointee(field.ty)?;
+        let size = self.schema[ty].size as usize;
+        let values = |count| Pointee::Values(self.values(ty, count));
+        let mut target = match extent {
+            Extent::Text => Pointee::Text { length: None },
+            Extent::Chain(chain) => Pointee::Chain(chain),
+            Extent::One if field.qualifiers.contains(&Qualifier::Pairs) => Pointee::Pairs { size },
+            Extent::One if is_plain(self.schema, ty) => Pointee::Plain { size },
+            Extent::One => values(Count::Fixed(1)),
+            Extent::Fixed(count) => values(Count::Fixed(count)),
+            Extent::Count(place) => values(Count::At(self.number(place)?)),
+            Extent::CountBehind(place) => values(Count::Behind { offset: self.offset(&self.all[place]) }),
+        };
+        for qualifier in &field.qualifiers {
+            match (*qualifier, &mut target) {
+                (Qualifier::Length(place), Pointee::Text { length }) => *length = self.number(place),
+                (Qualifier::Filled(place), Pointee::Values(values)) => {
+                    values.filled = Some(self.offset(&self.all[place]));
+                }
+                (Qualifier::Lengths(place), Pointee::Values(values)) => {
+                    let length = self.schema.pointee(self.all[place].ty)?;
+                    values.lengths = Some((self.offset(&self.all[place]), self.schema[length].size as usize));
+                }
+                (Qualifier::Answers(_), Pointee::Values(values)) => values.most = LONGEST_TEXT,
+                _ => {}
+            }
+        }
+        Some(Link { offset: self.offset(field), when, target, tag: None })
+    }
+
+    fn links_in_union(&self, union: &Field) -> Vec<Link> {
+        let mut links = Vec::new();
+        let (Shape::Union(members), [Qualifier::Selector(selector)]) =
+            (&self.schema[union.ty].is, &union.qualifiers[..])
+        else {
+            return links;
+        };
+        for member in members {
+            if let [Qualifier::Tag(tag), Qualifier::SizeOutside(size)] = member.qualifiers[..]
+                && let (Some(selector), Some(size)) = (self.number(*selector), self.number(size))
+                && let Some(ty) = self.schema.pointee(member.ty)
+            {
+                let target = Pointee::Values(self.values(ty, Count::At(size)));
+                links.push(Link {
+                    offset: self.offset(union),
+                    when: When::Before,
+                    target,
+                    tag: Some((selector, tag)),
+                });
+            }
+        }
+        links
+    }
+}
+
+fn is_plain(schema: &Schema, ty: TypeId) -> bool {
+    schema[ty].size <= 64
+        && match &schema[ty].is {
+            Shape::Struct(members) | Shape::Union(members) => {
+                members.iter().all(|member| is_plain(schema, member.ty))
+            }
+            shape => !matches!(shape, Shape::Pointer(_)),
+        }
+}

@@ -1,0 +1,82 @@
+//! The C interface through which every layer sends its calls.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::slice;
+
+use serde::Deserialize;
+use ze_tracing::rt::Library;
+use ze_tracing::rt::recording::{Offer, Recorder};
+use zetrace_format::decode;
+use zetrace_format::loss::{Cause, Lost};
+
+use crate::apis;
+use crate::capture::quick;
+use crate::capture::stream::{Offered, Stream};
+use crate::os::heap;
+use crate::os::scope::Scope;
+use crate::write::run::RunSettings;
+
+pub fn recorder() -> Recorder {
+    Recorder { wants, begin, end, tell, interpose }
+}
+
+/// Takes the layers that `zetrace run` has named. Any other is a tool's own, and would have each call recorded twice.
+///
+/// # Safety
+/// The offer's schema has its length, and lasts.
+pub unsafe fn accept(offer: &Offer) -> Option<&'static Recorder> {
+    #[derive(Deserialize)]
+    struct Head {
+        name: String,
+        fingerprint: Option<String>,
+    }
+    let _scope = Scope::enter();
+    RunSettings::get()?;
+    heap::prepare().ok()?;
+    // SAFETY: the caller's contract.
+    let schema = unsafe { slice::from_raw_parts(offer.schema, offer.schema_length) };
+    let Head { name, fingerprint } = serde_json::from_slice(schema).ok()?;
+    let (stream, file) = (Stream::named(&name)?, Library::file_of(offer.schema.cast())?);
+    let named = stream.layer.settings;
+    // A loader may have opened the file by a link, whose name has a version at its end.
+    if !file.file_name()?.as_bytes().starts_with(named.library.file_name()?.as_bytes()) {
+        return None;
+    }
+    if fingerprint.as_ref() != named.schema.as_ref().map(|kept| &kept.fingerprint) {
+        stream.sink.count_loss(Lost::Calls, Cause::ForeignLayer);
+        return None;
+    }
+    stream.accept(Offered { schema, ask: offer.ask })
+}
+
+unsafe extern "C" fn wants(_: &Recorder, name: *const c_char) -> bool {
+    // SAFETY: the layer passes a C string.
+    RunSettings::get().is_some_and(|run| run.wants(unsafe { CStr::from_ptr(name) }))
+}
+
+unsafe extern "C" fn begin(recorder: &Recorder, frame: usize, function: usize, params: *const c_void) {
+    // SAFETY: the layer passes our recorder, and a pointer to each argument of that function.
+    unsafe { quick::begin(Stream::of(recorder), frame, function, params.cast()) }
+}
+
+unsafe extern "C" fn end(recorder: &Recorder, frame: usize, result: *const c_void, status: *const c_void) {
+    // SAFETY: the layer passes our recorder, and the result and status of the call that began with this frame.
+    unsafe { quick::end(Stream::of(recorder), frame, result.cast(), status.cast()) }
+}
+
+unsafe extern "C" fn tell(recorder: &Recorder, text: *const u8, length: usize) {
+    // SAFETY: the layer passes our recorder, and text of this length.
+    let (stream, text) = unsafe { (Stream::of(recorder), slice::from_raw_parts(text, length)) };
+    stream.sink.tell_once(format_args!("{}", decode(text)));
+}
+
+unsafe extern "C" fn interpose(
+    recorder: &Recorder,
+    name: *const c_char,
+    address: *mut c_void,
+) -> *mut c_void {
+    let _scope = Scope::enter();
+    // SAFETY: the layer passes our recorder, and the name and address of a function.
+    unsafe { apis::interpose(Stream::of(recorder), CStr::from_ptr(name), address) }
+}

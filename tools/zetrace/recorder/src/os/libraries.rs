@@ -1,0 +1,74 @@
+//! The libraries that are loaded.
+//!
+//! Listing them does not wait for another thread's constructors, as `dladdr` does. But it takes
+//! a lock that a forked child may inherit, so it is only for where the program opens libraries too.
+
+use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// False in a forked child until it opens a library. Relaxed, no partner: it guards no data.
+static MAY_LIST: AtomicBool = AtomicBool::new(true);
+
+pub fn may_list() -> bool {
+    MAY_LIST.load(Relaxed)
+}
+
+pub fn allow_listing() {
+    MAY_LIST.store(true, Relaxed);
+}
+
+pub fn forget() {
+    MAY_LIST.store(false, Relaxed);
+}
+
+pub struct LoadedLibrary<'a> {
+    pub path: &'a Path,
+    pub addresses: Range<usize>,
+    /// What was added to the addresses in its file.
+    pub base: usize,
+}
+
+impl LoadedLibrary<'_> {
+    pub fn name_starts_with(&self, start: &str) -> bool {
+        self.path.file_name().is_some_and(|name| name.as_bytes().starts_with(start.as_bytes()))
+    }
+}
+
+/// Whether the name of some library starts so.
+pub fn is_loaded(name: &str) -> bool {
+    find(|library| library.name_starts_with(name).then_some(())).is_some()
+}
+
+/// The first answer that `look` gives.
+pub fn find<T>(mut look: impl FnMut(&LoadedLibrary<'_>) -> Option<T>) -> Option<T> {
+    type Visit<'a> = &'a mut dyn FnMut(&LoadedLibrary<'_>) -> bool;
+
+    unsafe extern "C" fn each(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the C library passes a loaded library's description, and our own pointer.
+        let (name, base, segments, visit) = unsafe {
+            let info = &*info;
+            let segments = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
+            (CStr::from_ptr(info.dlpi_name), info.dlpi_addr, segments, &mut *visit.cast::<Visit<'_>>())
+        };
+        let (mut start, mut end) = (u64::MAX, 0);
+        for segment in segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD) {
+            let address = base.wrapping_add(segment.p_vaddr);
+            (start, end) = (start.min(address), end.max(address + segment.p_memsz));
+        }
+        let path = Path::new(OsStr::from_bytes(name.to_bytes()));
+        visit(&LoadedLibrary { path, addresses: start as usize..end as usize, base: base as usize }).into()
+    }
+
+    let mut answer = None;
+    let mut visit: Visit<'_> = &mut |library| {
+        answer = look(library);
+        answer.is_some()
+    };
+    // SAFETY: `each` takes a pointer to a `Visit`.
+    unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
+    answer
+}

@@ -1,0 +1,79 @@
+//! What `zetrace run` shares with all of its processes: its settings, and the first page of its file.
+
+use std::collections::BTreeSet;
+use std::ffi::CStr;
+use std::fs::File;
+use std::mem::offset_of;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{env, io};
+
+use once_cell::race::OnceBox;
+use zetrace_format::layout::{PAGE, RunHeader};
+use zetrace_format::loss::Cause;
+use zetrace_format::settings::{self, Settings};
+
+use super::header::HeaderPage;
+
+static RUN: OnceBox<RunSettings> = OnceBox::new();
+
+pub struct RunSettings {
+    pub folder: PathBuf,
+    pub settings: Settings,
+    /// The only functions to record.
+    functions: Option<BTreeSet<Vec<u8>>>,
+    pub rank: Option<u32>,
+    /// Mapped before the program runs, so that it serves when the program has used up descriptors, memory or rights.
+    pub header: Option<HeaderPage>,
+}
+
+impl RunSettings {
+    /// `None` if this process is not to be recorded.
+    pub fn join() -> Option<&'static Self> {
+        let folder = PathBuf::from(env::var_os(settings::OUTPUT)?);
+        let settings: Settings = serde_json::from_str(&env::var(settings::SETTINGS).ok()?).ok()?;
+        let rank = settings::rank();
+        if !settings.options.records(rank) {
+            return None;
+        }
+        let header = map_header(folder.join(&settings.run_file)).ok();
+        let functions =
+            env::var(settings::FUNCTIONS).ok().map(|names| names.split(',').map(Vec::from).collect());
+        Some(RUN.get_or_init(|| Box::new(Self { folder, settings, functions, rank, header })))
+    }
+
+    pub fn get() -> Option<&'static Self> {
+        RUN.get()
+    }
+
+    pub fn wants(&self, function: &CStr) -> bool {
+        self.functions.as_ref().is_none_or(|names| names.contains(function.to_bytes()))
+    }
+
+    /// Runs `grow`, which adds `bytes` to a file of `length` bytes, if `--max-size` allows.
+    pub fn within_limit<T>(
+        &self,
+        length: u64,
+        bytes: u64,
+        grow: impl FnOnce() -> Result<T, Cause>,
+    ) -> Result<T, Cause> {
+        let Some(limit) = self.settings.size_limit else { return grow() };
+        let Some(header) = &self.header else {
+            // Only this process's own size is known.
+            return if length + bytes <= limit { grow() } else { Err(Cause::MaxSize) };
+        };
+        let size = header.counter(offset_of!(RunHeader, size));
+        // Relaxed, no partner: it only counts.
+        let add = |size: u64| size.checked_add(bytes).filter(|&size| size <= limit);
+        size.fetch_update(Relaxed, Relaxed, add).map_err(|_| Cause::MaxSize)?;
+        grow().inspect_err(|_| _ = size.fetch_sub(bytes, Relaxed))
+    }
+}
+
+fn map_header(path: PathBuf) -> io::Result<HeaderPage> {
+    let file = File::options().read(true).write(true).open(path)?;
+    if file.metadata()?.len() < PAGE {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    HeaderPage::map(&file)
+}
