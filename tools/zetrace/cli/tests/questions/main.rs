@@ -3,10 +3,13 @@
 mod check;
 mod cores;
 mod log;
+mod meaning;
+mod random;
+mod random_program;
 mod summary;
 mod timeline;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -28,10 +31,14 @@ struct Trace {
 impl Trace {
     /// The program's arguments, and zetrace's options, between spaces.
     fn of(case: &str, options: &str) -> Self {
+        Self::of_program(&PROGRAM, case, options)
+    }
+
+    fn of_program(program: &Path, case: &str, options: &str) -> Self {
         let folder = own_folder();
         let mut command =
             timing::trace(&Loader::stand_in(), &folder, &Vec::from_iter(options.split_whitespace()));
-        Self { run: command.arg(&*PROGRAM).args(case.split(' ')).finish(), folder }
+        Self { run: command.arg(program).args(case.split(' ')).finish(), folder }
     }
 
     fn reader(&self, arguments: &str) -> Command {

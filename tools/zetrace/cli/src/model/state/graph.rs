@@ -31,6 +31,8 @@ pub(super) struct Node {
     pub ended: Option<u64>,
     /// Whether the program may learn of its end without a call, as through a callback.
     pub is_announced: bool,
+    /// `Some` while it lingers: the time by which it has ended.
+    pub finished: Option<u64>,
 }
 
 pub(super) struct Gate {
@@ -48,6 +50,9 @@ pub(super) struct Graph {
     /// When nodes will have ended. A wait is met as it begins, and other threads act before it returns.
     ends: BinaryHeap<Reverse<(u64, NodeId)>>,
     gates: usize,
+    /// Until then, nodes that end stay in the graph, for a wait whose dependencies are still to come.
+    pub linger_until: u64,
+    lingering: Vec<NodeId>,
 }
 
 impl Graph {
@@ -57,7 +62,7 @@ impl Graph {
         self.nodes.insert(self.next, node);
         self.next += 1;
         while self.nodes.len() > MOST_PENDING {
-            self.finish(self.oldest);
+            self.remove(self.oldest);
             self.oldest += 1;
         }
         self.next - 1
@@ -104,7 +109,27 @@ impl Graph {
             && time <= now.saturating_add(CLOCK_SLACK)
         {
             self.ends.pop();
-            self.finish(id);
+            if time < self.linger_until {
+                self.linger(id, time);
+            } else {
+                self.finish(id);
+            }
+        }
+        while now >= self.linger_until
+            && let Some(id) = self.lingering.pop()
+        {
+            self.remove(id);
+        }
+    }
+
+    fn linger(&mut self, id: NodeId, time: u64) {
+        let mut open = vec![id];
+        while let Some(id) = open.pop() {
+            if let Some(node) = self.nodes.get_mut(&id).filter(|node| node.finished.is_none()) {
+                node.finished = Some(time);
+                self.lingering.push(id);
+                open.extend(node.after.iter().chain(&node.maybe_after));
+            }
         }
     }
 
@@ -156,18 +181,30 @@ impl Graph {
 
     /// These nodes and all that must end before them, oldest first.
     pub fn before(&self, roots: &[NodeId]) -> Vec<(NodeId, &Node)> {
-        self.reach(roots, |_| None)
+        self.reach(roots, u64::MAX, |_| None)
+    }
+
+    /// The same, with those that linger and were pending at that time.
+    pub fn before_since(&self, root: NodeId, time: u64) -> Vec<(NodeId, &Node)> {
+        self.reach(&[root], time.saturating_add(CLOCK_SLACK), |_| None)
     }
 
     /// The same, with all that may have to.
     pub fn maybe_before(&self, roots: &[NodeId]) -> Vec<(NodeId, &Node)> {
-        self.reach(roots, |node| node.maybe_after)
+        self.reach(roots, u64::MAX, |node| node.maybe_after)
     }
 
-    fn reach(&self, roots: &[NodeId], also: impl Fn(&Node) -> Option<NodeId>) -> Vec<(NodeId, &Node)> {
+    fn reach(
+        &self,
+        roots: &[NodeId],
+        since: u64,
+        also: impl Fn(&Node) -> Option<NodeId>,
+    ) -> Vec<(NodeId, &Node)> {
         let (mut open, mut seen, mut found) = (roots.to_vec(), HashSet::default(), Vec::new());
         while let Some(id) = open.pop() {
-            if let Some(node) = self.get(id).filter(|_| seen.insert(id)) {
+            if let Some(node) =
+                self.get(id).filter(|node| node.finished.is_none_or(|end| end > since) && seen.insert(id))
+            {
                 open.extend(node.after.iter().copied().chain(also(node)));
                 found.push((id, node));
             }

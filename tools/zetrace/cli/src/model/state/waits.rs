@@ -99,6 +99,9 @@ impl Model {
                 scouting.watchers.entry(*gate).or_default().push((site.key(), call.end.unwrap_or(u64::MAX)));
             }
         }
+        if effect.waits_for_more && self.scouting.is_some() {
+            self.graph.linger_until = self.graph.linger_until.max(call.end.unwrap_or(u64::MAX));
+        }
         self.learn(&roots, call);
         if call.end.is_none() {
             self.hung.push((site.clone(), roots));
@@ -109,13 +112,18 @@ impl Model {
     pub(super) fn note_late_signal(&mut self, gate: NodeId) {
         let Some(Scouting { watchers, found }) = &mut self.scouting else { return };
         let Some(waits) = watchers.remove(&gate) else { return };
-        let holding = self.graph.before(&[gate]);
-        for (wait, end) in &waits {
-            let work = work_among(&holding).into_iter().filter(|it| it.submitted_by.start < *end);
-            found.entry(*wait).or_default().extend(work);
-        }
-        for (further, _) in holding.iter().filter(|(_, node)| node.gate.is_some()) {
-            watchers.entry(*further).or_default().extend(&waits);
+        for (wait @ (_, start), end) in waits {
+            let holding = self.graph.before_since(gate, start);
+            found
+                .entry(wait)
+                .or_default()
+                .extend(work_among(&holding).into_iter().filter(|it| it.submitted_by.start < end));
+            for (further, _) in holding.iter().filter(|(_, node)| node.gate.is_some()) {
+                let waits = watchers.entry(*further).or_default();
+                if !waits.contains(&(wait, end)) {
+                    waits.push((wait, end));
+                }
+            }
         }
     }
 
