@@ -124,11 +124,8 @@ impl Generator {
         let templates = Templates::load(&folders, &mut diagnostics);
         // What the manifest adds is no part of the lock, so a manifest applies to a lock and to YAML alike.
         let lock = lock::write(&spec.model.api, &whole.layouts);
-        let is_on_pin = manifest
-            .pin()
-            .is_some_and(|(pin, tag, commit)| pin == output::record::of_pin(tag, commit, &lock));
-        let meanings = manifest.meanings(first_namespace(&whole.api), &mut diagnostics)?;
-        let Some(plan) = Plan::new(&whole, &manifest, &meanings, is_on_pin, &mut diagnostics) else {
+        let meanings = manifest.meanings(first_namespace(&whole.api), &lock, &mut diagnostics)?;
+        let Some(plan) = Plan::new(&whole, &manifest, &meanings, &mut diagnostics) else {
             return Err(diagnostics);
         };
         let mut texts = emit::emit(&plan, packaging, &lock, templates)?;
@@ -149,6 +146,7 @@ impl Generator {
             api_version: whole.api.version,
             traced: plan.traced().count(),
             without_meaning: undescribed.map(|function| function.name.clone()).collect(),
+            meaning_fingerprint: manifest.meaning_fingerprint(),
             warnings: diagnostics,
             inputs,
         })
@@ -198,6 +196,7 @@ pub struct Output {
     api_version: Version,
     traced: usize,
     without_meaning: Vec<String>,
+    meaning_fingerprint: Option<String>,
     warnings: Diagnostics,
     inputs: Vec<PathBuf>,
 }
@@ -216,6 +215,12 @@ impl Output {
     /// The traced functions that take a queue, an event or memory, and have no entry in `meaning.toml`.
     pub fn without_meaning(&self) -> &[String] {
         &self.without_meaning
+    }
+
+    /// For `upstream.meaning-fingerprint`.
+    #[doc(hidden)]
+    pub fn meaning_fingerprint(&self) -> Option<&str> {
+        self.meaning_fingerprint.as_deref()
     }
 
     /// What is odd in the input, though no error.

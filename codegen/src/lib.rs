@@ -20,6 +20,7 @@ mod diagnostic;
 mod diff;
 mod embedded;
 mod emit;
+mod fingerprint;
 mod front;
 mod generator;
 #[cfg(feature = "cli")]

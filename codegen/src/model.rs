@@ -1,7 +1,8 @@
 //! An API as plain data. A front end makes the model, and no later stage changes it.
 
+use std::collections::HashSet;
+
 use crate::diagnostic::Origin;
-use crate::names;
 use crate::syntax::{AnswerType, CType, Ident, Notes, Primitive, Value, Version};
 
 #[derive(Clone, Debug)]
@@ -205,16 +206,6 @@ impl Signature {
     }
 }
 
-impl Field {
-    pub fn c_declaration(&self) -> String {
-        let (element, name) = (CType { array: None, ..self.ty.clone() }, names::c(&self.name));
-        match self.ty.array {
-            Some(length) => format!("{element} {name}[{length}]"),
-            None => format!("{element} {name}"),
-        }
-    }
-}
-
 impl Enum {
     pub fn all(&self) -> impl Iterator<Item = &Enumerator> {
         self.entries.iter().chain(&self.implied)
@@ -264,4 +255,12 @@ impl Type {
             _ => &[],
         }
     }
+}
+
+/// A model as a front end gives it.
+#[derive(Clone)]
+pub(crate) struct Unchecked {
+    pub api: Api,
+    /// The names of items that were left out for errors. Their absence is no second error.
+    pub broken: HashSet<String>,
 }

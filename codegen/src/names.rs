@@ -1,8 +1,8 @@
 //! Every naming rule. Upstream's public names come out exactly, odd ones included.
 
 use crate::manifest::Setters;
-use crate::model::{Function, Item, Table};
-use crate::syntax::Ident;
+use crate::model::{Field, Function, Item, Table};
+use crate::syntax::{CType, Ident};
 
 /// The class of the functions that have none.
 pub(crate) const GLOBAL: &str = "Global";
@@ -37,6 +37,16 @@ pub(crate) fn split_prefix(name: &str) -> (&str, &str) {
 
 fn capitalised(name: &str) -> String {
     name[..1].to_ascii_uppercase() + &name[1..]
+}
+
+impl Field {
+    pub fn c_declaration(&self) -> String {
+        let (element, name) = (CType { array: None, ..self.ty.clone() }, c(&self.name));
+        match self.ty.array {
+            Some(length) => format!("{element} {name}[{length}]"),
+            None => format!("{element} {name}"),
+        }
+    }
 }
 
 impl Function {

@@ -6,12 +6,12 @@ mod uses;
 
 use std::fmt;
 
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::front::Unchecked;
-use crate::index::Index;
-use crate::model::{Api, Item, Provenance};
-use crate::syntax::Ident;
 pub(crate) use layout::Layouts;
+
+use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::index::Index;
+use crate::model::{Api, Item, Provenance, Unchecked};
+use crate::syntax::Ident;
 
 /// A model in which every name is declared once, and every type is known and has a layout.
 #[derive(Debug)]

@@ -36,7 +36,7 @@ pub fn replace(path: &Path, text: &str) -> Result<(), Diagnostics> {
     Ok(output::replace(path, text)?)
 }
 
-pub use crate::output::record::of_pin as pin_fingerprint;
+pub use crate::fingerprint::of_pin as pin_fingerprint;
 
 /// Says what a write did.
 pub fn report(output: &Output, changes: &Changes) {

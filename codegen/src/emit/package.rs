@@ -7,7 +7,7 @@ use super::context::{CargoManifest, Crate, Dependency, Nothing, Readme, Workspac
 use crate::diagnostic::Diagnostic;
 use crate::plan::{Attachment, Plan};
 use crate::render::FileSet;
-use crate::{embedded, output};
+use crate::{embedded, fingerprint};
 
 const RUNTIME: &str = "layergen-runtime";
 
@@ -51,7 +51,7 @@ pub(super) fn emit(
     let readme = Readme {
         name,
         shells: &shells,
-        fingerprint: output::record::fingerprint(lock),
+        fingerprint: fingerprint::of(lock),
         has_manifest: !options.is_empty() || plan.config.namespace.is_some(),
         options,
         traced: plan.traced().count(),

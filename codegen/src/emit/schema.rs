@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::context::SchemaCrate;
 use crate::diagnostic::Diagnostic;
-use crate::output::record::fingerprint;
+use crate::fingerprint;
 use crate::plan::{Attachment, Plan};
 use crate::render::FileSet;
 
@@ -27,7 +27,7 @@ impl<'a> Description<'a> {
 
     /// What a layer that must stay small has in place of its schema.
     pub fn head(&self) -> Option<String> {
-        let fingerprint = fingerprint(self.json.as_ref()?);
+        let fingerprint = fingerprint::of(self.json.as_ref()?);
         Some(serde_json::json!({ "name": self.plan.name(), "fingerprint": fingerprint }).to_string())
     }
 
@@ -60,7 +60,7 @@ impl<'a> Description<'a> {
             "library": format!("lib{library}.so"),
             "soname": config.loader.as_ref().map(|loader| &loader.soname),
             "schema": self.path(),
-            "fingerprint": self.json.as_deref().map(fingerprint),
+            "fingerprint": self.json.as_deref().map(fingerprint::of),
         });
         files.verbatim("layer.json", format!("{index:#}\n"));
     }

@@ -14,17 +14,9 @@ use std::path::{Path, PathBuf};
 use crate::built_in::{BuiltIn, namespace_of_lock};
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::manifest::{ApiConfig, ApiSource, FolderKey, Manifest, NamedFolder};
-use crate::model::Api;
+use crate::model::{Api, Unchecked};
 use crate::syntax::Version;
 use crate::{embedded, source};
-
-/// A model as a front end gives it.
-#[derive(Clone)]
-pub(crate) struct Unchecked {
-    pub api: Api,
-    /// The names of items that were left out for errors. Their absence is no second error.
-    pub broken: HashSet<String>,
-}
 
 /// Where a spec is.
 #[derive(Clone, Debug)]

@@ -34,6 +34,7 @@ tables! {
         pub tag: Option<FileName>,
         pub commit: Option<FileName>,
         pub lock_fingerprint: Option<FileName>,
+        pub meaning_fingerprint: Option<FileName>,
         #[serde(rename = "oldest-tag")]
         _oldest_tag: Option<FileName>,
     }

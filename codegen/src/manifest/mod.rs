@@ -18,8 +18,8 @@ use self::keys::{File, Tools, Upstream};
 use self::meaning::{MeaningFile, Owner};
 use crate::built_in::BuiltIn;
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin, Source};
-use crate::embedded;
 use crate::source::{self, Folder};
+use crate::{embedded, fingerprint};
 
 const FORMAT: u32 = 1;
 
@@ -93,9 +93,10 @@ impl Manifest {
     pub fn meanings(
         &self,
         namespace: &str,
+        lock: &str,
         diagnostics: &mut Diagnostics,
     ) -> Result<Vec<MeaningFile>, Diagnostic> {
-        let owner = if self.api_source == ApiSource::Pinned { Owner::Pinned } else { Owner::User };
+        let owner = if self.is_for_another_release(lock) { Owner::Pinned } else { Owner::User };
         let mut files = Vec::new();
         if let Some(tools) = &self.tools {
             let owner = if self.api_source == ApiSource::Own { Owner::User } else { Owner::Pinned };
@@ -113,10 +114,18 @@ impl Manifest {
         Ok(files)
     }
 
-    /// The fingerprint that the pin has for its lock, and the tag and commit that it covers too.
-    pub fn pin(&self) -> Option<(&str, Option<&str>, Option<&str>)> {
-        let Upstream { lock_fingerprint, tag, commit, .. } = self.upstream.as_ref()?;
-        Some((lock_fingerprint.as_deref()?, tag.as_deref(), commit.as_deref()))
+    pub fn meaning_fingerprint(&self) -> Option<String> {
+        Some(fingerprint::of(&self.meaning.as_ref()?.text.replace("\r\n", "\n")))
+    }
+
+    /// Whether its meanings were written for another release than this lock's: the pinned one, or the one before an update.
+    fn is_for_another_release(&self, lock: &str) -> bool {
+        let Some(Upstream { lock_fingerprint, meaning_fingerprint, tag, commit, .. }) = &self.upstream else {
+            return false;
+        };
+        let is_pinned = lock_fingerprint.as_deref()
+            == Some(&fingerprint::of_pin(tag.as_deref(), commit.as_deref(), lock));
+        !is_pinned || meaning_fingerprint.as_deref() == self.meaning_fingerprint().as_deref()
     }
 
     /// `None` without a manifest.

@@ -81,7 +81,7 @@ impl<'a> Meanings<'a> {
             self.add_results(file, result, &mut rules, &mut described);
         }
         let meanings = Vec::from_iter(described.iter().map(|it| &it.meaning));
-        let text = serde_json::to_string(&(&rules, meanings)).expect("plain data").replace("\\n", " ");
+        let text = serde_json::to_string(&(&rules, meanings)).expect("plain data");
         for word in text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_') {
             if let Some(Ok(value)) = self.values.get(word).map(|&value| value.try_into()) {
                 rules.constants.insert(word.into(), value);
@@ -261,7 +261,6 @@ fn alternatives(pattern: &str) -> Result<Vec<String>, String> {
 pub(super) fn check(
     schema: &mut Schema<String>,
     described: &[&Described<'_>],
-    is_on_pin: bool,
     diagnostics: &mut Diagnostics,
 ) {
     let mut bound = schema.clone().numbered().expect("the schema has each type that it names");
@@ -275,12 +274,10 @@ pub(super) fn check(
         let known = known.iter().map(String::as_str);
         match owner {
             Owner::BuiltIn => {}
-            Owner::Pinned if !is_on_pin => {
-                diagnostics.push_with_suggestion(error.into_warning(), &name, known)
-            }
-            _ => diagnostics.push_with_suggestion(error, &name, known),
+            Owner::Pinned => diagnostics.push_with_suggestion(error.into_warning(), &name, known),
+            Owner::User => diagnostics.push_with_suggestion(error, &name, known),
         }
-        (*function.meaning, function.traits.lacks_meaning) = (Meaning::default(), true);
+        (function.meaning, function.traits.lacks_meaning) = (Default::default(), true);
     }
     for ((function, numbered), described) in schema.functions.iter_mut().zip(&bound.functions).zip(described)
     {

@@ -13,6 +13,14 @@ mod schema;
 
 use std::collections::HashMap;
 
+pub(crate) use answer::Answer;
+#[cfg(feature = "cli")]
+pub(crate) use attachment::is_needed_by_layers;
+pub(crate) use attachment::{Attachment, FilledTable};
+pub(crate) use control::{HookLookUp, TracerTable};
+pub(crate) use literal::{Literal, StatusCodes};
+pub(crate) use role::{Address, BoundRole};
+
 use self::meaning::{Described, Meanings};
 use self::patterns::{Patterns, Selection};
 use crate::check::{Checked, Layouts};
@@ -24,13 +32,6 @@ use crate::model::{Api, Function, Item, Provenance, Table, Type};
 use crate::names;
 use crate::schema::Schema;
 use crate::syntax::{CType, Ident, Version};
-pub(crate) use answer::Answer;
-#[cfg(feature = "cli")]
-pub(crate) use attachment::is_needed_by_layers;
-pub(crate) use attachment::{Attachment, FilledTable};
-pub(crate) use control::{HookLookUp, TracerTable};
-pub(crate) use literal::{Literal, StatusCodes};
-pub(crate) use role::{Address, BoundRole};
 
 /// What the layer does about a function.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -112,7 +113,6 @@ impl<'a> Plan<'a> {
         checked: &'a Checked,
         manifest: &'a Manifest,
         meanings: &'a [MeaningFile],
-        is_on_pin: bool,
         diagnostics: &mut Diagnostics,
     ) -> Option<Self> {
         let (api, index) = (&checked.api, Index::new(&checked.api));
@@ -144,12 +144,7 @@ impl<'a> Plan<'a> {
         plan.tracer_table = control::tracer_table(&plan);
         plan.hook_look_up = control::hook_look_up(&plan);
         let mut schema = plan.describe(rules);
-        meaning::check(
-            &mut schema,
-            &Vec::from_iter(plan.traced().map(|it| &it.described)),
-            is_on_pin,
-            diagnostics,
-        );
+        meaning::check(&mut schema, &Vec::from_iter(plan.traced().map(|it| &it.described)), diagnostics);
         plan.schema = schema;
         if diagnostics.has_errors() { None } else { Some(plan) }
     }

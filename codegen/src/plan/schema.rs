@@ -194,7 +194,7 @@ impl<'a> Builder<'a> {
             _ if traits.returns_text => self.refer(&text(1)),
             _ => self.refer(&result),
         };
-        let (name, meaning) = (planned.function.symbol().to_string(), Box::new(meaning.clone()));
+        let (name, meaning) = (planned.function.symbol().to_string(), meaning.clone().into());
         Function { name, returns, params, traits, meaning, verdict: Default::default() }
     }
 
@@ -207,7 +207,7 @@ impl<'a> Builder<'a> {
         let meaning = &planned.described.meaning;
         let makes_all = meaning.creates.as_ref().is_some_and(|creates| creates.object.is_none());
         if param.notes.release
-            || meaning.frees.as_ref().is_some_and(|frees| frees.object.text.trim() == &*param.name)
+            || meaning.frees.as_ref().is_some_and(|frees| frees.object.text == &*param.name)
         {
             Some(Life::Releases)
         } else if makes_all && receives_object
@@ -334,7 +334,7 @@ impl<'a> Builder<'a> {
 
 /// Whether a call makes an object in this parameter, or in `return`.
 fn makes(meaning: &Meaning, place: &str) -> bool {
-    meaning.made().is_some_and(|object| object.text.trim() == place)
+    meaning.made().is_some_and(|object| object.text == place)
 }
 
 fn plain_field(name: &str, ty: String, offset: u32, read: Option<(When, Extent)>) -> Field<String> {

@@ -87,8 +87,7 @@ pub(crate) fn measure(
     pin: &str,
 ) -> Result<String, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
-    let Some(plan) = Plan::new(&description.whole, &description.manifest, &[], false, &mut diagnostics)
-    else {
+    let Some(plan) = Plan::new(&description.whole, &description.manifest, &[], &mut diagnostics) else {
         return Err(diagnostics);
     };
     let api: Api = derived::c_declarations(&plan, &description.spec.model.api);

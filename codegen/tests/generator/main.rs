@@ -5,6 +5,7 @@ mod dialect;
 mod diff;
 mod hand_written;
 mod manifest;
+mod meaning;
 mod sync;
 mod update;
 mod vendored;

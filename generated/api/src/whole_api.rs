@@ -5,7 +5,7 @@ use super::*;
 #[doc(hidden)]
 pub static LAYERGEN_LAYER: rt::Layer = rt::Layer::new::<
     Api,
->(Some("{\"fingerprint\":\"609614324a1088b9\",\"name\":\"ze\"}"), &[]);
+>(Some("{\"fingerprint\":\"498fa186a0c19775\",\"name\":\"ze\"}"), &[]);
 
 /// The API version that this was generated for, with the major number in the upper half.
 pub const API_VERSION: u32 = 0x10011;

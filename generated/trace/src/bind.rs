@@ -80,8 +80,10 @@ impl Schema {
         for (place, function) in self.functions.iter().enumerate() {
             let mut binder = Binder { scope: &scope, function, problems: Vec::new() };
             let mut meaning = function.meaning.clone();
-            binder.commands(&mut meaning);
-            binder.objects(&mut meaning);
+            if let Some(meaning) = &mut meaning.0 {
+                binder.commands(meaning);
+                binder.objects(meaning);
+            }
             let verdict = Verdict::new(&scope, function, &meaning)
                 .map_err(|problem| binder.problems.push(problem))
                 .ok();

@@ -2,7 +2,7 @@
 
 //! An expression over a call's arguments, and its value in a call that is live or recorded.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::TypeId;
 
@@ -29,7 +29,8 @@ pub trait Memory {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Operand {
-    /// As it was written.
+    /// As it was written, but on one line.
+    #[serde(deserialize_with = "on_one_line")]
     pub text: String,
     #[serde(skip)]
     pub(super) code: Code,
@@ -91,6 +92,11 @@ pub(super) enum Operator {
     Multiply,
     Divide,
     Max,
+}
+
+/// A file's line ends must not change its schema.
+fn on_one_line<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Ok(Vec::from_iter(String::deserialize(deserializer)?.split_whitespace()).join(" "))
 }
 
 impl Operand {

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::bind::Mistake;
 pub use self::evaluate::{Memory, Operand, Span};
-use self::meaning::{Meaning, Rules};
+use self::meaning::{BoxedMeaning, Rules};
 pub use self::verdict::{Outcome, Verdict};
 
 /// All that is needed to record calls and to decode them. `T` refers to a type.
@@ -182,7 +182,7 @@ pub struct Function<T = TypeId> {
     pub traits: Traits,
     /// What a call does to queues, events and memory.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub meaning: Box<Meaning>,
+    pub meaning: BoxedMeaning,
     /// How to tell whether a call has failed.
     #[serde(skip)]
     pub verdict: Verdict,

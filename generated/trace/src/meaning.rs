@@ -4,6 +4,8 @@
 #![allow(missing_docs, reason = "each item is a key of that page")]
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -225,6 +227,26 @@ pub enum Sign {
     Null,
     Nonzero,
     Never,
+}
+
+/// Most functions have no meaning, and a schema lives in the traced process, so an empty one takes no room.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BoxedMeaning(pub(super) Option<Box<Meaning>>);
+
+impl From<Meaning> for BoxedMeaning {
+    fn from(meaning: Meaning) -> Self {
+        Self((!is_default(&meaning)).then(|| Box::new(meaning)))
+    }
+}
+
+impl Deref for BoxedMeaning {
+    type Target = Meaning;
+
+    #[inline]
+    fn deref(&self) -> &Meaning {
+        static EMPTY: LazyLock<Meaning> = LazyLock::new(Meaning::default);
+        self.0.as_deref().unwrap_or_else(|| &EMPTY)
+    }
 }
 
 impl Meaning {

@@ -25,8 +25,13 @@ pub fn build_layer(description: &Path) -> PathBuf {
     let mut generate = layergen();
     generate.current_dir(description).args(["gen", "--spec", "spec", "--manifest", "layer.toml", "--out"]);
     generate.arg(&layer).run();
-    let mut build = cargo();
-    build.current_dir(&layer).env_remove("CARGO_TARGET_DIR").env("RUSTFLAGS", "-Dwarnings");
-    build.args(["build", "--release", "--offline"]).finish_within(PATIENCE).success();
+    build(&layer);
     layer
+}
+
+/// Builds a vendored folder.
+pub fn build(layer: &Path) {
+    let mut build = cargo();
+    build.current_dir(layer).env_remove("CARGO_TARGET_DIR").env("RUSTFLAGS", "-Dwarnings");
+    build.args(["build", "--release", "--offline"]).finish_within(PATIENCE).success();
 }

@@ -96,6 +96,9 @@ impl Pin {
         self.0["layer"]["api-version"] = toml_edit::value(output.api_version().to_string());
         let fingerprint = self.fingerprint(output.lock());
         self.0["upstream"]["lock-fingerprint"] = toml_edit::value(fingerprint);
+        // What the new release makes wrong in meaning.toml stays a warning until that file is edited.
+        let excused = output.meaning_fingerprint().filter(|_| !output.warnings().is_empty());
+        self.0["upstream"]["meaning-fingerprint"] = excused.map_or(Item::None, toml_edit::value);
         cli::replace(&workspace.manifest(), &self.0.to_string())?;
         Ok(self)
     }

@@ -3,6 +3,7 @@
 #[path = "../cli/traced.rs"]
 #[expect(dead_code, reason = "shared with the other tests")]
 mod traced;
+mod vendored;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;

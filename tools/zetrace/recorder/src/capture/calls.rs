@@ -38,7 +38,7 @@ pub unsafe fn begin(stream: &'static Stream, frame: usize, index: usize, params:
     // SAFETY: the caller vouches for the arguments.
     let Some((place, plans, plan)) = (unsafe { find_room(thread, stream, index, params) }) else { return };
     // SAFETY: as above.
-    let call = unsafe { LiveCall::new(&plans.schema, &plans.schema.functions[index], params, thread.memory) };
+    let call = unsafe { LiveCall::new(plans.schema, &plans.schema.functions[index], params, thread.memory) };
     let has_stack = plan.stacks.takes_at_start(&call);
     let Lane { chunk, open, .. } = &mut thread.lanes[place];
     chunk.prefetch();

@@ -17,7 +17,7 @@ use crate::write::run::RunSettings;
 const LARGEST_VALUES: usize = LARGEST_CALL / 4;
 
 pub struct Plans {
-    pub schema: Schema,
+    pub schema: &'static Schema,
     /// The schema, as a file stores it.
     pub packed: Cow<'static, [u8]>,
     /// A layer numbers its functions as the schema does. `None` for one that no record can hold.
@@ -154,10 +154,10 @@ pub const LONGEST_ARRAY: usize = 64;
 pub const LONGEST_TEXT: usize = 1024;
 
 impl Plans {
-    pub fn new(schema: Schema, packed: Cow<'static, [u8]>) -> Self {
+    pub fn new(schema: &'static Schema, packed: Cow<'static, [u8]>) -> Self {
         let numbered = (0..u16::MAX).zip(&schema.functions);
-        let functions = numbered.map(|(number, function)| plan(&schema, number, function)).collect();
-        let links = schema.types().map(|ty| links_in(&schema, ty)).collect();
+        let functions = numbered.map(|(number, function)| plan(schema, number, function)).collect();
+        let links = schema.types().map(|ty| links_in(schema, ty)).collect();
         Self { schema, packed, functions, links }
     }
 

@@ -5,7 +5,7 @@ use std::{fs, ptr};
 
 use once_cell::race::OnceBox;
 use ze_tracing::rt::recording::{Ask, Recorder};
-use zetrace_format::api::{Api, parse_schema};
+use zetrace_format::api::{Api, BUILT_IN, parse_schema};
 use zetrace_format::note::CallId;
 use zetrace_format::schema::{Schema, pack};
 use zetrace_format::settings::{self, KeptSchema};
@@ -88,7 +88,7 @@ impl Stream {
     }
 
     pub fn schema(&self) -> Option<&'static Schema> {
-        Some(&self.plans()?.schema)
+        Some(self.plans()?.schema)
     }
 
     /// This thread's innermost call, if that is being recorded and is one of this function.
@@ -100,6 +100,15 @@ impl Stream {
     }
 }
 
+/// That of an API which the recorder is built with. The layer of the run may be of another release.
+pub fn built_in_schema(api: &str) -> &'static Schema {
+    static SCHEMAS: OnceBox<Vec<OnceBox<Schema>>> = OnceBox::new();
+    let place =
+        BUILT_IN.iter().position(|it| it.name == api).expect("the build lists each API that has hooks");
+    let all = SCHEMAS.get_or_init(|| Box::new(BUILT_IN.iter().map(|_| OnceBox::new()).collect()));
+    all[place].get_or_init(|| Box::new(BUILT_IN[place].schema()))
+}
+
 impl Layer {
     pub fn has_offered(&self) -> bool {
         self.offered.get().is_some()
@@ -109,7 +118,7 @@ impl Layer {
         let mut named: Schema<String> = match &self.settings.schema {
             Some(KeptSchema { file: None, .. }) => {
                 let api = Api::named(&self.settings.api)?;
-                return Some(Plans::new(api.schema(), api.packed.into()));
+                return Some(Plans::new(built_in_schema(api.name), api.packed.into()));
             }
             Some(KeptSchema { file: Some(file), .. }) => {
                 serde_json::from_slice(&fs::read(file).ok()?).ok()?
@@ -120,7 +129,7 @@ impl Layer {
             running::correct(&mut named, ask);
         }
         let json = serde_json::to_vec(&named.numbered()?).ok()?;
-        Some(Plans::new(parse_schema(&json).ok()?, pack(&json).ok()?.into()))
+        Some(Plans::new(Box::leak(parse_schema(&json).ok()?.into()), pack(&json).ok()?.into()))
     }
 
     fn ask(&self) -> Option<Ask> {

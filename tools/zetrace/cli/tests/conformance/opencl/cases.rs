@@ -55,8 +55,9 @@ pub fn kernels_are_timed_and_the_program_cannot_tell(loader: &OpenclLoader, driv
     let summary: Value = serde_json::from_str(&traced.read(&["summary", "--format", "json"])).unwrap();
     assert_eq!(calls(summary["calls"].as_array().unwrap(), "clCreateKernel")[0]["errors"], 1);
     assert_eq!(
-        calls(&log.0, "clEnqueueNDRangeKernel")[0]["launch"],
-        json!({ "name": "scale", "arguments": ["cl_mem1", "3"] })
+        ["name", "arguments"]
+            .map(|member| calls(&log.0, "clEnqueueNDRangeKernel")[0]["launch"][member].clone()),
+        [json!("scale"), json!(["cl_mem1", "3"])]
     );
     assert_eq!(
         calls(&log.0, "clEnqueueReadBuffer")[0]["waited_for"].as_array().unwrap().last().unwrap(),

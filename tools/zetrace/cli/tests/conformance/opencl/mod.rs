@@ -1,6 +1,7 @@
 //! The OpenCL layer under ocl-icd and CUDA's loader, with kernels on PoCL.
 
 mod cases;
+mod meaning;
 
 use layergen_harness::vendored::layergen;
 use layergen_harness::{OpenclLoader, PATIENCE, POCL, Run, dev_build, installed, opencl_headers, venv};

@@ -32,7 +32,7 @@ use self::memory::Allocations;
 use self::naming::NewKernels;
 use self::pending::Releases;
 use self::queues::{Disguised, Queue};
-use crate::capture::stream::Stream;
+use crate::capture::stream::{Stream, built_in_schema};
 use crate::os::scope::Inside;
 use crate::os::shared::{PerProcess, lock};
 use crate::os::{heap, libraries};
@@ -64,10 +64,8 @@ fn stream() -> Option<&'static Stream> {
     Stream::named(NAME)
 }
 
-/// That of the API which the hooks are built with. The layer may be of another release.
 fn schema() -> &'static Schema {
-    static SCHEMA: OnceBox<Schema> = OnceBox::new();
-    SCHEMA.get_or_init(|| Box::new(Api::named(NAME).map(Api::schema).unwrap_or_default()))
+    built_in_schema(NAME)
 }
 
 pub fn forget() {

@@ -38,9 +38,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex};
 
-use once_cell::race::OnceBox;
 use ze_tracing::*;
-use zetrace_format::api::Api;
 use zetrace_format::note::Queue;
 use zetrace_format::schema::Schema;
 
@@ -52,6 +50,7 @@ pub use self::hooks::register;
 use self::list::{List, ListKind, ListProperties};
 use self::probes::ProbePool;
 use self::ticket::{EngineId, Ticket};
+use crate::capture::stream::built_in_schema;
 use crate::os::scope::Inside;
 use crate::os::shared::PerProcess;
 use crate::write::run::RunSettings;
@@ -77,10 +76,8 @@ struct Timing {
     kernels_destroyed: AtomicU64,
 }
 
-/// That of the API which timing is built with. The layer may be of another release.
 fn schema() -> &'static Schema {
-    static SCHEMA: OnceBox<Schema> = OnceBox::new();
-    SCHEMA.get_or_init(|| Box::new(Api::named(super::NAME).map(Api::schema).unwrap_or_default()))
+    built_in_schema(super::NAME)
 }
 
 pub fn forget() {

@@ -1,0 +1,12 @@
+# A small API with queues, events, memory and several kinds of result.
+--- { type: enum, name: $x_result_t, etors: [{ name: OK }, { name: UNSUPPORTED }, { name: BUSY }] }
+--- { type: handle, name: $x_tray_handle_t }
+--- { type: handle, name: $x_bell_handle_t }
+--- { type: struct, name: $x_shape_t, members: [{ type: uint32_t, name: rows }, { type: uint32_t, name: columns }] }
+--- { type: function, name: ovOpen, returns: { type: $x_tray_handle_t }, params: [] }
+--- { type: function, name: ovClose, params: [{ type: $x_tray_handle_t, name: tray }] }
+--- { type: function, name: ovKnead, returns: { type: void* }, params: [{ type: const $x_shape_t*, name: shape, desc: "[in]" }] }
+--- { type: function, name: ovDiscard, returns: { type: void }, params: [{ type: void*, name: dough }] }
+--- { type: function, name: ovBake, returns: { type: int }, params: [{ type: $x_tray_handle_t, name: tray }, { type: void*, name: dough }, { type: $x_bell_handle_t, name: bell }] }
+--- { type: function, name: ovListen, params: [{ type: $x_bell_handle_t, name: bell }] }
+--- { type: function, name: ovIsHot, returns: { type: uint32_t }, params: [{ type: $x_tray_handle_t, name: tray }] }
