@@ -57,6 +57,8 @@ fn trace(name: &str, back_end: &str, options: &[&str]) -> (Lines, Lines) {
 
 /// intel-pti's records, from a run that loaded `layer` and no other.
 fn profile(mut command: Command, layer: PathBuf, back_end: &str) -> Lines {
+    // Whether SYCL reuses an event depends on timing.
+    command.env("UR_L0_DISABLE_EVENTS_CACHING", "1");
     let finished = arrays(&mut command, back_end).arg(&*PROFILER).finish();
     let loaded = PathBuf::from(finished.stderr.trim());
     let records = Lines::parse(&finished.success());
@@ -124,12 +126,9 @@ fn intel_pti_gets_the_same_records_from_our_layer_as_from_intels() {
         let ours = profile(Loader::newest().command_with_our_layer("env"), layer(), back_end);
         assert_same_work(&ours, &intels);
         let [ours, intels] = [&ours, &intels].map(|records| {
-            // How often SYCL polls depends on timing, and so does whether it makes an event or reuses one.
+            // How often SYCL polls depends on timing.
             let mut calls = records.texts("call", "function");
             calls.retain(|name| !name.ends_with("QueryStatus"));
-            for name in calls.iter_mut().filter(|name| **name == "zeEventHostReset") {
-                *name = "zeEventCreate";
-            }
             calls.sort_unstable();
             calls
         });
