@@ -69,6 +69,26 @@ unsafe fn invoke<R>(
     }
 }
 
+/// Runs one tracer's callbacks around `driver`. It has no loop, since each loop would cost every wrapper a landing pad.
+///
+/// # Safety
+/// As for [`begin`].
+#[inline(always)]
+pub(crate) unsafe fn around_one<R: Copy>(
+    tracer: &Subscriber,
+    params: *mut c_void,
+    driver: impl FnOnce() -> R,
+) -> R {
+    let mut instance = ptr::null_mut();
+    // SAFETY: the caller's contract.
+    unsafe {
+        invoke::<R>(tracer.callbacks.prologue, params, mem::zeroed(), tracer.user_data.0, &mut instance);
+        let result = driver();
+        invoke(tracer.callbacks.epilogue, params, result, tracer.user_data.0, &mut instance);
+        result
+    }
+}
+
 /// Runs the callbacks of exactly `N` tracers around `driver`. The compiler unrolls the loops.
 ///
 /// # Safety

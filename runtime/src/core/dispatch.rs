@@ -1,17 +1,17 @@
 //! A wrapper's way through the layer: guard, prologues, recorder, driver, epilogues.
 
 use std::ffi::c_void;
-use std::hint;
 use std::sync::atomic::Ordering::Acquire;
+use std::{hint, ptr};
 
-use super::call::{around_few, around_many};
+use super::call::{around_few, around_many, around_one};
 use super::function::{Function, Handler};
 use super::process::REGISTRY;
 use super::recording::{Recorder, Subject};
 use super::site::{Site, Subscriber, Subscribers};
 use super::split;
 use super::thread::Entered;
-use crate::os::{KeptErrno, RawFn, erase, restore};
+use crate::os::{KeptErrno, erase, restore};
 
 /// Where a wrapper sends its call. With no tracer enabled that is the next
 /// function itself, so the wrapper is two loads and a jump.
@@ -41,7 +41,7 @@ fn next_or<F: Function>(traced: F::Pointer) -> F::Pointer {
 /// The next function, unless a recorder wants its calls.
 #[inline(always)]
 pub(crate) fn direct<F: Function>() -> Option<F::Pointer> {
-    // Acquire, for the Release in `Table::put` and in `Layer::record_tables`.
+    // Acquire, for the Release in `Table::put` and in `Layer::divert`.
     // SAFETY: the address came from a table slot of this type.
     unsafe { restore(F::next().0.load(Acquire)) }
 }
@@ -49,7 +49,7 @@ pub(crate) fn direct<F: Function>() -> Option<F::Pointer> {
 /// The next function, if a recorder wants its calls.
 #[inline(always)]
 pub(crate) fn diverted<F: Function>() -> Option<F::Pointer> {
-    // Acquire, for the Release in `Layer::record_tables`.
+    // Acquire, for the Release in `Layer::divert`.
     // SAFETY: as in `direct`.
     unsafe { restore(F::site().diverted.load(Acquire)) }
 }
@@ -83,10 +83,10 @@ impl<F: Function> Handler<F> for Usual {
                     let mut params = F::params(call);
                     let params = (&raw mut params).cast();
                     return match &*list {
-                        Subscribers::One(only) => around_few([only], params, || call.read().forward(next)),
+                        Subscribers::One(only) => around_one(only, params, || call.read().forward(next)),
                         Subscribers::Many(all) => {
                             hint::cold_path();
-                            around_several(all, params, &Forward::new(call, next))
+                            around_several(all, params, &Forward::new(call, Some(next)))
                         }
                     };
                 }
@@ -118,21 +118,22 @@ unsafe fn around_several<R: Copy>(list: &[Subscriber], params: *mut c_void, forw
 /// A closure would do, but its vtable would be more work for the dynamic linker, for each function in each process.
 struct Forward<R> {
     call: *mut (),
-    next: RawFn,
-    forward: unsafe fn(*mut (), RawFn) -> R,
+    next: *mut (),
+    forward: unsafe fn(*mut (), *mut ()) -> R,
 }
 
 impl<R> Forward<R> {
     /// # Safety
-    /// Whenever it runs, `call` is live and keeps the function's contract.
+    /// Whenever it runs, `call` is live and keeps the function's contract, and `next` has been set to an `F`.
     #[inline(always)]
-    unsafe fn new<F: Function<Output = R>>(call: *mut F, next: F::Pointer) -> Self {
-        unsafe fn forward<F: Function>(call: *mut (), next: RawFn) -> F::Output {
+    unsafe fn new<F: Function<Output = R>>(call: *mut F, next: Option<F::Pointer>) -> Self {
+        unsafe fn forward<F: Function>(call: *mut (), next: *mut ()) -> F::Output {
             // SAFETY: `new` made both from an `F` and its pointer.
-            unsafe { call.cast::<F>().read().forward(restore(next as *mut ()).unwrap_unchecked()) }
+            unsafe { call.cast::<F>().read().forward(restore(next).unwrap_unchecked()) }
         }
         // SAFETY: `Function` vouches that `next` is a function pointer.
-        Self { call: call.cast(), next: unsafe { erase(next) }, forward: forward::<F> }
+        let next = next.map_or(ptr::null_mut(), |next| unsafe { erase(next) } as *mut ());
+        Self { call: call.cast(), next, forward: forward::<F> }
     }
 
     #[inline(always)]
@@ -148,7 +149,6 @@ impl<R> Forward<R> {
 /// The arguments keep the function's contract.
 #[inline(never)]
 pub(crate) unsafe fn trace<F: Function>(mut call: F, next: Option<F::Pointer>) -> F::Output {
-    let Some(next) = next.or_else(diverted::<F>) else { return F::UNSUPPORTED };
     let call = &raw mut call;
     // SAFETY: the caller vouches for the call, and all else is `F`'s.
     unsafe {
@@ -157,7 +157,8 @@ pub(crate) unsafe fn trace<F: Function>(mut call: F, next: Option<F::Pointer>) -
             F::site(),
             const { Subject::of::<F>() },
             (&raw mut params).cast(),
-            &Forward::new(call, next),
+            &mut Forward::new(call, next),
+            F::UNSUPPORTED,
         )
     }
 }
@@ -167,7 +168,20 @@ pub(crate) unsafe fn trace<F: Function>(mut call: F, next: Option<F::Pointer>) -
 /// # Safety
 /// `site` and `subject` are those of the function that `forward` calls, and `params` points to its arguments.
 #[inline(never)]
-unsafe fn trace_any<R: Copy>(site: &Site, subject: Subject, params: *mut c_void, forward: &Forward<R>) -> R {
+unsafe fn trace_any<R: Copy>(
+    site: &Site,
+    subject: Subject,
+    params: *mut c_void,
+    forward: &mut Forward<R>,
+    unsupported: R,
+) -> R {
+    if forward.next.is_null() {
+        // Acquire, for the Release in `Layer::divert`.
+        forward.next = site.diverted.load(Acquire);
+        if forward.next.is_null() {
+            return unsupported;
+        }
+    }
     let driver = || match Recorder::of(site) {
         // SAFETY: the caller's contract.
         Some(recorder) => unsafe { recorder.around(subject, params, || forward.call()) },

@@ -9,7 +9,7 @@ use super::lazy::Lazy;
 use super::lookup::{Lanes, Trace};
 use super::recording::Recorder;
 use super::site::{Next, Site};
-use crate::os::{KeptErrno, RawFn};
+use crate::os::{KeptErrno, RawFn, may_have_recorder};
 
 /// The state of a whole layer.
 pub struct Layer {
@@ -73,9 +73,17 @@ impl Layer {
     }
 
     /// Follows the filling of a table. A wrapper jumps straight to a next function that it finds, so those that a
-    /// recorder wants move to their sites.
+    /// recorder wants move to their sites. It lies beside the getters, so that loading takes no page fault for it.
     #[inline(never)]
+    #[unsafe(link_section = ".text.getters")]
     pub fn record_tables(&self, all: &[Next]) {
+        if may_have_recorder() {
+            self.divert(all);
+        }
+    }
+
+    #[cold]
+    fn divert(&self, all: &[Next]) {
         if self.recorder().is_none() {
             return;
         }

@@ -9,6 +9,28 @@ use std::ptr::NonNull;
 use super::raw::restore;
 use super::sys;
 
+/// False if the process surely has no recorder. Unlike a look-up by name, it reads only one word, which the
+/// dynamic linker has filled.
+#[inline(always)]
+pub(crate) fn may_have_recorder() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    {
+        let address: usize;
+        // SAFETY: it only reads this library's table of addresses.
+        unsafe {
+            std::arch::asm!(
+                ".weak layergen_recorder_1",
+                "mov {}, [rip + layergen_recorder_1@GOTPCREL]",
+                out(reg) address,
+                options(pure, readonly, nostack, preserves_flags)
+            );
+        }
+        address != 0
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    true
+}
+
 /// Whether the variable is `1`, the only spelling that Intel's loader takes for its own.
 pub fn switched_on(variable: &str) -> bool {
     CString::new(variable).is_ok_and(|variable| is_one(&variable))

@@ -16,6 +16,7 @@ pub(crate) mod sys;
 pub(crate) mod threads;
 
 pub(crate) use errno::KeptErrno;
+pub(crate) use library::may_have_recorder;
 pub use library::{Library, is_one, switched_on};
 pub use raw::{RawFn, erase, restore};
 pub use signals::BlockedSignals;
