@@ -66,7 +66,7 @@ enum Task {
     Package,
     /// Test against the real spec and Intel's loaders, which are fetched into target/
     Conformance {
-        /// Run real clients instead: dpctl, dpnp and intel-pti on several SYCL runtimes, Spark and Perfetto; about 9 GB of disk
+        /// Run real clients instead: dpctl, dpnp and intel-pti on several SYCL runtimes, ffmpeg, OpenCV, Spark and Perfetto; about 9 GB of disk
         #[arg(long)]
         clients: bool,
         /// Run C programs and dpnp on Intel's current driver instead, from Debian testing

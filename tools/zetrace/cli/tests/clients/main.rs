@@ -8,6 +8,7 @@ mod opencl_cases;
 #[expect(dead_code, reason = "shared with the other tests")]
 mod traced;
 
+mod images;
 mod stack;
 mod viewers;
 
