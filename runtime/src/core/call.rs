@@ -1,5 +1,6 @@
 //! The one pair that runs callbacks, [`begin`] and [`end`], and where a call keeps its tracers' instance data between them.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::{mem, ptr};
 
@@ -12,7 +13,13 @@ pub(crate) type Callback<R> = unsafe extern "C-unwind" fn(*mut c_void, R, *mut c
 pub(crate) type VoidCallback = unsafe extern "C-unwind" fn(*mut c_void, *mut c_void, *mut *mut c_void);
 
 /// What a tracer's prologue leaves for its epilogue.
-pub(crate) type Instance = *mut c_void;
+pub(crate) type Instance = Cell<*mut c_void>;
+
+/// For `N` tracers.
+#[inline(always)]
+pub(crate) fn instances<const N: usize>() -> [Instance; N] {
+    [const { Cell::new(ptr::null_mut()) }; N]
+}
 
 /// The subscribers whose instance data shares one stack frame.
 pub(crate) const BATCH: usize = 8;
@@ -23,7 +30,7 @@ pub(crate) const BATCH: usize = 8;
 /// The callbacks are those of a function that takes `params` and returns `R`, and zeroes are a valid `R`.
 #[inline(always)]
 pub(crate) unsafe fn begin<'a, R>(
-    tracers: impl Iterator<Item = (&'a Subscriber, &'a mut Instance)>,
+    tracers: impl Iterator<Item = (&'a Subscriber, &'a Instance)>,
     params: *mut c_void,
 ) {
     for (tracer, instance) in tracers {
@@ -40,7 +47,7 @@ pub(crate) unsafe fn begin<'a, R>(
 /// As for [`begin`].
 #[inline(always)]
 pub(crate) unsafe fn end<'a, R: Copy>(
-    tracers: impl Iterator<Item = (&'a Subscriber, &'a mut Instance)>,
+    tracers: impl Iterator<Item = (&'a Subscriber, &'a Instance)>,
     params: *mut c_void,
     result: R,
 ) {
@@ -56,15 +63,15 @@ unsafe fn invoke<R>(
     params: *mut c_void,
     result: R,
     data: *mut c_void,
-    instance: *mut Instance,
+    instance: &Instance,
 ) {
     let Some(callback) = callback else { return };
     // SAFETY: the callback was registered with this type.
     unsafe {
         if size_of::<R>() == 0 {
-            mem::transmute::<RawFn, VoidCallback>(callback)(params, data, instance);
+            mem::transmute::<RawFn, VoidCallback>(callback)(params, data, instance.as_ptr());
         } else {
-            mem::transmute::<RawFn, Callback<R>>(callback)(params, result, data, instance);
+            mem::transmute::<RawFn, Callback<R>>(callback)(params, result, data, instance.as_ptr());
         }
     }
 }
@@ -79,12 +86,12 @@ pub(crate) unsafe fn around_one<R: Copy>(
     params: *mut c_void,
     driver: impl FnOnce() -> R,
 ) -> R {
-    let mut instance = ptr::null_mut();
+    let [instance] = instances();
     // SAFETY: the caller's contract.
     unsafe {
-        invoke::<R>(tracer.callbacks.prologue, params, mem::zeroed(), tracer.user_data.0, &mut instance);
+        invoke::<R>(tracer.callbacks.prologue, params, mem::zeroed(), tracer.user_data.0, &instance);
         let result = driver();
-        invoke(tracer.callbacks.epilogue, params, result, tracer.user_data.0, &mut instance);
+        invoke(tracer.callbacks.epilogue, params, result, tracer.user_data.0, &instance);
         result
     }
 }
@@ -99,12 +106,12 @@ pub(crate) unsafe fn around_few<R: Copy, const N: usize>(
     params: *mut c_void,
     driver: impl FnOnce() -> R,
 ) -> R {
-    let mut instances = [ptr::null_mut(); N];
+    let instances = instances::<N>();
     // SAFETY: the caller's contract.
     unsafe {
-        begin::<R>(list.iter().copied().zip(&mut instances), params);
+        begin::<R>(list.iter().copied().zip(&instances), params);
         let result = driver();
-        end(list.iter().copied().zip(&mut instances), params, result);
+        end(list.iter().copied().zip(&instances), params, result);
         result
     }
 }
@@ -121,13 +128,13 @@ pub(crate) unsafe fn around_many<R: Copy>(
     driver: &mut dyn FnMut() -> R,
 ) -> R {
     let (batch, rest) = list.split_at(list.len().min(BATCH));
-    let mut instances = [ptr::null_mut(); BATCH];
+    let instances = instances::<BATCH>();
     // SAFETY: the caller's contract.
     unsafe {
-        begin::<R>(batch.iter().zip(&mut instances), params);
+        begin::<R>(batch.iter().zip(&instances), params);
         let mut finish = || {
             let result = driver();
-            end(batch.iter().zip(&mut instances), params, result);
+            end(batch.iter().zip(&instances), params, result);
             result
         };
         if rest.is_empty() { finish() } else { around_many(rest, params, &mut finish) }

@@ -9,7 +9,6 @@ use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::{ptr, slice};
 
 use super::call::{self, BATCH, Instance};
 use super::hazard::Protected;
@@ -56,27 +55,52 @@ struct Open {
 
 thread_local! {
     /// The guard allows one traced call on a thread. No destructor, so calls from destructors find it.
-    static PARKED: UnsafeCell<ManuallyDrop<Option<Open>>> = const { UnsafeCell::new(ManuallyDrop::new(None)) };
+    /// The call stays in this place, since moving it would take as long as all the rest.
+    static OPEN: UnsafeCell<ManuallyDrop<Option<Open>>> = const { UnsafeCell::new(ManuallyDrop::new(None)) };
 }
 
-/// Takes the thread's parked call, if it is the one that is meant.
-#[inline(always)]
-fn unpark(is_meant: impl FnOnce(&Open) -> bool) -> Option<Open> {
-    // SAFETY: the value is this thread's, and no callback runs while it is borrowed.
-    let open = PARKED.with(|parked| unsafe { &mut *parked.get() }.take_if(|open| is_meant(open)))?;
-    open.lease.slot.unpark();
-    Some(open)
+/// The thread's open call while that is not parked. It closes the call when it is dropped, as by an exception.
+struct Running(*mut Option<Open>);
+
+impl Running {
+    /// The thread's parked call, if it is the one that is meant.
+    #[inline(always)]
+    fn unpark(is_meant: impl FnOnce(&Open) -> bool) -> Option<Self> {
+        let place = OPEN.with(|open| open.get().cast::<Option<Open>>());
+        // SAFETY: the value is this thread's, and only a `Running` changes it.
+        let open =
+            unsafe { &*place }.as_ref().filter(|open| open.lease.slot.is_parked() && is_meant(open))?;
+        open.lease.slot.unpark();
+        Some(Self(place))
+    }
+
+    #[inline(always)]
+    fn open(&self) -> &Open {
+        // SAFETY: both places that make a `Running` have an open call, and only its drop closes that.
+        unsafe { (*self.0).as_ref().unwrap_unchecked() }
+    }
+
+    #[inline(always)]
+    fn park(self) {
+        ManuallyDrop::new(self).open().lease.slot.park();
+    }
+}
+
+impl Drop for Running {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: the place is this thread's, and no callback is still running.
+        if let Some(Open { many_instances, list, lease, _entered, .. }) = unsafe { &mut *self.0 }.take() {
+            drop((many_instances, list, lease, _entered));
+        }
+    }
 }
 
 impl Open {
     #[inline(always)]
-    fn tracers(&mut self) -> std::iter::Zip<slice::Iter<'_, Subscriber>, slice::IterMut<'_, Instance>> {
+    fn tracers(&self) -> impl Iterator<Item = (&Subscriber, &Instance)> {
         let list = self.list.as_ref().map_or(&[][..], |list| list.as_slice());
-        list.iter().zip(if list.len() <= BATCH {
-            &mut self.few_instances[..]
-        } else {
-            &mut self.many_instances
-        })
+        list.iter().zip(if list.len() <= BATCH { &self.few_instances[..] } else { &self.many_instances })
     }
 
     /// `next` is the frame of a call that begins now.
@@ -95,7 +119,7 @@ impl Open {
 /// Drops this thread's parked call, without its epilogues, if the stack no longer has it.
 pub(crate) fn drop_if_left() {
     if thread::has_parked_call() {
-        unpark(|open| open.is_left(None));
+        Running::unpark(|open| open.is_left(None));
     }
 }
 
@@ -110,21 +134,21 @@ pub(crate) unsafe fn begin<R>(site: &Site, reporter: &Reporter, frame: usize, pa
     // SAFETY: the guard makes this the slot's only user.
     let list = unsafe { lease.slot.protect(site) };
     let count = list.as_ref().map_or(0, |list| list.as_slice().len());
-    let many_instances = if count > BATCH { vec![ptr::null_mut(); count] } else { Vec::new() };
-    let (reporter, few_instances) = (reporter.identify(frame), [ptr::null_mut(); BATCH]);
-    // Until it is parked, an exception from a prologue drops it.
-    let mut open = Open { frame, reporter, few_instances, many_instances, list, lease, _entered };
-    // SAFETY: the caller vouches for the callbacks. The guard has kept any other call from being parked.
+    let many_instances = if count > BATCH { vec![Instance::default(); count] } else { Vec::new() };
+    let (reporter, few_instances) = (reporter.identify(frame), call::instances());
+    let place = OPEN.with(|open| open.get().cast::<Option<Open>>());
+    // SAFETY: the caller vouches for the callbacks. The guard shows that the thread has no other open call.
     unsafe {
-        call::begin::<R>(open.tracers(), params);
-        open.lease.slot.park();
-        PARKED.with(|parked| parked.get().write(ManuallyDrop::new(Some(open))));
+        place.write(Some(Open { frame, reporter, few_instances, many_instances, list, lease, _entered }));
+        let running = Running(place);
+        call::begin::<R>(running.open().tracers(), params);
+        running.park();
     }
 }
 
 #[cold]
 fn enter_after_exception(frame: usize) -> Option<Entered> {
-    unpark(|open| open.is_left(Some(frame)));
+    Running::unpark(|open| open.is_left(Some(frame)));
     Entered::outermost()
 }
 
@@ -134,8 +158,10 @@ fn enter_after_exception(frame: usize) -> Option<Entered> {
 /// As for [`begin`].
 #[inline(always)]
 pub(crate) unsafe fn end<R: Copy>(frame: usize, params: *mut c_void, result: R) {
-    if let Some(mut open) = unpark(|open| open.frame == frame) {
+    if let Some(running) = Running::unpark(|open| open.frame == frame) {
         // SAFETY: the caller's contract.
-        unsafe { call::end(open.tracers().filter(|(tracer, _)| !tracer.is_revoked()), params, result) };
+        unsafe {
+            call::end(running.open().tracers().filter(|(tracer, _)| !tracer.is_revoked()), params, result)
+        };
     }
 }
