@@ -34,13 +34,15 @@ impl Update {
     pub fn run(&self, workspace: &Workspace) -> Result<ExitCode> {
         let pin = Pin::read(workspace)?;
         let release = Release::find(workspace, &self.release, &self.mirror.repository(&pin)?)?;
+        let generator = workspace.generator(Some(release.path.clone()))?;
         let version = match self.api_version.or(release.tagged_version()) {
             Some(version) => version,
-            None => Generator::new(&release.path).load()?.api_version(),
+            // The manifest has the old version, but a plain folder of YAML cannot be read without it.
+            None => Generator::new(&release.path).load().or_else(|_| generator.load())?.api_version(),
         };
         pin.refuse_if_too_old(release.tag.as_deref(), Some(version))?;
 
-        let generator = workspace.generator(Some(release.path.clone()))?.api_version(version);
+        let generator = generator.api_version(version);
         let diff = Generator::new(workspace.lock()).load()?.diff(&generator.load()?);
         cli::say(&diff);
         if diff.is_breaking() && !self.allow_breaking {

@@ -83,6 +83,17 @@ fn the_draft_agrees_with_its_header_and_lists_what_it_leaves_out() {
 }
 
 #[test]
+fn without_lifetimes_leaks_are_unknown_and_check_says_that_it_could_not_check() {
+    let traced = trace(&ABACUS.library, &ABACUS.layer, &[&client().program(own_folder().join("client"))]);
+    let read = |arguments: &[&str]| zetrace().args(arguments).arg(&traced.folder).finish();
+    assert!(read(&["summary", "--leaks"]).stdout.starts_with("unknown: "));
+    let check = read(&["check"]);
+    assert_eq!(check.status.code(), Some(3));
+    assert!(check.stderr.contains("so lifetimes are not checked"), "{}", check.stderr);
+    assert_eq!(read(&["check", "--ignore", "leak,double-free,use-after-destroy"]).success(), "0 findings\n");
+}
+
+#[test]
 fn a_linked_library_is_traced_with_strings_outputs_and_names() {
     let traced = trace(&ABACUS.library, &ABACUS.layer, &[&client().program(own_folder().join("client"))]);
     assert_eq!(functions(&traced), CALLS);
