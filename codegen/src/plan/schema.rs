@@ -206,8 +206,7 @@ impl<'a> Builder<'a> {
             param.notes.direction != Direction::In && (is_handle || ty.is(Primitive::Void, 2));
         let meaning = &planned.described.meaning;
         let makes_all = meaning.creates.as_ref().is_some_and(|creates| creates.object.is_none());
-        if param.notes.release
-            || meaning.frees.as_ref().is_some_and(|frees| frees.object.text == &*param.name)
+        if param.notes.release || meaning.frees.as_ref().is_some_and(|frees| frees.object.text == *param.name)
         {
             Some(Life::Releases)
         } else if makes_all && receives_object

@@ -7,7 +7,7 @@ use std::fs;
 use layergen_harness::timing::own_folder;
 use layergen_harness::{Cc, IntelDriver, root};
 use zetrace_format::api::Api as BuiltIn;
-use zetrace_format::schema::{Schema, Shape};
+use zetrace_format::schema::Shape;
 
 /// An enum and an integer of its size count as one type.
 const PRELUDE: &str = "
