@@ -105,7 +105,7 @@ fn launches_are_decoded_on_each_runtime_that_the_layer_knows() {
             (&arguments["pGlobalWorkSize"], &arguments["pLocalWorkSize"]),
             (&json!([96]), &json!([32]))
         );
-        assert!(traced.read(&["log"]).contains("alloc1, 3)"));
+        assert!(traced.read(&["log"]).contains("alloc1, <03000000>)"));
         let leaks = traced.read(&["summary", "--leaks"]);
         assert!(!["Queue", "Event", "USM"].iter().any(|kind| leaks.contains(kind)), "{leaks}");
         assert_eq!(traced.run.stdout, SUM);
