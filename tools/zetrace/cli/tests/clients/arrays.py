@@ -5,10 +5,21 @@ Given the library built from pti.c, it runs them under intel-pti.
 
 import ctypes
 import sys
+import threading
+import time
+from pathlib import Path
 
 import dpctl
 import dpctl.memory
 import dpnp
+
+
+def let_other_threads_rest():
+    """A host task drops its events on SYCL's own thread, after the wait for that task has returned."""
+    others = [task for task in Path("/proc/self/task").iterdir() if int(task.name) != threading.get_native_id()]
+    while any((task / "stat").read_text().rpartition(") ")[2][0] in "RD" for task in others):
+        time.sleep(0.001)
+
 
 profiler = ctypes.CDLL(sys.argv[1]) if sys.argv[1:] else None
 assert not profiler or profiler.start() == 0
@@ -25,8 +36,10 @@ assert bytes(memory.copy_to_host()) == b"\7" * len(sent)
 
 numbers = dpnp.arange(1000, dtype="f4", sycl_queue=queue)
 queue.wait()
+let_other_threads_rest()
 signs = dpnp.negative(numbers)
 queue.wait()
+let_other_threads_rest()
 
 assert not profiler or profiler.stop() == 0
 with open("/proc/self/maps") as maps:
