@@ -26,6 +26,7 @@ mod generator;
 #[cfg(feature = "cli")]
 mod import;
 mod index;
+mod interrupts;
 mod kept;
 mod manifest;
 mod model;

@@ -30,7 +30,11 @@ impl SpecChoice {
     pub fn generator(&self) -> Option<Generator> {
         match self.api {
             Some(api) => Some(Generator::at(SpecPlace::BuiltIn(api))),
-            None => self.spec.as_ref().map(Generator::new),
+            None => {
+                let spec = self.spec.as_ref()?;
+                let tag = Tag::name_of_folder(spec).and_then(|name| Tag::parse(&name));
+                Some(Generator { release_version: tag.map(|tag| tag.api_version()), ..Generator::new(spec) })
+            }
         }
     }
 }
@@ -60,12 +64,13 @@ pub struct Vendor {
 }
 
 impl Vendor {
-    /// `release_version` is the API version of the spec's tag, if that is known.
+    /// `release_version` is the API version of the spec's tag, if more than the spec's folder tells that.
     pub fn run(
         &self,
         generator: Generator,
         release_version: Option<Version>,
     ) -> Result<ExitCode, Diagnostics> {
+        let release_version = release_version.or(generator.release_version);
         run(&self.out, Generator { release_version, ..generator }, &self.options, OnApiChange::Mention)
     }
 }
@@ -92,9 +97,7 @@ impl Update {
                 Diagnostic::error(&Origin::path(&self.folder), "this is no folder that layergen wrote");
             return Err(error.help("make one with `layergen gen`").into());
         }
-        let mut generator = self.newer.generator().unwrap_or_else(|| Generator::new(self.folder.join(LOCK)));
-        let tag = self.newer.spec.as_deref().and_then(Tag::name_of_folder);
-        generator.release_version = tag.and_then(|name| Some(Tag::parse(&name)?.api_version()));
+        let generator = self.newer.generator().unwrap_or_else(|| Generator::new(self.folder.join(LOCK)));
         let on_change = if self.allow_breaking { OnApiChange::List } else { OnApiChange::ListAndRefuseBreak };
         run(&self.folder, generator, &self.options, on_change)
     }

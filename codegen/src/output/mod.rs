@@ -1,7 +1,8 @@
 //! Brings a folder in line with the generated files, and touches nothing that is not ours.
 //!
 //! A run writes all that changes into a folder of drafts, and last a record there. With that record the run
-//! counts as done: if it is killed while it moves the drafts into place, the next run moves the rest.
+//! counts as done: if it is killed while it moves the drafts into place, the next run moves the rest,
+//! but over no file that has been edited since.
 
 mod changes;
 pub(crate) mod record;
@@ -16,10 +17,13 @@ use self::changes::State;
 pub(crate) use self::changes::compare;
 use self::record::Record;
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::interrupts::Deferred;
 use crate::kept;
 use crate::source::unreadable;
 
 const DRAFTS: &str = ".layergen-drafts";
+/// Among the drafts: what the files to replace or to delete had in them.
+const BEFORE: &str = ".layergen-before";
 /// Among the drafts: the paths to delete.
 const REMOVALS: &str = ".layergen-removals";
 
@@ -74,6 +78,7 @@ impl Destination {
         if changes.is_empty() && read(&self.folder.join(record::NAME))?.as_ref() == Some(&record) {
             return Ok(changes);
         }
+        let _interrupts = Deferred::new();
         let drafted = self.draft(files, &changes, &record);
         self.finish()?;
         drafted?;
@@ -88,6 +93,12 @@ impl Destination {
                 .and_then(|()| fs::write(draft, text))
                 .map_err(unwritable(&self.folder.join(path)))?;
         }
+        let mut before = BTreeMap::new();
+        for path in files.texts.keys().chain(changes.with(State::Orphan)).filter(|path| changes.touches(path))
+        {
+            before.extend(read(&self.folder.join(path))?.map(|text| (path.clone(), text)));
+        }
+        replace(&drafts.join(BEFORE), &Record::text(&before))?;
         let orphans = changes.with(State::Orphan).map(|path| (path.clone(), String::new())).collect();
         replace(&drafts.join(REMOVALS), &Record::text(&orphans))?;
         replace(&drafts.join(record::NAME), record)
@@ -97,13 +108,22 @@ impl Destination {
     fn finish(&self) -> Result<(), Diagnostic> {
         let drafts = self.folder.join(DRAFTS);
         if drafts.join(record::NAME).exists() {
+            let before = Record::read(&drafts.join(BEFORE))?;
+            let is_untouched = |path: &str| {
+                let found = read(&self.folder.join(path))?;
+                Ok::<_, Diagnostic>(
+                    path == record::NAME || found.is_none_or(|text| before.is_as_written(path, &text)),
+                )
+            };
             for path in Record::read(&drafts.join(REMOVALS))?.paths() {
-                self.remove(path)?;
+                if is_untouched(path)? {
+                    self.remove(path)?;
+                }
             }
             let record = Record::read(&drafts.join(record::NAME))?;
             for path in record.paths().map(String::as_str).chain([record::NAME]) {
                 let (draft, place) = (drafts.join(path), self.folder.join(path));
-                if draft.exists() {
+                if draft.exists() && is_untouched(path)? {
                     make_parent(&place)
                         .and_then(|()| fs::rename(draft, &place))
                         .map_err(unwritable(&place))?;
@@ -137,6 +157,7 @@ pub(crate) fn replace(path: &Path, text: &str) -> Result<(), Diagnostic> {
     if read(path)?.as_deref() == Some(text) {
         return Ok(());
     }
+    let _interrupts = Deferred::new();
     let draft = path.with_added_extension("layergen-draft");
     let written =
         make_parent(path).and_then(|()| fs::write(&draft, text)).and_then(|()| fs::rename(&draft, path));

@@ -10,6 +10,7 @@ use std::{env, fs};
 use tempfile::TempDir;
 
 use crate::diagnostic::{Diagnostic, Origin};
+use crate::interrupts::Deferred;
 
 /// The file name under which the compiler reports on our lines.
 const QUESTIONS: &str = "layergen-questions";
@@ -20,6 +21,8 @@ pub(crate) struct Compiler {
     command: Vec<OsString>,
     first_header: PathBuf,
     folder: TempDir,
+    /// Dropped after the folder.
+    interrupts: Deferred,
 }
 
 impl Compiler {
@@ -32,9 +35,10 @@ impl Compiler {
         for header in STANDARD_HEADERS.iter().map(Path::new).chain(headers.iter().map(PathBuf::as_path)) {
             command.extend(["-include".into(), header.into()]);
         }
+        let interrupts = Deferred::new();
         let folder =
             tempfile::tempdir().map_err(|error| Diagnostic::error(&Origin::path(&env::temp_dir()), error))?;
-        let compiler = Self { command, first_header: headers[0].clone(), folder };
+        let compiler = Self { command, first_header: headers[0].clone(), folder, interrupts };
         compiler
             .require("the headers do not compile as C", compiler.compile("", &["-fsyntax-only".as_ref()])?)?;
         Ok(compiler)
@@ -158,6 +162,7 @@ impl Compiler {
     }
 
     fn run(&self, command: &mut Command) -> Result<Output, Diagnostic> {
+        self.interrupts.exempt(command);
         command.output().map_err(|error| {
             let message = format_args!("cannot run {}: {error}", command.get_program().display());
             Diagnostic::error(&Origin::Unknown, message).help("this needs gcc or clang, as `cc` or in CC")

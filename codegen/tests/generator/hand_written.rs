@@ -193,3 +193,17 @@ fn in_an_extra_folder_x_is_its_own_namespace_unless_only_the_spec_has_the_name()
     );
     assert_has(file(&output, "api/src/ze/common.rs"), &["ZE_RESULT_HOARSE: ze_result_t = ze_result_t(71)"]);
 }
+
+#[test]
+fn a_function_that_its_version_leaves_out_of_an_extra_folder_is_named() {
+    let project = Project::with_spec(SPEC);
+    project.write(
+        "extra/a.yml",
+        "\n--- { type: function, class: $xWidget, name: Hum, version: '2.0', params: [] }",
+    );
+    project.write(
+        "layer.toml",
+        format!("{MANIFEST}[layer]\nextra = [{{ folder = 'extra', namespace = 'wix' }}]"),
+    );
+    assert_has(&project.generate().warnings().to_string(), &["WidgetHum` is not traced", "a.yml:2:"]);
+}

@@ -120,6 +120,23 @@ fn a_run_that_stops_among_its_renames_is_finished_by_the_next() {
 }
 
 #[test]
+fn an_edit_after_a_run_that_stopped_is_kept() {
+    let project = Project::with_spec(SPEC);
+    project.command().run();
+    project.write("layer.toml", format!("{MANIFEST}[layer]\nexclude = ['wiWidgetCreate']"));
+    // The run stops at a link to nowhere, before it has moved the manifest into place.
+    fs::remove_dir_all(project.path("out/api")).unwrap();
+    std::os::unix::fs::symlink("nowhere", project.path("out/api")).unwrap();
+    assert!(!project.command().finish().status.success());
+    assert!(project.path("out/.layergen-drafts/input/layer.toml").exists());
+
+    fs::remove_file(project.path("out/api")).unwrap();
+    project.write("out/input/layer.toml", format!("# Mine.\n{MANIFEST}"));
+    project.layergen("update out").run();
+    assert_eq!(project.read("out/input/layer.toml"), format!("# Mine.\n{MANIFEST}"));
+}
+
+#[test]
 fn runs_at_once_take_turns() {
     let project = Project::with_spec(SPEC);
     project.write("other/widget.yml", format!("{SPEC}{GADGET}"));

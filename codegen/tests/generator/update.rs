@@ -131,3 +131,15 @@ fn the_command_carries_level_zero() {
     fs::remove_dir_all(project.path("out/input")).unwrap();
     assert_has(&project.layergen("update out").run(), &[": 1 written"]);
 }
+
+#[test]
+fn gen_and_update_take_the_same_version_from_a_releases_folder() {
+    let project = Project::with_spec(SPEC);
+    project.write("v1.2.7/scripts/widget.yml", SPEC);
+    let generated = project.layergen("gen --spec v1.2.7/scripts --manifest layer.toml --out out").run();
+    assert_has(&generated, &["API 1.2, 3 functions"]);
+    assert_has(
+        &project.layergen("update out --spec v1.2.7/scripts").run(),
+        &["API 1.2, 3 functions traced: 0 written"],
+    );
+}

@@ -4,11 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::ptr;
 
 use super::document::{Document, Kind};
+use super::section::Author;
 use super::version;
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::model::Provenance;
 use crate::syntax::is_name_character;
 
-/// `sections` hold files, which hold documents.
-pub(super) fn by_version(sections: &mut [Vec<Vec<Document>>]) {
+/// `sections` hold files, which hold documents. The functions that a user has described are not dropped in silence.
+pub(super) fn by_version(sections: &mut [Vec<Vec<Document>>], diagnostics: &mut Diagnostics) {
     let (mut unvisited, mut too_new) = (Vec::new(), HashMap::new());
     for file in sections.iter().flatten() {
         let start = first_in_force(file);
@@ -31,7 +34,19 @@ pub(super) fn by_version(sections: &mut [Vec<Vec<Document>>]) {
         }
     }
     for file in sections.iter_mut().flatten() {
-        file.retain(|document| kept.contains(&ptr::from_ref(document.map)));
+        for dropped in file.extract_if(.., |document| !kept.contains(&ptr::from_ref(document.map))) {
+            if dropped.kind == Kind::Function
+                && dropped.provenance == Provenance::Extra
+                && dropped.author == Author::User
+            {
+                let (name, target) = (dropped.full_name().unwrap_or_default(), dropped.target);
+                let message =
+                    format_args!("`{name}` is not traced: it or its header is newer than API {target}");
+                let help =
+                    "`version` counts in the API's versions: leave it out if it is the extension's own";
+                diagnostics.push(Diagnostic::warning(&dropped.map.origin, message).help(help));
+            }
+        }
     }
 }
 

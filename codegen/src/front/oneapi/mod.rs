@@ -100,7 +100,7 @@ impl<'a> Lowering<'a> {
         let mut listings: Vec<_> =
             sections.iter().zip(&tags).map(|(section, tags)| self.documents(section, tags)).collect();
         let weights = order::Weights::of(listings.iter().flatten().flatten(), self.config);
-        filter::by_version(&mut listings);
+        filter::by_version(&mut listings, self.diagnostics);
         let sorted: Vec<_> =
             listings.iter().map(|files| order::sort(files, weights, self.diagnostics)).collect();
         let all: Vec<&Document> =
