@@ -543,6 +543,7 @@ unsafe extern "C" fn zeGetRTASBuilderProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -596,6 +597,7 @@ unsafe extern "C" fn zeGetRTASBuilderExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -641,6 +643,7 @@ unsafe extern "C" fn zeGetRTASParallelOperationProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -692,6 +695,7 @@ unsafe extern "C" fn zeGetRTASParallelOperationExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -743,6 +747,7 @@ unsafe extern "C" fn zeGetGlobalProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeInit::entry::<Sim>()));
                 table.put(Slot::provide(1, zeInitDrivers::entry::<Sim>()).since(1, 10));
@@ -765,6 +770,7 @@ unsafe extern "C" fn zeGetDriverProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeDriverGet::entry::<Sim>()));
                 table.put(Slot::provide(1, zeDriverGetApiVersion::entry::<Sim>()));
@@ -819,6 +825,7 @@ unsafe extern "C" fn zeGetDriverExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -849,6 +856,7 @@ unsafe extern "C" fn zeGetDeviceProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeDeviceGet::entry::<Sim>()));
                 table.put(Slot::provide(1, zeDeviceGetSubDevices::entry::<Sim>()));
@@ -995,6 +1003,7 @@ unsafe extern "C" fn zeGetDeviceExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -1022,6 +1031,7 @@ unsafe extern "C" fn zeGetContextProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeContextCreate::entry::<Sim>()));
                 table.put(Slot::provide(1, zeContextDestroy::entry::<Sim>()));
@@ -1054,6 +1064,7 @@ unsafe extern "C" fn zeGetCommandQueueProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeCommandQueueCreate::entry::<Sim>()));
                 table.put(Slot::provide(1, zeCommandQueueDestroy::entry::<Sim>()));
@@ -1111,6 +1122,7 @@ unsafe extern "C" fn zeGetCommandListProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeCommandListCreate::entry::<Sim>()));
                 table
@@ -1445,6 +1457,7 @@ unsafe extern "C" fn zeGetCommandListExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -1544,6 +1557,7 @@ unsafe extern "C" fn zeGetImageProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeImageGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(1, zeImageCreate::entry::<Sim>()));
@@ -1577,6 +1591,7 @@ unsafe extern "C" fn zeGetImageExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -1614,6 +1629,7 @@ unsafe extern "C" fn zeGetMemProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeMemAllocShared::entry::<Sim>()));
                 table.put(Slot::provide(1, zeMemAllocDevice::entry::<Sim>()));
@@ -1661,6 +1677,7 @@ unsafe extern "C" fn zeGetMemExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -1713,6 +1730,7 @@ unsafe extern "C" fn zeGetFenceProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeFenceCreate::entry::<Sim>()));
                 table.put(Slot::provide(1, zeFenceDestroy::entry::<Sim>()));
@@ -1738,6 +1756,7 @@ unsafe extern "C" fn zeGetEventPoolProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeEventPoolCreate::entry::<Sim>()));
                 table.put(Slot::provide(1, zeEventPoolDestroy::entry::<Sim>()));
@@ -1779,6 +1798,7 @@ unsafe extern "C" fn zeGetEventProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeEventCreate::entry::<Sim>()));
                 table.put(Slot::provide(1, zeEventDestroy::entry::<Sim>()));
@@ -1867,6 +1887,7 @@ unsafe extern "C" fn zeGetEventExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -1894,6 +1915,7 @@ unsafe extern "C" fn zeGetModuleProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeModuleCreate::entry::<Sim>()));
                 table.put(Slot::provide(1, zeModuleDestroy::entry::<Sim>()));
@@ -1927,6 +1949,7 @@ unsafe extern "C" fn zeGetModuleBuildLogProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeModuleBuildLogDestroy::entry::<Sim>()));
                 table.put(Slot::provide(1, zeModuleBuildLogGetString::entry::<Sim>()));
@@ -1951,6 +1974,7 @@ unsafe extern "C" fn zeGetKernelProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeKernelCreate::entry::<Sim>()));
                 table.put(Slot::provide(1, zeKernelDestroy::entry::<Sim>()));
@@ -1989,6 +2013,7 @@ unsafe extern "C" fn zeGetKernelExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2035,6 +2060,7 @@ unsafe extern "C" fn zeGetSamplerProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeSamplerCreate::entry::<Sim>()));
                 table.put(Slot::provide(1, zeSamplerDestroy::entry::<Sim>()));
@@ -2057,6 +2083,7 @@ unsafe extern "C" fn zeGetPhysicalMemProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zePhysicalMemCreate::entry::<Sim>()));
                 table.put(Slot::provide(1, zePhysicalMemDestroy::entry::<Sim>()));
@@ -2086,6 +2113,7 @@ unsafe extern "C" fn zeGetVirtualMemProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zeVirtualMemReserve::entry::<Sim>()));
                 table.put(Slot::provide(1, zeVirtualMemFree::entry::<Sim>()));
@@ -2121,6 +2149,7 @@ unsafe extern "C" fn zeGetFabricVertexExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2163,6 +2192,7 @@ unsafe extern "C" fn zeGetFabricEdgeExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2199,6 +2229,7 @@ unsafe extern "C" fn zeGetGraphProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2254,6 +2285,7 @@ unsafe extern "C" fn zeGetExecutableGraphProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2289,6 +2321,7 @@ unsafe extern "C" fn zetGetMetricProgrammableExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2344,6 +2377,7 @@ unsafe extern "C" fn zetGetMetricTracerExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2402,6 +2436,7 @@ unsafe extern "C" fn zetGetMetricDecoderExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2445,6 +2480,7 @@ unsafe extern "C" fn zetGetDeviceProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zetDeviceGetDebugProperties::entry::<Sim>()));
             },
@@ -2466,6 +2502,7 @@ unsafe extern "C" fn zetGetDeviceExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2516,6 +2553,7 @@ unsafe extern "C" fn zetGetContextProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2542,6 +2580,7 @@ unsafe extern "C" fn zetGetCommandListProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2592,6 +2631,7 @@ unsafe extern "C" fn zetGetCommandListExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2619,6 +2659,7 @@ unsafe extern "C" fn zetGetModuleProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zetModuleGetDebugInfo::entry::<Sim>()));
             },
@@ -2640,6 +2681,7 @@ unsafe extern "C" fn zetGetKernelProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zetKernelGetProfileInfo::entry::<Sim>()));
             },
@@ -2661,6 +2703,7 @@ unsafe extern "C" fn zetGetMetricProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zetMetricGet::entry::<Sim>()));
                 table.put(Slot::provide(1, zetMetricGetProperties::entry::<Sim>()));
@@ -2683,6 +2726,7 @@ unsafe extern "C" fn zetGetMetricExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2729,6 +2773,7 @@ unsafe extern "C" fn zetGetMetricGroupProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zetMetricGroupGet::entry::<Sim>()));
                 table.put(Slot::provide(1, zetMetricGroupGetProperties::entry::<Sim>()));
@@ -2760,6 +2805,7 @@ unsafe extern "C" fn zetGetMetricGroupExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2847,6 +2893,7 @@ unsafe extern "C" fn zetGetMetricStreamerProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zetMetricStreamerOpen::entry::<Sim>()));
                 table.put(Slot::provide(1, zetMetricStreamerClose::entry::<Sim>()));
@@ -2872,6 +2919,7 @@ unsafe extern "C" fn zetGetMetricQueryPoolProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zetMetricQueryPoolCreate::entry::<Sim>()));
                 table.put(Slot::provide(1, zetMetricQueryPoolDestroy::entry::<Sim>()));
@@ -2896,6 +2944,7 @@ unsafe extern "C" fn zetGetMetricQueryProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zetMetricQueryCreate::entry::<Sim>()));
                 table.put(Slot::provide(1, zetMetricQueryDestroy::entry::<Sim>()));
@@ -2922,6 +2971,7 @@ unsafe extern "C" fn zetGetTracerExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zetTracerExpCreate::entry::<Sim>()));
                 table.put(Slot::provide(1, zetTracerExpDestroy::entry::<Sim>()));
@@ -2949,6 +2999,7 @@ unsafe extern "C" fn zetGetDebugProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zetDebugAttach::entry::<Sim>()));
                 table.put(Slot::provide(1, zetDebugDetach::entry::<Sim>()));
@@ -2994,6 +3045,7 @@ unsafe extern "C" fn zesGetGlobalProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesInit::entry::<Sim>()).since(1, 5));
             },
@@ -3015,6 +3067,7 @@ unsafe extern "C" fn zesGetDeviceProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesDeviceGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(1, zesDeviceGetState::entry::<Sim>()));
@@ -3201,6 +3254,7 @@ unsafe extern "C" fn zesGetDeviceExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -3244,6 +3298,7 @@ unsafe extern "C" fn zesGetDriverProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesDriverEventListen::entry::<Sim>()));
                 table
@@ -3284,6 +3339,7 @@ unsafe extern "C" fn zesGetDriverExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -3312,6 +3368,7 @@ unsafe extern "C" fn zesGetOverclockProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -3391,6 +3448,7 @@ unsafe extern "C" fn zesGetSchedulerProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesSchedulerGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(1, zesSchedulerGetCurrentMode::entry::<Sim>()));
@@ -3441,6 +3499,7 @@ unsafe extern "C" fn zesGetPerformanceFactorProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -3478,6 +3537,7 @@ unsafe extern "C" fn zesGetPowerProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesPowerGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(1, zesPowerGetEnergyCounter::entry::<Sim>()));
@@ -3542,6 +3602,7 @@ unsafe extern "C" fn zesGetFrequencyProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesFrequencyGetProperties::entry::<Sim>()));
                 table
@@ -3605,6 +3666,7 @@ unsafe extern "C" fn zesGetEngineProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesEngineGetProperties::entry::<Sim>()));
                 table
@@ -3636,6 +3698,7 @@ unsafe extern "C" fn zesGetStandbyProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesStandbyGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(1, zesStandbyGetMode::entry::<Sim>()));
@@ -3661,6 +3724,7 @@ unsafe extern "C" fn zesGetFirmwareProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesFirmwareGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(1, zesFirmwareFlash::entry::<Sim>()));
@@ -3695,6 +3759,7 @@ unsafe extern "C" fn zesGetFirmwareExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -3735,6 +3800,7 @@ unsafe extern "C" fn zesGetMemoryProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesMemoryGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(1, zesMemoryGetState::entry::<Sim>()));
@@ -3758,6 +3824,7 @@ unsafe extern "C" fn zesGetFabricPortProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesFabricPortGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(1, zesFabricPortGetLinkType::entry::<Sim>()));
@@ -3802,6 +3869,7 @@ unsafe extern "C" fn zesGetTemperatureProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesTemperatureGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(1, zesTemperatureGetConfig::entry::<Sim>()));
@@ -3828,6 +3896,7 @@ unsafe extern "C" fn zesGetPsuProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesPsuGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(1, zesPsuGetState::entry::<Sim>()));
@@ -3850,6 +3919,7 @@ unsafe extern "C" fn zesGetFanProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesFanGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(1, zesFanGetConfig::entry::<Sim>()));
@@ -3876,6 +3946,7 @@ unsafe extern "C" fn zesGetLedProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesLedGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(1, zesLedGetState::entry::<Sim>()));
@@ -3900,6 +3971,7 @@ unsafe extern "C" fn zesGetRasProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesRasGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(1, zesRasGetConfig::entry::<Sim>()));
@@ -3924,6 +3996,7 @@ unsafe extern "C" fn zesGetRasExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -3995,6 +4068,7 @@ unsafe extern "C" fn zesGetDiagnosticsProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::provide(0, zesDiagnosticsGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(1, zesDiagnosticsGetTests::entry::<Sim>()));
@@ -4020,6 +4094,7 @@ unsafe extern "C" fn zesGetVFManagementExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -4124,6 +4199,7 @@ unsafe extern "C" fn zerGetGlobalProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -24,5 +24,8 @@ pub use self::{
     core::layer::Layer,
     core::site::{Phase, Site, TracerId},
     core::{control, lookup, recording, table},
-    os::{BlockedSignals, Library, RawFn, erase, is_one, restore, switched_on},
+    os::{
+        Aside, BlockedSignals, KeptErrno, Library, RawFn, aside, erase, is_one, memory, restore, stack,
+        switched_on,
+    },
 };

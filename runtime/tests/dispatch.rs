@@ -116,9 +116,9 @@ fn calls_from_a_callback_or_the_driver_go_untraced() {
     assert_eq!(call::<1>(1), 2);
     assert_eq!(STEPS.take(), [], "the outer call has no subscriber, but still holds the guard");
 
-    install::<1>(noting_driver);
-    enabled_tracer(0, 1, calling);
-    assert_eq!(call::<1>(1), 2);
+    install::<6>(noting_driver);
+    enabled_tracer(0, 6, calling);
+    assert_eq!(call::<6>(1), 2);
     assert_eq!(STEPS.take(), steps_of(1, 2));
 }
 

@@ -106,7 +106,10 @@ fn no_modules_import_one_another() {
 fn a_folder_uses_only_those_before_it() {
     for (source, order) in [
         ("runtime/src", &["os", "core", "tool", "attach"][..]),
-        ("tools/zetrace/recorder/src", &["os", "write", "capture", "timing", "apis", "interface", "start"]),
+        (
+            "tools/zetrace/recorder/src",
+            &["os", "write", "capture", "timing", "apis", "interface", "watched", "start"],
+        ),
         ("tools/zetrace/cli/src", &["show", "system", "read", "model", "commands"]),
     ] {
         let place = |module: &Module| order.iter().position(|folder| [*folder] == module[..]);

@@ -5,8 +5,9 @@ use quote::quote;
 
 use super::context::{AttachedLayer, Exports};
 use super::schema::Description;
-use super::tokens::c_string;
+use super::tokens::{c_string, number};
 use crate::diagnostic::Diagnostic;
+use crate::manifest::Provisional;
 use crate::model::Table;
 use crate::plan::{Attachment, Plan};
 use crate::render::FileSet;
@@ -30,10 +31,34 @@ pub(super) fn state(plan: &Plan, description: &Description) -> TokenStream {
             (quote!(rt::attach::xpti::Dispatcher), settings)
         }
     };
+    let provisional = plan.config.opencl_layer.as_ref().map(|layer| {
+        let entries = layer.provisional.iter().flat_map(|entry| provisional(plan, entry));
+        quote! {
+            #[doc(hidden)]
+            pub static LAYERGEN_PROVISIONAL: &[rt::attach::opencl::Provisional] = &[#(#entries),*];
+        }
+    });
     quote! {
         #[doc(hidden)]
         pub static LAYERGEN_LAYER: #ty = #ty::new::<Api>(#arguments);
+        #provisional
     }
+}
+
+/// A spec that gives a function another number of parameters describes some other version, so none is confirmed.
+fn provisional(plan: &Plan, entry: &Provisional) -> Vec<TokenStream> {
+    let (mut agreeing, mut others) = (Vec::new(), Vec::new());
+    for planned in plan.traced() {
+        if let Some(&count) = entry.functions.get(&planned.function.name) {
+            let list = if count == planned.function.def.params.len() { &mut agreeing } else { &mut others };
+            list.push(c_string(&planned.function.name));
+        }
+    }
+    let (extension, first, last) =
+        (c_string(&entry.extension), entry.first.map(number), entry.last.map(number));
+    let groups = [(agreeing, quote!(Some([#(#first),*]..=[#(#last),*]))), (others, quote!(None))];
+    let describe = |(functions, versions): (Vec<_>, _)| quote!(rt::attach::opencl::Provisional { extension: #extension, versions: #versions, functions: &[#(#functions),*] });
+    groups.into_iter().filter(|(functions, _)| !functions.is_empty()).map(describe).collect()
 }
 
 /// The function of each slot. One that is not described has no name.

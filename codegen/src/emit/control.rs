@@ -4,14 +4,14 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::tokens::{c_string, number, safety_doc};
-use crate::model::{Field, Item, Type};
+use crate::model::{Field, Function, Item, Type};
 use crate::plan::{BoundRole, FunctionPlan, HookLookUp, Plan};
 use crate::syntax::Ident;
 
 pub(super) fn module(plan: &Plan) -> TokenStream {
     let mut functions = Vec::new();
     for FunctionPlan { function, role, .. } in &plan.functions {
-        let Some(request) = role.as_ref().and_then(|role| request(plan, role)) else { continue };
+        let Some(request) = role.as_ref().and_then(|role| request(plan, function, role)) else { continue };
         let (name, prototype) = (&function.name, function.def.prototype());
         let docs = safety_doc(format_args!("The layer's `{name}`."), "Each pointer is null or valid.");
         functions.push(quote! {
@@ -47,7 +47,7 @@ fn site(planned: &FunctionPlan) -> TokenStream {
 }
 
 /// An expression of type `Result<(), rt::Error>`.
-fn request(plan: &Plan, role: &BoundRole) -> Option<TokenStream> {
+fn request(plan: &Plan, function: &Function, role: &BoundRole) -> Option<TokenStream> {
     let set_table = |tracer: &Field, phase, table: &Field| {
         let (tracer, table) = (&tracer.name, &table.name);
         quote!(rt::control::register_table(#tracer.0, rt::Phase::#phase, #table, table_sites()))
@@ -55,7 +55,11 @@ fn request(plan: &Plan, role: &BoundRole) -> Option<TokenStream> {
     Some(match *role {
         BoundRole::Create { descriptor, user_data, out, .. } => {
             let (descriptor, user_data, out) = (&descriptor.name, &user_data.name, &out.name);
-            quote!(rt::control::create(#descriptor.as_ref().map(|given| given.#user_data), #out.cast()))
+            let arguments = quote!(#descriptor.as_ref().map(|given| given.#user_data), #out.cast());
+            match plan.leading_handle(function) {
+                Some(owner) => quote!(rt::control::create_in(#owner.0.cast(), #arguments)),
+                None => quote!(rt::control::create(#arguments)),
+            }
         }
         BoundRole::Destroy { tracer: Field { name, .. } } => quote!(rt::control::destroy(#name.0)),
         BoundRole::Reset { tracer: Field { name, .. } } => quote!(rt::control::reset(#name.0)),

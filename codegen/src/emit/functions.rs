@@ -144,12 +144,12 @@ fn forward<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
     let mut wraps = Vec::from_iter(plan.filled_tables(planned.function).iter().map(wrap_table));
     match &planned.role {
         Some(BoundRole::LookUp { name, address: Address::Returned }) => {
-            let wrap = wrap_found(plan, &name.name, quote!(&raw mut address));
+            let wrap = wrap_found(plan, planned.function, &name.name, quote!(&raw mut address));
             return quote!(let mut address = #call; #wrap address);
         }
         Some(BoundRole::LookUp { name, address: Address::Out(address) }) => {
             let address = &address.name;
-            wraps.push(wrap_found(plan, &name.name, quote!(self.#address)));
+            wraps.push(wrap_found(plan, planned.function, &name.name, quote!(self.#address)));
         }
         _ => {}
     }
@@ -164,11 +164,17 @@ fn forward<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
     }
 }
 
-fn wrap_found(plan: &Plan, name: &Ident, address: TokenStream) -> TokenStream {
+fn wrap_found(plan: &Plan, look_up: &Function, name: &Ident, address: TokenStream) -> TokenStream {
     let wrap = quote!(LAYERGEN_LAYER.wrap_found(self.#name, #address););
     match (&plan.attachment, plan.config.lookup_switch.as_deref().map(c_string)) {
         // Its calls are only reported to the layer, and never forwarded.
         (Some(Attachment::Xpti(_)), _) => quote!(),
+        (Some(Attachment::Opencl(_)), _) => {
+            let platform = plan
+                .leading_handle(look_up)
+                .map_or(quote!(::core::ptr::null_mut()), |it| quote!(self.#it.0.cast()));
+            quote!(rt::attach::opencl::wrap_found(&LAYERGEN_LAYER, LAYERGEN_PROVISIONAL, #platform, self.#name, #address);)
+        }
         (None, Some(switch)) => quote!(if rt::is_one(#switch) { #wrap }),
         _ => wrap,
     }

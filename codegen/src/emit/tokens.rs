@@ -5,9 +5,9 @@ use std::fmt::Display;
 use proc_macro2::{Literal as Token, TokenStream};
 use quote::{ToTokens, TokenStreamExt, quote};
 
-use crate::model::{Field, Signature};
+use crate::model::{Field, Function, Signature, Type};
 use crate::names;
-use crate::plan::{Literal, Plan};
+use crate::plan::{Attachment, Literal, Plan};
 use crate::syntax::{Base, CType, Ident, Version};
 
 impl ToTokens for Ident {
@@ -94,12 +94,25 @@ impl Plan<'_> {
         quote!((version: #version, table: *mut #table) -> #result)
     }
 
+    /// The name of the function's first parameter, if that is a handle.
+    pub(super) fn leading_handle<'f>(&self, function: &'f Function) -> Option<&'f Ident> {
+        let first = function.def.params.first()?;
+        let ty = self.index.resolve(&first.ty);
+        Some(&first.name)
+            .filter(|_| ty.pointers == 0 && matches!(self.index.definition(&ty), Some(Type::Handle)))
+    }
+
     /// Writes `slots` into `table`, inside a function with that prototype.
     pub(super) fn fill_call(&self, slots: &[TokenStream]) -> TokenStream {
         let asked = if self.version_enum().is_some() { quote!(version.0) } else { quote!(version) };
         let put_slots =
             if slots.is_empty() { quote!(|_| ()) } else { quote!(|table| { #(table.put(#slots);)* }) };
-        quote!(status(rt::table::fill(Version(API_VERSION), Version(#asked), table, #put_slots)))
+        let layer = if let Some(Attachment::Xpti(_)) = self.attachment {
+            quote!(None)
+        } else {
+            quote!(Some(&LAYERGEN_LAYER))
+        };
+        quote!(status(rt::table::fill(Version(API_VERSION), Version(#asked), table, #layer, #put_slots)))
     }
 }
 

@@ -136,6 +136,8 @@ tables! {
     }
 
     pub(crate) struct OpenclLayer {
+        #[serde(default)]
+        pub provisional: Vec<Provisional>,
         pub table: Spanned<Ident>,
     }
 
@@ -197,6 +199,15 @@ tables! {
         pub versions: Vec<Version>,
         #[serde(rename = "reason")]
         _reason: String,
+    }
+
+    /// Functions that have the spec's parameters only in some versions of their extension.
+    pub(crate) struct Provisional {
+        pub extension: Ident,
+        pub first: [u16; 3],
+        pub last: [u16; 3],
+        /// How many parameters each has in those versions.
+        pub functions: BTreeMap<Ident, usize>,
     }
 
     pub(crate) struct CallbackTable {

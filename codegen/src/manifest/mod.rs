@@ -12,7 +12,7 @@ use toml::Spanned;
 
 pub(crate) use self::folders::{FolderKey, NamedFolder};
 pub(crate) use self::keys::{
-    ApiConfig, Driver, Loader, OnClash, Options, Registry, Role, Setters, SideSlot, Xpti,
+    ApiConfig, Driver, Loader, OnClash, Options, Provisional, Registry, Role, Setters, SideSlot, Xpti,
 };
 use self::keys::{File, Tools, Upstream};
 use self::meaning::{MeaningFile, Owner};

@@ -14,7 +14,7 @@ use crate::syntax::{Base, CType, Contents, Direction, Ident, Primitive};
 const POINTER_SIZE: u32 = 8;
 
 impl Plan<'_> {
-    /// Its functions and types are in the order of their names.
+    /// Its functions and types are in the order of their names. A stand-in that has no wrapper comes last.
     pub(super) fn describe(&self, mut rules: Rules) -> Schema<String> {
         let mut left_out = self.functions.iter().filter(|planned| planned.handling == Handling::Excluded);
         rules.is_partial = left_out.any(|FunctionPlan { function, described, .. }| {
@@ -24,7 +24,10 @@ impl Plan<'_> {
         });
         let reads = Reads::new(self);
         let mut builder = Builder { plan: self, reads: &reads, pending: Vec::new(), types: BTreeMap::new() };
-        let functions = self.traced().map(|planned| builder.function(planned)).collect();
+        let mut functions: Vec<_> = self.traced().map(|planned| builder.function(planned)).collect();
+        if self.config.opencl_layer.as_ref().is_some_and(|layer| !layer.provisional.is_empty()) {
+            functions.push(builder.stand_in());
+        }
         let chains = reads.chains.iter().map(|stype| builder.chain(stype)).collect();
         while let Some(ty) = builder.pending.pop() {
             if !builder.types.contains_key(&ty.to_string()) {
@@ -196,6 +199,19 @@ impl<'a> Builder<'a> {
         };
         let (name, meaning) = (planned.function.symbol().to_string(), meaning.clone().into());
         Function { name, returns, params, traits, meaning, verdict: Default::default() }
+    }
+
+    /// Stands for the calls that a recorder passes on without knowing their parameters or their result.
+    fn stand_in(&mut self) -> Function<String> {
+        let name = Ident::derived("name".into());
+        Function {
+            name: format!("{}Undecoded", self.plan.name()),
+            returns: self.refer(&"void".parse().expect("a C type")),
+            params: vec![plain_field(&name, self.refer(&text(1)), 0, Some((When::Before, Extent::Text)))],
+            traits: Traits { stands_in: true, ..Traits::default() },
+            meaning: Default::default(),
+            verdict: Default::default(),
+        }
     }
 
     fn life(&self, planned: &FunctionPlan, param: &model::Field) -> Option<Life> {

@@ -142,7 +142,11 @@ pub unsafe extern "C-unwind" fn zetTracerExpCreate(
     phTracer: *mut zet_tracer_exp_handle_t,
 ) -> ze_result_t {
     status(
-        rt::control::create(desc.as_ref().map(|given| given.pUserData), phTracer.cast()),
+        rt::control::create_in(
+            hContext.0.cast(),
+            desc.as_ref().map(|given| given.pUserData),
+            phTracer.cast(),
+        ),
     )
 }
 

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::{mem, ptr};
 
+use super::guard::Entered;
 use super::site::Subscriber;
 use crate::os::RawFn;
 
@@ -28,8 +29,10 @@ pub(crate) const BATCH: usize = 8;
 ///
 /// # Safety
 /// The callbacks are those of a function that takes `params` and returns `R`, and zeroes are a valid `R`.
+/// Their list is the one that `call` protects.
 #[inline(always)]
 pub(crate) unsafe fn begin<'a, R>(
+    call: &Entered,
     tracers: impl Iterator<Item = (&'a Subscriber, &'a Instance)>,
     params: *mut c_void,
 ) {
@@ -38,6 +41,9 @@ pub(crate) unsafe fn begin<'a, R>(
         unsafe {
             invoke::<R>(tracer.callbacks.prologue, params, mem::zeroed(), tracer.user_data.0, instance)
         };
+        if !call.has_turn() {
+            return;
+        }
     }
 }
 
@@ -47,11 +53,15 @@ pub(crate) unsafe fn begin<'a, R>(
 /// As for [`begin`].
 #[inline(always)]
 pub(crate) unsafe fn end<'a, R: Copy>(
+    call: &Entered,
     tracers: impl Iterator<Item = (&'a Subscriber, &'a Instance)>,
     params: *mut c_void,
     result: R,
 ) {
     for (tracer, instance) in tracers {
+        if !call.has_turn() {
+            return;
+        }
         // SAFETY: the caller's contract.
         unsafe { invoke(tracer.callbacks.epilogue, params, result, tracer.user_data.0, instance) };
     }
@@ -82,6 +92,7 @@ unsafe fn invoke<R>(
 /// As for [`begin`].
 #[inline(always)]
 pub(crate) unsafe fn around_one<R: Copy>(
+    call: &Entered,
     tracer: &Subscriber,
     params: *mut c_void,
     driver: impl FnOnce() -> R,
@@ -91,7 +102,9 @@ pub(crate) unsafe fn around_one<R: Copy>(
     unsafe {
         invoke::<R>(tracer.callbacks.prologue, params, mem::zeroed(), tracer.user_data.0, &instance);
         let result = driver();
-        invoke(tracer.callbacks.epilogue, params, result, tracer.user_data.0, &instance);
+        if call.has_turn() {
+            invoke(tracer.callbacks.epilogue, params, result, tracer.user_data.0, &instance);
+        }
         result
     }
 }
@@ -102,6 +115,7 @@ pub(crate) unsafe fn around_one<R: Copy>(
 /// As for [`begin`].
 #[inline(always)]
 pub(crate) unsafe fn around_few<R: Copy, const N: usize>(
+    call: &Entered,
     list: [&Subscriber; N],
     params: *mut c_void,
     driver: impl FnOnce() -> R,
@@ -109,9 +123,9 @@ pub(crate) unsafe fn around_few<R: Copy, const N: usize>(
     let instances = instances::<N>();
     // SAFETY: the caller's contract.
     unsafe {
-        begin::<R>(list.iter().copied().zip(&instances), params);
+        begin::<R>(call, list.iter().copied().zip(&instances), params);
         let result = driver();
-        end(list.iter().copied().zip(&instances), params, result);
+        end(call, list.iter().copied().zip(&instances), params, result);
         result
     }
 }
@@ -123,6 +137,7 @@ pub(crate) unsafe fn around_few<R: Copy, const N: usize>(
 /// As for [`begin`].
 #[inline(never)]
 pub(crate) unsafe fn around_many<R: Copy>(
+    call: &Entered,
     list: &[Subscriber],
     params: *mut c_void,
     driver: &mut dyn FnMut() -> R,
@@ -131,12 +146,16 @@ pub(crate) unsafe fn around_many<R: Copy>(
     let instances = instances::<BATCH>();
     // SAFETY: the caller's contract.
     unsafe {
-        begin::<R>(batch.iter().zip(&instances), params);
+        begin::<R>(call, batch.iter().zip(&instances), params);
         let mut finish = || {
             let result = driver();
-            end(batch.iter().zip(&instances), params, result);
+            end(call, batch.iter().zip(&instances), params, result);
             result
         };
-        if rest.is_empty() { finish() } else { around_many(rest, params, &mut finish) }
+        if rest.is_empty() || !call.has_turn() {
+            finish()
+        } else {
+            around_many(call, rest, params, &mut finish)
+        }
     }
 }

@@ -7,10 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::error::Error;
 use super::function::Function;
+use super::guard;
 use super::process::registry;
 use super::registry::InFlight;
 use super::site::{Phase, Site, TracerId, UserData};
-use super::{split, thread};
+use crate::os::memory::read_word;
 use crate::os::{RawFn, erase, restore};
 
 /// Null or a `fn()`.
@@ -46,15 +47,32 @@ pub fn phase(value: u32) -> Result<Phase, Error> {
 pub unsafe fn create(user_data: Option<*mut c_void>, handle: *mut *mut c_void) -> Result<(), Error> {
     // SAFETY: the caller's contract.
     let (user_data, handle) = user_data.zip(unsafe { handle.as_mut() }).ok_or(Error::NullPointer)?;
-    *handle = registry().create(UserData(user_data)).handle();
+    *handle = registry().create(UserData(user_data), None).handle();
+    Ok(())
+}
+
+/// As [`create`], inside a driver. A loader may follow any of a driver's handles to the driver's tables, so the
+/// tracer's handle leads to a copy of the start of its owner. The copy stays, since a handle is never reused.
+///
+/// # Safety
+/// `handle` is null or writable.
+pub unsafe fn create_in(
+    owner: *mut c_void,
+    user_data: Option<*mut c_void>,
+    handle: *mut *mut c_void,
+) -> Result<(), Error> {
+    // SAFETY: the caller's contract.
+    let (user_data, handle) = user_data.zip(unsafe { handle.as_mut() }).ok_or(Error::NullPointer)?;
+    let word = |place| read_word(owner.addr().wrapping_add(place * size_of::<usize>())).unwrap_or(0);
+    let copy = TracerId::from_handle(Box::into_raw(Box::new(std::array::from_fn::<_, 8, _>(word))).cast());
+    *handle = registry().create(UserData(user_data), Some(copy)).handle();
     Ok(())
 }
 
 pub fn destroy(tracer: *mut c_void) -> Result<(), Error> {
     // First, since the thread's state needs what this prepares.
     let registry = registry();
-    split::drop_if_left();
-    let in_flight = if thread::is_inside_call() { InFlight::Refuse } else { InFlight::Wait };
+    let in_flight = if guard::is_inside_call() { InFlight::Refuse } else { InFlight::Wait };
     registry.destroy(TracerId::from_handle(tracer), in_flight)?;
     announce_removal();
     Ok(())

@@ -6,11 +6,12 @@ use std::{hint, ptr};
 
 use super::call::{around_few, around_many, around_one};
 use super::function::{Function, Handler};
+use super::guard::{self, Entered, Mark};
 use super::process::REGISTRY;
 use super::recording::{Recorder, Subject};
 use super::site::{Site, Subscriber, Subscribers};
-use super::split;
-use super::thread::Entered;
+use super::thread::Lease;
+use crate::os::threads::identity;
 use crate::os::{KeptErrno, erase, restore};
 
 /// Where a wrapper sends its call. With no tracer enabled that is the next
@@ -43,7 +44,7 @@ fn next_or<F: Function>(traced: F::Pointer) -> F::Pointer {
 pub(crate) fn direct<F: Function>() -> Option<F::Pointer> {
     // Acquire, for the Release in `Table::put` and in `Layer::divert`.
     // SAFETY: the address came from a table slot of this type.
-    unsafe { restore(F::next().0.load(Acquire)) }
+    unsafe { restore(F::next().address.load(Acquire)) }
 }
 
 /// The next function, if a recorder wants its calls.
@@ -71,22 +72,24 @@ struct Usual;
 impl<F: Function> Handler<F> for Usual {
     #[inline(always)]
     unsafe fn handle(mut call: F) -> F::Output {
-        let (call, direct) = (&raw mut call, direct::<F>());
+        let (call, direct, mut mark) = (&raw mut call, direct::<F>(), Mark::new());
         // SAFETY: the caller keeps the function's contract, and `call` is live until we return. The guard makes
         // this the slot's only user. The subscribers of `F`'s site have `F`'s callback type.
         unsafe {
             if let Some(next) = direct
-                && let Some(entered) = Entered::outermost_in_table()
+                && let Some(entered) = Entered::if_idle(&mut mark)
             {
                 let Some(guess) = F::site().peek() else { return call.read().forward(next) };
-                if let Some(list) = entered.slot().and_then(|slot| slot.try_protect(F::site(), guess)) {
+                if let Some(list) = entered.slot.try_protect(F::site(), guess) {
                     let mut params = F::params(call);
                     let params = (&raw mut params).cast();
-                    return match &*list {
-                        Subscribers::One(only) => around_one(only, params, || call.read().forward(next)),
+                    return match list.as_ref() {
+                        Subscribers::One(only) => {
+                            around_one(&entered, only, params, || call.read().forward(next))
+                        }
                         Subscribers::Many(all) => {
                             hint::cold_path();
-                            around_several(all, params, &Forward::new(call, Some(next)))
+                            around_several(&entered, all, params, &Forward::new(call, Some(next)))
                         }
                     };
                 }
@@ -100,15 +103,20 @@ impl<F: Function> Handler<F> for Usual {
 /// # Safety
 /// The callbacks are those of the function that `forward` calls, and `params` points to its arguments.
 #[inline(never)]
-unsafe fn around_several<R: Copy>(list: &[Subscriber], params: *mut c_void, forward: &Forward<R>) -> R {
+unsafe fn around_several<R: Copy>(
+    call: &Entered,
+    list: &[Subscriber],
+    params: *mut c_void,
+    forward: &Forward<R>,
+) -> R {
     let mut driver = || forward.call();
     // SAFETY: the caller's contract.
     unsafe {
         match list {
-            [a, b] => around_few([a, b], params, driver),
-            [a, b, c] => around_few([a, b, c], params, driver),
-            [a, b, c, d] => around_few([a, b, c, d], params, driver),
-            _ => around_many(list, params, &mut driver),
+            [a, b] => around_few(call, [a, b], params, driver),
+            [a, b, c] => around_few(call, [a, b, c], params, driver),
+            [a, b, c, d] => around_few(call, [a, b, c, d], params, driver),
+            _ => around_many(call, list, params, &mut driver),
         }
     }
 }
@@ -197,16 +205,15 @@ unsafe fn trace_any<R: Copy>(
 /// The site's callbacks are those of a function that takes `params` and returns `R`.
 #[inline(never)]
 pub(crate) unsafe fn enter<R: Copy>(site: &Site, params: *mut c_void, driver: &dyn Fn() -> R) -> R {
-    let again = || {
-        split::drop_if_left();
-        Entered::outermost()
-    };
-    let mut errno = KeptErrno::new();
-    let Some(entered) = Entered::outermost().or_else(again) else { return errno.around(driver) };
-    let lease = entered.lease(&REGISTRY.slots);
-    // SAFETY: the guard makes this the slot's only user. The caller vouches for the callbacks.
+    let (mut errno, mut mark) = (KeptErrno::new(), Mark::new());
+    let lease = Lease::new(&REGISTRY.slots);
+    if guard::is_nested(lease.slot, site, mark.address()) {
+        return errno.around(driver);
+    }
+    // SAFETY: the slot is this thread's, and idle. The caller vouches for the callbacks.
     unsafe {
-        let list = lease.slot.protect(site);
-        around_many(list.as_ref().map_or(&[], |list| list.as_slice()), params, &mut || errno.around(driver))
+        let call = Entered::wrapping(lease.slot, identity(), &mut mark);
+        let list = call.protect(site).map_or(&[][..], |list| list.as_ref().as_slice());
+        around_many(&call, list, params, &mut || errno.around(driver))
     }
 }

@@ -4,59 +4,186 @@
 //! that the list is still published. The registry unpublishes a list, fences,
 //! and reads the slots. The two fences are totally ordered, so either the call
 //! sees that the list is gone or the registry sees the announcement.
+//!
+//! A call may never come back, as after a `longjmp`, or come back late and on another thread, as a fiber's does.
+//! So each call has a *turn* at its slot, which can be taken from it. The call uses its list only while it has the turn.
 
-use std::ops::Deref;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use super::site::{Site, Subscribers};
-use super::sync::{AtomicBool, AtomicPtr, SLOTS_PER_BLOCK, constructor, heavy_fence, light_fence, repeat};
+use super::sync::{
+    AtomicBool, AtomicPtr, AtomicU8, AtomicUsize, SLOTS_PER_BLOCK, constructor, has_left, heavy_fence,
+    light_fence, repeat,
+};
+
+/// In a turn's number: a destroy has asked the call to stop, and is going to look at it again.
+const DOUBTED: usize = 1;
+/// The call will not use its list again.
+const LEFT: usize = 2;
+const FLAGS: usize = DOUBTED | LEFT;
+
+/// How a call stands to its slot.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Manner {
+    /// A frame of ours stands around it, and has its turn's number.
+    Wrapped,
+    /// It is running the callbacks of a call that someone else reports. See `split`.
+    Reported,
+    /// It is between those reports.
+    Parked,
+}
+
+/// Where a call is on its thread's stack.
+#[derive(Clone, Copy)]
+pub(crate) struct Frame {
+    pub address: usize,
+    /// In the code of the function whose frame that is. Zero if unknown.
+    pub code: usize,
+}
 
 /// One thread's announcement. Two cache lines wide, since x86 fetches lines in pairs.
 #[repr(align(128))]
 pub(crate) struct HazardSlot {
     announced: AtomicPtr<Subscribers>,
-    /// Set while the call runs no callback, and may never come back to us. See `split`.
-    parked: AtomicBool,
+    turn: AtomicUsize,
+    /// The [`Frame`] of the call, or zero between calls. Relaxed: `turn` orders another thread's look at it.
+    frame: AtomicUsize,
+    /// Relaxed, no partner: only the slot's thread uses it.
+    code: AtomicUsize,
+    /// The kernel's id of the thread. Relaxed: as `frame`.
+    task: AtomicUsize,
+    manner: AtomicU8,
     taken: AtomicBool,
 }
 
 impl HazardSlot {
     constructor! {
         fn new() -> Self {
-            let announced = AtomicPtr::new(ptr::null_mut());
-            Self { announced, parked: AtomicBool::new(false), taken: AtomicBool::new(false) }
+            Self {
+                announced: AtomicPtr::new(ptr::null_mut()),
+                turn: AtomicUsize::new(0),
+                frame: AtomicUsize::new(0),
+                code: AtomicUsize::new(0),
+                task: AtomicUsize::new(0),
+                manner: AtomicU8::new(Manner::Wrapped as u8),
+                taken: AtomicBool::new(false),
+            }
         }
     }
 
-    /// Keeps `guess` alive, if it is still the site's list.
+    /// For a thread that has claimed the slot, or has got another id.
+    pub fn introduce(&self, task: usize) {
+        self.task.store(task, Relaxed);
+        if self.turn.load(Relaxed) == 0 {
+            // Far from what a stack tends to hold.
+            self.turn.store(0x7ace << (usize::BITS - 17), Relaxed);
+        }
+    }
+
+    /// The call that began last, unless it is known to be over. For the slot's own thread.
+    #[inline(always)]
+    pub fn call(&self) -> Option<Frame> {
+        let frame = Frame { address: self.frame.load(Relaxed), code: self.code.load(Relaxed) };
+        Some(frame).filter(|frame| frame.address != 0 && self.turn.load(Relaxed) & LEFT == 0)
+    }
+
+    #[inline(always)]
+    pub fn is_idle(&self) -> bool {
+        self.frame.load(Relaxed) == 0
+    }
+
+    /// The number of the turn that begins next.
+    #[inline(always)]
+    pub fn next_turn(&self) -> usize {
+        // Relaxed, no partner: other threads change only the flags.
+        (self.turn.load(Relaxed) | FLAGS).wrapping_add(1)
+    }
+
+    /// # Safety
+    /// This thread claimed the slot, which is idle, and `turn` is the next.
+    #[inline(always)]
+    pub unsafe fn begin(&self, turn: usize, frame: Frame) {
+        self.frame.store(frame.address, Relaxed);
+        self.code.store(frame.code, Relaxed);
+        // Release, for the Acquire in `give_up_if_left`.
+        self.turn.store(turn, Release);
+    }
+
+    /// Keeps `guess` alive during this turn, if it is still the site's list.
     ///
     /// # Safety
-    /// This thread claimed the slot, and holds no other `Protected` of it.
+    /// This thread has the turn.
     #[inline(always)]
-    pub unsafe fn try_protect(&self, site: &Site, guess: NonNull<Subscribers>) -> Option<Protected<'_>> {
+    pub unsafe fn try_protect(
+        &self,
+        site: &Site,
+        guess: NonNull<Subscribers>,
+    ) -> Option<NonNull<Subscribers>> {
         // Release, for the Acquire in `HazardSlots::announced`, which may miss the
         // null in between and must still see the previous call as finished.
         self.announced.store(guess.as_ptr(), Release);
         // Partner: the fence in `HazardSlots::announced`.
         light_fence();
         // Acquire, for the Release in `State::edit_list`: shows the list's contents.
-        let list = site.subscribers.load(Acquire);
-        let protected = Protected { slot: self, list };
-        (list == guess.as_ptr()).then_some(protected)
+        NonNull::new(site.subscribers.load(Acquire)).filter(|&list| list == guess)
     }
 
-    /// Keeps the site's current list alive, if it has one.
+    /// Keeps the site's current list alive during this turn, if it has one.
     ///
     /// # Safety
     /// As for [`Self::try_protect`].
     #[inline]
-    pub unsafe fn protect(&self, site: &Site) -> Option<Protected<'_>> {
-        loop {
+    pub unsafe fn protect(&self, site: &Site) -> Option<NonNull<Subscribers>> {
+        while let Some(guess) = site.peek() {
             // SAFETY: the caller's contract.
-            if let Some(protected) = unsafe { self.try_protect(site, site.peek()?) } {
-                return Some(protected);
+            if let Some(list) = unsafe { self.try_protect(site, guess) } {
+                return Some(list);
             }
+        }
+        self.withdraw();
+        None
+    }
+
+    /// Whether the call may run one more callback, if it is on the slot's thread.
+    #[inline(always)]
+    pub fn has_turn(&self, turn: usize) -> bool {
+        // Relaxed: a destroy doubts a call, fences, and only then sees whether the thread is still outside the call.
+        self.turn.load(Relaxed) == turn
+    }
+
+    /// Ends the call that began last, whether or not it goes on. For the slot's own thread.
+    #[inline(always)]
+    pub fn end(&self) {
+        self.withdraw();
+        self.frame.store(0, Relaxed);
+    }
+
+    /// As [`Self::end`], and the call will find that it has lost its turn.
+    pub fn dismiss(&self) {
+        // Relaxed, no partner: the call comes back on this thread, or else never looks.
+        self.turn.store(self.next_turn(), Relaxed);
+        self.manner.store(Manner::Wrapped as u8, Relaxed);
+        self.end();
+    }
+
+    /// Ends a call that has lost its turn, or its thread.
+    #[cold]
+    pub fn disown(&self, turn: usize) {
+        // Release, for the Acquire in `HazardSlots::announced`: its callbacks have finished.
+        _ = self.turn.fetch_update(Release, Relaxed, |now| Some(now | LEFT).filter(|_| now & !FLAGS == turn));
+    }
+
+    /// One step towards giving up on a call whose thread is seen to be elsewhere. A heavy fence comes between two steps.
+    fn give_up_if_left(&self) {
+        // Acquire, for the Release in `begin`.
+        let turn = self.turn.load(Acquire);
+        if self.is(Manner::Wrapped)
+            && has_left(self.task.load(Relaxed), self.frame.load(Relaxed), turn & !FLAGS)
+        {
+            let flag = if turn & DOUBTED == 0 { DOUBTED } else { LEFT };
+            // Relaxed: see `has_turn`.
+            _ = self.turn.compare_exchange(turn, turn | flag, Relaxed, Relaxed);
         }
     }
 
@@ -67,58 +194,36 @@ impl HazardSlot {
         self.announced.store(ptr::null_mut(), Release);
     }
 
+    /// After it leaves `Parked`, either the call sees that a subscriber is revoked, or its destroy waits for the call.
     #[inline(always)]
-    pub fn park(&self) {
-        // Release, for the Acquire in `HazardSlots::announced`: the prologues have finished before a destroy returns.
-        self.parked.store(true, Release);
+    pub fn set_manner(&self, manner: Manner) {
+        // Release, for the Acquire in `is`: the prologues have finished before a destroy returns.
+        self.manner.store(manner as u8, Release);
+        if manner == Manner::Reported {
+            // Partner: the fence in `HazardSlots::announced`.
+            light_fence();
+        }
     }
 
-    /// Afterwards, either the call sees that a subscriber is revoked, or its destroy waits for the call.
     #[inline(always)]
-    pub fn unpark(&self) {
-        // Relaxed: the partner of the fence is that in `HazardSlots::announced`.
-        self.parked.store(false, Relaxed);
-        light_fence();
-    }
-
-    /// For the slot's own thread.
-    pub fn is_parked(&self) -> bool {
-        // Relaxed, no partner: only this thread writes it.
-        self.parked.load(Relaxed)
+    pub fn is(&self, manner: Manner) -> bool {
+        // Acquire, for the Release in `set_manner`.
+        self.manner.load(Acquire) == manner as u8
     }
 
     /// Hands the slot on.
     ///
     /// # Safety
-    /// Its thread makes no more use of it, or of a list that it protected.
+    /// Its thread makes no more use of it.
     pub unsafe fn release(&self) {
-        self.withdraw();
-        // Release, for the Acquire in `HazardSlots::claim`, which also shows the first store.
-        self.parked.store(false, Relaxed);
+        self.dismiss();
+        // Release, for the Acquire in `HazardSlots::claim`.
         self.taken.store(false, Release);
     }
-}
 
-/// A list that is not freed before this is dropped.
-pub(crate) struct Protected<'slot> {
-    slot: &'slot HazardSlot,
-    list: *const Subscribers,
-}
-
-impl Deref for Protected<'_> {
-    type Target = Subscribers;
-
-    #[inline(always)]
-    fn deref(&self) -> &Subscribers {
-        // SAFETY: the list was still published after the slot announced it.
-        unsafe { &*self.list }
-    }
-}
-
-impl Drop for Protected<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.slot.withdraw();
+    fn list(&self) -> Option<NonNull<Subscribers>> {
+        // Acquire, for the Release stores in `disown`, `try_protect` and `withdraw`.
+        NonNull::new(self.announced.load(Acquire)).filter(|_| self.turn.load(Acquire) & LEFT == 0)
     }
 }
 
@@ -178,11 +283,17 @@ impl HazardSlots {
     /// The lists that calls may be using. One that was unpublished earlier,
     /// and is not among them, is out of use for good.
     pub fn announced(&self, parked: Parked) -> Vec<NonNull<Subscribers>> {
-        // Partners: the fences in `HazardSlot::try_protect` and `unpark`.
+        // Partners: the fences in `HazardSlot::try_protect` and `set_manner`.
         heavy_fence();
-        // Acquire, for the Release stores in `HazardSlot::park`, `try_protect` and `withdraw`.
-        let slots = self.iter().filter(|slot| parked == Parked::Count || !slot.parked.load(Acquire));
-        slots.filter_map(|slot| NonNull::new(slot.announced.load(Acquire))).collect()
+        let slots = self.iter().filter(|slot| parked == Parked::Count || !slot.is(Manner::Parked));
+        slots.filter_map(HazardSlot::list).collect()
+    }
+
+    /// Follows [`Self::announced`], for the calls that use one of these lists.
+    pub fn give_up_on_left_calls(&self, lists: &[NonNull<Subscribers>]) {
+        for slot in self.iter().filter(|slot| slot.list().is_some_and(|list| lists.contains(&list))) {
+            slot.give_up_if_left();
+        }
     }
 }
 

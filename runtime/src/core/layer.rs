@@ -9,7 +9,8 @@ use super::lazy::Lazy;
 use super::lookup::{Lanes, Trace};
 use super::recording::Recorder;
 use super::site::{Next, Site};
-use crate::os::{KeptErrno, RawFn, may_have_recorder};
+use crate::os::memory::may_be_mapped;
+use crate::os::{RawFn, aside, may_have_recorder};
 
 /// The state of a whole layer.
 pub struct Layer {
@@ -56,7 +57,7 @@ impl Layer {
     }
 
     fn recorder(&self) -> Option<&'static Recorder> {
-        *self.recorder.get_or_make(|| Recorder::find(self.schema?, None))
+        *self.recorder.get_or_make(|| aside(|_| Recorder::find(self.schema?, None)))
     }
 
     fn functions(&self) -> &[(&'static CStr, Lanes)] {
@@ -69,7 +70,7 @@ impl Layer {
             }
             functions
         };
-        &self.functions.get_or_make(start).0
+        &self.functions.get_or_make(|| aside(|_| start())).0
     }
 
     /// Follows the filling of a table. A wrapper jumps straight to a next function that it finds, so those that a
@@ -89,11 +90,11 @@ impl Layer {
         }
         for ((_, Lanes { site, .. }), next) in self.functions().iter().zip(all) {
             // Acquire, for the Release in `Table::put`.
-            let address = next.0.load(Acquire);
+            let address = next.address.load(Acquire);
             if !address.is_null() && Recorder::of(site).is_some() {
                 // Release, for the Acquire in `dispatch::diverted` and in `dispatch::direct`.
                 site.diverted.store(address, Release);
-                next.0.store(ptr::null_mut(), Release);
+                next.address.store(ptr::null_mut(), Release);
             }
         }
     }
@@ -119,13 +120,43 @@ impl Layer {
             Some(recorder) => unsafe { (recorder.interpose)(recorder, name.as_ptr(), address) },
             None => address,
         };
-        Some(lanes.wrapper_of(next).unwrap_or_else(|| {
+        Some(self.in_lane(name, lanes, next))
+    }
+
+    fn in_lane(&self, name: &CStr, lanes: &Lanes, address: *mut c_void) -> *mut c_void {
+        let after_clearing = || {
+            lanes.forget_unless(may_be_mapped);
+            lanes.wrapper_of(address)
+        };
+        lanes.wrapper_of(address).or_else(after_clearing).unwrap_or_else(|| {
             let name = name.to_string_lossy();
             self.tell(format_args!(
                 "{name} has more than four addresses, and calls to the rest are not recorded"
             ));
-            next
-        }))
+            address
+        })
+    }
+
+    /// What goes into a slot that holds `address`, when the function's usual wrapper has been handed out.
+    /// `None` if that wrapper will do. The address must be null, or that of the function of this index.
+    pub(crate) fn wrap_other(&self, index: usize, next: &Next, address: *mut ()) -> Option<*mut ()> {
+        let (name, lanes) = &self.functions()[index];
+        // Acquire, for the Release in `divert` and in `Table::put`.
+        let kept =
+            if lanes.site.diverted.load(Acquire).is_null() { &next.address } else { &lanes.site.diverted };
+        let first = kept.load(Acquire);
+        if address == first {
+            return None;
+        }
+        if address.is_null() || lanes.is_wrapper(address.cast()) {
+            return Some(address);
+        }
+        if !first.is_null() && !may_be_mapped(first.addr()) {
+            // Its library was closed. Release, for the Acquire in `dispatch::direct` and `dispatch::diverted`.
+            kept.store(address, Release);
+            return None;
+        }
+        Some(aside(|_| self.in_lane(name, lanes, address.cast())).cast())
     }
 
     /// Puts wrappers into a table, in place. `names` has the function of each slot.
@@ -136,18 +167,19 @@ impl Layer {
         if table.is_null() {
             return;
         }
-        let _errno = KeptErrno::new();
-        for (at, name) in names.iter().enumerate() {
-            // SAFETY: the caller's contract.
-            unsafe {
-                let slot = table.cast::<*mut c_void>().add(at);
-                if !slot.read().is_null()
-                    && let Some(wrapper) = self.wrap(name, slot.read())
-                {
-                    slot.write(wrapper);
+        aside(|_| {
+            for (at, name) in names.iter().enumerate() {
+                // SAFETY: the caller's contract.
+                unsafe {
+                    let slot = table.cast::<*mut c_void>().add(at);
+                    if !slot.read().is_null()
+                        && let Some(wrapper) = self.wrap(name, slot.read())
+                    {
+                        slot.write(wrapper);
+                    }
                 }
             }
-        }
+        });
     }
 
     /// Replaces what a look-up by name has found. A loader answers for its own slots, whose calls we see anyway.
@@ -156,21 +188,43 @@ impl Layer {
     /// Each pointer is null or valid, and `*address` is null or the function of that name.
     pub unsafe fn wrap_found(&self, name: *const c_char, address: *mut *mut c_void) {
         // SAFETY: the caller's contract.
+        unsafe { self.wrap_found_if(name, address, |_| Ok(())) }
+    }
+
+    /// `confirm` says why the function of a name may have other parameters than the layer knows.
+    ///
+    /// # Safety
+    /// As for [`Self::wrap_found`].
+    pub(crate) unsafe fn wrap_found_if(
+        &self,
+        name: *const c_char,
+        address: *mut *mut c_void,
+        confirm: impl FnOnce(&CStr) -> Result<(), String>,
+    ) {
+        // SAFETY: the caller's contract.
         unsafe {
             if name.is_null() || address.is_null() || address.read().is_null() {
                 return;
             }
-            let (name, _errno) = (CStr::from_ptr(name), KeptErrno::new());
+            let (name, found) = (CStr::from_ptr(name), address.read());
             if self.slots.contains(&name) {
                 return;
             }
-            match self.wrap(name, address.read()) {
-                Some(wrapper) => address.write(wrapper),
-                None => self.tell(format_args!(
-                    "the program looked up {}, whose calls cannot be recorded",
-                    name.to_string_lossy()
-                )),
-            }
+            let replacement = aside(|_| {
+                if let Err(doubt) = confirm(name) {
+                    self.tell(format_args!("calls of {} are not decoded: {doubt}", name.to_string_lossy()));
+                    return self
+                        .recorder()
+                        .map(|recorder| (recorder.undecoded)(recorder, name.as_ptr(), found));
+                }
+                let wrapper = self.wrap(name, found);
+                if wrapper.is_none() {
+                    let name = name.to_string_lossy();
+                    self.tell(format_args!("the program looked up {name}, whose calls cannot be recorded"));
+                }
+                wrapper
+            });
+            address.write(replacement.unwrap_or(found));
         }
     }
 

@@ -6,6 +6,7 @@
 //!   list that it uses, and keeps it from its first prologue to its last epilogue.
 //! - No callback and no driver code runs under the registry's lock.
 //! - State is restored on drop, so exceptions and thread exits may pass through.
+//! - A call that is left without unwinding costs only its own epilogues.
 //! - Nothing here panics, prints, starts a thread or runs at load time.
 
 #![allow(
@@ -19,6 +20,7 @@ pub mod control;
 pub(crate) mod dispatch;
 pub(crate) mod error;
 pub(crate) mod function;
+mod guard;
 mod hazard;
 pub(crate) mod layer;
 pub(crate) mod lazy;

@@ -36,6 +36,11 @@ impl Place {
         Self { except, ..self }
     }
 
+    /// Whether such a caller may have the function, in a place that is not sure.
+    pub fn is_doubtful(&self, asked: Version) -> bool {
+        self.except.contains(&asked)
+    }
+
     /// Whether the table of a caller that asks for this version is sure to have the function here.
     #[inline]
     pub fn is_in(&self, asked: Version) -> bool {

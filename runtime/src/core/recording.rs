@@ -1,7 +1,7 @@
 //! The C interface between a layer and a recorder such as zetrace's.
 //!
-//! A recorder exports `layergen_recorder_1`, which a layer calls as it starts. Users keep built layers,
-//! so these structs never change: another interface gets another name.
+//! A recorder exports `layergen_recorder_2`, which a layer calls as it starts. Users keep built layers,
+//! so these structs only grow, and the export then gets the next number too.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
@@ -42,9 +42,11 @@ pub struct Recorder {
     pub tell: unsafe extern "C" fn(&Self, text: *const u8, length: usize),
     /// Gives the function that the layer is to call in place of `address`, the one of this name.
     pub interpose: unsafe extern "C" fn(&Self, name: *const c_char, address: *mut c_void) -> *mut c_void,
+    /// Gives a function that records a call without its arguments, and passes it on to `address` untouched.
+    pub undecoded: unsafe extern "C" fn(&Self, name: *const c_char, address: *mut c_void) -> *mut c_void,
 }
 
-/// The type of `layergen_recorder_1`. One offer gets one recorder, however often it is made.
+/// The type of `layergen_recorder_2`. One offer gets one recorder, however often it is made.
 pub type Accept = unsafe extern "C" fn(&Offer) -> Option<&'static Recorder>;
 
 /// What a recorder needs to know of a function, in one register.
@@ -102,7 +104,7 @@ impl Recorder {
     pub(crate) fn find(schema: &'static str, ask: Option<Ask>) -> Option<&'static Self> {
         let offer = Offer { schema: schema.as_ptr(), schema_length: schema.len(), ask };
         // SAFETY: a function of this name has this type, and the schema is static.
-        let recorder = unsafe { Library::global::<Accept>(c"layergen_recorder_1")?(&offer) }?;
+        let recorder = unsafe { Library::global::<Accept>(c"layergen_recorder_2")?(&offer) }?;
         Library::keep_own();
         Some(recorder)
     }

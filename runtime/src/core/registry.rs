@@ -92,7 +92,8 @@ impl State {
     }
 
     /// Takes the tracer's epilogues from parked calls, and says whether any other call is still in flight.
-    fn revoke(&self, id: TracerId, slots: &HazardSlots) -> bool {
+    /// Now and then it looks whether those have been left.
+    fn revoke(&self, id: TracerId, slots: &HazardSlots, attempt: u32) -> bool {
         let mut lists = Vec::new();
         for list in &self.retired {
             if let Some(subscriber) = list.subscribers().iter().find(|subscriber| subscriber.tracer == id) {
@@ -100,7 +101,11 @@ impl State {
                 lists.push(list.0);
             }
         }
-        slots.announced(Parked::Skip).iter().any(|list| lists.contains(list))
+        let is_in_flight = slots.announced(Parked::Skip).iter().any(|list| lists.contains(list));
+        if attempt.is_multiple_of(PATIENCE.div_ceil(10)) {
+            slots.give_up_on_left_calls(&lists);
+        }
+        is_in_flight
     }
 }
 
@@ -136,9 +141,10 @@ impl Registry {
         self.state.lock()
     }
 
-    pub fn create(&self, user_data: UserData) -> TracerId {
+    /// `handle` is one that no tracer has had.
+    pub fn create(&self, user_data: UserData, handle: Option<TracerId>) -> TracerId {
         let mut state = self.lock();
-        let id = TracerId::new(ptr::from_ref(self).addr(), state.created);
+        let id = handle.unwrap_or(TracerId::new(ptr::from_ref(self).addr(), state.created));
         state.created += 1;
         state.tracers.insert(id, TracerState { user_data, enabled: false, callbacks: BTreeMap::new() });
         id
@@ -208,7 +214,9 @@ impl Registry {
         }
         state.tracers.remove(&id);
         let mut attempt = 0u32;
-        while state.in_flight(id, &self.slots) && (attempt < PATIENCE || state.revoke(id, &self.slots)) {
+        while state.in_flight(id, &self.slots)
+            && (attempt < PATIENCE || state.revoke(id, &self.slots, attempt))
+        {
             // Other tracers go on while this one waits.
             drop(state);
             pause(attempt);

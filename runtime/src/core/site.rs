@@ -44,10 +44,15 @@ impl Site {
     }
 }
 
-/// The next function down, as found in a table. Null if there is none, or if it is [diverted](Site::diverted).
-pub struct Next(pub(crate) std::sync::atomic::AtomicPtr<()>);
+/// The next function down, as found in the first table that got the function's wrapper.
+pub struct Next {
+    /// Null if there is none, or if it is [diverted](Site::diverted).
+    pub(crate) address: std::sync::atomic::AtomicPtr<()>,
+    /// Whether there has been such a table. Relaxed, no partner: it only picks that table.
+    pub(crate) is_taken: std::sync::atomic::AtomicBool,
+}
 
-/// A tracer's handle: a serial number, never reused and never followed as a pointer.
+/// A tracer's handle: never reused, and never followed as a pointer by us.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TracerId(usize);
 
@@ -61,12 +66,12 @@ impl TracerId {
 
     /// Any value will do: the registry tells whether it names a tracer.
     pub fn from_handle(handle: *mut c_void) -> Self {
-        Self(handle.addr())
+        Self(handle.expose_provenance())
     }
 
     /// The value that C sees.
     pub fn handle(self) -> *mut c_void {
-        ptr::without_provenance_mut(self.0)
+        ptr::with_exposed_provenance_mut(self.0)
     }
 }
 
@@ -98,7 +103,7 @@ pub(crate) struct Subscriber {
     pub callbacks: Callbacks,
     pub user_data: UserData,
     pub tracer: TracerId,
-    /// Relaxed: the fences in `HazardSlot::unpark` and `HazardSlots::announced` order its uses.
+    /// Relaxed: the fences in `HazardSlot::set_manner` and `HazardSlots::announced` order its uses.
     revoked: AtomicBool,
 }
 

@@ -7,15 +7,17 @@ use std::ops::{Deref, DerefMut};
 use std::sync::PoisonError;
 use std::time::Duration;
 
-pub(crate) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8};
+pub(crate) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize};
 
-use crate::os::BlockedSignals;
 pub(crate) use crate::os::fences::{heavy as heavy_fence, light as light_fence};
+use crate::os::memory::{Unread, read_word};
+use crate::os::threads::stack_pointer_of;
+use crate::os::{BlockedSignals, aside};
 
 /// This many threads are traced before the slot table has to allocate.
 pub(crate) const SLOTS_PER_BLOCK: usize = 64;
 
-/// A destroy gives up on a parked call after this many pauses, which take about a second.
+/// A destroy may give up on a call after this many pauses, which take about a second.
 pub(crate) const PATIENCE: u32 = 1000;
 
 /// No signal handler runs on the thread that holds this lock, so a handler may `fork` or `exit`.
@@ -60,6 +62,13 @@ pub(crate) fn pause(attempt: u32) {
         // Unlike `nanosleep`, a futex wait is no cancellation point.
         std::thread::park_timeout(Duration::from_micros(attempt.min(200).into()) * 5);
     }
+}
+
+/// Whether another thread is surely outside the call whose frame had this mark: the mark is gone, or the thread
+/// waits further up its stack.
+pub(crate) fn has_left(task: usize, frame: usize, mark: usize) -> bool {
+    let is_gone = read_word(frame).map_or_else(|why| why == Unread::Absent, |found| found != mark);
+    is_gone || aside(|_| stack_pointer_of(task as _)).is_some_and(|pointer| pointer > frame)
 }
 
 /// A `const fn` here, and a plain one under loom, whose types have no `const` constructors.

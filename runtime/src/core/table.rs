@@ -1,11 +1,12 @@
 //! Putting wrappers into a caller's table of function pointers.
 
 use std::ptr;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use super::error::Error;
 use super::function::Function;
+use super::layer::Layer;
 pub use super::place::{Place, Version};
 pub use super::site::Next;
 use crate::os::{RawFn, erase};
@@ -17,7 +18,10 @@ pub struct AllNext<const FUNCTIONS: usize>(pub [Next; FUNCTIONS]);
 impl<const FUNCTIONS: usize> AllNext<FUNCTIONS> {
     #[allow(clippy::new_without_default, reason = "it is only ever a static")]
     pub const fn new() -> Self {
-        Self([const { Next(AtomicPtr::new(ptr::null_mut())) }; FUNCTIONS])
+        Self(
+            [const { Next { address: AtomicPtr::new(ptr::null_mut()), is_taken: AtomicBool::new(false) } };
+                FUNCTIONS],
+        )
     }
 }
 
@@ -25,8 +29,8 @@ impl<const FUNCTIONS: usize> AllNext<FUNCTIONS> {
 pub struct Slot {
     place: Place,
     function: RawFn,
-    /// Where the slot's old content is kept, if `function` is a wrapper.
-    next: Option<&'static Next>,
+    /// If `function` is a wrapper: its `Function::INDEX`, and where the slot's old content is kept.
+    next: Option<(usize, &'static Next)>,
 }
 
 impl Slot {
@@ -34,7 +38,7 @@ impl Slot {
     #[inline]
     pub fn wrap<F: Function>(index: usize, wrapper: F::Pointer) -> Self {
         // SAFETY: `Function` vouches that this is a function pointer.
-        Self { next: Some(F::next()), ..unsafe { Self::provide(index, wrapper) } }
+        Self { next: Some((F::INDEX, F::next())), ..unsafe { Self::provide(index, wrapper) } }
     }
 
     /// A function that replaces what the slot held.
@@ -64,6 +68,7 @@ impl Slot {
 pub struct Table {
     slots: *mut *mut (),
     asked: Version,
+    layer: Option<&'static Layer>,
 }
 
 impl Table {
@@ -81,20 +86,39 @@ impl Table {
         // for a wrapper, since loaders pass other tables uninitialised.
         unsafe {
             let place = self.slots.add(slot.place.index);
-            // A wrapper that became its own next function would call itself for ever.
-            if let Some(next) = slot.next
-                && place.read() != ours
-            {
-                // Release, for the Acquire in `dispatch::next`.
-                next.0.store(place.read(), Release);
+            if let Some((index, next)) = slot.next {
+                if next.is_taken.swap(true, Relaxed) {
+                    return self.put_again(place, index, next, ours);
+                }
+                // Release, for the Acquire in `dispatch::direct`.
+                next.address.store(place.read(), Release);
             }
             place.write(ours);
+        }
+    }
+
+    /// The wrapper is in some table already, and must go on leading to that table's function.
+    ///
+    /// # Safety
+    /// `place` is a slot for the function of this index, whose wrapper is `ours`.
+    #[cold]
+    #[inline(never)]
+    unsafe fn put_again(&self, place: *mut *mut (), index: usize, next: &Next, ours: *mut ()) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            // Relaxed, no partner: the address is only compared.
+            let (held, first) = (place.read(), next.address.load(Relaxed));
+            if held == ours || held == first && !held.is_null() {
+                place.write(ours);
+            } else if let Some(layer) = self.layer {
+                place.write(layer.wrap_other(index, next, held).unwrap_or(ours));
+            }
         }
     }
 }
 
 /// Has `put_slots` fill the table of a caller of version `asked`. Slots are only ever
-/// appended, so any minor version is served.
+/// appended, so any minor version is served. Without a layer, only one table's function gets a wrapper.
 ///
 /// # Safety
 /// `table` is null or a table of version `asked`.
@@ -103,6 +127,7 @@ pub unsafe fn fill<T>(
     own: Version,
     asked: Version,
     table: *mut T,
+    layer: Option<&'static Layer>,
     put_slots: impl FnOnce(&Table),
 ) -> Result<(), Error> {
     if table.is_null() {
@@ -111,6 +136,6 @@ pub unsafe fn fill<T>(
     if asked.0 >> 16 != own.0 >> 16 {
         return Err(Error::UnsupportedVersion);
     }
-    put_slots(&Table { slots: table.cast(), asked });
+    put_slots(&Table { slots: table.cast(), asked, layer });
     Ok(())
 }

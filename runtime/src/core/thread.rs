@@ -1,4 +1,4 @@
-//! Each thread's recursion guard, and its hold on a hazard slot.
+//! Each thread's hold on a hazard slot.
 
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -6,11 +6,10 @@ use std::ptr;
 
 use super::hazard::{HazardSlot, HazardSlots};
 use super::thread_table::{Entry, ThreadTable};
-use crate::os::threads::Key;
+use crate::os::threads::{Key, identity, task};
 
 /// What calls keep for their thread, in `TABLE` or else in `FALLBACK`.
 struct Thread {
-    inside: Cell<bool>,
     slot: Cell<Option<&'static HazardSlot>>,
 }
 
@@ -50,13 +49,13 @@ impl End {
 
 impl Thread {
     const fn new() -> Self {
-        Self { inside: Cell::new(false), slot: Cell::new(None) }
+        Self { slot: Cell::new(None) }
     }
 
     /// `Thread` is not `Sync`, so the reference cannot leave this thread.
     #[inline(always)]
     fn current() -> &'static Self {
-        TABLE.find().unwrap_or_else(Self::claim_or_fall_back)
+        TABLE.find(identity()).unwrap_or_else(Self::claim_or_fall_back)
     }
 
     /// A thread tries for an entry once, before it has any state that would have to move.
@@ -74,7 +73,6 @@ impl Thread {
     }
 
     fn clear(&self) {
-        self.inside.set(false);
         self.slot.set(None);
     }
 
@@ -97,19 +95,21 @@ extern "C" fn thread_ends(end: *mut c_void) {
     if end.addr() == End::Watched as usize {
         let thread = Thread::current();
         thread.release_slot();
-        thread.clear();
         // SAFETY: the thread's calls are over, and later ones use `FALLBACK`.
         unsafe { TABLE.release() };
     }
 }
 
-pub(crate) fn is_inside_call() -> bool {
-    Thread::current().inside.get()
+/// The slot that an earlier call left with this thread.
+#[inline(always)]
+pub(super) fn slot() -> Option<&'static HazardSlot> {
+    Thread::current().slot.get()
 }
 
-/// Whether this thread has a call whose prologues have run, and whose end is still to be reported.
-pub(crate) fn has_parked_call() -> bool {
-    Thread::current().slot.get().is_some_and(HazardSlot::is_parked)
+/// As [`slot`], and also `None` for a thread that has no entry in the table. `identity` is this thread's.
+#[inline(always)]
+pub(super) fn slot_in_table(identity: usize) -> Option<&'static HazardSlot> {
+    TABLE.find(identity)?.slot.get()
 }
 
 /// Frees what other threads hold.
@@ -119,7 +119,9 @@ pub(crate) fn has_parked_call() -> bool {
 pub(crate) unsafe fn forget_others(slots: &HazardSlots) {
     let own = Thread::current().slot.get();
     for slot in slots.iter() {
-        if !own.is_some_and(|own| ptr::eq(own, slot)) {
+        if own.is_some_and(|own| ptr::eq(own, slot)) {
+            slot.introduce(task() as usize);
+        } else {
             // SAFETY: the slot's thread is gone.
             unsafe { slot.release() };
         }
@@ -128,75 +130,41 @@ pub(crate) unsafe fn forget_others(slots: &HazardSlots) {
     unsafe { TABLE.release_others(Thread::clear) };
 }
 
-/// The recursion guard. A thread has one at most, and its other calls go untraced meanwhile.
-pub(crate) struct Entered {
-    thread: &'static Thread,
+/// The use of a slot for one call. The thread keeps the slot if the thread's end will be noticed.
+pub(super) struct Lease {
+    pub slot: &'static HazardSlot,
+    is_borrowed: bool,
 }
 
-impl Entered {
+impl Lease {
     #[inline(always)]
-    pub fn outermost() -> Option<Self> {
-        Self::outermost_of(Thread::current())
-    }
-
-    /// Also `None` for a thread that has no entry in the table.
-    #[inline(always)]
-    pub fn outermost_in_table() -> Option<Self> {
-        Self::outermost_of(TABLE.find()?)
-    }
-
-    #[inline(always)]
-    fn outermost_of(thread: &'static Thread) -> Option<Self> {
-        if thread.inside.get() {
-            return None;
-        }
-        thread.inside.set(true);
-        Some(Self { thread })
-    }
-
-    /// The slot that an earlier call left with the thread.
-    #[inline(always)]
-    pub fn slot(&self) -> Option<&'static HazardSlot> {
-        self.thread.slot.get()
-    }
-
-    /// A slot in any case. The thread keeps it if its end will be noticed.
-    #[inline(always)]
-    pub fn lease(&self, slots: &'static HazardSlots) -> Lease {
-        match self.slot() {
-            Some(slot) => Lease { slot, borrower: None },
-            None => self.claim(slots),
-        }
+    pub fn new(slots: &'static HazardSlots) -> Self {
+        slot().map_or_else(|| Self::claim(slots), |slot| Self { slot, is_borrowed: false })
     }
 
     #[cold]
-    fn claim(&self, slots: &'static HazardSlots) -> Lease {
-        let thread = self.thread;
+    fn claim(slots: &'static HazardSlots) -> Self {
         let slot = slots.claim();
-        thread.slot.set(Some(slot));
-        Lease { slot, borrower: if End::get() == End::Watched { None } else { Some(thread) } }
+        slot.introduce(task() as usize);
+        Thread::current().slot.set(Some(slot));
+        Self { slot, is_borrowed: End::get() != End::Watched }
     }
-}
 
-impl Drop for Entered {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.thread.inside.set(false);
+    /// Out of line, since the call may have come back on another thread.
+    #[cold]
+    #[inline(never)]
+    fn give_back(&self) {
+        if slot().is_some_and(|own| ptr::eq(own, self.slot) && own.call().is_none()) {
+            Thread::current().release_slot();
+        }
     }
-}
-
-/// The use of a slot for one call.
-pub(crate) struct Lease {
-    pub slot: &'static HazardSlot,
-    /// Set when the slot goes back right after the call.
-    borrower: Option<&'static Thread>,
 }
 
 impl Drop for Lease {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(thread) = self.borrower {
-            thread.release_slot();
+        if self.is_borrowed {
+            self.give_back();
         }
     }
 }

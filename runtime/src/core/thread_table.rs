@@ -7,7 +7,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::os::threads::identity;
+use crate::os::threads::{identity, spread};
 
 const ENTRIES: usize = 256;
 const VACANT: usize = 0;
@@ -30,25 +30,24 @@ impl<T> ThreadTable<T> {
         Self { owners: [const { AtomicUsize::new(VACANT) }; _], entries }
     }
 
-    /// The owner and the entry that this thread hashes to.
+    /// The owner and the entry that a thread hashes to.
     #[inline(always)]
-    fn locate(&self) -> (&AtomicUsize, &T) {
-        // Fibonacci hashing, which spreads evenly spaced stacks evenly.
-        let at = ((identity() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - ENTRIES.ilog2())) as usize;
+    fn locate(&self, thread: usize) -> (&AtomicUsize, &T) {
+        let at = spread(thread, ENTRIES);
         (&self.owners[at], &self.entries[at].0)
     }
 
-    /// This thread's entry, if the thread has claimed one.
+    /// The entry of this thread, which has that identity, if the thread has claimed one.
     #[inline(always)]
-    pub fn find(&self) -> Option<&T> {
-        let (owner, entry) = self.locate();
+    pub fn find(&self, thread: usize) -> Option<&T> {
+        let (owner, entry) = self.locate(thread);
         // Relaxed, no partner: no other live thread writes this thread's identity, or overwrites it.
-        if owner.load(Relaxed) == identity() { Some(entry) } else { None }
+        if owner.load(Relaxed) == thread { Some(entry) } else { None }
     }
 
     /// Takes this thread's entry, unless another thread has it.
     pub fn claim(&self) -> Option<&T> {
-        let (owner, entry) = self.locate();
+        let (owner, entry) = self.locate(identity());
         // Acquire, for the Release in `release`.
         owner.compare_exchange(VACANT, identity(), Acquire, Relaxed).ok()?;
         Some(entry)
@@ -59,9 +58,9 @@ impl<T> ThreadTable<T> {
     /// # Safety
     /// The thread makes no more use of what `find` and `claim` gave it.
     pub unsafe fn release(&self) {
-        if self.find().is_some() {
+        if self.find(identity()).is_some() {
             // Release, for the Acquire in `claim`.
-            self.locate().0.store(VACANT, Release);
+            self.locate(identity()).0.store(VACANT, Release);
         }
     }
 

@@ -5,9 +5,11 @@ use std::ffi::c_int;
 use super::sys;
 
 /// A value of this thread's `errno`, which comes back when this is dropped.
-pub(crate) struct KeptErrno(c_int);
+pub struct KeptErrno(c_int);
 
 impl KeptErrno {
+    /// Keeps the present one.
+    #[allow(clippy::new_without_default, reason = "making one has an effect")]
     pub fn new() -> Self {
         // SAFETY: `errno` is this thread's own.
         Self(unsafe { *sys::__errno_location() })

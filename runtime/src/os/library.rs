@@ -19,8 +19,8 @@ pub(crate) fn may_have_recorder() -> bool {
         // SAFETY: it only reads this library's table of addresses.
         unsafe {
             std::arch::asm!(
-                ".weak layergen_recorder_1",
-                "mov {}, [rip + layergen_recorder_1@GOTPCREL]",
+                ".weak layergen_recorder_2",
+                "mov {}, [rip + layergen_recorder_2@GOTPCREL]",
                 out(reg) address,
                 options(pure, readonly, nostack, preserves_flags)
             );

@@ -6,16 +6,20 @@
     reason = "a vendored layer has one attachment, which uses a part of this"
 )]
 
+mod aside;
 mod errno;
 pub(crate) mod fences;
 mod library;
+pub mod memory;
 mod raw;
 mod signals;
-pub(crate) mod stack;
+mod spare_stack;
+pub mod stack;
 pub(crate) mod sys;
 pub(crate) mod threads;
 
-pub(crate) use errno::KeptErrno;
+pub use aside::{Aside, aside};
+pub use errno::KeptErrno;
 pub(crate) use library::may_have_recorder;
 pub use library::{Library, is_one, switched_on};
 pub use raw::{RawFn, erase, restore};

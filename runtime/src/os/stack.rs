@@ -1,27 +1,38 @@
 //! Asks the unwinder about this thread's stack.
 
 use std::ffi::{c_int, c_void};
+use std::ops::Range;
+use std::ptr;
 
 use super::sys;
 
+/// What seems a larger frame is a jump from one stack to another.
+const LARGEST_FRAME: usize = 1 << 16;
+
 /// The function whose frame holds an address.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Holder {
-    /// Where its code starts, and where its frame does.
-    Function { code: usize, frame: usize },
-    /// The address is below the stack pointer.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Holder {
+    /// One of the calls that have led here.
+    Function {
+        /// Where its code starts.
+        code: usize,
+        /// Its part of the stack.
+        frame: Range<usize>,
+    },
+    /// None of those calls has it.
     Nothing,
-    /// The unwinder ends before it gets that far.
+    /// The unwinder ends before the stack does.
     Unknown,
 }
 
-/// This takes microseconds.
+/// This takes microseconds, and kilobytes of stack.
 #[cold]
-pub(crate) fn holder_of(address: usize) -> Holder {
+pub fn holder_of(address: usize) -> Holder {
     struct Search {
         address: usize,
-        latest: Holder,
-        is_past: bool,
+        /// The code and the lowest address of the frame that was seen last.
+        latest: Option<(usize, usize)>,
+        found: Holder,
     }
     unsafe extern "C" fn visit(frame: *mut c_void, search: *mut c_void) -> c_int {
         // SAFETY: the unwinder passes a frame, and our pointer.
@@ -29,16 +40,45 @@ pub(crate) fn holder_of(address: usize) -> Holder {
             let search = &mut *search.cast::<Search>();
             // Here this is the frame's lowest address, so the frame before it ends there.
             let lowest = sys::_Unwind_GetCFA(frame);
-            search.is_past = lowest > search.address;
-            if search.is_past {
+            if let Some((code, start)) = search.latest.replace((sys::_Unwind_GetRegionStart(frame), lowest))
+                && lowest.wrapping_sub(start) <= LARGEST_FRAME
+                && (start..lowest).contains(&search.address)
+            {
+                search.found = Holder::Function { code, frame: start..lowest };
                 return sys::URC_NORMAL_STOP;
             }
-            search.latest = Holder::Function { code: sys::_Unwind_GetRegionStart(frame), frame: lowest };
+            search.found =
+                if is_outermost(sys::_Unwind_GetIP(frame)) { Holder::Nothing } else { Holder::Unknown };
         }
         sys::URC_NO_REASON
     }
-    let mut search = Search { address, latest: Holder::Nothing, is_past: false };
+    let mut search = Search { address, latest: None, found: Holder::Unknown };
     // SAFETY: `visit` takes a pointer to a `Search`.
     unsafe { sys::_Unwind_Backtrace(visit, (&raw mut search).cast()) };
-    if search.is_past { search.latest } else { Holder::Unknown }
+    search.found
+}
+
+/// A thread's first function returns nowhere. A fiber's returns to the very start of a function, which no call does.
+fn is_outermost(return_address: usize) -> bool {
+    return_address == 0 || function_at(return_address) == return_address
+}
+
+/// Where the function that has an instruction at this address starts, or zero.
+pub fn function_at(code: usize) -> usize {
+    // SAFETY: the address is only compared. The unwinder takes it for one behind a call.
+    unsafe { sys::_Unwind_FindEnclosingFunction(ptr::without_provenance_mut(code + 1)) }.addr()
+}
+
+/// An address in the code of the function that this is inlined into.
+#[inline(always)]
+pub fn own_code() -> usize {
+    let code;
+    // SAFETY: each only reads the instruction pointer.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("lea {}, [rip]", out(reg) code, options(nomem, nostack, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("adr {}, .", out(reg) code, options(nomem, nostack, preserves_flags));
+    }
+    code
 }

@@ -1,24 +1,43 @@
 //! Threads: who they are, when they end, and what `fork` does to them.
 
-use std::ffi::{c_uint, c_void};
-use std::ptr;
+use std::ffi::{c_int, c_uint, c_void};
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicI32, AtomicU32};
+use std::{fs, ptr};
 
 use super::sys;
 
-/// What `pthread_self` returns: not zero, and unique among live threads.
+/// What `pthread_self` returns: not zero, and unique among live threads. It is read anew each time,
+/// since a fiber may have moved.
 #[inline(always)]
 pub(crate) fn identity() -> usize {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: the psABI keeps the thread pointer in the first word of the `fs` segment.
     unsafe {
         let pointer;
-        std::arch::asm!("mov {}, fs:0", out(reg) pointer, options(pure, nomem, nostack, preserves_flags));
+        std::arch::asm!("mov {}, fs:0", out(reg) pointer, options(nomem, nostack, preserves_flags));
         pointer
     }
     #[cfg(not(target_arch = "x86_64"))]
     sys::pthread_self()
+}
+
+/// One of a power of two of places. Fibonacci hashing spreads evenly spaced addresses evenly.
+#[inline(always)]
+pub(crate) fn spread(key: usize, places: usize) -> usize {
+    ((key as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - places.ilog2())) as usize
+}
+
+/// The kernel's id of this thread.
+pub(crate) fn task() -> c_int {
+    // SAFETY: `gettid` takes no argument.
+    unsafe { sys::syscall(if cfg!(target_arch = "x86_64") { 186 } else { 178 }) as c_int }
+}
+
+/// The stack pointer of another thread, which the kernel shows while that thread waits.
+pub(crate) fn stack_pointer_of(task: c_int) -> Option<usize> {
+    let line = fs::read_to_string(format!("/proc/self/task/{task}/syscall")).ok()?;
+    usize::from_str_radix(line.split_whitespace().nth_back(1)?.strip_prefix("0x")?, 16).ok()
 }
 
 /// A number for each thread, which starts as zero. Unlike a thread-local it needs no memory of the dynamic linker,

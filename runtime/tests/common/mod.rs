@@ -75,7 +75,7 @@ pub fn install<const N: usize>(driver: Pointer) {
     let (version, mut table) = (Version::new(1, 0), [driver]);
     // SAFETY: the table has that one slot.
     unsafe {
-        fill(version, version, &raw mut table, |table| table.put(Slot::wrap::<Double<N>>(0, call::<N>)))
+        fill(version, version, &raw mut table, None, |table| table.put(Slot::wrap::<Double<N>>(0, call::<N>)))
     }
     .unwrap();
 }

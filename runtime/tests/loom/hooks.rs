@@ -27,7 +27,7 @@ impl World {
     }
 
     fn tracer(self) -> TracerId {
-        self.registry.create(UserData(ptr::null_mut()))
+        self.registry.create(UserData(ptr::null_mut()), None)
     }
 
     fn update(self, if_busy: IfBusy) {

@@ -31,9 +31,9 @@ use loom::cell::UnsafeCell;
 use loom::thread;
 
 use error::Error;
-use hazard::HazardSlot;
+use hazard::{Frame, HazardSlot, Manner};
 use registry::{InFlight, Registry};
-use site::{Phase, Site, TracerId, UserData};
+use site::{Phase, Site, Subscribers, TracerId, UserData};
 
 /// One registry and one function.
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ impl World {
         extern "C-unwind" fn callback() {}
         let data = leak(ToolData::new(0));
         data.with_mut(|_| ());
-        let tracer = self.registry.create(UserData(ptr::from_ref(data).cast_mut().cast()));
+        let tracer = self.registry.create(UserData(ptr::from_ref(data).cast_mut().cast()), None);
         self.registry.set_callbacks(tracer, Phase::Prologue, &[(self.site, Some(callback))]).unwrap();
         self.registry.set_enabled(tracer, true).unwrap();
         (tracer, data)
@@ -66,13 +66,23 @@ impl World {
 
     /// Stands for a traced call, whose callbacks read their tools' data. Gives their number.
     fn call(self, slot: &HazardSlot) -> usize {
-        // SAFETY: each model thread claims its own slot.
-        let Some(list) = (unsafe { slot.protect(self.site) }) else { return 0 };
-        for subscriber in list.as_slice() {
+        let list = self.begin(slot, sync::NO_FRAME).1.map_or(&[][..], Subscribers::as_slice);
+        for subscriber in list {
             // SAFETY: it is a leaked `ToolData`.
             unsafe { &*subscriber.user_data.0.cast::<ToolData>() }.with(|_| ());
         }
-        list.as_slice().len()
+        slot.end();
+        list.len()
+    }
+
+    /// Gives the call's turn, and its list.
+    fn begin(self, slot: &HazardSlot, address: usize) -> (usize, Option<&'static Subscribers>) {
+        let turn = slot.next_turn();
+        // SAFETY: each model thread claims its own slot, and uses the list during the turn.
+        unsafe {
+            slot.begin(turn, Frame { address, code: 0 });
+            (turn, slot.protect(self.site).map(|list| list.as_ref()))
+        }
     }
 
     /// What a tool does at its end: it frees its data as soon as destroy has succeeded.
@@ -100,10 +110,9 @@ fn frees_a_list_in_use(weakened: Option<Side>) -> bool {
             if weakened == Some(Side::Call) {
                 sync::weaken_fences();
             }
-            // SAFETY: the slot is this thread's.
-            if let Some(list) = unsafe { world.registry.slots.claim().protect(world.site) } {
+            if let (_, Some(list)) = world.begin(world.registry.slots.claim(), sync::NO_FRAME) {
                 thread::yield_now();
-                CAUGHT.set(CAUGHT.get() || watch::is_freed(ptr::from_ref(&*list).addr()));
+                CAUGHT.set(CAUGHT.get() || watch::is_freed(ptr::from_ref(list).addr()));
             }
         });
         if weakened == Some(Side::Registry) {
@@ -185,24 +194,47 @@ fn a_destroy_outlasts_a_parked_call_and_no_epilogue_outlasts_the_destroy() {
     loom::model(|| {
         let world = World::new();
         let (tool, slot) = (world.enabled_tracer(), world.registry.slots.claim());
-        // SAFETY: only the model's call uses the slot.
-        let list = unsafe { slot.protect(world.site) }.unwrap();
-        slot.park();
+        let list = world.begin(slot, sync::NO_FRAME).1.unwrap();
+        slot.set_manner(Manner::Parked);
         let destroyer = thread::spawn(move || world.finish(tool, InFlight::Wait).unwrap());
-        slot.unpark();
+        slot.set_manner(Manner::Reported);
         if !list.as_slice()[0].is_revoked() {
             tool.1.with(|_| ());
         }
-        drop(list);
+        slot.end();
         destroyer.join().unwrap();
 
         // This call never comes back.
         let tool = world.enabled_tracer();
-        // SAFETY: as above.
-        let _list = unsafe { slot.protect(world.site) };
-        slot.park();
+        world.begin(slot, sync::NO_FRAME);
+        slot.set_manner(Manner::Parked);
         world.finish(tool, InFlight::Wait).unwrap();
     });
+}
+
+#[test]
+fn a_destroy_outlasts_a_call_that_was_left_and_no_epilogue_outlasts_the_destroy() {
+    for comes_back in [false, true] {
+        let mut model = loom::model::Builder::new();
+        model.preemption_bound = Some(2);
+        model.check(move || {
+            let world = World::new();
+            let (tool, slot) = (world.enabled_tracer(), world.registry.slots.claim());
+            let frame = leak(loom::sync::Mutex::new(()));
+            let (turn, _) = world.begin(slot, ptr::from_ref(frame).expose_provenance());
+            let destroyer = thread::spawn(move || world.finish(tool, InFlight::Wait).unwrap());
+            if comes_back {
+                let _inside = frame.lock();
+                if slot.has_turn(turn) {
+                    tool.1.with(|_| ());
+                    slot.end();
+                } else {
+                    slot.disown(turn);
+                }
+            }
+            destroyer.join().unwrap();
+        });
+    }
 }
 
 #[test]

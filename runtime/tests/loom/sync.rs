@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
 pub(crate) use loom::sync::MutexGuard;
-pub(crate) use loom::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8};
+pub(crate) use loom::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize};
 
 pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
 
@@ -40,6 +40,16 @@ pub(crate) use self::light_fence as heavy_fence;
 pub(crate) fn pause(_attempt: u32) {
     loom::thread::yield_now();
 }
+
+/// The frame of a model's call is a lock, which the thread holds while it is inside the call.
+pub(crate) fn has_left(_task: usize, frame: usize, _mark: usize) -> bool {
+    // SAFETY: a model passes `NO_FRAME`, or a leaked lock.
+    frame > NO_FRAME
+        && unsafe { &*std::ptr::with_exposed_provenance::<loom::sync::Mutex<()>>(frame) }.try_lock().is_ok()
+}
+
+/// For a call that is never seen to be left.
+pub(crate) const NO_FRAME: usize = 1;
 
 macro_rules! constructor {
     ($function:item) => {

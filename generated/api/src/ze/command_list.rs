@@ -8610,6 +8610,7 @@ pub unsafe fn zeGetCommandListProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -8989,6 +8990,7 @@ pub unsafe fn zeGetCommandListExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

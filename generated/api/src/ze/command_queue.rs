@@ -1078,6 +1078,7 @@ pub unsafe fn zeGetCommandQueueProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

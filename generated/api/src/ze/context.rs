@@ -1186,6 +1186,7 @@ pub unsafe fn zeGetContextProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeContextCreate>(0, zeContextCreate_Tracing));
                 table.put(Slot::wrap::<zeContextDestroy>(1, zeContextDestroy_Tracing));

@@ -4786,6 +4786,7 @@ pub unsafe fn zeGetDeviceProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeDeviceGet>(0, zeDeviceGet_Tracing));
                 table
@@ -4985,6 +4986,7 @@ pub unsafe fn zeGetDeviceExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -1300,6 +1300,7 @@ pub unsafe fn zeGetDriverProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeDriverGet>(0, zeDriverGet_Tracing));
                 table
@@ -1381,6 +1382,7 @@ pub unsafe fn zeGetDriverExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

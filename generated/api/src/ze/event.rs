@@ -2203,6 +2203,7 @@ pub unsafe fn zeGetEventProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeEventCreate>(0, zeEventCreate_Tracing));
                 table.put(Slot::wrap::<zeEventDestroy>(1, zeEventDestroy_Tracing));
@@ -2317,6 +2318,7 @@ pub unsafe fn zeGetEventExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

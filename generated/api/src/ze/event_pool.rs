@@ -959,6 +959,7 @@ pub unsafe fn zeGetEventPoolProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeEventPoolCreate>(0, zeEventPoolCreate_Tracing));
                 table

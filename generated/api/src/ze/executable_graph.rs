@@ -226,6 +226,7 @@ pub unsafe fn zeGetExecutableGraphProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

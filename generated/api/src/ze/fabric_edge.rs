@@ -410,6 +410,7 @@ pub unsafe fn zeGetFabricEdgeExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

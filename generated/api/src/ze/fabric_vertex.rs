@@ -521,6 +521,7 @@ pub unsafe fn zeGetFabricVertexExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

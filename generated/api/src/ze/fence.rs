@@ -549,6 +549,7 @@ pub unsafe fn zeGetFenceProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeFenceCreate>(0, zeFenceCreate_Tracing));
                 table.put(Slot::wrap::<zeFenceDestroy>(1, zeFenceDestroy_Tracing));

@@ -297,6 +297,7 @@ pub unsafe fn zeGetGlobalProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeInit>(0, zeInit_Tracing));
                 table

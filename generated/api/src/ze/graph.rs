@@ -750,6 +750,7 @@ pub unsafe fn zeGetGraphProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

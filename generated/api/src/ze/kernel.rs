@@ -2057,6 +2057,7 @@ pub unsafe fn zeGetKernelProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeKernelCreate>(0, zeKernelCreate_Tracing));
                 table.put(Slot::wrap::<zeKernelDestroy>(1, zeKernelDestroy_Tracing));
@@ -2143,6 +2144,7 @@ pub unsafe fn zeGetKernelExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

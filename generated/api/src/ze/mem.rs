@@ -2697,6 +2697,7 @@ pub unsafe fn zeGetMemProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeMemAllocShared>(0, zeMemAllocShared_Tracing));
                 table.put(Slot::wrap::<zeMemAllocDevice>(1, zeMemAllocDevice_Tracing));
@@ -2778,6 +2779,7 @@ pub unsafe fn zeGetMemExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

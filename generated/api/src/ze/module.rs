@@ -1207,6 +1207,7 @@ pub unsafe fn zeGetModuleProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeModuleCreate>(0, zeModuleCreate_Tracing));
                 table.put(Slot::wrap::<zeModuleDestroy>(1, zeModuleDestroy_Tracing));

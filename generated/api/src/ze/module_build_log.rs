@@ -235,6 +235,7 @@ pub unsafe fn zeGetModuleBuildLogProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -441,6 +441,7 @@ pub unsafe fn zeGetPhysicalMemProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

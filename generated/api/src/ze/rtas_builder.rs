@@ -2098,6 +2098,7 @@ pub unsafe fn zeGetRTASBuilderProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -2162,6 +2163,7 @@ pub unsafe fn zeGetRTASBuilderExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -929,6 +929,7 @@ pub unsafe fn zeGetRTASParallelOperationProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -986,6 +987,7 @@ pub unsafe fn zeGetRTASParallelOperationExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -305,6 +305,7 @@ pub unsafe fn zeGetSamplerProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeSamplerCreate>(0, zeSamplerCreate_Tracing));
                 table.put(Slot::wrap::<zeSamplerDestroy>(1, zeSamplerDestroy_Tracing));

@@ -871,6 +871,7 @@ pub unsafe fn zeGetVirtualMemProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -171,6 +171,7 @@ pub unsafe fn zelGetTracerApiProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -363,6 +363,7 @@ pub unsafe fn zerGetGlobalProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -418,6 +418,7 @@ pub unsafe fn zesGetDiagnosticsProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -437,6 +437,7 @@ pub unsafe fn zesGetEngineProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

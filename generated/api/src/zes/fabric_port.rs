@@ -1126,6 +1126,7 @@ pub unsafe fn zesGetFabricPortProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -665,6 +665,7 @@ pub unsafe fn zesGetFirmwareProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -713,6 +714,7 @@ pub unsafe fn zesGetFirmwareExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -1958,6 +1958,7 @@ pub unsafe fn zesGetFrequencyProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -132,6 +132,7 @@ pub unsafe fn zesGetGlobalProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zesInit>(0, zesInit_Tracing).since(1, 5));
             },

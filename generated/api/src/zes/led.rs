@@ -489,6 +489,7 @@ pub unsafe fn zesGetLedProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

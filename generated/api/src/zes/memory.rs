@@ -523,6 +523,7 @@ pub unsafe fn zesGetMemoryProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

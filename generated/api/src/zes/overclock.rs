@@ -1281,6 +1281,7 @@ pub unsafe fn zesGetOverclockProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

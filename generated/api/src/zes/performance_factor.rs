@@ -359,6 +359,7 @@ pub unsafe fn zesGetPerformanceFactorProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -1446,6 +1446,7 @@ pub unsafe fn zesGetPowerProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -305,6 +305,7 @@ pub unsafe fn zesGetPsuProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -900,6 +900,7 @@ pub unsafe fn zesGetSchedulerProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -382,6 +382,7 @@ pub unsafe fn zesGetStandbyProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

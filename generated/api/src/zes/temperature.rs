@@ -524,6 +524,7 @@ pub unsafe fn zesGetTemperatureProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

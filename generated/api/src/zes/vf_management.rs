@@ -1282,6 +1282,7 @@ pub unsafe fn zesGetVFManagementExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -573,6 +573,7 @@ pub unsafe fn zetGetCommandListProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -623,6 +624,7 @@ pub unsafe fn zetGetCommandListExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -144,6 +144,7 @@ pub unsafe fn zetGetContextProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -1744,6 +1744,7 @@ pub unsafe fn zetGetDebugProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zetDebugAttach>(0, zetDebugAttach_Tracing));
                 table.put(Slot::wrap::<zetDebugDetach>(1, zetDebugDetach_Tracing));

@@ -229,6 +229,7 @@ pub unsafe fn zetGetKernelProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -790,6 +790,7 @@ pub unsafe fn zetGetMetricProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zetMetricGet>(0, zetMetricGet_Tracing));
                 table
@@ -825,6 +826,7 @@ pub unsafe fn zetGetMetricExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -343,6 +343,7 @@ pub unsafe fn zetGetMetricDecoderExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -1711,6 +1711,7 @@ pub unsafe fn zetGetMetricGroupProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zetMetricGroupGet>(0, zetMetricGroupGet_Tracing));
                 table
@@ -1762,6 +1763,7 @@ pub unsafe fn zetGetMetricGroupExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

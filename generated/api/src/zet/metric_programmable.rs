@@ -623,6 +623,7 @@ pub unsafe fn zetGetMetricProgrammableExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -431,6 +431,7 @@ pub unsafe fn zetGetMetricQueryProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -298,6 +298,7 @@ pub unsafe fn zetGetMetricQueryPoolProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

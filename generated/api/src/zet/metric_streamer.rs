@@ -411,6 +411,7 @@ pub unsafe fn zetGetMetricStreamerProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -809,6 +809,7 @@ pub unsafe fn zetGetMetricTracerExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

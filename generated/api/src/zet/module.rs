@@ -152,6 +152,7 @@ pub unsafe fn zetGetModuleProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

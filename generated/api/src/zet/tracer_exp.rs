@@ -548,6 +548,7 @@ pub unsafe fn zetGetTracerExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -1167,6 +1167,7 @@ pub unsafe extern "C-unwind" fn zeWrapCommandListProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -1525,6 +1526,7 @@ pub unsafe extern "C-unwind" fn zeWrapCommandListExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -135,6 +135,7 @@ pub unsafe extern "C-unwind" fn zeWrapCommandQueueProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

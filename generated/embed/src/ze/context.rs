@@ -135,6 +135,7 @@ pub unsafe extern "C-unwind" fn zeWrapContextProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeContextCreate>(0, zeContextCreate_Tracing));
                 table.put(Slot::wrap::<zeContextDestroy>(1, zeContextDestroy_Tracing));

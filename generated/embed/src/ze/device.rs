@@ -388,6 +388,7 @@ pub unsafe extern "C-unwind" fn zeWrapDeviceProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeDeviceGet>(0, zeDeviceGet_Tracing));
                 table
@@ -584,6 +585,7 @@ pub unsafe extern "C-unwind" fn zeWrapDeviceExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -150,6 +150,7 @@ pub unsafe extern "C-unwind" fn zeWrapDriverProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeDriverGet>(0, zeDriverGet_Tracing));
                 table
@@ -226,6 +227,7 @@ pub unsafe extern "C-unwind" fn zeWrapDriverExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -243,6 +243,7 @@ pub unsafe extern "C-unwind" fn zeWrapEventProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeEventCreate>(0, zeEventCreate_Tracing));
                 table.put(Slot::wrap::<zeEventDestroy>(1, zeEventDestroy_Tracing));
@@ -354,6 +355,7 @@ pub unsafe extern "C-unwind" fn zeWrapEventExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -117,6 +117,7 @@ pub unsafe extern "C-unwind" fn zeWrapEventPoolProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeEventPoolCreate>(0, zeEventPoolCreate_Tracing));
                 table

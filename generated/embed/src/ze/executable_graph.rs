@@ -42,6 +42,7 @@ pub unsafe extern "C-unwind" fn zeWrapExecutableGraphProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -69,6 +69,7 @@ pub unsafe extern "C-unwind" fn zeWrapFabricVertexExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -41,6 +41,7 @@ pub unsafe extern "C-unwind" fn zeWrapGlobalProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeInit>(0, zeInit_Tracing));
                 table

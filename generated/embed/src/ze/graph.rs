@@ -106,6 +106,7 @@ pub unsafe extern "C-unwind" fn zeWrapGraphProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

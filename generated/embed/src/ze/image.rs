@@ -124,6 +124,7 @@ pub unsafe extern "C-unwind" fn zeWrapImageProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -169,6 +170,7 @@ pub unsafe extern "C-unwind" fn zeWrapImageExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

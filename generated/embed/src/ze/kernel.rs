@@ -238,6 +238,7 @@ pub unsafe extern "C-unwind" fn zeWrapKernelProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeKernelCreate>(0, zeKernelCreate_Tracing));
                 table.put(Slot::wrap::<zeKernelDestroy>(1, zeKernelDestroy_Tracing));
@@ -318,6 +319,7 @@ pub unsafe extern "C-unwind" fn zeWrapKernelExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -273,6 +273,7 @@ pub unsafe extern "C-unwind" fn zeWrapMemProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeMemAllocShared>(0, zeMemAllocShared_Tracing));
                 table.put(Slot::wrap::<zeMemAllocDevice>(1, zeMemAllocDevice_Tracing));
@@ -344,6 +345,7 @@ pub unsafe extern "C-unwind" fn zeWrapMemExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -137,6 +137,7 @@ pub unsafe extern "C-unwind" fn zeWrapModuleProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zeModuleCreate>(0, zeModuleCreate_Tracing));
                 table.put(Slot::wrap::<zeModuleDestroy>(1, zeModuleDestroy_Tracing));

@@ -58,6 +58,7 @@ pub unsafe extern "C-unwind" fn zeWrapPhysicalMemProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

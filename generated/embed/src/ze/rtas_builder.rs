@@ -188,6 +188,7 @@ pub unsafe extern "C-unwind" fn zeWrapRTASBuilderProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -246,6 +247,7 @@ pub unsafe extern "C-unwind" fn zeWrapRTASBuilderExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -111,6 +111,7 @@ pub unsafe extern "C-unwind" fn zeWrapRTASParallelOperationProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -162,6 +163,7 @@ pub unsafe extern "C-unwind" fn zeWrapRTASParallelOperationExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

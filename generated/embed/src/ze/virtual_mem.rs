@@ -118,6 +118,7 @@ pub unsafe extern "C-unwind" fn zeWrapVirtualMemProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

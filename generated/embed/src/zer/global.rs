@@ -61,6 +61,7 @@ pub unsafe extern "C-unwind" fn zerWrapGlobalProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

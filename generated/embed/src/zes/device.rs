@@ -546,6 +546,7 @@ pub unsafe extern "C-unwind" fn zesWrapDeviceProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -825,6 +826,7 @@ pub unsafe extern "C-unwind" fn zesWrapDeviceExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -124,6 +124,7 @@ pub unsafe extern "C-unwind" fn zesWrapDriverProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -178,6 +179,7 @@ pub unsafe extern "C-unwind" fn zesWrapDriverExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

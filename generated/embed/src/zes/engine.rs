@@ -56,6 +56,7 @@ pub unsafe extern "C-unwind" fn zesWrapEngineProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

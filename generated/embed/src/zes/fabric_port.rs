@@ -122,6 +122,7 @@ pub unsafe extern "C-unwind" fn zesWrapFabricPortProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

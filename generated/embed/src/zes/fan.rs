@@ -91,6 +91,7 @@ pub unsafe extern "C-unwind" fn zesWrapFanProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -92,6 +92,7 @@ pub unsafe extern "C-unwind" fn zesWrapFirmwareProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -136,6 +137,7 @@ pub unsafe extern "C-unwind" fn zesWrapFirmwareExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

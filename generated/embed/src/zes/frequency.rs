@@ -234,6 +234,7 @@ pub unsafe extern "C-unwind" fn zesWrapFrequencyProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -164,6 +164,7 @@ pub unsafe extern "C-unwind" fn zesWrapOverclockProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -55,6 +55,7 @@ pub unsafe extern "C-unwind" fn zesWrapPerformanceFactorProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

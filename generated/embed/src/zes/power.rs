@@ -158,6 +158,7 @@ pub unsafe extern "C-unwind" fn zesWrapPowerProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -43,6 +43,7 @@ pub unsafe extern "C-unwind" fn zesWrapPsuProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

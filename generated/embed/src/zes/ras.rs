@@ -146,6 +146,7 @@ pub unsafe extern "C-unwind" fn zesWrapRasProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -176,6 +177,7 @@ pub unsafe extern "C-unwind" fn zesWrapRasExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -119,6 +119,7 @@ pub unsafe extern "C-unwind" fn zesWrapSchedulerProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -67,6 +67,7 @@ pub unsafe extern "C-unwind" fn zesWrapTemperatureProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

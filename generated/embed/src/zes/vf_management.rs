@@ -141,6 +141,7 @@ pub unsafe extern "C-unwind" fn zesWrapVFManagementExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

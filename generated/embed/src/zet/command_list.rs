@@ -93,6 +93,7 @@ pub unsafe extern "C-unwind" fn zetWrapCommandListProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -140,6 +141,7 @@ pub unsafe extern "C-unwind" fn zetWrapCommandListExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

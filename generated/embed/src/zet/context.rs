@@ -33,6 +33,7 @@ pub unsafe extern "C-unwind" fn zetWrapContextProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -99,6 +99,7 @@ pub unsafe extern "C-unwind" fn zetWrapDeviceProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(
@@ -128,6 +129,7 @@ pub unsafe extern "C-unwind" fn zetWrapDeviceExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

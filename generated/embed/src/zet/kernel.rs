@@ -31,6 +31,7 @@ pub unsafe extern "C-unwind" fn zetWrapKernelProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -105,6 +105,7 @@ pub unsafe extern "C-unwind" fn zetWrapMetricProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zetMetricGet>(0, zetMetricGet_Tracing));
                 table
@@ -135,6 +136,7 @@ pub unsafe extern "C-unwind" fn zetWrapMetricExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -59,6 +59,7 @@ pub unsafe extern "C-unwind" fn zetWrapMetricDecoderExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -237,6 +237,7 @@ pub unsafe extern "C-unwind" fn zetWrapMetricGroupProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<zetMetricGroupGet>(0, zetMetricGroupGet_Tracing));
                 table
@@ -273,6 +274,7 @@ pub unsafe extern "C-unwind" fn zetWrapMetricGroupExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

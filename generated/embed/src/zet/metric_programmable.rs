@@ -80,6 +80,7 @@ pub unsafe extern "C-unwind" fn zetWrapMetricProgrammableExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

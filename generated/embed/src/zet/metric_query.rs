@@ -67,6 +67,7 @@ pub unsafe extern "C-unwind" fn zetWrapMetricQueryProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -51,6 +51,7 @@ pub unsafe extern "C-unwind" fn zetWrapMetricQueryPoolProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -72,6 +72,7 @@ pub unsafe extern "C-unwind" fn zetWrapMetricStreamerProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -121,6 +121,7 @@ pub unsafe extern "C-unwind" fn zetWrapMetricTracerExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

@@ -79,6 +79,7 @@ pub unsafe extern "C-unwind" fn zetWrapTracerExpProcAddrTable(
             Version(API_VERSION),
             Version(version.0),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table
                     .put(

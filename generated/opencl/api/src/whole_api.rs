@@ -161,6 +161,64 @@ pub static LAYERGEN_LAYER: rt::Layer = rt::Layer::new::<
     ],
 );
 
+#[doc(hidden)]
+pub static LAYERGEN_PROVISIONAL: &[rt::attach::opencl::Provisional] = &[
+    rt::attach::opencl::Provisional {
+        extension: c"cl_khr_command_buffer",
+        versions: Some([0, 9, 0]..=[0, 9, 8]),
+        functions: &[
+            c"clCommandNDRangeKernelKHR",
+            c"clCreateCommandBufferKHR",
+            c"clEnqueueCommandBufferKHR",
+            c"clFinalizeCommandBufferKHR",
+            c"clGetCommandBufferInfoKHR",
+            c"clReleaseCommandBufferKHR",
+            c"clRetainCommandBufferKHR",
+        ],
+    },
+    rt::attach::opencl::Provisional {
+        extension: c"cl_khr_command_buffer",
+        versions: Some([0, 9, 5]..=[0, 9, 8]),
+        functions: &[
+            c"clCommandBarrierWithWaitListKHR",
+            c"clCommandCopyBufferKHR",
+            c"clCommandCopyBufferRectKHR",
+            c"clCommandCopyBufferToImageKHR",
+            c"clCommandCopyImageKHR",
+            c"clCommandCopyImageToBufferKHR",
+            c"clCommandFillBufferKHR",
+            c"clCommandFillImageKHR",
+            c"clCommandSVMMemFillKHR",
+            c"clCommandSVMMemcpyKHR",
+        ],
+    },
+    rt::attach::opencl::Provisional {
+        extension: c"cl_khr_command_buffer_mutable_dispatch",
+        versions: Some([0, 9, 0]..=[0, 9, 5]),
+        functions: &[c"clGetMutableCommandInfoKHR"],
+    },
+    rt::attach::opencl::Provisional {
+        extension: c"cl_khr_command_buffer_mutable_dispatch",
+        versions: Some([0, 9, 2]..=[0, 9, 5]),
+        functions: &[c"clUpdateMutableCommandsKHR"],
+    },
+    rt::attach::opencl::Provisional {
+        extension: c"cl_khr_command_buffer_multi_device",
+        versions: Some([0, 9, 0]..=[0, 9, 2]),
+        functions: &[c"clRemapCommandBufferKHR"],
+    },
+    rt::attach::opencl::Provisional {
+        extension: c"cl_khr_unified_svm",
+        versions: Some([0, 9, 0]..=[0, 9, 0]),
+        functions: &[
+            c"clGetSVMPointerInfoKHR",
+            c"clGetSVMSuggestedTypeIndexKHR",
+            c"clSVMAllocWithPropertiesKHR",
+            c"clSVMFreeWithPropertiesKHR",
+        ],
+    },
+];
+
 /// The API version that this was generated for, with the major number in the upper half.
 pub const API_VERSION: u32 = 0x30001;
 

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use super::linker::{self, Caller};
 use super::{WrappedLibrary, elf};
-use crate::os::{KeptErrno, sys};
+use crate::os::{aside, sys};
 
 const PAGE: usize = 4096;
 
@@ -53,7 +53,8 @@ impl Symbol {
         let closings = self.library.closings.load(Relaxed);
         let is_current =
             |it: &&Binding| it.route.callers.contains(&caller) && it.confirmed.load(Relaxed) == closings;
-        let route = &self.bindings().find(is_current).unwrap_or_else(|| self.bind(caller, closings)).route;
+        let route =
+            &self.bindings().find(is_current).unwrap_or_else(|| aside(|_| self.bind(caller, closings))).route;
         if route.is_from_within && is_direct_call(caller, &route.callers) {
             route.next
         } else {
@@ -63,7 +64,6 @@ impl Symbol {
 
     #[cold]
     fn bind(&self, caller: usize, closings: usize) -> &Binding {
-        let _errno = KeptErrno::new();
         let route = self.find_route(caller);
         if let Some(known) = self.bindings().find(|binding| binding.route == route) {
             known.confirmed.store(closings, Relaxed);

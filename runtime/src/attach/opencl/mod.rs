@@ -1,9 +1,12 @@
 //! The layer interface of OpenCL's loaders.
 
+mod provisional;
+
 use std::ffi::c_void;
 
+pub use self::provisional::{Provisional, wrap_found};
 use crate::core::layer::Layer;
-use crate::os::Library;
+use crate::os::{Library, aside};
 
 const SUCCESS: i32 = 0;
 const INVALID_VALUE: i32 = -30;
@@ -48,10 +51,11 @@ pub unsafe fn init_layer(
 ) -> i32 {
     let (false, Some(own_count), Some(own)) = (next.is_null(), own_count, own) else { return INVALID_VALUE };
     // A loader closes its layers at exit, while other threads may still be inside.
-    Library::keep_own();
+    aside(|_| Library::keep_own());
     // SAFETY: the caller vouches for the table, and the copy has as many slots.
     unsafe {
         let table = std::slice::from_raw_parts(next, count as usize).to_vec().leak();
+        aside(|_| provisional::remember(table));
         layer.wrap_table(table.as_mut_ptr(), &layer.slots[..layer.slots.len().min(table.len())]);
         (*own_count, *own) = (count, table.as_ptr());
     }

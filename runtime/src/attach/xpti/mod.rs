@@ -18,7 +18,7 @@ use crate::core::process::REGISTRY;
 use crate::core::recording::Recorder;
 use crate::core::site::Site;
 use crate::core::split::{self, Reporter};
-use crate::os::{KeptErrno, Library};
+use crate::os::{Library, aside};
 
 const CALL_STREAM: u8 = 1;
 const OTHER_STREAMS: u8 = 2;
@@ -83,16 +83,17 @@ impl Dispatcher {
 
     fn start(&self) -> &Started {
         self.started.get_or_make(|| {
-            let _errno = KeptErrno::new();
-            Library::keep_own();
-            let (functions, recorder) = ((self.list)(), Recorder::find(self.settings.schema, Some(ask)));
-            if let Some(recorder) = recorder {
-                for function in &functions {
-                    recorder.watch(function.name, function.site);
+            aside(|_| {
+                Library::keep_own();
+                let (functions, recorder) = ((self.list)(), Recorder::find(self.settings.schema, Some(ask)));
+                if let Some(recorder) = recorder {
+                    for function in &functions {
+                        recorder.watch(function.name, function.site);
+                    }
                 }
-            }
-            let stand_in = functions.iter().position(|function| function.name == self.settings.stand_in);
-            Started { functions, stand_in, recorder }
+                let stand_in = functions.iter().position(|function| function.name == self.settings.stand_in);
+                Started { functions, stand_in, recorder }
+            })
         })
     }
 
@@ -158,7 +159,9 @@ impl Dispatcher {
         // SAFETY: the caller's contract.
         let (Some(report), Some(started)) = (unsafe { report.as_ref() }, self.started.get()) else { return };
         let known = self.places.get(report.number as usize).map_or(0, |place| place.load(Relaxed));
-        let Some(place) = known.checked_sub(1).or_else(|| self.identify(report, started)) else { return };
+        let Some(place) = known.checked_sub(1).or_else(|| aside(|_| self.identify(report, started))) else {
+            return;
+        };
         let (site, frame) = (started.functions[place].site, report.params.addr());
         let mut name = report.name;
         let mut stand_in_params = &raw mut name;
@@ -190,7 +193,7 @@ impl Dispatcher {
     /// The place of the function that the runtime means, or else the stand-in's.
     #[cold]
     fn identify(&self, report: &Report, started: &Started) -> Option<usize> {
-        let (_errno, Settings { printers, namespace, .. }) = (KeptErrno::new(), &self.settings);
+        let Settings { printers, namespace, .. } = &self.settings;
         let Some(known) = self.places.get(report.number as usize) else { return started.stand_in };
         // SAFETY: the runtime passes a string of its own.
         let name = unsafe { CStr::from_ptr(report.name) };

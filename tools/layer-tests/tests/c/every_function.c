@@ -2,6 +2,8 @@
  * one as it is sent, and another after the prologue has rewritten it. */
 #include "layer.h"
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { NOT_IN_TABLE = -1, ORIGINAL = 1, REWRITTEN = 101, RESULT = 201 };
 
@@ -58,14 +60,15 @@ static bool is_pattern(const void *value, size_t size, int seed) {
 #include "functions.h"
 #undef FUNCTION
 
-/* The callers. Each puts `driver` under the layer, and makes one call. */
+/* The callers. One puts `driver` under the layer and gives the wrapper, and the other makes one call. */
 #define FUNCTION(name, getter, table_t, slot, setter, offset, result_t, params, arguments, each) \
-    static uint64_t name##_call(void *driver) {                                                  \
+    static void *name##_wrap(void *driver) {                                                     \
         table_t table = {.slot = driver};                                                        \
         OK(EXPORT(getter)(ZE_API_VERSION_CURRENT, &table));                                      \
         CHECK(table.slot != driver);                                                             \
-        return (uint64_t)table.slot arguments;                                                   \
-    }
+        return table.slot;                                                                       \
+    }                                                                                            \
+    static uint64_t name##_call(void *wrapper) { return (uint64_t)(table_t){.slot = wrapper}.slot arguments; }
 #include "functions.h"
 #undef FUNCTION
 
@@ -74,18 +77,19 @@ static const struct function {
     int table_offset;
     size_t result_size;
     void *driver, *prologue, *epilogue;
-    uint64_t (*call)(void *driver);
+    void *(*wrap)(void *driver);
+    uint64_t (*call)(void *wrapper);
 } functions[] = {
 #define FUNCTION(name, getter, table_t, slot, setter, offset, result_t, params, arguments, each) \
     {#name, #setter, #result_t, offset, sizeof(result_t),                                        \
-     name##_driver, name##_prologue, name##_epilogue, name##_call},
+     name##_driver, name##_prologue, name##_epilogue, name##_wrap, name##_call},
 #include "functions.h"
 };
 
 static void expect(const struct function *f, const char *expected_steps) {
     steps[0] = 0;
     expected_by_driver = expected_steps[0] == 'P' ? REWRITTEN : ORIGINAL;
-    uint64_t result = f->call(f->driver);
+    uint64_t result = f->call(f->wrap(f->driver));
     CHECK(is_pattern(&result, f->result_size, RESULT));
     CHECK(!strcmp(steps, expected_steps));
 }
@@ -98,8 +102,60 @@ static uint64_t failure_value(const struct function *f) {
 static void expect_traced(const struct function *f, zel_tracer_handle_t tracer) {
     OK(tracers.pfnSetEnabled(tracer, true));
     expect(f, "PDE");
-    CHECK(f->call(NULL) == failure_value(f));
     OK(tracers.pfnSetEnabled(tracer, false));
+}
+
+static void other_driver(void) { strcat(steps, "O"); }
+
+static void with_driver(const struct function *f) {
+    expect(f, "D");
+
+    zel_tracer_handle_t tracer = create_tracer(&user_data);
+    ze_result_t (*set)(zel_tracer_handle_t, zel_tracer_reg_t, void *) = find_export(f->setter);
+    OK(set(tracer, ZEL_REGISTER_PROLOGUE, f->prologue));
+    OK(set(tracer, ZEL_REGISTER_EPILOGUE, f->epilogue));
+    expect_traced(f, tracer);
+
+    /* A second table's calls reach its own function and are traced too, and the first table's stay as they were. */
+    OK(set(tracer, ZEL_REGISTER_EPILOGUE, NULL));
+    OK(tracers.pfnSetEnabled(tracer, true));
+    void *first = f->wrap(f->driver), *second = f->wrap(other_driver);
+    steps[0] = 0;
+    f->call(second);
+    f->call(first);
+    CHECK(!strcmp(steps, "POPD"));
+    OK(tracers.pfnSetEnabled(tracer, false));
+
+    OK(set(tracer, ZEL_REGISTER_PROLOGUE, NULL));
+    OK(tracers.pfnSetEnabled(tracer, true));
+    expect(f, "D");
+    OK(tracers.pfnSetEnabled(tracer, false));
+
+    if (f->table_offset != NOT_IN_TABLE) {
+        ze_callbacks_t prologues = {0}, epilogues = {0};
+        memcpy((char *)&prologues + f->table_offset, &f->prologue, sizeof(void *));
+        memcpy((char *)&epilogues + f->table_offset, &f->epilogue, sizeof(void *));
+        OK(tracers.pfnSetPrologues(tracer, &prologues));
+        OK(tracers.pfnSetEpilogues(tracer, &epilogues));
+        expect_traced(f, tracer);
+    }
+    OK(tracers.pfnDestroy(tracer));
+}
+
+static void without_driver(const struct function *f) {
+    CHECK(f->call(f->wrap(NULL)) == failure_value(f));
+    zel_tracer_handle_t tracer = create_tracer(&user_data);
+    ze_result_t (*set)(zel_tracer_handle_t, zel_tracer_reg_t, void *) = find_export(f->setter);
+    OK(set(tracer, ZEL_REGISTER_PROLOGUE, f->prologue));
+    OK(tracers.pfnSetEnabled(tracer, true));
+    CHECK(f->call(f->wrap(NULL)) == failure_value(f));
+}
+
+/* So that its table is the first that the layer sees. */
+static void in_child(void (*check)(const struct function *), const struct function *f) {
+    int status;
+    if (!fork()) check(f), _exit(0);
+    CHECK(wait(&status) > 0 && status == 0);
 }
 
 int main(void) {
@@ -107,31 +163,9 @@ int main(void) {
     int through_table = 0;
     for (const struct function *f = functions; f < functions + COUNT(functions); f++) {
         fprintf(stderr, "%s ", f->name);
-        expect(f, "D");
-        CHECK(f->call(NULL) == failure_value(f));
-
-        zel_tracer_handle_t tracer = create_tracer(&user_data);
-        ze_result_t (*set)(zel_tracer_handle_t, zel_tracer_reg_t, void *) = find_export(f->setter);
-        OK(set(tracer, ZEL_REGISTER_PROLOGUE, f->prologue));
-        OK(set(tracer, ZEL_REGISTER_EPILOGUE, f->epilogue));
-        expect_traced(f, tracer);
-
-        OK(set(tracer, ZEL_REGISTER_PROLOGUE, NULL));
-        OK(set(tracer, ZEL_REGISTER_EPILOGUE, NULL));
-        OK(tracers.pfnSetEnabled(tracer, true));
-        expect(f, "D");
-        OK(tracers.pfnSetEnabled(tracer, false));
-
-        if (f->table_offset != NOT_IN_TABLE) {
-            ze_callbacks_t prologues = {0}, epilogues = {0};
-            memcpy((char *)&prologues + f->table_offset, &f->prologue, sizeof(void *));
-            memcpy((char *)&epilogues + f->table_offset, &f->epilogue, sizeof(void *));
-            OK(tracers.pfnSetPrologues(tracer, &prologues));
-            OK(tracers.pfnSetEpilogues(tracer, &epilogues));
-            expect_traced(f, tracer);
-            through_table++;
-        }
-        OK(tracers.pfnDestroy(tracer));
+        in_child(with_driver, f);
+        in_child(without_driver, f);
+        through_table += f->table_offset != NOT_IN_TABLE;
     }
     printf("%zu functions, %d through ze_callbacks_t\n", COUNT(functions), through_table);
 }

@@ -15,6 +15,7 @@ macro_rules! cases {
 cases!(
     bad_arguments,
     refill,
+    left_calls,
     from_own_callback,
     waiting_destroy,
     enable_in_flight,

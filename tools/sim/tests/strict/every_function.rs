@@ -82,7 +82,7 @@ fn successes(schema: &Schema) -> Vec<(&str, Vec<&str>)> {
 
 #[test]
 fn no_function_succeeds_with_an_output_unwritten() {
-    let schema = BuiltIn::usual().schema();
+    let schema = BuiltIn::level_zero().schema();
     let mut successes = successes(&schema);
     assert!(successes.len() > 100, "{}", successes.len());
     successes.retain(|(_, unwritten)| !unwritten.is_empty());
@@ -92,7 +92,7 @@ fn no_function_succeeds_with_an_output_unwritten() {
 /// One that is modelled refuses a null list.
 #[test]
 fn each_append_is_modelled_or_listed_as_ignored() {
-    let schema = BuiltIn::usual().schema();
+    let schema = BuiltIn::level_zero().schema();
     let mut ignored: Vec<_> = successes(&schema).into_iter().map(|(name, _)| name).collect();
     // `spec update` lists the functions of a newer spec as left to do.
     let measured = Oracle::pinned().functions;

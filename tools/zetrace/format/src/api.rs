@@ -20,12 +20,12 @@ pub struct Api {
     pub packed: &'static [u8],
 }
 
-/// The first is recorded unless `--api` says otherwise.
+/// Level Zero is the first.
 pub static BUILT_IN: &[Api] = &include!(concat!(env!("OUT_DIR"), "/apis.rs"));
 
 impl Api {
-    /// The one that is recorded without `--api`.
-    pub fn usual() -> &'static Self {
+    /// The API of the files that name none.
+    pub fn level_zero() -> &'static Self {
         &BUILT_IN[0]
     }
 

@@ -10,6 +10,10 @@ pub const VERSION: u32 = 3;
 pub const EXTENSION: &str = "zetrace";
 /// What the name of a run's file ends in.
 pub const RUN_EXTENSION: &str = "zetrun";
+/// The permissions of a trace's files and of its exports, which hold command lines and the text of arguments.
+pub const FILE_MODE: u32 = 0o600;
+/// Those of their folders.
+pub const FOLDER_MODE: u32 = 0o700;
 /// The schema starts at this offset, and each chunk at a multiple of it.
 pub const PAGE: u64 = 4096;
 /// The size of the largest chunk.
@@ -86,11 +90,15 @@ pub struct RunHeader {
     pub switched: u64,
     /// When the command ended, on the clock of the records, or zero.
     pub ended: u64,
+    /// For each of those APIs, how many processes have loaded it without our layer starting in it.
+    pub unstarted: [u64; RunHeader::MOST_APIS],
 }
 
 impl RunHeader {
     /// The first bytes of a run's file.
     pub const MAGIC: [u8; 8] = *b"ZETRUN\0\0";
+    /// How many APIs there is room for.
+    pub const MOST_APIS: usize = 16;
     /// No status has this value.
     pub const NOT_ENDED: i32 = -1;
 

@@ -26,6 +26,12 @@ pub enum Lost {
     Notes = 2,
     /// The times of commands on a device.
     DeviceWork = 3,
+    /// The results and durations of calls whose beginnings are recorded.
+    Returns = 4,
+    /// ITT's ranges and marks.
+    Marks = 5,
+    /// Programs that were started.
+    Processes = 6,
 }
 
 /// Why something was lost.
@@ -48,6 +54,16 @@ pub enum Cause {
     LayersIgnored,
     /// The call was nested too deeply, or a signal handler made it while the recorder was at work.
     Nested,
+    /// The file was cut, or its file system had no room to write a page again.
+    Unwritable,
+    /// A call returned on another thread, or after too many later ones had begun.
+    Moved,
+    /// Another tool has the place of ours.
+    OtherTool,
+    /// A program was started without zetrace's variables.
+    ClearedEnvironment,
+    /// The program opened a library with `dlmopen`.
+    OwnNamespace,
     /// The process ended before the work was collected.
     ProcessEnded,
     /// The file is damaged, cut or unreadable.
@@ -60,7 +76,7 @@ impl Cause {
     /// Codes below this are values of `errno`.
     const FIRST_OWN_CODE: u32 = 1 << 16;
     /// In the order of their codes.
-    const STORED: [Self; 7] = [
+    const STORED: [Self; 12] = [
         Self::MaxSize,
         Self::DiskReserve,
         Self::TooLarge,
@@ -68,6 +84,11 @@ impl Cause {
         Self::NoValidationSlot,
         Self::LayersIgnored,
         Self::Nested,
+        Self::Unwritable,
+        Self::Moved,
+        Self::OtherTool,
+        Self::ClearedEnvironment,
+        Self::OwnNamespace,
     ];
 
     /// As files store it.
@@ -99,6 +120,11 @@ impl Cause {
             Self::NoValidationSlot => "no-validation-slot",
             Self::LayersIgnored => "layers-ignored",
             Self::Nested => "nested",
+            Self::Unwritable => "unwritable",
+            Self::Moved => "moved",
+            Self::OtherTool => "other-tool",
+            Self::ClearedEnvironment => "cleared-environment",
+            Self::OwnNamespace => "own-namespace",
             Self::ProcessEnded => "process-ended",
             Self::Damage => "damage",
             Self::Unknown => "unknown",
@@ -138,6 +164,11 @@ impl fmt::Display for Cause {
             Self::Nested => {
                 "calls were nested more than 64 deep, or a signal handler interrupted the recorder"
             }
+            Self::Unwritable => "the file was cut while it was written, or its file system or quota was full",
+            Self::Moved => "a fiber moved to another thread during a call, or one thread had more than 1,024 calls in progress",
+            Self::OtherTool => "another tool has taken zetrace's place, through XPTI_FRAMEWORK_DISPATCHER or INTEL_LIBITTNOTIFY64",
+            Self::ClearedEnvironment => "a program was started without zetrace's variables in its environment, or is setuid",
+            Self::OwnNamespace => "the program used dlmopen, and what it opens there calls no layer of ours",
             Self::ProcessEnded => "the process ended before reading the device's times",
             Self::Damage => "the file is damaged",
             Self::Unknown => "the file could not grow, and does not say why",
@@ -153,6 +184,9 @@ impl Lost {
             Self::Calls => "calls",
             Self::Notes => "notes",
             Self::DeviceWork => "device-work",
+            Self::Returns => "returns",
+            Self::Marks => "marks",
+            Self::Processes => "processes",
         }
     }
 }
@@ -165,22 +199,25 @@ impl Loss {
 
     /// Whether a call may be among what was lost.
     pub fn may_be_calls(&self) -> bool {
-        matches!(self.what, Lost::Calls | Lost::Records)
+        matches!(self.what, Lost::Calls | Lost::Records | Lost::Returns)
     }
 }
 
 impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let noun = match self.what {
-            Lost::Records => "record",
-            Lost::Calls => "call",
-            Lost::Notes => "note",
-            Lost::DeviceWork => "device command",
+        let (one, many) = match self.what {
+            Lost::Records => ("record", "records"),
+            Lost::Calls => ("call", "calls"),
+            Lost::Notes => ("note", "notes"),
+            Lost::DeviceWork => ("device command", "device commands"),
+            Lost::Returns => ("call's return", "calls' returns"),
+            Lost::Marks => ("mark", "marks"),
+            Lost::Processes => ("process", "the calls of whole processes"),
         };
         match self.count {
-            Some(1) => write!(f, "1 {noun} was lost: {}", self.cause),
-            Some(count) => write!(f, "{count} {noun}s were lost: {}", self.cause),
-            None => write!(f, "{noun}s were lost: {}", self.cause),
+            Some(1) => write!(f, "1 {one} was lost: {}", self.cause),
+            Some(count) => write!(f, "{count} {many} were lost: {}", self.cause),
+            None => write!(f, "{many} were lost: {}", self.cause),
         }
     }
 }
@@ -206,10 +243,21 @@ impl LossKey {
             1 => Lost::Calls,
             2 => Lost::Notes,
             3 => Lost::DeviceWork,
+            4 => Lost::Returns,
+            5 => Lost::Marks,
+            6 => Lost::Processes,
             _ => Lost::Records,
         };
         let cause = Cause::from_code(self.0 as u32 & 0xff_ffff);
-        let is_count = !matches!(cause, Cause::ForeignLayer | Cause::NoValidationSlot | Cause::LayersIgnored);
+        let is_count = !matches!(
+            cause,
+            Cause::ForeignLayer
+                | Cause::NoValidationSlot
+                | Cause::LayersIgnored
+                | Cause::OtherTool
+                | Cause::ClearedEnvironment
+                | Cause::OwnNamespace
+        );
         if count == 0 { None } else { Some(Loss { what, count: is_count.then_some(count), cause }) }
     }
 }

@@ -35,7 +35,7 @@ impl Origin {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Options {
-    /// The APIs of `--api`. Without any, the usual one is recorded.
+    /// The APIs of `--api`. A trace that lists none has only Level Zero.
     pub apis: Vec<String>,
     /// The folders of `--layer`.
     pub layers: Vec<String>,
@@ -65,7 +65,7 @@ impl Options {
     /// Whether this API is recorded.
     pub fn has(&self, api: &Api) -> bool {
         if self.apis.is_empty() {
-            api.name == Api::usual().name
+            api.name == Api::level_zero().name
         } else {
             self.apis.iter().any(|name| name == api.name)
         }

@@ -40,6 +40,9 @@ pub struct Run {
     /// The APIs whose libraries its processes loaded, and that were not to be recorded.
     #[serde(skip)]
     pub unrecorded_apis: Vec<&'static Api>,
+    /// The APIs in which our layer never started, each with the number of such processes that had loaded it.
+    #[serde(skip)]
+    pub unstarted_apis: Vec<(&'static Api, u64)>,
 }
 
 fn apis_of_version_2() -> Vec<String> {
@@ -100,6 +103,9 @@ impl Run {
             if header.unrecorded_apis >> bit & 1 == 1 {
                 run.unrecorded_apis.extend(Api::named(name));
             }
+        }
+        for (name, count) in run.apis_by_bit.iter().zip(header.unstarted).filter(|&(_, count)| count > 0) {
+            run.unstarted_apis.extend(Api::named(name).map(|api| (api, count)));
         }
         run.ended = Some(header.ended).filter(|&time| time > 0);
         let status = ExitStatus::from_raw(header.status);

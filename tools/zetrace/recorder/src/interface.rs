@@ -11,14 +11,15 @@ use zetrace_format::decode;
 use zetrace_format::loss::{Cause, Lost};
 
 use crate::apis;
-use crate::capture::quick;
 use crate::capture::stream::{Offered, Stream};
+use crate::capture::{quick, undecoded};
+use crate::os::aside::aside;
 use crate::os::heap;
-use crate::os::scope::Scope;
+use crate::write::lanes::Frame;
 use crate::write::run::RunSettings;
 
 pub fn recorder() -> Recorder {
-    Recorder { wants, begin, end, tell, interpose }
+    Recorder { wants, begin, end, tell, interpose, undecoded }
 }
 
 /// Takes the layers that `zetrace run` has named. Any other is a tool's own, and would have each call recorded twice.
@@ -26,12 +27,18 @@ pub fn recorder() -> Recorder {
 /// # Safety
 /// The offer's schema has its length, and lasts.
 pub unsafe fn accept(offer: &Offer) -> Option<&'static Recorder> {
+    // SAFETY: the caller's contract.
+    aside(|| unsafe { accept_aside(offer) })
+}
+
+/// # Safety
+/// As for [`accept`].
+unsafe fn accept_aside(offer: &Offer) -> Option<&'static Recorder> {
     #[derive(Deserialize)]
     struct Head {
         name: String,
         fingerprint: Option<String>,
     }
-    let _scope = Scope::enter();
     RunSettings::get()?;
     heap::prepare().ok()?;
     // SAFETY: the caller's contract.
@@ -47,6 +54,7 @@ pub unsafe fn accept(offer: &Offer) -> Option<&'static Recorder> {
         stream.sink.count_loss(Lost::Calls, Cause::ForeignLayer);
         return None;
     }
+    apis::presence::has_started(stream);
     stream.accept(Offered { schema, ask: offer.ask })
 }
 
@@ -55,9 +63,20 @@ unsafe extern "C" fn wants(_: &Recorder, name: *const c_char) -> bool {
     RunSettings::get().is_some_and(|run| run.wants(unsafe { CStr::from_ptr(name) }))
 }
 
+/// Passes its return address on, which is in the function that has the frame.
+#[unsafe(naked)]
 unsafe extern "C" fn begin(recorder: &Recorder, frame: usize, function: usize, params: *const c_void) {
-    // SAFETY: the layer passes our recorder, and a pointer to each argument of that function.
-    unsafe { quick::begin(Stream::of(recorder), frame, function, params.cast()) }
+    unsafe extern "C" fn from(
+        recorder: &Recorder,
+        address: usize,
+        function: usize,
+        params: *const c_void,
+        code: usize,
+    ) {
+        // SAFETY: the layer passes our recorder, and a pointer to each argument of that function.
+        unsafe { quick::begin(Stream::of(recorder), Frame { address, code }, function, params.cast()) }
+    }
+    std::arch::naked_asm!(".cfi_startproc", "mov r8, [rsp]", "jmp {}", ".cfi_endproc", sym from)
 }
 
 unsafe extern "C" fn end(recorder: &Recorder, frame: usize, result: *const c_void, status: *const c_void) {
@@ -68,7 +87,7 @@ unsafe extern "C" fn end(recorder: &Recorder, frame: usize, result: *const c_voi
 unsafe extern "C" fn tell(recorder: &Recorder, text: *const u8, length: usize) {
     // SAFETY: the layer passes our recorder, and text of this length.
     let (stream, text) = unsafe { (Stream::of(recorder), slice::from_raw_parts(text, length)) };
-    stream.sink.tell_once(format_args!("{}", decode(text)));
+    aside(|| stream.sink.tell_once(format_args!("{}", decode(text))));
 }
 
 unsafe extern "C" fn interpose(
@@ -76,7 +95,24 @@ unsafe extern "C" fn interpose(
     name: *const c_char,
     address: *mut c_void,
 ) -> *mut c_void {
-    let _scope = Scope::enter();
     // SAFETY: the layer passes our recorder, and the name and address of a function.
-    unsafe { apis::interpose(Stream::of(recorder), CStr::from_ptr(name), address) }
+    aside(|| unsafe { apis::interpose(Stream::of(recorder), CStr::from_ptr(name), address) })
+}
+
+unsafe extern "C" fn undecoded(
+    recorder: &Recorder,
+    name: *const c_char,
+    address: *mut c_void,
+) -> *mut c_void {
+    // SAFETY: the layer passes our recorder, and a C string.
+    let (stream, name) = unsafe { (Stream::of(recorder), CStr::from_ptr(name)) };
+    if !RunSettings::get().is_some_and(|run| run.wants(name)) {
+        return address;
+    }
+    aside(|| {
+        undecoded::wrap(stream, name, address).unwrap_or_else(|| {
+            stream.sink.tell_once(format_args!("calls of {} are not recorded", name.to_string_lossy()));
+            address
+        })
+    })
 }

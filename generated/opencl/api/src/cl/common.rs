@@ -11835,7 +11835,13 @@ unsafe impl rt::Function for clGetExtensionFunctionAddress {
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
         let mut address = next(self.func_name);
-        LAYERGEN_LAYER.wrap_found(self.func_name, &raw mut address);
+        rt::attach::opencl::wrap_found(
+            &LAYERGEN_LAYER,
+            LAYERGEN_PROVISIONAL,
+            ::core::ptr::null_mut(),
+            self.func_name,
+            &raw mut address,
+        );
         address
     }
 }
@@ -11928,7 +11934,13 @@ unsafe impl rt::Function for clGetExtensionFunctionAddressForPlatform {
     #[inline]
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
         let mut address = next(self.platform, self.func_name);
-        LAYERGEN_LAYER.wrap_found(self.func_name, &raw mut address);
+        rt::attach::opencl::wrap_found(
+            &LAYERGEN_LAYER,
+            LAYERGEN_PROVISIONAL,
+            self.platform.0.cast(),
+            self.func_name,
+            &raw mut address,
+        );
         address
     }
 }
@@ -17165,6 +17177,7 @@ pub unsafe fn fill_cl_icd_dispatch(
             Version(API_VERSION),
             Version(version),
             table,
+            Some(&LAYERGEN_LAYER),
             |table| {
                 table.put(Slot::wrap::<clGetPlatformIDs>(0, clGetPlatformIDs_Tracing));
                 table.put(Slot::wrap::<clGetPlatformInfo>(1, clGetPlatformInfo_Tracing));

@@ -25,7 +25,7 @@ ze_result_t zetGetTracerExpProcAddrTable(ze_api_version_t version, zet_tracer_ex
 LOGGERS(FenceQueryStatus)
 
 int main(void) {
-    ze_fence_dditable_t fences = {0};
+    ze_fence_dditable_t fences = {.pfnCreate = (void *)8};
     zet_tracer_exp_dditable_t tracers = {0};
     OK(zeGetFenceProcAddrTable(ZE_API_VERSION_CURRENT, &fences));
     OK(zetGetTracerExpProcAddrTable(ZE_API_VERSION_CURRENT, &tracers));
@@ -40,6 +40,8 @@ int main(void) {
     zet_tracer_exp_desc_t desc = {ZET_STRUCTURE_TYPE_TRACER_EXP_DESC, NULL, "tool"};
     zet_tracer_exp_handle_t tracer;
     OK(tracers.pfnCreate((zet_context_handle_t)&fences, &desc, &tracer));
+    /* A loader finds a driver's tables at the start of any of its handles. */
+    CHECK(((void **)tracer)[0] == ((void **)&fences)[0] && ((void **)tracer)[3] == ((void **)&fences)[3]);
     OK(tracers.pfnSetPrologues(tracer, &prologues));
     OK(tracers.pfnSetEpilogues(tracer, &epilogues));
     OK(tracers.pfnSetEnabled(tracer, true));

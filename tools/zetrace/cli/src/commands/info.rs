@@ -4,10 +4,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use serde::Serialize;
+use zetrace_format::api::BUILT_IN;
 use zetrace_format::origin::{self, Origin};
 use zetrace_format::{Ending, Process, Run, Trace};
 
-use crate::read::losses::{self, LossJson};
+use crate::read::losses::{self, LossJson, Unstarted};
 use crate::read::tell_state;
 use crate::show::text::{Format, Printable, labels};
 
@@ -26,6 +27,7 @@ pub(crate) struct Options {
 pub(crate) fn print(options: &Options) -> anyhow::Result<()> {
     let trace = Trace::open(&options.path)?;
     tell_state(&trace);
+    losses::tell_unstarted(&trace.runs);
     let mut out = BufWriter::new(io::stdout().lock());
     match options.format {
         Format::Text => write_text(&trace, &mut out)?,
@@ -98,8 +100,11 @@ pub(crate) fn flags(options: &origin::Options) -> Vec<String> {
         (first, last) if first == last => first.to_string(),
         (first, last) => format!("{first}-{last}"),
     });
+    let apis = BUILT_IN.iter().filter(|api| options.has(api)).map(|api| api.name);
+    let apis =
+        if apis.clone().count() == BUILT_IN.len() { String::new() } else { Vec::from_iter(apis).join(",") };
     let values = [
-        ("--api", options.apis.join(",")),
+        ("--api", apis),
         ("--metrics", options.metrics.clone().unwrap_or_default()),
         ("--include", options.include.join(",")),
         ("--exclude", options.exclude.join(",")),
@@ -118,6 +123,7 @@ pub(crate) fn flags(options: &origin::Options) -> Vec<String> {
 struct InfoJson<'a> {
     version: u32,
     losses: Vec<LossJson<'a>>,
+    unstarted: Vec<Unstarted>,
     runs: Vec<RunJson<'a>>,
     processes: Vec<ProcessJson<'a>>,
 }
@@ -177,6 +183,7 @@ fn write_json(trace: &Trace, out: &mut impl Write) -> io::Result<()> {
     let info = InfoJson {
         version: VERSION,
         losses: losses::json(&trace.warnings),
+        unstarted: losses::unstarted(&trace.runs),
         runs: trace.runs.iter().map(RunJson::from).collect(),
         processes: trace.processes.iter().map(ProcessJson::from).collect(),
     };

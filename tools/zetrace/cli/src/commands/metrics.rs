@@ -30,7 +30,7 @@ pub(crate) fn print(options: &Options) -> Result<()> {
     }
     zetrace_level_zero::bind_to_loader()
         .with_context(|| format!("cannot open {LOADER}: install it, or set LD_LIBRARY_PATH"))?;
-    let schema = Api::usual().schema();
+    let schema = Api::level_zero().schema();
     let devices = devices().map_err(|failure| {
         anyhow!("the loader found no driver ({}); --sim needs no GPU", failure.describe(&schema))
     })?;

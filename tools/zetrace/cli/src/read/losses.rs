@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
-use zetrace_format::Warning;
 use zetrace_format::loss::{Cause, Loss};
+use zetrace_format::{Run, Warning};
 
 use crate::show::text::{Printable, tell};
 
@@ -61,17 +61,17 @@ pub(crate) fn write_heading(warnings: &[Warning], out: &mut impl Write) -> io::R
 }
 
 /// A loss, as JSON has it.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct LossJson<'a> {
     r#type: &'static str,
-    host: Option<&'a str>,
-    rank: Option<u32>,
-    pid: Option<u32>,
-    what: &'static str,
-    count: Option<u64>,
-    cause: &'static str,
-    errno: Option<u16>,
-    text: String,
+    pub host: Option<&'a str>,
+    pub rank: Option<u32>,
+    pub pid: Option<u32>,
+    pub what: &'static str,
+    pub count: Option<u64>,
+    pub cause: &'static str,
+    pub errno: Option<u16>,
+    pub text: String,
 }
 
 pub(crate) fn json<'a>(warnings: impl IntoIterator<Item = &'a Warning>) -> Vec<LossJson<'a>> {
@@ -91,4 +91,32 @@ pub(crate) fn json<'a>(warnings: impl IntoIterator<Item = &'a Warning>) -> Vec<L
         });
     }
     losses
+}
+
+/// An API that processes have loaded, and in which our layer never started. Nobody knows whether they called it.
+#[derive(Serialize)]
+pub(crate) struct Unstarted {
+    api: &'static str,
+    #[serde(skip)]
+    title: &'static str,
+    processes: u64,
+}
+
+pub(crate) fn unstarted(runs: &[Run]) -> Vec<Unstarted> {
+    let mut all = BTreeMap::new();
+    for &(api, processes) in runs.iter().flat_map(|run| &run.unstarted_apis) {
+        all.entry(api.name)
+            .or_insert(Unstarted { api: api.name, title: api.title, processes: 0 })
+            .processes += processes;
+    }
+    all.into_values().collect()
+}
+
+pub(crate) fn tell_unstarted(runs: &[Run]) {
+    for Unstarted { title, processes, .. } in unstarted(runs) {
+        let who = if processes == 1 { "1 process".into() } else { format!("{processes} processes") };
+        tell(format_args!(
+            "{who} loaded {title}, and our layer never started there: it was not used, found no driver, or left the layer out"
+        ));
+    }
 }

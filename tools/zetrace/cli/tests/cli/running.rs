@@ -17,7 +17,8 @@ fn script(name: &str, script: &str) -> Traced {
 fn streams_and_status_are_the_programs() {
     let run = script("streams", "echo out; echo err >&2; exit 7").run;
     assert_eq!((run.status.code(), &*run.stdout), (Some(7), "out\n"));
-    assert!(run.stderr.starts_with("err\nzetrace: no Level Zero calls were recorded"), "{}", run.stderr);
+    let told = "err\nzetrace: no Level Zero, OpenCL or Unified Runtime calls were recorded";
+    assert!(run.stderr.starts_with(told), "{}", run.stderr);
 }
 
 #[test]
@@ -33,7 +34,7 @@ fn signals_are_forwarded() {
 }
 
 #[test]
-fn the_program_gains_no_handler_thread_or_descriptor() {
+fn the_program_gains_no_thread_or_descriptor_and_no_handler_but_for_faults() {
     let mut plain = Command::new("sh");
     plain
         .args(["-c", r#"exec "$0" footprint 10"#])
@@ -44,7 +45,9 @@ fn the_program_gains_no_handler_thread_or_descriptor() {
         text.replace("SigIgn:\t000000018", "SigIgn:\t000000000")
             .replace("SigIgn:\t000000010", "SigIgn:\t000000000")
     };
-    assert_eq!(visible(script("footprint", r#"exec "$0" footprint 10"#).run.success()), visible(plain.run()));
+    // Rust catches `SIGBUS` by itself, and the recorder adds `SIGSEGV`. `sigaction` shows neither as ours.
+    let expected = visible(plain.run()).replace("SigCgt:\t0000000000000040", "SigCgt:\t0000000000000440");
+    assert_eq!(visible(script("footprint", r#"exec "$0" footprint 10"#).run.success()), expected);
 }
 
 #[test]
@@ -98,7 +101,12 @@ fn a_missing_program_is_127() {
 #[test]
 fn it_runs_from_any_folder() {
     let (from, to) = (installed(), scratch("zetrace moved"));
-    let layers = ["lib/libze_tracing_layer.so.1", "lib/validation/libze_validation_layer.so.1"];
+    let layers = [
+        "lib/libze_tracing_layer.so.1",
+        "lib/validation/libze_validation_layer.so.1",
+        "lib/libcl_tracing_layer.so",
+        "lib/libur_tracing_layer.so",
+    ];
     for file in ["bin/zetrace", "lib/libzetrace_recorder.so"].iter().chain(&layers) {
         fs::create_dir_all(to.join(file).parent().unwrap()).unwrap();
         // By another process, so that no child of this one inherits a program open for writing.

@@ -4,6 +4,7 @@ Given the library built from pti.c, it runs them under intel-pti.
 """
 
 import ctypes
+import gc
 import sys
 import threading
 import time
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import dpctl
 import dpctl.memory
+import dpctl.utils
 import dpnp
 
 
@@ -39,6 +41,12 @@ queue.wait()
 let_other_threads_rest()
 signs = dpnp.negative(numbers)
 queue.wait()
+let_other_threads_rest()
+
+# SYCL keeps a finished command's event until some later step finds it finished. No step is later than the end of the queue.
+dpctl.utils.SequentialOrderManager.clear()
+del numbers, signs, memory, queue
+gc.collect()
 let_other_threads_rest()
 
 assert not profiler or profiler.stop() == 0

@@ -94,7 +94,7 @@ fn assert_same_work(left: &Lines, right: &Lines) {
 #[test]
 fn zetrace_reports_what_the_driver_ran_for_dpnp() {
     for back_end in BACK_ENDS {
-        let (journal, log) = trace("metrics", back_end, &["--metrics", "ComputeBasic"]);
+        let (journal, log) = trace("metrics", back_end, &["--api", "ze", "--metrics", "ComputeBasic"]);
         assert_eq!(journal.texts("violation", "rule"), [""; 0]);
         assert_eq!(timing::pair(&journal, &log).len(), 6);
         for kernel in log.of(&["kernel"]) {
@@ -112,7 +112,7 @@ fn zetrace_reports_what_the_driver_ran_for_dpnp() {
 #[test]
 fn check_finds_nothing_in_healthy_runs_of_dpnp() {
     for back_end in BACK_ENDS {
-        for options in [&["--api", "ze"][..], &["--api", "all", "--device", "--stacks"]] {
+        for options in [&["--api", "ze"][..], &["--device", "--stacks"]] {
             let trace = timing::own_folder();
             arrays(&mut timing::trace(&Loader::newest(), &trace, options), back_end).run();
             assert!(traced::read(&trace, &["check"]).ends_with("\n0 findings\n"));
@@ -153,7 +153,18 @@ fn in_one_process_intel_pti_and_zetrace_both_keep_their_records() {
         let mut both = timing::trace(&Loader::newest(), &trace, &["--quiet", "--device"]);
         both.env("ZE_SIM_JOURNAL", &journal);
         let (pti, log) = (profile(both, layer(), back_end), Lines::log(&trace));
-        assert_same_work(&pti, &profile_on_intels_layer(back_end));
+        let alone = profile_on_intels_layer(back_end);
+        assert_same_work(&pti, &alone);
+        // intel-pti has these from XPTI, which our layer for Unified Runtime uses too.
+        assert!(alone.texts("runtime", "function").len() >= 6);
+        // Several threads make them, in no fixed order.
+        let [with_us, alone] = [&pti, &alone].map(|records| {
+            let mut calls = records.texts("runtime", "function");
+            calls.sort_unstable();
+            calls
+        });
+        assert_eq!(with_us, alone);
+        assert!(log.texts("call", "function").contains(&"urUSMDeviceAlloc"));
         timing::pair(&Lines::journal(&journal), &log);
         assert_same_work(&log, &pti);
     }

@@ -53,7 +53,7 @@ fn callers<'a>(log: &'a Lines, start: &str) -> Vec<&'a str> {
 
 #[test]
 fn one_trace_shows_both_back_ends_inside_unified_runtime() {
-    let traced = trace(&sycl_clients(), "solver.py", &["--sim", "--api", "all", "--device"], &[]);
+    let traced = trace(&sycl_clients(), "solver.py", &["--sim", "--device"], &[]);
     assert_eq!(traced.run.stdout, "500500\nTrue\n");
     let log = Lines(traced.log());
     let [on_cpu, on_gpu] =
@@ -86,8 +86,8 @@ fn one_trace_shows_both_back_ends_inside_unified_runtime() {
 }
 
 #[test]
-fn without_the_option_only_level_zero_is_recorded() {
-    let traced = trace(&sycl_clients(), "solver.py", &["--sim"], &[]);
+fn the_option_leaves_out_the_other_apis() {
+    let traced = trace(&sycl_clients(), "solver.py", &["--sim", "--api", "ze"], &[]);
     assert!(Lines(traced.log()).texts("call", "function").iter().all(|name| name.starts_with("ze")));
     assert!(traced.run.stderr.contains("which `--api all` would record"), "{}", traced.run.stderr);
 }
@@ -130,6 +130,27 @@ fn the_users_own_dispatcher_stays_and_the_layer_subscribes() {
     let theirs = [("XPTI_FRAMEWORK_DISPATCHER", runtime.join("lib/libxptifw.so"))];
     let log = trace(&runtime, "launch.py", &["--api", "ur"], &theirs).log();
     assert_eq!(calls(&log, "urUSMDeviceAlloc")[0]["arguments"]["size"], 384);
+}
+
+#[test]
+fn calls_are_recorded_whatever_a_wrapper_does_to_xptis_variables() {
+    let runtime = sycl_clients();
+    let theirs = format!("XPTI_FRAMEWORK_DISPATCHER={}", runtime.join("lib/libxptifw.so").display());
+    let run = |variables: &[&str]| {
+        let mut zetrace = with_runtime(&runtime, installed().join("bin/zetrace"));
+        let trace = own_folder();
+        zetrace.args(["run", "-o"]).arg(&trace).arg("env").args(variables);
+        assert!(zetrace.arg(runtime.join("bin/python")).arg(script("launch.py")).run().ends_with(SUM));
+        Lines::log(&trace)
+    };
+    for variables in [
+        &[&*theirs, "XPTI_SUBSCRIBERS=/gone/tool.so", "UR_ENABLE_LAYERS="][..],
+        &[&theirs, "XPTI_TRACE_ENABLE=0"],
+        &["XPTI_FRAMEWORK_DISPATCHER=/gone/libxptifw.so"],
+    ] {
+        assert_eq!(calls(&run(variables).0, "urUSMDeviceAlloc").len(), 1, "{variables:?}");
+    }
+    assert_eq!(run(&["XPTI_FRAMEWORK_DISPATCHER=libm.so.6"]).texts("loss", "cause"), ["other-tool"]);
 }
 
 #[test]

@@ -130,3 +130,19 @@ fn the_validation_layers_log_still_appears() {
         assert_eq!(mentions(trace(&loader, &own_folder(), &[]).arg(&program)), alone, "{loader}");
     }
 }
+
+#[test]
+fn functions_that_the_program_may_call_and_no_layer_sees_are_named() {
+    let (loader, source) = (Loader::newest(), Cc::c(here("conformance/gaps.c")));
+    let program = source.arg(loader.library()).program(own_folder().join("gaps"));
+    let named = |arguments: &[&str]| {
+        let folder = own_folder();
+        trace(&loader, &folder, &[]).arg(&program).args(arguments).run();
+        let log = Lines::log(&folder);
+        Vec::from_iter(
+            log.texts("message", "text").iter().map(|text| text.split([' ', ',']).nth(4).unwrap().to_owned()),
+        )
+    };
+    assert_eq!(named(&[]), ["zeKernelGetModuleHandle", "zeModuleGetDeviceHandle"]);
+    assert_eq!(named(&["as 1.11"])[2..], ["zeKernelGetBinaryExp"]);
+}

@@ -38,11 +38,8 @@ fn under(loader: &Loader) -> Command {
     zetrace
 }
 
-/// Old loaders try `zeInit` on each driver before they pass on the program's.
 fn functions(log: &[Value]) -> Vec<&str> {
-    let mut names: Vec<_> = log.iter().filter_map(|call| call["function"].as_str()).collect();
-    names.dedup_by(|one, other| one == other && *one == "zeInit");
-    names
+    log.iter().filter_map(|call| call["function"].as_str()).collect()
 }
 
 /// The calls in a program's source, which has no loop.
@@ -96,6 +93,12 @@ fn mpirun() -> Command {
     mpirun
 }
 
+fn hydra() -> Command {
+    let mut mpiexec = Command::new(conda_packages("mpich", &["mpich=5.0.2"]).join("bin/mpiexec"));
+    mpiexec.args(["-launcher", "fork", "-n", "4"]).env("LD_LIBRARY_PATH", Loader::newest().lib);
+    mpiexec
+}
+
 fn assert_four_ranks(folder: &Path) {
     let log = lines(&read(folder, &["log", "--format", "json"]));
     assert!(log.is_sorted_by_key(|call| call["elapsed_ns"].as_u64()));
@@ -116,18 +119,14 @@ fn mpirun_under_zetrace() {
     let (mpirun, program) = (mpirun(), example("ranks"));
     let command: Vec<&OsStr> =
         [mpirun.get_program()].into_iter().chain(mpirun.get_args()).chain([program.as_os_str()]).collect();
-    let traced = Traced::new("ranks", under(&Loader::newest()), &["--sim"], &command);
+    // `mpirun` itself asks OpenCL for its devices.
+    let traced = Traced::new("ranks", under(&Loader::newest()), &["--sim", "--api", "ze"], &command);
     assert_eq!(traced.run.success(), "done\n".repeat(4));
     assert_four_ranks(&traced.folder);
 }
 
 #[test]
 fn zetrace_under_each_launcher() {
-    let hydra = || {
-        let mut mpiexec = Command::new(conda_packages("mpich", &["mpich=5.0.2"]).join("bin/mpiexec"));
-        mpiexec.args(["-launcher", "fork", "-n", "4"]).env("LD_LIBRARY_PATH", Loader::newest().lib);
-        mpiexec
-    };
     let program = example("job");
     for launcher in [mpirun, hydra] {
         let folder = scratch("zetrace-job");
@@ -142,6 +141,24 @@ fn zetrace_under_each_launcher() {
         assert!(job().stderr.contains("holds an earlier trace"));
         assert_four_ranks(&folder);
     }
+}
+
+/// Each job starts zetrace on two of its ranks, so that no rank's name is taken when the second job comes.
+#[test]
+fn two_jobs_of_mpich_inside_one_pmix_step_never_share_a_trace() {
+    let (program, folder) = (example("two-jobs"), scratch("zetrace-two-jobs"));
+    for chosen in ["[01]", "[23]"] {
+        let script = format!(r#"case $PMI_RANK in {chosen}) exec "$0" run --sim "$1";; esac"#);
+        let mut job = hydra();
+        job.envs([("PMIX_RANK", "0"), ("PMIX_NAMESPACE", "slurm.pmix.7.0")]).current_dir(&folder);
+        job.args(["sh", "-c", &script]).arg(zetrace().get_program()).arg(&program).run();
+    }
+    let ranks = ["zetrace-1", "zetrace-2"].map(|trace| {
+        let info: Value =
+            serde_json::from_str(&read(&folder.join(trace), &["info", "--format", "json"])).unwrap();
+        Value::from_iter(info["runs"].as_array().unwrap().iter().map(|run| run["rank"].clone()))
+    });
+    assert_eq!(ranks, [json!([0, 1]), json!([2, 3])]);
 }
 
 #[test]

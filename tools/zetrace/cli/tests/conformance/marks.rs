@@ -36,3 +36,13 @@ fn each_rank_converts_its_own_tables_and_duckdb_agrees_with_the_summary() {
     assert_eq!(tables.join("calls").read_dir().unwrap().count(), 4);
     job::check_cookbook(&mut Command::new(job::python()), "duckdb", &trace, &tables);
 }
+
+#[test]
+fn marks_that_go_to_another_collector_are_a_loss() {
+    let (trace, script) = (own_folder(), "import ittapi\nwith ittapi.task('step'): pass");
+    let mut run = zetrace();
+    run.env("INTEL_LIBITTNOTIFY64", "libother_collector.so").args(["run", "-o"]).arg(&trace);
+    run.arg(job::python()).args(["-c", script]).run();
+    let log = Lines::log(&trace);
+    assert_eq!((log.texts("loss", "what"), log.texts("loss", "cause")), (vec!["marks"], vec!["other-tool"]));
+}

@@ -49,7 +49,7 @@ fn signatures_layouts_and_values_agree() {
     let is_described =
         |name: &str| ours.iter().any(|word| word.len() > 5 && name.ends_with(word)) && theirs.contains(name);
 
-    let (schema, mut source) = (BuiltIn::usual().schema(), PRELUDE.to_owned());
+    let (schema, mut source) = (BuiltIn::level_zero().schema(), PRELUDE.to_owned());
     let mut functions = 0;
     for function in &schema.functions {
         if function.name.starts_with("zex") && theirs.contains(&*function.name)

@@ -1,11 +1,15 @@
 //! C programs and SYCL on the current release of Intel's driver, which runs nothing without a GPU.
 
 mod headers;
+#[path = "../libraries/reed.rs"]
+#[expect(dead_code, reason = "shared with the other tests")]
+mod reed;
 
 use std::collections::BTreeSet;
+use std::process::Command;
 
-use layergen_harness::timing::{FourWays, Lines, own_folder, text};
-use layergen_harness::{Cc, IntelDriver, Loader, root, sycl_clients};
+use layergen_harness::timing::{FourWays, Lines, own_folder, text, trace};
+use layergen_harness::{Cc, IntelDriver, Loader, Run, root, sim, sycl_clients};
 
 #[test]
 fn c_programs_run_alike() {
@@ -36,6 +40,31 @@ fn c_programs_run_alike() {
     }
 }
 
+/// These tests get the release build.
+#[test]
+fn no_call_needs_more_than_four_kibibytes_of_stack() {
+    const BUDGET: u64 = 4096;
+    reed::REED.check_stack(BUDGET);
+
+    let program =
+        Cc::c("tools/zetrace/cli/tests/driver/small_stack.c").arg("-Wl,-z,now").stand_in_level_zero();
+    let program = program.program(own_folder().join("small_stack"));
+    let used =
+        |command: &mut Command, room: u64| command.arg(room.to_string()).run().trim().parse::<u64>().unwrap();
+    // The first calls, and then calls that take little stack alone.
+    for phase in ["start", "work"] {
+        let alone = used(
+            Loader::stand_in().command(&program).env("ZE_ENABLE_ALT_DRIVERS", sim()).arg(phase),
+            1 << 17,
+        );
+        for options in [&[][..], &["--device", "--stacks"]] {
+            let mut zetrace = trace(&Loader::stand_in(), &own_folder(), options);
+            let traced = used(zetrace.arg(&program).arg(phase), (alone + BUDGET).next_multiple_of(16));
+            println!("{phase} {options:?}: {alone} bytes alone, and {traced} traced");
+        }
+    }
+}
+
 #[test]
 fn memory_stays_flat() {
     let ways = FourWays::new(IntelDriver::current());
@@ -62,7 +91,7 @@ fn run_sycl(settings: &[(&str, &str)]) -> Lines {
 fn check_health(log: &Lines) {
     assert_eq!(log.texts("message", "text"), [""; 0]);
     let mut events = BTreeSet::new();
-    for call in log.of(&["call"]) {
+    for call in log.of(&["call"]).into_iter().filter(|call| call["api"] == "ze") {
         // The driver really refuses this one when it has no GPU.
         assert!(
             call["function"] == "zeContextMakeMemoryResident" || !text(&call["result"]).contains("_ERROR_"),

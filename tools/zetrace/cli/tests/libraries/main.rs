@@ -1,5 +1,7 @@
 //! From a C header to a trace, on a library of our own, and the Metrics Library example.
 
+mod places;
+mod reed;
 #[path = "../cli/traced.rs"]
 #[expect(dead_code, reason = "shared with the other tests")]
 mod traced;

@@ -1,7 +1,7 @@
 //! Ranks and jobs, with the variables that each launcher's manual lists. Conformance runs real launchers.
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use layergen_harness::timing::{own_folder, zetrace};
 use layergen_harness::{Loader, Run};
@@ -87,4 +87,38 @@ fn only_the_chosen_ranks_are_recorded_and_they_share_max_size() {
     let around = Recording::new();
     around.script(&["--ranks", "1"], r#"for rank in 0 1 2; do PMI_RANK=$rank "$0" leak || exit; done"#).run();
     assert_eq!(ranks(&around.0), [1]);
+}
+
+/// Each `env` stands for a launcher, and each shell for its proxy.
+#[test]
+fn the_innermost_launcher_gives_the_rank() {
+    let (pmix, slurm) =
+        ("PMIX_RANK=5 PMIX_NAMESPACE=slurm.pmix.7.0", "SLURM_STEP_ID=1 SLURM_PROCID=6 SLURM_NTASKS=8");
+    let (hydra, torch) = ("PMI_RANK=2 PMI_SIZE=3", "RANK=1 WORLD_SIZE=2 TORCHELASTIC_RUN_ID=none");
+    for (outer, inner, rank) in
+        [(pmix, hydra, 2), (hydra, pmix, 5), (hydra, slurm, 6), (slurm, torch, 1), (torch, hydra, 2)]
+    {
+        let recording = Recording::new();
+        recording
+            .script(&["--quiet"], &format!(r#"env {outer} sh -c 'env {inner} "$0" leak; true' "$0"; true"#))
+            .run();
+        assert_eq!(ranks(&recording.0), [rank], "{inner} inside {outer}");
+    }
+}
+
+#[test]
+fn ranks_that_are_not_told_their_number_share_max_size() {
+    let folder = own_folder();
+    let start = |rank| {
+        let options = ["-o", "trace", "--max-size", "4MB"];
+        task(&folder, "PALS_RANKID=# PALS_APID=5f3c", rank, &options, "many_calls")
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
+    };
+    for mut rank in [0, 1, 2, 3].map(start) {
+        assert!(rank.wait().unwrap().success());
+    }
+    // A rank that starts once the others have used it all up still writes its run's file.
+    assert!((3_500_000..=4_020_000).contains(&size_of_folder(&folder.join("trace"))));
 }

@@ -160,3 +160,35 @@ fn a_daemon_is_not_said_to_have_made_no_calls() {
     assert!(told.contains("still running") && !told.contains("no Level Zero calls"), "{told}");
     wait_until(|| recording.calls("zeContextDestroy") == 1);
 }
+
+#[test]
+fn a_program_that_is_started_without_our_variables_is_a_loss() {
+    let causes = |script: &str| {
+        let recording = Recording::new();
+        recording.script(&[], &format!(r#""$0" leak; {script}; true"#)).run();
+        Value::from_iter(recording.losses().iter().map(|loss| json!([loss["what"], loss["cause"]])))
+    };
+    for script in [r#"env -i "$0" leak"#, r#"env -u LD_PRELOAD "$0" leak"#, r#"LD_PRELOAD= "$0" leak"#] {
+        assert_eq!(causes(script), json!([["processes", "cleared-environment"]]), "{script}");
+    }
+    assert_eq!(causes(r#"env A=1 "$0" leak; env -i /no/such/program"#), json!([]));
+}
+
+#[test]
+fn an_api_that_is_loaded_and_never_started_is_named_and_others_leave_no_file() {
+    let recording = Recording::new();
+    let told = recording.script(&[], r#""$0" leak; "$0" no_such_habit; "$0" no_such_habit"#).finish().stderr;
+    let named = "2 processes loaded Level Zero, and our layer never started there";
+    assert!(told.contains(named) && recording.read(&["summary"]).stderr.contains(named), "{told}");
+    for reader in ["summary", "info"] {
+        assert_eq!(recording.json(&[reader])["unstarted"], json!([{"api": "ze", "processes": 2}]));
+    }
+    assert_eq!(recording.0.read_dir().unwrap().count(), 3, "the run's two files, and one process's");
+}
+
+#[test]
+fn a_library_in_a_namespace_of_its_own_is_a_loss() {
+    let recording = Recording::new();
+    recording.habit(&[], "own_namespace").run();
+    assert_eq!(recording.losses()[0]["cause"], "own-namespace");
+}

@@ -1,5 +1,6 @@
 //! `zetrace run` leaves its program as it is, and its trace is whole or says that it is not.
 
+mod exports;
 mod harmless;
 mod launchers;
 mod losses;

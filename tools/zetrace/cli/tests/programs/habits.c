@@ -103,6 +103,8 @@ void in_constructor(void) {
 
 static void *load_plugin(void *unused) { return dlopen(getenv("PLUGIN"), RTLD_NOW); }
 
+TRAP(own_namespace) { OK(!dlmopen(LM_ID_NEWLM, "libm.so.6", RTLD_NOW)); }
+
 TRAP(calls_during_dlopen) {
   pthread_t thread;
   void *plugin;

@@ -12,8 +12,8 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use zetrace_format::remark::Edge;
 
 use crate::capture::{marks, pause};
+use crate::os::aside::aside;
 use crate::os::heap;
-use crate::os::scope::Scope;
 use crate::write::run::RunSettings;
 use crate::write::thread;
 
@@ -84,19 +84,21 @@ fn names_from(newest: *const Name) -> impl Iterator<Item = &'static Name> {
 }
 
 fn intern(text: &[u8]) -> Option<&'static Name> {
-    let (_scope, list) = (Scope::enter(), hash(text) as usize % LISTS);
-    heap::prepare().ok()?;
+    let list = hash(text) as usize % LISTS;
     loop {
         // Acquire, for the exchange below.
         let older = NAMES[list].load(Acquire);
         if let Some(known) = names_from(older).find(|name| name.text.to_bytes() == text) {
             return Some(known);
         }
-        let text = CString::new(text).ok()?;
-        let domain = Domain { flags: 1, name: text.as_ptr(), reserved: [0; _] };
-        let handle = Text { text: text.as_ptr(), reserved: [0; _] };
-        let event = names_from(older).next().map_or(list, |name| name.event) + LISTS;
-        let fresh = Box::into_raw(Box::new(Name { domain, handle, text, event, older }));
+        let fresh = aside(|| {
+            heap::prepare().ok()?;
+            let text = CString::new(text).ok()?;
+            let domain = Domain { flags: 1, name: text.as_ptr(), reserved: [0; _] };
+            let handle = Text { text: text.as_ptr(), reserved: [0; _] };
+            let event = names_from(older).next().map_or(list, |name| name.event) + LISTS;
+            Some(Box::into_raw(Box::new(Name { domain, handle, text, event, older })))
+        })?;
         // Release, for the loads of the list. The loser of a race leaks its own.
         _ = NAMES[list].compare_exchange(older, fresh, AcqRel, Acquire);
     }

@@ -8,14 +8,16 @@ use zetrace_format::record::{Record, Tag};
 use zetrace_format::schema::{TypeId, When};
 
 use super::plan::{Count, FunctionPlan, LONGEST_ARRAY, LONGEST_TEXT, Link, Number, Plans, Pointee, Values};
+use crate::os::aside::aside;
 use crate::os::peek::Peek;
-use crate::os::scope::Scope;
 use crate::write::chunk::Chunk;
 use crate::write::sink::Sink;
 
 const LARGEST_BLOCK: usize = 4096;
 /// How many pointers deep: this also ends a chain that loops.
 const DEEPEST: usize = 16;
+/// Deeper than this, reading takes too much of the program's stack.
+const DEEPEST_IN_PLACE: usize = 3;
 /// The end of each side's room is for marking what did not fit.
 const ROOM_FOR_MARKS: usize = 512;
 
@@ -31,6 +33,8 @@ struct Capture<'a> {
     memory: Peek,
     chunk: &'a mut Chunk,
     call: *const u8,
+    /// Where its blocks start. Its own tag may be still to come.
+    first_block: usize,
     side: Side,
     /// What must be left of the chunk's room.
     spare: usize,
@@ -46,6 +50,8 @@ pub struct LastCall<'a> {
     pub memory: Peek,
     pub chunk: &'a mut Chunk,
     pub record: *mut u8,
+    /// Of that record.
+    pub length: usize,
 }
 
 impl LastCall<'_> {
@@ -71,8 +77,7 @@ impl LastCall<'_> {
         side: Side,
         returned_text: Option<usize>,
     ) -> Option<()> {
-        let _scope = Scope::enter();
-        if let Err(cause) = self.sink.reserve_rest(self.chunk) {
+        if let Err(cause) = aside(|| self.sink.reserve_rest(self.chunk)) {
             // SAFETY: the caller of `capture` vouches for the record.
             unsafe { self.chunk.take_back(self.record) };
             self.sink.count_loss(Lost::Calls, cause);
@@ -86,12 +91,21 @@ impl LastCall<'_> {
 
     #[inline(always)]
     fn try_capture(&mut self, side: Side, returned_text: Option<usize>) -> bool {
-        let Self { plans, plan, memory, record, .. } = *self;
+        let Self { plans, plan, memory, record, length, .. } = *self;
+        let first_block = length.next_multiple_of(Tag::SIZE);
         // The inputs leave room for the return record.
         let (links, spare) =
             if side == Side::Inputs { (&plan.inputs, plan.return_room) } else { (&plan.outputs, 0) };
-        let mut capture =
-            Capture { plans, memory, chunk: self.chunk, call: record, side, spare, is_cramped: false };
+        let mut capture = Capture {
+            plans,
+            memory,
+            chunk: self.chunk,
+            call: record,
+            first_block,
+            side,
+            spare,
+            is_cramped: false,
+        };
         if let Some(offset) = returned_text {
             capture.follow(&Link::TEXT, offset, 0);
         }
@@ -177,9 +191,12 @@ impl Capture<'_> {
                 self.text(start + index * size, length.map(|length| length as usize), depth + 1);
             }
         } else if !self.plans.links(ty).is_empty() {
-            for index in 0..kept {
-                self.members(ty, start + index * size, depth + 1);
-            }
+            let mut read_members = || {
+                for index in 0..kept {
+                    self.members(ty, start + index * size, depth + 1);
+                }
+            };
+            if depth == DEEPEST_IN_PLACE { aside(read_members) } else { read_members() }
         }
         Some(())
     }
@@ -240,7 +257,7 @@ impl Capture<'_> {
 
     /// What has been read behind the pointer that is stored at `at`.
     fn blocks(&self, at: usize) -> impl Iterator<Item = &[u8]> {
-        Record::all(self.recorded())
+        Record::all(&self.recorded()[self.first_block..])
             .filter(
                 move |record| matches!(record.tag, Tag::Block { pointer, .. } if usize::from(pointer) == at),
             )

@@ -2,7 +2,7 @@
 //!
 //! The usual call takes the shorter way in [`quick`](super::quick).
 
-use std::mem::{self, MaybeUninit};
+use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
 use zetrace_format::loss::{Cause, Lost};
@@ -14,56 +14,88 @@ use super::blocks::{LastCall, Side};
 use super::live::LiveCall;
 use super::plan::{FunctionPlan, Link, Plans};
 use super::stream::Stream;
-use super::{long_lists, pause, stacks};
+use super::{driver_time, long_lists, pause, stacks};
+use crate::os::aside::aside;
 use crate::write::chunk::{self, Chunk};
 use crate::write::folds;
-use crate::write::lanes::{Content, Entered, Lane, OpenCall, ThreadState};
+use crate::write::lanes::{Content, Frame, Lane, OpenCall};
+use crate::write::state::{self, Entered};
 
-/// Records that a call begins. `frame` is an address on the call's stack.
+/// Records that a call begins. Its start is read last, so that its duration has none of this work.
 ///
 /// # Safety
 /// `params` points to each argument of the layer's function number `index`.
 #[inline(never)]
-pub unsafe fn begin(stream: &'static Stream, frame: usize, index: usize, params: *const *const u8) {
-    if pause::is_paused() {
-        return;
+pub unsafe fn begin(stream: &'static Stream, frame: Frame, index: usize, params: *const *const u8) {
+    // SAFETY: the caller's contract.
+    let write = |mut thread: Entered| unsafe { write_call(&mut thread, stream, frame, index, params) };
+    let outcome = if pause::is_paused() { Ok(None) } else { Entered::with(write) };
+    if let Err(cause) = outcome {
+        stream.sink.count_loss(Lost::Calls, cause);
     }
-    let Some(mut entered) = ThreadState::enter() else {
-        return stream.sink.count_loss(Lost::Calls, Cause::Nested);
-    };
-    let thread = &mut *entered;
-    if thread.depth > 0 {
-        thread.abandon_within(frame);
+    if outcome != Ok(Some(())) {
+        state::add_unrecorded_calls(1);
+    }
+}
+
+/// `None` if the call has no record. If it should have one, that is counted.
+///
+/// # Safety
+/// As for [`begin`].
+#[inline(never)]
+unsafe fn write_call(
+    entered: &mut Entered,
+    stream: &'static Stream,
+    frame: Frame,
+    index: usize,
+    params: *const *const u8,
+) -> Option<()> {
+    let (sink, memory) = (&stream.sink, entered.memory);
+    if entered.innermost.is_some() {
+        entered.find_enclosing(frame.address, index);
     }
     // SAFETY: the caller vouches for the arguments.
-    let Some((place, plans, plan)) = (unsafe { find_room(thread, stream, index, params) }) else { return };
+    let (place, plans, plan) = unsafe { find_room(entered, stream, index, params) }?;
     // SAFETY: as above.
-    let call = unsafe { LiveCall::new(plans.schema, &plans.schema.functions[index], params, thread.memory) };
-    let has_stack = plan.stacks.takes_at_start(&call);
+    let call = unsafe { LiveCall::new(plans.schema, &plans.schema.functions[index], params, memory) };
+    let (has_stack, frame) =
+        (plan.stacks.takes_at_start(&call), plan.frame(frame).unwrap_or_else(|| plan.learn_frame(frame)));
+
+    let thread = &mut **entered;
+    let (outer, mut depth) = (thread.innermost, 0);
+    match outer.and_then(|outer| thread.lanes[usize::from(outer)].open.as_mut()) {
+        Some(outer) => (depth, outer.has_inner_calls) = (outer.depth.saturating_add(1), true),
+        None => thread.usual = place,
+    }
     let Lane { chunk, open, .. } = &mut thread.lanes[place];
     chunk.prefetch();
-    // SAFETY: the chunk has room for the record, and the plan has the size of each argument.
-    unsafe {
+    // SAFETY: the chunk has room for the record, which is then its last call. The plan has the size of each argument.
+    let call = unsafe {
         let (record, mut length) = (chunk.cursor(), Tag::PAYLOAD);
         for (argument, &size) in plan.sizes.iter().enumerate() {
             copy_value(params.add(argument).read(), record.add(length), size);
             length += size;
         }
-        let start = thread.clock.read();
-        let (tag, time) = match ShortTime::begun(start, chunk.opened) {
-            Some(ShortTime(time)) => (Tag::ShortCall { function: plan.number }, time),
-            None => (Tag::Call { function: plan.number }, start),
-        };
-        chunk.put(Tag::TIME, time);
-        chunk.put(Tag::AFTER_TIME, thread.id | thread.depth << Tag::DEPTH_SHIFT);
-        chunk.commit(tag, length, 0);
-        *open =
-            Some(OpenCall { function: plan.number, record, frame, start, may_end_quickly: false, has_stack });
-        thread.depth += 1;
-        if !plan.inputs.is_empty() || has_stack {
-            read_inputs(entered, place, plans, plan);
+        chunk.put(Tag::AFTER_TIME, thread.id | u32::from(depth) << Tag::DEPTH_SHIFT);
+        chunk.skip(length);
+        if !plan.inputs.is_empty() {
+            read_inputs(LastCall { sink, plans, plan, memory, chunk, record, length })?;
         }
+        let start = thread.clock.read();
+        chunk::begin_call(record, length, plan.number, start, chunk.opened);
+        *open.insert(OpenCall {
+            outer,
+            depth,
+            has_stack,
+            ..OpenCall::outermost(plan.number, record, length, frame, start)
+        })
+    };
+    thread.innermost = Some(place as u16);
+    if has_stack {
+        thread.lanes[place].stack = stacks::record(thread, sink, thread.call_id(&call));
+        driver_time::begin_again(thread, place);
     }
+    Some(())
 }
 
 /// The place of a lane with room for the call, and the call's plan. Without those, the call is counted as lost.
@@ -72,7 +104,7 @@ pub unsafe fn begin(stream: &'static Stream, frame: usize, index: usize, params:
 /// As for [`begin`].
 #[inline(always)]
 unsafe fn find_room(
-    thread: &mut ThreadState,
+    thread: &mut Entered,
     stream: &'static Stream,
     index: usize,
     params: *const *const u8,
@@ -88,35 +120,18 @@ unsafe fn find_room(
     // SAFETY: the caller's contract.
     unsafe {
         if long_lists::has_any(plan, params) {
-            long_lists::write(thread, sink, plan, params);
+            aside(|| long_lists::write(thread, sink, plan, params));
         }
     }
-    let mut place = thread.lane(sink, Content::Calls, plan.least_room)?;
-    if thread.depth == 0 && place > 0 {
-        // The quick way looks only at the first lane.
-        thread.lanes.swap(0, mem::take(&mut place));
-    }
-    Some((place, plans, plan))
+    Some((thread.lane(sink, Content::Calls, plan.least_room)?, plans, plan))
 }
 
-/// Follows the record of a call that has just begun with its inputs, and with its stack if that is wanted.
-///
 /// # Safety
-/// The open call of the lane at `place` is the last in its chunk.
+/// The call is indeed the last in its chunk.
 #[inline(never)]
-pub unsafe fn read_inputs(mut entered: Entered, place: usize, plans: &Plans, plan: &FunctionPlan) {
-    let thread = &mut *entered;
-    let Lane { sink, ref mut chunk, ref mut open, .. } = thread.lanes[place];
-    let Some(OpenCall { record, start, has_stack, .. }) = *open else { return };
-    let call = LastCall { sink, plans, plan, memory: thread.memory, chunk, record };
-    // SAFETY: the caller vouches that the call is the last.
-    if unsafe { call.capture(Side::Inputs, None) }.is_none() {
-        (*open, thread.depth) = (None, thread.depth - 1);
-    } else if has_stack {
-        let call = CallId { thread: thread.id, function: plan.number, start };
-        drop(entered);
-        stacks::record(sink, call);
-    }
+pub unsafe fn read_inputs(call: LastCall<'_>) -> Option<()> {
+    // SAFETY: the caller's contract.
+    unsafe { call.capture(Side::Inputs, None) }
 }
 
 /// Records that the call with this frame returns.
@@ -125,16 +140,38 @@ pub unsafe fn read_inputs(mut entered: Entered, place: usize, plans: &Plans, pla
 /// `result` points to that call's result. If the function writes a result code, `status` points to that.
 #[inline(never)]
 pub unsafe fn end(stream: &'static Stream, frame: usize, result: *const u8, status: *const u8) {
-    let Some(mut entered) = ThreadState::enter() else { return };
-    let thread = &mut *entered;
-    let mut lanes = thread.lanes.iter_mut().filter(|lane| ptr::eq(lane.sink, &stream.sink));
-    let Some(lane) = lanes.find(|lane| lane.open.is_some_and(|open| open.frame == frame)) else { return };
-    let Lane { sink, ref mut chunk, ref mut open, ref mut folds, .. } = *lane;
-    let Some(OpenCall { function, record, start, has_stack, .. }) = open.take() else { return };
-    thread.depth -= 1;
-    let Some(plans) = stream.plans() else { return };
-    let Some(plan) = plans.function(function.into()) else { return };
+    // SAFETY: the caller's contract.
+    let write = |mut thread: Entered| unsafe { complete_call(&mut thread, stream, frame, result, status) };
+    if Entered::with(write) != Ok(Some(())) {
+        state::count_stray_return(&stream.sink);
+    }
+}
+
+/// `None` if this thread has no such call.
+///
+/// # Safety
+/// As for [`end`].
+#[inline(never)]
+unsafe fn complete_call(
+    entered: &mut Entered,
+    stream: &'static Stream,
+    frame: usize,
+    result: *const u8,
+    status: *const u8,
+) -> Option<()> {
+    let (sink, memory, thread) = (&stream.sink, entered.memory, &mut **entered);
     let now = thread.clock.read();
+    let is_it = |lane: &&mut Lane| {
+        ptr::eq(lane.sink, sink) && lane.open.is_some_and(|open| open.frame.address == frame)
+    };
+    // An earlier call with this frame was left.
+    let lane = thread.lanes.iter_mut().filter(is_it).max_by_key(|lane| lane.open.map(|open| open.start))?;
+    let Lane { ref mut chunk, ref mut open, ref mut folds, .. } = *lane;
+    let OpenCall { function, record, length, start, returned, has_stack, outer, .. } = open.take()?;
+    thread.innermost = outer;
+    let (plans, now) = (stream.plans()?, if returned == 0 { now } else { returned });
+    let plan = plans.function(function.into())?;
+
     // SAFETY: the call is the chunk's last, and has left room for its return record. The caller vouches for the
     // result, which if plain is a `u32` or nothing. Each link is a pointer among the record's arguments.
     let (stored, may_have_outputs) = unsafe {
@@ -155,14 +192,14 @@ pub unsafe fn end(stream: &'static Stream, frame: usize, result: *const u8, stat
         }
     };
     if !may_have_outputs && plan.stacks == stacks::Policy::Never && plan.folds == folds::Policy::Off {
-        return;
+        return Some(());
     }
     let outcome = plans.schema.functions[usize::from(function)].verdict.outcome(stored);
     if outcome.has_worked() && may_have_outputs {
         let text = if plan.returns_text { Some(stored.as_ptr().addr() - record.addr()) } else { None };
-        let call = LastCall { sink, plans, plan, memory: thread.memory, chunk, record };
+        let call = LastCall { sink, plans, plan, memory, chunk, record, length: length.into() };
         // SAFETY: the call is the chunk's last.
-        let Some(()) = (unsafe { call.capture(Side::Outputs, text) }) else { return };
+        let Some(()) = (unsafe { call.capture(Side::Outputs, text) }) else { return Some(()) };
     }
     let (call, has_failed) = (CallId { thread: thread.id, function, start }, outcome == Outcome::Error);
     let takes_stack = !has_stack && plan.stacks.takes_at_end(has_failed, now - start);
@@ -173,9 +210,9 @@ pub unsafe fn end(stream: &'static Stream, frame: usize, result: *const u8, stat
         unsafe { folds.add(if stays { folds::Policy::Other } else { plan.folds }, chunk, record, call, now) };
     }
     if takes_stack {
-        drop(entered);
-        stacks::record(sink, call);
+        stacks::record(thread, sink, call);
     }
+    Some(())
 }
 
 /// Gives the result and the code as the record has them, which stay there until the call is taken back.

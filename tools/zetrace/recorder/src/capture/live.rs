@@ -77,15 +77,8 @@ impl Memory for LiveCall<'_> {
     fn number(&self, at: usize, size: usize) -> Option<u64> {
         let (mut bytes, from) = ([0; size_of::<u64>()], ptr::with_exposed_provenance(at));
         let size = size.min(bytes.len());
-        let is_argument = |param| self.argument(param).start == at && size <= self.argument(param).len();
-        // SAFETY: `bytes` has room, and an argument is readable even where a sandbox forbids all other reads.
-        unsafe {
-            if (0..self.function.params.len()).any(is_argument) {
-                bytes.as_mut_ptr().copy_from_nonoverlapping(from, size);
-            } else {
-                self.memory.copy(from, bytes.as_mut_ptr(), size)?;
-            }
-        }
+        // SAFETY: `bytes` has room.
+        unsafe { self.memory.copy(from, bytes.as_mut_ptr(), size) }?;
         Some(integer(&bytes))
     }
 

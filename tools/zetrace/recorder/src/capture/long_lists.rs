@@ -5,9 +5,9 @@ use zetrace_format::record::Tag;
 use zetrace_format::remark::{self, Remark};
 
 use super::plan::{FunctionPlan, LONGEST_ARRAY, WholeList};
-use crate::os::scope::Scope;
-use crate::write::lanes::{Content, ThreadState};
+use crate::write::lanes::Content;
 use crate::write::sink::Sink;
+use crate::write::state::Entered;
 
 const PIECE: usize = 4096;
 /// For the rest of a piece's record.
@@ -32,15 +32,14 @@ pub unsafe fn has_any(plan: &FunctionPlan, params: *const *const u8) -> bool {
 /// Writes them before their call and in its lane, so that a reader has them when it meets the call.
 ///
 /// # Safety
-/// As for [`has_any`].
+/// As for [`has_any`], and the thread is aside.
 #[cold]
 pub unsafe fn write(
-    thread: &mut ThreadState,
+    thread: &mut Entered,
     sink: &'static Sink,
     plan: &FunctionPlan,
     params: *const *const u8,
 ) -> Option<()> {
-    let _scope = Scope::enter();
     let mut piece = vec![0; PIECE];
     for list in &plan.whole_lists {
         // SAFETY: the caller's contract, and the parameter is a pointer.
@@ -54,7 +53,8 @@ pub unsafe fn write(
             let place = thread.lane(sink, Content::Calls, PIECE + ROOM_FOR_HEAD)?;
             let (parameter, offset, total) = (list.parameter as u16, offset as u64, total as u64);
             let remark = Remark::Piece { thread: thread.id, parameter, offset, total, bytes };
-            thread.lanes[place].chunk.append(Tag::Later { kind: remark::KIND }, thread.clock.read(), &remark);
+            let time = thread.clock.read();
+            thread.lanes[place].chunk.append(Tag::Later { kind: remark::KIND }, time, &remark);
         }
     }
     Some(())

@@ -28,7 +28,9 @@ impl Source for NoFunctions {
 }
 
 pub fn write(edge: Edge, domain: &[u8], name: &[u8], id: Option<u64>) {
+    // First, since it has a child forget its parent's sinks.
+    let thread = thread::id();
     let mut sinks = [&OWN_SINK].into_iter().chain(Stream::all().iter().map(|stream| &stream.sink));
     let sink = sinks.find(|sink| sink.is_started()).unwrap_or(&OWN_SINK);
-    sink.write_remark(&Remark::Mark(Mark::new(edge, thread::id(), domain, name, id)));
+    sink.write_remark(&Remark::Mark(Mark::new(edge, thread, domain, name, id)));
 }

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod calls;
+pub mod driver_time;
 pub mod live;
 mod long_lists;
 pub mod marks;
@@ -11,3 +12,4 @@ pub mod quick;
 mod running;
 mod stacks;
 pub mod stream;
+pub mod undecoded;

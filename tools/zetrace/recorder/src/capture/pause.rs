@@ -12,6 +12,7 @@ use zetrace_format::remark::{Edge, Mark};
 
 use super::marks;
 use crate::os::clock;
+use crate::os::guard::guarded;
 use crate::write::run::RunSettings;
 
 // Relaxed, no partner: these guard no data.
@@ -32,8 +33,8 @@ pub fn is_paused() -> bool {
 
 #[cold]
 fn is_resumed(run: &RunSettings) -> bool {
-    let signalled =
-        run.header.as_ref().map_or(0, |header| header.counter(offset_of!(RunHeader, switched)).load(Relaxed));
+    let switched = run.header.as_ref().map(|header| header.counter(offset_of!(RunHeader, switched)));
+    let signalled = guarded(|_| switched.map_or(0, |switched| switched.load(Relaxed)));
     let latest = signalled.max(OWN_SWITCH.load(Relaxed));
     let resumes = latest % 2 == 1;
     if NOTICED.load(Relaxed) < latest && NOTICED.fetch_max(latest, Relaxed) % 2 != latest % 2 {

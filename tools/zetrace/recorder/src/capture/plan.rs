@@ -2,6 +2,10 @@
 
 use std::borrow::Cow;
 use std::num::NonZero;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ze_tracing::rt::stack::Holder;
 
 use zetrace_format::layout::LARGEST_CALL;
 use zetrace_format::record::Tag;
@@ -10,7 +14,9 @@ use zetrace_format::schema::{
 };
 
 use super::stacks;
+use crate::os::unwind;
 use crate::write::folds;
+use crate::write::lanes::Frame;
 use crate::write::run::RunSettings;
 
 /// Of a call's arguments together, and of its result.
@@ -50,6 +56,41 @@ pub struct FunctionPlan {
     pub may_end_quickly: bool,
     pub stacks: stacks::Policy,
     pub folds: folds::Policy,
+    /// For a call that a library reports: the code whose frame holds its arguments, or zero until its first call.
+    /// Relaxed, no partner: every thread would store the same.
+    reporter: Option<AtomicUsize>,
+}
+
+/// How a layer learns of a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arrival {
+    /// It makes the call, and has the call's frame.
+    Wrapped,
+    Reported,
+}
+
+impl FunctionPlan {
+    /// The frame of a call, given that of the layer's function which tells of it. `None` before [`Self::learn_frame`].
+    #[inline(always)]
+    pub fn frame(&self, given: Frame) -> Option<Frame> {
+        match self.reporter.as_ref().map(|code| code.load(Relaxed)) {
+            None => Some(given),
+            Some(0) => None,
+            Some(code) => Some(Frame { code, ..given }),
+        }
+    }
+
+    #[cold]
+    pub fn learn_frame(&self, given: Frame) -> Frame {
+        let code = match unwind::holder_of(given.address) {
+            Holder::Function { code, .. } => code,
+            Holder::Nothing | Holder::Unknown => Frame::ANY_CODE,
+        };
+        if let Some(reporter) = &self.reporter {
+            reporter.store(code, Relaxed);
+        }
+        Frame { code, ..given }
+    }
 }
 
 /// A bit for each argument, the first lowest, which is set if that has eight bytes. One more set bit ends them.
@@ -154,9 +195,9 @@ pub const LONGEST_ARRAY: usize = 64;
 pub const LONGEST_TEXT: usize = 1024;
 
 impl Plans {
-    pub fn new(schema: &'static Schema, packed: Cow<'static, [u8]>) -> Self {
+    pub fn new(schema: &'static Schema, packed: Cow<'static, [u8]>, arrival: Arrival) -> Self {
         let numbered = (0..u16::MAX).zip(&schema.functions);
-        let functions = numbered.map(|(number, function)| plan(schema, number, function)).collect();
+        let functions = numbered.map(|(number, function)| plan(schema, number, function, arrival)).collect();
         let links = schema.types().map(|ty| links_in(schema, ty)).collect();
         Self { schema, packed, functions, links }
     }
@@ -172,7 +213,7 @@ impl Plans {
     }
 }
 
-fn plan(schema: &Schema, number: u16, function: &Function) -> Option<FunctionPlan> {
+fn plan(schema: &Schema, number: u16, function: &Function, arrival: Arrival) -> Option<FunctionPlan> {
     let Function { params, returns, traits, .. } = function;
     let sizes: Vec<_> = params.iter().map(|param| schema[param.ty].size as usize).collect();
     let result_size = schema[*returns].size as usize;
@@ -222,6 +263,9 @@ fn plan(schema: &Schema, number: u16, function: &Function) -> Option<FunctionPla
             (true, true) => folds::Policy::Poll,
             (true, false) => folds::Policy::Other,
         },
+        // A stand-in stands for many functions.
+        reporter: (arrival == Arrival::Reported)
+            .then(|| if traits.stands_in { Frame::ANY_CODE } else { 0 }.into()),
         stacks: if takes_stacks { stacks::Policy::of(function) } else { stacks::Policy::Never },
     })
 }

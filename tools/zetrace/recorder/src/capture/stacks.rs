@@ -1,17 +1,19 @@
 //! `--stacks`: where errors, allocations and long waits were called from.
 
-use std::ffi::{c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use zetrace_format::note::CallId;
-use zetrace_format::remark::{Remark, Stack};
+use zetrace_format::record::Tag;
+use zetrace_format::remark::{self, Remark, Stack};
 use zetrace_format::schema::{Function, Life};
 
 use super::live::LiveCall;
-use crate::os::scope::{_Unwind_Backtrace, _Unwind_GetIPInfo, Scope};
-use crate::os::{heap, libraries};
+use crate::os::aside::aside;
+use crate::os::{libraries, unwind};
+use crate::write::lanes::NotePlace;
 use crate::write::sink::Sink;
+use crate::write::state::ThreadState;
 
 const DEEPEST: usize = 64;
 
@@ -48,12 +50,14 @@ impl Policy {
 }
 
 #[cold]
-pub fn record(sink: &'static Sink, call: CallId) {
-    let _scope = Scope::enter();
-    if heap::prepare().is_err() {
-        return;
-    }
-    let addresses = return_addresses();
+pub fn record(thread: &mut ThreadState, sink: &'static Sink, call: CallId) -> Option<NotePlace> {
+    aside(|| record_aside(thread, sink, call))
+}
+
+fn record_aside(thread: &mut ThreadState, sink: &'static Sink, call: CallId) -> Option<NotePlace> {
+    let own_code = record_aside as *const () as usize;
+    let own = libraries::find(|library| Some(library.addresses.clone()).filter(|it| it.contains(&own_code)))?;
+    let addresses = unwind::return_addresses(DEEPEST, |address| own.contains(&address));
     let (mut files, mut places) = (Vec::<PathBuf>::new(), vec![None; addresses.len()]);
     // The unwinder has just taken the same lock as this list does.
     libraries::find(|library| {
@@ -73,21 +77,21 @@ pub fn record(sink: &'static Sink, call: CallId) {
         None::<()>
     });
     let files = files.iter().map(|file| file.as_os_str().as_bytes()).collect();
-    sink.write_remark(&Remark::Stack(Stack::new(call, files, places.into_iter().flatten().collect())));
+    let stack = Remark::Stack(Stack::new(call, files, places.into_iter().flatten().collect()));
+    thread.write(sink, Tag::Later { kind: remark::KIND }, &stack)
 }
 
-fn return_addresses() -> Vec<usize> {
-    const GO_ON: c_int = 0;
-    const STOP: c_int = 4;
-    unsafe extern "C" fn visit(frame: *mut c_void, addresses: *mut c_void) -> c_int {
-        // SAFETY: the unwinder passes a frame, and our pointer to the list.
-        let (addresses, address) =
-            unsafe { (&mut *addresses.cast::<Vec<usize>>(), _Unwind_GetIPInfo(frame, &mut 0)) };
-        addresses.push(address);
-        if addresses.len() < DEEPEST { GO_ON } else { STOP }
+/// Has a recorded stack name its call by a later start. `None` if it cannot.
+pub fn rename(thread: &ThreadState, place: NotePlace, old: CallId, new: CallId) -> Option<()> {
+    /// The kind of remark comes first, and then the call.
+    const OFFSET: usize = Tag::PAYLOAD + 1;
+    let (mut old_bytes, mut new_bytes) = ([0; 24], [0; 24]);
+    let (old, new) =
+        (postcard::to_slice(&old, &mut old_bytes).ok()?, postcard::to_slice(&new, &mut new_bytes).ok()?);
+    if thread.lanes[place.lane].chunk.opened != place.opened || old.len() != new.len() {
+        return None;
     }
-    let mut addresses = Vec::with_capacity(DEEPEST);
-    // SAFETY: `visit` takes a pointer to such a list.
-    unsafe { _Unwind_Backtrace(visit, (&raw mut addresses).cast()) };
-    addresses
+    // SAFETY: the record is still mapped, only this thread writes it, and it names the call there.
+    unsafe { place.record.add(OFFSET).copy_from_nonoverlapping(new.as_ptr(), new.len()) };
+    Some(())
 }

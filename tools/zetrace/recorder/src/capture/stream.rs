@@ -7,10 +7,10 @@ use once_cell::race::OnceBox;
 use ze_tracing::rt::recording::{Ask, Recorder};
 use zetrace_format::api::{Api, BUILT_IN, parse_schema};
 use zetrace_format::note::CallId;
-use zetrace_format::schema::{Schema, pack};
-use zetrace_format::settings::{self, KeptSchema};
+use zetrace_format::schema::{Function, Schema, pack};
+use zetrace_format::settings::{self, Attachment, KeptSchema};
 
-use super::plan::Plans;
+use super::plan::{Arrival, Plans};
 use super::running;
 use crate::write::sink::{Sink, Source};
 use crate::write::thread;
@@ -65,6 +65,10 @@ impl Stream {
         Self::all().iter().find(|stream| stream.sink.api == api)
     }
 
+    pub fn attached_by(attachment: Attachment) -> impl Iterator<Item = &'static Self> {
+        Self::all().iter().filter(move |stream| stream.layer.settings.attachment == attachment)
+    }
+
     /// `None` if another layer has the stream already.
     pub fn accept(&'static self, offered: Offered) -> Option<&'static Recorder> {
         ptr::from_ref(self).expose_provenance();
@@ -93,10 +97,17 @@ impl Stream {
 
     /// This thread's innermost call, if that is being recorded and is one of this function.
     pub fn current_call(&self, function: &CStr) -> Option<CallId> {
-        let (call, schema) = (thread::current_call(&self.sink)?, self.schema()?);
+        let ((sink, call), schema) = (thread::current_call()?, self.schema()?);
         Some(call).filter(|call| {
-            schema.functions[usize::from(call.function)].name.as_bytes() == function.to_bytes()
+            ptr::eq(sink, &self.sink)
+                && schema.functions[usize::from(call.function)].name.as_bytes() == function.to_bytes()
         })
+    }
+
+    /// The place of a function in the layer's schema. To be called aside.
+    pub fn find_function(&self, is_it: impl Fn(&Function) -> bool) -> Option<usize> {
+        self.layer.packed_schema()?;
+        self.schema()?.functions.iter().position(is_it)
     }
 }
 
@@ -118,7 +129,7 @@ impl Layer {
         let mut named: Schema<String> = match &self.settings.schema {
             Some(KeptSchema { file: None, .. }) => {
                 let api = Api::named(&self.settings.api)?;
-                return Some(Plans::new(built_in_schema(api.name), api.packed.into()));
+                return Some(Plans::new(built_in_schema(api.name), api.packed.into(), Arrival::Wrapped));
             }
             Some(KeptSchema { file: Some(file), .. }) => {
                 serde_json::from_slice(&fs::read(file).ok()?).ok()?
@@ -129,7 +140,9 @@ impl Layer {
             running::correct(&mut named, ask);
         }
         let json = serde_json::to_vec(&named.numbered()?).ok()?;
-        Some(Plans::new(Box::leak(parse_schema(&json).ok()?.into()), pack(&json).ok()?.into()))
+        let arrival =
+            if self.settings.attachment == Attachment::Xpti { Arrival::Reported } else { Arrival::Wrapped };
+        Some(Plans::new(Box::leak(parse_schema(&json).ok()?.into()), pack(&json).ok()?.into(), arrival))
     }
 
     fn ask(&self) -> Option<Ask> {

@@ -14,11 +14,8 @@ pub fn now() -> u64 {
 
 #[inline(always)]
 fn ticks() -> u64 {
-    #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has the instruction.
-    return unsafe { std::arch::x86_64::_rdtsc() };
-    #[cfg(not(target_arch = "x86_64"))]
-    0
+    unsafe { std::arch::x86_64::_rdtsc() }
 }
 
 /// One moment, on the processor's counter and on the host's clock.
@@ -110,6 +107,5 @@ static COUNTER_IS_STEADY: AtomicBool = AtomicBool::new(false);
 /// Lets clocks use the counter if the kernel itself does, which it would not if cores disagreed.
 pub fn probe_counter() {
     let source = fs::read("/sys/devices/system/clocksource/clocksource0/current_clocksource");
-    COUNTER_IS_STEADY
-        .store(cfg!(target_arch = "x86_64") && source.is_ok_and(|name| name == b"tsc\n"), Relaxed);
+    COUNTER_IS_STEADY.store(source.is_ok_and(|name| name == b"tsc\n"), Relaxed);
 }

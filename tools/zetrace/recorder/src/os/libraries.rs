@@ -30,9 +30,46 @@ pub struct LoadedLibrary<'a> {
     pub addresses: Range<usize>,
     /// What was added to the addresses in its file.
     pub base: usize,
+    /// The tags and values of its dynamic section, up to a zero tag. Null if it has none.
+    dynamic: *const [usize; 2],
 }
 
+const DT_NEEDED: usize = 1;
+const DT_STRTAB: usize = 5;
+const DT_STRSZ: usize = 10;
+
 impl LoadedLibrary<'_> {
+    fn values(&self, tag: usize) -> impl Iterator<Item = usize> {
+        // SAFETY: the section is loaded, and no entry past its end is read.
+        let entries =
+            (0..).map_while(|place| unsafe { self.dynamic.as_ref().map(|_| self.dynamic.add(place).read()) });
+        entries
+            .take_while(|[found, _]| *found != 0)
+            .filter(move |[found, _]| *found == tag)
+            .map(|[_, value]| value)
+    }
+
+    fn strings(&self) -> &[u8] {
+        let (Some(start), Some(size)) = (self.values(DT_STRTAB).next(), self.values(DT_STRSZ).next()) else {
+            return &[];
+        };
+        // The dynamic linker adds the base only where the section is writable.
+        let start = if self.addresses.contains(&start) { start } else { self.base.wrapping_add(start) };
+        // SAFETY: the table is loaded.
+        unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(start), size) }
+    }
+
+    /// Those of the symbols that it imports and exports, and of the libraries that it needs.
+    pub fn names(&self) -> impl Iterator<Item = &CStr> {
+        self.strings().split_inclusive(|&byte| byte == 0).flat_map(CStr::from_bytes_with_nul)
+    }
+
+    /// Whether it links a library whose name starts so.
+    pub fn needs(&self, start: &str) -> bool {
+        self.values(DT_NEEDED)
+            .any(|place| self.strings().get(place..).is_some_and(|name| name.starts_with(start.as_bytes())))
+    }
+
     pub fn name_starts_with(&self, start: &str) -> bool {
         self.path.file_name().is_some_and(|name| name.as_bytes().starts_with(start.as_bytes()))
     }
@@ -60,7 +97,11 @@ pub fn find<T>(mut look: impl FnMut(&LoadedLibrary<'_>) -> Option<T>) -> Option<
             (start, end) = (start.min(address), end.max(address + segment.p_memsz));
         }
         let path = Path::new(OsStr::from_bytes(name.to_bytes()));
-        visit(&LoadedLibrary { path, addresses: start as usize..end as usize, base: base as usize }).into()
+        let dynamic = segments.iter().find(|segment| segment.p_type == libc::PT_DYNAMIC);
+        let dynamic =
+            std::ptr::with_exposed_provenance(dynamic.map_or(0, |it| base.wrapping_add(it.p_vaddr)) as usize);
+        visit(&LoadedLibrary { path, addresses: start as usize..end as usize, base: base as usize, dynamic })
+            .into()
     }
 
     let mut answer = None;

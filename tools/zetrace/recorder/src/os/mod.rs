@@ -1,8 +1,17 @@
 //! What the recorder needs of the system, made safe for use in someone else's process.
 
+pub mod aside;
 pub mod clock;
+pub mod environment;
+pub mod faults;
+pub mod forks;
+pub mod guard;
 pub mod heap;
 pub mod libraries;
+pub mod local;
+pub mod mapping;
+pub mod next;
 pub mod peek;
-pub mod scope;
+mod recover;
 pub mod shared;
+pub mod unwind;

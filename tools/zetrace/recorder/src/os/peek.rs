@@ -1,16 +1,22 @@
 //! The only way in which the recorder reads what a program's pointers lead to. It cannot fault.
 //!
-//! No pointer is trusted: the spec's notes may be wrong, the memory may be the device's, and a driver
-//! may ignore a `pNext` that was never set. The live part of the thread's own stack, where most
-//! arguments are, is read directly. The kernel copies all else, and refuses what is not there.
+//! No pointer is trusted: the spec's notes may be wrong, the memory may be the device's, and a driver may ignore a
+//! `pNext` that was never set. The kernel is asked about a page once, and refuses what is not there or is a device's.
+//! From then on the page is read directly, by code whose fault is caught: the page may be gone by then.
 
 use std::mem::MaybeUninit;
-use std::ptr;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::scope::Scope;
+use ze_tracing::rt::memory::{Unread, read_through_kernel};
+
+use super::recover::{zetrace_copy, zetrace_find_zero};
 
 /// No page is smaller.
 const PAGE: usize = 4096;
+
+/// The last addresses of pages that were readable. Relaxed, no partner: a wrong one costs a caught fault.
+static READABLE: [AtomicUsize; 1 << 13] = [const { AtomicUsize::new(0) }; _];
 
 /// # Safety
 /// Any bytes make a value of the type.
@@ -19,106 +25,69 @@ pub unsafe trait Plain: Copy {}
 // SAFETY: an array has no bytes but those of its elements.
 unsafe impl<const N: usize> Plain for [u8; N] {}
 
-/// Copies without `memcpy`, in which a sanitizer would report a read of the gaps between a frame's variables.
-///
-/// # Safety
-/// `from` has `length` readable bytes, and `to` has room for them.
 #[inline(always)]
-unsafe fn copy_unobserved(from: *const u8, to: *mut u8, length: usize) {
-    #[derive(Clone, Copy)]
-    #[repr(C, packed)]
-    struct Unaligned(u32);
-    const WORD: usize = size_of::<Unaligned>();
+fn place_of(address: usize) -> &'static AtomicUsize {
+    // The upper bits keep apart the heaps and stacks of threads, which lie at multiples of megabytes.
+    &READABLE[((address / PAGE) ^ (address >> 23).wrapping_mul(0x9e5)) % READABLE.len()]
+}
 
-    let words = length / WORD;
-    // SAFETY: every access is within `length`. The compiler turns no volatile read into a call.
-    unsafe {
-        for index in 0..words {
-            let word = from.cast::<MaybeUninit<Unaligned>>().add(index).read_volatile();
-            to.cast::<MaybeUninit<Unaligned>>().add(index).write(word);
-        }
-        for index in words * WORD..length {
-            to.cast::<MaybeUninit<u8>>()
-                .add(index)
-                .write(from.cast::<MaybeUninit<u8>>().add(index).read_volatile());
-        }
+#[inline(always)]
+fn is_worth_reading(address: usize) -> bool {
+    place_of(address).load(Relaxed) == address | (PAGE - 1) || ask_kernel(address)
+}
+
+#[cold]
+fn ask_kernel(address: usize) -> bool {
+    // SAFETY: the byte has room.
+    let is_there = unsafe { read_through_kernel(address, &mut 0, 1) } != Err(Unread::Absent);
+    if is_there {
+        place_of(address).store(address | (PAGE - 1), Relaxed);
+    }
+    is_there
+}
+
+#[cold]
+fn forget_pages(first: usize, last: usize) {
+    for address in (first & !(PAGE - 1)..=last).step_by(PAGE) {
+        place_of(address).store(0, Relaxed);
     }
 }
 
-/// For use on the thread that made it.
+/// Shows that the thread is [guarded](super::guard).
 #[derive(Clone, Copy)]
-pub struct Peek {
-    /// The thread's id, since the process's is of no use once the main thread has ended.
-    thread: libc::pid_t,
-    stack_start: usize,
-    stack_end: usize,
-}
+pub struct Peek(());
 
 impl Peek {
-    /// Reads nothing.
-    pub const NOTHING: Self = Self { thread: -1, stack_start: 0, stack_end: 0 };
-
-    pub fn for_this_thread(id: u32) -> Self {
-        let (mut attributes, mut start, mut size) = (MaybeUninit::uninit(), ptr::null_mut(), 0);
-        // SAFETY: the attributes are used only once they are filled, and both places are writable.
-        unsafe {
-            if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-                libc::pthread_attr_getstack(attributes.as_ptr(), &raw mut start, &raw mut size);
-                libc::pthread_attr_destroy(attributes.as_mut_ptr());
-            }
-        }
-        Self { thread: id.cast_signed(), stack_start: start.addr(), stack_end: start.addr() + size }
-    }
-
-    pub fn is_own_stack(self, address: usize) -> bool {
-        (self.stack_start..self.stack_end).contains(&address)
-    }
-
-    /// Whether the bytes lie between this frame and the top of the stack. On a fiber's stack none do.
+    /// # Safety
+    /// While the result is used, the thread's faults reach our handler.
     #[inline(always)]
-    fn is_on_stack(self, address: usize, length: usize) -> bool {
-        let marker = MaybeUninit::<u8>::uninit();
-        let frame = marker.as_ptr().addr();
-        self.stack_start <= frame && frame <= address && address.saturating_add(length) <= self.stack_end
+    pub(super) unsafe fn new() -> Self {
+        Self(())
     }
 
-    /// Gives `None`, and leaves zeroes, if the memory is not there or a sandbox forbids asking.
+    /// Gives `None`, and leaves zeroes, if the memory is not there.
     ///
     /// # Safety
-    /// `to` has room for `length` bytes.
+    /// `to` has room for `length` bytes, which are no more than a page.
     #[inline(always)]
     pub unsafe fn copy(self, from: *const u8, to: *mut u8, length: usize) -> Option<()> {
-        // SAFETY: the caller vouches for `to`, and the frames of this thread's callers are readable.
+        let Some(rest) = length.checked_sub(1) else { return Some(()) };
+        let (first, last) = (from.addr(), from.addr().wrapping_add(rest));
+        // SAFETY: the caller vouches for `to`, and a fault is caught.
         unsafe {
-            if !self.is_on_stack(from.addr(), length) {
-                return self.copy_through_kernel(from, to, length);
+            if is_worth_reading(first) && (first / PAGE == last / PAGE || is_worth_reading(last)) {
+                if zetrace_copy(to, from, length) == 0 {
+                    return Some(());
+                }
+                forget_pages(first, last);
             }
-            copy_unobserved(from, to, length);
+            to.write_bytes(0, length);
         }
-        Some(())
-    }
-
-    /// # Safety
-    /// `to` has room for `length` bytes.
-    #[inline(never)]
-    unsafe fn copy_through_kernel(self, from: *const u8, to: *mut u8, length: usize) -> Option<()> {
-        if length == 0 {
-            return Some(());
-        }
-        let _scope = Scope::enter();
-        let local = libc::iovec { iov_base: to.cast(), iov_len: length };
-        let remote = libc::iovec { iov_base: from.cast_mut().cast(), iov_len: length };
-        // SAFETY: the kernel checks the source, and the caller vouches for the destination.
-        unsafe {
-            if libc::process_vm_readv(self.thread, &local, 1, &remote, 1, 0) != length.cast_signed() {
-                to.write_bytes(0, length);
-                return None;
-            }
-        }
-        Some(())
+        None
     }
 
     pub fn read<T: Plain>(self, address: *const T) -> Option<T> {
+        const { assert!(size_of::<T>() <= PAGE) };
         if address.is_null() {
             return None;
         }
@@ -132,18 +101,62 @@ impl Peek {
 
     /// The length of a C string, up to `limit`.
     pub fn text_length(self, text: *const u8, limit: usize) -> Option<usize> {
-        let (mut length, mut piece) = (0, [0; 512]);
+        let mut length = 0;
         while length < limit {
             // The page after the string's end may not be there.
             let rest = text.wrapping_add(length);
-            let size = piece.len().min(PAGE - rest.addr() % PAGE);
-            // SAFETY: `piece` has room.
-            unsafe { self.copy(rest, piece.as_mut_ptr(), size) }?;
-            match piece[..size].iter().position(|&byte| byte == 0) {
-                Some(end) => return Some(limit.min(length + end)),
-                None => length += size,
+            let size = (limit - length).min(PAGE - rest.addr() % PAGE);
+            if !is_worth_reading(rest.addr()) {
+                return None;
             }
+            // SAFETY: a fault is caught.
+            let Ok(found) = usize::try_from(unsafe { zetrace_find_zero(rest, size) }) else {
+                forget_pages(rest.addr(), rest.addr());
+                return None;
+            };
+            if found < size {
+                return Some(length + found);
+            }
+            length += size;
         }
         Some(limit)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use memmap2::MmapMut;
+
+    use super::*;
+    use crate::os::guard::guarded;
+
+    /// The middle page of three is read, and then loses its rights.
+    #[test]
+    fn reads_agree_with_the_bytes_and_stop_at_a_page_that_has_gone() {
+        let (mut random, mut map) = (fastrand::Rng::with_seed(1), MmapMut::map_anon(3 * PAGE).unwrap());
+        map.fill_with(|| if random.u8(..60) == 0 { 0 } else { random.u8(1..) });
+        let (bytes, start) = (map.to_vec(), map.as_mut_ptr());
+        for gone in [0..0, PAGE..2 * PAGE] {
+            // SAFETY: the page is ours, and is only read through the guard from here on.
+            assert_eq!(unsafe { libc::mprotect(start.add(PAGE).cast(), gone.len(), libc::PROT_NONE) }, 0);
+            for _ in 0..20_000 {
+                let (from, length) = (random.usize(PAGE - 400..2 * PAGE + 400), random.usize(1..400));
+                let is_there = |length: usize| from + length <= gone.start || from >= gone.end;
+                // As if the page had been readable a moment ago.
+                place_of(start.addr() + PAGE).store((start.addr() + PAGE) | (PAGE - 1), Relaxed);
+                let mut copy = vec![1; length];
+                // SAFETY: the copy has room.
+                let outcome =
+                    guarded(|memory| unsafe { memory.copy(start.add(from), copy.as_mut_ptr(), length) });
+                let expected =
+                    if is_there(length) { bytes[from..][..length].to_vec() } else { vec![0; length] };
+                assert_eq!((outcome.is_some(), copy), (is_there(length), expected));
+
+                place_of(start.addr() + PAGE).store((start.addr() + PAGE) | (PAGE - 1), Relaxed);
+                let text = bytes[from..][..length].iter().position(|&byte| byte == 0).unwrap_or(length);
+                let found = guarded(|memory| memory.text_length(start.wrapping_add(from), length));
+                assert_eq!(found, Some(text).filter(|_| is_there(length.min(text + 1))), "{from} {length}");
+            }
+        }
     }
 }

@@ -8,12 +8,13 @@ use ze_tracing::rt::{self, Function};
 use zetrace_format::layout::integer;
 use zetrace_format::schema::Schema;
 
+use crate::capture::driver_time::HookedCall;
 use crate::capture::live::LiveCall;
+use crate::os::aside::WayBack;
+use crate::os::guard::{guarded, guarded_aside};
 use crate::os::heap;
-use crate::os::scope::Scope;
-use crate::write::thread;
 
-/// Makes the program's call, with these arguments.
+/// Makes the program's call, with these arguments. The call's start in the trace is known only afterwards.
 pub type Next<'a, F> = &'a mut dyn FnMut(F) -> <F as Function>::Output;
 
 /// What is done around a function.
@@ -23,19 +24,38 @@ pub trait Hook<F: Function> {
     unsafe fn around(call: F, next: Next<'_, F>) -> F::Output;
 }
 
-/// Keeps a hook from showing in the program.
-pub struct Shielded<H>(PhantomData<H>);
+/// Keeps a hook from showing in the program, and in the call's duration.
+struct Shielded<H>(PhantomData<H>);
 
 impl<F: Function, H: Hook<F>> Around<F> for Shielded<H> {
     #[inline(never)]
     unsafe fn call(next: F::Pointer, call: F) -> F::Output {
-        let mut scope = Scope::enter();
-        // SAFETY: the program vouches for the arguments, and each hook for what it changes.
-        let mut next = |call: F| scope.outside(|| unsafe { call.forward(next) });
-        // Without memory, what this call makes stays unknown, and work on it is counted as not timed.
-        // SAFETY: as above.
-        if heap::prepare().is_ok() { unsafe { H::around(call, &mut next) } } else { next(call) }
+        let mut result = rt::zeroed::<F>();
+        shield(F::NAME, &mut |has_memory, as_program| {
+            let mut next = |call: F| {
+                let mut result = rt::zeroed::<F>();
+                // SAFETY: the program vouches for the arguments, and each hook for what it changes.
+                as_program(&mut || result = unsafe { call.forward(next) });
+                result
+            };
+            // Without memory, what this call makes stays unknown, and work on it is counted as not timed.
+            // SAFETY: as above.
+            result = if has_memory { unsafe { H::around(call, &mut next) } } else { next(call) };
+        });
+        result
     }
+}
+
+/// Runs a call to the driver as the program's own.
+type AsProgram<'a> = &'a mut dyn FnMut(&mut dyn FnMut());
+
+/// Out of line, since each function of an API has a copy of its caller.
+#[inline(never)]
+fn shield(function: &CStr, hook: &mut dyn FnMut(bool, AsProgram<'_>)) {
+    guarded_aside(|_, way_back: &mut WayBack<'_, '_>| {
+        let mut call = HookedCall::of(function);
+        hook(heap::prepare().is_ok(), &mut |driver| way_back.run(|| call.time(driver)));
+    });
 }
 
 /// Given the address of a function, gives that of the function with a hook around it.
@@ -88,7 +108,7 @@ unsafe fn follow<T: Follower>(
 ) -> u64 {
     let schema = T::schema();
     // SAFETY: the caller passes the arguments of that function.
-    unsafe {
-        T::follow(name, LiveCall::new(schema, &schema.functions[index], params, thread::memory()), next)
-    }
+    guarded(|memory| unsafe {
+        T::follow(name, LiveCall::new(schema, &schema.functions[index], params, memory), next)
+    })
 }

@@ -15,7 +15,10 @@ use crate::capture::live::LiveCall;
 use crate::capture::pause;
 use crate::capture::stream::Stream;
 
-pub fn record(stream: Option<&'static Stream>, work: Work<'_>) {
+pub fn record(stream: Option<&'static Stream>, mut work: Work<'_>) {
+    // A device's time is placed only to within a tick, and no work starts before the call that appends it.
+    let early = work.appended_by.map_or(0, |call| (call.start + 1).saturating_sub(work.start));
+    (work.start, work.end) = (work.start + early, work.end + early);
     if let Some(stream) = stream.filter(|_| !pause::leaves_out(&work)) {
         stream.sink.write_note(&Note::Work(work));
     }

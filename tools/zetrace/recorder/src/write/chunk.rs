@@ -3,40 +3,20 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use memmap2::MmapRaw;
 use serde::Serialize;
 use zetrace_format::layout::ChunkHeader;
 use zetrace_format::record::{ShortTime, Tag};
 
-/// The place of a mapping that something else owns.
-#[derive(Clone, Copy)]
-pub struct Mapping {
-    start: *mut u8,
-    length: usize,
-}
-
-impl Mapping {
-    pub fn of(map: &MmapRaw) -> Self {
-        Self { start: map.as_mut_ptr(), length: map.len() }
-    }
-
-    /// Puts private memory in the file's place, so that what a forked child still writes there goes nowhere.
-    ///
-    /// # Safety
-    /// The owner has not unmapped it.
-    pub unsafe fn detach(self) {
-        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-        // SAFETY: the caller vouches that these addresses are ours.
-        unsafe { libc::mmap(self.start.cast(), self.length, access, flags | libc::MAP_FIXED, -1, 0) };
-    }
-}
+use crate::os::mapping::Mapping;
 
 /// Everything past the cursor is zero, and a zero tag ends the records.
 pub struct Chunk {
-    map: MmapRaw,
+    map: Mapping,
     used: usize,
     /// How much of the map has space in the file behind it. Touching the rest would raise `SIGBUS`.
     reserved: usize,
+    /// Where it ends: with the map, unless it is closed.
+    size: usize,
     pub opened: u64,
 }
 
@@ -44,26 +24,31 @@ impl Chunk {
     pub const HEADER: usize = size_of::<ChunkHeader>();
 
     /// `map` is zeroes, of which at least a page is `reserved`.
-    pub fn new(map: MmapRaw, reserved: usize, opened: u64) -> Self {
+    pub fn new(map: Mapping, reserved: usize, opened: u64) -> Self {
         // SAFETY: the header fits in a page, which is aligned for it.
         unsafe { map.as_mut_ptr().cast::<ChunkHeader>().write(ChunkHeader::new(opened, map.len() as u32)) };
-        Self { map, used: Self::HEADER, reserved, opened }
+        Self { size: map.len(), map, used: Self::HEADER, reserved, opened }
     }
 
     /// Has `reserve` give the file space for the rest of the map, which starts at the offset that it is told.
     pub fn reserve_rest<E>(
         &mut self,
-        reserve: impl FnOnce(&MmapRaw, usize) -> Result<(), E>,
+        reserve: impl FnOnce(&Mapping, usize) -> Result<(), E>,
     ) -> Result<(), E> {
-        if self.reserved < self.map.len() {
+        if self.reserved < self.size {
             reserve(&self.map, self.reserved)?;
-            self.reserved = self.map.len();
+            self.reserved = self.size;
         }
         Ok(())
     }
 
-    pub fn mapping(&self) -> Mapping {
-        Mapping::of(&self.map)
+    /// Takes its room away if it no longer reaches the file, and says whether it has just done so.
+    pub fn close_if_broken(&mut self) -> bool {
+        let closes = self.map.is_broken() && self.capacity() > 0;
+        if closes {
+            (self.reserved, self.size) = (self.used, self.used);
+        }
+        closes
     }
 
     pub fn size(&self) -> usize {
@@ -79,7 +64,7 @@ impl Chunk {
     /// What may be written once the rest is reserved.
     #[inline(always)]
     pub fn capacity(&self) -> usize {
-        self.map.len() - self.used
+        self.size - self.used
     }
 
     /// Where the next record starts.
@@ -91,7 +76,6 @@ impl Chunk {
     /// Fetches the cache lines that later calls will write, which the kernel zeroed long ago.
     #[inline(always)]
     pub fn prefetch(&self) {
-        #[cfg(target_arch = "x86_64")]
         for ahead in [1024, 1024 + 64] {
             use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
             // SAFETY: a prefetch never faults.
@@ -142,6 +126,15 @@ impl Chunk {
         }
     }
 
+    /// Passes over a call's record, which counts, with those after it, once [`begin_call`] has stamped it.
+    ///
+    /// # Safety
+    /// There is room for it.
+    #[inline(always)]
+    pub unsafe fn skip(&mut self, length: usize) {
+        self.used += length.next_multiple_of(Tag::SIZE);
+    }
+
     /// Makes the next record count. It is `length` bytes long, and `trailing` more belong to it.
     ///
     /// # Safety
@@ -152,6 +145,24 @@ impl Chunk {
         // SAFETY: the cursor is within the map and aligned, and only this thread writes there.
         unsafe { AtomicU32::from_ptr(self.cursor().cast()) }.store(tag.encode(length), Release);
         self.used += (length + trailing).next_multiple_of(Tag::SIZE);
+    }
+}
+
+/// Gives a call's record its start and its tag.
+///
+/// # Safety
+/// `record` is that of a call in progress, with this length, in a chunk that this thread holds and that was `opened` then.
+#[inline(always)]
+pub unsafe fn begin_call(record: *mut u8, length: usize, function: u16, start: u64, opened: u64) {
+    let (tag, time) = match ShortTime::begun(start, opened) {
+        Some(ShortTime(time)) => (Tag::ShortCall { function }, time),
+        None => (Tag::Call { function }, start),
+    };
+    // SAFETY: the caller's contract, and records are aligned.
+    unsafe {
+        record.add(Tag::TIME).cast::<u64>().write_unaligned(time);
+        // Release: the partner is a reader of the file, which must not see the tag without the rest.
+        AtomicU32::from_ptr(record.cast()).store(tag.encode(length), Release);
     }
 }
 

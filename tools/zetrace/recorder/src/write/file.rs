@@ -1,7 +1,7 @@
 //! The trace file of this process for one API.
 //!
-//! Space is reserved before it is mapped, so a full disk is an error here and not a `SIGBUS`
-//! later. The file is not kept open: a program may close any descriptor, and reuse its number.
+//! Space is reserved before it is mapped, so on most file systems a full disk is an error here, and
+//! costs no record that was begun. The file is not kept open: a program may close any descriptor, and reuse its number.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -9,14 +9,14 @@ use std::mem::{MaybeUninit, offset_of};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::UNIX_EPOCH;
 use std::{env, io, process};
 
-use memmap2::{Advice, MmapOptions, MmapRaw};
+use memmap2::Advice;
 use zetrace_format::api::Api;
 use zetrace_format::decode;
 use zetrace_format::layout::{self, EXTENSION, FileHeader, HeaderExtension, LARGEST_CHUNK, PAGE, VERSION};
@@ -27,6 +27,7 @@ use super::chunk::Chunk;
 use super::header::HeaderPage;
 use super::run::RunSettings;
 use crate::os::clock;
+use crate::os::mapping::{InChildren, Mapping};
 
 const LONGEST_COMMAND: u64 = 16 << 10;
 /// Threads only estimate the clock, so a chunk claims to be this much older than it is.
@@ -48,13 +49,15 @@ pub struct TraceFile {
     first_chunk: u64,
     /// Where the last chunk ends. Relaxed, no partner: those who grow the file take turns.
     end: AtomicU64,
+    /// Where its reserved space ends. Relaxed, as above.
+    length: AtomicU64,
 }
 
 impl TraceFile {
     /// Makes a file with no chunk. It gets its name once it is whole, so that no reader meets half of it.
     pub fn create(run: &RunSettings, contents: &Contents<'_>, instance: u64) -> Result<Self, Cause> {
-        // The usual API's files have no API in their names.
-        let api = Some(contents.api).filter(|&name| name != Api::usual().name);
+        // Level Zero's files have no API in their names.
+        let api = Some(contents.api).filter(|&name| name != Api::level_zero().name);
         let (schema, origin) = (contents.schema, describe_origin(run, contents));
         let length = (PAGE + (schema.len() + origin.len()) as u64).next_multiple_of(PAGE);
         run.within_limit(0, length, || {
@@ -65,12 +68,12 @@ impl TraceFile {
                 _ = file.try_lock();
                 reserve(run, &file, 0, length)?;
                 write_start(&file, &header, instance, schema, &origin)?;
-                let header = HeaderPage::map(&file)?;
+                let header = HeaderPage::map(&file, InChildren::Absent)?;
                 fs::rename(&draft, &path)?;
                 Ok(header)
             };
             let header = finish().inspect_err(|_: &Cause| _ = fs::remove_file(&draft))?;
-            Ok(Self { path, header, first_chunk: length, end: length.into() })
+            Ok(Self { path, header, first_chunk: length, end: length.into(), length: length.into() })
         })
     }
 
@@ -84,7 +87,7 @@ impl TraceFile {
         let reserved = if offset == self.first_chunk { PAGE as usize } else { size };
         run.within_limit(old_end, new_end - old_end, || {
             let file = self.open()?;
-            let map = MmapOptions::new().offset(offset).len(size).map_raw(&file)?;
+            let map = Mapping::new(&file, offset, size, InChildren::Absent)?;
             if is_huge {
                 _ = map.advise(Advice::HugePage);
             }
@@ -99,8 +102,10 @@ impl TraceFile {
         chunk.reserve_rest(|map, from| self.back(run, &self.open()?, map, self.first_chunk, from..map.len()))
     }
 
-    fn open(&self) -> io::Result<File> {
-        File::options().read(true).write(true).open(&self.path)
+    fn open(&self) -> Result<File, Cause> {
+        let file = File::options().read(true).write(true).open(&self.path)?;
+        // To grow a file that was cut would hide the cut.
+        if file.metadata()?.len() < self.length.load(Relaxed) { Err(Cause::Unwritable) } else { Ok(file) }
     }
 
     /// Puts disk space and memory behind a part of the map of the file at `offset`.
@@ -108,19 +113,18 @@ impl TraceFile {
         &self,
         run: &RunSettings,
         file: &File,
-        map: &MmapRaw,
+        map: &Mapping,
         offset: u64,
         part: Range<usize>,
     ) -> Result<(), Cause> {
         reserve(run, file, offset + part.start as u64, part.len() as u64)?;
-        // Faults the pages in at once. An old kernel says `EINVAL`; `EFAULT` foretells a `SIGBUS`.
-        if let Err(error) = map.advise_range(Advice::PopulateWrite, part.start, part.len())
-            && error.raw_os_error() == Some(libc::EFAULT)
-        {
-            return Err(Cause::System(libc::ENOSPC as u16));
+        if !map.populate(part.clone()) {
+            return Err(Cause::Unwritable);
         }
+        let length = self.length.load(Relaxed).max(offset + part.end as u64);
+        self.length.store(length, Relaxed);
         // Relaxed, no partner: those who grow the file take turns.
-        self.header.counter(offset_of!(FileHeader, length)).fetch_max(offset + part.end as u64, Relaxed);
+        self.header.counter(offset_of!(FileHeader, length)).store(length, Relaxed);
         Ok(())
     }
 
@@ -204,7 +208,7 @@ fn create_draft(
         let suffix = if serial == 0 { String::new() } else { format!("-{serial}") };
         let path = folder.join(format!("{host}{rank}.{}{suffix}{api}.{EXTENSION}", header.pid));
         let draft = path.with_extension("draft");
-        match File::create_new(&draft) {
+        match File::options().read(true).write(true).create_new(true).mode(layout::FILE_MODE).open(&draft) {
             Ok(_) if path.exists() => fs::remove_file(&draft)?,
             Ok(file) => return Ok((path, draft, file)),
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}

@@ -4,20 +4,25 @@ use std::fs::File;
 use std::io;
 use std::sync::atomic::AtomicU64;
 
-use memmap2::{MmapOptions, MmapRaw};
 use zetrace_format::layout::{LossSlot, PAGE};
 
-use super::chunk::Mapping;
+use crate::os::mapping::{InChildren, Mapping};
 
-pub struct HeaderPage(MmapRaw);
+/// To be used by a guarded thread, or right after [`Self::if_writable`].
+pub struct HeaderPage(Mapping);
 
 /// A [`LossSlot`]: its key, and its count.
 pub type SharedLossSlot = [AtomicU64; 2];
 
 impl HeaderPage {
     /// The file has at least a page.
-    pub fn map(file: &File) -> io::Result<Self> {
-        MmapOptions::new().len(PAGE as usize).map_raw(file).map(Self)
+    pub fn map(file: &File, in_children: InChildren) -> io::Result<Self> {
+        Mapping::new(file, 0, PAGE as usize, in_children).map(Self)
+    }
+
+    /// `None` if a change would not reach the file.
+    pub fn if_writable(&self) -> Option<&Self> {
+        Some(self).filter(|_| self.0.populate(0..PAGE as usize))
     }
 
     /// `offset` is that of a `u64` of the header.
@@ -27,10 +32,6 @@ impl HeaderPage {
 
     pub fn loss_slots(&self) -> &[SharedLossSlot] {
         self.words()[LossSlot::OFFSET / size_of::<u64>()..].as_chunks().0
-    }
-
-    pub fn mapping(&self) -> Mapping {
-        Mapping::of(&self.0)
     }
 
     fn words(&self) -> &[AtomicU64] {

@@ -13,6 +13,7 @@ use zetrace_format::loss::{Cause, LossKey, Lost};
 
 use super::header::{HeaderPage, SharedLossSlot};
 use super::run::RunSettings;
+use crate::os::aside::aside;
 use crate::os::heap;
 
 /// The last slots of the run's file name no process, so that the cause is kept however many processes lose calls.
@@ -35,14 +36,19 @@ fn add(slots: &[SharedLossSlot], key: LossKey, count: u64) -> Option<u64> {
     None
 }
 
-/// `own` is the header of the process's file, if the process has one.
+/// `own` is the header of the process's file, if the process has one. The thread need not be guarded.
+#[cold]
 pub fn count(own: Option<&HeaderPage>, what: Lost, cause: Cause) {
-    let shared = RunSettings::get().and_then(|run| run.header.as_ref());
+    aside(|| count_aside(own, what, cause));
+}
+
+fn count_aside(own: Option<&HeaderPage>, what: Lost, cause: Cause) {
     // Nobody will read the header of a file that was deleted.
-    let is_deleted = cause == Cause::System(libc::ENOENT as u16);
+    let own = own.filter(|_| cause != Cause::System(libc::ENOENT as u16)).and_then(HeaderPage::if_writable);
+    let shared = if own.is_none() { RunSettings::get().and_then(RunSettings::writable_header) } else { None };
     let key = LossKey::new(0, what, cause);
     match (own, shared) {
-        (Some(own), _) if !is_deleted => count_in_own(own, key, 1),
+        (Some(own), _) => count_in_own(own, key, 1),
         (_, Some(shared)) => {
             let slots = shared.loss_slots();
             let (named, unnamed) = slots.split_at(slots.len() - SHARED_SLOTS);

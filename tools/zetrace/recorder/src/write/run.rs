@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::fs::File;
 use std::mem::offset_of;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::{env, io};
 
@@ -14,6 +14,7 @@ use zetrace_format::loss::Cause;
 use zetrace_format::settings::{self, Settings};
 
 use super::header::HeaderPage;
+use crate::os::mapping::InChildren;
 
 static RUN: OnceBox<RunSettings> = OnceBox::new();
 
@@ -32,7 +33,7 @@ impl RunSettings {
     pub fn join() -> Option<&'static Self> {
         let folder = PathBuf::from(env::var_os(settings::OUTPUT)?);
         let settings: Settings = serde_json::from_str(&env::var(settings::SETTINGS).ok()?).ok()?;
-        let rank = settings::rank();
+        let rank = zetrace_format::launcher::rank();
         if !settings.options.records(rank) {
             return None;
         }
@@ -44,6 +45,10 @@ impl RunSettings {
 
     pub fn get() -> Option<&'static Self> {
         RUN.get()
+    }
+
+    pub fn writable_header(&self) -> Option<&HeaderPage> {
+        self.header.as_ref()?.if_writable()
     }
 
     pub fn wants(&self, function: &CStr) -> bool {
@@ -58,6 +63,9 @@ impl RunSettings {
         grow: impl FnOnce() -> Result<T, Cause>,
     ) -> Result<T, Cause> {
         let Some(limit) = self.settings.size_limit else { return grow() };
+        if let Some(name) = &self.settings.size_file {
+            return within_shared_limit(&self.folder.join(name), limit, bytes, grow);
+        }
         let Some(header) = &self.header else {
             // Only this process's own size is known.
             return if length + bytes <= limit { grow() } else { Err(Cause::MaxSize) };
@@ -70,10 +78,21 @@ impl RunSettings {
     }
 }
 
+/// The file holds the size of the whole job's trace. Ranks on several hosts take turns at it.
+fn within_shared_limit<T>(
+    path: &Path,
+    limit: u64,
+    bytes: u64,
+    grow: impl FnOnce() -> Result<T, Cause>,
+) -> Result<T, Cause> {
+    settings::add_to_size(path, bytes.cast_signed(), limit)?.ok_or(Cause::MaxSize)?;
+    grow().inspect_err(|_| _ = settings::add_to_size(path, -bytes.cast_signed(), u64::MAX))
+}
+
 fn map_header(path: PathBuf) -> io::Result<HeaderPage> {
     let file = File::options().read(true).write(true).open(path)?;
     if file.metadata()?.len() < PAGE {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
-    HeaderPage::map(&file)
+    HeaderPage::map(&file, InChildren::Shared)
 }

@@ -1,6 +1,6 @@
 //! The file of one API, and what the threads of a process share for it. A forked child starts over.
 //!
-//! Signals are blocked while a lock here is held, so a handler may `fork` or `exit` at any time.
+//! All here is for a thread that is guarded and aside, so a signal handler may `fork` or `exit` at any time.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -9,7 +9,6 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use once_cell::race::OnceBox;
-use ze_tracing::rt::BlockedSignals;
 use zetrace_format::layout::{LARGEST_CALL, LARGEST_CHUNK};
 use zetrace_format::loss::{Cause, Lost};
 
@@ -18,8 +17,10 @@ use super::file::{Contents, TraceFile};
 use super::losses;
 use super::run::RunSettings;
 use crate::os::shared::{PerProcess, lock};
-use crate::os::{clock, heap};
+use crate::os::{clock, forks, heap};
 
+/// What a thread's name takes at the start of its records.
+pub const ROOM_FOR_NAME: usize = 64;
 const SMALLEST_CHUNK: usize = 4 * LARGEST_CALL;
 /// After a failure, the next attempt waits this many times as long as the failed one took.
 const PAUSE_FACTOR: u64 = 10;
@@ -93,7 +94,6 @@ impl Sink {
         if process.file.get().is_none() {
             heap::check_room()?;
         }
-        let _signals = BlockedSignals::new();
         // Under the dynamic linker's lock, a constructor may be waiting for ours.
         if self.source.asks_a_library() {
             self.source.packed_schema();
@@ -160,9 +160,8 @@ impl Sink {
     /// Keeps a chunk for another thread, so that many short threads do not make a huge file.
     pub fn recycle(&self, chunk: Chunk) {
         if let Some(process) = self.process.get()
-            && chunk.capacity() >= LARGEST_CALL
+            && chunk.capacity() >= LARGEST_CALL + ROOM_FOR_NAME
         {
-            let _signals = BlockedSignals::new();
             lock(&process.spare).push(chunk);
         }
     }
@@ -172,14 +171,17 @@ impl Sink {
         Some(self.file().or_else(|| self.with_file(|file, _, _| Ok(file)).ok())?.work_in_flight())
     }
 
+    /// For any thread.
     #[cold]
     pub fn count_loss(&self, what: Lost, cause: Cause) {
-        losses::count(self.file().map(|file| &file.header), what, cause);
+        // A child that has not settled yet has no file.
+        let own = self.file().filter(|_| forks::generation() != 0);
+        losses::count(own.map(|file| &file.header), what, cause);
     }
 
     /// Whether this process has not been told this before.
     pub fn is_news(&self, message: &str) -> Result<bool, Cause> {
-        let (process, _signals) = (self.started_state()?, BlockedSignals::new());
+        let process = self.started_state()?;
         Ok(heap::is_short() || lock(&process.told).insert(message.into()))
     }
 
@@ -187,10 +189,6 @@ impl Sink {
     pub fn forget(&self) {
         // Relaxed, no partner: the child has one thread.
         INSTANCE.store(0, Relaxed);
-        if let Some(file) = self.file() {
-            // SAFETY: a process's file is never dropped.
-            unsafe { file.header.mapping().detach() };
-        }
         self.process.forget();
     }
 }

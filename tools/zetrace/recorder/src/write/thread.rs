@@ -1,45 +1,71 @@
 //! What the rest of the recorder asks of the calling thread: its current call, its memory, and room for a note.
 
-use std::{fmt, ptr};
+use std::fmt;
 
 use serde::Serialize;
-use ze_tracing::rt::BlockedSignals;
-use zetrace_format::loss::{Cause, Lost};
+use zetrace_format::loss::Lost;
 use zetrace_format::note::{CallId, Note};
 use zetrace_format::record::Tag;
 use zetrace_format::remark::{self, Remark};
 
-use super::lanes::{Content, ThreadState};
+use super::lanes::{Content, NotePlace};
 use super::sink::Sink;
-use crate::os::peek::{Peek, Plain};
-use crate::os::scope::Scope;
+use super::state::{self, Entered, ThreadState};
+use crate::os::guard::{guarded, guarded_aside};
+use crate::os::peek::Plain;
 use crate::os::{clock, heap};
 
-/// This thread's innermost call that is being recorded there.
-pub fn current_call(sink: &Sink) -> Option<CallId> {
-    let thread = ThreadState::enter()?;
-    let open = thread.lanes.iter().filter(|lane| ptr::eq(lane.sink, sink)).filter_map(|lane| lane.open);
-    let innermost = open.max_by_key(|open| open.start)?;
-    Some(CallId { thread: thread.id, function: innermost.function, start: innermost.start })
+/// This thread's innermost call that is being recorded, and where.
+pub fn current_call() -> Option<(&'static Sink, CallId)> {
+    let find = |thread: Entered| {
+        let (place, open) = thread.innermost_call()?;
+        Some((thread.lanes[place].sink, thread.call_id(&open)))
+    };
+    Entered::with(find).ok()?
+}
+
+/// Takes the innermost call out of the trace, as one that the program has not made.
+pub fn withdraw_current_call() {
+    let withdraw = |mut thread: Entered| {
+        let (place, open) = thread.innermost_call().filter(|(_, open)| !open.has_inner_calls)?;
+        let lane = &mut thread.lanes[place];
+        // SAFETY: an open call is the last in its chunk.
+        unsafe { lane.chunk.take_back(open.record) };
+        (lane.open, thread.innermost) = (None, open.outer);
+        state::add_unrecorded_calls(1);
+        Some(())
+    };
+    _ = Entered::with(withdraw);
+}
+
+/// Whether what has its frame at this address is inside a recorded call.
+pub fn is_in_call(frame: usize) -> bool {
+    let ask = |mut thread: Entered| {
+        thread.find_enclosing(frame, 0);
+        thread.innermost.is_some()
+    };
+    Entered::with(ask).unwrap_or(false)
 }
 
 /// Reads a value of the program's, if it is there.
 pub fn peek<T: Plain>(address: *const T) -> Option<T> {
-    memory().read(address)
+    guarded(|memory| memory.read(address))
 }
 
 /// The kernel's id of this thread.
 pub fn id() -> u32 {
-    let Some(mut thread) = ThreadState::enter() else { return 0 };
-    thread.identify();
-    thread.id
+    Entered::with(|thread| thread.id).unwrap_or(0)
 }
 
-/// This thread's way to read the program's memory.
-pub fn memory() -> Peek {
-    let Some(mut thread) = ThreadState::enter() else { return Peek::NOTHING };
-    thread.identify();
-    thread.memory
+impl ThreadState {
+    /// Appends a note or a remark to a lane of notes.
+    pub fn write(&mut self, sink: &'static Sink, tag: Tag, value: &impl Serialize) -> Option<NotePlace> {
+        let length = postcard::experimental::serialized_size(value).ok()?;
+        let lane = self.lane(sink, Content::Notes, (Tag::PAYLOAD + length).next_multiple_of(Tag::SIZE))?;
+        let chunk = &mut self.lanes[lane].chunk;
+        let place = NotePlace { lane, opened: chunk.opened, record: chunk.cursor() };
+        chunk.append(tag, clock::now(), value).map(|_| place)
+    }
 }
 
 impl Sink {
@@ -50,7 +76,6 @@ impl Sink {
 
     /// Records a message for the user, unless this process has recorded the same one.
     pub fn tell_once(&'static self, message: fmt::Arguments<'_>) {
-        let (_scope, _signals) = (Scope::enter(), BlockedSignals::new());
         let tell = |()| {
             let message = message.to_string();
             if self.is_news(&message)? {
@@ -58,7 +83,7 @@ impl Sink {
             }
             Ok(())
         };
-        if let Err(cause) = heap::prepare().and_then(tell) {
+        if let Err(cause) = guarded_aside(|_, _| heap::prepare().and_then(tell)) {
             self.count_loss(Lost::Notes, cause);
         }
     }
@@ -68,12 +93,8 @@ impl Sink {
     }
 
     fn write(&'static self, tag: Tag, value: &impl Serialize) {
-        let Ok(length) = postcard::experimental::serialized_size(value) else { return };
-        let Some(mut thread) = ThreadState::enter() else {
-            return self.count_loss(Lost::Notes, Cause::Nested);
-        };
-        let needed = (Tag::PAYLOAD + length).next_multiple_of(Tag::SIZE);
-        let Some(place) = thread.lane(self, Content::Notes, needed) else { return };
-        thread.lanes[place].chunk.append(tag, clock::now(), value);
+        if let Err(cause) = Entered::with(|mut thread| thread.write(self, tag, value)) {
+            self.count_loss(Lost::Notes, cause);
+        }
     }
 }

@@ -3,14 +3,15 @@
 mod arguments;
 mod chrome;
 mod columns;
+mod folder;
 mod lanes;
 mod perfetto;
 mod proto;
 mod tables;
 mod timeline;
 
-use std::io;
 use std::path::PathBuf;
+use std::{io, process};
 
 use anyhow::{Context, bail};
 use zetrace_format::Value;
@@ -19,7 +20,7 @@ use self::arguments::Arguments;
 use crate::model::turns::{self, Pass, Turn};
 use crate::read::{Reader, TraceChoice};
 use crate::show::text::tell;
-use crate::system::draft;
+use crate::system::draft::{self, Stage};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -38,19 +39,21 @@ pub(crate) fn write(options: &Options) -> anyhow::Result<()> {
             |reader, pass, turn| timeline::draw(reader, pass, perfetto::Perfetto::new(turn))
         }
         Some("json") => |reader, pass, turn| timeline::draw(reader, pass, chrome::Chrome::new(turn)),
-        Some("parquet") => return tables::write(&options.source, path),
+        Some("parquet") => return folder::write(&options.source, path),
         _ => bail!("{} ends in none of .pftrace, .json and .parquet", path.display()),
     };
     let reader = options.source.open()?;
-    let write = || -> io::Result<u64> {
-        let mut out = draft::create_in(path.parent().unwrap_or(path))?;
+    let write = |stage: &Stage| -> io::Result<u64> {
+        let mut out = draft::create_in(&stage.path)?;
         let untimed = turns::write(&reader, turns::workers_for(&reader), &mut out, |pass, turn| {
             draw(&reader, pass, turn)
         })?;
-        out.persist(path)?;
+        stage.finish(|| Ok(out.persist(path).map(drop)?))?;
         Ok(untimed[0])
     };
-    let untimed = write().with_context(|| format!("cannot write {}", path.display()))?;
+    let untimed = Stage::beside(path, &process::id().to_string())
+        .and_then(|stage| write(&stage).inspect_err(|_| stage.abandon()))
+        .with_context(|| format!("cannot write {}", path.display()))?;
     if untimed > 0 {
         tell(format_args!("warning: {untimed} device commands were not timed; `zetrace summary` says why"));
     }

@@ -1,13 +1,11 @@
 //! Parquet tables: a folder for each table, and in it a file for each process.
 
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
-use anyhow::{Context, Result};
-use zetrace_format::launcher::Task;
 use zetrace_format::note::{Command, Work};
 use zetrace_format::remark::Repeats;
-use zetrace_format::{Call, Outcome, Process, Trace};
+use zetrace_format::{Call, Outcome, Process, Warning};
 
 use super::columns::Cell::{self, Number, Text};
 use super::columns::File;
@@ -16,13 +14,13 @@ use crate::model::names::{Names, queue_name};
 use crate::model::parts::{self, Part};
 use crate::model::walk::Seen;
 use crate::model::{Depth, Effect, Model, Submission};
+use crate::read::Reader;
+use crate::read::losses::{self, LossJson};
 use crate::read::marks::Range;
-use crate::read::{Reader, TraceChoice};
 use crate::show::json::Object;
-use crate::show::text::tell;
 use crate::show::values::Shown;
 
-const TABLES: [&str; 3] = ["calls", "work", "marks"];
+pub(super) const TABLES: [&str; 4] = ["calls", "work", "marks", "losses"];
 
 type Row<'a> = Vec<(&'static str, Cell<'a>)>;
 
@@ -121,32 +119,30 @@ impl<'a> MarkRow<'a> {
 /// The files of one process, in the order of [`TABLES`].
 struct Files([File; 3]);
 
-pub(super) fn write(source: &TraceChoice, folder: &Path) -> Result<()> {
-    // Each rank of a job opens only its own files, or ten thousand would open ten thousand each.
-    let own_rank = Task::current()
-        .filter(|task| task.job.is_some() && source.choice.rank.is_none())
-        .map(|task| task.rank);
-    let is_own = |path: &Path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let rank = name.split('.').find_map(|part| part.strip_prefix("rank")?.parse().ok());
-        own_rank.is_none_or(|own| own == rank.unwrap_or(0))
-    };
-    let trace = match Trace::open_some(&source.path, is_own) {
-        Err(zetrace_format::Error::Empty(_)) if let Some(rank) = own_rank => {
-            tell(format_args!("the trace has nothing of rank {rank}"));
-            return Ok(());
-        }
-        opened => opened?,
-    };
-    let reader = source.choice.apply(trace, &source.path)?;
-    write_all(&reader, folder).with_context(|| format!("cannot write {}", folder.display()))
+/// `folder` has one for each table. `name` is for the file of losses.
+pub(super) fn write(reader: &Reader, folder: &Path, name: &str) -> io::Result<()> {
+    let (_, damage) = parts::read(reader, Depth::Work, |part| write_part(reader, part, folder))?;
+    write_losses(reader.trace.warnings.iter().chain(&damage), &folder.join(TABLES[3]).join(name))
 }
 
-fn write_all(reader: &Reader, folder: &Path) -> io::Result<()> {
-    for table in TABLES {
-        fs::create_dir_all(folder.join(table))?;
+fn write_losses<'a>(warnings: impl Iterator<Item = &'a Warning>, path: &Path) -> io::Result<()> {
+    fn row<'a>(loss: &'a LossJson<'a>) -> Row<'a> {
+        vec![
+            ("host", Text(loss.host)),
+            ("rank", Number(loss.rank.map(u64::from))),
+            ("pid", Number(loss.pid.map(u64::from))),
+            ("what", Text(Some(loss.what))),
+            ("count", Number(loss.count)),
+            ("cause", Text(Some(loss.cause))),
+            ("errno", Number(loss.errno.map(u64::from))),
+            ("text", Text(Some(&loss.text))),
+        ]
     }
-    parts::read(reader, Depth::Work, |part| write_part(reader, part, folder)).map(drop)
+    let mut file = File::create(path.with_extension("parquet"), &row(&LossJson::default()))?;
+    for loss in losses::json(warnings) {
+        file.add(&row(&loss))?;
+    }
+    file.finish()
 }
 
 fn write_part(reader: &Reader, part: Part<'_, '_>, folder: &Path) -> io::Result<()> {
@@ -188,7 +184,7 @@ fn write_part(reader: &Reader, part: Part<'_, '_>, folder: &Path) -> io::Result<
 impl Files {
     fn create(folder: &Path, process: &Process) -> io::Result<Self> {
         let name = process.path.with_extension("parquet");
-        let [calls, work, marks] =
+        let [calls, work, marks, _] =
             TABLES.map(|table| folder.join(table).join(name.file_name().unwrap_or_default()));
         let start = || common(process, 0, None);
         Ok(Self([

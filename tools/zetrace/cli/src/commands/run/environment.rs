@@ -7,10 +7,10 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use zetrace_format::settings::{self, Settings};
+use zetrace_format::settings::{self, Attachment, Settings};
 
 use super::Options;
-use super::layers::{Attachment, Layer};
+use super::layers::Layer;
 use crate::system::install::Install;
 
 const DISPATCHER: &str = "XPTI_FRAMEWORK_DISPATCHER";
@@ -54,7 +54,7 @@ pub(super) fn add_recorder(command: &mut Command, options: &Options, layers: &[L
 
 fn attach(command: &mut Command, layer: &Layer) -> Result<()> {
     let library = &layer.settings.library;
-    match layer.attachment {
+    match layer.settings.attachment {
         // The recorder leads the loader to the layer.
         Attachment::Loader => {
             command.envs([("ZE_ENABLE_TRACING_LAYER", "1"), ("ZEL_ENABLE_LOOKUP_TRACING", "1")]);
@@ -65,12 +65,10 @@ fn attach(command: &mut Command, layer: &Layer) -> Result<()> {
         Attachment::Opencl => add_to_list(command, "OPENCL_LAYERS", ':', library.as_os_str(), End::First),
         Attachment::Xpti => {
             add_to_list(command, "UR_ENABLE_LAYERS", ',', "UR_LAYER_TRACING".as_ref(), End::Last)?;
-            // Without a subscriber, intel-pti would put its own dispatcher in the place of ours.
-            add_to_list(command, "XPTI_SUBSCRIBERS", ',', library.as_os_str(), End::Last)?;
-            match value(command, DISPATCHER) {
-                Some(theirs) if theirs != library.as_os_str() => command.env("XPTI_TRACE_ENABLE", "1"),
-                _ => command.env(DISPATCHER, library),
-            };
+            // The recorder has another tool's framework take the layer as a subscriber.
+            if value(command, DISPATCHER).is_none() {
+                command.env(DISPATCHER, library);
+            }
             Ok(())
         }
     }

@@ -11,13 +11,15 @@ use std::{fs, process};
 use anyhow::{Context, Result};
 use zetrace_format::Run;
 use zetrace_format::launcher::{Job, Task};
-use zetrace_format::layout::{EXTENSION, RUN_EXTENSION, checksum};
+use zetrace_format::layout::{EXTENSION, PAGE, RUN_EXTENSION, checksum};
+use zetrace_format::settings::add_to_size;
 
 use super::run_file::RunFile;
 use crate::show::text::tell;
 use crate::system::draft;
 
 const OWNER: &str = "run.id";
+const SIZE: &str = "run.size";
 
 pub(super) struct Folder {
     pub path: PathBuf,
@@ -65,6 +67,19 @@ impl Folder {
         _ = fs::remove_file(self.path.join(OWNER));
     }
 
+    /// The name of the file in which the ranks of a job of unknown size count towards one limit, with this rank's run in it.
+    pub fn share_size(&self, job: Option<&Job>, limit: Option<u64>) -> Option<String> {
+        job.filter(|job| job.size.is_none()).and(limit)?;
+        let own = self
+            .run_file
+            .as_ref()
+            .and_then(|file| fs::metadata(&file.path).ok())
+            .map_or(0, |file| file.len());
+        // If this fails, so do the recorders, and they count their losses.
+        _ = add_to_size(&self.path.join(SIZE), (own + PAGE).cast_signed(), u64::MAX);
+        Some(SIZE.into())
+    }
+
     /// What a trace leaves free of the disk: half of what is free now, and 1 GiB at most.
     pub fn disk_reserve(&self) -> u64 {
         let disk = nix::sys::statvfs::statvfs(&self.path);
@@ -87,7 +102,7 @@ impl<'a> Claim<'a> {
 
     /// `None` if the folder is another run's.
     fn make(&self, path: &Path) -> io::Result<Option<Folder>> {
-        fs::create_dir_all(path)?;
+        draft::create_folder(path)?;
         let owner = path.join(OWNER);
         if !owner.exists() && !holds(path, &[EXTENSION, RUN_EXTENSION])? {
             let mut file = draft::create_in(path)?;

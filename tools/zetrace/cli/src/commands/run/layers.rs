@@ -8,7 +8,7 @@ use serde::Deserialize;
 use zetrace_format::api::{Api, BUILT_IN};
 use zetrace_format::origin::Options;
 use zetrace_format::schema::Schema;
-use zetrace_format::settings::{self, KeptSchema};
+use zetrace_format::settings::{self, Attachment, KeptSchema};
 
 use crate::system::install::Install;
 
@@ -16,7 +16,6 @@ use crate::system::install::Install;
 const FORMAT: u32 = 1;
 
 pub(super) struct Layer {
-    pub attachment: Attachment,
     pub settings: settings::Layer,
     source: Source,
 }
@@ -24,16 +23,6 @@ pub(super) struct Layer {
 enum Source {
     BuiltIn(&'static Api),
     Folder(Box<Schema<String>>),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Attachment {
-    /// Level Zero's loader passes its tables.
-    Loader,
-    Opencl,
-    Xpti,
-    Symbols,
 }
 
 /// `layer.json`
@@ -61,7 +50,7 @@ impl Layer {
     fn new(description: Description, library: PathBuf, file: Option<PathBuf>, source: Source) -> Self {
         let Description { api, attachment, fingerprint, .. } = description;
         let schema = Some(KeptSchema { fingerprint, file }).filter(|_| attachment == Attachment::Loader);
-        Self { attachment, settings: settings::Layer { api, library, schema }, source }
+        Self { settings: settings::Layer { api, attachment, library, schema }, source }
     }
 }
 
@@ -113,26 +102,43 @@ fn vendored(folder: &Path) -> Result<Layer> {
     let file = std::path::absolute(folder.join(&description.schema))?;
     let schema = read_json(&file)?;
     if description.attachment == Attachment::Loader {
-        check_loader_layer(&description, &library)
-            .with_context(|| format!("cannot record {}", folder.display()))?;
+        check_loader_layer(&description).with_context(|| format!("cannot record {}", folder.display()))?;
     }
+    // A layer for the loader has only its schema's fingerprint.
+    let is_loaders = description.attachment == Attachment::Loader;
+    let embedded = if is_loaders { description.fingerprint.clone().into_bytes() } else { fs::read(&file)? };
+    ensure!(
+        is_current(folder, &library, &embedded)?,
+        "{} was generated again since it was built: run `cargo build --release` there",
+        folder.display()
+    );
     Ok(Layer::new(description, library, Some(file), Source::Folder(schema)))
 }
 
-/// Such a layer has only its schema's fingerprint, and the loader asks for it by one name.
-fn check_loader_layer(description: &Description, library: &Path) -> Result<()> {
-    let ours: Description = serde_json::from_str(Api::usual().layer)?;
+/// The loader asks for such a layer by one name.
+fn check_loader_layer(description: &Description) -> Result<()> {
+    let ours: Description = serde_json::from_str(Api::level_zero().layer)?;
     ensure!(
         (&description.api, &description.soname) == (&ours.api, &ours.soname),
         "it is a layer for another loader than {}'s",
-        Api::usual().title
-    );
-    let fingerprint = description.fingerprint.as_bytes();
-    ensure!(
-        fs::read(library)?.windows(fingerprint.len().max(1)).any(|bytes| bytes == fingerprint),
-        "it was generated again since it was built: run `cargo build --release` there"
+        Api::level_zero().title
     );
     Ok(())
+}
+
+/// Whether the library has these bytes in it, and is no older than the sources that cargo lists beside it.
+fn is_current(folder: &Path, library: &Path, embedded: &[u8]) -> Result<bool> {
+    let (folder, built) = (folder.canonicalize()?, fs::metadata(library)?.modified()?);
+    let rule = fs::read_to_string(library.with_extension("d")).unwrap_or_default();
+    // The list of a folder that was copied names the original's files.
+    let sources = shell_words::split(&rule)
+        .unwrap_or_default()
+        .into_iter()
+        .skip(1)
+        .filter(|it| Path::new(it).starts_with(&folder));
+    let is_newer =
+        |source: String| fs::metadata(source).and_then(|file| file.modified()).is_ok_and(|time| time > built);
+    Ok(!sources.into_iter().any(is_newer) && memchr::memmem::find(&fs::read(library)?, embedded).is_some())
 }
 
 fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {

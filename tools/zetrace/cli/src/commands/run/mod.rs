@@ -25,15 +25,16 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use zetrace_format::api::BUILT_IN;
 use zetrace_format::launcher::{Job, Task};
 use zetrace_format::origin::{self, Origin};
-use zetrace_format::settings::Settings;
+use zetrace_format::settings::{Attachment, Settings};
 use zetrace_format::{Run, decode};
 
 use self::child::{Ended, UserSignals};
 use self::folder::Folder;
-use self::layers::{Attachment, Layer};
+use self::layers::Layer;
 use self::violations::Violations;
 use crate::read::filter::Filter;
 use crate::show::text::tell;
+use crate::system::draft;
 
 /// The statuses of `env` and `timeout`, for when there is none from the command.
 pub(crate) const OWN_FAILURE: u8 = 125;
@@ -45,7 +46,7 @@ pub(crate) struct Options {
     /// The folder to write [default: the first free one of zetrace-1, zetrace-2, ...]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// The APIs to record, between commas [default: ze]
+    /// The APIs to record, between commas [default: all]
     #[arg(long, value_name = "APIS", value_delimiter = ',', value_parser = api_choices())]
     api: Vec<String>,
     /// Also record the layer in this folder, which `layergen gen` wrote and cargo has built
@@ -137,11 +138,12 @@ fn trace(options: &Options) -> Result<io::Result<Ended>> {
 
     let layers = layers::choose(&run.origin.options, &options.layer)?;
     ensure!(
-        options.metrics.is_none() || layers.iter().any(|layer| layer.attachment == Attachment::Loader),
+        options.metrics.is_none()
+            || layers.iter().any(|layer| layer.settings.attachment == Attachment::Loader),
         "--metrics reads Level Zero's counters: add `ze` to --api"
     );
     environment::add_recorder(&mut command, options, &layers)?;
-    let folder = Folder::claim(options.output.as_deref(), task.as_ref(), &run)?;
+    let folder = draft::uninterrupted(|| Folder::claim(options.output.as_deref(), task.as_ref(), &run))?;
     environment::instruct_recorder(&mut command, &folder.path, &settings(&run, &folder, job, layers))?;
     let shows_violations = options.sim && !options.quiet && job.is_none();
     let violations = if shows_violations { Some(Violations::collect(&mut command)?) } else { None };
@@ -179,7 +181,9 @@ fn describe_run(options: &Options, task: Option<&Task>) -> Run {
     let text = |word: &OsStr| decode(word.as_bytes()).into_owned();
     let mut stored = origin::Options::default();
     options.filter.store_in(&mut stored);
-    let is_chosen = |name: &&str| options.api.iter().any(|choice| choice == name || choice == ALL_APIS);
+    let is_chosen = |name: &&str| {
+        options.api.is_empty() || options.api.iter().any(|choice| choice == name || choice == ALL_APIS)
+    };
     stored.apis = BUILT_IN.iter().map(|api| api.name).filter(is_chosen).map(String::from).collect();
     stored.layers = options.layer.iter().map(|folder| text(folder.as_os_str())).collect();
     stored.device = options.device || options.metrics.is_some();
@@ -199,7 +203,7 @@ fn describe_run(options: &Options, task: Option<&Task>) -> Run {
 
 fn settings(run: &Run, folder: &Folder, job: Option<&Job>, layers: Vec<Layer>) -> Settings {
     let options = &run.origin.options;
-    // Ranks on different hosts share no counter, so each gets an equal part.
+    // Ranks on different hosts share no memory, so each gets an equal part, if their number is known.
     let size = job.and_then(|job| job.size).unwrap_or(1);
     let recorded_ranks = (0..size).filter(|&rank| options.records(Some(rank))).count().max(1);
     let name = folder.run_file.as_ref().and_then(|file| file.path.file_name()).unwrap_or_default();
@@ -209,6 +213,7 @@ fn settings(run: &Run, folder: &Folder, job: Option<&Job>, layers: Vec<Layer>) -
     settings.layers = layers.into_iter().map(|layer| layer.settings).collect();
     settings.run_file = name.to_string_lossy().into_owned();
     settings.size_limit = options.max_size.map(|limit| limit / recorded_ranks as u64);
+    settings.size_file = folder.share_size(job, options.max_size);
     settings.disk_reserve = folder.disk_reserve();
     settings
 }

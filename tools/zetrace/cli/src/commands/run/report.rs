@@ -39,6 +39,7 @@ pub(super) fn whole(folder: &Folder, ended: &Ended, options: &Options) -> Result
     if options.quiet {
         return Ok(());
     }
+    losses::tell_unstarted(&trace.runs);
     let path = folder.path.display();
     let (recorded, unrecorded) = trace
         .runs
@@ -75,9 +76,13 @@ pub(super) fn whole(folder: &Folder, ended: &Ended, options: &Options) -> Result
 }
 
 fn explain_silence(options: &Options, recorded: &origin::Options) -> io::Result<()> {
-    let has_level_zero = recorded.has(Api::usual()) && options.layer.is_empty();
-    let apis = BUILT_IN.iter().filter(|api| recorded.has(api)).map(|api| api.title);
-    let what = if options.layer.is_empty() { Vec::from_iter(apis).join(" or ") } else { "library".into() };
+    let has_level_zero = recorded.has(Api::level_zero()) && options.layer.is_empty();
+    let apis = Vec::from_iter(BUILT_IN.iter().filter(|api| recorded.has(api)).map(|api| api.title));
+    let what = match apis.split_last() {
+        _ if !options.layer.is_empty() => "library".into(),
+        Some((last, others @ [_, ..])) => format!("{} or {last}", others.join(", ")),
+        _ => apis.concat(),
+    };
     let unused = match options.layer[..] {
         [] => format!("the program does not use {what}, or chose another back end"),
         _ => "the program does not use that library, has it linked in statically, or opened it with RTLD_DEEPBIND".into(),
@@ -87,8 +92,7 @@ fn explain_silence(options: &Options, recorded: &origin::Options) -> io::Result<
         (has_level_zero && !options.sim, "the loader found no driver (--sim needs no GPU)"),
         (!options.filter.is_empty(), "--include and --exclude leave out all that it called"),
         (!options.ranks.is_empty(), "no process had one of the ranks of --ranks"),
-        (true, "it is static or setuid, or a script cleared LD_PRELOAD or the environment"),
-        (has_level_zero, "it opened the loader with dlmopen, where the loader takes its own tracing layer"),
+        (true, "it is static or setuid"),
         (
             has_level_zero && env::var_os("ZEL_LIBRARY_PATH").is_some(),
             "it opened the loader with RTLD_DEEPBIND, and ZEL_LIBRARY_PATH led the loader to another tracing layer",

@@ -35,6 +35,7 @@ impl RunFile {
             unrecorded_apis: 0,
             switched: 0,
             ended: 0,
+            unstarted: [0; _],
         };
         bytes[..size_of::<RunHeader>()].copy_from_slice(bytemuck::bytes_of(&header));
 

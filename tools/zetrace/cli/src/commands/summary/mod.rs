@@ -18,7 +18,7 @@ use zetrace_format::loss::Lost;
 pub(crate) use self::gather::Summary;
 use self::overview::Figures;
 use self::rows::Grouping;
-use crate::read::losses::{self, LossJson};
+use crate::read::losses::{self, LossJson, Unstarted};
 use crate::read::{Reader, TraceChoice};
 use crate::show::table::{self, Table};
 use crate::show::text::tell;
@@ -52,6 +52,7 @@ pub(crate) enum Format {
 
 pub(crate) fn print(options: &Options) -> anyhow::Result<()> {
     let reader = options.source.open()?;
+    losses::tell_unstarted(&reader.trace.runs);
     let mut out = BufWriter::new(io::stdout().lock());
     if options.format == Format::Table {
         losses::write_heading(&reader.trace.warnings, &mut out)?;
@@ -112,6 +113,7 @@ struct Report<'a> {
     version: u32,
     dropped: u64,
     losses: Vec<LossJson<'a>>,
+    unstarted: Vec<Unstarted>,
     #[serde(skip_serializing_if = "Option::is_none")]
     unchecked: Option<BTreeSet<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -123,12 +125,16 @@ struct Report<'a> {
 impl<'a> Report<'a> {
     fn new(reader: &'a Reader, damage: &'a [Warning], tables: &'a [Table]) -> Self {
         let warnings = reader.trace.warnings.iter().chain(damage);
-        let records = warnings.clone().filter_map(Warning::loss).filter(|loss| loss.what != Lost::DeviceWork);
+        let records = warnings
+            .clone()
+            .filter_map(Warning::loss)
+            .filter(|loss| !matches!(loss.what, Lost::DeviceWork | Lost::Returns));
         let dropped = records.filter_map(|loss| loss.count).fold(0, u64::saturating_add);
         Self {
             version: VERSION,
             dropped,
             losses: losses::json(warnings),
+            unstarted: losses::unstarted(&reader.trace.runs),
             unchecked: None,
             overview: None,
             tables,

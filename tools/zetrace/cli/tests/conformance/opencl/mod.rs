@@ -1,6 +1,7 @@
 //! The OpenCL layer under ocl-icd and CUDA's loader, with kernels on PoCL.
 
 mod cases;
+mod harmless;
 mod meaning;
 
 use layergen_harness::vendored::layergen;
@@ -50,8 +51,11 @@ fn a_loader_that_ignores_layers_is_named_and_its_remedy_works() {
 }
 
 #[test]
-fn without_the_option_zetrace_names_it() {
-    let said = trace(&OpenclLoader::debian(), POCL.as_ref(), &[], &[program("kernels").as_ref()]).run.stderr;
+fn an_api_that_the_option_leaves_out_is_named() {
+    let said =
+        trace(&OpenclLoader::debian(), POCL.as_ref(), &["--api", "ze"], &[program("kernels").as_ref()])
+            .run
+            .stderr;
     assert!(said.contains("also loaded OpenCL, which `--api ze,cl` would record"), "{said}");
 }
 

@@ -9,40 +9,47 @@ use ze_tracing::*;
 use zetrace_level_zero::LOADER;
 
 use super::tables::Hooks;
-use super::{device, loader, naming, stream};
+use super::{device, gaps, loader, naming, probes, stream};
+use crate::os::aside::aside;
 use crate::os::heap;
-use crate::os::scope::Scope;
 use crate::timing;
+use crate::timing::hook::{Hook, Next};
+
+/// Later loaders make no call of its own through the layers.
+const LAST_WITH_PROBES: Version = Version::new(1, 14);
 
 static HOOKS: OnceBox<Hooks> = OnceBox::new();
 
-fn choose_hooks() -> Box<Hooks> {
+fn choose_hooks(loaders: Version) -> Box<Hooks> {
     let mut all = Box::default();
+    if loaders <= LAST_WITH_PROBES {
+        probes::register(&mut all);
+    }
     naming::register(&mut all);
     if timing::is_wanted() {
         device::register(&mut all);
+        all.add::<zeDriverGetExtensionFunctionAddress, LookUp>();
     }
     all
 }
 
-unsafe extern "C-unwind" fn look_up(
-    driver: ze_driver_handle_t,
-    name: *const c_char,
-    address: *mut *mut c_void,
-) -> ze_result_t {
-    let Some(next) = zetrace_level_zero::address::<zeDriverGetExtensionFunctionAddress>() else {
-        return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
-    };
-    // SAFETY: the program vouches for the arguments. After a success the driver has read
-    // the name, and has written the address of the function of that name.
-    unsafe {
-        let result = next(driver, name, address);
-        if result == ZE_RESULT_SUCCESS
-            && !name.is_null()
-            && let Some(address) = address.as_mut().filter(|address| !address.is_null())
-            && let Some(hooked) = HOOKS.get().and_then(|hooks| hooks.named(CStr::from_ptr(name)))
-        {
-            *address = (hooked.wrap)(*address);
+struct LookUp;
+
+impl Hook<zeDriverGetExtensionFunctionAddress> for LookUp {
+    unsafe fn around(
+        call: zeDriverGetExtensionFunctionAddress,
+        next: Next<'_, zeDriverGetExtensionFunctionAddress>,
+    ) -> ze_result_t {
+        let result = next(call);
+        // SAFETY: after a success the driver has read the name, and has written the address of the function of that name.
+        unsafe {
+            if result == ZE_RESULT_SUCCESS
+                && !call.name.is_null()
+                && let Some(address) = call.ppFunctionAddress.as_mut().filter(|address| !address.is_null())
+                && let Some(wrap) = HOOKS.get().and_then(|hooks| hooks.named(CStr::from_ptr(call.name)))
+            {
+                *address = wrap(*address);
+            }
         }
         result
     }
@@ -54,23 +61,20 @@ unsafe extern "C-unwind" fn look_up(
 /// `table` is the one that the function named `getter` fills, for a caller of that version.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn layergen_interpose(getter: *const c_char, version: u32, table: *mut c_void) {
-    let _scope = Scope::enter();
-    if stream().is_none() || heap::prepare().is_err() {
-        return;
-    }
-    loader::arrived();
-    let hooks = HOOKS.get_or_init(choose_hooks);
-    if timing::is_wanted() {
-        // Work may still be collected at exit, when the program has closed the loader.
-        Library::keep_if_loaded(LOADER);
-    }
-    // SAFETY: the caller passes a C string.
-    let getter = unsafe { CStr::from_ptr(getter) };
-    ze_tracing::Api::visit(&mut TableFiller {
-        hooks,
-        getter,
-        version: Version(version),
-        slots: table.cast(),
+    aside(|| {
+        if stream().is_none() || heap::prepare().is_err() {
+            return;
+        }
+        loader::arrived();
+        if timing::is_wanted() {
+            // Work may still be collected at exit, when the program has closed the loader.
+            Library::keep_if_loaded(LOADER);
+        }
+        // SAFETY: the caller passes a C string.
+        let (getter, version) = (unsafe { CStr::from_ptr(getter) }, Version(version));
+        let hooks = HOOKS.get_or_init(|| choose_hooks(version));
+        ze_tracing::Api::visit(&mut TableFiller { hooks, getter, version, slots: table.cast() });
+        gaps::loader_starts(version);
     });
 }
 
@@ -78,7 +82,7 @@ struct TableFiller<'a> {
     hooks: &'a Hooks,
     getter: &'a CStr,
     version: Version,
-    slots: *mut *mut (),
+    slots: *mut *mut c_void,
 }
 
 impl TableFiller<'_> {
@@ -89,24 +93,14 @@ impl TableFiller<'_> {
         else {
             return;
         };
-        let hook = match self.hooks.at(index) {
-            Some(hooked) => Some(hooked.entry as *mut ()),
-            _ if index == zeDriverGetExtensionFunctionAddress::INDEX && timing::is_wanted() => {
-                Some(look_up as *mut ())
-            }
-            _ => None,
-        };
         // SAFETY: a table of this version has this function in this slot, or else null or our hook.
         unsafe {
             let slot = self.slots.add(place.index);
-            if Some(*slot) != hook {
-                zetrace_level_zero::bind(index, *slot);
+            let hooked = self.hooks.at(index).filter(|_| !(*slot).is_null()).map(|wrap| wrap(*slot));
+            if hooked != Some(*slot) {
+                zetrace_level_zero::bind(index, (*slot).cast());
             }
-            if let Some(hook) = hook
-                && !(*slot).is_null()
-            {
-                *slot = hook;
-            }
+            *slot = hooked.unwrap_or(*slot);
         }
     }
 }

@@ -4,7 +4,7 @@
 //! validation on, so its variable stays as the program has it, and only the loader is told that it is 1.
 
 use std::env;
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, c_int};
 use std::path::{Path, PathBuf};
 
 use once_cell::race::OnceBox;
@@ -14,38 +14,23 @@ use zetrace_format::loss::{Cause, Lost};
 
 use super::{stream, tell};
 use crate::capture::stream::Stream;
-use crate::os::heap;
+use crate::os::aside::aside;
 use crate::os::libraries::{self, LoadedLibrary};
-use crate::os::scope::Scope;
+use crate::os::{environment, heap};
 
 const TRACING: &str = "libze_tracing_layer.so.1";
 const VALIDATION: OwnLayer =
     OwnLayer { soname: "libze_validation_layer.so.1", files: &["validation/libze_validation_layer.so.1"] };
 /// What the name of the loader's file starts with.
-const LOADER: &str = "libze_loader";
+pub const FILE: &str = "libze_loader";
 
-const TRACING_SWITCH: &CStr = c"ZE_ENABLE_TRACING_LAYER";
-const VALIDATION_SWITCH: &CStr = c"ZE_ENABLE_VALIDATION_LAYER";
+const VALIDATION_SWITCH: &[u8] = b"ZE_ENABLE_VALIDATION_LAYER";
 /// `putenv` keeps this very string, so its address tells our setting from the program's.
 static OWN_SETTING: &CStr = c"ZE_ENABLE_VALIDATION_LAYER=1";
-
-unsafe extern "C" {
-    /// `getenv` by another name. It differs only in a setuid program, which preloads nothing.
-    fn secure_getenv(name: *const c_char) -> *const c_char;
-}
 
 /// Runs `use_layer` on the tracing layer of the run, which is ours or a vendored one.
 fn with_tracing_layer<T>(use_layer: impl FnOnce(OwnLayer<'_>) -> Option<T>) -> Option<T> {
     use_layer(OwnLayer { soname: TRACING, files: &[stream()?.layer.settings.library.to_str()?] })
-}
-
-/// Opens both layers, which a loader that never calls our `dlopen` then finds by their SONAMEs.
-pub fn prepare() {
-    if with_tracing_layer(|layer| layer.open()).and_then(|_| VALIDATION.open()).is_some()
-        && !cfg!(target_arch = "x86_64")
-    {
-        switch_validation_on();
-    }
 }
 
 /// Decides what our `dlopen` opens. `start` starts the recorder.
@@ -58,51 +43,44 @@ pub fn redirect(file: &CStr, mode: c_int, start: fn()) -> Option<&'static CStr> 
     }
     start();
     stream()?;
-    let _scope = Scope::enter();
-    if binds_deeply {
-        // A loader that is opened this way, as Julia does, will not call our `getenv`.
-        switch_validation_on();
-    }
-    VALIDATION.in_place_of(file).or_else(|| with_tracing_layer(|layer| layer.in_place_of(file)))
-}
-
-/// Decides what our `getenv` tells the code at `caller`. `start` starts the recorder.
-#[cfg(target_arch = "x86_64")]
-pub fn variable(name: &CStr, caller: usize, start: fn()) -> *const c_char {
-    let is_caller = |library: &LoadedLibrary<'_>| {
-        library.addresses.contains(&caller).then(|| library.name_starts_with(LOADER))
-    };
-    if (name == TRACING_SWITCH || name == VALIDATION_SWITCH) && libraries::find(is_caller) == Some(true) {
-        start();
-        if stream().is_some() {
-            return c"1".as_ptr();
+    aside(|| {
+        if binds_deeply {
+            prepare_for_deep_binding();
         }
-    }
-    // SAFETY: the name is a C string.
-    unsafe { secure_getenv(name.as_ptr()) }
+        VALIDATION.in_place_of(file).or_else(|| with_tracing_layer(|layer| layer.in_place_of(file)))
+    })
 }
 
-fn program_wants_validation() -> bool {
-    // SAFETY: `secure_getenv` takes a C string, and gives null or a C string.
-    unsafe {
-        let value = secure_getenv(VALIDATION_SWITCH.as_ptr());
-        let own_value = OWN_SETTING.as_ptr().add(OWN_SETTING.count_bytes() - 1);
-        !value.is_null() && value != own_value && CStr::from_ptr(value) == c"1"
-    }
-}
-
-fn switch_validation_on() {
-    if !ze_tracing::rt::switched_on("ZE_ENABLE_VALIDATION_LAYER") {
+/// A loader that is opened so, as Julia does, calls neither our `getenv` nor our `dlopen`. It finds our layers by their SONAMEs.
+fn prepare_for_deep_binding() {
+    if with_tracing_layer(|layer| layer.open()).and_then(|_| VALIDATION.open()).is_some()
+        && environment::get(VALIDATION_SWITCH) != Some(c"1")
+    {
         // SAFETY: the string lasts for ever, and the C library does not write to it.
         unsafe { libc::putenv(OWN_SETTING.as_ptr().cast_mut()) };
     }
 }
 
+/// What the loader is told of its two switches.
+pub fn switch(_: &[u8], library: &[u8]) -> Option<Vec<u8>> {
+    stream().filter(|_| library.starts_with(FILE.as_bytes())).map(|_| b"1".into())
+}
+
+fn program_wants_validation() -> bool {
+    let own_value = OWN_SETTING.as_ptr().wrapping_add(OWN_SETTING.count_bytes() - 1);
+    environment::get(VALIDATION_SWITCH).is_some_and(|value| value.as_ptr() != own_value && value == c"1")
+}
+
 /// Notes that the loader has come through our validation layer, and gives the loader's file.
 pub fn arrived() -> Option<&'static Path> {
-    let find =
-        || libraries::find(|library| library.name_starts_with(LOADER).then(|| library.path.to_owned()));
+    let find = || libraries::find(|library| library.name_starts_with(FILE).then(|| library.path.to_owned()));
     stream()?.sink.loader.get_or_init(|| Box::new(find())).as_deref()
+}
+
+/// The loader that has come through our validation layer. It stays loaded from then on.
+pub fn library() -> Option<Library> {
+    // SAFETY: it is loaded already.
+    unsafe { Library::open_exactly(arrived()?) }
 }
 
 /// Our validation layer asks for the one that the loader would have opened.
@@ -110,8 +88,7 @@ pub fn arrived() -> Option<&'static Path> {
 extern "C" fn layergen_chained_layer() -> Option<Library> {
     /// Settled when the loader first asks, as the loader itself would.
     static CHAINED: OnceBox<Option<Library>> = OnceBox::new();
-    let _scope = Scope::enter();
-    *CHAINED.get_or_init(|| Box::new(open_intels_validation()))
+    aside(|| *CHAINED.get_or_init(|| Box::new(open_intels_validation())))
 }
 
 fn open_intels_validation() -> Option<Library> {
@@ -135,11 +112,11 @@ fn open_intels_validation() -> Option<Library> {
     None
 }
 
-/// Records a loss if the loader has gone past either layer. Nothing calls us when it does, so this runs at exit.
+/// Records a loss if the loader has gone past either layer.
 pub fn check_layers() {
     let Some(Stream { sink, layer, .. }) = stream() else { return };
     if (layer.has_offered() && sink.loader.get().is_some())
-        || !libraries::is_loaded(LOADER)
+        || !libraries::is_loaded(FILE)
         || heap::prepare().is_err()
     {
         return;

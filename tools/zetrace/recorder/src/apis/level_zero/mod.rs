@@ -1,9 +1,11 @@
 //! Level Zero: its loader takes our layers, and our hooks stand between those and the driver.
 
 mod device;
+pub mod gaps;
 mod interpose;
 pub mod loader;
 mod naming;
+mod probes;
 mod tables;
 
 use crate::capture::stream::Stream;
@@ -23,4 +25,5 @@ fn tell(message: std::fmt::Arguments<'_>) {
 
 pub fn forget() {
     device::forget();
+    gaps::forget();
 }

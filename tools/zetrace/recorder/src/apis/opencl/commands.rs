@@ -1,6 +1,7 @@
 //! Follows each function by its meaning. A command gets an event of ours, or we take a reference to the program's.
 
 use std::ffi::{CStr, c_void};
+use std::ptr;
 
 use cl_tracing::*;
 use zetrace_format::note::Memory;
@@ -8,7 +9,7 @@ use zetrace_format::schema::meaning::{Allocates, Frees, Submits};
 use zetrace_format::schema::{self, Memory as _, Operand, Schema, Shape};
 use zetrace_format::untimed::Reason;
 
-use super::pending::{self, Pending};
+use super::pending::{self, Command};
 use super::{driver, schema, stream, with};
 use crate::capture::live::LiveCall;
 use crate::os::{clock, heap};
@@ -66,7 +67,10 @@ impl Follower for Commands {
         {
             with(|known| known.allocations.add(start, bytes, *kind));
         }
-        if meaning.waits.is_some() {
+        if let Some(waits) = &meaning.waits {
+            for event in objects(&waits.r#for, &call) {
+                pending::collect_named(cl_event(ptr::with_exposed_provenance_mut(event as usize)));
+            }
             pending::collect_all();
         }
         if is_unknown_command(call.function) {
@@ -77,19 +81,22 @@ impl Follower for Commands {
 }
 
 fn forget_freed(Frees { object, r#if, .. }: &Frees, call: &LiveCall<'_>) {
-    let forget = |start| with(|known| known.allocations.remove(start));
-    if r#if.as_ref().is_some_and(|condition| condition.truth(call) != Some(true)) {
-        return;
+    if r#if.as_ref().is_none_or(|condition| condition.truth(call) == Some(true)) {
+        for start in objects(object, call) {
+            with(|known| known.allocations.remove(start));
+        }
     }
-    let first = call.pointer(object).addr();
-    if !object.is_list() {
-        forget(first as u64);
+}
+
+/// The one that the operand names, or those in its list.
+fn objects(operand: &Operand, call: &LiveCall<'_>) -> Vec<u64> {
+    let first = call.pointer(operand).addr();
+    if !operand.is_list() {
+        return vec![first as u64];
     }
     let item =
         |index: u64| call.number(first.checked_add(index as usize * size_of::<usize>())?, size_of::<usize>());
-    for start in (0..call.count(object).unwrap_or(0)).map_while(item) {
-        forget(start);
-    }
+    (0..call.count(operand).unwrap_or(0)).map_while(item).collect()
 }
 
 /// # Safety
@@ -126,8 +133,13 @@ unsafe fn enqueue(name: &CStr, submits: &Submits, call: &LiveCall<'_>, next: &mu
         let (subject, appended_by) = (describe(call), stream().and_then(|stream| stream.current_call(name)));
         pending::add(
             queue,
-            Pending { event, subject, appended_by, enqueued, _in_flight: InFlightCount::begin(stream()) },
+            event,
+            Command { subject, appended_by, enqueued, _in_flight: InFlightCount::begin(stream()) },
         );
+        if submits.blocks_if.as_ref().is_some_and(|blocks| blocks.truth(call) == Some(true)) {
+            pending::collect_named(event);
+            pending::collect_all();
+        }
     }
     result
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use cl_tracing::rt::{self, Function, Library};
 use cl_tracing::*;
 
-const NEEDED: [&CStr; 8] = [
+const NEEDED: [&CStr; 9] = [
     clGetDeviceInfo::NAME,
     clGetEventInfo::NAME,
     clGetEventProfilingInfo::NAME,
@@ -17,6 +17,7 @@ const NEEDED: [&CStr; 8] = [
     clGetKernelInfo::NAME,
     clReleaseEvent::NAME,
     clRetainEvent::NAME,
+    clSetEventCallback::NAME,
 ];
 /// Relaxed, no partner: each is set before its loader passes on a call.
 static ADDRESSES: [AtomicPtr<c_void>; NEEDED.len()] = [const { AtomicPtr::new(ptr::null_mut()) }; _];

@@ -30,10 +30,9 @@ use self::clock::Offset;
 use self::commands::Commands;
 use self::memory::Allocations;
 use self::naming::NewKernels;
-use self::pending::Releases;
+use self::pending::{Pending, Releases};
 use self::queues::{Disguised, Queue};
 use crate::capture::stream::{Stream, built_in_schema};
-use crate::os::scope::Inside;
 use crate::os::shared::{PerProcess, lock};
 use crate::os::{heap, libraries};
 use crate::timing;
@@ -48,15 +47,17 @@ static KNOWN: PerProcess<Mutex<Known>> = PerProcess::new();
 struct Known {
     /// A queue stays until another has its address, since its events may outlive it.
     queues: BTreeMap<cl_command_queue, Queue>,
+    /// The commands whose events we hold.
+    commands: BTreeMap<cl_event, Pending>,
+    /// Those of them whose end the driver has not been asked to report.
+    unwatched: BTreeSet<cl_event>,
     /// The queues with commands that are not collected yet.
     busy: BTreeSet<cl_command_queue>,
     offsets: BTreeMap<cl_device_id, Offset>,
     allocations: Allocations,
 }
 
-/// `None` in a signal handler that has interrupted the lock's holder.
 fn with<T>(look: impl FnOnce(&mut Known) -> Option<T>) -> Option<T> {
-    let _inside = Inside::enter()?;
     look(&mut lock(KNOWN.get_or_make(Mutex::default)))
 }
 

@@ -1,8 +1,12 @@
 //! The commands whose events we hold, and how each becomes a record.
 //!
-//! Events are polled. A callback would not do, since a program may exit before NVIDIA's driver runs it.
+//! Events are polled, since a program may exit before NVIDIA's driver runs a callback. But an event keeps its queue,
+//! its context and its buffers alive. So once the program lets go of one of those, callbacks end our references too.
 
+use std::collections::BTreeMap;
+use std::ffi::c_void;
 use std::ops::Range;
+use std::ptr;
 use std::sync::atomic::AtomicBool;
 
 use cl_tracing::rt::Function;
@@ -12,22 +16,46 @@ use zetrace_format::untimed::Reason;
 
 use super::clock::Stamps;
 use super::{KNOWN, driver, schema, stream, with};
+use crate::os::guard::guarded_aside;
 use crate::os::{clock, heap};
-use crate::timing::Unfinished;
 use crate::timing::hook::{Hook, Next};
 use crate::timing::work::{self, InFlightCount, OwnedCommand, count_untimed};
+use crate::timing::{PATIENCE, Unfinished, retry};
+use crate::write::thread;
 
 /// For one queue.
 const MOST_PENDING: usize = 1 << 16;
+/// How many commands of an out-of-order queue one wait looks at, past those that it names. The next wait goes on from there.
+const MOST_SWEPT: usize = 256;
 
-pub struct Pending {
-    /// We hold one reference.
-    pub event: cl_event,
+pub struct Command {
     pub subject: OwnedCommand,
     pub appended_by: Option<CallId>,
     /// On the host's clock, before the driver had the command.
     pub enqueued: u64,
     pub _in_flight: InFlightCount,
+}
+
+/// We hold one reference to its event.
+pub struct Pending {
+    queue: cl_command_queue,
+    serial: u64,
+    /// `None` while a [`Claim`] has it.
+    command: Option<Command>,
+    /// The thread of that claim.
+    claimant: u32,
+    /// Whether that thread is to look at the event again, for another thread's sake.
+    is_due: bool,
+}
+
+/// The events of one queue's commands.
+#[derive(Default)]
+pub struct Line {
+    /// Oldest first.
+    events: BTreeMap<u64, cl_event>,
+    next: u64,
+    /// Where the last sweep has ended.
+    swept: u64,
 }
 
 pub fn count_refused(error: cl_error) {
@@ -36,7 +64,9 @@ pub fn count_refused(error: cl_error) {
 }
 
 pub fn has_room(queue: cl_command_queue) -> Result<(), Reason> {
-    match with(|known| known.queues.get(&queue).filter(|it| it.has_profiling).map(|it| it.pending.len())) {
+    match with(|known| {
+        known.queues.get(&queue).filter(|it| it.has_profiling).map(|it| it.pending.events.len())
+    }) {
         None => Err(Reason::NoProfiling),
         Some(MOST_PENDING..) => Err(Reason::TooMany),
         Some(_) if heap::is_short() => Err(Reason::NoMemory),
@@ -44,71 +74,176 @@ pub fn has_room(queue: cl_command_queue) -> Result<(), Reason> {
     }
 }
 
-pub fn add(queue: cl_command_queue, command: Pending) {
+pub fn add(queue: cl_command_queue, event: cl_event, command: Command) {
     with(|known| {
-        known.queues.get_mut(&queue)?.pending.push_back(command);
+        let line = &mut known.queues.get_mut(&queue)?.pending;
+        line.next += 1;
+        line.events.insert(line.next, event);
+        let pending =
+            Pending { queue, serial: line.next, command: Some(command), claimant: 0, is_due: false };
+        known.commands.insert(event, pending);
+        known.unwatched.insert(event);
         Some(known.busy.insert(queue))
     });
     AllQueues::finish_at_exit();
 }
 
+/// The sole right to use our reference to an event. The command stays listed meanwhile.
+pub struct Claim {
+    event: cl_event,
+    queue: cl_command_queue,
+    /// `None` once it has ended.
+    command: Option<Command>,
+}
+
+enum Attempt {
+    Claimed(Claim),
+    /// This thread has the claim, and will look at the event again.
+    Taken(u32),
+    Gone,
+}
+
+fn claim(event: cl_event) -> Attempt {
+    let thread = thread::id();
+    let attempt = with(|known| {
+        let pending = known.commands.get_mut(&event)?;
+        pending.is_due = pending.command.is_none();
+        Some(match pending.command.take() {
+            None => Attempt::Taken(pending.claimant),
+            command => {
+                pending.claimant = thread;
+                Attempt::Claimed(Claim { event, queue: pending.queue, command })
+            }
+        })
+    });
+    attempt.unwrap_or(Attempt::Gone)
+}
+
+/// Waits for another thread's claim to end. `None` if we hold no reference.
+pub fn claim_patiently(event: cl_event) -> Option<Claim> {
+    let mut claimed = None;
+    retry(PATIENCE, || match claim(event) {
+        Attempt::Taken(claimant) => claimant == thread::id(),
+        Attempt::Gone => true,
+        Attempt::Claimed(claim) => claimed.replace(claim).is_none(),
+    });
+    claimed
+}
+
+impl Claim {
+    /// Records the command and lets go of its event, if it has ended. Says whether it has.
+    fn record_if_ended(&mut self) -> bool {
+        let (event, Some(command)) = (self.event, &self.command) else { return true };
+        // SAFETY: we hold the event, and this query is answered with a `cl_int`.
+        match unsafe { driver::event_info::<cl_int>(event, CL_EVENT_COMMAND_EXECUTION_STATUS) } {
+            Ok(1..) => return false,
+            Ok(0) => record(self.queue, event, command).unwrap_or_else(count_refused),
+            Ok(..0) => count_untimed(stream(), Reason::Failed, ""),
+            Err(error) => count_refused(error),
+        }
+        self.command = None;
+        true
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        let (event, queue) = (self.event, self.queue);
+        while self.command.is_some() {
+            let is_due = with(|known| {
+                let pending = known.commands.get_mut(&event)?;
+                if !pending.is_due {
+                    pending.command = self.command.take();
+                }
+                Some(std::mem::take(&mut pending.is_due))
+            });
+            if is_due != Some(true) {
+                return;
+            }
+            self.record_if_ended();
+        }
+        let serial = with(|known| Some(known.commands.get(&event)?.serial));
+        // SAFETY: this reference is ours.
+        _ = unsafe { driver::call(clReleaseEvent { event }) };
+        with(|known| {
+            // A new event may have the address already.
+            if known.commands.get(&event).is_some_and(|it| it.queue == queue && Some(it.serial) == serial) {
+                known.commands.remove(&event);
+                known.unwatched.remove(&event);
+            }
+            let line = &mut known.queues.get_mut(&queue)?.pending;
+            line.events.remove(&serial?);
+            Some(line.events.is_empty() && known.busy.remove(&queue))
+        });
+    }
+}
+
+/// Whether the command is not known to be running.
+fn look_at(event: cl_event) -> bool {
+    match claim(event) {
+        Attempt::Claimed(mut claim) => claim.record_if_ended(),
+        Attempt::Taken(_) | Attempt::Gone => true,
+    }
+}
+
+/// The program has waited for this event, or asked about it, and may end its process next.
+pub fn collect_named(event: cl_event) {
+    if let Some(mut claim) = claim_patiently(event) {
+        claim.record_if_ended();
+    }
+}
+
+fn events_of(queue: cl_command_queue, from: u64, most: usize) -> Vec<(u64, cl_event)> {
+    let list =
+        |line: &Line| line.events.range(from..).take(most).map(|(&serial, &event)| (serial, event)).collect();
+    with(|known| Some(list(&known.queues.get(&queue)?.pending))).unwrap_or_default()
+}
+
 /// Records the queue's commands up to the first that is not complete.
 pub fn collect(queue: cl_command_queue) {
-    while let Some(command) = take(queue) {
-        if let Some(running) = record_if_ended(queue, command) {
-            with(|known| {
-                known.queues.get_mut(&queue)?.pending.push_front(running);
-                Some(known.busy.insert(queue))
-            });
-            return;
+    let mut from = 0;
+    while let [(serial, event)] = events_of(queue, from, 1)[..]
+        && look_at(event)
+    {
+        from = serial + 1;
+    }
+}
+
+/// After a wait.
+pub fn collect_all() {
+    for queue in busy_queues() {
+        collect(queue);
+        let Some(from) =
+            with(|known| Some(known.queues.get(&queue).filter(|it| !it.is_in_order)?.pending.swept))
+        else {
+            continue;
+        };
+        let events = events_of(queue, from, MOST_SWEPT);
+        let swept = events.get(MOST_SWEPT - 1).map_or(0, |&(serial, _)| serial);
+        with(|known| known.queues.get_mut(&queue).map(|queue| queue.pending.swept = swept));
+        for (_, event) in events {
+            look_at(event);
         }
     }
 }
 
-pub fn collect_all() {
-    for queue in busy_queues() {
-        collect(queue);
+/// Before the program reads the reference count of a queue, or with `None` of a context.
+pub fn let_go_of_ended(queue: Option<cl_command_queue>) {
+    for queue in queue.map_or_else(busy_queues, |queue| vec![queue]) {
+        for (_, event) in events_of(queue, 0, usize::MAX) {
+            collect_named(event);
+        }
     }
-}
-
-/// Whether one of the event's references is ours.
-pub fn holds(queue: cl_command_queue, event: cl_event) -> bool {
-    with(|known| known.queues.get(&queue)?.pending.iter().rfind(|it| it.event == event).map(drop)).is_some()
 }
 
 fn busy_queues() -> Vec<cl_command_queue> {
     with(|known| Some(known.busy.iter().copied().collect())).unwrap_or_default()
 }
 
-fn take(queue: cl_command_queue) -> Option<Pending> {
-    with(|known| {
-        let oldest = known.queues.get_mut(&queue)?.pending.pop_front();
-        if oldest.is_none() {
-            known.busy.remove(&queue);
-        }
-        oldest
-    })
-}
-
-/// Gives back a command that is still to end.
-fn record_if_ended(queue: cl_command_queue, command: Pending) -> Option<Pending> {
-    let event = command.event;
-    // SAFETY: we hold the event, and this query is answered with a `cl_int`.
-    match unsafe { driver::event_info::<cl_int>(event, CL_EVENT_COMMAND_EXECUTION_STATUS) } {
-        Ok(1..) => return Some(command),
-        Ok(0) => record(queue, &command).unwrap_or_else(count_refused),
-        Ok(..0) => count_untimed(stream(), Reason::Failed, ""),
-        Err(error) => count_refused(error),
-    }
-    // SAFETY: this reference is ours.
-    _ = unsafe { driver::call(clReleaseEvent { event }) };
-    None
-}
-
-fn record(queue: cl_command_queue, command: &Pending) -> Result<(), cl_error> {
+fn record(queue: cl_command_queue, event: cl_event, command: &Command) -> Result<(), cl_error> {
     let seen = command.enqueued..clock::now();
     // SAFETY: we hold the event.
-    let stamp = |name| unsafe { driver::timestamp(command.event, name) };
+    let stamp = |name| unsafe { driver::timestamp(event, name) };
     let run = stamp(CL_PROFILING_COMMAND_START)?..stamp(CL_PROFILING_COMMAND_END)?;
     let stamps = Stamps { queued: stamp(CL_PROFILING_COMMAND_QUEUED)?, run };
     let time = with(|known| {
@@ -136,21 +271,44 @@ impl Unfinished for AllQueues {
 
     fn finish() {
         for queue in KNOWN.get().map(|_| busy_queues()).unwrap_or_default() {
-            while let Some(command) = take(queue) {
-                if record_if_ended(queue, command).is_some() {
+            for (_, event) in events_of(queue, 0, usize::MAX) {
+                if let Some(mut claim) = claim_patiently(event)
+                    && !claim.record_if_ended()
+                {
                     count_untimed(stream(), Reason::Unfinished, "");
+                    claim.command = None;
                 }
             }
         }
     }
 }
 
-/// An event may keep its queue, its context and its buffers alive, so ours go first.
+/// Our references end before the program's, or else with their commands.
 pub struct Releases;
 
 impl<F: Function> Hook<F> for Releases {
     unsafe fn around(call: F, next: Next<'_, F>) -> F::Output {
-        collect_all();
+        for event in with(|known| Some(std::mem::take(&mut known.unwatched))).unwrap_or_default() {
+            if let Some(mut claim) = claim_patiently(event)
+                && !claim.record_if_ended()
+            {
+                let (pfn_notify, user_data) = (Some(on_end as _), ptr::null_mut());
+                let command_exec_callback_type = CL_COMPLETE as cl_int;
+                // SAFETY: we hold the event, and a preloaded library is never unloaded.
+                _ = unsafe {
+                    driver::call(clSetEventCallback {
+                        event,
+                        command_exec_callback_type,
+                        pfn_notify,
+                        user_data,
+                    })
+                };
+            }
+        }
         next(call)
     }
+}
+
+unsafe extern "C-unwind" fn on_end(event: cl_event, _: cl_int, _: *mut c_void) {
+    guarded_aside(|_, _| look_at(event));
 }

@@ -1,6 +1,5 @@
 //! Names each queue's device. For timing it switches profiling on, and answers the program as if it had not.
 
-use std::collections::VecDeque;
 use std::ffi::CStr;
 use std::ptr;
 
@@ -9,7 +8,7 @@ use cl_tracing::*;
 use zetrace_format::remark::Remark;
 use zetrace_format::{decode, note};
 
-use super::pending::{self, Pending};
+use super::pending::{self, Line};
 use super::{driver, stream, with};
 use crate::capture::stream::Stream;
 use crate::timing;
@@ -26,8 +25,8 @@ pub struct Queue {
     is_disguised: bool,
     /// The list that the program made it with, if we passed another.
     list: Option<Vec<u64>>,
-    /// Oldest first.
-    pub pending: VecDeque<Pending>,
+    pub is_in_order: bool,
+    pub pending: Line,
 }
 
 pub struct Disguised;
@@ -55,7 +54,10 @@ fn create(
         with(|known| {
             // Not every driver lets an event keep its queue's address taken.
             let pending = known.queues.remove(&queue).map(|earlier| earlier.pending).unwrap_or_default();
-            known.queues.insert(queue, Queue { device, has_profiling, is_disguised, list, pending })
+            let is_in_order = !asked.contains(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+            known
+                .queues
+                .insert(queue, Queue { device, has_profiling, is_disguised, list, is_in_order, pending })
         });
     }
     let is_wanted = |stream: &&Stream| timing::is_wanted() || stream.current_call(function).is_some();
@@ -142,6 +144,9 @@ impl Hook<clSetCommandQueueProperty> for Disguised {
         {
             old.0 &= !CL_QUEUE_PROFILING_ENABLE.0;
         }
+        if call.properties.contains(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) {
+            with(|known| known.queues.get_mut(&call.command_queue).map(|queue| queue.is_in_order = false));
+        }
         if call.properties.contains(CL_QUEUE_PROFILING_ENABLE) {
             with(|known| {
                 let queue = known.queues.get_mut(&call.command_queue)?;
@@ -157,7 +162,7 @@ impl Hook<clGetCommandQueueInfo> for Disguised {
     unsafe fn around(call: clGetCommandQueueInfo, next: Next<'_, clGetCommandQueueInfo>) -> cl_error {
         let queue = call.command_queue;
         if call.param_name == CL_QUEUE_REFERENCE_COUNT {
-            pending::collect(queue);
+            pending::let_go_of_ended(Some(queue));
         }
         if call.param_name == CL_QUEUE_PROPERTIES_ARRAY
             && let Some(list) = with(|known| known.queues.get(&queue)?.list.clone())
@@ -212,7 +217,7 @@ unsafe fn answer(call: &clGetCommandQueueInfo, list: &[u64]) -> cl_error {
 impl Hook<clGetContextInfo> for Disguised {
     unsafe fn around(call: clGetContextInfo, next: Next<'_, clGetContextInfo>) -> cl_error {
         if call.param_name == CL_CONTEXT_REFERENCE_COUNT {
-            pending::collect_all();
+            pending::let_go_of_ended(None);
         }
         next(call)
     }
@@ -227,14 +232,17 @@ unsafe fn queue_of(event: cl_event) -> cl_command_queue {
 
 impl Hook<clGetEventInfo> for Disguised {
     unsafe fn around(call: clGetEventInfo, next: Next<'_, clGetEventInfo>) -> cl_error {
+        let is_count = call.param_name == CL_EVENT_REFERENCE_COUNT && !call.param_value.is_null();
+        // No other thread lets go of our reference between the driver's answer and our correction.
+        let claim = if is_count { pending::claim_patiently(call.event) } else { None };
         let result = next(call);
-        // SAFETY: the program has passed the event, and the driver has just written the count there.
-        unsafe {
-            let is_count = call.param_name == CL_EVENT_REFERENCE_COUNT && !call.param_value.is_null();
-            if result == CL_SUCCESS && is_count && pending::holds(queue_of(call.event), call.event) {
-                let count = call.param_value.cast::<cl_uint>();
-                count.write_unaligned(count.read_unaligned().saturating_sub(1));
-            }
+        if result == CL_SUCCESS && claim.is_some() {
+            let count = call.param_value.cast::<cl_uint>();
+            // SAFETY: the driver has just written the count there.
+            unsafe { count.write_unaligned(count.read_unaligned().saturating_sub(1)) };
+        }
+        if result == CL_SUCCESS && call.param_name == CL_EVENT_COMMAND_EXECUTION_STATUS {
+            pending::collect_named(call.event);
         }
         result
     }

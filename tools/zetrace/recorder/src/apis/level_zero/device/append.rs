@@ -126,11 +126,15 @@ impl Timing {
         &self,
         append: &Append<'_>,
         list: ListProperties,
-        step: Step,
+        mut step: Step,
         call: &mut dyn FnMut() -> ze_result_t,
     ) -> ze_result_t {
+        let caller = || stream().and_then(|stream| stream.current_call(append.function));
         if list.kind != ListKind::Immediate {
             let result = call();
+            if let Job::Timed(work) = &mut step.job {
+                work.appended_by = caller();
+            }
             if result == ZE_RESULT_SUCCESS && !matches!(step, Step { job: Job::Other, event: EventUse::None })
             {
                 self.lists.with(append.list, |list| list.steps.push(step));
@@ -141,7 +145,7 @@ impl Timing {
         let submission = self.submit(EngineId::of_list(append.list), &steps, SubmittingList::Immediate);
         let result = call();
         match submission {
-            Some(submission) if result == ZE_RESULT_SUCCESS => self.accept(&submission),
+            Some(submission) if result == ZE_RESULT_SUCCESS => self.accept(&submission, caller()),
             Some(submission) => self.withdraw(&submission),
             None => {}
         }
@@ -212,8 +216,7 @@ impl Timing {
             _ => TimestampEvent::Program(append.signal),
         };
         let meter = waits.and(probe).and_then(|probe| probe.meter);
-        let appended_by = stream().and_then(|stream| stream.current_call(append.function));
-        let mut work = AppendedWork { subject, appended_by, source, probe, meter };
+        let mut work = AppendedWork { subject, appended_by: None, source, probe, meter };
         work.rearm();
         if let (Some(meter), Some(waits)) = (meter, waits)
             && let Err(failure) = meter.begin(append.list, waits)

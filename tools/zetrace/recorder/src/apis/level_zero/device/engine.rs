@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
 use ze_tracing::*;
+use zetrace_format::note::CallId;
 use zetrace_format::untimed::Reason;
 
 use super::clock::LazyClock;
 use super::probes::{Probe, Supply};
 use super::ticket::{EngineId, Serial, Ticket};
 use super::untimed::Untimed;
-use super::work::{SubmittedWork, TimestampEvent, is_signalled, wait_no_time};
+use super::work::{Progress, SubmittedWork, TimestampEvent, is_signalled, wait_no_time};
 use crate::os::clock::now;
 use crate::timing::work::OwnedCommand;
 
@@ -95,8 +96,18 @@ impl Engine {
         }
     }
 
-    pub fn accept(&mut self, steps: Range<Serial>) {
+    pub fn accept(&mut self, steps: Range<Serial>, caller: Option<CallId>) {
         self.accepted = self.accepted.max(steps.end);
+        let mut ended = Vec::new();
+        for (&serial, run) in self.running.range_mut(steps.clone()) {
+            run.work.appended_by = caller.or(run.work.appended_by);
+            if std::mem::replace(&mut run.progress, Progress::Accepted) == Progress::EndedInCall {
+                ended.push(serial);
+            }
+        }
+        for serial in ended {
+            self.retire(serial);
+        }
         if self.is_synchronous {
             self.end(steps);
         }
@@ -129,13 +140,20 @@ impl Engine {
             }
         }
         self.poll();
+        // What the program has waited for may have waited for other work, behind older work that still waits.
+        if !self.is_in_order && ticket.signaller.is_some() && self.pollable.len() < FIRST_SWEEP {
+            for place in 1..self.pollable.len() {
+                self.poll_one(self.pollable[place]);
+            }
+        }
     }
 
     /// Records runs that are known to have ended, whatever their events say.
-    fn end(&mut self, steps: Range<Serial>) {
+    fn end(&mut self, mut steps: Range<Serial>) {
         while let Some((&serial, run)) = self.running.range_mut(steps.clone()).next() {
             run.read_time(&mut self.clock);
             self.retire(serial);
+            steps.start = serial.plus(1);
         }
     }
 
@@ -232,6 +250,10 @@ impl Engine {
     }
 
     fn retire(&mut self, serial: Serial) {
+        if let Some(run) = self.running.get_mut(&serial).filter(|run| run.progress != Progress::Accepted) {
+            run.progress = Progress::EndedInCall;
+            return;
+        }
         let Some(run) = self.running.remove(&serial) else { return };
         run.record(self.id.0);
         let Some(probe) = run.work.probe else { return };

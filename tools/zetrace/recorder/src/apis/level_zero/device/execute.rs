@@ -9,8 +9,8 @@ use super::Timing;
 use super::step::{EventUse, Job, Step};
 use super::submit::SubmittingList;
 use super::ticket::{EngineId, Serial, Ticket};
-use super::wait::PATIENCE;
 use super::work::SubmittedWork;
+use crate::timing::PATIENCE;
 
 pub struct Execution {
     pub engine: EngineId,
@@ -53,7 +53,7 @@ impl Timing {
             }
         }
         for submission in &submissions {
-            self.accept(submission);
+            self.accept(submission, None);
         }
         // The spec wants a fence reset before each use, and a counter-based event needs no reset.
         let ticket = Ticket { engine: execution.engine, ended: first..end, signaller: None, is_proof: true };

@@ -14,12 +14,11 @@ use super::list::{List, ListKind, ListProperties};
 use super::probes::{ProbePool, Supply};
 use super::step::Job;
 use super::ticket::{EngineId, Serial};
-use super::wait::{PATIENCE, retry};
 use super::work::SubmittedWork;
 use super::{TIMING, Timing};
-use crate::os::scope::Inside;
+use crate::os::aside::Inside;
 use crate::os::shared::lock;
-use crate::timing::Unfinished;
+use crate::timing::{PATIENCE, Unfinished, retry};
 
 const PATIENCE_AT_EXIT: Duration = Duration::from_millis(100);
 

@@ -51,7 +51,7 @@ use self::list::{List, ListKind, ListProperties};
 use self::probes::ProbePool;
 use self::ticket::{EngineId, Ticket};
 use crate::capture::stream::built_in_schema;
-use crate::os::scope::Inside;
+use crate::os::aside::Inside;
 use crate::os::shared::PerProcess;
 use crate::write::run::RunSettings;
 

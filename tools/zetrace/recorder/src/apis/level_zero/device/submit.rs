@@ -6,13 +6,14 @@
 use std::ops::Range;
 
 use ze_tracing::*;
+use zetrace_format::note::CallId;
 use zetrace_format::untimed::Reason;
 
 use super::Timing;
 use super::step::{EventUse, Job, Step};
 use super::ticket::{EngineId, Serial, Ticket};
 use super::untimed::Untimed;
-use super::work::SubmittedWork;
+use super::work::{Progress, SubmittedWork};
 use crate::apis::level_zero::stream;
 use crate::os::clock::now;
 use crate::timing::work::InFlightCount;
@@ -64,6 +65,7 @@ impl Timing {
                         owns_probe,
                         has_event: true,
                         event_is_proof: false,
+                        progress: Progress::InCall,
                     };
                     engine.add(serials.start.plus(index), run);
                 }
@@ -100,7 +102,8 @@ impl Timing {
         }
     }
 
-    pub fn accept(&self, submission: &Submission<'_>) {
+    /// `caller` is the call that has appended the step, if that was this one.
+    pub fn accept(&self, submission: &Submission<'_>, caller: Option<CallId>) {
         for (serial, event) in submission.signals() {
             let is_counter_of_step = self.events.with(event, |event| match &mut event.ticket {
                 Some(ticket) if ticket.signaller == Some(serial) && event.kind.counter.is_some() => {
@@ -119,7 +122,7 @@ impl Timing {
             }
         }
         let has_become_busy = self.engines.with(submission.engine, |engine| {
-            engine.accept(submission.serials.clone());
+            engine.accept(submission.serials.clone(), caller);
             engine.can_be_polled() && !std::mem::replace(&mut engine.is_listed, true)
         });
         if has_become_busy == Some(true) {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::MutexGuard;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ze_tracing::*;
 
@@ -15,21 +15,7 @@ use super::Timing;
 use super::ticket::{EngineId, Serial, Ticket};
 use super::work::SubmittedWork;
 use crate::os::shared::lock;
-
-/// How long a call of the program's may be held up for work that should have ended.
-pub const PATIENCE: Duration = Duration::from_secs(2);
-
-/// Tries `is_done` until it is true, or `patience` has run out.
-pub fn retry(patience: Duration, mut is_done: impl FnMut() -> bool) -> bool {
-    let began = Instant::now();
-    while !is_done() {
-        if began.elapsed() >= patience {
-            return false;
-        }
-        std::thread::sleep(began.elapsed().min(Duration::from_millis(1)));
-    }
-    true
-}
+use crate::timing::retry;
 
 impl Timing {
     pub fn event_ticket(&self, event: ze_event_handle_t) -> Option<Ticket> {

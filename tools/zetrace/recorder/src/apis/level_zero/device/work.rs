@@ -95,6 +95,16 @@ pub struct SubmittedWork {
     pub has_event: bool,
     /// Whether that event, once signalled, shows that this run has ended.
     pub event_is_proof: bool,
+    pub progress: Progress,
+}
+
+/// A run's record names the call that appended it, so it waits for that call to return.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    InCall,
+    /// Another thread has seen it end.
+    EndedInCall,
+    Accepted,
 }
 
 impl SubmittedWork {

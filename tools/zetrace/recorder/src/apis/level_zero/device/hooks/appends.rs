@@ -18,7 +18,7 @@ use crate::apis::level_zero::device::ticket::EngineId;
 use crate::apis::level_zero::device::untimed::Untimed;
 use crate::apis::level_zero::device::{Timing, schema};
 use crate::capture::live::LiveCall;
-use crate::os::scope::Inside;
+use crate::os::aside::Inside;
 use crate::timing::hook::{ByMeaning, Follower};
 use crate::timing::work::{self, Memories};
 use crate::write::thread::peek;

@@ -25,7 +25,7 @@ macro_rules! around {
         struct Body;
         impl $crate::timing::hook::Hook<$function> for Body {
             unsafe fn around($call: $function, $driver: $crate::timing::hook::Next<'_, $function>) -> ze_result_t {
-                let Some(_inside) = $crate::os::scope::Inside::enter() else { return $driver($call) };
+                let Some(_inside) = $crate::os::aside::Inside::enter() else { return $driver($call) };
                 let $timing = $crate::apis::level_zero::device::Timing::get();
                 $body
             }
