@@ -33,13 +33,12 @@ impl<F: Function> Hook<F> for Probe {
     }
 }
 
-/// The program's call comes straight from the loader's function of that name, and a probe from another of the loader's.
+/// The loader's function of that name passes the program's call on, by itself or from its `call_once`. A probe comes from deeper.
 fn is_probe(name: &std::ffi::CStr) -> Option<bool> {
     // SAFETY: the address is only compared.
     let exported = unsafe { loader::library()?.function::<RawFn>(name) }? as usize;
     let loader =
         libraries::find(|library| Some(library.addresses.clone()).filter(|it| it.contains(&exported)))?;
-    let caller =
-        unwind::return_addresses(MOST_FRAMES, |_| false).into_iter().find(|it| loader.contains(it))?;
-    Some(function_at(caller - 1) != exported)
+    let callers = unwind::return_addresses(MOST_FRAMES, |address| !loader.contains(&address));
+    Some(callers.iter().take_while(|&&caller| function_at(caller - 1) != exported).count() > 1)
 }
