@@ -20,7 +20,7 @@ enum Command {
         #[command(flatten)]
         vendor: cli::Vendor,
     },
-    /// Draft a spec and a manifest from a C library's headers
+    /// Draft a spec, a manifest and meanings from a C library's headers
     Import(cli::Import),
     /// Generate a folder again with the options that it keeps, or move it to a newer spec
     Update(cli::Update),
@@ -37,7 +37,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let outcome = match Command::parse_from(cli::arguments()) {
         Command::Gen { spec, vendor } => vendor.run(spec.generator().expect("clap requires one"), None),
         Command::Import(import) => import.run(),
         Command::Update(update) => update.run(),

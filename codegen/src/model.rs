@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::diagnostic::Origin;
-use crate::syntax::{AnswerType, CType, Ident, Notes, Primitive, Value, Version};
+use crate::syntax::{AnswerType, Bits, CType, Ident, Notes, Placing, Primitive, Spelling, Value, Version};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Api {
@@ -47,6 +47,8 @@ pub(crate) struct Item<T> {
     pub class: Option<Ident>,
     pub since: Version,
     pub def: T,
+    /// How C writes a type that its name does not find.
+    pub spelled: Option<Spelling>,
     pub provenance: Provenance,
     pub origin: Origin,
 }
@@ -97,6 +99,14 @@ pub(crate) struct Record {
     /// The values of `stype` that announce this struct.
     pub stypes: Vec<Enumerator>,
     pub members: Vec<Field>,
+    /// If C's usual rules do not give it. Each member then has its placing.
+    pub stated: Option<Layout>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Layout {
+    pub size: u64,
+    pub align: u64,
 }
 
 /// A parameter or a member.
@@ -105,6 +115,7 @@ pub(crate) struct Field {
     pub name: Ident,
     pub ty: CType,
     pub notes: Notes,
+    pub placing: Option<Placing>,
     pub origin: Origin,
 }
 
@@ -116,8 +127,10 @@ pub(crate) struct Signature {
     pub params: Vec<Field>,
     /// The notes on the result.
     pub result: Notes,
-    /// The function's name in its library, if the spec has given that name to another function since.
+    /// The function's name in its library, if that is another.
     pub symbol: Option<Ident>,
+    /// Whether further arguments follow those of `params`.
+    pub is_variadic: bool,
 }
 
 /// A struct of function pointers. The item's name is the struct's.
@@ -179,6 +192,22 @@ impl Function {
     }
 }
 
+impl Field {
+    pub fn new(name: Ident, ty: CType, origin: Origin) -> Self {
+        Self { name, ty, notes: Notes::default(), placing: None, origin }
+    }
+
+    pub fn bits(&self) -> Option<Bits> {
+        self.placing?.bits
+    }
+}
+
+impl Record {
+    pub fn of(members: Vec<Field>) -> Self {
+        Self { members, ..Self::default() }
+    }
+}
+
 impl Enumerator {
     pub fn new(name: Ident, value: i128, origin: &Origin) -> Self {
         Self { name, value, answer: None, origin: origin.clone() }
@@ -187,7 +216,7 @@ impl Enumerator {
 
 impl Signature {
     pub fn new(returns: CType, params: Vec<Field>) -> Self {
-        Self { returns, failure: None, params, result: Notes::default(), symbol: None }
+        Self { returns, failure: None, params, result: Notes::default(), symbol: None, is_variadic: false }
     }
 
     pub fn is_void(&self) -> bool {
@@ -201,7 +230,8 @@ impl Signature {
 
     /// What stands between the parentheses of a C prototype.
     pub fn c_parameters(&self) -> String {
-        let params: Vec<_> = self.params.iter().map(Field::c_declaration).collect();
+        let more = self.is_variadic.then(|| "...".into());
+        let params: Vec<_> = self.params.iter().map(Field::c_declaration).chain(more).collect();
         if params.is_empty() { "void".into() } else { params.join(", ") }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::manifest::Setters;
 use crate::model::{Field, Function, Item, Table};
-use crate::syntax::{CType, Ident};
+use crate::syntax::Ident;
 
 /// The class of the functions that have none.
 pub(crate) const GLOBAL: &str = "Global";
@@ -41,11 +41,7 @@ fn capitalised(name: &str) -> String {
 
 impl Field {
     pub fn c_declaration(&self) -> String {
-        let (element, name) = (CType { array: None, ..self.ty.clone() }, c(&self.name));
-        match self.ty.array {
-            Some(length) => format!("{element} {name}[{length}]"),
-            None => format!("{element} {name}"),
-        }
+        format!("{} {}{}", self.ty.element(), c(&self.name), self.ty.lengths())
     }
 }
 
@@ -165,7 +161,9 @@ pub(crate) const RESERVED: &[&str] = &[
     "Err",
     "H",
     "LAYERGEN_LAYER",
+    "LAYERGEN_LIBRARY",
     "LAYERGEN_NEXT",
+    "LAYERGEN_STUBS",
     "Loaded",
     "None",
     "Ok",

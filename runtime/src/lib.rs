@@ -18,14 +18,17 @@ pub mod tool;
 pub use self::core::error::Error;
 pub use self::core::function::{Api, Function, Visitor};
 #[doc(hidden)]
+#[cfg(target_arch = "x86_64")]
+pub use self::os::passage;
+#[doc(hidden)]
 pub use self::{
     core::dispatch::{route, route_compactly, route_through},
-    core::function::{Handler, zeroed},
+    core::function::{Handler, Variadic, bits, zeroed},
     core::layer::Layer,
     core::site::{Phase, Site, TracerId},
     core::{control, lookup, recording, table},
     os::{
-        Aside, BlockedSignals, KeptErrno, Library, RawFn, aside, erase, is_one, memory, restore, stack,
-        switched_on,
+        Aside, BlockedSignals, Class, KeptErrno, Library, RawFn, aside, erase, is_one, memory, restore,
+        stack, switched_on,
     },
 };

@@ -78,6 +78,9 @@ enum Task {
         /// Build the tarball and the wheel instead, and try both outside the checkout
         #[arg(long)]
         packages: bool,
+        /// Import, verify and build the headers of two dozen real libraries instead
+        #[arg(long)]
+        headers: bool,
         /// Only the tests whose names hold this
         filter: Option<String>,
     },
@@ -104,14 +107,15 @@ fn run(Arguments { root, task }: Arguments) -> Result<ExitCode> {
         Task::Dist { from_dev_build: true, .. } => dist::copy_dev_build(&workspace)?,
         Task::Dist { parts, .. } => dist::build(&workspace, &parts)?,
         Task::Package => package::build(&workspace)?,
-        Task::Conformance { clients, driver, rehearsals, packages, filter } => {
+        Task::Conformance { clients, driver, rehearsals, packages, headers, filter } => {
             let mut arguments = vec!["test", "--workspace", "--no-fail-fast"];
             for (target, is_wanted) in [
-                ("conformance", !clients && !driver && !rehearsals && !packages),
+                ("conformance", !clients && !driver && !rehearsals && !packages && !headers),
                 ("clients", clients),
                 ("driver", driver),
                 ("rehearsals", rehearsals),
                 ("packages", packages),
+                ("headers", headers),
             ] {
                 if is_wanted {
                     arguments.extend(["--test", target]);

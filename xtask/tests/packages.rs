@@ -1,5 +1,8 @@
 //! The tarball and the wheel, installed far from the checkout.
 
+#[path = "../../tools/zetrace/cli/tests/libraries/knot.rs"]
+mod knot;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -85,4 +88,34 @@ fn a_call_is_recorded_under_glibc_2_28() {
             .run()
             .contains("zeInit(flags=0)")
     );
+}
+
+#[test]
+fn a_library_is_wrapped_under_glibc_2_28() {
+    let (bin, layer) =
+        (PACKAGES[0].with_extension("").with_extension("").join("bin"), scratch("old-glibc-layer"));
+    let tools = target().join("package/tools");
+    let (sysroot, libgcc) = (tools.join("x86_64-conda-linux-gnu/sysroot"), tools.join("lib"));
+    let (sysroot, libgcc) = (sysroot.display(), libgcc.display());
+    let mut flags = vec![format!("--sysroot={sysroot}"), format!("-B{sysroot}/usr/lib64")];
+
+    let mut generate = Command::new(bin.join("layergen"));
+    generate
+        .current_dir(knot::source(""))
+        .args(["gen", "--spec", "spec", "--manifest", "layer.toml", "--out"])
+        .arg(&layer)
+        .run();
+    let for_rust =
+        format!("-Clink-arg={}\x1f-Clink-arg={}\x1f-Lnative={sysroot}/usr/lib64", flags[0], flags[1]);
+    let mut build = cargo();
+    build.current_dir(&layer).env_remove("CARGO_TARGET_DIR").env("CARGO_ENCODED_RUSTFLAGS", for_rust);
+    build.args(["build", "--release", "--offline"]).finish_within(PATIENCE).success();
+
+    // The linker sees the system's libgcc, and the program gets the older one.
+    flags.push("-Wl,--allow-shlib-undefined".into());
+    // Unlike a RUNPATH, this also serves the preloaded libraries.
+    flags.push(format!("-Wl,--dynamic-linker,{sysroot}/lib64/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath,{sysroot}/lib64:{libgcc}"));
+    let knot = knot::Knot { zetrace: bin.join("zetrace"), layer, flags };
+    knot.check_linked_programs();
+    knot.check_opened_libraries();
 }

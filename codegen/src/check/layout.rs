@@ -1,19 +1,14 @@
-//! Natural C layout on 64-bit Linux: sizes, alignments and offsets.
+//! C layout on 64-bit Linux: sizes, alignments and offsets.
 
 use std::collections::HashMap;
 
+use super::passing::Contents;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::index::{DEEPEST_TYPE, Index};
-use crate::model::{Api, Item, Type};
-use crate::syntax::{Base, CType, Ident};
+use crate::model::{Api, Item, Layout, Type};
+use crate::syntax::{Base, CType, Ident, Primitive};
 
 const LARGEST: u64 = 1 << 30;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Layout {
-    pub size: u64,
-    pub align: u64,
-}
 
 impl Layout {
     /// Also stands in for a type that has errors.
@@ -29,6 +24,7 @@ pub(crate) struct RecordLayout {
     pub whole: Layout,
     /// Of each member.
     pub offsets: Vec<u64>,
+    contents: Contents,
 }
 
 /// The layout of every named type and table.
@@ -49,7 +45,15 @@ impl Layouts {
             }
             Base::Named(name) => *self.named.get(name)?,
         };
-        Some(Layout { size: element.size * u64::from(ty.array.unwrap_or(1)), ..element })
+        // Capped, so that sums cannot overflow before the limit is reported.
+        let size =
+            ty.array.iter().fold(element.size, |size, &length| (size * u64::from(length)).min(2 * LARGEST));
+        Some(Layout { size, ..element })
+    }
+
+    /// `None` unless the name is that of a struct or a union.
+    pub(super) fn contents(&self, name: &Ident) -> Option<Contents> {
+        Some(self.records.get(name)?.contents)
     }
 
     /// Of a struct or union of the checked model.
@@ -146,12 +150,15 @@ impl<'a> Walk<'a> {
         let layout = match &item.def {
             Type::Opaque => None,
             Type::Handle | Type::Callback(_) => Some(Layout::POINTER),
-            Type::Alias(target) if target.array.is_some() => None,
+            Type::Alias(target) if target.is_array() => None,
             Type::Alias(target) => self.layouts.of(target),
             Type::Enum(enumeration) if enumeration.integer.range().is_none() => None,
             Type::Enum(enumeration) => self.layouts.of(&enumeration.integer),
             Type::Struct(_) | Type::Union(_) => {
                 let mut record = self.place_members(&item.def);
+                if let Some(fault) = self.fault_in_placing(&item.def) {
+                    self.report(item, &fault);
+                }
                 if record.whole.size > LARGEST {
                     self.report(item, "is larger than the limit of 1 GiB");
                     record.whole = Layout::POINTER;
@@ -169,16 +176,70 @@ impl<'a> Walk<'a> {
     }
 
     fn place_members(&self, record: &Type) -> RecordLayout {
-        let (mut end, mut align, mut offsets) = (0u64, 1, Vec::new());
+        let stated = record.record().and_then(|it| it.stated);
+        let (mut end, mut align, mut offsets, mut contents) = (0u64, 1, Vec::new(), Contents::default());
         for member in record.fields() {
             let layout = self.layouts.of(&member.ty).unwrap_or(Layout::POINTER);
-            let offset =
+            let natural =
                 if matches!(record, Type::Union(_)) { 0 } else { end.next_multiple_of(layout.align) };
-            // Capped, so that sums cannot overflow before the limit is reported.
+            let offset = member.placing.map_or(natural, |placing| placing.offset.into());
             end = end.max(offset + layout.size).min(2 * LARGEST);
             align = align.max(layout.align);
             offsets.push(offset);
+            match member.bits() {
+                Some(bits) => contents.add_bits(offset, bits.bytes()),
+                None => contents.add(offset, &member.ty, self.index, &self.layouts),
+            }
         }
-        RecordLayout { whole: Layout { size: end.next_multiple_of(align), align }, offsets }
+        contents.has_stated_layout |= stated.is_some();
+        let natural = Layout { size: end.next_multiple_of(align), align };
+        RecordLayout {
+            whole: stated.filter(|it| it.align.is_power_of_two()).unwrap_or(natural),
+            offsets,
+            contents,
+        }
+    }
+
+    fn fault_in_placing(&self, record: &Type) -> Option<String> {
+        let stated = record.record()?.stated;
+        let is_sound = |it: Layout| {
+            it.align.is_power_of_two()
+                && it.align <= 1 << 29
+                && it.size > 0
+                && it.size.is_multiple_of(it.align)
+        };
+        if !stated.is_none_or(is_sound) {
+            return Some(
+                "needs an `align` that is a power of two, and a `size` that is a multiple of it".into(),
+            );
+        }
+        for member in record.fields() {
+            let (name, size) = (&member.name, self.layouts.of(&member.ty).map_or(0, |it| it.size));
+            let (placing, whole) = match (member.placing, stated) {
+                (None, None) => continue,
+                (Some(placing), Some(whole)) => (placing, whole),
+                (Some(_), None) => {
+                    return Some(format!("needs a `size` and an `align`, since `{name}` has an `offset`"));
+                }
+                (None, Some(_)) => return Some(format!("has a `size`, so `{name}` needs an `offset`")),
+            };
+            if u64::from(placing.offset) + placing.bits.map_or(size, |bits| bits.bytes().into()) > whole.size
+            {
+                return Some(format!("ends before its member `{name}` does"));
+            }
+            let ty = self.index.resolve(&member.ty);
+            let is_enum = ty.pointers == 0 && matches!(self.index.definition(&ty), Some(Type::Enum(_)));
+            let is_integer =
+                ty.range().is_some() || ty.is(Primitive::Bool, 0) || ty.is(Primitive::Char, 0) || is_enum;
+            if placing
+                .bits
+                .is_some_and(|bits| !is_integer || ty.is_array() || u64::from(bits.count) > 8 * size)
+            {
+                return Some(format!(
+                    "has the bit-field `{name}`, whose type is no integer of that many bits"
+                ));
+            }
+        }
+        None
     }
 }

@@ -2,6 +2,7 @@
 
 mod layout;
 mod names;
+pub(crate) mod passing;
 mod uses;
 
 use std::fmt;
@@ -26,6 +27,14 @@ pub(crate) fn check(Unchecked { api, broken }: Unchecked, diagnostics: &mut Diag
     let layouts = layout::measure(&api, &index, diagnostics);
     let declared = names::check(&api, diagnostics);
     uses::check(&api, &index, &declared, &broken, diagnostics);
+    for function in &api.functions {
+        if let Some(obstacle) = passing::obstacle(&function.def, &index, &layouts) {
+            diagnostics.push(Diagnostic::error(
+                &function.origin,
+                format_args!("function `{}` {obstacle}", function.name),
+            ));
+        }
+    }
     if diagnostics.has_errors() { None } else { Some(Checked { api, layouts }) }
 }
 

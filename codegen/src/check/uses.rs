@@ -56,7 +56,8 @@ impl<'a> Checker<'a> {
             Type::Handle | Type::Opaque => {}
             Type::Enum(enumeration) => self.enumeration(enumeration, &owner),
             Type::Struct(record) | Type::Union(record) => {
-                if record.members.is_empty() && !self.broken.contains(&*item.name) {
+                if record.members.is_empty() && record.stated.is_none() && !self.broken.contains(&*item.name)
+                {
                     let error = owner.error(&item.origin, format_args!("the {} has no members", owner.kind));
                     self.diagnostics
                         .push(error.help("for a type that is only pointed to, use `type: opaque`"));
@@ -121,7 +122,7 @@ impl<'a> Checker<'a> {
     }
 
     fn no_array(&mut self, ty: &CType, origin: &Origin, owner: &Owner) {
-        if ty.array.is_some() {
+        if ty.is_array() {
             self.diagnostics
                 .push(owner.error(origin, "only a member can be an array").help("write a pointer"));
         }

@@ -15,7 +15,7 @@ pub use self::compare::Compare;
 pub use self::import::Import;
 pub use self::tag::Tag;
 pub use self::vendor::{SpecChoice, Update, Vendor};
-pub use self::verify::{Headers, Verify};
+pub use self::verify::{Headers, Verify, arguments};
 pub use crate::built_in::BuiltIn;
 use crate::{Changes, Diagnostics, Output, output};
 

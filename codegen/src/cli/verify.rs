@@ -20,14 +20,44 @@ pub struct Headers {
     /// A macro to define
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     pub define: Vec<OsString>,
+    /// Any other flag of the compiler. What pkg-config prints needs no `--flag=` before it
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    pub flag: Vec<OsString>,
     /// The C headers, as paths or as `#include` would name them
     #[arg(value_name = "HEADER", required = true)]
     pub headers: Vec<PathBuf>,
 }
 
+/// The command line, with each of the compiler's own flags behind `--flag`, since they follow other rules than ours.
+pub fn arguments() -> Vec<OsString> {
+    const TAKING_VALUE: [&str; 6] = ["-isystem", "-idirafter", "-include", "-L", "-l", "-U"];
+    const STARTS: [&str; 9] = ["-L", "-l", "-U", "-W", "-f", "-m", "-i", "-pthread", "-std="];
+    let (mut given, mut all) = (std::env::args_os(), Vec::new());
+    all.extend(given.by_ref().take(2));
+    let takes_flags = all.get(1).is_some_and(|command| command == "import" || command == "verify");
+    while let Some(mut word) = given.next() {
+        if takes_flags && STARTS.iter().any(|start| word.as_encoded_bytes().starts_with(start.as_bytes())) {
+            if TAKING_VALUE.iter().any(|flag| word == *flag) {
+                word.push(given.next().unwrap_or_default());
+            }
+            all.push("--flag".into());
+        }
+        all.push(word);
+    }
+    all
+}
+
+fn is_for_linking(flag: &OsString) -> bool {
+    ["-L", "-l", "-Wl,"].iter().any(|start| flag.as_encoded_bytes().starts_with(start.as_bytes()))
+}
+
 impl Headers {
+    pub(super) fn link_flags(&self) -> Vec<OsString> {
+        self.flag.iter().filter(|flag| is_for_linking(flag)).cloned().collect()
+    }
+
     pub(super) fn compiler(&self) -> Result<Compiler, Diagnostics> {
-        let mut flags = Vec::new();
+        let mut flags = Vec::from_iter(self.flag.iter().filter(|flag| !is_for_linking(flag)).cloned());
         for folder in &self.include {
             flags.extend(["-I".into(), folder.into()]);
         }

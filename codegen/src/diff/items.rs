@@ -47,7 +47,7 @@ impl<'a> Comparison<'a> {
     /// Whether built code could not tell the types apart, as with a new name for the same thing.
     fn same_abi(&self, old: &CType, new: &CType) -> bool {
         let (old, new) = (self.old.built(old), self.new.built(new));
-        if (old.pointers, old.array) != (new.pointers, new.array) {
+        if (old.pointers, &old.array) != (new.pointers, &new.array) {
             return false;
         }
         let is_renamed_record = self.old.members(&old).is_some_and(|old| Some(old) == self.new.members(&new));
@@ -77,6 +77,8 @@ impl<'a> Comparison<'a> {
                 && before != after
             {
                 findings.push(Break(format!("{noun} {name} moved from offset {before} to {after}")));
+            } else if old.bits() != new.bits() {
+                findings.push(Break(format!("{noun} {name} has other bits")));
             } else if old.notes != new.notes {
                 findings.push(Safe(format!("{noun} {name} went from {} to {}", old.notes, new.notes)));
             }
@@ -92,6 +94,9 @@ impl<'a> Comparison<'a> {
 
     pub fn function(&self, old: &Function, new: &Function) -> Vec<Finding> {
         let mut findings = self.signature(&old.def, &new.def);
+        if old.symbol() != new.symbol() {
+            findings.push(Break(format!("its symbol went from {} to {}", old.symbol(), new.symbol())));
+        }
         if old.since != new.since {
             findings.push(Safe(format!("since {} became {}", old.since, new.since)));
         }
@@ -105,6 +110,10 @@ impl<'a> Comparison<'a> {
         } else {
             vec![Break(format!("the signature went from {before} to {after} parameters"))]
         };
+        if old.is_variadic != new.is_variadic {
+            findings
+                .push(Break(format!("it is {} variadic", if new.is_variadic { "now" } else { "no longer" })));
+        }
         findings.extend(self.retyped("the return type", &old.returns, &new.returns));
         findings
     }

@@ -21,7 +21,7 @@ pub(super) fn state(plan: &Plan, description: &Description) -> TokenStream {
         None if let Some(head) = description.head() => layer(quote!(Some(#head)), quote!(&[])),
         None => layer(quote!(None), quote!(&[])),
         Some(Attachment::Opencl(table)) => layer(quote!(Some(#schema)), slot_names(&table.def)),
-        Some(Attachment::Symbols { .. }) => layer(quote!(Some(#schema)), quote!(&[])),
+        Some(Attachment::Symbols(_)) => layer(quote!(Some(#schema)), quote!(&[])),
         Some(Attachment::Xpti(xpti)) => {
             let (namespace, printers) = (plan.name(), &*xpti.printers);
             let (stream, stand_in) = (c_string(&xpti.stream), c_string(xpti.stand_in.get_ref()));
@@ -38,10 +38,17 @@ pub(super) fn state(plan: &Plan, description: &Description) -> TokenStream {
             pub static LAYERGEN_PROVISIONAL: &[rt::attach::opencl::Provisional] = &[#(#entries),*];
         }
     });
+    let mut library = quote!();
+    if let Some(Attachment::Symbols(libraries)) = &plan.attachment {
+        let (count, names) = (number(plan.traced().count()), libraries.iter().map(|name| c_string(name)));
+        library =
+            quote!(rt::wrapped_library!(LAYERGEN_LIBRARY, Api, LAYERGEN_LAYER, #count, &[#(#names),*]););
+    }
     quote! {
         #[doc(hidden)]
         pub static LAYERGEN_LAYER: #ty = #ty::new::<Api>(#arguments);
         #provisional
+        #library
     }
 }
 
@@ -71,7 +78,7 @@ pub(super) fn emit(plan: &Plan, attachment: &Attachment, files: &mut FileSet) ->
     let exports = match attachment {
         Attachment::Opencl(_) => Exports::Opencl,
         Attachment::Xpti(xpti) => Exports::Xpti { silent: &xpti.silent },
-        Attachment::Symbols { library, exports } => Exports::Symbols { library, symbols: exports },
+        Attachment::Symbols(libraries) => Exports::Symbols { library: libraries[0] },
     };
     files.template("layer/src/lib.rs", "attached.rs", &AttachedLayer { api: &plan.crate_name, exports })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::model::{Constant, Item, Type};
+use crate::model::{Constant, Item, Layout, Type};
 use crate::plan::Plan;
 use crate::syntax::{CType, Ident, Version, c_string};
 
@@ -78,6 +78,14 @@ impl<'a> Writer<'a> {
                     );
                 }
                 text
+            }
+            Type::Struct(record) | Type::Union(record)
+                if let Some(Layout { size, align }) = record.stated =>
+            {
+                format!(
+                    "{} _{name} {{ unsigned char bytes[{size}]; }} __attribute__((aligned({align})));",
+                    item.def.kind()
+                )
             }
             Type::Struct(record) | Type::Union(record) => {
                 let members: String =

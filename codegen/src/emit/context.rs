@@ -95,7 +95,7 @@ pub(super) struct AttachedLayer<'a> {
 pub(super) enum Exports<'a> {
     Opencl,
     Xpti { silent: &'a [Ident] },
-    Symbols { library: &'a FileName, symbols: &'a [&'a Ident] },
+    Symbols { library: &'a FileName },
 }
 
 /// What every header gets, around its own variables.

@@ -1,23 +1,28 @@
 //! For each function: its pointer, params and callback types, its arguments, and its wrapper.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use super::attachment::slot_names;
 use super::tables::versions;
 use super::tokens::{c_string, doc, number, safety_doc};
 use super::types::{documented, since};
-use crate::model::Function;
+use crate::model::{Field, Function, Type};
 use crate::names;
 use crate::plan::{
     Address, Attachment, BoundRole, FilledTable, FunctionPlan, Handling, Plan, StatusPlace, TablePlace,
 };
-use crate::syntax::Ident;
+use crate::syntax::{CType, Primitive};
 
 pub(super) fn function<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
     let function = planned.function;
     let (pointer, prototype) = (function.pointer_type(), function.def.prototype());
     let pointer_doc = doc(format_args!("A pointer to `{}`.", function.name));
+    if function.def.is_variadic {
+        // Rust cannot define such a function, so it has no wrapper and no pointer type.
+        let arguments = planned.is_traced().then(|| arguments(plan, planned));
+        return TokenStream::from_iter([callback(function)].into_iter().chain(arguments));
+    }
     let rest = match planned.handling {
         Handling::Provided => vec![],
         Handling::Excluded => vec![callback(function)],
@@ -58,8 +63,13 @@ fn callback(function: &Function) -> TokenStream {
 /// The struct that stands for the function in the runtime.
 fn arguments<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
     let FunctionPlan { function, unsupported, .. } = planned;
-    let (name, pointer, params) = (&function.name, function.pointer_type(), function.params_struct());
+    let (name, params) = (&function.name, function.params_struct());
     let (output, prototype) = (function.def.output(), function.def.prototype());
+    let pointer = if function.def.is_variadic {
+        quote!(unsafe extern "C-unwind" fn #prototype)
+    } else {
+        function.pointer_type().into_token_stream()
+    };
     let (members, arguments): (Vec<_>, Vec<_>) =
         function.def.params.iter().map(|param| (documented(param), &param.name)).unzip();
     let fields: Vec<_> = arguments.iter().map(|name| names::params_field(name)).collect();
@@ -82,6 +92,16 @@ fn arguments<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
     if let Some(Attachment::Xpti(_)) = plan.attachment {
         let names = Vec::from_iter(arguments.iter().map(|name| &***name)).join(",");
         for_attachment.extend(quote!(const PARAMETERS: &str = #names;));
+    }
+    if function.def.is_variadic {
+        for_attachment.extend(variadic(plan, function));
+    }
+    let hands_out =
+        matches!(planned.role, Some(BoundRole::LookUp { .. })) || !plan.filled_tables(function).is_empty();
+    if hands_out && matches!(plan.attachment, Some(Attachment::Symbols(_))) {
+        for_attachment.extend(quote!(
+            const HANDS_OUT: bool = true;
+        ));
     }
     let summary = doc(format!("A call to `{}`. {}", function.symbol(), since(function)).trim_end());
     quote! {
@@ -137,6 +157,21 @@ fn arguments<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
     }
 }
 
+fn variadic(plan: &Plan, function: &Function) -> TokenStream {
+    let class = |ty: &CType| {
+        let ty = plan.index.resolve(ty);
+        if ty.is(Primitive::Float, 0) || ty.is(Primitive::Double, 0) {
+            quote!(rt::Class::Float)
+        } else {
+            quote!(rt::Class::Integer)
+        }
+    };
+    let (fixed, result) =
+        (function.def.params.iter().map(|param| class(&param.ty)), class(&function.def.returns));
+    let result = if function.def.is_void() { quote!(None) } else { quote!(Some(#result)) };
+    quote!(const VARIADIC: Option<rt::Variadic> = Some(rt::Variadic { fixed: &[#(#fixed),*], result: #result });)
+}
+
 /// The functions that a call hands out are wrapped here, where the arguments are as the driver saw them.
 fn forward<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
     let arguments = planned.function.def.params.iter().map(|param| &param.name);
@@ -144,12 +179,13 @@ fn forward<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
     let mut wraps = Vec::from_iter(plan.filled_tables(planned.function).iter().map(wrap_table));
     match &planned.role {
         Some(BoundRole::LookUp { name, address: Address::Returned }) => {
-            let wrap = wrap_found(plan, planned.function, &name.name, quote!(&raw mut address));
+            let is_plain = planned.function.def.returns.is(Primitive::Void, 1);
+            let address = if is_plain { quote!(&raw mut address) } else { quote!((&raw mut address).cast()) };
+            let wrap = wrap_found(plan, planned.function, name, address);
             return quote!(let mut address = #call; #wrap address);
         }
         Some(BoundRole::LookUp { name, address: Address::Out(address) }) => {
-            let address = &address.name;
-            wraps.push(wrap_found(plan, planned.function, &name.name, quote!(self.#address)));
+            wraps.push(wrap_found(plan, planned.function, name, argument_as(address, Primitive::Void, 2)));
         }
         _ => {}
     }
@@ -164,8 +200,14 @@ fn forward<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
     }
 }
 
-fn wrap_found(plan: &Plan, look_up: &Function, name: &Ident, address: TokenStream) -> TokenStream {
-    let wrap = quote!(LAYERGEN_LAYER.wrap_found(self.#name, #address););
+/// The argument as a pointer of this type.
+fn argument_as(Field { name, ty, .. }: &Field, base: Primitive, pointers: usize) -> TokenStream {
+    if ty.is(base, pointers) { quote!(self.#name) } else { quote!(self.#name.cast()) }
+}
+
+fn wrap_found(plan: &Plan, look_up: &Function, name: &Field, address: TokenStream) -> TokenStream {
+    let name = argument_as(name, Primitive::Char, 1);
+    let wrap = quote!(LAYERGEN_LAYER.wrap_found(#name, #address););
     match (&plan.attachment, plan.config.lookup_switch.as_deref().map(c_string)) {
         // Its calls are only reported to the layer, and never forwarded.
         (Some(Attachment::Xpti(_)), _) => quote!(),
@@ -173,7 +215,17 @@ fn wrap_found(plan: &Plan, look_up: &Function, name: &Ident, address: TokenStrea
             let platform = plan
                 .leading_handle(look_up)
                 .map_or(quote!(::core::ptr::null_mut()), |it| quote!(self.#it.0.cast()));
-            quote!(rt::attach::opencl::wrap_found(&LAYERGEN_LAYER, LAYERGEN_PROVISIONAL, #platform, self.#name, #address);)
+            quote!(rt::attach::opencl::wrap_found(&LAYERGEN_LAYER, LAYERGEN_PROVISIONAL, #platform, #name, #address);)
+        }
+        (Some(Attachment::Symbols(_)), _) => {
+            let is_number = |param: &Field| {
+                let ty = plan.index.resolve(&param.ty);
+                ty.range().is_some()
+                    || ty.pointers == 0 && matches!(plan.index.definition(&ty), Some(Type::Enum(_)))
+            };
+            let naming =
+                if look_up.def.params.iter().any(is_number) { quote!(Nothing) } else { quote!(ByName) };
+            quote!(LAYERGEN_LIBRARY.wrap_found(#name, #address, rt::attach::library::Naming::#naming);)
         }
         (None, Some(switch)) => quote!(if rt::is_one(#switch) { #wrap }),
         _ => wrap,

@@ -64,7 +64,7 @@ fn copy_runtime(plan: &Plan, files: &mut FileSet) {
     let own = match (&plan.attachment, &plan.config.loader) {
         (Some(Attachment::Opencl(_)), _) => Some("opencl"),
         (Some(Attachment::Xpti(_)), _) => Some("xpti"),
-        (Some(Attachment::Symbols { .. }), _) => Some("library"),
+        (Some(Attachment::Symbols(_)), _) => Some("library"),
         (None, Some(_)) => Some("level_zero"),
         (None, None) => None,
     };

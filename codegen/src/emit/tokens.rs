@@ -18,9 +18,9 @@ impl ToTokens for Ident {
 
 impl ToTokens for CType {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        if let Some(length) = self.array {
-            let (element, length) = (Self { array: None, ..self.clone() }, number(length));
-            return tokens.extend(quote!([#element; #length]));
+        if let Some((length, row)) = self.rows() {
+            let length = number(length);
+            return tokens.extend(quote!([#row; #length]));
         }
         for level in (0..self.pointers).rev() {
             tokens.extend(if level == 0 && self.is_const { quote!(*const) } else { quote!(*mut) });

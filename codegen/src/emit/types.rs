@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::tokens::{c_string, doc, number};
-use crate::model::{Constant, Enum, Field, Item, Record, Type};
+use crate::model::{Constant, Enum, Field, Item, Layout, Record, Type};
 use crate::syntax::{Direction, Ident, Version};
 
 pub(super) fn constant(Item { name, def, .. }: &Item<Constant>) -> TokenStream {
@@ -37,6 +37,9 @@ pub(super) fn definition(item: &Item<Type>) -> TokenStream {
             pub struct #name { _opaque: [u8; 0] }
         },
         Type::Enum(enumeration) => open_enum(name, enumeration),
+        Type::Struct(record) | Type::Union(record) if let Some(layout) = record.stated => {
+            stated(name, record, layout)
+        }
         Type::Struct(record) => structure(name, record),
         Type::Union(record) => union(name, record),
         Type::Callback(signature) => {
@@ -145,6 +148,36 @@ fn union(name: &Ident, record: &Record) -> TokenStream {
                 formatter.debug_struct(#text).finish_non_exhaustive()
             }
         }
+
+        #zeroed
+    }
+}
+
+/// Rust has no bit-fields, and no packed members.
+fn stated(name: &Ident, record: &Record, layout: Layout) -> TokenStream {
+    let getter = |Field { name, ty, placing, .. }: &Field| {
+        let (offset, bits) = (number(placing.as_ref()?.offset), placing.as_ref()?.bits);
+        let Some(bits) = bits else {
+            return Some(quote! {
+                /// # Safety
+                /// The member's bytes are a value of its type.
+                pub unsafe fn #name(&self) -> #ty { self.bytes[#offset..].as_ptr().cast::<#ty>().read_unaligned() }
+            });
+        };
+        let (first, count) = (number(bits.first), number(bits.count));
+        Some(quote! {
+            /// The bits of this bit-field.
+            pub fn #name(&self) -> u64 { rt::bits(&self.bytes[#offset..], #first, #count) }
+        })
+    };
+    let (getters, zeroed) = (record.members.iter().filter_map(getter), zeroed_default(name));
+    let (size, align) = (number(layout.size), proc_macro2::Literal::u64_unsuffixed(layout.align));
+    quote! {
+        #[repr(C, align(#align))]
+        #[derive(Clone, Copy, Debug)]
+        pub struct #name { pub bytes: [u8; #size] }
+
+        impl #name { #(#getters)* }
 
         #zeroed
     }

@@ -6,7 +6,7 @@ mod oneapi;
 mod ranges;
 mod registry;
 mod releases;
-mod yaml;
+pub(crate) mod yaml;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

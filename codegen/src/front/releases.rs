@@ -52,12 +52,14 @@ fn parameter_names(function: &Function) -> Vec<&Ident> {
 pub(super) fn add_stand_in(api: &mut Api, name: &Ident, result: &CType, origin: Origin) {
     let Some(namespace) = api.namespaces.first() else { return };
     let parameter = Field {
+        placing: None,
         name: Ident::derived("name".into()),
         ty: "const char*".parse().expect("a C type"),
         notes: Notes::default(),
         origin: origin.clone(),
     };
     api.functions.push(Item {
+        spelled: None,
         name: name.clone(),
         namespace: namespace.name.clone(),
         class: None,

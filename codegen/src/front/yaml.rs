@@ -120,7 +120,7 @@ pub(super) fn documents(
 }
 
 /// A marker at the start of a line ends a document wherever it stands.
-fn split(text: &str) -> Vec<Range<usize>> {
+pub(crate) fn split(text: &str) -> Vec<Range<usize>> {
     let (mut ranges, mut start, mut offset, mut has_content) = (Vec::new(), 0, 0, false);
     for line in text.split_inclusive(['\n', '\r']) {
         let marker =
@@ -141,7 +141,7 @@ fn split(text: &str) -> Vec<Range<usize>> {
     ranges
 }
 
-fn document(source: &Arc<Source>, range: Range<usize>) -> Result<Option<Map>, Diagnostic> {
+pub(crate) fn document(source: &Arc<Source>, range: Range<usize>) -> Result<Option<Map>, Diagnostic> {
     check_brackets(source, range.clone())?;
     let text = &source.text[range.clone()];
     let budget = Cell::new(text.len() * MOST_EXPANSION);

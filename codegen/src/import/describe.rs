@@ -1,279 +1,343 @@
-//! Turns declarations into the model, under names that the generated Rust can have.
+//! Turns libclang's functions and types into the model, under names that the generated Rust can have.
+#![allow(non_upper_case_globals, reason = "the constants are libclang's")]
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 
-use super::declared::{self, Declared, Kind, Prototype, Ty};
+use clang_sys::*;
+
+use super::clang::{Cursor, Ty};
+use super::draft::Draft;
+use super::headers::{Declared, Headers};
+use super::records;
 use crate::diagnostic::Origin;
-use crate::model::{Api, Enum, Enumerator, Field, Item, Provenance, Record, Signature, Type};
-use crate::names;
-use crate::syntax::{Base, CType, Ident, Notes, Primitive, Version};
-
-pub(super) struct Describer<'a> {
-    declared: &'a Declared,
-    /// Where the library's own headers are. What a pointer leads to elsewhere is left opaque.
-    own_folders: HashSet<&'a Path>,
-    namespace: Ident,
-    taken: HashSet<String>,
-    described: HashMap<Key<'a>, Ident>,
-    pub api: Api,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-enum Key<'a> {
-    Typedef(&'a str),
-    Record(usize),
-    /// A record that is not looked into.
-    Opaque(usize),
-    Enum(usize),
-}
-
-impl<'a> Describer<'a> {
-    pub fn new(declared: &'a Declared, namespace: Ident, own_folders: HashSet<&'a Path>) -> Self {
-        let primitives = Primitive::ALL.iter().map(|primitive| primitive.rust_name());
-        let mut taken: HashSet<_> =
-            names::RESERVED.iter().copied().chain(primitives).map(String::from).collect();
-        taken.extend(
-            [names::container(&namespace), names::driver_container(&namespace)].map(|it| it.to_string()),
-        );
-        taken.insert(namespace.to_string());
-        let api = Api::empty(Version::FIRST);
-        Self { declared, own_folders, namespace, taken, described: HashMap::new(), api }
-    }
-
-    fn item<T>(&self, name: Ident, def: T) -> Item<T> {
-        let (namespace, since) = (self.namespace.clone(), Version::FIRST);
-        Item {
-            name,
-            namespace,
-            class: None,
-            since,
-            def,
-            provenance: Provenance::Spec,
-            origin: Origin::Unknown,
-        }
-    }
-
-    pub fn add_type(&mut self, name: &Ident, def: Type) -> CType {
-        self.api.types.push(self.item(name.clone(), def));
-        CType::named(name)
-    }
-
-    /// A function cannot be renamed, so all are admitted before any type gets its name.
-    pub fn admit(&mut self, function: &declared::Function) -> Result<Ident, String> {
-        if let Some(obstacle) = self.declared.obstacle_to_calls(&function.prototype) {
-            return Err(obstacle);
-        }
-        let item = self.item(function.name.parse()?, Signature::new(primitive(Primitive::Void), Vec::new()));
-        let needed = [
-            item.name.clone(),
-            item.pointer_type(),
-            item.callback_type(),
-            item.params_struct(),
-            item.wrapper(),
-        ];
-        if let Some(name) = needed.iter().find(|name| self.taken.contains(&***name)) {
-            return Err(format!("needs the name `{name}` in the generated Rust, which is taken"));
-        }
-        self.taken.extend(needed.map(|name| name.to_string()));
-        Ok(item.name)
-    }
-
-    pub fn function(&mut self, name: Ident, prototype: &'a Prototype) {
-        let signature = self.signature(&name, prototype);
-        self.api.functions.push(self.item(name, signature));
-    }
-
-    /// `wanted`, or that with underscores after it.
-    pub fn claim(&mut self, wanted: &str) -> Ident {
-        let mut name = identifier(wanted);
-        // The dialect would take such an enum for flags, and derive a second name.
-        while name.ends_with("_flags_t") || !self.taken.insert(name.clone()) {
-            name.push('_');
-        }
-        Ident::derived(name)
-    }
-
-    /// Rust lets no parameter have the name of a type or a constant. Those names are known only at the end.
-    pub fn finish(mut self) -> Api {
-        let functions: HashSet<_> = self.api.functions.iter().map(|it| it.name.to_string()).collect();
-        let callbacks = self.api.types.iter_mut().filter_map(|item| match &mut item.def {
-            Type::Callback(signature) => Some(signature),
-            _ => None,
-        });
-        for signature in self.api.functions.iter_mut().map(|function| &mut function.def).chain(callbacks) {
-            let mut own: HashSet<_> = signature.params.iter().map(|it| it.name.to_string()).collect();
-            for param in &mut signature.params {
-                let mut name = param.name.to_string();
-                if self.taken.contains(&name) && !functions.contains(&name) {
-                    while self.taken.contains(&name) || !own.insert(name.clone()) {
-                        name.push('_');
-                    }
-                    param.name = Ident::derived(name);
-                }
-            }
-        }
-        self.api
-    }
-
-    fn signature(&mut self, owner: &str, prototype: &'a Prototype) -> Signature {
-        let mut params = Vec::new();
-        for (place, (name, ty)) in prototype.params.iter().enumerate() {
-            let mut name = name.clone().unwrap_or(format!("{UNNAMED}{}", place + 1));
-            while prototype.params[..]
-                .iter()
-                .enumerate()
-                .any(|(at, it)| at != place && it.0.as_ref() == Some(&name))
-            {
-                name.push('_');
-            }
-            params.push(self.field(owner, &name, ty));
-        }
-        Signature::new(self.value(&prototype.returns, &format!("{owner}_result")), params)
-    }
-
-    fn field(&mut self, owner: &str, name: &str, ty: &'a Ty) -> Field {
-        let ty = self.value(ty, &format!("{owner}_{name}"));
-        Field { name: Ident::derived(identifier(name)), ty, notes: Notes::default(), origin: Origin::Unknown }
-    }
-
-    /// A type that has no obstacle. One without a name of its own gets `hint`.
-    fn value(&mut self, ty: &'a Ty, hint: &str) -> CType {
-        match &ty.kind {
-            Kind::Primitive(it) => primitive(*it),
-            Kind::Typedef(name) => self.typedef(name),
-            Kind::Record(place) => self.record(*place, hint),
-            Kind::Enum(place) => self.enumeration(*place, hint),
-            Kind::Pointer(target) => self.pointer(target, hint),
-            Kind::Array(element, length) => {
-                let length = length.and_then(|it| self.declared.answer(it)).unwrap_or(0) as u32;
-                // Rows lie one after another, so an array of arrays is one long array.
-                let element = self.value(element, hint);
-                CType { array: Some(length * element.array.unwrap_or(1)), ..element }
-            }
-            Kind::Function(_) | Kind::Unsupported(_) => primitive(Primitive::Void),
-        }
-    }
-
-    fn pointer(&mut self, target: &'a Ty, hint: &str) -> CType {
-        let declared = self.declared;
-        let pointee = match declared.resolve(target) {
-            Kind::Function(prototype) if declared.obstacle_to_calls(prototype).is_none() => {
-                let Kind::Typedef(name) = &target.kind else {
-                    let name = self.claim(&format!("{hint}_fn"));
-                    return self.callback(&name, prototype);
-                };
-                return self.once(Key::Typedef(name), &format!("{name}_ptr"), |it, name| {
-                    it.callback(name, prototype)
-                });
-            }
-            &Kind::Record(place) if !self.is_looked_into(place) => {
-                let name = declared.records[place].names.plain().unwrap_or(hint);
-                self.once(Key::Opaque(place), name, |it, name| it.add_type(name, Type::Opaque))
-            }
-            Kind::Primitive(Primitive::Void) => self.value(target, hint),
-            Kind::Array(..) => primitive(Primitive::Void),
-            _ if declared.obstacle(target).is_some() => primitive(Primitive::Void),
-            _ => self.value(target, hint),
-        };
-        let is_const = if pointee.pointers == 0 { declared.is_const(target) } else { pointee.is_const };
-        CType { pointers: pointee.pointers + 1, is_const, ..pointee }
-    }
-
-    fn is_looked_into(&self, place: usize) -> bool {
-        let folder = self.declared.records[place].file.parent();
-        folder.is_some_and(|folder| self.own_folders.contains(folder))
-            && self.declared.obstacle(&Kind::Record(place).into()).is_none()
-    }
-
-    /// The name is known before the type is described, since a struct may point to itself.
-    fn once(
-        &mut self,
-        key: Key<'a>,
-        wanted: &str,
-        describe: impl FnOnce(&mut Self, &Ident) -> CType,
-    ) -> CType {
-        if let Some(name) = self.described.get(&key) {
-            return CType::named(name);
-        }
-        let name = self.claim(wanted);
-        self.described.insert(key, name.clone());
-        describe(self, &name)
-    }
-
-    fn callback(&mut self, name: &Ident, prototype: &'a Prototype) -> CType {
-        let signature = self.signature(name, prototype);
-        self.add_type(name, Type::Callback(signature))
-    }
-
-    fn typedef(&mut self, name: &'a str) -> CType {
-        let declared = self.declared;
-        let target = &declared.typedefs[name];
-        let is_own_name = match target.kind {
-            Kind::Record(place) => declared.records[place].names.plain() == Some(name),
-            Kind::Enum(place) => declared.enums[place].names.plain() == Some(name),
-            _ => false,
-        };
-        if is_own_name || name.starts_with("__") || matches!(declared.resolve(target), Kind::Array(..)) {
-            return self.value(target, name);
-        }
-        self.once(Key::Typedef(name), name, |it, name| {
-            let pointee = match &target.kind {
-                Kind::Pointer(pointee) => Some(declared.resolve(pointee)),
-                _ => None,
-            };
-            let def = match (declared.resolve(target), pointee) {
-                (Kind::Primitive(Primitive::Void), _) => Type::Opaque,
-                (_, Some(Kind::Function(prototype))) if declared.obstacle_to_calls(prototype).is_none() => {
-                    return it.callback(name, prototype);
-                }
-                (_, Some(&Kind::Record(place))) if declared.records[place].members.is_empty() => Type::Handle,
-                _ => Type::Alias(it.value(target, &format!("{name}_target"))),
-            };
-            it.add_type(name, def)
-        })
-    }
-
-    fn record(&mut self, place: usize, hint: &str) -> CType {
-        let record = &self.declared.records[place];
-        self.once(Key::Record(place), record.names.plain().unwrap_or(hint), |it, name| {
-            let members = record.members.iter().map(|(member, ty)| it.field(name, member, ty)).collect();
-            let def = Record { stypes: Vec::new(), members };
-            it.add_type(name, if record.is_union { Type::Union(def) } else { Type::Struct(def) })
-        })
-    }
-
-    fn enumeration(&mut self, place: usize, hint: &str) -> CType {
-        let (declared, enumeration) = (self.declared, &self.declared.enums[place]);
-        self.once(Key::Enum(place), enumeration.names.plain().unwrap_or(hint), |it, name| {
-            let values =
-                enumeration.entries.iter().filter_map(|(name, it)| Some((&**name, declared.answer(*it)?)));
-            let size = enumeration.size.and_then(|size| declared.answer(size));
-            let values = Vec::from_iter(values);
-            let sign = if values.iter().any(|(_, value)| *value < 0) { "" } else { "u" };
-            let is_wide =
-                values.iter().any(|(_, value)| *value > u32::MAX.into() || *value < i32::MIN.into());
-            let integer = format!("{sign}int{}_t", 8 * size.unwrap_or(if is_wide { 8 } else { 4 }));
-            let def = it.named_values(integer.parse().expect("a C type"), values);
-            it.add_type(name, def)
-        })
-    }
-
-    pub fn named_values(&mut self, integer: CType, values: Vec<(&str, i128)>) -> Type {
-        let entry = |(name, value)| Enumerator::new(self.claim(name), value, &Origin::Unknown);
-        let entries = values.into_iter().map(entry).collect();
-        Type::Enum(Enum { integer, bits: None, is_flags: false, entries, implied: Vec::new() })
-    }
-}
+use crate::model::{Field, Signature, Type};
+use crate::syntax::{Base, CType, Contents, Count, Direction, Ident, Primitive, Range, Spelling};
 
 /// Followed by its place, this names a parameter that has no name in the header.
 pub(super) const UNNAMED: &str = "arg";
+
+/// What a type of the model was made from.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Key<'a> {
+    Typedef(String),
+    /// A struct, a union or an enum.
+    Tagged(Cursor<'a>),
+    /// A pointer to the function type that is spelled so.
+    Callback(String),
+    /// What the dialect cannot describe, and so only points to.
+    Foreign(String),
+}
+
+/// Completes "takes" or "returns".
+pub(super) type Obstacle = String;
+
+pub(super) struct Describer<'a> {
+    headers: &'a Headers<'a>,
+    /// What the user's compiler sees otherwise than libclang, or Rust cannot pass.
+    refused: HashSet<Key<'a>>,
+    pub draft: Draft,
+    pub names: HashMap<Key<'a>, Ident>,
+    /// The structs and unions whose members are wanted, and those of them that are still opaque in the draft.
+    wanted: HashSet<Cursor<'a>>,
+    waiting: Vec<(Ident, Ty<'a>)>,
+}
+
+impl<'a> Describer<'a> {
+    pub fn new(headers: &'a Headers<'a>, refused: HashSet<Key<'a>>, draft: Draft) -> Self {
+        Self { headers, refused, draft, names: HashMap::new(), wanted: HashSet::new(), waiting: Vec::new() }
+    }
+
+    /// The error completes a sentence that starts with the function's name.
+    pub fn function(&mut self, name: Ident, function: &Declared<'a>) -> Result<(), String> {
+        if function.cursor.is_invalid() {
+            return Err("is more than libclang can read".into());
+        }
+        if function.cursor.printed().contains("returns_twice") {
+            return Err("returns twice".into());
+        }
+        let names = Vec::from_iter(function.cursor.parameters().into_iter().map(Cursor::name));
+        let mut signature = self.signature(&name, function.cursor.ty(), &names)?;
+        if function.symbol != function.name {
+            signature.symbol = Some(function.symbol.parse().map_err(|_| "has a symbol that is no C name")?);
+        }
+        self.draft.add_function(name, signature);
+        Ok(())
+    }
+
+    /// Members are described last, so that a long chain of structs takes no recursion.
+    pub fn add_members(&mut self) {
+        let mut records = HashMap::new();
+        while let Some((name, ty)) = self.waiting.pop() {
+            let record = records::describe(ty, |member, ty| self.value(ty, &format!("{name}_{member}")).ok());
+            let is_union = ty.declaration().kind() == CXCursor_UnionDecl;
+            records.insert(name, if is_union { Type::Union(record) } else { Type::Struct(record) });
+        }
+        for item in &mut self.draft.api.types {
+            if let Some(def) = records.remove(&item.name) {
+                item.def = def;
+            }
+        }
+    }
+
+    fn signature(&mut self, owner: &str, function: Ty<'a>, names: &[String]) -> Result<Signature, String> {
+        if !function.has_usual_convention() {
+            return Err("has another calling convention".into());
+        }
+        let mut params = Vec::<Field>::new();
+        for (place, ty) in function.parameters().into_iter().enumerate() {
+            let given = names.get(place).filter(|name| name.parse::<Ident>().is_ok());
+            let mut name = given.cloned().unwrap_or(format!("{UNNAMED}{}", place + 1));
+            while given.is_none() && names.contains(&name) {
+                name.push('_');
+            }
+            params.push(self.parameter(owner, name, ty).map_err(|what| format!("takes {what}"))?);
+        }
+        let returns = match function.result().canonical().kind() {
+            CXType_Void => primitive(Primitive::Void),
+            _ => self
+                .value(function.result(), &format!("{owner}_result"))
+                .map_err(|what| format!("returns {what}"))?,
+        };
+        Ok(Signature { is_variadic: function.is_variadic(), ..Signature::new(returns, params) })
+    }
+
+    /// One that is written as an array is a pointer, but not to one value.
+    fn parameter(&mut self, owner: &str, name: String, ty: Ty<'a>) -> Result<Field, Obstacle> {
+        let hint = format!("{owner}_{name}");
+        let field = |ty| Field::new(Ident::derived(name), ty, Origin::Unknown);
+        if !ty.is_array() {
+            return Ok(field(if ty.is_function() {
+                self.pointer(ty, &hint)
+            } else {
+                self.value(ty, &hint)?
+            }));
+        }
+        let array = if ty.plain().kind() == CXType_Typedef { ty.canonical() } else { ty.plain() };
+        let mut field = field(self.pointer(array.element(), &hint));
+        field.ty.is_const |= ty.is_const() && field.ty.pointers == 1;
+        let is_text = field.ty.is(Primitive::Char, 1) && field.ty.is_const;
+        match array.length() {
+            // As with `mpz_t`, this is how a typedef has a struct passed by reference.
+            Some(1) => {}
+            Some(length @ 2..) if !is_text => {
+                field.notes.range = Some(Range { start: 0, end: Count::Fixed(length) });
+                field.notes.direction = if ty.is_const() { Direction::In } else { Direction::InOut };
+            }
+            None if is_text => {}
+            _ => field.notes.contents = Some(Contents::Address),
+        }
+        Ok(field)
+    }
+
+    /// A type that is stored or passed. One without a name of its own gets `hint`.
+    fn value(&mut self, ty: Ty<'a>, hint: &str) -> Result<CType, Obstacle> {
+        let named = self.named(ty, hint)?;
+        let mut innermost = ty.canonical();
+        while innermost.is_array() {
+            innermost = innermost.element().canonical();
+        }
+        if innermost.kind() == CXType_Record && !self.want_members(innermost, hint) {
+            return Err(format!("`{}` by value, whose layout is not known for sure", ty.spelling()));
+        }
+        Ok(named)
+    }
+
+    fn named(&mut self, ty: Ty<'a>, hint: &str) -> Result<CType, Obstacle> {
+        let plain = ty.plain();
+        let unknown = || format!("`{}`, which Rust has no type for", ty.spelling());
+        match plain.kind() {
+            CXType_Typedef => self.typedef(plain, hint),
+            CXType_Pointer => Ok(self.pointer(plain.pointee(), hint)),
+            CXType_Record => Ok(self.record(plain, hint)),
+            CXType_Enum => self.enumeration(plain, hint).ok_or_else(unknown),
+            CXType_ConstantArray | CXType_IncompleteArray => {
+                let mut array = self.named(plain.element(), hint)?;
+                array.array.insert(0, plain.length().unwrap_or(0));
+                if array.array.len() > CType::DEEPEST { Err(unknown()) } else { Ok(array) }
+            }
+            kind => primitive_of(kind).map(primitive).ok_or_else(unknown),
+        }
+    }
+
+    fn pointer(&mut self, target: Ty<'a>, hint: &str) -> CType {
+        if target.is_function() {
+            let wanted = match target.plain().kind() {
+                CXType_Typedef => format!("{}_ptr", target.plain().declaration().name()),
+                _ => format!("{hint}_fn"),
+            };
+            if let Some(callback) = self.callback(Key::Callback(target.spelling()), &wanted, target) {
+                return callback;
+            }
+        }
+        let described = if target.is_array() { None } else { self.named(target, hint).ok() };
+        let pointee =
+            described.filter(|it| it.pointers < CType::DEEPEST).unwrap_or_else(|| self.foreign(target, hint));
+        let is_const = if pointee.pointers == 0 { target.is_const() } else { pointee.is_const };
+        CType { pointers: pointee.pointers + 1, is_const, ..pointee }
+    }
+
+    /// Adds a type that nothing has been made from this key for. `spelling` is how C writes it, if it can.
+    fn add(&mut self, key: Key<'a>, wanted: &str, spelling: Option<&str>, def: Type) -> CType {
+        if let Some(name) = self.names.get(&key) {
+            return CType::named(name);
+        }
+        let name = self.draft.claim(wanted);
+        let spelled = spelling.filter(|it| **it != *name).and_then(|it| it.parse().ok());
+        self.names.insert(key, name.clone());
+        self.draft.add_type(name, spelled, def)
+    }
+
+    fn known(&self, key: &Key<'a>) -> Option<CType> {
+        self.names.get(key).map(CType::named)
+    }
+
+    fn foreign(&mut self, ty: Ty<'a>, hint: &str) -> CType {
+        let is_typedef = ty.plain().kind() == CXType_Typedef;
+        let spelling = if is_typedef { ty.plain().declaration().name() } else { ty.spelling() };
+        if spelling.parse::<Spelling>().is_err() {
+            return primitive(Primitive::Void);
+        }
+        let wanted = if is_typedef { spelling.clone() } else { format!("{hint}_target") };
+        self.add(Key::Foreign(spelling.clone()), &wanted, Some(&spelling), Type::Opaque)
+    }
+
+    fn callback(&mut self, key: Key<'a>, wanted: &str, function: Ty<'a>) -> Option<CType> {
+        if self.names.contains_key(&key) || self.refused.contains(&key) || function.is_variadic() {
+            return self.known(&key);
+        }
+        let signature = self.signature(wanted, function, &[]).ok()?;
+        let spelling = matches!(key, Key::Typedef(_)).then_some(wanted);
+        Some(self.add(key, wanted, spelling, Type::Callback(signature)))
+    }
+
+    fn typedef(&mut self, ty: Ty<'a>, hint: &str) -> Result<CType, Obstacle> {
+        let (declaration, canonical) = (ty.declaration(), ty.canonical());
+        let (name, target) = (declaration.name(), declaration.typedef_target());
+        let key = Key::Typedef(name.clone());
+        if let Some(known) = self.known(&key) {
+            return Ok(known);
+        }
+        if declaration.is_invalid() {
+            return Err(format!("`{name}`, which libclang cannot read"));
+        }
+        let standard = Primitive::spelled(&[&name]);
+        if let Some(standard) = standard.filter(|&it| is_same(it, canonical.kind())) {
+            return Ok(primitive(standard));
+        }
+        let is_own_name = self.headers.own_typedefs.get(&canonical.declaration()) == Some(&name);
+        let is_seen_through =
+            is_own_name || standard.is_some() || name.starts_with("__") || self.refused.contains(&key);
+        if is_seen_through || ty.is_array() || ty.align() != canonical.align() {
+            return self.named(target, hint);
+        }
+        let pointee = Some(target.plain()).filter(|it| it.kind() == CXType_Pointer).map(Ty::pointee);
+        if let Some(function) = pointee.filter(|it| it.is_function())
+            && let Some(callback) = self.callback(key.clone(), &name, function)
+        {
+            return Ok(callback);
+        }
+        let def = match pointee.map(Ty::canonical) {
+            _ if canonical.kind() == CXType_Void => Type::Opaque,
+            Some(record) if record.kind() == CXType_Record && record.size().is_none() => Type::Handle,
+            _ => Type::Alias(self.named(target, &name)?),
+        };
+        Ok(self.add(key, &name, Some(&name), def))
+    }
+
+    /// The name of a struct, a union or an enum, and its spelling if that name may not find it.
+    fn name_of(&self, ty: Ty<'a>, hint: &str) -> (String, Option<String>) {
+        if let Some(name) = self.headers.own_typedefs.get(&ty.declaration()) {
+            return (name.clone(), Some(name.clone()));
+        }
+        let spelling = ty.declaration().ty().spelling();
+        match spelling.rsplit(' ').next().filter(|name| name.parse::<Ident>().is_ok()) {
+            // Compilers name this struct differently.
+            Some("__va_list_tag") => ("va_list_entry".into(), Some("**(__builtin_va_list *)0".into())),
+            Some(name) => {
+                let is_found = spelling.starts_with("struct ")
+                    && !self.headers.has_name(name)
+                    && self.draft.is_free(name);
+                (name.into(), (!is_found).then(|| spelling.clone()))
+            }
+            None => (hint.into(), None),
+        }
+    }
+
+    fn record(&mut self, ty: Ty<'a>, hint: &str) -> CType {
+        let key = Key::Tagged(ty.declaration());
+        if let Some(known) = self.known(&key) {
+            return known;
+        }
+        let (name, spelling) = self.name_of(ty, hint);
+        let named = self.add(key, &name, spelling.as_deref(), Type::Opaque);
+        // What a pointer leads to in another library's headers stays opaque.
+        if self.headers.is_near(ty.declaration()) {
+            self.want_members(ty, hint);
+        }
+        named
+    }
+
+    /// False if the struct or union has to stay opaque.
+    fn want_members(&mut self, ty: Ty<'a>, hint: &str) -> bool {
+        let declaration = ty.declaration();
+        let is_known =
+            ty.size().is_some_and(|size| (1..=1 << 30).contains(&size)) && !declaration.is_invalid();
+        if !is_known || self.refused.contains(&Key::Tagged(declaration)) {
+            return false;
+        }
+        if self.wanted.insert(declaration) {
+            let name = self.record(ty, hint).name().cloned();
+            self.waiting.extend(name.map(|name| (name, ty)));
+        }
+        true
+    }
+
+    fn enumeration(&mut self, ty: Ty<'a>, hint: &str) -> Option<CType> {
+        let (declaration, key) = (ty.declaration(), Key::Tagged(ty.declaration()));
+        let (size, integer) = (ty.size()?, declaration.enum_integer().canonical().kind());
+        let is_signed = primitive(primitive_of(integer)?).range().is_none_or(|range| *range.start() < 0);
+        let integer: CType = format!("{}int{}_t", if is_signed { "" } else { "u" }, 8 * size).parse().ok()?;
+        if self.names.contains_key(&key) || self.refused.contains(&key) {
+            return self.known(&key).or(Some(integer));
+        }
+        let value =
+            |it: Cursor| if is_signed { it.signed_value().into() } else { it.unsigned_value().into() };
+        let entries = declaration.children().into_iter().filter(|it| it.kind() == CXCursor_EnumConstantDecl);
+        let def = self.draft.named_values(integer, entries.map(|it| (it.name(), value(it))));
+        let (name, spelling) = self.name_of(ty, hint);
+        Some(self.add(key, &name, spelling.as_deref(), def))
+    }
+}
 
 fn primitive(primitive: Primitive) -> CType {
     CType::plain(Base::Primitive(primitive))
 }
 
-/// gcc allows more in a name than Rust does, and names that are made up can grow long.
-fn identifier(name: &str) -> String {
-    name.chars().take(150).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
+fn primitive_of(kind: CXTypeKind) -> Option<Primitive> {
+    Primitive::spelled(match kind {
+        CXType_Void => &["void"],
+        CXType_Bool => &["bool"],
+        CXType_Char_S | CXType_Char_U => &["char"],
+        CXType_SChar => &["signed", "char"],
+        CXType_UChar => &["unsigned", "char"],
+        CXType_Short => &["short"],
+        CXType_UShort => &["unsigned", "short"],
+        CXType_Int => &["int"],
+        CXType_UInt => &["unsigned", "int"],
+        CXType_Long => &["long"],
+        CXType_ULong => &["unsigned", "long"],
+        CXType_LongLong => &["long", "long"],
+        CXType_ULongLong => &["unsigned", "long", "long"],
+        CXType_Float => &["float"],
+        CXType_Double => &["double"],
+        _ => return None,
+    })
+}
+
+/// Whether a typedef such as `uint64_t` is what the standard headers make it. A header may have its own.
+fn is_same(standard: Primitive, kind: CXTypeKind) -> bool {
+    let range = primitive_of(kind).and_then(|it| primitive(it).range());
+    range.is_some()
+        && range == primitive(standard).range()
+        && !matches!(kind, CXType_LongLong | CXType_ULongLong)
 }

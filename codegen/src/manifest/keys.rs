@@ -151,10 +151,13 @@ tables! {
         pub silent: Vec<Ident>,
     }
 
-    /// The layer is preloaded, and exports the library's own symbols.
+    /// The layer is preloaded, and wraps the library's own symbols.
     pub(crate) struct Symbols {
         /// Its SONAME.
         pub library: Spanned<FileName>,
+        /// Those of further libraries that the same spec describes.
+        #[serde(default)]
+        pub also: Vec<Spanned<FileName>>,
     }
 
     /// Upstream's C headers, beside which ours are compiled. They may be older than the spec.

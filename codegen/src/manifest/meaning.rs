@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue, ValueDeserializer};
+use toml::de::{DeString, DeTable, DeValue, ValueDeserializer};
 
 use super::keys::Tools;
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin, Source};
 use crate::schema::Operand;
-use crate::schema::meaning::{Creates, Fails, Frees, Meaning, Types};
+use crate::schema::meaning::{Creates, Fails, Frees, Meaning, Standing, Types};
 
 pub(crate) const FILE: &str = "meaning.toml";
 const FORMAT: i64 = 1;
@@ -61,6 +61,9 @@ pub(crate) struct MeaningFile {
     pub results: BTreeMap<String, Fails>,
     pub also_chained: Vec<String>,
     pub ignores_stype: bool,
+    pub standing: Option<Standing>,
+    /// What stands under `[guess]`. It has only entries and results.
+    pub guesses: Option<Box<Self>>,
     /// Of all keys but the entries'.
     pub places: Places,
 }
@@ -98,7 +101,14 @@ impl MeaningFile {
     ) -> Result<(), Diagnostic> {
         match key {
             "format" => {}
+            "guess" if let Some(table) = value.get_ref().as_table() => {
+                let guesses = self.guesses.insert(Box::new(Self { owner: self.owner, ..Self::default() }));
+                for (key, value) in table {
+                    guesses.add_guess(key.get_ref(), Origin::at(source, key.span().start), value, source)?;
+                }
+            }
             "types" => self.types = read(value, source)?,
+            "standing" => self.standing = Some(read(value, source)?),
             "tables" => self.tables = read(value, source)?,
             "results" => self.results = read(value, source)?,
             "also-chained" => self.also_chained = read(value, source)?,
@@ -119,6 +129,23 @@ impl MeaningFile {
         }
         self.places.add(key, value, source);
         Ok(())
+    }
+
+    fn add_guess(
+        &mut self,
+        key: &str,
+        origin: Origin,
+        value: &Spanned<DeValue<'_>>,
+        source: &Arc<Source>,
+    ) -> Result<(), Diagnostic> {
+        let is_guessable =
+            |(key, _): (&Spanned<DeString<'_>>, _)| ["fails", "creates", "frees"].contains(&&**key.get_ref());
+        if key != "results" && !value.get_ref().as_table().is_some_and(|table| table.iter().all(is_guessable))
+        {
+            return Err(Diagnostic::error(&origin, "a guess has only `fails`, `creates` and `frees`")
+                .help("take `guess.` out of the heading, to state what the function does"));
+        }
+        self.add(key, origin, value, source)
     }
 
     fn add_entry(&mut self, pattern: &str, origin: Origin, meaning: Meaning) -> &mut Entry {

@@ -15,11 +15,8 @@ pub(crate) enum Attachment<'a> {
     /// A layer of OpenCL's loaders, with their dispatch table.
     Opencl(&'a Item<Table>),
     Xpti(&'a Xpti),
-    Symbols {
-        library: &'a FileName,
-        /// The traced functions that no table holds, sorted.
-        exports: Vec<&'a Ident>,
-    },
+    /// With the SONAME of each library.
+    Symbols(Vec<&'a FileName>),
 }
 
 /// A table that a call fills for its caller.
@@ -53,18 +50,23 @@ pub(super) fn choose<'a>(
         chosen.push((Attachment::Xpti(xpti), config.origin(&xpti.stand_in)));
     }
     if let Some(symbols) = &config.symbols {
-        let (library, origin) = (symbols.library.get_ref(), config.origin(&symbols.library));
-        if is_needed_by_layers(library) {
-            return Err(Diagnostic::error(
-                &origin,
-                format_args!("a layer itself calls {library}, and cannot wrap it"),
-            ));
+        let libraries = Vec::from_iter([&symbols.library].into_iter().chain(&symbols.also));
+        if let Some(library) = libraries.iter().find(|library| is_needed_by_layers(library.get_ref())) {
+            let message = format_args!("a layer itself calls {}, and cannot wrap it", library.get_ref());
+            return Err(Diagnostic::error(&config.origin(library), message));
         }
-        let slots = plan.api.tables.iter().flat_map(|table| &table.def.slots);
-        let in_tables: HashSet<_> = slots.flat_map(|slot| &slot.function).collect();
-        let names = plan.traced().map(|planned| &planned.function.name);
-        let exports = names.filter(|name| !in_tables.contains(name)).collect();
-        chosen.push((Attachment::Symbols { library, exports }, origin));
+        let names = libraries.iter().map(|library| library.get_ref()).collect();
+        chosen.push((Attachment::Symbols(names), config.origin(&symbols.library)));
+    }
+    let slots = plan.api.tables.iter().flat_map(|table| &table.def.slots);
+    let in_tables: HashSet<_> = slots.flat_map(|slot| &slot.function).collect();
+    let mut variadic = plan.api.functions.iter().filter(|function| function.def.is_variadic);
+    if let Some(function) = variadic.find(|it| config.symbols.is_none() || in_tables.contains(&it.name)) {
+        let message = format_args!(
+            "`{}` is variadic, so only `api.symbols` can trace it, and in no table",
+            function.name
+        );
+        return Err(Diagnostic::error(&function.origin, message));
     }
     match chosen.pop() {
         Some((_, origin)) if !chosen.is_empty() || config.loader.is_some() => Err(Diagnostic::error(
@@ -83,7 +85,7 @@ impl<'a> Plan<'a> {
     /// The caller's own tables, which the notes mark as outputs.
     pub fn filled_tables(&self, function: &'a Function) -> Vec<FilledTable<'a>> {
         let mut filled = Vec::new();
-        if !matches!(self.attachment, Some(Attachment::Opencl(_) | Attachment::Symbols { .. })) {
+        if !matches!(self.attachment, Some(Attachment::Opencl(_) | Attachment::Symbols(_))) {
             return filled;
         }
         for param in &function.def.params {

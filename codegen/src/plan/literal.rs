@@ -77,7 +77,7 @@ impl StatusCodes {
         let resolved = index.resolve(&ty);
         let is_integer = resolved.range().is_some();
         if resolved.pointers > 0
-            || ty.array.is_some()
+            || ty.is_array()
             || !(is_integer || matches!(index.definition(&resolved), Some(Type::Enum(_))))
         {
             let message = format_args!("the result type `{ty}` is no enum or integer type of this spec");

@@ -80,6 +80,9 @@ impl<'a> Meanings<'a> {
         for file in files.iter().rev() {
             self.add_results(file, result, &mut rules, &mut described);
         }
+        for guesses in files.iter().filter_map(|file| file.guesses.as_deref()) {
+            self.add_guesses(guesses, files, result, &places, &mut rules, &mut described);
+        }
         let meanings = Vec::from_iter(described.iter().map(|it| &it.meaning));
         let text = serde_json::to_string(&(&rules, meanings)).expect("plain data");
         for word in text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_') {
@@ -88,6 +91,47 @@ impl<'a> Meanings<'a> {
             }
         }
         (described, rules)
+    }
+
+    /// A guess counts only where nothing is stated.
+    fn add_guesses<'f>(
+        &mut self,
+        guesses: &'f MeaningFile,
+        files: &[MeaningFile],
+        result: &CType,
+        places: &HashMap<&str, Vec<usize>>,
+        rules: &mut Rules,
+        described: &mut [Described<'f>],
+    ) {
+        let is_stated = Vec::from_iter(described.iter().map(|it| it.meaning.fails.is_some()));
+        for entry in &guesses.entries {
+            // The user may have taken the function out of the spec.
+            for place in self.functions_of(entry, Owner::BuiltIn, places) {
+                let (signature, Described { meaning, entries, .. }) =
+                    (&self.api.functions[place].def, &mut described[place]);
+                if !is_stated[place] && entry.meaning.fails.is_some() {
+                    meaning.fails.clone_from(&entry.meaning.fails);
+                }
+                let mut notes = signature.params.iter().map(|param| &param.notes).chain([&signature.result]);
+                let has_life = meaning.has_effect() || notes.any(|it| it.alloc || it.retain || it.release);
+                if !has_life && entry.meaning.has_effect() {
+                    (meaning.creates, meaning.frees) =
+                        (entry.meaning.creates.clone(), entry.meaning.frees.clone());
+                    meaning.guesses_life = true;
+                }
+                entries.insert(0, (entry, guesses.owner));
+            }
+        }
+        let own = result.to_string();
+        let guesses_own =
+            guesses.results.contains_key(&own) && !files.iter().any(|it| it.results.contains_key(&own));
+        let mut unused = Rules::default();
+        self.add_results(guesses, result, if guesses_own { rules } else { &mut unused }, described);
+        for ((function, described), is_stated) in self.api.functions.iter().zip(described).zip(is_stated) {
+            let is_judged = described.meaning.fails.is_some()
+                || guesses_own && judged_type(function).as_ref() == Some(result);
+            described.meaning.guesses_failure |= is_judged && !is_stated;
+        }
     }
 
     /// Reports a name that the spec lacks.
@@ -168,10 +212,23 @@ impl<'a> Meanings<'a> {
             ("types.queues", &file.types.queues, &mut rules.types.queues),
             ("types.events", &file.types.events, &mut rules.types.events),
             ("types.memory", &file.types.memory, &mut rules.types.memory),
+            ("types.addresses", &file.types.addresses, &mut rules.types.addresses),
             ("also-chained", &file.also_chained, &mut rules.also_chained),
         ] {
             for name in names {
-                all.extend(self.ty(name, file, key).map(|ty| self.index.resolve(&ty).to_string()));
+                let Some(ty) = self.ty(name, file, key) else { continue };
+                let resolved = self.index.resolve(&ty);
+                // An integer that stands for an object is known only by its typedef.
+                let is_wide_integer =
+                    ty.name().is_some() && resolved.range().is_some_and(|it| *it.end() > u32::MAX.into());
+                if key == "types.addresses" && !is_wide_integer {
+                    let origin = file.places.of(key).unwrap_or(&Origin::Unknown);
+                    self.diagnostics.push(Diagnostic::error(
+                        origin,
+                        format_args!("`{name}` is no typedef of a 64-bit integer"),
+                    ));
+                }
+                all.push(if is_wide_integer { ty } else { resolved }.to_string());
             }
         }
         for (table, entries) in &file.tables {
@@ -180,6 +237,7 @@ impl<'a> Meanings<'a> {
             }
             rules.tables.entry(table.clone()).or_default().extend(entries.clone());
         }
+        rules.standing = file.standing.clone().or(rules.standing.take());
         rules.ignores_stype |= file.ignores_stype;
     }
 

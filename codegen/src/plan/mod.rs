@@ -19,6 +19,8 @@ pub(crate) use attachment::is_needed_by_layers;
 pub(crate) use attachment::{Attachment, FilledTable};
 pub(crate) use control::{HookLookUp, TracerTable};
 pub(crate) use literal::{Literal, StatusCodes};
+#[cfg(feature = "cli")]
+pub(crate) use role::look_up_parts;
 pub(crate) use role::{Address, BoundRole};
 
 use self::meaning::{Described, Meanings};

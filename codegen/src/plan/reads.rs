@@ -8,7 +8,7 @@ use super::{FunctionPlan, Plan};
 use crate::model::{Field, Provenance, Record};
 use crate::names;
 use crate::schema::{ChainId, Extent, Qualifier, When};
-use crate::syntax::{Base, CType, Contents, Count, Direction, Ident, Primitive};
+use crate::syntax::{Base, Bits, CType, Contents, Count, Direction, Ident, Primitive};
 
 /// `None` for memory that is never read.
 pub(super) type Read = Option<(When, Extent)>;
@@ -131,6 +131,7 @@ impl<'a> Reads<'a> {
             Some(Contents::Pairs(_)) => Some(Qualifier::Pairs),
             _ => None,
         });
+        all.extend(field.bits().map(|Bits { first, count }| Qualifier::Bits { first, count }));
         if notes.retain {
             all.push(Qualifier::Retains);
         }
@@ -199,7 +200,8 @@ impl<'a> Reads<'a> {
         let ty = self.plan.index.resolve(&field.ty);
         matches!(ty.base, Base::Primitive(Primitive::Integer { .. }))
             && ty.pointers == pointers
-            && ty.array.is_none()
+            && !ty.is_array()
+            && field.bits().is_none()
     }
 
     /// `None` unless `ty` points to something that has a size.

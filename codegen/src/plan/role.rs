@@ -71,7 +71,9 @@ pub(super) fn bind<'a>(
         let name = &**name.get_ref();
         let Some(&function) = index.functions.get(name) else { continue };
         let returns_status = function.def.returns == *manifest.api.result.get_ref();
-        match (Binder { api, index, returns_status }).bind(role, function) {
+        match (Binder { api, index, returns_status, is_library: manifest.api.symbols.is_some() })
+            .bind(role, function)
+        {
             Some(bound) => _ = roles.insert(&*function.name, bound),
             None => diagnostics.push(
                 Diagnostic::error(&origin, format_args!("`{name}` does not fit its role"))
@@ -97,7 +99,7 @@ fn expectation(role: Role) -> &'static str {
             "it must take a pointer to a struct of a `char` array, an enum and a struct of three integers"
         }
         Role::LookUp => {
-            "it must take a `const char*`, and either return `void*` or take a `void**` and return the result type"
+            "it must take a `const char*`, and either return a `void*` or a callback, or take a pointer to one and return the result type"
         }
     }
 }
@@ -106,6 +108,7 @@ struct Binder<'a, 'i> {
     api: &'a Api,
     index: &'i Index<'a>,
     returns_status: bool,
+    is_library: bool,
 }
 
 impl<'a> Binder<'a, '_> {
@@ -179,7 +182,7 @@ impl<'a> Binder<'a, '_> {
                 let numbers = self.behind(0, numbers)?;
                 let parts = numbers.def.fields();
                 let has_three_numbers = parts.len() == 3 && parts.iter().all(|part| self.is_integer(part));
-                let has_name = name.ty.is(Primitive::Char, 0) && name.ty.array.is_some();
+                let has_name = name.ty.is(Primitive::Char, 0) && name.ty.is_array();
                 if !(has_name && self.is_enum(version) && has_three_numbers) {
                     return None;
                 }
@@ -190,14 +193,30 @@ impl<'a> Binder<'a, '_> {
     }
 
     fn bind_look_up(&self, function: &'a Function) -> Option<BoundRole<'a>> {
-        let params = &function.def.params;
-        let address = match params.iter().find(|param| is_untyped_pointer(&param.ty, 2)) {
-            Some(out) if self.returns_status => Address::Out(out),
-            _ if is_untyped_pointer(&function.def.returns, 1) => Address::Returned,
-            _ => return None,
-        };
-        Some(BoundRole::LookUp { name: params.iter().find(|param| is_text(param))?, address })
+        let (name, address) = look_up_parts(function, self.index)?;
+        let is_judged = self.returns_status || matches!(address, Address::Returned);
+        Some(BoundRole::LookUp { name, address }).filter(|_| is_judged || self.is_library)
     }
+}
+
+/// The parameter with the name, and where the address is left. `None` if the function cannot be a look-up.
+pub(crate) fn look_up_parts<'a>(function: &'a Function, index: &Index) -> Option<(&'a Field, Address<'a>)> {
+    let is_function = |ty: &CType, pointers| {
+        let ty = index.resolve(ty);
+        let is_callback = matches!(index.definition(&ty), Some(Type::Callback(_)));
+        is_untyped_pointer(&ty, pointers + 1) || is_callback && ty.pointers == pointers && !ty.is_const
+    };
+    let is_name = |param: &&Field| {
+        let ty = index.resolve(&param.ty);
+        ty.is(Primitive::Char, 1) || ty.is_const && ty.pointee().and_then(|it| it.range()) == Some(0..=255)
+    };
+    let params = &function.def.params;
+    let address = match params.iter().find(|param| is_function(&param.ty, 1)) {
+        _ if function.def.is_variadic => return None,
+        _ if is_function(&function.def.returns, 0) => Address::Returned,
+        out => Address::Out(out?),
+    };
+    Some((params.iter().find(is_name)?, address))
 }
 
 fn is_text(field: &Field) -> bool {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::reads::{Read, Reads};
 use super::{Attachment, FunctionPlan, Handling, Plan, StatusPlace};
 use crate::model::{self, Enum, Record};
-use crate::schema::meaning::{Meaning, Rules};
+use crate::schema::meaning::{Meaning, Rules, Types};
 use crate::schema::{
     Answer, Chain, Extent, Field, Function, Life, Qualifier, Schema, Shape, Traits, Type, When,
 };
@@ -23,9 +23,13 @@ impl Plan<'_> {
             described.meaning.has_effect() || notes.any(|it| it.alloc || it.retain || it.release)
         });
         let reads = Reads::new(self);
-        let mut builder = Builder { plan: self, reads: &reads, pending: Vec::new(), types: BTreeMap::new() };
+        let listed = &rules.types.clone();
+        let mut builder =
+            Builder { plan: self, reads: &reads, listed, pending: Vec::new(), types: BTreeMap::new() };
         let mut functions: Vec<_> = self.traced().map(|planned| builder.function(planned)).collect();
-        if self.config.opencl_layer.as_ref().is_some_and(|layer| !layer.provisional.is_empty()) {
+        let has_provisional =
+            self.config.opencl_layer.as_ref().is_some_and(|layer| !layer.provisional.is_empty());
+        if has_provisional || self.config.symbols.is_some() {
             functions.push(builder.stand_in());
         }
         let chains = reads.chains.iter().map(|stype| builder.chain(stype)).collect();
@@ -51,14 +55,39 @@ impl Plan<'_> {
 struct Builder<'a> {
     plan: &'a Plan<'a>,
     reads: &'a Reads<'a>,
+    listed: &'a Types,
     /// Types that have been referred to, and may not be in `types` yet.
     pending: Vec<CType>,
     types: BTreeMap<String, Type<String>>,
 }
 
 impl<'a> Builder<'a> {
+    /// Sees through typedefs, but for that of an integer which the meanings list as an address or a handle.
+    fn resolve(&self, ty: &CType) -> CType {
+        let Types { contexts, queues, events, memory, addresses } = self.listed;
+        let mut step = ty.clone();
+        while let Some(model::Item { name, def: model::Type::Alias(target), .. }) =
+            self.plan.index.item(&step)
+        {
+            let is_in = |names: &Vec<String>| names.iter().any(|it| **it == **name);
+            if is_in(addresses) {
+                return CType {
+                    base: Base::Primitive(Primitive::Void),
+                    is_const: false,
+                    pointers: step.pointers + 1,
+                    ..step
+                };
+            }
+            if [contexts, queues, events, memory].into_iter().any(is_in) {
+                return step;
+            }
+            (step.base, step.pointers) = (target.base.clone(), step.pointers + target.pointers);
+        }
+        self.plan.index.resolve(ty)
+    }
+
     fn refer(&mut self, ty: &CType) -> String {
-        let mut ty = self.plan.index.resolve(ty);
+        let mut ty = self.resolve(ty);
         ty.is_const &= ty.pointers > 0;
         let name = ty.to_string();
         self.pending.push(ty);
@@ -91,11 +120,7 @@ impl<'a> Builder<'a> {
 
     fn enum_of(&self, ty: &CType) -> Option<&'a Enum> {
         let ty = self.plan.index.resolve(ty);
-        if ty.pointers > 0 || ty.array.is_some() {
-            None
-        } else {
-            self.plan.index.definition(&ty)?.enumeration()
-        }
+        if ty.pointers > 0 || ty.is_array() { None } else { self.plan.index.definition(&ty)?.enumeration() }
     }
 
     /// The value's bytes as this integer type holds them, read without a sign.
@@ -191,11 +216,12 @@ impl<'a> Builder<'a> {
             stands_in: matches!(self.plan.attachment,
                 Some(Attachment::Xpti(xpti)) if *xpti.stand_in.get_ref() == planned.function.name),
             lacks_meaning: false,
+            is_variadic: signature.is_variadic,
         };
         let returns = match planned.status {
             StatusPlace::Returned => self.status(),
             _ if traits.returns_text => self.refer(&text(1)),
-            _ => self.refer(&result),
+            _ => self.refer(&signature.returns),
         };
         let (name, meaning) = (planned.function.symbol().to_string(), meaning.clone().into());
         Function { name, returns, params, traits, meaning, verdict: Default::default() }
@@ -278,8 +304,8 @@ impl<'a> Builder<'a> {
     }
 
     fn shape(&mut self, ty: &CType) -> Shape<String> {
-        if ty.array.is_some() {
-            return Shape::Array(self.refer(&CType { array: None, ..ty.clone() }));
+        if let Some((_, row)) = ty.rows() {
+            return Shape::Array(self.refer(&row));
         }
         if let Some(target) = ty.pointee() {
             return Shape::Pointer(self.refer(&target));
@@ -289,7 +315,9 @@ impl<'a> Builder<'a> {
             (Base::Primitive(Primitive::Float | Primitive::Double), _) => Shape::Float,
             (Base::Primitive(Primitive::Integer { signed: true, .. }), _) => Shape::Signed,
             (Base::Primitive(Primitive::Integer { .. } | Primitive::Bool), _) => Shape::Unsigned,
-            (_, Some(model::Type::Handle | model::Type::Callback(_))) => Shape::Address,
+            (_, Some(model::Type::Handle | model::Type::Callback(_) | model::Type::Alias(_))) => {
+                Shape::Address
+            }
             (Base::Named(name), Some(model::Type::Struct(record))) => {
                 let reads = self.reads;
                 Shape::Struct(self.members(name, record, |place| reads.of_member(record, place)))

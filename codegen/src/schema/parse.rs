@@ -328,6 +328,9 @@ impl<'a> Parser<'_, 'a> {
         let Some(member) = members.iter().find(|member| member.name == name) else {
             return Err(Problem::unknown("member", name, members.iter().map(|member| &*member.name)));
         };
+        if member.qualifiers.iter().any(|it| matches!(it, super::Qualifier::Bits { .. })) {
+            return Err(format!("`{name}` is a bit-field, which an expression cannot read").into());
+        }
         place.steps.push(Step::Member(member.offset as usize));
         Ok(self.read(place, member.ty, Some(member)))
     }

@@ -6,7 +6,6 @@ use std::str::FromStr;
 
 use super::Ident;
 
-const DEEPEST_POINTER: usize = 8;
 const QUALIFIERS: [&str; 5] = ["const", "volatile", "restrict", "__restrict", "__restrict__"];
 
 /// A type that C itself provides. Sizes are those of 64-bit Linux.
@@ -127,19 +126,23 @@ pub(crate) enum Base {
     Named(Ident),
 }
 
-/// `[const] base [*...] [[length]]`.
+/// `[const] base [*...] [[length]...]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct CType {
     pub base: Base,
     /// Of the base. A `const` on a pointer or on a value is no part of the ABI, and is dropped.
     pub is_const: bool,
     pub pointers: usize,
-    pub array: Option<u32>,
+    /// The lengths of an array, outermost first.
+    pub array: Vec<u32>,
 }
 
 impl CType {
+    /// The most stars, and the most lengths.
+    pub const DEEPEST: usize = 8;
+
     pub fn plain(base: Base) -> Self {
-        Self { base, is_const: false, pointers: 0, array: None }
+        Self { base, is_const: false, pointers: 0, array: Vec::new() }
     }
 
     pub fn named(name: &Ident) -> Self {
@@ -153,9 +156,29 @@ impl CType {
         }
     }
 
+    pub fn is_array(&self) -> bool {
+        !self.array.is_empty()
+    }
+
+    /// The type without any of its lengths.
+    pub fn element(&self) -> Self {
+        Self { array: Vec::new(), ..self.clone() }
+    }
+
+    /// An array's outermost length, and the type of its rows.
+    pub fn rows(&self) -> Option<(u32, Self)> {
+        let (&length, rest) = self.array.split_first()?;
+        Some((length, Self { array: rest.into(), ..self.clone() }))
+    }
+
+    /// As C writes them after a name.
+    pub fn lengths(&self) -> String {
+        self.array.iter().map(|length| format!("[{length}]")).collect()
+    }
+
     /// What a pointer points to.
     pub fn pointee(&self) -> Option<Self> {
-        if self.array.is_some() {
+        if self.is_array() {
             return None;
         }
         Some(Self { pointers: self.pointers.checked_sub(1)?, ..self.clone() })
@@ -164,7 +187,9 @@ impl CType {
     /// The values of a plain integer type.
     pub fn range(&self) -> Option<RangeInclusive<i128>> {
         match self {
-            Self { base: Base::Primitive(primitive), pointers: 0, array: None, .. } => primitive.range(),
+            Self { base: Base::Primitive(primitive), pointers: 0, .. } if !self.is_array() => {
+                primitive.range()
+            }
             _ => None,
         }
     }
@@ -190,13 +215,15 @@ impl FromStr for CType {
     fn from_str(whole: &str) -> Result<Self, String> {
         let bad = || format!("`{whole}` is not a C type of the form `const name*`");
         let (text, array) = match whole.trim().strip_suffix(']').and_then(|text| text.split_once('[')) {
-            Some((text, length)) => (text, Some(length.parse().map_err(|_| bad())?)),
-            None => (whole, None),
+            Some((text, lengths)) => {
+                (text, lengths.split("][").map(str::parse).collect::<Result<Vec<_>, _>>().map_err(|_| bad())?)
+            }
+            None => (whole, Vec::new()),
         };
         let (head, tail) = text.split_at(text.find('*').unwrap_or(text.len()));
         let pointers = tail.matches('*').count();
         let mut after_stars = tail.split('*').flat_map(str::split_whitespace);
-        if pointers > DEEPEST_POINTER || !after_stars.all(|word| QUALIFIERS.contains(&word)) {
+        if pointers.max(array.len()) > Self::DEEPEST || !after_stars.all(|word| QUALIFIERS.contains(&word)) {
             return Err(bad());
         }
         let (qualifiers, words): (Vec<_>, Vec<_>) =
@@ -220,7 +247,7 @@ impl fmt::Display for CType {
             Base::Named(name) => name,
         };
         write!(f, "{}{name}{}", if self.is_const { "const " } else { "" }, "*".repeat(self.pointers))?;
-        self.array.map_or(Ok(()), |length| write!(f, "[{length}]"))
+        f.write_str(&self.lengths())
     }
 }
 

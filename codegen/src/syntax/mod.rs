@@ -5,13 +5,17 @@ mod ctype;
 mod expression;
 mod ident;
 mod notes;
+mod placing;
 mod value;
 mod version;
 
 pub(crate) use ctype::{AnswerType, Base, CType, Primitive};
 pub(crate) use expression::{Macros, evaluate, integer};
 pub(crate) use ident::{FileName, Ident, is_name_character};
+#[cfg(feature = "cli")]
+pub(crate) use notes::Range;
 pub(crate) use notes::{Contents, Count, Direction, Notes, OnlyNotes};
+pub(crate) use placing::{Bits, Placing, Spelling};
 pub(crate) use value::{Value, c_string, string};
 pub use version::Version;
 
@@ -34,7 +38,7 @@ macro_rules! serde_as_text {
 
 pub(crate) use serde_as_text;
 
-serde_as_text!(AnswerType, CType, FileName, Ident, OnlyNotes, Value, Version);
+serde_as_text!(AnswerType, CType, FileName, Ident, OnlyNotes, Spelling, Value, Version);
 
 /// Parses inside the visitor, so that the format's reader knows where a fault is.
 pub(crate) struct Parse<T>(pub std::marker::PhantomData<T>);

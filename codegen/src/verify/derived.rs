@@ -25,6 +25,7 @@ pub(super) fn c_declarations(plan: &Plan, spec: &Api) -> Api {
 fn like<T, U>(item: &Item<T>, name: Ident, def: U) -> Item<U> {
     let Item { namespace, class, since, provenance, origin, .. } = item;
     Item {
+        spelled: None,
         name,
         namespace: namespace.clone(),
         class: class.clone(),
@@ -38,6 +39,7 @@ fn like<T, U>(item: &Item<T>, name: Ident, def: U) -> Item<U> {
 /// Each type is as C spells it.
 fn fields<T>(item: &Item<T>, fields: impl IntoIterator<Item = (Ident, String)>) -> Vec<Field> {
     let field = |(name, ty): (Ident, String)| Field {
+        placing: None,
         name,
         ty: ty.parse().expect("a type of the model"),
         notes: Notes::default(),
@@ -51,7 +53,7 @@ fn structure<T>(
     name: Ident,
     members: impl IntoIterator<Item = (Ident, String)>,
 ) -> Item<Type> {
-    like(item, name, Type::Struct(Record { stypes: Vec::new(), members: fields(item, members) }))
+    like(item, name, Type::Struct(Record::of(fields(item, members))))
 }
 
 /// The parameters are unnamed in a C type.

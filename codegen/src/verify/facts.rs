@@ -1,5 +1,7 @@
 //! What a model claims about C, as expressions that a compiler can evaluate.
 
+use std::ops::Range;
+
 use super::spelling::Spellings;
 use crate::check::Checked;
 use crate::diagnostic::Origin;
@@ -39,6 +41,8 @@ pub(super) struct Fact<'a> {
 pub(super) enum Claim {
     Number(i128),
     AtLeast(i128),
+    /// The expression is a struct in which these bits are set, and no others.
+    Bits(Range<usize>),
     /// The expression is not zero. The text says what that means.
     True(String),
     /// The expression is not zero if `theirs`, a C expression, has our type.
@@ -252,6 +256,14 @@ impl<'a> List<'a> {
         for (member, &offset) in record.members.iter().zip(&self.checked.layouts.record(subject.name).offsets)
         {
             let name = &member.name;
+            if let Some(bits) = member.bits() {
+                let (first, value) =
+                    (8 * offset as usize + usize::from(bits.first), format!("({spelled}){{ .{name} = -1 }}"));
+                let claim = Claim::Bits(first..first + usize::from(bits.count));
+                self.add(subject, &member.origin, &format!("the bit-field `{name}`"), Some(value), claim)
+                    .required_part(format!("member `{name}`"));
+                continue;
+            }
             self.offset(subject, &member.origin, spelled, name, offset)
                 .required_part(format!("member `{name}`"));
             let theirs = format!("(({spelled}*)0)->{name}");

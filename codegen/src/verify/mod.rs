@@ -16,6 +16,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::generator::Description;
 use crate::model::{Api, Provenance};
 use crate::plan::Plan;
+use crate::syntax::Ident;
 
 pub(crate) struct Verdict {
     /// How many facts the headers bear out.
@@ -26,8 +27,7 @@ pub(crate) struct Verdict {
 
 /// The functions that the layer itself provides are left out: they are ours, and few are in any header.
 pub(crate) fn verify(description: &Description, compiler: &Compiler) -> Result<Verdict, Diagnostic> {
-    let mut spellings = Spellings::ask(&description.whole.api, compiler)?;
-    spellings.spell_out_unnamed(&description.whole.api);
+    let spellings = spell(&description.whole.api, compiler)?;
     let mut facts = facts::list(&description.whole, &spellings);
     facts.retain(|fact| matches!(fact.subject.provenance, Provenance::Spec | Provenance::Extra));
     let answers = ask(&facts, compiler)?;
@@ -61,6 +61,22 @@ pub(crate) fn verify(description: &Description, compiler: &Compiler) -> Result<V
         }
     }
     Ok(verdict)
+}
+
+fn spell<'a>(api: &'a Api, compiler: &Compiler) -> Result<Spellings<'a>, Diagnostic> {
+    compiler.see_past_macros(&Vec::from_iter(api.functions.iter().map(|function| &*function.name)))?;
+    let mut spellings = Spellings::ask(api, compiler)?;
+    spellings.spell_out_unnamed(api);
+    Ok(spellings)
+}
+
+/// The types and functions of which the compiler does not bear out everything.
+pub(crate) fn disputed(checked: &Checked, compiler: &Compiler) -> Result<HashSet<Ident>, Diagnostic> {
+    let spellings = spell(&checked.api, compiler)?;
+    let facts = facts::list(checked, &spellings);
+    let answered = facts.iter().zip(ask(&facts, compiler)?);
+    let wrong = answered.filter(|(fact, answer)| objection(fact, *answer).is_some());
+    Ok(wrong.map(|(fact, _)| fact.subject.name.clone()).collect())
 }
 
 /// A registry reserves names for every vendor, and no release of the headers has them all.
@@ -114,7 +130,41 @@ pub(crate) fn measure(
 }
 
 fn ask(facts: &[Fact], compiler: &Compiler) -> Result<Vec<Option<i128>>, Diagnostic> {
-    compiler.evaluate(&Vec::from_iter(facts.iter().map(|fact| fact.expression.as_deref())))
+    let is_bits = |fact: &Fact| matches!(fact.claim, Claim::Bits(_));
+    let questions = |bits| {
+        Vec::from_iter(facts.iter().map(|it| it.expression.as_deref().filter(|_| is_bits(it) == bits)))
+    };
+    let mut answers = compiler.evaluate(&questions(false))?;
+    for ((fact, bytes), answer) in facts.iter().zip(compiler.bytes_of(&questions(true))?).zip(&mut answers) {
+        if let (Claim::Bits(ours), Some(bytes)) = (&fact.claim, bytes) {
+            let set = (0..8 * bytes.len()).filter(|bit| bytes[bit / 8] >> (bit % 8) & 1 == 1);
+            *answer = Some(set.eq(ours.clone()).into());
+        }
+    }
+    Ok(answers)
+}
+
+/// `None` if the answer bears the fact out, or none is needed.
+fn objection(fact: &Fact, answer: Option<i128>) -> Option<String> {
+    let what = &fact.what;
+    Some(match (answer, &fact.claim) {
+        (None, _) => match &fact.if_absent {
+            IfAbsent::Pass => return None,
+            IfAbsent::Name(lacking) | IfAbsent::Part(lacking) => format!("the headers have no {lacking}"),
+        },
+        (Some(found), Claim::Number(ours)) if found != *ours => {
+            format!("{what} is {ours} here, and {found} in the headers")
+        }
+        (Some(found), Claim::AtLeast(ours)) if found < *ours => {
+            format!("{what} is {ours} here, and {found} in the headers")
+        }
+        (Some(0), Claim::Bits(ours)) => {
+            format!("{what} has the bits {ours:?} here, and others in the headers")
+        }
+        (Some(0), Claim::True(ours)) => format!("{what} is {ours} here, and not in the headers"),
+        (Some(0), Claim::Type { ours, .. }) => format!("{what} is `{ours}` here, and another in the headers"),
+        (Some(_), _) => return None,
+    })
 }
 
 fn judge(
@@ -126,29 +176,15 @@ fn judge(
         answered.iter().filter_map(|(fact, answer)| answer.and(fact.slot_of)).collect();
     let (mut faults, mut typed) = (Vec::new(), Vec::new());
     for &(fact, answer) in answered {
-        let what = &fact.what;
-        let message = match (answer, &fact.claim) {
-            (None, _) => match &fact.if_absent {
-                IfAbsent::Pass => continue,
-                IfAbsent::Name(_) if in_slots.contains(fact.subject.name) => continue,
-                IfAbsent::Name(lacking) | IfAbsent::Part(lacking) => format!("the headers have no {lacking}"),
-            },
-            (Some(found), Claim::Number(ours)) if found != *ours => {
-                format!("{what} is {ours} here, and {found} in the headers")
-            }
-            (Some(found), Claim::AtLeast(ours)) if found < *ours => {
-                format!("{what} is {ours} here, and {found} in the headers")
-            }
-            (Some(0), Claim::True(ours)) => format!("{what} is {ours} here, and not in the headers"),
-            (Some(0), Claim::Type { ours, theirs }) => {
-                typed.push((faults.len(), &**theirs));
-                format!("{what} is `{ours}` here, and another in the headers")
-            }
-            (Some(_), _) => {
-                verdict.confirmed += 1;
-                continue;
-            }
+        let Some(message) = objection(fact, answer) else {
+            verdict.confirmed += usize::from(answer.is_some());
+            continue;
         };
+        match (answer, &fact.claim, &fact.if_absent) {
+            (None, _, IfAbsent::Name(_)) if in_slots.contains(fact.subject.name) => continue,
+            (Some(_), Claim::Type { theirs, .. }, _) => typed.push((faults.len(), &**theirs)),
+            _ => {}
+        }
         let subject = &fact.subject;
         faults.push(
             Diagnostic::error(fact.origin, message)

@@ -26,6 +26,9 @@ impl<'a> Spellings<'a> {
         names.extend(api.callback_table.iter().map(|table| &table.name));
 
         let mut spellings = HashMap::new();
+        for item in &api.types {
+            spellings.extend(item.spelled.as_ref().map(|it| (&item.name, vec![format!("__typeof__({it})")])));
+        }
         for (keyword, pointer) in [("", "*"), ("struct ", ""), ("union ", ""), ("enum ", "")] {
             names.retain(|name| !spellings.contains_key(name));
             let questions: Vec<_> =
@@ -78,7 +81,7 @@ impl<'a> Spellings<'a> {
             if let (Base::Named(inner), 0) = (&ty.base, ty.pointers)
                 && records.contains(inner)
             {
-                let element = if ty.array.is_some() { "[0]" } else { "" };
+                let element = "[0]".repeat(ty.array.len());
                 self.names
                     .entry(inner)
                     .or_insert_with(|| vec![format!("__typeof__((({owner}*)0)->{name}{element})")]);
@@ -100,10 +103,7 @@ impl<'a> Spellings<'a> {
         for level in 0..ty.pointers {
             variants = combine(&variants, if level == 0 { &["*"] } else { &["*", " const*"] });
         }
-        if let Some(length) = ty.array {
-            variants = combine(&variants, &[format!("[{length}]")]);
-        }
-        Some(variants)
+        Some(combine(&variants, &[ty.lengths()]))
     }
 
     pub fn member_variants(&self, ty: &CType) -> Option<Vec<String>> {
@@ -123,7 +123,12 @@ impl<'a> Spellings<'a> {
             }
             variants = combine(&variants, &self.variants(&param.ty)?);
         }
-        Some(combine(&variants, &[if signature.params.is_empty() { "void)" } else { ")" }]))
+        let end = match (signature.params.is_empty(), signature.is_variadic) {
+            (true, false) => "void)",
+            (false, true) => ", ...)",
+            _ => ")",
+        };
+        Some(combine(&variants, &[end]))
     }
 }
 

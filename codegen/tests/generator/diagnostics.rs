@@ -112,12 +112,12 @@ fn a_range_that_names_nothing_is_a_warning() {
 fn what_is_no_spec_is_named() {
     let project = Project::empty();
     project.write("notes.txt", "hello");
-    project.write("future.yml", "format: 2\nsomething: new\n");
+    project.write("future.yml", "format: 3\nsomething: new\n");
     for (path, message) in [
         ("", "this folder is no spec"),
         ("missing", "cannot read"),
         ("notes.txt", "expected a lock"),
-        ("future.yml", "has format 2"),
+        ("future.yml", "has format 3"),
     ] {
         assert_has(
             &Generator::new(project.path(path)).generate().unwrap_err().to_string(),

@@ -43,7 +43,6 @@ fn what_would_give_a_wrong_layer_is_an_error_at_its_line() {
         ("range(0, count)", "range(0, count + 1)", "write `[range(0, count)]`"),
         ("range(0, count)", "rnage(0, count)", "write `[range(0, count)]`"),
         ("range(0, count)", "range (0, count)", "write `[range(0, count)]`"),
-        ("bytes[3]", "bytes[3][2]", "array of arrays"),
         ("type: double\n", "type: long double\n", "no type for `long double`"),
         ("name: $x_value_t", "name: Option", "`Option` is reserved"),
         ("type: uint32_t\n    name: count", "type: uint32_t\n    name: Api", "`Api` is reserved"),

@@ -77,6 +77,7 @@ fn the_other_built_in_apis_are_vendored_and_updated() {
 #[test]
 fn the_tutorial_works_as_written() {
     let tutorial = std::fs::read_to_string(root().join("docs/your-own-api.md")).unwrap();
+    let (_, tutorial) = tutorial.split_once("## A layer inside your library").unwrap();
     let block = |language| tutorial.split("```").find_map(|block| block.strip_prefix(language)).unwrap();
     let project = Project::with_spec(block("yaml\n"));
     project.write("layer.toml", block("toml\n"));

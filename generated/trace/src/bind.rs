@@ -141,6 +141,7 @@ impl Binder<'_, '_> {
         if let Some(launches) = &mut meaning.launches {
             self.bind("launches.kernel", Handles, &mut launches.kernel);
             self.bind("launches.groups", Integer, launches.groups.iter_mut().flatten());
+            self.bind("launches.group-size", Integer, launches.group_size.iter_mut().flatten());
         }
         if let Some(Transfer { from, to, from_context, bytes, pixels, .. }) = &mut meaning.copies {
             self.problems.extend(from.is_none().then(|| ("copies", "missing field `from`".into())));
@@ -170,6 +171,8 @@ impl Binder<'_, '_> {
             self.bind("polls.for", Handles, [&mut polls.r#for]);
             self.bind("polls.done-if", Condition, &mut polls.done_if);
         }
+        self.bind("selects", Handles, &mut meaning.selects);
+        self.bind("pushes", Handles, &mut meaning.pushes);
         self.bind("flushes", Queues, &mut meaning.flushes);
         self.bind("signals", Events, &mut meaning.signals);
         self.bind("resets", Handles, &mut meaning.resets);
@@ -202,6 +205,7 @@ impl Binder<'_, '_> {
             self.bind("creates.in-order-if", Condition, &mut creates.in_order_if);
             self.bind("creates.blocks-if", Condition, &mut creates.blocks_if);
             self.bind("creates.plain-if", Condition, &mut creates.plain_if);
+            self.bind("creates.joins-default-if", Condition, &mut creates.joins_default_if);
         }
         if let Some(allocates) = &mut meaning.allocates {
             self.bind("allocates.object", Memory, [&mut allocates.object]);
@@ -247,7 +251,8 @@ impl Binder<'_, '_> {
     fn check(&self, term: &Term<'_>, wanted: Wanted) -> Result<(bool, Option<TypeId>), Problem> {
         let (schema, types) = (self.scope.schema, &self.scope.schema.rules().types);
         let Some(own) = term.ty else {
-            let is_number = matches!(wanted, Wanted::Integer | Wanted::Condition);
+            let is_number = matches!(wanted, Wanted::Integer | Wanted::Condition)
+                || matches!(wanted, Wanted::Queues | Wanted::Handles) && schema.rules().standing.is_some();
             return if is_number {
                 Ok((false, None))
             } else {

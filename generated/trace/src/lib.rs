@@ -208,6 +208,9 @@ pub struct Traits {
     /// It takes a queue, an event or memory, and nothing says what it does with that.
     #[serde(skip_serializing_if = "is_default")]
     pub lacks_meaning: bool,
+    /// Further arguments follow its parameters, and are not recorded.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_variadic: bool,
 }
 
 /// A parameter or a member.
@@ -254,6 +257,13 @@ pub enum Qualifier {
     Pairs,
     /// After a successful call, the parameter's object needs one more release.
     Retains,
+    /// This is a bit-field.
+    Bits {
+        /// Counted from the lowest bit of the byte at its offset.
+        first: u8,
+        /// At most 64.
+        count: u8,
+    },
 }
 
 /// When the memory behind a pointer has a meaning.

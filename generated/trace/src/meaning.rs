@@ -50,6 +50,7 @@ tables! {
         ?codes: Codes,
         ?also_chained: Vec<String>,
         ?ignores_stype: bool,
+        ?standing: Option<Standing>,
         // Whether the layer leaves out a function that changes objects or work.
         ?is_partial: bool,
     }
@@ -59,6 +60,13 @@ tables! {
         ?queues: Vec<String>,
         ?events: Vec<String>,
         ?memory: Vec<String>,
+        ?addresses: Vec<String>,
+    }
+
+    /// The handles of the queues that exist without being made.
+    pub struct Standing {
+        ?default_queue: Option<u64>,
+        ?thread_queue: Option<u64>,
     }
 
     /// What one function does.
@@ -74,6 +82,9 @@ tables! {
         ?flushes: Optional,
         ?signals: Optional,
         ?resets: Optional,
+        ?selects: Optional,
+        ?pushes: Optional,
+        ?pops: bool,
         ?sets: Option<Sets>,
         ?reaches: Option<Reaches>,
         ?names: Option<Names>,
@@ -84,6 +95,9 @@ tables! {
         ?fails: Option<Fails>,
         ?probes: Vec<String>,
         ?unread: Vec<String>,
+        // Whether `fails`, or `creates` and `frees`, come from under `[guess]`.
+        ?guesses_failure: bool,
+        ?guesses_life: bool,
     }
 
     pub struct Submits {
@@ -101,6 +115,7 @@ tables! {
         ?kernel: Optional,
         ?called: Option<String>,
         ?groups: Option<[Operand; 3]>,
+        ?group_size: Option<[Operand; 3]>,
         ?hides_arguments: bool,
     }
 
@@ -159,6 +174,7 @@ tables! {
         ?in_order_if: Optional,
         ?blocks_if: Optional,
         ?plain_if: Optional,
+        ?joins_default_if: Optional,
     }
 
     pub struct Allocates {
@@ -279,6 +295,7 @@ impl Meaning {
         *self
             != Self {
                 fails: self.fails.clone(),
+                guesses_failure: self.guesses_failure,
                 probes: self.probes.clone(),
                 unread: self.unread.clone(),
                 flushes: self.flushes.clone(),

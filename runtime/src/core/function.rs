@@ -5,6 +5,7 @@ use std::fmt::Debug;
 
 use super::place::Place;
 use super::site::{Next, Site};
+use crate::os::Class;
 
 /// One function of an API. The implementing struct holds a call's arguments.
 ///
@@ -36,6 +37,12 @@ pub unsafe trait Function: Copy + Debug + 'static {
     /// The names of its parameters between commas, where a running library has to confirm them.
     #[doc(hidden)]
     const PARAMETERS: &'static str = "";
+    /// If it is variadic. `Pointer` then has only the fixed parameters, and is never called.
+    #[doc(hidden)]
+    const VARIADIC: Option<Variadic> = None;
+    /// Whether `forward` wraps functions that a call hands out, and so must run even with no tracer.
+    #[doc(hidden)]
+    const HANDS_OUT: bool = false;
     /// What a call returns when there is no next function.
     #[doc(hidden)]
     const UNSUPPORTED: Self::Output;
@@ -68,6 +75,13 @@ pub unsafe trait Function: Copy + Debug + 'static {
     unsafe fn forward(self, next: Self::Pointer) -> Self::Output;
 }
 
+/// Where a variadic function has its fixed arguments and its result.
+#[derive(Clone, Copy)]
+pub struct Variadic {
+    pub fixed: &'static [Class],
+    pub result: Option<Class>,
+}
+
 /// The body of a [`Function::entry`].
 pub trait Handler<F: Function> {
     /// # Safety
@@ -91,4 +105,10 @@ pub trait Visitor {
 pub const fn zeroed<F: Function>() -> F::Output {
     // SAFETY: `Function` vouches that this is a valid value.
     unsafe { std::mem::zeroed() }
+}
+
+/// The bits of a bit-field, counted from the lowest of the first byte.
+pub fn bits(bytes: &[u8], first: u32, count: u32) -> u64 {
+    let word = bytes.iter().take(9).rev().fold(0, |word, &byte| word << 8 | u128::from(byte));
+    (word >> first) as u64 & u64::MAX >> (64 - count)
 }

@@ -119,7 +119,8 @@ fn is_nested_in_last(slot: &HazardSlot, site: usize, inner: usize) -> bool {
 #[cold]
 fn encloses(outer: Frame, inner: usize) -> bool {
     match if outer.code == 0 { Holder::Unknown } else { holder_of(outer.address) } {
-        Holder::Function { code, frame } => code == function_at(outer.code) && !frame.contains(&inner),
+        Holder::Function { code, frame } if code == function_at(outer.code) => !frame.contains(&inner),
+        Holder::Function { .. } => holder_of(outer.address + 8).is_passage(),
         Holder::Nothing => false,
         // A callback that calls what it traces must not go on for ever.
         Holder::Unknown => inner < outer.address,

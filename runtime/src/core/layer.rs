@@ -213,14 +213,11 @@ impl Layer {
             let replacement = aside(|_| {
                 if let Err(doubt) = confirm(name) {
                     self.tell(format_args!("calls of {} are not decoded: {doubt}", name.to_string_lossy()));
-                    return self
-                        .recorder()
-                        .map(|recorder| (recorder.undecoded)(recorder, name.as_ptr(), found));
+                    return Some(self.undecoded(name, found));
                 }
                 let wrapper = self.wrap(name, found);
                 if wrapper.is_none() {
-                    let name = name.to_string_lossy();
-                    self.tell(format_args!("the program looked up {name}, whose calls cannot be recorded"));
+                    self.count_unwrapped(name);
                 }
                 wrapper
             });
@@ -228,10 +225,38 @@ impl Layer {
         }
     }
 
-    /// Frees the wrappers of functions that are no longer loaded.
-    pub(crate) fn forget_unless(&self, is_loaded: impl Fn(usize) -> bool) {
-        for (_, lanes) in self.functions.get().iter().flat_map(|functions| &functions.0) {
-            lanes.forget_unless(&is_loaded);
+    /// Finds the recorder, which asks the dynamic linker.
+    pub(crate) fn start(&self) {
+        self.functions();
+    }
+
+    pub(crate) fn has_started(&self) -> bool {
+        self.functions.get().is_some()
+    }
+
+    /// The lane that holds this address of a function, and the lane's wrapper. `None` if others have every lane.
+    pub(crate) fn lane_of(&self, index: usize, address: *mut c_void) -> Option<(usize, *mut c_void)> {
+        let (name, lanes) = &self.functions()[index];
+        let wrapper = self.in_lane(name, lanes, address);
+        Some((lanes.wrappers.iter().position(|&own| own as *mut c_void == wrapper)?, wrapper))
+    }
+
+    /// Frees the lane of a function that is no longer loaded.
+    pub(crate) fn forget(&self, index: usize, address: usize) {
+        self.functions()[index].1.forget_unless(|other| other != address);
+    }
+
+    /// What to call in place of a function whose parameters are not known.
+    pub(crate) fn undecoded(&self, name: &CStr, address: *mut c_void) -> *mut c_void {
+        // SAFETY: the name is a C string.
+        self.recorder()
+            .map_or(address, |recorder| unsafe { (recorder.undecoded)(recorder, name.as_ptr(), address) })
+    }
+
+    pub(crate) fn count_unwrapped(&self, name: &CStr) {
+        if let Some(recorder) = self.recorder() {
+            // SAFETY: the name is a C string.
+            unsafe { (recorder.unwrapped)(recorder, name.as_ptr()) }
         }
     }
 }

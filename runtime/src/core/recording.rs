@@ -44,6 +44,8 @@ pub struct Recorder {
     pub interpose: unsafe extern "C" fn(&Self, name: *const c_char, address: *mut c_void) -> *mut c_void,
     /// Gives a function that records a call without its arguments, and passes it on to `address` untouched.
     pub undecoded: unsafe extern "C" fn(&Self, name: *const c_char, address: *mut c_void) -> *mut c_void,
+    /// Counts a function that a look-up of this name has given, and whose calls the layer will not see.
+    pub unwrapped: unsafe extern "C" fn(&Self, name: *const c_char),
 }
 
 /// The type of `layergen_recorder_2`. One offer gets one recorder, however often it is made.

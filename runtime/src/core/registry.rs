@@ -137,6 +137,11 @@ impl Registry {
         self.any_enabled.0.load(Relaxed)
     }
 
+    /// For assembly that makes the test of [`Self::any_enabled`].
+    pub fn any_enabled_byte(&self) -> *mut u8 {
+        ptr::from_ref(&self.any_enabled.0).cast_mut().cast()
+    }
+
     pub fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock()
     }

@@ -11,6 +11,8 @@ mod errno;
 pub(crate) mod fences;
 mod library;
 pub mod memory;
+#[cfg(target_arch = "x86_64")]
+pub mod passage;
 mod raw;
 mod signals;
 mod spare_stack;
@@ -22,5 +24,5 @@ pub use aside::{Aside, aside};
 pub use errno::KeptErrno;
 pub(crate) use library::may_have_recorder;
 pub use library::{Library, is_one, switched_on};
-pub use raw::{RawFn, erase, restore};
+pub use raw::{Class, RawFn, erase, restore};
 pub use signals::BlockedSignals;

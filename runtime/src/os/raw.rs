@@ -3,6 +3,15 @@
 /// Any function pointer.
 pub type RawFn = unsafe extern "C-unwind" fn();
 
+/// The kind of register that a value travels in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    /// Also a pointer.
+    Integer,
+    /// A `float` or a `double`.
+    Float,
+}
+
 /// # Safety
 /// `P` is a function pointer type.
 #[inline(always)]

@@ -25,6 +25,13 @@ pub enum Holder {
     Unknown,
 }
 
+impl Holder {
+    /// While a passage calls on, it holds at most the word above its mark. Any function's frame is larger.
+    pub fn is_passage(&self) -> bool {
+        matches!(self, Self::Function { frame, .. } if frame.len() <= 8)
+    }
+}
+
 /// This takes microseconds, and kilobytes of stack.
 #[cold]
 pub fn holder_of(address: usize) -> Holder {

@@ -24,10 +24,15 @@ pub(crate) type SignalSet = [u64; 16];
 pub(crate) struct LinkMap {
     pub base: usize,
     pub file: *const c_char,
+    _dynamic: usize,
+    pub next: *const Self,
+    pub previous: *const Self,
 }
 
+/// `Dl_info`
 #[repr(C)]
-pub(crate) struct DlInfo {
+#[allow(missing_docs, reason = "the members are C's")]
+pub struct DlInfo {
     pub file: *const c_char,
     pub base: *mut c_void,
     pub symbol: *const c_char,
@@ -35,6 +40,7 @@ pub(crate) struct DlInfo {
 }
 
 unsafe extern "C" {
+    pub(crate) static environ: *const *const c_char;
     pub(crate) fn pthread_once(control: *mut c_int, run: extern "C" fn()) -> c_int;
     pub(crate) safe fn pthread_atfork(
         prepare: Option<extern "C" fn()>,
@@ -75,13 +81,18 @@ unsafe extern "C" {
     pub(crate) fn getenv(name: *const c_char) -> *const c_char;
     pub(crate) fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
     pub(crate) fn dladdr(address: *const c_void, info: *mut DlInfo) -> c_int;
+    pub(crate) fn dladdr1(
+        address: *const c_void,
+        info: *mut DlInfo,
+        extra: *mut *mut c_void,
+        flags: c_int,
+    ) -> c_int;
     pub(crate) fn dlvsym(library: *mut c_void, name: *const c_char, version: *const c_char) -> *mut c_void;
     pub(crate) fn dl_iterate_phdr(
         visit: unsafe extern "C" fn(*const c_void, usize, *mut c_void) -> c_int,
         data: *mut c_void,
     ) -> c_int;
     pub(crate) fn syscall(number: c_long, ...) -> c_long;
-    pub(crate) safe fn _exit(status: c_int) -> !;
     pub(crate) fn _Unwind_Backtrace(
         visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
         data: *mut c_void,

@@ -33,50 +33,64 @@ fn unpack(downloads: &Path, folder: &Path) {
 
 /// A release of Debian.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Suite {
+pub enum Suite {
     /// The system's own.
     Installed,
     /// Whatever Debian testing holds on the day of the first fetch, from the system's mirror.
     Testing,
 }
 
+/// `apt-get` with its downloads in `state`. With a kind and a release, such as `deb` and `testing`, it knows only that.
+fn apt(state: &Path, only: Option<(&str, &str)>) -> impl Fn(&[&str]) {
+    fresh_folder(state.join("archives/partial"));
+    let mut options = vec!["Debug::NoLocking=1".into(), format!("Dir::Cache={}", state.display())];
+    if let Some((kind, release)) = only {
+        let mut mirrors = tool(&["apt-get"], NEEDS_DEBIAN);
+        let mirrors = mirrors.args(["indextargets", "--format", "$(REPO_URI)", "Label: Debian"]).run();
+        let mirror = mirrors.lines().next().expect("apt knows a mirror of Debian: run `apt-get update`");
+        let source = format!(
+            "{kind} [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirror} {release} main"
+        );
+        fs::write(state.join("sources.list"), source).expect("target/ is writable");
+        fs::write(state.join("status"), "").expect("target/ is writable");
+        fresh_folder(state.join("lists/partial"));
+        for (key, file) in
+            [("Etc::SourceList", "sources.list"), ("State::Lists", "lists"), ("State::Status", "status")]
+        {
+            options.push(format!("Dir::{key}={}", state.join(file).display()));
+        }
+        options.push("Dir::Etc::SourceParts=-".into());
+    }
+    let state = state.to_owned();
+    let apt = move |arguments: &[&str]| {
+        let mut apt = tool(&["apt-get"], NEEDS_DEBIAN);
+        apt.current_dir(&state).args(options.iter().flat_map(|option| ["-o", option]));
+        apt.args(arguments).finish_within(PATIENCE).success();
+    };
+    if only.is_some() {
+        apt(&["update"]);
+    }
+    apt
+}
+
 /// Unpacks Debian packages with what they depend on and the system lacks. For testing that is even the C library.
-pub(crate) fn debian_closure(name: &str, suite: Suite, packages: &[&str]) -> PathBuf {
+pub fn debian_closure(name: &str, suite: Suite, packages: &[&str]) -> PathBuf {
     cached(name, packages, |folder| {
         let state = fresh_folder(folder.join("apt"));
-        let downloads = fresh_folder(state.join("archives/partial")).with_file_name("");
-        let mut options = vec!["Debug::NoLocking=1".into(), format!("Dir::Cache={}", state.display())];
-        if suite == Suite::Testing {
-            let mut mirrors = tool(&["apt-get"], NEEDS_DEBIAN);
-            let mirrors = mirrors.args(["indextargets", "--format", "$(REPO_URI)", "Label: Debian"]).run();
-            let mirror = mirrors.lines().next().expect("apt knows a mirror of Debian: run `apt-get update`");
-            let source = format!(
-                "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirror} testing main"
-            );
-            fs::write(state.join("sources.list"), source).expect("target/ is writable");
-            fs::write(state.join("status"), "").expect("target/ is writable");
-            fresh_folder(state.join("lists/partial"));
-            for (key, file) in
-                [("Etc::SourceList", "sources.list"), ("State::Lists", "lists"), ("State::Status", "status")]
-            {
-                options.push(format!("Dir::{key}={}", state.join(file).display()));
-            }
-            options.push("Dir::Etc::SourceParts=-".into());
-        }
-        let apt = |arguments: &[&str]| {
-            let mut apt = tool(&["apt-get"], NEEDS_DEBIAN);
-            apt.args(options.iter().flat_map(|option| ["-o", option]))
-                .args(arguments)
-                .finish_within(PATIENCE)
-                .success();
-        };
-        if suite == Suite::Testing {
-            apt(&["update"]);
-        }
-        apt(&[&["install", "--yes", "--reinstall", "--download-only", "--no-install-recommends"], packages]
-            .concat());
-        unpack(&downloads, folder);
+        let install = ["install", "--yes", "--reinstall", "--download-only", "--no-install-recommends"];
+        apt(&state, (suite == Suite::Testing).then_some(("deb", "testing")))(&[&install, packages].concat());
+        unpack(&state.join("archives"), folder);
         _ = fs::remove_dir_all(state);
+    })
+}
+
+/// Unpacks upstream's sources of a package of a release such as `bookworm`.
+pub fn debian_source(release: &str, package: &str) -> PathBuf {
+    cached(&format!("{package}-source"), &[release], |folder| {
+        let state = fresh_folder(folder.join("apt"));
+        apt(&state, Some(("deb-src", release)))(&["source", "--download-only", package]);
+        let unpack = r#"tar --strip-components=1 -xf "$0"/*.orig.tar.?z && rm -r "$0""#;
+        Command::new("sh").current_dir(folder).args(["-c", unpack]).arg(state).run();
     })
 }
 

@@ -24,7 +24,9 @@ use std::{env, fs};
 pub use checkout::{Checkout, Repository};
 pub use compile::Cc;
 pub use driver::IntelDriver;
-pub use fetch::{conda_packages, debian_packages, sycl_clients, sycl_runtime, venv};
+pub use fetch::{
+    Suite, conda_packages, debian_closure, debian_packages, debian_source, sycl_clients, sycl_runtime, venv,
+};
 pub use loader::{Loader, debian_include};
 pub use opencl::{OpenclLoader, POCL, opencl_headers};
 pub use releases::{RELEASES, pinned, pinned_source, spec_release};

@@ -114,8 +114,12 @@ fn measure(workspace: &Workspace, include: PathBuf) -> Result<()> {
     let pin = Pin::read(workspace)?;
     let mut headers = pin.headers();
     headers.extend(["level_zero/layers/zel_tracing_ddi.h".into(), "level_zero/loader/ze_loader.h".into()]);
-    let headers =
-        cli::Headers { include: vec![include.join("level_zero"), include], define: Vec::new(), headers };
+    let headers = cli::Headers {
+        include: vec![include.join("level_zero"), include],
+        define: Vec::new(),
+        flag: Vec::new(),
+        headers,
+    };
     cli::replace(
         &workspace.fixture(),
         &headers.measure(&workspace.generator(None)?, pin.lock_fingerprint())?,

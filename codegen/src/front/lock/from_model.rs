@@ -5,12 +5,12 @@ use crate::check::Layouts;
 use crate::model::{
     Api, CallbackGroup, Constant, Enumerator, Field, Item, Record, Signature, Slot, Table, Type,
 };
-use crate::syntax::{Ident, Notes, OnlyNotes};
+use crate::syntax::{Ident, Notes, OnlyNotes, Placing};
 
 pub(super) fn lock(api: &Api, layouts: &Layouts) -> stored::Lock {
     let namespaces = api.namespaces.iter().map(|it| stored::Namespace { name: it.name.clone(), tag: it.tag });
     stored::Lock {
-        format: stored::FORMAT,
+        format: if needs_newest(api) { stored::NEWEST_FORMAT } else { 1 },
         version: api.version,
         namespaces: namespaces.collect(),
         constants: api.constants.iter().map(|it| item(it, constant(&it.def))).collect(),
@@ -21,9 +21,23 @@ pub(super) fn lock(api: &Api, layouts: &Layouts) -> stored::Lock {
     }
 }
 
+fn needs_newest(api: &Api) -> bool {
+    let has_rows = |item: &Item<Type>| item.def.fields().iter().any(|field| field.ty.array.len() > 1);
+    let is_stated = |item: &Item<Type>| item.def.record().is_some_and(|record| record.stated.is_some());
+    api.functions.iter().any(|it| it.def.is_variadic || it.def.symbol.is_some())
+        || api.types.iter().any(|it| it.spelled.is_some() || is_stated(it) || has_rows(it))
+}
+
 fn item<T, S>(item: &Item<T>, is: S) -> stored::Item<S> {
-    let Item { name, namespace, class, since, .. } = item;
-    stored::Item { name: name.clone(), namespace: namespace.clone(), class: class.clone(), since: *since, is }
+    let Item { name, namespace, class, since, spelled, .. } = item;
+    stored::Item {
+        name: name.clone(),
+        namespace: namespace.clone(),
+        class: class.clone(),
+        since: *since,
+        spelled: spelled.clone(),
+        is,
+    }
 }
 
 fn constant(constant: &Constant) -> stored::Constant {
@@ -62,13 +76,16 @@ fn record(name: &Ident, record: &Record, layouts: &Layouts) -> stored::Record {
     stored::Record {
         size: layout.whole.size,
         align: layout.whole.align,
+        stated: record.stated.is_some(),
         stypes: enumerators(&record.stypes),
         members: members.collect(),
     }
 }
 
 fn field(field: &Field, offset: Option<u64>) -> stored::Field {
-    stored::Field { name: field.name.clone(), ty: field.ty.clone(), notes: field.notes.clone(), offset }
+    // The check limits a struct to 1 GiB.
+    let placing = offset.map(|offset| Placing { offset: offset as u32, bits: field.bits() });
+    stored::Field { name: field.name.clone(), ty: field.ty.clone(), notes: field.notes.clone(), placing }
 }
 
 fn signature(signature: &Signature) -> stored::Signature {
@@ -77,6 +94,8 @@ fn signature(signature: &Signature) -> stored::Signature {
         result: if *result == Notes::default() { None } else { Some(OnlyNotes(result.to_string())) },
         returns: signature.returns.clone(),
         failure: signature.failure.clone(),
+        symbol: signature.symbol.clone(),
+        variadic: signature.is_variadic,
         params: signature.params.iter().map(|param| field(param, None)).collect(),
     }
 }

@@ -36,11 +36,13 @@ pub(super) fn parse(source: &Arc<Source>) -> Result<Api, Diagnostic> {
     let lock = yaml::from_text::<stored::Lock>(source);
     let format = match &lock {
         Ok(lock) => lock.format,
-        Err(_) => yaml::from_text::<Head>(source).map_or(stored::FORMAT, |head| head.format),
+        Err(_) => yaml::from_text::<Head>(source).map_or(1, |head| head.format),
     };
-    if format != stored::FORMAT {
-        let message =
-            format_args!("the lock has format {format}, and this layergen reads format {}", stored::FORMAT);
+    if !(1..=stored::NEWEST_FORMAT).contains(&format) {
+        let message = format_args!(
+            "the lock has format {format}, and this layergen reads up to format {}",
+            stored::NEWEST_FORMAT
+        );
         return Err(Diagnostic::error(&Origin::path(&source.path), message).help("use a newer layergen"));
     }
     let lock = lock.map_err(|error| error.help("expected a lock that layergen wrote, or a spec folder"))?;

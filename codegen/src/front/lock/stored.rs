@@ -1,13 +1,16 @@
-//! Format 1 of the lock. Users have stored these structs, so no name or spelling here may change.
+//! The lock's formats. Users have stored these structs, so no name or spelling here may change.
 
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::syntax::{AnswerType, CType, Ident, Notes, OnlyNotes, Value, Version, integer, serde_as_text};
+use crate::syntax::{
+    AnswerType, CType, Ident, Notes, OnlyNotes, Placing, Spelling, Value, Version, integer, serde_as_text,
+};
 
-pub(super) const FORMAT: u32 = 1;
+/// Format 2 adds to format 1 what only C headers have. A lock that needs none of that is written in format 1.
+pub(super) const NEWEST_FORMAT: u32 = 2;
 
 macro_rules! stored {
     ($($item:item)*) => {$(
@@ -40,6 +43,8 @@ stored! {
         #[serde(skip_serializing_if = "Option::is_none")]
         pub class: Option<Ident>,
         pub since: Version,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub spelled: Option<Spelling>,
         pub is: T,
     }
 
@@ -69,10 +74,12 @@ stored! {
         pub implied: Vec<Enumerator>,
     }
 
-    /// Sizes and offsets are for the person who reads a diff. The generator works them out again.
+    /// Sizes and offsets are for the person who reads a diff. The generator works them out again, unless they are `stated`.
     pub(super) struct Record {
         pub size: u64,
         pub align: u64,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub stated: bool,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub stypes: Vec<Enumerator>,
         pub members: Vec<Field>,
@@ -84,6 +91,10 @@ stored! {
         pub failure: Option<Value>,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub result: Option<OnlyNotes>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub symbol: Option<Ident>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub variadic: bool,
         pub params: Vec<Field>,
     }
 
@@ -134,19 +145,20 @@ impl FromStr for Enumerator {
     }
 }
 
-/// `const void* pNext [in][optional] @8`
+/// `const void* pNext [in][optional] @8`, or `int mode [in] @8:3..5` for a bit-field.
 pub(super) struct Field {
     pub name: Ident,
     pub ty: CType,
     pub notes: Notes,
-    pub offset: Option<u64>,
+    pub placing: Option<Placing>,
 }
 
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {} {}", self.ty, self.name, self.notes)?;
-        if let Some(offset) = self.offset {
+        if let Some(Placing { offset, bits }) = self.placing {
             write!(f, " @{offset}")?;
+            bits.map_or(Ok(()), |bits| write!(f, ":{bits}"))?;
         }
         Ok(())
     }
@@ -158,7 +170,14 @@ impl FromStr for Field {
     fn from_str(text: &str) -> Result<Self, String> {
         let (declaration, notes) = text.split_at(text.find(" [").unwrap_or(text.len()));
         let (ty, name) = declaration.rsplit_once(' ').ok_or("expected `type name [notes]`")?;
-        Ok(Self { name: name.parse()?, ty: ty.parse()?, notes: Notes::parse(notes), offset: None })
+        let mut placing = None;
+        if let Some((_, place)) = notes.rsplit_once(" @") {
+            let (offset, bits) =
+                place.split_once(':').map_or((place, None), |(offset, bits)| (offset, Some(bits)));
+            let offset = offset.parse().map_err(|_| "expected an offset after `@`")?;
+            placing = Some(Placing { offset, bits: bits.map(str::parse).transpose()? });
+        }
+        Ok(Self { name: name.parse()?, ty: ty.parse()?, notes: Notes::parse(notes), placing })
     }
 }
 

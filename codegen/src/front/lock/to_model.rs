@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::stored;
 use crate::diagnostic::{Origin, Source};
 use crate::model::{
-    Api, CallbackGroup, Constant, Enum, Enumerator, Field, Item, Namespace, Provenance, Record, Signature,
-    Slot, Table, Type,
+    Api, CallbackGroup, Constant, Enum, Enumerator, Field, Item, Layout, Namespace, Provenance, Record,
+    Signature, Slot, Table, Type,
 };
 use crate::syntax::Notes;
 
@@ -47,10 +47,19 @@ impl Locator<'_> {
         convert: fn(S, &Origin) -> T,
     ) -> Vec<Item<T>> {
         let mut items = Vec::new();
-        for stored::Item { name, namespace, class, since, is } in stored {
+        for stored::Item { name, namespace, class, since, spelled, is } in stored {
             let origin = self.find(&name);
             let def = convert(is, &origin);
-            items.push(Item { name, namespace, class, since, def, provenance: Provenance::Spec, origin });
+            items.push(Item {
+                name,
+                namespace,
+                class,
+                since,
+                def,
+                spelled,
+                provenance: Provenance::Spec,
+                origin,
+            });
         }
         items
     }
@@ -89,12 +98,22 @@ fn enumerators(entries: Vec<stored::Enumerator>, origin: &Origin) -> Vec<Enumera
 }
 
 fn record(record: stored::Record, origin: &Origin) -> Record {
-    Record { stypes: enumerators(record.stypes, origin), members: fields(record.members, origin) }
+    let stated = record.stated.then_some(Layout { size: record.size, align: record.align });
+    let mut members = fields(record.members, origin);
+    for member in &mut members {
+        member.placing = member.placing.filter(|_| record.stated);
+    }
+    Record { stypes: enumerators(record.stypes, origin), members, stated }
 }
 
 fn fields(fields: Vec<stored::Field>, origin: &Origin) -> Vec<Field> {
-    let field =
-        |it: stored::Field| Field { name: it.name, ty: it.ty, notes: it.notes, origin: origin.clone() };
+    let field = |it: stored::Field| Field {
+        name: it.name,
+        ty: it.ty,
+        notes: it.notes,
+        placing: it.placing,
+        origin: origin.clone(),
+    };
     fields.into_iter().map(field).collect()
 }
 
@@ -104,7 +123,8 @@ fn signature(signature: stored::Signature, origin: &Origin) -> Signature {
         failure: signature.failure,
         params: fields(signature.params, origin),
         result: signature.result.map(|notes| Notes::parse(&notes.0)).unwrap_or_default(),
-        symbol: None,
+        symbol: signature.symbol,
+        is_variadic: signature.variadic,
     }
 }
 

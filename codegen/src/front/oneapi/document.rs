@@ -141,6 +141,7 @@ impl<'a> Document<'a> {
 
     pub fn item_named<T>(&self, name: Ident, def: T) -> Result<Item<T>, Diagnostic> {
         Ok(Item {
+            spelled: None,
             name,
             namespace: self.namespace.clone(),
             class: self.class("class")?,

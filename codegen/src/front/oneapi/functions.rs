@@ -40,6 +40,8 @@ impl Lowering<'_> {
         let name = format!("{}{short_name}", class.as_deref().unwrap_or_default());
         let name = name.parse().map_err(|cause| Diagnostic::error(&document.map.origin, cause))?;
         let mut signature = Signature::new(self.config.result.get_ref().clone(), params);
+        (signature.symbol, signature.is_variadic) =
+            (document.optional("symbol")?, document.flag("variadic")?);
         // As a list, `returns` only names result codes.
         if let Some(Node::Map(returns)) = document.map.get("returns").map(|entry| &entry.value) {
             signature.returns = document.parse(returns.require("type")?)?;

@@ -70,6 +70,7 @@ impl Lowering<'_> {
             groups.push(CallbackGroup { name: name.clone(), slots });
         }
         self.api.callback_table = Some(Item {
+            spelled: None,
             name: wanted.name.clone(),
             namespace: namespace.name.clone(),
             class: None,
@@ -84,6 +85,7 @@ impl Lowering<'_> {
 /// A class's table, with no slot yet.
 fn class_table(first: &Function, member: Ident) -> Item<Table> {
     Item {
+        spelled: None,
         name: names::table_struct(&first.namespace, &member),
         namespace: first.namespace.clone(),
         class: first.class.clone(),

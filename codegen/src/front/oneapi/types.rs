@@ -6,10 +6,10 @@ use super::document::{Document, Kind};
 use super::enums::Announcement;
 use super::{Lowering, version};
 use crate::diagnostic::Diagnostic;
-use crate::front::yaml::Map;
+use crate::front::yaml::{Entry, Map};
 use crate::index::{DEEPEST_TYPE, Index};
-use crate::model::{Enumerator, Field, Item, Record, Signature, Type};
-use crate::syntax::{CType, Ident, Notes, evaluate};
+use crate::model::{Enumerator, Field, Item, Layout, Record, Signature, Type};
+use crate::syntax::{CType, Ident, Notes, Placing, evaluate};
 
 /// A struct that starts with the members of another.
 struct Derived<'a> {
@@ -57,12 +57,8 @@ impl Lowering<'_> {
                 stated.or(document.optional("alias")?).map_or(Type::Handle, Type::Alias)
             }
             Kind::Opaque => Type::Opaque,
-            Kind::Struct => {
-                Type::Struct(Record { members: self.fields(document, "members")?, stypes: Vec::new() })
-            }
-            Kind::Union => {
-                Type::Union(Record { members: self.fields(document, "members")?, stypes: Vec::new() })
-            }
+            Kind::Struct => Type::Struct(self.record(document)?),
+            Kind::Union => Type::Union(self.record(document)?),
             Kind::Enum => Type::Enum(self.enumeration(document, announcements)?),
             Kind::Callback => {
                 let params = self.fields(document, "params")?;
@@ -72,7 +68,16 @@ impl Lowering<'_> {
             }
             _ => return Ok(None),
         };
-        Ok(Some(document.item(def)?))
+        Ok(Some(Item { spelled: document.optional("spelled")?, ..document.item(def)? }))
+    }
+
+    fn record(&mut self, document: &Document) -> Result<Record, Diagnostic> {
+        let mut record = Record::of(self.fields(document, "members")?);
+        if document.map.has_key("size") || document.map.has_key("align") {
+            let [size, align] = ["size", "align"].map(|key| count(document.map.require(key)?));
+            record.stated = Some(Layout { size: size?.into(), align: align?.into() });
+        }
+        Ok(record)
     }
 
     /// The members or parameters that are no newer than the API.
@@ -95,23 +100,27 @@ impl Lowering<'_> {
         let mut ty: CType = document.parse(type_entry)?;
         let declarator = document.text(name_entry)?;
         let mut name = &*declarator;
-        if let Some((bare, length)) = declarator.strip_suffix(']').and_then(|text| text.split_once('[')) {
+        if let Some((bare, lengths)) = declarator.strip_suffix(']').and_then(|text| text.split_once('[')) {
             name = bare.trim_end();
-            if ty.array.is_some() || length.contains('[') {
-                return Err(name_entry
-                    .error("an array of arrays cannot be described")
-                    .help("write one array of the whole length"));
-            } else if let Kind::Function | Kind::Callback = document.kind {
+            let lengths =
+                Vec::from_iter(lengths.split('[').map(|length| length.trim_end().trim_end_matches(']')));
+            if ty.array.len() + lengths.len() > CType::DEEPEST {
+                return Err(name_entry.error(format_args!("an array has at most {} lengths", CType::DEEPEST)));
+            }
+            if let Kind::Function | Kind::Callback = document.kind {
+                if ty.is_array() || lengths.len() > 1 {
+                    return Err(name_entry
+                        .error("a parameter cannot be an array of arrays")
+                        .help("write a pointer to an opaque type"));
+                }
                 // As in C, a parameter that is written as an array is a pointer.
                 ty = format!("{}*", document.text(type_entry)?)
                     .parse()
                     .map_err(|cause| type_entry.error(cause))?;
-            } else if let Some(value) = evaluate(length, &self.macros) {
-                ty.array =
-                    Some(value.try_into().map_err(|_| name_entry.error("the array length is out of range"))?);
             } else {
-                let error = name_entry.error(format_args!("unknown array length `{length}`"));
-                return Err(error.suggest(length, self.macros.keys().map(String::as_str)));
+                for length in lengths.into_iter().rev() {
+                    ty.array.insert(0, self.length(length, name_entry)?);
+                }
             }
         }
         let name = name.parse().map_err(|cause| name_entry.error(cause))?;
@@ -119,7 +128,23 @@ impl Lowering<'_> {
         if let Some(entry) = map.get("tag") {
             notes.tag = Some(document.parse(entry)?);
         }
-        Ok(Field { name, ty, notes, origin: type_entry.origin.clone() })
+        let mut placing = None;
+        if let Some(entry) = map.get("offset").or(map.get("bits")) {
+            if !matches!(document.kind, Kind::Struct | Kind::Union) {
+                return Err(entry.error(format_args!("only a member can have `{}`", entry.key)));
+            }
+            let bits = map.get("bits").map(|entry| document.parse(entry)).transpose()?;
+            placing = Some(Placing { offset: count(map.require("offset")?)?, bits });
+        }
+        Ok(Field { name, ty, notes, placing, origin: type_entry.origin.clone() })
+    }
+
+    fn length(&self, text: &str, entry: &Entry) -> Result<u32, Diagnostic> {
+        let Some(value) = evaluate(text, &self.macros) else {
+            let error = entry.error(format_args!("unknown array length `{text}`"));
+            return Err(error.suggest(text, self.macros.keys().map(String::as_str)));
+        };
+        value.try_into().map_err(|_| entry.error("the array length is out of range"))
     }
 
     /// Puts each base's members first.
@@ -176,4 +201,8 @@ impl Lowering<'_> {
             }
         }
     }
+}
+
+fn count(entry: &Entry) -> Result<u32, Diagnostic> {
+    entry.text()?.parse().map_err(|_| entry.error(format_args!("`{}` must be a number of bytes", entry.key)))
 }

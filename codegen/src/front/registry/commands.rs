@@ -8,7 +8,7 @@ use crate::diagnostic::Origin;
 use crate::index::Index;
 use crate::model::{Field, Function, Item, Signature, Slot, Table, Type};
 use crate::names;
-use crate::syntax::{CType, Ident, Notes};
+use crate::syntax::{CType, Ident};
 
 impl<'a> Reader<'a> {
     pub(super) fn commands(&mut self) {
@@ -77,5 +77,5 @@ impl<'a> Reader<'a> {
 
 fn field(Declaration { ty, name, .. }: Declaration, place: usize, origin: &Origin) -> Field {
     let name = name.unwrap_or_else(|| Ident::derived(format!("argument{place}")));
-    Field { name, ty, notes: Notes::default(), origin: origin.clone() }
+    Field::new(name, ty, origin.clone())
 }

@@ -131,6 +131,7 @@ impl<'a> Reader<'a> {
         let class =
             extension.and_then(|extension| extension.attribute("name")?.split_once('_')?.1.parse().ok());
         Item {
+            spelled: None,
             namespace: self.registry.namespace.clone(),
             class,
             since: self.since(&name),

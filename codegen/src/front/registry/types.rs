@@ -5,7 +5,7 @@ use roxmltree::Node;
 use super::declaration::Declaration;
 use super::{Reader, children, text};
 use crate::model::{Field, Record, Type};
-use crate::syntax::{Base, CType, Ident, Notes, evaluate};
+use crate::syntax::{Base, CType, Ident, evaluate};
 
 impl Reader<'_> {
     pub(super) fn types(&mut self) {
@@ -57,13 +57,13 @@ impl Reader<'_> {
             let Declaration { mut ty, name, length } = Declaration::parse(last.unwrap_or(&text))?;
             if let Some(length) = length {
                 let value = evaluate(length, &self.macros).and_then(|value| value.try_into().ok());
-                ty.array = Some(value.ok_or_else(|| format!("unknown array length `{length}`"))?);
+                ty.array = vec![value.ok_or_else(|| format!("unknown array length `{length}`"))?];
             }
             let name = name.ok_or("the member has no name")?;
-            members.push(Field { name, ty, notes: Notes::default(), origin: self.origin(member) });
+            members.push(Field::new(name, ty, self.origin(member)));
         }
         let name = element.attribute("name").ok_or("the struct has no name")?.parse()?;
-        Ok((name, Type::Struct(Record { stypes: Vec::new(), members })))
+        Ok((name, Type::Struct(Record::of(members))))
     }
 
     /// The integer type behind a typedef or an enum.

@@ -1,18 +1,18 @@
-//! Finds the function that the dynamic linker would have given a caller, had the layer not been there.
+//! The dynamic linker's list of objects, its locks, and the functions that the layer's own exports stand in front of.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::elf::{self, Object};
-use crate::os::restore;
-use crate::os::sys;
+use super::elf::Object;
+use crate::os::memory::may_be_mapped;
+use crate::os::{Library, restore, sys};
 
 type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
 
 /// The `dlsym` after ours, which may be another layer's.
-pub(super) fn real_dlsym() -> Dlsym {
+pub(super) fn next_dlsym() -> Dlsym {
     /// Relaxed, no partner: every thread stores the same address.
     static NEXT: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
     // SAFETY: every glibc for x86-64 has `dlsym` in this version, and so there is a next one.
@@ -26,73 +26,105 @@ pub(super) fn real_dlsym() -> Dlsym {
     }
 }
 
-pub(super) fn real_dlclose() -> unsafe extern "C" fn(*mut c_void) -> c_int {
-    // SAFETY: the C library has this function, with this type.
-    unsafe { restore(real_dlsym()(sys::RTLD_NEXT, c"dlclose".as_ptr()).cast()).unwrap_unchecked() }
+/// The function of a name that follows this library in the global scope.
+pub(super) struct Next {
+    name: &'static CStr,
+    /// Relaxed, no partner: every thread stores the same address.
+    address: AtomicPtr<()>,
 }
 
-pub(super) fn is_ours(address: usize) -> bool {
-    elf::at(is_ours as *const () as usize, |own| own.addresses().contains(&address)) == Some(true)
-}
+impl Next {
+    const UNASKED: *mut () = ptr::without_provenance_mut(1);
 
-/// An object that refers to a symbol.
-#[derive(Default)]
-pub(super) struct Caller {
-    /// Empty for the program itself.
-    path: CString,
-    pub version: Option<CString>,
-}
-
-impl Caller {
-    /// The object that holds this address.
-    pub fn at(address: usize, name: &CStr) -> Self {
-        let describe = |object: &Object| Self::of(object, name).unwrap_or(Self::named(object.path()));
-        elf::at(address, describe).unwrap_or_default()
+    pub const fn new(name: &'static CStr) -> Self {
+        Self { name, address: AtomicPtr::new(Self::UNASKED) }
     }
 
-    /// The object whose reference has led to a call that returns to this address. After a tail call or
-    /// a call through a pointer that object is unknown, and the first one with such a reference stands in.
-    pub fn behind(address: usize, name: &CStr) -> Self {
-        let direct = elf::at(address, |object| Self::of(object, name)).flatten();
-        direct.or_else(|| elf::find(|object| Self::of(object, name))).unwrap_or(Self::at(address, name))
-    }
-
-    pub fn named(path: &CStr) -> Self {
-        Self { path: path.into(), version: None }
-    }
-
-    fn of(object: &Object, name: &CStr) -> Option<Self> {
-        Some(Self { version: object.import(name)?.version.map(CString::from), path: object.path().into() })
-    }
-
-    /// Searches the global scope behind the layer, and then this object's own libraries.
-    pub fn find(&self, name: &CStr, version: Option<&CStr>) -> Option<*mut c_void> {
-        let look = |handle| {
-            // SAFETY: the handle is open, and the names are C strings.
-            let address = unsafe {
-                match version {
-                    Some(version) => sys::dlvsym(handle, name.as_ptr(), version.as_ptr()),
-                    None => real_dlsym()(handle, name.as_ptr()),
-                }
-            };
-            // The program's next `dlerror` must not report our failure.
+    /// Null if there is none. The first use clears `dlerror`.
+    pub fn get(&self) -> *mut () {
+        if self.address.load(Relaxed) == Self::UNASKED {
+            // SAFETY: the name is a C string.
+            self.address.store(unsafe { next_dlsym()(sys::RTLD_NEXT, self.name.as_ptr()) }.cast(), Relaxed);
             sys::dlerror();
-            if address.is_null() { None } else { Some(address) }
-        };
-        let global = look(sys::RTLD_NEXT);
-        if global.is_some() || self.path.is_empty() {
-            return global;
         }
-        // SAFETY: with this flag nothing is loaded, and the handle is closed once.
-        unsafe {
-            let handle = sys::dlopen(self.path.as_ptr(), sys::RTLD_LAZY | sys::RTLD_NOLOAD);
-            if handle.is_null() {
-                sys::dlerror();
-                return None;
+        self.address.load(Relaxed)
+    }
+}
+
+/// The start of `struct dl_phdr_info`.
+#[repr(C)]
+struct Listed {
+    object: Object,
+    loads: u64,
+}
+
+/// Shows each object of the layer's own namespace, until `visit` says that it has seen enough.
+fn each(mut visit: &mut dyn FnMut(&Listed) -> bool) {
+    unsafe extern "C" fn one(listed: *const c_void, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: these are the dynamic linker's description, and our own pointer.
+        unsafe { (*visit.cast::<&mut dyn FnMut(&Listed) -> bool>())(&*listed.cast()) }.into()
+    }
+    // SAFETY: `one` takes this pointer.
+    unsafe { sys::dl_iterate_phdr(one, (&raw mut visit).cast()) };
+}
+
+/// While it lives, no object of any namespace comes or goes, and no other thread has a list.
+pub(super) struct List {
+    /// How many objects the process has ever loaded.
+    pub loads: u64,
+}
+
+impl List {
+    /// `work` must not ask the dynamic linker for anything, which would take its two locks in the wrong order.
+    pub fn with<T: Default>(mut work: impl FnMut(&Self) -> T) -> T {
+        let mut answer = T::default();
+        each(&mut |first| {
+            answer = work(&Self { loads: first.loads });
+            true
+        });
+        answer
+    }
+
+    /// As [`Self::with`], at a moment when no other thread is relocating an object.
+    pub fn when_settled<T>(mut work: impl FnMut(&Self) -> T) -> T {
+        loop {
+            let loads = Self::with(|list| list.loads);
+            // This waits for the lock that `dlopen` holds.
+            Library::own_file();
+            if let Some(answer) = Self::with(|list| (list.loads == loads).then(|| work(list))) {
+                return answer;
             }
-            let address = look(handle);
-            real_dlclose()(handle);
-            address
+        }
+    }
+
+    /// Those of the layer's own namespace.
+    pub fn objects(&self) -> Vec<Object> {
+        let mut objects = Vec::new();
+        each(&mut |listed| {
+            objects.push(listed.object);
+            false
+        });
+        objects
+    }
+
+    /// The first object of the namespace that `member` is in, unless that is the program's.
+    pub fn other_namespace<'a>(&self, mut member: &'a sys::LinkMap) -> Option<&'a sys::LinkMap> {
+        // SAFETY: the list does not change, and each entry has a name.
+        unsafe {
+            while let Some(previous) = member.previous.as_ref() {
+                member = previous;
+            }
+            if member.file.read() == 0 { None } else { Some(member) }
+        }
+    }
+
+    /// `dl_iterate_phdr` shows only its caller's namespace.
+    pub fn objects_from(&self, first: &sys::LinkMap) -> Vec<Object> {
+        // SAFETY: the list does not change. A library starts with its header, unless it asks for a fixed address.
+        unsafe {
+            let maps = std::iter::successors(Some(first), |map| map.next.as_ref());
+            let mapped = maps.filter(|map| map.base != 0 && may_be_mapped(map.base));
+            mapped.filter_map(|map| Object::of_header(map.base, map.file)).collect()
         }
     }
 }

@@ -66,6 +66,11 @@ pub enum Remark<'a> {
         /// Those of this piece.
         bytes: &'a [u8],
     },
+    /// A look-up has given the program a function that the layer cannot name, and whose calls it will not see.
+    Unwrapped {
+        /// The name that the program asked for.
+        name: &'a str,
+    },
 }
 
 /// A parameter of a kernel, as its source declares it.

@@ -105,6 +105,7 @@ impl<'a> Decoder<'a> {
         };
         for qualifier in &field.qualifiers {
             match *qualifier {
+                Qualifier::Bits { first, count } => return self.bits(field, base, first, count),
                 Qualifier::Pairs => layout = Layout::Pairs,
                 Qualifier::Selector(place) => layout = Layout::Member(self.number(&siblings[place], base)),
                 Qualifier::Answers(place) => {
@@ -116,6 +117,22 @@ impl<'a> Decoder<'a> {
             }
         }
         self.value(field.ty, base + field.offset as usize, layout)
+    }
+
+    fn bits(&self, field: &Field, base: usize, first: u8, count: u8) -> Value<'a> {
+        let (ty, count) = (&self.schema[field.ty], u32::from(count).clamp(1, 64));
+        let bytes = self.bytes.iter().skip(base + field.offset as usize).take(9);
+        let word = bytes.rev().fold(0u128, |word, &byte| word << 8 | u128::from(byte));
+        let top = ((word >> (first % 8)) as u64) << (64 - count);
+        let is_signed = ty.signed || matches!(ty.is, Shape::Signed | Shape::Char);
+        let (number, signed) = (top >> (64 - count), top.cast_signed() >> (64 - count));
+        match &ty.is {
+            Shape::Enum(names) if signed >= 0 || !is_signed => {
+                names.get(&number).map_or(Value::Unnamed(number), |name| Value::Name(name))
+            }
+            _ if is_signed => Value::Signed(signed),
+            _ => Value::Unsigned(number),
+        }
     }
 
     fn number(&self, field: &Field, base: usize) -> u64 {

@@ -9,6 +9,7 @@ use ze_tracing::rt::Library;
 use ze_tracing::rt::recording::{Offer, Recorder};
 use zetrace_format::decode;
 use zetrace_format::loss::{Cause, Lost};
+use zetrace_format::remark::Remark;
 
 use crate::apis;
 use crate::capture::stream::{Offered, Stream};
@@ -19,7 +20,7 @@ use crate::write::lanes::Frame;
 use crate::write::run::RunSettings;
 
 pub fn recorder() -> Recorder {
-    Recorder { wants, begin, end, tell, interpose, undecoded }
+    Recorder { wants, begin, end, tell, interpose, undecoded, unwrapped }
 }
 
 /// Takes the layers that `zetrace run` has named. Any other is a tool's own, and would have each call recorded twice.
@@ -115,4 +116,15 @@ unsafe extern "C" fn undecoded(
             address
         })
     })
+}
+
+unsafe extern "C" fn unwrapped(recorder: &Recorder, name: *const c_char) {
+    // SAFETY: the layer passes our recorder, and a C string.
+    let (stream, name) = unsafe { (Stream::of(recorder), CStr::from_ptr(name)) };
+    aside(|| {
+        let name = name.to_string_lossy();
+        stream
+            .sink
+            .write_once(format_args!("{name}"), |name| stream.sink.write_remark(&Remark::Unwrapped { name }));
+    });
 }

@@ -58,9 +58,9 @@ fn join_run() {
 }
 
 extern "C" fn in_child() {
+    let _signals = heap::unlock_after_fork();
     libraries::forget();
     forks::in_child();
-    heap::after_fork();
 }
 
 /// A child starts over, since its parent's other threads may have held any lock.

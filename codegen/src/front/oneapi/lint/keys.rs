@@ -21,8 +21,11 @@ const fn document(required: &'static [&'static str], optional: &'static [&'stati
     Keys { required, optional, opening: &["type"] }
 }
 
-pub(super) const FIELD: Keys =
-    Keys { required: &["type", "name"], optional: &["version", "desc", "tag"], opening: &["type", "name"] };
+pub(super) const FIELD: Keys = Keys {
+    required: &["type", "name"],
+    optional: &["version", "desc", "tag", "offset", "bits"],
+    opening: &["type", "name"],
+};
 pub(super) const ENUMERATOR: Keys =
     Keys { required: &["name"], optional: &["value", "version"], opening: &["name"] };
 pub(super) const RETURNS: Keys = Keys { required: &["type"], optional: &["failure", "desc"], opening: &[] };
@@ -37,21 +40,26 @@ pub(super) fn of_document(kind: Kind) -> Option<Keys> {
     Some(match kind {
         Kind::Header => document(&["type"], &["version", "ordinal"]),
         Kind::Macro => document(&["type", "name", "value"], &["class", "version", "condition"]),
-        Kind::Typedef => document(&["type", "name", "value"], &["class", "version"]),
-        Kind::Handle => document(&["type", "name"], &["class", "version", "alias"]),
-        Kind::Opaque => document(&["type", "name"], &["class", "version"]),
+        Kind::Typedef => document(&["type", "name", "value"], &["class", "version", "spelled"]),
+        Kind::Handle => document(&["type", "name"], &["class", "version", "alias", "spelled"]),
+        Kind::Opaque => document(&["type", "name"], &["class", "version", "spelled"]),
         Kind::Enum => document(
             &["type", "name", "etors"],
-            &["class", "version", "prefix", "base", "extend", "flags", "typed_etors"],
+            &["class", "version", "prefix", "base", "extend", "flags", "typed_etors", "spelled"],
         ),
-        Kind::Struct => document(&["type", "name", "members"], &["class", "version", "base"]),
-        Kind::Union => document(&["type", "name", "members"], &["class", "version", "tag"]),
+        Kind::Struct => {
+            document(&["type", "name", "members"], &["class", "version", "base", "size", "align", "spelled"])
+        }
+        Kind::Union => {
+            document(&["type", "name", "members"], &["class", "version", "tag", "size", "align", "spelled"])
+        }
         Kind::Callback => {
-            document(&["type", "name", "params", "returntype", "return"], &["class", "version"])
+            document(&["type", "name", "params", "returntype", "return"], &["class", "version", "spelled"])
         }
-        Kind::Function => {
-            document(&["type", "name", "params"], &["class", "version", "ordinal", "returns", "loader_only"])
-        }
+        Kind::Function => document(
+            &["type", "name", "params"],
+            &["class", "version", "ordinal", "returns", "loader_only", "symbol", "variadic"],
+        ),
         Kind::Table => document(&["type", "name", "slots"], &["class", "version", "getter"]),
         Kind::Class | Kind::Inert => return None,
     })

@@ -50,6 +50,8 @@ struct Finding {
     /// Of leaks.
     bytes: Option<u64>,
     process: String,
+    /// Whether it rests on what `import` has guessed of a function.
+    guess: bool,
     calls: Vec<Involved>,
     #[serde(skip)]
     file: usize,
@@ -157,7 +159,7 @@ fn check(options: &Options) -> Result<ExitCode> {
     };
     match written.and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ if !findings.is_empty() => Ok(FOUND.into()),
+        _ if findings.iter().any(|finding| !finding.guess) => Ok(FOUND.into()),
         _ if !unchecked.is_empty() => Ok(COULD_NOT_CHECK.into()),
         _ => Ok(ExitCode::SUCCESS),
     }
@@ -165,7 +167,9 @@ fn check(options: &Options) -> Result<ExitCode> {
 
 impl Checker<'_> {
     fn finding(&self, process: &Process, rule: Rule, text: String, calls: Vec<Involved>) -> Finding {
+        let mut guessed = process.schema.functions.iter().filter(|it| it.meaning.guesses_life);
         Finding {
+            guess: guessed.any(|function| calls.iter().any(|call| call.function == function.name)),
             rule,
             text,
             count: 1,
@@ -272,7 +276,8 @@ fn write_text(
         } else {
             String::new()
         };
-        writeln!(out, "{rule}: {}{times}", Printable(&finding.text))?;
+        let guess = if finding.guess { ", by a guess" } else { "" };
+        writeln!(out, "{rule}{guess}: {}{times}", Printable(&finding.text))?;
         for call in &finding.calls {
             let (function, time) = (Printable(&call.function), Elapsed(call.elapsed_ns));
             writeln!(out, "  {} {function} at {time}, {}/{}", call.role, finding.process, call.thread)?;

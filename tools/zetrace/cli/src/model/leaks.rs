@@ -38,7 +38,9 @@ pub(crate) fn find<'a>(
                         .into(),
                 );
             }
-            Doubt::NoLifetimes(_) | Doubt::CutOutputs(_) => _ = unchecked.insert(doubt.to_string()),
+            Doubt::NoLifetimes(_) | Doubt::GuessedLifetimes(_) | Doubt::CutOutputs(_) => {
+                _ = unchecked.insert(doubt.to_string())
+            }
             _ => {
                 unchecked.insert(match doubt {
                     Doubt::Paused => {

@@ -10,5 +10,5 @@ pub(crate) mod turns;
 pub(crate) mod walk;
 
 pub(crate) use self::state::{
-    Activity, CallSite, Depth, Doubt, Edition, Effect, Fault, Hang, Model, Object, Rule, Submission,
+    Activity, CallSite, Command, Depth, Doubt, Edition, Effect, Fault, Hang, Model, Object, Rule, Submission,
 };

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
+use zetrace_format::schema::Operand;
 use zetrace_format::{Call, decode, note};
 
 use super::signature;
@@ -129,6 +130,12 @@ impl Names {
             None => text,
         }
     }
+}
+
+/// Such as `4x2x1`.
+pub(crate) fn counts(operands: &Option<[Operand; 3]>, call: &Call<'_>) -> Option<String> {
+    let [x, y, z] = operands.as_ref()?.each_ref().map(|count| count.number(call));
+    Some(format!("{}x{}x{}", x?, y?, z?))
 }
 
 /// The queue's name, or its address if no recorded call has had it.

@@ -36,6 +36,8 @@ pub(crate) enum Seen<'a> {
         count: u64,
     },
     Message(&'a str),
+    /// The name under which the program has looked up a function that is not recorded.
+    Unwrapped(&'a str),
     ThreadName(u32, &'a str),
     /// A fault of an earlier call, which only a device's times have proved.
     Fault(&'a CallSite, &'a Fault),
@@ -287,6 +289,7 @@ impl Walk {
                 model.add_piece(thread, parameter, offset, total, bytes);
                 Ok(())
             }
+            Entry::Remark(Remark::Unwrapped { name }, _) => visit(process, model, Seen::Unwrapped(name)),
             Entry::Note(Note::Message(text)) => visit(process, model, Seen::Message(text)),
             Entry::Remark(Remark::Thread { id, name }, _) => {
                 visit(process, model, Seen::ThreadName(id, &decode(name)))

@@ -120,3 +120,12 @@ pub(crate) fn tell_unstarted(runs: &[Run]) {
         ));
     }
 }
+
+/// Of the functions that look-ups have given, those that no layer has wrapped.
+pub(crate) fn unwrapped(names: &[&str]) -> String {
+    const SHOWN: usize = 3;
+    let first = names[..names.len().min(SHOWN)].join(", ");
+    let more =
+        names.len().checked_sub(SHOWN).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
+    format!("the program looked up {first}{}, whose calls cannot be recorded", more.unwrap_or_default())
+}

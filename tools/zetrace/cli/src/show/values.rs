@@ -72,6 +72,9 @@ impl Style<'_> {
                 }
             },
         );
+        if call.function.traits.is_variadic {
+            out.text(if is_first { "..." } else { ", ..." });
+        }
         out.text(")")
     }
 

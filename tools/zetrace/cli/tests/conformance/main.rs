@@ -5,8 +5,8 @@ mod traced;
 
 mod device;
 mod getting_in;
+mod import;
 mod job;
-mod libraries;
 mod marks;
 mod opencl;
 

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use layergen_harness::timing::own_folder;
-use layergen_harness::vendored::{build_layer, import};
+use layergen_harness::vendored::build_layer;
 use layergen_harness::{Cc, Run, installed};
 
 pub struct Reed {
@@ -19,13 +19,15 @@ pub static REED: LazyLock<Reed> = LazyLock::new(Reed::build);
 
 impl Reed {
     pub fn build() -> Self {
-        let (here, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/libraries"), own_folder());
+        let (here, folder) =
+            (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/libraries/reed"), own_folder());
         let library =
             Cc::c(here.join("reed.c")).arg("-Wl,-soname,libreed.so").shared(folder.join("libreed.so"));
-        let (draft, _) = import(&here.join("reed.h"), &library);
-        let manifest = draft.join("layer.toml");
-        let notes = "\n[api.notes]\n\"reed_node.next\" = \"[in][optional]\"\n";
-        fs::write(&manifest, fs::read_to_string(&manifest).unwrap() + notes).unwrap();
+        let draft = own_folder();
+        fs::create_dir(draft.join("spec")).unwrap();
+        for file in ["layer.toml", "spec/reed.yml"] {
+            fs::copy(here.join(file), draft.join(file)).unwrap();
+        }
         // Lazy binding takes kilobytes of stack by itself.
         let client =
             Cc::c(here.join("places.c")).args(["-fno-omit-frame-pointer", "-Wl,-z,now,-rpath,$ORIGIN"]);

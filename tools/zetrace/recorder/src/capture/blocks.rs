@@ -167,8 +167,8 @@ impl Capture<'_> {
         let pointer = base + link.offset;
         let (values, count) = match link.target {
             Pointee::Plain { size } => return self.block(pointer, address, size, false).map(drop),
-            Pointee::Text { length } => {
-                return self.text(pointer, length.and_then(|length| self.natural(length, base)), depth);
+            Pointee::Text { length, most } => {
+                return self.text(pointer, length.and_then(|length| self.natural(length, base)), most, depth);
             }
             Pointee::Pairs { size } => return self.pairs(pointer, address, size, depth),
             Pointee::Chain(chain) => {
@@ -188,7 +188,12 @@ impl Capture<'_> {
             for index in 0..kept {
                 let length = self.blocks(base + lengths).next().and_then(|all| all.chunks(width).nth(index));
                 let length = length.map(integer).filter(|&length| length > 0);
-                self.text(start + index * size, length.map(|length| length as usize), depth + 1);
+                self.text(
+                    start + index * size,
+                    length.map(|length| length as usize),
+                    LONGEST_TEXT,
+                    depth + 1,
+                );
             }
         } else if !self.plans.links(ty).is_empty() {
             let mut read_members = || {
@@ -207,10 +212,10 @@ impl Capture<'_> {
     }
 
     /// Up to a zero, and no more than `stated` bytes.
-    fn text(&mut self, pointer: usize, stated: Option<usize>, depth: usize) -> Option<()> {
+    fn text(&mut self, pointer: usize, stated: Option<usize>, most: usize, depth: usize) -> Option<()> {
         let address = self.number(pointer, size_of::<usize>()) as *const u8;
-        let length = self.memory.text_length(address, stated.unwrap_or(usize::MAX).min(LONGEST_TEXT + 1))?;
-        let kept = length.min(LONGEST_TEXT).min(self.room_for_block(depth));
+        let length = self.memory.text_length(address, stated.unwrap_or(usize::MAX).min(most + 1))?;
+        let kept = length.min(most).min(self.room_for_block(depth));
         self.block(pointer, address, kept, kept < length).map(drop)
     }
 

@@ -163,6 +163,7 @@ pub enum Pointee {
     },
     Text {
         length: Option<Number>,
+        most: usize,
     },
     Chain(ChainId),
     Pairs {
@@ -193,6 +194,8 @@ pub enum Count {
 
 pub const LONGEST_ARRAY: usize = 64;
 pub const LONGEST_TEXT: usize = 1024;
+/// A kernel's mangled name is often longer.
+const LONGEST_NAME: usize = 4096;
 
 impl Plans {
     pub fn new(schema: &'static Schema, packed: Cow<'static, [u8]>, arrival: Arrival) -> Self {
@@ -222,6 +225,11 @@ fn plan(schema: &Schema, number: u16, function: &Function, arrival: Arrival) -> 
     }
     let fields = Fields { schema, all: params, base: 0 };
     let mut links: Vec<_> = params.iter().filter_map(|param| fields.link(param)).collect();
+    for link in links.iter_mut().filter(|_| function.meaning.names.is_some()) {
+        if let Pointee::Text { most, .. } = &mut link.target {
+            *most = LONGEST_NAME;
+        }
+    }
     // A count is recorded before the array that it measures.
     links.sort_by_key(|link| match link.target {
         Pointee::Values(Values { count, filled, lengths, .. }) => {
@@ -263,8 +271,8 @@ fn plan(schema: &Schema, number: u16, function: &Function, arrival: Arrival) -> 
             (true, true) => folds::Policy::Poll,
             (true, false) => folds::Policy::Other,
         },
-        // A stand-in stands for many functions.
-        reporter: (arrival == Arrival::Reported)
+        // A stand-in stands for many functions, and a variadic call has no frame of the layer's around it.
+        reporter: (arrival == Arrival::Reported || traits.is_variadic)
             .then(|| if traits.stands_in { Frame::ANY_CODE } else { 0 }.into()),
         stacks: if takes_stacks { stacks::Policy::of(function) } else { stacks::Policy::Never },
     })
@@ -291,8 +299,12 @@ fn links_in(schema: &Schema, ty: TypeId) -> Vec<Link> {
 
 impl Link {
     /// The value itself points to text.
-    pub const TEXT: Self =
-        Self { offset: 0, when: When::Both, target: Pointee::Text { length: None }, tag: None };
+    pub const TEXT: Self = Self {
+        offset: 0,
+        when: When::Both,
+        target: Pointee::Text { length: None, most: LONGEST_TEXT },
+        tag: None,
+    };
 }
 
 /// The parameters of a function, or the members of a struct that starts at `base`.
@@ -329,7 +341,7 @@ impl Fields<'_> {
         let size = self.schema[ty].size as usize;
         let values = |count| Pointee::Values(self.values(ty, count));
         let mut target = match extent {
-            Extent::Text => Pointee::Text { length: None },
+            Extent::Text => Pointee::Text { length: None, most: LONGEST_TEXT },
             Extent::Chain(chain) => Pointee::Chain(chain),
             Extent::One if field.qualifiers.contains(&Qualifier::Pairs) => Pointee::Pairs { size },
             Extent::One if is_plain(self.schema, ty) => Pointee::Plain { size },
@@ -340,7 +352,7 @@ impl Fields<'_> {
         };
         for qualifier in &field.qualifiers {
             match (*qualifier, &mut target) {
-                (Qualifier::Length(place), Pointee::Text { length }) => *length = self.number(place),
+                (Qualifier::Length(place), Pointee::Text { length, .. }) => *length = self.number(place),
                 (Qualifier::Filled(place), Pointee::Values(values)) => {
                     values.filled = Some(self.offset(&self.all[place]));
                 }

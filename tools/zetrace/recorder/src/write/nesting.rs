@@ -58,7 +58,9 @@ fn encloses(outer: &OpenCall, inner: usize, function: usize) -> bool {
     let Frame { address, code: expected } = outer.frame;
     let is_inside = aside(|| match unwind::holder_of(address) {
         Holder::Function { code, frame } => {
-            !frame.contains(&inner) && (expected == Frame::ANY_CODE || code == function_at(expected))
+            let is_passage = || unwind::holder_of(address + 8).is_passage();
+            !frame.contains(&inner)
+                && (expected == Frame::ANY_CODE || code == function_at(expected) || is_passage())
         }
         Holder::Nothing | Holder::Unknown => false,
     });

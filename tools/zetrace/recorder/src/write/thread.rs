@@ -76,10 +76,15 @@ impl Sink {
 
     /// Records a message for the user, unless this process has recorded the same one.
     pub fn tell_once(&'static self, message: fmt::Arguments<'_>) {
+        self.write_once(message, |message| self.write_note(&Note::Message(message)));
+    }
+
+    /// Has `write` record a text, unless this process has recorded the same one.
+    pub fn write_once(&'static self, message: fmt::Arguments<'_>, write: impl Fn(&str)) {
         let tell = |()| {
             let message = message.to_string();
             if self.is_news(&message)? {
-                self.write_note(&Note::Message(&message));
+                write(&message);
             }
             Ok(())
         };

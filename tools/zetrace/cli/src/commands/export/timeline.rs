@@ -120,7 +120,12 @@ pub(super) fn draw(reader: &Reader, pass: Pass<'_, '_>, mut canvas: impl Canvas)
             }
             Seen::Ends(range) => timeline.mark(process, range)?,
             Seen::Hang(hang) => timeline.hang(process, hang)?,
-            Seen::Plain(_) | Seen::Message(_) | Seen::Begins(_) | Seen::Fault(..) | Seen::Done => {}
+            Seen::Plain(_)
+            | Seen::Message(_)
+            | Seen::Unwrapped(_)
+            | Seen::Begins(_)
+            | Seen::Fault(..)
+            | Seen::Done => {}
         }
         Ok(())
     })?;

@@ -14,6 +14,7 @@ use crate::model::names::{Names, queue_name};
 use crate::model::walk::Seen;
 use crate::model::{Activity, Effect, Model, Submission};
 use crate::read::losses;
+use crate::read::losses::unwrapped;
 use crate::read::stacks::Frame;
 use crate::show::json::{Json, Object};
 
@@ -69,6 +70,7 @@ impl Line<'_> {
                 });
                 self.line("repeats", body)
             }
+            Seen::Unwrapped(name) => self.line("message", json!({ "text": unwrapped(&[name]) })),
             Seen::Message(text) => self.line("message", json!({ "text": text })),
             Seen::Ends(range) => {
                 let body = json!({

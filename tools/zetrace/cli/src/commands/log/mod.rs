@@ -215,7 +215,7 @@ impl<'a> Log<'a> {
             Seen::Repeats(repeats, _) => {
                 !options.errors && is_of(repeats.call.thread) && options.handle.is_none()
             }
-            Seen::Message(_) => !is_about_calls,
+            Seen::Message(_) | Seen::Unwrapped(_) => !is_about_calls,
             Seen::Hang(hang) => is_of(hang.wait.thread) && options.handle.is_none(),
             Seen::Plain(_)
             | Seen::ThreadName(..)

@@ -7,9 +7,10 @@ use zetrace_format::remark::{Repeats, Stack};
 use zetrace_format::{Call, Outcome, Process};
 
 use crate::commands::memo::Memo;
-use crate::model::names::{Names, ObjectNames, queue_name};
+use crate::model::names::{Names, ObjectNames, counts, queue_name};
 use crate::model::walk::Seen;
 use crate::model::{Activity, Effect, Model, Submission};
+use crate::read::losses::unwrapped;
 use crate::read::marks::Range;
 use crate::read::stacks::Frame;
 use crate::show::append::Append;
@@ -43,6 +44,9 @@ impl Line<'_> {
                     "{:10} {label}/{} {name} was repeated {count} times in {span}",
                     "", call.thread
                 )
+            }
+            Seen::Unwrapped(name) => {
+                writeln!(self.out, "{:10} {label} {}", "", Printable(&unwrapped(&[name])))
             }
             Seen::Message(text) => writeln!(self.out, "{:10} {label} {}", "", Printable(text)),
             Seen::Begins(range) => self.mark("begin", range.start, range).and_then(|()| writeln!(self.out)),
@@ -95,6 +99,12 @@ impl Line<'_> {
             out.text(" launches ")
                 .printable(&self.names.of_appended(command))
                 .printable(&self.names.argument_list(&command.kernel));
+            if let Some(launch) = &call.function.meaning.launches
+                && let Some(size) = counts(&launch.group_size, call)
+                && let Some(groups) = counts(&launch.groups, call)
+            {
+                out.shown(format_args!(", {groups} groups of {size}"));
+            }
         }
         if !effect.waited_for.is_empty()
             && let Some(awaited) = self.names.of_awaited(&effect.waited_for)
@@ -155,5 +165,8 @@ fn append_with_result(out: &mut Vec<u8>, style: Style<'_>, call: &Call<'_>) {
     style.append_call(out, call);
     if let Some(result) = &call.result() {
         style.append_value(out.text(" = "), result);
+        if call.function.meaning.guesses_failure && call.outcome() == Outcome::Error {
+            out.text(" (a failure, by a guess)");
+        }
     }
 }

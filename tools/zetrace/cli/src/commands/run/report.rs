@@ -85,7 +85,7 @@ fn explain_silence(options: &Options, recorded: &origin::Options) -> io::Result<
     };
     let unused = match options.layer[..] {
         [] => format!("the program does not use {what}, or chose another back end"),
-        _ => "the program does not use that library, has it linked in statically, or opened it with RTLD_DEEPBIND".into(),
+        _ => "the program does not use that library, or has it linked in statically".into(),
     };
     let reasons = [
         (true, &*unused),

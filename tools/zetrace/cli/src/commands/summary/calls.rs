@@ -38,6 +38,8 @@ struct Failure {
     is_probe: bool,
     function: String,
     result: String,
+    /// Whether only `import` has taken this result for a failure.
+    is_guess: bool,
 }
 
 #[derive(Default)]
@@ -184,8 +186,17 @@ impl Calls {
         let result = call.status().map(|status| Shown(&status).to_string()).unwrap_or_default();
         *self
             .failures
-            .entry(Failure { is_probe: call.is_probe(), function: call.name().into(), result })
+            .entry(Failure {
+                is_probe: call.is_probe(),
+                function: call.name().into(),
+                result,
+                is_guess: call.function.meaning.guesses_failure,
+            })
             .or_default() += 1;
+    }
+
+    pub fn has_guesses(&self) -> bool {
+        self.failures.keys().any(|failure| failure.is_guess)
     }
 
     pub fn probes(&self) -> u64 {
@@ -228,12 +239,18 @@ impl Calls {
     pub(super) fn failures(&self) -> Table {
         let mut failures = Vec::from_iter(&self.failures);
         failures.sort_by_key(|(failure, count)| (failure.is_probe, Reverse(**count)));
-        let row = |(Failure { is_probe, function, result }, &count): (&Failure, &u64)| {
+        let row = |(Failure { is_probe, function, result, is_guess }, &count): (&Failure, &u64)| {
             vec![
                 Cell::text(result),
                 Cell::Count(count),
                 Cell::text(function),
-                Cell::text(if *is_probe { "probe" } else { "failure" }),
+                Cell::text(if *is_probe {
+                    "probe"
+                } else if *is_guess {
+                    "guess"
+                } else {
+                    "failure"
+                }),
             ]
         };
         Table {
@@ -246,8 +263,10 @@ impl Calls {
     pub(super) fn failures_without_probes(&self) -> Table {
         let mut table = self.failures();
         table.rows.truncate(self.failures.keys().filter(|failure| !failure.is_probe).count());
-        table.columns.pop();
-        table.rows.iter_mut().for_each(|row| _ = row.pop());
+        if !self.has_guesses() {
+            table.columns.pop();
+            table.rows.iter_mut().for_each(|row| _ = row.pop());
+        }
         table
     }
 }

@@ -10,10 +10,12 @@ use super::calls::Calls;
 use super::device::{Device, timed};
 use super::overview::{Figures, Overview};
 use super::rows::{Grouping, Layout, Rows};
+use super::submitted::Submitted;
 use crate::model::names::Names;
 use crate::model::walk::Seen;
 use crate::model::{Activity, Depth, Effect, Model, parts};
 use crate::read::Reader;
+use crate::read::losses::unwrapped;
 use crate::show::symbols::shorten;
 use crate::show::table::{Cell, Table};
 use crate::show::text::{Printable, counted, labels, tell};
@@ -41,6 +43,8 @@ pub(crate) struct Summary {
     /// Each with the place of its process.
     hangs: Vec<(usize, String)>,
     messages: BTreeSet<String>,
+    unwrapped: BTreeSet<String>,
+    submitted: Submitted,
     processes: u64,
     pub has_launches: bool,
     pub damage: Vec<Warning>,
@@ -79,6 +83,14 @@ impl Summary {
         for message in &summary.messages {
             tell(message);
         }
+        if summary.calls.has_guesses() {
+            tell(
+                "some failures are only what `layergen import` has guessed; confirm or correct them in meaning.toml",
+            );
+        }
+        if !summary.unwrapped.is_empty() {
+            tell(unwrapped(&Vec::from_iter(summary.unwrapped.iter().map(String::as_str))));
+        }
         Ok(summary)
     }
 
@@ -93,6 +105,8 @@ impl Summary {
         self.devices.extend(later.devices);
         self.hangs.extend(later.hangs);
         self.messages.extend(later.messages);
+        self.submitted.absorb(later.submitted);
+        self.unwrapped.extend(later.unwrapped);
         self.has_launches |= later.has_launches;
     }
 
@@ -116,6 +130,7 @@ impl Summary {
                     0,
                 );
             }
+            Seen::Unwrapped(name) => _ = self.unwrapped.insert(name.into()),
             Seen::Message(text) => _ = self.messages.insert(text.into()),
             Seen::Ends(range) if !range.is_instant => {
                 let group = self.layout.group(process.rank, Some(range.thread), |_| None);
@@ -165,7 +180,8 @@ impl Summary {
         let start = process.elapsed(call.start);
         let is_in_window = reader.window.contains(&start);
         let row = self.calls.known_row(process, call).filter(|_| is_in_window).or_else(|| {
-            self.has_launches |= model.api.roles[call.function_index].activity == Activity::Kernel;
+            self.has_launches |=
+                model.api.can_be_timed && model.api.roles[call.function_index].activity == Activity::Kernel;
             if reader.admits(process, call) {
                 Some(self.calls.find_row(self.layout, process, call, effect))
             } else {
@@ -177,6 +193,13 @@ impl Summary {
             let end =
                 call.duration().map_or(reader.end().max(start), |duration| start.saturating_add(duration));
             self.overview.add_call(start, end, model.memory.live_bytes());
+        }
+        if let Some(command) = &effect.command
+            && !model.api.can_be_timed
+            && row.is_some()
+            && call.outcome() != zetrace_format::Outcome::Error
+        {
+            self.submitted.add(call, command, names);
         }
         // The wait that Unified Runtime makes beneath is the same wait.
         if row.is_some()
@@ -201,6 +224,7 @@ impl Summary {
         marks.sort_by_key(|row| (LIBRARY_DOMAINS.contains(&&*row.extra), Reverse(row.times.total)));
         let mut tables = vec![self.calls.table(self.layout)];
         tables.extend(self.device.tables(self.layout));
+        tables.extend(self.submitted.tables());
         tables.push(self.layout.table("waits", &columns("waited_for"), &self.waits.longest_first(), timed));
         tables.push(self.layout.table("marks", &[columns("mark"), vec!["domain"]].concat(), &marks, |row| {
             let (mut cells, total) = timed(row);

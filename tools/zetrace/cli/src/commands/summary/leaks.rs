@@ -33,6 +33,9 @@ pub(super) fn find(reader: &Reader) -> io::Result<Leaks> {
                     for object in effect.made.iter().filter(|object| object.birth.made_by.is_some()) {
                         let mut text = Vec::new();
                         Style::Brief(&ObjectNames(model, effect)).append_call(&mut text, call);
+                        if call.function.meaning.guesses_life {
+                            text.extend(b", by a guess");
+                        }
                         births
                             .insert((process.index, object.id), String::from_utf8_lossy(&text).into_owned());
                     }

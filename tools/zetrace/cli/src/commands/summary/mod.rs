@@ -6,6 +6,7 @@ mod gather;
 mod leaks;
 mod overview;
 pub(crate) mod rows;
+mod submitted;
 mod times;
 
 use std::collections::BTreeSet;
@@ -37,7 +38,7 @@ pub(crate) struct Options {
     #[arg(long, value_enum)]
     by: Option<Grouping>,
     /// Only this table
-    #[arg(long, value_parser = ["calls", "kernels", "counters", "copies", "untimed", "waits", "marks", "failures", "gaps"])]
+    #[arg(long, value_parser = ["calls", "kernels", "counters", "copies", "untimed", "launches", "transfers", "waits", "marks", "failures", "gaps"])]
     table: Option<String>,
     #[arg(long, value_enum, default_value = "table")]
     format: Format,

@@ -36,6 +36,7 @@ pub(crate) enum Doubt {
     StillRunning,
     /// Each of these has the name of an API or a function.
     NoLifetimes(String),
+    GuessedLifetimes(String),
     Undecoded(String),
     HiddenWork(String),
     NoMeaning(String),
@@ -65,7 +66,7 @@ impl Doubt {
     /// Whether a breach of this rule may go unseen.
     pub fn hides(&self, rule: Rule) -> bool {
         match self {
-            Self::NoLifetimes(_) | Self::CutOutputs(_) => {
+            Self::NoLifetimes(_) | Self::GuessedLifetimes(_) | Self::CutOutputs(_) => {
                 matches!(rule, Rule::UseAfterDestroy | Rule::DoubleFree | Rule::Leak)
             }
             Self::HiddenWork(_) | Self::NoMeaning(_) | Self::CutInputs(_) => self.misleads(rule),
@@ -98,6 +99,10 @@ impl Display for Doubt {
             Self::NoLifetimes(api) => write!(
                 f,
                 "nothing says which functions of `{api}` release objects, so lifetimes are not checked"
+            ),
+            Self::GuessedLifetimes(api) => write!(
+                f,
+                "which functions of `{api}` make and release objects is partly a guess; confirm it in meaning.toml"
             ),
             Self::Undecoded(function) => write!(f, "{NO_WORK} {function}, whose arguments are not recorded"),
             Self::HiddenWork(function) => {

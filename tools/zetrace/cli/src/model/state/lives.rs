@@ -116,8 +116,11 @@ impl Model {
             for (kind, address) in self.addresses(&role.created, call) {
                 let is_described = meaning.made().is_none() || described.contains(&address);
                 let mut birth = Birth::unknown(self.api.is_context(kind));
-                (birth.made_by, birth.context) =
-                    (Some(site.clone()), effect.used.iter().find_map(Object::context).cloned());
+                let current = || self.objects.handle(self.standing.context_of(call.thread));
+                (birth.made_by, birth.context) = (
+                    Some(site.clone()),
+                    effect.used.iter().find_map(Object::context).or_else(current).cloned(),
+                );
                 if kind.is_some() {
                     self.describe_handle(
                         kind,
@@ -185,7 +188,7 @@ impl Model {
     ) {
         self.forget_handle(address);
         let nothing = Creates::default();
-        let Creates { like, keeps_commands, in_order_if, blocks_if, plain_if, .. } =
+        let Creates { like, keeps_commands, in_order_if, blocks_if, plain_if, joins_default_if, .. } =
             creates.unwrap_or(&nothing);
         let like = like.as_ref().and_then(|like| like.number(call));
         if let Some(kernel) = like.and_then(|like| self.kernels.get(&like)) {
@@ -196,11 +199,14 @@ impl Model {
                 .add(address, holds(plain_if, call) || like.is_some_and(|like| self.events.is_plain(like)));
         }
         if self.api.queues.contains(&kind) {
-            let parents = effect.used.iter().map(|parent| parent.address).collect();
+            let context = self.standing.context_of(call.thread);
+            let parents = effect.used.iter().map(|parent| parent.address).chain([context]).collect();
             let mut queue = Queue {
                 kept: keeps_commands.then(Vec::new),
                 blocks: holds(blocks_if, call),
                 parents,
+                context,
+                joins_default: holds(joins_default_if, call),
                 ..Queue::default()
             };
             queue.order.is_in_order = in_order_if.as_ref().and_then(|it| it.truth(call));

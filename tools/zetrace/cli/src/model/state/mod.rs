@@ -12,6 +12,7 @@ mod objects;
 mod pending;
 mod queues;
 mod roles;
+mod standing;
 mod waits;
 mod work;
 
@@ -34,6 +35,7 @@ pub(crate) use self::objects::{CallSite, Edition, Kind, Object};
 use self::queues::Queue;
 pub(crate) use self::roles::Api;
 use self::roles::Role;
+use self::standing::Standing;
 use self::waits::QueueWait;
 pub(crate) use self::waits::{Hang, LateWork, Scouting};
 use crate::read::filter::Filter;
@@ -110,6 +112,7 @@ pub(crate) struct Model {
     kernels: HashMap<u64, Kernel>,
     queues: HashMap<u64, Queue>,
     events: Events,
+    standing: Standing,
 
     graph: Graph,
     /// The commands that use each object, some of which have ended.
@@ -148,6 +151,10 @@ impl Model {
             ),
             (schema.rules().is_partial, Doubt::PartialLayer),
             (api.releasable.is_empty(), Doubt::NoLifetimes(schema.name.clone())),
+            (
+                schema.functions.iter().any(|it| it.meaning.guesses_life),
+                Doubt::GuessedLifetimes(schema.name.clone()),
+            ),
         ];
         let doubts = doubts.into_iter().filter(|(applies, _)| *applies && !schema.functions.is_empty());
         let doubts = BTreeSet::from_iter(doubts.map(|(_, doubt)| doubt));
@@ -202,6 +209,7 @@ impl Model {
     fn forget_all(&mut self) {
         self.objects.forget_all();
         self.graph.clear();
+        self.standing = Standing::default();
         (self.memory, self.kernels, self.queues, self.events, self.users, self.hung, self.is_stale) =
             Default::default();
     }
@@ -228,6 +236,7 @@ impl Model {
         self.create(role, call, &site, effect);
         if has_worked {
             self.change_kernels(call, effect);
+            self.change_context(call);
         }
         let queued =
             meaning.submits.as_ref().and_then(|submits| self.append(submits, role, call, &site, effect));

@@ -14,6 +14,10 @@ pub(super) struct Queue {
     pub blocks: bool,
     /// The addresses of the handles that it was made with, among them its device's.
     pub parents: Vec<u64>,
+    /// The context that was current when it was made, or zero.
+    pub context: u64,
+    /// Whether its commands and those of that context's default queue wait for each other.
+    pub joins_default: bool,
 }
 
 #[derive(Default)]

@@ -29,6 +29,8 @@ pub(crate) struct Api {
     pub events: HashSet<Kind>,
     /// Whether a command can signal an event that exists already, so that a wait may come before its signal.
     pub has_late_signals: bool,
+    /// Whether it is built in, and so has its work shown by `--device`.
+    pub can_be_timed: bool,
 }
 
 #[derive(Default)]
@@ -77,7 +79,11 @@ impl Typed {
 
 impl Api {
     pub fn new(schema: &Arc<Schema>) -> Self {
-        let mut api = Self { schema: schema.clone(), ..Self::default() };
+        let mut api = Self {
+            schema: schema.clone(),
+            can_be_timed: zetrace_format::api::Api::named(&schema.name).is_some(),
+            ..Self::default()
+        };
         for function in &schema.functions {
             let (mut role, meaning) = (Role::default(), &function.meaning);
             api.add_lives(function, &mut role);
@@ -94,6 +100,12 @@ impl Api {
             }
             api.roles.push(role);
             api.names.push(Rc::from(&*function.name));
+        }
+        if schema.rules().standing.is_some() {
+            // An expression that chooses among queues has no type.
+            let all = schema.functions.iter().flat_map(|function| &function.params).map(|param| param.ty);
+            let listed = all.filter(|&ty| schema.rules().types.queues.contains(&schema[ty].name));
+            api.queues = listed.map(|ty| kind_of(schema, ty)).collect();
         }
         let mut stypes = HashMap::<TypeId, Vec<u32>>::new();
         for (stype, ty) in schema.stypes() {
@@ -188,7 +200,9 @@ impl Api {
         let starts_with_context =
             function.params.first().is_some_and(|first| self.is_context(kind_of(schema, first.ty)));
         let names_another = meaning.copies.as_ref().is_some_and(|copy| copy.from_context.is_some());
-        role.shares_context = !names_another && (meaning.submits.is_some() || starts_with_context);
+        role.shares_context = !names_another
+            && schema.rules().standing.is_none()
+            && (meaning.submits.is_some() || starts_with_context);
     }
 
     pub fn is_context(&self, kind: Kind) -> bool {

@@ -59,11 +59,24 @@ impl Model {
     pub(super) fn awaited(&mut self, operand: &Operand, call: &Call<'_>) -> Vec<NodeId> {
         let (kind, mut roots) = (operand_kind(&self.api.schema, operand), Vec::new());
         let end = call.end.filter(|_| call.outcome().has_worked());
-        for object in self.handles(call, Some(operand)) {
+        let mut objects = self
+            .standing_queue(operand, call)
+            .map_or_else(|| self.handles(call, Some(operand)), |it| vec![it]);
+        if self.api.schema.rules().standing.is_some() && operand.number(call) == Some(0) {
+            objects.extend(self.objects.handle(self.standing.context_of(call.thread)).cloned());
+        }
+        for object in objects {
+            // A number has no type of its own.
+            let kind = kind.or(object.kind);
             if self.api.events.contains(&kind) {
                 roots.extend(self.events.node(&object, &mut self.graph));
             } else if self.api.queues.contains(&kind) {
                 roots.extend(self.queues.get(&object.address).iter().flat_map(|queue| &queue.order.tails));
+                roots.extend(
+                    self.joined_tails(object.address)
+                        .into_iter()
+                        .filter(|_| self.standing.is_default(&object)),
+                );
                 self.queue_waits.extend(end.map(|end| QueueWait { queue: object.address, end }));
             } else {
                 // Any queue may be on a part of the device.

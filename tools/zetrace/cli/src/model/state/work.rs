@@ -24,7 +24,12 @@ impl Model {
             && let Some(address) = lists.of_operand(call, Some(&names.object)).next()
         {
             let symbol = call.bytes(symbol).split(|&byte| byte == 0).next().unwrap_or_default();
-            kernels.entry(address).or_default().symbol = symbol.into();
+            let is_cut = names
+                .r#as
+                .parameter()
+                .is_some_and(|place| call.input(place).is_some() && !call.has_whole_input(place));
+            kernels.entry(address).or_default().symbol =
+                [symbol, if is_cut { b"..." } else { b"" }].concat().into();
         }
         if let Some(sets) = meaning.sets.as_ref().filter(|_| meaning.launches.is_none())
             && let Some(address) = sets.kernel.number(call)
@@ -114,7 +119,8 @@ impl Model {
         site: &CallSite,
         effect: &mut Effect,
     ) -> Option<NodeId> {
-        let queue = self.handles(call, Some(&submits.to)).pop()?;
+        let queue =
+            self.standing_queue(&submits.to, call).or_else(|| self.handles(call, Some(&submits.to)).pop())?;
         let command = Rc::new(self.command(submits, &queue, role, call, site, effect));
         effect.command = Some(command.clone());
         // A reader that follows a growing trace meets a call again when that has returned.
@@ -202,8 +208,8 @@ impl Model {
     /// Adds a command behind all that it waits for, and gives the submission its number.
     fn start(&mut self, mut submission: Submission, order: &mut Order, effect: &mut Effect) -> NodeId {
         let command = submission.command.clone();
-        let after =
-            command.waits.iter().filter_map(|event| self.events.node(event, &mut self.graph)).collect();
+        let mut after = self.joined_tails(submission.queue.address);
+        after.extend(command.waits.iter().filter_map(|event| self.events.node(event, &mut self.graph)));
         submission.id = self.graph.next;
         if self.expects_times && submission.is_work() && self.untimed.len() < MOST_PENDING {
             self.untimed.entry(command.appended_by.key()).or_default().push_back(submission.clone());

@@ -1,6 +1,6 @@
 /* Calls from awkward places. The first argument names one; each exits with 0 if it went as it does untraced. */
 #define _GNU_SOURCE
-#include "../programs/fiber.h"
+#include "../../programs/fiber.h"
 #include "reed.h"
 #include <errno.h>
 #include <glob.h>

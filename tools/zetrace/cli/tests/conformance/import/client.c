@@ -1,14 +1,8 @@
-// Checks every answer of the library. It is built as a program, and as a plugin for `opener.c`.
+// Checks every answer of the library, and never closes what it opens.
 #include "abacus.h"
 #include <assert.h>
 #include <errno.h>
 #include <string.h>
-
-#ifdef OLD
-__asm__(".symver abacus_edition, abacus_edition@ABACUS_1");
-#else
-#define OLD 0
-#endif
 
 static int visit(int number) { return abacus_twice(number); }
 
@@ -22,6 +16,5 @@ int main(void) {
     abacus_row row = abacus_mix((abacus_row){0.5, 100, "top"}, 1, 2, 3, 4, 5, 6, 7, 8);
     assert(row.weight == 9.5 && row.beads == 127);
     assert(abacus_sum(2, 20, 22) == 42 && abacus_exact() == 0.5L);
-    assert(abacus_edition() == 2 - OLD);
-    return abacus_close(it);
+    assert(abacus_edition() == 2);
 }
