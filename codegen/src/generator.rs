@@ -11,7 +11,7 @@ use crate::front::{self, ReadSpec, SpecPlace, lock};
 use crate::kept;
 use crate::manifest::{Manifest, NamedFolder};
 use crate::output::{self, Changes, Destination, Files};
-use crate::plan::{Plan, first_namespace};
+use crate::plan::{Plan, Subset, first_namespace};
 use crate::render::Templates;
 use crate::syntax::Version;
 
@@ -143,6 +143,7 @@ impl Generator {
         Ok(Output {
             files: Files { texts, manifest: self.manifest.clone() },
             lock,
+            subset: plan.subset.clone(),
             api_version: whole.api.version,
             traced: plan.traced().count(),
             without_meaning: undescribed.map(|function| function.name.clone()).collect(),
@@ -193,6 +194,8 @@ impl Spec {
 pub struct Output {
     pub(crate) files: Files,
     lock: String,
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub(crate) subset: Subset,
     api_version: Version,
     traced: usize,
     without_meaning: Vec<String>,

@@ -83,6 +83,7 @@ fn entry(document: &mut DocumentMut, key: FolderKey) -> &mut Item {
     match key {
         FolderKey::Provided => &mut document["api"]["provided"]["folder"],
         FolderKey::Extra(place) => &mut document["layer"]["extra"][place]["folder"],
+        FolderKey::Later => &mut document["api"]["later"]["folder"],
         FolderKey::Earlier => &mut document["api"]["earlier"],
         FolderKey::Templates => &mut document["layer"]["templates"],
     }

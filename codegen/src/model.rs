@@ -141,6 +141,16 @@ pub(crate) struct Table {
     /// The function through which a loader has it filled.
     pub getter: Option<Ident>,
     pub slots: Vec<Slot>,
+    pub later: Vec<LaterSlot>,
+}
+
+/// A slot past the end of a table's struct, which only callers of a newer version have.
+#[derive(Clone, Debug)]
+pub(crate) struct LaterSlot {
+    pub position: usize,
+    pub since: Version,
+    pub name: Ident,
+    pub function: Ident,
 }
 
 #[derive(Clone, Debug)]

@@ -75,6 +75,25 @@ impl Function {
         let stem = if setters.is_unmarked(own) { stem.to_owned() } else { capitalised(&self.name) };
         name!("{}{stem}RegisterCallback", setters.prefix)
     }
+
+    /// In a layer whose API has no tracer functions: `clTracerFinishRegisterCallback`, or `zTracer_deflate_RegisterCallback`.
+    pub fn own_setter(&self, namespace: &str) -> Ident {
+        match split_prefix(&self.name) {
+            (prefix, stem) if prefix == namespace => {
+                name!("{}{stem}RegisterCallback", tracer_prefix(namespace))
+            }
+            _ => name!("{}_{}_RegisterCallback", tracer_prefix(namespace), self.name),
+        }
+    }
+}
+
+pub(crate) fn tracer_prefix(namespace: &str) -> Ident {
+    name!("{namespace}Tracer")
+}
+
+/// What C calls to have a table filled: `ktTracerFill_kettle_ops`.
+pub(crate) fn own_fill(namespace: &str, table: &str) -> Ident {
+    name!("{}Fill_{table}", tracer_prefix(namespace))
 }
 
 pub(crate) fn params_field(parameter: &str) -> Ident {
@@ -164,6 +183,8 @@ pub(crate) const RESERVED: &[&str] = &[
     "LAYERGEN_LIBRARY",
     "LAYERGEN_NEXT",
     "LAYERGEN_STUBS",
+    "LAYERGEN_VERSION",
+    "LayergenCode",
     "Loaded",
     "None",
     "Ok",
@@ -222,4 +243,9 @@ pub(crate) fn c(name: &str) -> String {
         template this throw true try typedef typeid typename typeof union unsigned using virtual void volatile \
         while xor";
     if KEYWORDS.split(' ').any(|keyword| keyword == name) { format!("{name}_") } else { name.into() }
+}
+
+/// A pattern for names, in which `{,Ex}` stands for nothing or `Ex`.
+pub(crate) fn glob(pattern: &str) -> Result<globset::Glob, globset::Error> {
+    globset::GlobBuilder::new(pattern).empty_alternates(true).build()
 }

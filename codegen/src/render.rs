@@ -92,7 +92,7 @@ impl<'a> FileSet<'a> {
     pub fn copy(&mut self, path: impl Into<String>, text: &str) {
         let path = path.into();
         let line = |line: &str| match path.rsplit('.').next() {
-            Some("toml") => format!("# {line}\n"),
+            Some("toml" | "txt") => format!("# {line}\n"),
             Some("md") => format!("<!-- {line} -->\n"),
             _ => format!("// {line}\n"),
         };

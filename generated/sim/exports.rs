@@ -36,9 +36,11 @@ pub fn address(name: &std::ffi::CStr) -> Option<rt::RawFn> {
         named::<zeCommandListAppendMemoryRangesBarrier>,
         named::<zeCommandListAppendQueryKernelTimestamps>,
         named::<zeCommandListAppendSignalEvent>,
+        named::<zeCommandListAppendSignalEventWithParameters>,
         named::<zeCommandListAppendSignalExternalSemaphoreExt>,
         named::<zeCommandListAppendWaitExternalSemaphoreExt>,
         named::<zeCommandListAppendWaitOnEvents>,
+        named::<zeCommandListAppendWaitOnEventsWithParameters>,
         named::<zeCommandListAppendWriteGlobalTimestamp>,
         named::<zeCommandListBeginCaptureIntoGraphExp>,
         named::<zeCommandListBeginCaptureIntoGraphExt>,
@@ -84,6 +86,7 @@ pub fn address(name: &std::ffi::CStr) -> Option<rt::RawFn> {
         named::<zeCommandQueueGetMode>,
         named::<zeCommandQueueGetOrdinal>,
         named::<zeCommandQueueGetPriority>,
+        named::<zeCommandQueueSetPriorityExt>,
         named::<zeCommandQueueSynchronize>,
         named::<zeContextCreate>,
         named::<zeContextCreateEx>,
@@ -99,6 +102,7 @@ pub fn address(name: &std::ffi::CStr) -> Option<rt::RawFn> {
         named::<zeDeviceGetAggregatedCopyOffloadIncrementValue>,
         named::<zeDeviceGetCacheProperties>,
         named::<zeDeviceGetCommandQueueGroupProperties>,
+        named::<zeDeviceGetCompilerInfo>,
         named::<zeDeviceGetComputeProperties>,
         named::<zeDeviceGetCounterBasedEventMaxValue>,
         named::<zeDeviceGetExternalMemoryProperties>,
@@ -205,6 +209,7 @@ pub fn address(name: &std::ffi::CStr) -> Option<rt::RawFn> {
         named::<zeKernelGetAllocationPropertiesExp>,
         named::<zeKernelGetBinaryExp>,
         named::<zeKernelGetIndirectAccess>,
+        named::<zeKernelGetModuleHandle>,
         named::<zeKernelGetName>,
         named::<zeKernelGetProperties>,
         named::<zeKernelGetSourceAttributes>,
@@ -238,6 +243,7 @@ pub fn address(name: &std::ffi::CStr) -> Option<rt::RawFn> {
         named::<zeModuleCreate>,
         named::<zeModuleDestroy>,
         named::<zeModuleDynamicLink>,
+        named::<zeModuleGetDeviceHandle>,
         named::<zeModuleGetFunctionPointer>,
         named::<zeModuleGetGlobalPointer>,
         named::<zeModuleGetKernelNames>,
@@ -984,6 +990,11 @@ unsafe extern "C" fn zeGetDeviceProcAddrTable(
                             )
                             .since(1, 17),
                     );
+                table
+                    .put(
+                        Slot::provide(28, zeDeviceGetCompilerInfo::entry::<Sim>())
+                            .since(1, 18),
+                    );
             },
         ),
     );
@@ -1100,6 +1111,11 @@ unsafe extern "C" fn zeGetCommandQueueProcAddrTable(
                     .put(
                         Slot::provide(8, zeCommandQueueGetPriority::entry::<Sim>())
                             .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(9, zeCommandQueueSetPriorityExt::entry::<Sim>())
+                            .since(1, 18),
                     );
             },
         ),
@@ -1435,6 +1451,24 @@ unsafe extern "C" fn zeGetCommandListProcAddrTable(
                                 zeCommandListAppendHostFunction::entry::<Sim>(),
                             )
                             .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                52,
+                                zeCommandListAppendSignalEventWithParameters::entry::<Sim>(),
+                            )
+                            .since(1, 18),
+                    );
+                table
+                    .put(
+                        Slot::provide(
+                                53,
+                                zeCommandListAppendWaitOnEventsWithParameters::entry::<
+                                    Sim,
+                                >(),
+                            )
+                            .since(1, 18),
                     );
             },
         ),
@@ -1930,6 +1964,11 @@ unsafe extern "C" fn zeGetModuleProcAddrTable(
                         Slot::provide(8, zeModuleInspectLinkageExt::entry::<Sim>())
                             .since(1, 3),
                     );
+                table
+                    .put(
+                        Slot::provide(9, zeModuleGetDeviceHandle::entry::<Sim>())
+                            .since(1, 18),
+                    );
             },
         ),
     );
@@ -1994,6 +2033,11 @@ unsafe extern "C" fn zeGetKernelProcAddrTable(
                 table.put(Slot::provide(9, zeKernelGetSourceAttributes::entry::<Sim>()));
                 table.put(Slot::provide(10, zeKernelGetProperties::entry::<Sim>()));
                 table.put(Slot::provide(11, zeKernelGetName::entry::<Sim>()));
+                table
+                    .put(
+                        Slot::provide(12, zeKernelGetModuleHandle::entry::<Sim>())
+                            .since(1, 18),
+                    );
             },
         ),
     );
@@ -2266,6 +2310,18 @@ unsafe extern "C" fn zeGetGraphProcAddrTable(
                     .put(
                         Slot::provide(6, zeGraphDestroyExt::entry::<Sim>()).since(1, 17),
                     );
+                table
+                    .put(
+                        Slot::provide(7, zeGraphPauseCaptureExt::entry::<Sim>())
+                            .since(1, 18),
+                    );
+                table
+                    .put(
+                        Slot::provide(8, zeGraphResumeCaptureExt::entry::<Sim>())
+                            .since(1, 18),
+                    );
+                table
+                    .put(Slot::provide(9, zeGraphGetIdExt::entry::<Sim>()).since(1, 18));
             },
         ),
     );
@@ -4404,6 +4460,12 @@ impl Plain for zeCommandListAppendSignalEvent {
     }
 }
 
+impl Plain for zeCommandListAppendSignalEventWithParameters {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
 impl Plain for zeCommandListAppendSignalExternalSemaphoreExt {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
@@ -4417,6 +4479,12 @@ impl Plain for zeCommandListAppendWaitExternalSemaphoreExt {
 }
 
 impl Plain for zeCommandListAppendWaitOnEvents {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeCommandListAppendWaitOnEventsWithParameters {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
     }
@@ -4703,6 +4771,12 @@ impl Plain for zeCommandQueueGetPriority {
     }
 }
 
+impl Plain for zeCommandQueueSetPriorityExt {
+    unsafe fn answer(self) -> Self::Output {
+        ZE_RESULT_SUCCESS
+    }
+}
+
 impl Plain for zeCommandQueueSynchronize {
     unsafe fn answer(self) -> Self::Output {
         ZE_RESULT_SUCCESS
@@ -4795,6 +4869,12 @@ impl Plain for zeDeviceGetCommandQueueGroupProperties {
     unsafe fn answer(self) -> Self::Output {
         report_none(self.pCount);
         ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeDeviceGetCompilerInfo {
+    unsafe fn answer(self) -> Self::Output {
+        Self::UNSUPPORTED
     }
 }
 
@@ -5470,6 +5550,13 @@ impl Plain for zeKernelGetIndirectAccess {
     }
 }
 
+impl Plain for zeKernelGetModuleHandle {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phModule.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
 impl Plain for zeKernelGetName {
     unsafe fn answer(self) -> Self::Output {
         Self::UNSUPPORTED
@@ -5667,6 +5754,13 @@ impl Plain for zeModuleDestroy {
 impl Plain for zeModuleDynamicLink {
     unsafe fn answer(self) -> Self::Output {
         hand_out(self.phLinkLog.cast());
+        ZE_RESULT_SUCCESS
+    }
+}
+
+impl Plain for zeModuleGetDeviceHandle {
+    unsafe fn answer(self) -> Self::Output {
+        hand_out(self.phDevice.cast());
         ZE_RESULT_SUCCESS
     }
 }

@@ -26,7 +26,7 @@ pub use self::{
     core::function::{Handler, Variadic, bits, zeroed},
     core::layer::Layer,
     core::site::{Phase, Site, TracerId},
-    core::{control, lookup, recording, table},
+    core::{control, lookup, named, recording, table},
     os::{
         Aside, BlockedSignals, Class, KeptErrno, Library, RawFn, aside, erase, is_one, memory, restore,
         stack, switched_on,

@@ -8,12 +8,13 @@ use std::ffi::{CStr, c_void};
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{self, NonNull};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::core::call::{Callback, VoidCallback};
 use crate::core::control;
 use crate::core::error::Error;
 use crate::core::function::{Api, Function, Visitor, zeroed};
+use crate::core::hazard::Answer;
 use crate::core::site::{Phase, Site};
 pub use crate::on_load;
 use crate::os::Library;
@@ -47,7 +48,15 @@ pub unsafe trait Host: Send + Sync + 'static {
     /// As for `set_enabled`.
     #[doc(hidden)]
     unsafe fn destroy(&self, tracer: *mut c_void) -> Result<(), Error>;
+
+    /// `None` if its prologues cannot answer.
+    #[doc(hidden)]
+    fn answerer(&self) -> Option<Answerer>;
 }
+
+/// Takes the bytes of a result, for the call whose prologue is running.
+#[doc(hidden)]
+pub type Answerer = Box<dyn Fn(*const c_void, usize) + Send + Sync>;
 
 /// A function, as either kind of [`Host`] knows it.
 #[doc(hidden)]
@@ -95,6 +104,11 @@ unsafe impl Host for Embedded {
     unsafe fn destroy(&self, tracer: *mut c_void) -> Result<(), Error> {
         control::destroy(tracer)
     }
+
+    fn answerer(&self) -> Option<Answerer> {
+        // SAFETY: the caller of `Builder::answer` has vouched for the result.
+        Some(Box::new(|result, size| _ = unsafe { control::answer(result, size) }))
+    }
 }
 
 /// A call to any function, as [`Builder::on_all`] sees it.
@@ -134,6 +148,10 @@ type Bucket = Vec<Subscription>;
 pub struct Builder {
     /// By `Function::INDEX`. This is the tracer's user data.
     subscriptions: Vec<Bucket>,
+    /// `Some` if a closure may answer, and then set by `enable`.
+    answerer: Option<Arc<OnceLock<Answerer>>>,
+    /// Whether a closure is to answer a function that the layer cannot skip.
+    is_refused: bool,
 }
 
 impl Builder {
@@ -180,6 +198,27 @@ impl Builder {
         self
     }
 
+    /// Lets `prologue` answer calls of `F`. If it gives a result, the driver is never reached. `epilogue` gets the
+    /// result either way. [`Self::enable`] fails with `Unsupported` if the layer cannot skip such a call.
+    ///
+    /// # Safety
+    /// The result keeps the function's contract. With a success, `prologue` must have written the outputs.
+    pub unsafe fn answer<F: Function>(
+        mut self,
+        prologue: impl Fn(&F) -> Option<F::Output> + Send + Sync + 'static,
+        epilogue: impl Fn(&F, F::Output) + Send + Sync + 'static,
+    ) -> Self {
+        self.is_refused |=
+            F::IS_REPORTED || F::VARIADIC.is_some() || size_of::<F::Output>() > size_of::<Answer>();
+        let answerer = self.answerer.get_or_insert_default().clone();
+        let answer = move |call: &F| {
+            if let Some((result, answerer)) = prologue(call).zip(answerer.get()) {
+                answerer((&raw const result).cast(), size_of_val(&result));
+            }
+        };
+        self.on(answer, move |call, result, ()| epilogue(call, result))
+    }
+
     fn add(&mut self, index: usize, subscription: Subscription) {
         if self.subscriptions.len() <= index {
             self.subscriptions.resize_with(index + 1, Vec::new);
@@ -203,6 +242,9 @@ impl Builder {
 
     /// Creates the tracer in `host`, and enables it.
     pub fn enable(self, host: impl Host) -> Result<Tracer, Error> {
+        if let Some(answerer) = &self.answerer {
+            _ = answerer.set(host.answerer().filter(|_| !self.is_refused).ok_or(Error::Unsupported)?);
+        }
         let subscriptions = NonNull::from(Box::leak(self.subscriptions.into_boxed_slice()));
         let mut tracer = Tracer { host: Box::new(host), handle: None, subscriptions };
         let handle = *tracer.handle.insert(tracer.host.create(subscriptions.as_ptr().cast())?);

@@ -160,3 +160,24 @@ fn a_payload_that_panics_when_it_is_dropped_stays_inside() {
         .unwrap();
     assert_eq!([1, 2, 3].map(|value| call::<8>(value)), [2, 4, 6]);
 }
+
+#[test]
+fn the_first_answer_stands_and_every_tracer_sees_it() {
+    extern "C-unwind" fn driver(value: u32) -> u32 {
+        assert_ne!(value, 13);
+        value * 2
+    }
+    install::<15>(driver);
+    let (mut tracers, (sender, seen)) = (Vec::new(), channel());
+    // One tracer, a few and many each take another way through the layer.
+    for count in 1..=11 {
+        let sender = sender.clone();
+        let prologue = move |call: &Double<15>| (call.value == 13).then_some(100 * count);
+        // SAFETY: any result will do.
+        let builder =
+            unsafe { Tracer::builder().answer(prologue, move |_, result| sender.send(result).unwrap()) };
+        tracers.push(builder.enable(Embedded).unwrap());
+        assert_eq!((call::<15>(13), call::<15>(1)), (100, 2));
+        assert_eq!(Vec::from_iter(seen.try_iter()), [100, 2].map(|it| vec![it; count as usize]).concat());
+    }
+}

@@ -97,9 +97,11 @@ pub fn lay_out(workspace: &Workspace, parts: &[Part], from: &str, to: &str) -> R
         install(&built.join(file), &dist.join(place))?;
     }
     if is_wanted(parts, Part::Layer) {
-        for header in fs::read_dir(workspace.generated().join("include"))? {
-            let header = header?;
-            install(&header.path(), &dist.join("include").join(header.file_name()))?;
+        for &api in BuiltIn::all() {
+            for header in fs::read_dir(workspace.of(api).generated().join("include"))? {
+                let header = header?;
+                install(&header.path(), &dist.join("include").join(header.file_name()))?;
+            }
         }
     }
     println!("{}", dist.display());

@@ -191,6 +191,15 @@ fn api_change(folder: &Path, generator: &Generator, output: &Output) -> Result<O
     if output::read(&lock)?.is_none_or(|text| text == output.lock()) {
         return Ok(None);
     }
-    let diff = Generator::new(lock).load()?.diff(&generator.load()?);
-    Ok(if diff.is_empty() { None } else { Some(diff) })
+    let mut diff = Generator::new(&lock).load()?.diff(&generator.load()?);
+    if diff.is_empty() {
+        return Ok(None);
+    }
+    if !output.subset.is_whole() {
+        // What the subset loses touches it too. Options that are new may not fit the old spec.
+        let kept = Some(folder.join(kept::MANIFEST)).filter(|path| path.exists());
+        let old = Generator { manifest: kept, ..Generator::new(lock) }.generate().ok();
+        diff.narrow(|name| output.subset.has(name) || old.as_ref().is_some_and(|old| old.subset.has(name)));
+    }
+    Ok(Some(diff))
 }

@@ -19,6 +19,8 @@ pub struct Diff {
     old_version: Version,
     new_version: Version,
     changes: Vec<Change>,
+    /// How many more there are, to what a subset leaves out.
+    elsewhere: usize,
 }
 
 impl Diff {
@@ -30,6 +32,17 @@ impl Diff {
     /// Whether the specs are of one version, and have nothing to list.
     pub fn is_empty(&self) -> bool {
         self.changes.is_empty() && self.old_version == self.new_version
+    }
+
+    /// Only counts the changes to other names. A slot that a table gains belongs to its function.
+    #[cfg(feature = "cli")]
+    pub(crate) fn narrow(&mut self, has: impl Fn(&str) -> bool) {
+        let all = self.changes.len();
+        let only_grows = |change: &Change| {
+            (change.kind, change.change, change.breaking) == (Kind::Table, Action::Changed, false)
+        };
+        self.changes.retain(|change| has(&change.name) && !only_grows(change));
+        self.elsewhere = all - self.changes.len();
     }
 }
 
@@ -70,7 +83,8 @@ enum Finding {
 pub(crate) fn compare(old: &Checked, new: &Checked) -> Diff {
     let of = Comparison::new(old, new);
     let (old, new) = (&old.api, &new.api);
-    let mut diff = Diff { old_version: old.version, new_version: new.version, changes: Vec::new() };
+    let mut diff =
+        Diff { old_version: old.version, new_version: new.version, changes: Vec::new(), elsewhere: 0 };
     diff.add(Kind::Function, by_name(&old.functions), by_name(&new.functions), |old, new| {
         of.function(old, new)
     });

@@ -21,7 +21,16 @@ impl Diff {
         let breaks = self.changes.iter().filter(|change| change.breaking).count();
         let plural = |count| if count == 1 { "" } else { "s" };
         let (old, new, total) = (self.old_version, self.new_version, self.changes.len());
-        format!("API {old} to {new}: {total} change{}, {breaks} ABI break{}", plural(total), plural(breaks))
+        let verdict = format!(
+            "API {old} to {new}: {total} change{}, {breaks} ABI break{}",
+            plural(total),
+            plural(breaks)
+        );
+        if self.elsewhere == 0 {
+            verdict
+        } else {
+            format!("{verdict}, and {} outside this subset", self.elsewhere)
+        }
     }
 
     /// An object with `format`, `old_version`, `new_version`, `breaking` and `changes`.

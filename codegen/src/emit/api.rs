@@ -31,16 +31,16 @@ pub(super) fn emit<'a>(
     files: &mut FileSet<'a>,
 ) -> Result<(), Diagnostic> {
     let mut classes = BTreeMap::<Module, Class>::new();
-    for item in &plan.api.constants {
+    for item in plan.api.constants.iter().filter(|item| plan.subset.has(&item.name)) {
         classes.entry(Module::of(item)).or_default().constants.push(item);
     }
-    for item in &plan.api.types {
+    for item in plan.api.types.iter().filter(|item| plan.subset.has(&item.name)) {
         classes.entry(Module::of(item)).or_default().types.push(item);
     }
-    for planned in &plan.functions {
+    for planned in plan.functions.iter().filter(|planned| plan.subset.has(&planned.function.name)) {
         classes.entry(Module::of(planned.function)).or_default().functions.push(planned);
     }
-    for item in &plan.api.tables {
+    for item in plan.api.tables.iter().filter(|item| plan.subset.has(&item.name)) {
         classes.entry(Module::of(item)).or_default().tables.push(item);
     }
 
@@ -100,6 +100,8 @@ fn whole_api(plan: &Plan, description: &Description) -> TokenStream {
     let version = number(plan.api.version.packed());
     let traced: Vec<_> = plan.traced().map(|planned| &planned.function.name).collect();
     let count = number(traced.len());
+    let version_type = plan.version_type();
+    let own_version = plan.version_enum().map_or(quote!(API_VERSION), |name| quote!(#name(API_VERSION as _)));
     let state = attachment::state(plan, description);
     quote! {
         use super::*;
@@ -109,6 +111,9 @@ fn whole_api(plan: &Plan, description: &Description) -> TokenStream {
         /// The API version that this was generated for, with the major number in the upper half.
         pub const API_VERSION: u32 = #version;
 
+        #[doc(hidden)]
+        pub type LayergenCode = #ty;
+
         /// The result code for an outcome of the runtime.
         pub fn status(outcome: Result<(), rt::Error>) -> #ty {
             match outcome {
@@ -117,6 +122,9 @@ fn whole_api(plan: &Plan, description: &Description) -> TokenStream {
                 Err(rt::Error::Unsupported) => #unsupported,
             }
         }
+
+        #[doc(hidden)]
+        pub const LAYERGEN_VERSION: #version_type = #own_version;
 
         /// Every function that the layer traces.
         #[derive(Clone, Copy, Debug)]
@@ -147,6 +155,7 @@ fn loaded<'a>(loader: &'a Loader, table: &TracerTable<'a>) -> context::Loaded<'a
     let (record, flag) = (table.record, &table.flag.ty);
     context::Loaded {
         soname: &loader.soname,
+        prefix: &loader.setters.prefix,
         getter: table.getter,
         table: &table.table.name,
         tracer: loader.setters.tracer.get_ref(),

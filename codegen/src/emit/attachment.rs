@@ -3,12 +3,13 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::context::{AttachedLayer, Exports};
+use super::context::{AttachedLayer, Exports, Fill};
 use super::schema::Description;
 use super::tokens::{c_string, number};
 use crate::diagnostic::Diagnostic;
 use crate::manifest::Provisional;
-use crate::model::Table;
+use crate::model::{Item, Table};
+use crate::names;
 use crate::plan::{Attachment, Plan};
 use crate::render::FileSet;
 
@@ -18,6 +19,7 @@ pub(super) fn state(plan: &Plan, description: &Description) -> TokenStream {
     let layer = |schema, slots| (quote!(rt::Layer), quote!(#schema, #slots));
     let (ty, arguments) = match &plan.attachment {
         // The whole schema would make the library a third larger.
+        None if plan.is_linked() => layer(quote!(Some(#schema)), quote!(&[])),
         None if let Some(head) = description.head() => layer(quote!(Some(#head)), quote!(&[])),
         None => layer(quote!(None), quote!(&[])),
         Some(Attachment::Opencl(table)) => layer(quote!(Some(#schema)), slot_names(&table.def)),
@@ -74,11 +76,25 @@ pub(super) fn slot_names(table: &Table) -> TokenStream {
     quote!(&[#(#names),*])
 }
 
-pub(super) fn emit(plan: &Plan, attachment: &Attachment, files: &mut FileSet) -> Result<(), Diagnostic> {
-    let exports = match attachment {
-        Attachment::Opencl(_) => Exports::Opencl,
-        Attachment::Xpti(xpti) => Exports::Xpti { silent: &xpti.silent },
-        Attachment::Symbols(libraries) => Exports::Symbols { library: libraries[0] },
+/// The exports through which a library that links the layer passes its tables.
+pub(super) fn fills<'a>(plan: &Plan<'a>) -> Vec<Fill<'a>> {
+    let tables = plan.api.tables.iter().filter(|table| plan.is_linked() && plan.subset.has(&table.name));
+    let fill = |table: &'a Item<Table>| Fill {
+        name: names::own_fill(plan.name(), &table.name),
+        table: &table.name,
+        function: super::rust_name(&table.fill_function()),
     };
-    files.template("layer/src/lib.rs", "attached.rs", &AttachedLayer { api: &plan.crate_name, exports })
+    tables.map(fill).collect()
+}
+
+pub(super) fn emit(plan: &Plan, files: &mut FileSet) -> Result<(), Diagnostic> {
+    let exports = match &plan.attachment {
+        Some(Attachment::Opencl(_)) => Exports::Opencl,
+        Some(Attachment::Xpti(xpti)) => Exports::Xpti { silent: &xpti.silent },
+        Some(Attachment::Symbols(libraries)) => Exports::Symbols { library: libraries[0] },
+        None if plan.is_linked() => Exports::Linked { fills: fills(plan) },
+        None => return Ok(()),
+    };
+    let layer = AttachedLayer { api: &plan.crate_name, prefix: names::tracer_prefix(plan.name()), exports };
+    files.template("layer/src/lib.rs", "attached.rs", &layer)
 }

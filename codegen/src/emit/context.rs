@@ -28,6 +28,7 @@ pub(super) struct ApiRoot {
 #[derive(Serialize)]
 pub(super) struct Loaded<'a> {
     pub soname: &'a FileName,
+    pub prefix: &'a Ident,
     pub getter: &'a Ident,
     pub table: &'a Ident,
     pub tracer: &'a Ident,
@@ -58,6 +59,9 @@ pub(super) struct ExportsRoot<'a> {
     pub summary: &'a str,
     pub api: &'a Ident,
     pub namespaces: Vec<Modules<'a>>,
+    pub idle_getters: &'a [Ident],
+    pub idle_setters: &'a [&'a Ident],
+    pub additions: Option<&'a Ident>,
 }
 
 #[derive(Serialize)]
@@ -86,6 +90,7 @@ pub(super) struct Getter {
 #[derive(Serialize)]
 pub(super) struct AttachedLayer<'a> {
     pub api: &'a Ident,
+    pub prefix: Ident,
     #[serde(flatten)]
     pub exports: Exports<'a>,
 }
@@ -96,6 +101,45 @@ pub(super) enum Exports<'a> {
     Opencl,
     Xpti { silent: &'a [Ident] },
     Symbols { library: &'a FileName },
+    Linked { fills: Vec<Fill<'a>> },
+}
+
+/// The export that fills a table, and the function of `api` that it calls.
+#[derive(Serialize)]
+pub(super) struct Fill<'a> {
+    pub name: Ident,
+    pub table: &'a Ident,
+    pub function: String,
+}
+
+/// `tracer.h`
+#[derive(Serialize)]
+pub(super) struct TracerHeader<'a> {
+    pub namespace: &'a str,
+    pub prefix: Ident,
+    pub fills: Vec<Fill<'a>>,
+    pub types: Vec<String>,
+    pub functions: Vec<Callback<'a>>,
+}
+
+/// `additions.h`
+#[derive(Serialize)]
+pub(super) struct Additions<'a> {
+    pub namespace: &'a str,
+    pub prefix: &'a Ident,
+    pub soname: &'a FileName,
+    pub tracer: &'a Ident,
+    pub phase: &'a Ident,
+    pub unsupported: &'a Value,
+}
+
+/// `CMakeLists.txt`
+#[derive(Serialize)]
+pub(super) struct Cmake<'a> {
+    pub name: &'a Ident,
+    pub shells: &'a [Crate],
+    /// How the name of the loader's file starts.
+    pub loader: Option<&'a FileName>,
 }
 
 /// What every header gets, around its own variables.
@@ -144,7 +188,7 @@ pub(super) struct Callback<'a> {
     pub params: Ident,
     pub members: Vec<String>,
     pub callback: Ident,
-    pub result: Option<&'a CType>,
+    pub result: Option<String>,
     pub setter: Option<&'a Ident>,
 }
 
@@ -164,6 +208,9 @@ pub(super) struct Crate {
     pub library: String,
     pub types: &'static [&'static str],
     pub soname: Option<String>,
+    /// The file that cargo makes, and its place in a folder of libraries.
+    pub built: String,
+    pub installed: String,
 }
 
 /// `Cargo.toml`

@@ -21,11 +21,18 @@ type Emitter<'a> = Box<dyn Fn() -> TokenStream + Send + Sync + 'a>;
 
 /// A crate with the same files as `api`, where it has something to put in them.
 #[derive(Default)]
-struct Shell<'a>(BTreeMap<Module, Vec<Emitter<'a>>>);
+struct Shell<'a> {
+    modules: BTreeMap<Module, Vec<Emitter<'a>>>,
+    /// The exports that a subset has no work for.
+    idle_getters: Vec<Ident>,
+    idle_setters: Vec<&'a Ident>,
+    /// The start of the names of what the layer adds to its loader's tracer API.
+    additions: Option<&'a Ident>,
+}
 
 impl<'a> Shell<'a> {
     fn add<T>(&mut self, item: &Item<T>, emitter: impl Fn() -> TokenStream + Send + Sync + 'a) {
-        self.0.entry(Module::of(item)).or_default().push(Box::new(emitter));
+        self.modules.entry(Module::of(item)).or_default().push(Box::new(emitter));
     }
 
     fn emit(
@@ -36,12 +43,21 @@ impl<'a> Shell<'a> {
         files: &mut FileSet<'a>,
     ) -> Result<(), Diagnostic> {
         let mut namespaces = Vec::new();
-        for (name, modules) in by_namespace(self.0.keys()) {
+        for (name, modules) in by_namespace(self.modules.keys()) {
             namespaces.push(context::Modules { name: rust_name(name), modules });
         }
-        let root = context::ExportsRoot { summary, api: &plan.crate_name, namespaces };
+        let (idle_getters, idle_setters, additions) =
+            (&self.idle_getters, &self.idle_setters, self.additions);
+        let root = context::ExportsRoot {
+            summary,
+            api: &plan.crate_name,
+            namespaces,
+            idle_getters,
+            idle_setters,
+            additions,
+        };
         files.template(format!("{folder}/src/lib.rs"), "exports.rs", &root)?;
-        for (module, emitters) in self.0 {
+        for (module, emitters) in self.modules {
             files.rust(module.path(folder), move || {
                 let items = emitters.iter().map(|emitter| emitter());
                 quote!(use crate::api::{self, *}; #(#items)*)
@@ -94,8 +110,12 @@ fn export(attributes: TokenStream, name: &Ident, prototype: TokenStream, body: T
 
 /// The loader exports these names too, so tables are given the private functions of `api`.
 fn loader_library<'a>(plan: &'a Plan, loader: &'a Loader) -> Shell<'a> {
-    let mut shell = Shell::default();
+    let mut shell = Shell { additions: Some(&loader.setters.prefix), ..Shell::default() };
     for table in plan.api.tables.iter().filter(|table| table.def.getter.is_some()) {
+        if !plan.subset.has(&table.name) {
+            shell.idle_getters.push(table.fill_function());
+            continue;
+        }
         shell.add(table, move || {
             let (name, docs) =
                 (table.fill_function(), safety_doc("Fills the loader's table.", FILL_CONTRACT));
@@ -113,7 +133,11 @@ fn loader_library<'a>(plan: &'a Plan, loader: &'a Loader) -> Shell<'a> {
     let in_tables: HashSet<_> = slots.collect();
     for planned @ FunctionPlan { function, .. } in &plan.functions {
         if let Some(setter) = &planned.setter {
-            shell.add(function, move || register_callback(plan, &loader.setters, planned, setter));
+            if planned.is_traced() {
+                shell.add(function, move || register_callback(plan, &loader.setters, planned, setter));
+            } else {
+                shell.idle_setters.push(setter);
+            }
         } else if planned.handling == Handling::Provided && !in_tables.contains(&function.name) {
             shell.add(function, move || {
                 let (name, arguments) = (&function.name, function.def.arguments());
@@ -129,14 +153,6 @@ fn register_callback(plan: &Plan, setters: &Setters, planned: &FunctionPlan, set
     let (name, callback) = (&planned.function.name, planned.function.callback_type());
     let (tracer, phase, result) = (setters.tracer.get_ref(), setters.phase.get_ref(), &plan.status.ty);
     let contract = "The callback may be called until the tracer is destroyed.";
-    if !planned.is_traced() {
-        let docs = safety_doc(
-            format_args!("Refuses, since this layer leaves `{name}` out."),
-            "Nothing is asked of the caller.",
-        );
-        let prototype = quote!((_: #tracer, _: #phase, _: Option<#callback>) -> #result);
-        return export(docs, setter, prototype, quote!(api::status(Err(rt::Error::Unsupported))));
-    }
     export(
         safety_doc(format_args!("Sets or clears a callback of `{name}`."), contract),
         setter,
@@ -160,6 +176,10 @@ fn embedded_library<'a>(plan: &'a Plan, driver: &'a Driver) -> Shell<'a> {
         });
     }
     for (table, member) in plan.class_tables() {
+        if !plan.subset.has(&table.name) {
+            shell.idle_getters.push(names::table_wrapper(&table.namespace, member));
+            continue;
+        }
         shell.add(table, move || {
             let mut slots = Vec::new();
             for (at, planned) in plan.slots(&table.def) {

@@ -74,11 +74,16 @@ fn arguments<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
         function.def.params.iter().map(|param| (documented(param), &param.name)).unzip();
     let fields: Vec<_> = arguments.iter().map(|name| names::params_field(name)).collect();
     let (text, forward) = (c_string(function.symbol()), forward(plan, planned));
-    let setter = planned.setter.as_deref().map(c_string).map_or(quote!(None), |setter| quote!(Some(#setter)));
+    let setter = planned
+        .setter
+        .as_deref()
+        .filter(|_| plan.config.loader.is_some())
+        .map(c_string)
+        .map_or(quote!(None), |setter| quote!(Some(#setter)));
     let (call, read) =
         if arguments.is_empty() { (quote!(_), quote!(_)) } else { (quote!(call), quote!(params)) };
     let place = match planned.place {
-        Some(TablePlace { getter, position }) => {
+        Some(TablePlace { getter, position, .. }) => {
             let (getter, at, versions) = (c_string(getter), number(position), versions(planned));
             quote!(Some(rt::table::Place::new(#getter, #at) #versions))
         }
@@ -91,7 +96,7 @@ fn arguments<'a>(plan: &Plan<'a>, planned: &FunctionPlan<'a>) -> TokenStream {
     }
     if let Some(Attachment::Xpti(_)) = plan.attachment {
         let names = Vec::from_iter(arguments.iter().map(|name| &***name)).join(",");
-        for_attachment.extend(quote!(const PARAMETERS: &str = #names;));
+        for_attachment.extend(quote!(const PARAMETERS: &str = #names; const IS_REPORTED: bool = true;));
     }
     if function.def.is_variadic {
         for_attachment.extend(variadic(plan, function));

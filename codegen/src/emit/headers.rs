@@ -5,22 +5,27 @@
 
 use serde::Serialize;
 
-use super::c_types;
-use super::context::{Callback, Callbacks, Common, Embed, Header, Since};
+use super::c_spelling::Speller;
+use super::context::{Additions, Callback, Callbacks, Common, Embed, Header, Since, TracerHeader};
+use super::{attachment, c_types};
 use crate::diagnostic::Diagnostic;
 use crate::manifest::{Driver, Loader};
 use crate::model::{Field, Provenance};
 use crate::names;
-use crate::plan::{FunctionPlan, Plan};
+use crate::plan::{Attachment, FunctionPlan, Plan};
 use crate::render::FileSet;
-use crate::syntax::{Ident, Version};
+use crate::syntax::{CType, Ident, Version};
 
 pub(super) fn emit(plan: &Plan, files: &mut FileSet) -> Result<(), Diagnostic> {
+    if plan.attachment.is_some() || plan.is_linked() {
+        write(plan, "", "tracer.h", tracer(plan), files)?;
+    }
     if plan.config.loader.is_none() && plan.config.driver.is_none() {
         return Ok(());
     }
     write(plan, "common", "common.h", common(plan), files)?;
     if let Some(loader) = &plan.config.loader {
+        write(plan, "", "additions.h", additions(plan, loader), files)?;
         for namespace in &plan.api.namespaces {
             let name = &namespace.name;
             let is_traced = plan.traced().any(|it| it.function.namespace == *name);
@@ -44,7 +49,41 @@ fn write(
 ) -> Result<(), Diagnostic> {
     let name = &plan.crate_name;
     let header = Header { name, guard: name.to_ascii_uppercase(), result: &plan.status.ty, own };
-    files.template(format!("include/{name}_{stem}.h"), template, &header)
+    let joint = if stem.is_empty() { "" } else { "_" };
+    files.template(format!("include/{name}{joint}{stem}.h"), template, &header)
+}
+
+fn tracer<'a>(plan: &'a Plan) -> TracerHeader<'a> {
+    let (mut speller, mut functions) = (Speller::new(plan), Vec::new());
+    for planned @ FunctionPlan { function, .. } in plan.traced() {
+        // A library that reports its calls passes structs that its own header defines.
+        if matches!(&plan.attachment, Some(Attachment::Xpti(xpti)) if *xpti.stand_in.get_ref() != function.name)
+        {
+            functions.push(Callback { members: Vec::new(), ..callback(planned, &mut CType::to_string) });
+        } else {
+            functions
+                .push(Callback { name: function.symbol(), ..callback(planned, &mut |ty| speller.spell(ty)) });
+        }
+    }
+    let (namespace, fills) = (plan.name(), attachment::fills(plan));
+    TracerHeader {
+        namespace,
+        prefix: names::tracer_prefix(namespace),
+        fills,
+        types: speller.declarations,
+        functions,
+    }
+}
+
+fn additions<'a>(plan: &'a Plan, loader: &'a Loader) -> Additions<'a> {
+    Additions {
+        namespace: plan.config.provided.as_ref().map_or(plan.name(), |provided| &provided.namespace),
+        prefix: &loader.setters.prefix,
+        soname: &loader.soname,
+        tracer: loader.setters.tracer.get_ref(),
+        phase: loader.setters.phase.get_ref(),
+        unsupported: plan.config.status.unsupported.get_ref(),
+    }
 }
 
 fn common<'a>(plan: &Plan<'a>) -> Common<'a> {
@@ -79,15 +118,20 @@ fn callbacks<'a>(plan: &'a Plan, loader: &'a Loader, namespace: &'a Ident) -> Ca
         others: c_types::other_headers(plan, namespace),
         types: in_runs(c_types::definitions(plan, namespace)),
         versions: by_version(
-            functions.map(|planned| (declared_since(plan, planned), callback(planned))).collect(),
+            functions
+                .map(|planned| (declared_since(plan, planned), callback(planned, &mut CType::to_string)))
+                .collect(),
         ),
     }
 }
 
-fn callback<'a>(FunctionPlan { function, setter, .. }: &'a FunctionPlan) -> Callback<'a> {
+fn callback<'a>(
+    FunctionPlan { function, setter, .. }: &'a FunctionPlan,
+    spell: &mut impl FnMut(&CType) -> String,
+) -> Callback<'a> {
     // C has no empty struct.
     let params = &function.def.params;
-    let member = |Field { name, ty, .. }: &Field| format!("{ty}* {}", names::params_field(name));
+    let member = |Field { name, ty, .. }: &Field| format!("{}* {}", spell(ty), names::params_field(name));
     Callback {
         name: &function.name,
         params: function.params_struct(),
@@ -97,7 +141,7 @@ fn callback<'a>(FunctionPlan { function, setter, .. }: &'a FunctionPlan) -> Call
             params.iter().map(member).collect()
         },
         callback: function.callback_type(),
-        result: if function.def.is_void() { None } else { Some(&function.def.returns) },
+        result: if function.def.is_void() { None } else { Some(spell(&function.def.returns)) },
         setter: setter.as_ref(),
     }
 }

@@ -2,6 +2,7 @@
 
 mod api;
 mod attachment;
+mod c_spelling;
 mod c_types;
 mod context;
 mod control;
@@ -56,9 +57,7 @@ pub(crate) fn emit(
         return Ok(files.finish());
     }
     exports::emit(plan, &mut files)?;
-    if let Some(attachment) = &plan.attachment {
-        attachment::emit(plan, attachment, &mut files)?;
-    }
+    attachment::emit(plan, &mut files)?;
     description.write_index(&mut files);
     headers::emit(plan, &mut files)?;
     if plan.options.tools {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Packaging;
-use super::context::{CargoManifest, Crate, Dependency, Nothing, Readme, Workspace};
+use super::context::{CargoManifest, Cmake, Crate, Dependency, Nothing, Readme, Workspace};
 use crate::diagnostic::Diagnostic;
 use crate::plan::{Attachment, Plan};
 use crate::render::FileSet;
@@ -47,6 +47,8 @@ pub(super) fn emit(
     }
     files.verbatim("api.lock.yml", lock.into());
     files.template("Cargo.toml", "workspace.toml", &Workspace { shells: &shells })?;
+    let loader = plan.config.libraries.first().filter(|_| plan.config.loader.is_some());
+    files.template("CMakeLists.txt", "CMakeLists.txt", &Cmake { name, shells: &shells, loader })?;
     let options = options(plan);
     let readme = Readme {
         name,
@@ -90,7 +92,8 @@ fn cargo_manifest(
 }
 
 fn rust_library(folder: &str, package: String) -> Crate {
-    Crate { folder: folder.into(), library: package.clone(), package, types: &["rlib"], soname: None }
+    let (library, built, installed) = (package.clone(), String::new(), String::new());
+    Crate { folder: folder.into(), library, package, types: &["rlib"], soname: None, built, installed }
 }
 
 /// The crates that export C symbols.
@@ -109,11 +112,22 @@ fn shells(plan: &Plan) -> Vec<Crate> {
             shells.push(Crate { library, soname, ..shell(&side.folder, &["cdylib"]) });
         }
     }
-    if plan.attachment.is_some() {
-        shells.push(shell("layer", &["rlib", "cdylib"]));
+    if plan.attachment.is_some() || plan.is_linked() {
+        let soname = Some(format!("lib{}_layer.so", plan.crate_name));
+        shells.push(Crate { soname, ..shell("layer", &["rlib", "cdylib"]) });
     }
     if plan.config.driver.is_some() {
         shells.push(shell("embed", &["rlib", "staticlib"]));
+    }
+    let side = plan.config.loader.as_ref().and_then(|loader| loader.side_slot.as_ref());
+    for shell in &mut shells {
+        shell.built =
+            format!("lib{}.{}", shell.library, if shell.types.contains(&"cdylib") { "so" } else { "a" });
+        shell.installed = shell.soname.clone().unwrap_or(shell.built.clone());
+        // In a folder of its own, so that nobody shadows the original by accident.
+        if side.is_some_and(|side| *side.folder == shell.folder) {
+            shell.installed = format!("{}/{}", shell.folder, shell.installed);
+        }
     }
     shells
 }
@@ -139,6 +153,9 @@ fn options(plan: &Plan) -> Vec<String> {
     }
     if !options.exclude.is_empty() {
         lines.push(line("exclude", values(&options.exclude)));
+    }
+    if !options.keep.is_empty() {
+        lines.push(line("keep", values(&options.keep)));
     }
     if !options.extra.is_empty() {
         lines.push(line(

@@ -13,7 +13,7 @@ use crate::render::FileSet;
 /// Of `layer.json`.
 const FORMAT: u32 = 1;
 
-/// A layer's schema. One that its user's own code attaches needs none.
+/// A layer's schema. One that only a driver links needs none.
 pub(super) struct Description<'a> {
     plan: &'a Plan<'a>,
     json: Option<String>,
@@ -21,7 +21,10 @@ pub(super) struct Description<'a> {
 
 impl<'a> Description<'a> {
     pub fn of(plan: &'a Plan<'a>) -> Self {
-        let is_needed = plan.attachment.is_some() || plan.config.loader.is_some() || plan.options.tools;
+        let is_needed = plan.attachment.is_some()
+            || plan.is_linked()
+            || plan.config.loader.is_some()
+            || plan.options.tools;
         Self { plan, json: if is_needed { Some(json(plan)) } else { None } }
     }
 
@@ -32,7 +35,11 @@ impl<'a> Description<'a> {
     }
 
     fn path(&self) -> &'static str {
-        if self.plan.attachment.is_some() { "api/schema.json" } else { "trace/schema.json" }
+        if self.plan.attachment.is_some() || self.plan.is_linked() {
+            "api/schema.json"
+        } else {
+            "trace/schema.json"
+        }
     }
 
     pub fn write_schema(&self, files: &mut FileSet) {
@@ -49,6 +56,7 @@ impl<'a> Description<'a> {
             (Some(Attachment::Xpti(_)), _) => ("xpti", format!("{crate_name}_layer")),
             (Some(Attachment::Symbols { .. }), _) => ("symbols", format!("{crate_name}_layer")),
             (None, Some(loader)) => ("loader", loader.library.to_string()),
+            (None, None) if self.plan.is_linked() => ("linked", format!("{crate_name}_layer")),
             (None, None) => return,
         };
         let index = serde_json::json!({
@@ -59,6 +67,7 @@ impl<'a> Description<'a> {
             "attachment": attachment,
             "library": format!("lib{library}.so"),
             "soname": config.loader.as_ref().map(|loader| &loader.soname),
+            "preload": config.loader.as_ref().map(|_| format!("lib{crate_name}_preload.so")),
             "schema": self.path(),
             "fingerprint": self.json.as_deref().map(fingerprint::of),
         });

@@ -25,7 +25,11 @@ fn table_struct(
 
 pub(super) fn table(plan: &Plan, table: &Item<Table>) -> TokenStream {
     let fields = table.def.slots.iter().map(|slot| {
-        let pointer = slot.function.as_ref().map(|name| plan.function(name).function.pointer_type());
+        let pointer = slot
+            .function
+            .as_ref()
+            .filter(|name| plan.subset.has(name))
+            .map(|name| plan.function(name).function.pointer_type());
         let (name, pointer) = (&slot.name, pointer.map_or(quote!(rt::RawFn), |pointer| quote!(#pointer)));
         quote!(pub #name: Option<#pointer>)
     });
@@ -64,8 +68,8 @@ pub(super) fn provided_slot(at: usize, planned: &FunctionPlan) -> TokenStream {
 }
 
 /// Narrows a slot to the callers that have it.
-pub(super) fn versions(FunctionPlan { function, doubtful, .. }: &FunctionPlan) -> TokenStream {
-    let (since, mut calls) = (function.since, quote!());
+pub(super) fn versions(FunctionPlan { function, doubtful, place, .. }: &FunctionPlan) -> TokenStream {
+    let (since, mut calls) = (place.map_or(function.since, |place| place.since), quote!());
     if since > Version::FIRST {
         calls.extend(quote!(.since(#since)));
     }
@@ -79,7 +83,7 @@ pub(super) fn versions(FunctionPlan { function, doubtful, .. }: &FunctionPlan) -
 pub(super) fn containers(plan: &Plan, namespace: &Ident) -> TokenStream {
     let tables = plan.class_tables().filter(|(table, _)| table.namespace == *namespace);
     let (types, members): (Vec<_>, Vec<_>) = tables.map(|(table, member)| (&table.name, member)).unzip();
-    if members.is_empty() {
+    if members.is_empty() || types.iter().any(|name| !plan.subset.has(name)) {
         return quote!();
     }
     let fields = members.iter().zip(&types).map(|(member, ty)| quote!(pub #member: #ty));
@@ -99,8 +103,10 @@ pub(super) fn callback_table(plan: &Plan, table: &Item<Vec<CallbackGroup>>) -> T
     let group_type = |group: &CallbackGroup| names::callback_group(&table.namespace, &group.name);
     let groups = table.def.iter().map(|group| {
         let fields = group.slots.iter().filter_map(|slot| {
-            let (name, callback) =
-                (&slot.name, plan.function(slot.function.as_ref()?).function.callback_type());
+            let (name, function) = (&slot.name, plan.function(slot.function.as_ref()?).function);
+            let callback = function.callback_type();
+            let callback =
+                if plan.subset.has(&function.name) { quote!(#callback) } else { quote!(rt::RawFn) };
             Some(quote!(pub #name: Option<#callback>))
         });
         table_struct(

@@ -1,6 +1,6 @@
 //! Adds what a manifest knows of parameters and queries, and the spec does not say.
 
-use globset::{Glob, GlobMatcher};
+use globset::GlobMatcher;
 use toml::Spanned;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -30,8 +30,8 @@ struct Annotator<'a> {
 
 impl Annotator<'_> {
     fn matcher(&mut self, entry: &Spanned<String>, pattern: &str) -> Option<GlobMatcher> {
-        let glob =
-            Glob::new(pattern).map_err(|error| Diagnostic::error(&self.manifest.api.origin(entry), error));
+        let glob = crate::names::glob(pattern)
+            .map_err(|error| Diagnostic::error(&self.manifest.api.origin(entry), error));
         Some(self.diagnostics.take(glob)?.compile_matcher())
     }
 

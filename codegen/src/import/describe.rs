@@ -182,7 +182,10 @@ impl<'a> Describer<'a> {
             return CType::named(name);
         }
         let name = self.draft.claim(wanted);
-        let spelled = spelling.filter(|it| **it != *name).and_then(|it| it.parse().ok());
+        // Without a spelling, an enum stands for a list of macros.
+        let spelled = spelling
+            .filter(|it| **it != *name || matches!(def, Type::Enum(_)))
+            .and_then(|it| it.parse().ok());
         self.names.insert(key, name.clone());
         self.draft.add_type(name, spelled, def)
     }
@@ -244,7 +247,7 @@ impl<'a> Describer<'a> {
         Ok(self.add(key, &name, Some(&name), def))
     }
 
-    /// The name of a struct, a union or an enum, and its spelling if that name may not find it.
+    /// The name of a struct, a union or an enum, and its spelling if it has one.
     fn name_of(&self, ty: Ty<'a>, hint: &str) -> (String, Option<String>) {
         if let Some(name) = self.headers.own_typedefs.get(&ty.declaration()) {
             return (name.clone(), Some(name.clone()));
@@ -253,12 +256,7 @@ impl<'a> Describer<'a> {
         match spelling.rsplit(' ').next().filter(|name| name.parse::<Ident>().is_ok()) {
             // Compilers name this struct differently.
             Some("__va_list_tag") => ("va_list_entry".into(), Some("**(__builtin_va_list *)0".into())),
-            Some(name) => {
-                let is_found = spelling.starts_with("struct ")
-                    && !self.headers.has_name(name)
-                    && self.draft.is_free(name);
-                (name.into(), (!is_found).then(|| spelling.clone()))
-            }
+            Some(name) => (name.into(), Some(spelling.clone())),
             None => (hint.into(), None),
         }
     }

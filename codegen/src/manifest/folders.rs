@@ -14,6 +14,7 @@ use crate::source::{self, Folder};
 pub(crate) enum FolderKey {
     Provided,
     Extra(usize),
+    Later,
     Templates,
     Earlier,
 }
@@ -38,6 +39,9 @@ impl Manifest {
         }
         for (place, yaml) in self.layer.extra.iter().enumerate() {
             folders.push(read_yaml(FolderKey::Extra(place), &self.layer.folder, yaml, diagnostics));
+        }
+        if let Some(yaml) = &self.api.later {
+            folders.push(read_yaml(FolderKey::Later, &self.api.folder, yaml, diagnostics));
         }
         if let Some(name) = &self.api.earlier {
             folders.push(read(FolderKey::Earlier, &self.api.folder, name, source::YAML, diagnostics));

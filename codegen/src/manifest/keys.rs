@@ -48,6 +48,8 @@ tables! {
         pub namespaces: Option<Vec<Spanned<Ident>>>,
         pub include: Option<Vec<Spanned<String>>>,
         pub exclude: Vec<Spanned<String>>,
+        /// What a subset has besides what its functions reach.
+        pub keep: Vec<Spanned<String>>,
         pub extra: Vec<YamlFolder>,
         pub templates: Option<String>,
         /// Asks for what the simulated driver and zetrace are built from.
@@ -89,6 +91,8 @@ tables! {
         pub lookup_switch: Option<Ident>,
         /// Functions that the layer provides instead of tracing.
         pub provided: Option<YamlFolder>,
+        /// Functions of the next version, for whichever specs they fit.
+        pub later: Option<YamlFolder>,
         #[serde(default)]
         pub roles: BTreeMap<Spanned<Ident>, Role>,
         #[serde(default)]

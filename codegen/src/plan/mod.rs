@@ -10,6 +10,7 @@ mod patterns;
 mod reads;
 mod role;
 mod schema;
+mod subset;
 
 use std::collections::HashMap;
 
@@ -25,12 +26,13 @@ pub(crate) use role::{Address, BoundRole};
 
 use self::meaning::{Described, Meanings};
 use self::patterns::{Patterns, Selection};
+pub(crate) use self::subset::Subset;
 use crate::check::{Checked, Layouts};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::index::Index;
 use crate::manifest::meaning::MeaningFile;
 use crate::manifest::{ApiConfig, Manifest, Options, Sourced};
-use crate::model::{Api, Function, Item, Provenance, Table, Type};
+use crate::model::{Api, Function, Item, LaterSlot, Provenance, Table, Type};
 use crate::names;
 use crate::schema::Schema;
 use crate::syntax::{CType, Ident, Version};
@@ -59,6 +61,8 @@ pub(crate) enum StatusPlace {
 pub(crate) struct TablePlace<'a> {
     pub getter: &'a Ident,
     pub position: usize,
+    /// The first version whose table has it.
+    pub since: Version,
 }
 
 pub(crate) struct FunctionPlan<'a> {
@@ -106,6 +110,7 @@ pub(crate) struct Plan<'a> {
     pub tracer_table: Option<TracerTable<'a>>,
     /// `None` if the layer traces no look-up. It then refuses callbacks on a driver's extension functions.
     pub hook_look_up: Option<HookLookUp<'a>>,
+    pub subset: Subset,
     positions: HashMap<&'a str, usize>,
 }
 
@@ -140,11 +145,13 @@ impl<'a> Plan<'a> {
             attachment: None,
             tracer_table: None,
             hook_look_up: None,
+            subset: Subset::default(),
             positions: api.functions.iter().enumerate().map(|(at, function)| (&*function.name, at)).collect(),
         };
         plan.attachment = diagnostics.take(attachment::choose(&plan, &manifest.api))?;
         plan.tracer_table = control::tracer_table(&plan);
         plan.hook_look_up = control::hook_look_up(&plan);
+        plan.subset = Subset::of(&plan, &manifest.layer, diagnostics);
         let mut schema = plan.describe(rules);
         meaning::check(&mut schema, &Vec::from_iter(plan.traced().map(|it| &it.described)), diagnostics);
         plan.schema = schema;
@@ -174,17 +181,23 @@ impl<'a> Plan<'a> {
         side.is_some_and(|side| side.namespaces.iter().any(|name| name.get_ref() == namespace))
     }
 
+    /// Whether its user's own library links the layer, and passes its tables.
+    pub fn is_linked(&self) -> bool {
+        self.attachment.is_none()
+            && self.config.loader.is_none()
+            && self.config.driver.is_none()
+            && !self.options.tools
+    }
+
     pub fn traced(&self) -> impl Iterator<Item = &FunctionPlan<'a>> {
         self.functions.iter().filter(|planned| planned.is_traced())
     }
 
     /// The described slots of a table, each with its position.
     pub fn slots(&self, table: &Table) -> impl Iterator<Item = (usize, &FunctionPlan<'a>)> {
-        table
-            .slots
-            .iter()
-            .enumerate()
-            .filter_map(|(at, slot)| Some((at, self.function(slot.function.as_ref()?))))
+        let own = table.slots.iter().enumerate().filter_map(|(at, slot)| Some((at, slot.function.as_ref()?)));
+        let later = table.later.iter().map(|slot| (slot.position, &slot.function));
+        own.chain(later).map(|(at, function)| (at, self.function(function)))
     }
 
     /// The tables that follow from classes, as opposed to those that a document lists.
@@ -214,7 +227,7 @@ fn plan_functions<'a>(
         doubts.push((Patterns::new(&manifest.api, &doubt.functions, diagnostics), &doubt.versions));
     }
     let mut roles = role::bind(manifest, api, index, diagnostics);
-    let places = table_places(api);
+    let places = table_places(api, index);
 
     let mut functions = Vec::new();
     for (function, described) in api.functions.iter().zip(described) {
@@ -225,8 +238,9 @@ fn plan_functions<'a>(
             (false, false) => Handling::Excluded,
         };
         let setter = match &manifest.api.loader {
-            Some(loader) if !is_provided => Some(function.setter(&loader.setters)),
-            _ => None,
+            _ if is_provided => None,
+            Some(loader) => Some(function.setter(&loader.setters)),
+            None => Some(function.own_setter(first_namespace(api))),
         };
         let status = diagnostics.take(status_place(function, &codes.ty)).unwrap_or(StatusPlace::Nowhere);
         let unsupported = diagnostics.take(literal::unsupported(function, status, codes, index));
@@ -265,13 +279,20 @@ pub(crate) fn first_namespace(api: &Api) -> &str {
     api.namespaces.first().map_or("api", |namespace| &namespace.name)
 }
 
-fn table_places(api: &Api) -> HashMap<&Ident, TablePlace<'_>> {
+fn table_places<'a>(api: &'a Api, index: &Index) -> HashMap<&'a Ident, TablePlace<'a>> {
     let mut places = HashMap::new();
     for table in &api.tables {
+        let Some(getter) = &table.def.getter else { continue };
         for (position, slot) in table.def.slots.iter().enumerate() {
-            if let (Some(getter), Some(function)) = (&table.def.getter, &slot.function) {
-                places.insert(function, TablePlace { getter, position });
+            if let Some(function) = &slot.function {
+                places.insert(
+                    function,
+                    TablePlace { getter, position, since: index.functions[&**function].since },
+                );
             }
+        }
+        for &LaterSlot { position, since, ref function, .. } in &table.def.later {
+            places.insert(function, TablePlace { getter, position, since });
         }
     }
     places

@@ -1,11 +1,12 @@
 //! The functions that a manifest's glob patterns name.
 
-use globset::{Glob, GlobMatcher};
+use globset::GlobMatcher;
 use toml::Spanned;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::manifest::{Options, Sourced};
 use crate::model::{Api, Function};
+use crate::names::glob;
 
 /// An error for each sound pattern that matches no function.
 pub(super) fn unmatched<T>(table: &Sourced<T>, texts: &[Spanned<String>], api: &Api) -> Vec<Diagnostic> {
@@ -13,7 +14,7 @@ pub(super) fn unmatched<T>(table: &Sourced<T>, texts: &[Spanned<String>], api: &
     let mut errors = Vec::new();
     for spanned in texts {
         let text = spanned.get_ref();
-        let Ok(pattern) = Glob::new(text).map(|glob| glob.compile_matcher()) else { continue };
+        let Ok(pattern) = glob(text).map(|glob| glob.compile_matcher()) else { continue };
         if !names().any(|name| pattern.is_match(name)) {
             let error = Diagnostic::error(
                 &table.origin(spanned),
@@ -32,7 +33,7 @@ impl Patterns {
     pub fn new<T>(table: &Sourced<T>, texts: &[Spanned<String>], diagnostics: &mut Diagnostics) -> Self {
         let mut patterns = Vec::new();
         for text in texts {
-            match Glob::new(text.get_ref()) {
+            match glob(text.get_ref()) {
                 Ok(glob) => patterns.push(glob.compile_matcher()),
                 Err(error) => diagnostics.push(Diagnostic::error(&table.origin(text), error)),
             }
@@ -41,7 +42,11 @@ impl Patterns {
     }
 
     pub fn matches(&self, function: &Function) -> bool {
-        self.0.iter().any(|pattern| pattern.is_match(&*function.name))
+        self.matches_name(&function.name)
+    }
+
+    pub fn matches_name(&self, name: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.is_match(name))
     }
 }
 

@@ -6,9 +6,9 @@ use super::spelling::Spellings;
 use crate::check::Checked;
 use crate::diagnostic::Origin;
 use crate::index::Index;
-use crate::model::{Constant, Enum, Item, Provenance, Record, Signature, Slot, Table, Type};
+use crate::model::{Constant, Enum, Item, LaterSlot, Provenance, Record, Signature, Slot, Table, Type};
 use crate::names;
-use crate::syntax::{CType, Ident, c_string};
+use crate::syntax::{CType, Ident, Version, c_string};
 
 /// What `__builtin_classify_type` gives for a pointer.
 const POINTER_CLASS: u8 = 5;
@@ -20,6 +20,7 @@ pub(super) struct Subject<'a> {
     pub name: &'a Ident,
     pub namespace: &'a Ident,
     pub provenance: Provenance,
+    pub since: Version,
 }
 
 pub(super) struct Fact<'a> {
@@ -88,7 +89,13 @@ pub(super) fn list<'a>(checked: &'a Checked, spellings: &'a Spellings) -> Vec<Fa
 
 impl<'a> Subject<'a> {
     fn of<T>(kind: &'static str, item: &'a Item<T>) -> Self {
-        Self { kind, name: &item.name, namespace: &item.namespace, provenance: item.provenance }
+        Self {
+            kind,
+            name: &item.name,
+            namespace: &item.namespace,
+            provenance: item.provenance,
+            since: item.since,
+        }
     }
 }
 
@@ -294,7 +301,19 @@ impl<'a> List<'a> {
         let (subject, size) = (Subject::of("table", table), 8 * table.def.slots.len() as i128);
         // A `table` document may stop at the last slot that it needs.
         let claim = if table.def.member.is_some() { Claim::Number(size) } else { Claim::AtLeast(size) };
-        self.add(subject, &table.origin, "the size", Some(format!("sizeof({spelled})")), claim);
+        self.add(
+            subject,
+            &table.origin,
+            "the size",
+            Some(format!("sizeof({spelled}){}", self.growth(table))),
+            claim,
+        );
+        for LaterSlot { position, since, name, function } in &table.def.later {
+            let function = self.index.functions[&**function];
+            let subject = Subject { since: *since, ..Subject::of("function", function) };
+            self.offset(subject, &function.origin, spelled, name, 8 * *position as u64)
+                .required_part(format!("slot `{name}`"));
+        }
         for (at, Slot { name, function, origin }) in table.def.slots.iter().enumerate() {
             let Some(function) = function else { continue };
             self.offset(subject, origin, spelled, name, 8 * at as u64)
@@ -309,14 +328,25 @@ impl<'a> List<'a> {
         }
     }
 
+    /// Takes the later slots off a size, if the headers have exactly those.
+    fn growth(&self, table: &Item<Table>) -> String {
+        let last = table.def.later.iter().map(|slot| slot.position).max();
+        let Some((last, spelled)) = last.zip(self.spellings.of(&table.name)) else { return String::new() };
+        let (whole, own) = (8 * (last + 1), 8 * table.def.slots.len());
+        format!(" - (sizeof({spelled}) == {whole} ? {} : 0)", whole - own)
+    }
+
     /// The struct that holds all tables of a namespace.
     fn containers(&mut self) {
         for namespace in &self.checked.api.namespaces {
-            let (container, mut offset) = (names::container(&namespace.name), 0);
+            let (container, mut offset, mut growth) = (names::container(&namespace.name), 0, String::new());
             for table in self.checked.api.tables.iter().filter(|table| table.namespace == namespace.name) {
                 let Some(member) = &table.def.member else { continue };
-                self.offset(Subject::of("table", table), &table.origin, &container, member, offset).what +=
-                    &format!(" in `{container}`");
+                let fact =
+                    self.offset(Subject::of("table", table), &table.origin, &container, member, offset);
+                fact.what += &format!(" in `{container}`");
+                fact.expression.iter_mut().for_each(|expression| *expression += &growth);
+                growth += &self.growth(table);
                 offset += 8 * table.def.slots.len() as u64;
             }
         }

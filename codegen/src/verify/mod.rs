@@ -39,6 +39,7 @@ pub(crate) fn verify(description: &Description, compiler: &Compiler) -> Result<V
         let extends_spec = fact.enumerator.is_some_and(|name| !of_spec.contains(&**name));
         let part = match fact.subject.provenance {
             Provenance::Spec if !extends_spec => format!("namespace `{}`", fact.subject.namespace),
+            _ if fact.subject.since > description.whole.api.version => format!("API {}", fact.subject.since),
             _ => "the extra folders".into(),
         };
         parts.entry(part).or_default().push((fact, answer));

@@ -6,6 +6,7 @@ mod diff;
 mod hand_written;
 mod manifest;
 mod meaning;
+mod subsets;
 mod sync;
 mod update;
 mod vendored;

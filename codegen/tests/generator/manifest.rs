@@ -59,7 +59,7 @@ fn templates_can_be_overridden() {
     let project = Project::empty();
     project.write("mine/banner.tera", "Copyright Example, API {{ api_version }}\r\n");
     let output = generate(&project, "templates = 'mine'\ninclude = ['zeInit']").unwrap();
-    assert!(file(&output, "api/src/ze/fence.rs").starts_with("// Copyright Example, API 1."));
+    assert!(file(&output, "api/src/ze/global.rs").starts_with("// Copyright Example, API 1."));
 
     for (name, text, message) in [
         ("banner", "{{ nothing }}", "bad template"),

@@ -23,7 +23,7 @@ fn only_what_changed_is_written() {
     let before = inode();
     assert_has(&project.command().run(), &[" 0 written, 0 removed"]);
     project.write("spec/widget.yml", edited(SPEC, "name: hWidget", "name: widget"));
-    assert_has(&project.command().run(), &[" 3 written"]);
+    assert_has(&project.command().run(), &[" 6 written"]);
     assert_eq!(inode(), before);
 }
 

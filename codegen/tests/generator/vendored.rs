@@ -88,4 +88,14 @@ fn the_tutorial_works_as_written() {
     );
     project.write("tool/src/main.rs", block("rust\n"));
     assert_eq!(cargo_in(&project, "tool", &["run"]), block("text\n"));
+
+    cargo_in(&project, "out", &["build", "--release"]);
+    let compiler = Cc::c("examples/tools/kettle.c").include(project.path("out/include"));
+    let program = compiler
+        .arg(project.path("out/target/release/libkt_tracing_layer.so"))
+        .program(project.path("kettle"));
+    assert_eq!(
+        Command::new(program).env("LD_LIBRARY_PATH", project.path("out/target/release")).run(),
+        "boil(120) = 1\n"
+    );
 }

@@ -18,6 +18,7 @@ unsafe impl rt::attach::level_zero::TracerTable for zel_tracer_dditable_t {
 
     const SONAME: &str = "libze_tracing_layer.so.1";
     const GETTER: &::core::ffi::CStr = c"zelGetTracerApiProcAddrTable";
+    const ANSWER: &::core::ffi::CStr = c"zelTracerAnswerCall";
     const API_VERSION: u32 = API_VERSION;
 
     fn code(outcome: Result<(), rt::Error>) -> Self::Code {

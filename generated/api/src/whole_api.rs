@@ -5,10 +5,13 @@ use super::*;
 #[doc(hidden)]
 pub static LAYERGEN_LAYER: rt::Layer = rt::Layer::new::<
     Api,
->(Some("{\"fingerprint\":\"498fa186a0c19775\",\"name\":\"ze\"}"), &[]);
+>(Some("{\"fingerprint\":\"f16ac85b4eb50e6d\",\"name\":\"ze\"}"), &[]);
 
 /// The API version that this was generated for, with the major number in the upper half.
 pub const API_VERSION: u32 = 0x10011;
+
+#[doc(hidden)]
+pub type LayergenCode = ze_result_t;
 
 /// The result code for an outcome of the runtime.
 pub fn status(outcome: Result<(), rt::Error>) -> ze_result_t {
@@ -22,6 +25,9 @@ pub fn status(outcome: Result<(), rt::Error>) -> ze_result_t {
         Err(rt::Error::Unsupported) => ZE_RESULT_ERROR_UNSUPPORTED_FEATURE,
     }
 }
+
+#[doc(hidden)]
+pub const LAYERGEN_VERSION: ze_api_version_t = ze_api_version_t(API_VERSION as _);
 
 /// Every function that the layer traces.
 #[derive(Clone, Copy, Debug)]
@@ -57,9 +63,11 @@ impl rt::Api for Api {
         visitor.visit::<zeCommandListAppendMemoryRangesBarrier>();
         visitor.visit::<zeCommandListAppendQueryKernelTimestamps>();
         visitor.visit::<zeCommandListAppendSignalEvent>();
+        visitor.visit::<zeCommandListAppendSignalEventWithParameters>();
         visitor.visit::<zeCommandListAppendSignalExternalSemaphoreExt>();
         visitor.visit::<zeCommandListAppendWaitExternalSemaphoreExt>();
         visitor.visit::<zeCommandListAppendWaitOnEvents>();
+        visitor.visit::<zeCommandListAppendWaitOnEventsWithParameters>();
         visitor.visit::<zeCommandListAppendWriteGlobalTimestamp>();
         visitor.visit::<zeCommandListBeginCaptureIntoGraphExp>();
         visitor.visit::<zeCommandListBeginCaptureIntoGraphExt>();
@@ -105,6 +113,7 @@ impl rt::Api for Api {
         visitor.visit::<zeCommandQueueGetMode>();
         visitor.visit::<zeCommandQueueGetOrdinal>();
         visitor.visit::<zeCommandQueueGetPriority>();
+        visitor.visit::<zeCommandQueueSetPriorityExt>();
         visitor.visit::<zeCommandQueueSynchronize>();
         visitor.visit::<zeContextCreate>();
         visitor.visit::<zeContextCreateEx>();
@@ -120,6 +129,7 @@ impl rt::Api for Api {
         visitor.visit::<zeDeviceGetAggregatedCopyOffloadIncrementValue>();
         visitor.visit::<zeDeviceGetCacheProperties>();
         visitor.visit::<zeDeviceGetCommandQueueGroupProperties>();
+        visitor.visit::<zeDeviceGetCompilerInfo>();
         visitor.visit::<zeDeviceGetComputeProperties>();
         visitor.visit::<zeDeviceGetCounterBasedEventMaxValue>();
         visitor.visit::<zeDeviceGetExternalMemoryProperties>();
@@ -226,6 +236,7 @@ impl rt::Api for Api {
         visitor.visit::<zeKernelGetAllocationPropertiesExp>();
         visitor.visit::<zeKernelGetBinaryExp>();
         visitor.visit::<zeKernelGetIndirectAccess>();
+        visitor.visit::<zeKernelGetModuleHandle>();
         visitor.visit::<zeKernelGetName>();
         visitor.visit::<zeKernelGetProperties>();
         visitor.visit::<zeKernelGetSourceAttributes>();
@@ -259,6 +270,7 @@ impl rt::Api for Api {
         visitor.visit::<zeModuleCreate>();
         visitor.visit::<zeModuleDestroy>();
         visitor.visit::<zeModuleDynamicLink>();
+        visitor.visit::<zeModuleGetDeviceHandle>();
         visitor.visit::<zeModuleGetFunctionPointer>();
         visitor.visit::<zeModuleGetGlobalPointer>();
         visitor.visit::<zeModuleGetKernelNames>();
@@ -582,9 +594,11 @@ pub(crate) enum Position {
     zeCommandListAppendMemoryRangesBarrier,
     zeCommandListAppendQueryKernelTimestamps,
     zeCommandListAppendSignalEvent,
+    zeCommandListAppendSignalEventWithParameters,
     zeCommandListAppendSignalExternalSemaphoreExt,
     zeCommandListAppendWaitExternalSemaphoreExt,
     zeCommandListAppendWaitOnEvents,
+    zeCommandListAppendWaitOnEventsWithParameters,
     zeCommandListAppendWriteGlobalTimestamp,
     zeCommandListBeginCaptureIntoGraphExp,
     zeCommandListBeginCaptureIntoGraphExt,
@@ -630,6 +644,7 @@ pub(crate) enum Position {
     zeCommandQueueGetMode,
     zeCommandQueueGetOrdinal,
     zeCommandQueueGetPriority,
+    zeCommandQueueSetPriorityExt,
     zeCommandQueueSynchronize,
     zeContextCreate,
     zeContextCreateEx,
@@ -645,6 +660,7 @@ pub(crate) enum Position {
     zeDeviceGetAggregatedCopyOffloadIncrementValue,
     zeDeviceGetCacheProperties,
     zeDeviceGetCommandQueueGroupProperties,
+    zeDeviceGetCompilerInfo,
     zeDeviceGetComputeProperties,
     zeDeviceGetCounterBasedEventMaxValue,
     zeDeviceGetExternalMemoryProperties,
@@ -751,6 +767,7 @@ pub(crate) enum Position {
     zeKernelGetAllocationPropertiesExp,
     zeKernelGetBinaryExp,
     zeKernelGetIndirectAccess,
+    zeKernelGetModuleHandle,
     zeKernelGetName,
     zeKernelGetProperties,
     zeKernelGetSourceAttributes,
@@ -784,6 +801,7 @@ pub(crate) enum Position {
     zeModuleCreate,
     zeModuleDestroy,
     zeModuleDynamicLink,
+    zeModuleGetDeviceHandle,
     zeModuleGetFunctionPointer,
     zeModuleGetGlobalPointer,
     zeModuleGetKernelNames,
@@ -1077,7 +1095,7 @@ pub(crate) enum Position {
 }
 
 #[doc(hidden)]
-pub static LAYERGEN_NEXT: rt::table::AllNext<520> = rt::table::AllNext::new();
+pub static LAYERGEN_NEXT: rt::table::AllNext<526> = rt::table::AllNext::new();
 
 impl Position {
     #[inline]

@@ -168,3 +168,5 @@ pub use self::zex::event::*;
 pub use self::zex::executable_graph::*;
 pub use self::zex::graph::*;
 pub use self::zex::intel::*;
+
+api::rt::tracer_exports!("zelTracer", api::Api, api::status, api::LayergenCode);

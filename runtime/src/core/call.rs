@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::{mem, ptr};
 
 use super::guard::Entered;
-use super::site::Subscriber;
+use super::site::{Bound, Subscriber};
 use crate::os::RawFn;
 
 /// `(params, result, pTracerUserData, ppTracerInstanceUserData)`.
@@ -38,9 +38,7 @@ pub(crate) unsafe fn begin<'a, R>(
 ) {
     for (tracer, instance) in tracers {
         // SAFETY: the caller's contract.
-        unsafe {
-            invoke::<R>(tracer.callbacks.prologue, params, mem::zeroed(), tracer.user_data.0, instance)
-        };
+        unsafe { invoke::<R>(&tracer.prologue, params, mem::zeroed(), instance) };
         if !call.has_turn() {
             return;
         }
@@ -63,19 +61,13 @@ pub(crate) unsafe fn end<'a, R: Copy>(
             return;
         }
         // SAFETY: the caller's contract.
-        unsafe { invoke(tracer.callbacks.epilogue, params, result, tracer.user_data.0, instance) };
+        unsafe { invoke(&tracer.epilogue, params, result, instance) };
     }
 }
 
 #[inline(always)]
-unsafe fn invoke<R>(
-    callback: Option<RawFn>,
-    params: *mut c_void,
-    result: R,
-    data: *mut c_void,
-    instance: &Instance,
-) {
-    let Some(callback) = callback else { return };
+unsafe fn invoke<R>(bound: &Bound, params: *mut c_void, result: R, instance: &Instance) {
+    let (Some(callback), data) = (bound.callback, bound.data.0) else { return };
     // SAFETY: the callback was registered with this type.
     unsafe {
         if size_of::<R>() == 0 {
@@ -100,10 +92,10 @@ pub(crate) unsafe fn around_one<R: Copy>(
     let [instance] = instances();
     // SAFETY: the caller's contract.
     unsafe {
-        invoke::<R>(tracer.callbacks.prologue, params, mem::zeroed(), tracer.user_data.0, &instance);
+        invoke::<R>(&tracer.prologue, params, mem::zeroed(), &instance);
         let result = driver();
         if call.has_turn() {
-            invoke(tracer.callbacks.epilogue, params, result, tracer.user_data.0, &instance);
+            invoke(&tracer.epilogue, params, result, &instance);
         }
         result
     }

@@ -7,10 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::error::Error;
 use super::function::Function;
-use super::guard;
+use super::hazard::Answer;
 use super::process::registry;
 use super::registry::InFlight;
-use super::site::{Phase, Site, TracerId, UserData};
+use super::site::{Change, Phase, Site, TracerId, UserData};
+use super::{guard, thread};
 use crate::os::memory::read_word;
 use crate::os::{RawFn, erase, restore};
 
@@ -99,7 +100,7 @@ pub unsafe fn register(
     when: u32,
     callback: Option<RawFn>,
 ) -> Result<(), Error> {
-    registry().set_callbacks(TracerId::from_handle(tracer), phase(when)?, &[(site, callback)])
+    registry().set_callbacks(TracerId::from_handle(tracer), phase(when)?, &[Change::new(site, callback)])
 }
 
 /// [`register`] for a setter, which knows its function, its callback's type and how to make a result code.
@@ -147,8 +148,25 @@ pub unsafe fn register_table<T, const N: usize>(
     // SAFETY: the caller's contract.
     let table = unsafe { table.cast::<[Option<RawFn>; N]>().as_ref() }.ok_or(Error::NullPointer)?;
     let changes: Vec<_> =
-        sites.iter().zip(table).filter_map(|(&site, &callback)| Some((site?, callback))).collect();
+        sites.iter().zip(table).filter_map(|(&site, &callback)| Some(Change::new(site?, callback))).collect();
     registry().set_callbacks(TracerId::from_handle(tracer), phase, &changes)
+}
+
+/// From a prologue: has its call return these bytes, and never reach the driver.
+///
+/// # Safety
+/// `result` is null or has `size` bytes, which are a result that the function's contract allows.
+pub unsafe fn answer(result: *const c_void, size: usize) -> Result<(), Error> {
+    let mut answer = Answer::default();
+    if size > size_of_val(&answer) {
+        return Err(Error::InvalidArgument);
+    }
+    if size > 0 {
+        let result = ptr::NonNull::new(result.cast_mut()).ok_or(Error::NullPointer)?;
+        // SAFETY: both have these bytes.
+        unsafe { answer.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(result.as_ptr().cast(), size) };
+    }
+    thread::slot().ok_or(Error::InvalidArgument)?.set_answer(answer)
 }
 
 /// Writes `value`, unless the caller passed null.

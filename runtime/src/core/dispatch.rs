@@ -85,7 +85,8 @@ impl<F: Function> Handler<F> for Usual {
                     let params = (&raw mut params).cast();
                     return match list.as_ref() {
                         Subscribers::One(only) => {
-                            around_one(&entered, only, params, || call.read().forward(next))
+                            let driver = || entered.answer().unwrap_or_else(|| call.read().forward(next));
+                            around_one(&entered, only, params, driver)
                         }
                         Subscribers::Many(all) => {
                             hint::cold_path();
@@ -109,9 +110,9 @@ unsafe fn around_several<R: Copy>(
     params: *mut c_void,
     forward: &Forward<R>,
 ) -> R {
-    let mut driver = || forward.call();
     // SAFETY: the caller's contract.
     unsafe {
+        let mut driver = || call.answer().unwrap_or_else(|| forward.call());
         match list {
             [a, b] => around_few(call, [a, b], params, driver),
             [a, b, c] => around_few(call, [a, b, c], params, driver),
@@ -190,30 +191,30 @@ unsafe fn trace_any<R: Copy>(
             return unsupported;
         }
     }
-    let driver = || match Recorder::of(site) {
+    let driver = |answer: Option<R>| match Recorder::of(site) {
         // SAFETY: the caller's contract.
-        Some(recorder) => unsafe { recorder.around(subject, params, || forward.call()) },
-        None => forward.call(),
+        Some(recorder) => unsafe { recorder.around(subject, params, answer, || forward.call()) },
+        None => answer.unwrap_or_else(|| forward.call()),
     };
     // SAFETY: the caller's contract.
-    if REGISTRY.any_enabled() { unsafe { enter(site, params, &driver) } } else { driver() }
+    if REGISTRY.any_enabled() { unsafe { enter(site, params, &driver) } } else { driver(None) }
 }
 
-/// Runs the site's callbacks around `driver`, unless the thread is inside a call already.
+/// Runs the site's callbacks around `driver`, unless the thread is inside a call already. `driver` gets any answer.
 ///
 /// # Safety
 /// The site's callbacks are those of a function that takes `params` and returns `R`.
 #[inline(never)]
-pub(crate) unsafe fn enter<R: Copy>(site: &Site, params: *mut c_void, driver: &dyn Fn() -> R) -> R {
+unsafe fn enter<R: Copy>(site: &Site, params: *mut c_void, driver: &dyn Fn(Option<R>) -> R) -> R {
     let (mut errno, mut mark) = (KeptErrno::new(), Mark::new());
     let lease = Lease::new(&REGISTRY.slots);
     if guard::is_nested(lease.slot, site, mark.address()) {
-        return errno.around(driver);
+        return errno.around(|| driver(None));
     }
     // SAFETY: the slot is this thread's, and idle. The caller vouches for the callbacks.
     unsafe {
         let call = Entered::wrapping(lease.slot, identity(), &mut mark);
         let list = call.protect(site).map_or(&[][..], |list| list.as_ref().as_slice());
-        around_many(&call, list, params, &mut || errno.around(driver))
+        around_many(&call, list, params, &mut || errno.around(|| driver(call.answer())))
     }
 }

@@ -9,9 +9,9 @@ pub enum Error {
     NullPointer,
     /// The handle is null, destroyed or made up.
     InvalidHandle,
-    /// The tracer is enabled, or the phase is neither prologue nor epilogue.
+    /// The tracer is enabled, the phase is neither prologue nor epilogue, or there is no call to answer.
     InvalidArgument,
-    /// The tracer is enabled, or has a call in flight that cannot be waited for.
+    /// The tracer is enabled, or has a call in flight that cannot be waited for, or the call has an answer already.
     InUse,
     /// The caller asked for another major version.
     UnsupportedVersion,

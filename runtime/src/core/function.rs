@@ -40,6 +40,9 @@ pub unsafe trait Function: Copy + Debug + 'static {
     /// If it is variadic. `Pointer` then has only the fixed parameters, and is never called.
     #[doc(hidden)]
     const VARIADIC: Option<Variadic> = None;
+    /// Whether a library only reports its calls to the layer.
+    #[doc(hidden)]
+    const IS_REPORTED: bool = false;
     /// Whether `forward` wraps functions that a call hands out, and so must run even with no tracer.
     #[doc(hidden)]
     const HANDS_OUT: bool = false;

@@ -8,7 +8,7 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::hazard::{Frame, HazardSlot};
+use super::hazard::{Answer, Frame, HazardSlot};
 use super::site::{Site, Subscribers};
 use super::thread;
 use crate::os::aside;
@@ -77,6 +77,22 @@ impl Entered {
     pub fn protect(&self, site: &Site) -> Option<NonNull<Subscribers>> {
         // SAFETY: no code of the program's has run since the turn began.
         unsafe { self.slot.protect(site) }
+    }
+
+    /// What a prologue has given in place of the driver's result.
+    ///
+    /// # Safety
+    /// `R` is the result type of the call.
+    #[inline(always)]
+    pub unsafe fn answer<R>(&self) -> Option<R> {
+        let answer = self.slot.answer(self.turn, size_of::<R>().div_ceil(size_of::<usize>()))?;
+        let mut result = MaybeUninit::<R>::zeroed();
+        // SAFETY: both have these bytes, and whoever answered has vouched for them.
+        unsafe {
+            let size = size_of::<R>().min(size_of::<Answer>());
+            result.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(answer.as_ptr().cast(), size);
+            Some(result.assume_init())
+        }
     }
 
     /// To be asked after any code that is not ours.

@@ -11,6 +11,7 @@
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
+use super::error::Error;
 use super::site::{Site, Subscribers};
 use super::sync::{
     AtomicBool, AtomicPtr, AtomicU8, AtomicUsize, SLOTS_PER_BLOCK, constructor, has_left, heavy_fence,
@@ -22,6 +23,9 @@ const DOUBTED: usize = 1;
 /// The call will not use its list again.
 const LEFT: usize = 2;
 const FLAGS: usize = DOUBTED | LEFT;
+
+/// A result that a prologue has given, followed by zeroes.
+pub(crate) type Answer = [usize; 8];
 
 /// How a call stands to its slot.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,6 +57,9 @@ pub(crate) struct HazardSlot {
     code: AtomicUsize,
     /// The kernel's id of the thread. Relaxed: as `frame`.
     task: AtomicUsize,
+    /// The last turn whose call was answered, and its [`Answer`]. Relaxed, no partner: only the slot's thread uses them.
+    answered: AtomicUsize,
+    answer: [AtomicUsize; 8],
     manner: AtomicU8,
     taken: AtomicBool,
 }
@@ -66,6 +73,8 @@ impl HazardSlot {
                 frame: AtomicUsize::new(0),
                 code: AtomicUsize::new(0),
                 task: AtomicUsize::new(0),
+                answered: AtomicUsize::new(0),
+                answer: repeat![AtomicUsize::new(0)],
                 manner: AtomicU8::new(Manner::Wrapped as u8),
                 taken: AtomicBool::new(false),
             }
@@ -150,6 +159,32 @@ impl HazardSlot {
     pub fn has_turn(&self, turn: usize) -> bool {
         // Relaxed: a destroy doubts a call, fences, and only then sees whether the thread is still outside the call.
         self.turn.load(Relaxed) == turn
+    }
+
+    /// Has the call in progress return this, and never reach its driver. For the slot's own thread.
+    pub fn set_answer(&self, answer: Answer) -> Result<(), Error> {
+        self.call().ok_or(Error::InvalidArgument)?;
+        if !self.is(Manner::Wrapped) {
+            return Err(Error::Unsupported);
+        }
+        let turn = self.turn.load(Relaxed) & !FLAGS;
+        if self.answered.swap(turn, Relaxed) == turn {
+            return Err(Error::InUse);
+        }
+        for (place, word) in self.answer.iter().zip(answer) {
+            place.store(word, Relaxed);
+        }
+        Ok(())
+    }
+
+    /// The first words of what a prologue has answered in this turn.
+    #[inline(always)]
+    pub fn answer(&self, turn: usize, words: usize) -> Option<Answer> {
+        if self.answered.load(Relaxed) != turn {
+            return None;
+        }
+        std::hint::cold_path();
+        Some(std::array::from_fn(|at| if at < words { self.answer[at].load(Relaxed) } else { 0 }))
     }
 
     /// Ends the call that began last, whether or not it goes on. For the slot's own thread.

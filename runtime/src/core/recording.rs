@@ -46,7 +46,19 @@ pub struct Recorder {
     pub undecoded: unsafe extern "C" fn(&Self, name: *const c_char, address: *mut c_void) -> *mut c_void,
     /// Counts a function that a look-up of this name has given, and whose calls the layer will not see.
     pub unwrapped: unsafe extern "C" fn(&Self, name: *const c_char),
+    /// Says that a tracer has answered the call with this frame.
+    pub answered: unsafe extern "C" fn(&Self, frame: usize),
+    /// Follows `begin`. If it says yes, it has made the call fail, in a result that was zeroes and in any status.
+    pub fails: Option<Fails>,
 }
+
+pub type Fails = unsafe extern "C" fn(
+    &Recorder,
+    frame: usize,
+    function: usize,
+    result: *mut c_void,
+    status: *mut c_void,
+) -> bool;
 
 /// The type of `layergen_recorder_2`. One offer gets one recorder, however often it is made.
 pub type Accept = unsafe extern "C" fn(&Offer) -> Option<&'static Recorder>;
@@ -72,12 +84,13 @@ impl Recorder {
     /// Records a call, with its status even if the program has given no place for that.
     ///
     /// # Safety
-    /// `params` points to each argument of the subject, and `driver` reads the arguments from there.
+    /// `params` points to each argument of the subject, and `driver` reads the arguments from there. Zeroes are an `R`.
     #[inline(always)]
     pub(crate) unsafe fn around<R>(
         &self,
         subject: Subject,
         params: *mut c_void,
+        answer: Option<R>,
         driver: impl FnOnce() -> R,
     ) -> R {
         let mut own_status = 0u64;
@@ -85,14 +98,27 @@ impl Recorder {
         // SAFETY: the caller's contract. A status parameter is a pointer to an integer, for which `own_status` has room.
         unsafe {
             (self.begin)(self, frame, subject.index as usize, params);
+            let driver = |status| {
+                if let Some(answer) = answer {
+                    (self.answered)(self, frame);
+                    return answer;
+                }
+                if let Some(fails) = self.fails
+                    && let mut failure = std::mem::zeroed::<R>()
+                    && fails(self, frame, subject.index as usize, (&raw mut failure).cast(), status)
+                {
+                    return failure;
+                }
+                driver()
+            };
             let (result, status) = match subject.status.checked_sub(1) {
-                None => (driver(), ptr::null_mut()),
+                None => (driver(ptr::null_mut()), ptr::null_mut()),
                 Some(place) => {
                     let argument = params.cast::<*mut *mut c_void>().add(place as usize).read();
                     let given = argument.read();
                     let status = if given.is_null() { (&raw mut own_status).cast() } else { given };
                     argument.write(status);
-                    let result = driver();
+                    let result = driver(status);
                     argument.write(given);
                     (result, status)
                 }

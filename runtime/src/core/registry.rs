@@ -12,9 +12,8 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use super::error::Error;
 use super::hazard::{HazardSlots, Parked};
-use super::site::{Callbacks, Phase, Site, Subscriber, Subscribers, TracerId, UserData};
+use super::site::{Callbacks, Change, Phase, Site, Subscriber, Subscribers, TracerId, UserData};
 use super::sync::{AtomicBool, Mutex, MutexGuard, PATIENCE, constructor, pause};
-use crate::os::RawFn;
 
 /// What a destroy does about the tracer's calls in flight.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +29,8 @@ struct TracerState {
     enabled: bool,
     /// Keyed by the site's address.
     callbacks: BTreeMap<usize, (&'static Site, Callbacks)>,
+    /// What its callbacks' own data lies in.
+    kept: Vec<Box<dyn Send>>,
 }
 
 /// An unpublished list, which calls in flight may still be reading.
@@ -151,22 +152,21 @@ impl Registry {
         let mut state = self.lock();
         let id = handle.unwrap_or(TracerId::new(ptr::from_ref(self).addr(), state.created));
         state.created += 1;
-        state.tracers.insert(id, TracerState { user_data, enabled: false, callbacks: BTreeMap::new() });
+        state.tracers.insert(
+            id,
+            TracerState { user_data, enabled: false, callbacks: BTreeMap::new(), kept: Vec::new() },
+        );
         id
     }
 
     /// Sets or clears callbacks, all or none.
-    pub fn set_callbacks(
-        &self,
-        id: TracerId,
-        phase: Phase,
-        changes: &[(&'static Site, Option<RawFn>)],
-    ) -> Result<(), Error> {
+    pub fn set_callbacks(&self, id: TracerId, phase: Phase, changes: &[Change]) -> Result<(), Error> {
         let mut state = self.lock();
         let tracer = state.disabled(id, Error::InvalidArgument)?;
-        for &(site, callback) in changes {
+        for &Change { site, callback, own_data } in changes {
             let key = ptr::from_ref(site).addr();
             let (_, callbacks) = tracer.callbacks.entry(key).or_insert((site, Callbacks::default()));
+            callbacks.own_data[phase as usize] = own_data;
             match phase {
                 Phase::Prologue => callbacks.prologue = callback,
                 Phase::Epilogue => callbacks.epilogue = callback,
@@ -175,6 +175,18 @@ impl Registry {
                 tracer.callbacks.remove(&key);
             }
         }
+        Ok(())
+    }
+
+    /// Keeps what `make` makes of the tracer's user data, until the tracer has been destroyed.
+    pub fn keep<T: Send + 'static>(
+        &self,
+        id: TracerId,
+        make: impl FnOnce(UserData) -> T,
+    ) -> Result<(), Error> {
+        let mut state = self.lock();
+        let tracer = state.disabled(id, Error::InvalidArgument)?;
+        tracer.kept.push(Box::new(make(tracer.user_data)));
         Ok(())
     }
 
@@ -217,7 +229,7 @@ impl Registry {
         if in_flight == InFlight::Refuse && state.in_flight(id, &self.slots) {
             return Err(Error::InUse);
         }
-        state.tracers.remove(&id);
+        let _until_calls_end = state.tracers.remove(&id);
         let mut attempt = 0u32;
         while state.in_flight(id, &self.slots)
             && (attempt < PATIENCE || state.revoke(id, &self.slots, attempt))

@@ -89,6 +89,22 @@ pub enum Phase {
 pub(crate) struct Callbacks {
     pub prologue: Option<RawFn>,
     pub epilogue: Option<RawFn>,
+    /// By phase: what a callback gets in place of its tracer's user data.
+    pub own_data: [Option<UserData>; 2],
+}
+
+/// What one phase of a function is to run, and with what in place of the tracer's user data.
+#[derive(Clone, Copy)]
+pub(crate) struct Change {
+    pub site: &'static Site,
+    pub callback: Option<RawFn>,
+    pub own_data: Option<UserData>,
+}
+
+impl Change {
+    pub fn new(site: &'static Site, callback: Option<RawFn>) -> Self {
+        Self { site, callback, own_data: None }
+    }
 }
 
 /// A tool's pointer, handed back to its callbacks.
@@ -100,16 +116,28 @@ unsafe impl Send for UserData {}
 
 /// A copy of all that a call needs from a tracer, so that a call never touches the tracer.
 pub(crate) struct Subscriber {
-    pub callbacks: Callbacks,
-    pub user_data: UserData,
+    pub prologue: Bound,
+    pub epilogue: Bound,
     pub tracer: TracerId,
     /// Relaxed: the fences in `HazardSlot::set_manner` and `HazardSlots::announced` order its uses.
     revoked: AtomicBool,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Bound {
+    pub callback: Option<RawFn>,
+    pub data: UserData,
+}
+
 impl Subscriber {
     pub fn new(tracer: TracerId, callbacks: Callbacks, user_data: UserData) -> Self {
-        Self { callbacks, user_data, tracer, revoked: AtomicBool::new(false) }
+        let bind = |callback, phase: Phase| Bound {
+            callback,
+            data: callbacks.own_data[phase as usize].unwrap_or(user_data),
+        };
+        let (prologue, epilogue) =
+            (bind(callbacks.prologue, Phase::Prologue), bind(callbacks.epilogue, Phase::Epilogue));
+        Self { prologue, epilogue, tracer, revoked: AtomicBool::new(false) }
     }
 
     /// Its tracer is gone, though a parked call still holds its list.
@@ -125,7 +153,7 @@ impl Subscriber {
 
 impl Clone for Subscriber {
     fn clone(&self) -> Self {
-        Self::new(self.tracer, self.callbacks, self.user_data)
+        Self { revoked: AtomicBool::new(false), ..*self }
     }
 }
 

@@ -130,12 +130,35 @@ pub unsafe fn fill<T>(
     layer: Option<&'static Layer>,
     put_slots: impl FnOnce(&Table),
 ) -> Result<(), Error> {
+    admit(own, asked, table)?;
+    put_slots(&Table { slots: table.cast(), asked, layer });
+    Ok(())
+}
+
+#[inline(always)]
+pub fn admit<T>(own: Version, asked: Version, table: *mut T) -> Result<(), Error> {
     if table.is_null() {
         return Err(Error::NullPointer);
     }
-    if asked.0 >> 16 != own.0 >> 16 {
-        return Err(Error::UnsupportedVersion);
-    }
-    put_slots(&Table { slots: table.cast(), asked, layer });
-    Ok(())
+    if asked.0 >> 16 != own.0 >> 16 { Err(Error::UnsupportedVersion) } else { Ok(()) }
+}
+
+/// Exports what a loader asks for, and a subset has no work for: getters that leave their table as it is, and setters that refuse.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! idle_exports {
+    ($status:path, $code:ty, $version:path; getters: [$($getter:ident,)*] setters: [$($setter:ident,)*]) => {
+        $(
+            #[unsafe(no_mangle)]
+            pub extern "C" fn $getter(version: u32, table: *mut ::std::ffi::c_void) -> $code {
+                $status($crate::table::admit($crate::table::Version($version), $crate::table::Version(version), table))
+            }
+        )*
+        $(
+            #[unsafe(no_mangle)]
+            pub extern "C" fn $setter() -> $code {
+                $status(Err($crate::Error::Unsupported))
+            }
+        )*
+    };
 }

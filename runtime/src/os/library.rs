@@ -124,7 +124,7 @@ impl Library {
     }
 
     /// Keeps the library that this code is linked into from ever being unloaded.
-    pub(crate) fn keep_own() {
+    pub fn keep_own() {
         if let Some(file) = Self::own_file() {
             Self::keep_if_loaded(file);
         }

@@ -7,7 +7,7 @@ use loom::thread;
 use crate::hook::{Hook, IfBusy, Phases};
 use crate::leak;
 use crate::registry::Registry;
-use crate::site::{Phase, TracerId, UserData};
+use crate::site::{Change, Phase, TracerId, UserData};
 use crate::sync::Mutex;
 
 #[derive(Clone, Copy)]
@@ -40,7 +40,7 @@ impl World {
 
     fn register(self, tracer: TracerId, phase: Phase) {
         extern "C-unwind" fn callback() {}
-        self.registry.set_callbacks(tracer, phase, &[(&self.hook.site, Some(callback))]).unwrap();
+        self.registry.set_callbacks(tracer, phase, &[Change::new(&self.hook.site, Some(callback))]).unwrap();
         self.update(IfBusy::Wait);
     }
 

@@ -33,7 +33,7 @@ use loom::thread;
 use error::Error;
 use hazard::{Frame, HazardSlot, Manner};
 use registry::{InFlight, Registry};
-use site::{Phase, Site, Subscribers, TracerId, UserData};
+use site::{Change, Phase, Site, Subscribers, TracerId, UserData};
 
 /// One registry and one function.
 #[derive(Clone, Copy)]
@@ -59,7 +59,9 @@ impl World {
         let data = leak(ToolData::new(0));
         data.with_mut(|_| ());
         let tracer = self.registry.create(UserData(ptr::from_ref(data).cast_mut().cast()), None);
-        self.registry.set_callbacks(tracer, Phase::Prologue, &[(self.site, Some(callback))]).unwrap();
+        self.registry
+            .set_callbacks(tracer, Phase::Prologue, &[Change::new(self.site, Some(callback))])
+            .unwrap();
         self.registry.set_enabled(tracer, true).unwrap();
         (tracer, data)
     }
@@ -69,7 +71,7 @@ impl World {
         let list = self.begin(slot, sync::NO_FRAME).1.map_or(&[][..], Subscribers::as_slice);
         for subscriber in list {
             // SAFETY: it is a leaked `ToolData`.
-            unsafe { &*subscriber.user_data.0.cast::<ToolData>() }.with(|_| ());
+            unsafe { &*subscriber.prologue.data.0.cast::<ToolData>() }.with(|_| ());
         }
         slot.end();
         list.len()
@@ -244,5 +246,31 @@ fn two_threads_never_get_the_same_slot() {
         slots.claim();
         let other = thread::spawn(|| slots.claim());
         assert!(!ptr::eq(slots.claim(), other.join().unwrap()));
+    });
+}
+
+#[test]
+fn an_answer_is_its_own_calls_whatever_becomes_of_its_tracer_and_its_slot() {
+    loom::model(|| {
+        let world = World::new();
+        let tool = world.enabled_tracer();
+        let answering = thread::spawn(move || {
+            let slot = world.registry.slots.claim();
+            let (turn, list) = world.begin(slot, sync::NO_FRAME);
+            if let Some(list) = list {
+                assert_eq!((slot.set_answer([7; 8]), slot.set_answer([8; 8])), (Ok(()), Err(Error::InUse)));
+                assert_eq!(slot.answer(turn, 8), Some([7; 8]));
+                // SAFETY: it is a leaked `ToolData`, which the epilogue of an answered call still uses.
+                unsafe { &*list.as_slice()[0].epilogue.data.0.cast::<ToolData>() }.with(|_| ());
+            }
+            slot.end();
+            assert_eq!(slot.set_answer([9; 8]), Err(Error::InvalidArgument));
+            // SAFETY: this thread is done with it.
+            unsafe { slot.release() };
+        });
+        world.finish(tool, InFlight::Wait).unwrap();
+        let slot = world.registry.slots.claim();
+        assert_eq!(slot.answer(world.begin(slot, sync::NO_FRAME).0, 8), None);
+        answering.join().unwrap();
     });
 }

@@ -79,3 +79,26 @@ impl Cc {
         self.args(["-shared", "-fPIC"]).program(output)
     }
 }
+
+/// Requires that these headers, in this order, compile as C11 and as C++17 with `-Wall -Wextra -pedantic`.
+/// The last is ours, and only its warnings count.
+pub fn assert_strict(headers: &[&str], folders: &[PathBuf]) {
+    let (ours, theirs) = headers.split_last().expect("a header");
+    let folder = crate::timing::own_folder();
+    let includes: String = theirs.iter().map(|name| format!("#include <{name}>\n")).collect();
+    let prelude = format!("#pragma GCC system_header\n#include <stdarg.h>\n#include <stdio.h>\n{includes}");
+    std::fs::write(folder.join("theirs.h"), prelude).expect("target/ is writable");
+    std::fs::write(
+        folder.join("both"),
+        format!("#include \"theirs.h\"\n#include <{ours}>\n#include <{ours}>\n"),
+    )
+    .expect("target/ is writable");
+    for language in [["-xc", "-std=c11", "-D_DEFAULT_SOURCE"], ["-xc++", "-std=c++17", "-D_GNU_SOURCE"]] {
+        let mut compiler = crate::tool(&["cc"], "install a compiler of C and C++");
+        compiler.args(language).args(["-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only"]);
+        compiler
+            .args(folders.iter().flat_map(|folder| ["-I".as_ref(), folder.as_os_str()]))
+            .arg(folder.join("both"))
+            .run();
+    }
+}

@@ -22,7 +22,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 pub use checkout::{Checkout, Repository};
-pub use compile::Cc;
+pub use compile::{Cc, assert_strict};
 pub use driver::IntelDriver;
 pub use fetch::{
     Suite, conda_packages, debian_closure, debian_packages, debian_source, sycl_clients, sycl_runtime, venv,

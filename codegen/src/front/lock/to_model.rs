@@ -129,7 +129,7 @@ fn signature(signature: stored::Signature, origin: &Origin) -> Signature {
 }
 
 fn table(table: stored::Table, origin: &Origin) -> Table {
-    Table { member: table.member, getter: table.getter, slots: slots(table.slots, origin) }
+    Table { member: table.member, getter: table.getter, slots: slots(table.slots, origin), later: Vec::new() }
 }
 
 fn groups(groups: Vec<stored::CallbackGroup>, origin: &Origin) -> Vec<CallbackGroup> {

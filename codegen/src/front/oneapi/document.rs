@@ -122,6 +122,15 @@ impl<'a> Document<'a> {
         self.kind == Kind::Enum && self.flag("extend").unwrap_or(false)
     }
 
+    /// Whether this is a function with a `slot`, of at most the version after the one that is being generated.
+    pub fn has_later_slot(&self) -> bool {
+        let next = Version { minor: self.target.minor.saturating_add(1), ..self.target };
+        self.kind == Kind::Function
+            && self.author == Author::User
+            && self.map.get("slot").is_some()
+            && self.since <= next
+    }
+
     pub fn ordinal(&self, default: i64) -> Result<i64, Diagnostic> {
         let Some(entry) = self.map.get("ordinal") else { return Ok(default) };
         entry.text()?.parse::<i32>().map(i64::from).map_err(|_| entry.error("`ordinal` must be an integer"))

@@ -16,7 +16,7 @@ pub(super) fn by_version(sections: &mut [Vec<Vec<Document>>], diagnostics: &mut 
     for file in sections.iter().flatten() {
         let start = first_in_force(file);
         for (at, document) in file.iter().enumerate() {
-            if at >= start && document.since <= document.target {
+            if at >= start && document.since <= document.target || document.has_later_slot() {
                 unvisited.push(document);
             } else if document.kind.declares_a_name()
                 && let Some(name) = document.full_name()

@@ -17,13 +17,13 @@ mod version;
 use std::collections::HashSet;
 use std::path::Path;
 
-use self::document::Document;
+use self::document::{Document, Kind};
 pub(super) use self::section::first_namespace;
 use self::section::{Author, Section};
 use self::tags::Tags;
 use super::{ReadSpec, Unchecked};
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::manifest::{ApiConfig, NamedFolder, OnClash};
+use crate::manifest::{ApiConfig, FolderKey, NamedFolder, OnClash};
 use crate::model::{Api, Provenance};
 use crate::syntax::{Macros, Version};
 
@@ -56,15 +56,23 @@ pub(super) fn add(
     config: &ApiConfig,
     diagnostics: &mut Diagnostics,
 ) -> Unchecked {
-    let mut sections = Vec::new();
-    for NamedFolder { namespace, sources, on_clash, .. } in folders {
-        let Some(namespace) = namespace else { continue };
-        sections
-            .push(Section { on_clash: *on_clash, ..Section::parse(namespace.clone(), sources, diagnostics) });
+    let mut whole = spec;
+    // What is later comes last, so that it yields to extra folders too.
+    for is_later in [false, true] {
+        let mut sections = Vec::new();
+        for folder in folders.iter().filter(|folder| (folder.key == FolderKey::Later) == is_later) {
+            if let Some(namespace) = &folder.namespace {
+                let section = Section::parse(namespace.clone(), &folder.sources, diagnostics);
+                sections.push(Section { on_clash: folder.on_clash, is_optional: is_later, ..section });
+            }
+        }
+        if !sections.is_empty() {
+            let mut lowering = Lowering::new(whole, config, diagnostics);
+            lowering.add(&sections);
+            whole = Unchecked { api: lowering.api, broken: lowering.broken };
+        }
     }
-    let mut lowering = Lowering::new(spec, config, diagnostics);
-    lowering.add(&sections);
-    Unchecked { api: lowering.api, broken: lowering.broken }
+    whole
 }
 
 struct Lowering<'a> {
@@ -134,6 +142,17 @@ impl<'a> Lowering<'a> {
                         if document.author == Author::User {
                             lint::lint(&document, self.config.result.get_ref(), self.diagnostics);
                         }
+                        let placed =
+                            if document.has_later_slot() { self.add_later_slot(&document) } else { Ok(()) };
+                        if section.is_optional {
+                            let is_known =
+                                document.full_name().is_some_and(|name| self.earlier.contains(&name));
+                            let fits = placed.is_ok()
+                                && (document.kind != Kind::Function || document.has_later_slot());
+                            documents.extend((fits && !is_known).then_some(document));
+                            continue;
+                        }
+                        self.take(&document, placed);
                         if document.is_extension()
                             || !self.yields(&document, &document.full_name().unwrap_or_default(), &map.origin)
                         {

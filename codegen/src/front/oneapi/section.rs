@@ -14,6 +14,8 @@ pub(super) struct Section {
     pub namespace: Namespace,
     pub author: Author,
     pub on_clash: OnClash,
+    /// Whether what the spec has, or has no place for, is left out without a word.
+    pub is_optional: bool,
     /// Each file's documents.
     pub files: Vec<Vec<Map>>,
     /// The names in the documents that are not valid YAML, as they are spelled.
@@ -33,6 +35,7 @@ impl Section {
             namespace,
             author: Author::User,
             on_clash: OnClash::Refuse,
+            is_optional: false,
             files: Vec::new(),
             unreadable: Vec::new(),
         };

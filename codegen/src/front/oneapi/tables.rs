@@ -7,7 +7,7 @@ use super::functions::Lowered;
 use super::order::Sorted;
 use super::{Lowering, version};
 use crate::diagnostic::{Diagnostic, Origin};
-use crate::model::{CallbackGroup, Function, Item, Provenance, Slot, Table};
+use crate::model::{CallbackGroup, Function, Item, LaterSlot, Provenance, Slot, Table};
 use crate::names;
 use crate::syntax::{Ident, Version};
 
@@ -45,6 +45,44 @@ impl Lowering<'_> {
         }
         self.api.tables.extend(by_class.into_values().chain(listed));
         self.api.functions.extend(functions.into_iter().map(|lowered| lowered.function));
+    }
+
+    /// Gives a function the slot that its document names, unless the spec has caught up.
+    pub(super) fn add_later_slot(&mut self, document: &Document) -> Result<(), Diagnostic> {
+        let entry = document.map.require("slot")?;
+        let function: Ident =
+            document.full_name().unwrap_or_default().parse().map_err(|it: String| entry.error(it))?;
+        if self.api.functions.iter().any(|it| it.name == function && it.provenance == Provenance::Spec) {
+            return Ok(());
+        }
+        if document.map.get("version").is_none() || document.provenance != Provenance::Extra {
+            return Err(entry
+                .error("`slot` is for an extra folder's function, with the `version` whose tables have it"));
+        }
+        let short_name: Ident = document.required("name")?;
+        let member = document.class("class")?.map(|class| names::table_member(&class, &short_name));
+        let is_its = |it: &&mut Item<Table>| {
+            it.namespace == *document.namespace && it.def.member == member && member.is_some()
+        };
+        let Some(Item { name, def: table, .. }) = self.api.tables.iter_mut().find(is_its) else {
+            return Err(entry.error("the spec has no table for this function's class and namespace"));
+        };
+        let first_free = table.slots.len();
+        let is_free = |&position: &usize| {
+            (first_free..MOST_RESERVED).contains(&position)
+                && table.later.iter().all(|it| it.position != position)
+        };
+        let Some(position) = entry.text()?.parse().ok().filter(is_free) else {
+            return Err(entry
+                .error(format_args!("this is no free slot of `{name}`, whose own end before {first_free}")));
+        };
+        table.later.push(LaterSlot {
+            position,
+            since: document.since,
+            name: names::slot(&short_name),
+            function,
+        });
+        Ok(())
     }
 
     /// The first version's functions of the first namespace, in the groups that the manifest names.
@@ -94,6 +132,7 @@ fn class_table(first: &Function, member: Ident) -> Item<Table> {
             getter: Some(names::getter(&first.namespace, &member)),
             member: Some(member),
             slots: Vec::new(),
+            later: Vec::new(),
         },
         provenance: first.provenance,
         origin: first.origin.clone(),
@@ -126,5 +165,5 @@ fn listed_table(document: &Document) -> Result<Item<Table>, Diagnostic> {
             slots.push(Slot { name, function: Some(document.parse(entry)?), origin: entry.origin.clone() });
         }
     }
-    document.item(Table { member: None, getter: document.optional("getter")?, slots })
+    document.item(Table { member: None, getter: document.optional("getter")?, slots, later: Vec::new() })
 }

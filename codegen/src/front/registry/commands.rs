@@ -69,8 +69,11 @@ impl<'a> Reader<'a> {
             let origin = function.map_or(self.origin(self.root), |function| function.origin.clone());
             slots.push(Slot { name: name.clone(), function: function.map(|_| name.clone()), origin });
         }
-        let table =
-            self.item(self.registry.table.clone(), self.root, Table { member: None, getter: None, slots });
+        let table = self.item(
+            self.registry.table.clone(),
+            self.root,
+            Table { member: None, getter: None, slots, later: Vec::new() },
+        );
         self.api.tables.push(Item { class: None, ..table });
     }
 }

@@ -65,7 +65,8 @@ fn the_headers_compile_as_c_and_as_cxx() {
     let (include, folder) = (installed().join("include"), scratch("headers"));
     let headers =
         fs::read_dir(&include).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let includes: String = headers.map(|name| format!("#include <{name}>\n")).collect();
+    let includes: String =
+        headers.filter(|name| name.starts_with("ze_")).map(|name| format!("#include <{name}>\n")).collect();
     let source = format!(
         "#include <level_zero/zes_api.h>\n{includes}{includes}\
          zes_power_get_limits_ext_params_t sysman; zet_debug_attach_params_t tools;\n\

@@ -4760,6 +4760,116 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendSignalEvent_Tracing(
     rt::route::<zeCommandListAppendSignalEvent>()(hCommandList, hEvent)
 }
 
+/// A pointer to `zeCommandListAppendSignalEventWithParameters`.
+pub type ze_pfnCommandListAppendSignalEventWithParameters_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+    hEvent: ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendSignalEventWithParameters`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_signal_event_with_parameters_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub ppNext: *mut *const c_void,
+    pub phEvent: *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendSignalEventWithParameters`.
+pub type ze_pfnCommandListAppendSignalEventWithParametersCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_signal_event_with_parameters_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendSignalEventWithParameters`. Since 1.18.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendSignalEventWithParameters {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub hEvent: ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendSignalEventWithParameters {
+    type Pointer = ze_pfnCommandListAppendSignalEventWithParameters_t;
+    type Params = ze_command_list_append_signal_event_with_parameters_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendSignalEventWithParameters";
+    const INDEX: usize = Position::zeCommandListAppendSignalEventWithParameters as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendSignalEventWithParametersRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 52).since(1, 18),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendSignalEventWithParameters.next()
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListAppendSignalEventWithParameters>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            pNext: *const c_void,
+            hEvent: ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendSignalEventWithParameters {
+                hCommandList,
+                pNext,
+                hEvent,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_signal_event_with_parameters_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            ppNext: &raw mut (*call).pNext,
+            phEvent: &raw mut (*call).hEvent,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            pNext: *params.ppNext,
+            hEvent: *params.phEvent,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.pNext, self.hEvent)
+    }
+}
+
+/// Traces a call to `zeCommandListAppendSignalEventWithParameters`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendSignalEventWithParameters_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+    hEvent: ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendSignalEventWithParameters,
+    >()(hCommandList, pNext, hEvent)
+}
+
 /// A pointer to `zeCommandListAppendSignalExternalSemaphoreExt`.
 pub type ze_pfnCommandListAppendSignalExternalSemaphoreExt_t = unsafe extern "C-unwind" fn(
     hCommandList: ze_command_list_handle_t,
@@ -5191,6 +5301,126 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendWaitOnEvents_Tracing(
     phEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
     rt::route::<zeCommandListAppendWaitOnEvents>()(hCommandList, numEvents, phEvents)
+}
+
+/// A pointer to `zeCommandListAppendWaitOnEventsWithParameters`.
+pub type ze_pfnCommandListAppendWaitOnEventsWithParameters_t = unsafe extern "C-unwind" fn(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+    numEvents: u32,
+    phEvents: *mut ze_event_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandListAppendWaitOnEventsWithParameters`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_list_append_wait_on_events_with_parameters_params_t {
+    pub phCommandList: *mut ze_command_list_handle_t,
+    pub ppNext: *mut *const c_void,
+    pub pnumEvents: *mut u32,
+    pub pphEvents: *mut *mut ze_event_handle_t,
+}
+
+/// A prologue or epilogue of `zeCommandListAppendWaitOnEventsWithParameters`.
+pub type ze_pfnCommandListAppendWaitOnEventsWithParametersCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_list_append_wait_on_events_with_parameters_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandListAppendWaitOnEventsWithParameters`. Since 1.18.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandListAppendWaitOnEventsWithParameters {
+    /// In.
+    pub hCommandList: ze_command_list_handle_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In.
+    pub numEvents: u32,
+    /// In, `numEvents` elements.
+    pub phEvents: *mut ze_event_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandListAppendWaitOnEventsWithParameters {
+    type Pointer = ze_pfnCommandListAppendWaitOnEventsWithParameters_t;
+    type Params = ze_command_list_append_wait_on_events_with_parameters_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandListAppendWaitOnEventsWithParameters";
+    const INDEX: usize = Position::zeCommandListAppendWaitOnEventsWithParameters
+        as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandListAppendWaitOnEventsWithParametersRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandListProcAddrTable", 53).since(1, 18),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandListAppendWaitOnEventsWithParameters.next()
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<
+            H: rt::Handler<zeCommandListAppendWaitOnEventsWithParameters>,
+        >(
+            hCommandList: ze_command_list_handle_t,
+            pNext: *const c_void,
+            numEvents: u32,
+            phEvents: *mut ze_event_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandListAppendWaitOnEventsWithParameters {
+                hCommandList,
+                pNext,
+                numEvents,
+                phEvents,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_list_append_wait_on_events_with_parameters_params_t {
+            phCommandList: &raw mut (*call).hCommandList,
+            ppNext: &raw mut (*call).pNext,
+            pnumEvents: &raw mut (*call).numEvents,
+            pphEvents: &raw mut (*call).phEvents,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandList: *params.phCommandList,
+            pNext: *params.ppNext,
+            numEvents: *params.pnumEvents,
+            phEvents: *params.pphEvents,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandList, self.pNext, self.numEvents, self.phEvents)
+    }
+}
+
+/// Traces a call to `zeCommandListAppendWaitOnEventsWithParameters`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandListAppendWaitOnEventsWithParameters_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+    numEvents: u32,
+    phEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    rt::route::<
+        zeCommandListAppendWaitOnEventsWithParameters,
+    >()(hCommandList, pNext, numEvents, phEvents)
 }
 
 /// A pointer to `zeCommandListAppendWriteGlobalTimestamp`.
@@ -8946,6 +9176,20 @@ pub unsafe fn zeGetCommandListProcAddrTable(
                             zeCommandListAppendHostFunction,
                         >(51, zeCommandListAppendHostFunction_Tracing)
                             .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendSignalEventWithParameters,
+                        >(52, zeCommandListAppendSignalEventWithParameters_Tracing)
+                            .since(1, 18),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendWaitOnEventsWithParameters,
+                        >(53, zeCommandListAppendWaitOnEventsWithParameters_Tracing)
+                            .since(1, 18),
                     );
             },
         ),

@@ -953,6 +953,103 @@ pub unsafe extern "C-unwind" fn zeCommandQueueGetPriority_Tracing(
     rt::route::<zeCommandQueueGetPriority>()(hCmdQueue, pPriority)
 }
 
+/// A pointer to `zeCommandQueueSetPriorityExt`.
+pub type ze_pfnCommandQueueSetPriorityExt_t = unsafe extern "C-unwind" fn(
+    hCommandQueue: ze_command_queue_handle_t,
+    priority: ze_command_queue_priority_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeCommandQueueSetPriorityExt`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_command_queue_set_priority_ext_params_t {
+    pub phCommandQueue: *mut ze_command_queue_handle_t,
+    pub ppriority: *mut ze_command_queue_priority_t,
+}
+
+/// A prologue or epilogue of `zeCommandQueueSetPriorityExt`.
+pub type ze_pfnCommandQueueSetPriorityExtCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_command_queue_set_priority_ext_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeCommandQueueSetPriorityExt`. Since 1.18.
+#[derive(Clone, Copy, Debug)]
+pub struct zeCommandQueueSetPriorityExt {
+    /// In.
+    pub hCommandQueue: ze_command_queue_handle_t,
+    /// In.
+    pub priority: ze_command_queue_priority_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeCommandQueueSetPriorityExt {
+    type Pointer = ze_pfnCommandQueueSetPriorityExt_t;
+    type Params = ze_command_queue_set_priority_ext_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeCommandQueueSetPriorityExt";
+    const INDEX: usize = Position::zeCommandQueueSetPriorityExt as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerCommandQueueSetPriorityExtRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetCommandQueueProcAddrTable", 9).since(1, 18),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeCommandQueueSetPriorityExt.next()
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeCommandQueueSetPriorityExt>>(
+            hCommandQueue: ze_command_queue_handle_t,
+            priority: ze_command_queue_priority_t,
+        ) -> ze_result_t {
+            H::handle(zeCommandQueueSetPriorityExt {
+                hCommandQueue,
+                priority,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_command_queue_set_priority_ext_params_t {
+            phCommandQueue: &raw mut (*call).hCommandQueue,
+            ppriority: &raw mut (*call).priority,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hCommandQueue: *params.phCommandQueue,
+            priority: *params.ppriority,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hCommandQueue, self.priority)
+    }
+}
+
+/// Traces a call to `zeCommandQueueSetPriorityExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeCommandQueueSetPriorityExt_Tracing(
+    hCommandQueue: ze_command_queue_handle_t,
+    priority: ze_command_queue_priority_t,
+) -> ze_result_t {
+    rt::route::<zeCommandQueueSetPriorityExt>()(hCommandQueue, priority)
+}
+
 /// A pointer to `zeCommandQueueSynchronize`.
 pub type ze_pfnCommandQueueSynchronize_t = unsafe extern "C-unwind" fn(
     hCommandQueue: ze_command_queue_handle_t,
@@ -1138,6 +1235,13 @@ pub unsafe fn zeGetCommandQueueProcAddrTable(
                             zeCommandQueueGetPriority,
                         >(8, zeCommandQueueGetPriority_Tracing)
                             .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueSetPriorityExt,
+                        >(9, zeCommandQueueSetPriorityExt_Tracing)
+                            .since(1, 18),
                     );
             },
         ),

@@ -210,6 +210,18 @@ impl ::core::ops::BitAnd for ze_device_cache_property_flags_t {
     }
 }
 
+/// Since 1.18.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ze_device_compiler_info_t(pub u32);
+
+pub const ZE_DEVICE_COMPILER_INFO_SPIRV_EXTENSIONS: ze_device_compiler_info_t = ze_device_compiler_info_t(
+    2,
+);
+pub const ZE_DEVICE_COMPILER_INFO_FORCE_UINT32: ze_device_compiler_info_t = ze_device_compiler_info_t(
+    0x7fffffff,
+);
+
 /// Since 1.16.
 /// Announced by [`ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_DOTPRODUCT_EXT_PROPERTIES`].
 #[repr(C)]
@@ -2306,6 +2318,130 @@ pub unsafe extern "C-unwind" fn zeDeviceGetCommandQueueGroupProperties_Tracing(
     rt::route::<
         zeDeviceGetCommandQueueGroupProperties,
     >()(hDevice, pCount, pCommandQueueGroupProperties)
+}
+
+/// A pointer to `zeDeviceGetCompilerInfo`.
+pub type ze_pfnDeviceGetCompilerInfo_t = unsafe extern "C-unwind" fn(
+    hDevice: ze_device_handle_t,
+    paramName: ze_device_compiler_info_t,
+    pNext: *const c_void,
+    pSize: *mut usize,
+    pData: *mut c_void,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeDeviceGetCompilerInfo`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_device_get_compiler_info_params_t {
+    pub phDevice: *mut ze_device_handle_t,
+    pub pparamName: *mut ze_device_compiler_info_t,
+    pub ppNext: *mut *const c_void,
+    pub ppSize: *mut *mut usize,
+    pub ppData: *mut *mut c_void,
+}
+
+/// A prologue or epilogue of `zeDeviceGetCompilerInfo`.
+pub type ze_pfnDeviceGetCompilerInfoCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_device_get_compiler_info_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeDeviceGetCompilerInfo`. Since 1.18.
+#[derive(Clone, Copy, Debug)]
+pub struct zeDeviceGetCompilerInfo {
+    /// In.
+    pub hDevice: ze_device_handle_t,
+    /// In.
+    pub paramName: ze_device_compiler_info_t,
+    /// In, optional.
+    pub pNext: *const c_void,
+    /// In and out.
+    pub pSize: *mut usize,
+    /// In, optional.
+    pub pData: *mut c_void,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeDeviceGetCompilerInfo {
+    type Pointer = ze_pfnDeviceGetCompilerInfo_t;
+    type Params = ze_device_get_compiler_info_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeDeviceGetCompilerInfo";
+    const INDEX: usize = Position::zeDeviceGetCompilerInfo as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerDeviceGetCompilerInfoRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetDeviceProcAddrTable", 28).since(1, 18),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeDeviceGetCompilerInfo.next()
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeDeviceGetCompilerInfo>>(
+            hDevice: ze_device_handle_t,
+            paramName: ze_device_compiler_info_t,
+            pNext: *const c_void,
+            pSize: *mut usize,
+            pData: *mut c_void,
+        ) -> ze_result_t {
+            H::handle(zeDeviceGetCompilerInfo {
+                hDevice,
+                paramName,
+                pNext,
+                pSize,
+                pData,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_device_get_compiler_info_params_t {
+            phDevice: &raw mut (*call).hDevice,
+            pparamName: &raw mut (*call).paramName,
+            ppNext: &raw mut (*call).pNext,
+            ppSize: &raw mut (*call).pSize,
+            ppData: &raw mut (*call).pData,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hDevice: *params.phDevice,
+            paramName: *params.pparamName,
+            pNext: *params.ppNext,
+            pSize: *params.ppSize,
+            pData: *params.ppData,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hDevice, self.paramName, self.pNext, self.pSize, self.pData)
+    }
+}
+
+/// Traces a call to `zeDeviceGetCompilerInfo`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeDeviceGetCompilerInfo_Tracing(
+    hDevice: ze_device_handle_t,
+    paramName: ze_device_compiler_info_t,
+    pNext: *const c_void,
+    pSize: *mut usize,
+    pData: *mut c_void,
+) -> ze_result_t {
+    rt::route::<zeDeviceGetCompilerInfo>()(hDevice, paramName, pNext, pSize, pData)
 }
 
 /// A pointer to `zeDeviceGetComputeProperties`.
@@ -4960,6 +5096,13 @@ pub unsafe fn zeGetDeviceProcAddrTable(
                             zeDeviceGetCounterBasedEventMaxValue,
                         >(27, zeDeviceGetCounterBasedEventMaxValue_Tracing)
                             .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetCompilerInfo,
+                        >(28, zeDeviceGetCompilerInfo_Tracing)
+                            .since(1, 18),
                     );
             },
         ),

@@ -823,6 +823,103 @@ pub unsafe extern "C-unwind" fn zeKernelGetIndirectAccess_Tracing(
     rt::route::<zeKernelGetIndirectAccess>()(hKernel, pFlags)
 }
 
+/// A pointer to `zeKernelGetModuleHandle`.
+pub type ze_pfnKernelGetModuleHandle_t = unsafe extern "C-unwind" fn(
+    hKernel: ze_kernel_handle_t,
+    phModule: *mut ze_module_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeKernelGetModuleHandle`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_kernel_get_module_handle_params_t {
+    pub phKernel: *mut ze_kernel_handle_t,
+    pub pphModule: *mut *mut ze_module_handle_t,
+}
+
+/// A prologue or epilogue of `zeKernelGetModuleHandle`.
+pub type ze_pfnKernelGetModuleHandleCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_kernel_get_module_handle_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeKernelGetModuleHandle`. Since 1.18.
+#[derive(Clone, Copy, Debug)]
+pub struct zeKernelGetModuleHandle {
+    /// In.
+    pub hKernel: ze_kernel_handle_t,
+    /// Out.
+    pub phModule: *mut ze_module_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeKernelGetModuleHandle {
+    type Pointer = ze_pfnKernelGetModuleHandle_t;
+    type Params = ze_kernel_get_module_handle_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeKernelGetModuleHandle";
+    const INDEX: usize = Position::zeKernelGetModuleHandle as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerKernelGetModuleHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetKernelProcAddrTable", 12).since(1, 18),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeKernelGetModuleHandle.next()
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeKernelGetModuleHandle>>(
+            hKernel: ze_kernel_handle_t,
+            phModule: *mut ze_module_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeKernelGetModuleHandle {
+                hKernel,
+                phModule,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_kernel_get_module_handle_params_t {
+            phKernel: &raw mut (*call).hKernel,
+            pphModule: &raw mut (*call).phModule,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hKernel: *params.phKernel,
+            phModule: *params.pphModule,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hKernel, self.phModule)
+    }
+}
+
+/// Traces a call to `zeKernelGetModuleHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeKernelGetModuleHandle_Tracing(
+    hKernel: ze_kernel_handle_t,
+    phModule: *mut ze_module_handle_t,
+) -> ze_result_t {
+    rt::route::<zeKernelGetModuleHandle>()(hKernel, phModule)
+}
+
 /// A pointer to `zeKernelGetName`.
 pub type ze_pfnKernelGetName_t = unsafe extern "C-unwind" fn(
     hKernel: ze_kernel_handle_t,
@@ -2116,6 +2213,13 @@ pub unsafe fn zeGetKernelProcAddrTable(
                         >(10, zeKernelGetProperties_Tracing),
                     );
                 table.put(Slot::wrap::<zeKernelGetName>(11, zeKernelGetName_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelGetModuleHandle,
+                        >(12, zeKernelGetModuleHandle_Tracing)
+                            .since(1, 18),
+                    );
             },
         ),
     )

@@ -534,6 +534,103 @@ pub unsafe extern "C-unwind" fn zeModuleDynamicLink_Tracing(
     rt::route::<zeModuleDynamicLink>()(numModules, phModules, phLinkLog)
 }
 
+/// A pointer to `zeModuleGetDeviceHandle`.
+pub type ze_pfnModuleGetDeviceHandle_t = unsafe extern "C-unwind" fn(
+    hModule: ze_module_handle_t,
+    phDevice: *mut ze_device_handle_t,
+) -> ze_result_t;
+
+/// Pointers to the arguments of `zeModuleGetDeviceHandle`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ze_module_get_device_handle_params_t {
+    pub phModule: *mut ze_module_handle_t,
+    pub pphDevice: *mut *mut ze_device_handle_t,
+}
+
+/// A prologue or epilogue of `zeModuleGetDeviceHandle`.
+pub type ze_pfnModuleGetDeviceHandleCb_t = unsafe extern "C-unwind" fn(
+    params: *mut ze_module_get_device_handle_params_t,
+    result: ze_result_t,
+    pTracerUserData: *mut c_void,
+    ppTracerInstanceUserData: *mut *mut c_void,
+);
+
+/// A call to `zeModuleGetDeviceHandle`. Since 1.18.
+#[derive(Clone, Copy, Debug)]
+pub struct zeModuleGetDeviceHandle {
+    /// In.
+    pub hModule: ze_module_handle_t,
+    /// Out.
+    pub phDevice: *mut ze_device_handle_t,
+}
+
+/// Safety: all of these come from one prototype.
+unsafe impl rt::Function for zeModuleGetDeviceHandle {
+    type Pointer = ze_pfnModuleGetDeviceHandle_t;
+    type Params = ze_module_get_device_handle_params_t;
+    type Output = ze_result_t;
+    const NAME: &::core::ffi::CStr = c"zeModuleGetDeviceHandle";
+    const INDEX: usize = Position::zeModuleGetDeviceHandle as usize;
+    const SETTER: Option<&::core::ffi::CStr> = Some(
+        c"zelTracerModuleGetDeviceHandleRegisterCallback",
+    );
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetModuleProcAddrTable", 9).since(1, 18),
+    );
+    const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    #[inline]
+    fn site() -> &'static rt::Site {
+        static SITE: rt::Site = rt::Site::new();
+        &SITE
+    }
+    #[inline]
+    fn next() -> &'static rt::table::Next {
+        Position::zeModuleGetDeviceHandle.next()
+    }
+    fn entry<H: rt::Handler<Self>>() -> Self::Pointer {
+        unsafe extern "C-unwind" fn entry<H: rt::Handler<zeModuleGetDeviceHandle>>(
+            hModule: ze_module_handle_t,
+            phDevice: *mut ze_device_handle_t,
+        ) -> ze_result_t {
+            H::handle(zeModuleGetDeviceHandle {
+                hModule,
+                phDevice,
+            })
+        }
+        entry::<H>
+    }
+    #[inline]
+    unsafe fn params(call: *mut Self) -> Self::Params {
+        ze_module_get_device_handle_params_t {
+            phModule: &raw mut (*call).hModule,
+            pphDevice: &raw mut (*call).phDevice,
+        }
+    }
+    #[inline]
+    unsafe fn read(params: &Self::Params) -> Self {
+        Self {
+            hModule: *params.phModule,
+            phDevice: *params.pphDevice,
+        }
+    }
+    #[inline]
+    unsafe fn forward(self, next: Self::Pointer) -> Self::Output {
+        next(self.hModule, self.phDevice)
+    }
+}
+
+/// Traces a call to `zeModuleGetDeviceHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+pub unsafe extern "C-unwind" fn zeModuleGetDeviceHandle_Tracing(
+    hModule: ze_module_handle_t,
+    phDevice: *mut ze_device_handle_t,
+) -> ze_result_t {
+    rt::route::<zeModuleGetDeviceHandle>()(hModule, phDevice)
+}
+
 /// A pointer to `zeModuleGetFunctionPointer`.
 pub type ze_pfnModuleGetFunctionPointer_t = unsafe extern "C-unwind" fn(
     hModule: ze_module_handle_t,
@@ -1251,6 +1348,13 @@ pub unsafe fn zeGetModuleProcAddrTable(
                             zeModuleInspectLinkageExt,
                         >(8, zeModuleInspectLinkageExt_Tracing)
                             .since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleGetDeviceHandle,
+                        >(9, zeModuleGetDeviceHandle_Tracing)
+                            .since(1, 18),
                     );
             },
         ),

@@ -387,7 +387,9 @@ unsafe impl rt::Function for zeGraphGetIdExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerGraphGetIdExtRegisterCallback",
     );
-    const PLACE: Option<rt::table::Place> = None;
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetGraphProcAddrTable", 9).since(1, 18),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -560,7 +562,9 @@ unsafe impl rt::Function for zeGraphPauseCaptureExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerGraphPauseCaptureExtRegisterCallback",
     );
-    const PLACE: Option<rt::table::Place> = None;
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetGraphProcAddrTable", 7).since(1, 18),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {
@@ -642,7 +646,9 @@ unsafe impl rt::Function for zeGraphResumeCaptureExt {
     const SETTER: Option<&::core::ffi::CStr> = Some(
         c"zelTracerGraphResumeCaptureExtRegisterCallback",
     );
-    const PLACE: Option<rt::table::Place> = None;
+    const PLACE: Option<rt::table::Place> = Some(
+        rt::table::Place::new(c"zeGetGraphProcAddrTable", 8).since(1, 18),
+    );
     const UNSUPPORTED: ze_result_t = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     #[inline]
     fn site() -> &'static rt::Site {

@@ -651,6 +651,23 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendSignalEvent_Tracing(
     api::zeCommandListAppendSignalEvent_Tracing(hCommandList, hEvent)
 }
 
+/// Traces a call to `zeCommandListAppendSignalEventWithParameters`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListAppendSignalEventWithParameters_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+    hEvent: ze_event_handle_t,
+) -> ze_result_t {
+    api::zeCommandListAppendSignalEventWithParameters_Tracing(
+        hCommandList,
+        pNext,
+        hEvent,
+    )
+}
+
 /// Traces a call to `zeCommandListAppendSignalExternalSemaphoreExt`.
 ///
 /// # Safety
@@ -712,6 +729,25 @@ pub unsafe extern "C-unwind" fn zeCommandListAppendWaitOnEvents_Tracing(
     phEvents: *mut ze_event_handle_t,
 ) -> ze_result_t {
     api::zeCommandListAppendWaitOnEvents_Tracing(hCommandList, numEvents, phEvents)
+}
+
+/// Traces a call to `zeCommandListAppendWaitOnEventsWithParameters`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandListAppendWaitOnEventsWithParameters_Tracing(
+    hCommandList: ze_command_list_handle_t,
+    pNext: *const c_void,
+    numEvents: u32,
+    phEvents: *mut ze_event_handle_t,
+) -> ze_result_t {
+    api::zeCommandListAppendWaitOnEventsWithParameters_Tracing(
+        hCommandList,
+        pNext,
+        numEvents,
+        phEvents,
+    )
 }
 
 /// Traces a call to `zeCommandListAppendWriteGlobalTimestamp`.
@@ -1503,6 +1539,20 @@ pub unsafe extern "C-unwind" fn zeWrapCommandListProcAddrTable(
                             zeCommandListAppendHostFunction,
                         >(51, zeCommandListAppendHostFunction_Tracing)
                             .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendSignalEventWithParameters,
+                        >(52, zeCommandListAppendSignalEventWithParameters_Tracing)
+                            .since(1, 18),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandListAppendWaitOnEventsWithParameters,
+                        >(53, zeCommandListAppendWaitOnEventsWithParameters_Tracing)
+                            .since(1, 18),
                     );
             },
         ),

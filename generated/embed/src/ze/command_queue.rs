@@ -106,6 +106,18 @@ pub unsafe extern "C-unwind" fn zeCommandQueueGetPriority_Tracing(
     api::zeCommandQueueGetPriority_Tracing(hCmdQueue, pPriority)
 }
 
+/// Traces a call to `zeCommandQueueSetPriorityExt`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeCommandQueueSetPriorityExt_Tracing(
+    hCommandQueue: ze_command_queue_handle_t,
+    priority: ze_command_queue_priority_t,
+) -> ze_result_t {
+    api::zeCommandQueueSetPriorityExt_Tracing(hCommandQueue, priority)
+}
+
 /// Traces a call to `zeCommandQueueSynchronize`.
 ///
 /// # Safety
@@ -195,6 +207,13 @@ pub unsafe extern "C-unwind" fn zeWrapCommandQueueProcAddrTable(
                             zeCommandQueueGetPriority,
                         >(8, zeCommandQueueGetPriority_Tracing)
                             .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeCommandQueueSetPriorityExt,
+                        >(9, zeCommandQueueSetPriorityExt_Tracing)
+                            .since(1, 18),
                     );
             },
         ),

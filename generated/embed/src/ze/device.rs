@@ -70,6 +70,21 @@ pub unsafe extern "C-unwind" fn zeDeviceGetCommandQueueGroupProperties_Tracing(
     )
 }
 
+/// Traces a call to `zeDeviceGetCompilerInfo`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeDeviceGetCompilerInfo_Tracing(
+    hDevice: ze_device_handle_t,
+    paramName: ze_device_compiler_info_t,
+    pNext: *const c_void,
+    pSize: *mut usize,
+    pData: *mut c_void,
+) -> ze_result_t {
+    api::zeDeviceGetCompilerInfo_Tracing(hDevice, paramName, pNext, pSize, pData)
+}
+
 /// Traces a call to `zeDeviceGetComputeProperties`.
 ///
 /// # Safety
@@ -562,6 +577,13 @@ pub unsafe extern "C-unwind" fn zeWrapDeviceProcAddrTable(
                             zeDeviceGetCounterBasedEventMaxValue,
                         >(27, zeDeviceGetCounterBasedEventMaxValue_Tracing)
                             .since(1, 17),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeDeviceGetCompilerInfo,
+                        >(28, zeDeviceGetCompilerInfo_Tracing)
+                            .since(1, 18),
                     );
             },
         ),

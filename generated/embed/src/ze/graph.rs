@@ -151,6 +151,25 @@ pub unsafe extern "C-unwind" fn zeWrapGraphProcAddrTable(
                         Slot::wrap::<zeGraphDestroyExt>(6, zeGraphDestroyExt_Tracing)
                             .since(1, 17),
                     );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeGraphPauseCaptureExt,
+                        >(7, zeGraphPauseCaptureExt_Tracing)
+                            .since(1, 18),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeGraphResumeCaptureExt,
+                        >(8, zeGraphResumeCaptureExt_Tracing)
+                            .since(1, 18),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<zeGraphGetIdExt>(9, zeGraphGetIdExt_Tracing)
+                            .since(1, 18),
+                    );
             },
         ),
     )

@@ -68,6 +68,18 @@ pub unsafe extern "C-unwind" fn zeKernelGetIndirectAccess_Tracing(
     api::zeKernelGetIndirectAccess_Tracing(hKernel, pFlags)
 }
 
+/// Traces a call to `zeKernelGetModuleHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeKernelGetModuleHandle_Tracing(
+    hKernel: ze_kernel_handle_t,
+    phModule: *mut ze_module_handle_t,
+) -> ze_result_t {
+    api::zeKernelGetModuleHandle_Tracing(hKernel, phModule)
+}
+
 /// Traces a call to `zeKernelGetName`.
 ///
 /// # Safety
@@ -297,6 +309,13 @@ pub unsafe extern "C-unwind" fn zeWrapKernelProcAddrTable(
                         >(10, zeKernelGetProperties_Tracing),
                     );
                 table.put(Slot::wrap::<zeKernelGetName>(11, zeKernelGetName_Tracing));
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeKernelGetModuleHandle,
+                        >(12, zeKernelGetModuleHandle_Tracing)
+                            .since(1, 18),
+                    );
             },
         ),
     )

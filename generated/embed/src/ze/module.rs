@@ -41,6 +41,18 @@ pub unsafe extern "C-unwind" fn zeModuleDynamicLink_Tracing(
     api::zeModuleDynamicLink_Tracing(numModules, phModules, phLinkLog)
 }
 
+/// Traces a call to `zeModuleGetDeviceHandle`.
+///
+/// # Safety
+/// The caller keeps that function's contract.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zeModuleGetDeviceHandle_Tracing(
+    hModule: ze_module_handle_t,
+    phDevice: *mut ze_device_handle_t,
+) -> ze_result_t {
+    api::zeModuleGetDeviceHandle_Tracing(hModule, phDevice)
+}
+
 /// Traces a call to `zeModuleGetFunctionPointer`.
 ///
 /// # Safety
@@ -181,6 +193,13 @@ pub unsafe extern "C-unwind" fn zeWrapModuleProcAddrTable(
                             zeModuleInspectLinkageExt,
                         >(8, zeModuleInspectLinkageExt_Tracing)
                             .since(1, 3),
+                    );
+                table
+                    .put(
+                        Slot::wrap::<
+                            zeModuleGetDeviceHandle,
+                        >(9, zeModuleGetDeviceHandle_Tracing)
+                            .since(1, 18),
                     );
             },
         ),

@@ -491,6 +491,23 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendSignalEventRegisterCal
     >(tracer.0, phase.0, callback, api::status)
 }
 
+/// Sets or clears a callback of `zeCommandListAppendSignalEventWithParameters`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendSignalEventWithParametersRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListAppendSignalEventWithParametersCb_t>,
+) -> ze_result_t {
+    rt::control::register_for::<
+        zeCommandListAppendSignalEventWithParameters,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
+}
+
 /// Sets or clears a callback of `zeCommandListAppendSignalExternalSemaphoreExt`.
 ///
 /// # Safety
@@ -537,6 +554,23 @@ pub unsafe extern "C-unwind" fn zelTracerCommandListAppendWaitOnEventsRegisterCa
 ) -> ze_result_t {
     rt::control::register_for::<
         zeCommandListAppendWaitOnEvents,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
+}
+
+/// Sets or clears a callback of `zeCommandListAppendWaitOnEventsWithParameters`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandListAppendWaitOnEventsWithParametersRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandListAppendWaitOnEventsWithParametersCb_t>,
+) -> ze_result_t {
+    rt::control::register_for::<
+        zeCommandListAppendWaitOnEventsWithParameters,
         _,
         _,
     >(tracer.0, phase.0, callback, api::status)

@@ -153,6 +153,23 @@ pub unsafe extern "C-unwind" fn zelTracerCommandQueueGetPriorityRegisterCallback
     >(tracer.0, phase.0, callback, api::status)
 }
 
+/// Sets or clears a callback of `zeCommandQueueSetPriorityExt`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerCommandQueueSetPriorityExtRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnCommandQueueSetPriorityExtCb_t>,
+) -> ze_result_t {
+    rt::control::register_for::<
+        zeCommandQueueSetPriorityExt,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
+}
+
 /// Sets or clears a callback of `zeCommandQueueSynchronize`.
 ///
 /// # Safety

@@ -117,6 +117,23 @@ pub unsafe extern "C-unwind" fn zelTracerKernelGetIndirectAccessRegisterCallback
     >(tracer.0, phase.0, callback, api::status)
 }
 
+/// Sets or clears a callback of `zeKernelGetModuleHandle`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerKernelGetModuleHandleRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnKernelGetModuleHandleCb_t>,
+) -> ze_result_t {
+    rt::control::register_for::<
+        zeKernelGetModuleHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
+}
+
 /// Sets or clears a callback of `zeKernelGetName`.
 ///
 /// # Safety

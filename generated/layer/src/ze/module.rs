@@ -68,6 +68,23 @@ pub unsafe extern "C-unwind" fn zelTracerModuleDynamicLinkRegisterCallback(
     >(tracer.0, phase.0, callback, api::status)
 }
 
+/// Sets or clears a callback of `zeModuleGetDeviceHandle`.
+///
+/// # Safety
+/// The callback may be called until the tracer is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn zelTracerModuleGetDeviceHandleRegisterCallback(
+    tracer: zel_tracer_handle_t,
+    phase: zel_tracer_reg_t,
+    callback: Option<ze_pfnModuleGetDeviceHandleCb_t>,
+) -> ze_result_t {
+    rt::control::register_for::<
+        zeModuleGetDeviceHandle,
+        _,
+        _,
+    >(tracer.0, phase.0, callback, api::status)
+}
+
 /// Sets or clears a callback of `zeModuleGetFunctionPointer`.
 ///
 /// # Safety

@@ -222,6 +222,9 @@ pub static LAYERGEN_PROVISIONAL: &[rt::attach::opencl::Provisional] = &[
 /// The API version that this was generated for, with the major number in the upper half.
 pub const API_VERSION: u32 = 0x30001;
 
+#[doc(hidden)]
+pub type LayergenCode = cl_error;
+
 /// The result code for an outcome of the runtime.
 pub fn status(outcome: Result<(), rt::Error>) -> cl_error {
     match outcome {
@@ -234,6 +237,9 @@ pub fn status(outcome: Result<(), rt::Error>) -> cl_error {
         Err(rt::Error::Unsupported) => CL_INVALID_OPERATION,
     }
 }
+
+#[doc(hidden)]
+pub const LAYERGEN_VERSION: u32 = API_VERSION;
 
 /// Every function that the layer traces.
 #[derive(Clone, Copy, Debug)]

@@ -6,4 +6,6 @@
 
 pub use cl_tracing as api;
 
+api::rt::tracer_exports!(all "clTracer", api::Api);
+
 api::rt::opencl_layer!(api::LAYERGEN_LAYER);

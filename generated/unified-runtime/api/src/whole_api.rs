@@ -16,6 +16,9 @@ pub static LAYERGEN_LAYER: rt::attach::xpti::Dispatcher = rt::attach::xpti::Disp
 /// The API version that this was generated for, with the major number in the upper half.
 pub const API_VERSION: u32 = 12;
 
+#[doc(hidden)]
+pub type LayergenCode = ur_result_t;
+
 /// The result code for an outcome of the runtime.
 pub fn status(outcome: Result<(), rt::Error>) -> ur_result_t {
     match outcome {
@@ -28,6 +31,9 @@ pub fn status(outcome: Result<(), rt::Error>) -> ur_result_t {
         Err(rt::Error::Unsupported) => UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
     }
 }
+
+#[doc(hidden)]
+pub const LAYERGEN_VERSION: ur_api_version_t = ur_api_version_t(API_VERSION as _);
 
 /// Every function that the layer traces.
 #[derive(Clone, Copy, Debug)]

@@ -6,6 +6,8 @@
 
 pub use ur_tracing as api;
 
+api::rt::tracer_exports!(all "urTracer", api::Api);
+
 api::rt::xpti_dispatcher! {
     api::LAYERGEN_LAYER;
     silent: [

@@ -12,11 +12,11 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use super::hook::{Hook, IfBusy, Phases};
 use crate::core::call::Callback;
 use crate::core::control::{self, phase};
-use crate::core::dispatch::{direct, diverted, enter};
+use crate::core::dispatch::{direct, diverted};
 use crate::core::error::Error;
 use crate::core::function::Function;
 use crate::core::process::registry;
-use crate::core::site::TracerId;
+use crate::core::site::{Change, TracerId};
 use crate::core::split::{self, Reporter};
 use crate::os::threads::{Once, around_fork};
 use crate::os::{RawFn, restore};
@@ -169,10 +169,10 @@ pub unsafe fn register(
         }
     }
     let site = &binding.hook.site;
-    registry().set_callbacks(tracer, phase, &[(site, callback)])?;
+    registry().set_callbacks(tracer, phase, &[Change::new(site, callback)])?;
     let outcome = binding.update(IfBusy::Wait);
     if outcome.is_err() {
-        _ = registry().set_callbacks(tracer, phase, &[(site, None)]);
+        _ = registry().set_callbacks(tracer, phase, &[Change::new(site, None)]);
     }
     outcome
 }
@@ -206,8 +206,13 @@ unsafe extern "C-unwind" fn whole_call(
     binding: *mut c_void,
     _: *mut *mut c_void,
 ) {
+    static REPORTER: Reporter = Reporter::new();
+    let frame = (&raw const result).addr();
     // SAFETY: the context is a `Binding`, whose subscribers have the usual shape.
-    unsafe { enter(&(*binding.cast::<Binding>()).hook.site, params, &|| result) };
+    unsafe {
+        split::begin::<Status>(&(*binding.cast::<Binding>()).hook.site, &REPORTER, frame, params);
+        split::end(frame, params, result);
+    }
 }
 
 /// `instance` lies in the driver's frame.

@@ -7,7 +7,7 @@ use crate::core::error::Error;
 use crate::core::site::Phase;
 use crate::os::Library;
 use crate::os::RawFn;
-use crate::tool::{Host, Target};
+use crate::tool::{Answerer, Host, Target};
 
 /// A layer's table of tracer functions, as generated code describes it.
 ///
@@ -22,6 +22,8 @@ pub unsafe trait TracerTable: Copy + Default + Send + Sync + 'static {
 
     const SONAME: &'static str;
     const GETTER: &'static CStr;
+    /// The export that answers a call, which Intel's layer lacks.
+    const ANSWER: &'static CStr;
     const API_VERSION: u32;
 
     fn code(outcome: Result<(), Error>) -> Self::Code;
@@ -104,5 +106,14 @@ unsafe impl<T: TracerTable> Host for Loaded<T> {
         let destroy = self.table.destroy().ok_or(Error::Unsupported)?;
         // SAFETY: the caller vouches for the tracer.
         Self::outcome(unsafe { destroy(T::handle(tracer)) })
+    }
+
+    fn answerer(&self) -> Option<Answerer> {
+        // SAFETY: a function of this name has this type, and the caller of `Builder::answer` vouches for the result.
+        unsafe {
+            let answer: unsafe extern "C" fn(*const c_void, usize) -> T::Code =
+                self.library.function(T::ANSWER)?;
+            Some(Box::new(move |result, size| _ = answer(result, size)))
+        }
     }
 }

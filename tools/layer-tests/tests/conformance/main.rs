@@ -1,6 +1,8 @@
 //! The layer beside outside parts: Intel's loaders and layers, older specs, C++ and valgrind.
 
+mod cmake;
 mod inside_driver;
+mod later;
 mod loaders;
 mod older_specs;
 mod survival;

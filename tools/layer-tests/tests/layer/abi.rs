@@ -29,6 +29,7 @@ fn only_the_documented_names_are_exported() {
     let others =
         ["zelLoaderGetVersion", "zelTracerDriverExtensionRegisterCallback", "zelTracerResetAllCallbacks"];
     expected.extend(others.map(String::from));
+    expected.extend(["zelTracerRegisterAllCallback", "zelTracerAnswerCall"].map(String::from));
     // The oracle lacks the functions that we describe ourselves, and those of a newer spec.
     struct Extras<'a>(&'a Oracle, &'a mut BTreeSet<String>);
     impl Visitor for Extras<'_> {

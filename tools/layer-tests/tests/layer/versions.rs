@@ -55,8 +55,10 @@ impl Visitor for Places {
 #[test]
 fn each_version_gets_its_own_slots_and_nothing_beyond_them_is_touched() {
     let (oracle, mut places, mut wrong) = (Oracle::pinned(), Places(Vec::new()), Vec::new());
-    if !oracle.is_current() {
-        ze_tracing::Api::visit(&mut places);
+    ze_tracing::Api::visit(&mut places);
+    if oracle.is_current() {
+        // Those of API 1.18, which conformance holds to Intel's layer.
+        places.0.retain(|place| !place.is_in(Version::new(1, 17)));
     }
     for (name, table) in &oracle.tables {
         let mut newer = places.0.clone();

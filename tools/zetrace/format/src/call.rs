@@ -17,6 +17,8 @@ pub struct Call<'a> {
     pub thread: u32,
     /// How many recorded calls of that thread it was made inside, whatever their API.
     pub depth: u8,
+    /// Whether `--fail` or a tracer gave its result, so that it never reached the driver.
+    pub is_injected: bool,
     /// Nanoseconds of the host's `CLOCK_MONOTONIC_RAW`.
     pub start: u64,
     /// `None` if it never returned.
@@ -37,7 +39,8 @@ impl<'a> Call<'a> {
         Self {
             function: &schema.functions[usize::from(function)],
             function_index: function.into(),
-            thread: caller % (1 << Tag::DEPTH_SHIFT),
+            thread: caller % Tag::INJECTED,
+            is_injected: caller & Tag::INJECTED != 0,
             depth: (caller >> Tag::DEPTH_SHIFT) as u8,
             start,
             end: if outcome == Outcome::Unfinished { None } else { Some(end) },

@@ -55,6 +55,8 @@ pub struct Options {
     pub paused: bool,
     /// Whether the driver was the simulated one.
     pub sim: bool,
+    /// What `--fail` was given.
+    pub fail: Vec<String>,
     /// The ranks that were recorded. Empty for all.
     pub ranks: Vec<RangeInclusive<u32>>,
     /// The most bytes that the trace may take.

@@ -46,6 +46,9 @@ impl Tag {
     /// A call's depth lies in the bits of its thread from this one on. No thread's id reaches them.
     pub const DEPTH_SHIFT: u32 = 24;
 
+    /// The bit of a call's thread that says that the driver was never reached. No thread's id has it.
+    pub const INJECTED: u32 = 1 << 23;
+
     const CUT: u16 = 1 << 15;
 
     /// The word for a record of `length` bytes, counting the tag and no padding.

@@ -1,7 +1,9 @@
 //! The environment variables through which `zetrace run` instructs the recorder of the same release.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
+use std::num::NonZero;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -33,7 +35,22 @@ pub struct Settings {
     pub size_file: Option<String>,
     /// The bytes of the disk that stay free.
     pub disk_reserve: u64,
+    /// One for each `--fail`.
+    pub failures: Vec<Failure>,
 }
+
+/// Calls that are to fail.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Failure {
+    /// Only this one of each process's calls, counted from 1.
+    pub only: Option<NonZero<u64>>,
+    /// By API, and by the function's place in its schema.
+    pub codes: BTreeMap<String, BTreeMap<usize, Code>>,
+}
+
+/// The value of a function's status, or else of its result, and its number of bytes.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Code(pub i64, pub u8);
 
 /// A layer that is built.
 #[derive(Debug, Serialize, Deserialize)]
@@ -60,6 +77,8 @@ pub enum Attachment {
     Xpti,
     /// It stands in for a library's functions.
     Symbols,
+    /// A library links it, and passes its own tables.
+    Linked,
 }
 
 /// A schema that its layer does not carry.

@@ -6,21 +6,24 @@ use std::slice;
 
 use serde::Deserialize;
 use ze_tracing::rt::Library;
-use ze_tracing::rt::recording::{Offer, Recorder};
+use ze_tracing::rt::recording::{Fails, Offer, Recorder};
 use zetrace_format::decode;
 use zetrace_format::loss::{Cause, Lost};
 use zetrace_format::remark::Remark;
+use zetrace_format::settings::Code;
 
 use crate::apis;
 use crate::capture::stream::{Offered, Stream};
-use crate::capture::{quick, undecoded};
+use crate::capture::{failures, quick, undecoded};
 use crate::os::aside::aside;
 use crate::os::heap;
 use crate::write::lanes::Frame;
 use crate::write::run::RunSettings;
+use crate::write::thread;
 
 pub fn recorder() -> Recorder {
-    Recorder { wants, begin, end, tell, interpose, undecoded, unwrapped }
+    let fails = failures::are_wanted().then_some(fails as Fails);
+    Recorder { wants, begin, end, tell, interpose, undecoded, unwrapped, answered, fails }
 }
 
 /// Takes the layers that `zetrace run` has named. Any other is a tool's own, and would have each call recorded twice.
@@ -83,6 +86,29 @@ unsafe extern "C" fn begin(recorder: &Recorder, frame: usize, function: usize, p
 unsafe extern "C" fn end(recorder: &Recorder, frame: usize, result: *const c_void, status: *const c_void) {
     // SAFETY: the layer passes our recorder, and the result and status of the call that began with this frame.
     unsafe { quick::end(Stream::of(recorder), frame, result.cast(), status.cast()) }
+}
+
+unsafe extern "C" fn answered(_: &Recorder, frame: usize) {
+    thread::mark_as_injected(frame);
+}
+
+unsafe extern "C" fn fails(
+    recorder: &Recorder,
+    frame: usize,
+    function: usize,
+    result: *mut c_void,
+    status: *mut c_void,
+) -> bool {
+    // SAFETY: the layer passes our recorder, and the code has the size of the function's status, or else of its result.
+    unsafe {
+        let Some(Code(value, size)) = failures::code_for(Stream::of(recorder).sink.api, function) else {
+            return false;
+        };
+        let place = if status.is_null() { result } else { status };
+        place.cast::<u8>().copy_from_nonoverlapping(value.to_le_bytes().as_ptr(), size.into());
+    }
+    thread::mark_as_injected(frame);
+    true
 }
 
 unsafe extern "C" fn tell(recorder: &Recorder, text: *const u8, length: usize) {

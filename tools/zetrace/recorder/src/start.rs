@@ -4,8 +4,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicUsize};
 use std::time::{Duration, Instant};
 
-use crate::capture::marks;
 use crate::capture::stream::Stream;
+use crate::capture::{failures, marks};
 use crate::os::aside::aside;
 use crate::os::local::Local;
 use crate::os::{forks, heap, libraries};
@@ -53,6 +53,7 @@ fn join_run() {
     unsafe { libc::pthread_atfork(Some(heap::before_fork), Some(heap::after_fork), Some(in_child)) };
     forks::on_fork(&(forget as fn()));
     state::prepare();
+    failures::prepare(&run.settings.failures);
     Stream::open_all(&run.settings.layers, interface::recorder, apis::is_timed);
     apis::prepare(run);
 }
@@ -69,6 +70,7 @@ fn forget() {
         stream.sink.forget();
     }
     marks::OWN_SINK.forget();
+    failures::forget();
     losses::forget();
     apis::forget();
 }

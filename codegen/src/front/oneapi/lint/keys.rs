@@ -58,7 +58,7 @@ pub(super) fn of_document(kind: Kind) -> Option<Keys> {
         }
         Kind::Function => document(
             &["type", "name", "params"],
-            &["class", "version", "ordinal", "returns", "loader_only", "symbol", "variadic"],
+            &["class", "version", "ordinal", "returns", "loader_only", "symbol", "variadic", "slot"],
         ),
         Kind::Table => document(&["type", "name", "slots"], &["class", "version", "getter"]),
         Kind::Class | Kind::Inert => return None,

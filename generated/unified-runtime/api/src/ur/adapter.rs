@@ -89,6 +89,7 @@ unsafe impl rt::Function for urAdapterGet {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "NumEntries,phAdapters,pNumAdapters";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -200,6 +201,7 @@ unsafe impl rt::Function for urAdapterGetInfo {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hAdapter,propName,propSize,pPropValue,pPropSizeRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -321,6 +323,7 @@ unsafe impl rt::Function for urAdapterGetLastError {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hAdapter,ppMessage,pError";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -416,6 +419,7 @@ unsafe impl rt::Function for urAdapterRelease {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hAdapter";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -499,6 +503,7 @@ unsafe impl rt::Function for urAdapterRetain {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hAdapter";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -594,6 +599,7 @@ unsafe impl rt::Function for urAdapterSetLoggerCallback {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hAdapter,pfnLoggerCallback,pUserData,level";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -700,6 +706,7 @@ unsafe impl rt::Function for urAdapterSetLoggerCallbackLevel {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hAdapter,level";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();

@@ -322,6 +322,7 @@ unsafe impl rt::Function for urBindlessImagesFreeMappedLinearMemoryExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,pMem";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -440,6 +441,7 @@ unsafe impl rt::Function for urBindlessImagesGetImageMemoryHandleTypeSupportExp 
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,pImageDesc,pImageFormat,imageMemHandleType,pSupportedRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -582,6 +584,7 @@ unsafe impl rt::Function for urBindlessImagesGetImageSampledHandleSupportExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,pImageDesc,pImageFormat,imageMemHandleType,pSupportedRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -724,6 +727,7 @@ unsafe impl rt::Function for urBindlessImagesGetImageUnsampledHandleSupportExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,pImageDesc,pImageFormat,imageMemHandleType,pSupportedRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -861,6 +865,7 @@ unsafe impl rt::Function for urBindlessImagesImageAllocateExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,pImageFormat,pImageDesc,phImageMem";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1024,6 +1029,7 @@ unsafe impl rt::Function for urBindlessImagesImageCopyExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pSrc,pDst,pSrcImageDesc,pDstImageDesc,pSrcImageFormat,pDstImageFormat,pCopyRegion,imageCopyFlags,imageCopyInputTypes,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1243,6 +1249,7 @@ unsafe impl rt::Function for urBindlessImagesImageCopyExp_2025_3 {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pSrc,pDst,pSrcImageDesc,pDstImageDesc,pSrcImageFormat,pDstImageFormat,pCopyRegion,imageCopyFlags,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1421,6 +1428,7 @@ unsafe impl rt::Function for urBindlessImagesImageFreeExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,hImageMem";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1532,6 +1540,7 @@ unsafe impl rt::Function for urBindlessImagesImageGetInfoExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hImageMem,propName,pPropValue,pPropSizeRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1667,6 +1676,7 @@ unsafe impl rt::Function for urBindlessImagesImportExternalMemoryExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,size,memHandleType,pExternalMemDesc,phExternalMem";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1804,6 +1814,7 @@ unsafe impl rt::Function for urBindlessImagesImportExternalSemaphoreExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,semHandleType,pExternalSemaphoreDesc,phExternalSemaphore";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1939,6 +1950,7 @@ unsafe impl rt::Function for urBindlessImagesMapExternalArrayExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,pImageFormat,pImageDesc,hExternalMem,phImageMem";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2080,6 +2092,7 @@ unsafe impl rt::Function for urBindlessImagesMapExternalLinearMemoryExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,offset,size,hExternalMem,ppRetMem";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2209,6 +2222,7 @@ unsafe impl rt::Function for urBindlessImagesMipmapFreeExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,hMem";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2320,6 +2334,7 @@ unsafe impl rt::Function for urBindlessImagesMipmapGetLevelExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,hImageMem,mipmapLevel,phImageMem";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2443,6 +2458,7 @@ unsafe impl rt::Function for urBindlessImagesReleaseExternalMemoryExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,hExternalMem";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2550,6 +2566,7 @@ unsafe impl rt::Function for urBindlessImagesReleaseExternalSemaphoreExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,hExternalSemaphore";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2673,6 +2690,7 @@ unsafe impl rt::Function for urBindlessImagesSampledImageCreateExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,hImageMem,pImageFormat,pImageDesc,pSamplerDesc,phImage";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2808,6 +2826,7 @@ unsafe impl rt::Function for urBindlessImagesSampledImageHandleDestroyExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,hImage";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2931,6 +2950,7 @@ unsafe impl rt::Function for urBindlessImagesSignalExternalSemaphoreExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hSemaphore,hasSignalValue,signalValue,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3075,6 +3095,7 @@ unsafe impl rt::Function for urBindlessImagesSupportsImportingHandleTypeExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hDevice,memHandleType,pSupportedRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3194,6 +3215,7 @@ unsafe impl rt::Function for urBindlessImagesUnsampledImageCreateExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,hImageMem,pImageFormat,pImageDesc,phImage";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3324,6 +3346,7 @@ unsafe impl rt::Function for urBindlessImagesUnsampledImageHandleDestroyExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,hImage";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3447,6 +3470,7 @@ unsafe impl rt::Function for urBindlessImagesWaitExternalSemaphoreExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hSemaphore,hasWaitValue,waitValue,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();

@@ -157,6 +157,7 @@ unsafe impl rt::Function for urCommandBufferAppendKernelLaunchExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,hKernel,workDim,pGlobalWorkOffset,pGlobalWorkSize,pLocalWorkSize,numKernelAlternatives,phKernelAlternatives,numSyncPointsInWaitList,pSyncPointWaitList,numEventsInWaitList,phEventWaitList,pSyncPoint,phEvent,phCommand";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -412,6 +413,7 @@ unsafe impl rt::Function for urCommandBufferAppendKernelLaunchWithArgsExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,hKernel,workDim,pGlobalWorkOffset,pGlobalWorkSize,pLocalWorkSize,numArgs,pArgs,numKernelAlternatives,phKernelAlternatives,numSyncPointsInWaitList,pSyncPointWaitList,numEventsInWaitList,phEventWaitList,pSyncPoint,phEvent,phCommand";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -665,6 +667,7 @@ unsafe impl rt::Function for urCommandBufferAppendMemBufferCopyExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,hSrcMem,hDstMem,srcOffset,dstOffset,size,numSyncPointsInWaitList,pSyncPointWaitList,numEventsInWaitList,phEventWaitList,pSyncPoint,phEvent,phCommand";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -906,6 +909,7 @@ unsafe impl rt::Function for urCommandBufferAppendMemBufferCopyRectExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,hSrcMem,hDstMem,srcOrigin,dstOrigin,region,srcRowPitch,srcSlicePitch,dstRowPitch,dstSlicePitch,numSyncPointsInWaitList,pSyncPointWaitList,numEventsInWaitList,phEventWaitList,pSyncPoint,phEvent,phCommand";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1159,6 +1163,7 @@ unsafe impl rt::Function for urCommandBufferAppendMemBufferFillExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,hBuffer,pPattern,patternSize,offset,size,numSyncPointsInWaitList,pSyncPointWaitList,numEventsInWaitList,phEventWaitList,pSyncPoint,phEvent,phCommand";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1380,6 +1385,7 @@ unsafe impl rt::Function for urCommandBufferAppendMemBufferReadExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,hBuffer,offset,size,pDst,numSyncPointsInWaitList,pSyncPointWaitList,numEventsInWaitList,phEventWaitList,pSyncPoint,phEvent,phCommand";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1614,6 +1620,7 @@ unsafe impl rt::Function for urCommandBufferAppendMemBufferReadRectExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,hBuffer,bufferOffset,hostOffset,region,bufferRowPitch,bufferSlicePitch,hostRowPitch,hostSlicePitch,pDst,numSyncPointsInWaitList,pSyncPointWaitList,numEventsInWaitList,phEventWaitList,pSyncPoint,phEvent,phCommand";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1863,6 +1870,7 @@ unsafe impl rt::Function for urCommandBufferAppendMemBufferWriteExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,hBuffer,offset,size,pSrc,numSyncPointsInWaitList,pSyncPointWaitList,numEventsInWaitList,phEventWaitList,pSyncPoint,phEvent,phCommand";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2097,6 +2105,7 @@ unsafe impl rt::Function for urCommandBufferAppendMemBufferWriteRectExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,hBuffer,bufferOffset,hostOffset,region,bufferRowPitch,bufferSlicePitch,hostRowPitch,hostSlicePitch,pSrc,numSyncPointsInWaitList,pSyncPointWaitList,numEventsInWaitList,phEventWaitList,pSyncPoint,phEvent,phCommand";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2326,6 +2335,7 @@ unsafe impl rt::Function for urCommandBufferAppendNativeCommandExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,pfnNativeCommand,pData,hChildCommandBuffer,numSyncPointsInWaitList,pSyncPointWaitList,pSyncPoint";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2501,6 +2511,7 @@ unsafe impl rt::Function for urCommandBufferAppendUSMAdviseExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,pMemory,size,advice,numSyncPointsInWaitList,pSyncPointWaitList,numEventsInWaitList,phEventWaitList,pSyncPoint,phEvent,phCommand";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2708,6 +2719,7 @@ unsafe impl rt::Function for urCommandBufferAppendUSMFillExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,pMemory,pPattern,patternSize,size,numSyncPointsInWaitList,pSyncPointWaitList,numEventsInWaitList,phEventWaitList,pSyncPoint,phEvent,phCommand";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2918,6 +2930,7 @@ unsafe impl rt::Function for urCommandBufferAppendUSMMemcpyExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,pDst,pSrc,size,numSyncPointsInWaitList,pSyncPointWaitList,numEventsInWaitList,phEventWaitList,pSyncPoint,phEvent,phCommand";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3121,6 +3134,7 @@ unsafe impl rt::Function for urCommandBufferAppendUSMPrefetchExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,pMemory,size,flags,numSyncPointsInWaitList,pSyncPointWaitList,numEventsInWaitList,phEventWaitList,pSyncPoint,phEvent,phCommand";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3296,6 +3310,7 @@ unsafe impl rt::Function for urCommandBufferCreateExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,pCommandBufferDesc,phCommandBuffer";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3398,6 +3413,7 @@ unsafe impl rt::Function for urCommandBufferFinalizeExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3499,6 +3515,7 @@ unsafe impl rt::Function for urCommandBufferGetInfoExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,propName,propSize,pPropValue,pPropSizeRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3616,6 +3633,7 @@ unsafe impl rt::Function for urCommandBufferGetNativeHandleExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,phNativeCommandBuffer";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3710,6 +3728,7 @@ unsafe impl rt::Function for urCommandBufferReleaseExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3795,6 +3814,7 @@ unsafe impl rt::Function for urCommandBufferRetainExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3888,6 +3908,7 @@ unsafe impl rt::Function for urCommandBufferUpdateKernelLaunchExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommandBuffer,numKernelUpdates,pUpdateKernelLaunch";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3991,6 +4012,7 @@ unsafe impl rt::Function for urCommandBufferUpdateSignalEventExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommand,phSignalEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -4091,6 +4113,7 @@ unsafe impl rt::Function for urCommandBufferUpdateWaitEventsExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hCommand,numEventsInWaitList,phEventWaitList";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();

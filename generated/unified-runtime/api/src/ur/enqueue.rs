@@ -92,6 +92,7 @@ unsafe impl rt::Function for urEnqueueCommandBufferExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hCommandBuffer,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -241,6 +242,7 @@ unsafe impl rt::Function for urEnqueueDeviceGlobalVariableRead {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hProgram,name,blockingRead,count,offset,pDst,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -433,6 +435,7 @@ unsafe impl rt::Function for urEnqueueDeviceGlobalVariableWrite {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hProgram,name,blockingWrite,count,offset,pSrc,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -601,6 +604,7 @@ unsafe impl rt::Function for urEnqueueEventsWait {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -715,6 +719,7 @@ unsafe impl rt::Function for urEnqueueEventsWaitWithBarrier {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -835,6 +840,7 @@ unsafe impl rt::Function for urEnqueueEventsWaitWithBarrierExt {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pProperties,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -966,6 +972,7 @@ unsafe impl rt::Function for urEnqueueGraphExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hGraph,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1103,6 +1110,7 @@ unsafe impl rt::Function for urEnqueueHostTaskExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pfnHostTask,data,pProperties,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1276,6 +1284,7 @@ unsafe impl rt::Function for urEnqueueKernelLaunch {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hKernel,workDim,pGlobalWorkOffset,pGlobalWorkSize,pLocalWorkSize,numPropsInLaunchPropList,launchPropList,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1481,6 +1490,7 @@ unsafe impl rt::Function for urEnqueueKernelLaunchWithArgsExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hKernel,workDim,pGlobalWorkOffset,pGlobalWorkSize,pLocalWorkSize,numArgs,pArgs,launchPropList,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1683,6 +1693,7 @@ unsafe impl rt::Function for urEnqueueMemBufferCopy {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hBufferSrc,hBufferDst,srcOffset,dstOffset,size,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1878,6 +1889,7 @@ unsafe impl rt::Function for urEnqueueMemBufferCopyRect {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hBufferSrc,hBufferDst,srcOrigin,dstOrigin,region,srcRowPitch,srcSlicePitch,dstRowPitch,dstSlicePitch,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2085,6 +2097,7 @@ unsafe impl rt::Function for urEnqueueMemBufferFill {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hBuffer,pPattern,patternSize,offset,size,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2268,6 +2281,7 @@ unsafe impl rt::Function for urEnqueueMemBufferMap {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hBuffer,blockingMap,mapFlags,offset,size,numEventsInWaitList,phEventWaitList,phEvent,ppRetMap";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2454,6 +2468,7 @@ unsafe impl rt::Function for urEnqueueMemBufferRead {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hBuffer,blockingRead,offset,size,pDst,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2653,6 +2668,7 @@ unsafe impl rt::Function for urEnqueueMemBufferReadRect {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hBuffer,blockingRead,bufferOrigin,hostOrigin,region,bufferRowPitch,bufferSlicePitch,hostRowPitch,hostSlicePitch,pDst,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2867,6 +2883,7 @@ unsafe impl rt::Function for urEnqueueMemBufferWrite {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hBuffer,blockingWrite,offset,size,pSrc,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3066,6 +3083,7 @@ unsafe impl rt::Function for urEnqueueMemBufferWriteRect {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hBuffer,blockingWrite,bufferOrigin,hostOrigin,region,bufferRowPitch,bufferSlicePitch,hostRowPitch,hostSlicePitch,pSrc,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3280,6 +3298,7 @@ unsafe impl rt::Function for urEnqueueMemImageCopy {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hImageSrc,hImageDst,srcOrigin,dstOrigin,region,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3467,6 +3486,7 @@ unsafe impl rt::Function for urEnqueueMemImageRead {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hImage,blockingRead,origin,region,rowPitch,slicePitch,pDst,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3668,6 +3688,7 @@ unsafe impl rt::Function for urEnqueueMemImageWrite {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hImage,blockingWrite,origin,region,rowPitch,slicePitch,pSrc,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -3849,6 +3870,7 @@ unsafe impl rt::Function for urEnqueueMemUnmap {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hMem,pMappedPtr,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -4000,6 +4022,7 @@ unsafe impl rt::Function for urEnqueueNativeCommandExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pfnNativeEnqueue,data,numMemsInMemList,phMemList,pProperties,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -4179,6 +4202,7 @@ unsafe impl rt::Function for urEnqueueReadHostPipe {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hProgram,pipe_symbol,blocking,pDst,size,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -4342,6 +4366,7 @@ unsafe impl rt::Function for urEnqueueTimestampRecordingExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,blocking,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -4473,6 +4498,7 @@ unsafe impl rt::Function for urEnqueueUSMAdvise {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pMem,size,advice,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -4606,6 +4632,7 @@ unsafe impl rt::Function for urEnqueueUSMDeviceAllocExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pPool,size,pProperties,numEventsInWaitList,phEventWaitList,ppMem,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -4774,6 +4801,7 @@ unsafe impl rt::Function for urEnqueueUSMFill {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pMem,patternSize,pPattern,size,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -4950,6 +4978,7 @@ unsafe impl rt::Function for urEnqueueUSMFill2D {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pMem,pitch,patternSize,pPattern,width,height,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -5124,6 +5153,7 @@ unsafe impl rt::Function for urEnqueueUSMFreeExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pPool,pMem,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -5271,6 +5301,7 @@ unsafe impl rt::Function for urEnqueueUSMHostAllocExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pPool,size,pProperties,numEventsInWaitList,phEventWaitList,ppMem,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -5439,6 +5470,7 @@ unsafe impl rt::Function for urEnqueueUSMMemcpy {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,blocking,pDst,pSrc,size,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -5619,6 +5651,7 @@ unsafe impl rt::Function for urEnqueueUSMMemcpy2D {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,blocking,pDst,dstPitch,pSrc,srcPitch,width,height,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -5804,6 +5837,7 @@ unsafe impl rt::Function for urEnqueueUSMPrefetch {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pMem,size,flags,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -5957,6 +5991,7 @@ unsafe impl rt::Function for urEnqueueUSMSharedAllocExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pPool,size,pProperties,numEventsInWaitList,phEventWaitList,ppMem,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -6129,6 +6164,7 @@ unsafe impl rt::Function for urEnqueueWriteHostPipe {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hProgram,pipe_symbol,blocking,pSrc,size,numEventsInWaitList,phEventWaitList,phEvent";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();

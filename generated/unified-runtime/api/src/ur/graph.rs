@@ -44,6 +44,7 @@ unsafe impl rt::Function for urGraphCreateExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,phGraph";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -134,6 +135,7 @@ unsafe impl rt::Function for urGraphDestroyExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hGraph";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -219,6 +221,7 @@ unsafe impl rt::Function for urGraphDumpContentsExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hGraph,filePath";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -309,6 +312,7 @@ unsafe impl rt::Function for urGraphExecutableGraphDestroyExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hExecutableGraph";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -398,6 +402,7 @@ unsafe impl rt::Function for urGraphExecutableGraphGetNativeHandleExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hExecutableGraph,phNativeExecutableGraph";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -496,6 +501,7 @@ unsafe impl rt::Function for urGraphGetIdExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hGraph,pGraphId";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -590,6 +596,7 @@ unsafe impl rt::Function for urGraphGetNativeHandleExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hGraph,phNativeGraph";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -684,6 +691,7 @@ unsafe impl rt::Function for urGraphInstantiateGraphExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hGraph,phExecGraph";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -778,6 +786,7 @@ unsafe impl rt::Function for urGraphIsEmptyExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hGraph,pResult";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -876,6 +885,7 @@ unsafe impl rt::Function for urGraphSetDestructionCallbackExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hGraph,pfnCallback,pUserData";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();

@@ -309,6 +309,7 @@ unsafe impl rt::Function for urKernelCreate {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hProgram,pKernelName,phKernel";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -420,6 +421,7 @@ unsafe impl rt::Function for urKernelCreateWithNativeHandle {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hNativeKernel,hContext,hProgram,pProperties,phKernel";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -555,6 +557,7 @@ unsafe impl rt::Function for urKernelGetGroupInfo {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel,hDevice,propName,propSize,pPropValue,pPropSizeRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -690,6 +693,7 @@ unsafe impl rt::Function for urKernelGetInfo {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel,propName,propSize,pPropValue,pPropSizeRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -805,6 +809,7 @@ unsafe impl rt::Function for urKernelGetNativeHandle {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel,phNativeKernel";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -915,6 +920,7 @@ unsafe impl rt::Function for urKernelGetSubGroupInfo {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel,hDevice,propName,propSize,pPropValue,pPropSizeRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1054,6 +1060,7 @@ unsafe impl rt::Function for urKernelGetSuggestedLocalWorkSize {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel,hQueue,numWorkDim,pGlobalWorkOffset,pGlobalWorkSize,pSuggestedLocalWorkSize";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1210,6 +1217,7 @@ unsafe impl rt::Function for urKernelGetSuggestedLocalWorkSizeWithArgs {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel,hQueue,numWorkDim,pGlobalWorkOffset,pGlobalWorkSize,numArgs,pArgs,pSuggestedLocalWorkSize";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1352,6 +1360,7 @@ unsafe impl rt::Function for urKernelRelease {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1433,6 +1442,7 @@ unsafe impl rt::Function for urKernelRetain {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1526,6 +1536,7 @@ unsafe impl rt::Function for urKernelSetArgLocal {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel,argIndex,argSize,pProperties";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1638,6 +1649,7 @@ unsafe impl rt::Function for urKernelSetArgMemObj {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel,argIndex,pProperties,hArgValue";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1750,6 +1762,7 @@ unsafe impl rt::Function for urKernelSetArgPointer {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel,argIndex,pProperties,pArgValue";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1862,6 +1875,7 @@ unsafe impl rt::Function for urKernelSetArgSampler {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel,argIndex,pProperties,hArgValue";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1978,6 +1992,7 @@ unsafe impl rt::Function for urKernelSetArgValue {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel,argIndex,argSize,pProperties,pArgValue";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2101,6 +2116,7 @@ unsafe impl rt::Function for urKernelSetExecInfo {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel,propName,propSize,pProperties,pPropValue";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2222,6 +2238,7 @@ unsafe impl rt::Function for urKernelSetSpecializationConstants {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel,count,pSpecConstants";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2339,6 +2356,7 @@ unsafe impl rt::Function for urKernelSuggestMaxCooperativeGroupCount {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hKernel,hDevice,workDim,pLocalWorkSize,dynamicSharedMemorySize,pGroupCountRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();

@@ -298,6 +298,7 @@ unsafe impl rt::Function for urProgramBuild {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hProgram,pOptions";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -409,6 +410,7 @@ unsafe impl rt::Function for urProgramBuildExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hProgram,numDevices,phDevices,flags,pOptions";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -526,6 +528,7 @@ unsafe impl rt::Function for urProgramBuildExp_2025_3 {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hProgram,numDevices,phDevices,pOptions";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -634,6 +637,7 @@ unsafe impl rt::Function for urProgramCompile {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hProgram,pOptions";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -745,6 +749,7 @@ unsafe impl rt::Function for urProgramCompileExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hProgram,numDevices,phDevices,flags,pOptions";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -862,6 +867,7 @@ unsafe impl rt::Function for urProgramCompileExp_2025_3 {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hProgram,numDevices,phDevices,pOptions";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -986,6 +992,7 @@ unsafe impl rt::Function for urProgramCreateWithBinary {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,numDevices,phDevices,pLengths,ppBinaries,pProperties,phProgram";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1127,6 +1134,7 @@ unsafe impl rt::Function for urProgramCreateWithIL {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,pIL,length,pProperties,phProgram";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1244,6 +1252,7 @@ unsafe impl rt::Function for urProgramCreateWithNativeHandle {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hNativeProgram,hContext,pProperties,phProgram";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1356,6 +1365,7 @@ unsafe impl rt::Function for urProgramDynamicLinkExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,count,phPrograms";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1471,6 +1481,7 @@ unsafe impl rt::Function for urProgramGetBuildInfo {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hProgram,hDevice,propName,propSize,pPropValue,pPropSizeRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1602,6 +1613,7 @@ unsafe impl rt::Function for urProgramGetFunctionPointer {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hDevice,hProgram,pFunctionName,ppFunctionPointer";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1720,6 +1732,7 @@ unsafe impl rt::Function for urProgramGetGlobalVariablePointer {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hDevice,hProgram,pGlobalVariableName,pGlobalVariableSizeRet,ppGlobalVariablePointerRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1857,6 +1870,7 @@ unsafe impl rt::Function for urProgramGetInfo {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hProgram,propName,propSize,pPropValue,pPropSizeRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1974,6 +1988,7 @@ unsafe impl rt::Function for urProgramGetNativeHandle {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hProgram,phNativeProgram";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2080,6 +2095,7 @@ unsafe impl rt::Function for urProgramLink {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,count,phPrograms,pOptions,phProgram";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2213,6 +2229,7 @@ unsafe impl rt::Function for urProgramLinkExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,numDevices,phDevices,flags,count,phPrograms,pOptions,phProgram";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2368,6 +2385,7 @@ unsafe impl rt::Function for urProgramLinkExp_2025_3 {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,numDevices,phDevices,count,phPrograms,pOptions,phProgram";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2493,6 +2511,7 @@ unsafe impl rt::Function for urProgramRelease {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hProgram";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2576,6 +2595,7 @@ unsafe impl rt::Function for urProgramRetain {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hProgram";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -2667,6 +2687,7 @@ unsafe impl rt::Function for urProgramSetSpecializationConstants {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hProgram,count,pSpecConstants";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();

@@ -215,6 +215,7 @@ unsafe impl rt::Function for urQueueBeginCaptureIntoGraphExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,hGraph";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -304,6 +305,7 @@ unsafe impl rt::Function for urQueueBeginGraphCaptureExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -399,6 +401,7 @@ unsafe impl rt::Function for urQueueCreate {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hContext,hDevice,pProperties,phQueue";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -515,6 +518,7 @@ unsafe impl rt::Function for urQueueCreateWithNativeHandle {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hNativeQueue,hContext,hDevice,pProperties,phQueue";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -632,6 +636,7 @@ unsafe impl rt::Function for urQueueEndGraphCaptureExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,phGraph";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -722,6 +727,7 @@ unsafe impl rt::Function for urQueueFinish {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -803,6 +809,7 @@ unsafe impl rt::Function for urQueueFlush {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -888,6 +895,7 @@ unsafe impl rt::Function for urQueueGetGraphExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,phGraph";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -994,6 +1002,7 @@ unsafe impl rt::Function for urQueueGetInfo {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,propName,propSize,pPropValue,pPropSizeRet";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1113,6 +1122,7 @@ unsafe impl rt::Function for urQueueGetNativeHandle {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pDesc,phNativeQueue";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1212,6 +1222,7 @@ unsafe impl rt::Function for urQueueIsGraphCaptureEnabledExp {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue,pResult";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1301,6 +1312,7 @@ unsafe impl rt::Function for urQueueRelease {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();
@@ -1382,6 +1394,7 @@ unsafe impl rt::Function for urQueueRetain {
     const PLACE: Option<rt::table::Place> = None;
     const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
     const PARAMETERS: &str = "hQueue";
+    const IS_REPORTED: bool = true;
     #[inline]
     fn site() -> &'static rt::Site {
         static SITE: rt::Site = rt::Site::new();

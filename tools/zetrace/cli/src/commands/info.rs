@@ -93,6 +93,7 @@ pub(crate) fn flags(options: &origin::Options) -> Vec<String> {
             flags.push(flag.into());
         }
     }
+    flags.extend(options.fail.iter().flat_map(|request| ["--fail".into(), request.clone()]));
     for layer in &options.layers {
         flags.extend(["--layer".into(), layer.clone()]);
     }

@@ -1,7 +1,7 @@
 //! `--include` and `--exclude`.
 
 use anyhow::{Result, ensure};
-use globset::{Glob, GlobMatcher};
+use globset::{GlobBuilder, GlobMatcher};
 use zetrace_format::origin::Options;
 use zetrace_format::schema::Schema;
 
@@ -16,7 +16,7 @@ pub(crate) struct Filter {
 }
 
 pub(crate) fn matcher(pattern: &str) -> Result<GlobMatcher, globset::Error> {
-    Ok(Glob::new(pattern)?.compile_matcher())
+    Ok(GlobBuilder::new(pattern).empty_alternates(true).build()?.compile_matcher())
 }
 
 impl Filter {

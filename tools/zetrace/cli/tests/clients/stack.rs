@@ -6,7 +6,7 @@ use std::process::Command;
 
 use layergen_harness::timing::{Lines, number, own_folder, text};
 use layergen_harness::vendored::layergen;
-use layergen_harness::{Loader, OpenclLoader, Run, dev_build, installed, sycl_clients, sycl_runtime};
+use layergen_harness::{Cc, Loader, OpenclLoader, Run, dev_build, installed, sycl_clients, sycl_runtime};
 use serde_json::{Value, json};
 
 use crate::opencl_cases::{self, calls};
@@ -185,4 +185,16 @@ fn the_opencl_layer_holds_under_khronoss_loader() {
     );
     opencl_cases::functions_fetched_by_name_are_recorded(&khronos);
     opencl_cases::each_of_two_loaders_keeps_its_driver(&OpenclLoader::debian(), &khronos);
+}
+
+#[test]
+fn a_tool_in_c_sees_unified_runtime_and_cannot_answer() {
+    let (runtime, folder) = (sycl_clients(), own_folder());
+    let includes = [runtime.join("include/unified-runtime"), installed().join("include")];
+    layergen_harness::assert_strict(&["ur_api.h", "ur_tracing.h"], &includes);
+    let tool = Cc::c("examples/tools/unified_runtime.c").include(&includes[0]).include(&includes[1]);
+    let mut exec = with_runtime(&runtime, installed().join("bin/zetrace"));
+    exec.args(["exec", "--api", "ur", "--tool"]).arg(tool.shared(folder.join("tool.so")));
+    let finished = exec.arg(runtime.join("bin/python")).arg(script("launch.py")).finish();
+    assert_eq!((&*finished.stdout, &*finished.stderr), (SUM, "watched: 384 bytes, result 0\n"));
 }

@@ -9,6 +9,7 @@ mod import;
 mod job;
 mod marks;
 mod opencl;
+mod tools;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;

@@ -58,6 +58,9 @@ fn check(system: &Path, header: &str, library: &str, built: &Path) {
         "{header}"
     );
     run("gen --spec spec --manifest layer.toml --out layer", &[]);
+    let ours = std::fs::read_dir(draft.join("layer/include")).unwrap().next().unwrap().unwrap().path();
+    let folders = folders.map(|folder| system.join("usr/include").join(folder));
+    layergen_harness::assert_strict(&[header, ours.to_str().unwrap()], &folders);
     let mut build = cargo();
     build
         .current_dir(draft.join("layer"))

@@ -11,7 +11,7 @@ use layergen_harness::{Run, installed};
 use crate::knot::{Knot, source};
 use crate::trace;
 
-static KNOT: LazyLock<Knot> = LazyLock::new(|| Knot {
+pub static KNOT: LazyLock<Knot> = LazyLock::new(|| Knot {
     zetrace: installed().join("bin/zetrace"),
     layer: build_layer(&source("")),
     flags: Vec::new(),

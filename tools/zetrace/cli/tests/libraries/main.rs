@@ -4,6 +4,7 @@ mod attaching;
 mod knot;
 mod places;
 mod reed;
+mod tools;
 #[path = "../cli/traced.rs"]
 #[expect(dead_code, reason = "shared with the other tests")]
 mod traced;

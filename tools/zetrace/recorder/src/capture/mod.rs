@@ -3,6 +3,7 @@
 mod blocks;
 mod calls;
 pub mod driver_time;
+pub mod failures;
 pub mod live;
 mod long_lists;
 pub mod marks;

@@ -38,6 +38,16 @@ pub fn withdraw_current_call() {
     _ = Entered::with(withdraw);
 }
 
+/// Notes that the call with this frame, which is the innermost if it is recorded, will not reach the driver.
+pub fn mark_as_injected(frame: usize) {
+    _ = Entered::with(|thread| {
+        if let Some((_, open)) = thread.innermost_call().filter(|(_, open)| open.frame.address == frame) {
+            // SAFETY: an open call's record is mapped, and has its thread here.
+            unsafe { *open.record.add(Tag::AFTER_TIME).cast::<u32>() |= Tag::INJECTED };
+        }
+    });
+}
+
 /// Whether what has its frame at this address is inside a recorded call.
 pub fn is_in_call(frame: usize) -> bool {
     let ask = |mut thread: Entered| {

@@ -46,6 +46,8 @@ struct CallJson<'a> {
     api: &'a str,
     depth: u8,
     decoded: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    injected: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     objects: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -116,6 +118,7 @@ impl Line<'_> {
             result: result.as_ref().map(Json),
             api: &self.process.schema.name,
             depth: call.depth,
+            injected: call.is_injected,
             decoded: !call.function.traits.stands_in,
             objects: objects.map(|object| (object.to_string(), format!("{:#x}", object.address))).collect(),
             launch,

@@ -89,6 +89,9 @@ impl Line<'_> {
         } else {
             append_with_result(out, style, call);
         }
+        if call.is_injected {
+            out.text(" (injected)");
+        }
         match call.duration() {
             Some(duration) => Nanoseconds(duration).append_to(out.text(" <")).text(">"),
             None if self.process.is_running => out.text(" <in progress>"),

@@ -3,10 +3,10 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use zetrace_format::settings::{self, Attachment, Settings};
 
 use super::Options;
@@ -37,22 +37,39 @@ pub(super) fn add_recorder(command: &mut Command, options: &Options, layers: &[L
     for layer in layers {
         attach(command, layer)?;
     }
-    // The recorder gives AddressSanitizer this default too, but a program's own defaults hide the recorder's.
-    let mut sanitizer = OsString::from("verify_asan_link_order=0:");
-    sanitizer.push(env::var_os("ASAN_OPTIONS").unwrap_or_default());
-    command.env("ASAN_OPTIONS", sanitizer);
+    calm_sanitizer(command);
 
     command.env_remove(settings::FUNCTIONS);
     if !options.filter.is_empty() {
         let mut functions = Vec::from_iter(layers.iter().flat_map(Layer::functions));
         options.filter.check(functions.iter().map(String::as_str))?;
-        functions.retain(|name| options.filter.admits(name));
+        let is_to_fail = |name: &str| options.fail.iter().any(|request| request.functions.is_match(name));
+        functions.retain(|name| options.filter.admits(name) || is_to_fail(name));
         command.env(settings::FUNCTIONS, functions.join(","));
     }
     Ok(())
 }
 
-fn attach(command: &mut Command, layer: &Layer) -> Result<()> {
+/// The recorder gives AddressSanitizer this default too, but a program's own defaults hide the recorder's.
+pub(crate) fn calm_sanitizer(command: &mut Command) {
+    let mut sanitizer = OsString::from("verify_asan_link_order=0:");
+    sanitizer.push(env::var_os("ASAN_OPTIONS").unwrap_or_default());
+    command.env("ASAN_OPTIONS", sanitizer);
+}
+
+/// A tool finds the tracer API in a preloaded layer. Level Zero's it gets from the loader.
+pub(crate) fn add_tools(command: &mut Command, tools: &[PathBuf], layers: &[Layer]) -> Result<()> {
+    for tool in tools {
+        let path = tool.canonicalize().with_context(|| format!("cannot find the tool {}", tool.display()))?;
+        for layer in layers.iter().filter(|layer| layer.settings.attachment != Attachment::Loader) {
+            preload(command, &layer.settings.library)?;
+        }
+        preload(command, &path)?;
+    }
+    Ok(())
+}
+
+pub(crate) fn attach(command: &mut Command, layer: &Layer) -> Result<()> {
     let library = &layer.settings.library;
     match layer.settings.attachment {
         // The recorder leads the loader to the layer.
@@ -60,7 +77,7 @@ fn attach(command: &mut Command, layer: &Layer) -> Result<()> {
             command.envs([("ZE_ENABLE_TRACING_LAYER", "1"), ("ZEL_ENABLE_LOOKUP_TRACING", "1")]);
             Ok(())
         }
-        Attachment::Symbols => preload(command, library),
+        Attachment::Symbols | Attachment::Linked => preload(command, library),
         // The first layer is the nearest to the driver, where other tools do not see the calls that timing makes.
         Attachment::Opencl => add_to_list(command, "OPENCL_LAYERS", ':', library.as_os_str(), End::First),
         Attachment::Xpti => {
@@ -94,12 +111,18 @@ pub(crate) fn preload(command: &mut Command, library: &Path) -> Result<()> {
 }
 
 #[derive(Clone, Copy)]
-enum End {
+pub(crate) enum End {
     First,
     Last,
 }
 
-fn add_to_list(command: &mut Command, variable: &str, separator: char, item: &OsStr, end: End) -> Result<()> {
+pub(crate) fn add_to_list(
+    command: &mut Command,
+    variable: &str,
+    separator: char,
+    item: &OsStr,
+    end: End,
+) -> Result<()> {
     let is_separator = |&byte: &u8| char::from(byte) == separator;
     ensure!(
         !item.as_bytes().iter().any(is_separator),

@@ -5,18 +5,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use zetrace_format::api::{Api, BUILT_IN};
-use zetrace_format::origin::Options;
+use zetrace_format::api::{Api, BUILT_IN, parse_schema};
 use zetrace_format::schema::Schema;
 use zetrace_format::settings::{self, Attachment, KeptSchema};
 
-use crate::system::install::Install;
+use crate::system::install::{Install, Part};
 
 /// Of `layer.json`.
 const FORMAT: u32 = 1;
 
-pub(super) struct Layer {
+pub(crate) struct Layer {
     pub settings: settings::Layer,
+    /// For a loader's layer from a folder: the file name of the library that leads the loader to it.
+    preload: Option<PathBuf>,
     source: Source,
 }
 
@@ -33,6 +34,7 @@ struct Description {
     library: PathBuf,
     schema: PathBuf,
     soname: Option<String>,
+    preload: Option<PathBuf>,
     #[serde(default)]
     fingerprint: String,
 }
@@ -47,15 +49,47 @@ impl Layer {
         }
     }
 
+    pub(super) fn schema(&self) -> Result<Schema> {
+        match &self.source {
+            Source::BuiltIn(api) => Ok(api.schema()),
+            Source::Folder(named) => {
+                let numbered = named.clone().numbered().context("the layer's schema is damaged")?;
+                Ok(parse_schema(&serde_json::to_vec(&numbered)?)?)
+            }
+        }
+    }
+
+    /// A layer from an earlier release records, and would leave out in silence what it does not know.
+    pub(super) fn require_current_interface(&self) -> Result<()> {
+        let library = &self.settings.library;
+        ensure!(
+            memchr::memmem::find(&fs::read(library)?, b"layergen_recorder_2").is_some(),
+            "{} is too old for this: run `layergen update` on its folder, and build it again",
+            library.display()
+        );
+        Ok(())
+    }
+
+    /// The library that leads a loader to this layer.
+    pub fn preload(&self) -> Result<PathBuf> {
+        if let Source::BuiltIn(_) = self.source {
+            return Install::find()?.path(Part::Preload);
+        }
+        let file = self.preload.as_ref().map(|name| self.settings.library.with_file_name(name));
+        file.filter(|file| file.exists()).context(
+            "the layer has no preload stub: run `layergen update` on its folder, and build all of it",
+        )
+    }
+
     fn new(description: Description, library: PathBuf, file: Option<PathBuf>, source: Source) -> Self {
-        let Description { api, attachment, fingerprint, .. } = description;
+        let Description { api, attachment, fingerprint, preload, .. } = description;
         let schema = Some(KeptSchema { fingerprint, file }).filter(|_| attachment == Attachment::Loader);
-        Self { settings: settings::Layer { api, attachment, library, schema }, source }
+        Self { settings: settings::Layer { api, attachment, library, schema }, preload, source }
     }
 }
 
 /// A folder's layer takes the place of ours for the same API.
-pub(super) fn choose(options: &Options, folders: &[PathBuf]) -> Result<Vec<Layer>> {
+pub(crate) fn choose(apis: &[String], folders: &[PathBuf]) -> Result<Vec<Layer>> {
     let mut layers = Vec::<Layer>::new();
     for folder in folders {
         let layer = vendored(folder)?;
@@ -63,7 +97,7 @@ pub(super) fn choose(options: &Options, folders: &[PathBuf]) -> Result<Vec<Layer
         ensure!(!has(&layers, api), "{} is a second layer for the API `{api}`", folder.display());
         layers.push(layer);
     }
-    for api in BUILT_IN.iter().filter(|api| options.has(api)) {
+    for api in BUILT_IN.iter().filter(|api| apis.iter().any(|name| name == api.name)) {
         if !has(&layers, api.name) {
             let description: Description = serde_json::from_str(api.layer)?;
             let file = description.soname.as_ref().map_or(&*description.library, Path::new);

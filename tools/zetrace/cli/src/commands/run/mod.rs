@@ -2,9 +2,10 @@
 
 mod child;
 pub(crate) mod environment;
+mod failures;
 mod folder;
 mod inherited;
-mod layers;
+pub(crate) mod layers;
 mod report;
 mod run_file;
 mod signals;
@@ -72,6 +73,12 @@ pub(crate) struct Options {
     /// Record only after ITT's resume or SIGUSR1 to zetrace, and until ITT's pause or SIGUSR2
     #[arg(long)]
     paused: bool,
+    /// Make calls fail without reaching the driver: all, or the Nth of each process. FUNCTION is a pattern
+    #[arg(long, value_name = "FUNCTION=CODE[@N]")]
+    fail: Vec<failures::Request>,
+    /// Also preload this library of your own, for its tracers
+    #[arg(long, value_name = "LIBRARY")]
+    tool: Vec<PathBuf>,
     /// Record only these ranks of a job, such as 0,8-15
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_ranks)]
     ranks: Vec<RangeInclusive<u32>>,
@@ -88,9 +95,16 @@ pub(crate) struct Options {
 
 const ALL_APIS: &str = "all";
 
-fn api_choices() -> PossibleValuesParser {
+pub(crate) fn api_choices() -> PossibleValuesParser {
     let apis = BUILT_IN.iter().map(|api| PossibleValue::new(api.name).help(api.title));
     PossibleValuesParser::new(apis.chain([PossibleValue::new(ALL_APIS)]))
+}
+
+/// The names that `--api` stands for.
+pub(crate) fn chosen_apis(choices: &[String], default: &str) -> Vec<String> {
+    let has =
+        |name: &str| choices.iter().any(|choice| choice == name) || choices.is_empty() && default == name;
+    BUILT_IN.iter().map(|api| api.name).filter(|name| has(name) || has(ALL_APIS)).map(String::from).collect()
 }
 
 fn parse_ranks(text: &str) -> Result<RangeInclusive<u32>, String> {
@@ -136,15 +150,19 @@ fn trace(options: &Options) -> Result<io::Result<Ended>> {
         return Ok(child::run(command, user_signals(None)));
     }
 
-    let layers = layers::choose(&run.origin.options, &options.layer)?;
+    let layers = layers::choose(&run.origin.options.apis, &options.layer)?;
     ensure!(
         options.metrics.is_none()
             || layers.iter().any(|layer| layer.settings.attachment == Attachment::Loader),
         "--metrics reads Level Zero's counters: add `ze` to --api"
     );
+    let failures = failures::resolve(&options.fail, &layers)?;
     environment::add_recorder(&mut command, options, &layers)?;
+    environment::add_tools(&mut command, &options.tool, &layers)?;
     let folder = draft::uninterrupted(|| Folder::claim(options.output.as_deref(), task.as_ref(), &run))?;
-    environment::instruct_recorder(&mut command, &folder.path, &settings(&run, &folder, job, layers))?;
+    let mut settings = settings(&run, &folder, job, layers);
+    settings.failures = failures;
+    environment::instruct_recorder(&mut command, &folder.path, &settings)?;
     let shows_violations = options.sim && !options.quiet && job.is_none();
     let violations = if shows_violations { Some(Violations::collect(&mut command)?) } else { None };
 
@@ -181,10 +199,8 @@ fn describe_run(options: &Options, task: Option<&Task>) -> Run {
     let text = |word: &OsStr| decode(word.as_bytes()).into_owned();
     let mut stored = origin::Options::default();
     options.filter.store_in(&mut stored);
-    let is_chosen = |name: &&str| {
-        options.api.is_empty() || options.api.iter().any(|choice| choice == name || choice == ALL_APIS)
-    };
-    stored.apis = BUILT_IN.iter().map(|api| api.name).filter(is_chosen).map(String::from).collect();
+    stored.apis = chosen_apis(&options.api, ALL_APIS);
+    stored.fail = options.fail.iter().map(|request| request.text.clone()).collect();
     stored.layers = options.layer.iter().map(|folder| text(folder.as_os_str())).collect();
     stored.device = options.device || options.metrics.is_some();
     stored.metrics = options.metrics.clone();

@@ -40,6 +40,7 @@ struct Failure {
     result: String,
     /// Whether only `import` has taken this result for a failure.
     is_guess: bool,
+    is_injected: bool,
 }
 
 #[derive(Default)]
@@ -190,6 +191,7 @@ impl Calls {
                 is_probe: call.is_probe(),
                 function: call.name().into(),
                 result,
+                is_injected: call.is_injected,
                 is_guess: call.function.meaning.guesses_failure,
             })
             .or_default() += 1;
@@ -239,20 +241,23 @@ impl Calls {
     pub(super) fn failures(&self) -> Table {
         let mut failures = Vec::from_iter(&self.failures);
         failures.sort_by_key(|(failure, count)| (failure.is_probe, Reverse(**count)));
-        let row = |(Failure { is_probe, function, result, is_guess }, &count): (&Failure, &u64)| {
-            vec![
-                Cell::text(result),
-                Cell::Count(count),
-                Cell::text(function),
-                Cell::text(if *is_probe {
-                    "probe"
-                } else if *is_guess {
-                    "guess"
-                } else {
-                    "failure"
-                }),
-            ]
-        };
+        let row =
+            |(Failure { is_probe, function, result, is_guess, is_injected }, &count): (&Failure, &u64)| {
+                vec![
+                    Cell::text(result),
+                    Cell::Count(count),
+                    Cell::text(function),
+                    Cell::text(if *is_injected {
+                        "injected"
+                    } else if *is_probe {
+                        "probe"
+                    } else if *is_guess {
+                        "guess"
+                    } else {
+                        "failure"
+                    }),
+                ]
+            };
         Table {
             name: "failures",
             columns: vec!["result", "failed", "function", "kind"],
@@ -263,7 +268,7 @@ impl Calls {
     pub(super) fn failures_without_probes(&self) -> Table {
         let mut table = self.failures();
         table.rows.truncate(self.failures.keys().filter(|failure| !failure.is_probe).count());
-        if !self.has_guesses() {
+        if !self.failures.keys().any(|failure| failure.is_guess || failure.is_injected) {
             table.columns.pop();
             table.rows.iter_mut().for_each(|row| _ = row.pop());
         }

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use layergen_harness::timing::own_folder;
 use layergen_harness::vendored::{build_layer, import};
-use layergen_harness::{PATIENCE, Run, debian_source, root, tool};
+use layergen_harness::{Cc, PATIENCE, Run, assert_strict, debian_source, root, tool};
 
 use crate::traced::{Traced, zetrace};
 
@@ -132,4 +132,26 @@ fn the_counts_of_calls_are_ltraces() {
     let mut ours = call_counts(&traced.folder);
     assert!(ours.remove("sqlite3_free").is_some());
     assert_eq!(ours, theirs);
+}
+
+#[test]
+fn a_tool_in_c_answers_for_sqlite() {
+    let tool = Cc::c("examples/tools/sqlite.c")
+        .include(LAYERS[0].join("include"))
+        .shared(own_folder().join("tool.so"));
+    let mut exec = zetrace();
+    exec.args(["exec", "--layer"]).arg(&LAYERS[0]).arg("--tool").arg(tool);
+    let run = exec.args(["sqlite3", ":memory:", "create table t(a)", "drop table t"]).finish();
+    assert!(
+        !run.status.success() && run.stderr.contains("create table t(a) = 0\ndrop table t = 23\n"),
+        "{}",
+        run.stderr
+    );
+    for (layer, headers) in LAYERS.iter().zip([
+        ["sqlite3.h", "libsqlite3_tracing.h"],
+        ["zlib.h", "z_tracing.h"],
+        ["openssl/ssl.h", "ssl_tracing.h"],
+    ]) {
+        assert_strict(&headers, &[layer.join("include")]);
+    }
 }
