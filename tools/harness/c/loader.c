@@ -51,3 +51,7 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
         return ((__typeof__(&name))dlsym(tracing, #name))(tracer, phase, callback);         \
     }
 #include "exports.h"
+
+/* As if of a release that is newer than any spec. */
+ze_result_t zeKernelForetell(void) { return ZE_RESULT_SUCCESS; }
+ze_result_t zeModuleForetell(void) { return ZE_RESULT_SUCCESS; }

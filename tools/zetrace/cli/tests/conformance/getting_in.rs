@@ -133,7 +133,7 @@ fn the_validation_layers_log_still_appears() {
 
 #[test]
 fn functions_that_the_program_may_call_and_no_layer_sees_are_named() {
-    let (loader, source) = (Loader::newest(), Cc::c(here("conformance/gaps.c")));
+    let (loader, source) = (Loader::stand_in(), Cc::c(here("conformance/gaps.c")));
     let program = source.arg(loader.library()).program(own_folder().join("gaps"));
     let named = |arguments: &[&str]| {
         let folder = own_folder();
@@ -143,6 +143,6 @@ fn functions_that_the_program_may_call_and_no_layer_sees_are_named() {
             log.texts("message", "text").iter().map(|text| text.split([' ', ',']).nth(4).unwrap().to_owned()),
         )
     };
-    assert_eq!(named(&[]), ["zeKernelGetModuleHandle", "zeModuleGetDeviceHandle"]);
+    assert_eq!(named(&[]), ["zeKernelForetell", "zeModuleForetell"]);
     assert_eq!(named(&["as 1.11"])[2..], ["zeKernelGetBinaryExp"]);
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -121,7 +121,16 @@ fn an_interrupted_export_leaves_what_was_there_and_nothing_else() {
         let folder = own_folder();
         export(&job(1), &folder.join(name)).run();
         let before = tree(&folder);
-        let mut running = export(&recording, &folder.join(name)).spawn().unwrap();
+        let mut command = export(&recording, &folder.join(name));
+        // The tests may have been started with the signal ignored, as under `nohup`.
+        // SAFETY: `signal` may be called in a forked child.
+        unsafe {
+            command.pre_exec(move || {
+                libc::signal(signal, libc::SIG_DFL);
+                Ok(())
+            })
+        };
+        let mut running = command.spawn().unwrap();
         wait_until(|| {
             tree(&folder).iter().filter(|path| path.is_file() && !before.contains(path)).count() > 0
         });
