@@ -132,7 +132,7 @@ impl HazardSlot {
         // Release, for the Acquire in `HazardSlots::announced`, which may miss the
         // null in between and must still see the previous call as finished.
         self.announced.store(guess.as_ptr(), Release);
-        // Partner: the fence in `HazardSlots::announced`.
+        // Partner: the fence in `State::reclaim`.
         light_fence();
         // Acquire, for the Release in `State::edit_list`: shows the list's contents.
         NonNull::new(site.subscribers.load(Acquire)).filter(|&list| list == guess)
@@ -209,7 +209,7 @@ impl HazardSlot {
         _ = self.turn.fetch_update(Release, Relaxed, |now| Some(now | LEFT).filter(|_| now & !FLAGS == turn));
     }
 
-    /// One step towards giving up on a call whose thread is seen to be elsewhere. A heavy fence comes between two steps.
+    /// One of two steps towards giving up on a call whose thread is seen to be elsewhere.
     fn give_up_if_left(&self) {
         // Acquire, for the Release in `begin`.
         let turn = self.turn.load(Acquire);
@@ -219,6 +219,7 @@ impl HazardSlot {
             let flag = if turn & DOUBTED == 0 { DOUBTED } else { LEFT };
             // Relaxed: see `has_turn`.
             _ = self.turn.compare_exchange(turn, turn | flag, Relaxed, Relaxed);
+            heavy_fence();
         }
     }
 
@@ -235,7 +236,7 @@ impl HazardSlot {
         // Release, for the Acquire in `is`: the prologues have finished before a destroy returns.
         self.manner.store(manner as u8, Release);
         if manner == Manner::Reported {
-            // Partner: the fence in `HazardSlots::announced`.
+            // Partner: the fence in `State::revoke`.
             light_fence();
         }
     }
@@ -315,11 +316,9 @@ impl HazardSlots {
         std::iter::successors(Some(self), |slots| slots.next_block()).flat_map(|slots| &slots.block)
     }
 
-    /// The lists that calls may be using. One that was unpublished earlier,
+    /// The lists that calls may be using. One that was unpublished before a heavy fence,
     /// and is not among them, is out of use for good.
     pub fn announced(&self, parked: Parked) -> Vec<NonNull<Subscribers>> {
-        // Partners: the fences in `HazardSlot::try_protect` and `set_manner`.
-        heavy_fence();
         let slots = self.iter().filter(|slot| parked == Parked::Count || !slot.is(Manner::Parked));
         slots.filter_map(HazardSlot::list).collect()
     }

@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use super::error::Error;
 use super::hazard::{HazardSlots, Parked};
 use super::site::{Callbacks, Change, Phase, Site, Subscriber, Subscribers, TracerId, UserData};
-use super::sync::{AtomicBool, Mutex, MutexGuard, PATIENCE, constructor, pause};
+use super::sync::{AtomicBool, Mutex, MutexGuard, PATIENCE, constructor, heavy_fence, pause};
 
 /// What a destroy does about the tracer's calls in flight.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,6 +52,8 @@ pub(crate) struct State {
     enabled: usize,
     /// Unlike an empty `Vec`, an empty list is all zeroes, which keeps the registry out of the library's file.
     retired: LinkedList<Retired>,
+    /// Whether a list was retired since the last heavy fence, which interrupts every running thread.
+    needs_fence: bool,
 }
 
 impl State {
@@ -72,6 +74,7 @@ impl State {
         let new = Subscribers::new(list).map_or(ptr::null_mut(), Box::into_raw);
         // Release, for the Acquire in `HazardSlot::try_protect`.
         site.subscribers.store(new, Release);
+        self.needs_fence |= old.is_some();
         self.retired.extend(old);
     }
 
@@ -79,6 +82,10 @@ impl State {
     fn reclaim(&mut self, slots: &HazardSlots) {
         if self.retired.is_empty() {
             return;
+        }
+        if std::mem::take(&mut self.needs_fence) {
+            // Partner: the fence in `HazardSlot::try_protect`.
+            heavy_fence();
         }
         let announced = slots.announced(Parked::Count);
         for unused in self.retired.extract_if(|list| !announced.contains(&list.0)) {
@@ -102,6 +109,10 @@ impl State {
                 lists.push(list.0);
             }
         }
+        if attempt == PATIENCE {
+            // Partner: the fence in `HazardSlot::set_manner`.
+            heavy_fence();
+        }
         let is_in_flight = slots.announced(Parked::Skip).iter().any(|list| lists.contains(list));
         if attempt.is_multiple_of(PATIENCE.div_ceil(10)) {
             slots.give_up_on_left_calls(&lists);
@@ -123,7 +134,7 @@ pub(crate) struct Registry {
 impl Registry {
     constructor! {
         pub fn new() -> Self {
-            let state = State { tracers: BTreeMap::new(), created: 0, enabled: 0, retired: LinkedList::new() };
+            let state = State { tracers: BTreeMap::new(), created: 0, enabled: 0, retired: LinkedList::new(), needs_fence: false };
             Self {
                 any_enabled: AnyEnabled(AtomicBool::new(false)),
                 slots: HazardSlots::new(),

@@ -119,7 +119,7 @@ pub(crate) struct Subscriber {
     pub prologue: Bound,
     pub epilogue: Bound,
     pub tracer: TracerId,
-    /// Relaxed: the fences in `HazardSlot::set_manner` and `HazardSlots::announced` order its uses.
+    /// Relaxed: the fences in `HazardSlot::set_manner` and `State::revoke` order its uses.
     revoked: AtomicBool,
 }
 

@@ -18,6 +18,7 @@ cases!(
     left_calls,
     from_own_callback,
     waiting_destroy,
+    one_fence,
     enable_in_flight,
     fork,
     thread_ends,
