@@ -64,7 +64,8 @@ fn template_error(origin: &Origin, error: &tera::Error) -> Diagnostic {
     Diagnostic::error(origin, format_args!("bad template: {}", words.join(" at ")))
 }
 
-type Emitter<'a> = Box<dyn FnOnce() -> TokenStream + Send + 'a>;
+/// Gives a file's text.
+type Emitter<'a> = Box<dyn FnOnce() -> String + Send + 'a>;
 
 /// Collects the output. Rust is only printed at the end, on all cores.
 pub(crate) struct FileSet<'a> {
@@ -114,16 +115,24 @@ impl<'a> FileSet<'a> {
     }
 
     pub fn rust(&mut self, path: impl Into<String>, emitter: impl FnOnce() -> TokenStream + Send + 'a) {
-        self.pending.push((path.into(), Box::new(emitter)));
+        self.rust_in_parts(path, || [emitter()]);
+    }
+
+    /// For a file that grows with the API. Only one part's tokens are in memory at a time.
+    pub fn rust_in_parts<Parts: IntoIterator<Item = TokenStream>>(
+        &mut self,
+        path: impl Into<String>,
+        emitter: impl FnOnce() -> Parts + Send + 'a,
+    ) {
+        self.pending.push((path.into(), Box::new(|| print(emitter()))));
     }
 
     pub fn finish(mut self) -> BTreeMap<String, String> {
-        // Each worker holds one file's syntax tree, so their number bounds the memory.
+        // Each worker holds one part's syntax tree, so their number bounds the memory.
         const MOST_WORKERS: usize = 4;
         let queue = Mutex::new(std::mem::take(&mut self.pending));
         let take = || queue.lock().expect("nothing panics under this lock").pop();
-        let work =
-            || std::iter::from_fn(take).map(|(path, emitter)| (path, print(emitter()))).collect::<Vec<_>>();
+        let work = || std::iter::from_fn(take).map(|(path, emitter)| (path, emitter())).collect::<Vec<_>>();
         let workers = std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST_WORKERS);
         let printed: Vec<_> = std::thread::scope(|scope| {
             let workers: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
@@ -137,21 +146,23 @@ impl<'a> FileSet<'a> {
 }
 
 /// prettyplease puts no blank line between items, so each is printed by itself.
-fn print(tokens: TokenStream) -> String {
-    let mut file: syn::File = syn::parse2(tokens).expect("emitters write valid Rust");
-    let items = std::mem::take(&mut file.items);
-    let mut text = prettyplease::unparse(&file);
-    file.attrs.clear();
-    let mut previous = None;
-    for item in items {
-        let is_one_line = matches!(item, syn::Item::Const(_) | syn::Item::Use(_) | syn::Item::Mod(_));
-        let kind = Some(std::mem::discriminant(&item));
-        if !(text.is_empty() || is_one_line && kind == previous) {
-            text.push('\n');
-        }
-        previous = kind;
-        file.items = vec![item];
+fn print(parts: impl IntoIterator<Item = TokenStream>) -> String {
+    let (mut text, mut previous) = (String::new(), None);
+    for tokens in parts {
+        let mut file: syn::File = syn::parse2(tokens).expect("emitters write valid Rust");
+        let items = std::mem::take(&mut file.items);
         text += &prettyplease::unparse(&file);
+        file.attrs.clear();
+        for item in items {
+            let is_one_line = matches!(item, syn::Item::Const(_) | syn::Item::Use(_) | syn::Item::Mod(_));
+            let kind = Some(std::mem::discriminant(&item));
+            if !(text.is_empty() || is_one_line && kind == previous) {
+                text.push('\n');
+            }
+            previous = kind;
+            file.items = vec![item];
+            text += &prettyplease::unparse(&file);
+        }
     }
     text
 }

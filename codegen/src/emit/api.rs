@@ -64,12 +64,16 @@ pub(super) fn emit<'a>(
     files.rust("api/src/whole_api.rs", || whole_api(plan, description));
 
     for (module, class) in classes {
-        files.rust(module.path("api"), move || {
-            let constants = class.constants.iter().map(|item| types::constant(item));
-            let types = class.types.iter().map(|item| types::definition(item));
-            let functions = class.functions.iter().map(|planned| functions::function(plan, planned));
-            let tables = class.tables.iter().map(|table| tables::table(plan, table));
-            quote!(use super::*; #(#constants)* #(#types)* #(#functions)* #(#tables)*)
+        files.rust_in_parts(module.path("api"), move || {
+            let constants = class.constants.into_iter().map(types::constant);
+            let types = class.types.into_iter().map(types::definition);
+            let functions = class.functions.into_iter().map(|planned| functions::function(plan, planned));
+            let tables = class.tables.into_iter().map(|table| tables::table(plan, table));
+            std::iter::once(quote! { use super::*; })
+                .chain(constants)
+                .chain(types)
+                .chain(functions)
+                .chain(tables)
         });
     }
     Ok(())

@@ -58,9 +58,9 @@ impl<'a> Shell<'a> {
         };
         files.template(format!("{folder}/src/lib.rs"), "exports.rs", &root)?;
         for (module, emitters) in self.modules {
-            files.rust(module.path(folder), move || {
-                let items = emitters.iter().map(|emitter| emitter());
-                quote!(use crate::api::{self, *}; #(#items)*)
+            files.rust_in_parts(module.path(folder), move || {
+                let items = emitters.into_iter().map(|emitter| emitter());
+                std::iter::once(quote! { use crate::api::{self, *}; }).chain(items)
             });
         }
         Ok(())
