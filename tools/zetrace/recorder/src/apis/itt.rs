@@ -5,15 +5,11 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_ulong, c_void};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
-use std::ptr;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use zetrace_format::remark::Edge;
 
 use crate::capture::{marks, pause};
-use crate::os::aside::aside;
-use crate::os::heap;
+use crate::os::trie::{Path, Trie};
 use crate::write::run::RunSettings;
 use crate::write::thread;
 
@@ -58,19 +54,14 @@ struct Text {
 #[repr(C)]
 struct Id([u64; 3]);
 
-/// One name, in each form that ITT hands out. Never freed.
+/// One name, in each form that ITT hands out.
 struct Name {
     domain: Domain,
     handle: Text,
     text: CString,
-    /// Its event: one more than that of the name before it in its list, times the number of lists.
-    event: usize,
-    older: *const Name,
 }
 
-const LISTS: usize = 1024;
-/// Lists that only grow, so that no lock is needed, by the hash of the name.
-static NAMES: [AtomicPtr<Name>; LISTS] = [const { AtomicPtr::new(ptr::null_mut()) }; _];
+static NAMES: Trie<Name> = Trie::new();
 
 fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -78,30 +69,13 @@ fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-fn names_from(newest: *const Name) -> impl Iterator<Item = &'static Name> {
-    // SAFETY: a name in a list is never freed or moved.
-    unsafe { std::iter::successors(newest.as_ref(), |name| name.older.as_ref()) }
-}
-
-fn intern(text: &[u8]) -> Option<&'static Name> {
-    let list = hash(text) as usize % LISTS;
-    loop {
-        // Acquire, for the exchange below.
-        let older = NAMES[list].load(Acquire);
-        if let Some(known) = names_from(older).find(|name| name.text.to_bytes() == text) {
-            return Some(known);
-        }
-        let fresh = aside(|| {
-            heap::prepare().ok()?;
-            let text = CString::new(text).ok()?;
-            let domain = Domain { flags: 1, name: text.as_ptr(), reserved: [0; _] };
-            let handle = Text { text: text.as_ptr(), reserved: [0; _] };
-            let event = names_from(older).next().map_or(list, |name| name.event) + LISTS;
-            Some(Box::into_raw(Box::new(Name { domain, handle, text, event, older })))
-        })?;
-        // Release, for the loads of the list. The loser of a race leaks its own.
-        _ = NAMES[list].compare_exchange(older, fresh, AcqRel, Acquire);
-    }
+fn intern(text: &[u8]) -> Option<(Path, &'static Name)> {
+    let make = || {
+        let text = CString::new(text).ok()?;
+        let domain = Domain { flags: 1, name: text.as_ptr(), reserved: [0; _] };
+        Some(Name { domain, handle: Text { text: text.as_ptr(), reserved: [0; _] }, text })
+    };
+    NAMES.find_or_add(hash(text), |name| name.text.to_bytes() == text, make)
 }
 
 /// # Safety
@@ -123,12 +97,12 @@ fn mark(edge: Edge, domain: Option<&Domain>, name: Option<&Text>, id: Option<u64
 
 unsafe extern "C" fn domain_create(name: *const c_char) -> Option<&'static Domain> {
     // SAFETY: the program passes a C string.
-    Some(&intern(unsafe { bytes(name) })?.domain)
+    Some(&intern(unsafe { bytes(name) })?.1.domain)
 }
 
 unsafe extern "C" fn string_handle_create(name: *const c_char) -> Option<&'static Text> {
     // SAFETY: the program passes a C string.
-    Some(&intern(unsafe { bytes(name) })?.handle)
+    Some(&intern(unsafe { bytes(name) })?.1.handle)
 }
 
 extern "C" fn task_begin(domain: Option<&Domain>, _: Id, _: Id, name: Option<&Text>) {
@@ -199,13 +173,12 @@ extern "C" fn frame_end(domain: Option<&Domain>, id: Option<&Id>) {
 unsafe extern "C" fn event_create(name: *const u8, length: c_int) -> c_int {
     let Ok(length @ 1..) = usize::try_from(length) else { return 0 };
     // SAFETY: the program passes that many bytes.
-    intern(unsafe { std::slice::from_raw_parts(name, length) }).map_or(0, |name| name.event as c_int)
+    let name = intern(unsafe { std::slice::from_raw_parts(name, length) });
+    name.and_then(|(Path(path), _)| path.try_into().ok()).unwrap_or(0)
 }
 
 fn mark_event(edge: Edge, event: c_int) -> c_int {
-    // Acquire, for the exchange in `intern`.
-    let name =
-        names_from(NAMES[event as usize % LISTS].load(Acquire)).find(|name| name.event == event as usize);
+    let name = NAMES.at(Path(event.cast_unsigned().into()));
     mark(
         edge,
         None,

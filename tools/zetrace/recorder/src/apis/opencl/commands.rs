@@ -68,10 +68,10 @@ impl Follower for Commands {
             with(|known| known.allocations.add(start, bytes, *kind));
         }
         if let Some(waits) = &meaning.waits {
-            for event in objects(&waits.r#for, &call) {
-                pending::collect_named(cl_event(ptr::with_exposed_provenance_mut(event as usize)));
+            for object in objects(&waits.r#for, &call) {
+                pending::collect_awaited(ptr::with_exposed_provenance_mut(object as usize));
             }
-            pending::collect_all();
+            pending::collect_others();
         }
         if is_unknown_command(call.function) {
             count_untimed(stream(), Reason::UnknownFunction, "");
@@ -137,8 +137,8 @@ unsafe fn enqueue(name: &CStr, submits: &Submits, call: &LiveCall<'_>, next: &mu
             Command { subject, appended_by, enqueued, _in_flight: InFlightCount::begin(stream()) },
         );
         if submits.blocks_if.as_ref().is_some_and(|blocks| blocks.truth(call) == Some(true)) {
-            pending::collect_named(event);
-            pending::collect_all();
+            pending::collect_awaited(event.0);
+            pending::collect_others();
         }
     }
     result

@@ -53,6 +53,8 @@ struct Known {
     unwatched: BTreeSet<cl_event>,
     /// The queues with commands that are not collected yet.
     busy: BTreeSet<cl_command_queue>,
+    /// The one that a wait has looked at last.
+    swept_queue: Option<cl_command_queue>,
     offsets: BTreeMap<cl_device_id, Offset>,
     allocations: Allocations,
 }

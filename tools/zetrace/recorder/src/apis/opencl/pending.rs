@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
+use std::ops::Bound::{Excluded, Unbounded};
 use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::AtomicBool;
@@ -27,6 +28,8 @@ use crate::write::thread;
 const MOST_PENDING: usize = 1 << 16;
 /// How many commands of an out-of-order queue one wait looks at, past those that it names. The next wait goes on from there.
 const MOST_SWEPT: usize = 256;
+/// A wait stops looking at other queues once it has found so many whose work goes on.
+const MOST_STILL_BUSY: usize = 8;
 
 pub struct Command {
     pub subject: OwnedCommand,
@@ -209,21 +212,39 @@ pub fn collect(queue: cl_command_queue) {
     }
 }
 
-/// After a wait.
-pub fn collect_all() {
-    for queue in busy_queues() {
-        collect(queue);
-        let Some(from) =
-            with(|known| Some(known.queues.get(&queue).filter(|it| !it.is_in_order)?.pending.swept))
-        else {
-            continue;
-        };
-        let events = events_of(queue, from, MOST_SWEPT);
-        let swept = events.get(MOST_SWEPT - 1).map_or(0, |&(serial, _)| serial);
-        with(|known| known.queues.get_mut(&queue).map(|queue| queue.pending.swept = swept));
-        for (_, event) in events {
-            look_at(event);
-        }
+/// After a wait for this event or queue.
+pub fn collect_awaited(object: *mut c_void) {
+    let queue = with(|known| Some(known.commands.get(&cl_event(object))?.queue));
+    collect_named(cl_event(object));
+    sweep(queue.unwrap_or(cl_command_queue(object)));
+}
+
+/// Work in any queue may have ended during a wait. The busy queues take turns, so that their number adds no cost.
+pub fn collect_others() {
+    let mut still_busy = 0;
+    for _ in 0..with(|known| Some(known.busy.len())).unwrap_or(0) {
+        let next = with(|known| {
+            let later = known.busy.range((known.swept_queue.map_or(Unbounded, Excluded), Unbounded)).next();
+            known.swept_queue = later.or(known.busy.first()).copied();
+            known.swept_queue
+        });
+        let Some(queue) = next.filter(|_| still_busy < MOST_STILL_BUSY) else { return };
+        sweep(queue);
+        still_busy += usize::from(with(|known| Some(known.busy.contains(&queue))) == Some(true));
+    }
+}
+
+fn sweep(queue: cl_command_queue) {
+    collect(queue);
+    let Some(from) = with(|known| Some(known.queues.get(&queue).filter(|it| !it.is_in_order)?.pending.swept))
+    else {
+        return;
+    };
+    let events = events_of(queue, from, MOST_SWEPT);
+    let swept = events.get(MOST_SWEPT - 1).map_or(0, |&(serial, _)| serial);
+    with(|known| known.queues.get_mut(&queue).map(|queue| queue.pending.swept = swept));
+    for (_, event) in events {
+        look_at(event);
     }
 }
 
