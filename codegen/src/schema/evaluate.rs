@@ -104,13 +104,13 @@ impl Operand {
     }
 
     /// `None` if it needs memory that was not read, or is negative.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, memory: &impl Memory) -> Option<u64> {
         self.number_of_item(memory, 0)
     }
 
     /// With this value for `i`.
-    #[inline]
+    #[inline(always)]
     pub fn number_of_item(&self, memory: &impl Memory, item: u64) -> Option<u64> {
         Evaluation { memory, item }.value(&self.code)?.try_into().ok()
     }
@@ -152,7 +152,19 @@ struct Evaluation<'a, M> {
 }
 
 impl<M: Memory> Evaluation<'_, M> {
+    /// Most expressions, and most of their parts, are a constant or an argument.
+    #[inline(always)]
     fn value(&self, code: &Code) -> Option<i128> {
+        match code {
+            Code::Constant(value) => Some(*value),
+            Code::Read { place, size, is_signed: false } if place.steps.is_empty() => {
+                self.memory.number(self.memory.argument(place.argument).start, *size).map(i128::from)
+            }
+            _ => self.value_of_any(code),
+        }
+    }
+
+    fn value_of_any(&self, code: &Code) -> Option<i128> {
         match code {
             Code::Unknown => None,
             Code::Constant(value) => Some(*value),
@@ -200,6 +212,7 @@ impl<M: Memory> Evaluation<'_, M> {
     }
 
     /// Where a value of this size starts.
+    #[inline]
     fn locate(&self, place: &Place, size: usize) -> Option<usize> {
         let mut span = self.memory.argument(place.argument);
         for step in &place.steps {

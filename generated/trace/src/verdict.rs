@@ -38,6 +38,8 @@ pub struct Verdict {
     /// For any other value, if it is not a success.
     otherwise: Option<Outcome>,
     probes: Vec<u64>,
+    /// The first of the codes that say "not yet".
+    not_yet: Option<[u8; 8]>,
 }
 
 impl Verdict {
@@ -58,6 +60,12 @@ impl Verdict {
             None if self.is_negative_a_failure && bytes.last() >= Some(&0x80) => Outcome::Error,
             None => self.otherwise.unwrap_or(Outcome::Success),
         }
+    }
+
+    /// The bytes of the code with which the function usually says "not yet", padded with zeroes.
+    #[inline]
+    pub fn not_yet(&self) -> Option<&[u8; 8]> {
+        self.not_yet.as_ref()
     }
 
     /// Whether this failure is the answer to a question, such as whether a device has a feature.
@@ -143,6 +151,8 @@ impl Verdict {
                 verdict.add(schema.notices.iter().flatten().copied(), Outcome::Notice);
             }
         }
+        let not_yet = verdict.codes.iter().find(|(_, outcome)| *outcome == Outcome::NotYet);
+        verdict.not_yet = not_yet.map(|(code, _)| code.to_le_bytes());
         Ok(verdict)
     }
 
@@ -183,8 +193,11 @@ fn values(scope: &Scope<'_>, ty: TypeId, name: &str) -> Result<Vec<u64>, Problem
 
 #[inline]
 fn number(bytes: &[u8]) -> u64 {
-    match bytes.try_into() {
-        Ok(word) => u32::from_le_bytes(word).into(),
-        Err(_) => bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)),
+    if let Ok(half) = bytes.try_into() {
+        u32::from_le_bytes(half).into()
+    } else if let Ok(word) = bytes.try_into() {
+        u64::from_le_bytes(word)
+    } else {
+        bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte))
     }
 }

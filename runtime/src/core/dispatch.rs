@@ -191,13 +191,32 @@ unsafe fn trace_any<R: Copy>(
             return unsupported;
         }
     }
-    let driver = |answer: Option<R>| match Recorder::of(site) {
+    let forward = &*forward;
+    // SAFETY: the caller's contract.
+    unsafe {
+        if REGISTRY.any_enabled() {
+            enter(site, params, &move |answer| record(site, subject, params, answer, forward))
+        } else {
+            record(site, subject, params, None, forward)
+        }
+    }
+}
+
+/// # Safety
+/// As for [`trace_any`].
+#[inline(always)]
+unsafe fn record<R: Copy>(
+    site: &Site,
+    subject: Subject,
+    params: *mut c_void,
+    answer: Option<R>,
+    forward: &Forward<R>,
+) -> R {
+    match Recorder::of(site) {
         // SAFETY: the caller's contract.
         Some(recorder) => unsafe { recorder.around(subject, params, answer, || forward.call()) },
         None => answer.unwrap_or_else(|| forward.call()),
-    };
-    // SAFETY: the caller's contract.
-    if REGISTRY.any_enabled() { unsafe { enter(site, params, &driver) } } else { driver(None) }
+    }
 }
 
 /// Runs the site's callbacks around `driver`, unless the thread is inside a call already. `driver` gets any answer.

@@ -1,9 +1,9 @@
 //! One recorded call.
 
-use crate::checked::{Checked, ZEROES};
+use crate::checked::{Checked, implied_result};
 use crate::layout::integer;
 use crate::record::{Record, Tag};
-use crate::schema::{Field, Function, Memory, Outcome, Schema, Span};
+use crate::schema::{Field, Function, Memory, Outcome, Schema, Span, When};
 use crate::value::{Decoder, Layout, Value};
 
 /// A call, decoded only as far as it is asked about.
@@ -29,6 +29,7 @@ pub struct Call<'a> {
     /// Where its return record starts, or the end of `bytes`.
     returned: u16,
     outcome: Outcome,
+    is_not_yet: bool,
 }
 
 impl<'a> Call<'a> {
@@ -39,7 +40,8 @@ impl<'a> Call<'a> {
         Self {
             function: &schema.functions[usize::from(function)],
             function_index: function.into(),
-            thread: caller % Tag::INJECTED,
+            thread: caller % Tag::NOT_YET,
+            is_not_yet: caller & Tag::NOT_YET != 0,
             is_injected: caller & Tag::INJECTED != 0,
             depth: (caller >> Tag::DEPTH_SHIFT) as u8,
             start,
@@ -101,29 +103,43 @@ impl<'a> Call<'a> {
     pub fn for_each_argument(&self, mut visit: impl FnMut(&'a str, Value<'a>)) {
         let (mut decoder, params) = (self.inputs(), self.parameters());
         for param in params {
-            match decoder.handle(param, Tag::PAYLOAD) {
-                Some(address) => visit(&param.name, Value::Address(address)),
-                None => visit(&param.name, decoder.field(param, params, Tag::PAYLOAD)),
-            }
+            visit(&param.name, decoder.argument(param, params));
         }
     }
 
     /// What the call wrote through its parameters. A result code is among them even if its pointer was null.
     #[inline]
     pub fn outputs(&self) -> Vec<(&'a str, Value<'a>)> {
-        let Some(record) = self.return_record() else { return Vec::new() };
-        let (mut decoder, params, mut outputs) = (self.results(), self.parameters(), Vec::new());
-        for (at, param) in params.iter().enumerate() {
-            if self.function.traits.status == Some(at)
-                && let Some(ty) = self.schema.written_status(self.function)
-            {
-                let code = record.offset + Tag::AFTER_TIME + self.result_bytes().len();
-                outputs.push((&*param.name, decoder.value(ty, code, Layout::One)));
-            } else if decoder.block(place(param)).is_some() {
-                outputs.push((&*param.name, decoder.field(param, params, Tag::PAYLOAD)));
-            }
+        let params = self.parameters().iter().enumerate();
+        params.filter_map(|(at, param)| Some((&*param.name, self.written(at)?))).collect()
+    }
+
+    /// What it wrote through the parameter in this place.
+    #[inline(always)]
+    pub fn written(&self, param: usize) -> Option<Value<'a>> {
+        let (params, returned) = (self.parameters(), usize::from(self.returned));
+        if returned >= self.bytes.len() {
+            return None;
         }
-        outputs
+        if self.function.traits.status == Some(param)
+            && let Some(ty) = self.schema.written_status(self.function)
+        {
+            return Some(self.results().value(
+                ty,
+                returned + Tag::AFTER_TIME + self.result_bytes().len(),
+                Layout::One,
+            ));
+        }
+        params[param].read.filter(|(when, _)| *when != When::Before)?;
+        self.results().block(place(&params[param]))?;
+        Some(self.results().field(&params[param], params, Tag::PAYLOAD))
+    }
+
+    /// The eight bytes at this offset among the arguments.
+    #[inline(always)]
+    pub fn word(&self, offset: u32) -> u64 {
+        let bytes = self.bytes.get(Tag::PAYLOAD + offset as usize..).and_then(<[u8]>::first_chunk);
+        bytes.map_or(0, |&word| u64::from_le_bytes(word))
     }
 
     /// The first eight bytes of the argument in this place: a number, a handle or an address.
@@ -134,11 +150,13 @@ impl<'a> Call<'a> {
     }
 
     /// The memory behind the pointer in this place, as the call began.
+    #[inline]
     pub fn input(&self, param: usize) -> Option<&'a [u8]> {
         Some(self.inputs().block(place(&self.function.params[param]))?.bytes)
     }
 
     /// The same, after the call.
+    #[inline]
     pub fn output(&self, param: usize) -> Option<&'a [u8]> {
         Some(self.results().block(place(&self.function.params[param]))?.bytes)
     }
@@ -159,6 +177,11 @@ impl<'a> Call<'a> {
         Some(Decoder::new(self.schema, code, 0..0).value(ty, 0, Layout::One))
     }
 
+    /// The bits of [`Self::status`].
+    pub fn status_number(&self) -> Option<u64> {
+        Some(integer(self.function.verdict.judged(self.returned_bytes())?.1))
+    }
+
     /// Whether it has failed in a way that answers a question, such as whether a device has a feature.
     pub fn is_probe(&self) -> bool {
         self.function.verdict.is_probe(self.returned_bytes())
@@ -166,9 +189,8 @@ impl<'a> Call<'a> {
 
     /// Whether the record has all of the memory behind the pointer in this place, or that pointer is null.
     pub fn has_whole_input(&self, param: usize) -> bool {
-        self.inputs()
-            .block(place(&self.function.params[param]))
-            .map_or(self.number(param) == 0, |block| !block.cut)
+        self.number(param) == 0
+            || self.inputs().block(place(&self.function.params[param])).is_some_and(|block| !block.cut)
     }
 
     /// The same, after the call.
@@ -184,7 +206,8 @@ impl<'a> Call<'a> {
     #[inline]
     pub fn contents(&self) -> (&'a [u8], &'a [u8]) {
         let (inputs, results) = self.bytes.split_at(self.bytes.len().min(self.returned.into()));
-        (inputs.get(Tag::PAYLOAD..).unwrap_or_default(), results.get(Tag::AFTER_TIME..).unwrap_or_default())
+        let results = if self.is_not_yet { &[0] } else { results.get(Tag::AFTER_TIME..).unwrap_or_default() };
+        (inputs.get(Tag::PAYLOAD..).unwrap_or_default(), results)
     }
 
     #[inline]
@@ -197,12 +220,14 @@ impl<'a> Call<'a> {
     fn returned_bytes(&self) -> &'a [u8] {
         match self.return_record() {
             Some(record) => &record.bytes[Tag::AFTER_TIME..],
-            None if self.end.is_some() => &ZEROES[..self.schema[self.function.returns].size as usize],
+            None if self.end.is_some() => {
+                implied_result(self.schema, self.function, self.is_not_yet).unwrap_or_default()
+            }
             None => &[],
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn result_bytes(&self) -> &'a [u8] {
         self.returned_bytes().get(..self.schema[self.function.returns].size as usize).unwrap_or_default()
     }
@@ -217,6 +242,7 @@ impl<'a> Call<'a> {
         Decoder::new(self.schema, self.bytes, 0..self.returned.into())
     }
 
+    #[inline]
     fn results(&self) -> Decoder<'a> {
         Decoder::new(self.schema, self.bytes, self.returned.into()..self.bytes.len())
     }

@@ -1,11 +1,23 @@
 //! Checks that a call's records fit its function, and finds how the call ended.
 
+use std::sync::Arc;
+
 use crate::layout::{LARGEST_CALL, integer};
 use crate::record::{Record, ShortTime, Tag};
-use crate::schema::{Function, Outcome, Schema};
+use crate::schema::{Function, Outcome, Schema, TypeId};
 
-/// The result of a call that has no return record.
-pub(crate) const ZEROES: &[u8] = &[0; 8];
+const ZEROES: &[u8] = &[0; 8];
+
+/// The result of a finished call that has no return record.
+#[inline]
+pub(crate) fn implied_result<'a>(
+    schema: &Schema,
+    function: &'a Function,
+    is_not_yet: bool,
+) -> Option<&'a [u8]> {
+    let bytes = if is_not_yet { function.verdict.not_yet()? } else { ZEROES };
+    bytes.get(..schema[function.returns].size as usize)
+}
 
 /// All that a reader needs of most calls, besides their start. It is packed, since a chunk has a hundred thousand.
 #[derive(Clone, Copy)]
@@ -23,87 +35,88 @@ pub(crate) struct Checked {
     pub outcome: Outcome,
 }
 
-/// For each function, the tag of a short call, if returning zero is a success. It spares the usual call most checks.
-pub(crate) struct UsualTags(Vec<Option<u32>>);
+/// How long the records of one function's calls are.
+struct Lengths {
+    call: usize,
+    returned: usize,
+    /// Of a call that has returned zero. `None` if no call of the function can do without its return record.
+    zero: Option<Outcome>,
+}
 
-impl UsualTags {
-    pub fn of(schema: &Schema) -> Self {
-        let tag = |(index, function): (u16, &Function)| {
-            let result = ZEROES.get(..schema[function.returns].size as usize)?;
-            let length = record_length(schema, function);
-            let is_usual =
-                length <= LARGEST_CALL - Tag::SIZE && function.verdict.outcome(result) == Outcome::Success;
-            Some(Tag::ShortCall { function: index }.encode(length)).filter(|_| is_usual)
+/// Holds calls to a schema.
+pub(crate) struct Checker {
+    schema: Arc<Schema>,
+    /// By function.
+    lengths: Vec<Lengths>,
+}
+
+impl Checker {
+    pub fn new(schema: &Arc<Schema>) -> Self {
+        let size = |ty: TypeId| schema[ty].size as usize;
+        let lengths = |function: &Function| Lengths {
+            call: Tag::PAYLOAD
+                + function.params.last().map_or(0, |last| last.offset as usize + size(last.ty)),
+            returned: Tag::AFTER_TIME
+                + size(function.returns)
+                + schema.written_status(function).map_or(0, size),
+            zero: implied_result(schema, function, false).map(|zero| function.verdict.outcome(zero)),
         };
-        Self((0..u16::MAX).zip(&schema.functions).map(tag).collect())
+        Self { schema: schema.clone(), lengths: schema.functions.iter().map(lengths).collect() }
     }
 
-    /// As [`Checked::find`], but only for a short call that has succeeded, has no block, and is not the last in `bytes`.
+    /// The start of the call that `bytes` begin with, if they do. `opened` is the time of its chunk.
     #[inline(always)]
     pub fn find(&self, bytes: &[u8], opened: u64) -> Option<(u64, Checked)> {
-        let head: &[u8; Tag::PAYLOAD] = bytes.first_chunk()?;
-        let word = integer(&head[..Tag::SIZE]) as u32;
-        let (function, length) = Tag::as_short_call(word);
-        let length = length.next_multiple_of(Tag::SIZE);
-        let next = u32::from_le_bytes(*bytes.get(length..)?.first_chunk()?);
-        if self.0.get(usize::from(function)) != Some(&Some(word)) || Tag::is_block(next) {
-            return None;
-        }
-        let time = ShortTime(integer(&head[Tag::TIME..]));
-        let (start, length) = (time.start(opened), length as u16);
-        let (end, caller) = (start.checked_add(time.duration()?)?, integer(&head[Tag::AFTER_TIME..]) as u32);
-        Some((start, Checked { end, caller, function, length, returned: length, outcome: Outcome::Success }))
-    }
-}
-
-fn record_length(schema: &Schema, function: &Function) -> usize {
-    Tag::PAYLOAD
-        + function.params.last().map_or(0, |last| last.offset as usize + schema[last.ty].size as usize)
-}
-
-impl Checked {
-    /// The start of the call that `bytes` begin with, if they do. `opened` is the time of its chunk.
-    pub fn find(schema: &Schema, bytes: &[u8], opened: u64) -> Option<(u64, Self)> {
         let bytes = &bytes[..bytes.len().min(LARGEST_CALL)];
-        let first = Record::at(bytes, 0)?;
-        let (index, start, duration) = match first.tag {
-            Tag::Call { function } => (function, first.time(), None),
+        let head: &[u8; Tag::PAYLOAD] = bytes.first_chunk()?;
+        let (time, caller) = (integer(&head[Tag::TIME..]), integer(&head[Tag::AFTER_TIME..]) as u32);
+        let (tag, own_length) = Tag::decode(integer(&head[..Tag::SIZE]) as u32)?;
+        let (index, start, duration) = match tag {
             Tag::ShortCall { function } => {
-                let time = ShortTime(first.time());
-                (function, time.start(opened), time.duration())
+                (function, ShortTime(time).start(opened), ShortTime(time).duration())
             }
+            Tag::Call { function } => (function, time, None),
             _ => return None,
         };
-        let function = schema.functions.get(usize::from(index))?;
-        if first.bytes.len() != record_length(schema, function) || start < opened {
+        let lengths = self.lengths.get(usize::from(index))?;
+        if own_length != lengths.call || own_length > bytes.len() || start < opened {
             return None;
         }
-        let (mut length, mut returned) = (first.end(), None);
-        while let Some(record) = Record::at(bytes, length) {
-            match record.tag {
-                Tag::Block { pointer, .. } if usize::from(pointer) < length => {}
-                Tag::Return if returned.is_none() && duration.is_none() => returned = Some(length),
-                _ => break,
+        let function = || &self.schema.functions[usize::from(index)];
+        let returned = skip_blocks(bytes, own_length.next_multiple_of(Tag::SIZE));
+        let (end, outcome, length) = match duration {
+            Some(duration) if caller & Tag::NOT_YET == 0 => {
+                (start.checked_add(duration)?, lengths.zero?, returned)
             }
-            length = record.end();
-        }
-        let result_size = schema[function.returns].size as usize;
-        let (end, outcome) = match (duration, returned) {
-            (Some(duration), _) => {
-                (start.checked_add(duration)?, function.verdict.outcome(ZEROES.get(..result_size)?))
+            Some(duration) => {
+                let result = implied_result(&self.schema, function(), true)?;
+                (start.checked_add(duration)?, function().verdict.outcome(result), returned)
             }
-            (None, Some(returned)) => {
-                let record = Record::at(bytes, returned)?;
-                let written_size = schema.written_status(function).map_or(0, |ty| schema[ty].size as usize);
-                if record.time() < start || record.bytes.len() != Tag::AFTER_TIME + result_size + written_size
-                {
-                    return None;
+            None => match Record::at(bytes, returned) {
+                Some(record @ Record { tag: Tag::Return, .. }) => {
+                    if record.time() < start || record.bytes.len() != lengths.returned {
+                        return None;
+                    }
+                    let outcome = function().verdict.outcome(&record.bytes[Tag::AFTER_TIME..]);
+                    (record.time(), outcome, skip_blocks(bytes, record.end()))
                 }
-                (record.time(), function.verdict.outcome(&record.bytes[Tag::AFTER_TIME..]))
-            }
-            (None, None) => (0, Outcome::Unfinished),
+                _ => (0, Outcome::Unfinished, returned),
+            },
         };
-        let (length, returned) = (length as u16, returned.unwrap_or(length) as u16);
-        Some((start, Self { end, caller: first.after_time(), function: index, length, returned, outcome }))
+        let (length, returned) = (length as u16, returned as u16);
+        Some((start, Checked { end, caller, function: index, length, returned, outcome }))
     }
+}
+
+/// Gives the place after the blocks that start here.
+#[inline(always)]
+fn skip_blocks(bytes: &[u8], mut place: usize) -> usize {
+    while let Some(&word) = bytes.get(place..).and_then(<[u8]>::first_chunk)
+        && let Some((pointer, length)) = Tag::as_block(u32::from_le_bytes(word))
+        && pointer < place
+        && place + length <= bytes.len()
+    {
+        place += length.next_multiple_of(Tag::SIZE);
+    }
+    place
 }

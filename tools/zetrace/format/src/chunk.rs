@@ -49,10 +49,10 @@ impl Chunk {
         Ok(bytes)
     }
 
-    /// Copies the time of the call at this position again. A writer may have stored the call's
+    /// Copies the time and the thread of the call at this position again. A writer may have stored the call's
     /// duration after we copied the call, and its next record before we copied that one.
     pub fn refresh_time(&self, bytes: &mut [u8], position: usize) -> io::Result<()> {
-        let time = position + Tag::TIME..position + Tag::AFTER_TIME;
+        let time = position + Tag::TIME..position + Tag::PAYLOAD;
         if matches!(Record::at(bytes, position), Some(Record { tag: Tag::ShortCall { .. }, .. })) {
             File::open(&self.path)?
                 .read_exact_at(&mut bytes[time.clone()], self.span.offset + time.start as u64)?;

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::checked::Checked;
+use crate::checked::Checker;
 use crate::chunk::{Chunk, is_zero};
 use crate::entry::Entry;
 use crate::note::Note;
@@ -43,6 +43,7 @@ impl Found<'_> {
 
 pub(crate) struct Cursor {
     pub chunk: Chunk,
+    pub checker: Checker,
     pub bytes: Vec<u8>,
     pub position: usize,
 }
@@ -56,7 +57,7 @@ impl Cursor {
         {
             position = block.end();
         }
-        Ok(Self { chunk, bytes, position })
+        Ok(Self { checker: Checker::new(&chunk.schema), chunk, bytes, position })
     }
 
     pub fn note_or_remark(&self, position: usize) -> Option<Found<'_>> {
@@ -91,7 +92,7 @@ impl Cursor {
         let is_found = (lost..self.bytes.len()).step_by(Tag::SIZE).any(|position| {
             self.position = position;
             // Half a call is too easily imitated by chance.
-            let call = Checked::find(&self.chunk.schema, &self.bytes[position..], self.chunk.span.opened);
+            let call = self.checker.find(&self.bytes[position..], self.chunk.span.opened);
             call.is_some_and(|(_, call)| call.outcome != Outcome::Unfinished)
                 || self.note_or_remark(position).is_some()
         });

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::checked::{Checked, UsualTags};
+use crate::checked::Checked;
 use crate::chunk::{Chunk, shrink_if_sparse};
 use crate::cursor::{Cursor, Moment, Turn};
 use crate::record::{Record, Tag};
@@ -64,11 +64,10 @@ impl Index {
         let (mut cursor, mut places) = (Cursor::open(chunk, position, buffers.bytes)?, buffers.places);
         places.clear();
         places.reserve_exact(cursor.bytes.len() / USUAL_CALL);
-        let usual = UsualTags::of(&cursor.chunk.schema);
         let (mut problems, mut bookmark) = (Vec::new(), position);
         loop {
             let start = cursor.position;
-            list_calls(&mut cursor, &usual, &mut places);
+            list_calls(&mut cursor, &mut places);
             if cursor.position > start {
                 bookmark = cursor.position;
             }
@@ -95,37 +94,21 @@ impl Index {
 }
 
 /// Moves the cursor past the calls that follow one another from there.
-fn list_calls(cursor: &mut Cursor, usual: &UsualTags, places: &mut Vec<Place>) {
-    let (schema, opened) = (&*cursor.chunk.schema, cursor.chunk.span.opened);
-    loop {
-        let position = list_usual_calls(&cursor.bytes, cursor.position, opened, usual, places);
-        cursor.position = position;
-        let rest = cursor.bytes.get(position..).unwrap_or_default();
-        let Some((time, checked)) = Checked::find(schema, rest, opened) else { return };
-        places.push(Place { time, position: position as u32, kind: Kind::Call(checked) });
-        cursor.position += usize::from(checked.length);
-    }
-}
-
-/// Gives the position after them. In a function of its own, the loop keeps its values in registers.
 #[inline(never)]
-fn list_usual_calls(
-    bytes: &[u8],
-    mut position: usize,
-    opened: u64,
-    usual: &UsualTags,
-    places: &mut Vec<Place>,
-) -> usize {
-    while let Some((time, checked)) = bytes.get(position..).and_then(|rest| usual.find(rest, opened)) {
+fn list_calls(cursor: &mut Cursor, places: &mut Vec<Place>) {
+    let (bytes, opened, mut position) = (&cursor.bytes[..], cursor.chunk.span.opened, cursor.position);
+    while let Some(rest) = bytes.get(position..)
+        && let Some((time, checked)) = cursor.checker.find(rest, opened)
+    {
         places.push(Place { time, position: position as u32, kind: Kind::Call(checked) });
         position += usize::from(checked.length);
     }
-    position
+    cursor.position = position;
 }
 
 /// For a chunk that may have a writer. Gives the position of the last call, if the writer may still be in it.
 fn settle_open_calls(cursor: &mut Cursor, places: &mut [Place]) -> io::Result<Option<usize>> {
-    let Cursor { chunk, bytes, .. } = cursor;
+    let Cursor { chunk, bytes, checker, .. } = cursor;
     let mut in_progress = None;
     for place in places {
         let position = place.position as usize;
@@ -136,7 +119,7 @@ fn settle_open_calls(cursor: &mut Cursor, places: &mut [Place]) -> io::Result<Op
             continue;
         }
         chunk.refresh_time(bytes, position)?;
-        if let Some((time, checked)) = Checked::find(&chunk.schema, &bytes[position..], chunk.span.opened) {
+        if let Some((time, checked)) = checker.find(&bytes[position..], chunk.span.opened) {
             (place.time, place.kind) = (time, Kind::Call(checked));
         }
     }

@@ -49,6 +49,9 @@ impl Tag {
     /// The bit of a call's thread that says that the driver was never reached. No thread's id has it.
     pub const INJECTED: u32 = 1 << 23;
 
+    /// The bit of a short call's thread that says that it has returned its function's usual "not yet", and not zero.
+    pub const NOT_YET: u32 = 1 << 22;
+
     const CUT: u16 = 1 << 15;
 
     /// The word for a record of `length` bytes, counting the tag and no padding.
@@ -65,15 +68,12 @@ impl Tag {
         length as u32 | kind << 14 | (detail as u32) << 16
     }
 
+    /// The pointer's place and the length, if the word is a block's tag.
     #[inline(always)]
-    pub(crate) fn is_block(word: u32) -> bool {
-        (word >> 14) & 3 == 1
-    }
-
-    /// The function and the length, if the word is a short call's tag. The caller must find out whether it is.
-    #[inline(always)]
-    pub(crate) fn as_short_call(word: u32) -> (u16, usize) {
-        (((word >> 16) as u16).wrapping_sub(1), word as usize % LARGEST_CALL)
+    pub(crate) fn as_block(word: u32) -> Option<(usize, usize)> {
+        let length = word as usize % LARGEST_CALL;
+        let is_block = (word >> 14) & 3 == 1 && length >= Self::SIZE;
+        if is_block { Some((((word >> 16) as u16 & !Self::CUT).into(), length)) } else { None }
     }
 
     #[inline(always)]
@@ -96,7 +96,7 @@ impl Tag {
 /// A call's start and duration in one word, which spares most calls a return record.
 ///
 /// The low bits are those of the start, whose high bits follow from the chunk's time. Above them stands the
-/// duration plus one, if the call has returned with zero and has no outputs. Otherwise zeroes stand there.
+/// duration plus one, if the call has no outputs and has returned zero or [`Tag::NOT_YET`]. Otherwise zeroes stand there.
 #[derive(Clone, Copy)]
 pub struct ShortTime(pub u64);
 

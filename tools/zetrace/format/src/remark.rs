@@ -163,12 +163,10 @@ pub struct Stack<'a> {
     pub frames: Vec<(u16, u64)>,
 }
 
-impl<'a> Stack<'a> {
+impl Stack<'_> {
     /// The stack of a call that takes this many nanoseconds is worth recording, and showing.
     pub const LONG_CALL: u64 = 1_000_000;
-
-    /// A stack with these members.
-    pub fn new(call: CallId, files: Vec<&'a [u8]>, frames: Vec<(u16, u64)>) -> Self {
-        Self { call, files, frames }
-    }
+    /// Its number among the kinds of remark.
+    #[doc(hidden)]
+    pub const VARIANT: u32 = 3;
 }

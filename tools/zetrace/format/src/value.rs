@@ -75,24 +75,32 @@ impl<'a> Decoder<'a> {
     }
 
     /// The block behind the pointer that is stored at `at`.
+    #[inline]
     pub fn block(&self, at: usize) -> Option<Block<'a>> {
-        Record::all(self.bytes.get(self.blocks.clone())?).find_map(|record| match record.tag {
-            Tag::Block { pointer, cut } if usize::from(pointer) == at => {
-                let at = self.blocks.start + record.offset + Tag::SIZE;
-                Some(Block { at, bytes: &record.bytes[Tag::SIZE..], cut })
+        let (bytes, mut place) = (self.bytes.get(..self.blocks.end)?, self.blocks.start);
+        loop {
+            let word = u32::from_le_bytes(*bytes.get(place..)?.first_chunk()?);
+            if Tag::as_block(word).is_some_and(|(pointer, _)| pointer == at) {
+                let Record { tag: Tag::Block { cut, .. }, bytes, .. } = Record::at(bytes, place)? else {
+                    return None;
+                };
+                return Some(Block { at: place + Tag::SIZE, bytes: &bytes[Tag::SIZE..], cut });
             }
-            _ => None,
-        })
+            place += (word as usize % LARGEST_CALL).max(1).next_multiple_of(Tag::SIZE);
+        }
     }
 
-    /// A short way for the commonest kind of field. `None` for any other.
+    /// As [`Self::field`], with a short way for the commonest kinds.
     #[inline(always)]
-    pub fn handle(&self, field: &Field, base: usize) -> Option<u64> {
-        let (ty, at) = (&self.schema[field.ty], base + field.offset as usize);
-        if matches!(ty.is, Shape::Address) {
-            self.bytes.get(at..at + ty.size as usize).map(integer)
-        } else {
-            None
+    pub fn argument(&mut self, param: &Field, params: &[Field]) -> Value<'a> {
+        let (ty, at) = (&self.schema[param.ty], Tag::PAYLOAD + param.offset as usize);
+        match (&ty.is, self.bytes.get(at..at + ty.size as usize).map(integer)) {
+            (Shape::Address, Some(address)) | (Shape::Pointer(_), Some(address @ 0)) => {
+                Value::Address(address)
+            }
+            (Shape::Unsigned, Some(number)) => Value::Unsigned(number),
+            (Shape::Enum(names), Some(number)) if let Some(name) = names.get(&number) => Value::Name(name),
+            _ => self.field(param, params, Tag::PAYLOAD),
         }
     }
 

@@ -7,7 +7,8 @@ use zetrace_format::loss::Lost;
 use zetrace_format::record::{Record, Tag};
 use zetrace_format::schema::{TypeId, When};
 
-use super::plan::{Count, FunctionPlan, LONGEST_ARRAY, LONGEST_TEXT, Link, Number, Plans, Pointee, Values};
+use super::link::{Count, LONGEST_ARRAY, LONGEST_TEXT, Link, Number, Pointee, Values};
+use super::plan::{FunctionPlan, Plans};
 use crate::os::aside::aside;
 use crate::os::peek::Peek;
 use crate::write::chunk::Chunk;
@@ -61,22 +62,28 @@ impl LastCall<'_> {
     /// # Safety
     /// `record` is indeed the last call in `chunk`.
     #[inline(always)]
-    pub unsafe fn capture(mut self, side: Side, returned_text: Option<usize>) -> Option<()> {
+    pub unsafe fn capture(self, side: Side, returned_text: Option<usize>) -> Option<()> {
+        let flat = if side == Side::Inputs { &self.plan.flat_inputs } else { &self.plan.flat_outputs };
+        // SAFETY: the caller's contract, and the room suffices.
+        unsafe {
+            match flat {
+                Some(links) if self.chunk.room() >= LARGEST_CALL => {
+                    for link in links {
+                        link.capture(self.record, self.chunk, self.memory);
+                    }
+                    Some(())
+                }
+                _ => self.capture_any(side, returned_text),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn capture_any(mut self, side: Side, returned_text: Option<usize>) -> Option<()> {
         let first_block = self.chunk.cursor();
         if self.try_capture(side, returned_text) {
             return Some(());
         }
-        // SAFETY: both are records of the chunk.
-        unsafe { self.capture_again(first_block, side, returned_text) }
-    }
-
-    #[cold]
-    unsafe fn capture_again(
-        mut self,
-        first_block: *mut u8,
-        side: Side,
-        returned_text: Option<usize>,
-    ) -> Option<()> {
         if let Err(cause) = aside(|| self.sink.reserve_rest(self.chunk)) {
             // SAFETY: the caller of `capture` vouches for the record.
             unsafe { self.chunk.take_back(self.record) };
@@ -138,25 +145,8 @@ impl Capture<'_> {
     #[inline(always)]
     fn follow(&mut self, link: &Link, base: usize, depth: usize) {
         let address = self.number(base + link.offset, size_of::<usize>()) as *const u8;
-        match link.target {
-            _ if address.is_null() => {}
-            Pointee::Plain { size } if depth == 0 => _ = self.block(base + link.offset, address, size, false),
-            // Such as a kernel's argument, which programs set by the million.
-            Pointee::Values(Values {
-                ty,
-                size: 1,
-                count: Count::At(count),
-                most,
-                filled: None,
-                lengths: None,
-            }) if depth == 0
-                && let Some(length) = self.natural(count, base)
-                && length <= most.min(self.room_for_block(0))
-                && self.plans.links(ty).is_empty() =>
-            {
-                _ = self.block(base + link.offset, address, length, false);
-            }
-            _ => _ = self.read(link, base, address, depth),
+        if !address.is_null() {
+            self.read(link, base, address, depth);
         }
     }
 

@@ -11,8 +11,9 @@ use zetrace_format::record::{ShortTime, Tag};
 use zetrace_format::schema::Outcome;
 
 use super::blocks::{LastCall, Side};
+use super::link::Link;
 use super::live::LiveCall;
-use super::plan::{FunctionPlan, Link, Plans};
+use super::plan::{FunctionPlan, Plans};
 use super::stream::Stream;
 use super::{driver_time, long_lists, pause, stacks};
 use crate::os::aside::aside;
@@ -79,7 +80,7 @@ unsafe fn write_call(
         chunk.put(Tag::AFTER_TIME, thread.id | u32::from(depth) << Tag::DEPTH_SHIFT);
         chunk.skip(length);
         if !plan.inputs.is_empty() {
-            read_inputs(LastCall { sink, plans, plan, memory, chunk, record, length })?;
+            LastCall { sink, plans, plan, memory, chunk, record, length }.capture(Side::Inputs, None)?;
         }
         let start = thread.clock.read();
         chunk::begin_call(record, length, plan.number, start, chunk.opened);
@@ -92,7 +93,7 @@ unsafe fn write_call(
     };
     thread.innermost = Some(place as u16);
     if has_stack {
-        thread.lanes[place].stack = stacks::record(thread, sink, thread.call_id(&call));
+        thread.lanes[place].stack = stacks::record(thread, sink, thread.call_id(&call), memory);
         driver_time::begin_again(thread, place);
     }
     Some(())
@@ -124,14 +125,6 @@ unsafe fn find_room(
         }
     }
     Some((thread.lane(sink, Content::Calls, plan.least_room)?, plans, plan))
-}
-
-/// # Safety
-/// The call is indeed the last in its chunk.
-#[inline(never)]
-pub unsafe fn read_inputs(call: LastCall<'_>) -> Option<()> {
-    // SAFETY: the caller's contract.
-    unsafe { call.capture(Side::Inputs, None) }
 }
 
 /// Records that the call with this frame returns.
@@ -172,8 +165,11 @@ unsafe fn complete_call(
     let (plans, now) = (stream.plans()?, if returned == 0 { now } else { returned });
     let plan = plans.function(function.into())?;
 
-    // SAFETY: the call is the chunk's last, and has left room for its return record. The caller vouches for the
-    // result, which if plain is a `u32` or nothing. Each link is a pointer among the record's arguments.
+    let has_code = plan.has_plain_result && plan.result_size > 0;
+    // SAFETY: the caller vouches for the result, which if plain is a `u32` or nothing.
+    let code = if has_code { unsafe { result.cast::<u32>().read_unaligned() } } else { 0 };
+    let code_bytes = code.to_le_bytes();
+    // SAFETY: the call is the chunk's last, and has left room for its return record. Each link is a pointer among the record's arguments.
     let (stored, may_have_outputs) = unsafe {
         // Most outputs are optional, and a program often passes null for them.
         let is_given =
@@ -181,12 +177,12 @@ unsafe fn complete_call(
         let may_have_outputs = plan.returns_text || plan.outputs.iter().any(is_given);
         if !may_have_outputs
             && plan.has_plain_result
-            && (plan.result_size == 0 || result.cast::<u32>().read_unaligned() == 0)
+            && let Some(flag) = plan.flag_for(code)
             && ShortTime::begun(start, chunk.opened).is_some()
             && let Some(time) = ShortTime::returned(start, now - start)
         {
-            chunk::end_in_place(record, time);
-            (&[0; size_of::<u32>()][..], false)
+            chunk::end_in_place(record, time, flag);
+            (&code_bytes[..], false)
         } else {
             (write_return(chunk, plan, now, result, status), may_have_outputs)
         }
@@ -210,7 +206,7 @@ unsafe fn complete_call(
         unsafe { folds.add(if stays { folds::Policy::Other } else { plan.folds }, chunk, record, call, now) };
     }
     if takes_stack {
-        stacks::record(thread, sink, call);
+        stacks::record(thread, sink, call, memory);
     }
     Some(())
 }

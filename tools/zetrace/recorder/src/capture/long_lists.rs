@@ -4,7 +4,8 @@ use zetrace_format::layout::integer;
 use zetrace_format::record::Tag;
 use zetrace_format::remark::{self, Remark};
 
-use super::plan::{FunctionPlan, LONGEST_ARRAY, WholeList};
+use super::link::LONGEST_ARRAY;
+use super::plan::{FunctionPlan, WholeList};
 use crate::write::lanes::Content;
 use crate::write::sink::Sink;
 use crate::write::state::Entered;

@@ -4,6 +4,8 @@ mod blocks;
 mod calls;
 pub mod driver_time;
 pub mod failures;
+mod flat;
+mod link;
 pub mod live;
 mod long_lists;
 pub mod marks;

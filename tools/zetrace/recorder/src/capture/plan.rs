@@ -9,10 +9,10 @@ use ze_tracing::rt::stack::Holder;
 
 use zetrace_format::layout::LARGEST_CALL;
 use zetrace_format::record::Tag;
-use zetrace_format::schema::{
-    ChainId, Extent, Field, Function, Operand, Qualifier, Schema, Shape, TypeId, When,
-};
+use zetrace_format::schema::{Extent, Field, Function, Operand, Schema, Shape, TypeId, When};
 
+use super::flat::FlatLink;
+use super::link::{Count, Fields, Link, Pointee, Values, links_in};
 use super::stacks;
 use crate::os::unwind;
 use crate::write::folds;
@@ -39,6 +39,9 @@ pub struct FunctionPlan {
     pub sizes: Vec<usize>,
     pub inputs: Vec<Link>,
     pub outputs: Vec<Link>,
+    /// The same, if all are flat.
+    pub flat_inputs: Option<Box<[FlatLink]>>,
+    pub flat_outputs: Option<Box<[FlatLink]>>,
     pub result_size: usize,
     pub returns_text: bool,
     /// Of the result code that follows the result in a record, or zero.
@@ -50,6 +53,8 @@ pub struct FunctionPlan {
     pub return_room: usize,
     /// Whether the result is nothing or a 32-bit number, and so needs no record when it is zero.
     pub has_plain_result: bool,
+    /// Another such result, or else zero.
+    pub not_yet: u32,
     /// `Some` if a call may begin in the quick way.
     pub quick_start: Option<Widths>,
     /// Whether its result is a 32-bit number, and a call that returns zero needs nothing but its duration.
@@ -70,6 +75,16 @@ pub enum Arrival {
 }
 
 impl FunctionPlan {
+    /// For a plain result. `None` if it needs a return record.
+    #[inline(always)]
+    pub fn flag_for(&self, result: u32) -> Option<u32> {
+        match result {
+            0 => Some(0),
+            _ if result == self.not_yet => Some(Tag::NOT_YET),
+            _ => None,
+        }
+    }
+
     /// The frame of a call, given that of the layer's function which tells of it. `None` before [`Self::learn_frame`].
     #[inline(always)]
     pub fn frame(&self, given: Frame) -> Option<Frame> {
@@ -137,63 +152,6 @@ impl WholeList {
     }
 }
 
-/// Where an integer is. Offsets count from the start of the arguments, or of the value that holds it.
-#[derive(Clone, Copy)]
-pub struct Number {
-    pub offset: usize,
-    pub size: usize,
-    pub is_signed: bool,
-}
-
-/// A pointer to follow.
-#[derive(Clone, Copy)]
-pub struct Link {
-    pub offset: usize,
-    pub when: When,
-    pub target: Pointee,
-    /// For a union's member: the selector, and its value while the member is in use.
-    pub tag: Option<(Number, u64)>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Pointee {
-    /// One small value with no pointer in it: the common case, which has a short path.
-    Plain {
-        size: usize,
-    },
-    Text {
-        length: Option<Number>,
-        most: usize,
-    },
-    Chain(ChainId),
-    Pairs {
-        size: usize,
-    },
-    Values(Values),
-}
-
-#[derive(Clone, Copy)]
-pub struct Values {
-    pub ty: TypeId,
-    pub size: usize,
-    pub count: Count,
-    /// No more than this many are kept.
-    pub most: usize,
-    /// The offset of the pointer to the number that the call has filled.
-    pub filled: Option<usize>,
-    /// For texts: the offset of the pointer to their lengths, and the size of one of those.
-    pub lengths: Option<(usize, usize)>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Count {
-    Fixed(u32),
-    At(Number),
-    Behind { offset: usize },
-}
-
-pub const LONGEST_ARRAY: usize = 64;
-pub const LONGEST_TEXT: usize = 1024;
 /// A kernel's mangled name is often longer.
 const LONGEST_NAME: usize = 4096;
 
@@ -247,13 +205,17 @@ fn plan(schema: &Schema, number: u16, function: &Function, arrival: Arrival) -> 
     let returns_code = written_status_size == 0 && result_size == size_of::<u32>() && is_number;
     let call_room = (Tag::PAYLOAD + sizes.iter().sum::<usize>()).next_multiple_of(Tag::SIZE);
     let return_room = (Tag::AFTER_TIME + result_size + written_status_size).next_multiple_of(Tag::SIZE);
-    let outputs: Vec<_> = all_but(When::Before);
+    let (inputs, outputs): (Vec<_>, Vec<_>) = (all_but(When::After), all_but(When::Before));
+    let flatten = |links| FlatLink::all(links, |values| links_in(schema, values.ty).is_empty());
     Some(FunctionPlan {
         number,
+        not_yet: function.verdict.not_yet().map_or(0, |&code| u64::from_le_bytes(code) as u32),
         quick_start: if takes_stacks || may_pause { None } else { Widths::of(&sizes) },
         may_end_quickly: returns_code && outputs.is_empty() && !folds_polls,
         sizes,
-        inputs: all_but(When::After),
+        flat_inputs: flatten(&inputs),
+        flat_outputs: flatten(&outputs).filter(|_| !traits.returns_text),
+        inputs,
         outputs,
         result_size,
         returns_text: traits.returns_text,
@@ -276,128 +238,4 @@ fn plan(schema: &Schema, number: u16, function: &Function, arrival: Arrival) -> 
             .then(|| if traits.stands_in { Frame::ANY_CODE } else { 0 }.into()),
         stacks: if takes_stacks { stacks::Policy::of(function) } else { stacks::Policy::Never },
     })
-}
-
-fn links_in(schema: &Schema, ty: TypeId) -> Vec<Link> {
-    fn collect(schema: &Schema, ty: TypeId, base: usize, links: &mut Vec<Link>) {
-        let Shape::Struct(members) = &schema[ty].is else { return };
-        let fields = Fields { schema, all: members, base };
-        for member in members {
-            links.extend(fields.link(member));
-            links.extend(fields.links_in_union(member));
-            collect(schema, member.ty, fields.offset(member), links);
-        }
-    }
-    let mut links = Vec::new();
-    match schema.pointee(ty).map(|target| &schema[target].is) {
-        // An array of strings, or a string that is handed back.
-        Some(Shape::Char) if schema[ty].is_const() => links.push(Link::TEXT),
-        _ => collect(schema, ty, 0, &mut links),
-    }
-    links
-}
-
-impl Link {
-    /// The value itself points to text.
-    pub const TEXT: Self = Self {
-        offset: 0,
-        when: When::Both,
-        target: Pointee::Text { length: None, most: LONGEST_TEXT },
-        tag: None,
-    };
-}
-
-/// The parameters of a function, or the members of a struct that starts at `base`.
-struct Fields<'a> {
-    schema: &'a Schema,
-    all: &'a [Field],
-    base: usize,
-}
-
-impl Fields<'_> {
-    fn offset(&self, field: &Field) -> usize {
-        self.base + field.offset as usize
-    }
-
-    fn number(&self, place: usize) -> Option<Number> {
-        let field = self.all.get(place)?;
-        let ty = &self.schema[field.ty];
-        Some(Number {
-            offset: self.offset(field),
-            size: ty.size as usize,
-            is_signed: matches!(ty.is, Shape::Signed),
-        })
-    }
-
-    /// A pointer to `void` leads to bytes.
-    fn values(&self, ty: TypeId, count: Count) -> Values {
-        let most = if matches!(self.schema[ty].is, Shape::Char) { LONGEST_TEXT } else { LONGEST_ARRAY };
-        Values { ty, size: self.schema[ty].size.max(1) as usize, count, most, filled: None, lengths: None }
-    }
-
-    fn link(&self, field: &Field) -> Option<Link> {
-        let (when, extent) = field.read?;
-        let ty = self.schema.pointee(field.ty)?;
-        let size = self.schema[ty].size as usize;
-        let values = |count| Pointee::Values(self.values(ty, count));
-        let mut target = match extent {
-            Extent::Text => Pointee::Text { length: None, most: LONGEST_TEXT },
-            Extent::Chain(chain) => Pointee::Chain(chain),
-            Extent::One if field.qualifiers.contains(&Qualifier::Pairs) => Pointee::Pairs { size },
-            Extent::One if is_plain(self.schema, ty) => Pointee::Plain { size },
-            Extent::One => values(Count::Fixed(1)),
-            Extent::Fixed(count) => values(Count::Fixed(count)),
-            Extent::Count(place) => values(Count::At(self.number(place)?)),
-            Extent::CountBehind(place) => values(Count::Behind { offset: self.offset(&self.all[place]) }),
-        };
-        for qualifier in &field.qualifiers {
-            match (*qualifier, &mut target) {
-                (Qualifier::Length(place), Pointee::Text { length, .. }) => *length = self.number(place),
-                (Qualifier::Filled(place), Pointee::Values(values)) => {
-                    values.filled = Some(self.offset(&self.all[place]));
-                }
-                (Qualifier::Lengths(place), Pointee::Values(values)) => {
-                    let length = self.schema.pointee(self.all[place].ty)?;
-                    values.lengths = Some((self.offset(&self.all[place]), self.schema[length].size as usize));
-                }
-                (Qualifier::Answers(_), Pointee::Values(values)) => values.most = LONGEST_TEXT,
-                _ => {}
-            }
-        }
-        Some(Link { offset: self.offset(field), when, target, tag: None })
-    }
-
-    fn links_in_union(&self, union: &Field) -> Vec<Link> {
-        let mut links = Vec::new();
-        let (Shape::Union(members), [Qualifier::Selector(selector)]) =
-            (&self.schema[union.ty].is, &union.qualifiers[..])
-        else {
-            return links;
-        };
-        for member in members {
-            if let [Qualifier::Tag(tag), Qualifier::SizeOutside(size)] = member.qualifiers[..]
-                && let (Some(selector), Some(size)) = (self.number(*selector), self.number(size))
-                && let Some(ty) = self.schema.pointee(member.ty)
-            {
-                let target = Pointee::Values(self.values(ty, Count::At(size)));
-                links.push(Link {
-                    offset: self.offset(union),
-                    when: When::Before,
-                    target,
-                    tag: Some((selector, tag)),
-                });
-            }
-        }
-        links
-    }
-}
-
-fn is_plain(schema: &Schema, ty: TypeId) -> bool {
-    schema[ty].size <= 64
-        && match &schema[ty].is {
-            Shape::Struct(members) | Shape::Union(members) => {
-                members.iter().all(|member| is_plain(schema, member.ty))
-            }
-            shape => !matches!(shape, Shape::Pointer(_)),
-        }
 }

@@ -1,14 +1,14 @@
 //! Records the usual call in as few instructions as may be, and hands any other to [`calls`].
 //!
 //! The usual call is its thread's only one, goes to the same API as the last, and has only arguments of four or eight
-//! bytes. It ends here too if it returns zero and has no outputs. The bytes are the same either way.
+//! bytes. It ends here too if it returns zero or "not yet", and has no outputs. The bytes are the same either way.
 
 use std::ptr;
 
 use zetrace_format::layout::LARGEST_CALL;
 use zetrace_format::record::{ShortTime, Tag};
 
-use super::blocks::LastCall;
+use super::blocks::{LastCall, Side};
 use super::calls::{self, copy_value};
 use super::long_lists;
 use super::plan::Widths;
@@ -70,7 +70,8 @@ pub unsafe fn begin(stream: &'static Stream, frame: Frame, index: usize, params:
             chunk.skip(length);
             if !plan.inputs.is_empty() {
                 // With room for any call, this cannot fail.
-                calls::read_inputs(LastCall { sink: lane.sink, plans, plan, memory, chunk, record, length });
+                LastCall { sink: lane.sink, plans, plan, memory, chunk, record, length }
+                    .capture(Side::Inputs, None);
             }
             let start = thread.clock.read();
             chunk::begin_call(record, length, function, start, chunk.opened);
@@ -99,11 +100,14 @@ pub unsafe fn end(stream: &'static Stream, frame: usize, result: *const u8, stat
             && let Some(open @ OpenCall { may_end_quickly: true, .. }) = &lane.open
             && open.frame.address == frame
             && ptr::eq(lane.sink, &stream.sink)
-            && result.cast::<u32>().read_unaligned() == 0
+            && let Some(flag) = match result.cast::<u32>().read_unaligned() {
+                0 => Some(0),
+                code => stream.plans().and_then(|plans| plans.function(open.function.into())?.flag_for(code)),
+            }
             && let Some(now) = thread.clock.extrapolate()
             && let Some(time) = ShortTime::returned(open.start, now - open.start)
         {
-            chunk::end_in_place(open.record, time);
+            chunk::end_in_place(open.record, time, flag);
             (lane.open, thread.innermost) = (None, None);
             return;
         }

@@ -1,21 +1,18 @@
 //! `--stacks`: where errors, allocations and long waits were called from.
 
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
-
+use serde::{Serialize, Serializer};
 use zetrace_format::note::CallId;
 use zetrace_format::record::Tag;
-use zetrace_format::remark::{self, Remark, Stack};
+use zetrace_format::remark::{self, Stack};
 use zetrace_format::schema::{Function, Life};
 
 use super::live::LiveCall;
 use crate::os::aside::aside;
-use crate::os::{libraries, unwind};
+use crate::os::peek::Peek;
+use crate::os::walker::Walker;
 use crate::write::lanes::NotePlace;
 use crate::write::sink::Sink;
 use crate::write::state::ThreadState;
-
-const DEEPEST: usize = 64;
 
 /// When a call's stack is taken.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,35 +47,36 @@ impl Policy {
 }
 
 #[cold]
-pub fn record(thread: &mut ThreadState, sink: &'static Sink, call: CallId) -> Option<NotePlace> {
-    aside(|| record_aside(thread, sink, call))
+pub fn record(
+    thread: &mut ThreadState,
+    sink: &'static Sink,
+    call: CallId,
+    memory: Peek,
+) -> Option<NotePlace> {
+    let mut walker = thread.walker.take().unwrap_or_else(|| aside(Box::default));
+    walker.take_stack(memory);
+    let place = thread.write(sink, Tag::Later { kind: remark::KIND }, &Taken { call, walker: &walker });
+    thread.walker = Some(walker);
+    place
 }
 
-fn record_aside(thread: &mut ThreadState, sink: &'static Sink, call: CallId) -> Option<NotePlace> {
-    let own_code = record_aside as *const () as usize;
-    let own = libraries::find(|library| Some(library.addresses.clone()).filter(|it| it.contains(&own_code)))?;
-    let addresses = unwind::return_addresses(DEEPEST, |address| own.contains(&address));
-    let (mut files, mut places) = (Vec::<PathBuf>::new(), vec![None; addresses.len()]);
-    // The unwinder has just taken the same lock as this list does.
-    libraries::find(|library| {
-        let mut is_used = false;
-        for (address, place) in
-            addresses.iter().zip(&mut places).filter(|(it, _)| library.addresses.contains(it))
-        {
-            (*place, is_used) = (Some((files.len() as u16, address.wrapping_sub(library.base) as u64)), true);
+/// Encoded as a [`Remark::Stack`](remark::Remark::Stack) is, whose vectors would have to be allocated.
+/// Postcard writes a small `u16` as it does a `u8`.
+struct Taken<'a> {
+    call: CallId,
+    walker: &'a Walker,
+}
+
+impl Serialize for Taken<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        struct Paths<'a>(&'a Walker);
+        impl Serialize for Paths<'_> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_seq(self.0.paths().map(serde_bytes::Bytes::new))
+            }
         }
-        if is_used {
-            let is_program = library.path.as_os_str().is_empty();
-            files.push(
-                if is_program { std::env::current_exe() } else { std::path::absolute(library.path) }
-                    .unwrap_or_default(),
-            );
-        }
-        None::<()>
-    });
-    let files = files.iter().map(|file| file.as_os_str().as_bytes()).collect();
-    let stack = Remark::Stack(Stack::new(call, files, places.into_iter().flatten().collect()));
-    thread.write(sink, Tag::Later { kind: remark::KIND }, &stack)
+        (Stack::VARIANT, self.call, Paths(self.walker), &self.walker.frames).serialize(serializer)
+    }
 }
 
 /// Has a recorded stack name its call by a later start. `None` if it cannot.

@@ -47,16 +47,20 @@ pub struct Clock {
     rate: u64,
     /// How many ticks past `latest` the rate is trusted for.
     reach: u64,
+    /// By how much the next rate may differ from this one.
+    tolerance: u64,
     last: u64,
 }
 
 impl Clock {
     const REACH: u64 = 1 << 21;
-    /// Over this many ticks, a rate is good to about 20 ns at the end of its reach.
-    const CALIBRATION: u64 = 32 * Self::REACH;
+    /// A rate that is measured over so many times its reach is good to about 20 ns at the end of that.
+    const MEASURED_OVER: u64 = 32;
+    /// A shorter one would hardly spare a reading.
+    const LEAST_REACH: u64 = 1 << 13;
 
     pub const fn new() -> Self {
-        Self { first: None, latest: Anchor { ticks: 0, time: 0 }, rate: 0, reach: 0, last: 0 }
+        Self { first: None, latest: Anchor { ticks: 0, time: 0 }, rate: 0, reach: 0, tolerance: 0, last: 0 }
     }
 
     #[inline(always)]
@@ -87,12 +91,14 @@ impl Clock {
         let Some(latest) = COUNTER_IS_STEADY.load(Relaxed).then(Anchor::take).flatten() else { return now() };
         let first = *self.first.get_or_insert(latest);
         let span = latest.ticks.wrapping_sub(first.ticks);
-        if span >= Self::CALIBRATION {
+        let reach = (span / Self::MEASURED_OVER).min(Self::REACH);
+        if reach >= Self::LEAST_REACH {
             let rate = ((u128::from(latest.time - first.time) << 32) / u128::from(span)) as u64;
             // A counter that jumped, as after a suspend, gives another rate: measure afresh.
-            let steady = self.rate == 0 || rate.abs_diff(self.rate) < self.rate >> 14;
+            let steady = self.rate == 0 || rate.abs_diff(self.rate) < self.tolerance;
             if steady && (1..u64::MAX / Self::REACH).contains(&rate) {
-                (self.latest, self.rate, self.reach) = (latest, rate, Self::REACH);
+                (self.latest, self.rate, self.reach) = (latest, rate, reach);
+                self.tolerance = rate / (reach >> 7);
             } else {
                 (self.first, self.rate) = (Some(latest), 0);
             }

@@ -32,6 +32,7 @@ pub struct LoadedLibrary<'a> {
     pub base: usize,
     /// The tags and values of its dynamic section, up to a zero tag. Null if it has none.
     dynamic: *const [usize; 2],
+    segments: &'a [libc::Elf64_Phdr],
 }
 
 const DT_NEEDED: usize = 1;
@@ -57,6 +58,23 @@ impl LoadedLibrary<'_> {
         let start = if self.addresses.contains(&start) { start } else { self.base.wrapping_add(start) };
         // SAFETY: the table is loaded.
         unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(start), size) }
+    }
+
+    /// Where the index of its unwinding rules is.
+    pub fn unwinding_index(&self) -> Option<usize> {
+        let segment = self.segments.iter().find(|segment| segment.p_type == libc::PT_GNU_EH_FRAME)?;
+        Some(self.base.wrapping_add(segment.p_vaddr as usize))
+    }
+
+    /// From this address to the end of its segment.
+    pub fn bytes_from(&self, address: usize) -> Option<&[u8]> {
+        let offset = address.wrapping_sub(self.base) as u64;
+        let mut loaded =
+            self.segments.iter().filter(|it| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_R != 0);
+        let segment = loaded.find(|it| (it.p_vaddr..it.p_vaddr + it.p_memsz).contains(&offset))?;
+        let length = (segment.p_vaddr + segment.p_memsz - offset) as usize;
+        // SAFETY: the segment is loaded and readable.
+        Some(unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(address), length) })
     }
 
     /// Those of the symbols that it imports and exports, and of the libraries that it needs.
@@ -100,8 +118,14 @@ pub fn find<T>(mut look: impl FnMut(&LoadedLibrary<'_>) -> Option<T>) -> Option<
         let dynamic = segments.iter().find(|segment| segment.p_type == libc::PT_DYNAMIC);
         let dynamic =
             std::ptr::with_exposed_provenance(dynamic.map_or(0, |it| base.wrapping_add(it.p_vaddr)) as usize);
-        visit(&LoadedLibrary { path, addresses: start as usize..end as usize, base: base as usize, dynamic })
-            .into()
+        visit(&LoadedLibrary {
+            path,
+            addresses: start as usize..end as usize,
+            base: base as usize,
+            dynamic,
+            segments,
+        })
+        .into()
     }
 
     let mut answer = None;

@@ -14,4 +14,6 @@ pub mod next;
 pub mod peek;
 mod recover;
 pub mod shared;
+pub mod trie;
 pub mod unwind;
+pub mod walker;

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ze_tracing::rt::memory::{Unread, read_through_kernel};
 
-use super::recover::{zetrace_copy, zetrace_find_zero};
+use super::recover::{Loaded, zetrace_copy, zetrace_find_zero, zetrace_load};
 
 /// No page is smaller.
 const PAGE: usize = 4096;
@@ -97,6 +97,21 @@ impl Peek {
             self.copy(address.cast(), value.as_mut_ptr().cast(), size_of::<T>())?;
             Some(value.assume_init())
         }
+    }
+
+    /// For a stack or for code, next to which no device's memory lies.
+    #[inline(always)]
+    pub fn word(self, address: usize) -> Option<usize> {
+        if !is_worth_reading(address) {
+            return None;
+        }
+        // SAFETY: a fault is caught.
+        let Loaded { status, word } = unsafe { zetrace_load(address) };
+        if status != 0 {
+            forget_pages(address, address);
+            return None;
+        }
+        Some(word)
     }
 
     /// The length of a C string, up to `limit`.

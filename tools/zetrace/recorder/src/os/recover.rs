@@ -6,7 +6,7 @@ use libc::{REG_RIP, REG_RSP};
 
 use super::local::Local;
 
-// The two reads are leaves that push nothing, so one `ret` serves for a fault anywhere in them.
+// The reads are leaves that push nothing, so one `ret` serves for a fault anywhere in them.
 std::arch::global_asm!(
     ".macro zetrace_label name",
     ".globl \\name",
@@ -63,6 +63,10 @@ std::arch::global_asm!(
     "    add rax, rdx",
     "    sub rax, rdi",
     "    ret",
+    "zetrace_label zetrace_load",
+    "    mov rdx, [rdi]",
+    "    xor eax, eax",
+    "    ret",
     "zetrace_label zetrace_read_failed",
     "    mov rax, -1",
     "    ret",
@@ -90,7 +94,16 @@ std::arch::global_asm!(
     ".purgem zetrace_label",
 );
 
+/// It comes back in two registers.
+#[repr(C)]
+pub(super) struct Loaded {
+    /// Zero, or -1 after a fault.
+    pub status: isize,
+    pub word: usize,
+}
+
 unsafe extern "C" {
+    pub(super) fn zetrace_load(address: usize) -> Loaded;
     /// Gives zero, or -1 after a fault.
     pub(super) fn zetrace_copy(to: *mut u8, from: *const u8, length: usize) -> isize;
     /// Gives the place of the first zero, or at least `length` if there is none, or -1 after a fault. `length` is not zero.

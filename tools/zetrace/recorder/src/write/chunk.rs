@@ -1,7 +1,7 @@
 //! A mapped piece of the trace file, to which records are appended.
 
 use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::Release;
 
 use serde::Serialize;
 use zetrace_format::layout::ChunkHeader;
@@ -166,14 +166,17 @@ pub unsafe fn begin_call(record: *mut u8, length: usize, function: u16, start: u
     }
 }
 
-/// Has a short call's record say that the call has returned.
+/// Has a short call's record say that the call has returned. `flag` is zero or [`Tag::NOT_YET`].
 ///
 /// # Safety
 /// `record` is that of a short call, in a chunk that this thread holds.
 #[inline(always)]
-pub unsafe fn end_in_place(record: *mut u8, time: ShortTime) {
-    // One aligned store, so that a reader of the file sees all of it or none. Relaxed, no partner: nothing else is written.
-    // SAFETY: records are aligned, and the upper half of the time lies within this one.
-    let upper_half = unsafe { AtomicU32::from_ptr(record.add(Tag::TIME + size_of::<u32>()).cast()) };
-    upper_half.store((time.0 >> u32::BITS) as u32, Relaxed);
+pub unsafe fn end_in_place(record: *mut u8, time: ShortTime, flag: u32) {
+    // SAFETY: records are aligned, and the thread and the upper half of the time lie within this one.
+    unsafe {
+        *record.add(Tag::AFTER_TIME).cast::<u32>() |= flag;
+        // One aligned store, so that a reader of the file sees all of it or none. Release: that reader must see the flag.
+        AtomicU32::from_ptr(record.add(Tag::TIME + size_of::<u32>()).cast())
+            .store((time.0 >> u32::BITS) as u32, Release);
+    }
 }

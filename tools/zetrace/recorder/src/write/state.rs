@@ -19,6 +19,7 @@ use crate::os::clock::Clock;
 use crate::os::guard::{self, guarded, guarded_aside};
 use crate::os::local::Local;
 use crate::os::peek::Peek;
+use crate::os::walker::Walker;
 use crate::os::{forks, heap};
 
 /// With so many in use, the oldest was left and not interrupted.
@@ -34,6 +35,8 @@ pub struct ThreadState {
     /// The kernel's id of the thread.
     pub id: u32,
     pub clock: Clock,
+    /// `Some` once the thread has taken a stack.
+    pub walker: Option<Box<Walker>>,
 }
 
 impl ThreadState {
@@ -217,7 +220,8 @@ unsafe fn add_node(local: &Local) -> NonNull<Node> {
         }
         libc::syscall(libc::SYS_gettid) as u32
     };
-    let state = ThreadState { lanes: Vec::new(), usual: 0, innermost: None, id, clock: Clock::new() };
+    let state =
+        ThreadState { lanes: Vec::new(), usual: 0, innermost: None, id, clock: Clock::new(), walker: None };
     let (generation, older) = (forks::generation(), local.states.get().cast());
     let node = NonNull::from(Box::leak(Box::new(Node { is_used: false.into(), generation, older, state })));
     local.states.set(node.as_ptr().cast());
