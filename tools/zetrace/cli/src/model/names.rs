@@ -3,22 +3,21 @@
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
+use smallvec::SmallVec;
 use zetrace_format::schema::Operand;
 use zetrace_format::{Call, decode, note};
 
 use super::signature;
 use super::state::{
-    Activity, Argument, Command, Effect, Hang, Kernel, MOST_ARGUMENTS, Model, Parameter, Submission,
+    Activity, Argument, Command, Demangled, Effect, Hang, Identity, Kernel, Model, Parameter, Submission,
 };
-use crate::show::append::Append;
+use crate::show::append::{Append, text_of};
 use crate::show::symbols::demangle;
 use crate::show::values::Naming;
 
 /// Demangling is slow, so each kernel's name is remembered, with the parameters that are in it.
 #[derive(Default)]
 pub(crate) struct Names(HashMap<Vec<u8>, Demangled>);
-
-type Demangled = (Rc<str>, Rc<[Parameter]>);
 
 impl Names {
     fn of_symbol(&mut self, symbol: &[u8]) -> Demangled {
@@ -33,43 +32,55 @@ impl Names {
         self.0.entry(symbol.to_vec()).or_insert((name.into(), parameters.into())).clone()
     }
 
+    fn of_identity<'a>(&mut self, identity: &'a Identity) -> &'a Demangled {
+        identity.demangled.get_or_init(|| self.of_symbol(&identity.symbol))
+    }
+
     /// The first few, or all, or none.
-    pub fn parameters(&mut self, kernel: &Kernel) -> Rc<[Parameter]> {
-        if kernel.parameters.is_empty() {
-            self.of_symbol(&kernel.symbol).1
-        } else {
-            kernel.parameters.clone()
+    pub fn parameters<'a>(&mut self, kernel: &'a Kernel) -> &'a [Parameter] {
+        match &kernel.identity {
+            Some(identity) if identity.parameters.is_empty() => &self.of_identity(identity).1,
+            _ => kernel.declared(),
         }
     }
 
-    /// In order, with `?` for one that the trace lacks.
+    /// In order, and with those that the trace lacks, unless it lacks all.
+    fn typed_arguments<'a>(
+        &mut self,
+        kernel: &'a Kernel,
+    ) -> impl Iterator<Item = (&'a Argument, Option<&'a Parameter>)> + use<'a> {
+        let (arguments, parameters) = (kernel.arguments(), self.parameters(kernel));
+        let count = if arguments.is_empty() { 0 } else { arguments.len().max(parameters.len()) };
+        (0..count).map(|index| (arguments.get(index).unwrap_or(&Argument::Unknown), parameters.get(index)))
+    }
+
     pub fn arguments(&mut self, kernel: &Kernel) -> Vec<String> {
-        let Some((last, _)) = kernel.arguments.last_key_value() else { return Vec::new() };
-        let parameters = self.parameters(kernel);
-        let show = |index| {
-            signature::show(
-                kernel.arguments.get(&index).unwrap_or(&Argument::Unknown),
-                parameters.get(index as usize),
-            )
-        };
-        (0..last.saturating_add(1).max(parameters.len() as u64).min(MOST_ARGUMENTS)).map(show).collect()
+        let show = |(argument, parameter)| text_of(|out| signature::append(out, argument, parameter));
+        self.typed_arguments(kernel).map(show).collect()
     }
 
     /// Between commas, each as the driver declares it. Empty if none is known.
     pub fn declared_arguments(&mut self, kernel: &Kernel) -> String {
-        let mut texts = self.arguments(kernel);
-        for (text, Parameter { name, ty, .. }) in texts.iter_mut().zip(&*kernel.parameters) {
-            *text = format!("{ty} {}={text}", name.as_deref().unwrap_or_default());
+        text_of(|out| self.append_arguments(out, kernel))
+    }
+
+    fn append_arguments<'o>(&mut self, out: &'o mut Vec<u8>, kernel: &Kernel) -> &'o mut Vec<u8> {
+        for (index, (argument, parameter)) in self.typed_arguments(kernel).enumerate() {
+            if index > 0 {
+                out.text(", ");
+            }
+            if let Some(Parameter { name, ty, .. }) = kernel.declared().get(index) {
+                out.printable(ty).text(" ").printable(name.as_deref().unwrap_or_default()).text("=");
+            }
+            signature::append(out, argument, parameter);
         }
-        texts.join(", ")
+        out
     }
 
     /// The same in parentheses.
-    pub fn argument_list(&mut self, kernel: &Kernel) -> String {
-        if kernel.arguments.is_empty() {
-            String::new()
-        } else {
-            format!("({})", self.declared_arguments(kernel))
+    pub fn append_argument_list(&mut self, out: &mut Vec<u8>, kernel: &Kernel) {
+        if !kernel.arguments().is_empty() {
+            self.append_arguments(out.text("("), kernel).text(")");
         }
     }
 
@@ -82,34 +93,43 @@ impl Names {
     }
 
     /// As far as the calls tell.
-    pub fn of_appended(&mut self, command: &Command) -> Rc<str> {
+    #[inline]
+    pub fn of_appended<'a>(&mut self, command: &'a Command) -> &'a str {
         match command.activity {
-            Activity::Kernel if !command.kernel.symbol.is_empty() => self.of_symbol(&command.kernel.symbol).0,
-            Activity::Kernel => "kernel".into(),
-            Activity::Copy => "copy".into(),
-            Activity::Fill => "fill".into(),
-            Activity::Other => command.appended_by.function.clone(),
+            Activity::Kernel => match &command.kernel.identity {
+                Some(identity) if !identity.symbol.is_empty() => &self.of_identity(identity).0,
+                _ => "kernel",
+            },
+            Activity::Copy => "copy",
+            Activity::Fill => "fill",
+            Activity::Other => &command.appended_by.function,
         }
     }
 
     /// What a wait waited for: the last few names, of which any may have taken the time.
-    #[inline]
     pub fn of_awaited(&mut self, submissions: &[Submission]) -> Option<String> {
         const MOST: usize = 3;
-        if submissions.is_empty() {
-            return None;
+        let mut names = SmallVec::<[&str; MOST + 1]>::new();
+        for submission in submissions.iter().rev() {
+            let name = self.of_appended(&submission.command);
+            if names.iter().any(|&known| std::ptr::eq(known, name) || known == name) {
+                continue;
+            }
+            if names.len() == MOST {
+                names.push("...");
+                break;
+            }
+            names.push(name);
         }
-        let names = self.of_all(submissions);
-        let (earlier, last) = names.split_at(names.len().saturating_sub(MOST));
-        let more = if earlier.is_empty() { "" } else { "... + " };
-        Some(format!("{more}{}", last.join(" + ")))
+        names.reverse();
+        if names.is_empty() { None } else { Some(names.join(" + ")) }
     }
 
     /// Each name once, in the order in which they last occur.
-    pub fn of_all(&mut self, submissions: &[Submission]) -> Vec<Rc<str>> {
+    pub fn of_all<'a>(&mut self, submissions: &'a [Submission]) -> Vec<&'a str> {
         let mut seen = HashSet::default();
         let mut names = Vec::from_iter(submissions.iter().rev().map(|it| self.of_appended(&it.command)));
-        names.retain(|name| seen.insert(name.clone()));
+        names.retain(|&name| seen.insert(name));
         names.reverse();
         names
     }
@@ -166,10 +186,8 @@ impl Naming for ObjectNames<'_> {
         }
     }
 
-    fn has_right_stype(&self, call: &Call<'_>, param: &str) -> bool {
+    fn has_right_stype(&self, call: &Call<'_>, param: usize) -> bool {
         let mut structs = self.0.api.roles[call.function_index].structs.iter();
-        structs.any(|it| {
-            call.function.params[it.param].name == param && it.wrong_stype(&self.0.api.schema, call).is_none()
-        })
+        structs.any(|it| it.param == param && it.wrong_stype(&self.0.api.schema, call).is_none())
     }
 }

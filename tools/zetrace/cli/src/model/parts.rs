@@ -1,9 +1,10 @@
 //! Reads a trace's processes on all cores, for a reader whose results for some processes add up to those for all.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::sync::{Mutex, PoisonError};
-use std::{io, thread};
 
+use rayon::prelude::*;
 use zetrace_format::{Events, Process, Warning};
 
 use super::state::Depth;
@@ -57,48 +58,32 @@ pub(crate) fn read<'trace, R: Send>(
     let parts = divide(reader);
     let fraction_of_a_process = 1.0 / parts.iter().map(Vec::len).sum::<usize>() as f64;
     let workers = cores::count().min(parts.len());
-    let (threads_ahead, unread) = (cores::to_read_ahead(workers), Mutex::new(parts.into_iter().enumerate()));
+    let threads_ahead = cores::to_read_ahead(workers);
     let progress = Mutex::new((Progress::new(reader.shows_progress), 0.0));
     let advance = |fraction| {
         let (progress, done) = &mut *progress.lock().unwrap_or_else(PoisonError::into_inner);
         *done += fraction;
         progress.show(*done);
     };
-    let take_part = || unread.lock().unwrap_or_else(PoisonError::into_inner).next();
-    let work = || {
-        let (mut walk, mut finished) = (Walk::new(depth), Vec::new());
-        while let Some((place, processes)) = take_part() {
-            let (walk, mut damage) = (&mut walk, Vec::new());
-            let part = Part {
-                reader,
-                processes,
-                walk,
-                threads_ahead,
-                advance: &advance,
-                fraction_of_a_process,
-                damage: &mut damage,
-            };
-            let result = read_part(part).inspect_err(|_| while take_part().is_some() {})?;
-            finished.push((place, result, damage));
-        }
-        io::Result::Ok(finished)
+    let work = |walk: &mut Walk, processes| {
+        let (advance, mut damage) = (&advance, Vec::new());
+        let part = Part {
+            reader,
+            processes,
+            walk,
+            threads_ahead,
+            advance,
+            fraction_of_a_process,
+            damage: &mut damage,
+        };
+        Ok((read_part(part)?, damage))
     };
-    let mut finished = thread::scope(|scope| {
-        // If there is no thread to be had, this one does all the work.
-        let others = Vec::from_iter((1..workers).filter_map(|_| cores::spawn(scope, work).ok()));
-        let mut finished = work()?;
-        for other in others {
-            finished.extend(cores::join(other)?);
-        }
-        io::Result::Ok(finished)
+    let finished = cores::pool(workers)?.install(|| {
+        parts.into_par_iter().map_init(|| Walk::new(depth), work).collect::<io::Result<Vec<_>>>()
     })?;
     drop(progress);
-    finished.sort_by_key(|(place, ..)| *place);
-    let (mut results, mut all_damage) = (Vec::new(), Vec::new());
-    for (_, result, damage) in finished {
-        results.push(result);
-        all_damage.extend(damage);
-    }
+    let (results, damage): (Vec<_>, Vec<_>) = finished.into_iter().unzip();
+    let all_damage = Vec::from_iter(damage.into_iter().flatten());
     losses::tell_all(&all_damage);
     Ok((results, all_damage))
 }

@@ -4,7 +4,8 @@ use zetrace_format::Value;
 use zetrace_format::layout::integer;
 
 use super::state::{Argument, Parameter};
-use crate::show::values::Shown;
+use crate::show::append::{Append, join};
+use crate::show::values::Style;
 
 #[derive(Clone, Copy)]
 enum Number {
@@ -29,6 +30,9 @@ const SCALARS: [(&[&str], Number, usize); 10] = [
 
 /// The kind and size of an element, and how many the type has, as in `float4`.
 fn numbers(ty: &str) -> Option<(Number, usize, usize)> {
+    if ty.is_empty() || is_pointer(ty) {
+        return None;
+    }
     let scalar = ty.trim_end_matches(|letter: char| letter.is_ascii_digit());
     let &(_, number, size) = SCALARS.iter().find(|(names, ..)| names.contains(&scalar))?;
     match &ty[scalar.len()..] {
@@ -63,53 +67,67 @@ pub(super) fn parameters_in(name: &str) -> Vec<Parameter> {
     types.into_iter().rev().take_while(is_plain).map(parameter).collect()
 }
 
-pub(super) fn show(argument: &Argument, parameter: Option<&Parameter>) -> String {
+pub(super) fn append<'o>(
+    out: &'o mut Vec<u8>,
+    argument: &Argument,
+    parameter: Option<&Parameter>,
+) -> &'o mut Vec<u8> {
     let ty = parameter.map_or("", |parameter| &parameter.ty);
-    let shown = |value| Shown(&value).to_string();
-    match argument {
-        Argument::Object(object, offset) => match as_numbers(&(object.address + offset).to_le_bytes(), ty) {
-            Some(text) => text,
-            None if *offset == 0 => object.to_string(),
-            None => format!("{object}+{offset}"),
-        },
-        Argument::Address(address) => shown(Value::Address(*address)),
-        Argument::Bytes(bytes, true) if is_pointer(ty) && bytes.len() == size_of::<u64>() => {
-            shown(Value::Address(integer(bytes)))
+    let value = match argument {
+        Argument::Object(object, offset) => {
+            if append_numbers(out, &(object.address + offset).to_le_bytes(), ty).is_none() {
+                object.append_name(out);
+                if *offset > 0 {
+                    out.text("+").number(*offset);
+                }
+            }
+            return out;
         }
-        Argument::Bytes(bytes, true) => as_numbers(bytes, ty).unwrap_or_else(|| shown(Value::Bytes(bytes))),
-        Argument::Bytes(bytes, false) => shown(Value::Cut(Value::Bytes(bytes).into())),
-        Argument::Local(size) => format!("local[{size}]"),
+        Argument::Address(address) => Value::Address(*address),
+        Argument::Bytes(bytes, true) if is_pointer(ty) && bytes.len() == size_of::<u64>() => {
+            Value::Address(integer(bytes))
+        }
+        Argument::Bytes(bytes, true) if append_numbers(out, bytes, ty).is_some() => return out,
+        Argument::Bytes(bytes, true) => Value::Bytes(bytes),
+        Argument::Bytes(bytes, false) => Value::Cut(Value::Bytes(bytes).into()),
+        Argument::Local(size) => return out.text("local[").number(*size).text("]"),
         Argument::LocalOrNull(size) => match parameter {
-            Some(Parameter { is_local: true, .. }) => format!("local[{size}]"),
+            Some(Parameter { is_local: true, .. }) => return append(out, &Argument::Local(*size), None),
             // A mangled name need not have the address space.
-            Some(Parameter { name: Some(_), .. }) => shown(Value::Address(0)),
-            _ => "?".into(),
+            Some(Parameter { name: Some(_), .. }) => Value::Address(0),
+            _ => Value::Name("?"),
         },
-        Argument::Unknown => "?".into(),
-    }
+        Argument::Unknown => Value::Name("?"),
+    };
+    Style::Full.append_value(out, &value)
 }
 
 /// `None` unless the type is a number or a vector of this size. A vector of three takes the room of four.
-fn as_numbers(bytes: &[u8], ty: &str) -> Option<String> {
+fn append_numbers(out: &mut Vec<u8>, bytes: &[u8], ty: &str) -> Option<()> {
     let (number, size, count) =
         numbers(ty).filter(|(_, size, count)| size * count.next_power_of_two() == bytes.len())?;
     let unused = 64 - 8 * size;
-    let show = |bits: u64| match number {
-        Number::Signed => ((bits << unused).cast_signed() >> unused).to_string(),
-        Number::Unsigned => bits.to_string(),
-        Number::Float if size == size_of::<f64>() => format!("{:?}", f64::from_bits(bits)),
+    let brackets = if count == 1 { ["", "", ""] } else { ["(", ", ", ")"] };
+    join(out, brackets, bytes.chunks(size).take(count).map(integer), |out, bits| match number {
+        Number::Signed => out.number((bits << unused).cast_signed() >> unused),
+        Number::Unsigned => out.number(bits),
+        Number::Float if size == size_of::<f64>() => out.shown(format_args!("{:?}", f64::from_bits(bits))),
         Number::Float => match f32::from_bits(bits as u32) {
-            single if single.is_finite() => format!("{single:?}f"),
-            other => other.to_string(),
+            single if single.is_finite() => out.shown(format_args!("{single:?}f")),
+            other => out.shown(other),
         },
-    };
-    let items = Vec::from_iter(bytes.chunks(size).take(count).map(integer).map(show)).join(", ");
-    Some(if count == 1 { items } else { format!("({items})") })
+    });
+    Some(())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn as_numbers(bytes: &[u8], ty: &str) -> Option<String> {
+        let mut text = Vec::new();
+        append_numbers(&mut text, bytes, ty).map(|()| String::from_utf8(text).unwrap())
+    }
 
     #[test]
     fn a_mangled_name_gives_types_up_to_the_first_struct() {

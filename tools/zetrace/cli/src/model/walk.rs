@@ -204,11 +204,12 @@ impl Walk {
             (self.depth == Depth::Names && !self.share.is_mine(), !stacks.is_empty());
         let mut latest = 0;
         loop {
-            if model.depth == Depth::Totals && !has_stacks {
-                let plain = split_off_plain(&mut calls, &model.api, &mut latest);
-                if plain.len() > 0 {
-                    visit(process, model, Seen::Plain(&plain))?;
-                }
+            if model.depth == Depth::Totals
+                && !has_stacks
+                && calls.clone().next().is_some_and(|call| !model.cares_about(&call))
+            {
+                let plain = split_off_plain(&mut calls, model, &mut latest);
+                visit(process, model, Seen::Plain(&plain))?;
             }
             let Some(call) = &calls.next() else { break };
             latest = latest.max(call.end.unwrap_or(call.start));
@@ -334,11 +335,11 @@ fn ignore_progress(_: f64) {}
 
 /// Takes off the first calls, for as long as they change nothing. Moves `latest` on to their end.
 #[inline(never)]
-fn split_off_plain<'a>(calls: &mut Calls<'a>, api: &Api, latest: &mut u64) -> Calls<'a> {
+fn split_off_plain<'a>(calls: &mut Calls<'a>, model: &Model, latest: &mut u64) -> Calls<'a> {
     let mut end = *latest;
     let plain = calls.split_off_while(|call| {
         end = end.max(call.end.unwrap_or(call.start));
-        !api.roles[call.function_index].may_change_state(call.outcome())
+        !model.cares_about(call)
     });
     *latest = end;
     plain

@@ -39,9 +39,28 @@ pub(crate) fn display(
     f: &mut Formatter<'_>,
     append: impl FnOnce(&mut Vec<u8>) -> &mut Vec<u8>,
 ) -> fmt::Result {
-    let mut text = Vec::new();
-    append(&mut text);
-    f.write_str(&String::from_utf8_lossy(&text))
+    f.write_str(&text_of(append))
+}
+
+pub(crate) fn text_of(append: impl FnOnce(&mut Vec<u8>) -> &mut Vec<u8>) -> String {
+    String::from_utf8_lossy(append(&mut Vec::new())).into_owned()
+}
+
+#[inline(always)]
+pub(crate) fn join<'o, T>(
+    out: &'o mut Vec<u8>,
+    [open, between, close]: [&str; 3],
+    items: impl IntoIterator<Item = T>,
+    mut append: impl FnMut(&mut Vec<u8>, T) -> &mut Vec<u8>,
+) -> &'o mut Vec<u8> {
+    out.text(open);
+    for (index, item) in items.into_iter().enumerate() {
+        if index > 0 {
+            out.text(between);
+        }
+        append(out, item);
+    }
+    out.text(close)
 }
 
 pub(crate) trait Append {
@@ -53,6 +72,8 @@ pub(crate) trait Append {
     fn digits<const N: usize>(&mut self, number: u64) -> &mut Self;
     /// With `0x`.
     fn hex(&mut self, number: u64) -> &mut Self;
+    /// Two digits for each.
+    fn hex_bytes(&mut self, bytes: &[u8]) -> &mut Self;
     /// The slow way, for anything else.
     fn shown(&mut self, value: impl Display) -> &mut Self;
 }
@@ -64,7 +85,7 @@ impl Append for Vec<u8> {
         self
     }
 
-    #[inline]
+    #[inline(always)]
     fn printable(&mut self, text: &str) -> &mut Self {
         if is_plain(text) { self.text(text) } else { self.shown(Printable(text)) }
     }
@@ -86,11 +107,19 @@ impl Append for Vec<u8> {
 
     fn hex(&mut self, number: u64) -> &mut Self {
         let count = (number | 1).ilog2() / 4 + 1;
-        self.text("0x")
-            .extend((0..count).rev().map(|place| b"0123456789abcdef"[(number >> (4 * place)) as usize % 16]));
+        let (first, end) = (number << (64 - 4 * count), self.text("0x").len() + count as usize);
+        self.hex_bytes(&first.to_be_bytes()).truncate(end);
         self
     }
 
+    #[inline(always)]
+    fn hex_bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
+        self.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]));
+        self
+    }
+
+    #[inline(never)]
     fn shown(&mut self, value: impl Display) -> &mut Self {
         // A vector takes all that it is given.
         _ = write!(self, "{value}");

@@ -30,8 +30,8 @@ pub(crate) fn demangle(name: &[u8]) -> Option<String> {
         // SYCL names a kernel after the type that stands for it.
         Some(text.0.strip_prefix("typeinfo name for ").unwrap_or(&text.0).to_owned())
     };
-    let thread = std::thread::Builder::new().stack_size(levels as usize * STACK_FOR_A_LEVEL);
-    std::thread::scope(|scope| thread.spawn_scoped(scope, demangle).ok()?.join().ok()?)
+    let stack = levels as usize * STACK_FOR_A_LEVEL;
+    stacker::maybe_grow(stack, stack, demangle)
 }
 
 /// Cuts names to `width` characters. Namespaces go first, and what tells a name from the most similar one stays.

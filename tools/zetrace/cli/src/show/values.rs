@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use zetrace_format::{Call, Value};
 
-use super::append::{Append, display};
+use super::append::{Append, display, has_only, join};
 
 /// A value, much as C would initialise it.
 pub(crate) struct Shown<'a>(pub &'a Value<'a>);
@@ -35,7 +35,7 @@ pub(crate) enum Style<'a> {
 /// What only a reader that follows the calls knows.
 pub(crate) trait Naming {
     fn append_address<'o>(&self, out: &'o mut Vec<u8>, address: u64) -> &'o mut Vec<u8>;
-    fn has_right_stype(&self, call: &Call<'_>, param: &str) -> bool;
+    fn has_right_stype(&self, call: &Call<'_>, param: usize) -> bool;
 }
 
 impl Style<'_> {
@@ -45,11 +45,12 @@ impl Style<'_> {
         if call.function.traits.stands_in {
             return out.text("(...)");
         }
-        let (mut outputs, mut is_first) = (call.outputs(), true);
+        let (mut places, mut is_first) = (0.., true);
         out.text("(");
         call.for_each_argument(
             #[inline(always)]
             |name, mut before| {
+                let place = places.next().unwrap_or_default();
                 if !self.shows(name, &before) {
                     return;
                 }
@@ -57,18 +58,19 @@ impl Style<'_> {
                     out.text(", ");
                 }
                 out.printable(name);
-                let after = outputs.iter_mut().find(|(written, _)| *written == name);
+                let after = call.written(place);
                 match before {
                     Value::Address(_) if after.is_some() => {}
                     Value::Address(address) => _ = self.append_address(out.text("="), address),
+                    Value::Unsigned(number) => _ = out.text("=").number(number),
                     _ => {
-                        self.trim(call, name, &mut before);
+                        self.trim(call, place, &mut before);
                         self.append_value(out.text("="), &before);
                     }
                 }
-                if let Some((_, after)) = after {
-                    self.trim(call, name, after);
-                    self.append_value(out.text("->"), after);
+                if let Some(mut after) = after {
+                    self.trim(call, place, &mut after);
+                    self.append_value(out.text("->"), &after);
                 }
             },
         );
@@ -89,11 +91,14 @@ impl Style<'_> {
             Value::Flags(set) if set.is_empty() => out.text("0"),
             Value::Flags(set) => join(out, ["", "|", ""], set, |out, flag| self.append_value(out, flag)),
             Value::Text(bytes) => join(out, ["\"", "", "\""], bytes.utf8_chunks(), |out, chunk| {
+                let needs_no_escape =
+                    |byte| matches!(byte, b' '..=b'~') & !matches!(byte, b'"' | b'\'' | b'\\');
+                if chunk.invalid().is_empty() && has_only(chunk.valid(), needs_no_escape) {
+                    return out.text(chunk.valid());
+                }
                 out.shown(chunk.valid().escape_debug()).shown(chunk.invalid().escape_ascii())
             }),
-            Value::Bytes(bytes) => {
-                join(out, ["<", "", ">"], *bytes, |out, byte| out.shown(format_args!("{byte:02x}")))
-            }
+            Value::Bytes(bytes) => out.text("<").hex_bytes(bytes).text(">"),
             Value::List(items) => {
                 join(out, ["[", ", ", "]"], items, |out, item| self.append_value(out, item))
             }
@@ -124,7 +129,7 @@ impl Style<'_> {
 
     /// Takes the `stype` out of a parameter's structs, if it is the right one.
     #[inline]
-    fn trim(self, call: &Call<'_>, param: &str, value: &mut Value<'_>) {
+    fn trim(self, call: &Call<'_>, param: usize, value: &mut Value<'_>) {
         if matches!(value, Value::List(_) | Value::Struct(_))
             && matches!(self, Self::Brief(naming) if naming.has_right_stype(call, param))
         {
@@ -137,21 +142,4 @@ impl Style<'_> {
             }
         }
     }
-}
-
-#[inline(always)]
-fn join<'o, T>(
-    out: &'o mut Vec<u8>,
-    [open, between, close]: [&str; 3],
-    items: impl IntoIterator<Item = T>,
-    mut append: impl FnMut(&mut Vec<u8>, T) -> &mut Vec<u8>,
-) -> &'o mut Vec<u8> {
-    out.text(open);
-    for (index, item) in items.into_iter().enumerate() {
-        if index > 0 {
-            out.text(between);
-        }
-        append(out, item);
-    }
-    out.text(close)
 }

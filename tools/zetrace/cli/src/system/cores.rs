@@ -21,6 +21,14 @@ pub(crate) fn to_read_ahead(workers: usize) -> usize {
     if cores > 1 { cores.min(MOST_AHEAD) } else { 0 }
 }
 
+pub(crate) fn pool(workers: usize) -> io::Result<rayon::ThreadPool> {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(workers.max(1))
+        .stack_size(STACK)
+        .build()
+        .map_err(io::Error::other)
+}
+
 pub(crate) fn spawn<'scope, T: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
     work: impl FnOnce() -> T + Send + 'scope,

@@ -3,6 +3,7 @@
 mod check;
 mod cores;
 mod log;
+mod many;
 mod meaning;
 mod random;
 mod random_program;

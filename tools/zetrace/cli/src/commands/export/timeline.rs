@@ -380,7 +380,7 @@ impl<C: Canvas> Timeline<'_, C> {
                 (self.lane(process, row, start, end)?, self.names.of_appended(&stuck.command));
             let arguments = [("result", Value::Name("never ended")), ("hang", Value::Text(why.as_bytes()))];
             let arrow_in = self.arrow_to(process, stuck);
-            self.canvas.slice(&Slice { arrow_in, ..Slice::new(track, &name, start, end, &arguments) })?;
+            self.canvas.slice(&Slice { arrow_in, ..Slice::new(track, name, start, end, &arguments) })?;
         }
         Ok(())
     }

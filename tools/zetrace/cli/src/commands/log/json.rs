@@ -84,7 +84,7 @@ impl Line<'_> {
             Seen::Hang(hang) => {
                 let body = json!({
                     "thread": hang.wait.thread, "function": &*hang.wait.function, "start_ns": hang.wait.start,
-                    "waits_for": Vec::from_iter(self.names.of_all(&hang.stuck).iter().map(|name| &**name)),
+                    "waits_for": self.names.of_all(&hang.stuck),
                     "unsignalled": hang.orphan.as_ref().map(|(event, _)| event.to_string()),
                 });
                 self.line("hang", body)
@@ -103,7 +103,7 @@ impl Line<'_> {
         let (arguments, outputs, result) = (call.arguments(), call.outputs(), call.result());
         let launch = effect.command.as_ref().filter(|command| command.activity == Activity::Kernel).map(|command| {
             let (arguments, parameters) = (self.names.arguments(&command.kernel), self.names.parameters(&command.kernel));
-            json!({ "name": &*self.names.of_appended(command), "arguments": arguments, "parameters": &*parameters })
+            json!({ "name": self.names.of_appended(command), "arguments": arguments, "parameters": parameters })
         });
         let (awaited, objects) =
             (self.names.of_all(&effect.waited_for), effect.used.iter().chain(&effect.made));

@@ -73,6 +73,7 @@ impl Line<'_> {
         }
     }
 
+    #[inline(always)]
     fn call(&mut self, call: &Call<'_>, effect: &Effect, stack: &[Frame]) -> io::Result<()> {
         let naming = ObjectNames(self.model, effect);
         let style = if self.is_full { Style::Full } else { Style::Brief(&naming) };
@@ -99,9 +100,8 @@ impl Line<'_> {
         };
         if let Some(command) = effect.command.as_ref().filter(|command| command.activity == Activity::Kernel)
         {
-            out.text(" launches ")
-                .printable(&self.names.of_appended(command))
-                .printable(&self.names.argument_list(&command.kernel));
+            out.text(" launches ").printable(self.names.of_appended(command));
+            self.names.append_argument_list(out, &command.kernel);
             if let Some(launch) = &call.function.meaning.launches
                 && let Some(size) = counts(&launch.group_size, call)
                 && let Some(groups) = counts(&launch.groups, call)
@@ -132,7 +132,7 @@ impl Line<'_> {
         let time = Elapsed(self.process.elapsed(work.start));
         write!(self.out, "{time:10} {} {queue}: {}", self.label, Printable(&self.names.of(work.command)))?;
         if let Some(submission) = submission {
-            write!(self.out, "{}", Printable(&self.names.argument_list(&submission.command.kernel)))?;
+            self.names.append_argument_list(self.out, &submission.command.kernel);
         }
         match work.command {
             Command::Kernel { groups: Some([x, y, z]), .. } => write!(self.out, ", {x}x{y}x{z} groups")?,

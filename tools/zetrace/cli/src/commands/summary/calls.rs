@@ -55,6 +55,8 @@ pub(crate) struct Calls {
     stacks: HashMap<u32, Vec<Enclosing>>,
     pub(super) has_nesting: bool,
     failures: BTreeMap<Failure, u64>,
+    /// Those of the current process, by row, code and whether they were injected.
+    new_failures: HashMap<(usize, Option<u64>, bool), (Failure, u64)>,
 }
 
 impl Calls {
@@ -136,6 +138,9 @@ impl Calls {
     }
 
     pub(super) fn end_process(&mut self) {
+        for (_, (failure, count)) in self.new_failures.drain() {
+            *self.failures.entry(failure).or_default() += count;
+        }
         self.known.clear();
         self.stack.clear();
         self.stacks.clear();
@@ -150,7 +155,7 @@ impl Calls {
         }
         if call.outcome() == Outcome::Error {
             row.extra.errors += 1;
-            self.count_failure(call);
+            self.count_failure(call, place);
         }
     }
 
@@ -183,18 +188,16 @@ impl Calls {
     }
 
     #[inline(never)]
-    fn count_failure(&mut self, call: &Call<'_>) {
-        let result = call.status().map(|status| Shown(&status).to_string()).unwrap_or_default();
-        *self
-            .failures
-            .entry(Failure {
-                is_probe: call.is_probe(),
-                function: call.name().into(),
-                result,
-                is_injected: call.is_injected,
-                is_guess: call.function.meaning.guesses_failure,
-            })
-            .or_default() += 1;
+    fn count_failure(&mut self, call: &Call<'_>, row: usize) {
+        let describe = || Failure {
+            is_probe: call.is_probe(),
+            function: call.name().into(),
+            result: call.status().map(|status| Shown(&status).to_string()).unwrap_or_default(),
+            is_injected: call.is_injected,
+            is_guess: call.function.meaning.guesses_failure,
+        };
+        let key = (row, call.status_number(), call.is_injected);
+        self.new_failures.entry(key).or_insert_with(|| (describe(), 0)).1 += 1;
     }
 
     pub fn has_guesses(&self) -> bool {

@@ -158,12 +158,12 @@ impl Summary {
         mut calls: zetrace_format::Calls<'_>,
         names: &mut Names,
     ) {
-        let effect = Effect::default();
-        while let Some(call) = calls.next() {
-            self.add_call(reader, process, model, &call, &effect, names);
+        loop {
             if let Some((start, end)) = self.calls.add_usual(process, &reader.window, &mut calls) {
                 self.overview.add_call(start, end, model.memory.live_bytes());
             }
+            let Some(call) = calls.next() else { return };
+            self.add_call(reader, process, model, &call, &Effect::default(), names);
         }
     }
 

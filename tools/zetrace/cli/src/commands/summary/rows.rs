@@ -1,7 +1,8 @@
 //! What the timed tables share: a row for each name and group, with its share, its quantiles and its spread over ranks.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+
+use foldhash::HashMap;
 
 use super::times::Times;
 use crate::show::table::{Cell, Table};

@@ -1,11 +1,13 @@
 //! Running totals of durations, with their quantiles.
 
+use hdrhistogram::Histogram;
+
 use crate::show::table::Cell;
 
 /// Up to this many durations are kept as they are.
 const MOST_KEPT: usize = 1024;
-/// After that, each is counted under its leading bits, which places it within 0.4%.
-const PRECISION: u32 = 7;
+/// After that, a histogram of so many decimal digits places each within 0.4%.
+const DIGITS: u8 = 2;
 
 #[derive(Clone, Default)]
 pub(crate) struct Times {
@@ -14,14 +16,18 @@ pub(crate) struct Times {
     min: u64,
     max: u64,
     kept: Vec<u64>,
-    buckets: Vec<u64>,
+    histogram: Option<Histogram<u64>>,
 }
 
 impl Times {
     #[inline(always)]
     pub fn add(&mut self, time: u64) {
         self.add_to_totals(1, time, time, time);
-        if self.buckets.is_empty() { self.keep(time) } else { self.count_in_bucket(time, 1) }
+        match &mut self.histogram {
+            // It grows to hold any number.
+            Some(histogram) => _ = histogram.record(time),
+            None => self.keep(time),
+        }
     }
 
     #[inline(never)]
@@ -36,21 +42,16 @@ impl Times {
     pub fn add_many(&mut self, count: u64, total: u64) {
         let Some(mean) = total.checked_div(count) else { return };
         self.add_to_totals(count, total, mean, mean);
-        self.give_up_kept();
-        self.count_in_bucket(mean, count);
+        _ = self.give_up_kept().record_n(mean, count);
     }
 
     /// As if the other's durations had been added to these.
     pub fn absorb(&mut self, other: Self) {
-        if other.buckets.is_empty() {
+        let Some(histogram) = other.histogram else {
             return other.kept.into_iter().for_each(|time| self.add(time));
-        }
+        };
         self.add_to_totals(other.count, other.total, other.min, other.max);
-        self.give_up_kept();
-        self.buckets.resize(self.buckets.len().max(other.buckets.len()), 0);
-        for (own, count) in self.buckets.iter_mut().zip(other.buckets) {
-            *own = own.saturating_add(count);
-        }
+        _ = self.give_up_kept().add(histogram);
     }
 
     #[inline]
@@ -60,42 +61,23 @@ impl Times {
         (self.count, self.total) = (self.count.saturating_add(count), self.total.saturating_add(total));
     }
 
-    fn give_up_kept(&mut self) {
-        while let Some(earlier) = self.kept.pop() {
-            self.count_in_bucket(earlier, 1);
+    fn give_up_kept(&mut self) -> &mut Histogram<u64> {
+        let histogram =
+            self.histogram.get_or_insert_with(|| Histogram::new(DIGITS).expect("it takes up to five digits"));
+        for earlier in std::mem::take(&mut self.kept) {
+            _ = histogram.record(earlier);
         }
-    }
-
-    #[inline]
-    fn count_in_bucket(&mut self, time: u64, count: u64) {
-        let shift = (time | 1).ilog2().saturating_sub(PRECISION);
-        let bucket = ((u64::from(shift) << PRECISION) + (time >> shift)) as usize;
-        if bucket >= self.buckets.len() {
-            self.add_buckets(bucket + 1);
-        }
-        self.buckets[bucket] = self.buckets[bucket].saturating_add(count);
-    }
-
-    #[cold]
-    fn add_buckets(&mut self, count: usize) {
-        self.buckets.resize(count, 0);
+        histogram
     }
 
     /// The least duration that this percentage of all do not exceed.
     pub fn quantile(&self, percent: u64) -> Option<u64> {
-        let mut rank = self.count.saturating_mul(percent).div_ceil(100).checked_sub(1)?;
-        if !self.kept.is_empty() {
+        let rank = self.count.saturating_mul(percent).div_ceil(100).checked_sub(1)?;
+        let Some(histogram) = &self.histogram else {
             return Some(*self.kept.clone().select_nth_unstable(rank as usize).1);
-        }
-        for (bucket, &count) in (0u64..).zip(&self.buckets) {
-            if rank < count {
-                let shift = (bucket >> PRECISION).saturating_sub(1);
-                let middle = ((bucket - (shift << PRECISION)) << shift) + (1 << shift) / 2;
-                return Some(middle.clamp(self.min, self.max));
-            }
-            rank -= count;
-        }
-        None
+        };
+        let highest = histogram.value_at_quantile((rank as f64 + 0.5) / self.count as f64);
+        Some(histogram.median_equivalent(highest).clamp(self.min, self.max))
     }
 
     /// Total, mean, minimum and maximum.

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use smallvec::SmallVec;
 use zetrace_format::schema::meaning::Meaning;
 
 use super::kernels::Kernel;
-use super::objects::{CallSite, Object};
+use super::objects::{CallSite, Handles, Object};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Activity {
@@ -34,8 +35,8 @@ pub(crate) struct Command {
     pub kernel: Kernel,
     pub appended_by: CallSite,
     /// All that it needs until it has ended, but for its queue.
-    pub uses: Vec<Rc<Object>>,
-    pub waits: Vec<Rc<Object>>,
+    pub uses: SmallVec<[Rc<Object>; 6]>,
+    pub(super) waits: Handles,
     pub signal: Option<Rc<Object>>,
     pub reset: Option<Rc<Object>>,
     pub order: Fencing,

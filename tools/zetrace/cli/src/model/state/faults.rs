@@ -34,6 +34,8 @@ pub(crate) enum Doubt {
     Filtered,
     PartialLayer,
     StillRunning,
+    /// A call has an unknown handle or address, which may be that of a released object that is forgotten.
+    LongGone,
     /// Each of these has the name of an API or a function.
     NoLifetimes(String),
     GuessedLifetimes(String),
@@ -70,6 +72,7 @@ impl Doubt {
                 matches!(rule, Rule::UseAfterDestroy | Rule::DoubleFree | Rule::Leak)
             }
             Self::HiddenWork(_) | Self::NoMeaning(_) | Self::CutInputs(_) => self.misleads(rule),
+            Self::LongGone => matches!(rule, Rule::UseAfterDestroy | Rule::DoubleFree),
             Self::StillRunning => rule == Rule::Leak,
             _ => true,
         }
@@ -96,6 +99,10 @@ impl Display for Doubt {
             Self::StillRunning => {
                 write!(f, "the program is still running, so it may yet release its objects")
             }
+            Self::LongGone => write!(
+                f,
+                "a call has an unknown object, which may be one that was released too long ago to be remembered"
+            ),
             Self::NoLifetimes(api) => write!(
                 f,
                 "nothing says which functions of `{api}` release objects, so lifetimes are not checked"

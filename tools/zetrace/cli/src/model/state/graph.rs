@@ -1,10 +1,12 @@
 //! The commands that are not known to have ended, and which of them must end before which.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::command::Submission;
 use super::objects::Object;
@@ -16,13 +18,14 @@ const CLOCK_SLACK: u64 = 2000;
 
 /// Counts the nodes as they are added. One that is no longer in the graph has ended.
 pub(super) type NodeId = u64;
+pub(super) type NodeIds = SmallVec<[NodeId; 2]>;
 
 /// A command, or only a point that commands lead to.
 #[derive(Default)]
 pub(super) struct Node {
     pub submission: Option<Submission>,
     /// What must end before it does.
-    pub after: Vec<NodeId>,
+    pub after: NodeIds,
     /// What may have to. That is never blamed for a wait, and never taken to be pending once this has ended.
     pub maybe_after: Option<NodeId>,
     /// `Some` while it stands for an event that nothing is yet to signal.
@@ -33,6 +36,8 @@ pub(super) struct Node {
     pub is_announced: bool,
     /// `Some` while it lingers: the time by which it has ended.
     pub finished: Option<u64>,
+    /// The last search that has found it.
+    pub found_by: Cell<u64>,
 }
 
 pub(super) struct Gate {
@@ -53,11 +58,12 @@ pub(super) struct Graph {
     /// Until then, nodes that end stay in the graph, for a wait whose dependencies are still to come.
     pub linger_until: u64,
     lingering: Vec<NodeId>,
+    searches: Cell<u64>,
 }
 
 impl Graph {
     pub fn add(&mut self, mut node: Node) -> NodeId {
-        node.after.retain(|&id| self.is_pending(id));
+        node.after.retain(|id| self.is_pending(*id));
         self.gates += usize::from(node.gate.is_some());
         self.nodes.insert(self.next, node);
         self.next += 1;
@@ -81,9 +87,9 @@ impl Graph {
     }
 
     /// Adds to a list of nodes, which does not grow with those that have ended.
-    pub fn push_pending(&self, list: &mut Vec<NodeId>, id: NodeId) {
+    pub fn push_pending(&self, list: &mut NodeIds, id: NodeId) {
         if list.len() == list.capacity() {
-            list.retain(|&id| self.is_pending(id));
+            list.retain(|id| self.is_pending(*id));
             list.reserve(list.len());
         }
         list.push(id);
@@ -104,7 +110,14 @@ impl Graph {
     }
 
     /// Takes out what has ended by now.
+    #[inline(always)]
     pub fn advance(&mut self, now: u64) {
+        if !self.ends.is_empty() || !self.lingering.is_empty() {
+            self.take_out_ended(now);
+        }
+    }
+
+    fn take_out_ended(&mut self, now: u64) {
         while let Some(&Reverse((time, id))) = self.ends.peek()
             && time <= now.saturating_add(CLOCK_SLACK)
         {
@@ -135,10 +148,10 @@ impl Graph {
 
     /// Takes out the node, and all before it.
     pub fn finish(&mut self, id: NodeId) {
-        let mut open = vec![id];
+        let mut open: SmallVec<[_; 16]> = smallvec![id];
         while let Some(id) = open.pop() {
             if let Some(node) = self.remove(id) {
-                open.extend(node.after.into_iter().chain(node.maybe_after));
+                node.after.iter().chain(&node.maybe_after).for_each(|&id| open.push(id));
             }
         }
     }
@@ -200,12 +213,14 @@ impl Graph {
         since: u64,
         also: impl Fn(&Node) -> Option<NodeId>,
     ) -> Vec<(NodeId, &Node)> {
-        let (mut open, mut seen, mut found) = (roots.to_vec(), HashSet::default(), Vec::new());
+        let (mut open, mut found) = (SmallVec::<[_; 16]>::from_slice(roots), Vec::new());
+        self.searches.set(self.searches.get() + 1);
+        let is_new = |node: &Node| node.found_by.replace(self.searches.get()) != self.searches.get();
         while let Some(id) = open.pop() {
             if let Some(node) =
-                self.get(id).filter(|node| node.finished.is_none_or(|end| end > since) && seen.insert(id))
+                self.get(id).filter(|node| node.finished.is_none_or(|end| end > since) && is_new(node))
             {
-                open.extend(node.after.iter().copied().chain(also(node)));
+                node.after.iter().copied().chain(also(node)).for_each(|id| open.push(id));
                 found.push((id, node));
             }
         }

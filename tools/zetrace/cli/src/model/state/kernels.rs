@@ -1,29 +1,45 @@
 //! A kernel's name and arguments.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use smallvec::SmallVec;
 use zetrace_format::Call;
-use zetrace_format::layout::integer;
 use zetrace_format::schema::Operand;
 use zetrace_format::schema::meaning::Sets;
 
 use super::objects::{Object, Objects};
 
 /// No kernel has more, and a damaged trace may claim any number.
-pub(crate) const MOST_ARGUMENTS: u64 = 1024;
+const MOST_ARGUMENTS: u64 = 1024;
 
-/// A launch shares each part until the program sets that again.
+/// A launch shares each part until the program sets that again. `None` stands for what the trace does not tell.
 #[derive(Clone, Default)]
 pub(crate) struct Kernel {
-    /// Mangled. Empty if the trace does not tell.
-    pub symbol: Rc<[u8]>,
-    /// As the driver tells them. Empty if it does not.
-    pub parameters: Rc<[Parameter]>,
+    pub identity: Option<Rc<Identity>>,
     /// By index.
-    pub arguments: Rc<BTreeMap<u64, Argument>>,
+    pub(super) arguments: Option<Rc<Vec<Argument>>>,
     /// The memory that it reaches in other ways, by the key under which the program has said so.
-    pub(super) reached: Rc<BTreeMap<u64, Vec<Argument>>>,
+    pub(super) reached: Option<Rc<BTreeMap<u64, Vec<Argument>>>>,
+}
+
+pub(crate) struct Identity {
+    /// Mangled, or empty.
+    pub symbol: Box<[u8]>,
+    /// As the driver tells them. Empty if it does not.
+    pub parameters: Box<[Parameter]>,
+    /// Filled when it is first shown.
+    pub demangled: OnceCell<Demangled>,
+}
+
+/// A name, and the parameters that are in it.
+pub(crate) type Demangled = (Rc<str>, Rc<[Parameter]>);
+
+impl Identity {
+    pub(super) fn new(symbol: &[u8], parameters: Box<[Parameter]>) -> Option<Rc<Self>> {
+        Some(Rc::new(Self { symbol: symbol.into(), parameters, demangled: OnceCell::new() }))
+    }
 }
 
 #[derive(Clone, serde::Serialize)]
@@ -41,7 +57,7 @@ pub(crate) enum Argument {
     Object(Rc<Object>, u64),
     Address(u64),
     /// With whether they are all.
-    Bytes(Box<[u8]>, bool),
+    Bytes(SmallVec<[u8; 16]>, bool),
     /// This much local memory.
     Local(u64),
     /// The same, or else a null pointer. Only the parameter's type tells.
@@ -51,12 +67,35 @@ pub(crate) enum Argument {
 }
 
 impl Kernel {
-    /// Each object that a run may use, with the address that leads to it.
-    pub(super) fn objects(&self) -> impl Iterator<Item = (&Rc<Object>, u64)> {
-        self.arguments.values().chain(self.reached.values().flatten()).filter_map(|argument| match argument {
-            Argument::Object(object, offset) => Some((object, object.address + offset)),
-            _ => None,
-        })
+    pub fn symbol(&self) -> &[u8] {
+        self.identity.as_ref().map_or(&[], |identity| &identity.symbol)
+    }
+
+    pub fn declared(&self) -> &[Parameter] {
+        self.identity.as_ref().map_or(&[], |identity| &identity.parameters)
+    }
+
+    pub fn arguments(&self) -> &[Argument] {
+        self.arguments.as_ref().map_or(&[], |arguments| arguments)
+    }
+
+    pub(super) fn rename(&mut self, symbol: &[u8]) {
+        self.identity = Identity::new(symbol, self.declared().into());
+    }
+
+    /// Gives each object that a run may use, with the address that leads to it.
+    pub(super) fn for_each_object(&self, mut visit: impl FnMut(&Rc<Object>, u64)) {
+        let mut visit_all = |arguments: &[Argument]| {
+            for argument in arguments {
+                if let Argument::Object(object, offset) = argument {
+                    visit(object, object.address + offset);
+                }
+            }
+        };
+        visit_all(self.arguments());
+        if let Some(reached) = &self.reached {
+            reached.values().for_each(|memory| visit_all(memory));
+        }
     }
 
     /// Adds the objects among the new arguments to `used`.
@@ -74,7 +113,13 @@ impl Kernel {
             if let Argument::Object(object, _) = &argument {
                 used.push(object.clone());
             }
-            Rc::make_mut(&mut self.arguments).insert(index, argument);
+            if index < MOST_ARGUMENTS {
+                let arguments = Rc::make_mut(self.arguments.get_or_insert_default());
+                if arguments.len() <= index as usize {
+                    arguments.resize(index as usize + 1, Argument::Unknown);
+                }
+                arguments[index as usize] = argument;
+            }
         }
     }
 }
@@ -99,9 +144,9 @@ impl Argument {
             return Self::of_address(address, objects);
         }
         let Some(bytes) = bytes.map(|span| call.bytes(span)) else { return Self::Unknown };
-        match Self::of_address(integer(bytes), objects) {
-            object @ Self::Object(..) if bytes.len() == size_of::<u64>() => object,
-            _ => Self::Bytes(bytes.into(), size.is_none_or(|size| size == bytes.len() as u64)),
+        match bytes.try_into().map(|word| Self::of_address(u64::from_le_bytes(word), objects)) {
+            Ok(object @ Self::Object(..)) => object,
+            _ => Self::Bytes(SmallVec::from_slice(bytes), size.is_none_or(|size| size == bytes.len() as u64)),
         }
     }
 }

@@ -2,13 +2,14 @@
 
 use foldhash::HashMap;
 use zetrace_format::Call;
-use zetrace_format::layout::integer;
 use zetrace_format::schema::Operand;
 
-/// Where a call has them. Each number is a parameter's place.
+/// Where a call has them.
 #[derive(Clone)]
 pub(crate) enum Source {
-    Value(usize),
+    /// At this offset among the arguments.
+    Value(u32),
+    /// Behind the parameter in this place.
     Inputs(usize),
     Outputs(usize),
     Result,
@@ -51,21 +52,22 @@ impl Lists {
         }
     }
 
+    #[inline]
     fn long(&self, parameter: usize) -> Option<&[u8]> {
         self.current.iter().find(|list| list.parameter == parameter).map(|list| &*list.bytes)
     }
 
-    /// Whether the trace has all that the operand stands for.
-    pub fn is_whole(&self, call: &Call<'_>, operand: &Operand) -> bool {
-        let is_whole = |parameter| call.has_whole_input(parameter) || self.long(parameter).is_some();
-        !operand.is_list() || operand.parameter().is_none_or(is_whole)
+    /// Whether the trace has all of the list behind this parameter.
+    #[inline]
+    pub fn is_whole(&self, call: &Call<'_>, parameter: usize) -> bool {
+        call.has_whole_input(parameter) || self.long(parameter).is_some()
     }
 
     /// Those that are not null.
     #[inline(always)]
-    pub fn of<'a>(&'a self, call: &Call<'a>, source: &Source) -> impl Iterator<Item = u64> + use<'a> {
+    pub fn of<'a>(&'a self, call: &Call<'a>, source: &Source) -> Addresses<'a> {
         addresses(match *source {
-            Source::Value(place) => (call.number(place), None),
+            Source::Value(offset) => (call.word(offset), None),
             Source::Result => (call.returned_number(), None),
             Source::Inputs(place) => (0, self.long(place).or_else(|| call.input(place))),
             Source::Outputs(place) => (0, call.output(place)),
@@ -73,14 +75,12 @@ impl Lists {
         })
     }
 
-    pub fn of_operand<'a>(
-        &'a self,
-        call: &Call<'a>,
-        operand: Option<&Operand>,
-    ) -> impl Iterator<Item = u64> + use<'a> {
+    #[inline(always)]
+    pub fn of_operand<'a>(&'a self, call: &Call<'a>, operand: Option<&Operand>) -> Addresses<'a> {
         addresses(operand.map_or((0, None), |operand| self.parts(call, operand)))
     }
 
+    #[inline]
     fn parts<'a>(&'a self, call: &Call<'a>, operand: &Operand) -> (u64, Option<&'a [u8]>) {
         if !operand.is_list() {
             return (operand.number(call).unwrap_or(0), None);
@@ -91,10 +91,26 @@ impl Lists {
 }
 
 #[inline(always)]
-fn addresses((one, many): (u64, Option<&[u8]>)) -> impl Iterator<Item = u64> {
-    many.unwrap_or_default()
-        .chunks_exact(size_of::<u64>())
-        .map(integer)
-        .chain([one])
-        .filter(|&address| address != 0)
+fn addresses((one, many): (u64, Option<&[u8]>)) -> Addresses<'_> {
+    Addresses { one, many: many.unwrap_or_default() }
+}
+
+pub(super) struct Addresses<'a> {
+    many: &'a [u8],
+    one: u64,
+}
+
+impl Iterator for Addresses<'_> {
+    type Item = u64;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<u64> {
+        while let Some((&word, rest)) = self.many.split_first_chunk() {
+            self.many = rest;
+            if let address @ 1.. = u64::from_le_bytes(word) {
+                return Some(address);
+            }
+        }
+        Some(std::mem::take(&mut self.one)).filter(|&address| address != 0)
+    }
 }

@@ -1,83 +1,106 @@
 //! What calls do to objects: they make them, use them and release them.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
+use smallvec::SmallVec;
 use zetrace_format::Call;
 use zetrace_format::schema::Operand;
 use zetrace_format::schema::meaning::{Allocates, Creates, Maps, MemoryKind};
 
 use super::faults::{self, Doubt};
 use super::lists::Source;
-use super::objects::{Birth, CallSite, Kind, Object};
+use super::objects::{Birth, CallSite, Handles, Kind, Object, Objects};
 use super::queues::Queue;
-use super::roles::Role;
+use super::roles::{Api, Given, Role};
 use super::{Effect, Model, holds};
+
+type Addresses = SmallVec<[(Kind, u64); 2]>;
 
 impl Model {
     /// Adds the objects that the call is given. A handle that is new gets its name here.
     #[inline(always)]
     pub(super) fn gather_inputs(&mut self, call: &Call<'_>, used: &mut Vec<Rc<Object>>) {
-        let Self { api, objects, lists, .. } = self;
+        let Self { api, objects, lists, doubts, .. } = self;
         let role = &api.roles[call.function_index];
-        for &(ref source, kind) in &role.given {
-            let mut add = |address| {
-                let known = objects.handle(address).cloned();
-                used.push(known.unwrap_or_else(|| {
-                    objects.add(&api.schema, kind, address, Birth::unknown(api.is_context(kind)))
-                }));
-            };
-            match *source {
-                Source::Value(place) if call.number(place) != 0 => add(call.number(place)),
-                Source::Value(_) => {}
-                _ => lists.of(call, source).for_each(add),
+        let mut add = |kind, address| match objects.handle(address) {
+            Some(known) => used.push(known.clone()),
+            None => used.push(meet(api, objects, doubts, kind, address)),
+        };
+        for &(given, kind) in &role.given {
+            match given {
+                Given::Value(offset) if call.word(offset) != 0 => add(kind, call.word(offset)),
+                Given::Inputs(place) if call.number(place) != 0 => {
+                    lists.of(call, &Source::Inputs(place)).for_each(|address| add(kind, address))
+                }
+                _ => {}
             }
         }
+        if !objects.has_allocations() {
+            return;
+        }
         for source in &role.pointers {
-            used.extend(lists.of(call, source).filter_map(|address| objects.pointee(address).cloned()));
+            for address in lists.of(call, source) {
+                used.extend(objects.pointee(address).cloned());
+            }
         }
         for (source, _) in role.released.iter().filter(|(_, kind)| kind.is_none()) {
-            used.extend(lists.of(call, source).filter_map(|address| objects.allocation(address).cloned()));
+            for address in lists.of(call, source) {
+                match objects.allocation(address) {
+                    Some(known) => used.push(known.clone()),
+                    None => doubts.extend(objects.has_forgotten(None).then_some(Doubt::LongGone)),
+                }
+            }
         }
     }
 
+    #[inline]
     pub(super) fn judge_inputs(&self, call: &Call<'_>, effect: &mut Effect) {
         let (schema, role) = (&self.api.schema, &self.api.roles[call.function_index]);
-        let released = foldhash::HashSet::from_iter(
-            self.released_by(role, call).into_iter().map(|(_, address)| address),
-        );
-        let misuse = |it: &Rc<Object>| faults::use_after_release(it, released.contains(&it.address));
-        effect.faults.extend(effect.used.iter().filter_map(misuse));
-        if role.shares_context {
+        if effect.used.iter().any(|object| object.is_released()) {
+            let released = foldhash::HashSet::from_iter(
+                self.released_by(role, call).iter().map(|&(_, address)| address),
+            );
+            let misuse = |it: &Rc<Object>| faults::use_after_release(it, released.contains(&it.address));
+            effect.faults.extend(effect.used.iter().filter_map(misuse));
+        }
+        if role.shares_context && effect.used.len() > 1 {
+            let releases = !role.released.is_empty() && !self.released_by(role, call).is_empty();
             // A copy may reach the memory of another context as it would any other.
-            let placed = effect.used.iter().filter(|object| object.kind.is_some() || !released.is_empty());
+            let placed = effect.used.iter().filter(|object| object.kind.is_some() || releases);
             effect.faults.extend(faults::mixed_contexts(placed));
         }
-        if !schema.rules().ignores_stype {
+        if !role.structs.is_empty() && !schema.rules().ignores_stype {
             effect
                 .faults
                 .extend(role.structs.iter().filter_map(|typed| faults::wrong_stype(typed, schema, call)));
         }
     }
 
-    fn addresses(&self, sources: &[(Source, Kind)], call: &Call<'_>) -> Vec<(Kind, u64)> {
-        sources
-            .iter()
-            .flat_map(|(source, kind)| self.lists.of(call, source).map(|address| (*kind, address)))
-            .collect()
+    #[inline(always)]
+    fn addresses(&self, sources: &[(Source, Kind)], call: &Call<'_>) -> Addresses {
+        let mut addresses = Addresses::new();
+        for (source, kind) in sources {
+            for address in self.lists.of(call, source) {
+                addresses.push((*kind, address));
+            }
+        }
+        addresses
     }
 
     /// What the call releases if it succeeds.
-    pub(super) fn released_by(&self, role: &Role, call: &Call<'_>) -> Vec<(Kind, u64)> {
+    pub(super) fn released_by(&self, role: &Role, call: &Call<'_>) -> Addresses {
         let condition = call.function.meaning.frees.as_ref().and_then(|frees| frees.r#if.as_ref());
         if condition.is_none_or(|it| it.truth(call) == Some(true)) {
             self.addresses(&role.released, call)
         } else {
-            Vec::new()
+            Addresses::new()
         }
     }
 
-    pub(super) fn release(&mut self, released: Vec<(Kind, u64)>, site: &CallSite, effect: &mut Effect) {
-        for (kind, address) in released {
+    pub(super) fn release(&mut self, released: &[(Kind, u64)], site: &CallSite, effect: &mut Effect) {
+        for &(kind, address) in released {
             let Some(object) = self.objects.release(kind, address, site) else { continue };
             self.memory.release(&object);
             self.users.remove(&object.id);
@@ -95,10 +118,11 @@ impl Model {
         self.queues.remove(&address);
     }
 
+    #[inline(never)]
     pub(super) fn create(&mut self, role: &Role, call: &Call<'_>, site: &CallSite, effect: &mut Effect) {
         let (meaning, has_worked) = (&call.function.meaning, call.outcome().has_worked());
         if has_worked {
-            for (kind, address) in self.addresses(&role.retained, call) {
+            for &(kind, address) in &self.addresses(&role.retained, call) {
                 self.objects.retain(kind, address);
             }
             if role
@@ -111,9 +135,9 @@ impl Model {
             }
         }
         // A call may return an object beside its error, as when a program fails to link and has a log.
-        if has_worked || call.function.traits.status.is_some() {
-            let described = Vec::from_iter(self.lists.of_operand(call, meaning.made()));
-            for (kind, address) in self.addresses(&role.created, call) {
+        if !role.created.is_empty() && (has_worked || call.function.traits.status.is_some()) {
+            let described = SmallVec::<[_; 2]>::from_iter(self.lists.of_operand(call, meaning.made()));
+            for &(kind, address) in &self.addresses(&role.created, call) {
                 let is_described = meaning.made().is_none() || described.contains(&address);
                 let mut birth = Birth::unknown(self.api.is_context(kind));
                 let current = || self.objects.handle(self.standing.context_of(call.thread));
@@ -134,7 +158,7 @@ impl Model {
                 effect.made.push(self.add_object(kind, address, birth, allocates, call));
             }
         }
-        for (kind, address) in self.addresses(&role.handed_out, call) {
+        for &(kind, address) in &self.addresses(&role.handed_out, call) {
             // What the API hands out is alive, whatever the program has released.
             if self.objects.handle(address).is_none_or(|object| object.is_released()) {
                 effect.made.push(self.objects.add(
@@ -146,9 +170,10 @@ impl Model {
             }
         }
         // A query may answer with an object that only the driver still holds.
-        for address in role.answer.into_iter().flat_map(|place| self.lists.of(call, &Source::Outputs(place)))
-        {
-            self.objects.revive(address);
+        if let Some(place) = role.answer {
+            for address in self.lists.of(call, &Source::Outputs(place)) {
+                self.objects.revive(address);
+            }
         }
     }
 
@@ -187,9 +212,9 @@ impl Model {
         effect: &Effect,
     ) {
         self.forget_handle(address);
-        let nothing = Creates::default();
+        static NOTHING: LazyLock<Creates> = LazyLock::new(Creates::default);
         let Creates { like, keeps_commands, in_order_if, blocks_if, plain_if, joins_default_if, .. } =
-            creates.unwrap_or(&nothing);
+            creates.unwrap_or(&NOTHING);
         let like = like.as_ref().and_then(|like| like.number(call));
         if let Some(kernel) = like.and_then(|like| self.kernels.get(&like)) {
             self.kernels.insert(address, kernel.clone());
@@ -218,16 +243,41 @@ impl Model {
     pub(super) fn map(&mut self, Maps { at, bytes, to }: &Maps, call: &Call<'_>) -> Vec<Rc<Object>> {
         let (Some(start), Some(bytes)) = (at.number(call), bytes.number(call)) else { return Vec::new() };
         let Some(to) = to else { return self.memory.unmap(start, bytes) };
-        if let Some(whole) = self.handles(call, Some(to)).pop() {
+        if let Some(whole) = self.last_handle(call, Some(to)) {
             self.memory.map(start, bytes, self.objects.alias(&whole), whole);
         }
         Vec::new()
     }
 
-    pub(super) fn handles(&self, call: &Call<'_>, operand: Option<&Operand>) -> Vec<Rc<Object>> {
+    #[inline(always)]
+    pub(super) fn handles(&self, call: &Call<'_>, operand: Option<&Operand>) -> Handles {
+        let mut handles = Handles::new();
+        for object in self.lists.of_operand(call, operand).filter_map(|address| self.objects.handle(address))
+        {
+            handles.push(object.clone());
+        }
+        handles
+    }
+
+    #[inline(always)]
+    pub(super) fn last_handle(&self, call: &Call<'_>, operand: Option<&Operand>) -> Option<Rc<Object>> {
         self.lists
             .of_operand(call, operand)
-            .filter_map(|address| self.objects.handle(address).cloned())
-            .collect()
+            .filter_map(|address| self.objects.handle(address))
+            .last()
+            .cloned()
     }
+}
+
+/// For a handle that no call is known to have made.
+#[cold]
+fn meet(
+    api: &Api,
+    objects: &mut Objects,
+    doubts: &mut BTreeSet<Doubt>,
+    kind: Kind,
+    address: u64,
+) -> Rc<Object> {
+    doubts.extend(objects.has_forgotten(kind).then_some(Doubt::LongGone));
+    objects.add(&api.schema, kind, address, Birth::unknown(api.is_context(kind)))
 }

@@ -40,6 +40,7 @@ pub(crate) struct Memory {
     /// By their starts.
     mappings: BTreeMap<u64, Mapping>,
     total: Rc<Cell<u128>>,
+    has_views: bool,
     /// Whether something was allocated whose size is unknown.
     pub lacks_sizes: bool,
 }
@@ -63,6 +64,7 @@ impl Memory {
 
     pub(super) fn add_view(&mut self, view: &Object, over: Rc<Object>) {
         let mut held = self.held.get(&over.id).cloned().unwrap_or_default();
+        self.has_views = true;
         held.behind.truncate(Self::DEEPEST);
         held.behind.push(over);
         self.held.insert(view.id, held);
@@ -82,14 +84,24 @@ impl Memory {
         self.mappings.extract_if(range, |_, _| true).map(|(_, mapping)| mapping.part).collect()
     }
 
-    /// What else work reaches through this object.
-    pub(super) fn behind(&self, object: &Object) -> &[Rc<Object>] {
-        self.held.get(&object.id).map_or(&[], |held| &held.behind)
+    /// Adds what else work reaches through these objects, if it `is_wanted`.
+    #[inline]
+    pub(super) fn add_behind(&self, objects: &mut Vec<Rc<Object>>, is_wanted: impl Fn(&Object) -> bool) {
+        for place in 0..if self.has_views { objects.len() } else { 0 } {
+            if let Some(held) = self.held.get(&objects[place].id) {
+                objects.extend(held.behind.iter().filter(|object| is_wanted(object)).cloned());
+            }
+        }
     }
 
-    /// What work reaches through this address, besides the range of addresses that it lies in.
-    pub(super) fn mapped_at(&self, address: u64) -> impl Iterator<Item = Rc<Object>> {
-        let mapping = self.mappings.range(..=address).next_back().filter(|(_, it)| address < it.end);
-        mapping.into_iter().flat_map(|(_, it)| [it.part.clone(), it.whole.clone()])
+    /// Adds what work reaches through this address, besides the range of addresses that it lies in.
+    #[inline]
+    pub(super) fn add_mapped_at(&self, address: u64, objects: &mut Vec<Rc<Object>>) {
+        if !self.mappings.is_empty()
+            && let Some((_, mapping)) = self.mappings.range(..=address).next_back()
+            && address < mapping.end
+        {
+            objects.extend([mapping.part.clone(), mapping.whole.clone()]);
+        }
     }
 }

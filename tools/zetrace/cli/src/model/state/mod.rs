@@ -20,21 +20,22 @@ use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use smallvec::smallvec;
 use zetrace_format::schema::Operand;
 use zetrace_format::{Call, Process, remark};
 
 pub(crate) use self::command::{Activity, Command, Submission};
 use self::events::Events;
 pub(crate) use self::faults::{Doubt, Fault, Rule};
-use self::graph::{Graph, NodeId};
-pub(crate) use self::kernels::{Argument, Kernel, MOST_ARGUMENTS, Parameter};
-use self::lists::{Lists, Source};
+use self::graph::{Graph, NodeId, NodeIds};
+pub(crate) use self::kernels::{Argument, Demangled, Identity, Kernel, Parameter};
+use self::lists::Lists;
 use self::memory::Memory;
-use self::objects::{CallKey, ObjectId, Objects};
+use self::objects::{CallKey, Handles, ObjectId, Objects};
 pub(crate) use self::objects::{CallSite, Edition, Kind, Object};
 use self::queues::Queue;
 pub(crate) use self::roles::Api;
-use self::roles::Role;
+use self::roles::{Given, Role};
 use self::standing::Standing;
 use self::waits::QueueWait;
 pub(crate) use self::waits::{Hang, LateWork, Scouting};
@@ -58,23 +59,27 @@ pub(crate) struct Effect {
 }
 
 impl Effect {
-    #[inline]
+    #[inline(always)]
     pub fn clear(&mut self) {
-        let Self { used, made, released, command, submitted, waited_for, waits_for_more, faults } = self;
-        used.clear();
-        *waits_for_more = false;
+        self.used.clear();
+        self.waits_for_more = false;
         // Most calls have done no more, and testing costs less than clearing.
-        if made.len() + released.len() + submitted.len() + waited_for.len() + faults.len() == 0
-            && command.is_none()
+        let Self { made, released, command, submitted, waited_for, faults, .. } = self;
+        if made.len() + released.len() + submitted.len() + waited_for.len() + faults.len() > 0
+            || command.is_some()
         {
-            return;
+            self.clear_changes();
         }
-        made.clear();
-        released.clear();
-        *command = None;
-        submitted.clear();
-        waited_for.clear();
-        faults.clear();
+    }
+
+    #[inline(never)]
+    fn clear_changes(&mut self) {
+        self.made.clear();
+        self.released.clear();
+        self.command = None;
+        self.submitted.clear();
+        self.waited_for.clear();
+        self.faults.clear();
     }
 }
 
@@ -116,13 +121,13 @@ pub(crate) struct Model {
 
     graph: Graph,
     /// The commands that use each object, some of which have ended.
-    users: HashMap<ObjectId, Vec<NodeId>>,
+    users: HashMap<ObjectId, NodeIds>,
     /// The work whose times are still to come, by its append.
     untimed: HashMap<CallKey, VecDeque<Submission>>,
     /// The calls that are faults if the times of this work show that it still ran.
     suspicions: HashMap<NodeId, Vec<(CallSite, Fault)>>,
     /// The waits that never returned.
-    hung: Vec<(CallSite, Vec<NodeId>)>,
+    hung: Vec<(CallSite, NodeIds)>,
     queue_waits: Vec<QueueWait>,
     /// By thread: the start and the node of an append that had not returned.
     unreturned: HashMap<u32, (u64, Option<NodeId>)>,
@@ -177,14 +182,32 @@ impl Model {
     /// Whether [`Self::call`] has anything to do.
     #[inline]
     pub fn cares_about(&self, call: &Call<'_>) -> bool {
-        self.depth > Depth::Work || self.api.roles[call.function_index].may_change_state(call.outcome())
+        let role = &self.api.roles[call.function_index];
+        match self.depth {
+            // Totals depend on a kernel's arguments only through a free that waits for the users of an allocation.
+            Depth::Totals if role.only_sets => self.objects.has_allocations() || self.is_stale,
+            Depth::Totals | Depth::Work => role.may_change_state(call.outcome()),
+            Depth::Names => true,
+            Depth::Faults => {
+                self.is_stale || role.may_change_state(call.outcome()) || !self.is_surely_right(role, call)
+            }
+        }
+    }
+
+    /// For a call that only uses objects. With one handle that is alive, and nothing else, it can break no rule.
+    #[inline]
+    fn is_surely_right(&self, role: &Role, call: &Call<'_>) -> bool {
+        let [(Given::Value(offset), _)] = role.given[..] else { return false };
+        role.structs.is_empty()
+            && role.pointers.is_empty()
+            && self.objects.handle(call.word(offset)).is_some_and(|it| !it.is_released())
     }
 
     /// Whether [`Self::call`] would change nothing, since the call only uses handles that have their names.
     #[inline]
     pub fn knows_all_of(&self, call: &Call<'_>) -> bool {
         let role = &self.api.roles[call.function_index];
-        let is_known = |(source, _): &(Source, _)| matches!(*source, Source::Value(place) if self.objects.has_handle(call.number(place)));
+        let is_known = |(given, _): &(Given, _)| matches!(*given, Given::Value(offset) if self.objects.has_handle(call.word(offset)));
         !self.is_stale && !role.may_change_state(call.outcome()) && role.given.iter().all(is_known)
     }
 
@@ -216,7 +239,7 @@ impl Model {
 
     #[inline(never)]
     fn follow_changes(&mut self, call: &Call<'_>, stack: Option<Rc<[Frame]>>, effect: &mut Effect) {
-        let (api, meaning, traits) = (self.api.clone(), &call.function.meaning, call.function.traits);
+        let (api, traits) = (self.api.clone(), &call.function.traits);
         let (role, function) = (&api.roles[call.function_index], api.names[call.function_index].clone());
         let (site, has_worked) = (
             CallSite { function, thread: call.thread, start: call.start, stack },
@@ -229,30 +252,40 @@ impl Model {
         if traits.lacks_meaning {
             self.doubt(Doubt::NoMeaning, call);
         }
-        if has_worked && !meaning.lists().all(|list| self.lists.is_whole(call, list)) {
+        if has_worked && !role.lists.iter().all(|&list| self.lists.is_whole(call, list)) {
             self.doubt(Doubt::CutInputs, call);
         }
         self.advance(call.start);
-        self.create(role, call, &site, effect);
-        if has_worked {
+        if role.makes {
+            self.create(role, call, &site, effect);
+        }
+        if has_worked && role.changes_kernels {
             self.change_kernels(call, effect);
+        }
+        if has_worked && role.changes_context {
             self.change_context(call);
         }
-        let queued =
-            meaning.submits.as_ref().and_then(|submits| self.append(submits, role, call, &site, effect));
-        if let Some(id) = queued
-            && (meaning.blocks_if().and_then(|it| it.truth(call)) == Some(true)
-                || self.has_blocking_queue(id))
+        let mut queued = None;
+        if role.submits
+            && let Some(submits) = &call.function.meaning.submits
         {
-            self.wait(vec![id], call, &site, effect);
+            queued = self.append(submits, role, call, &site, effect);
+            if let Some(id) = queued
+                && (holds(&submits.blocks_if, call) || self.has_blocking_queue(id))
+            {
+                self.wait(smallvec![id], call, &site, effect);
+            }
         }
-        self.follow_host(call, &site, effect);
+        if role.acts_on_host {
+            self.follow_host(call, &site, effect);
+        }
         if !role.released.is_empty() {
             self.give_up(role, queued, call, &site, effect);
         }
     }
 
     /// What a call does itself, and not through a command.
+    #[inline(never)]
     fn follow_host(&mut self, call: &Call<'_>, site: &CallSite, effect: &mut Effect) {
         let (meaning, has_worked) = (&call.function.meaning, call.outcome().has_worked());
         if let Some(waits) = &meaning.waits {
@@ -310,6 +343,7 @@ impl Model {
     }
 
     /// For a call that releases objects, itself or through the command `queued`.
+    #[inline(never)]
     fn give_up(
         &mut self,
         role: &Role,
@@ -319,43 +353,44 @@ impl Model {
         effect: &mut Effect,
     ) {
         let (meaning, released) = (&call.function.meaning, self.released_by(role, call));
-        let doomed = Vec::from_iter(
-            released.iter().filter_map(|&(kind, address)| self.objects.oldest(kind, address).cloned()),
-        );
+        let doomed = |model: &Self| {
+            Handles::from_iter(
+                released.iter().filter_map(|&(kind, address)| model.objects.oldest(kind, address).cloned()),
+            )
+        };
         let truth = |condition: &Option<Operand>| condition.as_ref().map_or(Some(false), |it| it.truth(call));
         let (blocks, defers) = meaning
             .frees
             .as_ref()
             .map_or((Some(false), Some(false)), |it| (truth(&it.blocks_if), truth(&it.defers_if)));
         if blocks == Some(true) {
-            let users = doomed.iter().flat_map(|object| self.users_of(object)).collect();
+            let users = doomed(self).iter().flat_map(|object| self.users_of(object)).collect();
             self.wait(users, call, site, effect);
-        } else if (blocks, defers) == (Some(false), Some(false))
+        } else if self.depth == Depth::Faults
+            && (blocks, defers) == (Some(false), Some(false))
             && (queued.is_some() || meaning.submits.is_none())
         {
             // A driver may refuse to destroy what is in use, and the attempt is the fault.
-            for object in &doomed {
+            for object in &doomed(self) {
                 let deed = if object.kind.is_none() { "freed" } else { "destroyed" };
                 effect.faults.extend(self.disturbance(object, deed, site, queued));
             }
         }
         if call.outcome().has_worked() {
-            self.release(released, site, effect);
+            self.release(&released, site, effect);
         }
     }
 
     /// What the driver has said of a kernel that has just been made.
     pub fn describe_kernel(&mut self, handle: u64, name: &[u8], declared: &[remark::Parameter<'_>]) {
         let kernel = self.kernels.entry(handle).or_default();
-        if !name.is_empty() {
-            kernel.symbol = name.into();
-        }
+        let symbol = if name.is_empty() { kernel.symbol() } else { name };
         let parameter = |it: &remark::Parameter<'_>| Parameter {
             name: Some(it.name.into()).filter(|_| !it.name.is_empty()),
             ty: it.ty.into(),
             is_local: it.is_local,
         };
-        kernel.parameters = declared.iter().map(parameter).collect();
+        kernel.identity = Identity::new(symbol, declared.iter().map(parameter).collect());
     }
 
     pub fn add_piece(&mut self, thread: u32, parameter: u16, offset: u64, total: u64, bytes: &[u8]) {

@@ -1,11 +1,12 @@
 //! The handles and allocations of one process and API, with their names.
 
 use std::cell::{Cell, OnceCell};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use smallvec::{SmallVec, smallvec};
 use zetrace_format::schema::{Schema, TypeId};
 
 use crate::read::stacks::Frame;
@@ -13,6 +14,9 @@ use crate::show::append::{Append, display};
 
 /// A handle's type, or the struct that is pointed to, or `None` for memory.
 pub(crate) type Kind = Option<TypeId>;
+
+/// What an operand names, which is seldom more than one.
+pub(super) type Handles = SmallVec<[Rc<Object>; 2]>;
 
 /// A call's thread and start.
 pub(crate) type CallKey = (u32, u64);
@@ -107,7 +111,10 @@ impl Object {
 
 /// The objects at one address, oldest first. The call that reuses an address may begin before the one that frees it.
 /// The last object stays after its release.
-type Tenants = VecDeque<Rc<Object>>;
+type Tenants = SmallVec<[Rc<Object>; 1]>;
+
+/// At least so many released handles are remembered, and as many allocations. An address may never be used again.
+const REMEMBERED: usize = 1 << 15;
 
 #[derive(Default)]
 pub(crate) struct Objects {
@@ -116,6 +123,10 @@ pub(crate) struct Objects {
     /// Each kind's stem, and how many objects it has had.
     serials: HashMap<Kind, (Rc<str>, u64)>,
     made: u64,
+    /// How many addresses of handles and of allocations the last sweeps have left.
+    swept: [usize; 2],
+    /// The kinds of which they have taken any.
+    forgotten: HashSet<Kind>,
     /// Changes whenever an address may get another name.
     pub edition: Edition,
 }
@@ -126,6 +137,14 @@ impl Objects {
         *count += 1;
         let (name, end) = ((stem.clone(), *count), address.saturating_add(birth.extent.unwrap_or(0).max(1)));
         let object = self.make(name, kind, address, birth);
+        let (addresses, left) = if kind.is_some() {
+            (self.handles.len(), self.swept[0])
+        } else {
+            (self.memory.len(), self.swept[1])
+        };
+        if addresses > left + left / 2 + REMEMBERED {
+            self.sweep(kind.is_some());
+        }
         let tenants = match kind {
             Some(_) => self.handles.entry(address).or_default(),
             None => {
@@ -134,8 +153,39 @@ impl Objects {
             }
         };
         tenants.retain(|earlier| !earlier.is_released() && earlier.birth.made_by.is_some());
-        tenants.push_back(object.clone());
+        tenants.push(object.clone());
         object
+    }
+
+    /// Forgets all but the latest of the released handles, or else allocations.
+    #[cold]
+    fn sweep(&mut self, of_handles: bool) {
+        let released_at = |tenants: &Tenants| Some(tenants[0].released_by.get()?.start);
+        let mut times: Vec<_> = if of_handles {
+            self.handles.values().filter_map(released_at).collect()
+        } else {
+            self.memory.values().filter_map(released_at).collect()
+        };
+        let limit =
+            times.len().checked_sub(REMEMBERED).map_or(0, |place| *times.select_nth_unstable(place).1);
+        let mut keep = |_: &u64, tenants: &mut Tenants| {
+            let is_kept = released_at(tenants).is_none_or(|time| time >= limit);
+            if !is_kept {
+                self.forgotten.insert(tenants[0].kind);
+            }
+            is_kept
+        };
+        if of_handles {
+            self.handles.retain(&mut keep);
+            self.swept[0] = self.handles.len();
+        } else {
+            self.memory.retain(&mut keep);
+            self.swept[1] = self.memory.len();
+        }
+    }
+
+    pub fn has_forgotten(&self, kind: Kind) -> bool {
+        self.forgotten.contains(&kind)
     }
 
     fn make(&mut self, (stem, serial): (Rc<str>, u64), kind: Kind, address: u64, birth: Birth) -> Rc<Object> {
@@ -154,7 +204,7 @@ impl Objects {
 
     /// The one that a release of this address means.
     pub fn oldest(&self, kind: Kind, address: u64) -> Option<&Rc<Object>> {
-        if kind.is_some() { self.handles.get(&address) } else { self.memory.get(&address) }?.front()
+        if kind.is_some() { self.handles.get(&address) } else { self.memory.get(&address) }?.first()
     }
 
     fn tenants(&mut self, kind: Kind, address: u64) -> Option<&mut Tenants> {
@@ -170,22 +220,22 @@ impl Objects {
     /// Gives the object if it has now ended. Of one whose birth is unknown, so is the number of references.
     pub fn release(&mut self, kind: Kind, address: u64, call: &CallSite) -> Option<Rc<Object>> {
         let tenants = self.tenants(kind, address)?;
-        let oldest = tenants.front().filter(|oldest| oldest.birth.made_by.is_some())?.clone();
+        let oldest = tenants.first().filter(|oldest| oldest.birth.made_by.is_some())?.clone();
         if oldest.retained.get() > 0 {
             oldest.retained.set(oldest.retained.get() - 1);
             return None;
         }
         oldest.released_by.set(call.clone()).ok()?;
         if tenants.len() > 1 {
-            tenants.pop_front();
+            tenants.remove(0);
         }
         self.edition.0 += 1;
         Some(oldest)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn handle(&self, address: u64) -> Option<&Rc<Object>> {
-        self.handles.get(&address)?.back()
+        self.handles.get(&address)?.last()
     }
 
     #[inline]
@@ -193,9 +243,16 @@ impl Objects {
         self.handles.contains_key(&address)
     }
 
+    /// Live or freed.
+    #[inline]
+    pub fn has_allocations(&self) -> bool {
+        !self.memory.is_empty()
+    }
+
     /// The live allocation that holds this address, or else a freed one that starts there.
+    #[inline]
     pub fn allocation(&self, address: u64) -> Option<&Rc<Object>> {
-        let object = self.memory.range(..=address).next_back()?.1.back()?;
+        let object = self.memory.range(..=address).next_back()?.1.last()?;
         let bytes = object.birth.extent.filter(|_| !object.is_released()).unwrap_or(0);
         Some(object).filter(|_| address - object.address < bytes.max(1))
     }
@@ -209,17 +266,15 @@ impl Objects {
 
     /// The live handle that this is, or the live allocation that holds this address.
     pub fn live_at(&self, address: u64) -> Option<&Rc<Object>> {
-        [self.handle(address), self.allocation(address)]
-            .into_iter()
-            .flatten()
-            .find(|object| !object.is_released())
+        let is_live = |object: &&Rc<Object>| !object.is_released();
+        self.handle(address).filter(is_live).or_else(|| self.allocation(address).filter(is_live))
     }
 
     /// Makes a released handle live again, under its name, with an unknown number of references.
     pub fn revive(&mut self, address: u64) {
         if let Some(released) = self.handle(address).filter(|object| object.is_released()).cloned() {
             let revived = self.alias(&released);
-            self.handles.insert(address, [revived].into());
+            self.handles.insert(address, smallvec![revived]);
         }
     }
 

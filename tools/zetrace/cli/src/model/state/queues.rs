@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::command::{Command, Fencing};
-use super::graph::{Graph, Node, NodeId};
+use super::graph::{Graph, Node, NodeId, NodeIds};
 
 #[derive(Default)]
 pub(super) struct Queue {
@@ -25,7 +25,7 @@ pub(super) struct Order {
     /// `None` if the trace does not tell.
     pub is_in_order: Option<bool>,
     /// The commands that no later one is known to follow.
-    pub tails: Vec<NodeId>,
+    pub tails: NodeIds,
     /// The last command that holds all later ones.
     barrier: Option<NodeId>,
 }
@@ -33,17 +33,21 @@ pub(super) struct Order {
 impl Order {
     /// For one execution of a list.
     pub fn after(start: NodeId, is_in_order: Option<bool>) -> Self {
-        Self { is_in_order, tails: vec![start], barrier: Some(start) }
+        Self { is_in_order, tails: smallvec::smallvec![start], barrier: Some(start) }
     }
 
+    #[inline]
     pub fn add(&mut self, mut node: Node, fencing: Fencing, graph: &mut Graph) -> NodeId {
         let is_in_order = self.is_in_order == Some(true);
         if self.is_in_order.is_none() {
             node.maybe_after = self.tails.last().copied();
         }
-        node.after.extend(self.barrier.filter(|barrier| !is_in_order || !self.tails.contains(barrier)));
+        if let Some(barrier) = self.barrier.filter(|barrier| !is_in_order || !self.tails.contains(barrier)) {
+            node.after.push(barrier);
+        }
         if is_in_order || fencing.follows_all {
-            node.after.append(&mut self.tails);
+            node.after.extend_from_slice(&self.tails);
+            self.tails.clear();
         }
         let id = graph.add(node);
         if is_in_order || fencing.holds_later {

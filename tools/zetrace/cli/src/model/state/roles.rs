@@ -1,10 +1,11 @@
 //! A schema, digested into where each function has its objects and what it does with them.
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
 use zetrace_format::layout::integer;
+use zetrace_format::schema::meaning::Meaning;
 use zetrace_format::schema::{
     Extent, Field, Function, Life, Operand, Qualifier, Schema, Shape, TypeId, When,
 };
@@ -27,6 +28,7 @@ pub(crate) struct Api {
     pub counted: HashSet<Kind>,
     pub queues: HashSet<Kind>,
     pub events: HashSet<Kind>,
+    contexts: HashSet<Kind>,
     /// Whether a command can signal an event that exists already, so that a wait may come before its signal.
     pub has_late_signals: bool,
     /// Whether it is built in, and so has its work shown by `--device`.
@@ -37,7 +39,7 @@ pub(crate) struct Api {
 pub(crate) struct Role {
     pub activity: Activity,
     /// The handles that a call is given, and those that it hands out.
-    pub given: Vec<(Source, Kind)>,
+    pub given: Vec<(Given, Kind)>,
     pub handed_out: Vec<(Source, Kind)>,
     pub created: Vec<(Source, Kind)>,
     pub retained: Vec<(Source, Kind)>,
@@ -48,9 +50,19 @@ pub(crate) struct Role {
     pub answer: Option<usize>,
     /// Whether a call does no more to objects than use them.
     pub only_uses: bool,
+    /// Whether it does no more than set the arguments of a kernel.
+    pub only_sets: bool,
     /// Whether its handles must be of one context.
     pub shares_context: bool,
     pub structs: Vec<Typed>,
+    /// The parameters that point to lists of which every element is needed.
+    pub lists: Vec<usize>,
+    /// Which parts of its meaning there are. A meaning spans kilobytes, which no call should have to look through.
+    pub makes: bool,
+    pub changes_kernels: bool,
+    pub changes_context: bool,
+    pub submits: bool,
+    pub acts_on_host: bool,
 }
 
 impl Role {
@@ -59,6 +71,13 @@ impl Role {
     pub fn may_change_state(&self, outcome: Outcome) -> bool {
         !self.only_uses && outcome != Outcome::NotYet
     }
+}
+
+/// Where a call has a handle, as for a [`Source`]. Every call has these, so they have a type that is quick to tell.
+#[derive(Clone, Copy)]
+pub(crate) enum Given {
+    Value(u32),
+    Inputs(usize),
 }
 
 /// A parameter that points to structs with an `stype`.
@@ -84,6 +103,11 @@ impl Api {
             can_be_timed: zetrace_format::api::Api::named(&schema.name).is_some(),
             ..Self::default()
         };
+        api.contexts = schema
+            .types()
+            .filter(|&ty| is_listed(&schema.rules().types.contexts, &schema[ty].name))
+            .map(Some)
+            .collect();
         for function in &schema.functions {
             let (mut role, meaning) = (Role::default(), &function.meaning);
             api.add_lives(function, &mut role);
@@ -107,7 +131,7 @@ impl Api {
             let listed = all.filter(|&ty| schema.rules().types.queues.contains(&schema[ty].name));
             api.queues = listed.map(|ty| kind_of(schema, ty)).collect();
         }
-        let mut stypes = HashMap::<TypeId, Vec<u32>>::new();
+        let mut stypes = HashMap::<TypeId, Vec<u32>>::default();
         for (stype, ty) in schema.stypes() {
             stypes.entry(ty).or_default().push(stype);
         }
@@ -152,9 +176,9 @@ impl Api {
                 Some(Life::Releases) if is_array => {
                     role.released.extend(of_items.map(|kind| (Source::Inputs(place), kind)))
                 }
-                Some(Life::Releases) if is_address => role.released.push((Source::Value(place), own)),
+                Some(Life::Releases) if is_address => role.released.push((Source::Value(param.offset), own)),
                 _ if is_address && param.qualifiers.contains(&Qualifier::Retains) => {
-                    role.retained.push((Source::Value(place), own))
+                    role.retained.push((Source::Value(param.offset), own))
                 }
                 _ => {}
             }
@@ -174,7 +198,8 @@ impl Api {
         let (schema, meaning) = (&*self.schema, &function.meaning);
         for (place, param) in function.params.iter().enumerate() {
             match self.handle(place, param) {
-                Some(given @ (Source::Value(_) | Source::Inputs(_), _)) => role.given.push(given),
+                Some((Source::Value(offset), kind)) => role.given.push((Given::Value(offset), kind)),
+                Some((Source::Inputs(place), kind)) => role.given.push((Given::Inputs(place), kind)),
                 handed_out => role.handed_out.extend(handed_out),
             }
             if let Some((&ty, stypes)) = schema.pointee(param.ty).and_then(|ty| stypes.get_key_value(&ty)) {
@@ -193,10 +218,26 @@ impl Api {
             }
         }
         role.activity = Activity::of(meaning);
-        role.only_uses =
-            [&role.created, &role.retained, &role.released, &role.handed_out].iter().all(|it| it.is_empty())
-                && role.answer.is_none()
-                && !(meaning.has_effect() || function.traits.lacks_meaning || function.traits.stands_in);
+        role.lists = meaning.lists().filter(|it| it.is_list()).filter_map(Operand::parameter).collect();
+        role.makes = role.answer.is_some()
+            || [&role.created, &role.retained, &role.handed_out].iter().any(|it| !it.is_empty());
+        role.changes_kernels = meaning.names.is_some() || meaning.sets.is_some() || meaning.reaches.is_some();
+        role.changes_context = meaning.selects.is_some() || meaning.pushes.is_some() || meaning.pops;
+        role.submits = meaning.submits.is_some();
+        role.acts_on_host = meaning.waits.is_some()
+            || meaning.polls.is_some()
+            || meaning.resets.is_some()
+            || meaning.signals.is_some()
+            || meaning.calls_back.is_some()
+            || meaning.maps.is_some()
+            || meaning.hides_work;
+        role.only_uses = !role.makes
+            && role.released.is_empty()
+            && !(meaning.has_effect() || function.traits.lacks_meaning || function.traits.stands_in);
+        role.only_sets = meaning.sets.is_some()
+            && !role.makes
+            && role.released.is_empty()
+            && !Meaning { sets: None, ..Meaning::clone(meaning) }.has_effect();
         let starts_with_context =
             function.params.first().is_some_and(|first| self.is_context(kind_of(schema, first.ty)));
         let names_another = meaning.copies.as_ref().is_some_and(|copy| copy.from_context.is_some());
@@ -206,7 +247,7 @@ impl Api {
     }
 
     pub fn is_context(&self, kind: Kind) -> bool {
-        kind.is_some_and(|ty| is_listed(&self.schema.rules().types.contexts, &self.schema[ty].name))
+        self.contexts.contains(&kind)
     }
 
     /// A function pointer has the same shape as a handle, so a handle that nothing releases goes by its type's name.
@@ -224,7 +265,7 @@ impl Api {
 
     fn handle(&self, place: usize, param: &Field) -> Option<(Source, Kind)> {
         if let Some(kind) = self.handle_kind(param.ty) {
-            return Some((Source::Value(place), kind));
+            return Some((Source::Value(param.offset), kind));
         }
         let kind = self.handle_kind(self.schema.pointee(param.ty)?)?;
         Some((

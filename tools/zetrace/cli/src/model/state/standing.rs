@@ -7,7 +7,7 @@ use zetrace_format::Call;
 use zetrace_format::schema::Operand;
 
 use super::Model;
-use super::graph::NodeId;
+use super::graph::NodeIds;
 use super::objects::{Birth, Object};
 use super::queues::Queue;
 
@@ -35,9 +35,6 @@ impl Model {
     pub(super) fn change_context(&mut self, call: &Call<'_>) {
         let meaning = &call.function.meaning;
         let new = meaning.selects.as_ref().or(meaning.pushes.as_ref());
-        if new.is_none() && !meaning.pops {
-            return;
-        }
         let stack = self.standing.contexts.entry(call.thread).or_default();
         if meaning.pushes.is_none() {
             stack.pop();
@@ -68,11 +65,15 @@ impl Model {
     }
 
     /// What a queue's next command follows in other queues. The default queue and those that join it wait for each other.
-    pub(super) fn joined_tails(&self, address: u64) -> Vec<NodeId> {
+    pub(super) fn joined_tails(&self, address: u64) -> NodeIds {
+        self.api.schema.rules().standing.as_ref().map_or_else(NodeIds::new, |_| self.tails_across(address))
+    }
+
+    fn tails_across(&self, address: u64) -> NodeIds {
         let Some(own) = self.queues.get(&address).filter(|queue| queue.joins_default) else {
-            return Vec::new();
+            return NodeIds::new();
         };
-        let Some(default) = self.standing.queues.get(&(own.context, None)) else { return Vec::new() };
+        let Some(default) = self.standing.queues.get(&(own.context, None)) else { return NodeIds::new() };
         if default.address != address {
             return self
                 .queues

@@ -3,13 +3,14 @@
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use smallvec::smallvec;
 use zetrace_format::note::CallId;
 use zetrace_format::schema::Operand;
 use zetrace_format::{Call, Outcome};
 
 use super::command::Submission;
 use super::faults::Rule;
-use super::graph::{Node, NodeId};
+use super::graph::{Node, NodeId, NodeIds};
 use super::objects::{CallKey, CallSite, Object};
 use super::roles::operand_kind;
 use super::{Effect, Model};
@@ -40,14 +41,21 @@ pub(super) struct QueueWait {
     end: u64,
 }
 
-fn work_among(nodes: &[(NodeId, &Node)]) -> Vec<Submission> {
-    nodes.iter().filter_map(|(_, node)| node.submission.as_ref()).filter(|it| it.is_work()).cloned().collect()
+fn work_among(nodes: &[(NodeId, &Node)]) -> impl Iterator<Item = Submission> {
+    nodes.iter().filter_map(|(_, node)| node.submission.as_ref()).filter(|it| it.is_work()).cloned()
 }
 
 impl Model {
     /// Takes out the work that is known to have ended by now.
+    #[inline(always)]
     pub(super) fn advance(&mut self, now: u64) {
         self.graph.advance(now);
+        if !self.queue_waits.is_empty() {
+            self.end_queue_waits(now);
+        }
+    }
+
+    fn end_queue_waits(&mut self, now: u64) {
         for QueueWait { queue, .. } in self.queue_waits.extract_if(.., |wait| wait.end <= now) {
             for &id in self.queues.get(&queue).map_or(&[][..], |queue| &queue.order.tails) {
                 self.graph.announce(id);
@@ -56,12 +64,12 @@ impl Model {
     }
 
     /// The nodes that stand for the events, the queues or the device that the operand names.
-    pub(super) fn awaited(&mut self, operand: &Operand, call: &Call<'_>) -> Vec<NodeId> {
-        let (kind, mut roots) = (operand_kind(&self.api.schema, operand), Vec::new());
+    pub(super) fn awaited(&mut self, operand: &Operand, call: &Call<'_>) -> NodeIds {
+        let (kind, mut roots) = (operand_kind(&self.api.schema, operand), NodeIds::new());
         let end = call.end.filter(|_| call.outcome().has_worked());
         let mut objects = self
             .standing_queue(operand, call)
-            .map_or_else(|| self.handles(call, Some(operand)), |it| vec![it]);
+            .map_or_else(|| self.handles(call, Some(operand)), |it| smallvec![it]);
         if self.api.schema.rules().standing.is_some() && operand.number(call) == Some(0) {
             objects.extend(self.objects.handle(self.standing.context_of(call.thread)).cloned());
         }
@@ -71,7 +79,9 @@ impl Model {
             if self.api.events.contains(&kind) {
                 roots.extend(self.events.node(&object, &mut self.graph));
             } else if self.api.queues.contains(&kind) {
-                roots.extend(self.queues.get(&object.address).iter().flat_map(|queue| &queue.order.tails));
+                roots.extend(
+                    self.queues.get(&object.address).iter().flat_map(|queue| &queue.order.tails).copied(),
+                );
                 roots.extend(
                     self.joined_tails(object.address)
                         .into_iter()
@@ -81,8 +91,9 @@ impl Model {
             } else {
                 // Any queue may be on a part of the device.
                 for (&address, queue) in self.queues.iter().filter(|(_, queue)| queue.kept.is_none()) {
-                    roots
-                        .extend(queue.order.tails.iter().filter(|_| queue.parents.contains(&object.address)));
+                    roots.extend(
+                        queue.order.tails.iter().filter(|_| queue.parents.contains(&object.address)).copied(),
+                    );
                     self.queue_waits.extend(end.map(|end| QueueWait { queue: address, end }));
                 }
             }
@@ -98,14 +109,15 @@ impl Model {
         }
     }
 
-    pub(super) fn wait(&mut self, roots: Vec<NodeId>, call: &Call<'_>, site: &CallSite, effect: &mut Effect) {
+    pub(super) fn wait(&mut self, roots: NodeIds, call: &Call<'_>, site: &CallSite, effect: &mut Effect) {
         // The thread has left any earlier wait.
         self.hung.retain(|(earlier, _)| earlier.thread != call.thread);
         if !call.outcome().has_worked() && call.outcome() != Outcome::Unfinished {
             return;
         }
         let holding = self.graph.before(&roots);
-        effect.waited_for = work_among(&holding);
+        effect.waited_for.clear();
+        effect.waited_for.extend(work_among(&holding));
         for (gate, _) in holding.iter().filter(|(_, node)| node.gate.is_some() && self.api.has_late_signals) {
             effect.waits_for_more = true;
             if let Some(scouting) = &mut self.scouting {
@@ -130,7 +142,7 @@ impl Model {
             found
                 .entry(wait)
                 .or_default()
-                .extend(work_among(&holding).into_iter().filter(|it| it.submitted_by.start < end));
+                .extend(work_among(&holding).filter(|it| it.submitted_by.start < end));
             for (further, _) in holding.iter().filter(|(_, node)| node.gate.is_some()) {
                 let waits = watchers.entry(*further).or_default();
                 if !waits.contains(&(wait, end)) {
@@ -160,7 +172,7 @@ impl Model {
                 let waiter = holding.iter().find(|(_, node)| node.after.contains(id));
                 (gate.event.clone(), waiter.and_then(|(_, node)| node.submission.clone()))
             });
-            hangs.push(Hang { wait: wait.clone(), stuck: work_among(&holding), orphan });
+            hangs.push(Hang { wait: wait.clone(), stuck: work_among(&holding).collect(), orphan });
         }
         hangs
     }

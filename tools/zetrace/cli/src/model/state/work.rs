@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use smallvec::{SmallVec, smallvec};
 use zetrace_format::note::Work;
 use zetrace_format::schema::meaning::{Launches, Submits};
 use zetrace_format::{Call, Outcome};
@@ -17,6 +18,7 @@ use super::{Depth, Effect, Model, holds};
 
 impl Model {
     /// For a call that has worked.
+    #[inline(never)]
     pub(super) fn change_kernels(&mut self, call: &Call<'_>, effect: &mut Effect) {
         let (meaning, Self { kernels, objects, lists, .. }) = (&call.function.meaning, &mut *self);
         if let Some(names) = &meaning.names
@@ -28,8 +30,7 @@ impl Model {
                 .r#as
                 .parameter()
                 .is_some_and(|place| call.input(place).is_some() && !call.has_whole_input(place));
-            kernels.entry(address).or_default().symbol =
-                [symbol, if is_cut { b"..." } else { b"" }].concat().into();
+            kernels.entry(address).or_default().rename(&[symbol, if is_cut { b"..." } else { b"" }].concat());
         }
         if let Some(sets) = meaning.sets.as_ref().filter(|_| meaning.launches.is_none())
             && let Some(address) = sets.kernel.number(call)
@@ -42,7 +43,8 @@ impl Model {
         {
             let memory =
                 lists.of_operand(call, Some(&reaches.memory)).map(|it| Argument::of_address(it, objects));
-            Rc::make_mut(&mut kernels.entry(address).or_default().reached).insert(key, memory.collect());
+            Rc::make_mut(kernels.entry(address).or_default().reached.get_or_insert_default())
+                .insert(key, memory.collect());
         }
     }
 
@@ -51,11 +53,11 @@ impl Model {
             launch.kernel.as_ref().filter(|kernel| !kernel.is_list()).and_then(|kernel| kernel.number(call));
         let mut kernel = handle.and_then(|handle| self.kernels.get(&handle)).cloned().unwrap_or_default();
         if let Some(name) = &launch.called {
-            kernel.symbol = name.as_bytes().into();
+            kernel.rename(name.as_bytes());
         }
         let sets = &call.function.meaning.sets;
         if launch.hides_arguments || sets.is_some() || self.lacks_arguments {
-            kernel.arguments = Rc::default();
+            kernel.arguments = None;
         }
         if let Some(sets) = sets {
             kernel.set(sets, call, &self.objects, &mut Vec::new());
@@ -73,19 +75,30 @@ impl Model {
         effect: &mut Effect,
     ) -> Command {
         let meaning = &call.function.meaning;
-        let kernel = meaning.launches.as_ref().map(|launch| self.launched(launch, call)).unwrap_or_default();
+        let mut kernel =
+            meaning.launches.as_ref().map(|launch| self.launched(launch, call)).unwrap_or_default();
         let given = effect.used.len();
-        for (object, address) in kernel.objects() {
+        kernel.for_each_object(|object, address| {
             effect.used.push(object.clone());
-            effect.used.extend(self.memory.mapped_at(address));
+            self.memory.add_mapped_at(address, &mut effect.used);
+        });
+        if matches!(self.depth, Depth::Totals | Depth::Faults) {
+            // Nobody asks, and to share them would have the next call that sets one copy them all.
+            (kernel.arguments, kernel.reached) = (None, None);
         }
-        for address in role.pointers.iter().flat_map(|source| self.lists.of(call, source)) {
-            effect.used.extend(self.memory.mapped_at(address));
+        for source in &role.pointers {
+            for address in self.lists.of(call, source) {
+                self.memory.add_mapped_at(address, &mut effect.used);
+            }
         }
-        let behind =
-            Vec::from_iter(effect.used.iter().flat_map(|object| self.memory.behind(object)).cloned());
-        // A view keeps its buffer alive, but not an allocation that the program has lent it.
-        effect.used.extend(behind.into_iter().filter(|object| !self.api.counted.contains(&object.kind)));
+        self.memory.add_behind(&mut effect.used, |object| {
+            // A view keeps its buffer alive, but not an allocation that the program has lent it.
+            !self.api.counted.contains(&object.kind)
+        });
+        let mut uses = SmallVec::new();
+        for object in effect.used.iter().filter(|object| object.id != queue.id) {
+            uses.push(object.clone());
+        }
         if self.depth == Depth::Faults {
             effect.faults.extend(
                 effect.used[given..].iter().filter_map(|object| faults::use_after_release(object, false)),
@@ -95,10 +108,10 @@ impl Model {
             activity: role.activity,
             kernel,
             appended_by: site.clone(),
-            uses: effect.used.iter().filter(|object| object.id != queue.id).cloned().collect(),
+            uses,
             waits: self.handles(call, submits.after.as_ref()),
-            signal: self.handles(call, submits.signals.as_ref()).pop(),
-            reset: self.handles(call, meaning.resets.as_ref()).pop(),
+            signal: self.last_handle(call, submits.signals.as_ref()),
+            reset: self.last_handle(call, meaning.resets.as_ref()),
             order: Fencing {
                 follows_all: holds(&submits.follows_all_if, call),
                 holds_later: holds(&submits.holds_later_if, call),
@@ -120,7 +133,7 @@ impl Model {
         effect: &mut Effect,
     ) -> Option<NodeId> {
         let queue =
-            self.standing_queue(&submits.to, call).or_else(|| self.handles(call, Some(&submits.to)).pop())?;
+            self.standing_queue(&submits.to, call).or_else(|| self.last_handle(call, Some(&submits.to)))?;
         let command = Rc::new(self.command(submits, &queue, role, call, site, effect));
         effect.command = Some(command.clone());
         // A reader that follows a growing trace meets a call again when that has returned.
@@ -164,10 +177,12 @@ impl Model {
             queue: queue.clone(),
             submitted_by: command.appended_by.clone(),
         };
-        let mut last = self.start(submission.clone(), &mut order, effect);
+        let mut last;
         if lists.is_empty() {
+            last = self.start(submission, &mut order, effect);
             self.note_uses(last, command.uses.iter().chain([queue]));
         } else {
+            last = self.start(submission.clone(), &mut order, effect);
             // A program that has waited for a list's last command may reset the list.
             self.note_uses(last, &command.waits);
             for list in &lists {
@@ -175,7 +190,7 @@ impl Model {
             }
             let submission = Submission { id: self.graph.next, ..submission };
             last = order.add(
-                Node { submission: Some(submission), after: vec![last], ..Node::default() },
+                Node { submission: Some(submission), after: smallvec![last], ..Node::default() },
                 command.order,
                 &mut self.graph,
             );
@@ -209,7 +224,9 @@ impl Model {
     fn start(&mut self, mut submission: Submission, order: &mut Order, effect: &mut Effect) -> NodeId {
         let command = submission.command.clone();
         let mut after = self.joined_tails(submission.queue.address);
-        after.extend(command.waits.iter().filter_map(|event| self.events.node(event, &mut self.graph)));
+        for event in &command.waits {
+            after.extend(self.events.node(event, &mut self.graph));
+        }
         submission.id = self.graph.next;
         if self.expects_times && submission.is_work() && self.untimed.len() < MOST_PENDING {
             self.untimed.entry(command.appended_by.key()).or_default().push_back(submission.clone());
