@@ -1,0 +1,1 @@
+int note_put(const char* text, int number);
