@@ -42,6 +42,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     list(&PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("embedded"), Path::new(""), &mut found)?;
     let mut source = String::new();
     for (name, path) in found {
+        let name = name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
         source += &format!("({name:?}, include_str!({path:?})),");
     }
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("embedded.rs"), format!("&[{source}]"))?)

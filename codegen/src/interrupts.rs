@@ -21,6 +21,7 @@ impl Deferred {
 
     /// A child would inherit the wait.
     #[cfg(feature = "cli")]
+    #[cfg_attr(not(unix), expect(unused_variables))]
     pub fn exempt(&self, child: &mut std::process::Command) {
         #[cfg(unix)]
         if let Some(mask) = self.previous {

@@ -41,6 +41,11 @@ pub(crate) fn files(
             taken.push(format!("{name}/"));
             format!("{name}/")
         });
+        // The folder may be updated on another system.
+        if cfg!(windows) && folder.name.contains('\\') {
+            *entry(&mut document, folder.key) = value(place.trim_end_matches('/'));
+            is_edited = true;
+        }
         for source in &folder.sources {
             let name =
                 source.path.file_name().unwrap_or_default().to_string_lossy().replace(char::is_control, "_");

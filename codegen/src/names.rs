@@ -166,7 +166,14 @@ pub(crate) fn enumerator_prefix(enum_name: &str) -> String {
 /// The file of a class's items, without `.rs`.
 pub(crate) fn module(class: Option<&Ident>) -> Ident {
     let name = class.map_or("common".into(), |class| snake(class));
-    if is_keyword(&name) || RESERVED.contains(&&*name) { name!("{name}_") } else { name!("{name}") }
+    // No file on Windows can have a device's name.
+    let stem = name.strip_suffix(|last: char| last.is_ascii_digit());
+    let is_device = matches!(&*name, "aux" | "con" | "nul" | "prn") || matches!(stem, Some("com" | "lpt"));
+    if is_keyword(&name) || is_device || RESERVED.contains(&&*name) {
+        name!("{name}_")
+    } else {
+        name!("{name}")
+    }
 }
 
 /// What generated code uses for itself, beside Rust's primitive types.

@@ -8,7 +8,11 @@
 #ifndef ZE_TRACING_H
 #define ZE_TRACING_H
 
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <dlfcn.h>
+#endif
 #include <string.h>
 
 #include "ze_tracing_common.h"
@@ -22,6 +26,15 @@ typedef void (*zel_tracer_all_cb_t)(const char* name, void* params, const void* 
 
 // The layer is never unloaded, so an address that was found is kept in `*known`.
 static inline void* ze_tracing_find(const char* name, void** known) {
+#ifdef _WIN32
+    void* address = *(void* volatile*)known;
+    HMODULE layer = address ? NULL : GetModuleHandleA("ze_tracing_layer.dll");
+    if (layer) {
+        FARPROC function = GetProcAddress(layer, name);
+        memcpy(&address, &function, sizeof address);
+        *(void* volatile*)known = address;
+    }
+#else
     void* address = __atomic_load_n(known, __ATOMIC_RELAXED);
     void* layer = address ? NULL : dlopen("libze_tracing_layer.so.1", RTLD_LAZY | RTLD_NOLOAD);
     if (layer) {
@@ -29,6 +42,7 @@ static inline void* ze_tracing_find(const char* name, void** known) {
         __atomic_store_n(known, address, __ATOMIC_RELAXED);
         dlclose(layer);
     }
+#endif
     return address;
 }
 

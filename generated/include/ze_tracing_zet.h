@@ -9,7 +9,11 @@
 #ifndef ZE_TRACING_ZET_H
 #define ZE_TRACING_ZET_H
 
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <dlfcn.h>
+#endif
 #include <string.h>
 
 #include "ze_tracing_common.h"
@@ -21,15 +25,22 @@ extern "C" {
 static inline ze_result_t ze_tracing_zet_register(const char* name, zel_tracer_handle_t tracer, zel_tracer_reg_t phase, void (*callback)(void)) {
     ze_result_t (*setter)(zel_tracer_handle_t, zel_tracer_reg_t, void (*)(void));
     ze_result_t result = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+#ifdef _WIN32
+    HMODULE layer = GetModuleHandleA("ze_tracing_layer.dll");
+    FARPROC address = layer ? GetProcAddress(layer, name) : NULL;
+#else
     void* layer = dlopen("libze_tracing_layer.so.1", RTLD_LAZY | RTLD_NOLOAD);
     void* address = layer ? dlsym(layer, name) : NULL;
+#endif
     if (address) {
         memcpy(&setter, &address, sizeof setter);
         result = setter(tracer, phase, callback);
     }
+#ifndef _WIN32
     if (layer) {
         dlclose(layer);
     }
+#endif
     return result;
 }
 

@@ -18,7 +18,7 @@ pub mod tool;
 pub use self::core::error::Error;
 pub use self::core::function::{Api, Function, Visitor};
 #[doc(hidden)]
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub use self::os::passage;
 #[doc(hidden)]
 pub use self::{

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use layergen::cli::BuiltIn;
 use serde::Deserialize;
@@ -71,6 +71,10 @@ fn is_wanted(parts: &[Part], part: Part) -> bool {
 }
 
 pub fn build(workspace: &Workspace, parts: &[Part]) -> Result<()> {
+    ensure!(
+        cfg!(target_os = "linux"),
+        "`dist` is for Linux: docs/platforms.md says what to build on Windows"
+    );
     let _turn = wait_for_turn(workspace)?;
     workspace
         .cargo(["build", "--release"].into_iter().chain(package_flags(&artifacts(workspace, parts)?)), &[])?;
@@ -97,19 +101,24 @@ pub fn lay_out(workspace: &Workspace, parts: &[Part], from: &str, to: &str) -> R
         install(&built.join(file), &dist.join(place))?;
     }
     if is_wanted(parts, Part::Layer) {
-        for &api in BuiltIn::all() {
-            for header in fs::read_dir(workspace.of(api).generated().join("include"))? {
-                let header = header?;
-                install(&header.path(), &dist.join("include").join(header.file_name()))?;
-            }
-        }
+        lay_out_headers(workspace, &dist)?;
     }
     println!("{}", dist.display());
     Ok(())
 }
 
+pub fn lay_out_headers(workspace: &Workspace, dist: &Path) -> Result<()> {
+    for &api in BuiltIn::all() {
+        for header in fs::read_dir(workspace.of(api).generated().join("include"))? {
+            let header = header?;
+            install(&header.path(), &dist.join("include").join(header.file_name()))?;
+        }
+    }
+    Ok(())
+}
+
 /// By renaming, since writing into a library that is loaded would crash its process.
-fn install(from: &Path, to: &Path) -> Result<()> {
+pub fn install(from: &Path, to: &Path) -> Result<()> {
     let copy = || {
         if fs::read(to).ok() != Some(fs::read(from)?) {
             let draft = to.with_added_extension("draft");

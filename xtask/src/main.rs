@@ -1,7 +1,9 @@
 //! `cargo xtask`: thin commands over the generator and cargo.
 
+mod cross;
 mod dist;
 mod generate;
+mod outside;
 mod package;
 mod spec;
 mod workspace;
@@ -62,8 +64,10 @@ enum Task {
         #[arg(long, hide = true)]
         from_dev_build: bool,
     },
-    /// Build a tarball and a Python wheel for glibc 2.28 into target/package
+    /// Build a tarball and a Python wheel for glibc 2.28, and a zip for Windows, into target/package
     Package,
+    /// Lint the workspace as it is built for Windows
+    CheckWindows,
     /// Test against the real spec and Intel's loaders, which are fetched into target/
     Conformance {
         /// Run real clients instead: dpctl, dpnp and intel-pti on several SYCL runtimes, ffmpeg, OpenCV, Spark and Perfetto; about 9 GB of disk
@@ -75,12 +79,18 @@ enum Task {
         /// Rehearse a spec update instead: a whole build and test in a fresh clone
         #[arg(long)]
         rehearsals: bool,
-        /// Build the tarball and the wheel instead, and try both outside the checkout
+        /// Build the packages instead, and try them outside the checkout
         #[arg(long)]
         packages: bool,
         /// Import, verify and build the headers of two dozen real libraries instead
         #[arg(long)]
         headers: bool,
+        /// Build for Windows, and test under Wine instead. Installs Debian's MinGW and Wine
+        #[arg(long)]
+        windows: bool,
+        /// Build for ARM64 Linux, and test under qemu instead. Installs Debian's cross compiler and qemu
+        #[arg(long)]
+        arm64: bool,
         /// Only the tests whose names hold this
         filter: Option<String>,
     },
@@ -107,15 +117,24 @@ fn run(Arguments { root, task }: Arguments) -> Result<ExitCode> {
         Task::Dist { from_dev_build: true, .. } => dist::copy_dev_build(&workspace)?,
         Task::Dist { parts, .. } => dist::build(&workspace, &parts)?,
         Task::Package => package::build(&workspace)?,
-        Task::Conformance { clients, driver, rehearsals, packages, headers, filter } => {
+        Task::CheckWindows => {
+            let arguments = ["clippy", "--workspace", "--target", cross::WINDOWS, "--", "-D", "warnings"];
+            workspace.cargo(arguments, &cross::windows_library(&workspace)?)?;
+        }
+        Task::Conformance { clients, driver, rehearsals, packages, headers, windows, arm64, filter } => {
             let mut arguments = vec!["test", "--workspace", "--no-fail-fast"];
             for (target, is_wanted) in [
-                ("conformance", !clients && !driver && !rehearsals && !packages && !headers),
+                (
+                    "conformance",
+                    !(clients || driver || rehearsals || packages || headers || windows || arm64),
+                ),
                 ("clients", clients),
                 ("driver", driver),
                 ("rehearsals", rehearsals),
                 ("packages", packages),
                 ("headers", headers),
+                ("windows", windows),
+                ("arm64", arm64),
             ] {
                 if is_wanted {
                     arguments.extend(["--test", target]);
@@ -123,11 +142,24 @@ fn run(Arguments { root, task }: Arguments) -> Result<ExitCode> {
             }
             arguments.push("--");
             arguments.extend(filter.as_deref());
-            // Real programs get the libraries that users get.
-            let variables = if clients || driver { &[("LAYERGEN_TEST_RELEASE", "1")][..] } else { &[] };
-            workspace.cargo(arguments, variables)?;
+            let mut variables = Vec::new();
+            if clients || driver {
+                // Real programs get the libraries that users get.
+                variables.push(("LAYERGEN_TEST_RELEASE", "1".into()));
+            }
+            if windows {
+                variables.extend(cross::wine(&workspace)?);
+            }
+            if arm64 {
+                variables.extend(cross::arm64(&workspace)?);
+            }
+            workspace.cargo(arguments, &variables)?;
         }
-        Task::Bench { name } => workspace.cargo(["bench", "--workspace", "--bench", &name], &[])?,
+        Task::Bench { name } => {
+            let variables =
+                if matches!(&*name, "*" | "wine") { cross::wine(&workspace)? } else { Vec::new() };
+            workspace.cargo(["bench", "--workspace", "--bench", &name], &variables)?;
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,13 +1,14 @@
-//! A tarball and a Python wheel, whose programs need no newer C library than clusters have.
+//! A tarball and a Python wheel, whose programs need no newer C library than clusters have, and a zip for Windows.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use crate::dist;
+use crate::outside::{conda, run};
 use crate::workspace::Workspace;
+use crate::{cross, dist};
 
 const GLIBC: [u32; 2] = [2, 28];
 const TARGET: &str = "x86_64-unknown-linux-gnu";
@@ -29,7 +30,7 @@ pub fn build(workspace: &Workspace) -> Result<()> {
     let artifacts = dist::artifacts(workspace, &[])?;
     let arguments =
         ["build", "--release", "--target", TARGET].into_iter().chain(dist::package_flags(&artifacts));
-    workspace.cargo(arguments, &[("CARGO_ENCODED_RUSTFLAGS", &flags.join("\x1f"))])?;
+    workspace.cargo(arguments, &[("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))])?;
 
     let name = format!("layergen-{VERSION}-x86_64-linux");
     let tree = fresh(folder.join(&name))?;
@@ -48,24 +49,45 @@ pub fn build(workspace: &Workspace) -> Result<()> {
         .arg(&folder)
         .arg(&name))?;
     println!("{}\n{}", tarball.display(), pack_wheel(&tree, &tools, &folder)?.display());
+    println!("{}", pack_zip(workspace, &tools, &folder)?.display());
     Ok(())
+}
+
+fn pack_zip(workspace: &Workspace, tools: &Path, folder: &Path) -> Result<PathBuf> {
+    const PACKAGES: [&str; 5] =
+        ["layergen", "ze_tracing_layer", "ze_tracing_validation", "ze_tracing_embed", "cl_tracing_layer"];
+    const FILES: [&str; 6] = [
+        "bin/layergen.exe",
+        "lib/ze_tracing_layer.dll",
+        "lib/ze_tracing_embed.lib",
+        "lib/validation/ze_validation_layer.dll",
+        "lib/cl_tracing_layer.dll",
+        "lib/cl_tracing_layer.dll.lib",
+    ];
+    let packages = PACKAGES.into_iter().flat_map(|package| ["--package", package]);
+    workspace.cargo(
+        ["build", "--release", "--target", cross::WINDOWS].into_iter().chain(packages),
+        &cross::windows(workspace)?,
+    )?;
+    let name = format!("layergen-{VERSION}-x86_64-windows");
+    let (tree, built) = (fresh(folder.join(&name))?, workspace.target().join(cross::WINDOWS).join("release"));
+    for place in FILES.map(Path::new) {
+        dist::install(&built.join(place.file_name().unwrap_or_default()), &tree.join(place))?;
+    }
+    dist::lay_out_headers(workspace, &tree)?;
+    for file in ["LICENSE", "NOTICE"] {
+        fs::copy(workspace.root.join(file), tree.join(file))?;
+    }
+    // Its start-up code is linked in.
+    fs::copy("/usr/share/doc/mingw-w64-common/copyright", tree.join("NOTICE-mingw-w64"))?;
+    let zip = folder.join(format!("{name}.zip"));
+    run(Command::new(tools.join("bin/python")).args(["-m", "zipfile", "-c"]).args([&zip, &tree]))?;
+    Ok(zip)
 }
 
 fn fetch_tools(folder: &Path) -> Result<PathBuf> {
     let (tools, sysroot) = (folder.join("tools"), format!("sysroot_linux-64={}.{}", GLIBC[0], GLIBC[1]));
-    if !tools.join("bin/wheel").exists() {
-        let mut create = Command::new("micromamba");
-        create.args([
-            "create",
-            "--yes",
-            "--quiet",
-            "--override-channels",
-            "--channel",
-            "conda-forge",
-            "--prefix",
-        ]);
-        run(create.arg(&tools).args([&sysroot, "wheel", "libgcc"])).context("packaging needs micromamba")?;
-    }
+    conda(&tools, &[&sysroot, "wheel", "libgcc"])?;
     Ok(tools)
 }
 
@@ -117,12 +139,4 @@ fn fresh(folder: PathBuf) -> Result<PathBuf> {
     }
     fs::create_dir_all(&folder)?;
     Ok(folder)
-}
-
-/// Gives what the command printed.
-fn run(command: &mut Command) -> Result<String> {
-    let output =
-        command.output().with_context(|| format!("cannot run {}", command.get_program().display()))?;
-    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -21,7 +21,8 @@ impl Workspace {
     pub fn find(root: Option<PathBuf>) -> Result<Self> {
         let own = || Some(Path::new(&std::env::var_os("CARGO_MANIFEST_DIR")?).join(".."));
         let root = root.or_else(own).context("run this as `cargo xtask`")?;
-        let root = root.canonicalize().with_context(|| format!("no checkout at {}", root.display()))?;
+        let root =
+            dunce::canonicalize(&root).with_context(|| format!("no checkout at {}", root.display()))?;
         Ok(Self { root, api: BuiltIn::default() })
     }
 
@@ -77,10 +78,10 @@ impl Workspace {
     pub fn cargo<'a>(
         &self,
         arguments: impl IntoIterator<Item = &'a str>,
-        variables: &[(&str, &str)],
+        variables: &[(&str, String)],
     ) -> Result<()> {
         let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-        command.args(arguments).current_dir(&self.root).envs(variables.iter().copied());
+        command.args(arguments).current_dir(&self.root).envs(variables.iter().cloned());
         let status = command.status().context("cannot run cargo")?;
         ensure!(status.success(), "cargo failed ({status})");
         Ok(())

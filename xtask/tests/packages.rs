@@ -1,4 +1,4 @@
-//! The tarball and the wheel, installed far from the checkout.
+//! The packages, installed far from the checkout.
 
 #[path = "../../tools/zetrace/cli/tests/libraries/knot.rs"]
 mod knot;
@@ -10,10 +10,11 @@ use std::sync::LazyLock;
 
 use layergen_harness::{Cc, Loader, PATIENCE, Run, cargo, scratch, target, tool};
 
-/// The tarball and the wheel.
-static PACKAGES: LazyLock<[PathBuf; 2]> = LazyLock::new(|| {
+/// The tarball, the wheel and the zip.
+static PACKAGES: LazyLock<[PathBuf; 3]> = LazyLock::new(|| {
     let printed = cargo().args(["xtask", "package"]).finish_within(2 * PATIENCE).success();
-    [".tar.gz", ".whl"].map(|end| printed.lines().find(|line| line.ends_with(end)).expect(&printed).into())
+    [".tar.gz", ".whl", ".zip"]
+        .map(|end| printed.lines().find(|line| line.ends_with(end)).expect(&printed).into())
 });
 
 /// Records a program, generates a layer, and runs a tool under the layer, with the commands in `bin`.
@@ -54,6 +55,27 @@ fn the_wheel_works_in_an_empty_environment() {
     tool(&["python3"], "install Python (Debian: python3-venv)").args(["-m", "venv"]).arg(folder.path()).run();
     Command::new(folder.path().join("bin/pip")).args(["install", "--no-index"]).arg(&PACKAGES[1]).run();
     assert_works(&folder.path().join("bin"), folder.path());
+}
+
+/// `conformance --windows` runs such files.
+#[test]
+fn the_zip_has_programs_for_windows_and_the_headers() {
+    let folder = tempfile::tempdir().unwrap();
+    tool(&["python3"], "install Python")
+        .args(["-m", "zipfile", "-e"])
+        .arg(&PACKAGES[2])
+        .arg(folder.path())
+        .run();
+    let tree = folder.path().join(PACKAGES[2].file_stem().unwrap());
+    for file in [
+        "bin/layergen.exe",
+        "lib/ze_tracing_layer.dll",
+        "lib/validation/ze_validation_layer.dll",
+        "lib/cl_tracing_layer.dll",
+    ] {
+        assert!(fs::read(tree.join(file)).unwrap().starts_with(b"MZ"), "{file}");
+    }
+    assert!(tree.join("include/ze_tracing.h").is_file() && tree.join("lib/ze_tracing_embed.lib").is_file());
 }
 
 /// The program is the sysroot's own dynamic linker, with its libraries. It opens the layer as a loader would.

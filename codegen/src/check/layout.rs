@@ -1,4 +1,4 @@
-//! C layout on 64-bit Linux: sizes, alignments and offsets.
+//! C layout on a 64-bit system: sizes, alignments and offsets.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,7 @@ use super::passing::Contents;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::index::{DEEPEST_TYPE, Index};
 use crate::model::{Api, Item, Layout, Type};
-use crate::syntax::{Base, CType, Ident, Primitive};
+use crate::syntax::{Base, CType, DataModel, Ident, Primitive};
 
 const LARGEST: u64 = 1 << 30;
 
@@ -30,6 +30,7 @@ pub(crate) struct RecordLayout {
 /// The layout of every named type and table.
 #[derive(Debug, Default)]
 pub(crate) struct Layouts {
+    model: DataModel,
     named: HashMap<Ident, Layout>,
     records: HashMap<Ident, RecordLayout>,
 }
@@ -40,7 +41,7 @@ impl Layouts {
         let element = match &ty.base {
             _ if ty.pointers > 0 => Layout::POINTER,
             Base::Primitive(primitive) => {
-                let size = primitive.size()?.into();
+                let size = primitive.size(self.model)?.into();
                 Layout { size, align: size }
             }
             Base::Named(name) => *self.named.get(name)?,
@@ -63,8 +64,13 @@ impl Layouts {
 }
 
 /// Also reports types that contain themselves, or are past a limit.
-pub(super) fn measure(api: &Api, index: &Index, diagnostics: &mut Diagnostics) -> Layouts {
-    let mut walk = Walk { index, layouts: Layouts::default(), progress: HashMap::new(), diagnostics };
+pub(super) fn measure(api: &Api, index: &Index, model: DataModel, diagnostics: &mut Diagnostics) -> Layouts {
+    let mut walk = Walk {
+        index,
+        layouts: Layouts { model, ..Layouts::default() },
+        progress: HashMap::new(),
+        diagnostics,
+    };
     for table in &api.tables {
         walk.layouts.named.insert(table.name.clone(), Layout::pointers(table.def.slots.len()));
     }

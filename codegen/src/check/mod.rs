@@ -12,7 +12,7 @@ pub(crate) use layout::Layouts;
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::index::Index;
 use crate::model::{Api, Item, Provenance, Unchecked};
-use crate::syntax::Ident;
+use crate::syntax::{DataModel, Ident};
 
 /// A model in which every name is declared once, and every type is known and has a layout.
 #[derive(Debug)]
@@ -24,7 +24,7 @@ pub(crate) struct Checked {
 /// `None` if this stage or an earlier one has found an error.
 pub(crate) fn check(Unchecked { api, broken }: Unchecked, diagnostics: &mut Diagnostics) -> Option<Checked> {
     let index = Index::new(&api);
-    let layouts = layout::measure(&api, &index, diagnostics);
+    let layouts = layout::measure(&api, &index, DataModel::Lp64, diagnostics);
     let declared = names::check(&api, diagnostics);
     uses::check(&api, &index, &declared, &broken, diagnostics);
     for function in &api.functions {
@@ -40,8 +40,8 @@ pub(crate) fn check(Unchecked { api, broken }: Unchecked, diagnostics: &mut Diag
 
 /// For a model that was made from a checked one.
 #[cfg(feature = "cli")]
-pub(crate) fn layouts(api: &Api, diagnostics: &mut Diagnostics) -> Layouts {
-    layout::measure(api, &Index::new(api), diagnostics)
+pub(crate) fn layouts(api: &Api, model: DataModel, diagnostics: &mut Diagnostics) -> Layouts {
+    layout::measure(api, &Index::new(api), model, diagnostics)
 }
 
 /// The item that a fault is in.

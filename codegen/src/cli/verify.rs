@@ -9,7 +9,7 @@ use clap::Args;
 use super::{DIFFERS, say};
 use crate::generator::Description;
 use crate::verify::{self, Compiler};
-use crate::{Diagnostics, Generator, Version};
+use crate::{Diagnostics, Generator, Version, check};
 
 #[derive(Args)]
 #[group(skip)]
@@ -88,12 +88,18 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(&self, generator: Generator) -> Result<ExitCode, Diagnostics> {
-        let description = describe(&Generator {
+        let mut description = describe(&Generator {
             manifest: self.manifest.clone(),
             api_version: self.api_version,
             ..generator
         })?;
-        let verdict = verify::verify(&description, &self.headers.compiler()?)?;
+        let (compiler, mut diagnostics) = (self.headers.compiler()?, Diagnostics::default());
+        description.whole.layouts =
+            check::layouts(&description.whole.api, compiler.data_model()?, &mut diagnostics);
+        if diagnostics.has_errors() {
+            return Err(diagnostics);
+        }
+        let verdict = verify::verify(&description, &compiler)?;
         eprint!("{}", verdict.findings);
         let (outcome, status) =
             if verdict.findings.has_errors() { ("others differ", DIFFERS) } else { ("none differs", 0) };

@@ -158,6 +158,7 @@ fn whole_api(plan: &Plan, description: &Description) -> TokenStream {
 fn loaded<'a>(loader: &'a Loader, table: &TracerTable<'a>) -> context::Loaded<'a> {
     let (record, flag) = (table.record, &table.flag.ty);
     context::Loaded {
+        library: &loader.library,
         soname: &loader.soname,
         prefix: &loader.setters.prefix,
         getter: table.getter,

@@ -27,6 +27,8 @@ pub(super) struct ApiRoot {
 /// `loaded.rs`
 #[derive(Serialize)]
 pub(super) struct Loaded<'a> {
+    /// With `.dll`, the layer's name on Windows.
+    pub library: &'a Ident,
     pub soname: &'a FileName,
     pub prefix: &'a Ident,
     pub getter: &'a Ident,
@@ -127,6 +129,8 @@ pub(super) struct TracerHeader<'a> {
 pub(super) struct Additions<'a> {
     pub namespace: &'a str,
     pub prefix: &'a Ident,
+    /// With `.dll`, the layer's name on Windows.
+    pub library: &'a Ident,
     pub soname: &'a FileName,
     pub tracer: &'a Ident,
     pub phase: &'a Ident,
@@ -172,6 +176,8 @@ pub(super) struct Common<'a> {
 #[derive(Serialize)]
 pub(super) struct Callbacks<'a> {
     pub namespace: &'a Ident,
+    /// With `.dll`, the layer's name on Windows.
+    pub library: &'a Ident,
     pub soname: &'a FileName,
     pub tracer: &'a Ident,
     pub phase: &'a Ident,
@@ -211,6 +217,7 @@ pub(super) struct Crate {
     /// The file that cargo makes, and its place in a folder of libraries.
     pub built: String,
     pub installed: String,
+    pub linux_only: bool,
 }
 
 /// `Cargo.toml`

@@ -120,7 +120,8 @@ fn loader_library<'a>(plan: &'a Plan, loader: &'a Loader) -> Shell<'a> {
             let (name, docs) =
                 (table.fill_function(), safety_doc("Fills the loader's table.", FILL_CONTRACT));
             // Side by side, the getters take a process that loads the layer one page fault between them.
-            let attributes = quote!(#docs #[unsafe(link_section = ".text.getters")]);
+            let attributes =
+                quote!(#docs #[cfg_attr(target_os = "linux", unsafe(link_section = ".text.getters"))]);
             let body = quote! {
                 let result = api::#name(version, table);
                 LAYERGEN_LAYER.record_tables(&LAYERGEN_NEXT.0);

@@ -79,6 +79,7 @@ fn additions<'a>(plan: &'a Plan, loader: &'a Loader) -> Additions<'a> {
     Additions {
         namespace: plan.config.provided.as_ref().map_or(plan.name(), |provided| &provided.namespace),
         prefix: &loader.setters.prefix,
+        library: &loader.library,
         soname: &loader.soname,
         tracer: loader.setters.tracer.get_ref(),
         phase: loader.setters.phase.get_ref(),
@@ -111,6 +112,7 @@ fn callbacks<'a>(plan: &'a Plan, loader: &'a Loader, namespace: &'a Ident) -> Ca
     let functions = plan.traced().filter(|planned| planned.function.namespace == *namespace);
     Callbacks {
         namespace,
+        library: &loader.library,
         soname: &loader.soname,
         tracer: loader.setters.tracer.get_ref(),
         phase: loader.setters.phase.get_ref(),

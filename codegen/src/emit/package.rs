@@ -10,6 +10,10 @@ use crate::render::FileSet;
 use crate::{embedded, fingerprint};
 
 const RUNTIME: &str = "layergen-runtime";
+const LIBRARY_MODULE: &str = r#"#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub mod library;
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+compile_error!("a layer can attach to an imported library only on x86-64 Linux");"#;
 
 pub(super) fn emit(
     plan: &Plan,
@@ -75,7 +79,11 @@ fn copy_runtime(plan: &Plan, files: &mut FileSet) {
             files.copy(format!("runtime/src/{file}"), text);
         }
     }
-    let module = own.map(|name| format!("pub mod {name};")).unwrap_or_default();
+    let module = match own {
+        Some("library") => LIBRARY_MODULE.into(),
+        Some(name) => format!("pub mod {name};"),
+        None => String::new(),
+    };
     files.copy("runtime/src/attach/mod.rs", &format!("//! This layer's way into a process.\n\n{module}"));
 }
 
@@ -93,7 +101,16 @@ fn cargo_manifest(
 
 fn rust_library(folder: &str, package: String) -> Crate {
     let (library, built, installed) = (package.clone(), String::new(), String::new());
-    Crate { folder: folder.into(), library, package, types: &["rlib"], soname: None, built, installed }
+    Crate {
+        folder: folder.into(),
+        library,
+        package,
+        types: &["rlib"],
+        soname: None,
+        built,
+        installed,
+        linux_only: false,
+    }
 }
 
 /// The crates that export C symbols.
@@ -106,7 +123,7 @@ fn shells(plan: &Plan) -> Vec<Crate> {
     if let Some(loader) = &plan.config.loader {
         let (library, soname) = (loader.library.to_string(), Some(loader.soname.to_string()));
         shells.push(Crate { library, soname, ..shell("layer", &["cdylib"]) });
-        shells.push(shell("preload", &["cdylib"]));
+        shells.push(Crate { linux_only: true, ..shell("preload", &["cdylib"]) });
         if let Some(side) = &loader.side_slot {
             let (library, soname) = (side.library.to_string(), Some(side.soname.to_string()));
             shells.push(Crate { library, soname, ..shell(&side.folder, &["cdylib"]) });
@@ -114,7 +131,8 @@ fn shells(plan: &Plan) -> Vec<Crate> {
     }
     if plan.attachment.is_some() || plan.is_linked() {
         let soname = Some(format!("lib{}_layer.so", plan.crate_name));
-        shells.push(Crate { soname, ..shell("layer", &["rlib", "cdylib"]) });
+        let linux_only = matches!(plan.attachment, Some(Attachment::Xpti(_)));
+        shells.push(Crate { soname, linux_only, ..shell("layer", &["rlib", "cdylib"]) });
     }
     if plan.config.driver.is_some() {
         shells.push(shell("embed", &["rlib", "staticlib"]));

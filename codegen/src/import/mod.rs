@@ -30,7 +30,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::index::Index;
 use crate::model::Type;
 use crate::names;
-use crate::syntax::Ident;
+use crate::syntax::{DataModel, Ident};
 use crate::verify::{self, Compiler};
 
 /// Types within types take recursion, in libclang and here.
@@ -176,7 +176,10 @@ fn confirmed<'a>(
         let Describer { mut draft, names, .. } =
             describe(headers, namespace, functions, refused.clone(), untraced);
         let mut diagnostics = Diagnostics::default();
-        let checked = Checked { layouts: check::layouts(&draft.api, &mut diagnostics), api: draft.api };
+        let checked = Checked {
+            layouts: check::layouts(&draft.api, DataModel::Lp64, &mut diagnostics),
+            api: draft.api,
+        };
         if diagnostics.has_errors() {
             return Err(diagnostics);
         }

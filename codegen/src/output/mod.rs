@@ -5,6 +5,7 @@
 //! but over no file that has been edited since.
 
 mod changes;
+mod lock;
 pub(crate) mod record;
 
 use std::collections::BTreeMap;
@@ -53,12 +54,8 @@ pub(crate) struct Destination {
 impl Destination {
     /// Makes the folder if need be, and waits for other runs.
     pub fn open(folder: &Path) -> Result<Self, Diagnostic> {
-        let lock = || {
-            fs::create_dir_all(folder)?;
-            let handle = File::open(folder.join("."))?;
-            handle.lock().map(|()| handle)
-        };
-        let destination = Self { folder: folder.to_owned(), _lock: lock().map_err(unwritable(folder))? };
+        let lock = fs::create_dir_all(folder).and_then(|()| lock::take(folder));
+        let destination = Self { folder: folder.to_owned(), _lock: lock.map_err(unwritable(folder))? };
         destination.finish()?;
         Ok(destination)
     }

@@ -8,7 +8,18 @@ use super::Ident;
 
 const QUALIFIERS: [&str; 5] = ["const", "volatile", "restrict", "__restrict", "__restrict__"];
 
-/// A type that C itself provides. Sizes are those of 64-bit Linux.
+/// The 64-bit systems differ in the size of `long`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum DataModel {
+    /// Linux's, with eight bytes. A lock and a schema have its layouts.
+    #[default]
+    Lp64,
+    /// Windows's, with four.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only `verify` asks for it"))]
+    Llp64,
+}
+
+/// A type that C itself provides. Sizes are those of [`DataModel::Lp64`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Primitive {
     Void,
@@ -50,8 +61,8 @@ impl Primitive {
         Self::integer("int", "i32", 4, true),
         Self::integer("unsigned", "u32", 4, false),
         Self::integer("unsigned int", "u32", 4, false),
-        Self::integer("long", "i64", 8, true),
-        Self::integer("unsigned long", "u64", 8, false),
+        Self::integer("long", "c_long", 8, true),
+        Self::integer("unsigned long", "c_ulong", 8, false),
         Self::integer("long long", "i64", 8, true),
         Self::integer("unsigned long long", "u64", 8, false),
     ];
@@ -103,8 +114,9 @@ impl Primitive {
     }
 
     /// Also the alignment. `None` for `void`.
-    pub fn size(self) -> Option<u8> {
+    pub fn size(self, model: DataModel) -> Option<u8> {
         match self {
+            Self::Integer { c: "long" | "unsigned long", .. } if model == DataModel::Llp64 => Some(4),
             Self::Void => None,
             Self::Bool | Self::Char => Some(1),
             Self::Integer { size, .. } => Some(size),

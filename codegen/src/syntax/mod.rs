@@ -9,7 +9,7 @@ mod placing;
 mod value;
 mod version;
 
-pub(crate) use ctype::{AnswerType, Base, CType, Primitive};
+pub(crate) use ctype::{AnswerType, Base, CType, DataModel, Primitive};
 pub(crate) use expression::{Macros, evaluate, integer};
 pub(crate) use ident::{FileName, Ident, is_name_character};
 #[cfg(feature = "cli")]

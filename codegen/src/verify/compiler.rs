@@ -1,7 +1,7 @@
 //! Asks the C compiler for the values and the types of expressions.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -12,6 +12,7 @@ use tempfile::TempDir;
 
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::interrupts::Deferred;
+use crate::syntax::DataModel;
 
 /// The file name under which the compiler reports on our lines.
 const QUESTIONS: &str = "layergen-questions";
@@ -76,6 +77,15 @@ impl Compiler {
 
     pub fn error(&self, message: &str) -> Diagnostic {
         Diagnostic::error(&Origin::path(&self.first_header), message)
+    }
+
+    /// That of the system which it compiles for.
+    pub fn data_model(&self) -> Result<DataModel, Diagnostic> {
+        match self.evaluate(&[Some("sizeof(void*)"), Some("sizeof(long)")])?[..] {
+            [Some(8), Some(8)] => Ok(DataModel::Lp64),
+            [Some(8), Some(4)] => Ok(DataModel::Llp64),
+            _ => Err(self.error("the C compiler is not one for a 64-bit system")),
+        }
     }
 
     /// The flags with which another compiler sees the same headers.
@@ -159,13 +169,20 @@ impl Compiler {
             |cause: &dyn std::fmt::Display| self.error("the C compiler's output is unreadable").help(cause);
         let bytes = fs::read(&path).map_err(|cause| unreadable(&cause))?;
         let file = object::File::parse(&*bytes).map_err(|cause| unreadable(&cause))?;
+        let starts =
+            BTreeSet::from_iter(file.symbols().filter_map(|it| Some((it.section_index()?.0, it.address()))));
         for symbol in file.symbols() {
             if let Some(Ok(place)) =
                 symbol.name().ok().and_then(|it| it.strip_prefix("layergen_")).map(str::parse::<usize>)
                 && let Some(Ok(section)) = symbol.section_index().map(|index| file.section_by_index(index))
                 && let Some(value) = values.get_mut(place)
             {
-                *value = section.data_range(symbol.address(), symbol.size()).ok().flatten().map(Vec::from);
+                // COFF has no sizes, and only zeroes lie between two values.
+                let (index, start) = (section.index().0, symbol.address());
+                let next = starts.range((index, start + 1)..(index + 1, 0)).next();
+                let room = next.map_or(section.address() + section.size(), |&(_, next)| next) - start;
+                let size = if symbol.size() > 0 { symbol.size() } else { room };
+                *value = section.data_range(start, size).ok().flatten().map(Vec::from);
             }
         }
         Ok(values)

@@ -108,7 +108,8 @@ pub(crate) fn measure(
         return Err(diagnostics);
     };
     let api: Api = derived::c_declarations(&plan, &description.spec.model.api);
-    let declarations = Checked { layouts: check::layouts(&api, &mut diagnostics), api };
+    let declarations =
+        Checked { layouts: check::layouts(&api, compiler.data_model()?, &mut diagnostics), api };
     let mut spellings = Spellings::ask(&declarations.api, compiler)?;
     spellings.members_may_add_const = true;
     let facts = facts::list(&declarations, &spellings);

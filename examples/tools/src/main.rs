@@ -4,10 +4,17 @@ use std::error::Error;
 use std::ptr;
 use std::time::Instant;
 
+use libloading::Library;
 use ze_tracing::tool::Tracer;
 use ze_tracing::{Api, Loaded, ze_init_flags_t, ze_pfnDriverGet_t, ze_pfnInit_t, zeDriverGet};
 
 fn main() -> Result<(), Box<dyn Error>> {
+    // SAFETY: this is Intel's loader.
+    let loader = unsafe { Library::new(if cfg!(windows) { "ze_loader.dll" } else { "libze_loader.so.1" }) }?;
+    if cfg!(windows) {
+        // There only the loader knows where the layer is.
+        call_level_zero(&loader)?;
+    }
     let _tracer = Tracer::builder()
         .on_all(Api, |_| (), |call, result, ()| println!("{} = {result:?}", call.name))
         .on(
@@ -17,13 +24,12 @@ fn main() -> Result<(), Box<dyn Error>> {
             },
         )
         .enable(Loaded::open()?)?;
-    call_level_zero()
+    call_level_zero(&loader)
 }
 
-fn call_level_zero() -> Result<(), Box<dyn Error>> {
+fn call_level_zero(loader: &Library) -> Result<(), Box<dyn Error>> {
     // SAFETY: these are the loader's functions, with their types and valid arguments.
     unsafe {
-        let loader = libloading::Library::new("libze_loader.so.1")?;
         loader.get::<ze_pfnInit_t>(b"zeInit")?(ze_init_flags_t(0));
         loader.get::<ze_pfnDriverGet_t>(b"zeDriverGet")?(&mut 0, ptr::null_mut());
     }

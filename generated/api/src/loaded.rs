@@ -16,7 +16,7 @@ unsafe impl rt::attach::level_zero::TracerTable for zel_tracer_dditable_t {
     type Handle = zel_tracer_handle_t;
     type Flag = ze_bool_t;
 
-    const SONAME: &str = "libze_tracing_layer.so.1";
+    const SONAME: &str = if cfg!(windows) { "ze_tracing_layer.dll" } else { "libze_tracing_layer.so.1" };
     const GETTER: &::core::ffi::CStr = c"zelGetTracerApiProcAddrTable";
     const ANSWER: &::core::ffi::CStr = c"zelTracerAnswerCall";
     const API_VERSION: u32 = API_VERSION;

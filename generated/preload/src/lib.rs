@@ -4,6 +4,8 @@
 //!
 //! The layer itself cannot be preloaded, since it exports the loader's own names.
 
+#![cfg(target_os = "linux")]
+
 use std::ffi::{CStr, c_int};
 
 use ze_tracing::rt;

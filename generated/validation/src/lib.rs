@@ -11,7 +11,8 @@
 use ze_tracing::rt::attach::level_zero::side_slot::SideSlot;
 use ze_tracing::{rt, status};
 
-static SLOT: SideSlot = SideSlot { layer: "libze_tracing_layer.so.1", chain: "ZEL_CHAIN_VALIDATION_LAYER", code: |outcome| status(outcome).0 };
+const LAYER: &str = if cfg!(windows) { "ze_tracing_layer.dll" } else { "libze_tracing_layer.so.1" };
+static SLOT: SideSlot = SideSlot { layer: LAYER, chain: "ZEL_CHAIN_VALIDATION_LAYER", code: |outcome| status(outcome).0 };
 
 rt::side_slot_exports! {
     SLOT;

@@ -1,7 +1,7 @@
 //! The ways into a process. A vendored layer has only its own.
 
 pub mod level_zero;
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub mod library;
 pub mod opencl;
 pub mod xpti;

@@ -48,7 +48,7 @@ pub fn phase(value: u32) -> Result<Phase, Error> {
 pub unsafe fn create(user_data: Option<*mut c_void>, handle: *mut *mut c_void) -> Result<(), Error> {
     // SAFETY: the caller's contract.
     let (user_data, handle) = user_data.zip(unsafe { handle.as_mut() }).ok_or(Error::NullPointer)?;
-    *handle = registry().create(UserData(user_data), None).handle();
+    *handle = registry()?.create(UserData(user_data), None).handle();
     Ok(())
 }
 
@@ -66,13 +66,13 @@ pub unsafe fn create_in(
     let (user_data, handle) = user_data.zip(unsafe { handle.as_mut() }).ok_or(Error::NullPointer)?;
     let word = |place| read_word(owner.addr().wrapping_add(place * size_of::<usize>())).unwrap_or(0);
     let copy = TracerId::from_handle(Box::into_raw(Box::new(std::array::from_fn::<_, 8, _>(word))).cast());
-    *handle = registry().create(UserData(user_data), Some(copy)).handle();
+    *handle = registry()?.create(UserData(user_data), Some(copy)).handle();
     Ok(())
 }
 
 pub fn destroy(tracer: *mut c_void) -> Result<(), Error> {
     // First, since the thread's state needs what this prepares.
-    let registry = registry();
+    let Ok(registry) = registry() else { return Ok(()) };
     let in_flight = if guard::is_inside_call() { InFlight::Refuse } else { InFlight::Wait };
     registry.destroy(TracerId::from_handle(tracer), in_flight)?;
     announce_removal();
@@ -80,11 +80,14 @@ pub fn destroy(tracer: *mut c_void) -> Result<(), Error> {
 }
 
 pub fn set_enabled(tracer: *mut c_void, enabled: bool) -> Result<(), Error> {
-    registry().set_enabled(TracerId::from_handle(tracer), enabled)
+    match registry() {
+        Err(_) if !enabled => Ok(()),
+        registry => registry?.set_enabled(TracerId::from_handle(tracer), enabled),
+    }
 }
 
 pub fn reset(tracer: *mut c_void) -> Result<(), Error> {
-    registry().reset(TracerId::from_handle(tracer))?;
+    registry()?.reset(TracerId::from_handle(tracer))?;
     announce_removal();
     Ok(())
 }
@@ -100,7 +103,7 @@ pub unsafe fn register(
     when: u32,
     callback: Option<RawFn>,
 ) -> Result<(), Error> {
-    registry().set_callbacks(TracerId::from_handle(tracer), phase(when)?, &[Change::new(site, callback)])
+    registry()?.set_callbacks(TracerId::from_handle(tracer), phase(when)?, &[Change::new(site, callback)])
 }
 
 /// [`register`] for a setter, which knows its function, its callback's type and how to make a result code.
@@ -149,7 +152,7 @@ pub unsafe fn register_table<T, const N: usize>(
     let table = unsafe { table.cast::<[Option<RawFn>; N]>().as_ref() }.ok_or(Error::NullPointer)?;
     let changes: Vec<_> =
         sites.iter().zip(table).filter_map(|(&site, &callback)| Some(Change::new(site?, callback))).collect();
-    registry().set_callbacks(TracerId::from_handle(tracer), phase, &changes)
+    registry()?.set_callbacks(TracerId::from_handle(tracer), phase, &changes)
 }
 
 /// From a prologue: has its call return these bytes, and never reach the driver.

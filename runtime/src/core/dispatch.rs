@@ -96,7 +96,7 @@ impl<F: Function> Handler<F> for Usual {
                 }
             }
             hint::cold_path();
-            trace(call.read(), direct)
+            trace_from(call.read(), direct, mark.address())
         }
     }
 }
@@ -156,8 +156,18 @@ impl<R> Forward<R> {
 ///
 /// # Safety
 /// The arguments keep the function's contract.
+#[inline(always)]
+pub(crate) unsafe fn trace<F: Function>(call: F, next: Option<F::Pointer>) -> F::Output {
+    // SAFETY: the caller's contract.
+    unsafe { trace_from(call, next, 0) }
+}
+
+/// `caller` is zero, or an address in the frame of the [`Usual`] handler that this call has come through.
+///
+/// # Safety
+/// As for [`trace`].
 #[inline(never)]
-pub(crate) unsafe fn trace<F: Function>(mut call: F, next: Option<F::Pointer>) -> F::Output {
+unsafe fn trace_from<F: Function>(mut call: F, next: Option<F::Pointer>, caller: usize) -> F::Output {
     let call = &raw mut call;
     // SAFETY: the caller vouches for the call, and all else is `F`'s.
     unsafe {
@@ -168,6 +178,7 @@ pub(crate) unsafe fn trace<F: Function>(mut call: F, next: Option<F::Pointer>) -
             (&raw mut params).cast(),
             &mut Forward::new(call, next),
             F::UNSUPPORTED,
+            caller,
         )
     }
 }
@@ -183,6 +194,7 @@ unsafe fn trace_any<R: Copy>(
     params: *mut c_void,
     forward: &mut Forward<R>,
     unsupported: R,
+    caller: usize,
 ) -> R {
     if forward.next.is_null() {
         // Acquire, for the Release in `Layer::divert`.
@@ -195,7 +207,7 @@ unsafe fn trace_any<R: Copy>(
     // SAFETY: the caller's contract.
     unsafe {
         if REGISTRY.any_enabled() {
-            enter(site, params, &move |answer| record(site, subject, params, answer, forward))
+            enter(site, params, caller, &move |answer| record(site, subject, params, answer, forward))
         } else {
             record(site, subject, params, None, forward)
         }
@@ -224,10 +236,17 @@ unsafe fn record<R: Copy>(
 /// # Safety
 /// The site's callbacks are those of a function that takes `params` and returns `R`.
 #[inline(never)]
-unsafe fn enter<R: Copy>(site: &Site, params: *mut c_void, driver: &dyn Fn(Option<R>) -> R) -> R {
+unsafe fn enter<R: Copy>(
+    site: &Site,
+    params: *mut c_void,
+    caller: usize,
+    driver: &dyn Fn(Option<R>) -> R,
+) -> R {
     let (mut errno, mut mark) = (KeptErrno::new(), Mark::new());
     let lease = Lease::new(&REGISTRY.slots);
-    if guard::is_nested(lease.slot, site, mark.address()) {
+    // A call that was left may have had its frame where either of this call's is now.
+    let is_nested = |frame| guard::is_nested(lease.slot, site, frame);
+    if is_nested(mark.address()) && (caller == 0 || is_nested(caller)) {
         return errno.around(|| driver(None));
     }
     // SAFETY: the slot is this thread's, and idle. The caller vouches for the callbacks.

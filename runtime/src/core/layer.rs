@@ -10,7 +10,7 @@ use super::lookup::{Lanes, Trace};
 use super::recording::Recorder;
 use super::site::{Next, Site};
 use crate::os::memory::may_be_mapped;
-use crate::os::{RawFn, aside, may_have_recorder};
+use crate::os::{RawFn, aside, may_have_recorder, stay_loaded};
 
 /// The state of a whole layer.
 pub struct Layer {
@@ -76,8 +76,9 @@ impl Layer {
     /// Follows the filling of a table. A wrapper jumps straight to a next function that it finds, so those that a
     /// recorder wants move to their sites. It lies beside the getters, so that loading takes no page fault for it.
     #[inline(never)]
-    #[unsafe(link_section = ".text.getters")]
+    #[cfg_attr(target_os = "linux", unsafe(link_section = ".text.getters"))]
     pub fn record_tables(&self, all: &[Next]) {
+        stay_loaded();
         if may_have_recorder() {
             self.divert(all);
         }

@@ -93,7 +93,7 @@ pub unsafe fn register_all<A: Api>(
     let (id, phase, functions) = (TracerId::from_handle(tracer), control::phase(when)?, List::of::<A>());
     let mut changes = Vec::from_iter(functions.iter().map(|function| Change::new(function.site, None)));
     if let Some(callback) = callback {
-        registry().keep(id, |user_data| {
+        registry()?.keep(id, |user_data| {
             let relays = Vec::from_iter(functions.iter().map(|it| Relay {
                 name: it.name,
                 phase,
@@ -107,7 +107,7 @@ pub unsafe fn register_all<A: Api>(
             relays
         })?;
     }
-    registry().set_callbacks(id, phase, &changes)
+    registry()?.set_callbacks(id, phase, &changes)
 }
 
 /// Sets or clears one callback.

@@ -1,26 +1,36 @@
-//! The process's one registry, and what keeps it sound across `fork`.
+//! The process's one registry, and what keeps it sound across `fork` and while the process exits.
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 
+use super::error::Error;
 use super::registry::{Registry, State};
 use super::sync::MutexGuard;
 use super::thread;
-use crate::os::fences;
-use crate::os::threads::{Once, around_fork};
+use crate::os::threads::{Once, are_others_killed, around_fork};
+use crate::os::{fences, stay_loaded};
 
 /// Calls use this directly. Whatever takes its lock goes through [`registry`].
 pub(crate) static REGISTRY: Registry = Registry::new();
 
-pub(crate) fn registry() -> &'static Registry {
+/// Fails only if the process exits, and a thread has died in the registry. No callback runs from then on.
+pub(crate) fn registry() -> Result<&'static Registry, Error> {
     static ONCE: Once = Once::new();
     extern "C" fn prepare() {
         thread::create_end_key();
         fences::prepare();
         around_fork(Some(before_fork), Some(after_fork), Some(after_fork_in_child));
     }
+    stay_loaded();
     ONCE.call(prepare);
-    &REGISTRY
+    if are_others_killed() {
+        if REGISTRY.stop_if_abandoned() {
+            return Err(Error::Unsupported);
+        }
+        // SAFETY: no other thread exists.
+        unsafe { thread::forget_others(&REGISTRY.slots) };
+    }
+    Ok(&REGISTRY)
 }
 
 thread_local! {

@@ -158,6 +158,17 @@ impl Registry {
         self.state.lock()
     }
 
+    /// For the only thread that is left. If another has died with the lock, the state may be half changed.
+    /// Then this stops all tracing for good, and says so.
+    pub fn stop_if_abandoned(&self) -> bool {
+        let is_abandoned = self.state.is_locked();
+        if is_abandoned {
+            // Relaxed, no partner: there is no other thread.
+            self.any_enabled.0.store(false, Relaxed);
+        }
+        is_abandoned
+    }
+
     /// `handle` is one that no tracer has had.
     pub fn create(&self, user_data: UserData, handle: Option<TracerId>) -> TracerId {
         let mut state = self.lock();

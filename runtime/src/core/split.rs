@@ -19,7 +19,7 @@ use super::site::{Site, Subscriber};
 use super::thread::Lease;
 use crate::os::aside;
 use crate::os::stack::{Holder, holder_of};
-use crate::os::threads::identity;
+use crate::os::threads::{are_others_killed, identity};
 
 /// The function that reports one kind of call: zero until its first report, and then where its code starts.
 /// Relaxed, no partner: every thread would store the same.
@@ -112,7 +112,8 @@ unsafe fn tracers<'a>(open: *const Open) -> impl Iterator<Item = (&'a Subscriber
 pub(crate) unsafe fn begin<R>(site: &Site, reporter: &Reporter, frame: usize, params: *mut c_void) {
     let _lease = Lease::new(&REGISTRY.slots);
     let (slot, open) = (_lease.slot, OPEN.with(UnsafeCell::get));
-    if guard::is_nested(slot, site, frame) {
+    // An exit may have stopped all tracing, and left the lists as they were.
+    if guard::is_nested(slot, site, frame) || are_others_killed() && !REGISTRY.any_enabled() {
         return;
     }
     let place = reporter.frame(frame);

@@ -4,14 +4,14 @@
 //! module, so that the model checker runs the code that ships.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::PoisonError;
+use std::sync::{PoisonError, TryLockError};
 use std::time::Duration;
 
 pub(crate) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize};
 
 pub(crate) use crate::os::fences::{heavy as heavy_fence, light as light_fence};
 use crate::os::memory::{Unread, read_word};
-use crate::os::threads::stack_pointer_of;
+use crate::os::threads::{sleep, stack_pointer_of};
 use crate::os::{BlockedSignals, aside};
 
 /// This many threads are traced before the slot table has to allocate.
@@ -38,6 +38,10 @@ impl<T> Mutex<T> {
         let _signals = BlockedSignals::new();
         MutexGuard { guard: self.0.lock().unwrap_or_else(PoisonError::into_inner), _signals }
     }
+
+    pub fn is_locked(&self) -> bool {
+        matches!(self.0.try_lock(), Err(TryLockError::WouldBlock))
+    }
 }
 
 impl<T> Deref for MutexGuard<'_, T> {
@@ -59,8 +63,7 @@ pub(crate) fn pause(attempt: u32) {
     if attempt < 16 {
         std::thread::yield_now();
     } else {
-        // Unlike `nanosleep`, a futex wait is no cancellation point.
-        std::thread::park_timeout(Duration::from_micros(attempt.min(200).into()) * 5);
+        sleep(Duration::from_micros(attempt.min(200).into()) * 5);
     }
 }
 

@@ -1,4 +1,4 @@
-//! All that the runtime asks of the operating system, which is Linux with glibc.
+//! All that the runtime asks of the operating system. `linux/` and `windows/` have the same items.
 
 #![allow(
     dead_code,
@@ -6,23 +6,22 @@
     reason = "a vendored layer has one attachment, which uses a part of this"
 )]
 
-mod aside;
-mod errno;
-pub(crate) mod fences;
-mod library;
-pub mod memory;
-#[cfg(target_arch = "x86_64")]
-pub mod passage;
+mod common;
+#[cfg(target_os = "linux")]
+mod linux;
 mod raw;
-mod signals;
-mod spare_stack;
-pub mod stack;
-pub(crate) mod sys;
-pub(crate) mod threads;
+#[cfg(windows)]
+mod windows;
 
-pub use aside::{Aside, aside};
-pub use errno::KeptErrno;
-pub(crate) use library::may_have_recorder;
-pub use library::{Library, is_one, switched_on};
-pub use raw::{Class, RawFn, erase, restore};
-pub use signals::BlockedSignals;
+#[cfg(not(any(
+    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")),
+    all(windows, target_arch = "x86_64")
+)))]
+compile_error!("layergen's layers are for Linux on x86-64 or ARM64, and for Windows on x86-64");
+
+pub use self::common::switched_on;
+#[cfg(target_os = "linux")]
+pub use self::linux::*;
+pub use self::raw::{Class, RawFn, erase, restore};
+#[cfg(windows)]
+pub use self::windows::*;

@@ -16,6 +16,10 @@ impl<T> Mutex<T> {
     pub fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap()
     }
+
+    pub fn is_locked(&self) -> bool {
+        self.0.try_lock().is_err()
+    }
 }
 
 /// So that a second thread already makes the table grow.

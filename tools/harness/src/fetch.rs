@@ -132,7 +132,7 @@ pub fn sycl_runtime(release: &str, dpctl: &str) -> PathBuf {
 }
 
 /// Runs `fetch` unless an earlier run finished with the same packages. Other processes wait meanwhile.
-pub(crate) fn cached(name: &str, packages: &[&str], fetch: impl FnOnce(&Path)) -> PathBuf {
+pub fn cached(name: &str, packages: &[&str], fetch: impl FnOnce(&Path)) -> PathBuf {
     let outside = target().join("outside");
     let lock = fs::create_dir_all(&outside).and_then(|()| File::create(outside.join(format!("{name}.lock"))));
     let _lock = lock.and_then(|file| file.lock().map(|()| file)).expect("target/ is writable");

@@ -3,6 +3,8 @@
 //!
 //! Everything here panics on failure, with what a person needs to mend it.
 
+#![cfg(target_os = "linux")]
+
 mod checkout;
 mod compile;
 mod driver;
@@ -25,7 +27,8 @@ pub use checkout::{Checkout, Repository};
 pub use compile::{Cc, assert_strict};
 pub use driver::IntelDriver;
 pub use fetch::{
-    Suite, conda_packages, debian_closure, debian_packages, debian_source, sycl_clients, sycl_runtime, venv,
+    Suite, cached, conda_packages, debian_closure, debian_packages, debian_source, sycl_clients,
+    sycl_runtime, venv,
 };
 pub use loader::{Loader, debian_include};
 pub use opencl::{OpenclLoader, POCL, opencl_headers};

@@ -4,6 +4,8 @@
 //! Every function exists. Those in [`behaviour`] act on the [`model`]; the rest
 //! succeed if fresh handles and empty lists are all that they would have to write.
 
+#![cfg(target_os = "linux")]
+
 mod behaviour;
 mod clock;
 #[path = "../../../generated/sim/exports.rs"]

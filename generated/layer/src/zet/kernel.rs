@@ -6,7 +6,7 @@ use crate::api::{self, *};
 ///
 /// # Safety
 /// `table` is null, or as long as `version` makes it.
-#[unsafe(link_section = ".text.getters")]
+#[cfg_attr(target_os = "linux", unsafe(link_section = ".text.getters"))]
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn zetGetKernelProcAddrTable(
     version: ze_api_version_t,

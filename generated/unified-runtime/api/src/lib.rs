@@ -15,7 +15,7 @@
 // Generated safety arguments are doc comments, since token streams keep no others.
 #![allow(clippy::undocumented_unsafe_blocks)]
 
-pub use ::core::ffi::{c_char, c_void};
+pub use ::core::ffi::{c_char, c_long, c_ulong, c_void};
 
 #[doc(hidden)]
 pub use layergen_runtime as rt;

@@ -4,6 +4,8 @@
 //!
 //! A tool in Rust is a `cdylib` that depends on this crate, and so has the same exports.
 
+#![cfg(target_os = "linux")]
+
 pub use ur_tracing as api;
 
 api::rt::tracer_exports!(all "urTracer", api::Api);

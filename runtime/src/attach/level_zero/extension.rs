@@ -100,7 +100,7 @@ impl Binding {
         let was_installing = Restore(IS_INSTALLING.replace(true));
         // A thread that is inside a hook would be waiting for itself.
         let if_busy = if was_installing.0 { IfBusy::Delegate } else { if_busy };
-        self.hook.update(registry(), if_busy, |phases| self.tell_driver(phases))
+        self.hook.update(registry()?, if_busy, |phases| self.tell_driver(phases))
     }
 
     fn tell_driver(&self, phases: Phases) -> Result<(), Error> {
@@ -154,7 +154,7 @@ pub unsafe fn register(
     }
     let (tracer, phase) = (TracerId::from_handle(tracer), phase(when)?);
     // Changes nothing, but refuses an unknown or enabled tracer before the driver is asked.
-    registry().set_callbacks(tracer, phase, &[])?;
+    registry()?.set_callbacks(tracer, phase, &[])?;
     let install = find_hook().cast::<()>();
     if install.is_null() {
         return Err(Error::Unsupported);
@@ -169,10 +169,10 @@ pub unsafe fn register(
         }
     }
     let site = &binding.hook.site;
-    registry().set_callbacks(tracer, phase, &[Change::new(site, callback)])?;
+    registry()?.set_callbacks(tracer, phase, &[Change::new(site, callback)])?;
     let outcome = binding.update(IfBusy::Wait);
     if outcome.is_err() {
-        _ = registry().set_callbacks(tracer, phase, &[Change::new(site, None)]);
+        _ = registry()?.set_callbacks(tracer, phase, &[Change::new(site, None)]);
     }
     outcome
 }

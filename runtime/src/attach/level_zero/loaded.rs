@@ -45,6 +45,7 @@ pub struct Loaded<T> {
 
 impl<T: TracerTable> Loaded<T> {
     /// Finds the layer that is loaded, or else loads the one that the loader will then find.
+    /// On Windows it only finds one that is loaded, as it is after `zeInit`.
     pub fn open() -> Result<Self, Error> {
         let mut table = T::default();
         // SAFETY: `TracerTable` vouches for the library, and for its getter's type.

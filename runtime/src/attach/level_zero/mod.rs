@@ -3,6 +3,7 @@
 pub mod extension;
 mod hook;
 mod loaded;
+#[cfg(target_os = "linux")]
 pub mod preload;
 pub mod side_slot;
 

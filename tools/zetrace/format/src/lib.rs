@@ -3,6 +3,7 @@
 //! The recorder copies memory and interprets nothing. Each file carries the
 //! [`schema::Schema`] that gives those bytes their meaning, and [`Trace`] applies it.
 
+#![cfg(target_os = "linux")]
 #![forbid(unsafe_code)]
 
 pub mod api;

@@ -1,5 +1,7 @@
 //! The calls that zetrace makes itself. Whoever uses them first says where the functions are.
 
+#![cfg(target_os = "linux")]
+
 pub mod metrics;
 
 use std::ffi::{CStr, c_char};

@@ -7,8 +7,7 @@
 //! os/ <- write/ <- capture/ <- timing/ <- apis/ <- interface <- watched <- start <- the exports in this file
 //! ```
 
-#[cfg(not(target_arch = "x86_64"))]
-compile_error!("zetrace records only on x86-64");
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod apis;
 mod capture;

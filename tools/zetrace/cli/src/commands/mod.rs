@@ -2,6 +2,7 @@
 
 pub(crate) mod check;
 pub(crate) mod diff;
+pub(crate) mod dispatch;
 pub(crate) mod exec;
 pub(crate) mod export;
 pub(crate) mod info;

@@ -1,36 +1,13 @@
 //! Asks the unwinder about this thread's stack.
 
 use std::ffi::{c_int, c_void};
-use std::ops::Range;
 use std::ptr;
 
 use super::sys;
+pub use crate::os::common::{Holder, own_code};
 
 /// What seems a larger frame is a jump from one stack to another.
 const LARGEST_FRAME: usize = 1 << 16;
-
-/// The function whose frame holds an address.
-#[derive(Clone, PartialEq, Eq)]
-pub enum Holder {
-    /// One of the calls that have led here.
-    Function {
-        /// Where its code starts.
-        code: usize,
-        /// Its part of the stack.
-        frame: Range<usize>,
-    },
-    /// None of those calls has it.
-    Nothing,
-    /// The unwinder ends before the stack does.
-    Unknown,
-}
-
-impl Holder {
-    /// While a passage calls on, it holds at most the word above its mark. Any function's frame is larger.
-    pub fn is_passage(&self) -> bool {
-        matches!(self, Self::Function { frame, .. } if frame.len() <= 8)
-    }
-}
 
 /// This takes microseconds, and kilobytes of stack.
 #[cold]
@@ -74,18 +51,4 @@ fn is_outermost(return_address: usize) -> bool {
 pub fn function_at(code: usize) -> usize {
     // SAFETY: the address is only compared. The unwinder takes it for one behind a call.
     unsafe { sys::_Unwind_FindEnclosingFunction(ptr::without_provenance_mut(code + 1)) }.addr()
-}
-
-/// An address in the code of the function that this is inlined into.
-#[inline(always)]
-pub fn own_code() -> usize {
-    let code;
-    // SAFETY: each only reads the instruction pointer.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        std::arch::asm!("lea {}, [rip]", out(reg) code, options(nomem, nostack, preserves_flags));
-        #[cfg(target_arch = "aarch64")]
-        std::arch::asm!("adr {}, .", out(reg) code, options(nomem, nostack, preserves_flags));
-    }
-    code
 }

@@ -122,9 +122,25 @@ unsafe extern "C-unwind" fn switch(data: *mut c_void, body: Body, top: usize) {
     )
 }
 
-/// Stays on the program's stack.
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(target_arch = "aarch64")]
+#[unsafe(naked)]
 unsafe extern "C-unwind" fn switch(data: *mut c_void, body: Body, top: usize) {
-    // SAFETY: the caller passes the data that goes with `body`.
-    unsafe { body(data, top) }
+    std::arch::naked_asm!(
+        ".cfi_startproc",
+        "stp x29, x30, [sp, #-16]!",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset x29, -16",
+        ".cfi_offset x30, -8",
+        "mov x29, sp",
+        ".cfi_def_cfa_register x29",
+        "mov x3, x1",
+        "mov x1, sp",
+        "mov sp, x2",
+        "blr x3",
+        "mov sp, x29",
+        "ldp x29, x30, [sp], #16",
+        ".cfi_def_cfa sp, 0",
+        "ret",
+        ".cfi_endproc",
+    )
 }

@@ -3,9 +3,11 @@
 use std::ffi::{c_int, c_uint, c_void};
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicI32, AtomicU32};
+use std::time::Duration;
 use std::{fs, ptr};
 
 use super::sys;
+pub(crate) use crate::os::common::spread;
 
 /// What `pthread_self` returns: not zero, and unique among live threads. It is read anew each time,
 /// since a fiber may have moved.
@@ -22,12 +24,6 @@ pub(crate) fn identity() -> usize {
     sys::pthread_self()
 }
 
-/// One of a power of two of places. Fibonacci hashing spreads evenly spaced addresses evenly.
-#[inline(always)]
-pub(crate) fn spread(key: usize, places: usize) -> usize {
-    ((key as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - places.ilog2())) as usize
-}
-
 /// The kernel's id of this thread.
 pub(crate) fn task() -> c_int {
     // SAFETY: `gettid` takes no argument.
@@ -38,6 +34,17 @@ pub(crate) fn task() -> c_int {
 pub(crate) fn stack_pointer_of(task: c_int) -> Option<usize> {
     let line = fs::read_to_string(format!("/proc/self/task/{task}/syscall")).ok()?;
     usize::from_str_radix(line.split_whitespace().nth_back(1)?.strip_prefix("0x")?, 16).ok()
+}
+
+/// Whether the system has ended the other threads, wherever they were. On Linux they run until the process is gone.
+#[inline(always)]
+pub(crate) fn are_others_killed() -> bool {
+    false
+}
+
+/// Unlike `nanosleep`, a futex wait is no cancellation point.
+pub(crate) fn sleep(duration: Duration) {
+    std::thread::park_timeout(duration);
 }
 
 /// A number for each thread, which starts as zero. Unlike a thread-local it needs no memory of the dynamic linker,

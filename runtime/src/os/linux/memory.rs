@@ -4,15 +4,7 @@ use std::io;
 
 use super::errno::KeptErrno;
 use super::sys;
-
-/// Why the kernel has not read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Unread {
-    /// The memory is not there, or is a device's.
-    Absent,
-    /// A sandbox forbids asking.
-    Refused,
-}
+pub use crate::os::common::Unread;
 
 /// # Safety
 /// `to` has room for `length` bytes, of which a failure may leave some written.

@@ -9,8 +9,8 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use super::raw::Class;
 use super::threads::spread;
+use crate::os::raw::Class;
 
 /// Calls in progress at once. One that is left by `longjmp` or an exception keeps its record, since nothing tells it
 /// from a fiber's that will go on.

@@ -6,8 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 
-use super::raw::restore;
 use super::sys;
+use crate::os::raw::restore;
 
 /// False if the process surely has no recorder. Unlike a look-up by name, it reads only one word, which the
 /// dynamic linker has filled.
@@ -31,12 +31,11 @@ pub(crate) fn may_have_recorder() -> bool {
     true
 }
 
-/// Whether the variable is `1`, the only spelling that Intel's loader takes for its own.
-pub fn switched_on(variable: &str) -> bool {
-    CString::new(variable).is_ok_and(|variable| is_one(&variable))
-}
+/// A layer is linked with `-z nodelete`, which has done it.
+#[inline(always)]
+pub(crate) fn stay_loaded() {}
 
-/// As [`switched_on`], and allocates nothing.
+/// Whether the variable is `1`. It allocates nothing.
 pub fn is_one(variable: &CStr) -> bool {
     // SAFETY: `getenv` takes a C string, and gives null or a C string.
     unsafe {
@@ -148,28 +147,4 @@ impl Library {
     pub fn own_folder() -> Option<PathBuf> {
         Self::own_file()?.parent().map(Path::to_owned)
     }
-}
-
-/// Has a function run when the library that it is in is loaded, as a tool's must that has no other entry point.
-///
-/// ```
-/// layergen_runtime::on_load!(start);
-///
-/// fn start() {}
-/// # fn main() {}
-/// ```
-#[macro_export]
-macro_rules! on_load {
-    ($function:path) => {
-        const _: () = {
-            #[used]
-            #[unsafe(link_section = ".init_array")]
-            static CONSTRUCTOR: extern "C" fn() = {
-                extern "C" fn constructor() {
-                    $function();
-                }
-                constructor
-            };
-        };
-    };
 }
