@@ -1,6 +1,10 @@
 //! The ways in which tests drive the built layer.
 
+#![cfg(target_os = "linux")]
+
 pub mod guarded;
+pub mod port;
+pub mod port_loader;
 pub mod program;
 
 use std::collections::BTreeSet;

@@ -14,12 +14,18 @@ pub fn source(file: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/c").join(file)
 }
 
-/// Compiles a file under `tests/c`, in a folder of its own.
-pub fn compile(file: &str) -> PathBuf {
+/// A fresh folder with the headers that the programs need.
+pub fn folder_with_headers() -> PathBuf {
     let folder = own_folder();
     let oracle = Oracle::pinned();
     fs::write(folder.join("oracle.h"), oracle.c_header()).unwrap();
     fs::write(folder.join("functions.h"), oracle.c_function_list()).unwrap();
+    folder
+}
+
+/// Compiles a file under `tests/c`, in a folder of its own.
+pub fn compile(file: &str) -> PathBuf {
+    let folder = folder_with_headers();
     let compiler = if file.ends_with(".cpp") { Cc::cxx(source(file)) } else { Cc::c(source(file)) };
     compiler.include(&folder).arg("-O0").program(folder.join("program"))
 }

@@ -2,8 +2,9 @@
  * one as it is sent, and another after the prologue has rewritten it. */
 #include "layer.h"
 #include <string.h>
+#ifndef _WIN32
 #include <sys/wait.h>
-#include <unistd.h>
+#endif
 
 enum { NOT_IN_TABLE = -1, ORIGINAL = 1, REWRITTEN = 101, RESULT = 201 };
 
@@ -84,6 +85,7 @@ static const struct function {
     {#name, #setter, #result_t, offset, sizeof(result_t),                                        \
      name##_driver, name##_prologue, name##_epilogue, name##_wrap, name##_call},
 #include "functions.h"
+#undef FUNCTION
 };
 
 static void expect(const struct function *f, const char *expected_steps) {
@@ -94,10 +96,12 @@ static void expect(const struct function *f, const char *expected_steps) {
     CHECK(!strcmp(steps, expected_steps));
 }
 
+#ifndef _WIN32
 static uint64_t failure_value(const struct function *f) {
     if (!strcmp(f->result_type, "ze_result_t")) return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
     return !strcmp(f->result_type, "uint32_t") ? UINT32_MAX : 0;
 }
+#endif
 
 static void expect_traced(const struct function *f, zel_tracer_handle_t tracer) {
     OK(tracers.pfnSetEnabled(tracer, true));
@@ -142,6 +146,23 @@ static void with_driver(const struct function *f) {
     OK(tracers.pfnDestroy(tracer));
 }
 
+#ifdef _WIN32
+/* There is no `fork`. So the first table that the layer sees of each kind has all the drivers, and none is ever missing. */
+#define FUNCTION(name, getter, table_t, slot, ...) static table_t first_##getter;
+#include "functions.h"
+#undef FUNCTION
+
+static void check(const struct function *f) {
+    if (f == functions) {
+#define FUNCTION(name, getter, table_t, slot, ...) first_##getter.slot = name##_driver;
+#include "functions.h"
+#undef FUNCTION
+#define FUNCTION(name, getter, ...) OK(EXPORT(getter)(ZE_API_VERSION_CURRENT, &first_##getter));
+#include "functions.h"
+    }
+    with_driver(f);
+}
+#else
 static void without_driver(const struct function *f) {
     CHECK(f->call(f->wrap(NULL)) == failure_value(f));
     zel_tracer_handle_t tracer = create_tracer(&user_data);
@@ -158,13 +179,18 @@ static void in_child(void (*check)(const struct function *), const struct functi
     CHECK(wait(&status) > 0 && status == 0);
 }
 
+static void check(const struct function *f) {
+    in_child(with_driver, f);
+    in_child(without_driver, f);
+}
+#endif
+
 int main(void) {
     open_layer();
     int through_table = 0;
     for (const struct function *f = functions; f < functions + COUNT(functions); f++) {
         fprintf(stderr, "%s ", f->name);
-        in_child(with_driver, f);
-        in_child(without_driver, f);
+        check(f);
         through_table += f->table_offset != NOT_IN_TABLE;
     }
     printf("%zu functions, %d through ze_callbacks_t\n", COUNT(functions), through_table);

@@ -5,6 +5,10 @@
 #include <dlfcn.h>
 
 #define VERSION(major, minor) ((ze_api_version_t)((major) << 16 | (minor)))
+/* Intel's layer refuses a version that is newer than itself. */
+#ifdef BESIDE_INTEL
+#define ZE_API_VERSION_CURRENT VERSION(1, 12)
+#endif
 #define EXPORT(name) ((__typeof__(&name))find_export(#name))
 
 static void *layer;

@@ -40,8 +40,29 @@ static void wait_on_fiber(void) {
     resume();
 }
 
+static ze_result_t launch(void *list, void *kernel, void *groups, void *signal, uint32_t count, void *waits) {
+    if (list) jump();
+    return ZE_RESULT_SUCCESS;
+}
+
+/* The next call has its frames where those of the one that was left were. */
+static void try_again(void) {
+    static ze_command_list_dditable_t lists = {.pfnAppendLaunchKernel = (void *)launch};
+    static struct tool own;
+    static intptr_t round;
+    OK(EXPORT(zeGetCommandListProcAddrTable)(ZE_API_VERSION_CURRENT, &lists));
+    own.handle = create_tracer(&own);
+    OK(tracers.pfnSetPrologues(own.handle, &(ze_callbacks_t){.CommandList.pfnAppendLaunchKernelCb = (void *)prologue}));
+    enable(&own);
+    for (round = 0; round < 4; round++)
+        if (!setjmp(out)) lists.pfnAppendLaunchKernel((void *)(round % 2), NULL, NULL, NULL, 0, NULL);
+    CHECK(own.prologues == 4);
+    finish_tracer(own.handle);
+}
+
 int main(void) {
     start();
+    try_again();
     attach(&tool);
     leave_a_call();
     traced_from_deeper();

@@ -2,12 +2,13 @@
  * A second one has a sandbox refuse membarrier: `before` the first tracer, or `after` it. */
 #include "rig.h"
 #include <errno.h>
+#include <string.h>
+#ifdef __linux__
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <unistd.h>
+#endif
 
 static long stop;
 static int rounds;
@@ -32,6 +33,7 @@ static void manage(void) {
 }
 
 static void refuse_membarrier(void) {
+#ifdef __linux__
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
@@ -41,6 +43,7 @@ static void refuse_membarrier(void) {
     CHECK(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
     CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT(rules), rules}));
     CHECK(syscall(SYS_membarrier, 0, 0, 0) == -1);
+#endif
 }
 
 int main(int argc, char **argv) {
