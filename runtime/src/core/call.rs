@@ -36,12 +36,12 @@ pub(crate) unsafe fn begin<'a, R>(
     tracers: impl Iterator<Item = (&'a Subscriber, &'a Instance)>,
     params: *mut c_void,
 ) {
-    for (tracer, instance) in tracers {
-        // SAFETY: the caller's contract.
-        unsafe { invoke::<R>(&tracer.prologue, params, mem::zeroed(), instance) };
-        if !call.has_turn() {
+    for (place, (tracer, instance)) in tracers.enumerate() {
+        if place > 0 && !call.has_turn() {
             return;
         }
+        // SAFETY: the caller's contract.
+        unsafe { invoke::<R>(&tracer.prologue, params, mem::zeroed(), instance) };
     }
 }
 

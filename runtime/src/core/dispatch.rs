@@ -90,7 +90,7 @@ impl<F: Function> Handler<F> for Usual {
                         }
                         Subscribers::Many(all) => {
                             hint::cold_path();
-                            around_several(&entered, all, params, &Forward::new(call, Some(next)))
+                            around_several(&entered.copy(), all, params, &Forward::new(call, Some(next)))
                         }
                     };
                 }

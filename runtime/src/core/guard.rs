@@ -3,7 +3,7 @@
 //! A thread's last call may have been left by `longjmp`, or be waiting on another fiber. Then a new call is not inside
 //! it, and takes its turn. The unwinder tells which it is, once for each way of nesting.
 
-use std::mem::MaybeUninit;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,7 +13,7 @@ use super::site::{Site, Subscribers};
 use super::thread;
 use crate::os::aside;
 use crate::os::stack::{Holder, function_at, holder_of, own_code};
-use crate::os::threads::{identity, spread};
+use crate::os::threads::{identity, is_current, spread};
 
 /// Hashes of an outer function, an inner one and the distance between their frames, which were seen to nest.
 /// Relaxed, no partner: they guard no data.
@@ -46,7 +46,10 @@ impl Entered {
     #[inline(always)]
     pub fn if_idle(mark: &mut Mark) -> Option<Self> {
         let thread = identity();
-        let slot = thread::slot_in_table(thread).filter(|slot| slot.is_idle())?;
+        let Some(slot) = thread::slot_in_table(thread) else { return unusual() };
+        if !slot.is_idle() {
+            return unusual();
+        }
         // SAFETY: the slot is this thread's, and idle.
         Some(unsafe { Self::wrapping(slot, thread, mark) })
     }
@@ -57,8 +60,10 @@ impl Entered {
     pub unsafe fn wrapping(slot: &'static HazardSlot, thread: usize, mark: &mut Mark) -> Self {
         // SAFETY: the mark is writable. The rest is the caller's contract.
         unsafe {
-            mark.0.as_mut_ptr().write_volatile(slot.next_turn());
-            Self::at(slot, thread, Frame { address: mark.address(), code: own_code() })
+            let turn = slot.next_turn();
+            mark.0.as_mut_ptr().write_volatile(turn);
+            slot.begin(turn, Frame { address: mark.address(), code: own_code() });
+            Self { slot, turn, thread }
         }
     }
 
@@ -70,6 +75,12 @@ impl Entered {
         // SAFETY: the caller's contract.
         unsafe { slot.begin(turn, frame) };
         Self { slot, turn, thread }
+    }
+
+    /// For code that is out of line, so that the original can stay in registers.
+    #[inline(always)]
+    pub fn copy(&self) -> ManuallyDrop<Self> {
+        ManuallyDrop::new(Self { ..*self })
     }
 
     /// The site's list, if it has one. The list may be used while the call [has its turn](Self::has_turn).
@@ -98,7 +109,11 @@ impl Entered {
     /// To be asked after any code that is not ours.
     #[inline(always)]
     pub fn has_turn(&self) -> bool {
-        self.slot.has_turn(self.turn) && identity() == self.thread
+        if !self.slot.has_turn(self.turn) {
+            std::hint::cold_path();
+            return false;
+        }
+        is_current(self.thread)
     }
 }
 
@@ -107,6 +122,12 @@ impl Drop for Entered {
     fn drop(&mut self) {
         if self.has_turn() { self.slot.end() } else { self.slot.disown(self.turn) }
     }
+}
+
+#[inline(always)]
+fn unusual<T>() -> Option<T> {
+    std::hint::cold_path();
+    None
 }
 
 /// Whether what has its frame at `inner` is inside a call. If not, the slot is idle afterwards.

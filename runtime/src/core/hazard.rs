@@ -135,7 +135,13 @@ impl HazardSlot {
         // Partner: the fence in `State::reclaim`.
         light_fence();
         // Acquire, for the Release in `State::edit_list`: shows the list's contents.
-        NonNull::new(site.subscribers.load(Acquire)).filter(|&list| list == guess)
+        let list = site.subscribers.load(Acquire);
+        if list != guess.as_ptr() {
+            std::hint::cold_path();
+            return None;
+        }
+        // SAFETY: it equals `guess`, but may be a later list at the same address.
+        Some(unsafe { NonNull::new_unchecked(list) })
     }
 
     /// Keeps the site's current list alive during this turn, if it has one.
@@ -184,7 +190,7 @@ impl HazardSlot {
             return None;
         }
         std::hint::cold_path();
-        Some(std::array::from_fn(|at| if at < words { self.answer[at].load(Relaxed) } else { 0 }))
+        Some(std::array::from_fn(move |at| if at < words { self.answer[at].load(Relaxed) } else { 0 }))
     }
 
     /// Ends the call that began last, whether or not it goes on. For the slot's own thread.
@@ -204,6 +210,7 @@ impl HazardSlot {
 
     /// Ends a call that has lost its turn, or its thread.
     #[cold]
+    #[inline(never)]
     pub fn disown(&self, turn: usize) {
         // Release, for the Acquire in `HazardSlots::announced`: its callbacks have finished.
         _ = self.turn.fetch_update(Release, Relaxed, |now| Some(now | LEFT).filter(|_| now & !FLAGS == turn));

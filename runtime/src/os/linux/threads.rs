@@ -24,6 +24,21 @@ pub(crate) fn identity() -> usize {
     sys::pthread_self()
 }
 
+/// Whether [`identity`] is this. A traced call asks after each callback, so it is one comparison with memory.
+#[inline(always)]
+pub(crate) fn is_current(thread: usize) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as in `identity`.
+    unsafe {
+        std::arch::asm!("cmp {}, fs:0", "jne {}", in(reg) thread, label { std::hint::cold_path(); return false }, options(nomem, nostack));
+        true
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        identity() == thread
+    }
+}
+
 /// The kernel's id of this thread.
 pub(crate) fn task() -> c_int {
     // SAFETY: `gettid` takes no argument.

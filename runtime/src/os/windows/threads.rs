@@ -18,6 +18,11 @@ pub(crate) fn identity() -> usize {
     id
 }
 
+#[inline(always)]
+pub(crate) fn is_current(thread: usize) -> bool {
+    identity() == thread
+}
+
 pub(crate) fn task() -> c_int {
     identity() as c_int
 }
