@@ -1,4 +1,5 @@
 // Prints the size of each allocation that a SYCL program makes on a device.
+#include <stdbool.h> // ur_api.h forgets it.
 #include <ur_api.h>
 
 #include <stdio.h>

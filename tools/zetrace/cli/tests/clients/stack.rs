@@ -191,7 +191,7 @@ fn the_opencl_layer_holds_under_khronoss_loader() {
 fn a_tool_in_c_sees_unified_runtime_and_cannot_answer() {
     let (runtime, folder) = (sycl_clients(), own_folder());
     let includes = [runtime.join("include/unified-runtime"), installed().join("include")];
-    layergen_harness::assert_strict(&["ur_api.h", "ur_tracing.h"], &includes);
+    layergen_harness::assert_strict(&["stdbool.h", "ur_api.h", "ur_tracing.h"], &includes);
     let tool = Cc::c("examples/tools/unified_runtime.c").include(&includes[0]).include(&includes[1]);
     let mut exec = with_runtime(&runtime, installed().join("bin/zetrace"));
     exec.args(["exec", "--api", "ur", "--tool"]).arg(tool.shared(folder.join("tool.so")));
