@@ -119,7 +119,12 @@ fn a_library_is_wrapped_under_glibc_2_28() {
     let tools = target().join("package/tools");
     let (sysroot, libgcc) = (tools.join("x86_64-conda-linux-gnu/sysroot"), tools.join("lib"));
     let (sysroot, libgcc) = (sysroot.display(), libgcc.display());
-    let mut flags = vec![format!("--sysroot={sysroot}"), format!("-B{sysroot}/usr/lib64")];
+    // The linker sees the system's libgcc, and the program gets the older one.
+    let mut flags = vec![
+        format!("--sysroot={sysroot}"),
+        format!("-B{sysroot}/usr/lib64"),
+        "-Wl,--allow-shlib-undefined".into(),
+    ];
 
     let mut generate = Command::new(bin.join("layergen"));
     generate
@@ -127,14 +132,11 @@ fn a_library_is_wrapped_under_glibc_2_28() {
         .args(["gen", "--spec", "spec", "--manifest", "layer.toml", "--out"])
         .arg(&layer)
         .run();
-    let for_rust =
-        format!("-Clink-arg={}\x1f-Clink-arg={}\x1f-Lnative={sysroot}/usr/lib64", flags[0], flags[1]);
+    let for_rust = format!("-Clink-arg={}\x1f-Lnative={sysroot}/usr/lib64", flags.join("\x1f-Clink-arg="));
     let mut build = cargo();
     build.current_dir(&layer).env_remove("CARGO_TARGET_DIR").env("CARGO_ENCODED_RUSTFLAGS", for_rust);
     build.args(["build", "--release", "--offline"]).finish_within(PATIENCE).success();
 
-    // The linker sees the system's libgcc, and the program gets the older one.
-    flags.push("-Wl,--allow-shlib-undefined".into());
     // Unlike a RUNPATH, this also serves the preloaded libraries.
     flags.push(format!("-Wl,--dynamic-linker,{sysroot}/lib64/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath,{sysroot}/lib64:{libgcc}"));
     let knot = knot::Knot { zetrace: bin.join("zetrace"), layer, flags };
