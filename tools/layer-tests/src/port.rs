@@ -91,10 +91,10 @@ impl Port {
         FOLDERS[self as usize].get_or_init(|| self.build(root(), layers)).join(self.file_name(name))
     }
 
-    /// One of the workspace's programs.
+    /// One of the workspace's programs. All of the workspace is built, since what is not ported must not stop that.
     pub fn program(self, name: &str) -> PathBuf {
         static FOLDERS: [OnceLock<PathBuf>; 2] = [const { OnceLock::new() }; _];
-        let folder = FOLDERS[self as usize].get_or_init(|| self.build(root(), "--workspace --bins"));
+        let folder = FOLDERS[self as usize].get_or_init(|| self.build(root(), "--workspace"));
         folder.join(name).with_extension(if self == Self::Windows { "exe" } else { "" })
     }
 
