@@ -30,6 +30,10 @@ fn survives(case: &str, library: &Path) {
 #[test]
 fn an_exit_that_kills_a_thread_in_a_call_or_a_lock_does_not_hang() {
     survives("exit-in-call", &FAREWELL);
+    assert_eq!(
+        habit("exit-in-call", &FAREWELL, &PORT.library("ze_tracing_layer")).arg("layer-first").run(),
+        "done"
+    );
     for _ in 0..10 {
         survives("exit-in-lock", &FAREWELL);
     }
@@ -70,6 +74,11 @@ fn intels_layer_is_the_control() {
     let exit = habit("exit-in-call", &FAREWELL, &intel);
     let mut limited = Command::new("timeout");
     limited.envs(exit.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let finished = limited.args(["-sKILL", "10"]).arg(exit.get_program()).args(exit.get_args()).finish();
+    let finished = limited
+        .args(["-sKILL", "10"])
+        .arg(exit.get_program())
+        .args(exit.get_args())
+        .arg("layer-first")
+        .finish();
     assert_eq!((finished.status.code(), &*finished.stdout), (None, ""));
 }

@@ -1,4 +1,4 @@
-/* habits CASE DLL: what only Windows does to a layer. It prints `done` at its very end. */
+/* habits CASE DLL [layer-first]: what only Windows does to a layer. It prints `done` at its very end. */
 #define BESIDE_INTEL
 #include "../survival/rig.h"
 #include <errno.h>
@@ -49,6 +49,8 @@ static void pass_errors(void) {
 }
 
 int main(int argc, char **argv) {
+    /* An exit unloads the later of the two first. */
+    if (argc > 3) open_layer();
     void *library = dlopen(argv[2], RTLD_NOW);
     action *farewell = dlsym(library, "farewell");
     start();
