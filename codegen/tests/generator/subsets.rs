@@ -98,6 +98,7 @@ fn an_extra_folder_adds_a_slot_until_the_spec_has_it() {
         ("slot: 3", "slot: 1", "no free slot"),
         ("ktPot", "ktPan", "no table"),
         ("version: '1.1', ", "", "`version`"),
+        ("1.1", "1.0", "describes the tables of version 1.0"),
     ] {
         project.write("later/pot.yml", edited(later, from, to));
         assert_has(&project.errors(), &[message, "pot.yml:1:"]);

@@ -59,6 +59,13 @@ impl Lowering<'_> {
             return Err(entry
                 .error("`slot` is for an extra folder's function, with the `version` whose tables have it"));
         }
+        // A caller of the spec's own version passes the spec's table, which ends before the slot.
+        if document.since <= document.target {
+            return Err(entry.error(format_args!(
+                "the spec describes the tables of version {}, and they do not have this function",
+                document.since
+            )));
+        }
         let short_name: Ident = document.required("name")?;
         let member = document.class("class")?.map(|class| names::table_member(&class, &short_name));
         let is_its = |it: &&mut Item<Table>| {
