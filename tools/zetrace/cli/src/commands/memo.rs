@@ -16,6 +16,7 @@ struct Key {
     process: usize,
     function: usize,
     edition: Edition,
+    is_injected: bool,
 }
 
 #[derive(Clone, Default)]
@@ -46,7 +47,12 @@ impl Memo {
         write: impl FnOnce(&mut Vec<u8>),
     ) {
         let (inputs, results) = call.contents();
-        let key = Key { process: process.index, function: call.function_index, edition };
+        let key = Key {
+            process: process.index,
+            function: call.function_index,
+            edition,
+            is_injected: call.is_injected,
+        };
         let hash = FixedState::default().hash_one((key.process << 16 ^ key.function, inputs));
         let slot = &mut self.0[hash as usize % SLOTS];
         let is_finished = call.end.is_some();

@@ -139,3 +139,16 @@ fn an_interrupted_export_leaves_what_was_there_and_nothing_else() {
         assert_eq!((running.wait().unwrap().signal(), tree(&folder)), (Some(signal), before), "{name}");
     }
 }
+
+#[test]
+fn an_export_tells_an_injected_failure_from_the_drivers_results() {
+    let (recording, folder) = (Recording::new(), own_folder());
+    recording.habit(&["--fail", "zeMemAllocHost=ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY@2"], "leak").finish();
+    for name in ["t.json", "t.parquet"] {
+        export(&recording, &folder.join(name)).run();
+    }
+    let mut injected = rows(&folder.join("t.parquet/calls"));
+    injected.retain(|row| row["injected"] != "0");
+    assert_eq!(Vec::from_iter(injected.iter().map(|row| &row["outcome"])), [r#""error""#]);
+    assert_eq!(fs::read_to_string(folder.join("t.json")).unwrap().matches(r#""injected":1"#).count(), 1);
+}

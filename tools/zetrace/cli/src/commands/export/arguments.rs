@@ -39,5 +39,8 @@ pub(super) fn values_of<'a>(call: &Call<'a>) -> Vec<(&'a str, Value<'a>)> {
         values.push(("outputs", Value::Struct(outputs)));
     }
     values.extend(call.result().map(|result| ("result", result)));
+    if call.is_injected {
+        values.push(("injected", Value::Unsigned(1)));
+    }
     values
 }

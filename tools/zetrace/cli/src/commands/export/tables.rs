@@ -35,6 +35,7 @@ struct CallRow<'a> {
     outputs: &'a str,
     waited_for: Option<&'a str>,
     repeats: Option<u64>,
+    is_injected: bool,
 }
 
 #[derive(Default)]
@@ -82,6 +83,7 @@ impl<'a> CallRow<'a> {
             ("outputs", Text(Some(self.outputs))),
             ("waited_for", Text(self.waited_for)),
             ("repeats", Number(self.repeats)),
+            ("injected", Number(Some(self.is_injected.into()))),
         ]);
         row
     }
@@ -222,6 +224,7 @@ impl Files {
             outputs: &serde_json::to_string(&Object(&call.outputs()))?,
             waited_for: awaited.as_deref(),
             repeats: None,
+            is_injected: call.is_injected,
         };
         self.0[0].add(&row.after(common(process, process.elapsed(call.start), call.duration())))
     }

@@ -34,8 +34,10 @@ impl Poll {
         if !meaning.is_foldable() || !is_repeatable {
             return None;
         }
-        let (contents, thread) =
-            (FixedState::default().hash_one(call.contents()), (process.first, call.thread));
+        let (contents, thread) = (
+            FixedState::default().hash_one((call.contents(), call.is_injected)),
+            (process.first, call.thread),
+        );
         Some(Self { function: call.function_index, api: process.index, contents, thread })
     }
 }
