@@ -15,7 +15,7 @@ use self::programs::{Client, under};
 
 const ROUNDS: usize = 3;
 /// In a trace for the readers.
-const CALLS: f64 = 1e6;
+const CALLS: f64 = 1e7;
 
 fn here(file: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/clients").join(file)
@@ -31,7 +31,7 @@ fn main() {
     println!("\n{:<12}{:>12}{:>10}{:>8}{:>16}", "", "alone, ns", "added", "floor", "over the floor");
     for client in &clients {
         let calls = client.calls_in_a_round();
-        let [floor, alone, recorded] = best([&floor, &|| client.time(None), &|| client.time(Some(&fresh()))]);
+        let [floor, alone, recorded] = best([&floor, &|| client.time(None), &|| client.time(Some(&[]))]);
         let added = (recorded - alone) / calls;
         println!(
             "{:<12}{:>12.0}{added:>10.0}{floor:>8.1}{:>16.1}",
@@ -40,11 +40,21 @@ fn main() {
             added / floor
         );
     }
+    println!("\nOver the time alone, with --stacks, with --device, and with both");
+    for client in clients.iter().filter(|client| client.has_device()) {
+        let [alone, recorded @ ..] = best([
+            &|| client.time(None),
+            &|| client.time(Some(&["--stacks"])),
+            &|| client.time(Some(&["--device"])),
+            &|| client.time(Some(&["--stacks", "--device"])),
+        ]);
+        println!("{:<12}{:.1?}", client.name, recorded.map(|time| time / alone));
+    }
     println!("\nNanoseconds to read a call, on one core and on all");
     for client in &clients {
         let trace = scratch(&format!("zetrace-bench-{}", client.name));
         client
-            .command((CALLS / client.calls_in_a_round()) as u64, Some(&trace))
+            .recorded((CALLS / client.calls_in_a_round()) as u64, &trace, &[])
             .finish_within(PATIENCE)
             .success();
         let calls = programs::calls_in(&trace);

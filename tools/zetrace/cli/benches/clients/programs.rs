@@ -44,8 +44,11 @@ impl Client {
         })
     }
 
-    /// With a trace, it is recorded there.
-    pub fn command(&self, rounds: u64, trace: Option<&Path>) -> Command {
+    pub fn has_device(&self) -> bool {
+        self.layer.is_none()
+    }
+
+    fn command(&self, rounds: u64) -> Command {
         // PoCL's basic device has no threads of its own, whose timing would vary.
         let on_pocl = |program: &Path| {
             let mut command = OpenclLoader::debian().command(program, &[POCL.as_ref()]);
@@ -73,30 +76,35 @@ impl Client {
         } else {
             command.arg(here("loops.py")).arg(self.name).arg(rounds.to_string());
         }
-        let options =
-            Vec::from_iter(self.layer.iter().flat_map(|layer| ["--layer", layer.to_str().unwrap()]));
-        match trace {
-            Some(trace) => under(&command, trace, &options),
-            None => command,
-        }
+        command
+    }
+
+    pub fn recorded(&self, rounds: u64, trace: &Path, options: &[&str]) -> Command {
+        let layer = self.layer.iter().flat_map(|layer| ["--layer", layer.to_str().unwrap()]);
+        under(&self.command(rounds), trace, &Vec::from_iter(layer.chain(options.iter().copied())))
     }
 
     pub fn calls_in_a_round(&self) -> f64 {
         let calls = |rounds| {
             let trace = fresh();
-            self.command(rounds, Some(&trace)).finish_within(PATIENCE).success();
+            self.recorded(rounds, &trace, &[]).finish_within(PATIENCE).success();
             calls_in(&trace)
         };
         *self.calls.get_or_init(|| (calls(20) - calls(10)) / 10.0)
     }
 
     /// The nanoseconds of a round. ffmpeg does not time its own, so it runs long enough for its start to count for little.
-    pub fn time(&self, trace: Option<&Path>) -> f64 {
+    /// With options, it is recorded.
+    pub fn time(&self, options: Option<&[&str]>) -> f64 {
+        let command = |rounds| match options {
+            Some(options) => self.recorded(rounds, &fresh(), options),
+            None => self.command(rounds),
+        };
         if self.name != "ffmpeg" {
-            return number(&mut self.command(100, trace));
+            return number(&mut command(100));
         }
         const FRAMES: u64 = 20_000;
-        let (mut command, began) = (self.command(FRAMES, trace), Instant::now());
+        let (mut command, began) = (command(FRAMES), Instant::now());
         assert!(command.status().unwrap().success());
         began.elapsed().as_nanos() as f64 / FRAMES as f64
     }
