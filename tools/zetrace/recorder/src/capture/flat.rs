@@ -1,4 +1,4 @@
-//! The usual pointer among a call's arguments: to a few values that have no pointer in them.
+//! The usual pointer among a call's arguments: to a C string, or to a few values that have no pointer in them.
 //!
 //! If a function has only these, its blocks always fit, and need none of the checks of [`blocks`](super::blocks).
 
@@ -17,9 +17,17 @@ pub struct FlatLink {
     pointer: usize,
     /// Of one value.
     size: usize,
-    /// An unsigned argument of four or eight bytes. `None` for one value.
-    count: Option<Number>,
+    count: FlatCount,
     most: usize,
+}
+
+#[derive(Clone, Copy)]
+enum FlatCount {
+    One,
+    /// The offset of an unsigned argument of this width.
+    Narrow(usize),
+    Wide(usize),
+    UpToZero,
 }
 
 impl FlatLink {
@@ -27,14 +35,20 @@ impl FlatLink {
     pub fn all(links: &[Link], is_flat: impl Fn(&Values) -> bool) -> Option<Box<[Self]>> {
         let flatten = |link: &Link| {
             let (size, count, most) = match link.target {
-                Pointee::Plain { size } => (size, None, 1),
+                Pointee::Plain { size } => (size, FlatCount::One, 1),
+                Pointee::Text { length: None, most } => (1, FlatCount::UpToZero, most),
                 Pointee::Values(values @ Values { size, most, filled: None, lengths: None, .. })
                     if is_flat(&values) =>
                 {
                     match values.count {
-                        Count::Fixed(count) if count as usize <= most => (size * count as usize, None, 1),
-                        Count::At(count @ Number { is_signed: false, size: 4 | 8, .. }) => {
-                            (size, Some(count), most)
+                        Count::Fixed(count) if count as usize <= most => {
+                            (size * count as usize, FlatCount::One, 1)
+                        }
+                        Count::At(Number { is_signed: false, size: 4, offset }) => {
+                            (size, FlatCount::Narrow(offset), most)
+                        }
+                        Count::At(Number { is_signed: false, size: 8, offset }) => {
+                            (size, FlatCount::Wide(offset), most)
                         }
                         _ => return None,
                     }
@@ -59,13 +73,15 @@ impl FlatLink {
                 return;
             }
             let count = match self.count {
-                None => 1,
-                Some(Number { offset, size: 4, .. }) => {
+                FlatCount::One => 1,
+                FlatCount::Narrow(offset) => {
                     call.add(Tag::PAYLOAD + offset).cast::<u32>().read_unaligned() as usize
                 }
-                Some(Number { offset, .. }) => {
-                    call.add(Tag::PAYLOAD + offset).cast::<usize>().read_unaligned()
-                }
+                FlatCount::Wide(offset) => call.add(Tag::PAYLOAD + offset).cast::<usize>().read_unaligned(),
+                FlatCount::UpToZero => match memory.text_length(address, self.most + 1) {
+                    Some(length) => length,
+                    None => return,
+                },
             };
             let length = count.min(self.most) * self.size;
             if memory.copy(address, chunk.cursor().add(Tag::SIZE), length).is_some() {
