@@ -217,6 +217,10 @@ impl fmt::Display for Loss {
         match self.count {
             Some(1) => write!(f, "1 {one} was lost: {}", self.cause),
             Some(count) => write!(f, "{count} {many} were lost: {}", self.cause),
+            // What runs out of our sight may make no calls.
+            None if matches!(self.cause, Cause::ClearedEnvironment | Cause::OwnNamespace) => {
+                write!(f, "{many} may have been lost: {}", self.cause)
+            }
             None => write!(f, "{many} were lost: {}", self.cause),
         }
     }

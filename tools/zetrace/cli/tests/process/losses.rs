@@ -172,6 +172,8 @@ fn a_program_that_is_started_without_our_variables_is_a_loss() {
         assert_eq!(causes(script), json!([["processes", "cleared-environment"]]), "{script}");
     }
     assert_eq!(causes(r#"env A=1 "$0" leak; env -i /no/such/program"#), json!([]));
+    let told = Recording::new().script(&[], r#""$0" leak; env -i true"#).finish().stderr;
+    assert!(told.contains("may have been lost") && !told.contains("were lost"), "{told}");
 }
 
 #[test]
