@@ -149,6 +149,7 @@ pub(crate) struct Table {
 pub(crate) struct LaterSlot {
     pub position: usize,
     pub since: Version,
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub name: Ident,
     pub function: Ident,
 }

@@ -15,7 +15,6 @@ pub(crate) enum DataModel {
     #[default]
     Lp64,
     /// Windows's, with four.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only `verify` asks for it"))]
     Llp64,
 }
 
