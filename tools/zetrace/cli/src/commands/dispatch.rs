@@ -29,7 +29,7 @@ enum Command {
     Info(info::Options),
     /// List the metric groups that `run --metrics` takes
     Metrics(metrics::Options),
-    /// Run a command under the Level Zero layer, for its own tracers, and record nothing
+    /// Run a command under layers, for its own tracers or a tool's, and record nothing
     Exec(exec::Options),
     /// Print where a part of the layer is installed
     Path { part: install::Part },
