@@ -45,11 +45,11 @@ pub fn is_in_signal_handler() -> bool {
     is_found
 }
 
-/// Innermost first, and without the recorder's own.
-pub fn return_addresses(most: usize, is_own: impl Fn(usize) -> bool) -> Vec<usize> {
+/// Innermost first.
+pub fn return_addresses(most: usize, is_left_out: impl Fn(usize) -> bool) -> Vec<usize> {
     let mut addresses = Vec::with_capacity(most);
     walk(&mut |address, _| {
-        if !is_own(address) {
+        if !is_left_out(address) {
             addresses.push(address);
         }
         addresses.len() < most

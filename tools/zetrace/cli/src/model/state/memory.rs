@@ -87,7 +87,10 @@ impl Memory {
     /// Adds what else work reaches through these objects, if it `is_wanted`.
     #[inline]
     pub(super) fn add_behind(&self, objects: &mut Vec<Rc<Object>>, is_wanted: impl Fn(&Object) -> bool) {
-        for place in 0..if self.has_views { objects.len() } else { 0 } {
+        if !self.has_views {
+            return;
+        }
+        for place in 0..objects.len() {
             if let Some(held) = self.held.get(&objects[place].id) {
                 objects.extend(held.behind.iter().filter(|object| is_wanted(object)).cloned());
             }

@@ -61,10 +61,10 @@ pub(crate) struct Effect {
 impl Effect {
     #[inline(always)]
     pub fn clear(&mut self) {
-        self.used.clear();
-        self.waits_for_more = false;
+        let Self { used, made, released, command, submitted, waited_for, waits_for_more, faults } = self;
+        used.clear();
+        *waits_for_more = false;
         // Most calls have done no more, and testing costs less than clearing.
-        let Self { made, released, command, submitted, waited_for, faults, .. } = self;
         if made.len() + released.len() + submitted.len() + waited_for.len() + faults.len() > 0
             || command.is_some()
         {
